@@ -1,0 +1,61 @@
+// Runs a model's plans on a batch. A machine holds one thread's working memory, which it keeps from call to
+// call; any number of machines may share one set of packed weights.
+//
+// Calls that return false ran out of memory, or met a batch of more than 2^31 rows.
+#pragma once
+
+#include "core/weights.h"
+
+// One port's value in one example.
+typedef struct {
+  union {
+    const int32_t *tokens; // [length], without an end token
+    const float *numbers;  // [length][the port's width]
+  };
+  int32_t length; // 1 for a port that is no sequence
+} SeqField;
+
+typedef struct {
+  const SeqField *fields; // [ports]; prediction does not read the output's
+  uint32_t id;            // random draws follow from this, not from the example's place in a batch
+} SeqExample;
+
+typedef struct {
+  const SeqExample *examples;
+  int32_t count; // may be 0
+  uint32_t random_key;
+} SeqBatch;
+
+typedef struct SeqMachine SeqMachine;
+
+SeqMachine *seq_machine_new(const SeqWeights *weights);
+void seq_machine_free(SeqMachine *machine);
+
+// The positions that an example has on a port, generated text's end token included.
+int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);
+// How many terms an example adds to the loss, which is a mean over all the terms of a batch.
+int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example);
+
+// Runs forward and backward in training mode. Sets *loss to the sum of the loss's terms, and adds `scale`
+// times that sum's gradient to `gradients`, which has the layout of SeqWeights.values.
+bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *gradients, double *loss);
+
+// Sums for one example, with the reference as `previous` and without dropout.
+typedef struct {
+  double loss;  // over its seq_loss_terms
+  double error; // over its output positions: the cross-entropy, or the squared error averaged over components
+  int64_t hits; // output positions at which the largest logit is the reference's
+} SeqScore;
+
+bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores /* [batch.count] */);
+
+typedef struct {
+  // Where a generated output is cut off. 0 means the larger of 100 and three times its longest input.
+  int32_t max_length;
+  float temperature; // 0 takes the likeliest token; above 0, tokens are drawn
+} SeqSearch;
+
+// Each output's tokens or numbers are the caller's, to pass to seq_output_free, after a failure too.
+bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch search,
+                         SeqField *outputs /* [batch.count] */);
+void seq_output_free(SeqField *output);

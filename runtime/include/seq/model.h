@@ -1,0 +1,224 @@
+// What the compiler hands to the runtime: a model's kernels, and constant tables that say how to run them.
+//
+// Every value is a matrix of floats with one row for each point of a space. Kernels work on a range of
+// rows. The runtime owns the rest: which rows exist in a batch, where they lie, and the loops over time.
+// compiler/codegen/tables.c writes these structs field by field, so the two change together.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+  SEQ_MAX_AXES = 4,
+  SEQ_UNKNOWN_TOKEN = 0, // `<unk>` in a text vocabulary
+  SEQ_END_TOKEN = 1,     // `</s>`
+  // Kernels hold a token as a float, which is exact up to here.
+  SEQ_MAX_VOCABULARY = 1 << 24,
+};
+
+// fixed + the sum over ports p of per_entry[p] * (p's vocabulary size). NULL stands for all zeros.
+typedef struct {
+  int64_t fixed;
+  const int32_t *per_entry;
+} SeqSize;
+
+typedef enum {
+  SEQ_PORT_CHARS,
+  SEQ_PORT_WORDS,
+  SEQ_PORT_LABEL,
+  SEQ_PORT_LABELS,
+  SEQ_PORT_VECTOR,
+  SEQ_PORT_SERIES,
+} SeqPortKind;
+
+typedef struct {
+  const char *name;
+  SeqPortKind kind;
+  int32_t width;      // numbers at each position; 1 for tokens
+  int32_t axis;       // the first port on the same axis, so often this one; -1 if it is no sequence
+  int32_t vocabulary; // the first port with the same vocabulary; -1 if it holds numbers
+  int32_t min_count;  // these three are alike on all ports that share a vocabulary
+  int32_t max_size;   // 0 for no limit
+  int32_t lowercase;
+} SeqPort;
+
+typedef enum {
+  SEQ_INIT_DEFAULT, // uniform in ±1/sqrt(last size), or ±1 for a number, unless `init` replaces it
+  SEQ_INIT_CONSTANT,
+  SEQ_INIT_UNIFORM,
+  SEQ_INIT_NORMAL,
+  SEQ_INIT_GLOROT,
+  SEQ_INIT_ORTHOGONAL,
+  SEQ_INIT_IDENTITY,
+} SeqInitKind;
+
+typedef struct {
+  const char *path;
+  int32_t rank;     // 0, 1 or 2
+  SeqSize shape[2]; // sizes past the rank are 1
+  SeqInitKind init;
+  float init_amount; // the constant, the bound or the deviation
+} SeqWeight;
+
+// A block of a row-major matrix, laid out for the product kernels as [panels][depth][panel] with zeros
+// past `width`. Entry (k, n) is source[row + k][column + n], or source[row + n][column + k] if transposed.
+typedef struct {
+  int32_t source; // a weight in SeqModel.packs, a buffer in a SeqOp
+  int32_t transposed;
+  int32_t panel;
+  SeqSize source_width, row, column, depth, width;
+} SeqPack;
+
+typedef enum {
+  SEQ_SPACE_SINGLE,     // one row, for values made of weights alone
+  SEQ_SPACE_EXAMPLES,   // a row for each example and each position of its axes, the first axis outermost
+  SEQ_SPACE_HYPOTHESES, // the same for hypotheses, but holds only the position now being decoded
+} SeqSpaceKind;
+
+typedef struct {
+  SeqSpaceKind kind;
+  int32_t rank;
+  int32_t ports[SEQ_MAX_AXES]; // whose length each axis has
+} SeqSpace;
+
+typedef enum {
+  // The row of `target` that lies at the same positions, apart from one axis, or -1 if there is none.
+  SEQ_TABLE_SAME,
+  SEQ_TABLE_SHIFT,
+  SEQ_TABLE_REVERSE,
+  SEQ_TABLE_FIRST,
+  SEQ_TABLE_LAST,
+  // A fact about the row itself.
+  SEQ_TABLE_POSITION, // along `axis`
+  SEQ_TABLE_LENGTH,   // of port `amount`
+  SEQ_TABLE_KEY,      // for random draws: a hash of the example and its positions along the axes in `from`
+} SeqTableKind;
+
+// An int32 for each row of `space`, which the runtime works out from the batch's lengths.
+typedef struct {
+  SeqTableKind kind;
+  int32_t space, target;
+  int32_t from[SEQ_MAX_AXES]; // for each axis of `target`, the axis of `space` that gives its position, or -1
+  int32_t axis;               // the axis of `target` that is shifted, reversed or cut
+  int32_t amount;             // positions to look back
+} SeqTable;
+
+typedef enum {
+  SEQ_BUFFER_WORK,     // `index` is a slot; buffers that are never live together share one
+  SEQ_BUFFER_PORT,     // filled from the batch; `index` is the port
+  SEQ_BUFFER_PREVIOUS, // filled by the search with each hypothesis's last choice
+  SEQ_BUFFER_WEIGHT,   // `index` is the weight
+  SEQ_BUFFER_GRADIENT, // the same; kernels add to it
+  SEQ_BUFFER_PACKED,   // `index` is into SeqModel.packs
+} SeqBufferRole;
+
+typedef enum {
+  SEQ_KEEP_ALL,       // every row of the space
+  SEQ_KEEP_STEP,      // the rows of this step
+  SEQ_KEEP_TWO_STEPS, // and those of the step before
+  SEQ_KEEP_ROW,       // the row that a kernel is working on
+} SeqKeep;
+
+typedef struct {
+  SeqBufferRole role;
+  int32_t index;
+  int32_t space;
+  SeqKeep keep;
+  SeqSize shape[2]; // a row holds their product
+} SeqBuffer;
+
+// Floats from one row to the next. Wide rows start on cache lines, an odd number apart, so that a column
+// of them spreads over all the cache's sets.
+static inline int64_t seq_row_stride(int64_t width) {
+  if (width <= 8) return width;
+  int64_t lines = (width + 15) / 16;
+  return (lines % 4 == 0 ? lines + 1 : lines) * 16;
+}
+
+// What a kernel adds to a row's number to find it in a buffer that keeps only a step or two.
+typedef enum { SEQ_ORIGIN_STEP, SEQ_ORIGIN_NOW, SEQ_ORIGIN_BEFORE, SEQ_ORIGIN_COUNT } SeqOrigin;
+
+typedef struct {
+  float *const *buffers;
+  const int32_t *const *tables;
+  const int32_t *strides;          // [buffers]
+  const int32_t *origins;          // [spaces][SEQ_ORIGIN_COUNT]
+  const int32_t *vocabulary_sizes; // [ports]
+  uint32_t random_key;
+  float loss_scale;
+} SeqFrame;
+
+// `operands` says which buffers, tables and origins to use, so that one function serves every like op.
+typedef void SeqKernel(const SeqFrame *frame, const int32_t *operands, int32_t first_row, int32_t end_row);
+
+typedef struct {
+  SeqKernel *kernel;
+  const SeqPack *pack; // without a kernel: packs a computed matrix into buffer operands[0]
+  const int32_t *operands;
+  int32_t space;
+} SeqOp;
+
+typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
+
+typedef struct {
+  SeqRun run;
+  int32_t port; // whose positions a loop steps through
+  int32_t first_op, op_count;
+} SeqSection;
+
+typedef enum {
+  SEQ_RESULT_LOSS,
+  SEQ_RESULT_ERROR,  // for each output position: the cross-entropy, or the mean squared error
+  SEQ_RESULT_HIT,    // for each output position: 1 if the largest logit is the reference's
+  SEQ_RESULT_OUTPUT, // the logits or the prediction
+  SEQ_RESULT_COUNT,
+} SeqResult;
+
+typedef struct {
+  const SeqSpace *spaces;
+  const SeqTable *tables;
+  const SeqBuffer *buffers;
+  const SeqOp *ops;
+  const SeqSection *sections; // a decoded one comes last
+  int32_t space_count, table_count, buffer_count, section_count, slot_count;
+  int32_t results[SEQ_RESULT_COUNT]; // buffers, or -1
+} SeqPlan;
+
+typedef enum { SEQ_PLAN_TRAIN, SEQ_PLAN_EVAL, SEQ_PLAN_PREDICT, SEQ_PLAN_COUNT } SeqPlanKind;
+
+// An entry of the program's `train` block, spelt as on the command line.
+typedef struct {
+  const char *name, *value;
+} SeqSetting;
+
+typedef struct {
+  const char *name;
+  const SeqPort *ports; // the inputs in declared order, then the output
+  const SeqWeight *weights;
+  const SeqPack *packs;
+  const SeqSetting *settings;
+  int32_t port_count, weight_count, pack_count, setting_count;
+  int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
+  SeqPlan plans[SEQ_PLAN_COUNT];
+} SeqModel;
+
+// The one symbol that a compiled model defines.
+extern const SeqModel seq_model;
+
+static inline int32_t seq_output_port(const SeqModel *model) { return model->port_count - 1; }
+
+static inline int seq_port_is_text(const SeqPort *port) {
+  return port->kind == SEQ_PORT_CHARS || port->kind == SEQ_PORT_WORDS;
+}
+
+// Whether the model chooses this port's length itself, as no input gives it.
+static inline int seq_port_is_generated(const SeqModel *model, int32_t port) {
+  return model->ports[port].axis == seq_output_port(model);
+}
+
+// What `previous` holds at the first position: the end token for text, no class at all for `labels`,
+// and zeros for numbers.
+static inline float seq_first_previous(const SeqPort *port) {
+  if (seq_port_is_text(port)) return SEQ_END_TOKEN;
+  return port->kind == SEQ_PORT_LABELS ? -1.0F : 0.0F;
+}

@@ -1,0 +1,22 @@
+# seq_add_suite(NAME SOURCES ... [LIBRARIES ...]) builds one Criterion program and registers it.
+function(seq_add_suite name)
+  cmake_parse_arguments(suite "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(test_${name} ${suite_SOURCES})
+  target_link_libraries(test_${name} PRIVATE seq_test_support ${suite_LIBRARIES})
+  add_test(NAME ${name} COMMAND test_${name})
+  # Criterion passes a leak unless ASan aborts, and passes a run in which nothing was tested.
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT ASAN_OPTIONS=abort_on_error=1
+    FAIL_REGULAR_EXPRESSION "Tested: 0 ")
+endfunction()
+
+add_library(seq_test_support STATIC support/shell.c)
+target_include_directories(seq_test_support PUBLIC .)
+target_link_libraries(seq_test_support PUBLIC PkgConfig::criterion PkgConfig::jansson m)
+target_compile_definitions(seq_test_support PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  SEQC="${PROJECT_BINARY_DIR}/seqc")
+
+add_subdirectory(compiler)
+add_subdirectory(runtime)
+add_subdirectory(examples)
