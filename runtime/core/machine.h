@@ -1,7 +1,7 @@
 // Runs a model's plans on a batch. A machine holds one thread's working memory, which it keeps from call to
 // call; any number of machines may share one set of packed weights.
 //
-// Calls that return false ran out of memory, or met a batch of more than 2^31 rows.
+// Calls that return false ran out of memory, or met a batch of more than 2^30 rows.
 #pragma once
 
 #include "core/weights.h"
@@ -16,7 +16,7 @@ typedef struct {
 } SeqField;
 
 typedef struct {
-  const SeqField *fields; // [ports]; prediction does not read the output's
+  const SeqField *fields; // [ports]; in prediction the output's may be all zeros
   uint32_t id;            // random draws follow from this, not from the example's place in a batch
 } SeqExample;
 
@@ -56,6 +56,6 @@ typedef struct {
 } SeqSearch;
 
 // Each output's tokens or numbers are the caller's, to pass to seq_output_free, after a failure too.
-bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch search,
+bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch settings,
                          SeqField *outputs /* [batch.count] */);
 void seq_output_free(SeqField *output);

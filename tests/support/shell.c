@@ -94,8 +94,10 @@ const char *shell_ok(const char *format, ...) {
 
 void write_file(const char *path, const char *text) {
   FILE *file = fopen(path, "w");
-  if (!file) cr_assert_fail("cannot write %s", path);
-  else cr_assert(fputs(text, file) >= 0 && fclose(file) == 0);
+  if (!file)
+    cr_assert_fail("cannot write %s", path);
+  else
+    cr_assert(fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
 const char *read_file(const char *path) {

@@ -1,0 +1,195 @@
+#include "core/layout.h"
+
+#include "seq/random.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool seq_ints_reserve(SeqInts *ints, size_t count) {
+  if (ints->items && count <= ints->capacity) return true;
+  free(ints->items);
+  ints->capacity = count + (count / 4) + 1;
+  ints->items = malloc(ints->capacity * sizeof(int32_t));
+  return ints->items != NULL;
+}
+
+static int32_t length_of(const SeqRoster *roster, int32_t example, int32_t port) {
+  return roster->lengths.items[((size_t)example * (size_t)roster->port_count) + (size_t)port];
+}
+
+// Saturates, so that the caller's check on the total catches an overflow.
+static int64_t rows_per_step(const SeqSpace *space, const SeqRoster *roster, int32_t example) {
+  int64_t rows = 1;
+  for (int32_t axis = 1; axis < space->rank; axis++) {
+    rows *= length_of(roster, example, space->ports[axis]);
+    if (rows > INT32_MAX) rows = (int64_t)INT32_MAX + 1;
+  }
+  return rows;
+}
+
+static int32_t steps_of(const SeqSpace *space, const SeqRoster *roster, int32_t example) {
+  return space->rank ? length_of(roster, example, space->ports[0]) : 1;
+}
+
+// A counting sort by length, longest first.
+static bool lay_out_examples(SeqLayout *layout, const SeqRoster *roster) {
+  const SeqSpace *space = layout->space;
+  int64_t total = 0;
+  layout->step_count = 0;
+  for (int32_t e = 0; e < roster->example_count; e++) {
+    int32_t steps = steps_of(space, roster, e);
+    if (steps > layout->step_count) layout->step_count = steps;
+    total += steps * rows_per_step(space, roster, e);
+    if (total > INT32_MAX / 2) return false;
+  }
+  layout->row_count = (int32_t)total;
+  size_t entries = (size_t)layout->step_count + 1;
+  if (!seq_ints_reserve(&layout->step_first, entries) ||
+      !seq_ints_reserve(&layout->offsets, (size_t)roster->example_count))
+    return false;
+
+  // counts[n] is first the rows a step of all examples of length n, then of those at least that long.
+  int32_t *counts = memset(layout->step_first.items, 0, entries * sizeof(int32_t));
+  int32_t *offsets = layout->offsets.items;
+  for (int32_t e = 0; e < roster->example_count; e++) {
+    int32_t steps = steps_of(space, roster, e);
+    offsets[e] = counts[steps];
+    if (steps) counts[steps] += (int32_t)rows_per_step(space, roster, e);
+  }
+  for (int32_t n = layout->step_count - 1; n > 0; n--) counts[n] += counts[n + 1];
+  for (int32_t e = 0; e < roster->example_count; e++) {
+    int32_t steps = steps_of(space, roster, e);
+    if (steps < layout->step_count) offsets[e] += counts[steps + 1];
+  }
+  for (int32_t step = 1; step <= layout->step_count; step++) counts[step] += counts[step - 1];
+  return true;
+}
+
+// One step that holds `count` members in order.
+static bool lay_out_step(SeqLayout *layout, const SeqRoster *roster, int32_t count) {
+  SeqInts spare = layout->earlier;
+  layout->earlier = layout->offsets;
+  layout->offsets = spare;
+  if (!seq_ints_reserve(&layout->step_first, 2) || !seq_ints_reserve(&layout->offsets, (size_t)count))
+    return false;
+  int64_t total = 0;
+  for (int32_t h = 0; h < count; h++) {
+    layout->offsets.items[h] = (int32_t)total;
+    total += layout->space->rank ? rows_per_step(layout->space, roster, roster->example_of.items[h]) : 1;
+    if (total > INT32_MAX / 2) return false;
+  }
+  layout->step_count = 1;
+  layout->step_first.items[0] = 0;
+  layout->step_first.items[1] = layout->row_count = (int32_t)total;
+  return true;
+}
+
+static int32_t count_members(const SeqSpace *space, const SeqRoster *roster) {
+  if (space->kind == SEQ_SPACE_SINGLE) return 1;
+  return space->kind == SEQ_SPACE_EXAMPLES ? roster->example_count : roster->hypothesis_count;
+}
+
+bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqRoster *roster) {
+  layout->space = space;
+  if (space->kind == SEQ_SPACE_EXAMPLES) return lay_out_examples(layout, roster);
+  return lay_out_step(layout, roster, count_members(space, roster));
+}
+
+void seq_layout_release(SeqLayout *layout) {
+  free(layout->step_first.items);
+  free(layout->offsets.items);
+  free(layout->earlier.items);
+}
+
+static int32_t row_within_member(const SeqSpace *space, const SeqRoster *roster, int32_t example,
+                                 const int32_t *at) {
+  int32_t row = 0;
+  for (int32_t axis = 1; axis < space->rank; axis++)
+    row = (row * length_of(roster, example, space->ports[axis])) + at[axis];
+  return row;
+}
+
+// The row of `layout` at positions `at` of the cursor's example or hypothesis.
+static int32_t row_at(const SeqLayout *layout, const SeqCursor *cursor, const int32_t *at) {
+  const SeqSpace *space = layout->space;
+  const SeqRoster *roster = cursor->roster;
+  int32_t inner = row_within_member(space, roster, cursor->example, at);
+  switch (space->kind) {
+  case SEQ_SPACE_SINGLE: return 0;
+  case SEQ_SPACE_EXAMPLES:
+    return layout->step_first.items[space->rank ? at[0] : 0] + layout->offsets.items[cursor->example] + inner;
+  case SEQ_SPACE_HYPOTHESES: break;
+  }
+  if (at[0] == roster->position) return layout->offsets.items[cursor->member] + inner;
+  return layout->earlier.items[roster->parent_of.items[cursor->member]] + inner;
+}
+
+SeqCursor seq_cursor(const SeqLayout *layout, const SeqRoster *roster) {
+  return (SeqCursor){.layout = layout, .roster = roster, .member = -1};
+}
+
+static bool enter_next_member(SeqCursor *cursor) {
+  const SeqSpace *space = cursor->layout->space;
+  const SeqRoster *roster = cursor->roster;
+  bool decoding = space->kind == SEQ_SPACE_HYPOTHESES;
+  while (++cursor->member < count_members(space, roster)) {
+    cursor->example = decoding ? roster->example_of.items[cursor->member] : cursor->member;
+    bool empty = false;
+    for (int32_t axis = 0; axis < space->rank; axis++) {
+      bool decoded = decoding && axis == 0;
+      cursor->at[axis] = decoded ? roster->position : 0;
+      cursor->end[axis] =
+          decoded ? roster->position + 1 : length_of(roster, cursor->example, space->ports[axis]);
+      empty |= cursor->end[axis] == 0;
+    }
+    if (!empty) return true;
+  }
+  return false;
+}
+
+bool seq_cursor_next(SeqCursor *cursor) {
+  int32_t axis = cursor->member < 0 ? -1 : cursor->layout->space->rank - 1;
+  for (; axis >= 0 && ++cursor->at[axis] == cursor->end[axis]; axis--) cursor->at[axis] = 0;
+  if (axis > 0 && axis == cursor->layout->space->rank - 1) {
+    cursor->row++;
+    return true;
+  }
+  if (axis < 0 && !enter_next_member(cursor)) return false;
+  cursor->row = row_at(cursor->layout, cursor, cursor->at);
+  return true;
+}
+
+static int32_t find_target_row(const SeqTable *table, const SeqLayout *target, const SeqCursor *cursor) {
+  int32_t at[SEQ_MAX_AXES] = {0};
+  for (int32_t axis = 0; axis < target->space->rank; axis++)
+    if (table->from[axis] >= 0) at[axis] = cursor->at[table->from[axis]];
+  if (table->kind == SEQ_TABLE_SAME) return row_at(target, cursor, at);
+
+  int64_t length = length_of(cursor->roster, cursor->example, target->space->ports[table->axis]);
+  int64_t position = 0;
+  if (table->kind == SEQ_TABLE_SHIFT) position = (int64_t)at[table->axis] - table->amount;
+  if (table->kind == SEQ_TABLE_REVERSE) position = length - 1 - at[table->axis];
+  if (table->kind == SEQ_TABLE_LAST) position = length - 1;
+  if (position < 0 || position >= length) return -1;
+  at[table->axis] = (int32_t)position;
+  return row_at(target, cursor, at);
+}
+
+static int32_t table_entry(const SeqTable *table, const SeqLayout *layouts, const SeqCursor *cursor) {
+  if (table->kind == SEQ_TABLE_POSITION) return cursor->at[table->axis];
+  if (table->kind == SEQ_TABLE_LENGTH) return length_of(cursor->roster, cursor->example, table->amount);
+  if (table->kind != SEQ_TABLE_KEY) return find_target_row(table, &layouts[table->target], cursor);
+  uint32_t key = seq_subkey(0, (uint32_t)cursor->roster->ids.items[cursor->example]);
+  for (int32_t i = 0; i < SEQ_MAX_AXES && table->from[i] >= 0; i++)
+    key = seq_subkey(key, (uint32_t)cursor->at[table->from[i]]);
+  return (int32_t)key;
+}
+
+bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *layouts,
+                     const SeqRoster *roster) {
+  const SeqLayout *layout = &layouts[table->space];
+  if (!seq_ints_reserve(entries, (size_t)layout->row_count)) return false;
+  for (SeqCursor cursor = seq_cursor(layout, roster); seq_cursor_next(&cursor);)
+    entries->items[cursor.row] = table_entry(table, layouts, &cursor);
+  return true;
+}

@@ -1,0 +1,56 @@
+// Where the rows of each space lie for one batch, and the tables that lead from one space to another.
+//
+// Rows are ordered by their position along the space's first axis. Within a position, the examples that
+// are longest on that axis come first, so those still running are always a prefix, a step is one range of
+// rows, and nothing is padded. An example's rows within a step are contiguous, the last axis innermost.
+#pragma once
+
+#include "seq/model.h"
+
+#include <stdbool.h>
+
+// A growing array that forgets its contents as it grows. Starts as {0}.
+typedef struct {
+  int32_t *items;
+  size_t capacity;
+} SeqInts;
+
+bool seq_ints_reserve(SeqInts *ints, size_t count);
+
+// Who is in the batch.
+typedef struct {
+  int32_t example_count, port_count;
+  SeqInts lengths; // [examples][ports]
+  SeqInts ids;     // [examples]
+  // While decoding:
+  int32_t position, hypothesis_count;
+  SeqInts example_of; // [hypotheses]
+  SeqInts parent_of;  // [hypotheses], among those of the position before
+} SeqRoster;
+
+typedef struct {
+  const SeqSpace *space;
+  int32_t row_count, step_count;
+  SeqInts step_first; // [step_count + 1]
+  SeqInts offsets;    // for each example or hypothesis, its first row within a step
+  SeqInts earlier;    // for hypotheses, `offsets` at the position before
+} SeqLayout;
+
+bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqRoster *roster);
+void seq_layout_release(SeqLayout *layout);
+
+// Visits a space's rows by example, then by position.
+typedef struct {
+  const SeqLayout *layout;
+  const SeqRoster *roster;
+  int32_t member; // the example or hypothesis
+  int32_t example, row;
+  int32_t at[SEQ_MAX_AXES], end[SEQ_MAX_AXES];
+} SeqCursor;
+
+SeqCursor seq_cursor(const SeqLayout *layout, const SeqRoster *roster);
+bool seq_cursor_next(SeqCursor *cursor);
+
+// `layouts` holds all of the plan's spaces.
+bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *layouts,
+                     const SeqRoster *roster);

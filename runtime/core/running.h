@@ -1,0 +1,39 @@
+// The inside of a machine, for the parts of the core that drive a plan and read its results.
+#pragma once
+
+#include "core/layout.h"
+#include "core/machine.h"
+
+// Each array is as long as the largest of the model's plans needs.
+struct SeqMachine {
+  const SeqWeights *weights;
+  const SeqPlan *plan;
+  SeqRoster roster;
+  SeqLayout *layouts;     // [spaces]
+  int32_t *step_capacity; // [spaces], the most rows that a step has
+  int32_t *origins;       // [spaces][SEQ_ORIGIN_COUNT]
+  SeqInts *tables;
+  const int32_t **table_entries;
+  SeqBlock *slots;
+  size_t *slot_lengths;
+  float **buffers;
+  int32_t *strides;
+  int32_t space_limit, table_limit, slot_limit;
+  SeqFrame frame;
+};
+
+// Sets up the roster, with the output's length as the data has it.
+bool seq_machine_admit(SeqMachine *machine, SeqBatch batch);
+// Lays out the admitted batch for a plan, and runs all its sections but a decoded one.
+bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients);
+// Runs the decoded section for the roster's hypotheses, which are no more than it had in seq_machine_run.
+// `previous` is [hypotheses][the output's width].
+bool seq_machine_step(SeqMachine *machine, const float *previous);
+
+static inline SeqCursor seq_machine_rows(const SeqMachine *machine, int32_t buffer) {
+  return seq_cursor(&machine->layouts[machine->plan->buffers[buffer].space], &machine->roster);
+}
+
+static inline float *seq_machine_row(const SeqMachine *machine, int32_t buffer, int32_t row) {
+  return machine->buffers[buffer] + ((size_t)row * (size_t)machine->strides[buffer]);
+}

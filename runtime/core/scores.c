@@ -1,0 +1,47 @@
+// Runs a model on examples whose output is given, and sums what comes of it.
+#include "core/running.h"
+
+#include <string.h>
+
+int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example) {
+  const SeqPlan *plan = &model->plans[SEQ_PLAN_TRAIN];
+  const SeqSpace *space = &plan->spaces[plan->buffers[plan->results[SEQ_RESULT_LOSS]].space];
+  int64_t terms = 1;
+  for (int32_t axis = 0; axis < space->rank; axis++)
+    terms *= seq_position_count(model, example, space->ports[axis]);
+  return terms;
+}
+
+bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *gradients, double *loss) {
+  *loss = 0;
+  if (batch.count == 0) return true;
+  machine->frame.loss_scale = scale;
+  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_TRAIN, batch, gradients))
+    return false;
+  int32_t terms = machine->plan->results[SEQ_RESULT_LOSS];
+  int32_t count = machine->layouts[machine->plan->buffers[terms].space].row_count;
+  for (int32_t row = 0; row < count; row++) *loss += *seq_machine_row(machine, terms, row);
+  return true;
+}
+
+bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores) {
+  if (batch.count == 0) return true;
+  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_EVAL, batch, NULL))
+    return false;
+  memset(scores, 0, (size_t)batch.count * sizeof *scores);
+  for (SeqResult result = SEQ_RESULT_LOSS; result <= SEQ_RESULT_HIT; result++) {
+    int32_t buffer = machine->plan->results[result];
+    if (buffer < 0) continue;
+    for (SeqCursor cursor = seq_machine_rows(machine, buffer); seq_cursor_next(&cursor);) {
+      SeqScore *score = &scores[cursor.example];
+      float value = *seq_machine_row(machine, buffer, cursor.row);
+      if (result == SEQ_RESULT_LOSS)
+        score->loss += value;
+      else if (result == SEQ_RESULT_ERROR)
+        score->error += value;
+      else
+        score->hits += value != 0;
+    }
+  }
+  return true;
+}
