@@ -22,7 +22,7 @@ from torch.nn import functional
 
 END_TOKEN = 1
 
-type Example = dict[str, Tensor]
+Example = dict[str, Tensor]
 
 
 class Recording:

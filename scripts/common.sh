@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What the project's scripts share: installing missing packages, and building. Sourced by bash.
+#
+# Sourcing it moves to the root of the checkout. BUILD_DIR names the build folder (default: build).
+
+set -euo pipefail
+
+# A relative BUILD_DIR means what it meant to the caller.
+[[ -z ${BUILD_DIR:-} || $BUILD_DIR == /* ]] || BUILD_DIR=$PWD/$BUILD_DIR
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+export BUILD_DIR=${BUILD_DIR:-$PWD/build}
+
+DICTIONARY=${DICTIONARY:-/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict}
+COMPILER_PACKAGES=(gcc make cmake pkg-config flex bison llvm-19-dev libjansson-dev libutf8proc-dev zlib1g-dev)
+
+# Progress goes to standard error, so that a script's results can be piped.
+say() { printf '\n==> %s\n' "$*" >&2; }
+
+fail() {
+  printf '%s: %s\n' "$0" "$*" >&2
+  exit 1
+}
+
+cores() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }
+
+has_llvm() {
+  local config
+  config=$(command -v llvm-config-19 || command -v llvm-config) || return
+  [[ $("$config" --version | cut -d. -f1) -ge 19 && -f $("$config" --includedir)/llvm-c/Core.h ]]
+}
+
+# Looks for what a Debian package provides, not for the package, so that it works on any system.
+has_package() {
+  case $1 in
+    gcc) command -v cc ;;
+    llvm-19-dev) has_llvm ;;
+    libjansson-dev) pkg-config --exists jansson ;;
+    libutf8proc-dev) pkg-config --exists libutf8proc ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
+    libcriterion-dev) pkg-config --exists criterion ;;
+    pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;
+    *) command -v "$1" ;;
+  esac >/dev/null 2>&1
+}
+
+# install_packages [PACKAGE...]: makes sure of the compiler's packages and the given ones.
+install_packages() {
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for package in "${COMPILER_PACKAGES[@]}" "$@"; do
+    has_package "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  command -v apt-get >/dev/null ||
+    fail "install what Debian 12 calls these packages, then run this again: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "there is no sudo, so run this as root first: apt-get install ${missing[*]}"
+    as_root=(sudo "${as_root[@]}")
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+    fail "could not install ${missing[*]}"
+}
+
+# conda_environment NAME PACKAGE...: prints the folder of a cached environment from conda-forge,
+# which is brought up to date when the list of packages changes.
+conda_environment() {
+  local name=$1 folder=${XDG_CACHE_HOME:-$HOME/.cache}/seq/$1 action=create
+  shift
+  if [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]]; then
+    command -v micromamba >/dev/null || fail "install micromamba, which fetches these from conda-forge: $*"
+    say "Installing $* into $folder"
+    [[ ! -d $folder/conda-meta ]] || action=install
+    micromamba "$action" --yes --prefix "$folder" --channel conda-forge "$@" >&2 ||
+      fail "could not make the $name environment"
+    echo "$*" >"$folder/.packages"
+  fi
+  echo "$folder"
+}
+
+# build TARGET [CMAKE_OPTION...]
+build() {
+  local target=$1
+  shift
+  say "Building in $BUILD_DIR"
+  cmake -S . -B "$BUILD_DIR" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF "$@" >&2
+  cmake --build "$BUILD_DIR" --target "$target" --parallel "$(cores)" >&2
+}
