@@ -1,0 +1,150 @@
+"""The workloads in JAX: the whole update under one `jit`, with `scan` over time.
+
+Sequences are [time, batch, features], and every product that does not read the state is made before the scan.
+"""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.nn import sigmoid
+
+import peer
+from workloads import CLIP, RATE, Regression, Translation, Workload
+
+Weights = dict[str, Any]  # arrays, or more Weights
+Loss = Callable[..., Array]  # of the weights and a batch's arrays
+
+GATES = {"lstm": 4, "gru": 3}
+KEYS = map(jax.random.key, itertools.count())
+
+
+def matrix(inputs: int, outputs: int) -> Array:
+    bound = inputs**-0.5
+    return jax.random.uniform(next(KEYS), (inputs, outputs), minval=-bound, maxval=bound)
+
+
+def dense_weights(inputs: int, outputs: int) -> Weights:
+    return {"matrix": matrix(inputs, outputs), "bias": jnp.zeros(outputs)}
+
+
+def dense(weights: Weights, x: Array) -> Array:
+    y: Array = x @ weights["matrix"] + weights["bias"]
+    return y
+
+
+def cell_weights(cell: str, inputs: int, width: int) -> Weights:
+    outputs = GATES[cell] * width
+    recurrent = dense_weights(width, outputs) if cell == "gru" else matrix(width, outputs)
+    return {"input": dense_weights(inputs, outputs), "recurrent": recurrent}
+
+
+def gru_step(weights: Weights, h: Array, projected: Array) -> tuple[Array, Array]:
+    reset, update, fresh = jnp.split(projected, 3, axis=-1)
+    reset_h, update_h, recalled = jnp.split(dense(weights["recurrent"], h), 3, axis=-1)
+    keep = sigmoid(update + update_h)
+    h = (1 - keep) * jnp.tanh(fresh + sigmoid(reset + reset_h) * recalled) + keep * h
+    return h, h
+
+
+def lstm_step(
+    weights: Weights, state: tuple[Array, Array], projected: Array
+) -> tuple[tuple[Array, Array], Array]:
+    h, c = state
+    admit, forget, candidate, output = jnp.split(projected + h @ weights["recurrent"], 4, axis=-1)
+    c = sigmoid(forget) * c + sigmoid(admit) * jnp.tanh(candidate)
+    h = sigmoid(output) * jnp.tanh(c)
+    return (h, c), h
+
+
+def run_cell(cell: str, weights: Weights, x: Array, reverse: bool = False) -> Array:
+    projected = dense(weights["input"], x)
+    zeros = jnp.zeros((x.shape[1], projected.shape[2] // GATES[cell]))
+    if cell == "gru":
+        return jax.lax.scan(partial(gru_step, weights), zeros, projected, reverse=reverse)[1]
+    return jax.lax.scan(partial(lstm_step, weights), (zeros, zeros), projected, reverse=reverse)[1]
+
+
+def regression(model: Regression, shape: tuple[int, int]) -> tuple[Weights, Loss, list[Array]]:
+    def loss(weights: Weights, x: Array, y: Array) -> Array:
+        prediction = dense(weights["prediction"], run_cell(model.cell, weights["rnn"], x))
+        return jnp.mean(jnp.square(prediction - y))
+
+    weights = {
+        "rnn": cell_weights(model.cell, model.inputs, model.width),
+        "prediction": dense_weights(model.width, 1),
+    }
+    return weights, loss, [jax.random.normal(next(KEYS), (*shape, size)) for size in (model.inputs, 1)]
+
+
+def translation(model: Translation, shape: tuple[int, int]) -> tuple[Weights, Loss, list[Array]]:
+    def loss(weights: Weights, source: Array, previous: Array, target: Array) -> Array:
+        x, embedded = weights["source_table"][source], weights["target_table"][previous]
+        directions = [run_cell("gru", weights["forward"], x), run_cell("gru", weights["backward"], x, True)]
+        memory = jnp.concatenate(directions, axis=-1)
+        keys = dense(weights["keys"], memory)
+
+        def step(h: Array, projected: Array) -> tuple[Array, tuple[Array, Array]]:
+            scores = jnp.tanh(keys + h @ weights["query"]) @ weights["score"]
+            context = jnp.sum(jax.nn.softmax(scores, axis=0)[..., None] * memory, axis=0)
+            h, _ = gru_step(weights["decoder"], h, projected + context @ weights["context"])
+            return h, (h, context)
+
+        start = jnp.tanh(dense(weights["start"], memory[0]))
+        _, (states, contexts) = jax.lax.scan(step, start, dense(weights["decoder"]["input"], embedded))
+        readout = jnp.tanh(dense(weights["readout"], jnp.concatenate([states, contexts, embedded], axis=-1)))
+        logits = dense(weights["logits"], readout)
+        chosen = jnp.take_along_axis(logits, target[..., None], axis=-1)
+        return jnp.mean(jax.nn.logsumexp(logits, axis=-1, keepdims=True) - chosen)
+
+    width = model.width
+    weights = {
+        "source_table": matrix(model.vocabulary, width),
+        "target_table": matrix(model.vocabulary, width),
+        "forward": cell_weights("gru", width, width),
+        "backward": cell_weights("gru", width, width),
+        "start": dense_weights(2 * width, width),
+        "keys": dense_weights(2 * width, width),
+        "query": matrix(width, width),
+        "score": matrix(width, 1)[:, 0],
+        "decoder": cell_weights("gru", width, width),
+        "context": matrix(2 * width, 3 * width),
+        "readout": dense_weights(4 * width, width),
+        "logits": dense_weights(width, model.vocabulary),
+    }
+    return weights, loss, [jax.random.randint(next(KEYS), shape, 0, model.vocabulary) for _ in range(3)]
+
+
+def make_update(workload: Workload, _mode: str) -> peer.Update:
+    model, shape = workload.model, (workload.length, workload.batch)
+    weights, loss, batch = (
+        regression(model, shape) if isinstance(model, Regression) else translation(model, shape)
+    )
+
+    def adam(state: tuple[Weights, Weights, Weights], count: int, batch: list[Array]) -> tuple[Weights, ...]:
+        weights, mean, square = state
+        gradients = jax.grad(loss)(weights, *batch)
+        norm = jnp.sqrt(sum(jnp.sum(g * g) for g in jax.tree.leaves(gradients)))
+        scale = jnp.minimum(1, CLIP / norm)
+        mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * scale * g, mean, gradients)
+        square = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * jnp.square(scale * g), square, gradients)
+        step = RATE * jnp.sqrt(1 - 0.999**count) / (1 - 0.9**count)
+        weights = jax.tree.map(lambda w, m, s: w - step * m / (jnp.sqrt(s) + 1e-8), weights, mean, square)
+        return weights, mean, square
+
+    compiled, counts = jax.jit(adam, donate_argnums=0), itertools.count(1)
+    state = (weights, jax.tree.map(jnp.zeros_like, weights), jax.tree.map(jnp.zeros_like, weights))
+
+    def update() -> None:
+        nonlocal state
+        state = jax.block_until_ready(compiled(state, next(counts), batch))
+
+    return update
+
+
+if __name__ == "__main__":
+    peer.main(make_update, ["jit"])
