@@ -1,0 +1,31 @@
+// Errors as values. The runtime's libraries fill one in and return false or NULL; only cli/ prints it.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+  SEQ_OK,
+  SEQ_BAD_REQUEST, // the caller asked for something that makes no sense, whatever the files hold
+  SEQ_BAD_FILE,    // the system would not read or write it
+  SEQ_BAD_DATA,
+  SEQ_BAD_WEIGHTS,
+  SEQ_BAD_GRADIENT,
+  SEQ_NOT_FINITE,
+  SEQ_NO_MEMORY,
+} SeqStatus;
+
+typedef struct {
+  SeqStatus status;
+  char place[1024]; // FILE:LINE or FILE:LINE:COLUMN, or empty
+  char message[2048];
+} SeqError;
+
+void seq_error_set(SeqError *error, SeqStatus status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Sets the error and is false. A macro, so that compilers and analysers see the `false`.
+#define seq_fail(...) (seq_error_set(__VA_ARGS__), false)
+
+static inline bool seq_out_of_memory(SeqError *error) {
+  return seq_fail(error, SEQ_NO_MEMORY, "out of memory");
+}

@@ -1,0 +1,31 @@
+// Reads a data file one example at a time, in bounded memory.
+#pragma once
+
+#include "core/machine.h"
+#include "data/format.h"
+#include "data/vocabulary.h"
+
+typedef enum {
+  SEQ_FOR_TRAINING,   // all ports
+  SEQ_FOR_EVALUATION, // all ports, and the text of the output
+  SEQ_FOR_PREDICTION, // the inputs, each example as soon as it arrives
+} SeqPurpose;
+
+typedef struct {
+  const SeqField *fields; // [ports]; a port that was not read has length 0
+  SeqText reference;      // for evaluation: the output's tokens as text, with no `<unk>` put in
+} SeqRecord;
+
+typedef struct SeqReader SeqReader;
+
+// The format that `name` stands for, in any letter case, or NULL.
+const SeqFormat *seq_format_named(SeqText name);
+#define SEQ_FORMAT_NAMES "tsv, txt or jsonl"
+
+// Vocabularies that are not yet settled take in and count what is read. NULL on failure.
+SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies *vocabularies,
+                           SeqError *error);
+void seq_reader_close(SeqReader *reader);
+
+// The record lasts until the next call.
+SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error);

@@ -1,0 +1,22 @@
+// Replaces a file all at once: whenever the process or the machine stops, the path holds either the whole
+// of the old file or the whole of the new.
+#pragma once
+
+#include "data/error.h"
+
+#include <stdio.h>
+
+typedef struct {
+  FILE *stream; // for the new content
+  const char *name;
+  char *target;    // where symbolic links lead
+  char *temporary; // beside the target. NULL for a device or a pipe, which is written directly
+} SeqReplacement;
+
+// After a successful begin, the caller either commits or abandons. A commit reports any failed write.
+bool seq_replacement_begin(SeqReplacement *replacement, const char *path, SeqError *error);
+bool seq_replacement_commit(SeqReplacement *replacement, SeqError *error);
+void seq_replacement_abandon(SeqReplacement *replacement);
+
+// Finds out whether a replacement could begin, and changes nothing.
+bool seq_replacement_try(const char *path, SeqError *error);

@@ -1,0 +1,24 @@
+// Turns a cell of any format into a port's tokens or numbers.
+#pragma once
+
+#include "data/format.h"
+#include "data/vocabulary.h"
+
+// Where one port's tokens go.
+typedef struct {
+  const SeqPort *port;
+  SeqVocabulary *vocabulary;
+  bool counting;     // new spellings join the vocabulary
+  SeqBytes *tokens;  // of int32_t
+  SeqBytes *text;    // if not NULL, gets the tokens as they were spelt, the unknown ones too
+  SeqBytes *scratch; // for normalising
+} SeqTokenSink;
+
+// Both append to what is there.
+bool seq_read_tokens(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error);
+bool seq_read_numbers(const SeqCell *cell, const SeqPort *port, SeqBytes *numbers, SeqError *error);
+
+// Parses `text`, a part of `line`. NULL on failure.
+json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error);
+// "a string", "an array" and so on, for messages.
+const char *seq_json_kind(const json_t *value);

@@ -1,0 +1,49 @@
+// The spellings of a model's tokens, and their numbers.
+#pragma once
+
+#include "data/error.h"
+#include "data/text.h"
+#include "seq/model.h"
+
+// Starts as {0}. Tokens are numbered in the order in which they were added.
+typedef struct {
+  int32_t size;
+  SeqBytes spellings, entries;
+  int32_t *slots; // a hash table of token + 1, with 0 for a free slot
+  size_t slot_count;
+} SeqVocabulary;
+
+// The token, or -1 if there is none.
+int32_t seq_vocabulary_find(const SeqVocabulary *vocabulary, SeqText spelling);
+// Counts one use of a spelling, which is added if it is new. The token, or -1 when memory runs out.
+int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling);
+SeqText seq_vocabulary_spelling(const SeqVocabulary *vocabulary, int32_t token);
+
+// All of a model's vocabularies. They take in new spellings until they are settled.
+typedef struct {
+  const SeqModel *model;
+  SeqVocabulary *by_owner; // [ports], used at the first of the ports that share one
+  int32_t *sizes;          // [ports] once settled, 0 for a port of numbers
+  bool settled;
+} SeqVocabularies;
+
+// Each text vocabulary starts with `<unk>` and `</s>`. NULL when memory runs out.
+SeqVocabularies *seq_vocabularies_new(const SeqModel *model);
+void seq_vocabularies_free(SeqVocabularies *vocabularies);
+
+static inline bool seq_port_has_tokens(const SeqPort *port) { return port->vocabulary >= 0; }
+
+static inline SeqVocabulary *seq_vocabulary_of(const SeqVocabularies *vocabularies, int32_t port) {
+  return &vocabularies->by_owner[vocabularies->model->ports[port].vocabulary];
+}
+
+// Orders a counted vocabulary by falling count, then by code point, and drops what the port's `min_count`
+// and `max_size` leave out. Returns each old token's new number, to be freed, or NULL when memory runs out.
+int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port);
+
+// Fixes the sizes. `source` names where the spellings came from, should there be none or too many.
+bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, SeqError *error);
+
+// Appends tokens as the text that they stand for. False when memory runs out.
+bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
+                            int32_t count, SeqBytes *text);

@@ -1,0 +1,159 @@
+// Keeps a model in a safetensors file: a tensor for each weight's path, and the rest as metadata.
+#include "data/weights_file.h"
+
+#include "data/safetensors.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define FORMAT_FAMILY "seq/"
+#define FORMAT FORMAT_FAMILY "1"
+
+static SeqTensor tensor_of(const SeqWeights *weights, int32_t index) {
+  const SeqWeight *weight = &weights->model->weights[index];
+  return (SeqTensor){.name = weight->path,
+                     .rank = weight->rank,
+                     .shape = {seq_size(weights, weight->shape[0]), seq_size(weights, weight->shape[1])},
+                     .values = weights->values + weights->offsets[index]};
+}
+
+// To be freed. NULL when memory runs out.
+static char *vocabulary_key(const SeqPort *port) {
+  char *key = NULL;
+  return asprintf(&key, "vocabulary.%s", port->name) < 0 ? NULL : key;
+}
+
+// Loading
+
+// Other programs write a `format` of their own, such as `pt`, and their tensors serve as well as any.
+static bool check_format(const SeqTensorFile *file, SeqError *error) {
+  const char *format = json_string_value(json_object_get(file->metadata, "format"));
+  if (!format || strcmp(format, FORMAT) == 0 || strncmp(format, FORMAT_FAMILY, strlen(FORMAT_FAMILY)) != 0)
+    return true;
+  return seq_fail(error, SEQ_BAD_WEIGHTS,
+                  "%s has format %s, which is newer than this model's " FORMAT "; build it with a newer seqc",
+                  file->path, format);
+}
+
+// Each entry must get its own index as its token. The reserved entries are in the vocabulary already, as
+// are all of one that an earlier port shares, so for those this is a check.
+static bool add_entries(const SeqTensorFile *file, const json_t *entries, SeqVocabularies *vocabularies,
+                        int32_t index, SeqError *error) {
+  const SeqPort *ports = vocabularies->model->ports;
+  const SeqPort *port = &ports[index];
+  SeqVocabulary *vocabulary = seq_vocabulary_of(vocabularies, index);
+  int32_t size_before = vocabulary->size;
+  bool valid = json_is_array(entries);
+  for (size_t i = 0; valid && i < json_array_size(entries); i++) {
+    const char *spelling = json_string_value(json_array_get(entries, i));
+    int32_t token = spelling ? seq_vocabulary_count(vocabulary, seq_text(spelling)) : 0;
+    if (token < 0) return seq_out_of_memory(error);
+    valid = spelling && (size_t)token == i;
+  }
+  valid = valid && (size_t)vocabulary->size == json_array_size(entries);
+
+  if (port->vocabulary != index && !(valid && vocabulary->size == size_before))
+    return seq_fail(error, SEQ_BAD_WEIGHTS,
+                    "`%s` and `%s` share a vocabulary, but %s gives them different ones",
+                    ports[port->vocabulary].name, port->name, file->path);
+  if (!valid)
+    return seq_fail(error, SEQ_BAD_WEIGHTS,
+                    "the vocabulary of `%s` in %s is not an array of distinct strings%s", port->name,
+                    file->path, seq_port_is_text(port) ? " that starts with <unk> and </s>" : "");
+  return true;
+}
+
+static bool load_vocabulary(const SeqTensorFile *file, SeqVocabularies *vocabularies, int32_t index,
+                            SeqError *error) {
+  const SeqPort *port = &vocabularies->model->ports[index];
+  char *key = vocabulary_key(port);
+  if (!key) return seq_out_of_memory(error);
+  const char *text = json_string_value(json_object_get(file->metadata, key));
+  free(key);
+  if (!text) return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has no vocabulary for `%s`", file->path, port->name);
+  json_t *entries = json_loads(text, 0, NULL);
+  bool ok = add_entries(file, entries, vocabularies, index, error);
+  json_decref(entries);
+  return ok;
+}
+
+static bool load_vocabularies(const SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
+  const SeqModel *model = vocabularies->model;
+  for (int32_t port = 0; port < model->port_count; port++)
+    if (seq_port_has_tokens(&model->ports[port]) && !load_vocabulary(file, vocabularies, port, error))
+      return false;
+  return seq_vocabularies_settle(vocabularies, file->path, error);
+}
+
+static bool holds_nan(const float *values, size_t count) {
+  bool found = false;
+  for (size_t i = 0; i < count; i++) found |= isnan(values[i]) != 0;
+  return found;
+}
+
+// Strikes each tensor off the file's list, so that any left over are those that the model lacks.
+static bool load_tensors(SeqTensorFile *file, SeqWeights *weights, SeqError *error) {
+  for (int32_t i = 0; i < weights->model->weight_count; i++) {
+    SeqTensor tensor = tensor_of(weights, i);
+    if (!seq_tensor_file_read(file, &tensor, error)) return false;
+    if (holds_nan(tensor.values, seq_weight_length(weights, i)))
+      return seq_fail(error, SEQ_BAD_WEIGHTS, "tensor `%s` in %s holds a NaN", tensor.name, file->path);
+    json_object_del(file->tensors, tensor.name);
+  }
+  const char *extra = json_object_iter_key(json_object_iter(file->tensors));
+  if (extra)
+    return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has a tensor `%s`, which model %s does not", file->path,
+                    extra, weights->model->name);
+  return true;
+}
+
+SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, SeqError *error) {
+  SeqTensorFile file;
+  SeqWeights *weights = NULL;
+  bool ok = seq_tensor_file_open(&file, path, error) && check_format(&file, error) &&
+            load_vocabularies(&file, vocabularies, error);
+  if (ok) {
+    weights = seq_weights_new(vocabularies->model, vocabularies->sizes);
+    ok = weights ? load_tensors(&file, weights, error) : seq_out_of_memory(error);
+  }
+  seq_tensor_file_close(&file);
+  if (ok) return weights;
+  if (weights) seq_weights_free(weights);
+  return NULL;
+}
+
+// Saving
+
+// Metadata holds only strings, so a vocabulary is JSON within JSON.
+static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVocabulary *vocabulary) {
+  json_t *entries = json_array();
+  bool ok = entries;
+  for (int32_t token = 0; ok && token < vocabulary->size; token++) {
+    SeqText spelling = seq_vocabulary_spelling(vocabulary, token);
+    ok = json_array_append_new(entries, json_stringn(spelling.start, spelling.length)) == 0;
+  }
+  char *text = ok ? json_dumps(entries, JSON_COMPACT) : NULL;
+  char *key = vocabulary_key(port);
+  ok = text && key && json_object_set_new(metadata, key, json_string(text)) == 0;
+  free(key);
+  free(text);
+  json_decref(entries);
+  return ok;
+}
+
+bool seq_weights_save(const char *path, const SeqWeights *weights, const SeqVocabularies *vocabularies,
+                      SeqError *error) {
+  const SeqModel *model = weights->model;
+  json_t *metadata = json_pack("{s:s}", "format", FORMAT);
+  SeqTensor *tensors = calloc((size_t)model->weight_count + 1, sizeof *tensors);
+  bool ok = metadata && tensors;
+  for (int32_t port = 0; ok && port < model->port_count; port++)
+    if (seq_port_has_tokens(&model->ports[port]))
+      ok = store_vocabulary(metadata, &model->ports[port], seq_vocabulary_of(vocabularies, port));
+  for (int32_t i = 0; ok && i < model->weight_count; i++) tensors[i] = tensor_of(weights, i);
+  ok = ok ? seq_tensor_file_write(path, metadata, tensors, model->weight_count, error)
+          : seq_out_of_memory(error);
+  free(tensors);
+  json_decref(metadata);
+  return ok;
+}
