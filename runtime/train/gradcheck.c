@@ -1,0 +1,256 @@
+// In single precision, nudging one weight moves the loss by little more than its rounding error. So a whole
+// tensor is moved at once: along its own gradient, where the slope is steepest and a wrong size shows, and
+// along a random direction, where missing parts show.
+//
+// No one step suits every tensor. A long step meets curvature and kinks and a short one meets noise, so the
+// slope is measured on a ladder of halving steps. Neighbouring rungs are extrapolated to a step of zero, and
+// how far those values disagree says how far each can be trusted.
+#include "train/gradcheck.h"
+
+#include "train/initialise.h"
+#include "train/keys.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_RUNGS = 24, NOISE_SAMPLES = 6 };
+
+// A slope is wrong when it misses by more than `tolerance` of its size plus `margin` uncertainties.
+static const double tolerance = 0.005, margin = 3;
+// The error that a verdict of right rules out, even if the measurement is off by one uncertainty more.
+static const double detectable = 0.02;
+// The first step should change the loss by this many times its noise.
+static const double first_change = 1e5;
+
+// Values to be moved along a direction.
+typedef struct {
+  const SeqGradcheck *check;
+  float *values;
+  size_t count;
+  float *original, *direction; // [count]
+} Probe;
+
+static bool probe_open(Probe *probe, const SeqGradcheck *check, float *values, size_t count) {
+  *probe = (Probe){check, values, count, calloc(2 * count + 1, sizeof(float)), NULL};
+  if (!probe->original) return false;
+  probe->direction = probe->original + count;
+  memcpy(probe->original, values, count * sizeof(float));
+  return true;
+}
+
+static void probe_close(Probe *probe) {
+  memcpy(probe->values, probe->original, probe->count * sizeof(float));
+  free(probe->original);
+}
+
+static bool loss_at(const Probe *probe, double step, double *loss, SeqError *error) {
+  for (size_t i = 0; i < probe->count; i++)
+    probe->values[i] = (float)(probe->original[i] + step * probe->direction[i]);
+  return probe->check->loss_function(probe->check->context, loss, error);
+}
+
+typedef struct {
+  double step;
+  double slope; // the central difference
+  double bend;  // the slope ahead less the slope behind
+} Rung;
+
+static bool measure_rung(const Probe *probe, double step, Rung *rung, SeqError *error) {
+  double ahead = 0;
+  double behind = 0;
+  if (!loss_at(probe, step, &ahead, error) || !loss_at(probe, -step, &behind, error)) return false;
+  *rung = (Rung){step, (ahead - behind) / (2 * step), (ahead + behind - 2 * probe->check->loss) / step};
+  return true;
+}
+
+static float draw_sign(uint32_t key, size_t index) {
+  return seq_subkey(key, (uint32_t)index) >> 31 ? 1.0F : -1.0F;
+}
+
+// Changes in the weights' last few bits round everything anew, yet are too small for the loss to bend.
+static bool measure_noise(SeqGradcheck *check, const Probe *probe, SeqError *error) {
+  double squares = 0;
+  for (uint32_t sample = 0; sample < NOISE_SAMPLES; sample++) {
+    uint32_t key = seq_subkey(seq_seed_key(check->seed, SEQ_KEY_DIRECTIONS), UINT32_MAX - sample);
+    for (size_t i = 0; i < probe->count; i++)
+      probe->direction[i] = isfinite(probe->original[i]) ? draw_sign(key, i) * probe->original[i] : 0;
+    Rung rung;
+    if (!measure_rung(probe, 16 * FLT_EPSILON, &rung, error)) return false;
+    squares += pow(rung.bend * rung.step, 2);
+  }
+  // Each sample holds the errors of three losses, weighted 1, 1 and 2.
+  check->noise =
+      fmax(sqrt(squares / (6 * NOISE_SAMPLES)), fmax(0.1 * FLT_EPSILON * fabs(check->loss), FLT_MIN));
+  return true;
+}
+
+bool seq_gradcheck_begin(SeqGradcheck *check, SeqError *error) {
+  if (!check->loss_function(check->context, &check->loss, error)) return false;
+  if (!isfinite(check->loss))
+    return seq_fail(error, SEQ_NOT_FINITE,
+                    "the loss is not finite here; give --data and --weights on which it is");
+  Probe probe;
+  if (!probe_open(&probe, check, check->weights->values, check->weights->length))
+    return seq_out_of_memory(error);
+  bool ok = measure_noise(check, &probe, error);
+  probe_close(&probe);
+  return ok;
+}
+
+typedef struct {
+  double slope, uncertainty;
+  double noise; // the part of the uncertainty that is due to rounding
+} Estimate;
+
+// Richardson's extrapolation from a rung and the next, which cancels the error that goes as the step squared.
+static double extrapolate(const Rung *rungs) { return (4 * rungs[1].slope - rungs[0].slope) / 3; }
+
+// The estimate from the middle two of four rungs.
+static Estimate estimate_from(const Rung *rungs, double noise) {
+  double slope = extrapolate(rungs + 1);
+  double before = fabs(slope - extrapolate(rungs));
+  double after = fabs(slope - extrapolate(rungs + 2));
+  // A smooth loss bends in proportion to the step. What is left is a kink so near that every rung straddles
+  // it, and averages the slopes on its two sides.
+  double kink = fabs(2 * rungs[2].bend - rungs[1].bend) / 2;
+  noise /= rungs[2].step;
+  return (Estimate){slope, (before > after ? before : after) + kink + noise, noise};
+}
+
+// One direction's slope, as claimed and as measured.
+typedef struct {
+  double claimed;
+  double typical; // the size that such a slope has, should this one be small by chance
+  Estimate best;
+} Slope;
+
+static double size_of(const Slope *slope) { return fmax(slope->typical, fabs(slope->best.slope)); }
+static double miss_of(const Slope *slope) { return fabs(slope->claimed - slope->best.slope); }
+
+static bool is_wrong(const Slope *slope) {
+  return miss_of(slope) > tolerance * size_of(slope) + margin * slope->best.uncertainty;
+}
+
+static bool is_precise(const Slope *slope) {
+  return (margin + 1) * slope->best.uncertainty < (detectable - tolerance) * size_of(slope);
+}
+
+// Far from the weights a loss may level off, and there all slopes agree on being near zero. So a long step
+// counts only if its estimate is precise, and a shorter one that contradicts it is believed instead.
+static void consider(Slope *slope, Estimate estimate, bool is_short) {
+  if (!isfinite(estimate.uncertainty)) return;
+  if (!is_short && estimate.uncertainty > 0.05 * fabs(estimate.slope)) return;
+  const Estimate *best = &slope->best;
+  bool contradicts = fabs(estimate.slope - best->slope) > 2 * (estimate.uncertainty + best->uncertainty);
+  if (contradicts || estimate.uncertainty < best->uncertainty) slope->best = estimate;
+}
+
+static double dot(const float *a, const float *b, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i < count; i++) sum += (double)a[i] * b[i];
+  return sum;
+}
+
+// The size of a tensor's weights, with a floor for those that are all zero.
+static double weight_scale(const Probe *probe) {
+  double scale = sqrt(dot(probe->original, probe->original, probe->count) / (double)probe->count);
+  return isfinite(scale) ? fmax(scale, 0.1) : 1;
+}
+
+// Descends the ladder along the probe's direction, which has length 1, until the claim is borne out or
+// noise drowns the slope.
+static bool measure_slope(const Probe *probe, const float *gradient, double typical, Slope *slope,
+                          SeqError *error) {
+  *slope = (Slope){dot(gradient, probe->direction, probe->count), typical, {0, INFINITY, INFINITY}};
+  double scale = weight_scale(probe);
+  // The moved weights are rounded too.
+  double noise = probe->check->noise + FLT_EPSILON * scale * typical;
+  double step = 2 * scale * sqrt((double)probe->count);
+  if (step * typical > first_change * noise) step = first_change * noise / typical;
+
+  Rung rungs[MAX_RUNGS];
+  for (int count = 1; count <= MAX_RUNGS; count++) {
+    if (!measure_rung(probe, ldexp(step, 1 - count), &rungs[count - 1], error)) return false;
+    if (count < 4) continue;
+    const Rung *last_four = &rungs[count - 4];
+    Estimate estimate = estimate_from(last_four, noise);
+    bool is_short = last_four->step <= scale / 2;
+    consider(slope, estimate, is_short);
+    if (is_precise(slope) && miss_of(slope) < tolerance * size_of(slope)) break;
+    if (is_short && estimate.noise > detectable * size_of(slope)) break;
+  }
+  return true;
+}
+
+static SeqFinding finding_of(const Slope *slope) {
+  SeqVerdict verdict = SEQ_GRADIENT_TOO_ROUGH;
+  if (is_wrong(slope)) {
+    verdict = SEQ_GRADIENT_WRONG;
+  } else if (is_precise(slope)) {
+    verdict = SEQ_GRADIENT_RIGHT;
+  } else if (slope->best.uncertainty < 10 * slope->best.noise) {
+    verdict = SEQ_GRADIENT_TOO_SMALL;
+  }
+  return (SeqFinding){verdict, slope->claimed, slope->best.slope, slope->best.uncertainty};
+}
+
+static bool examine(const Probe *probe, const float *gradient, uint32_t key, SeqFinding *finding,
+                    SeqError *error) {
+  double norm = sqrt(dot(gradient, gradient, probe->count));
+  if (!isfinite(norm)) {
+    *finding = (SeqFinding){SEQ_GRADIENT_WRONG, norm, NAN, NAN};
+    return true;
+  }
+  Slope slope;
+  if (norm > 0) {
+    for (size_t i = 0; i < probe->count; i++) probe->direction[i] = (float)(gradient[i] / norm);
+    if (!measure_slope(probe, gradient, norm, &slope, error)) return false;
+    *finding = finding_of(&slope);
+    if (finding->verdict == SEQ_GRADIENT_WRONG || probe->count == 1) return true;
+  }
+  double share = 1 / sqrt((double)probe->count);
+  for (size_t i = 0; i < probe->count; i++) probe->direction[i] = (float)share * draw_sign(key, i);
+  if (!measure_slope(probe, gradient, share * norm, &slope, error)) return false;
+  if (norm == 0 || is_wrong(&slope)) *finding = finding_of(&slope);
+  return true;
+}
+
+bool seq_gradcheck_tensor(const SeqGradcheck *check, int32_t index, SeqFinding *finding, SeqError *error) {
+  size_t offset = check->weights->offsets[index];
+  Probe probe;
+  if (!probe_open(&probe, check, check->weights->values + offset, seq_weight_length(check->weights, index)))
+    return seq_out_of_memory(error);
+  uint32_t key = seq_subkey(seq_seed_key(check->seed, SEQ_KEY_DIRECTIONS), (uint32_t)index);
+  bool ok = examine(&probe, check->gradient + offset, key, finding, error);
+  probe_close(&probe);
+  return ok;
+}
+
+// Under the default initialiser values shrink from layer to layer, until a deep tensor hardly moves the loss.
+// So those tensors are widened to keep the variance, and a vocabulary's rows to ±1. Declared values may
+// matter to the equations, and are only jittered, so that none is zero.
+bool seq_gradcheck_randomise(SeqWeights *weights, int64_t seed) {
+  if (!seq_weights_initialise(weights, seed, (SeqInitialiser){SEQ_INIT_DEFAULT, 0})) return false;
+  uint32_t key = seq_seed_key(seed, SEQ_KEY_WEIGHTS);
+  for (int32_t index = 0; index < weights->model->weight_count; index++) {
+    const SeqWeight *weight = &weights->model->weights[index];
+    bool is_matrix = weight->rank == 2;
+    float root = sqrtf((float)seq_size(weights, weight->shape[is_matrix]));
+    bool has_token_rows = is_matrix && seq_size(weights, weight->shape[0]) != weight->shape[0].fixed;
+    float widening = weight->rank == 0 ? 1 : has_token_rows ? root : sqrtf(3);
+    float jitter = is_matrix ? 0.5F / root : 0.2F;
+
+    size_t offset = weights->offsets[index];
+    for (size_t i = offset, end = offset + seq_weight_length(weights, index); i < end; i++) {
+      float *value = &weights->values[i];
+      if (weight->init == SEQ_INIT_DEFAULT) {
+        *value *= widening;
+      } else {
+        *value += jitter * seq_draw_signed(seq_subkey(key, (uint32_t)i));
+      }
+    }
+  }
+  return true;
+}

@@ -1,0 +1,81 @@
+// Sorts examples by length and cuts them into batches, which threads take as they come free. A batch's
+// members do not depend on who takes it, so neither do the results.
+#include "train/inference.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  SeqShards *shards;
+  SeqBatch all;
+  const SeqSearch *search; // NULL to score
+  char *results;           // [all.count][result_bytes]
+  size_t result_bytes;
+  const SeqPlace *places;
+  int32_t batch_size;
+  atomic_llong next; // the first place that no thread has taken
+} Job;
+
+// `examples` and `results` are room for one batch.
+static bool run_batches(Job *job, SeqMachine *machine, SeqExample *examples, void *results) {
+  for (;;) {
+    int64_t first = atomic_fetch_add(&job->next, job->batch_size);
+    if (first >= job->all.count) return true;
+    int64_t left = job->all.count - first;
+    SeqBatch batch = {examples, left < job->batch_size ? (int32_t)left : job->batch_size,
+                      job->all.random_key};
+    const SeqPlace *places = job->places + first;
+    for (int32_t i = 0; i < batch.count; i++) examples[i] = job->all.examples[places[i].index];
+
+    bool ok = job->search ? seq_machine_predict(machine, batch, *job->search, results)
+                          : seq_machine_score(machine, batch, results);
+    size_t size = job->result_bytes;
+    for (int32_t i = 0; i < batch.count; i++)
+      memcpy(job->results + (size_t)places[i].index * size, (char *)results + (size_t)i * size, size);
+    if (!ok) return false;
+  }
+}
+
+static void run_shard(void *context, int32_t index) {
+  Job *job = context;
+  SeqShard *shard = &job->shards->each[index];
+  SeqExample *examples = calloc((size_t)job->batch_size, sizeof *examples);
+  void *results = calloc((size_t)job->batch_size, job->result_bytes);
+  shard->failed = !examples || !results || !run_batches(job, shard->machine, examples, results);
+  free(examples);
+  free(results);
+}
+
+static int32_t divide_up(int32_t count, int32_t divisor) { return count / divisor + (count % divisor != 0); }
+
+static bool run(Job *job, int32_t batch_size, SeqError *error) {
+  SeqShards *shards = job->shards;
+  if (job->all.count == 0) return true;
+  job->places = seq_shards_sort(shards, job->all);
+  if (!job->places) return seq_out_of_memory(error);
+
+  // With few examples, smaller batches keep every thread at work.
+  int32_t share = divide_up(job->all.count, shards->count);
+  if (share < SEQ_LEAST_SHARD_EXAMPLES) share = SEQ_LEAST_SHARD_EXAMPLES;
+  job->batch_size = share < batch_size ? share : batch_size;
+  int32_t batch_count = divide_up(job->all.count, job->batch_size);
+  int32_t task_count = batch_count < shards->count ? batch_count : shards->count;
+  seq_pool_run(shards->pool, task_count, run_shard, job);
+  return seq_shards_succeeded(shards, task_count, error);
+}
+
+bool seq_score_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores, SeqError *error) {
+  Job job = {.shards = shards, .all = all, .results = (char *)scores, .result_bytes = sizeof *scores};
+  return run(&job, batch_size, error);
+}
+
+bool seq_predict_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqSearch search, SeqField *outputs,
+                     SeqError *error) {
+  Job job = {.shards = shards,
+             .all = all,
+             .search = &search,
+             .results = (char *)outputs,
+             .result_bytes = sizeof *outputs};
+  return run(&job, batch_size, error);
+}

@@ -1,0 +1,68 @@
+// Plain loops that the C compiler vectorises. The runtime is built once for every model, so on x86-64 each
+// loop is compiled three times and the loader picks one for the processor. No sum is reordered and no
+// product fused, so all three give the same bits.
+#include "train/loops.h"
+
+#include <math.h>
+
+// ThreadSanitizer is not yet running when the loader makes its choice.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define FOR_EACH_PROCESSOR
+#endif
+
+FOR_EACH_PROCESSOR static void drain(float *restrict total, float *restrict part, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    total[i] += part[i];
+    part[i] = 0;
+  }
+}
+
+FOR_EACH_PROCESSOR static float sum_of_squares(const float *values, size_t count) {
+  typedef float Lanes
+      __attribute__((vector_size(SEQ_LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
+  Lanes sums = {0};
+  for (size_t i = 0; i < count; i += SEQ_LANES) {
+    Lanes lanes = *(const Lanes *)(values + i);
+    sums += lanes * lanes;
+  }
+  float sum = 0;
+  for (int lane = 0; lane < SEQ_LANES; lane++) sum += sums[lane];
+  return sum;
+}
+
+FOR_EACH_PROCESSOR static void step_sgd(float *restrict weights, float *restrict gradient, size_t count,
+                                        float rate) {
+  for (size_t i = 0; i < count; i++) {
+    weights[i] -= rate * gradient[i];
+    gradient[i] = 0;
+  }
+}
+
+FOR_EACH_PROCESSOR static void step_adam(float *restrict weights, float *restrict gradient,
+                                         float *restrict mean, float *restrict square, size_t count,
+                                         SeqAdamStep step) {
+  for (size_t i = 0; i < count; i++) {
+    float g = step.gradient_scale * gradient[i];
+    gradient[i] = 0;
+    mean[i] += step.mean_rate * (g - mean[i]);
+    square[i] += step.square_rate * (g * g - square[i]);
+    weights[i] -= step.rate * mean[i] / (step.root_scale * sqrtf(square[i]) + step.epsilon);
+  }
+}
+
+// The clones are static because gcc and clang disagree on how another file should declare them.
+
+void seq_drain(float *restrict total, float *restrict part, size_t count) { drain(total, part, count); }
+
+float seq_sum_of_squares(const float *values, size_t count) { return sum_of_squares(values, count); }
+
+void seq_step_sgd(float *restrict weights, float *restrict gradient, size_t count, float rate) {
+  step_sgd(weights, gradient, count, rate);
+}
+
+void seq_step_adam(float *restrict weights, float *restrict gradient, float *restrict mean,
+                   float *restrict square, size_t count, SeqAdamStep step) {
+  step_adam(weights, gradient, mean, square, count, step);
+}

@@ -1,0 +1,68 @@
+// Runs a model on all threads. No operation crosses examples, so each thread takes a shard of a batch,
+// with a machine and a gradient of its own, and the threads meet only when the whole batch is done.
+#pragma once
+
+#include "core/machine.h"
+#include "data/bytes.h"
+#include "train/pool.h"
+
+// With fewer rows than this, a product spends its time loading weights.
+enum { SEQ_LEAST_SHARD_EXAMPLES = 4 };
+
+typedef struct {
+  SeqMachine *machine;
+  SeqBlock gradient; // laid out as the weights are, and made when first needed
+  SeqBytes examples;
+  double sum; // this shard's part of the loss, or of the gradient's squared norm
+  bool failed;
+} SeqShard;
+
+typedef struct {
+  SeqWeights *weights;
+  SeqPool *pool;
+  SeqShard *each;
+  int32_t count;      // of threads too
+  int32_t used_count; // by the last batch
+  SeqBytes order;
+} SeqShards;
+
+// Packs the weights, which stay the caller's. NULL on failure.
+SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *error);
+void seq_shards_free(SeqShards *shards);
+
+// Due after any change to the weights' values.
+void seq_shards_pack(SeqShards *shards);
+
+typedef struct {
+  double sum;
+  int64_t terms;
+} SeqLoss;
+
+static inline double seq_loss_mean(SeqLoss loss) {
+  return loss.terms > 0 ? loss.sum / (double)loss.terms : 0;
+}
+
+// Runs forward and backward, and adds the gradient of the batch's mean loss to the shards' gradients.
+bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error);
+
+// Moves the other shards' gradients into the first one's, in a fixed order. Returns that gradient's norm.
+double seq_shards_gather(SeqShards *shards);
+static inline float *seq_shards_gradient(const SeqShards *shards) { return shards->each[0].gradient.floats; }
+
+// For passes over all the weights, which threads share as runs of whole cache lines.
+typedef struct {
+  size_t first, count;
+} SeqSlice;
+int32_t seq_shards_slice_count(const SeqShards *shards);
+SeqSlice seq_shards_slice(const SeqShards *shards, int32_t index);
+
+// A batch's examples, the longest first.
+typedef struct {
+  int64_t positions; // on all ports together
+  int32_t index;
+} SeqPlace;
+// The result lasts until the next call. NULL when memory runs out.
+const SeqPlace *seq_shards_sort(SeqShards *shards, SeqBatch batch);
+
+// Whether the first `count` shards all got the memory that they needed.
+bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error);
