@@ -13,6 +13,45 @@ target_include_directories(seq_core PUBLIC include .)
 # What seqc links into a model's executable, main() included.
 add_library(seq_runtime STATIC
   $<TARGET_OBJECTS:seq_core>
+  data/bytes.c
+  data/dataset.c
+  data/error.c
+  data/jsonl.c
+  data/lines.c
+  data/reader.c
+  data/replacement.c
+  data/safetensors.c
+  data/text.c
+  data/tsv.c
+  data/values.c
+  data/vocabulary.c
+  data/weights_file.c
+  train/gradcheck.c
+  train/inference.c
+  train/initialise.c
+  train/loops.c
+  train/metrics.c
+  train/optimizer.c
+  train/pool.c
+  train/shards.c
+  train/synthetic.c
+  train/trainer.c
+  cli/bench.c
+  cli/cli.c
+  cli/command.c
+  cli/eval.c
+  cli/gradcheck.c
+  cli/help.c
+  cli/main.c
+  cli/nearest.c
+  cli/options.c
+  cli/predict.c
+  cli/print.c
+  cli/progress.c
+  cli/train.c
 )
 target_include_directories(seq_runtime PUBLIC include .)
 target_link_libraries(seq_runtime PUBLIC PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib Threads::Threads m)
+
+# Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
+set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")

@@ -1,0 +1,117 @@
+// `bench`: times whole updates on generated data, through the trainer that `train` uses.
+#include "cli/command.h"
+#include "cli/print.h"
+#include "train/synthetic.h"
+#include "train/trainer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+  BATCHES = 4,         // of data, so that no update finds its batch in the cache from the one before
+  WARM_UP_UPDATES = 2, // these allocate and first touch all the memory
+  LEAST_UPDATES = 3,
+};
+
+// Appends the seconds that each update took, and sets *positions to what one holds.
+static bool time_updates(SeqTrainer *trainer, double seconds, SeqBytes *times, int64_t *positions,
+                         SeqError *error) {
+  SeqUpdate update;
+  for (int i = 0; i < WARM_UP_UPDATES; i++)
+    if (!seq_trainer_update(trainer, &update, error)) return false;
+  double now = seconds_now();
+  double deadline = now + seconds;
+  for (int64_t count = 0; count < LEAST_UPDATES || now < deadline; count++) {
+    double started = now;
+    if (!seq_trainer_update(trainer, &update, error)) return false;
+    now = seconds_now();
+    if (!seq_bytes_append(times, &(double){now - started}, sizeof(double))) return seq_out_of_memory(error);
+  }
+  *positions = update.positions;
+  return true;
+}
+
+static int compare_times(const void *left, const void *right) {
+  double a = *(const double *)left;
+  double b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+// The median, which a neighbour's burst of work does not move.
+static bool report(const Options *options, const Instance *instance, SeqBytes *times, int64_t positions,
+                   SeqError *error) {
+  double *seconds = times->data;
+  size_t count = times->length / sizeof *seconds;
+  qsort(seconds, count, sizeof *seconds, compare_times);
+  double median = (seconds[(count - 1) / 2] + seconds[count / 2]) / 2;
+  // clang-format off
+  json_t *figures = json_pack("{s:o, s:f, s:I, s:i, s:i, s:i, s:I}",
+      "positions_per_second", json_finite(round((double)positions / median)),
+      "seconds_per_update", median,
+      "updates", (json_int_t)count,
+      "length", options->length.count,
+      "batch", options->batch.count,
+      "threads", instance->shards->count,
+      "parameters", (json_int_t)instance_parameter_count(instance));
+  // clang-format on
+  return print_figures(figures, options->json.origin, error);
+}
+
+static bool measure(const Options *options, const Instance *instance, SeqError *error) {
+  int32_t batch_size = options->batch.count;
+  SeqSynthesis synthesis = {.count = batch_size <= INT32_MAX / BATCHES ? BATCHES * batch_size : batch_size,
+                            .length = options->length.count,
+                            .seed = options->seed.whole};
+  SeqDataset data = {.model = options->model};
+  SeqTrainer trainer = {.shards = instance->shards,
+                        .data = &data,
+                        .optimizer = chosen_optimizer(options),
+                        .batch_size = batch_size,
+                        .seed = options->seed.whole};
+  SeqBytes times = {0};
+  int64_t positions = 0;
+  bool ok = seq_synthesise(&data, instance->vocabularies->sizes, synthesis, error) &&
+            time_updates(&trainer, options->seconds.amount, &times, &positions, error) &&
+            report(options, instance, &times, positions, error);
+  seq_bytes_release(&times);
+  seq_trainer_release(&trainer);
+  seq_dataset_release(&data);
+  return ok;
+}
+
+static bool bench(const Options *options, SeqError *error) {
+  Instance instance = {0};
+  bool ok = instance_open(&instance, options, NULL, error) &&
+            instance_size_vocabularies(&instance, options, error) &&
+            instance_initialise(&instance, options, error) && instance_start(&instance, options, error) &&
+            measure(options, &instance, error);
+  instance_release(&instance);
+  return ok;
+}
+
+static const Flag flags[] = {
+    FLAG(length, COUNT, "50", "positions in every sequence, generated text's end token among them"),
+    FLAG(batch, COUNT, NULL, "examples in an update"),
+    FLAG(vocabulary, COUNT, "100", "entries in every vocabulary"),
+    FLAG(seconds, AMOUNT, "2", "how long to measure"),
+    FLAG(optimizer, OPTIMIZER, NULL, "as for `train`"),
+    FLAG(rate, AMOUNT, NULL, "as for `train`"),
+    FLAG(clip, AMOUNT, NULL, "as for `train`"),
+    FLAG(seed, WHOLE, NULL, "decides the data and the weights"),
+    THREADS_FLAG,
+    FLAG(json, SWITCH, NULL, "print one JSON object"),
+    {0},
+};
+
+const Command bench_command = {
+    .name = "bench",
+    .summary = "measure the speed of training",
+    .usage = "",
+    .details =
+        "Trains on generated data, and prints the positions a second of the median update, from batching\n"
+        "to the optimiser's step. It counts output positions, or input positions if the output is no "
+        "sequence.",
+    .example = "--length 100 --batch 32",
+    .flags = flags,
+    .run = bench,
+};

@@ -1,0 +1,49 @@
+// A command of a compiled model, and the steps that the commands have in common.
+#pragma once
+
+#include "cli/options.h"
+#include "data/dataset.h"
+
+typedef struct {
+  const char *name;
+  const char *summary;
+  const char *usage;   // the flags that it needs
+  const char *details; // lines of help
+  const char *example; // the flags of a typical use
+  const Flag *flags;
+  bool (*run)(const Options *options, SeqError *error);
+} Command;
+
+extern const Command train_command, predict_command, eval_command, gradcheck_command, bench_command;
+
+// A model made ready to run. Starts as {0}, and is released after a failure too.
+typedef struct {
+  SeqVocabularies *vocabularies;
+  SeqWeights *weights;
+  SeqShards *shards;
+} Instance;
+
+// The three steps, in order. First the file's vocabularies and weights, or for NULL, empty vocabularies.
+bool instance_open(Instance *instance, const Options *options, const char *weights_path, SeqError *error);
+// Then, unless a file gave them, first weights for `vocabularies->sizes`.
+bool instance_initialise(Instance *instance, const Options *options, SeqError *error);
+// Then the threads.
+bool instance_start(Instance *instance, const Options *options, SeqError *error);
+void instance_release(Instance *instance);
+
+// For generated data: sizes the vocabularies, which stay without spellings.
+bool instance_size_vocabularies(Instance *instance, const Options *options, SeqError *error);
+
+int64_t instance_parameter_count(const Instance *instance);
+
+SeqSource data_source(const Options *options, const Value *file);
+SeqOptimizer chosen_optimizer(const Options *options);
+
+// Fails unless the flag for a file was given.
+bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
+// Fails if `output` cannot be written, or is this executable or one of the files `inputs`, which ends with
+// NULL.
+bool check_output(const Value *output, const Value *const *inputs, SeqError *error);
+
+// By a clock that only goes forward.
+double seconds_now(void);

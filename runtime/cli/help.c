@@ -1,0 +1,68 @@
+// Writes help from the tables of commands and flags, with this model's own ports and defaults.
+#include "cli/help.h"
+
+enum { FLAG_COLUMNS = 22 };
+
+static void print_port(FILE *stream, const SeqModel *model, int32_t index) {
+  const SeqPort *port = &model->ports[index];
+  fprintf(stream, "%s: ", port->name);
+  switch (port->kind) {
+  case SEQ_PORT_CHARS: fputs("chars", stream); break;
+  case SEQ_PORT_WORDS: fputs("words", stream); break;
+  case SEQ_PORT_LABEL: fputs("label", stream); break;
+  case SEQ_PORT_LABELS: fputs("labels", stream); break;
+  case SEQ_PORT_VECTOR: fprintf(stream, "[%d]", port->width); break;
+  case SEQ_PORT_SERIES: fprintf(stream, "series[%d]", port->width); break;
+  }
+  if (port->axis >= 0 && port->axis != index) fprintf(stream, " along %s", model->ports[port->axis].name);
+}
+
+static void print_signature(FILE *stream, const SeqModel *model) {
+  fprintf(stream, "model %s(", model->name);
+  for (int32_t port = 0; port < seq_output_port(model); port++) {
+    if (port > 0) fputs(", ", stream);
+    print_port(stream, model, port);
+  }
+  fputs(") -> ", stream);
+  print_port(stream, model, seq_output_port(model));
+}
+
+void print_overview(FILE *stream, const Options *options, const Command *const *commands) {
+  const char *program = options->program;
+  print_signature(stream, options->model);
+  fprintf(stream, "\n\nUsage: %s COMMAND [FLAG ...]\n\nCommands:\n", program);
+  for (const Command *const *command = commands; *command; command++)
+    fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);
+  fprintf(stream, "\nExample:\n  %s train %s\n  %s predict %s\n", program, train_command.example, program,
+          predict_command.example);
+  fprintf(stream, "\n`%s COMMAND --help` lists a command's flags, and --version gives the version.\n",
+          program);
+}
+
+static const char *placeholder(ValueType type) {
+  switch (type) {
+  case VALUE_COUNT:
+  case VALUE_WHOLE: return "N";
+  case VALUE_AMOUNT: return "X";
+  case VALUE_OPTIMIZER:
+  case VALUE_INITIALISER:
+  case VALUE_FORMAT: return "NAME";
+  case VALUE_FILE: return "FILE";
+  case VALUE_SWITCH: break;
+  }
+  return "";
+}
+
+void print_command_help(const Options *options, const Command *command) {
+  printf("Usage: %s %s %s%s[FLAG ...]\n\n%s\n\nFlags:\n", options->program, command->name, command->usage,
+         *command->usage ? " " : "", command->details);
+  for (const Flag *flag = command->flags; flag->name; flag++) {
+    int width = printf("  --%s %s", flag->name, placeholder(flag->type));
+    printf("%*s%s", FLAG_COLUMNS - width, "", flag->help);
+    const Value *value = options_value(options, flag);
+    if (value->origin)
+      printf(value->origin == BY_PROGRAM ? " (this program: %s)" : " (default: %s)", value->text);
+    putchar('\n');
+  }
+  printf("\nExample:\n  %s %s %s\n", options->program, command->name, command->example);
+}

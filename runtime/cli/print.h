@@ -1,0 +1,29 @@
+// Messages for people, and results for people or machines.
+#pragma once
+
+#include "data/error.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+// Whether a stream is a terminal on which a line can be drawn again.
+bool is_terminal(FILE *stream);
+
+typedef enum { PLAIN, RED, GREEN, YELLOW } Colour;
+// The escape code that switches to a colour, or "" if the stream is not to have any.
+const char *colour_code(FILE *stream, Colour colour);
+
+// To standard error.
+void print_error(const SeqError *error);
+void print_warning(const SeqError *doubt);
+
+// A JSON number, or null if it is not finite.
+json_t *json_finite(double number);
+
+// These two take over the reference to `value`, which is NULL if memory ran out.
+bool print_json_line(FILE *stream, json_t *value, SeqError *error);
+// An object of numbers, to standard output: as JSON, or as a line for each.
+bool print_figures(json_t *figures, bool as_json, SeqError *error);
+
+// Fails if anything written to the stream so far did not get out.
+bool flush_results(FILE *stream, const char *name, SeqError *error);

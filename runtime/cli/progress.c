@@ -1,0 +1,145 @@
+// Draws the progress bar and writes the lines of the training log.
+#include "cli/progress.h"
+
+#include "cli/command.h"
+#include "cli/print.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { LEAST_BAR_COLUMNS = 8, MOST_BAR_COLUMNS = 30, MOST_LISTED_EPOCHS = 100 };
+static const double seconds_between_bars = 0.2, seconds_between_lines = 10;
+
+// Small enough to return by value, and to use within one call to printf.
+typedef struct {
+  char text[64];
+} Phrase;
+
+static Phrase duration(double seconds) {
+  Phrase phrase;
+  long whole = lround(fmin(seconds, 1e9));
+  if (whole >= 3600) {
+    snprintf(phrase.text, sizeof phrase.text, "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60, whole % 60);
+  } else {
+    snprintf(phrase.text, sizeof phrase.text, "%ld:%02ld", whole / 60, whole % 60);
+  }
+  return phrase;
+}
+
+static Phrase speed(const Progress *progress) {
+  double rate = progress_speed(progress);
+  double unit = rate >= 1e6 ? 1e6 : rate >= 1e3 ? 1e3 : 1;
+  Phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "%.1f%s positions/s", rate / unit,
+           unit == 1e6   ? "M"
+           : unit == 1e3 ? "k"
+                         : "");
+  return phrase;
+}
+
+// The epoch in which an update falls, both counted from 1.
+static int64_t epoch_of(const Progress *progress, int64_t update) {
+  return (update - 1) / progress->updates_per_epoch + 1;
+}
+
+static Phrase epoch(const Progress *progress) {
+  Phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "epoch %" PRId64 "/%" PRId64,
+           epoch_of(progress, progress->update_count), epoch_of(progress, progress->update_total));
+  return phrase;
+}
+
+static double share_done(const Progress *progress) {
+  return (double)progress->update_count / (double)progress->update_total;
+}
+
+static Phrase time_left(const Progress *progress) {
+  return duration((seconds_now() - progress->started) * (1 / share_done(progress) - 1));
+}
+
+static int terminal_columns(void) {
+  struct winsize size;
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+// The line must not wrap, or the next one would not cover it.
+static void draw_bar(Progress *progress, const char *figures) {
+  Phrase label = epoch(progress);
+  int room = terminal_columns() - 1;
+  int columns = room - (int)(strlen(label.text) + strlen(figures)) - 2;
+  progress->bar_is_drawn = true;
+  if (columns < LEAST_BAR_COLUMNS) {
+    fprintf(stderr, "\r%.*s\033[K", room, figures);
+    return;
+  }
+  if (columns > MOST_BAR_COLUMNS) columns = MOST_BAR_COLUMNS;
+  enum { CELL_BYTES = sizeof "█" - 1 };
+  char cells[MOST_BAR_COLUMNS * CELL_BYTES + 1] = "";
+  for (int i = 0; i < columns; i++)
+    memcpy(cells + i * CELL_BYTES, i + 0.5 < share_done(progress) * columns ? "█" : "░", CELL_BYTES);
+  fprintf(stderr, "\r%s %s%s%s %s\033[K", label.text, colour_code(stderr, GREEN), cells,
+          colour_code(stderr, PLAIN), figures);
+}
+
+static void show(Progress *progress) {
+  char figures[256];
+  snprintf(figures, sizeof figures, "%3d%%  loss %#.4g  %s  %s left", (int)(100 * share_done(progress)),
+           seq_loss_mean(progress->recent), speed(progress).text, time_left(progress).text);
+  if (progress->has_bar) {
+    draw_bar(progress, figures);
+  } else {
+    fprintf(stderr, "%s %s\n", epoch(progress).text, figures);
+  }
+  progress->recent = (SeqLoss){0};
+  progress->shown = seconds_now();
+}
+
+Progress progress_start(int64_t update_total, int64_t updates_per_epoch) {
+  double now = seconds_now();
+  return (Progress){.update_total = update_total,
+                    .updates_per_epoch = updates_per_epoch,
+                    .has_bar = is_terminal(stderr),
+                    .started = now,
+                    .shown = now,
+                    .listed = now};
+}
+
+void progress_add(Progress *progress, SeqUpdate update, double seconds) {
+  progress->update_count++;
+  progress->positions += update.positions;
+  progress->update_seconds += seconds;
+  progress->recent.sum += update.loss.sum;
+  progress->recent.terms += update.loss.terms;
+  double pause = progress->has_bar ? seconds_between_bars : seconds_between_lines;
+  if ((progress->has_bar && !progress->bar_is_drawn) || seconds_now() - progress->shown >= pause)
+    show(progress);
+}
+
+double progress_speed(const Progress *progress) {
+  return progress->update_seconds > 0 ? (double)progress->positions / progress->update_seconds : 0;
+}
+
+void progress_clear(Progress *progress) {
+  if (progress->bar_is_drawn) fputs("\r\033[K", stderr);
+  progress->bar_is_drawn = false;
+}
+
+void progress_epoch(Progress *progress, double loss, double valid_loss, bool is_best) {
+  // Thousands of tiny epochs get a line a second.
+  double now = seconds_now();
+  bool is_last = progress->update_count == progress->update_total;
+  if (epoch_of(progress, progress->update_total) > MOST_LISTED_EPOCHS && !is_last &&
+      now - progress->listed < 1)
+    return;
+  progress->listed = progress->shown = now;
+  progress_clear(progress);
+
+  Phrase valid = {""};
+  if (!isnan(valid_loss))
+    snprintf(valid.text, sizeof valid.text, "  valid %#.4g%s", valid_loss, is_best ? " (best)" : "");
+  fprintf(stderr, "%s  loss %#.4g%s  %s  %s %s\n", epoch(progress).text, loss, valid.text,
+          speed(progress).text, (is_last ? duration(now - progress->started) : time_left(progress)).text,
+          is_last ? "in all" : "left");
+}
