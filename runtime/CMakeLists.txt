@@ -10,9 +10,8 @@ add_library(seq_core OBJECT
 )
 target_include_directories(seq_core PUBLIC include .)
 
-# What seqc links into a model's executable, main() included.
-add_library(seq_runtime STATIC
-  $<TARGET_OBJECTS:seq_core>
+# Files, training and the command line: all else in a model's executable but main().
+add_library(seq_commands OBJECT
   data/bytes.c
   data/dataset.c
   data/error.c
@@ -42,7 +41,6 @@ add_library(seq_runtime STATIC
   cli/eval.c
   cli/gradcheck.c
   cli/help.c
-  cli/main.c
   cli/nearest.c
   cli/options.c
   cli/predict.c
@@ -50,8 +48,11 @@ add_library(seq_runtime STATIC
   cli/progress.c
   cli/train.c
 )
-target_include_directories(seq_runtime PUBLIC include .)
-target_link_libraries(seq_runtime PUBLIC PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib Threads::Threads m)
-
+target_link_libraries(seq_commands PUBLIC
+  seq_core PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib Threads::Threads m)
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
 set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
+
+# What seqc links into a model's executable.
+add_library(seq_runtime STATIC cli/main.c)
+target_link_libraries(seq_runtime PUBLIC seq_core seq_commands)

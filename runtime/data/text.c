@@ -84,10 +84,12 @@ static utf8proc_int32_t to_lower(utf8proc_int32_t code, void *context) {
 
 bool seq_text_normalise(SeqText *text, bool lowercase, SeqBytes *scratch) {
   if (!needs_normalising(*text, lowercase)) return true;
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the enum is a set of flags
+  utf8proc_option_t nfc = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
   utf8proc_uint8_t *normal = NULL;
   utf8proc_ssize_t length =
-      utf8proc_map_custom((const utf8proc_uint8_t *)text->start, (utf8proc_ssize_t)text->length, &normal,
-                          UTF8PROC_STABLE | UTF8PROC_COMPOSE, lowercase ? to_lower : NULL, NULL);
+      utf8proc_map_custom((const utf8proc_uint8_t *)text->start, (utf8proc_ssize_t)text->length, &normal, nfc,
+                          lowercase ? to_lower : NULL, NULL);
   scratch->length = 0;
   bool ok = length >= 0 && seq_bytes_append(scratch, normal, (size_t)length);
   free(normal);

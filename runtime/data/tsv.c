@@ -97,7 +97,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
 
     Layout *layout = parser->state;
     if (!layout) {
-      layout = malloc(sizeof *layout + ((size_t)parser->model->port_count * sizeof *layout->columns));
+      layout = calloc(1, sizeof *layout + ((size_t)parser->model->port_count * sizeof *layout->columns));
       parser->state = layout;
       if (!(layout ? find_layout(parser, layout, error) : seq_out_of_memory(error))) return SEQ_READ_FAILED;
       if (layout->has_header) continue;

@@ -20,12 +20,10 @@ FOR_EACH_PROCESSOR static void drain(float *restrict total, float *restrict part
 }
 
 FOR_EACH_PROCESSOR static float sum_of_squares(const float *values, size_t count) {
-  typedef float Lanes
-      __attribute__((vector_size(SEQ_LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
-  Lanes sums = {0};
+  float sums[SEQ_LANES] = {0};
   for (size_t i = 0; i < count; i += SEQ_LANES) {
-    Lanes lanes = *(const Lanes *)(values + i);
-    sums += lanes * lanes;
+#pragma GCC unroll 1 // as a loop, this becomes whole vectors; unrolled, it becomes shuffles
+    for (size_t lane = 0; lane < SEQ_LANES; lane++) sums[lane] += values[i + lane] * values[i + lane];
   }
   float sum = 0;
   for (int lane = 0; lane < SEQ_LANES; lane++) sum += sums[lane];

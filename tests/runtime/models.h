@@ -1,0 +1,46 @@
+// Models made by hand, with ports and weights but no kernels, and ways to look at what is read for them.
+#pragma once
+
+#include "data/dataset.h"
+
+#include <criterion/criterion.h>
+
+#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
+
+// A port of tokens with its axis and the owner of its vocabulary, and a port of numbers.
+#define TOKENS(name_, kind_, axis_, owner, ...)                                                              \
+  {.name = (name_), .kind = SEQ_PORT_##kind_, .width = 1, .axis = (axis_), .vocabulary = (owner), __VA_ARGS__}
+#define NUMBERS(name_, kind_, width_, axis_)                                                                 \
+  {.name = (name_), .kind = SEQ_PORT_##kind_, .width = (width_), .axis = (axis_), .vocabulary = -1}
+#define MODEL_OF(ports_) {.name = "Test", .ports = (ports_), .port_count = COUNT_OF(ports_)}
+
+extern const SeqModel pronouncer; // (word: chars) -> phones: words
+extern const SeqModel tagger;     // (text: words) -> tags: labels along text
+extern const SeqModel classifier; // (text: words) -> kind: label
+extern const SeqModel regressor;  // (x: series[2]) -> y: [3]
+extern const SeqModel generator;  // () -> text: chars
+
+// A model with these weights, whose only port holds a number.
+SeqModel model_with_weights(const SeqWeight *weights, int32_t count);
+// All zeros.
+SeqWeights *weights_for(const SeqModel *model);
+
+// The strings below last until the next call.
+
+// "PLACE: MESSAGE", or the message alone if there is no place.
+const char *error_text(const SeqError *error);
+// A vocabulary's spellings in order, with spaces between.
+const char *spellings(const SeqVocabularies *vocabularies, int32_t port);
+// A file's examples, each as `[a b|1 2]` with a bar between the ports, or else the error.
+const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose);
+// The same for training, with new vocabularies, from a file that is first written unless `content` is NULL.
+const char *read_as(const SeqModel *model, const char *path, const char *content);
+// Vocabularies made from lines of TSV.
+SeqVocabularies *vocabularies_from(const SeqModel *model, const char *content);
+
+// Unlike cr_expect_str_eq, this shows both strings.
+#define EXPECT_TEXT(found, wanted)                                                                           \
+  do {                                                                                                       \
+    const char *found_text = (found);                                                                        \
+    cr_expect_eq(strcmp(found_text, (wanted)), 0, "\nfound:  %s\nwanted: %s", found_text, (wanted));         \
+  } while (0)

@@ -1,0 +1,87 @@
+// Summing shards, clipping and stepping, against the formulas in double precision.
+#include "runtime/models.h"
+#include "train/keys.h"
+#include "train/optimizer.h"
+
+#include <math.h>
+
+TestSuite(optimizer, .timeout = 60);
+
+// Enough to be shared among threads, in slices of unequal length.
+enum { COUNT = 30011, STEPS = 5 };
+static const SeqWeight tensor = {"w", 1, {{COUNT, NULL}, {1, NULL}}, SEQ_INIT_DEFAULT, 0};
+
+static struct {
+  double weight, gradient, mean, square;
+} expected[COUNT];
+
+// Gives each shard a random gradient, and returns the norm of their sum. Some weights miss some steps.
+static double feed(SeqShards *shards, int step) {
+  shards->used_count = shards->count;
+  double squares = 0;
+  for (int i = 0; i < COUNT; i++) {
+    expected[i].gradient = 0;
+    for (int32_t s = 0; s < shards->count && (i + step) % 3 != 0; s++) {
+      float part = roundf(1024 * seq_draw_signed(seq_subkey(step * 8 + s, i))) / 1024; // sums are then exact
+      shards->each[s].gradient.floats[i] += part;
+      expected[i].gradient += part;
+    }
+    squares += expected[i].gradient * expected[i].gradient;
+  }
+  return sqrt(squares);
+}
+
+static void step_expected(const SeqOptimizer *optimizer, int step, double norm) {
+  double scale = optimizer->clip > 0 && norm > optimizer->clip ? optimizer->clip / norm : 1;
+  for (int i = 0; i < COUNT; i++) {
+    double g = scale * expected[i].gradient;
+    expected[i].mean = 0.9 * expected[i].mean + 0.1 * g;
+    expected[i].square = 0.999 * expected[i].square + 0.001 * g * g;
+    double mean = expected[i].mean / (1 - pow(0.9, step));
+    double square = expected[i].square / (1 - pow(0.999, step));
+    expected[i].weight -=
+        optimizer->rate * (optimizer->kind == SEQ_OPTIMIZER_SGD ? g : mean / (sqrt(square) + 1e-8));
+  }
+}
+
+static void check(SeqOptimizer optimizer, int32_t thread_count) {
+  SeqModel model = model_with_weights(&tensor, 1);
+  SeqWeights *weights = weights_for(&model);
+  SeqError error;
+  SeqShards *shards = seq_shards_new(weights, thread_count, &error);
+  for (int32_t s = 0; s < thread_count; s++) {
+    cr_assert(seq_block_reserve(&shards->each[s].gradient, weights->length));
+    memset(shards->each[s].gradient.floats, 0, weights->length * sizeof(float));
+  }
+  memset(expected, 0, sizeof expected);
+  for (int step = 1; step <= STEPS; step++) {
+    double norm = feed(shards, step);
+    double gathered = seq_shards_gather(shards);
+    cr_expect_float_eq(gathered, norm, 1e-6 * norm);
+    cr_assert(seq_optimizer_step(&optimizer, shards, gathered));
+    step_expected(&optimizer, step, norm);
+  }
+  double worst = 0;
+  double largest = 0;
+  for (int i = 0; i < COUNT; i++) {
+    worst = fmax(worst, fabs(weights->values[i] - expected[i].weight));
+    largest = fmax(largest, fabs(expected[i].weight));
+  }
+  cr_expect_lt(worst, 1e-6 * largest, "off by %g of %g", worst, largest);
+  cr_expect_eq(weights->values[COUNT], 0, "the gap after a tensor stays zero");
+  seq_optimizer_release(&optimizer);
+  seq_shards_free(shards);
+  seq_weights_free(weights);
+}
+
+Test(optimizer, sgd) { check((SeqOptimizer){.kind = SEQ_OPTIMIZER_SGD, .rate = 0.5}, 1); }
+Test(optimizer, sgd_clipped) { check((SeqOptimizer){.kind = SEQ_OPTIMIZER_SGD, .rate = 0.5, .clip = 2}, 3); }
+Test(optimizer, sgd_under_the_clip) {
+  check((SeqOptimizer){.kind = SEQ_OPTIMIZER_SGD, .rate = 1, .clip = 1e4}, 2);
+}
+Test(optimizer, adam) { check((SeqOptimizer){.kind = SEQ_OPTIMIZER_ADAM, .rate = 0.01}, 2); }
+
+// So small a gradient is as large as Adam's epsilon, whose place in the formula then shows.
+Test(optimizer, adam_clipped) {
+  check((SeqOptimizer){.kind = SEQ_OPTIMIZER_ADAM, .rate = 0.01, .clip = 1e-6}, 5);
+}

@@ -1,0 +1,260 @@
+// Data files: what ordinary ones give, and what bad ones are told.
+#include "runtime/models.h"
+#include "support/shell.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+TestSuite(reader, .init = scratch_enter, .fini = scratch_leave, .timeout = 60);
+
+static const char clean[] = "[c a f é|K AE F EY][o h|OW]";
+
+Test(reader, every_way_of_saving_a_table_gives_the_same_examples) {
+  static const char *const files[] = {
+      "café\tK AE F EY\noh\tOW\n",
+      "café\tK AE F EY\r\noh\tOW\r\n",
+      "café\tK AE F EY\roh\tOW\r",
+      "\uFEFFcafé\tK AE F EY\n\uFEFFoh\tOW",
+      "cafe\u0301\tK AE F EY\noh\tOW\n",
+      "\n café \t K  AE F EY \n\n \t\noh\tOW\n\n",
+      "café\tK AE F EY\t1\textra\noh\tOW\t\n",
+      "word\tphones\ncafé\tK AE F EY\noh\tOW\n",
+      "\uFEFFid\t Phones \tWORD\r\n1\tK AE F EY\tcafé\r\n2\tOW\toh\r\n",
+  };
+  for (int32_t i = 0; i < COUNT_OF(files); i++) EXPECT_TEXT(read_as(&pronouncer, "a.tsv", files[i]), clean);
+}
+
+Test(reader, every_way_of_saving_json_lines_gives_the_same_examples) {
+  static const char *const files[] = {
+      "{\"word\": \"café\", \"phones\": \"K AE F EY\"}\n{\"word\": \"oh\", \"phones\": \"OW\"}\n",
+      "\uFEFF{\"word\":\"cafe\\u0301\",\"phones\":\" K AE  F "
+      "EY\"}\r\n\r\n{\"phones\":\"OW\",\"word\":\"oh\"}",
+      "{\"Word\": \"café\", \"PHONES\": [\"K\", \"AE\", \"F\", \"EY\"], \"id\": 123456789012345678901234}\n"
+      "{\"word\": \"oh\", \"phones\": \"OW\", \"notes\": {\"a\": null}}\n",
+  };
+  for (int32_t i = 0; i < COUNT_OF(files); i++) EXPECT_TEXT(read_as(&pronouncer, "a.jsonl", files[i]), clean);
+}
+
+Test(reader, a_line_end_may_straddle_two_reads) {
+  // The first line's CR is the last byte of the first 64 KiB.
+  shell_ok("printf 'a\\tA%%65532s\\r\\nb\\r\\n' '' > a.tsv");
+  EXPECT_TEXT(read_as(&pronouncer, "a.tsv", NULL),
+              "a.tsv:2:2: `phones` belongs in column 2, but the line has 1 tab-separated column");
+}
+
+Test(reader, quotes_are_text_and_an_empty_field_is_an_empty_sequence) {
+  EXPECT_TEXT(read_as(&pronouncer, "a.tsv", "\"a\t\"B C\nd\t\n\tE\n"), "[\" a|\"B C][d|][|E]");
+}
+
+Test(reader, a_lone_port_takes_the_whole_line_unless_a_header_names_a_column) {
+  EXPECT_TEXT(read_as(&generator, "a.txt", " a\tb \n\nc\n"), "[a \t b][c]");
+  EXPECT_TEXT(read_as(&generator, "a.txt", "id\ttext\n1\tab\n"), "[a b]");
+}
+
+Test(reader, the_suffix_picks_the_format_through_gzip_and_in_any_case) {
+  write_file("a.tsv", "café\tK AE F EY\noh\tOW\n");
+  write_file("b.JSONL", "{\"word\": \"a\", \"phones\": \"A\"}\n");
+  shell_ok("cp a.tsv plain && cp b.JSONL b.data && gzip a.tsv b.JSONL");
+  EXPECT_TEXT(read_as(&pronouncer, "a.tsv.gz", NULL), clean);
+  EXPECT_TEXT(read_as(&pronouncer, "./plain", NULL), clean);
+  EXPECT_TEXT(read_as(&pronouncer, "b.JSONL.gz", NULL), "[a|A]");
+  EXPECT_TEXT(
+      read_as(&pronouncer, "a.csv", "a,A\n"),
+      "cannot read a.csv: .csv is not a supported format; convert it to tsv, txt or jsonl, or if it is "
+      "one of those, say which with --format");
+
+  SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
+  SeqSource source = {.path = "b.data", .format = seq_format_named(seq_text("jsonl"))};
+  EXPECT_TEXT(read_with(vocabularies, source, SEQ_FOR_TRAINING), "[a|A]");
+  seq_vocabularies_free(vocabularies);
+}
+
+static char last_warning[4096];
+static void note_warning(const SeqError *doubt) {
+  snprintf(last_warning, sizeof last_warning, "%s", error_text(doubt));
+}
+
+static const char *read_tsv(const char *content, SeqHeader header, SeqPurpose purpose) {
+  write_file("a.tsv", content);
+  last_warning[0] = '\0';
+  SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
+  const char *result = read_with(vocabularies, (SeqSource){"a.tsv", NULL, header, note_warning}, purpose);
+  seq_vocabularies_free(vocabularies);
+  return result;
+}
+
+Test(reader, flags_settle_whether_there_is_a_header) {
+  EXPECT_TEXT(read_tsv("word\tphones\n", SEQ_HEADER_ABSENT, SEQ_FOR_TRAINING), "[w o r d|phones]");
+  EXPECT_TEXT(read_tsv("word\tsounds\na\tA\n", SEQ_HEADER_PRESENT, SEQ_FOR_TRAINING),
+              "a.tsv:1: the header has no column `phones`");
+  EXPECT_TEXT(read_tsv("word\tphones\tword\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
+              "a.tsv:1: the header names `word` twice");
+  EXPECT_TEXT(read_tsv("word\tphones\na\tA\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A]");
+  EXPECT_TEXT(last_warning, "");
+}
+
+Test(reader, a_first_line_that_could_be_either_gets_a_warning) {
+  EXPECT_TEXT(read_tsv("word\tW ER D\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[w o r d|W ER D]");
+  EXPECT_TEXT(last_warning,
+              "a.tsv:1: this line names `word` and is read as data, since it does not name every "
+              "port; --header or --no-header settles it");
+  EXPECT_TEXT(read_tsv("word\na\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a|]");
+  EXPECT_TEXT(last_warning,
+              "a.tsv:1: this line names `word` and is read as a header; --header or --no-header settles it");
+}
+
+Test(reader, prediction_ignores_the_output) {
+  EXPECT_TEXT(read_tsv("ab\tA B\nc\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a b|][c|]");
+  EXPECT_TEXT(read_tsv("phones\tword\nA B\tab\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a b|]");
+}
+
+Test(reader, labels) {
+  EXPECT_TEXT(read_as(&tagger, "a.tsv", "a b\tX Y\n"), "[a b|X Y]");
+  EXPECT_TEXT(read_as(&tagger, "a.jsonl", "{\"text\": \"a b\", \"tags\": [\"X\", 7]}"), "[a b|X 7]");
+  EXPECT_TEXT(
+      read_as(&classifier, "a.jsonl", "{\"text\": \"a\", \"kind\": 1}\n{\"text\": \"\", \"kind\": true}"),
+      "[a|1][|true]");
+  SeqVocabularies *vocabularies = vocabularies_from(&classifier, "a\t very good \nb\tbad\n");
+  cr_expect_eq(seq_vocabulary_find(seq_vocabulary_of(vocabularies, 1), seq_text("very good")), 1);
+  seq_vocabularies_free(vocabularies);
+}
+
+Test(reader, numbers_are_json_or_plain) {
+  static const char *const lines[] = {"[[1, 2], [-3.5, 4e2]]\t[5, 6, 7]", "1 2 -3.5 4e2\t5 6 7",
+                                      "1,2,-3.5,400\t5, 6, 7", "1 2; -3.5,4E+2\t+5 6. 7"};
+  for (int32_t i = 0; i < COUNT_OF(lines); i++)
+    EXPECT_TEXT(read_as(&regressor, "a.tsv", lines[i]), "[1 2 -3.5 400|5 6 7]");
+  EXPECT_TEXT(read_as(&regressor, "a.tsv", "\t1 2 3\n[]\t1 2 3\n"), "[|1 2 3][|1 2 3]");
+  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[1, 2.5]], \"y\": [3, 4, 5]}"), "[1 2.5|3 4 5]");
+
+  static const SeqPort narrow_ports[] = {NUMBERS("x", SERIES, 1, 0), NUMBERS("y", VECTOR, 1, -1)};
+  static const SeqModel narrow = MODEL_OF(narrow_ports);
+  EXPECT_TEXT(read_as(&narrow, "a.jsonl", "{\"x\": [1, 2], \"y\": 3}\n{\"x\": [[4]], \"y\": [5]}"),
+              "[1 2|3][4|5]");
+}
+
+Test(reader, bad_lines_are_named_with_their_place) {
+  static const struct {
+    const SeqModel *model;
+    const char *path, *content, *message;
+  } cases[] = {
+      {&pronouncer, "a.tsv", "\n \n", "a.tsv holds no examples"},
+      {&pronouncer, "a.tsv", "word\tphones\n", "a.tsv holds no examples"},
+      {&pronouncer, "a.tsv", "a\tA\n\nné B\n",
+       "a.tsv:3:5: `phones` belongs in column 2, but the line has 1 tab-separated column"},
+      {&pronouncer, "a.tsv", "a\tA\néa\xE9\tB\n",
+       "a.tsv:2:3: byte 0xE9 is not valid UTF-8; convert the file to UTF-8"},
+      {&pronouncer, "a.tsv", "a\t\xED\xA0\x80\n",
+       "a.tsv:1:3: byte 0xED is not valid UTF-8; convert the file to UTF-8"},
+      {&tagger, "a.tsv", "a b c\tX Y\n",
+       "a.tsv:1:7: `tags` has 2 positions, but lies along `text`, which has 3"},
+      {&tagger, "a.jsonl", "{\"text\": \"\", \"tags\": []}", "a.jsonl holds no label for `tags`"},
+      {&classifier, "a.tsv", "a\t \n", "a.tsv:1:3: `kind` has an empty label"},
+      {&regressor, "a.tsv", "1 2\t1 2\n", "a.tsv:1:5: `y` needs 3 numbers, found 2"},
+      {&regressor, "a.tsv", "1 2 3\t1 2 3\n",
+       "a.tsv:1:1: `x` needs 2 numbers at each position, found 1 at position 2"},
+      {&regressor, "a.tsv", "1 2; 3 4 5\t1 2 3\n",
+       "a.tsv:1:6: `x` needs 2 numbers at each position, found 3 at position 2"},
+      {&regressor, "a.tsv", "1 2x\t1 2 3\n", "a.tsv:1:3: `x` needs a number, found `2x`"},
+      {&regressor, "a.tsv", "1 2\t1,,3\n", "a.tsv:1:7: `y` lacks a number here"},
+      {&regressor, "a.tsv", "1,5 2,5\t1 2 3\n",
+       "a.tsv:1:3: `x` needs a number, found `5 2`; separate by commas or by spaces, and write decimals as "
+       "1.5"},
+      {&regressor, "a.tsv", "1 nan\t1 2 3\n",
+       "a.tsv:1:3: `x` holds nan, which is not finite as a 32-bit float"},
+      {&regressor, "a.tsv", "1 2\t[1, 2, 1e39]\n",
+       "a.tsv:1:5: `y` holds 1e+39, which is not finite as a 32-bit float"},
+      {&regressor, "a.tsv", "1 2\t[1, 2 3]\n", "a.tsv:1:11: invalid JSON: ']' expected near '3'"},
+      {&regressor, "a.jsonl", "{\"x\": [[1, NaN]]}", "a.jsonl:1:14: invalid JSON: invalid token near 'NaN'"},
+      {&regressor, "a.jsonl", "{\"x\": [[1, null]], \"y\": []}", "a.jsonl:1: `x` needs a number, found null"},
+      {&regressor, "a.jsonl", "{\"x\": [1, 2], \"y\": []}",
+       "a.jsonl:1: `x` needs an array of numbers at each position, found a number"},
+      {&regressor, "a.jsonl", "{\"x\": [[1]], \"y\": []}",
+       "a.jsonl:1: `x` needs 2 numbers at each position, found 1 at position 1"},
+      {&pronouncer, "a.jsonl", "\n{\"word\": \"a\"}", "a.jsonl:2: the object has no key `phones`"},
+      {&pronouncer, "a.jsonl", "{\"word\": 1, \"phones\": \"\"}",
+       "a.jsonl:1: `word` needs a string, found a number"},
+      {&pronouncer, "a.jsonl", "{\"word\": \"\\u0000\"}",
+       "a.jsonl:1:17: a string holds \\u0000, which is no text"},
+      {&pronouncer, "a.jsonl", "[1]",
+       "a.jsonl:1: each line must be an object with a key for each port, found an array"},
+  };
+  for (int32_t i = 0; i < COUNT_OF(cases); i++)
+    EXPECT_TEXT(read_as(cases[i].model, cases[i].path, cases[i].content), cases[i].message);
+}
+
+Test(reader, bad_files_are_named) {
+  shell_ok("printf 'a\\tA\\nb\\0\\tB\\n' > nul.tsv && mkdir folder && printf 'a\\tA\\n' | gzip > whole.gz && "
+           "head -c -4 whole.gz > cut.gz && (head -c -8 whole.gz && printf 12345678) > corrupt.gz");
+  EXPECT_TEXT(read_as(&pronouncer, "nul.tsv", NULL),
+              "nul.tsv:2:2: found a NUL byte; data must be UTF-8 text");
+  EXPECT_TEXT(read_as(&pronouncer, "none.tsv", NULL), "cannot read none.tsv: No such file or directory");
+  EXPECT_TEXT(read_as(&pronouncer, "folder", NULL), "cannot read folder: Is a directory");
+  EXPECT_TEXT(read_as(&pronouncer, "cut.gz", NULL), "cut.gz:2: the gzip data is truncated");
+  EXPECT_TEXT(read_as(&pronouncer, "corrupt.gz", NULL), "corrupt.gz:1: the gzip data is corrupt");
+}
+
+Test(reader, an_unseen_word_is_unknown_but_an_unseen_label_is_an_error) {
+  SeqVocabularies *vocabularies = vocabularies_from(&tagger, "a b\tX Y\n");
+  write_file("a.tsv", "a z\tY X\n");
+  write_file("b.tsv", "a b\tX Z\n");
+  EXPECT_TEXT(read_with(vocabularies, (SeqSource){.path = "a.tsv"}, SEQ_FOR_TRAINING), "[a <unk>|Y X]");
+  EXPECT_TEXT(read_with(vocabularies, (SeqSource){.path = "b.tsv"}, SEQ_FOR_TRAINING),
+              "b.tsv:1:7: `tags` has the label `Z`, which the training data did not");
+  seq_vocabularies_free(vocabularies);
+}
+
+Test(reader, a_reference_keeps_the_words_that_the_vocabulary_lacks) {
+  SeqVocabularies *vocabularies = vocabularies_from(&pronouncer, "a\tA\n");
+  write_file("a.tsv", "a\t A  Z \n");
+  SeqDataset data = {.model = &pronouncer};
+  SeqError error;
+  cr_assert(
+      seq_dataset_load(&data, (SeqSource){.path = "a.tsv"}, SEQ_FOR_EVALUATION, 1, vocabularies, &error));
+  cr_expect(seq_text_equal(seq_dataset_references(&data)[0], seq_text("A Z")));
+  seq_dataset_release(&data);
+  seq_vocabularies_free(vocabularies);
+}
+
+Test(reader, long_and_short_examples_survive_each_other_in_memory) {
+  shell_ok("for n in 3 100000 5 20000 1; do seq -s ' ' $((2 * n)) | tr -d '\\n'; printf '\\t%%s 0 0\\n' $n; "
+           "done > a.tsv");
+  SeqVocabularies *vocabularies = seq_vocabularies_new(&regressor);
+  SeqDataset data = {.model = &regressor};
+  SeqError error;
+  cr_assert(seq_dataset_load(&data, (SeqSource){.path = "a.tsv"}, SEQ_FOR_TRAINING, SEQ_ALL_EXAMPLES,
+                             vocabularies, &error));
+  cr_expect_eq(data.count, 5);
+  for (int32_t i = 0; i < data.count; i++) {
+    const SeqExample *example = &seq_dataset_examples(&data)[i];
+    int32_t length = example->fields[0].length;
+    cr_expect_eq(example->id, (uint32_t)i);
+    cr_expect_eq((float)length, example->fields[1].numbers[0]);
+    cr_expect_eq(example->fields[0].numbers[2 * length - 1], (float)(2 * length));
+  }
+  seq_dataset_release(&data);
+  seq_vocabularies_free(vocabularies);
+}
+
+Test(reader, a_pipe_gives_what_has_arrived_without_waiting_for_more) {
+  cr_assert_eq(mkfifo("pipe", 0600), 0);
+  int writer = open("pipe", O_RDWR);
+  SeqVocabularies *vocabularies = vocabularies_from(&pronouncer, "abc\tA\n");
+  SeqError error;
+  SeqReader *reader = seq_reader_open((SeqSource){.path = "pipe"}, SEQ_FOR_PREDICTION, vocabularies, &error);
+  SeqRecord record;
+  dprintf(writer, "word\tphones\na\n\nab");
+  cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_ONE);
+  cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_BLANK);
+  cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_LATER);
+  dprintf(writer, "c\r");
+  cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_ONE);
+  cr_expect_eq(record.fields[0].length, 3);
+  dprintf(writer, "\n");
+  cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_LATER);
+  close(writer);
+  cr_expect_eq(seq_reader_next(reader, true, &record, &error), SEQ_READ_END);
+  seq_reader_close(reader);
+  seq_vocabularies_free(vocabularies);
+}
