@@ -4,7 +4,6 @@
 #include "train/synthetic.h"
 #include "train/trainer.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -46,7 +45,7 @@ static bool report(const Options *options, const Instance *instance, SeqBytes *t
   double median = (seconds[(count - 1) / 2] + seconds[count / 2]) / 2;
   // clang-format off
   json_t *figures = json_pack("{s:o, s:f, s:I, s:i, s:i, s:i, s:I}",
-      "positions_per_second", json_finite(round((double)positions / median)),
+      "positions_per_second", json_finite((double)positions / median),
       "seconds_per_update", median,
       "updates", (json_int_t)count,
       "length", options->length.count,

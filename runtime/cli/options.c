@@ -13,6 +13,8 @@ static const Flag settings[] = {SEQ_SETTINGS(AS_FLAG){0}};
 
 #define AS_NAME(id, name) name,
 static const char *const optimizer_names[] = {SEQ_OPTIMIZERS(AS_NAME) NULL};
+#define AS_CHOICE(id, name) " or " name
+static const char *const optimizer_choices = &SEQ_OPTIMIZERS(AS_CHOICE)[sizeof " or " - 1];
 
 static bool parse_amount(const char *text, double *amount) {
   char *end = NULL;
@@ -50,14 +52,12 @@ static bool parse_optimizer(const char *text, SeqOptimizerKind *kind) {
 
 // Returns NULL, or else what the text should have been.
 static const char *parse_value(ValueType type, Value *value) {
-#define AS_LISTED(id, name) " `" name "`"
   const char *text = value->text;
   switch (type) {
   case VALUE_COUNT: return parse_count(text, &value->count) ? NULL : "a whole number from 1 to 2147483647";
   case VALUE_WHOLE: return parse_whole(text, &value->whole) ? NULL : "a whole number, 0 or more";
   case VALUE_AMOUNT: return parse_amount(text, &value->amount) ? NULL : "a number, 0 or more";
-  case VALUE_OPTIMIZER:
-    return parse_optimizer(text, &value->optimizer) ? NULL : "one of" SEQ_OPTIMIZERS(AS_LISTED);
+  case VALUE_OPTIMIZER: return parse_optimizer(text, &value->optimizer) ? NULL : optimizer_choices;
   case VALUE_INITIALISER:
     return seq_initialiser_parse(text, &value->initialiser)
                ? NULL
