@@ -15,13 +15,12 @@ static const json_t *find_value(json_t *object, const char *name) {
 
 static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
+  if (seq_text_trim(line->text).start[0] != '{')
+    return seq_fail_at(error, line, NULL, "each line must be one JSON object, with a key for each port");
   json_decref(parser->state);
   json_t *object = seq_json_parse(line, line->text, error);
   parser->state = object;
   if (!object) return false;
-  if (!json_is_object(object))
-    return seq_fail_at(error, line, NULL, "each line must be an object with a key for each port, found %s",
-                       seq_json_kind(object));
   for (int32_t port = 0; port < parser->port_count; port++) {
     const char *name = parser->model->ports[port].name;
     cells[port] = (SeqCell){.line = line, .json = find_value(object, name)};

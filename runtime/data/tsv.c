@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { NO_COLUMN = -1 };
+enum { NO_COLUMN = -1, MOST_TITLE_LINES = 20 };
 
 typedef struct {
   bool has_header;
@@ -67,6 +67,40 @@ static bool find_layout(const SeqParser *parser, Layout *layout, SeqError *error
   return true;
 }
 
+static bool has_name(SeqText line, const char *name, bool in_quotes) {
+  for (SeqText cell; seq_text_take_until(&line, '\t', &cell);) {
+    if (in_quotes) {
+      if (cell.length < 2 || cell.start[0] != '"' || cell.start[cell.length - 1] != '"') continue;
+      cell = (SeqText){cell.start + 1, cell.length - 2};
+    }
+    if (seq_text_is_name(cell, name)) return true;
+  }
+  return false;
+}
+
+static bool names_every_port(const SeqParser *parser, bool in_quotes) {
+  for (int32_t port = 0; port < parser->model->port_count; port++)
+    if (!has_name(parser->line.text, parser->model->ports[port].name, in_quotes)) return false;
+  return true;
+}
+
+// A header that is under a title or in quotes would pass for an example, and its columns be taken in the
+// wrong order.
+static bool check_for_missed_header(const SeqParser *parser, SeqError *error) {
+  const SeqLine *line = &parser->line;
+  if (parser->source.header != SEQ_HEADER_DETECT || parser->model->port_count == 1 ||
+      line->number > MOST_TITLE_LINES + 1)
+    return true;
+  if (names_every_port(parser, false))
+    return seq_fail_at(
+        error, line, NULL,
+        "a header must come first; remove the lines above it, or if this is data, pass --no-header");
+  if (names_every_port(parser, true))
+    return seq_fail_at(error, line, NULL,
+                       "this header is in quotes, which TSV reads as text; save the file without quoting");
+  return true;
+}
+
 static bool split_line(const SeqParser *parser, const Layout *layout, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
   if (parser->model->port_count == 1 && !layout->has_header) {
@@ -102,6 +136,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
       if (!(layout ? find_layout(parser, layout, error) : seq_out_of_memory(error))) return SEQ_READ_FAILED;
       if (layout->has_header) continue;
     }
+    if (!layout->has_header && !check_for_missed_header(parser, error)) return SEQ_READ_FAILED;
     return split_line(parser, layout, cells, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
   }
 }

@@ -8,7 +8,7 @@
 
 json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error) {
   // As reals, integers too large for 64 bits are no error in a key that nothing reads.
-  size_t flags = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES;
+  size_t flags = JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES;
   json_error_t flaw;
   json_t *value = json_loadb(text.start, text.length, flags, &flaw);
   if (value) return value;
@@ -21,7 +21,7 @@ json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error) {
   return NULL;
 }
 
-const char *seq_json_kind(const json_t *value) {
+static const char *kind_of(const json_t *value) {
   if (json_is_object(value)) return "an object";
   if (json_is_array(value)) return "an array";
   if (json_is_string(value)) return "a string";
@@ -32,7 +32,7 @@ const char *seq_json_kind(const json_t *value) {
 static bool wrong_kind(const SeqCell *cell, const SeqPort *port, const char *wanted, const json_t *found,
                        SeqError *error) {
   return seq_fail_at(error, cell->line, cell->text.start, "`%s` needs %s, found %s", port->name, wanted,
-                     seq_json_kind(found));
+                     kind_of(found));
 }
 
 // Tokens

@@ -20,5 +20,3 @@ bool seq_read_numbers(const SeqCell *cell, const SeqPort *port, SeqBytes *number
 
 // Parses `text`, a part of `line`. NULL on failure.
 json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error);
-// "a string", "an array" and so on, for messages.
-const char *seq_json_kind(const json_t *value);

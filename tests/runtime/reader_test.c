@@ -104,6 +104,16 @@ Test(reader, a_first_line_that_could_be_either_gets_a_warning) {
               "a.tsv:1: this line names `word` and is read as a header; --header or --no-header settles it");
 }
 
+Test(reader, a_header_under_a_title_or_in_quotes_is_not_taken_for_data) {
+  const char *titled = "Report\t\n\nPhones\tWord\nA\ta\n";
+  EXPECT_TEXT(
+      read_tsv(titled, SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
+      "a.tsv:3: a header must come first; remove the lines above it, or if this is data, pass --no-header");
+  EXPECT_TEXT(read_tsv(titled, SEQ_HEADER_ABSENT, SEQ_FOR_TRAINING), "[R e p o r t|][P h o n e s|Word][A|a]");
+  EXPECT_TEXT(read_tsv("\"word\"\t\"phones\"\n\"a\"\t\"A\"\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
+              "a.tsv:1: this header is in quotes, which TSV reads as text; save the file without quoting");
+}
+
 Test(reader, prediction_ignores_the_output) {
   EXPECT_TEXT(read_tsv("ab\tA B\nc\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a b|][c|]");
   EXPECT_TEXT(read_tsv("phones\tword\nA B\tab\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a b|]");
@@ -178,7 +188,7 @@ Test(reader, bad_lines_are_named_with_their_place) {
       {&pronouncer, "a.jsonl", "{\"word\": \"\\u0000\"}",
        "a.jsonl:1:17: a string holds \\u0000, which is no text"},
       {&pronouncer, "a.jsonl", "[1]",
-       "a.jsonl:1: each line must be an object with a key for each port, found an array"},
+       "a.jsonl:1: each line must be one JSON object, with a key for each port"},
   };
   for (int32_t i = 0; i < COUNT_OF(cases); i++)
     EXPECT_TEXT(read_as(cases[i].model, cases[i].path, cases[i].content), cases[i].message);
