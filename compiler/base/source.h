@@ -1,0 +1,40 @@
+// Source text, and places in it.
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+  const char *name;
+  const char *text; // ends in a NUL, and may hold others
+  int length;
+  bool is_prelude;
+} Source;
+
+// Bytes from `start` up to `end`.
+typedef struct {
+  const Source *source;
+  int start, end;
+} Span;
+
+typedef struct CallSite {
+  Span span;
+  const char *callee;
+  const struct CallSite *caller;
+} CallSite;
+
+// A span in a definition, with the chain of calls that reached it.
+typedef struct {
+  Span span;
+  const CallSite *call;
+} Origin;
+
+// Both count from 1. A column counts characters.
+typedef struct {
+  int line, column;
+  int line_start, line_end; // bytes, without the line end
+} Location;
+
+Location locate(Span span);
+
+// The innermost part of an origin that lies outside the prelude.
+Origin outside_prelude(Origin origin);
