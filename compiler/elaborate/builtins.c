@@ -1,0 +1,193 @@
+// The table of built-in names, and what is common to calling them.
+#include "elaborate/builtins.h"
+
+#include <string.h>
+
+static const Builtin builtins[] = {
+    {"dense",
+     run_dense,
+     1,
+     NO_LIMIT,
+     {"bias", "init"},
+     .least_settings = 1,
+     .most_settings = 1,
+     .holds_weights = true},
+    {"embed", run_embed, 1, 1, {"init"}, .least_settings = 1, .most_settings = 1, .holds_weights = true},
+    {"sigmoid", run_elementwise, 1, 1, .op = OP_SIGMOID},
+    {"tanh", run_elementwise, 1, 1, .op = OP_TANH},
+    {"relu", run_relu, 1, 1, .op = OP_MAX},
+    {"exp", run_elementwise, 1, 1, .op = OP_EXP},
+    {"log", run_elementwise, 1, 1, .op = OP_LOG},
+    {"sqrt", run_elementwise, 1, 1, .op = OP_SQRT},
+    {"abs", run_elementwise, 1, 1, .op = OP_ABS},
+    {"sin", run_elementwise, 1, 1, .op = OP_SIN},
+    {"cos", run_elementwise, 1, 1, .op = OP_COS},
+    {"erf", run_elementwise, 1, 1, .op = OP_ERF},
+    {"floor", run_elementwise, 1, 1, .op = OP_FLOOR},
+    {"detach", run_elementwise, 1, 1, .op = OP_DETACH},
+    {"min", run_extreme, 1, 2, {"over"}, .op = OP_MIN},
+    {"max", run_extreme, 1, 2, {"over"}, .op = OP_MAX},
+    {"sum", run_sum, 1, 1, .options = {"over"}},
+    {"mean", run_mean, 1, 1, .options = {"over"}},
+    {"softmax", run_softmax, 1, 1, .options = {"over"}},
+    {"log_softmax", run_log_softmax, 1, 1, .options = {"over"}},
+    {"cumsum", run_cumsum, 1, 1, .options = {"over"}},
+    {"dot", run_dot, .least = 2, .most = 2},
+    {"outer", run_outer, .least = 2, .most = 2},
+    {"concat", run_concat, .least = 1, .most = NO_LIMIT},
+    {"transpose", run_transpose, .least = 1, .most = 1},
+    {"reshape", run_reshape, 1, 1, .least_settings = 1, .most_settings = 2},
+    {"one_hot", run_one_hot, .least = 1, .most = 1},
+    {"size", run_size, .least = 1, .most = 1},
+    {"first", run_move, 1, 1, {"over"}, .op = OP_FIRST},
+    {"last", run_move, 1, 1, {"over"}, .op = OP_LAST},
+    {"reverse", run_move, 1, 1, {"over"}, .op = OP_REVERSE},
+    {"shift", run_move, 2, 2, {"over"}, .op = OP_SHIFT},
+    {"length", run_measure, 1, 1, {"over"}, .op = OP_LENGTH},
+    {"position", run_measure, 1, 1, {"over"}, .op = OP_POSITION},
+    {"previous", run_previous, .least = 1, .most = 1},
+    {"dropout", run_dropout, 2, 2, .options = {"locked"}},
+    {"noise", run_noise, .least = 1, .most = 1},
+    {"cross_entropy", run_cross_entropy, .least = 2, .most = 2},
+    {"uniform", run_uniform, .least = 1, .most = 1},
+    {"normal", run_normal, .least = 1, .most = 1},
+};
+
+static const struct {
+  const char *name;
+  Value value;
+} constants[] = {
+    {"true", {.kind = VALUE_CONSTANT, .number = 1}},
+    {"false", {.kind = VALUE_CONSTANT, .number = 0}},
+    {"none", {.kind = VALUE_NONE}},
+    {"glorot", {.kind = VALUE_INITIALISER, .init = SEQ_INIT_GLOROT}},
+    {"orthogonal", {.kind = VALUE_INITIALISER, .init = SEQ_INIT_ORTHOGONAL}},
+    {"identity", {.kind = VALUE_INITIALISER, .init = SEQ_INIT_IDENTITY}},
+};
+
+Value builtin_value(Site site, const char *name) {
+  for (int i = 0; i < COUNT_OF(builtins); i++)
+    if (!strcmp(builtins[i].name, name))
+      return (Value){.kind = VALUE_DEFINITION,
+                     .closure =
+                         NEW(site.e->arena, Closure, .name = builtins[i].name, .builtin = &builtins[i])};
+  for (int i = 0; i < COUNT_OF(constants); i++)
+    if (!strcmp(constants[i].name, name)) return constants[i].value;
+  if (strcmp(name, "training") != 0) return FAILED;
+  return tensor_value(make(graph_at(site), NODE(OP_TRAINING, .shape = NUMBER_SHAPE)));
+}
+
+void offer_builtins(Suggestion *nearest) {
+  for (int i = 0; i < COUNT_OF(builtins); i++) suggestion_offer(nearest, builtins[i].name);
+  for (int i = 0; i < COUNT_OF(constants); i++) suggestion_offer(nearest, constants[i].name);
+  suggestion_offer(nearest, "training");
+}
+
+const Value *builtin_settings(Site site, const Builtin *builtin, Arguments arguments) {
+  if (arguments.count < builtin->least_settings || arguments.count > builtin->most_settings) {
+    if (!builtin->most_settings)
+      ERROR(site, "`%s` takes no settings", builtin->name);
+    else
+      ERROR(site, "`%s` takes %s in square brackets: `%s[%s](...)`", builtin->name,
+            builtin->most_settings > 1 ? "a shape" : "one size", builtin->name,
+            builtin->most_settings > 1 ? "M, N" : "N");
+    return NULL;
+  }
+  Value *values = NEW_ARRAY(site.e->arena, Value, arguments.count + 1);
+  EACH(argument, arguments) {
+    Size size;
+    if (!as_size(site_of(site, argument.value), evaluate(site, argument.value), &size)) return NULL;
+    values[argument_index] = (Value){.kind = VALUE_SIZE, .size = size};
+  }
+  return values;
+}
+
+static bool take_option(Call *call, Argument argument) {
+  const Builtin *builtin = call->builtin;
+  Site site = {call->site.e, call->site.slot, argument.name.span};
+  Suggestion nearest = {.wanted = argument.name.text};
+  for (int i = 0; i < MAX_OPTIONS && builtin->options[i]; i++) {
+    suggestion_offer(&nearest, builtin->options[i]);
+    if (strcmp(builtin->options[i], argument.name.text) != 0) continue;
+    bool again = call->options[i];
+    if (again) ERROR(site, "`%s` is given twice", argument.name.text);
+    call->options[i] = argument.value;
+    return !again;
+  }
+  add_suggestion(ERROR(site, "`%s` has no option `%s`", builtin->name, argument.name.text), nearest);
+  return false;
+}
+
+Value call_builtin(Site site, const Expr *expr, const Closure *closure, Instance *instance) {
+  const Builtin *builtin = closure->builtin;
+  Call call = {.site = site, .builtin = builtin, .settings = closure->settings, .instance = instance};
+  if (!call.settings && !(call.settings = builtin_settings(site, builtin, (Arguments){0}))) return FAILED;
+  EACH(argument, expr->arguments) {
+    if (!argument.name.text)
+      PUSH(site.e->arena, call.arguments, argument.value);
+    else if (!take_option(&call, argument))
+      return FAILED;
+  }
+  int count = call.arguments.count, bound = count < builtin->least ? builtin->least : builtin->most;
+  if (count >= builtin->least && count <= builtin->most) return builtin->run(&call);
+  const char *side = builtin->least == builtin->most ? "" : count < bound ? "at least " : "at most ";
+  Diagnostic *error = ERROR(site, "`%s` takes %s%d input%s, found %d", builtin->name, side, bound,
+                            bound == 1 ? "" : "s", count);
+  if (count > bound && builtin->options[0])
+    add_help(error, "an option is given by name: `%s: ...`", builtin->options[0]);
+  return FAILED;
+}
+
+Value argument_value(const Call *call, int index) {
+  return evaluate(call->site, call->arguments.items[index]);
+}
+
+Node *argument_tensor(const Call *call, int index) {
+  return as_tensor(argument_site(call, index), argument_value(call, index));
+}
+
+Node *argument_of_rank(const Call *call, int index, int rank) {
+  Node *node = argument_tensor(call, index);
+  if (!node || node->shape.rank == rank) return node;
+  ERROR(argument_site(call, index), "`%s` needs a %s, but this is %s", call->builtin->name,
+        rank == 1 ? "vector" : "matrix",
+        node->shape.rank ? shape_text(call->site.e->graph, node->shape) : "a number");
+  return NULL;
+}
+
+Value argument_token(const Call *call, int index) {
+  Value value = argument_value(call, index);
+  if (value.kind == VALUE_TOKEN || value.kind == VALUE_FAILED) return value;
+  ERROR(argument_site(call, index), "`%s` needs a token, but this is %s", call->builtin->name,
+        describe(call->site, value));
+  return FAILED;
+}
+
+static bool add_piece(const Call *call, Site site, Value value, Nodes *pieces) {
+  if (value.kind == VALUE_FAMILY) {
+    EACH(member, value.family->members)
+      if (!add_piece(call, site, through_view(site, read_slot(site, member), value.view), pieces))
+        return false;
+    return true;
+  }
+  Node *node = as_tensor(site, value);
+  if (node && node->shape.rank == 2)
+    add_help(ERROR(site, "`%s` takes vectors and numbers, but this is %s", call->builtin->name,
+                   describe(site, value)),
+             "make it a vector with `reshape[N]`");
+  if (!node || node->shape.rank == 2) return false;
+  PUSH(site.e->arena, *pieces, node);
+  return true;
+}
+
+Node *join_arguments(const Call *call) {
+  Nodes pieces = {0};
+  bool ok = true;
+  for (int i = 0; i < call->arguments.count; i++)
+    ok &= add_piece(call, argument_site(call, i), argument_value(call, i), &pieces);
+  if (ok && !pieces.count)
+    ERROR(call->site, "`%s` has nothing to join, as the family is empty", call->builtin->name);
+  if (!ok || !pieces.count) return NULL;
+  Node *joined = make_concat(graph_at(call->site), pieces);
+  return check_length(call->site, joined->shape) ? joined : NULL;
+}

@@ -1,0 +1,59 @@
+// The functions that the language has built in. Each is written with the primitive operations, so none has
+// a kernel or a derivative of its own.
+#pragma once
+
+#include "elaborate/elaborator.h"
+
+enum { MAX_OPTIONS = 2, NO_LIMIT = 1 << 30 };
+
+typedef struct {
+  Site site;
+  const Builtin *builtin;
+  const Value *settings;
+  Instance *instance; // for one that holds weights
+  LIST(const Expr *) arguments;
+  const Expr *options[MAX_OPTIONS]; // in the builtin's order, NULL where left out
+} Call;
+
+struct Builtin {
+  const char *name;
+  Value (*run)(Call *call);
+  int least, most; // arguments without a name
+  const char *options[MAX_OPTIONS];
+  Op op;                             // for a `run` that serves several
+  int least_settings, most_settings; // all are sizes
+  bool holds_weights;
+};
+
+// FAILED, with nothing reported, if nothing has that name.
+Value builtin_value(Site site, const char *name);
+void offer_builtins(Suggestion *nearest);
+// Ends with a FAILED value.
+const Value *builtin_settings(Site site, const Builtin *builtin, Arguments arguments);
+Value call_builtin(Site site, const Expr *expr, const Closure *closure, Instance *instance);
+
+static inline Site argument_site(const Call *call, int index) {
+  return site_of(call->site, call->arguments.items[index]);
+}
+Value argument_value(const Call *call, int index);
+Node *argument_tensor(const Call *call, int index);
+// One with exactly this rank.
+Node *argument_of_rank(const Call *call, int index, int rank);
+// FAILED unless it is a token.
+Value argument_token(const Call *call, int index);
+// All the arguments, and all members of those that are families, end to end.
+Node *join_arguments(const Call *call);
+
+// vectors.c
+Value run_elementwise(Call *call), run_relu(Call *call), run_dot(Call *call), run_outer(Call *call),
+    run_concat(Call *call), run_transpose(Call *call), run_reshape(Call *call), run_one_hot(Call *call),
+    run_size(Call *call), run_dense(Call *call), run_embed(Call *call), run_uniform(Call *call),
+    run_normal(Call *call), run_dropout(Call *call), run_noise(Call *call);
+
+// reductions.c
+Value run_sum(Call *call), run_mean(Call *call), run_extreme(Call *call), run_softmax(Call *call),
+    run_log_softmax(Call *call), run_cumsum(Call *call), run_cross_entropy(Call *call), run_move(Call *call),
+    run_measure(Call *call), run_previous(Call *call);
+Node *cross_entropy(Graph *graph, Node *logits, Node *token);
+// 1 if the first of the largest logits is the token's.
+Node *is_likeliest(Graph *graph, Node *logits, Node *token);

@@ -1,0 +1,394 @@
+// Calls: binds settings and arguments, and holds each kind of definition to its rules.
+#include "elaborate/builtins.h"
+
+#include <string.h>
+
+enum { MAX_CALL_DEPTH = 256 };
+
+static const char *plural(int count) { return count == 1 ? "" : "s"; }
+
+static int find_setting(Arguments declared, const char *name) {
+  EACH(setting, declared)
+    if (!strcmp(setting.name.text, name)) return setting_index;
+  return -1;
+}
+
+static Value evaluate_setting(Site site, const Expr *expr) {
+  Value value = evaluate(site, expr);
+  if (value.kind != VALUE_TENSOR && value.kind != VALUE_TOKEN && value.kind != VALUE_FAMILY) return value;
+  ERROR(site_of(site, expr),
+        "a setting is a number or a definition that is known at compile time, but this is %s",
+        describe(site, value));
+  return FAILED;
+}
+
+// Which argument gives each setting.
+static const Expr **match_settings(Site site, const Closure *closure, Arguments arguments) {
+  Arguments declared = closure->definition->settings;
+  const Expr **given = NEW_ARRAY(site.e->arena, const Expr *, declared.count);
+  EACH(argument, arguments) {
+    const char *name = argument.name.text;
+    int index = name ? find_setting(declared, name) : argument_index;
+    Site here = name ? (Site){site.e, site.slot, argument.name.span} : site_of(site, argument.value);
+    if (index < 0) {
+      Suggestion nearest = {.wanted = name};
+      EACH(setting, declared) suggestion_offer(&nearest, setting.name.text);
+      add_suggestion(ERROR(here, "`%s` has no setting `%s`", closure->name, name), nearest);
+    } else if (index >= declared.count) {
+      ERROR(here, "`%s` takes %d setting%s, found %d", closure->name, declared.count, plural(declared.count),
+            arguments.count);
+    } else if (given[index]) {
+      ERROR(here, "the setting `%s` is given twice", declared.items[index].name.text);
+    } else {
+      given[index] = argument.value;
+      continue;
+    }
+    return NULL;
+  }
+  return given;
+}
+
+// A default is written in the definition's file, and may use the settings before it.
+static Value evaluate_default(Site site, const Closure *closure, const Value *earlier, int index) {
+  Elaborator *e = site.e;
+  Instance *scope = NEW(e->arena, Instance, .closure = closure, .caller = site.slot,
+                        .site = {site.span, closure->name, site_origin(site).call});
+  Arguments declared = closure->definition->settings;
+  for (int i = 0; i < index; i++)
+    map_put_name(e->arena, &scope->names, declared.items[i].name.text,
+                 slot_new(e, (Slot){.name = declared.items[i].name, .instance = scope, .value = earlier[i]}));
+  const Expr *expr = declared.items[index].value;
+  scope->call = expr;
+  Slot *slot = slot_new(
+      e,
+      (Slot){.kind = SLOT_EXPRESSION, .name = declared.items[index].name, .instance = scope, .expr = expr});
+  return read_slot(site, slot);
+}
+
+static const Value *bind_settings(Site site, const Closure *closure, Arguments arguments) {
+  Arguments declared = closure->definition->settings;
+  const Expr **given = match_settings(site, closure, arguments);
+  if (!given) return NULL;
+  Value *values = NEW_ARRAY(site.e->arena, Value, declared.count);
+  EACH(setting, declared) {
+    Value *value = &values[setting_index];
+    if (given[setting_index])
+      *value = evaluate_setting(site, given[setting_index]);
+    else if (setting.value)
+      *value = evaluate_default(site, closure, values, setting_index);
+    else
+      add_help(ERROR(site, "`%s` needs its setting `%s`", closure->name, setting.name.text),
+               "settings go in square brackets: `%s[...]`", closure->name);
+    if (value->kind == VALUE_FAILED) return NULL;
+  }
+  return values;
+}
+
+Value apply_settings(Site site, const Closure *closure, Arguments arguments) {
+  if (closure->settings) {
+    ERROR(site, "`%s` already has its settings", closure->name);
+    return FAILED;
+  }
+  Closure *applied = arena_copy(site.e->arena, closure, sizeof *closure);
+  applied->settings = closure->builtin ? builtin_settings(site, closure->builtin, arguments)
+                                       : bind_settings(site, closure, arguments);
+  return applied->settings ? (Value){.kind = VALUE_DEFINITION, .closure = applied} : FAILED;
+}
+
+Value evaluate_callee(Site site, const Expr *expr) {
+  site = site_of(site, expr);
+  if (expr->kind == EXPR_BRACKETS) {
+    Value plain = evaluate_callee(site, expr->operands[0]);
+    return plain.kind == VALUE_FAILED ? plain : apply_settings(site, plain.closure, expr->arguments);
+  }
+  Value value = expr->kind == EXPR_NAME ? read_name(site, expr, true) : evaluate(site, expr);
+  if (value.kind == VALUE_DEFINITION || value.kind == VALUE_FAILED) return value;
+  ERROR(site, "only a definition can be called, and this is %s", describe(site, value));
+  return FAILED;
+}
+
+bool closure_holds_weights(const Closure *closure) {
+  return closure->builtin ? closure->builtin->holds_weights : closure->definition->kind != DEFINITION_FN;
+}
+
+static Instance *caller_of(const Instance *instance) {
+  return instance->caller ? instance->caller->instance : NULL;
+}
+
+bool may_hold(Site site, bool state) {
+  if (!state && !site.slot->weight_place &&
+      (!site.slot->instance || site.slot->instance->closure->definition->kind != DEFINITION_FN)) {
+    ERROR(site, "a constant cannot hold weights");
+    return false;
+  }
+  const Instance *inner = NULL;
+  for (const Instance *at = site.slot->instance; at; inner = at, at = caller_of(at)) {
+    DefinitionKind kind = at->closure->definition->kind;
+    if (kind != DEFINITION_FN && !(state && (kind == DEFINITION_LAYER || kind == DEFINITION_SCORER)))
+      continue;
+    Site blamed = inner ? (Site){site.e, inner->caller, inner->call->span} : site;
+    add_help(ERROR(blamed, "this call holds %s, which `%s` cannot, as it is declared with `%s`",
+                   state ? "state" : "weights", at->closure->name, definition_keyword(kind)),
+             state ? "a `cell` or an `encoder` can" : "a `layer` can");
+    return false;
+  }
+  return true;
+}
+
+static bool is_recursive(const Instance *instance) {
+  for (const Instance *outer = instance->closure->named_in; outer; outer = outer->closure->named_in)
+    if (outer->closure->definition == instance->closure->definition) return true;
+  return instance->depth > MAX_CALL_DEPTH;
+}
+
+static Slot *declare(Elaborator *e, Instance *instance, SlotKind kind, const Equation *equation) {
+  Slot *slot = slot_new(e, (Slot){.kind = kind,
+                                  .name = equation->name,
+                                  .instance = instance,
+                                  .equation = equation,
+                                  .expr = equation->value});
+  // A `fn` has no path, so its equations count as part of the caller's.
+  slot->place = instance->place;
+  if (!instance->weight_place) return slot;
+  bool is_result = equation->kind == EQUATION_RETURN || equation->kind == EQUATION_LOSS;
+  Place *(*find_place)(Arena *, Place *, const char *) = is_result ? place_apart : place_named;
+  slot->place = find_place(e->arena, instance->place, slot->name.text);
+  slot->weight_place = find_place(e->arena, instance->weight_place, slot->name.text);
+  return slot;
+}
+
+static void declare_start(Elaborator *e, Slot *state) {
+  state->start = slot_new(e, (Slot){.kind = SLOT_EXPRESSION,
+                                    .name = {"start", state->expr->span},
+                                    .instance = state->instance,
+                                    .expr = state->expr,
+                                    .place = place_apart(e->arena, state->place, "start"),
+                                    .weight_place = place_apart(e->arena, state->weight_place, "start")});
+}
+
+void declare_equations(Elaborator *e, Instance *instance) {
+  static const SlotKind kinds[] = {[EQUATION_LET] = SLOT_EXPRESSION,
+                                   [EQUATION_GATE] = SLOT_EXPRESSION,
+                                   [EQUATION_PARAM] = SLOT_PARAM,
+                                   [EQUATION_STATE] = SLOT_STATE,
+                                   [EQUATION_SHARED] = SLOT_SHARED};
+  Equations equations = instance->closure->definition->equations;
+  EACH(equation, equations) {
+    if (equation->kind == EQUATION_RETURN)
+      instance->result = declare(e, instance, SLOT_EXPRESSION, equation);
+    else if (equation->kind == EQUATION_LOSS)
+      instance->loss = declare(e, instance, SLOT_EXPRESSION, equation);
+    else if (equation->kind != EQUATION_NEXT) {
+      Slot *slot = map_find_name(&instance->names, equation->name.text);
+      if (!slot) slot = declare(e, instance, equation->first ? SLOT_FAMILY : kinds[equation->kind], equation);
+      map_put_name(e->arena, &instance->names, equation->name.text, slot);
+      if (equation->first) PUSH(e->arena, slot->equations, equation);
+      if (equation->kind == EQUATION_STATE && equation->value) declare_start(e, slot);
+    }
+  }
+  EACH(equation, equations)
+    if (equation->kind == EQUATION_NEXT)
+      ((Slot *)map_find_name(&instance->names, equation->name.text))->next =
+          declare(e, instance, SLOT_EXPRESSION, equation);
+}
+
+static bool names_state(const Definition *definition, const char *name) {
+  EACH(equation, definition->equations)
+    if (equation->kind == EQUATION_STATE && !strcmp(equation->name.text, name)) return true;
+  return false;
+}
+
+static int find_input(const Definition *definition, const char *name) {
+  EACH(input, definition->inputs)
+    if (!strcmp(input.name.text, name)) return input_index;
+  return -1;
+}
+
+// Which argument gives each input. The others name states.
+static const Expr **match_inputs(Site site, const Closure *closure, Arguments arguments) {
+  const Definition *definition = closure->definition;
+  int wanted = definition->inputs.count, found = 0, positional = 0;
+  const Expr **given = NEW_ARRAY(site.e->arena, const Expr *, wanted);
+  Map named = {0};
+  EACH(argument, arguments) {
+    const char *name = argument.name.text;
+    int index = name ? find_input(definition, name) : positional++;
+    Site here = name ? (Site){site.e, site.slot, argument.name.span} : site_of(site, argument.value);
+    if (index < 0 && !names_state(definition, name)) {
+      Suggestion nearest = {.wanted = name};
+      EACH(equation, definition->equations)
+        if (equation->kind == EQUATION_STATE) suggestion_offer(&nearest, equation->name.text);
+      EACH(input, definition->inputs) suggestion_offer(&nearest, input.name.text);
+      Diagnostic *error = ERROR(here, "`%s` has no input or state `%s`", closure->name, name);
+      add_suggestion(error, nearest);
+      if (find_setting(definition->settings, name) >= 0)
+        add_help(error, "it is a setting: `%s[%s = ...]`", closure->name, name);
+      return NULL;
+    }
+    if ((name && map_find_name(&named, name)) || (index >= 0 && index < wanted && given[index])) {
+      ERROR(here, "`%s` is given twice", name ? name : definition->inputs.items[index].name.text);
+      return NULL;
+    }
+    if (name) map_put_name(site.e->arena, &named, name, name);
+    found += index >= 0;
+    if (index >= 0 && index < wanted) given[index] = argument.value;
+  }
+  if (found == wanted && positional <= wanted) return given;
+  Diagnostic *error =
+      ERROR(site, "`%s` takes %d input%s, found %d", closure->name, wanted, plural(wanted), found);
+  if (wanted == 1 && found > 1) add_help(error, "join them with `concat`");
+  return NULL;
+}
+
+// The caller that a call steps with, if any.
+static Node *enclosing_axis(const Instance *instance) {
+  for (const Instance *at = caller_of(instance); at; at = caller_of(at))
+    if (at->axis || at->closure->definition->kind == DEFINITION_ENCODER) return at->axis;
+  return NULL;
+}
+
+static void find_step_axis(Site site, Instance *instance) {
+  Elaborator *e = site.e;
+  Slots stepped = {0};
+  EACH(input, instance->inputs)
+    if (!is_seq_input(input->input)) PUSH(e->arena, stepped, input);
+  instance->axis =
+      make(graph_at(site),
+           NODE(OP_AXIS, .shape = NUMBER_SHAPE, .index = AXIS_STEPPED, .along = enclosing_axis(instance),
+                .inputs = NEW_ARRAY(e->arena, Node *, stepped.count), .input_count = stepped.count));
+  EACH(input, stepped) PUSH(e->arena, e->deferred, (Deferred){&instance->axis->inputs[input_index], input});
+}
+
+static bool bind_arguments(Site site, Instance *instance) {
+  Elaborator *e = site.e;
+  const Definition *definition = instance->closure->definition;
+  const Expr **given = match_inputs(site, instance->closure, instance->call->arguments);
+  if (!given) return false;
+  EACH(setting, definition->settings)
+    map_put_name(e->arena, &instance->names, setting.name.text,
+                 slot_new(e, (Slot){.name = setting.name,
+                                    .instance = instance,
+                                    .value = instance->closure->settings[setting_index]}));
+  EACH(input, definition->inputs) {
+    Slot *slot = slot_new(e, (Slot){.kind = SLOT_INPUT,
+                                    .name = input.name,
+                                    .instance = instance,
+                                    .expr = given[input_index],
+                                    .written_in = site.slot,
+                                    .input = &definition->inputs.items[input_index],
+                                    .place = instance->place});
+    map_put_name(e->arena, &instance->names, input.name.text, slot);
+    PUSH(e->arena, instance->inputs, slot);
+  }
+  declare_equations(e, instance);
+  EACH(argument, instance->call->arguments) {
+    Slot *state = argument.name.text ? map_find_name(&instance->names, argument.name.text) : NULL;
+    if (state && state->kind == SLOT_STATE)
+      state->start = slot_new(e, (Slot){.kind = SLOT_EXPRESSION,
+                                        .name = {NULL, argument.value->span},
+                                        .instance = site.slot->instance,
+                                        .expr = argument.value,
+                                        .written_in = site.slot});
+  }
+  if (kind_steps(definition->kind)) find_step_axis(site, instance);
+  return true;
+}
+
+static Instance *create(Site site, const Expr *call, const Closure *closure) {
+  Elaborator *e = site.e;
+  Slot *caller = site.slot;
+  Instance *instance =
+      NEW(e->arena, Instance, .closure = closure, .call = call, .caller = caller, .place = caller->place,
+          .site = {call->span, closure->name, site_origin(site).call},
+          .depth = caller->instance ? caller->instance->depth + 1 : 0);
+  if (closure_holds_weights(closure)) {
+    if (!may_hold(site, false)) return NULL;
+    instance->place = place_of_call(e->arena, caller->place, call);
+    instance->weight_place = place_of_call(e->arena, caller->weight_place, call);
+    if (closure->shared) instance->weight_place = closure->shared;
+  }
+  if (closure->builtin) {
+    instance->result = slot_new(e, (Slot){.kind = SLOT_BUILTIN,
+                                          .name = {closure->name, call->span},
+                                          .instance = instance,
+                                          .expr = call});
+    return instance;
+  }
+  if (is_recursive(instance)) {
+    add_help(ERROR(site, "`%s` calls itself, and Seq has no recursion", closure->name),
+             "a family repeats an equation: `let y[k in 1..4] = ...`");
+    return NULL;
+  }
+  return bind_arguments(site, instance) ? instance : NULL;
+}
+
+Instance *instantiate(Site site, const Expr *call, const Closure *closure) {
+  Instance *instance = map_find(&site.slot->calls, &call, sizeof call);
+  if (instance) return instance;
+  site = site_of(site, call);
+  if (!closure->settings) {
+    Value applied = apply_settings(site_of(site, call->operands[0]), closure, (Arguments){0});
+    if (applied.kind == VALUE_FAILED) return NULL;
+    closure = applied.closure;
+  }
+  instance = create(site, call, closure);
+  *map_place(site.e->arena, &site.slot->calls, &call, sizeof call) = instance;
+  return instance;
+}
+
+// `site` is in the definition and `argument` in its caller.
+static bool check_annotation(Site site, Site argument, const Slot *input, Value value) {
+  const Expr *type = input->input->type;
+  bool is_seq = is_seq_input(input->input);
+  if (!type || (is_seq && type->kind == EXPR_NAME)) return true;
+  const char *wanted = "a token";
+  if (type->kind == EXPR_NAME && !strcmp(type->name.text, "token")) {
+    if (value.kind == VALUE_TOKEN) return true;
+  } else if (!is_seq && type->kind != EXPR_VECTOR) {
+    ERROR(site_of(site, type), "an input is annotated with a shape, `token`, `seq` or `seq [N]`");
+    return false;
+  } else {
+    Shape shape;
+    if (!evaluate_shape(site, type, &shape)) return false;
+    if (value.kind == VALUE_TENSOR ? shape_equal(value.node->shape, shape)
+                                   : value.kind != VALUE_TOKEN && !shape.rank)
+      return true;
+    wanted = shape_text(site.e->graph, shape);
+  }
+  add_note(ERROR(argument, "`%s` takes %s as `%s`, but this is %s", input->instance->closure->name, wanted,
+                 input->name.text, describe(site, value)),
+           type->span, "it is declared here");
+  return false;
+}
+
+Value read_input(Site site, Slot *input) {
+  Site argument = {site.e, input->written_in, input->expr->span};
+  Value value = evaluate(argument, input->expr);
+  if (value.kind != VALUE_CONSTANT && value.kind != VALUE_SIZE && value.kind != VALUE_TOKEN &&
+      !as_tensor(argument, value))
+    return FAILED;
+  if (!check_annotation(site, argument, input, value)) return FAILED;
+  if (!is_seq_input(input->input)) return value;
+  if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument, value));
+  oblige(argument, MUST_BE_SEQUENCE, value.node, NULL, input->name.text);
+  return through_view(site, value, &(View){input, NULL});
+}
+
+Value check_result(Site site, Value result) {
+  const Instance *instance = site.slot->instance;
+  DefinitionKind kind = instance->closure->definition->kind;
+  if (kind != DEFINITION_SCORER && kind != DEFINITION_ATTENTION) return result;
+  Node *node = as_tensor(site, result);
+  if (!node) return FAILED;
+  if (kind == DEFINITION_ATTENTION) {
+    Value memory = read_slot(site, instance->inputs.items[1]);
+    if (memory.kind != VALUE_FAILED)
+      oblige(site, MUST_LEAVE_MEMORY, node, memory.node, instance->inputs.items[1]->name.text);
+    return result;
+  }
+  if (shape_is_single(node->shape))
+    return tensor_value(make_slice(graph_at(site), node, fixed_size(0), NUMBER_SHAPE));
+  add_help(ERROR(site, "a `scorer` returns one number, but this is %s", describe(site, result)),
+           "reduce it with `sum`, or with `dot` and a `param`");
+  return FAILED;
+}

@@ -1,0 +1,160 @@
+// Declares a file's top level, and checks what can be told of a definition without calling it.
+#include "elaborate/elaborator.h"
+
+#include <string.h>
+
+static void report_twice(Elaborator *e, Name again, Span first, const char *suffix) {
+  add_note(error_at(e->diagnostics, AT(again.span), "`%s%s` is defined twice", again.text, suffix), first,
+           "it was first defined here");
+}
+
+bool is_seq_input(const Input *input) {
+  const Expr *type = input->type;
+  if (type && type->kind == EXPR_BRACKETS) type = type->operands[0];
+  return type && type->kind == EXPR_NAME && !strcmp(type->name.text, "seq");
+}
+
+static bool kind_may_hold(DefinitionKind kind, EquationKind equation) {
+  switch (equation) {
+  case EQUATION_LET:
+  case EQUATION_RETURN: return true;
+  case EQUATION_LOSS: return kind == DEFINITION_MODEL;
+  case EQUATION_STATE:
+  case EQUATION_NEXT: return kind_steps(kind);
+  default: return kind != DEFINITION_FN;
+  }
+}
+
+static void check_inputs(Elaborator *e, const Definition *definition) {
+  Inputs inputs = definition->inputs;
+  DefinitionKind kind = definition->kind;
+  int sequences = 0;
+  EACH(input, inputs) {
+    sequences += is_seq_input(&input);
+    if (input.along.text && kind != DEFINITION_MODEL)
+      error_at(e->diagnostics, AT(input.along.span),
+               "only a model's ports and a state can lie `along` another");
+    if (kind == DEFINITION_CELL && is_seq_input(&input))
+      add_help(error_at(e->diagnostics, AT(input.type->span),
+                        "a `cell` sees one position at a time, so it takes no `seq` input"),
+               "make it a `decoder` or an `attention`");
+  }
+  const char *wanted = NULL;
+  if (kind == DEFINITION_SCORER && (inputs.count != 2 || sequences)) wanted = "takes `(query, key)`";
+  if (kind == DEFINITION_ATTENTION &&
+      (inputs.count < 2 || is_seq_input(&inputs.items[0]) || !is_seq_input(&inputs.items[1])))
+    wanted = "takes `(query, memory: seq, ...)`";
+  if (kind == DEFINITION_ENCODER && !sequences) wanted = "reads at least one `seq` input, as in `(x: seq)`";
+  if (kind == DEFINITION_DECODER && (!inputs.count || is_seq_input(&inputs.items[0])))
+    wanted = "takes the previous output as its first input, one position at a time";
+  if (wanted)
+    error_at(e->diagnostics, AT(definition->name.span), "%s `%s` %s",
+             strchr("ae", *definition_keyword(kind)) ? "an" : "a", definition_keyword(kind), wanted);
+}
+
+static void declare_local(Elaborator *e, Map *names, const Name *name) {
+  const Name *first = map_find_name(names, name->text);
+  if (first)
+    report_twice(e, *name, first->span, "");
+  else
+    map_put_name(e->arena, names, name->text, name);
+}
+
+static void check_states(Elaborator *e, const Definition *definition, const Map *nexts) {
+  Map states = {0};
+  EACH(equation, definition->equations) {
+    if (equation->kind != EQUATION_STATE) continue;
+    const char *name = equation->name.text;
+    map_put_name(e->arena, &states, name, equation);
+    if (!map_find_name(nexts, name))
+      add_help(error_at(e->diagnostics, AT(equation->name.span), "the state `%s` has no next value", name),
+               "add an equation `%s' = ...`", name);
+  }
+  EACH(equation, definition->equations)
+    if (equation->kind == EQUATION_NEXT && !map_find_name(&states, equation->name.text))
+      add_help(error_at(e->diagnostics, AT(equation->name.span),
+                        "`%s` is not a state, so it has no next value", equation->name.text),
+               "declare it: `state %s: [SIZE]`", equation->name.text);
+}
+
+static void check_equations(Elaborator *e, const Definition *definition) {
+  Map names = {0}, families = {0}, nexts = {0}, results = {0};
+  EACH(setting, definition->settings)
+    declare_local(e, &names, &definition->settings.items[setting_index].name);
+  EACH(input, definition->inputs) declare_local(e, &names, &definition->inputs.items[input_index].name);
+  if (definition->output.name.text) declare_local(e, &names, &definition->output.name);
+
+  bool misplaced = false;
+  EACH(equation, definition->equations) {
+    EquationKind kind = equation->kind;
+    bool is_result = kind == EQUATION_RETURN || kind == EQUATION_LOSS;
+    Map *unique = kind == EQUATION_NEXT ? &nexts : is_result ? &results : NULL;
+    const Equation *first = unique ? map_find_name(unique, equation->name.text) : NULL;
+    if (!kind_may_hold(definition->kind, kind)) {
+      if (kind == EQUATION_NEXT && misplaced) continue;
+      misplaced |= kind == EQUATION_STATE || kind == EQUATION_NEXT;
+      const char *home = kind == EQUATION_LOSS ? "model" : misplaced ? "cell" : "layer";
+      add_help(error_at(e->diagnostics, AT(equation->name.span),
+                        "`%s` cannot hold a `%s`, as it is declared with `%s`", definition->name.text,
+                        equation_keyword(kind == EQUATION_NEXT ? EQUATION_STATE : kind),
+                        definition_keyword(definition->kind)),
+               "a `%s` can", home);
+    } else if (first && is_result) {
+      add_note(error_at(e->diagnostics, AT(equation->name.span), "`%s` has a second `%s`",
+                        definition->name.text, equation_keyword(kind)),
+               first->name.span, "the first is here");
+    } else if (first) {
+      report_twice(e, equation->name, first->name.span, "'");
+    } else if (unique) {
+      map_put_name(e->arena, unique, equation->name.text, equation);
+    } else if (!equation->first || !map_find_name(&families, equation->name.text)) {
+      declare_local(e, &names, &equation->name);
+      if (equation->first) map_put_name(e->arena, &families, equation->name.text, equation);
+    }
+  }
+  if (!misplaced) check_states(e, definition, &nexts);
+  if (!map_find_name(&results, "result"))
+    error_at(e->diagnostics, AT(definition->name.span), "`%s` has no `return`", definition->name.text);
+}
+
+static void declare_global(Elaborator *e, Module *module, Slot description) {
+  const Slot *first = map_find_name(&module->names, description.name.text);
+  description.module = module;
+  if (!first)
+    map_put_name(e->arena, &module->names, description.name.text, slot_new(e, description));
+  else if (first->name.span.start < description.name.span.start)
+    report_twice(e, description.name, first->name.span, "");
+  else
+    report_twice(e, first->name, description.name.span, "");
+}
+
+void declare_module(Elaborator *e, Module *module) {
+  const File *file = module->file;
+  const Definition *model = NULL;
+  EACH(constant, file->constants)
+    declare_global(e, module, (Slot){.kind = SLOT_EXPRESSION, .name = constant.name, .expr = constant.value});
+  EACH(definition, file->definitions) {
+    if (definition->c_file.text) {
+      error_at(e->diagnostics, AT(definition->name.span), "`extern` definitions are not supported yet");
+      continue;
+    }
+    check_inputs(e, definition);
+    check_equations(e, definition);
+    if (definition->kind == DEFINITION_MODEL) {
+      if (model)
+        add_note(error_at(e->diagnostics, AT(definition->name.span), "a file has at most one `model`"),
+                 model->name.span, "the first is here");
+      else
+        model = definition;
+      continue;
+    }
+    Closure *closure =
+        NEW(e->arena, Closure, .name = definition->name.text, .definition = definition, .module = module);
+    declare_global(e, module,
+                   (Slot){.name = definition->name, .value = {.kind = VALUE_DEFINITION, .closure = closure}});
+  }
+  if (file->train_blocks.count > 1)
+    add_note(error_at(e->diagnostics, AT(file->train_blocks.items[1].span),
+                      "a file has at most one `train` block"),
+             file->train_blocks.items[0].span, "the first is here");
+}

@@ -1,0 +1,26 @@
+// From source files to one checked graph.
+#pragma once
+
+#include "ir/graph.h"
+#include "syntax/ast.h"
+
+// A file and what its top level names.
+typedef struct Module {
+  const File *file;
+  LIST(struct Module *) imports;
+  Map names;
+} Module;
+
+typedef struct {
+  Module *prelude, *main;
+  LIST(Module *) modules; // the two above, and all that is imported
+} Program;
+
+// Reads and parses a file, what it imports, and the prelude. NULL after an error.
+Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics);
+// Carries out `-D NAME=VALUE`.
+bool override_constant(Arena *arena, Program *program, const char *assignment, Diagnostics *diagnostics);
+
+// The main file's model, with all four results. NULL after an error, and also, with none reported, if the
+// file has no model.
+Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics);

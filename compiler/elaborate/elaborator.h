@@ -1,0 +1,266 @@
+// The inside of elaboration.
+//
+// Every call becomes an Instance, and every name in it a Slot that is evaluated when it is first read and
+// then remembered. So the order of equations does not matter, and a cycle is a slot that is read while it is
+// being evaluated. A state breaks a cycle because its value, a DELAY, needs only its declared shape.
+//
+// Shapes are checked as nodes are made. Axes may depend on a cycle, so they are solved afterwards.
+#pragma once
+
+#include "elaborate/elaborate.h"
+#include "ir/build.h"
+
+typedef struct Elaborator Elaborator;
+typedef struct Slot Slot;
+typedef struct Instance Instance;
+typedef struct Builtin Builtin;
+typedef struct Closure Closure;
+typedef struct Place Place;
+typedef LIST(Slot *) Slots;
+
+// The `seq` inputs that a member was read through, the nearest to the member first.
+typedef struct View {
+  Slot *input;
+  const struct View *next;
+} View;
+
+typedef enum {
+  VALUE_FAILED, // already reported, so whatever uses it stays silent
+  VALUE_CONSTANT,
+  VALUE_SIZE, // a whole number that depends on a vocabulary
+  VALUE_TENSOR,
+  VALUE_TOKEN,
+  VALUE_FAMILY,
+  VALUE_DEFINITION,
+  VALUE_INITIALISER,
+  VALUE_NONE,
+  VALUE_STRING,
+} ValueKind;
+
+typedef struct {
+  ValueKind kind;
+  bool is_output_port;
+  union {
+    Size size;
+    struct {
+      double number; // an initialiser's amount, too
+      SeqInitKind init;
+    };
+    struct {
+      Node *node;
+      int vocabulary; // a token's port
+    };
+    struct {
+      Slot *family;
+      const View *view;
+    };
+    const Closure *closure;
+  };
+} Value;
+
+#define FAILED ((Value){.kind = VALUE_FAILED})
+static inline Value constant_value(double number) {
+  return (Value){.kind = VALUE_CONSTANT, .number = number};
+}
+static inline Value tensor_value(Node *node) {
+  return node ? (Value){.kind = VALUE_TENSOR, .node = node} : FAILED;
+}
+static inline Value size_value(Size size) {
+  return size.terms ? (Value){.kind = VALUE_SIZE, .size = size} : constant_value((double)size.fixed);
+}
+
+// Something that can be called.
+struct Closure {
+  const char *name;
+  const Builtin *builtin; // or else:
+  const Definition *definition;
+  const Module *module;
+  const Value *settings;    // NULL until they are given
+  const Instance *named_in; // where its name was written, which is how recursion is told from nesting
+  Place *shared;            // where its weights are, if not with each call
+};
+
+typedef enum {
+  SLOT_KNOWN,
+  SLOT_EXPRESSION, // a constant, a `let`, a family's member, a state's next value, a `return`
+  SLOT_INPUT,
+  SLOT_PARAM,
+  SLOT_STATE,
+  SLOT_SHARED,
+  SLOT_FAMILY,
+  SLOT_BUILTIN, // the result of a call of `dense` or `embed`
+} SlotKind;
+
+struct Slot {
+  SlotKind kind;
+  Name name;
+  Instance *instance; // NULL at the top level
+  const Module *module;
+  const Equation *equation;
+  const Expr *expr;
+  Slot *written_in; // the slot in whose scope `expr` stands, which is this one but for an argument
+  const Input *input;
+  enum { UNREAD, READING, READ } progress;
+  Value value;
+  Slot *reader;  // while READING
+  bool aliasing; // while its expression is being followed to a member
+  Place *place, *weight_place;
+  Map calls;          // from Expr * to Instance *
+  Slot *next, *start; // a state's
+  // A family has its equations, and once read its members, in order. A member has its number.
+  Equations equations;
+  Slots members;
+  bool is_member;
+  int member;
+};
+
+struct Instance {
+  const Closure *closure;
+  const Expr *call; // NULL for the model
+  Slot *caller;
+  CallSite site;
+  int depth;
+  Map names;
+  Slot *result, *loss;
+  Slots inputs;
+  Node *axis; // for what steps, an AXIS
+  Place *place, *weight_place;
+};
+
+// A rule that can be checked only once the axes are known.
+typedef enum {
+  MUST_BE_SEQUENCE,  // `node` varies along something
+  MUST_BE_STATE,     // `node` is a DELAY whose start and next value keep to its axes, and to `other`'s
+  MUST_LEAVE_MEMORY, // `node` does not vary along `other`
+  MUST_SEE_ONE,      // `node` does not work along `other`, a cell's axis
+  MUST_FIT_OUTPUT,   // `node` varies along no more than `other`
+} Rule;
+
+typedef struct {
+  Rule rule;
+  Node *node, *other;
+  Origin origin;
+  const char *name;
+} Obligation;
+
+// An input of an AXIS, to be filled in once `source` can be read without closing a cycle.
+typedef struct {
+  Node **input;
+  Slot *source;
+} Deferred;
+
+typedef struct {
+  int first_node;
+  Place *place;
+} PathMark;
+
+struct Elaborator {
+  Arena *arena;
+  Diagnostics *diagnostics;
+  Program *program;
+  Graph *graph;
+  Signature *signature;
+  Slots slots; // all of them, so that those that nothing reads are checked too
+  Slot *reading;
+  int depth, random_streams;
+  bool halted;
+  LIST(Deferred) deferred;
+  LIST(Obligation) obligations;
+  LIST(Place *) weight_places;
+  LIST(PathMark) path_marks;
+  Map probabilities; // nodes known to be a softmax
+};
+
+// Where an expression is evaluated and blamed.
+typedef struct {
+  Elaborator *e;
+  Slot *slot;
+  Span span;
+} Site;
+
+static inline Site site_of(Site site, const Expr *expr) { return (Site){site.e, site.slot, expr->span}; }
+Origin site_origin(Site site);
+// The graph, with new nodes blamed on the site. Evaluating anything else undoes that.
+Graph *graph_at(Site site);
+#define ERROR(site, ...) error_at((site).e->diagnostics, site_origin(site), __VA_ARGS__)
+void oblige(Site site, Rule rule, Node *node, Node *other, const char *name);
+
+// definitions.c
+void declare_module(Elaborator *e, Module *module);
+bool is_seq_input(const Input *input);
+static inline bool kind_steps(DefinitionKind kind) {
+  return kind == DEFINITION_CELL || kind == DEFINITION_ATTENTION || kind == DEFINITION_DECODER;
+}
+
+// slots.c
+Slot *slot_new(Elaborator *e, Slot description);
+Value read_slot(Site site, Slot *slot);
+Slot *find_slot(Site site, const char *name, bool called);
+Value read_name(Site site, const Expr *expr, bool called);
+void read_everything(Elaborator *e);
+const char *slot_label(Arena *arena, const Slot *slot);
+void offer_members(Suggestion *nearest, const Definition *definition);
+
+// calls.c
+Value apply_settings(Site site, const Closure *closure, Arguments arguments);
+Value evaluate_callee(Site site, const Expr *expr);
+bool closure_holds_weights(const Closure *closure);
+Instance *instantiate(Site site, const Expr *call, const Closure *closure);
+void declare_equations(Elaborator *e, Instance *instance);
+Value read_input(Site site, Slot *input);
+Value check_result(Site site, Value result);
+bool may_hold(Site site, bool state);
+
+// state.c
+Value read_state(Site site, Slot *state);
+void close_state(Elaborator *e, Slot *state);
+void check_gate(Site site, Value gate);
+
+// members.c
+Value read_family(Site site, Slot *family);
+Slot *family_member(Site site, Slot *family, Arguments index);
+Value read_member(Site site, const Expr *expr);
+Value through_view(Site site, Value value, const View *view);
+
+// expression.c
+Value evaluate(Site site, const Expr *expr);
+Value combine(Site site, Op op, const char *name, int count, const Value *values, const Span *spans);
+Node *pick_entry(Graph *graph, Node *vector, Node *index);
+
+// values.c: each reports what does not fit, and is silent about a value that has failed.
+const char *describe(Site site, Value value);
+Node *as_tensor(Site site, Value value);
+bool as_constant(Site site, Value value, const char *what, double *number);
+bool as_whole(Site site, Value value, const char *what, int *whole);
+bool as_size(Site site, Value value, Size *size);
+bool as_initialiser(Site site, Value *value);
+bool evaluate_shape(Site site, const Expr *expr, Shape *shape);
+bool check_length(Site site, Shape shape);
+// Whether 0 <= index <= end, whatever the vocabularies.
+bool index_within(Arena *arena, Size index, Size end);
+
+// places.c
+Place *place_root(Arena *arena);
+Place *place_named(Arena *arena, Place *parent, const char *name);
+// For `result`, `loss` and `start`, which an equation may also be named.
+Place *place_apart(Arena *arena, Place *parent, const char *name);
+Place *place_of_call(Arena *arena, Place *equation, const Expr *call);
+Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser);
+void assign_paths(Elaborator *e);
+
+// ports.c
+bool declare_ports(Site site, Inputs ports);
+// train_block.c
+void read_train_block(Site site, TrainBlock block);
+
+// solve.c
+Node *axis_of(Site site, const Expr *expr);
+Node *axis_of_node(Graph *graph, Node *node);
+Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along);
+bool solve_axes(Elaborator *e);
+const char *axes_in_words(const Graph *graph, Axes axes);
+// What an AXIS is for.
+enum { AXIS_NAMED, AXIS_IMPLIED, AXIS_STEPPED, AXIS_UNUSED };
+
+// check.c
+void check_graph(Elaborator *e);

@@ -1,0 +1,298 @@
+// Evaluates expressions: at compile time where the operands allow it, and otherwise into nodes.
+#include "base/bounds.h"
+#include "elaborate/builtins.h"
+
+#include <math.h>
+
+static bool as_symbolic(Value value, Size *size) {
+  bool whole = value.kind == VALUE_CONSTANT && fabs(value.number) <= MAX_TENSOR_LENGTH &&
+               value.number == floor(value.number);
+  if (value.kind == VALUE_SIZE || whole) *size = whole ? fixed_size((int64_t)value.number) : value.size;
+  return value.kind == VALUE_SIZE || whole;
+}
+
+static bool is_moderate(Size size) {
+  for (const SizeTerm *term = size.terms; term; term = term->next)
+    if (term->scale > MAX_TENSOR_LENGTH || term->scale < -MAX_TENSOR_LENGTH) return false;
+  return size.fixed <= MAX_TENSOR_LENGTH && size.fixed >= -MAX_TENSOR_LENGTH;
+}
+
+// Sums and whole multiples of vocabulary sizes are still sizes.
+static bool combine_sizes(Arena *arena, Op op, const Value *values, Size *result) {
+  Size a, b;
+  if ((op != OP_ADD && op != OP_SUBTRACT && op != OP_MULTIPLY) || !as_symbolic(values[0], &a) ||
+      !as_symbolic(values[1], &b))
+    return false;
+  if (op != OP_MULTIPLY)
+    *result = size_plus(arena, a, op == OP_ADD ? 1 : -1, b);
+  else if (a.terms && b.terms)
+    return false;
+  else
+    *result = size_plus(arena, fixed_size(0), a.terms ? b.fixed : a.fixed, a.terms ? a : b);
+  return is_moderate(*result);
+}
+
+static void report_shapes(Site site, const char *name, const char *needs, Node *const *nodes,
+                          const Span *spans, int a, int b) {
+  const char *left = shape_text(site.e->graph, nodes[a]->shape),
+             *right = shape_text(site.e->graph, nodes[b]->shape);
+  Diagnostic *error = ERROR(site, "`%s` needs %s, found %s and %s", name, needs, left, right);
+  add_label(error, spans[a], "%s", left);
+  add_label(error, spans[b], "%s", right);
+  if (shape_is_single(nodes[a]->shape) || shape_is_single(nodes[b]->shape))
+    add_help(error, "a vector of one is not a number; take its entry with `[0]`");
+}
+
+Value combine(Site site, Op op, const char *name, int count, const Value *values, const Span *spans) {
+  double numbers[3] = {0};
+  int constants = 0;
+  for (; constants < count && values[constants].kind == VALUE_CONSTANT; constants++)
+    numbers[constants] = values[constants].number;
+  if (constants == count) return constant_value(op_compute(op, numbers));
+  Size size;
+  if (count == 2 && combine_sizes(site.e->arena, op, values, &size)) return size_value(size);
+
+  Node *nodes[3] = {0};
+  bool failed = false;
+  for (int i = 0; i < count; i++)
+    failed |= !(nodes[i] = as_tensor((Site){site.e, site.slot, spans[i]}, values[i]));
+  if (failed) return FAILED;
+  for (int a = 0; a < count; a++)
+    for (int b = a + 1; b < count; b++)
+      if (nodes[a]->shape.rank && nodes[b]->shape.rank && !shape_equal(nodes[a]->shape, nodes[b]->shape)) {
+        report_shapes(site, name, "equal shapes", nodes, spans, a, b);
+        return FAILED;
+      }
+  return tensor_value(
+      make(graph_at(site), NODE(op, .inputs = nodes, .input_count = count, .index = op == OP_SELECT)));
+}
+
+static Value apply2(Site site, Op op, Value a, Value b) {
+  return combine(site, op, "", 2, (Value[]){a, b}, (Span[]){site.span, site.span});
+}
+
+static Value logical_not(Site site, Value value) { return apply2(site, OP_EQUAL, value, constant_value(0)); }
+
+static Value multiply_matrices(Site site, const Value *values, const Span *spans) {
+  Node *nodes[2];
+  for (int i = 0; i < 2; i++) nodes[i] = as_tensor((Site){site.e, site.slot, spans[i]}, values[i]);
+  if (!nodes[0] || !nodes[1]) return FAILED;
+  Shape left = nodes[0]->shape, right = nodes[1]->shape;
+  if (!left.rank || !right.rank || !size_equal(left.sizes[left.rank - 1], right.sizes[0])) {
+    report_shapes(site, "@", "the left's last size to be the right's first", nodes, spans, 0, 1);
+    return FAILED;
+  }
+  Graph *graph = graph_at(site);
+  if (left.rank == 1 && right.rank == 1)
+    return tensor_value(make_unary(graph, OP_SUM, multiply(graph, nodes[0], nodes[1])));
+  Node *product = make_binary(graph, OP_MATMUL, nodes[0], nodes[1]);
+  return check_length(site, product->shape) ? tensor_value(product) : FAILED;
+}
+
+static Value evaluate_binary(Site site, const Expr *expr) {
+  static const Op direct[] = {[OPERATOR_LESS] = OP_LESS,      [OPERATOR_LESS_EQUAL] = OP_LESS_EQUAL,
+                              [OPERATOR_EQUAL] = OP_EQUAL,    [OPERATOR_PLUS] = OP_ADD,
+                              [OPERATOR_MINUS] = OP_SUBTRACT, [OPERATOR_TIMES] = OP_MULTIPLY,
+                              [OPERATOR_DIVIDE] = OP_DIVIDE,  [OPERATOR_POWER] = OP_POWER};
+  const char *name = operator_spelling(expr->op);
+  Value values[2] = {evaluate(site, expr->operands[0])};
+  values[1] = evaluate(site, expr->operands[1]);
+  Span spans[2] = {expr->operands[0]->span, expr->operands[1]->span};
+  if (expr->op == OPERATOR_MATMUL) return multiply_matrices(site, values, spans);
+  if (expr->op < COUNT_OF(direct) && direct[expr->op])
+    return combine(site, direct[expr->op], name, 2, values, spans);
+
+  // The rest are written with others. This checks the operands once, in the order written.
+  Value quotient = combine(site, OP_DIVIDE, name, 2, values, spans), a = values[0], b = values[1];
+  if (quotient.kind == VALUE_FAILED) return FAILED;
+  switch (expr->op) {
+  case OPERATOR_GREATER: return apply2(site, OP_LESS, b, a);
+  case OPERATOR_GREATER_EQUAL: return apply2(site, OP_LESS_EQUAL, b, a);
+  case OPERATOR_NOT_EQUAL: return logical_not(site, apply2(site, OP_EQUAL, a, b));
+  case OPERATOR_AND:
+    return logical_not(site, apply2(site, OP_MAX, logical_not(site, a), logical_not(site, b)));
+  case OPERATOR_OR:
+    return logical_not(site, apply2(site, OP_MIN, logical_not(site, a), logical_not(site, b)));
+  default: // the remainder, with the sign of the divisor
+    return apply2(site, OP_SUBTRACT, a,
+                  apply2(site, OP_MULTIPLY, b, combine(site, OP_FLOOR, name, 1, &quotient, spans)));
+  }
+}
+
+static Value evaluate_if(Site site, const Expr *expr) {
+  Value values[3] = {evaluate(site, expr->operands[0])};
+  if (values[0].kind == VALUE_FAILED) return FAILED;
+  if (values[0].kind == VALUE_CONSTANT) return evaluate(site, expr->operands[values[0].number != 0 ? 1 : 2]);
+  Span spans[3];
+  for (int i = 0; i < 3; i++) {
+    spans[i] = expr->operands[i]->span;
+    if (i) values[i] = evaluate(site, expr->operands[i]);
+  }
+  Value token = values[1];
+  bool picks_token = token.kind == VALUE_TOKEN && values[2].kind == VALUE_TOKEN &&
+                     token.vocabulary == values[2].vocabulary && values[0].kind == VALUE_TENSOR &&
+                     !values[0].node->shape.rank;
+  if (!picks_token) return combine(site, OP_SELECT, "if", 3, values, spans);
+  Node *picked = make_select(graph_at(site), values[0].node, token.node, values[2].node);
+  return (Value){.kind = VALUE_TOKEN, .node = picked, .vocabulary = token.vocabulary};
+}
+
+static Value evaluate_vector(Site site, const Expr *expr) {
+  Nodes entries = {0};
+  EACH(entry, expr->arguments) {
+    Site here = site_of(site, entry.value);
+    Node *node = as_tensor(here, evaluate(here, entry.value));
+    if (!node) return FAILED;
+    if (node->shape.rank == 2 || (entries.count && !shape_equal(node->shape, entries.items[0]->shape))) {
+      add_help(ERROR(here, "`[...]` lists numbers, or vectors of one size, but this is %s",
+                     shape_text(site.e->graph, node->shape)),
+               "`concat` joins vectors and numbers end to end");
+      return FAILED;
+    }
+    PUSH(site.e->arena, entries, node);
+  }
+  if (!entries.count) {
+    ERROR(site, "a vector has at least one entry");
+    return FAILED;
+  }
+  Graph *graph = graph_at(site);
+  Node *joined = make_concat(graph, entries);
+  Shape row = entries.items[0]->shape;
+  if (!check_length(site, joined->shape)) return FAILED;
+  return tensor_value(row.rank ? make_slice(graph, joined, fixed_size(0),
+                                            matrix_shape(fixed_size(entries.count), row.sizes[0]))
+                               : joined);
+}
+
+Node *pick_entry(Graph *graph, Node *vector, Node *index) {
+  Node *is_picked = make_binary(graph, OP_EQUAL, make(graph, NODE(OP_IOTA, .shape = vector->shape)), index);
+  return make_unary(graph, OP_SUM, make_select(graph, is_picked, vector, make_constant(graph, 0)));
+}
+
+static Node *indexable(Site site, Value value) {
+  Node *node = as_tensor(site, value);
+  if (node && !node->shape.rank) ERROR(site, "a number has no entries to index");
+  return node && node->shape.rank ? node : NULL;
+}
+
+static bool as_index(Site site, Value value, Size *index) {
+  int whole = 0;
+  if (value.kind != VALUE_SIZE && !as_whole(site, value, "an index", &whole)) return false;
+  *index = value.kind == VALUE_SIZE ? value.size : fixed_size(whole);
+  return true;
+}
+
+// Entries of a vector, or rows of a matrix, from `first` on.
+static Value take_range(Site site, Node *whole, Size first, Shape shape) {
+  Shape skipped = matrix_shape(first, whole->shape.sizes[1]);
+  if (shape_has_length(skipped) && shape_has_length(whole->shape))
+    return tensor_value(make_slice(graph_at(site), whole, shape_length(site.e->arena, skipped), shape));
+  ERROR(site, "a matrix with two vocabulary sizes takes only a computed index");
+  return FAILED;
+}
+
+static Value index_by_constant(Site site, Node *whole, Value value) {
+  Arena *arena = site.e->arena;
+  Size index, count = whole->shape.sizes[0];
+  if (!as_index(site, value, &index)) return FAILED;
+  if (index_within(arena, index, size_plus(arena, count, -1, fixed_size(1))))
+    return take_range(site, whole, index,
+                      whole->shape.rank == 2 ? vector_shape(whole->shape.sizes[1]) : NUMBER_SHAPE);
+  ERROR(site, "the index %s is outside %s, whose indices go from 0 to %s", describe(site, value),
+        shape_text(site.e->graph, whole->shape),
+        size_text(site.e->graph, size_plus(arena, count, -1, fixed_size(1))));
+  return FAILED;
+}
+
+static Value index_once(Site site, Value target, const Expr *expr) {
+  Node *whole = indexable(site, target);
+  site = site_of(site, expr);
+  Value value = evaluate(site, expr);
+  if (!whole) return FAILED;
+  Size count = whole->shape.sizes[0];
+  // Against a size that is not known yet, even a constant has to be clamped.
+  bool unknown =
+      value.kind == VALUE_SIZE || (count.terms && value.kind == VALUE_CONSTANT && value.number >= 0);
+  if (value.kind == VALUE_CONSTANT && !unknown) return index_by_constant(site, whole, value);
+
+  Node *index = value.kind == VALUE_TOKEN ? value.node : as_tensor(site, value);
+  if (!index) return FAILED;
+  if (index->shape.rank) {
+    ERROR(site, "an index is one number, but this is %s", describe(site, value));
+    return FAILED;
+  }
+  // Written so that NaN becomes 0.
+  Graph *graph = graph_at(site);
+  index = make_binary(graph, OP_MAX, make_constant(graph, 0), make_unary(graph, OP_FLOOR, index));
+  index =
+      make_binary(graph, OP_MIN, index, make_size(graph, size_plus(graph->arena, count, -1, fixed_size(1))));
+  return tensor_value(whole->shape.rank == 2 ? make_binary(graph, OP_ROW, whole, index)
+                                             : pick_entry(graph, whole, index));
+}
+
+static Value evaluate_brackets(Site site, const Expr *expr) {
+  Value value = evaluate(site, expr->operands[0]);
+  if (value.kind == VALUE_DEFINITION) return apply_settings(site, value.closure, expr->arguments);
+  if (value.kind == VALUE_FAMILY) {
+    Slot *member = family_member(site, value.family, expr->arguments);
+    return member ? through_view(site, read_slot(site, member), value.view) : FAILED;
+  }
+  EACH(index, expr->arguments) {
+    if (index.name.text && value.kind != VALUE_FAILED) {
+      ERROR(site, "only a definition takes settings, and this is %s", describe(site, value));
+      return FAILED;
+    }
+    value = index_once(site_of(site, expr->operands[0]), value, index.value);
+  }
+  return value;
+}
+
+static Value evaluate_slice(Site site, const Expr *expr) {
+  Arena *arena = site.e->arena;
+  Node *whole = indexable(site_of(site, expr->operands[0]), evaluate(site, expr->operands[0]));
+  if (!whole) return FAILED;
+  Size bounds[2] = {fixed_size(0), whole->shape.sizes[0]};
+  for (int i = 0; i < 2; i++) {
+    const Expr *bound = expr->operands[i + 1];
+    if (bound && !as_index(site_of(site, bound), evaluate(site, bound), &bounds[i])) return FAILED;
+  }
+  Shape shape = whole->shape;
+  shape.sizes[0] = size_plus(arena, bounds[1], -1, bounds[0]);
+  if (index_within(arena, bounds[0], size_plus(arena, bounds[1], -1, fixed_size(1))) &&
+      index_within(arena, bounds[1], whole->shape.sizes[0]))
+    return take_range(site, whole, bounds[0], shape);
+  const Graph *graph = site.e->graph;
+  ERROR(site, "the slice %s:%s is empty or reaches outside %s", size_text(graph, bounds[0]),
+        size_text(graph, bounds[1]), shape_text(graph, whole->shape));
+  return FAILED;
+}
+
+static Value evaluate_call(Site site, const Expr *expr) {
+  Value callee = evaluate_callee(site, expr->operands[0]);
+  if (callee.kind == VALUE_FAILED) return FAILED;
+  const Closure *closure = callee.closure;
+  if (closure->builtin && !closure->builtin->holds_weights) return call_builtin(site, expr, closure, NULL);
+  Instance *instance = instantiate(site, expr, closure);
+  return instance ? read_slot(site, instance->result) : FAILED;
+}
+
+Value evaluate(Site site, const Expr *expr) {
+  site = site_of(site, expr);
+  switch (expr->kind) {
+  case EXPR_NUMBER: return constant_value(expr->number);
+  case EXPR_STRING: return (Value){.kind = VALUE_STRING};
+  case EXPR_NAME:
+  case EXPR_BUILTIN: return read_name(site, expr, false);
+  case EXPR_MEMBER: return read_member(site, expr);
+  case EXPR_BINARY: return evaluate_binary(site, expr);
+  case EXPR_IF: return evaluate_if(site, expr);
+  case EXPR_VECTOR: return evaluate_vector(site, expr);
+  case EXPR_CALL: return evaluate_call(site, expr);
+  case EXPR_BRACKETS: return evaluate_brackets(site, expr);
+  case EXPR_SLICE: return evaluate_slice(site, expr);
+  case EXPR_UNARY: break;
+  }
+  Value operand = evaluate(site, expr->operands[0]);
+  if (expr->op == OPERATOR_NOT) return logical_not(site_of(site, expr->operands[0]), operand);
+  return combine(site, OP_NEGATE, "-", 1, &operand, &expr->operands[0]->span);
+}

@@ -1,0 +1,113 @@
+// Elaborates the model, and gives the graph its results.
+#include "elaborate/builtins.h"
+
+static Value port_value(Site site, int index) {
+  const Signature *signature = site.e->signature;
+  const SeqPort *port = &signature->ports.items[index];
+  bool is_token = port->vocabulary >= 0;
+  Node *node =
+      make(graph_at(site), NODE(OP_PORT, .index = index, .axes = axes_with(EXAMPLE_AXES, port->axis),
+                                .shape = is_token ? NUMBER_SHAPE : vector_shape(fixed_size(port->width))));
+  return (Value){.kind = is_token ? VALUE_TOKEN : VALUE_TENSOR,
+                 .is_output_port = index == signature->ports.count - 1,
+                 .node = node,
+                 .vocabulary = port->vocabulary};
+}
+
+static Node *read_output(Site site, Slot *result, Value target) {
+  Elaborator *e = site.e;
+  const char *name = output_port(e->signature)->name;
+  Value value = read_slot(site, result);
+  Node *node = as_tensor(site, value);
+  if (!node) return NULL;
+  Graph *graph = graph_at(site);
+  bool is_token = target.kind == VALUE_TOKEN;
+  Shape wanted = is_token ? vector_shape(vocabulary_size(e->arena, target.vocabulary)) : target.node->shape;
+  if (shape_is_single(wanted) && !node->shape.rank) node = make_slice(graph, node, fixed_size(0), wanted);
+  if (!shape_equal(node->shape, wanted)) {
+    add_help(ERROR(site, "`%s` needs %s%s, but this is %s", name, is_token ? "a logit for each token, " : "",
+                   shape_text(graph, wanted), describe(site, value)),
+             "end with `dense[size(%s)](...)`", name);
+    return NULL;
+  }
+  oblige(site, MUST_FIT_OUTPUT, node, target.node, name);
+  return spread_along(graph, node, wanted, target.node);
+}
+
+static Node *read_loss(Elaborator *e, Slot *slot) {
+  Site site = {e, slot, slot->expr->span};
+  Value value = read_slot(site, slot);
+  Node *loss = as_tensor(site, value);
+  if (!loss) return NULL;
+  if (!shape_is_single(loss->shape)) {
+    add_help(ERROR(site, "a `loss` is one number, but this is %s", describe(site, value)),
+             "reduce it with `sum` or `mean`");
+    return NULL;
+  }
+  // Even a loss made of weights alone counts once for each example.
+  Graph *graph = graph_at(site);
+  Node *example = make(graph, NODE(OP_PORT, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES));
+  return spread_along(graph, make_slice(graph, loss, fixed_size(0), NUMBER_SHAPE), NUMBER_SHAPE, example);
+}
+
+static void set_results(Elaborator *e, Instance *model, Value target) {
+  Site site = {e, model->result, model->result->expr->span};
+  Node *output = read_output(site, model->result, target), **results = e->graph->results;
+  if (!output) return;
+  Graph *graph = graph_at(site);
+  results[SEQ_RESULT_OUTPUT] = output;
+  if (target.kind == VALUE_TOKEN) {
+    results[SEQ_RESULT_ERROR] = cross_entropy(graph, output, target.node);
+    results[SEQ_RESULT_HIT] = is_likeliest(graph, output, target.node);
+  } else {
+    Node *miss = subtract(graph, output, target.node);
+    results[SEQ_RESULT_ERROR] = divide(graph, make_unary(graph, OP_SUM, multiply(graph, miss, miss)),
+                                       make_size(graph, miss->shape.sizes[0]));
+  }
+  results[SEQ_RESULT_LOSS] = model->loss ? read_loss(e, model->loss) : results[SEQ_RESULT_ERROR];
+}
+
+static void elaborate_model(Site top, const Definition *definition) {
+  Elaborator *e = top.e;
+  Inputs ports = {0};
+  EACH(input, definition->inputs) PUSH(e->arena, ports, input);
+  PUSH(e->arena, ports, definition->output);
+  e->signature->name = definition->name.text;
+  if (!declare_ports(top, ports)) return;
+
+  Place *root = place_root(e->arena);
+  Closure *closure = NEW(e->arena, Closure, .name = definition->name.text, .definition = definition,
+                         .module = top.slot->module);
+  Instance *model = NEW(e->arena, Instance, .closure = closure, .place = root, .weight_place = root);
+  Value value = FAILED;
+  EACH(port, ports) {
+    top.span = port.name.span;
+    value = port_value(top, port_index);
+    map_put_name(e->arena, &model->names, port.name.text,
+                 slot_new(e, (Slot){.name = port.name, .instance = model, .value = value}));
+  }
+  declare_equations(e, model);
+  set_results(e, model, value);
+}
+
+Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
+  Signature *signature = NEW(arena, Signature, 0);
+  Elaborator *e = NEW(arena, Elaborator, arena, diagnostics, program, graph_new(arena, signature, false),
+                      .signature = signature);
+  EACH(module, program->modules) declare_module(e, module);
+  if (diagnostics->error_count) return NULL;
+
+  const File *file = program->main->file;
+  Site top = {e, slot_new(e, (Slot){.module = program->main}), {file->source, 0, 0}};
+  EACH(definition, file->definitions)
+    if (definition->kind == DEFINITION_MODEL) elaborate_model(top, definition);
+  EACH(block, file->train_blocks) read_train_block(top, block);
+  read_everything(e);
+  if (diagnostics->error_count || !signature->name) return NULL;
+
+  assign_paths(e);
+  if (solve_axes(e)) check_graph(e);
+  if (diagnostics->error_count) return NULL;
+  graph_finish(e->graph);
+  return e->graph;
+}

@@ -1,0 +1,93 @@
+// Paths, and the weights that they name.
+//
+// Whether a call is `y` or `y.2` depends on the other calls in its equation, which may not have been
+// evaluated yet. So elaboration grows a tree of places, and paths are spelt out at the end.
+#include "elaborate/elaborator.h"
+
+struct Place {
+  Place *parent;
+  const char *name; // or else this is a call,
+  int call_start;   // which starts at this byte
+  Map children;
+  LIST(Place *) calls;
+  Node *weight;
+  Origin declared_at;
+  const char *path;
+};
+
+Place *place_root(Arena *arena) { return NEW(arena, Place, .path = ""); }
+
+Place *place_named(Arena *arena, Place *parent, const char *name) {
+  Place *place = map_find_name(&parent->children, name);
+  if (!place)
+    map_put_name(arena, &parent->children, name, place = NEW(arena, Place, .parent = parent, .name = name));
+  return place;
+}
+
+Place *place_apart(Arena *arena, Place *parent, const char *name) {
+  Place *place = place_named(arena, parent, arena_format(arena, " %s", name));
+  place->name = name;
+  return place;
+}
+
+Place *place_of_call(Arena *arena, Place *equation, const Expr *call) {
+  int start = call->operands[0]->span.start;
+  EACH(place, equation->calls)
+    if (place->call_start == start) return place;
+  Place *place = NEW(arena, Place, .parent = equation, .call_start = start);
+  PUSH(arena, equation->calls, place);
+  return place;
+}
+
+static bool check_initialiser(Site site, Value *initialiser, Shape shape) {
+  if (!as_initialiser(site, initialiser)) return false;
+  if (shape.rank == 2 || (initialiser->init != SEQ_INIT_ORTHOGONAL && initialiser->init != SEQ_INIT_IDENTITY))
+    return true;
+  ERROR(site, "this initialiser needs a matrix, but the weight is %s", shape_text(site.e->graph, shape));
+  return false;
+}
+
+Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser) {
+  Elaborator *e = site.e;
+  if (!check_initialiser(site, &initialiser, shape) || !check_length(site, shape)) return NULL;
+  if (place->weight && shape_equal(place->weight->shape, shape)) return place->weight;
+  if (place->weight) {
+    add_note(ERROR(site, "a shared weight is %s in this call, but %s in another", shape_text(e->graph, shape),
+                   shape_text(e->graph, place->weight->shape)),
+             outside_prelude(place->declared_at).span, "the other is here");
+    return NULL;
+  }
+  place->declared_at = site_origin(site);
+  place->weight = make(graph_at(site), NODE(OP_WEIGHT, .shape = shape, .index = e->signature->weights.count));
+  PUSH(e->arena, e->signature->weights, (Weight){NULL, shape, initialiser.init, initialiser.number});
+  PUSH(e->arena, e->weight_places, place);
+  return place->weight;
+}
+
+static const char *path_of(Arena *arena, Place *place) {
+  if (place->path) return place->path;
+  const char *parent = path_of(arena, place->parent);
+  if (place->name)
+    return place->path = arena_format(arena, "%s%s%s", parent, *parent ? "." : "", place->name);
+  int number = 0;
+  EACH(call, place->parent->calls) number += call->call_start <= place->call_start;
+  return place->path = place->parent->calls.count > 1 ? arena_format(arena, "%s.%d", parent, number) : parent;
+}
+
+void assign_paths(Elaborator *e) {
+  Map taken = {0};
+  EACH(place, e->weight_places) {
+    const char *path = e->signature->weights.items[place_index].path = path_of(e->arena, place);
+    const Place *first = map_find_name(&taken, path);
+    if (first)
+      add_note(error_at(e->diagnostics, place->declared_at, "two weights have the path `%s`", path),
+               outside_prelude(first->declared_at).span, "the other is here");
+    map_put_name(e->arena, &taken, path, place);
+  }
+  EACH(mark, e->path_marks) {
+    int end = mark_index + 1 < e->path_marks.count ? e->path_marks.items[mark_index + 1].first_node
+                                                   : e->graph->nodes.count;
+    for (int id = mark.first_node; mark.place && id < end; id++)
+      e->graph->nodes.items[id]->path = path_of(e->arena, mark.place);
+  }
+}

@@ -1,0 +1,183 @@
+// A model's ports: their types, options, axes and vocabularies.
+#include "elaborate/elaborator.h"
+
+#include <string.h>
+
+static const char *const type_names[] = {
+    [SEQ_PORT_CHARS] = "chars",   [SEQ_PORT_WORDS] = "words", [SEQ_PORT_LABEL] = "label",
+    [SEQ_PORT_LABELS] = "labels", [SEQ_PORT_VECTOR] = "[N]",  [SEQ_PORT_SERIES] = "series"};
+
+typedef struct {
+  Site site;
+  Inputs declared;
+  SeqPort *ports;
+} Ports;
+
+static bool holds_numbers(const SeqPort *port) {
+  return port->kind == SEQ_PORT_VECTOR || port->kind == SEQ_PORT_SERIES;
+}
+
+static bool read_width(Site site, const Expr *type, SeqPort *port) {
+  Arguments sizes = type->arguments;
+  bool has_size = type->kind != EXPR_NAME;
+  if (holds_numbers(port) ? sizes.count != 1 : has_size) {
+    ERROR(site, holds_numbers(port) ? "this port needs one size, as in `series[3]` or `[3]`"
+                                    : "this port takes no size");
+    return false;
+  }
+  if (!has_size) return true;
+  site = site_of(site, sizes.items[0].value);
+  Value width = evaluate(site, sizes.items[0].value);
+  Size size;
+  return as_whole(site, width, "a port's size", &port->width) && as_size(site, width, &size);
+}
+
+static bool read_type(Site site, const Expr *type, SeqPort *port) {
+  site = site_of(site, type);
+  const Expr *head = type->kind == EXPR_BRACKETS ? type->operands[0] : type;
+  const char *name = type->kind == EXPR_VECTOR ? "[N]" : head->kind == EXPR_NAME ? head->name.text : "";
+  Suggestion nearest = {.wanted = name};
+  for (int kind = 0; kind < COUNT_OF(type_names); kind++) {
+    port->kind = (SeqPortKind)kind;
+    if (!strcmp(name, type_names[kind])) return read_width(site, type, port);
+    suggestion_offer(&nearest, type_names[kind]);
+  }
+  if (!strcmp(name, "pieces"))
+    ERROR(site, "`pieces` is not supported yet");
+  else
+    add_suggestion(ERROR(site, "a port is `chars`, `words`, `label`, `labels`, `[N]` or `series[N]`"),
+                   nearest);
+  return false;
+}
+
+static int find_port(const Ports *all, Name name) {
+  Suggestion nearest = {.wanted = name.text};
+  EACH(port, all->declared) {
+    if (!strcmp(port.name.text, name.text)) return port_index;
+    suggestion_offer(&nearest, port.name.text);
+  }
+  add_suggestion(error_at(all->site.e->diagnostics, AT(name.span), "the model has no port `%s`", name.text),
+                 nearest);
+  return -1;
+}
+
+// Puts two ports, and all that are already with either, into one class that is named by its first port.
+static void unite(const Ports *all, size_t field, int a, int b) {
+  int32_t left = *(int32_t *)((char *)&all->ports[a] + field),
+          right = *(int32_t *)((char *)&all->ports[b] + field);
+  for (int i = 0; i < all->declared.count; i++) {
+    int32_t *class = (int32_t *)((char *)&all->ports[i] + field);
+    if (*class == left || *class == right) *class = left < right ? left : right;
+  }
+}
+
+static void share_vocabulary(const Ports *all, int index, const Expr *expr) {
+  Site site = site_of(all->site, expr);
+  if (expr->kind != EXPR_NAME) {
+    ERROR(site, "`vocabulary:` names another port");
+    return;
+  }
+  int other = find_port(all, expr->name);
+  if (other < 0) return;
+  const SeqPort *port = &all->ports[index], *owner = &all->ports[other];
+  if (!holds_numbers(owner) &&
+      (seq_port_is_text(port) ? owner->kind == port->kind : !seq_port_is_text(owner)))
+    unite(all, offsetof(SeqPort, vocabulary), index, other);
+  else
+    ERROR(site, "a port of `%s` cannot share the vocabulary of a port of `%s`", type_names[port->kind],
+          type_names[owner->kind]);
+}
+
+static const struct {
+  const char *name;
+  size_t field;
+  int least, unset;
+} text_options[] = {{"min_count", offsetof(SeqPort, min_count), 1, 1},
+                    {"max_size", offsetof(SeqPort, max_size), 2, 0},
+                    {"lowercase", offsetof(SeqPort, lowercase), 0, 0}};
+
+static void read_text_option(const Ports *all, int index, int option, const Expr *expr) {
+  Site site = site_of(all->site, expr);
+  const char *name = text_options[option].name;
+  int number = 0;
+  if (!as_whole(site, evaluate(site, expr), arena_format(site.e->arena, "`%s`", name), &number)) return;
+  if (number < text_options[option].least)
+    ERROR(site, "`%s` must be at least %d", name, text_options[option].least);
+  for (int i = 0; i < all->declared.count; i++) {
+    if (all->ports[i].vocabulary != all->ports[index].vocabulary) continue;
+    int32_t *field = (int32_t *)((char *)&all->ports[i] + text_options[option].field);
+    if (*field != text_options[option].unset && *field != number)
+      ERROR(site, "this vocabulary already has `%s: %d`", name, *field);
+    *field = number;
+  }
+}
+
+static void read_option(const Ports *all, int index, Argument option) {
+  const SeqPort *port = &all->ports[index];
+  const char *name = option.name.text;
+  Site site = {all->site.e, all->site.slot, name ? option.name.span : option.value->span};
+  if (!name) {
+    ERROR(site, "a port's options are given by name, as in `words(min_count: 2)`");
+    return;
+  }
+  if (!strcmp(name, "vocabulary") && !holds_numbers(port)) return;
+  Suggestion nearest = {.wanted = name};
+  for (int i = 0; i < COUNT_OF(text_options) && seq_port_is_text(port); i++) {
+    suggestion_offer(&nearest, text_options[i].name);
+    if (strcmp(name, text_options[i].name) != 0) continue;
+    read_text_option(all, index, i, option.value);
+    return;
+  }
+  if (!holds_numbers(port)) suggestion_offer(&nearest, "vocabulary");
+  if (!strcmp(name, "from") || !strcmp(name, "continuous") || !strcmp(name, "standardize"))
+    ERROR(site, "`%s:` is not supported yet", name);
+  else
+    add_suggestion(ERROR(site, "a port of `%s` has no option `%s`", type_names[port->kind], name), nearest);
+}
+
+static void lay_along(const Ports *all, int index, Name along) {
+  int other = find_port(all, along);
+  if (other < 0) return;
+  int flat = all->ports[index].axis == NO_AXIS ? index : other;
+  if (all->ports[flat].axis != NO_AXIS)
+    unite(all, offsetof(SeqPort, axis), index, other);
+  else
+    error_at(all->site.e->diagnostics, AT(along.span), "`along` joins two sequences, and `%s` is not one",
+             all->ports[flat].name);
+}
+
+static Arguments options_of(Input port) {
+  return port.type->kind == EXPR_CALL ? port.type->arguments : (Arguments){0};
+}
+
+bool declare_ports(Site site, Inputs declared) {
+  Elaborator *e = site.e;
+  EACH(input, declared) {
+    SeqPort port = {.name = input.name.text, .width = 1, .min_count = 1};
+    if (input.type)
+      read_type(site, input.type->kind == EXPR_CALL ? input.type->operands[0] : input.type, &port);
+    else
+      add_help(error_at(e->diagnostics, AT(input.name.span), "the port `%s` needs a type", port.name),
+               "as in `%s: words`", port.name);
+    port.axis = port.kind == SEQ_PORT_LABEL || port.kind == SEQ_PORT_VECTOR ? NO_AXIS : input_index;
+    port.vocabulary = holds_numbers(&port) ? -1 : input_index;
+    PUSH(e->arena, e->signature->ports, port);
+    PUSH(e->arena, e->signature->axis_ports, input_index);
+  }
+  if (e->diagnostics->error_count) return false;
+
+  Ports all = {site, declared, e->signature->ports.items};
+  EACH(input, declared) {
+    if (input.along.text) lay_along(&all, input_index, input.along);
+    Arguments options = options_of(input);
+    EACH(option, options)
+      if (option.name.text && !strcmp(option.name.text, "vocabulary") &&
+          !holds_numbers(&all.ports[input_index]))
+        share_vocabulary(&all, input_index, option.value);
+  }
+  EACH(input, declared) {
+    Arguments options = options_of(input);
+    EACH(option, options) read_option(&all, input_index, option);
+  }
+  return !e->diagnostics->error_count;
+}

@@ -1,0 +1,204 @@
+// The built-in functions that work across a vector's entries or along an axis.
+#include "elaborate/builtins.h"
+
+#include <math.h>
+
+// What a reduction runs over: an AXIS, or with none the entries of a vector.
+typedef struct {
+  Graph *graph;
+  Node *x, *axis;
+} Reduction;
+
+// A cell may not look at other positions of the axis that it steps along.
+static void note_use_of_axis(const Call *call, Node *axis) {
+  for (const Instance *at = call->site.slot->instance; at; at = at->caller ? at->caller->instance : NULL)
+    if (at->closure->definition->kind == DEFINITION_CELL)
+      oblige(call->site, MUST_SEE_ONE, axis, at->axis, call->builtin->name);
+}
+
+static bool start_reduction(const Call *call, bool takes_matrix, Reduction *reduction) {
+  Node *x = argument_tensor(call, 0), *axis = call->options[0] ? axis_of(call->site, call->options[0]) : NULL;
+  if (!x) return false;
+  const char *name = call->builtin->name;
+  if (!axis && x->shape.rank == 0) {
+    add_help(ERROR(call->site, "`%s` works within a vector, but this is a number", name),
+             "to work along a sequence, name it: `%s(..., over: SEQUENCE)`", name);
+    return false;
+  }
+  if (!axis && x->shape.rank == 2 && !takes_matrix) {
+    ERROR(argument_site(call, 0), "`%s` needs a vector, but this is %s", name,
+          shape_text(call->site.e->graph, x->shape));
+    return false;
+  }
+  if (axis) note_use_of_axis(call, axis);
+  Graph *graph = graph_at(call->site);
+  *reduction = (Reduction){graph, axis ? spread_along(graph, x, x->shape, axis) : x, axis};
+  return true;
+}
+
+static Node *sum_of(Reduction over, Node *x) {
+  return make(over.graph, NODE(over.axis ? OP_SUM_OVER : OP_SUM, INPUTS(x), .along = over.axis));
+}
+
+static Node *largest_of(Reduction over, Node *x) {
+  return make(over.graph, NODE(over.axis ? OP_MAX_OVER : OP_LARGEST, INPUTS(x), .along = over.axis));
+}
+
+static Node *length_of(Reduction over) {
+  return make(over.graph, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .along = over.axis));
+}
+
+static Node *equals(Graph *graph, Node *x, double number) {
+  return make_binary(graph, OP_EQUAL, x, make_constant(graph, number));
+}
+
+Value run_sum(Call *call) {
+  Reduction over;
+  return start_reduction(call, true, &over) ? tensor_value(sum_of(over, over.x)) : FAILED;
+}
+
+Value run_mean(Call *call) {
+  Reduction over;
+  if (!start_reduction(call, true, &over)) return FAILED;
+  Graph *graph = over.graph;
+  const Size *sizes = over.x->shape.sizes;
+  Node *count = over.axis ? make_binary(graph, OP_MAX, length_of(over), make_constant(graph, 1))
+                          : multiply(graph, make_size(graph, sizes[0]), make_size(graph, sizes[1]));
+  return tensor_value(divide(graph, sum_of(over, over.x), count));
+}
+
+Value run_extreme(Call *call) {
+  if (call->arguments.count == 2 && !call->options[0]) return run_elementwise(call);
+  if (call->arguments.count == 2) {
+    ERROR(call->site, "`%s` takes two inputs, or one and `over:`", call->builtin->name);
+    return FAILED;
+  }
+  Reduction over;
+  if (!start_reduction(call, true, &over)) return FAILED;
+  Graph *graph = over.graph;
+  bool smallest = call->builtin->op == OP_MIN;
+  Node *extreme = largest_of(over, smallest ? make_unary(graph, OP_NEGATE, over.x) : over.x);
+  if (smallest) extreme = make_unary(graph, OP_NEGATE, extreme);
+  if (over.axis)
+    extreme = make_select(graph, equals(graph, length_of(over), 0), make_constant(graph, 0), extreme);
+  return tensor_value(extreme);
+}
+
+// The parts of a softmax, with the largest taken off so that nothing overflows. If all are -inf, the powers
+// are 0 and the total is 1.
+typedef struct {
+  Node *largest, *shifted, *powers, *total;
+} Softmax;
+
+static Softmax softmax_parts(Reduction over) {
+  Graph *graph = over.graph;
+  Softmax parts = {.largest = make_unary(graph, OP_DETACH, largest_of(over, over.x))};
+  parts.largest =
+      make_select(graph, equals(graph, parts.largest, -INFINITY), make_constant(graph, 0), parts.largest);
+  parts.shifted = subtract(graph, over.x, parts.largest);
+  parts.powers = make_unary(graph, OP_EXP, parts.shifted);
+  parts.total = sum_of(over, parts.powers);
+  parts.total = add(graph, parts.total, equals(graph, parts.total, 0));
+  return parts;
+}
+
+Value run_softmax(Call *call) {
+  Reduction over;
+  if (!start_reduction(call, false, &over)) return FAILED;
+  Softmax parts = softmax_parts(over);
+  Node *weights =
+      multiply(over.graph, parts.powers, divide(over.graph, make_constant(over.graph, 1), parts.total));
+  *map_place(over.graph->arena, &call->site.e->probabilities, &weights, sizeof weights) = weights;
+  return tensor_value(weights);
+}
+
+Value run_log_softmax(Call *call) {
+  Reduction over;
+  if (!start_reduction(call, false, &over)) return FAILED;
+  Softmax parts = softmax_parts(over);
+  return tensor_value(subtract(over.graph, parts.shifted, make_unary(over.graph, OP_LOG, parts.total)));
+}
+
+Value run_cumsum(Call *call) {
+  Reduction over;
+  if (!start_reduction(call, false, &over)) return FAILED;
+  return tensor_value(make(over.graph, NODE(over.axis ? OP_CUMSUM_OVER : OP_CUMSUM, INPUTS(over.x),
+                                            .index = 1, .along = over.axis)));
+}
+
+Node *cross_entropy(Graph *graph, Node *logits, Node *token) {
+  Softmax parts = softmax_parts((Reduction){graph, logits, NULL});
+  return add(graph, make_unary(graph, OP_LOG, parts.total),
+             subtract(graph, parts.largest, pick_entry(graph, logits, token)));
+}
+
+Node *is_likeliest(Graph *graph, Node *logits, Node *token) {
+  Node *wins = make_binary(graph, OP_EQUAL, logits, make_unary(graph, OP_LARGEST, logits));
+  Node *earliness = make_unary(graph, OP_NEGATE, make(graph, NODE(OP_IOTA, .shape = logits->shape)));
+  Node *earliest =
+      make_unary(graph, OP_LARGEST, make_select(graph, wins, earliness, make_constant(graph, -INFINITY)));
+  return equals(graph, add(graph, earliest, token), 0);
+}
+
+Value run_cross_entropy(Call *call) {
+  Node *logits = argument_of_rank(call, 0, 1);
+  Value token = argument_token(call, 1);
+  if (!logits || token.kind == VALUE_FAILED) return FAILED;
+  Graph *graph = graph_at(call->site);
+  Shape wanted = vector_shape(vocabulary_size(graph->arena, token.vocabulary));
+  if (shape_equal(logits->shape, wanted)) return tensor_value(cross_entropy(graph, logits, token.node));
+  ERROR(argument_site(call, 0), "`cross_entropy` needs a logit for each token, %s, but this is %s",
+        shape_text(graph, wanted), shape_text(graph, logits->shape));
+  return FAILED;
+}
+
+Value run_move(Call *call) {
+  Value value = argument_value(call, 0);
+  if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument_site(call, 0), value));
+  int distance = 0;
+  if (call->builtin->op == OP_SHIFT &&
+      !as_whole(argument_site(call, 1), argument_value(call, 1), "a shift", &distance))
+    return FAILED;
+  if (value.kind == VALUE_FAILED) return FAILED;
+
+  Node *axis = call->options[0] ? axis_of(call->site, call->options[0])
+                                : axis_of_node(graph_at(argument_site(call, 0)), value.node);
+  note_use_of_axis(call, axis);
+  Graph *graph = graph_at(call->site);
+  value.node =
+      make(graph, NODE(call->builtin->op, INPUTS(spread_along(graph, value.node, value.node->shape, axis)),
+                       .index = distance, .along = axis));
+  value.is_output_port = false;
+  return value;
+}
+
+Value run_measure(Call *call) {
+  Node *axis = axis_of(call->site, call->options[0] ? call->options[0] : call->arguments.items[0]);
+  if (call->options[0])
+    axis_of(call->site, call->arguments.items[0])->index = AXIS_UNUSED;
+  else
+    axis->index = AXIS_IMPLIED;
+  if (call->builtin->op == OP_LENGTH) note_use_of_axis(call, axis);
+  return tensor_value(
+      make(graph_at(call->site), NODE(call->builtin->op, .shape = NUMBER_SHAPE, .along = axis)));
+}
+
+Value run_previous(Call *call) {
+  Value port = argument_value(call, 0);
+  if (port.kind == VALUE_FAILED) return FAILED;
+  if (!port.is_output_port) {
+    add_help(ERROR(argument_site(call, 0), "`previous` reads the model's output port"),
+             "for any other sequence, use `shift(x, 1)`");
+    return FAILED;
+  }
+  const SeqPort *output = output_port(call->site.e->signature);
+  if (output->axis == NO_AXIS) {
+    ERROR(call->site, "`%s` is no sequence, so it has no previous position", output->name);
+    return FAILED;
+  }
+  port.is_output_port = false;
+  port.node = make(graph_at(call->site),
+                   NODE(OP_PREVIOUS, .shape = port.node->shape, .axes = axes_with(EXAMPLE_AXES, output->axis),
+                        .index = call->site.e->signature->ports.count - 1));
+  return port;
+}

@@ -1,0 +1,249 @@
+// Finds what a name means, and evaluates each slot once.
+#include "base/bounds.h"
+#include "elaborate/builtins.h"
+
+#include <string.h>
+
+Origin site_origin(Site site) {
+  const Instance *instance = site.slot ? site.slot->instance : NULL;
+  return (Origin){site.span, instance && instance->call ? &instance->site : NULL};
+}
+
+Graph *graph_at(Site site) {
+  Elaborator *e = site.e;
+  int marks = e->path_marks.count;
+  if (!marks || e->path_marks.items[marks - 1].place != site.slot->place)
+    PUSH(e->arena, e->path_marks, (PathMark){e->graph->nodes.count, site.slot->place});
+  e->graph->origin = site_origin(site);
+  return e->graph;
+}
+
+void oblige(Site site, Rule rule, Node *node, Node *other, const char *name) {
+  PUSH(site.e->arena, site.e->obligations, (Obligation){rule, node, other, site_origin(site), name});
+}
+
+Slot *slot_new(Elaborator *e, Slot description) {
+  Slot *slot = arena_copy(e->arena, &description, sizeof description);
+  if (!slot->written_in) slot->written_in = slot;
+  if (slot->instance) slot->module = slot->instance->closure->module;
+  if (slot->kind == SLOT_KNOWN) slot->progress = READ;
+  PUSH(e->arena, e->slots, slot);
+  return slot;
+}
+
+static bool is_named_by_user(const Slot *slot) {
+  return slot->name.text && slot->kind != SLOT_INPUT && slot->kind != SLOT_BUILTIN &&
+         slot->name.span.source && !slot->name.span.source->is_prelude;
+}
+
+static void report_cycle(Site site, Slot *slot) {
+  Arena *arena = site.e->arena;
+  const char *chain = "";
+  const Slot *first = NULL;
+  bool has_state = false;
+  for (const Slot *link = site.e->reading; link; link = link == slot ? NULL : link->reader) {
+    has_state |= link->kind == SLOT_STATE;
+    if (!is_named_by_user(link)) continue;
+    first = link;
+    if (strlen(chain) < 400) chain = arena_format(arena, "`%s` -> %s", slot_label(arena, link), chain);
+  }
+  const char *name = slot_label(arena, first ? first : slot);
+  Diagnostic *error = ERROR(site, "`%s` depends on itself: %s`%s`", name, chain, name);
+  if (has_state)
+    add_help(error, "a state's shape cannot depend on the state; give its size as a setting");
+  else if (slot->instance)
+    add_help(error, "a cycle must pass through a state: read `h`, not `h'`, for the step before");
+}
+
+const char *slot_label(Arena *arena, const Slot *slot) {
+  if (slot->is_member) return arena_format(arena, "%s[%d]", slot->name.text, slot->member);
+  bool is_next = slot->equation && slot->equation->kind == EQUATION_NEXT;
+  return arena_format(arena, "%s%s", slot->name.text, is_next ? "'" : "");
+}
+
+static Value read_expression(Site site, Slot *slot) {
+  Value value = evaluate((Site){site.e, slot->written_in, slot->expr->span}, slot->expr);
+  if (!slot->equation || value.kind == VALUE_FAILED) return value;
+  site.span = slot->expr->span;
+  if (value.kind == VALUE_DEFINITION) {
+    add_help(ERROR(site, "`%s` is a definition, not a value", value.closure->name),
+             "call it, or name one set of its weights with `shared`");
+    return FAILED;
+  }
+  if (slot->equation->kind == EQUATION_GATE) check_gate(site, value);
+  return slot->equation->kind == EQUATION_RETURN ? check_result(site, value) : value;
+}
+
+static Value read_param(Site site, const Slot *slot) {
+  const Equation *equation = slot->equation;
+  Shape shape;
+  if (!evaluate_shape(site, equation->shape, &shape)) return FAILED;
+  Value initialiser = {.kind = VALUE_INITIALISER, .init = SEQ_INIT_DEFAULT};
+  if (equation->value) {
+    initialiser = evaluate(site, equation->value);
+    site = site_of(site, equation->value);
+  }
+  return tensor_value(declare_weight(site, slot->weight_place, shape, initialiser));
+}
+
+static Value read_shared(Site site, const Slot *slot) {
+  Value value = evaluate_callee(site, slot->expr);
+  if (value.kind == VALUE_FAILED) return value;
+  Closure *closure = arena_copy(site.e->arena, value.closure, sizeof *closure);
+  if (!closure->shared) closure->shared = slot->weight_place;
+  return (Value){.kind = VALUE_DEFINITION, .closure = closure};
+}
+
+static Value compute(Site site, Slot *slot) {
+  switch (slot->kind) {
+  case SLOT_KNOWN: break;
+  case SLOT_EXPRESSION: return read_expression(site, slot);
+  case SLOT_INPUT: return read_input(site, slot);
+  case SLOT_PARAM: return read_param(site, slot);
+  case SLOT_STATE: return read_state(site, slot);
+  case SLOT_SHARED: return read_shared(site, slot);
+  case SLOT_FAMILY: return read_family(site, slot);
+  case SLOT_BUILTIN: {
+    Instance *instance = slot->instance;
+    return call_builtin((Site){site.e, instance->caller, instance->call->span}, instance->call,
+                        instance->closure, instance);
+  }
+  }
+  return slot->value;
+}
+
+static bool within_bounds(Site site) {
+  Elaborator *e = site.e;
+  if (e->halted) return false;
+  e->halted =
+      e->graph->nodes.count > MAX_NODES || e->slots.count > MAX_NODES || e->depth > MAX_DEPENDENCY_DEPTH;
+  if (e->halted && e->depth > MAX_DEPENDENCY_DEPTH)
+    ERROR(site, "this value depends on a chain of more than %d others", MAX_DEPENDENCY_DEPTH);
+  else if (e->halted)
+    ERROR(site, "with every call written out, this program has more than %d operations", MAX_NODES);
+  return !e->halted;
+}
+
+Value read_slot(Site site, Slot *slot) {
+  Elaborator *e = site.e;
+  if (slot->progress == READ) return slot->value;
+  if (slot->progress == READING) {
+    report_cycle(site, slot);
+    return FAILED;
+  }
+  if (!within_bounds(site)) return FAILED;
+  slot->progress = READING;
+  slot->reader = e->reading;
+  e->reading = slot;
+  int weight = 1 + (slot->expr ? slot->expr->height : 0);
+  e->depth += weight;
+  slot->value = compute((Site){e, slot, slot->name.span}, slot);
+  e->depth -= weight;
+  e->reading = slot->reader;
+  slot->progress = READ;
+  return slot->value;
+}
+
+static bool can_be_called(Site site, Slot *slot) {
+  if (slot->kind == SLOT_SHARED) return true;
+  if (slot->kind != SLOT_KNOWN && (slot->instance || slot->progress == READING)) return false;
+  ValueKind kind = read_slot(site, slot).kind;
+  return kind == VALUE_DEFINITION || kind == VALUE_FAILED;
+}
+
+static Slot *find_in(Site site, const Map *names, const char *name, bool called) {
+  Slot *slot = map_find_name(names, name);
+  return slot && (!called || can_be_called(site, slot)) ? slot : NULL;
+}
+
+static bool is_member_index(const Slot *slot, const char *name) {
+  return slot->is_member && slot->equation->index.text && !strcmp(slot->equation->index.text, name);
+}
+
+Slot *find_slot(Site site, const char *name, bool called) {
+  const Slot *scope = site.slot;
+  if (!called && is_member_index(scope, name)) return NULL;
+  Slot *slot = scope->instance ? find_in(site, &scope->instance->names, name, called) : NULL;
+  if (!slot) slot = find_in(site, &scope->module->names, name, called);
+  if (slot) return slot;
+  EACH(import, scope->module->imports) {
+    Slot *other = find_in(site, &import->names, name, called);
+    if (slot && other && other != slot)
+      ERROR(site, "`%s` is defined in both %s and %s", name, slot->module->file->source->name,
+            import->file->source->name);
+    if (!slot) slot = other;
+  }
+  return slot ? slot : find_in(site, &site.e->program->prelude->names, name, called);
+}
+
+static void offer_module(Suggestion *nearest, const Module *module, bool called) {
+  EACH(definition, module->file->definitions)
+    if (definition->kind != DEFINITION_MODEL) suggestion_offer(nearest, definition->name.text);
+  EACH(constant, module->file->constants)
+    if (!called || strcmp(constant.name.text, nearest->wanted) != 0)
+      suggestion_offer(nearest, constant.name.text);
+}
+
+void offer_members(Suggestion *nearest, const Definition *definition) {
+  EACH(input, definition->inputs) suggestion_offer(nearest, input.name.text);
+  EACH(equation, definition->equations)
+    if (equation->kind != EQUATION_RETURN && equation->kind != EQUATION_LOSS)
+      suggestion_offer(nearest, equation->name.text);
+  EACH(setting, definition->settings) suggestion_offer(nearest, setting.name.text);
+  if (definition->output.name.text) suggestion_offer(nearest, definition->output.name.text);
+}
+
+static void report_unknown(Site site, const char *name, bool called) {
+  if (called && find_slot(site, name, false)) {
+    ERROR(site, "`%s` is a value, so it cannot be called", name);
+    return;
+  }
+  Suggestion nearest = {.wanted = name};
+  if (site.slot->instance && !called) offer_members(&nearest, site.slot->instance->closure->definition);
+  offer_module(&nearest, site.slot->module, called);
+  EACH(import, site.slot->module->imports) offer_module(&nearest, import, called);
+  offer_module(&nearest, site.e->program->prelude, called);
+  offer_builtins(&nearest);
+  add_suggestion(ERROR(site, "nothing is named `%s` here", name), nearest);
+}
+
+Value read_name(Site site, const Expr *expr, bool called) {
+  const char *name = expr->name.text;
+  Slot *slot = expr->kind == EXPR_BUILTIN ? NULL : find_slot(site, name, called);
+  if (expr->primed && (!slot || !slot->next)) {
+    if (slot)
+      ERROR(site, "`%s` is not a state, so there is no `%s'`", name, name);
+    else
+      report_unknown(site, name, called);
+    return FAILED;
+  }
+  if (!slot) {
+    if (!called && is_member_index(site.slot, name)) return constant_value(site.slot->member);
+    Value value = builtin_value(site, name);
+    if (value.kind == VALUE_FAILED) report_unknown(site, name, called);
+    return value;
+  }
+  Value value = read_slot(site, expr->primed ? slot->next : slot);
+  if (value.kind == VALUE_DEFINITION && !slot->instance) {
+    Closure *named = arena_copy(site.e->arena, value.closure, sizeof *named);
+    named->named_in = site.slot->instance;
+    value.closure = named;
+  }
+  return value;
+}
+
+void read_everything(Elaborator *e) {
+  int slots_done = 0, deferred_done = 0;
+  while (slots_done < e->slots.count || deferred_done < e->deferred.count) {
+    if (slots_done < e->slots.count) {
+      Slot *slot = e->slots.items[slots_done++];
+      read_slot((Site){e, slot, slot->name.span}, slot);
+      if (slot->kind == SLOT_STATE) close_state(e, slot);
+      continue;
+    }
+    Deferred deferred = e->deferred.items[deferred_done++];
+    Site site = {e, deferred.source->written_in, deferred.source->expr->span};
+    Value value = read_slot(site, deferred.source);
+    *deferred.input = value.kind == VALUE_TOKEN ? value.node : as_tensor(site, value);
+  }
+}

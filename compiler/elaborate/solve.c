@@ -1,0 +1,179 @@
+// Works out what every node varies along.
+//
+// A cell steps along the axis of its inputs, which may themselves be made from its state, so this is a fixed
+// point. Until an AXIS has found its axis, whatever needs it counts as varying along nothing. Axes then only
+// grow. When nothing changes any more, the earliest AXIS that is still open is closed as having none.
+#include "elaborate/elaborator.h"
+
+Node *axis_of(Site site, const Expr *expr) {
+  Elaborator *e = site.e;
+  Node *axis = make(graph_at(site_of(site, expr)),
+                    NODE(OP_AXIS, INPUTS(NULL), .shape = NUMBER_SHAPE, .index = AXIS_NAMED));
+  Slot *source = slot_new(e, (Slot){.kind = SLOT_EXPRESSION,
+                                    .name = {NULL, expr->span},
+                                    .instance = site.slot->instance,
+                                    .module = site.slot->module,
+                                    .expr = expr,
+                                    .written_in = site.slot});
+  PUSH(e->arena, e->deferred, (Deferred){&axis->inputs[0], source});
+  return axis;
+}
+
+Node *axis_of_node(Graph *graph, Node *node) {
+  return make(graph, NODE(OP_AXIS, INPUTS(node), .shape = NUMBER_SHAPE, .index = AXIS_IMPLIED));
+}
+
+Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along) {
+  return make(graph, NODE(OP_SPREAD, INPUTS(x), .shape = shape, .along = along));
+}
+
+typedef struct {
+  Elaborator *e;
+  Nodes order; // what a node needs comes before it, wherever no cycle prevents that
+  bool *seen, *closed;
+  int *copies; // for an AXIS that is stepped along, the fresh copy that its `seq` inputs lie along
+} Solver;
+
+static void visit(Solver *solver, Node *node) {
+  if (!node || solver->seen[node->id]) return;
+  solver->seen[node->id] = true;
+  visit(solver, node->along);
+  for (int i = node->op == OP_DELAY; i < node->input_count; i++) visit(solver, node->inputs[i]);
+  PUSH(solver->e->arena, solver->order, node);
+}
+
+static bool is_open(const Solver *solver, const Node *axis) {
+  return axis->op == OP_AXIS && axis->axis == NO_AXIS && !solver->closed[axis->id];
+}
+
+static Axes input_axes(const Node *node) {
+  Axes axes = SINGLE_AXES;
+  for (int i = 0; i < node->input_count; i++) axes = axes_union(axes, node->inputs[i]->axes);
+  return axes;
+}
+
+static bool steps_with_caller(const Node *axis) { return axis->along && axis->along->axis != NO_AXIS; }
+
+static Axes solve_axis(Node *node) {
+  Axes axes = steps_with_caller(node) ? node->along->axes : input_axes(node);
+  if (node->axis == NO_AXIS && axes.count) node->axis = axes.list[0];
+  return node->axis == NO_AXIS ? SINGLE_AXES : axes_with(EXAMPLE_AXES, node->axis);
+}
+
+static Axes solve_rename(Solver *solver, Node *node) {
+  const Node *stepped = node->along;
+  if (stepped && axes_hold(node->inputs[0]->axes, stepped->axis)) {
+    Ints *ports = &solver->e->signature->axis_ports;
+    if (!solver->copies[stepped->id]) {
+      solver->copies[stepped->id] = ports->count;
+      PUSH(solver->e->arena, *ports, ports->items[stepped->axis]);
+    }
+    node->axis = stepped->axis;
+    node->index = solver->copies[stepped->id];
+  }
+  return derive_axes(node);
+}
+
+static Axes solve_node(Solver *solver, Node *node) {
+  const Node *along = node->along;
+  if (along && is_open(solver, along)) return SINGLE_AXES;
+  if (node->op == OP_AXIS) return solver->closed[node->id] ? SINGLE_AXES : solve_axis(node);
+  if (node->op == OP_RENAME) return solve_rename(solver, node);
+  if (node->op == OP_SPREAD) return axes_union(node->inputs[0]->axes, along ? along->axes : SINGLE_AXES);
+  if (!along) return derive_axes(node);
+  if (node->op == OP_RANDOM) return node->number != 0 ? (Axes){.kind = along->axes.kind} : along->axes;
+
+  node->axis = along->axis;
+  switch (node->op) {
+  case OP_POSITION: return along->axes;
+  case OP_LENGTH: return EXAMPLE_AXES;
+  case OP_DELAY: return axes_with(node->inputs[1]->axes, node->axis);
+  case OP_SUM_OVER:
+  case OP_MAX_OVER: return axes_without(node->inputs[0]->axes, node->axis);
+  default: return derive_axes(node);
+  }
+}
+
+static void settle(Solver *solver) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    EACH(node, solver->order) {
+      Axes axes = axes_union(node->axes, solve_node(solver, node));
+      changed |= !axes_equal(axes, node->axes);
+      node->axes = axes;
+    }
+  }
+}
+
+const char *axes_in_words(const Graph *graph, Axes axes) {
+  const char *text = axes.count ? "" : "nothing";
+  for (int i = 0; i < axes.count; i++) {
+    const Signature *signature = graph->signature;
+    bool is_copy = axes.list[i] >= signature->ports.count;
+    text = arena_format(graph->arena, "%s%s%s`%s`", text,
+                        !i                   ? ""
+                        : i + 1 < axes.count ? ", "
+                                             : " and ",
+                        is_copy ? "a copy of " : "",
+                        signature->ports.items[signature->axis_ports.items[axes.list[i]]].name);
+  }
+  return text;
+}
+
+// Whether the node is sound. If not, it says why.
+static bool check_node(Elaborator *e, const Node *node) {
+  if (node->axes.count > SEQ_MAX_AXES) {
+    error_at(e->diagnostics, node->origin, "a value may vary along at most %d axes", SEQ_MAX_AXES);
+    return false;
+  }
+  if (node->op == OP_DELAY && node->axis == NO_AXIS) {
+    add_help(
+        error_at(e->diagnostics, node->along->origin, "this call has state, but no sequence to step along"),
+        "give it an input, other than a `seq` one, that varies along a sequence");
+    return false;
+  }
+  if (node->op != OP_AXIS || node->index == AXIS_UNUSED || steps_with_caller(node)) return true;
+  Axes axes = input_axes(node);
+  if (axes.count == 1 || (axes.count == 0 && node->index == AXIS_STEPPED)) return true;
+  const char *found = axes_in_words(e->graph, axes);
+  if (node->index == AXIS_STEPPED)
+    add_help(error_at(e->diagnostics, node->origin,
+                      "this call can step along one axis, but its inputs vary along %s", found),
+             "reduce one away, or attend to it through a `seq` input");
+  else if (!axes.count)
+    error_at(e->diagnostics, node->origin, "expected a sequence, but this value has no positions");
+  else
+    add_help(
+        error_at(e->diagnostics, node->origin, "expected one axis, but this value varies along %s", found),
+        node->index == AXIS_IMPLIED ? "say which with `over:`"
+                                    : "name a value that varies along only the one that is meant");
+  return false;
+}
+
+bool solve_axes(Elaborator *e) {
+  int count = e->graph->nodes.count;
+  Solver solver = {e,
+                   {0},
+                   NEW_ARRAY(e->arena, bool, count),
+                   NEW_ARRAY(e->arena, bool, count),
+                   NEW_ARRAY(e->arena, int, count)};
+  EACH(node, e->graph->nodes) visit(&solver, node);
+  // Type rules applied while the graph was being built saw only part of it.
+  EACH(node, solver.order)
+    if (node->op != OP_PORT && node->op != OP_PREVIOUS) node->axes = SINGLE_AXES;
+
+  settle(&solver);
+  EACH(node, solver.order) {
+    if (!is_open(&solver, node)) continue;
+    solver.closed[node->id] = true;
+    settle(&solver);
+  }
+
+  bool *spoilt = NEW_ARRAY(e->arena, bool, count);
+  EACH(node, solver.order) {
+    spoilt[node->id] = node->along && spoilt[node->along->id];
+    for (int i = 0; i < node->input_count; i++) spoilt[node->id] |= spoilt[node->inputs[i]->id];
+    spoilt[node->id] = spoilt[node->id] || !check_node(e, node);
+  }
+  return !e->diagnostics->error_count;
+}

@@ -1,0 +1,102 @@
+// States and gates.
+#include "elaborate/elaborator.h"
+
+#include <math.h>
+
+Value read_state(Site site, Slot *state) {
+  Shape shape;
+  if (!may_hold(site, true) || !evaluate_shape(site, state->equation->shape, &shape)) return FAILED;
+  Node *delay = make_delay(graph_at(site), NO_AXIS, 1, shape, SINGLE_AXES, NULL);
+  delay->along = state->instance->axis;
+  return tensor_value(delay);
+}
+
+// A number fills any shape.
+static Node *read_for_state(const Slot *state, Site *site, Slot *source, const char *what) {
+  *site = (Site){site->e, source->written_in, source->expr->span};
+  Value value = read_slot(*site, source);
+  Node *node = as_tensor(*site, value);
+  Shape shape = state->value.node->shape;
+  if (!node || !node->shape.rank || shape_equal(node->shape, shape)) return node;
+  add_note(ERROR(*site, "the state `%s` is %s, but its %s is %s", state->name.text,
+                 shape_text(site->e->graph, shape), what, describe(*site, value)),
+           state->equation->shape->span, "it is declared here");
+  return NULL;
+}
+
+void close_state(Elaborator *e, Slot *state) {
+  if (state->value.kind == VALUE_FAILED) return;
+  Node *delay = state->value.node;
+  Site site = {e, state, state->name.span}, start_site = site, next_site = site;
+  Node *start = state->start ? read_for_state(state, &start_site, state->start, "start")
+                             : make_constant(graph_at(site), 0);
+  Node *next = read_for_state(state, &next_site, state->next, "next value");
+  if (!start || !next) return;
+  Node *memory = state->equation->along ? axis_of(site, state->equation->along) : NULL;
+  delay->inputs[1] = spread_along(graph_at(start_site), start, start->shape, memory);
+  delay->inputs[0] = spread_along(graph_at(next_site), next, delay->shape, delay);
+  oblige(site, MUST_BE_STATE, delay, memory, state->name.text);
+}
+
+typedef struct {
+  double low, high;
+} Range;
+
+static Range range_of(Elaborator *e, const Node *node, int depth);
+
+static Range range_of_binary(Op op, Range a, Range b) {
+  double corners[] = {op_compute(op, (double[]){a.low, b.low}), op_compute(op, (double[]){a.low, b.high}),
+                      op_compute(op, (double[]){a.high, b.low}), op_compute(op, (double[]){a.high, b.high})};
+  Range range = {INFINITY, -INFINITY};
+  for (int i = 0; i < COUNT_OF(corners); i++)
+    if (!isnan(corners[i])) range = (Range){fmin(range.low, corners[i]), fmax(range.high, corners[i])};
+  return range;
+}
+
+static bool is_probability(const Elaborator *e, const Node *node) {
+  return map_find(&e->probabilities, &node, sizeof node);
+}
+
+// Interval arithmetic, which gives up at some depth.
+static Range range_of(Elaborator *e, const Node *node, int depth) {
+  Range anything = {-INFINITY, INFINITY}, unit = {0, 1};
+  Op op = node->op;
+  if (op == OP_CONSTANT) return (Range){node->number, node->number};
+  if (op == OP_SIGMOID || op == OP_LESS || op == OP_LESS_EQUAL || op == OP_EQUAL || op == OP_TRAINING)
+    return unit;
+  if (is_probability(e, node) || (op == OP_CUMSUM && is_probability(e, node->inputs[0]))) return unit;
+  if (op == OP_SIN || op == OP_COS) return (Range){-1, 1};
+  if (!node->input_count || op == OP_DELAY || depth == 0) return anything;
+
+  Range a = range_of(e, node->inputs[op == OP_SELECT], depth - 1);
+  switch (op) {
+  case OP_SPREAD:
+  case OP_DETACH:
+  case OP_SLICE:
+  case OP_REVERSE:
+  case OP_RENAME: return a;
+  case OP_NEGATE: return (Range){-a.high, -a.low};
+  case OP_ABS: return (Range){0, fmax(-a.low, a.high)};
+  case OP_SQRT: return (Range){0, sqrt(fmax(a.high, 0))};
+  case OP_EXP:
+  case OP_TANH:
+  case OP_ERF:
+  case OP_FLOOR: return (Range){op_compute(op, &a.low), op_compute(op, &a.high)};
+  default: break;
+  }
+  if (!op_is_elementwise(op) || node->input_count < 2) return anything;
+  Range b = range_of(e, node->inputs[node->input_count - 1], depth - 1);
+  if (op == OP_SELECT) return (Range){fmin(a.low, b.low), fmax(a.high, b.high)};
+  if ((op == OP_DIVIDE && b.low <= 0 && b.high >= 0) || (op == OP_POWER && a.low < 0)) return anything;
+  return range_of_binary(op, a, b);
+}
+
+void check_gate(Site site, Value gate) {
+  Node *node = as_tensor(site, gate);
+  if (!node) return;
+  Range range = range_of(site.e, node, 12);
+  if (range.low < 0 || range.high > 1)
+    add_help(warning_at(site.e->diagnostics, site_origin(site), "the gate `%s` may lie outside 0 to 1",
+                        site.slot->name.text),
+             "wrap it in `sigmoid`, or make it a `let`");
+}

@@ -1,0 +1,88 @@
+// Checks the `train` block, and spells its values as the executable's flags would.
+#include "elaborate/elaborator.h"
+#include "seq/settings.h"
+
+#include <math.h>
+#include <string.h>
+
+#define AS_SETTING(name, type, ...) {#name, SEQ_SETTING_##type},
+static const struct {
+  const char *name;
+  SeqSettingType type;
+} settings[] = {SEQ_SETTINGS(AS_SETTING)};
+
+#define AS_NAME(id, name) name,
+static const char *const optimizers[] = {SEQ_OPTIMIZERS(AS_NAME)};
+
+static const char *spell_optimizer(Site site, const Expr *expr) {
+  Suggestion nearest = {.wanted =
+                            expr->kind == EXPR_NAME || expr->kind == EXPR_STRING ? expr->name.text : ""};
+  const char *choices = "";
+  for (int i = 0; i < COUNT_OF(optimizers); i++) {
+    if (!strcmp(nearest.wanted, optimizers[i])) return optimizers[i];
+    suggestion_offer(&nearest, optimizers[i]);
+    choices = arena_format(site.e->arena, "%s%s`%s`", choices,
+                           !i                             ? ""
+                           : i + 1 < COUNT_OF(optimizers) ? ", "
+                                                          : " or ",
+                           optimizers[i]);
+  }
+  add_suggestion(ERROR(site, "the optimizer is %s", choices), nearest);
+  return NULL;
+}
+
+static const char *spell_initialiser(Site site, Value value) {
+  Arena *arena = site.e->arena;
+  if (!as_initialiser(site, &value)) return NULL;
+  switch (value.init) {
+  case SEQ_INIT_UNIFORM: return arena_format(arena, "uniform(%.15g)", value.number);
+  case SEQ_INIT_NORMAL: return arena_format(arena, "normal(%.15g)", value.number);
+  case SEQ_INIT_GLOROT: return "glorot";
+  case SEQ_INIT_ORTHOGONAL: return "orthogonal";
+  case SEQ_INIT_IDENTITY: return "identity";
+  default: return arena_format(arena, "%.15g", value.number);
+  }
+}
+
+static const char *spell_value(Site site, SeqSettingType type, Argument entry) {
+  if (type == SEQ_SETTING_OPTIMIZER) return spell_optimizer(site, entry.value);
+  Value value = evaluate(site, entry.value);
+  if (type == SEQ_SETTING_INITIALISER) return spell_initialiser(site, value);
+  const char *what = arena_format(site.e->arena, "`%s`", entry.name.text);
+  double number = 0;
+  if (!as_constant(site, value, what, &number)) return NULL;
+  int least = type == SEQ_SETTING_COUNT;
+  if (type == SEQ_SETTING_AMOUNT ? number >= 0 && isfinite(number)
+                                 : number >= least && number <= INT32_MAX && number == floor(number))
+    return arena_format(site.e->arena, "%.15g", number);
+  ERROR(site, "%s must be a %s number, %d or more, but this is %g", what,
+        type == SEQ_SETTING_AMOUNT ? "finite" : "whole", least, number);
+  return NULL;
+}
+
+static int find_setting(Site site, Name name) {
+  Suggestion nearest = {.wanted = name.text};
+  const char *all = "";
+  for (int i = 0; i < COUNT_OF(settings); i++) {
+    if (!strcmp(settings[i].name, name.text)) return i;
+    suggestion_offer(&nearest, settings[i].name);
+    all = arena_format(site.e->arena, "%s%s%s", all, i ? ", " : "", settings[i].name);
+  }
+  Diagnostic *error = error_at(site.e->diagnostics, AT(name.span), "`train` has no setting `%s`", name.text);
+  add_help(error, "it has %s", all);
+  add_suggestion(error, nearest);
+  return -1;
+}
+
+void read_train_block(Site site, TrainBlock block) {
+  bool given[COUNT_OF(settings)] = {0};
+  EACH(entry, block.settings) {
+    int index = find_setting(site, entry.name);
+    if (index < 0) continue;
+    if (given[index])
+      error_at(site.e->diagnostics, AT(entry.name.span), "`%s` is given twice", entry.name.text);
+    given[index] = true;
+    const char *value = spell_value(site_of(site, entry.value), settings[index].type, entry);
+    if (value) PUSH(site.e->arena, site.e->signature->settings, (SeqSetting){entry.name.text, value});
+  }
+}

@@ -1,0 +1,180 @@
+// The built-in functions that work at one position: weights, shapes, elementwise functions and randomness.
+#include "elaborate/builtins.h"
+
+#include <math.h>
+
+static const Value default_initialiser = {.kind = VALUE_INITIALISER, .init = SEQ_INIT_DEFAULT};
+
+static Node *add_weight(const Call *call, const char *name, Shape shape, const Expr *option,
+                        Value initialiser) {
+  Elaborator *e = call->site.e;
+  Instance *instance = call->instance;
+  Node *weight = declare_weight(option ? site_of(call->site, option) : call->site,
+                                place_named(e->arena, instance->weight_place, name), shape, initialiser);
+  map_put_name(e->arena, &instance->names, name,
+               slot_new(e, (Slot){.name = {name, call->site.span}, .value = tensor_value(weight)}));
+  return weight;
+}
+
+static Value option_or(const Call *call, int index, Value otherwise) {
+  return call->options[index] ? evaluate(call->site, call->options[index]) : otherwise;
+}
+
+Value run_dense(Call *call) {
+  Node *x = join_arguments(call);
+  if (!x) return FAILED;
+  Size width = call->settings[0].size;
+  Value start = option_or(call, 0, constant_value(0));
+  Node *matrix = add_weight(call, "W", matrix_shape(width, x->shape.sizes[0]), call->options[1],
+                            option_or(call, 1, default_initialiser));
+  if (!matrix) return FAILED;
+  Node *product = make_binary(graph_at(call->site), OP_MATMUL, matrix, x);
+  if (start.kind == VALUE_NONE) return tensor_value(product);
+  Node *bias = add_weight(call, "b", vector_shape(width), call->options[0], start);
+  return bias ? tensor_value(add(graph_at(call->site), product, bias)) : FAILED;
+}
+
+static Size count_tokens(const Call *call, Value token) {
+  return vocabulary_size(call->site.e->arena, token.vocabulary);
+}
+
+Value run_embed(Call *call) {
+  Value token = argument_token(call, 0);
+  if (token.kind == VALUE_FAILED) return FAILED;
+  Shape shape = matrix_shape(count_tokens(call, token), call->settings[0].size);
+  Node *table = add_weight(call, "table", shape, call->options[0], option_or(call, 0, default_initialiser));
+  if (!table) return FAILED;
+  Graph *graph = graph_at(call->site);
+  const SeqPort *output = output_port(graph->signature);
+  if (output->vocabulary != token.vocabulary || seq_first_previous(output) >= 0)
+    return tensor_value(make_binary(graph, OP_ROW, table, token.node));
+  // Before the first label there is no class, which embeds as zeros.
+  Node *zero = make_constant(graph, 0),
+       *row = make_binary(graph, OP_ROW, table, make_binary(graph, OP_MAX, token.node, zero));
+  return tensor_value(make_select(graph, make_binary(graph, OP_LESS, token.node, zero), zero, row));
+}
+
+static Value initialiser_with_amount(const Call *call, SeqInitKind kind) {
+  double amount = 0;
+  if (!as_constant(argument_site(call, 0), argument_value(call, 0), "an initialiser's spread", &amount))
+    return FAILED;
+  if (amount >= 0 && isfinite(amount))
+    return (Value){.kind = VALUE_INITIALISER, .init = kind, .number = amount};
+  ERROR(argument_site(call, 0), "an initialiser's spread must be finite and not negative, but this is %g",
+        amount);
+  return FAILED;
+}
+
+Value run_uniform(Call *call) { return initialiser_with_amount(call, SEQ_INIT_UNIFORM); }
+Value run_normal(Call *call) { return initialiser_with_amount(call, SEQ_INIT_NORMAL); }
+
+Value run_elementwise(Call *call) {
+  Value values[2];
+  Span spans[2];
+  EACH(argument, call->arguments) {
+    values[argument_index] = argument_value(call, argument_index);
+    spans[argument_index] = argument->span;
+  }
+  call->site.e->signature->detaches |= call->builtin->op == OP_DETACH;
+  return combine(call->site, call->builtin->op, call->builtin->name, call->arguments.count, values, spans);
+}
+
+Value run_relu(Call *call) {
+  Span span = call->arguments.items[0]->span;
+  return combine(call->site, OP_MAX, "relu", 2, (Value[]){argument_value(call, 0), constant_value(0)},
+                 (Span[]){span, span});
+}
+
+Value run_dot(Call *call) {
+  Node *a = argument_of_rank(call, 0, 1), *b = argument_of_rank(call, 1, 1);
+  Value terms = combine(call->site, OP_MULTIPLY, "dot", 2, (Value[]){tensor_value(a), tensor_value(b)},
+                        (Span[]){call->arguments.items[0]->span, call->arguments.items[1]->span});
+  return terms.kind == VALUE_FAILED ? FAILED
+                                    : tensor_value(make_unary(graph_at(call->site), OP_SUM, terms.node));
+}
+
+Value run_outer(Call *call) {
+  Node *a = argument_of_rank(call, 0, 1), *b = argument_of_rank(call, 1, 1);
+  if (!a || !b) return FAILED;
+  Node *outer = make_binary(graph_at(call->site), OP_OUTER, a, b);
+  return check_length(call->site, outer->shape) ? tensor_value(outer) : FAILED;
+}
+
+Value run_concat(Call *call) { return tensor_value(join_arguments(call)); }
+
+Value run_transpose(Call *call) {
+  Node *matrix = argument_of_rank(call, 0, 2);
+  return matrix ? tensor_value(make_unary(graph_at(call->site), OP_TRANSPOSE, matrix)) : FAILED;
+}
+
+Value run_reshape(Call *call) {
+  Node *x = argument_tensor(call, 0);
+  if (!x) return FAILED;
+  const Value *sizes = call->settings;
+  Shape shape =
+      sizes[1].kind == VALUE_SIZE ? matrix_shape(sizes[0].size, sizes[1].size) : vector_shape(sizes[0].size);
+  Graph *graph = graph_at(call->site);
+  if (shape_same_length(graph->arena, x->shape, shape))
+    return tensor_value(make_slice(graph, x, fixed_size(0), shape));
+  ERROR(call->site, "%s and %s do not hold equally many numbers", shape_text(graph, x->shape),
+        shape_text(graph, shape));
+  return FAILED;
+}
+
+Value run_one_hot(Call *call) {
+  Value token = argument_token(call, 0);
+  if (token.kind == VALUE_FAILED) return FAILED;
+  Graph *graph = graph_at(call->site);
+  Node *indices = make(graph, NODE(OP_IOTA, .shape = vector_shape(count_tokens(call, token))));
+  return tensor_value(make_binary(graph, OP_EQUAL, indices, token.node));
+}
+
+Value run_size(Call *call) {
+  Value value = argument_value(call, 0);
+  if (value.kind == VALUE_TOKEN) return size_value(count_tokens(call, value));
+  Node *node = as_tensor(argument_site(call, 0), value);
+  if (!node) return FAILED;
+  if (shape_has_length(node->shape)) return size_value(shape_length(call->site.e->arena, node->shape));
+  Graph *graph = graph_at(call->site);
+  return tensor_value(
+      multiply(graph, make_size(graph, node->shape.sizes[0]), make_size(graph, node->shape.sizes[1])));
+}
+
+// Uniform draws with the shape and axes of `x`; if locked, the same at all positions.
+static Node *draw_like(const Call *call, Node *x, bool locked) {
+  return make(graph_at(call->site), NODE(OP_RANDOM, .shape = x->shape, .along = x,
+                                         .index = call->site.e->random_streams++, .number = locked));
+}
+
+Value run_dropout(Call *call) {
+  Node *x = argument_tensor(call, 0);
+  double rate = 0, locked = 0;
+  if (!as_constant(argument_site(call, 1), argument_value(call, 1), "a dropout rate", &rate) || !x)
+    return FAILED;
+  const Expr *option = call->options[0];
+  if (option && !as_constant(site_of(call->site, option), evaluate(call->site, option), "`locked`", &locked))
+    return FAILED;
+  if (!(rate >= 0 && rate < 1)) {
+    ERROR(argument_site(call, 1), "a dropout rate is at least 0 and less than 1, but this is %g", rate);
+    return FAILED;
+  }
+  if (rate == 0) return tensor_value(x);
+  Node *draw = draw_like(call, x, locked != 0);
+  Graph *graph = call->site.e->graph;
+  Node *dropped = make_binary(graph, OP_LESS, draw, make_constant(graph, (float)rate));
+  Node *mask = make_select(graph, dropped, make_constant(graph, 0), make_constant(graph, 1 / (1 - rate)));
+  return tensor_value(
+      make_select(graph, make(graph, NODE(OP_TRAINING, .shape = NUMBER_SHAPE)), multiply(graph, x, mask), x));
+}
+
+// The Box-Muller transform.
+Value run_noise(Call *call) {
+  Node *x = argument_tensor(call, 0);
+  if (!x) return FAILED;
+  Node *distance = draw_like(call, x, false), *angle = draw_like(call, x, false);
+  Graph *graph = call->site.e->graph;
+  distance = make_unary(graph, OP_SQRT,
+                        multiply(graph, make_constant(graph, -2), make_unary(graph, OP_LOG, distance)));
+  angle = multiply(graph, make_constant(graph, 2 * M_PI), angle);
+  return tensor_value(multiply(graph, distance, make_unary(graph, OP_COS, angle)));
+}

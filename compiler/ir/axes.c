@@ -1,0 +1,41 @@
+#include "ir/axes.h"
+
+#include <string.h>
+
+int axes_find(Axes axes, int axis) {
+  for (int i = 0; i < axes.count; i++)
+    if (axes.list[i] == axis) return i;
+  return -1;
+}
+
+Axes axes_with(Axes axes, int axis) {
+  if (axes.kind == SEQ_SPACE_SINGLE) axes.kind = SEQ_SPACE_EXAMPLES;
+  if (axis == NO_AXIS || axes_hold(axes, axis) || axes.count > SEQ_MAX_AXES) return axes;
+  int at = axes.count++;
+  for (; at > 0 && axes.list[at - 1] > axis; at--) axes.list[at] = axes.list[at - 1];
+  axes.list[at] = axis;
+  return axes;
+}
+
+Axes axes_without(Axes axes, int axis) {
+  Axes rest = {.kind = axes.kind};
+  for (int i = 0; i < axes.count; i++)
+    if (axes.list[i] != axis) rest.list[rest.count++] = axes.list[i];
+  return rest;
+}
+
+Axes axes_union(Axes a, Axes b) {
+  if (b.kind > a.kind) a.kind = b.kind;
+  for (int i = 0; i < b.count; i++) a = axes_with(a, b.list[i]);
+  return a;
+}
+
+bool axes_equal(Axes a, Axes b) { return !memcmp(&a, &b, sizeof a); }
+
+Axes axes_led_by(Axes axes, int axis) {
+  for (int at = axes_find(axes, axis); at > 0; at--) {
+    axes.list[at] = axes.list[at - 1];
+    axes.list[at - 1] = axis;
+  }
+  return axes;
+}

@@ -1,0 +1,96 @@
+#include "ir/build.h"
+
+#include <string.h>
+
+typedef LIST(int64_t) Key;
+
+static void add_size(Arena *arena, Key *key, Size size) {
+  PUSH(arena, *key, size.fixed);
+  for (const SizeTerm *term = size.terms; term; term = term->next) {
+    PUSH(arena, *key, term->port);
+    PUSH(arena, *key, term->scale);
+  }
+  PUSH(arena, *key, -1);
+}
+
+static void **find_equal(Graph *graph, const Node *node) {
+  Arena *arena = graph->arena;
+  int64_t words[64] = {node->op,         node->index,     node->axis,
+                       node->shape.rank, node->axes.kind, node->axes.count};
+  memcpy(&words[6], &node->number, sizeof(double));
+  Key key = {words, 7, COUNT_OF(words)};
+  for (int i = 0; i < node->axes.count; i++) PUSH(arena, key, node->axes.list[i]);
+  for (int i = 0; i < 2; i++) {
+    add_size(arena, &key, node->shape.sizes[i]);
+    add_size(arena, &key, node->offset[i]);
+  }
+  for (int i = 0; i < node->input_count; i++) PUSH(arena, key, node->inputs[i]->id);
+  return map_place(arena, &graph->shared, key.items, (size_t)key.count * sizeof(int64_t));
+}
+
+static Node *append(Graph *graph, Node description) {
+  Node *node = arena_copy(graph->arena, &description, sizeof description);
+  node->inputs = arena_copy(graph->arena, node->inputs, (size_t)node->input_count * sizeof(Node *));
+  node->id = graph->nodes.count;
+  node->origin = graph->origin;
+  node->path = graph->path;
+  PUSH(graph->arena, graph->nodes, node);
+  return node;
+}
+
+Node *make_along(Graph *graph, int axis, Node description) {
+  description.axis = axis;
+  description.shape = derive_shape(graph->arena, &description);
+  description.axes = derive_axes(&description);
+  // A delay's input is not there yet, and each addition to a gradient counts.
+  if (!graph->simplifies || description.op == OP_DELAY || description.op == OP_GRADIENT)
+    return append(graph, description);
+  Node *simpler = simplify(graph, &description);
+  if (simpler) return make_spread(graph, simpler, description.shape, description.axes);
+  void **equal = find_equal(graph, &description);
+  if (!*equal) *equal = append(graph, description);
+  return *equal;
+}
+
+Node *make(Graph *graph, Node description) { return make_along(graph, NO_AXIS, description); }
+
+Node *make_constant(Graph *graph, double number) {
+  return make(graph, NODE(OP_CONSTANT, .shape = NUMBER_SHAPE, .number = number));
+}
+
+Node *make_size(Graph *graph, Size size) {
+  if (!size.terms) return make_constant(graph, (double)size.fixed);
+  return make(graph, NODE(OP_SIZE, .shape = NUMBER_SHAPE, .offset = {size}));
+}
+
+Node *make_unary(Graph *graph, Op op, Node *x) { return make(graph, NODE(op, INPUTS(x))); }
+
+Node *make_binary(Graph *graph, Op op, Node *a, Node *b) { return make(graph, NODE(op, INPUTS(a, b))); }
+
+Node *make_select(Graph *graph, Node *condition, Node *yes, Node *no) {
+  return make(graph, NODE(OP_SELECT, INPUTS(condition, yes, no)));
+}
+
+Node *make_spread(Graph *graph, Node *x, Shape shape, Axes axes) {
+  if (shape_equal(x->shape, shape) && axes_equal(x->axes, axes)) return x;
+  return make(graph, NODE(OP_SPREAD, INPUTS(x), .shape = shape, .axes = axes));
+}
+
+Node *make_slice(Graph *graph, Node *x, Size offset, Shape shape) {
+  if (shape_equal(x->shape, shape)) return x;
+  return make(graph, NODE(OP_SLICE, INPUTS(x), .shape = shape, .offset = {offset}));
+}
+
+Node *make_concat(Graph *graph, Nodes pieces) {
+  return make(graph, NODE(OP_CONCAT, .inputs = pieces.items, .input_count = pieces.count));
+}
+
+Node *make_position(Graph *graph, int axis) {
+  return make_along(graph, axis,
+                    NODE(OP_POSITION, .shape = NUMBER_SHAPE, .axes = axes_with(EXAMPLE_AXES, axis)));
+}
+
+Node *make_delay(Graph *graph, int axis, int direction, Shape shape, Axes axes, Node *start) {
+  return make_along(graph, axis,
+                    NODE(OP_DELAY, INPUTS(NULL, start), .shape = shape, .axes = axes, .index = direction));
+}

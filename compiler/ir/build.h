@@ -1,0 +1,38 @@
+// Makes nodes. In a graph that simplifies, what comes back may be another node with the same value, shape
+// and axes.
+#pragma once
+
+#include "ir/graph.h"
+
+// The start of a node's description, as in NODE(OP_SHIFT, .index = 1).
+#define NODE(...) ((Node){.op = __VA_ARGS__})
+#define INPUTS(...) .inputs = (Node *[]){__VA_ARGS__}, .input_count = COUNT_OF(((Node *[]){__VA_ARGS__}))
+
+// Fills in whatever the type rules derive. The inputs are copied.
+Node *make(Graph *graph, Node description);
+// The same, for an operation along `axis`.
+Node *make_along(Graph *graph, int axis, Node description);
+
+Node *make_constant(Graph *graph, double number);
+Node *make_size(Graph *graph, Size size);
+Node *make_unary(Graph *graph, Op op, Node *x);
+Node *make_binary(Graph *graph, Op op, Node *a, Node *b);
+Node *make_select(Graph *graph, Node *condition, Node *yes, Node *no);
+Node *make_spread(Graph *graph, Node *x, Shape shape, Axes axes);
+Node *make_slice(Graph *graph, Node *x, Size offset, Shape shape);
+Node *make_concat(Graph *graph, Nodes pieces);
+Node *make_position(Graph *graph, int axis);
+// Its first input is the caller's to set.
+Node *make_delay(Graph *graph, int axis, int direction, Shape shape, Axes axes, Node *start);
+
+static inline Node *add(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_ADD, a, b); }
+static inline Node *subtract(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_SUBTRACT, a, b); }
+static inline Node *multiply(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_MULTIPLY, a, b); }
+static inline Node *divide(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_DIVIDE, a, b); }
+
+static inline bool is_constant(const Node *node, double number) {
+  return node->op == OP_CONSTANT && node->number == number;
+}
+
+// A simpler node with the same value, or NULL. It may have a smaller shape or fewer axes.
+Node *simplify(Graph *graph, const Node *node);

@@ -1,0 +1,97 @@
+#include "ir/flow.h"
+
+Nodes *find_users(const Graph *graph) {
+  Nodes *users = NEW_ARRAY(graph->arena, Nodes, graph->nodes.count);
+  EACH(node, graph->nodes)
+    for (int i = 0; i < node->input_count; i++) PUSH(graph->arena, users[node->inputs[i]->id], node);
+  return users;
+}
+
+bool is_result(const Graph *graph, const Node *node) {
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    if (graph->results[i] == node) return true;
+  return false;
+}
+
+static Nodes marked_nodes(const Graph *graph, const bool *marks) {
+  Nodes marked = {0};
+  EACH(node, graph->nodes)
+    if (marks[node->id]) PUSH(graph->arena, marked, node);
+  return marked;
+}
+
+void mark_downstream(const Graph *graph, bool *marks, Conducts *conducts) {
+  Nodes *users = find_users(graph), marked = marked_nodes(graph, marks);
+  EACH(node, marked)
+    EACH(user, users[node->id])
+      for (int i = 0; i < user->input_count && !marks[user->id]; i++)
+        if (user->inputs[i] == node && (!conducts || conducts(graph, user, i))) {
+          marks[user->id] = true;
+          PUSH(graph->arena, marked, user);
+        }
+}
+
+void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts) {
+  Nodes marked = marked_nodes(graph, marks);
+  EACH(node, marked)
+    for (int i = 0; i < node->input_count; i++)
+      if (!marks[node->inputs[i]->id] && (!conducts || conducts(graph, node, i))) {
+        marks[node->inputs[i]->id] = true;
+        PUSH(graph->arena, marked, node->inputs[i]);
+      }
+}
+
+static bool lies_along_output(const Graph *graph, const Node *user, int input) {
+  (void)input;
+  return axes_hold(user->axes, output_port(graph->signature)->axis);
+}
+
+bool *find_waiting(const Graph *graph) {
+  bool *waits = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  bool generated = output_port(graph->signature)->axis == graph->signature->ports.count - 1;
+  EACH(node, graph->nodes)
+    waits[node->id] = node->op == OP_PREVIOUS || (generated && lies_along_output(graph, node, 0));
+  mark_downstream(graph, waits, lies_along_output);
+  return waits;
+}
+
+// Tarjan's algorithm.
+typedef struct {
+  Components components;
+  int *visited_at; // from 1
+  Node **stack;
+  int clock, height;
+} Search;
+
+// Returns the earliest visit that is still open and can be reached from `node`.
+static int explore(Search *search, Node *node) {
+  int *component_of = search->components.of;
+  int earliest = search->visited_at[node->id] = ++search->clock, floor = search->height;
+  search->stack[search->height++] = node;
+  component_of[node->id] = -1;
+  bool reads_itself = false;
+  for (int i = 0; i < node->input_count; i++) {
+    Node *input = node->inputs[i];
+    reads_itself |= input == node;
+    int reached = !search->visited_at[input->id] ? explore(search, input)
+                  : component_of[input->id] < 0  ? search->visited_at[input->id]
+                                                 : earliest;
+    if (reached < earliest) earliest = reached;
+  }
+  if (earliest < search->visited_at[node->id]) return earliest;
+  int component = search->components.count++;
+  search->components.cyclic[component] = reads_itself || search->height - floor > 1;
+  while (search->height > floor) component_of[search->stack[--search->height]->id] = component;
+  return earliest;
+}
+
+Components find_components(const Graph *graph) {
+  Arena *arena = graph->arena;
+  int count = graph->nodes.count;
+  Search search = {.components = {NEW_ARRAY(arena, int, count), NEW_ARRAY(arena, bool, count), 0},
+                   .visited_at = NEW_ARRAY(arena, int, count),
+                   .stack = NEW_ARRAY(arena, Node *, count)};
+  EACH(node, graph->nodes)
+    if (!search.visited_at[node->id]) explore(&search, node);
+  return search.components;
+}

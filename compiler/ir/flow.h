@@ -1,0 +1,32 @@
+// How values flow through a graph. Arrays are indexed by node id.
+#pragma once
+
+#include "ir/graph.h"
+
+// The nodes that take each node as an input, once for each time that they do.
+Nodes *find_users(const Graph *graph);
+bool is_result(const Graph *graph, const Node *node);
+
+// Whether a mark passes between `user` and its input number `input`.
+typedef bool Conducts(const Graph *graph, const Node *user, int input);
+
+// Spread marks until nothing changes. A NULL `conducts` lets all pass.
+void mark_downstream(const Graph *graph, bool *marks, Conducts *conducts);
+void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts);
+
+// What prediction cannot know before the model has chosen the output so far: the values along the output's
+// axis that read `previous`, or all of them if the model also chooses the length.
+bool *find_waiting(const Graph *graph);
+
+// The strongly connected components, numbered so that each follows those that it reads.
+typedef struct {
+  int *of;
+  bool *cyclic; // by component
+  int count;
+} Components;
+
+Components find_components(const Graph *graph);
+
+static inline bool in_cycle(Components components, const Node *node) {
+  return components.cyclic[components.of[node->id]];
+}

@@ -1,0 +1,86 @@
+// A model as one flat dataflow graph, with every call inlined.
+//
+// A node is a value at every point of its axes, for every example. The only cycles pass through the first
+// input of a DELAY.
+#pragma once
+
+#include "base/map.h"
+#include "base/source.h"
+#include "ir/axes.h"
+#include "ir/ops.h"
+#include "ir/shape.h"
+
+#include <stdio.h>
+
+typedef struct Node Node;
+typedef LIST(Node *) Nodes;
+
+struct Node {
+  Op op;
+  int id; // its place in the graph's list
+  Shape shape;
+  Axes axes;
+  Node **inputs;
+  int input_count;
+  // What these mean for each operation is in ops.h.
+  int index, axis;
+  double number;
+  Size offset[2];
+  // While elaborating, before axes are known: the node whose axes will settle `axis` or `axes`.
+  Node *along;
+  Origin origin;
+  const char *path; // of the equation that it is part of
+};
+
+typedef struct {
+  const char *path;
+  Shape shape;
+  SeqInitKind init;
+  double init_amount;
+} Weight;
+
+// What a model shows to the outside. All of its graphs share one.
+typedef struct {
+  const char *name;
+  LIST(SeqPort) ports; // the output last
+  LIST(Weight) weights;
+  LIST(SeqSetting) settings;
+  Ints axis_ports; // for each axis, the port whose length it has
+  bool detaches;
+} Signature;
+
+typedef struct {
+  Arena *arena;
+  const Signature *signature;
+  Nodes nodes; // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
+  Node *results[SEQ_RESULT_COUNT];
+  Nodes gradients;
+  // New nodes take these.
+  Origin origin;
+  const char *path;
+  // Whether new nodes are simplified, and shared with equal ones.
+  bool simplifies;
+  Map shared;
+} Graph;
+
+Graph *graph_new(Arena *arena, const Signature *signature, bool simplifies);
+// Drops what no result or gradient needs, and sorts the rest.
+void graph_finish(Graph *graph);
+
+static inline const SeqPort *output_port(const Signature *signature) {
+  return &signature->ports.items[signature->ports.count - 1];
+}
+
+// The type rules. Where ops.h says "given", they return what the node has.
+Shape derive_shape(Arena *arena, const Node *node);
+Axes derive_axes(const Node *node);
+
+// NULL if the graph is sound, or else its first flaw.
+const char *graph_verify(const Graph *graph);
+
+const char *size_text(const Graph *graph, Size size);
+const char *shape_text(const Graph *graph, Shape shape);
+const char *axis_text(const Graph *graph, int axis);
+const char *axes_text(const Graph *graph, Axes axes);
+void node_print(FILE *out, const Graph *graph, const Node *node);
+void graph_print(FILE *out, const Graph *graph);

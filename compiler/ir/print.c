@@ -1,0 +1,83 @@
+// Graphs as text, for `--emit ir` and for messages.
+#include "ir/graph.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *size_text(const Graph *graph, Size size) {
+  Arena *arena = graph->arena;
+  const char *text = "";
+  for (const SizeTerm *term = size.terms; term; term = term->next)
+    text = arena_format(arena, "%s%s%ssize(%s)", text, *text ? " + " : "",
+                        term->scale == 1 ? "" : arena_format(arena, "%" PRId64 " * ", term->scale),
+                        graph->signature->ports.items[term->port].name);
+  if (!*text) return arena_format(arena, "%" PRId64, size.fixed);
+  if (!size.fixed) return text;
+  return arena_format(arena, "%s %c %" PRId64, text, size.fixed < 0 ? '-' : '+', imaxabs(size.fixed));
+}
+
+const char *shape_text(const Graph *graph, Shape shape) {
+  return arena_format(graph->arena, "[%s%s%s]", shape.rank > 0 ? size_text(graph, shape.sizes[0]) : "",
+                      shape.rank > 1 ? ", " : "", shape.rank > 1 ? size_text(graph, shape.sizes[1]) : "");
+}
+
+const char *axis_text(const Graph *graph, int axis) {
+  const Signature *signature = graph->signature;
+  const char *name = signature->ports.items[signature->axis_ports.items[axis]].name;
+  int copy = axis - signature->ports.count + 1;
+  return copy > 0 ? arena_format(graph->arena, "%s#%d", name, copy) : name;
+}
+
+const char *axes_text(const Graph *graph, Axes axes) {
+  const char *text = (const char *[]){"", "example", "hypothesis"}[axes.kind];
+  for (int i = 0; i < axes.count; i++)
+    text = arena_format(graph->arena, "%s, %s", text, axis_text(graph, axes.list[i]));
+  return arena_format(graph->arena, "(%s)", text);
+}
+
+static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
+  const Signature *signature = graph->signature;
+  switch (node->op) {
+  case OP_WEIGHT:
+  case OP_GRADIENT: fprintf(out, " %s", signature->weights.items[node->index].path); break;
+  case OP_PORT: fprintf(out, " %s", signature->ports.items[node->index].name); break;
+  case OP_CONSTANT: fprintf(out, " %.9g", node->number); break;
+  case OP_SIZE: fprintf(out, " %s", size_text(graph, node->offset[0])); break;
+  case OP_SLICE: fprintf(out, " from %s", size_text(graph, node->offset[0])); break;
+  case OP_BLOCK:
+  case OP_OUTER_SUM:
+    fprintf(out, " at %s%s", shape_text(graph, matrix_shape(node->offset[0], node->offset[1])),
+            node->index ? " transposed" : "");
+    break;
+  case OP_RANDOM: fprintf(out, " stream %d", node->index); break;
+  case OP_SHIFT:
+  case OP_DELAY:
+  case OP_CUMSUM:
+  case OP_CUMSUM_OVER: fprintf(out, " by %d", node->index); break;
+  default: break;
+  }
+  if (node->axis != NO_AXIS) fprintf(out, " along %s", axis_text(graph, node->axis));
+}
+
+void node_print(FILE *out, const Graph *graph, const Node *node) {
+  fprintf(out, "%%%d: %s %s = %s", node->id, shape_text(graph, node->shape), axes_text(graph, node->axes),
+          op_name(node->op));
+  for (int i = 0; i < node->input_count; i++) fprintf(out, " %%%d", node->inputs[i]->id);
+  print_attributes(out, graph, node);
+}
+
+void graph_print(FILE *out, const Graph *graph) {
+  const char *path = "";
+  EACH(node, graph->nodes) {
+    fputs("  ", out);
+    node_print(out, graph, node);
+    if (node->path && strcmp(node->path, path) != 0) {
+      path = node->path;
+      fprintf(out, "  # %s", path);
+    }
+    fputc('\n', out);
+  }
+  static const char *const names[SEQ_RESULT_COUNT] = {"loss", "error", "hit", "output"};
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    if (graph->results[i]) fprintf(out, "  %s %%%d\n", names[i], graph->results[i]->id);
+}

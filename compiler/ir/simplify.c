@@ -1,0 +1,116 @@
+// Local rewrites, applied as each node is made. None of them changes what an infinity or a NaN does:
+// x * 0 stays, for one.
+#include "ir/build.h"
+
+#include <math.h>
+
+static Node *without_spread(Node *node) { return node->op == OP_SPREAD ? node->inputs[0] : node; }
+
+static Node *power_by_squaring(Graph *graph, Node *base, int exponent) {
+  if (exponent == 1) return base;
+  Node *root = power_by_squaring(graph, base, exponent / 2), *square = multiply(graph, root, root);
+  return exponent % 2 ? multiply(graph, square, base) : square;
+}
+
+static Node *simplify_power(Graph *graph, Node *base, const Node *exponent) {
+  if (exponent->op != OP_CONSTANT) return NULL;
+  double size = fabs(exponent->number);
+  Node *power = NULL;
+  if (size == 0) return make_constant(graph, 1);
+  if (size == 0.5)
+    power = make_unary(graph, OP_SQRT, base);
+  else if (size <= 64 && size == floor(size))
+    power = power_by_squaring(graph, base, (int)size);
+  return power && exponent->number < 0 ? divide(graph, make_constant(graph, 1), power) : power;
+}
+
+static Node *simplify_elementwise(Graph *graph, const Node *node) {
+  Node *in[3] = {node->inputs[0], node->inputs[0], node->inputs[0]};
+  double numbers[3] = {0};
+  bool all_constant = true, any_spread = false;
+  for (int i = 0; i < node->input_count && i < 3; i++) {
+    in[i] = without_spread(node->inputs[i]);
+    any_spread |= in[i] != node->inputs[i];
+    all_constant &= in[i]->op == OP_CONSTANT;
+    numbers[i] = in[i]->number;
+  }
+  if (all_constant) return make_constant(graph, op_compute(node->op, numbers));
+  // Work on the smaller value, and spread the result.
+  if (any_spread)
+    return make(graph, NODE(node->op, .inputs = in, .input_count = node->input_count, .index = node->index));
+
+  switch (node->op) {
+  case OP_ADD: return is_constant(in[0], 0) ? in[1] : is_constant(in[1], 0) ? in[0] : NULL;
+  case OP_SUBTRACT: return is_constant(in[1], 0) ? in[0] : NULL;
+  case OP_MULTIPLY: return is_constant(in[0], 1) ? in[1] : is_constant(in[1], 1) ? in[0] : NULL;
+  case OP_DIVIDE: return is_constant(in[1], 1) ? in[0] : NULL;
+  case OP_NEGATE: return in[0]->op == OP_NEGATE ? in[0]->inputs[0] : NULL;
+  case OP_POWER: return simplify_power(graph, in[0], in[1]);
+  case OP_SELECT: return in[0]->op == OP_CONSTANT ? in[in[0]->number != 0 ? 1 : 2] : NULL;
+  default: return NULL;
+  }
+}
+
+// The piece that holds the whole slice, if one is known to.
+static Node *slice_of_concat(Graph *graph, const Node *slice, const Node *concat) {
+  Arena *arena = graph->arena;
+  Size offset = slice->offset[0], length = shape_length(arena, slice->shape);
+  for (int i = 0; i < concat->input_count && !(offset.fixed < 0 && !offset.terms); i++) {
+    Node *piece = concat->inputs[i];
+    Size piece_length = shape_length(arena, piece->shape);
+    Size after = size_plus(arena, size_plus(arena, piece_length, -1, offset), -1, length);
+    if (!offset.terms && !after.terms && after.fixed >= 0)
+      return make_slice(graph, piece, offset, slice->shape);
+    offset = size_plus(arena, offset, -1, piece_length);
+  }
+  return NULL;
+}
+
+static Node *simplify_slice(Graph *graph, const Node *node) {
+  Node *whole = node->inputs[0];
+  if (shape_equal(whole->shape, node->shape)) return whole;
+  if (whole->op == OP_CONSTANT) return whole;
+  if (whole->op == OP_SPREAD) {
+    Node *source = whole->inputs[0];
+    return source->shape.rank ? make_slice(graph, source, node->offset[0], node->shape) : source;
+  }
+  if (whole->op == OP_SLICE)
+    return make_slice(graph, whole->inputs[0], size_plus(graph->arena, whole->offset[0], 1, node->offset[0]),
+                      node->shape);
+  return whole->op == OP_CONCAT ? slice_of_concat(graph, node, whole) : NULL;
+}
+
+static Node *simplify_concat(Graph *graph, const Node *node) {
+  if (node->input_count == 1) return make_slice(graph, node->inputs[0], fixed_size(0), node->shape);
+  Nodes pieces = {0};
+  for (int i = 0; i < node->input_count; i++) {
+    Node *piece = node->inputs[i];
+    if (piece->op != OP_CONCAT)
+      PUSH(graph->arena, pieces, piece);
+    else
+      for (int j = 0; j < piece->input_count; j++) PUSH(graph->arena, pieces, piece->inputs[j]);
+  }
+  return pieces.count > node->input_count ? make_concat(graph, pieces) : NULL;
+}
+
+Node *simplify(Graph *graph, const Node *node) {
+  if (node->input_count == 0) return NULL;
+  Node *first = node->inputs[0];
+  switch (node->op) {
+  case OP_COPY: return NULL;
+  case OP_SPREAD:
+    if (first->op == OP_SPREAD) return first->inputs[0];
+    return shape_equal(first->shape, node->shape) && axes_equal(first->axes, node->axes) ? first : NULL;
+  case OP_SLICE: return simplify_slice(graph, node);
+  case OP_CONCAT: return simplify_concat(graph, node);
+  case OP_SUM:
+  case OP_LARGEST:
+    return shape_is_single(first->shape) ? make_slice(graph, first, fixed_size(0), NUMBER_SHAPE) : NULL;
+  case OP_TRANSPOSE: return first->op == OP_TRANSPOSE ? first->inputs[0] : NULL;
+  case OP_REVERSE: return first->op == OP_REVERSE && first->axis == node->axis ? first->inputs[0] : NULL;
+  case OP_SHIFT: return node->index == 0 ? first : NULL;
+  case OP_RENAME: return node->axis == NO_AXIS ? first : NULL;
+  case OP_SUM_OVER: return axes_equal(first->axes, node->axes) ? first : NULL;
+  default: return op_is_elementwise(node->op) ? simplify_elementwise(graph, node) : NULL;
+  }
+}
