@@ -1,0 +1,166 @@
+#include "passes/derivatives.h"
+
+#include <math.h>
+
+// In each rule, `y` is the node, `dy` its gradient, and `x` the input whose share is wanted.
+#define RULE(name)                                                                                           \
+  static Node *grad_##name(__attribute__((unused)) Graph *g, __attribute__((unused)) Node *y,                \
+                           __attribute__((unused)) Node *dy, __attribute__((unused)) Node *x,                \
+                           __attribute__((unused)) int input)
+
+static Node *number(Graph *g, double value) { return make_constant(g, value); }
+static Node *negate(Graph *g, Node *x) { return make_unary(g, OP_NEGATE, x); }
+static Node *less(Graph *g, Node *a, Node *b) { return make_binary(g, OP_LESS, a, b); }
+static Node *equal(Graph *g, Node *a, Node *b) { return make_binary(g, OP_EQUAL, a, b); }
+static Node *matmul(Graph *g, Node *a, Node *b) { return make_binary(g, OP_MATMUL, a, b); }
+static Node *transpose(Graph *g, Node *x) { return make_unary(g, OP_TRANSPOSE, x); }
+static Node *only_where(Graph *g, Node *condition, Node *x) {
+  return make_select(g, condition, x, number(g, 0));
+}
+static Node *except_where(Graph *g, Node *condition, Node *x) {
+  return make_select(g, condition, number(g, 0), x);
+}
+static Node *along_all_of(Graph *g, Node *x, const Node *other) {
+  return make_spread(g, x, x->shape, other->axes);
+}
+
+RULE(none) { return NULL; }
+RULE(identity) { return dy; }
+RULE(negate) { return negate(g, dy); }
+RULE(subtract) { return input ? negate(g, dy) : dy; }
+RULE(multiply) { return multiply(g, dy, y->inputs[!input]); }
+RULE(exp) { return multiply(g, dy, y); }
+RULE(log) { return divide(g, dy, x); }
+RULE(sqrt) { return divide(g, dy, multiply(g, number(g, 2), y)); }
+RULE(tanh) { return multiply(g, dy, subtract(g, number(g, 1), multiply(g, y, y))); }
+RULE(sigmoid) { return multiply(g, dy, multiply(g, y, subtract(g, number(g, 1), y))); }
+RULE(sin) { return multiply(g, dy, make_unary(g, OP_COS, x)); }
+RULE(cos) { return negate(g, multiply(g, dy, make_unary(g, OP_SIN, x))); }
+RULE(abs) { return multiply(g, dy, subtract(g, less(g, number(g, 0), x), less(g, x, number(g, 0)))); }
+RULE(select) { return (input == 1 ? only_where : except_where)(g, y->inputs[0], dy); }
+
+// A tie goes to the second input, so relu has no slope at 0.
+RULE(min) { return (input ? except_where : only_where)(g, less(g, y->inputs[0], y->inputs[1]), dy); }
+RULE(max) { return (input ? except_where : only_where)(g, less(g, y->inputs[1], y->inputs[0]), dy); }
+
+RULE(erf) {
+  Node *bell = make_unary(g, OP_EXP, negate(g, multiply(g, x, x)));
+  return multiply(g, dy, multiply(g, number(g, M_2_SQRTPI), bell));
+}
+
+RULE(divide) {
+  Node *scaled = divide(g, dy, y->inputs[1]);
+  return input ? negate(g, multiply(g, scaled, y)) : scaled;
+}
+
+RULE(power) {
+  Node *base = y->inputs[0], *exponent = y->inputs[1], *zero = number(g, 0);
+  if (input)
+    return except_where(g, equal(g, base, zero),
+                        multiply(g, dy, multiply(g, y, make_unary(g, OP_LOG, base))));
+  Node *lower = make_binary(g, OP_POWER, base, subtract(g, exponent, number(g, 1)));
+  return except_where(g, equal(g, exponent, zero), multiply(g, dy, multiply(g, exponent, lower)));
+}
+
+RULE(sum) { return make_spread(g, dy, x->shape, y->axes); }
+RULE(spread) { return along_all_of(g, dy, x); }
+
+// The entries that tie for the largest share the gradient.
+RULE(largest) {
+  Node *wins = equal(g, x, y);
+  return only_where(g, wins, divide(g, dy, make_unary(g, OP_SUM, wins)));
+}
+
+RULE(max_over) {
+  Node *wins = equal(g, x, y);
+  return only_where(g, wins, divide(g, dy, make(g, NODE(OP_SUM_OVER, INPUTS(wins), .axes = y->axes))));
+}
+
+RULE(slice) { return dy; }
+RULE(row) { return make(g, NODE(OP_ROW_SUM, INPUTS(dy, y->inputs[1]), .shape = x->shape, .axes = x->axes)); }
+RULE(transpose) { return transpose(g, dy); }
+RULE(outer) { return input ? matmul(g, y->inputs[0], dy) : matmul(g, dy, y->inputs[1]); }
+
+RULE(concat) {
+  Size offset = fixed_size(0);
+  for (int i = 0; i < input; i++)
+    offset = size_plus(g->arena, offset, 1, shape_length(g->arena, y->inputs[i]->shape));
+  return make_slice(g, dy, offset, x->shape);
+}
+
+RULE(matmul) {
+  Node *other = y->inputs[!input];
+  if (other->shape.rank == 1)
+    return input ? make_binary(g, OP_OUTER, other, dy) : make_binary(g, OP_OUTER, dy, other);
+  if (x->shape.rank == 1) return input ? matmul(g, dy, other) : matmul(g, other, dy);
+  return input ? matmul(g, transpose(g, other), dy) : matmul(g, dy, transpose(g, other));
+}
+
+RULE(product) {
+  const Node *block = y->inputs[1];
+  Node *matrix = block->inputs[0], *vector = y->inputs[0];
+  if (input)
+    return make(g, NODE(OP_OUTER_SUM, INPUTS(block->index ? dy : vector, block->index ? vector : dy),
+                        .shape = matrix->shape, .offset = {block->offset[0], block->offset[1]}));
+  Node *turned = make(g, NODE(OP_BLOCK, INPUTS(matrix),
+                              .shape = matrix_shape(block->shape.sizes[1], block->shape.sizes[0]),
+                              .offset = {block->offset[0], block->offset[1]}, .index = !block->index));
+  return make_binary(g, OP_PRODUCT, dy, turned);
+}
+
+RULE(cumsum) { return make_along(g, y->axis, NODE(y->op, INPUTS(dy), .index = -y->index)); }
+RULE(shift) { return make_along(g, y->axis, NODE(OP_SHIFT, INPUTS(dy), .index = -y->index)); }
+RULE(reverse) { return make_along(g, y->axis, NODE(OP_REVERSE, INPUTS(dy))); }
+
+RULE(rename) {
+  return y->axis == NO_AXIS ? dy : make_along(g, y->index, NODE(OP_RENAME, INPUTS(dy), .index = y->axis));
+}
+
+RULE(end) {
+  Node *where = number(g, 0);
+  if (y->op == OP_LAST)
+    where = subtract(g, make_along(g, y->axis, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES)),
+                     number(g, 1));
+  return only_where(g, equal(g, make_position(g, y->axis), where), dy);
+}
+
+// For the start. The differentiator closes the cycle itself.
+RULE(delay) { return make_along(g, y->axis, NODE(OP_FIRST, INPUTS(dy))); }
+
+typedef Node *Rule(Graph *g, Node *y, Node *dy, Node *x, int input);
+
+#define AS_RULE(id, name, inputs, form, shape, axes, derivative) grad_##derivative,
+static Rule *const rules[] = {OPS(AS_RULE)};
+
+bool passes_gradient(const Graph *graph, const Node *user, int input) {
+  (void)graph;
+  if (user->op == OP_SELECT) return input > 0;
+  if (user->op == OP_ROW) return input == 0;
+  return user->op == OP_BLOCK || rules[user->op] != grad_none;
+}
+
+// A product's share for its block goes straight to the matrix, so no block needs a gradient of its own.
+Node *share_receiver(const Node *node, int input) {
+  return node->op == OP_PRODUCT && input ? node->inputs[1]->inputs[0] : node->inputs[input];
+}
+
+// A matrix's share is an outer product with the other input, which is zeroed wherever the whole gradient is.
+static Node *with_quiet_operand(const Backward *backward, int input) {
+  Graph *g = backward->graph;
+  Node *copy = arena_copy(g->arena, backward->node, sizeof(Node));
+  Node *silent = equal(g, make_unary(g, OP_LARGEST, make_unary(g, OP_ABS, backward->gradient)), number(g, 0));
+  copy->inputs = arena_copy(g->arena, copy->inputs, 2 * sizeof(Node *));
+  copy->inputs[!input] = except_where(g, silent, copy->inputs[!input]);
+  return copy;
+}
+
+Share derive_share(const Backward *backward, int input) {
+  Graph *g = backward->graph;
+  Node *y = backward->node, *dy = backward->gradient;
+  bool multiplies = y->op == OP_MATMUL || y->op == OP_OUTER || (y->op == OP_PRODUCT && input);
+  if (backward->guarded && multiplies) y = with_quiet_operand(backward, input);
+  Node *value = rules[y->op](g, y, dy, y->inputs[input], input);
+  bool scales = op_is_elementwise(y->op) && value != dy && y->op != OP_SELECT;
+  if (backward->guarded && scales) value = except_where(g, equal(g, dy, number(g, 0)), value);
+  return (Share){value, y->op == OP_SLICE, y->offset[0]};
+}

@@ -1,0 +1,25 @@
+// The derivative of each operation.
+#pragma once
+
+#include "ir/build.h"
+
+// What a node passes back to one of its inputs.
+typedef struct {
+  Node
+      *value; // NULL for nothing. It may have a larger shape or more axes than the input, still to be summed.
+  bool is_part; // it is the gradient of only some of the input's numbers,
+  Size offset;  // those from here on
+} Share;
+
+typedef struct {
+  Graph *graph;
+  Node *node;
+  Node *gradient; // of the node, with exactly its shape and axes
+  // Where the gradient is zero the share must be zero too, even if the node's inputs are not finite.
+  bool guarded;
+} Backward;
+
+// The input that a share for input number `input` belongs to.
+Node *share_receiver(const Node *node, int input);
+Share derive_share(const Backward *backward, int input);
+bool passes_gradient(const Graph *graph, const Node *user, int input);

@@ -1,0 +1,168 @@
+// Reverse-mode differentiation of the loss, as more nodes in the same graph. The backward pass is then
+// scheduled, fused and vectorised like everything else.
+//
+// The gradient of a state is a state that runs the other way: what reaches h at one position reaches h' at
+// the position before.
+#include "ir/flow.h"
+#include "ir/rewrite.h"
+#include "passes/derivatives.h"
+#include "passes/passes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef LIST(Share) Shares;
+
+// Arrays are by the id of a node of the forward graph.
+typedef struct {
+  Graph *graph;
+  bool *learns; // depends on a weight
+  bool *guarded;
+  Shares *shares;
+  Node **carries; // for a delay, its mirror
+} Tape;
+
+static bool *find_learning(const Graph *graph) {
+  bool *learns = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  EACH(node, graph->nodes) learns[node->id] = node->op == OP_WEIGHT;
+  mark_downstream(graph, learns, passes_gradient);
+  return learns;
+}
+
+// The side of an `if` that is not taken may be NaN, and 0 * NaN must not reach the weights. Only what feeds
+// an `if`, and may not be finite, pays for the guard.
+static bool *find_guarded(const Graph *graph) {
+  bool *chosen = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  bool *wild = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  EACH(node, graph->nodes) {
+    Op op = node->op;
+    if (op == OP_SELECT && node->index) chosen[node->inputs[1]->id] = chosen[node->inputs[2]->id] = true;
+    wild[node->id] = op == OP_DIVIDE || op == OP_POWER || op == OP_SQRT || op == OP_EXP || op == OP_LOG ||
+                     (op == OP_CONSTANT && !isfinite(node->number));
+  }
+  mark_upstream(graph, chosen, passes_gradient);
+  mark_downstream(graph, wild, NULL);
+  EACH(node, graph->nodes) chosen[node->id] &= wild[node->id];
+  return chosen;
+}
+
+// Sums away whatever the receiver was spread over.
+static void give(Tape *tape, const Node *receiver, Share share) {
+  Graph *graph = tape->graph;
+  if (!share.is_part && receiver->shape.rank == 0 && share.value->shape.rank > 0)
+    share.value = make_unary(graph, OP_SUM, share.value);
+  if (!axes_equal(share.value->axes, receiver->axes))
+    share.value = make(graph, NODE(OP_SUM_OVER, INPUTS(share.value), .axes = receiver->axes));
+  if (share.is_part && shape_same_length(graph->arena, share.value->shape, receiver->shape))
+    share = (Share){.value = make_slice(graph, share.value, share.offset, receiver->shape)};
+  PUSH(graph->arena, tape->shares[receiver->id], share);
+}
+
+static Node *accumulate(Graph *graph, Node *sum, Node *term) { return sum ? add(graph, sum, term) : term; }
+
+static void pad(Graph *graph, Nodes *pieces, Size length) {
+  if (!size_is(length, 0))
+    PUSH(graph->arena, *pieces,
+         make_spread(graph, make_constant(graph, 0), vector_shape(length), SINGLE_AXES));
+}
+
+static int compare_offsets(const void *left, const void *right) {
+  const Share *a = left, *b = right;
+  if (a->offset.fixed != b->offset.fixed) return a->offset.fixed < b->offset.fixed ? -1 : 1;
+  return a->value->id - b->value->id;
+}
+
+// Lays the parts that do not overlap side by side, with zeros between, and leaves the others in `parts`.
+static Node *join_parts(Graph *graph, const Node *whole, Shares *parts) {
+  Arena *arena = graph->arena;
+  Nodes pieces = {0};
+  Shares left_over = {0};
+  Size end = fixed_size(0);
+  EACH(part, *parts) {
+    Size gap = size_plus(arena, part.offset, -1, end);
+    if (pieces.count && (gap.terms || gap.fixed < 0)) {
+      PUSH(arena, left_over, part);
+      continue;
+    }
+    pad(graph, &pieces, gap);
+    PUSH(arena, pieces, part.value);
+    end = size_plus(arena, part.offset, 1, shape_length(arena, part.value->shape));
+  }
+  pad(graph, &pieces, size_plus(arena, shape_length(arena, whole->shape), -1, end));
+  *parts = left_over;
+  return make_slice(graph, make_concat(graph, pieces), fixed_size(0), whole->shape);
+}
+
+// The terms whose sum is the node's gradient.
+static Nodes gather_terms(Tape *tape, const Node *node) {
+  Arena *arena = tape->graph->arena;
+  Nodes terms = {0};
+  Shares parts = {0};
+  EACH(share, tape->shares[node->id]) {
+    if (share.is_part)
+      PUSH(arena, parts, share);
+    else
+      PUSH(arena, terms, share.value);
+  }
+  if (parts.count) qsort(parts.items, (size_t)parts.count, sizeof(Share), compare_offsets);
+  while (parts.count) PUSH(arena, terms, join_parts(tape->graph, node, &parts));
+  return terms;
+}
+
+static void pass_back(Tape *tape, Node *node) {
+  Graph *graph = tape->graph;
+  Nodes terms = gather_terms(tape, node);
+  Node *gradient = NULL;
+  EACH(term, terms) {
+    if (node->op != OP_WEIGHT)
+      gradient = accumulate(graph, gradient, term);
+    else
+      PUSH(graph->arena, graph->gradients,
+           make(graph, NODE(OP_GRADIENT, INPUTS(term), .index = node->index)));
+  }
+  if (tape->carries[node->id])
+    tape->carries[node->id]->inputs[0] =
+        gradient ? gradient : make_spread(graph, make_constant(graph, 0), node->shape, node->axes);
+  if (!gradient) return;
+
+  Backward backward = {graph, node, gradient, tape->guarded[node->id]};
+  for (int i = node->op == OP_DELAY; i < node->input_count; i++)
+    if (tape->learns[node->inputs[i]->id] && passes_gradient(graph, node, i))
+      give(tape, share_receiver(node, i), derive_share(&backward, i));
+}
+
+Graph *differentiate(const Graph *from) {
+  Rewriter rewriter = rewriter_new(from, from->simplifies);
+  EACH(node, from->nodes) {
+    rewriter_visit(&rewriter, node);
+    rewriter.mapped[node->id] = rewriter_copy(&rewriter, node);
+  }
+  Graph *graph = rewriter_close(&rewriter);
+  Arena *arena = graph->arena;
+  int forward_count = graph->nodes.count;
+  Tape tape = {graph, find_learning(graph), find_guarded(graph), NEW_ARRAY(arena, Shares, forward_count),
+               NEW_ARRAY(arena, Node *, forward_count)};
+
+  Node *loss = graph->results[SEQ_RESULT_LOSS];
+  bool *matters = NEW_ARRAY(arena, bool, forward_count);
+  matters[loss->id] = true;
+  mark_upstream(graph, matters, passes_gradient);
+  for (int id = 0; id < forward_count; id++) {
+    Node *node = graph->nodes.items[id];
+    if (node->op != OP_DELAY || !matters[id] || !tape.learns[node->inputs[0]->id]) continue;
+    rewriter_visit(&rewriter, node);
+    tape.carries[id] =
+        make_delay(graph, node->axis, -node->index, node->shape, node->axes, make_constant(graph, 0));
+    give(&tape, node->inputs[0], (Share){.value = tape.carries[id]});
+  }
+
+  rewriter_visit(&rewriter, loss);
+  Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE));
+  give(&tape, loss, (Share){.value = make_spread(graph, scale, loss->shape, loss->axes)});
+  for (int id = forward_count - 1; id >= 0; id--) {
+    rewriter_visit(&rewriter, graph->nodes.items[id]);
+    pass_back(&tape, graph->nodes.items[id]);
+  }
+  graph_finish(graph);
+  return graph;
+}

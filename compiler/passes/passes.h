@@ -1,0 +1,14 @@
+// The passes. Each makes a new graph and leaves its input alone; driver/compile.c lists them in order.
+#pragma once
+
+#include "ir/graph.h"
+
+// Keep the results that one plan gives, and settle `training` and `previous` for it.
+Graph *for_training(const Graph *graph);
+Graph *for_evaluation(const Graph *graph);
+Graph *for_prediction(const Graph *graph);
+
+Graph *decode_by_steps(const Graph *graph);
+Graph *split_products(const Graph *graph);
+Graph *group_sums(const Graph *graph);
+Graph *differentiate(const Graph *graph);

@@ -1,0 +1,36 @@
+// Narrows a model to what one plan computes. Where the output is given, `previous` is that output delayed.
+#include "ir/rewrite.h"
+#include "passes/passes.h"
+
+static Node *settle(Rewriter *rewriter, Node *node, void *context) {
+  SeqPlanKind plan = *(const SeqPlanKind *)context;
+  Graph *graph = rewriter->to;
+  if (node->op == OP_TRAINING) return make_constant(graph, plan == SEQ_PLAN_TRAIN);
+  if (node->op != OP_PREVIOUS || plan == SEQ_PLAN_PREDICT) return NULL;
+
+  const SeqPort *port = output_port(graph->signature);
+  Node *start = make_constant(graph, seq_first_previous(port));
+  Node *delay = make_delay(graph, port->axis, 1, node->shape, node->axes, start);
+  delay->inputs[0] =
+      make(graph, NODE(OP_PORT, .shape = node->shape, .axes = node->axes, .index = node->index));
+  return delay;
+}
+
+static Graph *specialize(const Graph *graph, SeqPlanKind plan, SeqResult first, SeqResult last) {
+  Graph narrowed = *graph;
+  for (SeqResult result = 0; result < SEQ_RESULT_COUNT; result++)
+    if (result < first || result > last) narrowed.results[result] = NULL;
+  return rewrite(&narrowed, settle, &plan);
+}
+
+Graph *for_training(const Graph *graph) {
+  return specialize(graph, SEQ_PLAN_TRAIN, SEQ_RESULT_LOSS, SEQ_RESULT_LOSS);
+}
+
+Graph *for_evaluation(const Graph *graph) {
+  return specialize(graph, SEQ_PLAN_EVAL, SEQ_RESULT_LOSS, SEQ_RESULT_HIT);
+}
+
+Graph *for_prediction(const Graph *graph) {
+  return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_OUTPUT);
+}

@@ -1,0 +1,45 @@
+// Turns a matrix that all examples share, times a vector, into products over many rows, one for each piece
+// of a concatenation.
+//   before:  z = W @ concat(x, h)
+//   after:   z = x @ block(W, 0) + h @ block(W, size(x))
+// The first term no longer reads the state, so it can leave the time loop. Where the pieces lie along
+// different axes, each is multiplied once for each of its own positions, not once for each pair.
+#include "ir/rewrite.h"
+#include "passes/passes.h"
+
+// `down` is whether the vector runs down the matrix's columns, as in x @ W.
+static Node *multiply_piece(Graph *graph, Node *matrix, bool down, Node *piece, Size offset) {
+  Size depth = shape_length(graph->arena, piece->shape), zero = fixed_size(0);
+  if (piece->op == OP_SPREAD)
+    piece = make_spread(graph, piece->inputs[0], piece->shape, piece->inputs[0]->axes);
+  Node *block =
+      make(graph, NODE(OP_BLOCK, INPUTS(matrix), .shape = matrix_shape(depth, matrix->shape.sizes[down]),
+                       .offset = {down ? offset : zero, down ? zero : offset}, .index = !down));
+  return make_binary(graph, OP_PRODUCT, make_slice(graph, piece, zero, vector_shape(depth)), block);
+}
+
+static Node *split(Rewriter *rewriter, Node *node, void *context) {
+  (void)context;
+  if (node->op != OP_MATMUL || node->shape.rank != 1) return NULL;
+  Graph *graph = rewriter->to;
+  bool down = node->inputs[0]->shape.rank == 1;
+  Node *matrix = mapped_input(rewriter, node, down), *vector = mapped_input(rewriter, node, !down);
+  if (matrix->axes.kind != SEQ_SPACE_SINGLE) return NULL;
+  if (matrix->op == OP_TRANSPOSE) {
+    matrix = matrix->inputs[0];
+    down = !down;
+  }
+
+  if (vector->op == OP_SPREAD && vector->inputs[0]->op == OP_CONCAT) vector = vector->inputs[0];
+  Nodes pieces =
+      vector->op == OP_CONCAT ? (Nodes){vector->inputs, vector->input_count, 0} : (Nodes){&vector, 1, 0};
+  Node *sum = make_constant(graph, 0);
+  Size offset = fixed_size(0);
+  EACH(piece, pieces) {
+    sum = add(graph, sum, multiply_piece(graph, matrix, down, piece, offset));
+    offset = size_plus(graph->arena, offset, 1, shape_length(graph->arena, piece->shape));
+  }
+  return make_spread(graph, sum, node->shape, node->axes);
+}
+
+Graph *split_products(const Graph *graph) { return rewrite(graph, split, NULL); }

@@ -1,0 +1,150 @@
+// Decides which values are computed once and which are inlined into whatever uses them.
+//
+// Inlining costs nothing where a value is a view of another, or has one user. It costs a little arithmetic,
+// and saves a buffer, for the likes of `1 - gate` and a dropout mask. A vector that varies along two axes is
+// inlined even at the price of another `tanh`: stored, it would make attention's memory grow as
+// source length x target length x width.
+#include "ir/flow.h"
+#include "plan/plan.h"
+
+// How long a chain of values may be computed again for each of several users.
+enum { MAX_REPEATED_CHAIN = 32 };
+
+typedef struct {
+  Plan *plan;
+  Nodes *users;
+  bool *addressed; // something needs it in memory
+  int *repeats;    // 0 if it is computed once, or else the length of the repeated chain that it ends
+  int *visited_for;
+} Chooser;
+
+static bool has_one_user(const Chooser *chooser, const Node *node) {
+  Nodes users = chooser->users[node->id];
+  for (int i = 1; i < users.count; i++)
+    if (users.items[i] != users.items[0]) return false;
+  return users.count && !is_result(chooser->plan->graph, node);
+}
+
+static const Node *under_slices(const Node *node) {
+  return node->op == OP_SLICE ? under_slices(node->inputs[0]) : node;
+}
+
+// `addend + product` is one kernel, if that can read the addend as it reads its own rows.
+static void absorb_product(Chooser *chooser, Node *sum) {
+  Home *home = home_of(chooser->plan, sum);
+  for (int i = 1; i >= 0 && !home->product; i--) {
+    Node *product = sum->inputs[i], *addend = sum->inputs[!i];
+    Home *inner = home_of(chooser->plan, product);
+    bool lines_up = addend->axes.kind == SEQ_SPACE_SINGLE ||
+                    axes_equal(home_of(chooser->plan, under_slices(addend))->space, home->space);
+    if (product->op != OP_PRODUCT || product == addend || !has_one_user(chooser, product) ||
+        inner->loop != home->loop || !axes_equal(inner->space, home->space) ||
+        !shape_equal(addend->shape, sum->shape) || !lines_up)
+      continue;
+    inner->kind = HOME_ABSORBED;
+    home->product = product;
+    home->addend = addend;
+    chooser->addressed[addend->id] = true;
+  }
+}
+
+static bool addresses_input(const Graph *graph, const Node *node, int input) {
+  switch (op_form(node->op)) {
+  case FORM_VIEW: return input == 0 && !is_reshape(graph, node);
+  case FORM_ASSEMBLED: return node->op != OP_CONCAT && node->op != OP_CUMSUM_OVER;
+  default: return op_form(node->op) == FORM_PRODUCT;
+  }
+}
+
+static void find_needs(Chooser *chooser, Node *node) {
+  Home *home = home_of(chooser->plan, node);
+  if (op_form(node->op) == FORM_STORED || (node->op == OP_BLOCK && node->inputs[0]->op == OP_WEIGHT))
+    home->kind = HOME_GIVEN;
+  if (node->op == OP_PRODUCT) home->product = node;
+  if (node->op == OP_ADD) absorb_product(chooser, node);
+  if (node->op == OP_GRADIENT && has_one_user(chooser, node->inputs[0])) {
+    Op op = node->inputs[0]->op;
+    if (op == OP_SUM_OVER || op == OP_ROW_SUM || op == OP_OUTER_SUM) home->kind = HOME_ABSORBED;
+  }
+  for (int i = 0; i < node->input_count; i++)
+    chooser->addressed[node->inputs[i]->id] |= addresses_input(chooser->plan->graph, node, i);
+}
+
+static bool is_nearly_free(const Node *node) {
+  if (op_form(node->op) == FORM_GENERATED || op_form(node->op) == FORM_VIEW) return true;
+  const Node *varying = NULL;
+  for (int i = 0; i < node->input_count; i++) {
+    const Node *input = node->inputs[i];
+    if (op_form(input->op) == FORM_GENERATED || input == varying) continue;
+    if (varying) return false;
+    varying = input;
+  }
+  return op_form(node->op) == FORM_CHEAP;
+}
+
+// Its users have been decided.
+static void decide(Chooser *chooser, Node *node) {
+  Plan *plan = chooser->plan;
+  Home *home = home_of(plan, node);
+  OpForm form = op_form(node->op);
+  if (home->product || node->op == OP_COPY || is_result(plan->graph, node)) return;
+  if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
+  if (chooser->addressed[node->id]) {
+    if (node->op != OP_SLICE) return;
+    chooser->addressed[node->inputs[0]->id] = true;
+  }
+
+  int repeats = 0;
+  EACH(user, chooser->users[node->id])
+    if (chooser->repeats[user->id] > repeats) repeats = chooser->repeats[user->id];
+  bool once = !repeats && has_one_user(chooser, node);
+  if (once) {
+    Axes rows = home_of(plan, chooser->users[node->id].items[0])->work_space;
+    once = rows.kind == node->axes.kind && rows.count == node->axes.count;
+  }
+  bool too_large = node->axes.count > 1 && !shape_is_single(node->shape);
+  bool is_leaf = form == FORM_GENERATED || node->op == OP_SLICE;
+  if (!once && !is_leaf && (repeats >= MAX_REPEATED_CHAIN || !(too_large || is_nearly_free(node)))) return;
+  home->kind = HOME_INLINED;
+  chooser->repeats[node->id] = once ? 0 : repeats + 1;
+}
+
+static void read_inputs(Chooser *chooser, const Node *reader, Node *node);
+
+static void read_value(Chooser *chooser, const Node *reader, Node *node) {
+  if (chooser->visited_for[node->id] == reader->id + 1) return;
+  chooser->visited_for[node->id] = reader->id + 1;
+  if (home_of(chooser->plan, node)->kind == HOME_INLINED)
+    read_inputs(chooser, reader, node);
+  else
+    PUSH(chooser->plan->graph->arena, home_of(chooser->plan, reader)->reads, (Read){.source = node});
+}
+
+static void read_memory(Chooser *chooser, const Node *reader, Node *node, Node *through) {
+  while (home_of(chooser->plan, node)->kind == HOME_INLINED) node = node->inputs[0]; // slices
+  PUSH(chooser->plan->graph->arena, home_of(chooser->plan, reader)->reads, (Read){node, through, true});
+}
+
+static void read_inputs(Chooser *chooser, const Node *reader, Node *node) {
+  for (int i = 0; i < node->input_count; i++) {
+    if (!addresses_input(chooser->plan->graph, node, i))
+      read_value(chooser, reader, node->inputs[i]);
+    else
+      read_memory(chooser, reader, node->inputs[i], node->axis == NO_AXIS ? NULL : node);
+  }
+}
+
+void choose_homes(Plan *plan) {
+  const Graph *graph = plan->graph;
+  int count = graph->nodes.count;
+  Chooser chooser = {plan, find_users(graph), NEW_ARRAY(graph->arena, bool, count),
+                     NEW_ARRAY(graph->arena, int, count), NEW_ARRAY(graph->arena, int, count)};
+  EACH(node, graph->nodes) find_needs(&chooser, node);
+  for (int id = count - 1; id >= 0; id--) decide(&chooser, graph->nodes.items[id]);
+  EACH(node, graph->nodes) {
+    const Home *home = home_of(plan, node);
+    if (home->kind != HOME_KERNEL) continue;
+    read_inputs(&chooser, node, home->product ? home->product : node);
+    if (home->addend) read_memory(&chooser, node, home->addend, NULL);
+  }
+}

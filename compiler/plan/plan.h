@@ -1,0 +1,92 @@
+// A graph made ready to run: which values are computed where, in which loops and kernels, and what memory
+// they take. Nothing here knows about LLVM or vector widths.
+#pragma once
+
+#include "ir/graph.h"
+
+enum { NO_LOOP = -1, NO_BUFFER = -1 };
+
+// A value that computing another one needs, found by looking through all that is inlined into it.
+typedef struct {
+  Node *source;
+  Node *through;  // the SHIFT, DELAY or the like that picks another row of it, if any
+  bool by_memory; // it is addressed, not just needed at the column being computed
+} Read;
+
+typedef LIST(Read) Reads;
+
+typedef enum {
+  HOME_KERNEL,   // computed once, by one kernel
+  HOME_INLINED,  // computed wherever it is used, and never stored
+  HOME_ABSORBED, // part of its neighbour's work: a product that a sum adds in, or a gradient added in place
+  HOME_GIVEN,    // the runtime provides it
+} HomeKind;
+
+typedef struct {
+  HomeKind kind;
+  Axes space;      // of its rows, outermost axis first
+  Axes work_space; // of the rows that its kernel goes through, which differs for what is accumulated
+  Node *product;   // for a sum that a product kernel computes, that product,
+  Node *addend;    // and the other term
+  int loop;
+  Reads reads;
+  int kernel;
+  int phase; // within a sweep: all that is read from an earlier phase is complete for this row
+  int buffer;
+} Home;
+
+typedef enum {
+  KERNEL_SWEEP,   // for each row, passes over its columns
+  KERNEL_FILL,    // readies the memory of what is accumulated
+  KERNEL_PRODUCT, // Y = addend + X @ W
+  KERNEL_OUTER,   // dW += transpose(L) @ R
+  KERNEL_PACK,    // lays out a computed matrix for products
+} KernelKind;
+
+typedef struct {
+  KernelKind kind;
+  Axes space;
+  Nodes nodes; // each after those that it reads
+} Kernel;
+
+typedef struct {
+  SeqRun run;
+  int axis;
+  int first_kernel, kernel_count;
+} Section;
+
+typedef struct {
+  SeqBufferRole role;
+  int index;
+  SeqKeep keep;
+  Node *node; // gives the shape and the space
+} Buffer;
+
+typedef struct {
+  const Graph *graph;
+  Home *homes;         // by node id
+  LIST(Section) loops; // how each loop runs; its kernels are in `sections`
+  LIST(Section) sections;
+  LIST(Kernel) kernels;
+  LIST(Buffer) buffers;
+  int slot_count;
+} Plan;
+
+Plan *make_plan(const Graph *graph);
+void plan_print(FILE *out, const Plan *plan);
+
+static inline Home *home_of(const Plan *plan, const Node *node) { return &plan->homes[node->id]; }
+// Whether a SLICE keeps all its input's numbers, so that it is no more than a change of shape.
+bool is_reshape(const Graph *graph, const Node *node);
+// Whether a read takes the step before from within the state's own loop.
+bool is_carried(const Plan *plan, const Node *reader, Read read);
+// Whether all that it needs of the source lies in the very row being computed.
+bool is_row_local(const Plan *plan, const Node *reader, Read read);
+KernelKind kernel_kind_for(const Plan *plan, const Node *node);
+
+// The steps of make_plan, in order.
+Plan *choose_spaces(const Graph *graph);
+void choose_homes(Plan *plan);
+void sink_accumulations(Plan *plan);
+void fuse_kernels(Plan *plan);
+void assign_buffers(Plan *plan);

@@ -1,0 +1,37 @@
+// Moves a sum over time into the loop that makes its terms.
+//   before:  loop { dz = ... }   db = sum of dz
+//   after:   loop { dz = ...; db += dz }
+// The terms are then added while they are still in registers. For attention's keys and memory this also
+// spares computing each source-target pair once more.
+#include "ir/flow.h"
+#include "plan/plan.h"
+
+// The loop that is the last thing `sum` waits for, if it needs only the current step of it.
+static int loop_to_join(const Plan *plan, Components order, const Node *sum) {
+  const Home *home = home_of(plan, sum);
+  const Node *latest = NULL;
+  EACH(read, home->reads)
+    if (home_of(plan, read.source)->kind == HOME_KERNEL &&
+        (!latest || order.of[read.source->id] > order.of[latest->id]))
+      latest = read.source;
+  if (!latest || !in_cycle(order, latest)) return NO_LOOP;
+
+  int loop = home_of(plan, latest)->loop, axis = plan->loops.items[loop].axis;
+  if (!axes_hold(home->work_space, axis) || axes_hold(sum->axes, axis)) return NO_LOOP;
+  EACH(read, home->reads)
+    if (home_of(plan, read.source)->loop == loop && read.through && read.through->axis == axis &&
+        home_of(plan, read.through)->loop != loop)
+      return NO_LOOP;
+  return loop;
+}
+
+void sink_accumulations(Plan *plan) {
+  Components order = find_components(plan->graph);
+  EACH(node, plan->graph->nodes) {
+    Home *home = home_of(plan, node);
+    if (node->op != OP_SUM_OVER || home->loop != NO_LOOP) continue;
+    home->loop = loop_to_join(plan, order, node);
+    if (home->loop != NO_LOOP)
+      home->work_space = axes_led_by(node->inputs[0]->axes, plan->loops.items[home->loop].axis);
+  }
+}
