@@ -1,1 +1,60 @@
+find_package(BISON 3.8 REQUIRED)
+find_package(FLEX REQUIRED)
 
+# On Debian, plain llvm-config is an older version's.
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
+foreach(query version includedir libdir libs)
+  execute_process(COMMAND ${LLVM_CONFIG} --${query} OUTPUT_VARIABLE llvm_${query}
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+if(NOT llvm_version MATCHES "^19\\.")
+  message(FATAL_ERROR "Seq needs LLVM 19 (llvm-19-dev), but ${LLVM_CONFIG} is ${llvm_version}. "
+    "Name another with -DLLVM_CONFIG=PATH.")
+endif()
+
+bison_target(parser ${PROJECT_SOURCE_DIR}/grammar/parser.y ${CMAKE_CURRENT_BINARY_DIR}/parser.c
+  DEFINES_FILE ${CMAKE_CURRENT_BINARY_DIR}/parser.h COMPILE_FLAGS -Wall)
+flex_target(lexer ${PROJECT_SOURCE_DIR}/grammar/lexer.l ${CMAKE_CURRENT_BINARY_DIR}/lexer.c)
+add_flex_bison_dependency(lexer parser)
+
+add_library(seq_compiler STATIC
+  base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/suggest.c
+  ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
+  syntax/ast.c syntax/print.c syntax/tokens.c
+  elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/definitions.c elaborate/expression.c
+  elaborate/load.c elaborate/members.c elaborate/model.c elaborate/places.c elaborate/ports.c
+  elaborate/reductions.c elaborate/slots.c elaborate/solve.c elaborate/state.c elaborate/train_block.c
+  elaborate/values.c elaborate/vectors.c
+  ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
+  ir/types.c
+  passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/specialize.c
+  passes/split_products.c
+  plan/buffers.c plan/fuse.c plan/homes.c plan/plan.c plan/sink.c plan/spaces.c
+  codegen/builder.c codegen/codegen.c codegen/frame.c codegen/matrix.c codegen/product.c codegen/sweep.c
+  codegen/tables.c codegen/target.c codegen/tile.c codegen/vector_math.c
+  driver/compile.c
+)
+target_include_directories(seq_compiler
+  PUBLIC . ${PROJECT_SOURCE_DIR}/runtime/include
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(seq_compiler SYSTEM PRIVATE ${llvm_includedir})
+target_link_directories(seq_compiler PUBLIC ${llvm_libdir})
+target_link_libraries(seq_compiler PUBLIC ${llvm_libs} PkgConfig::utf8proc PkgConfig::jansson Threads::Threads m)
+
+# The prelude and the runtime go into seqc as bytes, which the compiler's own dependency scan cannot see.
+set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/prelude/prelude.seq)
+set_source_files_properties(elaborate/load.c PROPERTIES
+  OBJECT_DEPENDS ${prelude} COMPILE_DEFINITIONS PRELUDE_PATH="${prelude}")
+
+set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.a)
+add_custom_command(OUTPUT ${runtime} DEPENDS seq_runtime
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:seq_runtime> ${runtime})
+set_source_files_properties(driver/link.c PROPERTIES
+  OBJECT_DEPENDS ${runtime} COMPILE_DEFINITIONS RUNTIME_PATH="${runtime}")
+
+add_executable(seqc driver/cache.c driver/link.c driver/main.c driver/options.c)
+target_link_libraries(seqc PRIVATE seq_compiler)
+set_target_properties(seqc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(SEQ_SANITIZE)
+  target_compile_definitions(seqc PRIVATE SANITIZERS="${SEQ_SANITIZERS}")
+endif()

@@ -35,5 +35,8 @@ static inline SeqCursor seq_machine_rows(const SeqMachine *machine, int32_t buff
 }
 
 static inline float *seq_machine_row(const SeqMachine *machine, int32_t buffer, int32_t row) {
+  const SeqBuffer *about = &machine->plan->buffers[buffer];
+  if (about->keep == SEQ_KEEP_TWO_STEPS)
+    row += machine->origins[((size_t)about->space * SEQ_ORIGIN_COUNT) + SEQ_ORIGIN_NOW];
   return machine->buffers[buffer] + ((size_t)row * (size_t)machine->strides[buffer]);
 }

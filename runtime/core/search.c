@@ -41,7 +41,7 @@ static int32_t draw(const float *logits, int32_t count, float temperature, float
 }
 
 static int32_t choose(const Search *search, const float *logits, int32_t example, int32_t position) {
-  int32_t count = search->machine->weights->vocabulary_sizes[search->port_index];
+  int32_t count = search->machine->weights->vocabulary_sizes[search->port->vocabulary];
   if (search->settings.temperature <= 0) return likeliest(logits, count);
   // The model's own draws count up from subkey 0.
   uint32_t key = seq_subkey(search->batch.random_key, UINT32_MAX - 1);

@@ -1,0 +1,272 @@
+#include "codegen/builder.h"
+
+#include <string.h>
+
+enum { MAX_LANES = 16, MAX_PARAMETERS = 16 };
+
+static void add_attribute(Emitter *e, LLVMValueRef function, const char *name) {
+  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+  LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(e->context, kind, 0));
+}
+
+LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters) {
+  LLVMTypeRef types[MAX_PARAMETERS];
+  unsigned count = 0;
+  for (; parameters[count]; count++)
+    types[count] = parameters[count] == 'p' ? e->ptr : parameters[count] == 'i' ? e->i32 : e->i64;
+  LLVMValueRef function = LLVMAddFunction(
+      e->module, name, LLVMFunctionType(LLVMVoidTypeInContext(e->context), types, count, false));
+  LLVMSetLinkage(function, LLVMInternalLinkage);
+  LLVMSetUnnamedAddress(function, LLVMGlobalUnnamedAddr); // so that equal functions can merge
+  add_attribute(e, function, "nounwind");
+
+  // The entry block is kept for variables, and for what is loaded once.
+  LLVMPositionBuilderAtEnd(e->ir, LLVMAppendBasicBlockInContext(e->context, function, "entry"));
+  LLVMBasicBlockRef body = new_block(e, "start");
+  LLVMBuildBr(e->ir, body);
+  resume(e, body);
+  return function;
+}
+
+void call_function(Emitter *e, LLVMValueRef function, LLVMValueRef *arguments) {
+  LLVMBuildCall2(e->ir, LLVMGlobalGetValueType(function), function, arguments, LLVMCountParams(function), "");
+}
+
+LLVMValueRef call_intrinsic(Emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
+                            LLVMValueRef *arguments) {
+  LLVMValueRef function = LLVMGetIntrinsicDeclaration(e->module, LLVMLookupIntrinsicID(name, strlen(name)),
+                                                      overloads, (size_t)overload_count);
+  return LLVMBuildCall2(e->ir, LLVMGlobalGetValueType(function), function, arguments,
+                        LLVMCountParams(function), "");
+}
+
+static LLVMValueRef current_function(Emitter *e) {
+  return LLVMGetBasicBlockParent(LLVMGetInsertBlock(e->ir));
+}
+
+LLVMBasicBlockRef new_block(Emitter *e, const char *name) {
+  return LLVMAppendBasicBlockInContext(e->context, current_function(e), name);
+}
+
+void resume(Emitter *e, LLVMBasicBlockRef block) {
+  LLVMValueRef terminator = LLVMGetBasicBlockTerminator(block);
+  if (terminator)
+    LLVMPositionBuilderBefore(e->ir, terminator);
+  else
+    LLVMPositionBuilderAtEnd(e->ir, block);
+}
+
+LLVMBasicBlockRef rewind_to(Emitter *e, LLVMBasicBlockRef block) {
+  LLVMBasicBlockRef current = LLVMGetInsertBlock(e->ir);
+  resume(e, block ? block : LLVMGetEntryBasicBlock(current_function(e)));
+  return current;
+}
+
+Ptr new_variable(Emitter *e, LLVMValueRef initial) {
+  LLVMBasicBlockRef here = rewind_to(e, NULL);
+  Ptr variable = {LLVMBuildAlloca(e->ir, LLVMTypeOf(initial), "")};
+  resume(e, here);
+  variable_set(e, variable, initial);
+  return variable;
+}
+
+LLVMValueRef variable_get(Emitter *e, Ptr variable) {
+  return LLVMBuildLoad2(e->ir, LLVMGetAllocatedType(variable.ref), variable.ref, "");
+}
+void variable_set(Emitter *e, Ptr variable, LLVMValueRef value) {
+  LLVMBuildStore(e->ir, value, variable.ref);
+}
+
+Index index_of(Emitter *e, int64_t value) { return (Index){LLVMConstInt(e->i64, (uint64_t)value, true)}; }
+Index index_add(Emitter *e, Index a, Index b) { return (Index){LLVMBuildNSWAdd(e->ir, a.ref, b.ref, "")}; }
+Index index_sub(Emitter *e, Index a, Index b) { return (Index){LLVMBuildNSWSub(e->ir, a.ref, b.ref, "")}; }
+Index index_mul(Emitter *e, Index a, Index b) { return (Index){LLVMBuildNSWMul(e->ir, a.ref, b.ref, "")}; }
+Index index_div(Emitter *e, Index a, Index b) { return (Index){LLVMBuildUDiv(e->ir, a.ref, b.ref, "")}; }
+Index index_div_up(Emitter *e, Index a, Index b) {
+  return index_div(e, index_add(e, a, index_sub(e, b, index_of(e, 1))), b);
+}
+Flag index_less(Emitter *e, Index a, Index b) {
+  return (Flag){LLVMBuildICmp(e->ir, LLVMIntSLT, a.ref, b.ref, "")};
+}
+Index index_select(Emitter *e, Flag which, Index yes, Index no) {
+  return (Index){LLVMBuildSelect(e->ir, which.ref, yes.ref, no.ref, "")};
+}
+Index index_min(Emitter *e, Index a, Index b) { return index_select(e, index_less(e, a, b), a, b); }
+Index index_from_i32(Emitter *e, LLVMValueRef value) {
+  return (Index){LLVMBuildSExt(e->ir, value, e->i64, "")};
+}
+
+static LLVMValueRef load_element(Emitter *e, LLVMTypeRef type, Ptr array, Index at) {
+  return LLVMBuildLoad2(e->ir, type, LLVMBuildGEP2(e->ir, type, array.ref, &at.ref, 1, ""), "");
+}
+
+Index index_load(Emitter *e, Ptr int32s, Index at) {
+  return index_from_i32(e, load_element(e, e->i32, int32s, at));
+}
+
+bool index_is_constant(Index index, int64_t *value) {
+  if (LLVMIsAConstantInt(index.ref)) *value = LLVMConstIntGetSExtValue(index.ref);
+  return LLVMIsAConstantInt(index.ref);
+}
+
+Ptr ptr_add(Emitter *e, Ptr floats, Index count) {
+  return (Ptr){LLVMBuildGEP2(e->ir, e->f32, floats.ref, &count.ref, 1, "")};
+}
+Ptr ptr_load(Emitter *e, Ptr pointers, Index at) { return (Ptr){load_element(e, e->ptr, pointers, at)}; }
+Ptr ptr_select(Emitter *e, Flag which, Ptr yes, Ptr no) {
+  return (Ptr){LLVMBuildSelect(e->ir, which.ref, yes.ref, no.ref, "")};
+}
+
+static LLVMValueRef int32(Emitter *e, int value) { return LLVMConstInt(e->i32, (uint64_t)value, true); }
+
+void prefetch(Emitter *e, Ptr address) {
+  // For reading, into every level of cache, as data.
+  call_intrinsic(e, "llvm.prefetch", &e->ptr, 1,
+                 (LLVMValueRef[]){address.ref, int32(e, 0), int32(e, 3), int32(e, 1)});
+}
+
+// Lanes first, first + step, ... of a vector.
+static LLVMValueRef pick_lanes(Emitter *e, LLVMValueRef vector, int first, int step, int count) {
+  LLVMValueRef picks[MAX_LANES];
+  for (int i = 0; i < count; i++) picks[i] = int32(e, first + (i * step));
+  return LLVMBuildShuffleVector(e->ir, vector, LLVMGetPoison(LLVMTypeOf(vector)),
+                                LLVMConstVector(picks, (unsigned)count), "");
+}
+
+LLVMValueRef splat(Emitter *e, LLVMValueRef value, int lanes) {
+  if (LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMVectorTypeKind)
+    value = LLVMBuildInsertElement(e->ir, LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), 1)), value,
+                                   int32(e, 0), "");
+  return lanes_of(value) == lanes ? value : pick_lanes(e, value, 0, 0, lanes);
+}
+
+static LLVMValueRef splat_index(Emitter *e, Index index, int lanes) {
+  return splat(e, LLVMBuildTrunc(e->ir, index.ref, e->i32, ""), lanes);
+}
+
+LLVMValueRef count_from(Emitter *e, Index first, int lanes) {
+  LLVMValueRef steps[MAX_LANES];
+  for (int i = 0; i < lanes; i++) steps[i] = int32(e, i);
+  return LLVMBuildAdd(e->ir, splat_index(e, first, lanes), LLVMConstVector(steps, (unsigned)lanes), "");
+}
+
+Flag lanes_before(Emitter *e, Index column, Index end) {
+  int lanes = e->unit->lanes;
+  return (Flag){LLVMBuildICmp(e->ir, LLVMIntSLT, count_from(e, index_of(e, 0), lanes),
+                              splat_index(e, index_sub(e, end, column), lanes), "")};
+}
+
+Vec vec_constant(Emitter *e, double value, int lanes) {
+  return (Vec){splat(e, LLVMConstReal(e->f32, value), lanes)};
+}
+
+// Slices start anywhere, so only a float's own alignment is promised.
+Vec vec_load(Emitter *e, Ptr address, int lanes, Flag mask) {
+  LLVMTypeRef type = LLVMVectorType(e->f32, (unsigned)lanes);
+  if (mask.ref)
+    return (Vec){call_intrinsic(
+        e, "llvm.masked.load", (LLVMTypeRef[]){type, e->ptr}, 2,
+        (LLVMValueRef[]){address.ref, int32(e, sizeof(float)), mask.ref, LLVMConstNull(type)})};
+  LLVMValueRef load = LLVMBuildLoad2(e->ir, type, address.ref, "");
+  LLVMSetAlignment(load, sizeof(float));
+  return (Vec){load};
+}
+
+void vec_store(Emitter *e, Ptr address, Vec value, Flag mask) {
+  if (!mask.ref)
+    LLVMSetAlignment(LLVMBuildStore(e->ir, value.ref, address.ref), sizeof(float));
+  else
+    call_intrinsic(e, "llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(value.ref), e->ptr}, 2,
+                   (LLVMValueRef[]){value.ref, address.ref, int32(e, sizeof(float)), mask.ref});
+}
+
+Vec vec_broadcast(Emitter *e, Ptr address, int lanes) {
+  return (Vec){splat(e, LLVMBuildLoad2(e->ir, e->f32, address.ref, ""), lanes)};
+}
+
+// No fast-math flag but this one: -inf is part of the language, and sums keep their order.
+static Vec contractible(LLVMValueRef value) {
+  if (LLVMIsAInstruction(value)) LLVMSetFastMathFlags(value, LLVMFastMathAllowContract);
+  return (Vec){value};
+}
+
+Vec vec_add(Emitter *e, Vec a, Vec b) { return contractible(LLVMBuildFAdd(e->ir, a.ref, b.ref, "")); }
+Vec vec_sub(Emitter *e, Vec a, Vec b) { return contractible(LLVMBuildFSub(e->ir, a.ref, b.ref, "")); }
+Vec vec_mul(Emitter *e, Vec a, Vec b) { return contractible(LLVMBuildFMul(e->ir, a.ref, b.ref, "")); }
+Vec vec_div(Emitter *e, Vec a, Vec b) { return (Vec){LLVMBuildFDiv(e->ir, a.ref, b.ref, "")}; }
+
+Vec vec_fma(Emitter *e, Vec a, Vec b, Vec c) {
+  return (Vec){call_intrinsic(e, "llvm.fmuladd", (LLVMTypeRef[]){LLVMTypeOf(a.ref)}, 1,
+                              (LLVMValueRef[]){a.ref, b.ref, c.ref})};
+}
+
+Flag vec_compare(Emitter *e, LLVMRealPredicate predicate, Vec a, Vec b) {
+  return (Flag){LLVMBuildFCmp(e->ir, predicate, a.ref, b.ref, "")};
+}
+Vec vec_select(Emitter *e, Flag which, Vec yes, Vec no) {
+  return which.ref ? (Vec){LLVMBuildSelect(e->ir, which.ref, yes.ref, no.ref, "")} : yes;
+}
+Vec vec_min(Emitter *e, Vec a, Vec b) { return vec_select(e, vec_compare(e, LLVMRealOLT, b, a), b, a); }
+Vec vec_max(Emitter *e, Vec a, Vec b) { return vec_select(e, vec_compare(e, LLVMRealOGT, b, a), b, a); }
+Vec vec_intrinsic(Emitter *e, const char *name, Vec x) {
+  return (Vec){call_intrinsic(e, name, (LLVMTypeRef[]){LLVMTypeOf(x.ref)}, 1, &x.ref)};
+}
+
+Vec vec_reduce(Emitter *e, Vec x, Vec (*combine)(Emitter *, Vec, Vec)) {
+  for (int half = lanes_of(x.ref) / 2; half > 0; half /= 2) {
+    Vec low = {pick_lanes(e, x.ref, 0, 1, half)}, high = {pick_lanes(e, x.ref, half, 1, half)};
+    x = combine(e, low, high);
+  }
+  return x;
+}
+
+Loop loop_begin(Emitter *e, Index first, Index end, Index step) {
+  Loop loop = {.step = step, .before = LLVMGetInsertBlock(e->ir), .test = new_block(e, "for"), .open = true};
+  LLVMBuildBr(e->ir, loop.test);
+  resume(e, loop.test);
+  loop.at.ref = LLVMBuildPhi(e->ir, e->i64, "");
+  LLVMAddIncoming(loop.at.ref, &first.ref, &loop.before, 1);
+  loop.after = if_begin(e, index_less(e, loop.at, end));
+  return loop;
+}
+
+void loop_end(Emitter *e, Loop *loop) {
+  LLVMBasicBlockRef last = LLVMGetInsertBlock(e->ir);
+  Index next = index_add(e, loop->at, loop->step);
+  LLVMAddIncoming(loop->at.ref, &next.ref, &last, 1);
+  LLVMBuildBr(e->ir, loop->test);
+  LLVMMoveBasicBlockAfter(loop->after, last);
+  resume(e, loop->after);
+  loop->open = false;
+}
+
+LLVMBasicBlockRef if_begin(Emitter *e, Flag condition) {
+  LLVMBasicBlockRef body = new_block(e, "do"), after = new_block(e, "done");
+  LLVMBuildCondBr(e->ir, condition.ref, body, after);
+  resume(e, body);
+  return after;
+}
+
+LLVMBasicBlockRef if_end(Emitter *e, LLVMBasicBlockRef after) {
+  LLVMMoveBasicBlockAfter(after, LLVMGetInsertBlock(e->ir));
+  LLVMBuildBr(e->ir, after);
+  resume(e, after);
+  return NULL;
+}
+
+void for_each_vector(Emitter *e, Index width, ColumnBody *body, void *context) {
+  Index zero = index_of(e, 0), lanes = index_of(e, e->unit->lanes);
+  int64_t fixed = 0;
+  bool known = index_is_constant(width, &fixed), has_tail = !known || fixed % e->unit->lanes;
+  // One masked loop is half the code of a loop and a tail.
+  if (has_tail && e->unit->cheap_masks) {
+    EMIT_FOR(e, column, zero, width, lanes) body(context, column.at, lanes_before(e, column.at, width));
+    return;
+  }
+  Index whole = index_mul(e, index_div(e, width, lanes), lanes);
+  if (!known || fixed >= e->unit->lanes)
+    EMIT_FOR(e, column, zero, whole, lanes) body(context, column.at, ALL_LANES);
+  if (has_tail)
+    EMIT_IF(e, index_less(e, whole, width)) body(context, whole, lanes_before(e, whole, width));
+}

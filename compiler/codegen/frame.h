@@ -1,0 +1,51 @@
+// What a kernel reaches through its SeqFrame: buffers, tables and sizes.
+//
+// A kernel names none of them in its code. It reads their numbers from its operands, which are collected here
+// as it is emitted, so that like kernels come out as the same function.
+#pragma once
+
+#include "codegen/builder.h"
+#include "plan/plan.h"
+
+// A plan with the spaces and tables that its kernels turn out to need.
+typedef struct {
+  Emitter *e;
+  const Plan *plan;
+  LIST(SeqSpace) spaces;
+  LIST(SeqTable) tables;
+  Map table_numbers;
+} PlanCode;
+
+int space_number(PlanCode *code, Axes space);
+
+typedef struct {
+  Emitter *e;
+  PlanCode *code;
+  const Plan *plan;
+  Axes space;
+  LLVMValueRef function;
+  Ints operands;
+  Index first_row, end_row;
+  Map loaded; // what the entry block has fetched
+} Frame;
+
+// Starts a SeqKernel.
+Frame begin_kernel(PlanCode *code, const Kernel *kernel);
+
+Index frame_operand(Frame *frame, int value);
+LLVMValueRef frame_random_key(Frame *frame);
+LLVMValueRef frame_loss_scale(Frame *frame);
+Index frame_size(Frame *frame, Size size);
+Index frame_length(Frame *frame, Shape shape);
+// The entry for `row` of a table over the kernel's space.
+Index table_entry(Frame *frame, SeqTable table, Index row);
+
+// A row of a value in memory, and the floats from there to the next. A stride of 0 repeats one row.
+typedef struct {
+  Ptr start;
+  Index stride;
+  Flag exists; // NULL if it always does; otherwise `start` is only safe to read
+} Rows;
+
+// Where the row of `node` lies that the kernel's `row` needs, directly or `through` a SHIFT or the like.
+Rows locate_rows(Frame *frame, const Node *node, Index row, const Node *through);

@@ -1,0 +1,326 @@
+// Sweeps: for each row, one or more passes over its columns.
+//
+// A sweep goes phase by phase. In each it first computes the lone numbers, then makes one pass for each
+// width. A value goes from node to node in registers within a pass, and through memory between passes.
+#include "codegen/kernels.h"
+#include "codegen/vector_math.h"
+
+#include <math.h>
+
+// One thing that a pass does with one value. A concatenation has one for each piece.
+typedef struct {
+  const Node *node, *value;
+  Size offset;
+  Ptr total; // a reduction's
+} Job;
+
+typedef LIST(Job) Jobs;
+
+typedef struct {
+  Frame *frame;
+  Emitter *e;
+  Index row;
+  Map for_row;                   // numbers, addresses and keys, by node
+  LLVMBasicBlockRef before_pass; // where they are emitted during a pass
+  // The columns being emitted.
+  Jobs jobs;
+  Index column;
+  Flag mask;
+  int lanes;
+  Map for_column;
+} Sweep;
+
+// Steps out of the pass, to emit what is the same for all of a row's columns.
+static Sweep leave_pass(Sweep *sweep) {
+  Sweep inside = *sweep;
+  inside.before_pass = sweep->before_pass ? rewind_to(sweep->e, sweep->before_pass) : NULL;
+  sweep->column = index_of(sweep->e, 0);
+  sweep->mask = ALL_LANES;
+  sweep->lanes = 1;
+  return inside;
+}
+
+static void return_to_pass(Sweep *sweep, const Sweep *inside) {
+  if (inside->before_pass) resume(sweep->e, inside->before_pass);
+  sweep->column = inside->column;
+  sweep->mask = inside->mask;
+  sweep->lanes = inside->lanes;
+}
+
+static Vec value_of(Sweep *sweep, const Node *node);
+
+// The address of the row of a matrix that a number names.
+static Ptr matrix_row(Sweep *sweep, Ptr matrix, Size width, const Node *number) {
+  Emitter *e = sweep->e;
+  LLVMValueRef whole = LLVMBuildExtractElement(e->ir, value_of(sweep, number).ref, index_of(e, 0).ref, "");
+  Index row = {LLVMBuildFPToSI(e->ir, whole, e->i64, "")};
+  return ptr_add(e, matrix, index_mul(e, row, frame_size(sweep->frame, width)));
+}
+
+// OWN is where a node is stored, and VIEWED what it shows of other memory.
+typedef enum { NUMBER, OWN, VIEWED, KEY } Fact;
+
+typedef struct {
+  const Node *node;
+  int64_t fact;
+} FactKey;
+
+static void *recall(const Sweep *sweep, const Node *node, Fact fact) {
+  return map_find(&sweep->for_row, &(FactKey){node, fact}, sizeof(FactKey));
+}
+
+static void *remember(Sweep *sweep, const Node *node, Fact fact, void *value) {
+  return *map_place(sweep->e->arena, &sweep->for_row, &(FactKey){node, fact}, sizeof(FactKey)) = value;
+}
+
+static Rows row_of(Sweep *sweep, const Node *node, Fact which) {
+  const Rows *known = recall(sweep, node, which);
+  if (known) return *known;
+  Sweep inside = leave_pass(sweep);
+  const Node *stored = which == OWN || node->op == OP_CUMSUM_OVER ? node : node->inputs[0];
+  Rows rows =
+      locate_rows(sweep->frame, stored, sweep->row, which == VIEWED && node->axis != NO_AXIS ? node : NULL);
+  if (which == VIEWED && node->op == OP_SLICE)
+    rows.start = ptr_add(sweep->e, rows.start, frame_size(sweep->frame, node->offset[0]));
+  if (which == VIEWED && node->op == OP_ROW)
+    rows.start = matrix_row(sweep, rows.start, node->shape.sizes[0], node->inputs[1]);
+  if (which == OWN && node->op == OP_ROW_SUM)
+    rows.start = matrix_row(sweep, rows.start, node->shape.sizes[1], node->inputs[1]);
+  return_to_pass(sweep, &inside);
+  remember(sweep, node, which, arena_copy(sweep->e->arena, &rows, sizeof rows));
+  return rows;
+}
+
+static Vec load(Sweep *sweep, Ptr row) {
+  return vec_load(sweep->e, ptr_add(sweep->e, row, sweep->column), sweep->lanes, sweep->mask);
+}
+static void store(Sweep *sweep, Ptr row, Vec value) {
+  vec_store(sweep->e, ptr_add(sweep->e, row, sweep->column), value, sweep->mask);
+}
+
+static Vec load_view(Sweep *sweep, const Node *node) {
+  Rows rows = row_of(sweep, node, VIEWED);
+  Vec otherwise =
+      node->op == OP_DELAY ? value_of(sweep, node->inputs[1]) : vec_constant(sweep->e, 0, sweep->lanes);
+  return vec_select(sweep->e, rows.exists, load(sweep, rows.start), otherwise);
+}
+
+static LLVMValueRef as_i32(Emitter *e, Index index) {
+  return splat(e, LLVMBuildTrunc(e->ir, index.ref, e->i32, ""), 1);
+}
+
+static Vec as_floats(Emitter *e, LLVMValueRef ints) {
+  return (Vec){LLVMBuildSIToFP(e->ir, ints, LLVMVectorType(e->f32, (unsigned)lanes_of(ints)), "")};
+}
+
+static LLVMValueRef row_key(Sweep *sweep, const Node *node) {
+  LLVMValueRef key = recall(sweep, node, KEY);
+  if (key) return key;
+  Emitter *e = sweep->e;
+  Sweep inside = leave_pass(sweep);
+  key = emit_subkey(e, splat(e, frame_random_key(sweep->frame), 1),
+                    as_i32(e, frame_operand(sweep->frame, node->index)));
+  if (node->axes.kind != SEQ_SPACE_SINGLE) {
+    SeqTable table = {.kind = SEQ_TABLE_KEY};
+    for (int i = 0; i < SEQ_MAX_AXES; i++)
+      table.from[i] = i < node->axes.count ? axes_find(sweep->frame->space, node->axes.list[i]) : -1;
+    key = emit_subkey(e, key, as_i32(e, table_entry(sweep->frame, table, sweep->row)));
+  }
+  return_to_pass(sweep, &inside);
+  return remember(sweep, node, KEY, key);
+}
+
+static Vec generate(Sweep *sweep, const Node *node) {
+  Emitter *e = sweep->e;
+  Frame *frame = sweep->frame;
+  SeqTable table = {0};
+  switch (node->op) {
+  case OP_SIZE: return as_floats(e, as_i32(e, frame_size(frame, node->offset[0])));
+  case OP_LOSS_SCALE: return (Vec){splat(e, frame_loss_scale(frame), 1)};
+  case OP_IOTA: return as_floats(e, count_from(e, sweep->column, sweep->lanes));
+  case OP_RANDOM: {
+    LLVMValueRef key = splat(e, row_key(sweep, node), sweep->lanes);
+    return emit_uniform(e, emit_subkey(e, key, count_from(e, sweep->column, sweep->lanes)));
+  }
+  case OP_POSITION:
+    table = (SeqTable){.kind = SEQ_TABLE_POSITION, .axis = axes_find(frame->space, node->axis)};
+    break;
+  case OP_LENGTH:
+    table = (SeqTable){.kind = SEQ_TABLE_LENGTH,
+                       .amount = frame->plan->graph->signature->axis_ports.items[node->axis]};
+    break;
+  default: return vec_constant(e, node->number, 1);
+  }
+  return as_floats(e, as_i32(e, table_entry(frame, table, sweep->row)));
+}
+
+static Vec compute(Sweep *sweep, const Node *node) {
+  if (op_form(node->op) == FORM_GENERATED) return generate(sweep, node);
+  if (op_form(node->op) == FORM_VIEW && !is_reshape(sweep->frame->plan->graph, node))
+    return load_view(sweep, node);
+  Vec inputs[3] = {{0}};
+  for (int i = 0; i < node->input_count; i++) inputs[i] = value_of(sweep, node->inputs[i]);
+  return emit_elementwise(sweep->e, node->op, inputs);
+}
+
+static Vec obtain(Sweep *sweep, const Node *node) {
+  return home_of(sweep->frame->plan, node)->kind == HOME_INLINED
+             ? compute(sweep, node)
+             : load(sweep, row_of(sweep, node, OWN).start);
+}
+
+static Vec keep_for_column(Sweep *sweep, const Node *node, Vec value) {
+  *map_place(sweep->e->arena, &sweep->for_column, &node, sizeof node) = value.ref;
+  return value;
+}
+
+static Vec value_of(Sweep *sweep, const Node *node) {
+  if (!shape_is_single(node->shape)) {
+    Vec known = {map_find(&sweep->for_column, &node, sizeof node)};
+    return known.ref ? known : keep_for_column(sweep, node, obtain(sweep, node));
+  }
+  int lanes = sweep->lanes;
+  Sweep inside = leave_pass(sweep);
+  LLVMValueRef number = recall(sweep, node, NUMBER);
+  if (!number) number = remember(sweep, node, NUMBER, obtain(sweep, node).ref);
+  number = splat(sweep->e, number, lanes);
+  return_to_pass(sweep, &inside);
+  return (Vec){number};
+}
+
+static bool takes_largest(const Node *node) { return node->op == OP_LARGEST || node->op == OP_MAX_OVER; }
+static double neutral_for(const Node *node) { return takes_largest(node) ? -INFINITY : 0; }
+
+static void define(Sweep *sweep, const Node *node, Vec value) {
+  if (shape_is_single(node->shape))
+    remember(sweep, node, NUMBER, value.ref);
+  else
+    keep_for_column(sweep, node, value);
+  if (home_of(sweep->frame->plan, node)->buffer != NO_BUFFER)
+    store(sweep, row_of(sweep, node, OWN).start, value);
+}
+
+static void do_job(Sweep *sweep, Job job) {
+  Emitter *e = sweep->e;
+  const Node *node = job.node;
+  if (job.value == node) {
+    define(sweep, node, compute(sweep, node));
+    return;
+  }
+  Vec value = value_of(sweep, job.value);
+  Vec (*combine)(Emitter *, Vec, Vec) = takes_largest(node) ? vec_max : vec_add;
+  if (op_form(node->op) == FORM_REDUCTION) {
+    Vec total = {variable_get(e, job.total)};
+    variable_set(e, job.total, vec_select(e, sweep->mask, combine(e, total, value), total).ref);
+    return;
+  }
+  Ptr target = ptr_add(e, row_of(sweep, node, OWN).start, frame_size(sweep->frame, job.offset));
+  if (node->op == OP_CUMSUM_OVER)
+    value = vec_add(e, load_view(sweep, node), value);
+  else if (node->op != OP_CONCAT)
+    value = combine(e, load(sweep, target), value);
+  store(sweep, target, value);
+}
+
+static void do_columns(void *context, Index column, Flag mask) {
+  Sweep *sweep = context;
+  sweep->column = column;
+  sweep->mask = mask;
+  sweep->lanes = sweep->e->unit->lanes;
+  sweep->for_column = (Map){0};
+  EACH(job, sweep->jobs) do_job(sweep, job);
+}
+
+static void make_pass(Sweep *sweep, Jobs jobs) {
+  Emitter *e = sweep->e;
+  EACH(job, jobs)
+    if (op_form(job.node->op) == FORM_REDUCTION)
+      jobs.items[job_index].total =
+          new_variable(e, vec_constant(e, neutral_for(job.node), e->unit->lanes).ref);
+  Index width = frame_length(sweep->frame, jobs.items[0].value->shape);
+  sweep->jobs = jobs;
+  sweep->before_pass = LLVMGetInsertBlock(e->ir);
+  for_each_vector(e, width, do_columns, sweep);
+  sweep->before_pass = NULL;
+  leave_pass(sweep);
+  EACH(job, jobs)
+    if (job.total.ref)
+      define(sweep, job.node,
+             vec_reduce(e, (Vec){variable_get(e, job.total)}, takes_largest(job.node) ? vec_max : vec_add));
+}
+
+static bool is_matrix_work(const Node *node) {
+  return op_form(node->op) == FORM_ASSEMBLED && node->op != OP_CONCAT && node->op != OP_CUMSUM_OVER;
+}
+
+static void add_jobs(Arena *arena, const Node *node, Jobs *jobs) {
+  OpForm form = op_form(node->op);
+  bool takes_input = form == FORM_REDUCTION || form == FORM_ACCUMULATED || form == FORM_ASSEMBLED;
+  Size offset = fixed_size(0);
+  PUSH(arena, *jobs, (Job){.node = node, .value = takes_input ? node->inputs[0] : node, .offset = offset});
+  for (int i = 1; i < node->input_count && node->op == OP_CONCAT; i++) {
+    offset = size_plus(arena, offset, 1, shape_length(arena, node->inputs[i - 1]->shape));
+    PUSH(arena, *jobs, (Job){.node = node, .value = node->inputs[i], .offset = offset});
+  }
+}
+
+static void emit_phase(Sweep *sweep, const Kernel *kernel, int phase) {
+  Arena *arena = sweep->e->arena;
+  Jobs jobs = {0};
+  EACH(node, kernel->nodes) {
+    if (home_of(sweep->frame->plan, node)->phase != phase) continue;
+    if (is_matrix_work(node))
+      emit_matrix_row(sweep->frame, node, sweep->row);
+    else
+      add_jobs(arena, node, &jobs);
+  }
+  LIST(Jobs) passes = {0};
+  EACH(job, jobs) {
+    if (shape_is_single(job.value->shape)) {
+      do_job(sweep, job);
+      continue;
+    }
+    int at = 0;
+    while (at < passes.count &&
+           !shape_same_length(arena, passes.items[at].items[0].value->shape, job.value->shape))
+      at++;
+    if (at == passes.count) PUSH(arena, passes, (Jobs){0});
+    PUSH(arena, passes.items[at], job);
+  }
+  EACH(pass, passes) make_pass(sweep, pass);
+}
+
+void emit_sweep(Frame *frame, const Kernel *kernel) {
+  Emitter *e = frame->e;
+  int last_phase = 0;
+  EACH(node, kernel->nodes)
+    if (home_of(frame->plan, node)->phase > last_phase) last_phase = home_of(frame->plan, node)->phase;
+  // An earlier position always has an earlier row, so a running sum need only take its rows in order.
+  bool descending = kernel->nodes.items[0]->op == OP_CUMSUM_OVER && kernel->nodes.items[0]->index < 0;
+  Index mirror = index_sub(e, index_add(e, frame->first_row, frame->end_row), index_of(e, 1));
+  EMIT_FOR(e, row, frame->first_row, frame->end_row, index_of(e, 1)) {
+    Sweep sweep = {frame, e, descending ? index_sub(e, mirror, row.at) : row.at, .column = index_of(e, 0),
+                   .lanes = 1};
+    for (int phase = 0; phase <= last_phase; phase++) emit_phase(&sweep, kernel, phase);
+  }
+}
+
+typedef struct {
+  Emitter *e;
+  Ptr row;
+  double value;
+} Fill;
+
+static void fill_columns(void *context, Index column, Flag mask) {
+  const Fill *fill = context;
+  vec_store(fill->e, ptr_add(fill->e, fill->row, column),
+            vec_constant(fill->e, fill->value, fill->e->unit->lanes), mask);
+}
+
+void emit_fill(Frame *frame, const Node *node) {
+  Emitter *e = frame->e;
+  EMIT_FOR(e, row, frame->first_row, frame->end_row, index_of(e, 1)) {
+    Fill fill = {e, locate_rows(frame, node, row.at, NULL).start, neutral_for(node)};
+    for_each_vector(e, frame_length(frame, node->shape), fill_columns, &fill);
+  }
+}

@@ -1,0 +1,173 @@
+// Each function here writes one struct of seq/model.h, with its fields in the same order.
+#include "codegen/tables.h"
+
+#include "codegen/kernels.h"
+
+#include <string.h>
+
+typedef LIST(LLVMValueRef) Constants;
+
+typedef struct {
+  Emitter *e;
+  const Signature *signature;
+  Constants packs;
+  Map pack_numbers; // LLVM makes equal constants the same object
+} Writer;
+
+#define RECORD(w, ...) record(w, (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__})))
+
+static LLVMValueRef record(const Writer *w, LLVMValueRef *fields, int count) {
+  return LLVMConstStructInContext(w->e->context, fields, (unsigned)count, false);
+}
+
+static LLVMValueRef integer(const Writer *w, int64_t value) {
+  return LLVMConstInt(w->e->i32, (uint64_t)value, true);
+}
+
+static LLVMValueRef integers(const Writer *w, const int32_t *values, int count) {
+  LLVMValueRef *items = NEW_ARRAY(w->e->arena, LLVMValueRef, count);
+  for (int i = 0; i < count; i++) items[i] = integer(w, values[i]);
+  return LLVMConstArray2(w->e->i32, items, (uint64_t)count);
+}
+
+static LLVMValueRef address_of(const Writer *w, const char *name, LLVMValueRef constant) {
+  LLVMValueRef global = LLVMAddGlobal(w->e->module, LLVMTypeOf(constant), name);
+  LLVMSetInitializer(global, constant);
+  LLVMSetGlobalConstant(global, true);
+  LLVMSetLinkage(global, LLVMPrivateLinkage);
+  LLVMSetUnnamedAddress(global, LLVMGlobalUnnamedAddr);
+  return global;
+}
+
+static LLVMValueRef array(const Writer *w, const char *name, Constants items) {
+  if (!items.count) return LLVMConstNull(w->e->ptr);
+  return address_of(w, name, LLVMConstArray2(LLVMTypeOf(items.items[0]), items.items, (uint64_t)items.count));
+}
+
+static LLVMValueRef string(const Writer *w, const char *text) {
+  return address_of(w, "text", LLVMConstStringInContext2(w->e->context, text, strlen(text), false));
+}
+
+static LLVMValueRef write_size(const Writer *w, Size size) {
+  Emitter *e = w->e;
+  LLVMValueRef per_entry = LLVMConstNull(e->ptr);
+  if (size.terms) {
+    int32_t *scales = NEW_ARRAY(e->arena, int32_t, w->signature->ports.count);
+    const char *name = "per_entry";
+    for (const SizeTerm *term = size.terms; term; term = term->next) {
+      scales[term->port] = (int32_t)term->scale;
+      name = arena_format(e->arena, "%s.%d.%d", name, term->port, scales[term->port]);
+    }
+    per_entry = LLVMGetNamedGlobal(e->module, name);
+    if (!per_entry) per_entry = address_of(w, name, integers(w, scales, w->signature->ports.count));
+  }
+  return RECORD(w, index_of(e, size.fixed).ref, per_entry);
+}
+
+static LLVMValueRef write_shape(const Writer *w, Shape shape) {
+  LLVMValueRef sizes[] = {write_size(w, shape.sizes[0]), write_size(w, shape.sizes[1])};
+  return LLVMConstArray2(LLVMTypeOf(sizes[0]), sizes, 2);
+}
+
+static LLVMValueRef write_pack(const Writer *w, const Node *block, int source) {
+  return RECORD(w, integer(w, source), integer(w, block->index),
+                integer(w, panel_width(w->e->unit, block->shape.sizes[1])),
+                write_size(w, block->inputs[0]->shape.sizes[1]), write_size(w, block->offset[0]),
+                write_size(w, block->offset[1]), write_size(w, block->shape.sizes[0]),
+                write_size(w, block->shape.sizes[1]));
+}
+
+// The plans share one packed copy of each block of a weight.
+static int shared_pack(Writer *w, const Node *block) {
+  LLVMValueRef pack = write_pack(w, block, block->inputs[0]->index);
+  void **number = map_place(w->e->arena, &w->pack_numbers, &pack, sizeof pack);
+  if (!*number) {
+    *number = NEW(w->e->arena, int, w->packs.count);
+    PUSH(w->e->arena, w->packs, pack);
+  }
+  return *(int *)*number;
+}
+
+static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
+  Shape shape = buffer.node->shape;
+  if (buffer.role == SEQ_BUFFER_PACKED) buffer.index = shared_pack(w, buffer.node);
+  // Room for the last panel's padding.
+  if (buffer.node->op == OP_BLOCK) shape.sizes[1].fixed += panel_width(w->e->unit, shape.sizes[1]);
+  return RECORD(w, integer(w, buffer.role), integer(w, buffer.index),
+                integer(w, space_number(code, home_of(code->plan, buffer.node)->space)),
+                integer(w, buffer.keep), write_shape(w, shape));
+}
+
+static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kernel) {
+  const Node *node = kernel->nodes.items[0];
+  LLVMValueRef nothing = LLVMConstNull(w->e->ptr), space = integer(w, space_number(code, kernel->space));
+  if (kernel->kind == KERNEL_PACK)
+    return RECORD(w, nothing,
+                  address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer)),
+                  address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), space);
+
+  Frame frame = begin_kernel(code, kernel);
+  if (kernel->kind == KERNEL_SWEEP) emit_sweep(&frame, kernel);
+  if (kernel->kind == KERNEL_FILL) emit_fill(&frame, node);
+  if (kernel->kind == KERNEL_PRODUCT) emit_product(&frame, node);
+  if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, node);
+  LLVMBuildRetVoid(w->e->ir);
+  return RECORD(w, frame.function, nothing,
+                address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), space);
+}
+
+static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
+  Arena *arena = w->e->arena;
+  PlanCode code = {.e = w->e, .plan = plan};
+  Constants ops = {0}, buffers = {0}, sections = {0}, spaces = {0}, tables = {0};
+  EACH(kernel, plan->kernels) PUSH(arena, ops, write_op(w, &code, &kernel));
+  EACH(buffer, plan->buffers) PUSH(arena, buffers, write_buffer(w, &code, buffer));
+  EACH(section, plan->sections)
+    PUSH(arena, sections,
+         RECORD(w, integer(w, section.run),
+                integer(w, section.axis == NO_AXIS ? -1 : w->signature->axis_ports.items[section.axis]),
+                integer(w, section.first_kernel), integer(w, section.kernel_count)));
+  EACH(space, code.spaces)
+    PUSH(arena, spaces,
+         RECORD(w, integer(w, space.kind), integer(w, space.rank), integers(w, space.ports, SEQ_MAX_AXES)));
+  EACH(table, code.tables)
+    PUSH(arena, tables,
+         RECORD(w, integer(w, table.kind), integer(w, table.space), integer(w, table.target),
+                integers(w, table.from, SEQ_MAX_AXES), integer(w, table.axis), integer(w, table.amount)));
+  int32_t results[SEQ_RESULT_COUNT];
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    results[i] = plan->graph->results[i] ? home_of(plan, plan->graph->results[i])->buffer : -1;
+  return RECORD(w, array(w, "spaces", spaces), array(w, "tables", tables), array(w, "buffers", buffers),
+                array(w, "ops", ops), array(w, "sections", sections), integer(w, spaces.count),
+                integer(w, tables.count), integer(w, buffers.count), integer(w, sections.count),
+                integer(w, plan->slot_count), integers(w, results, SEQ_RESULT_COUNT));
+}
+
+void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
+  const Signature *signature = plans[0]->graph->signature;
+  Writer *w = &(Writer){.e = e, .signature = signature};
+  LLVMValueRef written[SEQ_PLAN_COUNT];
+  for (int i = 0; i < SEQ_PLAN_COUNT; i++) written[i] = write_plan(w, plans[i]);
+
+  Constants ports = {0}, weights = {0}, settings = {0};
+  EACH(port, signature->ports)
+    PUSH(e->arena, ports,
+         RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
+                integer(w, port.vocabulary), integer(w, port.min_count), integer(w, port.max_size),
+                integer(w, port.lowercase)));
+  EACH(weight, signature->weights)
+    PUSH(e->arena, weights,
+         RECORD(w, string(w, weight.path), integer(w, weight.shape.rank), write_shape(w, weight.shape),
+                integer(w, weight.init), LLVMConstReal(e->f32, weight.init_amount)));
+  EACH(setting, signature->settings)
+    PUSH(e->arena, settings, RECORD(w, string(w, setting.name), string(w, setting.value)));
+
+  LLVMValueRef model =
+      address_of(w, "seq_model",
+                 RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
+                        array(w, "packs", w->packs), array(w, "settings", settings), integer(w, ports.count),
+                        integer(w, weights.count), integer(w, w->packs.count), integer(w, settings.count),
+                        integer(w, signature->detaches),
+                        LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
+  LLVMSetLinkage(model, LLVMExternalLinkage);
+}

@@ -1,0 +1,23 @@
+// The processor that code is made for.
+#pragma once
+
+#include "base/diagnostic.h"
+
+enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4 };
+
+typedef struct {
+  const char *name;
+  int lanes;        // floats in a vector
+  int tile_vectors; // the width of a product's register tile
+  // Its height, by its width in vectors, such that sums, a row of weights and a broadcast fit in registers.
+  int tile_rows[MAX_TILE_VECTORS + 1];
+  bool cheap_masks; // a masked load or store costs no more than a plain one
+} VectorUnit;
+
+typedef struct {
+  const char *cpu, *features; // as LLVM spells them
+  const VectorUnit *vectors;
+} Target;
+
+// `cpu` is NULL or "native" for this machine's.
+bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *diagnostics);

@@ -1,0 +1,190 @@
+// exp, tanh, sigmoid, log and erf are within a relative 5e-7 of the truth, down to where results are flushed
+// to zero; sin and cos are within 3e-7 absolutely. tests/compiler/vector_math_test.c holds them to that.
+// Infinities and NaN come out as from libm.
+#include "codegen/vector_math.h"
+
+#include "seq/random.h"
+
+#include <math.h>
+
+static LLVMValueRef ints_like(Emitter *e, LLVMValueRef other, uint32_t value) {
+  return splat(e, LLVMConstInt(e->i32, value, false), lanes_of(other));
+}
+static LLVMValueRef bits_of(Emitter *e, Vec x) {
+  return LLVMBuildBitCast(e->ir, x.ref, LLVMVectorType(e->i32, (unsigned)lanes_of(x.ref)), "");
+}
+static LLVMTypeRef floats_like(Emitter *e, LLVMValueRef other) {
+  return LLVMVectorType(e->f32, (unsigned)lanes_of(other));
+}
+static Vec from_bits(Emitter *e, LLVMValueRef bits) {
+  return (Vec){LLVMBuildBitCast(e->ir, bits, floats_like(e, bits), "")};
+}
+static Vec negate(Emitter *e, Vec x) { return (Vec){LLVMBuildFNeg(e->ir, x.ref, "")}; }
+static Vec clamp(Emitter *e, Vec x, double low, double high) {
+  return vec_min(e, vec_max(e, x, vec_like(e, x, low)), vec_like(e, x, high));
+}
+static Flag compare(Emitter *e, LLVMRealPredicate predicate, Vec x, double with) {
+  return vec_compare(e, predicate, x, vec_like(e, x, with));
+}
+
+// coefficients[0] + coefficients[1] * x + ...
+static Vec polynomial(Emitter *e, Vec x, const double *coefficients, int count) {
+  Vec sum = vec_like(e, x, coefficients[count - 1]);
+  for (int i = count - 2; i >= 0; i--) sum = vec_fma(e, sum, x, vec_like(e, x, coefficients[i]));
+  return sum;
+}
+
+// exp(x) = 2^n * (1 + excess)
+typedef struct {
+  Vec power; // 2^(n + bias)
+  Vec excess;
+} Exponential;
+
+static Exponential split_exponential(Emitter *e, Vec x, int bias) {
+  // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits, ready to shift into an
+  // exponent.
+  double rounder = 0x1.8p23 + 127 + bias;
+  Vec rounded = vec_fma(e, x, vec_like(e, x, M_LOG2E), vec_like(e, x, rounder));
+  Vec n = vec_sub(e, rounded, vec_like(e, x, rounder));
+  // The first part of ln 2 is short enough for its product with n to be exact without a fused multiply-add.
+  const double ln2_head = 0x1.63p-1;
+  Vec r = vec_fma(e, n, vec_like(e, x, ln2_head - M_LN2), vec_fma(e, n, vec_like(e, x, -ln2_head), x));
+  // Fitted to the relative error of exp(r) - 1 for |r| <= ln(2) / 2, which is 1.4e-8.
+  static const double tail[] = {0.499999982, 0.166665436, 0.0416671998, 0.00836652202, 0.00138825268};
+  Vec excess = vec_fma(e, vec_mul(e, r, r), polynomial(e, r, tail, COUNT_OF(tail)), r);
+  return (Exponential){from_bits(e, LLVMBuildShl(e->ir, bits_of(e, rounded), ints_like(e, x.ref, 23), "")),
+                       excess};
+}
+
+// With half the power, the lower clamp gives an exponent field of 0 and so exactly 0, and the upper one
+// infinity.
+static Vec emit_exp(Emitter *e, Vec x) {
+  Exponential parts = split_exponential(e, clamp(e, x, -87.4, 89.5), -1);
+  Vec two = vec_like(e, x, 2);
+  return vec_mul(e, parts.power, vec_fma(e, parts.excess, two, two));
+}
+
+static Vec emit_sigmoid(Emitter *e, Vec x) {
+  Vec one = vec_like(e, x, 1);
+  return vec_div(e, one, vec_add(e, one, emit_exp(e, negate(e, x))));
+}
+
+// q / (q + 2) with q = exp(2x) - 1, which keeps its relative accuracy near 0.
+static Vec emit_tanh(Emitter *e, Vec x) {
+  Exponential parts = split_exponential(e, clamp(e, vec_add(e, x, x), -20, 20), 0);
+  Vec q = vec_fma(e, parts.power, parts.excess, vec_sub(e, parts.power, vec_like(e, x, 1)));
+  return vec_div(e, q, vec_add(e, q, vec_like(e, x, 2)));
+}
+
+// x = 2^n * m with m within sqrt(2) of 1, and log(m) = 2 atanh((m - 1) / (m + 1)) by its series.
+static Vec emit_log(Emitter *e, Vec x) {
+  const uint32_t root_half_bits = 0x3f3504f3;
+  LLVMValueRef bits = bits_of(e, x), twenty_three = ints_like(e, bits, 23);
+  LLVMValueRef n = LLVMBuildAShr(e->ir, LLVMBuildSub(e->ir, bits, ints_like(e, bits, root_half_bits), ""),
+                                 twenty_three, "");
+  Vec m = from_bits(e, LLVMBuildSub(e->ir, bits, LLVMBuildShl(e->ir, n, twenty_three, ""), "")),
+      one = vec_like(e, x, 1);
+  Vec s = vec_div(e, vec_sub(e, m, one), vec_add(e, m, one));
+  static const double series[] = {2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9};
+  Vec log = vec_fma(e, (Vec){LLVMBuildSIToFP(e->ir, n, floats_like(e, n), "")}, vec_like(e, x, M_LN2),
+                    vec_mul(e, s, polynomial(e, vec_mul(e, s, s), series, COUNT_OF(series))));
+  log = vec_select(e, compare(e, LLVMRealOLT, x, INFINITY), log, x);
+  log = vec_select(e, compare(e, LLVMRealOLT, x, 0), vec_like(e, x, NAN), log);
+  return vec_select(e, compare(e, LLVMRealOEQ, x, 0), vec_like(e, x, -INFINITY), log);
+}
+
+// sin(x + pi * half_turns). Whole half turns are taken off in double precision, so a large x loses nothing.
+static Vec emit_sine(Emitter *e, Vec x, double half_turns) {
+  int lanes = lanes_of(x.ref);
+  LLVMTypeRef f64 = LLVMDoubleTypeInContext(e->context);
+  Vec wide = {LLVMBuildFPExt(e->ir, x.ref, LLVMVectorType(f64, (unsigned)lanes), "")};
+  Vec rounder = {splat(e, LLVMConstReal(f64, 0x1.8p52), lanes)};
+  Vec turns = vec_fma(e, wide, (Vec){splat(e, LLVMConstReal(f64, M_1_PI), lanes)},
+                      (Vec){splat(e, LLVMConstReal(f64, half_turns), lanes)});
+  Vec rounded = vec_add(e, turns, rounder);
+  Vec angle = vec_mul(e, vec_sub(e, turns, vec_sub(e, rounded, rounder)),
+                      (Vec){splat(e, LLVMConstReal(f64, M_PI), lanes)});
+  Vec r = {LLVMBuildFPTrunc(e->ir, angle.ref, floats_like(e, x.ref), "")};
+
+  static const double series[] = {
+      1, -1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800};
+  Vec sine = vec_mul(e, r, polynomial(e, vec_mul(e, r, r), series, COUNT_OF(series)));
+  LLVMValueRef count = LLVMBuildBitCast(e->ir, rounded.ref, LLVMVectorType(e->i64, (unsigned)lanes), "");
+  Flag odd = {
+      LLVMBuildTrunc(e->ir, count, LLVMVectorType(LLVMInt1TypeInContext(e->context), (unsigned)lanes), "")};
+  return vec_select(e, odd, negate(e, sine), sine);
+}
+
+// erf(x) = tanh(x * P(x^2)), with P fitted for |x| <= 4, beyond which erf rounds to 1.
+static Vec emit_erf(Emitter *e, Vec x) {
+  static const double fit[] = {1.12837927,    0.102769056,    -1.91830619e-4, -6.19784804e-4,
+                               8.76373774e-5, -5.66848314e-6, 1.41852622e-7};
+  x = clamp(e, x, -4.5, 4.5);
+  return emit_tanh(e, vec_mul(e, x, polynomial(e, vec_mul(e, x, x), fit, COUNT_OF(fit))));
+}
+
+static Flag is_whole(Emitter *e, Vec x) {
+  return vec_compare(e, LLVMRealOEQ, vec_intrinsic(e, "llvm.floor", x), x);
+}
+
+// A negative base has a power only for a whole exponent.
+static Vec emit_power(Emitter *e, Vec base, Vec exponent) {
+  Vec size = emit_exp(e, vec_mul(e, exponent, emit_log(e, vec_intrinsic(e, "llvm.fabs", base))));
+  Vec of_negative =
+      vec_select(e, is_whole(e, vec_mul(e, exponent, vec_like(e, base, 0.5))), size, negate(e, size));
+  of_negative = vec_select(e, is_whole(e, exponent), of_negative, vec_like(e, base, NAN));
+  Vec power = vec_select(e, compare(e, LLVMRealOLT, base, 0), of_negative, size);
+  return vec_select(e, compare(e, LLVMRealOEQ, exponent, 0), vec_like(e, base, 1), power);
+}
+
+static Vec one_if(Emitter *e, LLVMRealPredicate predicate, const Vec *in) {
+  return vec_select(e, vec_compare(e, predicate, in[0], in[1]), vec_like(e, in[0], 1), vec_like(e, in[0], 0));
+}
+
+Vec emit_elementwise(Emitter *e, Op op, const Vec *inputs) {
+  Vec x = inputs[0];
+  switch (op) {
+  case OP_NEGATE: return negate(e, x);
+  case OP_ABS: return vec_intrinsic(e, "llvm.fabs", x);
+  case OP_ADD: return vec_add(e, x, inputs[1]);
+  case OP_SUBTRACT: return vec_sub(e, x, inputs[1]);
+  case OP_MULTIPLY: return vec_mul(e, x, inputs[1]);
+  case OP_MIN: return vec_min(e, x, inputs[1]);
+  case OP_MAX: return vec_max(e, x, inputs[1]);
+  case OP_LESS: return one_if(e, LLVMRealOLT, inputs);
+  case OP_LESS_EQUAL: return one_if(e, LLVMRealOLE, inputs);
+  case OP_EQUAL: return one_if(e, LLVMRealOEQ, inputs);
+  case OP_SELECT: return vec_select(e, compare(e, LLVMRealUNE, x, 0), inputs[1], inputs[2]);
+  case OP_FLOOR: return vec_intrinsic(e, "llvm.floor", x);
+  case OP_DIVIDE: return vec_div(e, x, inputs[1]);
+  case OP_POWER: return emit_power(e, x, inputs[1]);
+  case OP_SQRT: return vec_intrinsic(e, "llvm.sqrt", x);
+  case OP_EXP: return emit_exp(e, x);
+  case OP_LOG: return emit_log(e, x);
+  case OP_TANH: return emit_tanh(e, x);
+  case OP_SIGMOID: return emit_sigmoid(e, x);
+  case OP_SIN: return emit_sine(e, x, 0);
+  case OP_COS: return emit_sine(e, x, 0.5);
+  case OP_ERF: return emit_erf(e, x);
+  default: return x;
+  }
+}
+
+static LLVMValueRef fold_down(Emitter *e, LLVMValueRef bits, uint32_t distance) {
+  return LLVMBuildXor(e->ir, bits, LLVMBuildLShr(e->ir, bits, ints_like(e, bits, distance), ""), "");
+}
+
+LLVMValueRef emit_subkey(Emitter *e, LLVMValueRef key, LLVMValueRef index) {
+  LLVMValueRef step = LLVMBuildMul(e->ir, LLVMBuildAdd(e->ir, index, ints_like(e, key, 1), ""),
+                                   ints_like(e, key, SEQ_MIX_STEP), "");
+  LLVMValueRef bits = LLVMBuildAdd(e->ir, key, step, "");
+  bits = LLVMBuildMul(e->ir, fold_down(e, bits, 16), ints_like(e, key, SEQ_MIX_FIRST), "");
+  bits = LLVMBuildMul(e->ir, fold_down(e, bits, 15), ints_like(e, key, SEQ_MIX_SECOND), "");
+  return fold_down(e, bits, 16);
+}
+
+Vec emit_uniform(Emitter *e, LLVMValueRef key) {
+  Vec whole = {
+      LLVMBuildSIToFP(e->ir, LLVMBuildLShr(e->ir, key, ints_like(e, key, 9), ""), floats_like(e, key), "")};
+  return vec_fma(e, whole, vec_like(e, whole, 0x1p-23), vec_like(e, whole, 0x1p-24));
+}

@@ -1,0 +1,42 @@
+#include "driver/cache.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+  return hash_bytes(hash, text, strlen(text) + 1);
+}
+
+static bool make_folders(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    bool exists = mkdir(path, 0700) == 0 || errno == EEXIST;
+    *slash = '/';
+    if (!exists) return false;
+  }
+  return true;
+}
+
+const char *cached_path(Arena *arena, const Program *program, const Options *options, const Target *target,
+                        Diagnostics *diagnostics) {
+  struct stat compiler = {0};
+  stat("/proc/self/exe", &compiler);
+  uint64_t hash =
+      hash_text(HASH_START, arena_format(arena, "%s %jd %jd %ld %s %s", SEQ_VERSION,
+                                         (intmax_t)compiler.st_size, (intmax_t)compiler.st_mtim.tv_sec,
+                                         compiler.st_mtim.tv_nsec, target->cpu, target->features));
+  EACH(module, program->modules) hash = hash_text(hash, module->file->source->text);
+  EACH(definition, options->definitions) hash = hash_text(hash, definition);
+
+  const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+  if (!cache || !*cache) cache = home && *home ? arena_format(arena, "%s/.cache", home) : NULL;
+  char *path = cache ? arena_format(arena, "%s/seq/models/%016" PRIx64, cache, hash) : NULL;
+  if (path && make_folders(path)) return path;
+  add_help(path ? error_at(diagnostics, NOWHERE, "cannot make %s/seq/models: %s", cache, strerror(errno))
+                : error_at(diagnostics, NOWHERE, "there is no folder for the cache, as HOME is not set"),
+           "set XDG_CACHE_HOME to a folder that you can write to, or use `seqc build`");
+  return NULL;
+}

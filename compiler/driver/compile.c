@@ -1,0 +1,69 @@
+#include "driver/compile.h"
+
+#include "passes/passes.h"
+
+#include <pthread.h>
+
+typedef struct {
+  const char *name;
+  Graph *(*run)(const Graph *);
+} Pass;
+
+enum { MOST_PASSES = 5 };
+
+#define PASS(name) {#name, name}
+static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
+    [SEQ_PLAN_TRAIN] = {PASS(for_training), PASS(split_products), PASS(group_sums), PASS(differentiate),
+                        PASS(group_sums)},
+    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), PASS(split_products), PASS(group_sums)},
+    [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), PASS(split_products),
+                          PASS(group_sums)},
+};
+
+// So that a broken graph is blamed on the pass that broke it.
+static bool is_sound(const Graph *graph, const char *after, Diagnostics *diagnostics) {
+  const char *flaw = graph_verify(graph);
+  if (flaw)
+    add_help(error_at(diagnostics, NOWHERE, "internal error after %s: %s", after, flaw),
+             "this is a fault in seqc; please report it");
+  return !flaw;
+}
+
+bool make_plans(const Graph *model, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics) {
+  if (!is_sound(model, "elaborate", diagnostics)) return false;
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
+    const Graph *graph = model;
+    for (const Pass *pass = pipelines[kind]; pass->run; pass++) {
+      graph = pass->run(graph);
+      if (!is_sound(graph, pass->name, diagnostics)) return false;
+    }
+    plans[kind] = make_plan(graph);
+  }
+  return true;
+}
+
+typedef struct {
+  int (*work)(void *);
+  void *context;
+  int status;
+} Errand;
+
+static void *run_errand(void *argument) {
+  Errand *errand = argument;
+  errand->status = errand->work(errand->context);
+  return NULL;
+}
+
+int run_on_deep_stack(int (*work)(void *), void *context) {
+  Errand errand = {work, context, 1};
+  pthread_attr_t attributes;
+  pthread_t thread;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, (size_t)1 << 29); // only what is touched takes memory
+  if (pthread_create(&thread, &attributes, run_errand, &errand) == 0)
+    pthread_join(thread, NULL);
+  else
+    fputs("seqc: error: out of memory\n", stderr);
+  pthread_attr_destroy(&attributes);
+  return errand.status;
+}

@@ -1,0 +1,11 @@
+// The way from a checked graph to the plans that run it.
+#pragma once
+
+#include "base/diagnostic.h"
+#include "plan/plan.h"
+
+// False after an internal error.
+bool make_plans(const Graph *model, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics);
+
+// Runs `work` on a stack deep enough for the longest chain of dependencies that a program may have.
+int run_on_deep_stack(int (*work)(void *), void *context);

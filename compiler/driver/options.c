@@ -1,0 +1,169 @@
+#include "driver/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char overview[] =
+    "seqc compiles a Seq program into an executable that trains and predicts.\n"
+    "\n"
+    "usage: seqc COMMAND FILE [OPTION...]\n"
+    "\n"
+    "  build   make a native executable, or show a stage of the compiler\n"
+    "  run     build (cached) and run\n"
+    "  check   report what is wrong with a program\n"
+    "\n"
+    "example:\n"
+    "  seqc build model.seq -o model\n"
+    "  ./model train --data train.tsv --weights model.safetensors\n"
+    "  ./model predict --weights model.safetensors --data new.tsv\n"
+    "\n"
+    "`seqc COMMAND --help` lists a command's options, and `seqc --version` gives the version.\n";
+
+static const struct {
+  const char *name, *usage, *about, *example;
+} commands[] = {
+    [COMMAND_BUILD] = {"build", "FILE [OPTION...]",
+                       "Compiles a program into an executable that needs neither seqc nor LLVM.",
+                       "model.seq -D H=256 -o model"},
+    [COMMAND_RUN] = {"run", "FILE [OPTION...] COMMAND [ARGUMENT...]",
+                     "Builds a program, unless the cache has it, and runs one of the executable's commands.\n"
+                     "`seqc run FILE --help` lists those.",
+                     "model.seq -D H=256 train --data train.tsv --weights model.safetensors"},
+    [COMMAND_CHECK] = {"check", "FILE [OPTION...]",
+                       "Reports a program's errors and warnings, and builds nothing.", "model.seq"},
+};
+
+enum { FOR_BUILD = 1 << COMMAND_BUILD, FOR_RUN = 1 << COMMAND_RUN, FOR_ALL = 7 };
+typedef enum { FLAG_OUTPUT, FLAG_DEFINE, FLAG_EMIT, FLAG_CPU, FLAG_JSON, FLAG_COUNT } FlagName;
+
+static const struct {
+  const char *name, *value, *help;
+  int commands;
+} flags[FLAG_COUNT] = {
+    [FLAG_OUTPUT] = {"-o", "OUT",
+                     "where to write (default: FILE's name less .seq, or standard output for text)",
+                     FOR_BUILD},
+    [FLAG_DEFINE] = {"-D", "NAME=VALUE", "replace the value of a `const`; may be repeated", FOR_ALL},
+    [FLAG_EMIT] = {"--emit", "STAGE", "write a stage as text instead: ast, ir, llvm or asm", FOR_BUILD},
+    [FLAG_CPU] = {"--cpu", "NAME", "the processor to build for, such as x86-64-v3 (default: this machine's)",
+                  FOR_BUILD | FOR_RUN},
+    [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
+                   FOR_ALL & ~FOR_RUN},
+};
+
+static const char *const stages[] = {
+    [EMIT_AST] = "ast", [EMIT_IR] = "ir", [EMIT_LLVM] = "llvm", [EMIT_ASM] = "asm"};
+
+static bool applies(FlagName flag, Command command) { return flags[flag].commands & (1 << command); }
+static bool asks_for_help(const char *word) { return !strcmp(word, "--help") || !strcmp(word, "-h"); }
+
+static void print_help(Arena *arena, Command command) {
+  printf("usage: seqc %s %s\n\n%s\n\n", commands[command].name, commands[command].usage,
+         commands[command].about);
+  for (FlagName flag = 0; flag < FLAG_COUNT; flag++)
+    if (applies(flag, command))
+      printf("  %-15s %s\n",
+             arena_format(arena, "%s %s", flags[flag].name, flags[flag].value ? flags[flag].value : ""),
+             flags[flag].help);
+  printf("\nexample:\n  seqc %s %s\n", commands[command].name, commands[command].example);
+}
+
+static bool read_stage(const char *name, Options *options, Diagnostics *diagnostics) {
+  Suggestion nearest = {.wanted = name};
+  for (options->emit = EMIT_AST; options->emit <= EMIT_ASM; options->emit++) {
+    if (!strcmp(name, stages[options->emit])) return true;
+    suggestion_offer(&nearest, stages[options->emit]);
+  }
+  add_suggestion(error_at(diagnostics, NOWHERE, "--emit takes ast, ir, llvm or asm, found `%s`", name),
+                 nearest);
+  return false;
+}
+
+// The value joined to a flag, as in -DH=8 and --cpu=znver4; "" if there is none, and NULL if it is another
+// flag.
+static const char *match_flag(const char *word, FlagName flag) {
+  size_t length = strlen(flags[flag].name);
+  if (strncmp(word, flags[flag].name, length) != 0) return NULL;
+  const char *rest = word + length;
+  if (!*rest || length == 2) return rest;
+  return *rest == '=' && flags[flag].value ? rest + 1 : NULL;
+}
+
+// Leaves `*argv` at the last word that it has used.
+static bool read_flag(Arena *arena, char ***argv, Options *options, Diagnostics *diagnostics) {
+  const char *word = **argv;
+  Suggestion nearest = {.wanted = word};
+  for (FlagName flag = 0; flag < FLAG_COUNT; flag++) {
+    if (!applies(flag, options->command)) continue;
+    suggestion_offer(&nearest, flags[flag].name);
+    const char *value = match_flag(word, flag);
+    if (!value) continue;
+    if (flags[flag].value && !*value && !(value = *++*argv)) {
+      error_at(diagnostics, NOWHERE, "%s needs a value: %s %s", word, flags[flag].name, flags[flag].value);
+      return false;
+    }
+    if (flag == FLAG_OUTPUT) options->output = value;
+    if (flag == FLAG_DEFINE) PUSH(arena, options->definitions, value);
+    if (flag == FLAG_CPU) options->cpu = value;
+    if (flag == FLAG_JSON) options->json = true;
+    return flag != FLAG_EMIT || read_stage(value, options, diagnostics);
+  }
+  const char *command = commands[options->command].name;
+  Diagnostic *error = error_at(diagnostics, NOWHERE, "`seqc %s` has no option `%s`", command, word);
+  add_help(error, "`seqc %s --help` lists them", command);
+  add_suggestion(error, nearest);
+  return false;
+}
+
+static bool read_command(const char *word, Options *options, Diagnostics *diagnostics) {
+  Suggestion nearest = {.wanted = word};
+  for (options->command = 0; options->command <= COMMAND_CHECK; options->command++) {
+    if (!strcmp(word, commands[options->command].name)) return true;
+    suggestion_offer(&nearest, commands[options->command].name);
+  }
+  suggestion_offer(&nearest, "--help");
+  suggestion_offer(&nearest, "--version");
+  Diagnostic *error = error_at(diagnostics, NOWHERE, "there is no command `%s`", word);
+  add_help(error, "the commands are `build`, `run` and `check`");
+  add_suggestion(error, nearest);
+  return false;
+}
+
+static OptionsOutcome print_version(void) {
+  puts("seqc " SEQ_VERSION);
+  return OPTIONS_ANSWERED;
+}
+
+OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnostics *diagnostics) {
+  const char *first = argv[1];
+  if (!first || asks_for_help(first) || !strcmp(first, "help")) {
+    fputs(overview, first ? stdout : stderr);
+    return first ? OPTIONS_ANSWERED : OPTIONS_WRONG;
+  }
+  if (!strcmp(first, "--version")) return print_version();
+  if (!read_command(first, options, diagnostics)) return OPTIONS_WRONG;
+
+  for (argv += 2; *argv; argv++) {
+    const char *word = *argv;
+    bool is_flag = word[0] == '-' && word[1], answers = asks_for_help(word) || !strcmp(word, "--version");
+    if (options->command == COMMAND_RUN && options->file && (!is_flag || answers)) break;
+    if (asks_for_help(word)) {
+      print_help(arena, options->command);
+      return OPTIONS_ANSWERED;
+    }
+    if (answers) return print_version();
+    if (is_flag && !read_flag(arena, &argv, options, diagnostics)) return OPTIONS_WRONG;
+    if (is_flag) continue;
+    if (options->file) {
+      error_at(diagnostics, NOWHERE, "`seqc %s` takes one file, found `%s` and `%s`", first, options->file,
+               word);
+      return OPTIONS_WRONG;
+    }
+    options->file = word;
+  }
+  options->model_arguments = argv;
+  if (options->file) return OPTIONS_READ;
+  add_help(error_at(diagnostics, NOWHERE, "`seqc %s` needs a .seq file", first), "for example: seqc %s %s",
+           first, commands[options->command].example);
+  return OPTIONS_WRONG;
+}

@@ -1,0 +1,21 @@
+// seqc's command line.
+#pragma once
+
+#include "base/diagnostic.h"
+
+typedef enum { COMMAND_BUILD, COMMAND_RUN, COMMAND_CHECK } Command;
+typedef enum { EMIT_EXECUTABLE, EMIT_AST, EMIT_IR, EMIT_LLVM, EMIT_ASM } Emit;
+
+typedef struct {
+  Command command;
+  const char *file, *output, *cpu;
+  Strings definitions;
+  Emit emit;
+  bool json;
+  char **model_arguments; // for `run`: what follows seqc's own, ending in NULL
+} Options;
+
+typedef enum { OPTIONS_READ, OPTIONS_ANSWERED, OPTIONS_WRONG } OptionsOutcome;
+
+// Answers --help and --version itself.
+OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnostics *diagnostics);
