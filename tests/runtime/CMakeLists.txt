@@ -1,3 +1,5 @@
+# The tests of a suite all have one timeout, as Criterion 2.4 leaks memory when they differ.
+
 # The runtime's parts, on models that are only tables.
 seq_add_suite(runtime
   SOURCES
@@ -10,3 +12,12 @@ seq_add_suite(runtime
     vocabulary_test.c
     weights_file_test.c
   LIBRARIES seq_core seq_commands)
+
+# The commands of compiled models, used as a user would.
+seq_add_suite(commands
+  SOURCES
+    check_commands_test.c
+    command_line_test.c
+    compiled.c
+    predict_command_test.c
+    train_command_test.c)

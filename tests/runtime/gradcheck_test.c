@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-TestSuite(gradcheck, .timeout = 120);
+TestSuite(gradcheck, .timeout = 60);
 
 enum { INPUTS = 6, UNITS = 9, EXAMPLES = 24, SEEDS = 40 };
 enum { HIDDEN, READOUT, UNUSED, TENSORS };

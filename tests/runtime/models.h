@@ -2,10 +2,7 @@
 #pragma once
 
 #include "data/dataset.h"
-
-#include <criterion/criterion.h>
-
-#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
+#include "runtime/expect.h"
 
 // A port of tokens with its axis and the owner of its vocabulary, and a port of numbers.
 #define TOKENS(name_, kind_, axis_, owner, ...)                                                              \
@@ -37,10 +34,3 @@ const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpos
 const char *read_as(const SeqModel *model, const char *path, const char *content);
 // Vocabularies made from lines of TSV.
 SeqVocabularies *vocabularies_from(const SeqModel *model, const char *content);
-
-// Unlike cr_expect_str_eq, this shows both strings.
-#define EXPECT_TEXT(found, wanted)                                                                           \
-  do {                                                                                                       \
-    const char *found_text = (found);                                                                        \
-    cr_expect_eq(strcmp(found_text, (wanted)), 0, "\nfound:  %s\nwanted: %s", found_text, (wanted));         \
-  } while (0)

@@ -1,0 +1,65 @@
+// `gradcheck` and `bench`, which need no data.
+#include "runtime/compiled.h"
+
+TestSuite(check_commands, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
+
+Test(check_commands, gradcheck_confirms_every_tensor_of_an_attention_model) {
+  build("reverse", "");
+  const char *report = shell_ok("./m gradcheck");
+  EXPECT_PART(report, "\nwriter.context.scores.v  ");
+  EXPECT_PART(report, "\n23 of 23 tensors ok\n");
+
+  write_words("d.tsv", 0, 100);
+  shell_ok("./m train --data d.tsv --weights w");
+  EXPECT_PART(shell_ok("./m gradcheck --data d.tsv --batch 5 --threads 1 --json"), "{\"ok\": true, ");
+  EXPECT_PART(shell_ok("./m gradcheck --weights w --length 3 --json"), "{\"ok\": true, ");
+  EXPECT_PART(shell_ok("./m gradcheck --weights w --data d.tsv --json"), "{\"ok\": true, ");
+}
+
+Test(check_commands, gradcheck_raises_no_alarm_at_kinks) {
+  build("classify", "");
+  for (int seed = 1; seed <= 10; seed++)
+    EXPECT_PART(shell_ok("./m gradcheck --vocabulary 5 --seed %d", seed), " of 7 tensors ok");
+}
+
+Test(check_commands, gradcheck_catches_two_percent_in_one_tensor) {
+  build("skewed", "");
+  Outcome outcome = shell("./m gradcheck");
+  cr_expect_eq(outcome.status, 1);
+  EXPECT_PART(outcome.out, "\n8 of 9 tensors ok\n");
+  EXPECT_TEXT(outcome.err,
+              "error: the gradient differs from the loss's slope in `v`; the program calls `detach`, "
+              "which has that effect on the weights behind it\n");
+  EXPECT_PART(shell("./m gradcheck --json").out, "\"v\": {\"verdict\": \"wrong\", ");
+
+  build("skewed", "-D SHARE=1");
+  EXPECT_PART(shell_ok("./m gradcheck"), "\n9 of 9 tensors ok\n");
+}
+
+Test(check_commands, gradcheck_says_what_it_could_not_check) {
+  write_file("faint.seq", "model Faint(x: [2]) -> y: [2] {\n  param a: [2]\n  param b: [2]\n"
+                          "  return a * x + 1e-9 * b\n}\n");
+  const char *report = shell_ok("seqc build faint.seq -o m && ./m gradcheck");
+  EXPECT_PART(report, "  too small to check\n");
+  EXPECT_PART(report, "1 of 2 tensors ok; 1 could not be checked");
+}
+
+static void expect_positions(const char *flags, double per_update) {
+  const char *figures = shell_ok("./m bench --seconds 0 --json %s", flags);
+  double positions = figure(figures, "positions_per_second") * figure(figures, "seconds_per_update");
+  cr_expect_float_eq(positions, per_update, 1e-6 * per_update, "%s", figures);
+}
+
+Test(check_commands, bench_counts_output_positions_or_else_input_positions) {
+  build("babble", "");
+  expect_positions("--length 7 --batch 3", 21);
+  expect_positions("--length 1 --batch 9 --threads 2", 9);
+  // An embedding of 4, the cell's 4 × 12 × 17 weights, and an output layer of 13 for each entry.
+  cr_expect_eq(figure(shell_ok("./m bench --seconds 0 --json --vocabulary 10"), "parameters"),
+               40 + 816 + 130);
+  EXPECT_PART(shell_ok("./m bench --seconds 0.01 --optimizer sgd --rate 0.1 --clip 0 --seed 3"),
+              "positions_per_second  ");
+
+  build("classify", "");
+  expect_positions("--length 5", 160);
+}

@@ -1,0 +1,73 @@
+// Help, and what a bad command line is told.
+#include "runtime/compiled.h"
+
+TestSuite(command_line, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
+
+Test(command_line, help_describes_this_model) {
+  build("tag", "");
+  const char *overview = shell_ok("./m --help");
+  EXPECT_PART(overview, "model Tag(text: words) -> tags: labels along text\n");
+  static const char *const commands[] = {"train", "predict", "eval", "gradcheck", "bench"};
+  for (int32_t i = 0; i < COUNT_OF(commands); i++) {
+    EXPECT_PART(overview, commands[i]);
+    const char *help = shell_ok("./m %s --help", commands[i]);
+    EXPECT_PART(help, shell_ok("printf 'Example:\\n  ./m %s '", commands[i]));
+    EXPECT_TEXT(shell_ok("./m help %s", commands[i]), help);
+  }
+  EXPECT_PART(shell_ok("./m train --bad -h"), "the learning rate (this program: 0.1)\n");
+  EXPECT_PART(shell_ok("./m train -h"), "examples in an update (default: 32)\n");
+  EXPECT_TEXT(shell_ok("./m --version"), "Tag, compiled by seqc " SEQ_VERSION "\n");
+  expect_failure(2, "./m", overview);
+  expect_failure(1, "./m --help > /dev/full",
+                 "error: cannot write standard output: No space left on device\n");
+}
+
+Test(command_line, mistakes_exit_2_and_say_what_to_try) {
+  build("line", "");
+  static const char *const cases[][2] = {
+      {"trian", "unknown command `trian`; did you mean `train`?"},
+      {"evaluate", "unknown command `evaluate`; did you mean `eval`?"},
+      {"dance", "unknown command `dance`"},
+      {"--data d train", "a command must come first, before `--data`"},
+      {"train --epoch 3", "`train` has no flag --epoch; did you mean --epochs?"},
+      {"train --learning-rate=3", "`train` has no flag --learning-rate; did you mean --rate?"},
+      {"train -data d", "`train` has no flag -data; did you mean --data?"},
+      {"eval --max_length 3", "`eval` has no flag --max_length; did you mean --max-length?"},
+      {"predict --optimizer sgd", "`predict` has no flag --optimizer"},
+      {"train d.tsv", "unexpected `d.tsv`: every value follows its flag, as in `--data d.tsv`"},
+      {"bench 5", "unexpected `5`: every value follows its flag, as in `--length 5`"},
+      {"train --weights w", "`train` needs --data FILE"},
+      {"train --data d", "`train` needs --weights FILE"},
+      {"eval --weights w", "`eval` needs --data FILE"},
+      {"predict", "`predict` needs --weights FILE"},
+      {"train --data", "--data needs a value"},
+      {"train --data --weights w", "--data needs a value"},
+      {"train --data=", "--data needs a file's name, found ``"},
+      {"train --data a --data b", "--data is given twice, and takes one file"},
+      {"train --json=yes", "--json takes no value"},
+      {"train --batch 0", "--batch needs a whole number from 1 to 2147483647, found `0`"},
+      {"train --batch 4294967297", "--batch needs a whole number from 1 to 2147483647, found `4294967297`"},
+      {"train --epochs -1", "--epochs needs a whole number, 0 or more, found `-1`"},
+      {"train --updates 1.5", "--updates needs a whole number, 0 or more, found `1.5`"},
+      {"train --rate 0,1", "--rate needs a number, 0 or more, found `0,1`"},
+      {"train --clip nan", "--clip needs a number, 0 or more, found `nan`"},
+      {"train --optimizer adamw", "--optimizer needs adam or sgd, found `adamw`"},
+      {"train --init xavier",
+       "--init needs a number, uniform(a), normal(sd), glorot, orthogonal or identity, found `xavier`"},
+      {"train --format csv", "--format needs tsv, txt or jsonl, found `csv`"},
+      {"train --threads 5000", "--threads is at most 1024"},
+      {"train --header --no-header", "--header and --no-header contradict each other"},
+      {"train --data - --valid - --weights w", "--data and --valid cannot both be standard input"},
+      {"train --data d --weights -", "--weights needs a file's name, found `-`"},
+      {"predict --weights w --count 2",
+       "--count is for a model with no input; Line answers each example once"},
+      {"bench --vocabulary 1", "--vocabulary must be from 2 to 16777216"},
+  };
+  for (int32_t i = 0; i < COUNT_OF(cases); i++) {
+    Outcome outcome = shell("./m %s", cases[i][0]);
+    cr_expect_eq(outcome.status, 2, "%s", cases[i][0]);
+    char wanted[256];
+    snprintf(wanted, sizeof wanted, "error: %s\nSee `./m ", cases[i][1]);
+    EXPECT_PART(outcome.err, wanted);
+  }
+}

@@ -1,0 +1,39 @@
+#include "runtime/compiled.h"
+
+#include <jansson.h>
+#include <math.h>
+
+void build(const char *name, const char *options) {
+  shell_ok("seqc build '" SOURCE_DIR "/tests/runtime/programs/%s.seq' -o m %s", name, options);
+}
+
+void write_words(const char *path, int first, int count) {
+  FILE *file = fopen(path, "w");
+  if (!file) abort();
+  for (int i = first; i < first + count; i++) {
+    // The 1,364 words of one to five letters from a to d, in a scattered order.
+    char word[8] = "";
+    int length = 0;
+    for (int rest = 1 + i * 541 % 1364; rest > 0; rest = (rest - 1) / 4)
+      word[length++] = (char)('a' + (rest - 1) % 4);
+    fprintf(file, "%s\t", word);
+    while (length-- > 0) fprintf(file, "%c%s", word[length] - 'a' + 'A', length > 0 ? " " : "\n");
+  }
+  cr_assert_eq(fclose(file), 0);
+}
+
+double figure(const char *json, const char *key) {
+  json_t *object = json_loads(json, 0, NULL);
+  const json_t *value = json_object_get(object, key);
+  cr_assert(json_is_number(value) || json_is_null(value), "no figure `%s` in %s", key, json);
+  double number = json_is_null(value) ? NAN : json_number_value(value);
+  json_decref(object);
+  return number;
+}
+
+void expect_failure(int status, const char *command, const char *message) {
+  Outcome outcome = shell("%s", command);
+  cr_expect_eq(outcome.status, status, "`%s` exited %d", command, outcome.status);
+  EXPECT_TEXT(outcome.out, "");
+  EXPECT_TEXT(outcome.err, message);
+}
