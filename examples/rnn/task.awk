@@ -1,12 +1,15 @@
-# A binary number of up to 24 digits, and its remainder when divided by 3.
+# 5 to 30 presses of `u` and `d` in a lift that starts on floor 0, and the floor where it ends.
+# There are floors 0 to 5, and a press that would leave them does nothing.
 
-BEGIN { suffix = "tsv"; train_count = 8000 }
+BEGIN { suffix = "tsv"; train_count = 4000 }
 
-function draw(    left, digit, digits, remainder) {
-  for (left = between(1, 24); left > 0; left--) {
-    digit = random(2)
-    digits = digits digit
-    remainder = (2 * remainder + digit) % 3
+function draw(    left, up, presses, floor) {
+  floor = 0
+  for (left = between(5, 30); left > 0; left--) {
+    up = random(2)
+    presses = presses (up ? "u" : "d")
+    if (up && floor < 5) floor++
+    if (!up && floor > 0) floor--
   }
-  return digits "\t" remainder
+  return presses "\t" floor
 }

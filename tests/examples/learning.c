@@ -49,8 +49,8 @@ static void check_learning(Example example) {
             example.ablation);
 }
 
-Test(learning, an_rnn_needs_its_state_to_find_remainders) {
-  check_learning((Example){"rnn", "remainder", "tsv", "-D Cell=Stateless", "accuracy", .mark = 0.95});
+Test(learning, an_rnn_needs_its_state_to_follow_a_lift) {
+  check_learning((Example){"rnn", "lift", "tsv", "-D Cell=Stateless", "accuracy", .mark = 0.95});
 }
 
 Test(learning, an_lstm_needs_its_state_to_add_marked_numbers) {
