@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RUNGS = 24, NOISE_SAMPLES = 6 };
+enum { MAX_RUNGS = 24, NOISE_SAMPLES = 12, WITNESSES = 3, MOST_DIRECTIONS = 5 };
 
 // A slope is wrong when it misses by more than `tolerance` of its size plus `margin` uncertainties.
 static const double tolerance = 0.005, margin = 3;
@@ -69,20 +69,26 @@ static float draw_sign(uint32_t key, size_t index) {
   return seq_subkey(key, (uint32_t)index) >> 31 ? 1.0F : -1.0F;
 }
 
-// Changes in the weights' last few bits round everything anew, yet are too small for the loss to bend.
+// Jitters all weights, by the least that makes the loss round anew. That is too little for it to bend, so
+// any bend is noise.
 static bool measure_noise(SeqGradcheck *check, const Probe *probe, SeqError *error) {
-  double squares = 0;
-  for (uint32_t sample = 0; sample < NOISE_SAMPLES; sample++) {
-    uint32_t key = seq_subkey(seq_seed_key(check->seed, SEQ_KEY_DIRECTIONS), UINT32_MAX - sample);
-    for (size_t i = 0; i < probe->count; i++)
-      probe->direction[i] = isfinite(probe->original[i]) ? draw_sign(key, i) * probe->original[i] : 0;
-    Rung rung;
-    if (!measure_rung(probe, 16 * FLT_EPSILON, &rung, error)) return false;
-    squares += pow(rung.bend * rung.step, 2);
+  double last_bit = FLT_EPSILON * fabs(check->loss);
+  double change = 0;
+  for (int power = -19; power <= -7 && change <= 4 * last_bit; power += 3) {
+    double squares = 0;
+    change = 0;
+    for (uint32_t sample = 0; sample < NOISE_SAMPLES; sample++) {
+      uint32_t key = seq_subkey(seq_seed_key(check->seed, SEQ_KEY_DIRECTIONS), UINT32_MAX - sample);
+      for (size_t i = 0; i < probe->count; i++)
+        probe->direction[i] = isfinite(probe->original[i]) ? draw_sign(key, i) * probe->original[i] : 0;
+      Rung rung;
+      if (!measure_rung(probe, ldexp(1, power), &rung, error)) return false;
+      change += fabs(rung.slope * rung.step) / NOISE_SAMPLES;
+      squares += pow(rung.bend * rung.step, 2);
+    }
+    // Each sample holds the errors of three losses, weighted 1, 1 and 2.
+    check->noise = fmax(sqrt(squares / (6 * NOISE_SAMPLES)), fmax(0.1 * last_bit, FLT_MIN));
   }
-  // Each sample holds the errors of three losses, weighted 1, 1 and 2.
-  check->noise =
-      fmax(sqrt(squares / (6 * NOISE_SAMPLES)), fmax(0.1 * FLT_EPSILON * fabs(check->loss), FLT_MIN));
   return true;
 }
 
@@ -101,7 +107,6 @@ bool seq_gradcheck_begin(SeqGradcheck *check, SeqError *error) {
 
 typedef struct {
   double slope, uncertainty;
-  double noise; // the part of the uncertainty that is due to rounding
 } Estimate;
 
 // Richardson's extrapolation from a rung and the next, which cancels the error that goes as the step squared.
@@ -115,14 +120,14 @@ static Estimate estimate_from(const Rung *rungs, double noise) {
   // A smooth loss bends in proportion to the step. What is left is a kink so near that every rung straddles
   // it, and averages the slopes on its two sides.
   double kink = fabs(2 * rungs[2].bend - rungs[1].bend) / 2;
-  noise /= rungs[2].step;
-  return (Estimate){slope, (before > after ? before : after) + kink + noise, noise};
+  return (Estimate){slope, (before > after ? before : after) + kink + noise / rungs[2].step};
 }
 
 // One direction's slope, as claimed and as measured.
 typedef struct {
   double claimed;
   double typical; // the size that such a slope has, should this one be small by chance
+  double faint;   // below this size, rounding alone may keep a slope from being measured
   Estimate best;
 } Slope;
 
@@ -137,14 +142,19 @@ static bool is_precise(const Slope *slope) {
   return (margin + 1) * slope->best.uncertainty < (detectable - tolerance) * size_of(slope);
 }
 
-// Far from the weights a loss may level off, and there all slopes agree on being near zero. So a long step
-// counts only if its estimate is precise, and a shorter one that contradicts it is believed instead.
-static void consider(Slope *slope, Estimate estimate, bool is_short) {
-  if (!isfinite(estimate.uncertainty)) return;
-  if (!is_short && estimate.uncertainty > 0.05 * fabs(estimate.slope)) return;
-  const Estimate *best = &slope->best;
-  bool contradicts = fabs(estimate.slope - best->slope) > 2 * (estimate.uncertainty + best->uncertainty);
-  if (contradicts || estimate.uncertainty < best->uncertainty) slope->best = estimate;
+// Takes in the last of four rungs.
+static void consider(Slope *slope, const Rung *rungs, double noise, bool is_short) {
+  // Until noise blurs it, a shorter step is nearer the truth, and casts doubt on what it contradicts.
+  Estimate *best = &slope->best;
+  double blur = margin * noise / rungs[3].step;
+  if (blur < detectable * size_of(slope))
+    best->uncertainty = fmax(best->uncertainty, fabs(rungs[3].slope - best->slope) - blur);
+
+  // Far from the weights a loss may level off, and there all slopes agree on being near zero. So a long step
+  // counts only if its estimate is precise.
+  Estimate estimate = estimate_from(rungs, noise);
+  bool counts = is_short || estimate.uncertainty < 0.05 * fabs(estimate.slope);
+  if (counts && estimate.uncertainty < best->uncertainty) *best = estimate;
 }
 
 static double dot(const float *a, const float *b, size_t count) {
@@ -163,10 +173,13 @@ static double weight_scale(const Probe *probe) {
 // noise drowns the slope.
 static bool measure_slope(const Probe *probe, const float *gradient, double typical, Slope *slope,
                           SeqError *error) {
-  *slope = (Slope){dot(gradient, probe->direction, probe->count), typical, {0, INFINITY, INFINITY}};
   double scale = weight_scale(probe);
   // The moved weights are rounded too.
   double noise = probe->check->noise + FLT_EPSILON * scale * typical;
+  *slope = (Slope){.claimed = dot(gradient, probe->direction, probe->count),
+                   .typical = typical,
+                   .faint = 1e4 * noise / scale,
+                   .best = {0, INFINITY}};
   double step = 2 * scale * sqrt((double)probe->count);
   if (step * typical > first_change * noise) step = first_change * noise / typical;
 
@@ -175,11 +188,10 @@ static bool measure_slope(const Probe *probe, const float *gradient, double typi
     if (!measure_rung(probe, ldexp(step, 1 - count), &rungs[count - 1], error)) return false;
     if (count < 4) continue;
     const Rung *last_four = &rungs[count - 4];
-    Estimate estimate = estimate_from(last_four, noise);
     bool is_short = last_four->step <= scale / 2;
-    consider(slope, estimate, is_short);
+    consider(slope, last_four, noise, is_short);
     if (is_precise(slope) && miss_of(slope) < tolerance * size_of(slope)) break;
-    if (is_short && estimate.noise > detectable * size_of(slope)) break;
+    if (is_short && noise / last_four[2].step > detectable * size_of(slope)) break;
   }
   return true;
 }
@@ -190,10 +202,50 @@ static SeqFinding finding_of(const Slope *slope) {
     verdict = SEQ_GRADIENT_WRONG;
   } else if (is_precise(slope)) {
     verdict = SEQ_GRADIENT_RIGHT;
-  } else if (slope->best.uncertainty < 10 * slope->best.noise) {
+  } else if (size_of(slope) < slope->faint) {
     verdict = SEQ_GRADIENT_TOO_SMALL;
   }
   return (SeqFinding){verdict, slope->claimed, slope->best.slope, slope->best.uncertainty};
+}
+
+// Sets the probe's direction, and returns the typical slope along it.
+typedef double Aim(const Probe *probe, const float *gradient, double norm, uint32_t key, bool is_first);
+
+// After the first time, each component is scaled at random, which meets the kinks in other proportions.
+static double aim_along_gradient(const Probe *probe, const float *gradient, double norm, uint32_t key,
+                                 bool is_first) {
+  float *direction = probe->direction;
+  for (size_t i = 0; i < probe->count; i++)
+    direction[i] =
+        (float)(gradient[i] / norm) * (is_first ? 1 : powf(seq_uniform(seq_subkey(key, (uint32_t)i)), 2));
+  double length = sqrt(dot(direction, direction, probe->count));
+  for (size_t i = 0; i < probe->count; i++) direction[i] = (float)(direction[i] / length);
+  return dot(gradient, direction, probe->count);
+}
+
+static double aim_at_random(const Probe *probe, const float *gradient, double norm, uint32_t key,
+                            bool is_first) {
+  (void)gradient, (void)is_first;
+  double share = 1 / sqrt((double)probe->count);
+  for (size_t i = 0; i < probe->count; i++) probe->direction[i] = (float)share * draw_sign(key, i);
+  return share * norm;
+}
+
+// Among many kinks, a slope is now and then measured wrongly yet with confidence. A wrong gradient misses
+// again and again, so it takes several directions to convict one.
+static bool try_directions(const Probe *probe, const float *gradient, double norm, Aim *aim, uint32_t key,
+                           SeqFinding *finding, SeqError *error) {
+  int misses = 0;
+  for (uint32_t tried = 0; tried < MOST_DIRECTIONS && misses < WITNESSES; tried++) {
+    Slope slope;
+    double typical = aim(probe, gradient, norm, seq_subkey(key, tried), tried == 0);
+    if (!measure_slope(probe, gradient, typical, &slope, error)) return false;
+    if (tried == 0) *finding = finding_of(&slope);
+    misses += is_wrong(&slope);
+    if (misses == 0) return true;
+  }
+  if (misses < WITNESSES) finding->verdict = SEQ_GRADIENT_TOO_ROUGH;
+  return true;
 }
 
 static bool examine(const Probe *probe, const float *gradient, uint32_t key, SeqFinding *finding,
@@ -203,17 +255,13 @@ static bool examine(const Probe *probe, const float *gradient, uint32_t key, Seq
     *finding = (SeqFinding){SEQ_GRADIENT_WRONG, norm, NAN, NAN};
     return true;
   }
-  Slope slope;
   if (norm > 0) {
-    for (size_t i = 0; i < probe->count; i++) probe->direction[i] = (float)(gradient[i] / norm);
-    if (!measure_slope(probe, gradient, norm, &slope, error)) return false;
-    *finding = finding_of(&slope);
-    if (finding->verdict == SEQ_GRADIENT_WRONG || probe->count == 1) return true;
+    if (!try_directions(probe, gradient, norm, aim_along_gradient, key, finding, error)) return false;
+    if (finding->verdict == SEQ_GRADIENT_WRONG) return true;
   }
-  double share = 1 / sqrt((double)probe->count);
-  for (size_t i = 0; i < probe->count; i++) probe->direction[i] = (float)share * draw_sign(key, i);
-  if (!measure_slope(probe, gradient, share * norm, &slope, error)) return false;
-  if (norm == 0 || is_wrong(&slope)) *finding = finding_of(&slope);
+  SeqFinding at_random;
+  if (!try_directions(probe, gradient, norm, aim_at_random, key, &at_random, error)) return false;
+  if (norm == 0 || at_random.verdict == SEQ_GRADIENT_WRONG) *finding = at_random;
   return true;
 }
 

@@ -22,6 +22,16 @@ Test(check_commands, gradcheck_raises_no_alarm_at_kinks) {
     EXPECT_PART(shell_ok("./m gradcheck --vocabulary 5 --seed %d", seed), " of 7 tensors ok");
 }
 
+// At each of these seeds, one direction alone has been seen to accuse a right gradient.
+Test(check_commands, gradcheck_raises_no_alarm_among_thousands_of_kinks) {
+  build("jagged", "");
+  static const int seeds[] = {2, 102, 345};
+  for (int32_t i = 0; i < COUNT_OF(seeds); i++) {
+    const char *report = shell_ok("./m gradcheck --threads 1 --seed %d", seeds[i]);
+    cr_expect_null(strstr(report, "too small"), "%s", report);
+  }
+}
+
 Test(check_commands, gradcheck_catches_two_percent_in_one_tensor) {
   build("skewed", "");
   Outcome outcome = shell("./m gradcheck");

@@ -98,8 +98,7 @@ Test(train_command, the_seed_and_the_thread_count_decide_the_bits) {
   }
 }
 
-// Each example is alone in one component, which one update of it sets for good, so the weights show which
-// examples came first.
+// Each example moves only its own weight, so the weights show which examples were taken.
 Test(train_command, examples_are_shuffled) {
   build_line();
   const char *firsts =
@@ -108,7 +107,7 @@ Test(train_command, examples_are_shuffled) {
                "    --seed $seed && echo 1 0 | ./m predict --weights w;"
                "done | sort -u");
   EXPECT_TEXT(firsts, "[0.0]\n[2.0]\n");
-  // After one epoch of two such updates, the third decides which component is ahead.
+  // Updates 1 and 3 open the first two epochs, and either example may open each.
   const char *pairs =
       shell_ok("for seed in $(seq 16); do for updates in 1 3; do"
                "  ./m train --data d.tsv --weights w --batch 1 --updates $updates --optimizer sgd"
