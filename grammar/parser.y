@@ -80,7 +80,7 @@ file
 
 declarations
   : %empty
-  | declarations declaration LINE_END
+  | declarations declaration LINE_END    { yyerrok; }
   ;
 
 declaration
@@ -158,7 +158,7 @@ block
 
 equations
   : %empty                               { $$ = (Equations){0}; }
-  | equations equation LINE_END          { $$ = ast_add_equation(b, $1, $2); }
+  | equations equation LINE_END          { $$ = ast_add_equation(b, $1, $2); yyerrok; }
   ;
 
 equation

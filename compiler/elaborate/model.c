@@ -53,6 +53,7 @@ static Node *read_loss(Elaborator *e, Slot *slot) {
 static void set_results(Elaborator *e, Instance *model, Value target) {
   Site site = {e, model->result, model->result->expr->span};
   Node *output = read_output(site, model->result, target), **results = e->graph->results;
+  Node *loss = model->loss ? read_loss(e, model->loss) : NULL;
   if (!output) return;
   Graph *graph = graph_at(site);
   results[SEQ_RESULT_OUTPUT] = output;
@@ -64,7 +65,7 @@ static void set_results(Elaborator *e, Instance *model, Value target) {
     results[SEQ_RESULT_ERROR] = divide(graph, make_unary(graph, OP_SUM, multiply(graph, miss, miss)),
                                        make_size(graph, miss->shape.sizes[0]));
   }
-  results[SEQ_RESULT_LOSS] = model->loss ? read_loss(e, model->loss) : results[SEQ_RESULT_ERROR];
+  results[SEQ_RESULT_LOSS] = model->loss ? loss : results[SEQ_RESULT_ERROR];
 }
 
 static void elaborate_model(Site top, const Definition *definition) {

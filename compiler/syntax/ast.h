@@ -11,9 +11,10 @@ typedef struct {
 //  id, spelling
 #define OPERATORS(X)                                                                                         \
   X(OR, "or")                                                                                                \
-  X(AND, "and") X(NOT, "not") X(LESS, "<") X(LESS_EQUAL, "<=") X(GREATER, ">") X(GREATER_EQUAL, ">=")        \
-      X(EQUAL, "==") X(NOT_EQUAL, "!=") X(PLUS, "+") X(MINUS, "-") X(TIMES, "*") X(DIVIDE, "/")              \
-          X(REMAINDER, "%") X(MATMUL, "@") X(NEGATE, "-") X(POWER, "^")
+  X(AND, "and")                                                                                              \
+  X(NOT, "not") X(LESS, "<") X(LESS_EQUAL, "<=") X(GREATER, ">") X(GREATER_EQUAL, ">=") X(EQUAL, "==")       \
+      X(NOT_EQUAL, "!=") X(PLUS, "+") X(MINUS, "-") X(TIMES, "*") X(DIVIDE, "/") X(REMAINDER, "%")           \
+          X(MATMUL, "@") X(NEGATE, "-") X(POWER, "^")
 
 #define AS_ENUM(id, spelling) OPERATOR_##id,
 typedef enum { OPERATORS(AS_ENUM) } Operator;
@@ -60,8 +61,9 @@ struct Expr {
 //  id, keyword
 #define EQUATION_KINDS(X)                                                                                    \
   X(LET, "let")                                                                                              \
-  X(GATE, "gate") X(PARAM, "param") X(STATE, "state") X(NEXT, "next") X(SHARED, "shared")                    \
-      X(RETURN, "return") X(LOSS, "loss")
+  X(GATE, "gate")                                                                                            \
+  X(PARAM, "param") X(STATE, "state") X(NEXT, "next") X(SHARED, "shared") X(RETURN, "return")                \
+      X(LOSS, "loss")
 
 #define AS_ENUM(id, keyword) EQUATION_##id,
 typedef enum { EQUATION_KINDS(AS_ENUM) } EquationKind;
@@ -85,8 +87,9 @@ typedef LIST(Equation *) Equations;
 //  id, keyword
 #define DEFINITION_KINDS(X)                                                                                  \
   X(FN, "fn")                                                                                                \
-  X(LAYER, "layer") X(CELL, "cell") X(SCORER, "scorer") X(ATTENTION, "attention") X(ENCODER, "encoder")      \
-      X(DECODER, "decoder") X(MODEL, "model")
+  X(LAYER, "layer")                                                                                          \
+  X(CELL, "cell") X(SCORER, "scorer") X(ATTENTION, "attention") X(ENCODER, "encoder") X(DECODER, "decoder")  \
+      X(MODEL, "model")
 
 #define AS_ENUM(id, keyword) DEFINITION_##id,
 typedef enum { DEFINITION_KINDS(AS_ENUM) DEFINITION_KIND_COUNT } DefinitionKind;

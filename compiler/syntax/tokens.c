@@ -213,7 +213,7 @@ static const char *describe_expected(Arena *arena, const char *const *expected, 
     const char *name = expected[i];
     bool symbol = name[0] == '\'';
     if (after_operand &&
-        (symbol ? !strchr(")],:", name[1]) : !strstr("the line's end `then` `else` `..`", name)))
+        (symbol ? !strchr(")],", name[1]) : !strstr("the line's end `then` `else` `..`", name)))
       continue;
     if (!strcmp(name, "the file's end")) continue;
     PUSH(arena, names, symbol ? arena_format(arena, "`%c`", name[name[1] == '\\' ? 2 : 1]) : name);

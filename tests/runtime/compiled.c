@@ -30,10 +30,3 @@ double figure(const char *json, const char *key) {
   json_decref(object);
   return number;
 }
-
-void expect_failure(int status, const char *command, const char *message) {
-  Outcome outcome = shell("%s", command);
-  cr_expect_eq(outcome.status, status, "`%s` exited %d", command, outcome.status);
-  EXPECT_TEXT(outcome.out, "");
-  EXPECT_TEXT(outcome.err, message);
-}

@@ -1,7 +1,7 @@
 // For tests that build one of the programs in programs/ and run its commands.
 #pragma once
 
-#include "runtime/expect.h"
+#include "support/expect.h"
 #include "support/shell.h"
 
 // Compiles programs/NAME.seq to ./m. Options for seqc may follow the name.
@@ -12,6 +12,3 @@ void write_words(const char *path, int first, int count);
 
 // A number in a JSON object, or NAN for null.
 double figure(const char *json, const char *key);
-
-// The command must exit with `status`, print nothing, and say just `message` on standard error.
-void expect_failure(int status, const char *command, const char *message);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "runtime/expect.h"
+#include "support/expect.h"
 
 // A port of tokens with its axis and the owner of its vocabulary, and a port of numbers.
 #define TOKENS(name_, kind_, axis_, owner, ...)                                                              \

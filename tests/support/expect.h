@@ -21,3 +21,6 @@
     const char *found_text = (found);                                                                        \
     cr_expect_not_null(strstr(found_text, (part)), "\nfound: %s\nlacks: %s", found_text, (part));            \
   } while (0)
+
+// The command must exit with `status`, print nothing, and say just `message` on standard error.
+void expect_failure(int status, const char *command, const char *message);

@@ -1,0 +1,15 @@
+// Holds compiled code to the reference evaluator, and the evaluator to finite differences.
+#pragma once
+
+#include "compiler/trial.h"
+
+// The first way in which `found` is further from `wanted` than `tolerance`, or NULL. A gradient is measured
+// against its tensor's largest entry, or against a hundredth of the largest of all if that is more: some
+// gradients are zero but for rounding.
+const char *find_difference(const Trial *trial, Learning wanted, Learning found, double tolerance);
+
+// The loss and gradients on one thread and on two, the scores of `eval`, and that decoding step by step gives
+// what the reference gives when it is fed those same outputs. All to 1e-4.
+void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu);
+
+void expect_finite_differences_to_agree(Trial *trial, Learning reference);

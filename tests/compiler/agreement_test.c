@@ -1,0 +1,94 @@
+// Every example, and every model in tests/models, against the reference evaluator: on ragged batches, at odd
+// widths, on one thread and two, and on each instruction set that this machine has.
+#include "compiler/agreement.h"
+#include "compiler/files.h"
+#include "support/shell.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
+
+static Trial *open_at_width(const char *path, int width) {
+  char definitions[32];
+  bool has_embedding = strstr(read_file(path), "const E =");
+  snprintf(definitions, sizeof definitions, has_embedding ? "H=%d E=%d" : "H=%d", width, 44 - width);
+  Trial *trial = trial_open(path, definitions);
+  trial_fill_at_random(trial, (uint32_t)width);
+  return trial;
+}
+
+static void expect_agreement_everywhere(Trial *trial) {
+  Learning reference = reference_learning(trial);
+  for (int i = 0; i < COUNT_OF(instruction_sets); i++)
+    if (machine_runs(instruction_sets[i])) expect_compiled_to_agree(trial, reference, instruction_sets[i]);
+}
+
+ParameterizedTestParameters(agreement, examples) { return find_test_files("examples/*/*.seq"); }
+
+ParameterizedTest(TestFile *file, agreement, examples) {
+  static const int widths[] = {7, 19, 37};
+  for (int i = 0; i < COUNT_OF(widths); i++) {
+    Trial *trial = open_at_width(file->path, widths[i]);
+    expect_agreement_everywhere(trial);
+    trial_close(trial);
+  }
+}
+
+ParameterizedTestParameters(agreement, models) { return find_test_files("tests/models/*.seq"); }
+
+ParameterizedTest(TestFile *file, agreement, models) {
+  Trial *trial = trial_open(file->path, "");
+  trial_fill_at_random(trial, 1);
+  expect_agreement_everywhere(trial);
+  trial_close(trial);
+}
+
+ParameterizedTestParameters(agreement, finite_differences) {
+  return find_test_files("{examples/*,tests/models}/*.seq");
+}
+
+ParameterizedTest(TestFile *file, agreement, finite_differences) {
+  Trial *trial =
+      strstr(file->path, "/tests/models/") ? trial_open(file->path, "") : open_at_width(file->path, 7);
+  if (!trial->examples.count) trial_fill_at_random(trial, 2);
+  // A detached value moves the loss, but is meant to have no gradient.
+  if (!trial->model->signature->detaches)
+    expect_finite_differences_to_agree(trial, reference_learning(trial));
+  trial_close(trial);
+}
+
+Test(agreement, a_small_error_in_one_gradient_is_noticed) {
+  Trial *trial = open_at_width(SOURCE_DIR "/examples/lstm/adding.seq", 7);
+  Learning wanted = reference_learning(trial), found = reference_learning(trial);
+  cr_expect_null(find_difference(trial, wanted, found, 1e-4));
+  for (int i = 0; i < trial_weight_length(trial, 0); i++) found.gradients[0][i] *= 1.001;
+  cr_expect_not_null(find_difference(trial, wanted, found, 1e-4));
+  found = reference_learning(trial);
+  found.gradients[1][0] = NAN;
+  cr_expect_not_null(find_difference(trial, wanted, found, 1e-4));
+  trial_close(trial);
+}
+
+ParameterizedTestParameters(agreement, pytorch) { return find_test_files("tests/recorded/*.seq"); }
+
+ParameterizedTest(TestFile *file, agreement, pytorch) {
+  Trial *trial = trial_open(file->path, "");
+  json_t *recorded = json_load_file(
+      arena_format(trial->arena, "%.*sjson", (int)strlen(file->path) - 3, file->path), 0, NULL);
+  cr_assert_not_null(recorded);
+  trial_fill_from_json(trial, recorded);
+  Learning wanted = {json_number_value(json_object_get(recorded, "loss")),
+                     NEW_ARRAY(trial->arena, double *, trial->model->signature->weights.count)};
+  EACH(weight, trial->model->signature->weights) {
+    Numbers gradient =
+        flatten_json(trial->arena, json_object_get(json_object_get(recorded, "gradients"), weight.path));
+    cr_assert_eq(gradient.count, trial_weight_length(trial, weight_index));
+    wanted.gradients[weight_index] = gradient.items;
+  }
+  const char *difference = find_difference(trial, wanted, reference_learning(trial), 1e-8);
+  cr_expect_null(difference, "%s: %s", trial->path, difference);
+  json_decref(recorded);
+  trial_close(trial);
+}

@@ -1,0 +1,91 @@
+// What makes a model fast and small cannot be seen in its results, so it is checked in its plan.
+#include "compiler/trial.h"
+#include "support/shell.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(plan, .init = scratch_enter, .fini = scratch_leave);
+
+static Trial *open_text(const char *program) {
+  write_file("model.seq", program);
+  return trial_open("model.seq", "");
+}
+
+static int count_kernels(const Plan *plan, SeqRun run, KernelKind kind) {
+  int count = 0;
+  EACH(section, plan->sections)
+    for (int i = 0; i < section.kernel_count; i++)
+      count += section.run == run && plan->kernels.items[section.first_kernel + i].kind == kind;
+  return count;
+}
+
+static int64_t fixed_width(const Node *node) {
+  return node->shape.sizes[0].fixed * node->shape.sizes[1].fixed;
+}
+
+// Of the buffers that hold a row for every position of so many axes.
+static int count_kept(const Plan *plan, int axes, int64_t width) {
+  int count = 0;
+  EACH(buffer, plan->buffers)
+    count += buffer.role == SEQ_BUFFER_WORK && buffer.keep == SEQ_KEEP_ALL &&
+             home_of(plan, buffer.node)->space.count == axes && fixed_width(buffer.node) == width;
+  return count;
+}
+
+static const char invented_cell[] =
+    "cell Invented[H](x) {\n"
+    "  state h: [H]\n"
+    "  gate keep[H](x, h)\n"
+    "  h' = keep * h + (1 - keep) * sin(dense[H](x, h))\n"
+    "  return h'\n"
+    "}\n"
+    "model M(x: series[5]) -> y: series[3] along x = dense[3](Invented[40](x))\n";
+
+Test(plan, a_loop_holds_only_the_products_that_need_the_state) {
+  Trial *trial = open_text(invented_cell);
+  const Plan *plan = trial->plans[SEQ_PLAN_TRAIN];
+  cr_expect_eq(count_kernels(plan, SEQ_RUN_FORWARD, KERNEL_PRODUCT), 2);
+  cr_expect_eq(count_kernels(plan, SEQ_RUN_BACKWARD, KERNEL_PRODUCT), 2);
+  // The weights' gradients wait for the end, and go over all positions at once.
+  cr_expect_eq(count_kernels(plan, SEQ_RUN_BACKWARD, KERNEL_OUTER), 0);
+  cr_expect_eq(count_kernels(plan, SEQ_RUN_ONCE, KERNEL_OUTER), 5);
+  trial_close(trial);
+}
+
+Test(plan, a_cells_elementwise_equations_are_one_sweep) {
+  Trial *trial = open_text(invented_cell);
+  // Forward, another sweep fetches the state.
+  cr_expect_eq(count_kernels(trial->plans[SEQ_PLAN_TRAIN], SEQ_RUN_FORWARD, KERNEL_SWEEP), 2);
+  cr_expect_eq(count_kernels(trial->plans[SEQ_PLAN_TRAIN], SEQ_RUN_BACKWARD, KERNEL_SWEEP), 1);
+  trial_close(trial);
+}
+
+Test(plan, prediction_keeps_nothing_for_a_backward_pass) {
+  Trial *trial = open_text(invented_cell);
+  // The input's two products, and the cell's result.
+  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_PREDICT], 1, 40), 3);
+  cr_expect_gt(count_kept(trial->plans[SEQ_PLAN_TRAIN], 1, 40), 3);
+  trial_close(trial);
+}
+
+Test(plan, attention_keeps_no_vector_for_each_pair_of_positions) {
+  Trial *trial = trial_open(SOURCE_DIR "/examples/pronounce/pronounce.seq", "H=40");
+  const Plan *plan = trial->plans[SEQ_PLAN_TRAIN];
+  cr_expect_gt(count_kept(plan, 2, 1), 0);
+  cr_expect_eq(count_kept(plan, 2, 40), 0);
+  cr_expect_eq(count_kept(plan, 2, 80), 0);
+  trial_close(trial);
+}
+
+Test(plan, no_product_runs_for_each_pair_of_positions) {
+  Trial *trial = trial_open(SOURCE_DIR "/examples/pronounce/pronounce.seq", "");
+  int products = 0;
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    EACH(kernel, trial->plans[kind]->kernels) {
+      if (kernel.kind != KERNEL_PRODUCT && kernel.kind != KERNEL_OUTER) continue;
+      cr_expect_lt(kernel.space.count, 2);
+      products++;
+    }
+  cr_expect_gt(products, 0);
+  trial_close(trial);
+}

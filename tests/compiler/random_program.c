@@ -1,0 +1,216 @@
+#include "compiler/random_program.h"
+
+#include "seq/random.h"
+
+typedef struct {
+  const char *text;
+  int width; // 0 for a number
+} Variable;
+
+// One definition's body.
+typedef struct {
+  Arena *arena;
+  uint32_t *seed;
+  LIST(Variable) variables;
+  const char *equations;
+  int name_count;
+  const char *axis; // what operations along an axis may name, or NULL
+  bool causal;      // they may not look ahead
+} Scope;
+
+#define TEXT(...) arena_format(s->arena, __VA_ARGS__)
+#define ONE_OF(...) ((const char *[]){__VA_ARGS__}[draw(s, COUNT_OF(((const char *[]){__VA_ARGS__})))])
+
+static int draw(Scope *s, int count) { return (int)((*s->seed = seq_subkey(*s->seed, 0)) % (uint32_t)count); }
+
+static int draw_width(Scope *s) {
+  static const int widths[] = {1, 2, 3, 5, 7, 8, 17};
+  return widths[draw(s, COUNT_OF(widths))];
+}
+
+static const char *fresh_name(Scope *s) { return TEXT("v%d", s->name_count++); }
+static const char *shape_of(Scope *s, int width) { return width ? TEXT("[%d]", width) : "[]"; }
+static void add_equation(Scope *s, const char *equation) {
+  s->equations = TEXT("%s  %s\n", s->equations, equation);
+}
+static void add_variable(Scope *s, const char *text, int width) {
+  PUSH(s->arena, s->variables, (Variable){text, width});
+}
+
+static const char *add_param(Scope *s, const char *shape) {
+  const char *name = fresh_name(s);
+  add_equation(s, TEXT("param %s: %s", name, shape));
+  return name;
+}
+
+static const char *variable(Scope *s, int width) {
+  // The latest are likeliest, so that most equations matter.
+  int count = s->variables.count;
+  Variable v = s->variables.items[count - 1 - draw(s, 1 + draw(s, count))];
+  if (v.width == width) return v.text;
+  if (!width) return draw(s, 2) ? TEXT("mean(%s)", v.text) : TEXT("%s[%d]", v.text, draw(s, v.width));
+  if (!v.width) return TEXT("(%s * %s)", v.text, add_param(s, shape_of(s, width)));
+  if (v.width < width || draw(s, 2)) return TEXT("dense[%d](%s)", width, v.text);
+  int from = draw(s, v.width - width + 1);
+  return TEXT("%s[%d:%d]", v.text, from, from + width);
+}
+
+static const char *expression(Scope *s, int width, int depth);
+
+static const char *along_axis(Scope *s, const char *x) {
+  switch (draw(s, s->causal ? 4 : 8)) {
+  case 0: return TEXT("shift(%s, %d, over: %s)", x, s->causal ? draw(s, 3) : draw(s, 5) - 2, s->axis);
+  case 1: return TEXT("(cumsum(%s, over: %s) / 3)", x, s->axis);
+  case 2: return TEXT("first(%s, over: %s)", x, s->axis);
+  case 3: return TEXT("(%s * cos(position(%s)))", x, s->axis);
+  case 4: return TEXT("(%s / (1 + length(%s)))", x, s->axis);
+  default:
+    return TEXT("%s(%s, over: %s)", ONE_OF("reverse", "last", "mean", "softmax", "max", "sum"), x, s->axis);
+  }
+}
+
+static const char *vector(Scope *s, int width, int depth) {
+  int inner = draw_width(s), part = 1 + draw(s, width);
+  const char *x = expression(s, inner, depth);
+  switch (draw(s, 9)) {
+  case 0: return TEXT("dense[%d](%s, bias: none)", width, x);
+  case 1: return TEXT("%s(%s)", ONE_OF("softmax", "log_softmax", "cumsum"), expression(s, width, depth));
+  case 2: return TEXT("(%s @ %s)", x, add_param(s, TEXT("[%d, %d]", inner, width)));
+  case 3: return TEXT("(tanh(%s) @ %s)", add_param(s, TEXT("[%d, %d]", width, inner)), x);
+  case 4: {
+    const char *left = expression(s, width, depth);
+    return TEXT("(tanh(outer(%s, %s)) @ %s)", left, variable(s, inner), x);
+  }
+  case 5: {
+    if (part == width) return TEXT("%s[2 + 2 * sin(9 * mean(%s))]", add_param(s, TEXT("[3, %d]", width)), x);
+    const char *head = expression(s, part == 1 ? 0 : part, depth);
+    return TEXT("concat(%s, %s)", head, expression(s, width - part, depth));
+  }
+  default: return TEXT("dense[%d](%s, %s)", width, x, expression(s, draw(s, 4) ? draw_width(s) : 0, depth));
+  }
+}
+
+static const char *expression(Scope *s, int width, int depth) {
+  if (depth-- == 0) return variable(s, width);
+  int choice = draw(s, 10);
+  if (choice < 3 && width) return vector(s, width, depth);
+  if (choice < 3) {
+    const char *x = expression(s, draw_width(s), depth);
+    return TEXT("%s(%s)", ONE_OF("sum", "mean", "max", "min"), x);
+  }
+  const char *x = expression(s, width, depth);
+  if (choice < 6) {
+    const char *y = expression(s, draw(s, 4) ? width : 0, depth);
+    if (draw(s, 5)) return TEXT("(%s %s %s)", x, ONE_OF("+", "+", "-", "*"), y);
+    return draw(s, 2) ? TEXT("(%s / (2 + sin(%s)))", x, y) : TEXT("(if %s > 0.1 then %s else 0.5)", y, x);
+  }
+  if (choice < 8 && s->axis) return along_axis(s, x);
+  if (choice == 9) return TEXT("dropout(%s, 0.2%s)", x, ONE_OF("", ", locked: true"));
+  return TEXT("%s(%s)", ONE_OF("tanh", "tanh", "sigmoid", "sin", "erf", "relu", "cos"), x);
+}
+
+static const char *add_let(Scope *s, const char *value, int width) {
+  const char *name = fresh_name(s);
+  add_equation(s, TEXT("let %s = %s", name, value));
+  add_variable(s, name, width);
+  return name;
+}
+
+// Bounded, so that a long chain of products cannot magnify rounding.
+static void add_lets(Scope *s) {
+  for (int count = 1 + draw(s, 2); count > 0; count--) {
+    int width = draw(s, 5) ? draw_width(s) : 0;
+    add_let(s, TEXT("tanh(%s)", expression(s, width, 1 + draw(s, 2))), width);
+  }
+}
+
+static Scope scope_within(Scope *s) { return (Scope){.arena = s->arena, .seed = s->seed, .equations = ""}; }
+
+static const char *cell(Scope *s, int in, int out) {
+  int other = draw(s, 3) ? draw_width(s) : 0;
+  add_variable(s, "x", in);
+  add_variable(s, "c", other);
+  add_variable(s, "h", out);
+  add_lets(s);
+  add_equation(
+      s, TEXT("state c: %s = %s", shape_of(s, other), draw(s, 2) ? "0.5" : add_param(s, shape_of(s, other))));
+  add_equation(s, TEXT("c' = tanh(%s)", expression(s, other, draw(s, 2))));
+  add_variable(s, "c'", other);
+  add_equation(
+      s, TEXT("h' = tanh(%s + %s)", expression(s, out, 1), ONE_OF("dense[H](x, h)", "dense[H](x)", "h")));
+  return TEXT("cell Cell[H](x) {\n  state h: [H]\n%s  return %s\n}\n", s->equations,
+              ONE_OF("h'", "h'", "h", "h' * mean(x)"));
+}
+
+static const char *attention(Scope *s, int width) {
+  s->axis = "memory";
+  int kept = draw(s, 2) ? draw_width(s) : 0;
+  bool has_state = draw(s, 2);
+  add_variable(s, "query", width);
+  if (has_state)
+    add_equation(s, TEXT("state kept: %s along memory = %s", shape_of(s, kept), ONE_OF("0", "mean(memory)")));
+  if (has_state) add_variable(s, "kept", kept);
+  add_variable(s, "memory", width);
+  add_lets(s);
+  add_equation(s, TEXT("let weights = softmax(%s + %s, over: memory)",
+                       ONE_OF("Dot(query, memory)", "Additive[5](query, memory)"), expression(s, 0, 1)));
+  add_variable(s, "weights", 0);
+  if (has_state) add_equation(s, TEXT("kept' = kept / 2 + weights * %s", expression(s, kept, 1)));
+  const char *value = expression(s, width, draw(s, 2));
+  return TEXT("attention Attend(query, memory: seq) {\n%s  return tanh(sum(weights * %s, over: memory))\n}\n",
+              s->equations, value);
+}
+
+static const char *add_cell(Scope *s, const char *input, int width, const char *start) {
+  const char *name = add_let(s, TEXT("Cell[%d](%s%s)", width, input, start), width);
+  if (!draw(s, 3)) add_variable(s, TEXT("%s.h", name), width);
+  return name;
+}
+
+// Returns the memory.
+static const char *encode(Scope *s, int width) {
+  s->axis = "source";
+  add_let(s, TEXT("dense[%d](source)", width), width);
+  add_lets(s);
+  add_equation(s, TEXT("let stack[0] = %s + dense[%d](source)", expression(s, width, 1), width));
+  add_equation(s, TEXT("let stack[k in 1..%d] = Cell[%d](%s(stack[k - 1]))", draw(s, 3), width,
+                       ONE_OF("tanh", "reverse")));
+  add_variable(s, "stack[0]", width);
+  const char *memory = add_let(s, TEXT("tanh(dense[%d](stack))", width), width);
+  return draw(s, 3) ? memory : add_let(s, TEXT("Attend(%s, %s)", memory, memory), width);
+}
+
+// Returns what the output is made from.
+static const char *decode(Scope *s, int width, const char *memory, bool reads_tokens) {
+  const char *summary = add_let(
+      s, TEXT("%s(%s, over: source)", ONE_OF("last", "first", "mean"), expression(s, width, 1)), width);
+  s->variables.count = 0;
+  s->axis = "target";
+  s->causal = true;
+  add_variable(s, summary, width);
+  const char *fed =
+      add_let(s, TEXT("%s[%d](previous(target))", reads_tokens ? "embed" : "dense", width), width);
+  add_lets(s);
+  const char *input = expression(s, width, 1), *start = draw(s, 2) ? TEXT(", h: %s", summary) : "";
+  add_equation(s,
+               TEXT("let context = Attend(%s, %s)", draw(s, 3) ? TEXT("v%d.h", s->name_count) : fed, memory));
+  add_variable(s, "context", width);
+  add_cell(s, TEXT("%s + %s + context", fed, input), width, start);
+  add_lets(s);
+  return TEXT("context, %s", expression(s, width, 1));
+}
+
+const char *random_program(Arena *arena, uint32_t seed) {
+  Scope *s = &(Scope){.arena = arena, .seed = &seed, .equations = ""};
+  static const char *const targets[] = {"words", "series[2]", "labels along source", "series[3] along source",
+                                        "label"};
+  int kind = draw(s, COUNT_OF(targets)), width = draw_width(s);
+  Scope cell_scope = scope_within(s), attention_scope = scope_within(s);
+  const char *cell_text = cell(&cell_scope, width, width),
+             *attention_text = attention(&attention_scope, width);
+  const char *memory = encode(s, width);
+  const char *features = kind == 4 ? TEXT("mean(%s + %s, over: source)", memory, expression(s, width, 2))
+                                   : decode(s, width, memory, kind % 2 == 0);
+  return TEXT("%s%smodel Random(source: series[4]) -> target: %s {\n%s  return dense[size(target)](%s)\n}\n",
+              cell_text, attention_text, targets[kind], s->equations, features);
+}

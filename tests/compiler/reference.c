@@ -1,0 +1,217 @@
+#include "compiler/reference.h"
+
+#include "seq/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct Evaluation {
+  Arena *arena;
+  const Graph *graph;
+  Conditions conditions;
+  SeqExample example;
+  double ***known; // [nodes][points]
+};
+
+// A position on every axis of the graph. A node looks only at those that it varies along.
+typedef const int *Point;
+
+static int count(const Evaluation *v, Size size) {
+  return (int)size_given(size, v->conditions.vocabulary_sizes);
+}
+static int width_of(const Evaluation *v, const Node *node) {
+  return count(v, node->shape.sizes[0]) * count(v, node->shape.sizes[1]);
+}
+
+static int length_of(const Evaluation *v, int axis) {
+  const Signature *signature = v->graph->signature;
+  int port = signature->axis_ports.items[axis];
+  bool has_end_token = port == signature->ports.count - 1 && seq_port_is_text(output_port(signature));
+  return v->example.fields[port].length + has_end_token;
+}
+
+static int count_points(const Evaluation *v, Axes axes) {
+  int points = 1;
+  for (int i = 0; i < axes.count; i++) points *= length_of(v, axes.list[i]);
+  return points;
+}
+
+static int *copy_point(const Evaluation *v, Point point) {
+  return arena_copy(v->arena, point, (size_t)v->graph->signature->axis_ports.count * sizeof(int));
+}
+
+static Point moved(const Evaluation *v, Point point, int axis, int position) {
+  int *other = copy_point(v, point);
+  other[axis] = position;
+  return other;
+}
+
+// The `number`th point of `axes`, with all other axes as in `point`.
+static Point nth_point(const Evaluation *v, Point point, Axes axes, int number) {
+  int *other = copy_point(v, point);
+  for (int i = axes.count - 1; i >= 0; i--) {
+    other[axes.list[i]] = number % length_of(v, axes.list[i]);
+    number /= length_of(v, axes.list[i]);
+  }
+  return other;
+}
+
+static const double *value_at(Evaluation *v, const Node *node, Point point);
+
+// Entry `i` of a value, where a number stands for every entry.
+static double entry(Evaluation *v, const Node *node, Point point, int i) {
+  return value_at(v, node, point)[node->shape.rank ? i : 0];
+}
+
+static double port_entry(const Evaluation *v, int index, int position, int i) {
+  const SeqPort *port = &v->graph->signature->ports.items[index];
+  SeqField field = v->example.fields[index];
+  if (position < 0) return seq_first_previous(port);
+  if (port->vocabulary < 0) return field.numbers[position * port->width + i];
+  return position < field.length ? field.tokens[position] : SEQ_END_TOKEN;
+}
+
+static double random_entry(const Evaluation *v, const Node *node, Point point, int i) {
+  uint32_t key = seq_subkey(v->conditions.random_key, (uint32_t)node->index),
+           place = seq_subkey(0, v->example.id);
+  for (int axis = 0; axis < node->axes.count; axis++)
+    place = seq_subkey(place, (uint32_t)point[node->axes.list[axis]]);
+  return seq_uniform(
+      seq_subkey(node->axes.kind == SEQ_SPACE_SINGLE ? key : seq_subkey(key, place), (uint32_t)i));
+}
+
+// The input at another position of the node's axis, or 0 if there is no such position.
+static double entry_along(Evaluation *v, const Node *node, Point point, int position, int i) {
+  if (position < 0 || position >= length_of(v, node->axis)) return 0;
+  return entry(v, node->inputs[0], moved(v, point, node->axis, position), i);
+}
+
+static double entry_of_delay(Evaluation *v, const Node *node, Point point, int i) {
+  int position = point[node->axis] - node->index;
+  if (position < 0 || position >= length_of(v, node->axis)) return entry(v, node->inputs[1], point, i);
+  return entry_along(v, node, point, position, i);
+}
+
+static double entry_of_concat(Evaluation *v, const Node *node, Point point, int i) {
+  Node **piece = node->inputs;
+  while (i >= width_of(v, *piece)) i -= width_of(v, *piece++);
+  return entry(v, *piece, point, i);
+}
+
+static double entry_of_matmul(Evaluation *v, const Node *node, Point point, int i) {
+  const Node *left = node->inputs[0], *right = node->inputs[1];
+  const double *a = value_at(v, left, point), *b = value_at(v, right, point);
+  int depth = count(v, right->shape.sizes[0]), width = count(v, right->shape.sizes[1]);
+  double sum = 0;
+  for (int k = 0; k < depth; k++) sum += a[i / width * depth + k] * b[k * width + i % width];
+  return sum;
+}
+
+static double entry_of_reduction(Evaluation *v, const Node *node, Point point, int i) {
+  const Node *input = node->inputs[0];
+  int first = 0, last = width_of(v, input) - 1;
+  if (node->op == OP_CUMSUM) *(node->index > 0 ? &last : &first) = i;
+  double total = node->op == OP_LARGEST ? -INFINITY : 0;
+  for (int k = first; k <= last; k++)
+    total =
+        node->op == OP_LARGEST ? fmax(total, entry(v, input, point, k)) : total + entry(v, input, point, k);
+  return total;
+}
+
+static double compute_entry(Evaluation *v, const Node *node, Point point, int i) {
+  Node **in = node->inputs;
+  int columns = count(v, node->shape.sizes[1]), position = node->axis == NO_AXIS ? 0 : point[node->axis];
+  int own_position = node->axes.count ? point[node->axes.list[0]] : 0;
+  switch (node->op) {
+  case OP_WEIGHT: return v->conditions.weights[node->index][i];
+  case OP_PORT: return port_entry(v, node->index, own_position, i);
+  case OP_PREVIOUS: return port_entry(v, node->index, own_position - 1, i);
+  case OP_CONSTANT: return node->number;
+  case OP_SIZE: return count(v, node->offset[0]);
+  case OP_TRAINING: return v->conditions.training;
+  case OP_LOSS_SCALE: return v->conditions.loss_scale;
+  case OP_IOTA: return i;
+  case OP_POSITION: return position;
+  case OP_LENGTH: return length_of(v, node->axis);
+  case OP_RANDOM: return random_entry(v, node, point, i);
+  case OP_SUM:
+  case OP_LARGEST:
+  case OP_CUMSUM: return entry_of_reduction(v, node, point, i);
+  case OP_SLICE: return entry(v, in[0], point, count(v, node->offset[0]) + i);
+  case OP_ROW: return entry(v, in[0], point, (int)entry(v, in[1], point, 0) * width_of(v, node) + i);
+  case OP_CONCAT: return entry_of_concat(v, node, point, i);
+  case OP_MATMUL: return entry_of_matmul(v, node, point, i);
+  case OP_OUTER: return entry(v, in[0], point, i / columns) * entry(v, in[1], point, i % columns);
+  case OP_TRANSPOSE:
+    return entry(v, in[0], point, i % columns * count(v, node->shape.sizes[0]) + i / columns);
+  case OP_SHIFT: return entry_along(v, node, point, position - node->index, i);
+  case OP_REVERSE: return entry_along(v, node, point, length_of(v, node->axis) - 1 - position, i);
+  case OP_FIRST: return entry_along(v, node, point, 0, i);
+  case OP_LAST: return entry_along(v, node, point, length_of(v, node->axis) - 1, i);
+  case OP_RENAME:
+    return node->axis == NO_AXIS ? entry(v, in[0], point, i)
+                                 : entry_along(v, node, point, point[node->index], i);
+  case OP_DELAY: return entry_of_delay(v, node, point, i);
+  case OP_GRADIENT: return entry(v, in[0], point, i);
+  case OP_CUMSUM_OVER: {
+    double sum = 0;
+    for (int at = position; at >= 0 && at < length_of(v, node->axis); at -= node->index)
+      sum += entry_along(v, node, point, at, i);
+    return sum;
+  }
+  default: break;
+  }
+  if (!op_is_elementwise(node->op)) abort(); // only optimisation makes the others
+  double operands[3] = {0};
+  for (int k = 0; k < node->input_count; k++) operands[k] = entry(v, in[k], point, i);
+  return op_compute(node->op, operands);
+}
+
+// A sum over examples is the caller's to finish, since this sees only one.
+static void accumulate(Evaluation *v, const Node *node, Point point, double *out) {
+  const Node *input = node->inputs[0];
+  Axes over = input->axes;
+  for (int i = 0; i < node->axes.count; i++) over = axes_without(over, node->axes.list[i]);
+  int width = width_of(v, input);
+  for (int i = 0; i < width && node->op == OP_MAX_OVER; i++) out[i] = -INFINITY;
+  for (int number = 0; number < count_points(v, over); number++) {
+    Point other = nth_point(v, point, over, number);
+    const double *terms = value_at(v, input, other);
+    double *target = node->op == OP_ROW_SUM ? out + (int)entry(v, node->inputs[1], other, 0) * width : out;
+    for (int i = 0; i < width; i++)
+      target[i] = node->op == OP_MAX_OVER ? fmax(target[i], terms[i]) : target[i] + terms[i];
+  }
+}
+
+static const double *value_at(Evaluation *v, const Node *node, Point point) {
+  if (!v->known[node->id]) v->known[node->id] = NEW_ARRAY(v->arena, double *, count_points(v, node->axes));
+  int number = 0;
+  for (int i = 0; i < node->axes.count; i++)
+    number = number * length_of(v, node->axes.list[i]) + point[node->axes.list[i]];
+  double **known = &v->known[node->id][number];
+  if (*known) return *known;
+
+  int width = width_of(v, node);
+  double *out = NEW_ARRAY(v->arena, double, width);
+  if (node->op == OP_SUM_OVER || node->op == OP_MAX_OVER || node->op == OP_ROW_SUM)
+    accumulate(v, node, point, out);
+  else
+    for (int i = 0; i < width; i++) out[i] = compute_entry(v, node, point, i);
+  return *known = out;
+}
+
+Evaluation *evaluation_new(Arena *arena, const Graph *graph, Conditions conditions, SeqExample example) {
+  return NEW(arena, Evaluation, arena, graph, conditions, example,
+             NEW_ARRAY(arena, double **, graph->nodes.count));
+}
+
+Values evaluate_everywhere(Evaluation *v, const Node *node) {
+  int points = count_points(v, node->axes), width = width_of(v, node);
+  double *numbers = NEW_ARRAY(v->arena, double, (points * width));
+  Point origin = NEW_ARRAY(v->arena, int, v->graph->signature->axis_ports.count);
+  for (int number = 0; number < points; number++) {
+    const double *row = value_at(v, node, nth_point(v, origin, node->axes, number));
+    for (int i = 0; i < width; i++) numbers[number * width + i] = row[i];
+  }
+  return (Values){numbers, points, width};
+}

@@ -1,0 +1,27 @@
+// The reference evaluator: runs an unoptimised graph in double precision, one example and one position at a
+// time, in the plainest code. The compiled kernels are tested against it, and it against PyTorch and against
+// finite differences.
+#pragma once
+
+#include "core/machine.h"
+#include "ir/graph.h"
+
+typedef struct {
+  const int32_t *vocabulary_sizes; // [ports]
+  double *const *weights;          // [weights], row-major
+  bool training;
+  uint32_t random_key;
+  double loss_scale;
+} Conditions;
+
+typedef struct Evaluation Evaluation;
+
+// The output is taken from the example wherever the graph reads `previous`.
+Evaluation *evaluation_new(Arena *arena, const Graph *graph, Conditions conditions, SeqExample example);
+
+typedef struct {
+  const double *numbers; // [points][width], the last axis innermost
+  int points, width;
+} Values;
+
+Values evaluate_everywhere(Evaluation *evaluation, const Node *node);

@@ -1,0 +1,279 @@
+#include "compiler/trial.h"
+
+#include "base/report.h"
+#include "codegen/codegen.h"
+#include "driver/compile.h"
+#include "elaborate/elaborate.h"
+#include "passes/passes.h"
+#include "seq/random.h"
+#include "support/shell.h"
+#include "train/shards.h"
+
+#include <criterion/criterion.h>
+#include <dlfcn.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RANDOM_KEY = 20, EXAMPLE_COUNT = 11 };
+
+static void expect_no_errors(const Trial *trial, const Diagnostics *diagnostics) {
+  if (!diagnostics->error_count) return;
+  report_as_text(stderr, diagnostics, false);
+  cr_assert_fail("%s does not compile", trial->path);
+  abort();
+}
+
+Trial *trial_open(const char *path, const char *definitions) {
+  Arena *arena = arena_new();
+  Trial *trial = NEW(arena, Trial, .arena = arena, .path = arena_format(arena, "%s %s", path, definitions));
+  Diagnostics diagnostics = {.arena = arena};
+  Program *program = load_program(arena, path, &diagnostics);
+  char *rest = arena_format(arena, "%s", definitions);
+  for (const char *word; program && (word = strtok_r(rest, " ", &rest));)
+    override_constant(arena, program, word, &diagnostics);
+  expect_no_errors(trial, &diagnostics);
+  trial->model = elaborate(arena, program, &diagnostics);
+  expect_no_errors(trial, &diagnostics);
+  make_plans(trial->model, trial->plans, &diagnostics);
+  expect_no_errors(trial, &diagnostics);
+  trial->with_gradients = differentiate(trial->model);
+  trial->vocabulary_sizes = NEW_ARRAY(arena, int32_t, trial->model->signature->ports.count);
+  trial->weights = NEW_ARRAY(arena, double *, trial->model->signature->weights.count);
+  return trial;
+}
+
+static void unload(Trial *trial) {
+  seq_weights_free(trial->compiled);
+  if (trial->library) dlclose(trial->library);
+}
+
+void trial_close(Trial *trial) {
+  unload(trial);
+  arena_free(trial->arena);
+}
+
+int trial_weight_length(const Trial *trial, int weight) {
+  const Size *sizes = trial->model->signature->weights.items[weight].shape.sizes;
+  return (int)(size_given(sizes[0], trial->vocabulary_sizes) * size_given(sizes[1], trial->vocabulary_sizes));
+}
+
+static uint32_t draw(Trial *trial, uint32_t count) {
+  return (trial->seed = seq_subkey(trial->seed, 0)) % count;
+}
+static float draw_signed(Trial *trial) { return (float)draw(trial, 1 << 20) * 0x1p-19F - 1; }
+
+static SeqField random_field(Trial *trial, int port_index, int length) {
+  const SeqPort *port = &trial->model->signature->ports.items[port_index];
+  int32_t *tokens = NEW_ARRAY(trial->arena, int32_t, length);
+  float *numbers = NEW_ARRAY(trial->arena, float, (length * port->width));
+  for (int i = 0; i < length * port->width; i++) {
+    if (port->vocabulary < 0)
+      numbers[i] = draw_signed(trial);
+    else
+      tokens[i] = (int32_t)draw(trial, (uint32_t)trial->vocabulary_sizes[port_index]);
+  }
+  return port->vocabulary < 0 ? (SeqField){.numbers = numbers, .length = length}
+                              : (SeqField){.tokens = tokens, .length = length};
+}
+
+void trial_fill_at_random(Trial *trial, uint32_t seed) {
+  const Signature *signature = trial->model->signature;
+  trial->seed = seed;
+  // Less than a vector, more than one, and more than a panel.
+  static const int sizes[] = {3, 7, 19, 37, 71};
+  EACH(port, signature->ports)
+    if (port.vocabulary >= 0)
+      trial->vocabulary_sizes[port_index] = port.vocabulary < port_index
+                                                ? trial->vocabulary_sizes[port.vocabulary]
+                                                : sizes[draw(trial, COUNT_OF(sizes))];
+  EACH(weight, signature->weights) {
+    int length = trial_weight_length(trial, weight_index);
+    float bound =
+        1.5F / sqrtf((float)size_given(weight.shape.sizes[weight.shape.rank == 2], trial->vocabulary_sizes));
+    trial->weights[weight_index] = NEW_ARRAY(trial->arena, double, length);
+    for (int i = 0; i < length; i++) trial->weights[weight_index][i] = bound * draw_signed(trial);
+  }
+  for (int example = 0; example < EXAMPLE_COUNT; example++) {
+    SeqField *fields = NEW_ARRAY(trial->arena, SeqField, signature->ports.count);
+    EACH(port, signature->ports) {
+      // The first four examples pair 0 and 1 every way, and the next two pair 0 with something longer.
+      int length = example < 4                                 ? example >> port_index % 2 & 1
+                   : example < 6 && (example + port_index) % 2 ? 0
+                                                               : 2 + (int)draw(trial, 6);
+      if (port.axis < port_index) length = port.axis < 0 ? 1 : fields[port.axis].length;
+      fields[port_index] = random_field(trial, port_index, length);
+    }
+    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)(100 + example)});
+  }
+}
+
+static void append_numbers(Arena *arena, const json_t *json, Numbers *numbers) {
+  if (json_is_number(json)) PUSH(arena, *numbers, json_number_value(json));
+  for (size_t i = 0; i < json_array_size(json); i++) append_numbers(arena, json_array_get(json, i), numbers);
+}
+
+Numbers flatten_json(Arena *arena, const json_t *json) {
+  Numbers numbers = {0};
+  append_numbers(arena, json, &numbers);
+  return numbers;
+}
+
+static SeqField field_from_json(Arena *arena, const SeqPort *port, const json_t *json) {
+  Numbers given = flatten_json(arena, json);
+  int32_t *tokens = NEW_ARRAY(arena, int32_t, given.count);
+  float *numbers = NEW_ARRAY(arena, float, given.count);
+  EACH(number, given) {
+    if (port->vocabulary < 0)
+      numbers[number_index] = (float)number;
+    else
+      tokens[number_index] = (int32_t)number;
+  }
+  int length = given.count / port->width;
+  return port->vocabulary < 0 ? (SeqField){.numbers = numbers, .length = length}
+                              : (SeqField){.tokens = tokens, .length = length};
+}
+
+void trial_fill_from_json(Trial *trial, const json_t *json) {
+  const Signature *signature = trial->model->signature;
+  const json_t *weights = json_object_get(json, "weights"), *examples = json_object_get(json, "examples");
+  EACH(port, signature->ports)
+    trial->vocabulary_sizes[port_index] =
+        (int32_t)json_integer_value(json_object_get(json_object_get(json, "vocabulary_sizes"), port.name));
+  EACH(weight, signature->weights) {
+    Numbers given = flatten_json(trial->arena, json_object_get(weights, weight.path));
+    cr_assert_eq(given.count, trial_weight_length(trial, weight_index), "%s: %s is given %d numbers",
+                 trial->path, weight.path, given.count);
+    trial->weights[weight_index] = given.items;
+  }
+  cr_assert_eq((int)json_object_size(weights), signature->weights.count, "%s is given weights that it lacks",
+               trial->path);
+  for (size_t example = 0; example < json_array_size(examples); example++) {
+    SeqField *fields = NEW_ARRAY(trial->arena, SeqField, signature->ports.count);
+    EACH(port, signature->ports)
+      fields[port_index] =
+          field_from_json(trial->arena, &port, json_object_get(json_array_get(examples, example), port.name));
+    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)example});
+  }
+}
+
+const char *const instruction_sets[] = {"x86-64", "x86-64-v3", "x86-64-v4"};
+
+static bool has_instructions_of(const char *cpu) {
+  if (!strcmp(cpu, "x86-64-v4"))
+    return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq");
+  return strcmp(cpu, "x86-64-v3") != 0 || (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
+}
+
+bool machine_runs(const char *cpu) {
+  if (!has_instructions_of(cpu))
+    cr_log_warn("this processor cannot run code for %s, so that is not tested", cpu);
+  return has_instructions_of(cpu);
+}
+
+void trial_compile(Trial *trial, const char *cpu) {
+  static int serial; // the loader knows a library by its name
+  Diagnostics diagnostics = {.arena = trial->arena};
+  Target target;
+  cr_assert(choose_target(trial->arena, cpu, &target, &diagnostics));
+  Code object = generate_code(trial->arena, trial->plans, &target, CODE_OBJECT, &diagnostics);
+  expect_no_errors(trial, &diagnostics);
+  FILE *file = fopen("model.o", "wb");
+  if (!file) abort();
+  fwrite(object.bytes, 1, object.length, file);
+  cr_assert_eq(fclose(file), 0);
+  const char *library = arena_format(trial->arena, "./model-%d.so", serial++);
+  shell_ok("cc -shared model.o -lm -o %s", library);
+  unload(trial);
+  trial->library = dlopen(library, RTLD_NOW);
+  cr_assert_not_null(trial->library, "%s", dlerror());
+  remove(library);
+  SeqWeights *weights = trial->compiled =
+      seq_weights_new(dlsym(trial->library, "seq_model"), trial->vocabulary_sizes);
+  EACH(weight, trial->model->signature->weights)
+    for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
+      weights->values[weights->offsets[weight_index] + (size_t)i] = (float)trial->weights[weight_index][i];
+  seq_weights_pack(weights, 0, 1);
+}
+
+static double **zeros_like_weights(const Trial *trial) {
+  double **tensors = NEW_ARRAY(trial->arena, double *, trial->model->signature->weights.count);
+  EACH(weight, trial->model->signature->weights)
+    tensors[weight_index] = NEW_ARRAY(trial->arena, double, trial_weight_length(trial, weight_index));
+  return tensors;
+}
+
+// Adds to `gradients`, if given.
+static double run_reference(const Trial *trial, double **gradients) {
+  const Graph *graph = trial->with_gradients;
+  double loss = 0, terms = 0;
+  EACH(example, trial->examples) {
+    Arena *arena = arena_new();
+    Evaluation *evaluation = evaluation_new(
+        arena, graph, (Conditions){trial->vocabulary_sizes, trial->weights, true, RANDOM_KEY, 1}, example);
+    Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS]);
+    for (int i = 0; i < losses.points; i++) loss += losses.numbers[i];
+    terms += losses.points;
+    for (int k = 0; gradients && k < graph->gradients.count; k++) {
+      Values share = evaluate_everywhere(evaluation, graph->gradients.items[k]);
+      for (int i = 0; i < share.width; i++)
+        gradients[graph->gradients.items[k]->index][i] += share.numbers[i];
+    }
+    arena_free(arena);
+  }
+  for (int weight = 0; gradients && weight < graph->signature->weights.count; weight++)
+    for (int i = 0; i < trial_weight_length(trial, weight); i++) gradients[weight][i] /= terms;
+  return loss / terms;
+}
+
+double reference_loss(const Trial *trial) { return run_reference(trial, NULL); }
+
+Learning reference_learning(const Trial *trial) {
+  double **gradients = zeros_like_weights(trial);
+  return (Learning){run_reference(trial, gradients), gradients};
+}
+
+Learning compiled_learning(const Trial *trial, int threads) {
+  SeqError error = {0};
+  SeqLoss loss = {0};
+  SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
+  cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
+                                &loss, &error));
+  cr_assert_eq(shards->used_count, threads);
+  seq_shards_gather(shards);
+  Learning learning = {seq_loss_mean(loss), zeros_like_weights(trial)};
+  EACH(weight, trial->model->signature->weights)
+    for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
+      learning.gradients[weight_index][i] =
+          seq_shards_gradient(shards)[trial->compiled->offsets[weight_index] + (size_t)i];
+  seq_shards_free(shards);
+  return learning;
+}
+
+Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result) {
+  int ports = trial->model->signature->ports.count;
+  SeqExample given = trial->examples.items[example];
+  SeqField *fields = arena_copy(trial->arena, given.fields, (size_t)ports * sizeof(SeqField));
+  fields[ports - 1] = *output;
+  Conditions conditions = {trial->vocabulary_sizes, trial->weights, false, 0, 0};
+  return evaluate_everywhere(
+      evaluation_new(trial->arena, trial->model, conditions, (SeqExample){fields, given.id}),
+      trial->model->results[result]);
+}
+
+SeqField *compiled_predictions(const Trial *trial, int max_length) {
+  SeqMachine *machine = seq_machine_new(trial->compiled);
+  SeqField *outputs = NEW_ARRAY(trial->arena, SeqField, trial->examples.count);
+  cr_assert(seq_machine_predict(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0},
+                                (SeqSearch){.max_length = max_length}, outputs));
+  seq_machine_free(machine);
+  EACH(example, trial->examples) {
+    SeqField made = outputs[example_index];
+    outputs[example_index].tokens =
+        arena_copy(trial->arena, made.tokens,
+                   (size_t)made.length * (size_t)output_port(trial->model->signature)->width * 4);
+    seq_output_free(&made);
+  }
+  return outputs;
+}

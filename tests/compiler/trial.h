@@ -1,0 +1,56 @@
+// A program with weights and a batch, to be run by the reference evaluator and as compiled code.
+// Use within a scratch folder (support/shell.h).
+#pragma once
+
+#include "compiler/reference.h"
+#include "plan/plan.h"
+
+#include <jansson.h>
+
+typedef struct {
+  Arena *arena;
+  const char *path;
+  const Graph *model, *with_gradients; // both unoptimised
+  Plan *plans[SEQ_PLAN_COUNT];
+  int32_t *vocabulary_sizes;
+  double **weights; // each value is exactly a float
+  LIST(SeqExample) examples;
+  uint32_t seed;
+  void *library;
+  SeqWeights *compiled;
+} Trial;
+
+// Fails the test if the program has an error. `definitions` are for -D, with spaces between them.
+Trial *trial_open(const char *path, const char *definitions);
+void trial_close(Trial *trial);
+
+// Vocabularies of odd sizes, weights large enough to matter, and a batch that has lengths 0 and 1 on every
+// axis.
+void trial_fill_at_random(Trial *trial, uint32_t seed);
+// Reads {"vocabulary_sizes": {PORT: N}, "weights": {PATH: [...]}, "examples": [{PORT: ...}]}. Tokens are
+// numbers.
+void trial_fill_from_json(Trial *trial, const json_t *json);
+int trial_weight_length(const Trial *trial, int weight);
+// The numbers in arrays of any depth.
+typedef LIST(double) Numbers;
+Numbers flatten_json(Arena *arena, const json_t *json);
+
+// A processor for each kind of vector: SSE2, AVX2 and AVX-512.
+extern const char *const instruction_sets[3];
+// Whether this machine runs code for one of those. Logs a warning if not.
+bool machine_runs(const char *cpu);
+// Compiles and loads the model, with the trial's weights. NULL is this machine's processor.
+void trial_compile(Trial *trial, const char *cpu);
+
+typedef struct {
+  double loss;        // the batch's mean
+  double **gradients; // [weights]
+} Learning;
+
+double reference_loss(const Trial *trial);
+Learning reference_learning(const Trial *trial);
+Learning compiled_learning(const Trial *trial, int threads);
+// Without dropout, and with `output` as the example's.
+Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result);
+// In the trial's arena.
+SeqField *compiled_predictions(const Trial *trial, int max_length);

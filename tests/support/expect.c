@@ -1,0 +1,10 @@
+#include "support/expect.h"
+
+#include "support/shell.h"
+
+void expect_failure(int status, const char *command, const char *message) {
+  Outcome outcome = shell("%s", command);
+  cr_expect_eq(outcome.status, status, "`%s` exited %d", command, outcome.status);
+  EXPECT_TEXT(outcome.out, "");
+  EXPECT_TEXT(outcome.err, message);
+}
