@@ -8,13 +8,27 @@ typedef struct {
   Span span;
 } Name;
 
+// clang-format off
 //  id, spelling
-#define OPERATORS(X)                                                                                         \
-  X(OR, "or")                                                                                                \
-  X(AND, "and")                                                                                              \
-  X(NOT, "not") X(LESS, "<") X(LESS_EQUAL, "<=") X(GREATER, ">") X(GREATER_EQUAL, ">=") X(EQUAL, "==")       \
-      X(NOT_EQUAL, "!=") X(PLUS, "+") X(MINUS, "-") X(TIMES, "*") X(DIVIDE, "/") X(REMAINDER, "%")           \
-          X(MATMUL, "@") X(NEGATE, "-") X(POWER, "^")
+#define OPERATORS(X) \
+  X(OR, "or") \
+  X(AND, "and") \
+  X(NOT, "not") \
+  X(LESS, "<") \
+  X(LESS_EQUAL, "<=") \
+  X(GREATER, ">") \
+  X(GREATER_EQUAL, ">=") \
+  X(EQUAL, "==") \
+  X(NOT_EQUAL, "!=") \
+  X(PLUS, "+") \
+  X(MINUS, "-") \
+  X(TIMES, "*") \
+  X(DIVIDE, "/") \
+  X(REMAINDER, "%") \
+  X(MATMUL, "@") \
+  X(NEGATE, "-") \
+  X(POWER, "^")
+// clang-format on
 
 #define AS_ENUM(id, spelling) OPERATOR_##id,
 typedef enum { OPERATORS(AS_ENUM) } Operator;
@@ -58,12 +72,18 @@ struct Expr {
   Arguments arguments;
 };
 
+// clang-format off
 //  id, keyword
-#define EQUATION_KINDS(X)                                                                                    \
-  X(LET, "let")                                                                                              \
-  X(GATE, "gate")                                                                                            \
-  X(PARAM, "param") X(STATE, "state") X(NEXT, "next") X(SHARED, "shared") X(RETURN, "return")                \
-      X(LOSS, "loss")
+#define EQUATION_KINDS(X) \
+  X(LET, "let") \
+  X(GATE, "gate") \
+  X(PARAM, "param") \
+  X(STATE, "state") \
+  X(NEXT, "next") \
+  X(SHARED, "shared") \
+  X(RETURN, "return") \
+  X(LOSS, "loss")
+// clang-format on
 
 #define AS_ENUM(id, keyword) EQUATION_##id,
 typedef enum { EQUATION_KINDS(AS_ENUM) } EquationKind;
@@ -84,12 +104,18 @@ typedef struct {
 
 typedef LIST(Equation *) Equations;
 
+// clang-format off
 //  id, keyword
-#define DEFINITION_KINDS(X)                                                                                  \
-  X(FN, "fn")                                                                                                \
-  X(LAYER, "layer")                                                                                          \
-  X(CELL, "cell") X(SCORER, "scorer") X(ATTENTION, "attention") X(ENCODER, "encoder") X(DECODER, "decoder")  \
-      X(MODEL, "model")
+#define DEFINITION_KINDS(X) \
+  X(FN, "fn") \
+  X(LAYER, "layer") \
+  X(CELL, "cell") \
+  X(SCORER, "scorer") \
+  X(ATTENTION, "attention") \
+  X(ENCODER, "encoder") \
+  X(DECODER, "decoder") \
+  X(MODEL, "model")
+// clang-format on
 
 #define AS_ENUM(id, keyword) DEFINITION_##id,
 typedef enum { DEFINITION_KINDS(AS_ENUM) DEFINITION_KIND_COUNT } DefinitionKind;
