@@ -76,14 +76,22 @@ static bool is_file(const struct stat *file, const char *path) {
   return other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
+bool is_same_file(const Value *output, const Value *input) {
+  struct stat file;
+  return input->origin && stat(output->text, &file) == 0 && is_file(&file, input->text);
+}
+
 bool check_output(const Value *output, const Value *const *inputs, SeqError *error) {
   const char *path = output->text;
   struct stat file;
   if (stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
     if (is_file(&file, "/proc/self/exe"))
       return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is this program", path);
+    const char *suffix = strrchr(path, '.');
+    if (suffix && strcmp(suffix, ".seq") == 0)
+      return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is a Seq program", path);
     for (; *inputs; inputs++)
-      if ((*inputs)->origin && is_file(&file, (*inputs)->text))
+      if (is_same_file(output, *inputs))
         return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is also an input", path);
   }
   return seq_replacement_try(path, error);

@@ -41,6 +41,7 @@ SeqOptimizer chosen_optimizer(const Options *options);
 
 // Fails unless the flag for a file was given.
 bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
+bool is_same_file(const Value *output, const Value *input);
 // Fails if `output` cannot be written, or is this executable or one of the files `inputs`, which ends with
 // NULL.
 bool check_output(const Value *output, const Value *const *inputs, SeqError *error);

@@ -109,7 +109,11 @@ static bool reject(const Options *options, const Flag *flags, const char *word, 
   if (word[0] != '-' || word[1] == '\0')
     return seq_fail(error, SEQ_BAD_REQUEST, "unexpected `%s`: every value follows its flag, as in `--%s %s`",
                     word, flags->name, word);
-  Nearest nearest = {.given = name};
+  if (word[1] == 'D')
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "-D is for seqc, and goes before the command: seqc run FILE -D NAME=VALUE %s",
+                    options->command);
+  Nearest nearest = {.given = seq_is_other_name_for_rate(name.start, name.length) ? seq_text("rate") : name};
   for (; flags->name; flags++) nearest_offer(&nearest, flags->name);
   nearest_offer(&nearest, "help");
   int length = (int)(name.start + name.length - word);

@@ -64,14 +64,35 @@ static int terminal_columns(void) {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-// The line must not wrap, or the next one would not cover it.
-static void draw_bar(Progress *progress, const char *figures) {
+typedef enum { WITH_SPEED, WITH_LOSS, WITH_TIME } Detail;
+
+typedef struct {
+  char text[256];
+} Figures;
+
+static Figures figures(const Progress *progress, Detail detail) {
+  Phrase loss = {""};
+  if (detail <= WITH_LOSS)
+    snprintf(loss.text, sizeof loss.text, "  loss %#.4g", seq_loss_mean(progress->recent));
+  Figures line;
+  snprintf(line.text, sizeof line.text, "%3d%%%s%s%s  %s left", (int)(100 * share_done(progress)), loss.text,
+           detail == WITH_SPEED ? "  " : "", detail == WITH_SPEED ? speed(progress).text : "",
+           time_left(progress).text);
+  return line;
+}
+
+// The line must not wrap, or the next one would not cover it. The speed goes first, then the bar, then the
+// loss.
+static void draw_bar(Progress *progress) {
   Phrase label = epoch(progress);
-  int room = terminal_columns() - 1;
-  int columns = room - (int)(strlen(label.text) + strlen(figures)) - 2;
+  int room = terminal_columns() - 1, beside_label = room - (int)strlen(label.text) - 2;
+  Figures line = figures(progress, WITH_SPEED);
+  if (beside_label - (int)strlen(line.text) < LEAST_BAR_COLUMNS) line = figures(progress, WITH_LOSS);
+  int columns = beside_label - (int)strlen(line.text);
   progress->bar_is_drawn = true;
   if (columns < LEAST_BAR_COLUMNS) {
-    fprintf(stderr, "\r%.*s\033[K", room, figures);
+    if ((int)strlen(line.text) > room) line = figures(progress, WITH_TIME);
+    fprintf(stderr, "\r%.*s\033[K", room, line.text);
     return;
   }
   if (columns > MOST_BAR_COLUMNS) columns = MOST_BAR_COLUMNS;
@@ -80,17 +101,14 @@ static void draw_bar(Progress *progress, const char *figures) {
   for (int i = 0; i < columns; i++)
     memcpy(cells + i * CELL_BYTES, i + 0.5 < share_done(progress) * columns ? "█" : "░", CELL_BYTES);
   fprintf(stderr, "\r%s %s%s%s %s\033[K", label.text, colour_code(stderr, GREEN), cells,
-          colour_code(stderr, PLAIN), figures);
+          colour_code(stderr, PLAIN), line.text);
 }
 
 static void show(Progress *progress) {
-  char figures[256];
-  snprintf(figures, sizeof figures, "%3d%%  loss %#.4g  %s  %s left", (int)(100 * share_done(progress)),
-           seq_loss_mean(progress->recent), speed(progress).text, time_left(progress).text);
   if (progress->has_bar) {
-    draw_bar(progress, figures);
+    draw_bar(progress);
   } else {
-    fprintf(stderr, "%s %s\n", epoch(progress).text, figures);
+    fprintf(stderr, "%s %s\n", epoch(progress).text, figures(progress, WITH_SPEED).text);
   }
   progress->recent = (SeqLoss){0};
   progress->shown = seconds_now();

@@ -124,12 +124,20 @@ static bool run_epoch(Training *training, SeqError *error) {
   return true;
 }
 
+// Weights that are trained further in their own file are replaced only by better ones.
+static bool measure_start(Training *training, SeqError *error) {
+  const Options *options = training->options;
+  if (training->valid.count == 0 || !is_same_file(&options->weights, &options->from)) return true;
+  return validate(training, &training->valid_loss, error);
+}
+
 static bool run_epochs(Training *training, SeqError *error) {
   int64_t per_epoch = seq_trainer_updates_per_epoch(&training->trainer);
   int64_t total = planned_updates(training->options, per_epoch);
   training->progress = progress_start(total, per_epoch);
   training->saved_at = seconds_now();
   if (total == 0) return end_epoch(training, true, error);
+  if (!measure_start(training, error)) return false;
 
   int64_t parameters = instance_parameter_count(&training->instance);
   int32_t threads = training->instance.shards->count;
@@ -150,7 +158,10 @@ static double epochs_at(const Training *training, int64_t update) {
 static bool report(const Training *training, SeqError *error) {
   const Options *options = training->options;
   const Progress *progress = &training->progress;
-  if (training->saved_update < progress->update_count) {
+  if (training->saved_update == 0 && progress->update_count > 0) {
+    fprintf(stderr, "Left %s as it was, since no epoch beat its validation loss of %#.4g\n",
+            options->weights.text, training->valid_loss);
+  } else if (training->saved_update < progress->update_count) {
     fprintf(stderr, "Saved the weights of epoch %.0f, the best by validation, to %s\n",
             epochs_at(training, training->saved_update), options->weights.text);
   } else {

@@ -52,13 +52,12 @@ static int32_t choose(const Search *search, const float *logits, int32_t example
 // Tokens and numbers are both four bytes. The capacity is the length rounded up to a power of two.
 static bool append(SeqField *output, const void *values, int32_t width) {
   size_t length = (size_t)output->length, bytes = (size_t)width * 4;
-  char *items = (char *)output->tokens;
   if ((length & (length - 1)) == 0) {
-    items = realloc(items, (length ? 2 * length : 1) * bytes);
-    if (!items) return false;
-    output->tokens = (int32_t *)items;
+    int32_t *grown = realloc((void *)output->tokens, (length ? 2 * length : 1) * bytes);
+    if (!grown) return false;
+    output->tokens = grown;
   }
-  memcpy(items + (length * bytes), values, bytes);
+  memcpy((char *)output->tokens + (length * bytes), values, bytes);
   output->length++;
   return true;
 }

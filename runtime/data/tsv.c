@@ -67,8 +67,8 @@ static bool find_layout(const SeqParser *parser, Layout *layout, SeqError *error
   return true;
 }
 
-static bool has_name(SeqText line, const char *name, bool in_quotes) {
-  for (SeqText cell; seq_text_take_until(&line, '\t', &cell);) {
+static bool has_name(SeqText line, char separator, const char *name, bool in_quotes) {
+  for (SeqText cell; seq_text_take_until(&line, separator, &cell);) {
     if (in_quotes) {
       if (cell.length < 2 || cell.start[0] != '"' || cell.start[cell.length - 1] != '"') continue;
       cell = (SeqText){cell.start + 1, cell.length - 2};
@@ -80,7 +80,7 @@ static bool has_name(SeqText line, const char *name, bool in_quotes) {
 
 static bool names_every_port(const SeqParser *parser, bool in_quotes) {
   for (int32_t port = 0; port < parser->model->port_count; port++)
-    if (!has_name(parser->line.text, parser->model->ports[port].name, in_quotes)) return false;
+    if (!has_name(parser->line.text, '\t', parser->model->ports[port].name, in_quotes)) return false;
   return true;
 }
 
@@ -101,6 +101,47 @@ static bool check_for_missed_header(const SeqParser *parser, SeqError *error) {
   return true;
 }
 
+// A header with these between its names, and all the ports that are needed among them.
+static bool is_header_with(const SeqParser *parser, char separator) {
+  SeqText line = parser->line.text;
+  bool is_header = memchr(line.start, separator, line.length) != NULL;
+  for (int32_t port = 0; port < parser->port_count; port++) {
+    const char *name = parser->model->ports[port].name;
+    is_header =
+        is_header && (has_name(line, separator, name, false) || has_name(line, separator, name, true));
+  }
+  return is_header;
+}
+
+static bool is_json_example(const SeqParser *parser) {
+  json_t *object = json_loadb(parser->line.text.start, parser->line.text.length, 0, NULL);
+  bool is_example = json_object_get(object, parser->model->ports[0].name) != NULL;
+  json_decref(object);
+  return is_example;
+}
+
+// A line of another format has no tab, so where one column is enough it would pass for an example.
+static bool check_for_other_format(const SeqParser *parser, SeqError *error) {
+  const SeqLine *line = &parser->line;
+  if (parser->source.header != SEQ_HEADER_DETECT || memchr(line->text.start, '\t', line->text.length))
+    return true;
+  if (is_json_example(parser))
+    return seq_fail_at(error, line, NULL,
+                       "this is JSON Lines; pass --format jsonl, or --no-header to read it as text");
+  if (!is_header_with(parser, ',') && !is_header_with(parser, ';')) return true;
+  return seq_fail_at(
+      error, line, NULL,
+      "this header has %s between its columns, where tabs are needed; if it is data, pass --no-header",
+      is_header_with(parser, ',') ? "commas" : "semicolons");
+}
+
+static const char *likely_cause(const SeqLine *line, int32_t column_count) {
+  if (column_count > 1) return "";
+  if (memchr(line->text.start, ',', line->text.length) || memchr(line->text.start, ';', line->text.length))
+    return "; commas and semicolons do not separate columns";
+  return line->number == 1 ? "; if it is a title, remove it" : "";
+}
+
 static bool split_line(const SeqParser *parser, const Layout *layout, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
   if (parser->model->port_count == 1 && !layout->has_header) {
@@ -117,8 +158,9 @@ static bool split_line(const SeqParser *parser, const Layout *layout, SeqCell *c
   for (int32_t port = 0; port < parser->port_count; port++) {
     if (layout->columns[port] < count) continue;
     return seq_fail_at(error, line, line->text.start + line->text.length,
-                       "`%s` belongs in column %d, but the line has %d tab-separated column%s",
-                       parser->model->ports[port].name, layout->columns[port] + 1, count, seq_plural(count));
+                       "`%s` belongs in column %d, but the line has %d tab-separated column%s%s",
+                       parser->model->ports[port].name, layout->columns[port] + 1, count, seq_plural(count),
+                       likely_cause(line, count));
   }
   return true;
 }
@@ -131,6 +173,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
 
     Layout *layout = parser->state;
     if (!layout) {
+      if (!check_for_other_format(parser, error)) return SEQ_READ_FAILED;
       layout = calloc(1, sizeof *layout + ((size_t)parser->model->port_count * sizeof *layout->columns));
       parser->state = layout;
       if (!(layout ? find_layout(parser, layout, error) : seq_out_of_memory(error))) return SEQ_READ_FAILED;

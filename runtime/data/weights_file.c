@@ -18,9 +18,13 @@ static SeqTensor tensor_of(const SeqWeights *weights, int32_t index) {
 }
 
 // To be freed. NULL when memory runs out.
-static char *vocabulary_key(const SeqPort *port) {
+static char *port_key(const char *fact, const SeqPort *port) {
   char *key = NULL;
-  return asprintf(&key, "vocabulary.%s", port->name) < 0 ? NULL : key;
+  return asprintf(&key, "%s.%s", fact, port->name) < 0 ? NULL : key;
+}
+
+static const char *type_of_text(const SeqPort *port) {
+  return port->kind == SEQ_PORT_CHARS ? "chars" : "words";
 }
 
 // Loading
@@ -63,13 +67,23 @@ static bool add_entries(const SeqTensorFile *file, const json_t *entries, SeqVoc
   return true;
 }
 
+// NULL if the file does not have it.
+static const char *find_fact(const SeqTensorFile *file, const char *fact, const SeqPort *port) {
+  char *key = port_key(fact, port);
+  const char *text = key ? json_string_value(json_object_get(file->metadata, key)) : NULL;
+  free(key);
+  return text;
+}
+
 static bool load_vocabulary(const SeqTensorFile *file, SeqVocabularies *vocabularies, int32_t index,
                             SeqError *error) {
   const SeqPort *port = &vocabularies->model->ports[index];
-  char *key = vocabulary_key(port);
-  if (!key) return seq_out_of_memory(error);
-  const char *text = json_string_value(json_object_get(file->metadata, key));
-  free(key);
+  // Characters and words fit the same tensors, and nearly every token would be read as unknown.
+  const char *type = find_fact(file, "type", port);
+  if (type && seq_port_is_text(port) && strcmp(type, type_of_text(port)) != 0)
+    return seq_fail(error, SEQ_BAD_WEIGHTS, "`%s` is `%s` in %s, but `%s` in the model", port->name, type,
+                    file->path, type_of_text(port));
+  const char *text = find_fact(file, "vocabulary", port);
   if (!text) return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has no vocabulary for `%s`", file->path, port->name);
   json_t *entries = json_loads(text, 0, NULL);
   bool ok = add_entries(file, entries, vocabularies, index, error);
@@ -124,6 +138,13 @@ SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, Se
 
 // Saving
 
+static bool store_fact(json_t *metadata, const char *fact, const SeqPort *port, const char *text) {
+  char *key = port_key(fact, port);
+  bool ok = key && json_object_set_new(metadata, key, json_string(text)) == 0;
+  free(key);
+  return ok;
+}
+
 // Metadata holds only strings, so a vocabulary is JSON within JSON.
 static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVocabulary *vocabulary) {
   json_t *entries = json_array();
@@ -133,9 +154,8 @@ static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVoc
     ok = json_array_append_new(entries, json_stringn(spelling.start, spelling.length)) == 0;
   }
   char *text = ok ? json_dumps(entries, JSON_COMPACT) : NULL;
-  char *key = vocabulary_key(port);
-  ok = text && key && json_object_set_new(metadata, key, json_string(text)) == 0;
-  free(key);
+  ok = text && store_fact(metadata, "vocabulary", port, text) &&
+       (!seq_port_is_text(port) || store_fact(metadata, "type", port, type_of_text(port)));
   free(text);
   json_decref(entries);
   return ok;

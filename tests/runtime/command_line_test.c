@@ -31,6 +31,8 @@ Test(command_line, mistakes_exit_2_and_say_what_to_try) {
       {"--data d train", "a command must come first, before `--data`"},
       {"train --epoch 3", "`train` has no flag --epoch; did you mean --epochs?"},
       {"train --learning-rate=3", "`train` has no flag --learning-rate; did you mean --rate?"},
+      {"train --lr 3", "`train` has no flag --lr; did you mean --rate?"},
+      {"eval -D H=3", "-D is for seqc, and goes before the command: seqc run FILE -D NAME=VALUE eval"},
       {"train -data d", "`train` has no flag -data; did you mean --data?"},
       {"eval --max_length 3", "`eval` has no flag --max_length; did you mean --max-length?"},
       {"predict --optimizer sgd", "`predict` has no flag --optimizer"},

@@ -114,6 +114,25 @@ Test(reader, a_header_under_a_title_or_in_quotes_is_not_taken_for_data) {
               "a.tsv:1: this header is in quotes, which TSV reads as text; save the file without quoting");
 }
 
+Test(reader, another_format_is_not_taken_for_text) {
+  static const char *const cases[][2] = {
+      {"word,phones\nab,A B\n", "a.tsv:1: this header has commas between its columns, where tabs are needed; "
+                                "if it is data, pass --no-header"},
+      {"\"id\";\"Word\"\n1;ab\n", "a.tsv:1: this header has semicolons between its columns, where tabs are "
+                                  "needed; if it is data, pass --no-header"},
+      {"{\"word\": \"ab\"}\n",
+       "a.tsv:1: this is JSON Lines; pass --format jsonl, or --no-header to read it as text"},
+      {"a,b\n{}\n", "[a , b|][{ }|]"},
+  };
+  for (int32_t i = 0; i < COUNT_OF(cases); i++)
+    EXPECT_TEXT(read_tsv(cases[i][0], SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), cases[i][1]);
+  EXPECT_TEXT(read_tsv("word,\n", SEQ_HEADER_ABSENT, SEQ_FOR_PREDICTION), "[w o r d ,|]");
+  EXPECT_PART(read_tsv("ab,A B\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
+              "; commas and semicolons do not separate columns");
+  EXPECT_PART(read_tsv("Report\nab\tA B\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
+              "; if it is a title, remove it");
+}
+
 Test(reader, prediction_ignores_the_output) {
   EXPECT_TEXT(read_tsv("ab\tA B\nc\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a b|][c|]");
   EXPECT_TEXT(read_tsv("phones\tword\nA B\tab\n", SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), "[a b|]");

@@ -39,6 +39,22 @@ Test(train_command, updates_are_those_worked_out_on_paper) {
   cr_expect_gt(figure(summary, "positions_per_second"), 0);
 }
 
+Test(train_command, weights_trained_in_place_give_way_only_to_better_ones) {
+  build_line();
+  expect_line("--updates 1 --optimizer sgd --rate 0.5", 1, 2);
+  expect_line("--updates 1 --optimizer sgd --rate 3 --from ./w --valid d.tsv", 1, 2);
+  EXPECT_PART(shell("./m train --data d.tsv --valid d.tsv --from w --weights w --updates 1 --rate 9").err,
+              "Left w as it was, since no epoch beat its validation loss of 2.500\n");
+  expect_line("--updates 1 --optimizer sgd --rate 0.5 --from w --valid d.tsv", 1.5, 3);
+}
+
+Test(train_command, a_program_is_not_overwritten) {
+  build_line();
+  write_file("line.seq", "const K = 1\n");
+  expect_failure(1, "./m train --data d.tsv --weights line.seq",
+                 "error: will not write line.seq: it is a Seq program\n");
+}
+
 static void expect_updates(const char *flags, double count) {
   double found = figure(shell_ok("./m train --data d.tsv --weights w --json %s", flags), "updates");
   cr_expect_eq(found, count, "`%s` made %g updates", flags, found);
@@ -207,4 +223,18 @@ Test(train_command, only_a_terminal_gets_a_bar) {
   EXPECT_TEXT(plain.out, "");
   EXPECT_PART(plain.err, "\nepoch 1/2  loss 10.00  ");
   cr_expect_null(strpbrk(plain.err, "\r\033"));
+}
+
+static const char *first_bar(int columns) {
+  return shell_ok("NO_COLOR=1 TERM=xterm script -qec 'stty cols %d; ./m train --data d.tsv --weights w "
+                  "--epochs 2' /dev/null"
+                  " | grep -a -o -m1 '[^[:cntrl:]]*50%%[^[:cntrl:]]*' | sed 's/[0-9]*:[0-9][0-9]/T/'",
+                  columns);
+}
+
+Test(train_command, a_narrow_terminal_loses_whole_figures_and_keeps_the_time_left) {
+  build_line();
+  EXPECT_TEXT(first_bar(50), "epoch 1/2 █████░░░░░░  50%  loss 10.00  T left\n");
+  EXPECT_TEXT(first_bar(30), " 50%  loss 10.00  T left\n");
+  EXPECT_TEXT(first_bar(20), " 50%  T left\n");
 }

@@ -21,7 +21,8 @@ static const SeqModel model = {
 // Headers are written with ' for ".
 #define WORDS "'[\\'<unk>\\',\\'</s>\\',\\'é\\']'"
 #define METADATA(format, x, y)                                                                               \
-  "{'__metadata__':{'format':'" format "','vocabulary.x':" x ",'vocabulary.y':" y "}"
+  "{'__metadata__':{'format':'" format "','vocabulary.x':" x ",'type.x':'words','vocabulary.y':" y           \
+  ",'type.y':'words'}"
 #define GOOD_METADATA METADATA("seq/1", WORDS, WORDS)
 #define TABLE ",'e.table':{'dtype':'F32','shape':[3,2],'data_offsets':[0,24]}"
 #define GAIN ",'gain':{'dtype':'F32','shape':[],'data_offsets':[24,28]}"
@@ -116,6 +117,7 @@ Test(weights_file, what_does_not_fit_is_named) {
        "tensor `gain` in w holds a NaN"},
       {METADATA("seq/2", WORDS, WORDS) TABLE GAIN "}",
        "w has format seq/2, which is newer than this model's seq/1; build it with a newer seqc"},
+      {"{'__metadata__':{'type.x':'chars'}}", "`x` is `chars` in w, but `words` in the model"},
       {"{}", "w has no vocabulary for `x`"},
       {METADATA("seq/1", "'[\\'a\\',\\'b\\',\\'c\\']'", WORDS) "}",
        "the vocabulary of `x` in w is not an array of distinct strings that starts with <unk> and </s>"},

@@ -2,6 +2,8 @@
 // executable takes each as a flag.
 #pragma once
 
+#include <string.h>
+
 typedef enum {
   SEQ_SETTING_COUNT,       // a whole number, 1 or more
   SEQ_SETTING_WHOLE,       // a whole number, 0 or more
@@ -23,3 +25,8 @@ typedef enum {
   X(init, INITIALISER, NULL, "replaces the default initialiser, as in uniform(0.1)")                         \
   X(seed, WHOLE, "1", "decides the first weights, the order of examples and every random draw")              \
   X(threads, COUNT, NULL, "threads to use (default: the cores allowed to the process)")
+
+// Elsewhere `rate` has names that no spelling check would lead from.
+static inline int seq_is_other_name_for_rate(const char *name, size_t length) {
+  return (length == 2 && !memcmp(name, "lr", 2)) || (length == 13 && !memcmp(name, "learning_rate", 13));
+}
