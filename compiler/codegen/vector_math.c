@@ -1,6 +1,6 @@
 // exp, tanh, sigmoid, log and erf are within a relative 5e-7 of the truth, down to where results are flushed
-// to zero; sin and cos are within 3e-7 absolutely. tests/compiler/vector_math_test.c holds them to that.
-// Infinities and NaN come out as from libm.
+// to zero; sin and cos are within 3e-7 absolutely, for arguments up to 1e8. tests/compiler/vector_math_test.c
+// holds them to that. Infinities and NaN come out as from libm.
 #include "codegen/vector_math.h"
 
 #include "seq/random.h"
@@ -137,6 +137,16 @@ static Vec emit_power(Emitter *e, Vec base, Vec exponent) {
   return vec_select(e, compare(e, LLVMRealOEQ, exponent, 0), vec_like(e, base, 1), power);
 }
 
+// x - divisor * floor(x / divisor) would round to the wrong sign, and differently with and without FMA. This
+// is exact, at the price of a call of fmodf for each lane.
+static Vec emit_remainder(Emitter *e, Vec x, Vec divisor) {
+  Vec rest = {LLVMBuildFRem(e->ir, x.ref, divisor.ref, "")}, zero = vec_like(e, x, 0);
+  Flag opposed = {
+      LLVMBuildXor(e->ir, compare(e, LLVMRealOLT, rest, 0).ref, compare(e, LLVMRealOLT, divisor, 0).ref, "")};
+  return vec_select(e, compare(e, LLVMRealOEQ, rest, 0), zero,
+                    vec_select(e, opposed, vec_add(e, rest, divisor), rest));
+}
+
 static Vec one_if(Emitter *e, LLVMRealPredicate predicate, const Vec *in) {
   return vec_select(e, vec_compare(e, predicate, in[0], in[1]), vec_like(e, in[0], 1), vec_like(e, in[0], 0));
 }
@@ -157,6 +167,7 @@ Vec emit_elementwise(Emitter *e, Op op, const Vec *inputs) {
   case OP_SELECT: return vec_select(e, compare(e, LLVMRealUNE, x, 0), inputs[1], inputs[2]);
   case OP_FLOOR: return vec_intrinsic(e, "llvm.floor", x);
   case OP_DIVIDE: return vec_div(e, x, inputs[1]);
+  case OP_REMAINDER: return emit_remainder(e, x, inputs[1]);
   case OP_POWER: return emit_power(e, x, inputs[1]);
   case OP_SQRT: return vec_intrinsic(e, "llvm.sqrt", x);
   case OP_EXP: return emit_exp(e, x);

@@ -15,9 +15,22 @@ typedef struct {
   const Expr *options[MAX_OPTIONS]; // in the builtin's order, NULL where left out
 } Call;
 
+// How the shape of a result can be told without the values of the inputs.
+typedef enum {
+  GIVES_OTHER, // it cannot
+  GIVES_NUMBER,
+  GIVES_ALIKE,    // that of its inputs
+  GIVES_REDUCED,  // a number from one argument alone, and otherwise alike
+  GIVES_SETTINGS, // the sizes in its brackets
+  GIVES_JOINED,
+  GIVES_TRANSPOSED,
+  GIVES_OUTER,
+} Gives;
+
 struct Builtin {
   const char *name;
   Value (*run)(Call *call);
+  Gives gives;
   int least, most; // arguments without a name
   const char *options[MAX_OPTIONS];
   Op op;                             // for a `run` that serves several

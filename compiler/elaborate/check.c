@@ -14,7 +14,7 @@ static void check_state(Elaborator *e, Obligation rule) {
   const Node *delay = rule.node, *next = delay->inputs[0], *start = delay->inputs[1];
   Axes memory = rule.other ? rule.other->axes : SINGLE_AXES;
   Axes in_start = axes_beyond(start->axes, memory), in_next = axes_beyond(next->axes, delay->axes);
-  if (axes_hold(memory, delay->axis))
+  if (rule.other && axes_hold(memory, delay->axis))
     add_help(error_at(e->diagnostics, rule.other->origin,
                       "the state `%s` cannot lie along the axis that it steps along", rule.name),
              "a state lies along a `seq` input");

@@ -104,6 +104,8 @@ struct Slot {
   Value value;
   Slot *reader;  // while READING
   bool aliasing; // while its expression is being followed to a member
+  bool is_foreseen;
+  const Shape *foreseen; // NULL if the shape cannot be told before the value
   Place *place, *weight_place;
   Map calls;          // from Expr * to Instance *
   Slot *next, *start; // a state's
@@ -149,6 +151,12 @@ typedef struct {
   Slot *source;
 } Deferred;
 
+// A shape that was told before the value.
+typedef struct {
+  Slot *source;
+  Shape shape;
+} Foresight;
+
 typedef struct {
   int first_node;
   Place *place;
@@ -165,6 +173,7 @@ struct Elaborator {
   int depth, random_streams;
   bool halted;
   LIST(Deferred) deferred;
+  LIST(Foresight) foresights;
   LIST(Obligation) obligations;
   LIST(Place *) weight_places;
   LIST(PathMark) path_marks;
@@ -193,6 +202,11 @@ static inline bool kind_steps(DefinitionKind kind) {
 }
 
 // slots.c
+// What evaluating a slot adds to the elaborator's depth.
+int depth_of(const Slot *slot);
+bool within_bounds(Site site);
+// A slot for an expression whose value is not needed yet. read_everything gets to it.
+Slot *slot_for_later(Site site, const Expr *expr);
 Slot *slot_new(Elaborator *e, Slot description);
 Value read_slot(Site site, Slot *slot);
 Slot *find_slot(Site site, const char *name, bool called);
@@ -219,6 +233,10 @@ void check_gate(Site site, Value gate);
 // members.c
 Value read_family(Site site, Slot *family);
 Slot *family_member(Site site, Slot *family, Arguments index);
+// Which of an `if`'s operands it takes, or 0 if that is not known at compile time.
+int branch_taken(Site site, const Expr *expr);
+// What a name, a member or a call stands for, unread. NULL for anything else, and after an error.
+Slot *slot_at_path(Site site, const Expr *expr);
 Value read_member(Site site, const Expr *expr);
 Value through_view(Site site, Value value, const View *view);
 
@@ -226,6 +244,16 @@ Value through_view(Site site, Value value, const View *view);
 Value evaluate(Site site, const Expr *expr);
 Value combine(Site site, Op op, const char *name, int count, const Value *values, const Span *spans);
 Node *pick_entry(Graph *graph, Node *vector, Node *index);
+// Where a slice of something of shape `whole` starts, and its shape.
+bool evaluate_bounds(Site site, const Expr *slice, Shape whole, Size *first, Shape *part);
+
+// foresee.c
+// False if only the value can tell.
+bool foresee_size(Site site, const Expr *expr, Size *size);
+void check_foresights(Elaborator *e);
+
+// uncalled.c
+void check_names(Elaborator *e, const Module *module);
 
 // values.c: each reports what does not fit, and is silent about a value that has failed.
 const char *describe(Site site, Value value);

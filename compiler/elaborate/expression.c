@@ -90,10 +90,11 @@ static Value multiply_matrices(Site site, const Value *values, const Span *spans
 }
 
 static Value evaluate_binary(Site site, const Expr *expr) {
-  static const Op direct[] = {[OPERATOR_LESS] = OP_LESS,      [OPERATOR_LESS_EQUAL] = OP_LESS_EQUAL,
-                              [OPERATOR_EQUAL] = OP_EQUAL,    [OPERATOR_PLUS] = OP_ADD,
-                              [OPERATOR_MINUS] = OP_SUBTRACT, [OPERATOR_TIMES] = OP_MULTIPLY,
-                              [OPERATOR_DIVIDE] = OP_DIVIDE,  [OPERATOR_POWER] = OP_POWER};
+  static const Op direct[] = {[OPERATOR_LESS] = OP_LESS,          [OPERATOR_LESS_EQUAL] = OP_LESS_EQUAL,
+                              [OPERATOR_EQUAL] = OP_EQUAL,        [OPERATOR_PLUS] = OP_ADD,
+                              [OPERATOR_MINUS] = OP_SUBTRACT,     [OPERATOR_TIMES] = OP_MULTIPLY,
+                              [OPERATOR_DIVIDE] = OP_DIVIDE,      [OPERATOR_POWER] = OP_POWER,
+                              [OPERATOR_REMAINDER] = OP_REMAINDER};
   const char *name = operator_spelling(expr->op);
   Value values[2] = {evaluate(site, expr->operands[0])};
   values[1] = evaluate(site, expr->operands[1]);
@@ -103,19 +104,15 @@ static Value evaluate_binary(Site site, const Expr *expr) {
     return combine(site, direct[expr->op], name, 2, values, spans);
 
   // The rest are written with others. This checks the operands once, in the order written.
-  Value quotient = combine(site, OP_DIVIDE, name, 2, values, spans), a = values[0], b = values[1];
-  if (quotient.kind == VALUE_FAILED) return FAILED;
+  if (combine(site, OP_EQUAL, name, 2, values, spans).kind == VALUE_FAILED) return FAILED;
+  Value a = values[0], b = values[1];
   switch (expr->op) {
   case OPERATOR_GREATER: return apply2(site, OP_LESS, b, a);
   case OPERATOR_GREATER_EQUAL: return apply2(site, OP_LESS_EQUAL, b, a);
   case OPERATOR_NOT_EQUAL: return logical_not(site, apply2(site, OP_EQUAL, a, b));
   case OPERATOR_AND:
     return logical_not(site, apply2(site, OP_MAX, logical_not(site, a), logical_not(site, b)));
-  case OPERATOR_OR:
-    return logical_not(site, apply2(site, OP_MIN, logical_not(site, a), logical_not(site, b)));
-  default: // the remainder, with the sign of the divisor
-    return apply2(site, OP_SUBTRACT, a,
-                  apply2(site, OP_MULTIPLY, b, combine(site, OP_FLOOR, name, 1, &quotient, spans)));
+  default: return logical_not(site, apply2(site, OP_MIN, logical_not(site, a), logical_not(site, b)));
   }
 }
 
@@ -247,24 +244,32 @@ static Value evaluate_brackets(Site site, const Expr *expr) {
   return value;
 }
 
-static Value evaluate_slice(Site site, const Expr *expr) {
+bool evaluate_bounds(Site site, const Expr *slice, Shape whole, Size *first, Shape *part) {
   Arena *arena = site.e->arena;
-  Node *whole = indexable(site_of(site, expr->operands[0]), evaluate(site, expr->operands[0]));
-  if (!whole) return FAILED;
-  Size bounds[2] = {fixed_size(0), whole->shape.sizes[0]};
+  Size bounds[2] = {fixed_size(0), whole.sizes[0]};
   for (int i = 0; i < 2; i++) {
-    const Expr *bound = expr->operands[i + 1];
-    if (bound && !as_index(site_of(site, bound), evaluate(site, bound), &bounds[i])) return FAILED;
+    const Expr *bound = slice->operands[i + 1];
+    if (bound && !as_index(site_of(site, bound), evaluate(site, bound), &bounds[i])) return false;
   }
-  Shape shape = whole->shape;
-  shape.sizes[0] = size_plus(arena, bounds[1], -1, bounds[0]);
+  *first = bounds[0];
+  *part = whole;
+  part->sizes[0] = size_plus(arena, bounds[1], -1, bounds[0]);
   if (index_within(arena, bounds[0], size_plus(arena, bounds[1], -1, fixed_size(1))) &&
-      index_within(arena, bounds[1], whole->shape.sizes[0]))
-    return take_range(site, whole, bounds[0], shape);
+      index_within(arena, bounds[1], whole.sizes[0]))
+    return true;
   const Graph *graph = site.e->graph;
   ERROR(site, "the slice %s:%s is empty or reaches outside %s", size_text(graph, bounds[0]),
-        size_text(graph, bounds[1]), shape_text(graph, whole->shape));
-  return FAILED;
+        size_text(graph, bounds[1]), shape_text(graph, whole));
+  return false;
+}
+
+static Value evaluate_slice(Site site, const Expr *expr) {
+  Node *whole = indexable(site_of(site, expr->operands[0]), evaluate(site, expr->operands[0]));
+  Size first;
+  Shape part;
+  return whole && evaluate_bounds(site, expr, whole->shape, &first, &part)
+             ? take_range(site, whole, first, part)
+             : FAILED;
 }
 
 static Value evaluate_call(Site site, const Expr *expr) {

@@ -74,7 +74,8 @@ Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics) 
 }
 
 bool override_constant(Arena *arena, Program *program, const char *assignment, Diagnostics *diagnostics) {
-  if (!strchr(assignment, '=')) {
+  const char *equals = strchr(assignment, '=');
+  if (!equals || equals == assignment || !equals[1]) {
     error_at(diagnostics, NOWHERE, "-D takes NAME=VALUE, found `%s`", assignment);
     return false;
   }

@@ -99,6 +99,7 @@ typedef struct {
   Instance *instance;
   const View *view;
   bool failed;
+  bool is_shared; // it was reached through a `shared` name, which stands for no one call
 } Reference;
 
 #define NO_PATH ((Reference){0})
@@ -106,8 +107,7 @@ typedef struct {
 
 typedef LIST(Instance *) Instances;
 
-// Which of an `if`'s operands it takes, or 0 if that is not known at compile time.
-static int branch_taken(Site site, const Expr *expr) {
+int branch_taken(Site site, const Expr *expr) {
   Value condition = evaluate(site, expr->operands[0]);
   return condition.kind != VALUE_CONSTANT ? 0 : condition.number != 0 ? 1 : 2;
 }
@@ -169,6 +169,48 @@ static Reference see_through(Site site, Slot *slot) {
   return target;
 }
 
+// The first call of `name` that is not under an `if`.
+static const Expr *find_call_of(const Expr *expr, const char *name) {
+  if (!expr || expr->kind == EXPR_IF) return NULL;
+  const Expr *callee = expr->kind == EXPR_CALL ? expr->operands[0] : NULL, *found = NULL;
+  if (callee && callee->kind == EXPR_BRACKETS) callee = callee->operands[0];
+  // An inner call comes first, as the outer may be given what is being looked for.
+  for (int i = 0; i < COUNT_OF(expr->operands) && !found; i++) found = find_call_of(expr->operands[i], name);
+  EACH(argument, expr->arguments)
+    if (!found) found = find_call_of(argument.value, name);
+  return found || !callee || callee->kind != EXPR_NAME || strcmp(callee->name.text, name) != 0 ? found : expr;
+}
+
+// The slot in which an equation's value is evaluated, or for a family the first of them.
+static Slot *slot_of_equation(Site site, const Instance *instance, const Equation *equation) {
+  if (equation->kind == EQUATION_RETURN) return instance->result;
+  if (equation->kind == EQUATION_LOSS) return instance->loss;
+  Slot *slot = map_find_name(&instance->names, equation->name.text);
+  if (equation->kind == EQUATION_NEXT) return slot->next;
+  if (equation->kind == EQUATION_STATE) return slot->start->expr == equation->value ? slot->start : NULL;
+  if (!equation->first) return slot;
+  if (read_slot(site, slot).kind != VALUE_FAILED)
+    EACH(member, slot->members)
+      if (member->equation == equation) return member;
+  return NULL;
+}
+
+// Shared weights get their shapes from a call, so they are found through one.
+static Reference member_of_shared(Site site, const Slot *shared, Name name) {
+  EACH(equation, shared->instance->closure->definition->equations) {
+    const Expr *call = find_call_of(equation->value, shared->name.text);
+    Slot *caller = call ? slot_of_equation(site, shared->instance, equation) : NULL;
+    if (!caller) continue;
+    Reference member = member_of(site, follow_call((Site){site.e, caller, call->span}, call), name);
+    member.is_shared = true;
+    return member;
+  }
+  add_help(ERROR(site, "the weights of `%s` are made by calling it, and no equation beside it does",
+                 shared->name.text),
+           "read them through a call: after `let a = %s(...)`, `a.%s`", shared->name.text, name.text);
+  return BAD_PATH;
+}
+
 static Reference member_of_equation(Site site, Slot *slot, Name name) {
   bool numbered = name.text[0] >= '0' && name.text[0] <= '9';
   long number = numbered ? strtol(name.text, NULL, 10) : 0;
@@ -176,6 +218,7 @@ static Reference member_of_equation(Site site, Slot *slot, Name name) {
     Slot *member = read_slot(site, slot).kind == VALUE_FAILED ? NULL : find_member(site, slot, (int)number);
     return (Reference){.slot = member, .failed = !member};
   }
+  if (slot->kind == SLOT_SHARED) return member_of_shared(site, slot, name);
   if (slot->kind == SLOT_STATE && slot->start && !strcmp(name.text, "start"))
     return (Reference){.slot = slot->start};
   if (slot->kind == SLOT_STATE) slot = slot->next;
@@ -215,13 +258,15 @@ static Reference member_of(Site site, Reference owner, Name name) {
     owner.slot->aliasing = false;
   }
   member.view = join_views(site.e->arena, member.view, owner.view);
+  member.is_shared |= owner.is_shared;
   return member;
 }
 
 static Reference with_prime(Site site, Reference reference, const Expr *expr) {
   if (!expr->primed || reference.failed) return reference;
   if (reference.slot && reference.slot->next)
-    return (Reference){.slot = reference.slot->next, .view = reference.view};
+    return (Reference){
+        .slot = reference.slot->next, .view = reference.view, .is_shared = reference.is_shared};
   ERROR(site, "`%s` is not a state, so there is no `%s'`", expr->name.text, expr->name.text);
   return BAD_PATH;
 }
@@ -251,10 +296,20 @@ static Reference follow(Site site, const Expr *expr) {
   }
 }
 
+static Slot *slot_of(Reference reference) {
+  return reference.instance ? reference.instance->result : reference.slot;
+}
+
+Slot *slot_at_path(Site site, const Expr *expr) { return slot_of(follow(site, expr)); }
+
 Value read_member(Site site, const Expr *expr) {
   Reference member = follow(site, expr);
-  Slot *slot = member.instance ? member.instance->result : member.slot;
-  return slot ? through_view(site, read_slot(site, slot), member.view) : FAILED;
+  Value value = slot_of(member) ? read_slot(site, slot_of(member)) : FAILED;
+  if (!member.is_shared || value.kind == VALUE_FAILED) return through_view(site, value, member.view);
+  if (value.kind == VALUE_TENSOR && value.node->op == OP_WEIGHT) return value;
+  add_help(ERROR(site, "only weights are shared, and `%s` is not one", expr->name.text),
+           "each call has its own values; read this one through the name of a call");
+  return FAILED;
 }
 
 Value through_view(Site site, Value value, const View *view) {

@@ -104,6 +104,8 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
     if (definition->kind == DEFINITION_MODEL) elaborate_model(top, definition);
   EACH(block, file->train_blocks) read_train_block(top, block);
   read_everything(e);
+  check_foresights(e);
+  EACH(module, program->modules) check_names(e, module);
   if (diagnostics->error_count || !signature->name) return NULL;
 
   assign_paths(e);

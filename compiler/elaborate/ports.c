@@ -147,7 +147,7 @@ static void lay_along(const Ports *all, int index, Name along) {
 }
 
 static Arguments options_of(Input port) {
-  return port.type->kind == EXPR_CALL ? port.type->arguments : (Arguments){0};
+  return port.type && port.type->kind == EXPR_CALL ? port.type->arguments : (Arguments){0};
 }
 
 bool declare_ports(Site site, Inputs declared) {

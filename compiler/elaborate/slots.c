@@ -31,6 +31,15 @@ Slot *slot_new(Elaborator *e, Slot description) {
   return slot;
 }
 
+Slot *slot_for_later(Site site, const Expr *expr) {
+  return slot_new(site.e, (Slot){.kind = SLOT_EXPRESSION,
+                                 .name = {NULL, expr->span},
+                                 .instance = site.slot->instance,
+                                 .module = site.slot->module,
+                                 .expr = expr,
+                                 .written_in = site.slot});
+}
+
 static bool is_named_by_user(const Slot *slot) {
   return slot->name.text && slot->kind != SLOT_INPUT && slot->kind != SLOT_BUILTIN &&
          slot->name.span.source && !slot->name.span.source->is_prelude;
@@ -41,11 +50,19 @@ static void report_cycle(Site site, Slot *slot) {
   const char *chain = "";
   const Slot *first = NULL;
   bool has_state = false;
+  int named_count = 0;
   for (const Slot *link = site.e->reading; link; link = link == slot ? NULL : link->reader) {
     has_state |= link->kind == SLOT_STATE;
     if (!is_named_by_user(link)) continue;
     first = link;
+    named_count += link->instance == slot->instance;
     if (strlen(chain) < 400) chain = arena_format(arena, "`%s` -> %s", slot_label(arena, link), chain);
+  }
+  if (first && first->is_member && first->equation->index.text && named_count == 1) {
+    const char *family = first->name.text, *index = first->equation->index.text;
+    add_help(ERROR(site, "`%s[%s]` depends on itself", family, index), "the member before it is `%s[%s - 1]`",
+             family, index);
+    return;
   }
   const char *name = slot_label(arena, first ? first : slot);
   Diagnostic *error = ERROR(site, "`%s` depends on itself: %s`%s`", name, chain, name);
@@ -112,7 +129,9 @@ static Value compute(Site site, Slot *slot) {
   return slot->value;
 }
 
-static bool within_bounds(Site site) {
+int depth_of(const Slot *slot) { return 1 + (slot->expr ? slot->expr->height : 0); }
+
+bool within_bounds(Site site) {
   Elaborator *e = site.e;
   if (e->halted) return false;
   e->halted =
@@ -135,7 +154,7 @@ Value read_slot(Site site, Slot *slot) {
   slot->progress = READING;
   slot->reader = e->reading;
   e->reading = slot;
-  int weight = 1 + (slot->expr ? slot->expr->height : 0);
+  int weight = depth_of(slot);
   e->depth += weight;
   slot->value = compute((Site){e, slot, slot->name.span}, slot);
   e->depth -= weight;

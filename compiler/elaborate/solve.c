@@ -9,13 +9,7 @@ Node *axis_of(Site site, const Expr *expr) {
   Elaborator *e = site.e;
   Node *axis = make(graph_at(site_of(site, expr)),
                     NODE(OP_AXIS, INPUTS(NULL), .shape = NUMBER_SHAPE, .index = AXIS_NAMED));
-  Slot *source = slot_new(e, (Slot){.kind = SLOT_EXPRESSION,
-                                    .name = {NULL, expr->span},
-                                    .instance = site.slot->instance,
-                                    .module = site.slot->module,
-                                    .expr = expr,
-                                    .written_in = site.slot});
-  PUSH(e->arena, e->deferred, (Deferred){&axis->inputs[0], source});
+  PUSH(e->arena, e->deferred, (Deferred){&axis->inputs[0], slot_for_later(site, expr)});
   return axis;
 }
 

@@ -87,6 +87,7 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
   if (!op_is_elementwise(op) || node->input_count < 2) return anything;
   Range b = range_of(e, node->inputs[node->input_count - 1], depth - 1);
   if (op == OP_SELECT) return (Range){fmin(a.low, b.low), fmax(a.high, b.high)};
+  if (op == OP_REMAINDER) return (Range){fmin(b.low, 0), fmax(b.high, 0)};
   if ((op == OP_DIVIDE && b.low <= 0 && b.high >= 0) || (op == OP_POWER && a.low < 0)) return anything;
   return range_of_binary(op, a, b);
 }

@@ -61,7 +61,8 @@ static const char *spell_value(Site site, SeqSettingType type, Argument entry) {
 }
 
 static int find_setting(Site site, Name name) {
-  Suggestion nearest = {.wanted = name.text};
+  Suggestion nearest = {.wanted =
+                            seq_is_other_name_for_rate(name.text, strlen(name.text)) ? "rate" : name.text};
   const char *all = "";
   for (int i = 0; i < COUNT_OF(settings); i++) {
     if (!strcmp(settings[i].name, name.text)) return i;

@@ -130,6 +130,8 @@ Value run_one_hot(Call *call) {
 }
 
 Value run_size(Call *call) {
+  Size foreseen;
+  if (foresee_size(call->site, call->arguments.items[0], &foreseen)) return size_value(foreseen);
   Value value = argument_value(call, 0);
   if (value.kind == VALUE_TOKEN) return size_value(count_tokens(call, value));
   Node *node = as_tensor(argument_site(call, 0), value);

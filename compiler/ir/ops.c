@@ -14,6 +14,11 @@ const char *op_name(Op op) { return names[op]; }
 int op_input_count(Op op) { return input_counts[op]; }
 OpForm op_form(Op op) { return forms[op]; }
 
+static double floored_remainder(double x, double divisor) {
+  double rest = fmod(x, divisor);
+  return rest == 0 ? 0 : (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+
 double op_compute(Op op, const double *inputs) {
   double x = inputs[0];
   switch (op) {
@@ -30,6 +35,7 @@ double op_compute(Op op, const double *inputs) {
   case OP_SELECT: return x != 0 ? inputs[1] : inputs[2];
   case OP_FLOOR: return floor(x);
   case OP_DIVIDE: return x / inputs[1];
+  case OP_REMAINDER: return floored_remainder(x, inputs[1]);
   case OP_POWER: return pow(x, inputs[1]);
   case OP_SQRT: return sqrt(x);
   case OP_EXP: return exp(x);

@@ -50,6 +50,7 @@ enum { ANY_COUNT = -1 };
   X(SELECT,      "select",      3,         CHEAP,       elementwise, joined,   select)      /* index is 1 for a program's `if` */ \
   X(FLOOR,       "floor",       1,         CHEAP,       elementwise, joined,   none) \
   X(DIVIDE,      "divide",      2,         COSTLY,      elementwise, joined,   divide) \
+  X(REMAINDER,   "remainder",   2,         COSTLY,      elementwise, joined,   remainder)   /* with the sign of the divisor */ \
   X(POWER,       "power",       2,         COSTLY,      elementwise, joined,   power) \
   X(SQRT,        "sqrt",        1,         COSTLY,      elementwise, joined,   sqrt) \
   X(EXP,         "exp",         1,         COSTLY,      elementwise, joined,   exp) \

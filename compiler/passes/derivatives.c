@@ -53,6 +53,12 @@ RULE(divide) {
   return input ? negate(g, multiply(g, scaled, y)) : scaled;
 }
 
+RULE(remainder) {
+  if (!input) return dy;
+  Node *times = divide(g, subtract(g, y->inputs[0], y), x);
+  return negate(g, multiply(g, dy, times));
+}
+
 RULE(power) {
   Node *base = y->inputs[0], *exponent = y->inputs[1], *zero = number(g, 0);
   if (input)

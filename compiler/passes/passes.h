@@ -11,4 +11,4 @@ Graph *for_prediction(const Graph *graph);
 Graph *decode_by_steps(const Graph *graph);
 Graph *split_products(const Graph *graph);
 Graph *group_sums(const Graph *graph);
-Graph *differentiate(const Graph *graph);
+Graph *differentiate(const Graph *from);

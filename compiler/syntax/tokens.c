@@ -185,6 +185,7 @@ int seq_yylex(SEQ_YYSTYPE *value, Span *span, Builder *builder, Tokens *tokens) 
   Token token = take_raw(tokens);
   while (token.kind == TOKEN_LINE_END && !closes_statement(tokens)) token = take_raw(tokens);
   if (token.kind == TOKEN_NAME) token.kind = classify_word(tokens, &token);
+  tokens->before_last = last;
   tokens->last = token;
   *value = token.value;
   *span = token.span;
@@ -234,6 +235,17 @@ static const char *guess_intent(Tokens *tokens, const char *const *expected, int
   if (found.kind == TOKEN_MEMBER_NUMBER) return "a decimal point has digits on both sides, as in `0.5`";
   if (after_operand && found.kind < 128 && found.kind > 0 && strchr("<>", found.kind))
     return "comparisons do not chain; join them with `and`";
+  const Token *open =
+      tokens->open_brackets.count ? &tokens->open_brackets.items[tokens->open_brackets.count - 1] : NULL;
+  if (found.kind == '=' && tokens->before_last == TOKEN_NAME &&
+      (open ? open->kind == '(' : holds(expected, count, "':'")))
+    return "write `:` here, and not `=`";
+  if (found.kind == '=' && (tokens->before_last == TOKEN_LOSS || tokens->before_last == TOKEN_RETURN))
+    return "leave out the `=`";
+  if (found.kind == '\'' && holds(expected, count, "'='"))
+    return "a state's next value has no `let`: `h' = ...`";
+  if (found.kind == ':' && open && open->kind == '[')
+    return "a setting is named with `=`, as in `[H, eps = 1e-3]`";
   if (count == 1 && holds(expected, count, "'\\''"))
     return "an equation starts with `let`, `gate`, `param`, `state`, `shared`, `return` or `loss`, or is "
            "`h' = ...` for a state";

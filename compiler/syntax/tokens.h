@@ -15,6 +15,7 @@ struct Tokens {
   void *scanner;
   int offset; // of the next byte that the lexer reads
   Token last, ahead;
+  int before_last; // a kind
   bool has_ahead;
   LIST(Token) open_brackets;
 };

@@ -24,4 +24,4 @@ typedef struct {
   int points, width;
 } Values;
 
-Values evaluate_everywhere(Evaluation *evaluation, const Node *node);
+Values evaluate_everywhere(Evaluation *v, const Node *node);

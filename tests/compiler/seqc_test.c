@@ -158,6 +158,7 @@ Test(seqc, a_bad_command_line_exits_2_and_suggests_the_nearest) {
   expect_failure(2, "seqc build scale.seq -D k=1",
                  "seqc: error: -D k=1: scale.seq has no constant `k`\nhelp: did you mean `K`?\n");
   expect_failure(2, "seqc build scale.seq -o", "seqc: error: -o needs a value: -o OUT\n");
+  expect_failure(2, "seqc build scale.seq -D K=", "seqc: error: -D takes NAME=VALUE, found `K=`\n");
   cr_expect_eq(shell("seqc").status, 2);
 }
 

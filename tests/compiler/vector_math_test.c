@@ -24,7 +24,7 @@ static float *make_samples(Arena *arena) {
 }
 
 typedef struct {
-  const char *name;
+  const char *formula;
   double (*truth)(double);
   double relative, absolute;
   double largest_argument; // beyond which only infinities and NaN are checked
@@ -39,8 +39,8 @@ static bool is_close(Function function, float x, float found) {
 
 static void expect_accurate(Function function) {
   char program[128];
-  snprintf(program, sizeof program, "model Apply(x: series[%d]) -> y: series[%d] along x = %s(x)", WIDTH,
-           WIDTH, function.name);
+  snprintf(program, sizeof program, "model Apply(x: series[%d]) -> y: series[%d] along x = %s", WIDTH, WIDTH,
+           function.formula);
   write_file("apply.seq", program);
   Trial *trial = trial_open("apply.seq", "");
   const float *samples = make_samples(trial->arena);
@@ -52,8 +52,8 @@ static void expect_accurate(Function function) {
     const float *found = compiled_predictions(trial, 0)->numbers;
     int i = 0;
     while (i < SAMPLES - 1 && is_close(function, samples[i], found[i])) i++;
-    cr_expect(is_close(function, samples[i], found[i]), "on %s, %s(%.9g) is %.9g, not %.9g",
-              instruction_sets[set], function.name, samples[i], found[i], function.truth(samples[i]));
+    cr_expect(is_close(function, samples[i], found[i]), "on %s, %s at %.9g is %.9g, not %.9g",
+              instruction_sets[set], function.formula, samples[i], found[i], function.truth(samples[i]));
   }
   trial_close(trial);
 }
@@ -63,10 +63,17 @@ static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 // Results this small may be flushed to zero.
 #define TINY (2 * FLT_MIN)
 
-Test(vector_math, exp) { expect_accurate((Function){"exp", exp, 5e-7, TINY, INFINITY}); }
-Test(vector_math, tanh) { expect_accurate((Function){"tanh", tanh, 5e-7, TINY, INFINITY}); }
-Test(vector_math, sigmoid) { expect_accurate((Function){"sigmoid", sigmoid, 5e-7, TINY, INFINITY}); }
-Test(vector_math, log) { expect_accurate((Function){"log", log, 5e-7, 0, INFINITY}); }
-Test(vector_math, erf) { expect_accurate((Function){"erf", erf, 5e-7, TINY, INFINITY}); }
-Test(vector_math, sin) { expect_accurate((Function){"sin", sin, 0, 3e-7, 1e8}); }
-Test(vector_math, cos) { expect_accurate((Function){"cos", cos, 0, 3e-7, 1e8}); }
+Test(vector_math, exp) { expect_accurate((Function){"exp(x)", exp, 5e-7, TINY, INFINITY}); }
+Test(vector_math, tanh) { expect_accurate((Function){"tanh(x)", tanh, 5e-7, TINY, INFINITY}); }
+Test(vector_math, sigmoid) { expect_accurate((Function){"sigmoid(x)", sigmoid, 5e-7, TINY, INFINITY}); }
+Test(vector_math, log) { expect_accurate((Function){"log(x)", log, 5e-7, 0, INFINITY}); }
+Test(vector_math, erf) { expect_accurate((Function){"erf(x)", erf, 5e-7, TINY, INFINITY}); }
+Test(vector_math, sin) { expect_accurate((Function){"sin(x)", sin, 0, 3e-7, 1e8}); }
+Test(vector_math, cos) { expect_accurate((Function){"cos(x)", cos, 0, 3e-7, 1e8}); }
+
+static double rest_of_tenths(double x) {
+  double rest = fmod(x, 0.1F);
+  return rest < 0 ? rest + 0.1F : rest;
+}
+
+Test(vector_math, remainder) { expect_accurate((Function){"x % 0.1", rest_of_tenths, 1e-7, 0, INFINITY}); }

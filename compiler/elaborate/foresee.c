@@ -1,0 +1,172 @@
+// Tells the size of an expression without evaluating it, so that `size(x)` can stand in what `x` is made
+// from.
+//
+// A shape follows from declarations and settings long before a value does: `tanh(dense[H](...))` is [H]
+// whatever it is given. This walk assumes that the expression is right. It is evaluated later all the same,
+// which reports its errors, and then what was foreseen is checked.
+#include "elaborate/builtins.h"
+
+static const Shape *foresee(Site site, const Expr *expr);
+
+static const Shape *keep(Site site, Shape shape) { return arena_copy(site.e->arena, &shape, sizeof shape); }
+
+static const Shape *shape_of_value(Site site, Value value) {
+  if (value.kind == VALUE_TENSOR) return &value.node->shape;
+  return value.kind == VALUE_CONSTANT || value.kind == VALUE_SIZE ? keep(site, NUMBER_SHAPE) : NULL;
+}
+
+static const Shape *foresee_slot(Site site, Slot *slot) {
+  Elaborator *e = site.e;
+  bool is_declared = slot->kind == SLOT_PARAM || slot->kind == SLOT_STATE;
+  if (slot->progress == READ || is_declared) return shape_of_value(site, read_slot(site, slot));
+  if (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT) return NULL;
+  if (!slot->is_foreseen && within_bounds(site)) {
+    slot->is_foreseen = true; // so that a cycle ends here, with nothing known
+    e->depth += depth_of(slot);
+    slot->foreseen = foresee((Site){e, slot->written_in, slot->expr->span}, slot->expr);
+    e->depth -= depth_of(slot);
+  }
+  if (slot->foreseen || !slot->equation || slot->equation->kind != EQUATION_NEXT) return slot->foreseen;
+  return foresee_slot(site, map_find_name(&slot->instance->names, slot->name.text));
+}
+
+// Any operand that is not a number gives the shape of all.
+static const Shape *foresee_alike(Site site, const Expr *const *operands, int count) {
+  bool all_numbers = true;
+  for (int i = 0; i < count; i++) {
+    const Shape *shape = operands[i] ? foresee(site, operands[i]) : &NUMBER_SHAPE;
+    if (shape && shape->rank) return keep(site, *shape);
+    all_numbers &= shape != NULL;
+  }
+  return all_numbers ? keep(site, NUMBER_SHAPE) : NULL;
+}
+
+static bool add_length(Site site, const Shape *piece, Size *length) {
+  if (piece) *length = size_plus(site.e->arena, *length, 1, piece->sizes[0]);
+  return piece;
+}
+
+static const Shape *foresee_joined(Site site, const Expr *const *pieces, int count) {
+  Size length = fixed_size(0);
+  for (int i = 0; i < count; i++) {
+    Slot *family = slot_at_path(site, pieces[i]);
+    if (!family || family->kind != SLOT_FAMILY) {
+      if (!add_length(site, foresee(site, pieces[i]), &length)) return NULL;
+      continue;
+    }
+    if (read_slot(site, family).kind == VALUE_FAILED) return NULL;
+    EACH(member, family->members)
+      if (!add_length(site, foresee_slot(site, member), &length)) return NULL;
+  }
+  return size_is(length, 0) ? NULL : keep(site, vector_shape(length));
+}
+
+static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *closure) {
+  LIST(const Expr *) inputs = {0};
+  EACH(argument, call->arguments)
+    if (!argument.name.text) PUSH(site.e->arena, inputs, argument.value);
+  if (inputs.count < closure->builtin->least) return NULL;
+  const Value *sizes = closure->settings;
+  const Shape *a = NULL, *b = NULL;
+  switch (closure->builtin->gives) {
+  case GIVES_OTHER: return NULL;
+  case GIVES_NUMBER: return keep(site, NUMBER_SHAPE);
+  case GIVES_REDUCED:
+    if (call->arguments.count == 1) return keep(site, NUMBER_SHAPE);
+    return foresee_alike(site, inputs.items, inputs.count);
+  case GIVES_ALIKE: return foresee_alike(site, inputs.items, inputs.count);
+  case GIVES_JOINED: return foresee_joined(site, inputs.items, inputs.count);
+  case GIVES_SETTINGS:
+    if (!sizes) return NULL;
+    return keep(site, sizes[1].kind == VALUE_SIZE ? matrix_shape(sizes[0].size, sizes[1].size)
+                                                  : vector_shape(sizes[0].size));
+  case GIVES_TRANSPOSED:
+    a = foresee(site, inputs.items[0]);
+    return a ? keep(site, matrix_shape(a->sizes[1], a->sizes[0])) : NULL;
+  case GIVES_OUTER:
+    a = foresee(site, inputs.items[0]);
+    b = foresee(site, inputs.items[1]);
+    return a && b ? keep(site, matrix_shape(a->sizes[0], b->sizes[0])) : NULL;
+  }
+  return NULL;
+}
+
+static const Shape *foresee_call(Site site, const Expr *call) {
+  Value callee = evaluate_callee(site, call->operands[0]);
+  if (callee.kind == VALUE_FAILED) return NULL;
+  if (callee.closure->builtin) return foresee_builtin(site, call, callee.closure);
+  if (callee.closure->definition->kind == DEFINITION_SCORER) return keep(site, NUMBER_SHAPE);
+  Instance *instance = instantiate(site, call, callee.closure);
+  return instance ? foresee_slot(site, instance->result) : NULL;
+}
+
+static const Shape *foresee_product(Site site, const Expr *expr) {
+  const Shape *a = foresee(site, expr->operands[0]), *b = foresee(site, expr->operands[1]);
+  if (!a || !b) return NULL;
+  if (a->rank == 2)
+    return keep(site, b->rank == 2 ? matrix_shape(a->sizes[0], b->sizes[1]) : vector_shape(a->sizes[0]));
+  return keep(site, b->rank == 2 ? vector_shape(b->sizes[1]) : NUMBER_SHAPE);
+}
+
+static const Shape *foresee_brackets(Site site, const Expr *expr) {
+  Slot *member = slot_at_path(site, expr);
+  if (member) return foresee_slot(site, member);
+  const Shape *whole = foresee(site, expr->operands[0]);
+  if (!whole) return NULL;
+  return keep(site, whole->rank > expr->arguments.count ? vector_shape(whole->sizes[1]) : NUMBER_SHAPE);
+}
+
+static const Shape *foresee(Site site, const Expr *expr) {
+  site = site_of(site, expr);
+  const Expr *const *operands = (const Expr *const *)expr->operands;
+  switch (expr->kind) {
+  case EXPR_NAME:
+  case EXPR_MEMBER: {
+    Slot *slot = slot_at_path(site, expr);
+    if (slot) return foresee_slot(site, slot);
+    return expr->kind == EXPR_NAME ? shape_of_value(site, evaluate(site, expr)) : NULL;
+  }
+  case EXPR_IF: {
+    int taken = branch_taken(site, expr);
+    return taken ? foresee(site, operands[taken]) : foresee_alike(site, operands, 3);
+  }
+  case EXPR_NUMBER:
+  case EXPR_UNARY: return foresee_alike(site, operands, 1);
+  case EXPR_BINARY:
+    return expr->op == OPERATOR_MATMUL ? foresee_product(site, expr) : foresee_alike(site, operands, 2);
+  case EXPR_CALL: return foresee_call(site, expr);
+  case EXPR_BRACKETS: return foresee_brackets(site, expr);
+  case EXPR_VECTOR: {
+    const Shape *row = expr->arguments.count ? foresee(site, expr->arguments.items[0].value) : NULL;
+    Size count = fixed_size(expr->arguments.count);
+    return row ? keep(site, row->rank ? matrix_shape(count, row->sizes[0]) : vector_shape(count)) : NULL;
+  }
+  case EXPR_SLICE: {
+    const Shape *whole = foresee(site, operands[0]);
+    Size first;
+    Shape part;
+    return whole && whole->rank && evaluate_bounds(site, expr, *whole, &first, &part) ? keep(site, part)
+                                                                                      : NULL;
+  }
+  default: return NULL;
+  }
+}
+
+bool foresee_size(Site site, const Expr *expr, Size *size) {
+  const Shape *shape = foresee(site, expr);
+  if (!shape || !shape_has_length(*shape) || !check_length(site_of(site, expr), *shape)) return false;
+  *size = shape_length(site.e->arena, *shape);
+  PUSH(site.e->arena, site.e->foresights, (Foresight){slot_for_later(site, expr), *shape});
+  return true;
+}
+
+void check_foresights(Elaborator *e) {
+  EACH(foresight, e->foresights) {
+    Slot *source = foresight.source;
+    Site site = {e, source->written_in, source->expr->span};
+    const Node *node = e->diagnostics->error_count ? NULL : as_tensor(site, source->value);
+    if (node && !shape_equal(node->shape, foresight.shape))
+      ERROR(site, "this was taken to be %s, for the sake of its size, but is %s",
+            shape_text(e->graph, foresight.shape), describe(site, source->value));
+  }
+}
