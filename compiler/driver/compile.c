@@ -42,6 +42,13 @@ bool make_plans(const Graph *model, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *di
   return true;
 }
 
+// Only what is touched takes memory. ASan's frames are several times as large.
+#ifdef __SANITIZE_ADDRESS__
+#define STACK_BYTES ((size_t)1 << 31)
+#else
+#define STACK_BYTES ((size_t)1 << 29)
+#endif
+
 typedef struct {
   int (*work)(void *);
   void *context;
@@ -59,7 +66,7 @@ int run_on_deep_stack(int (*work)(void *), void *context) {
   pthread_attr_t attributes;
   pthread_t thread;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, (size_t)1 << 29); // only what is touched takes memory
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
   if (pthread_create(&thread, &attributes, run_errand, &errand) == 0)
     pthread_join(thread, NULL);
   else

@@ -65,7 +65,7 @@ static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *
   LIST(const Expr *) inputs = {0};
   EACH(argument, call->arguments)
     if (!argument.name.text) PUSH(site.e->arena, inputs, argument.value);
-  if (inputs.count < closure->builtin->least) return NULL;
+  if (!inputs.items || inputs.count < closure->builtin->least) return NULL;
   const Value *sizes = closure->settings;
   const Shape *a = NULL, *b = NULL;
   switch (closure->builtin->gives) {
