@@ -42,9 +42,9 @@ static const Builtin builtins[] = {
     {"log_softmax", run_log_softmax, GIVES_ALIKE, 1, 1, .options = {"over"}},
     {"cumsum", run_cumsum, GIVES_ALIKE, 1, 1, .options = {"over"}},
     {"dot", run_dot, GIVES_NUMBER, .least = 2, .most = 2},
-    {"outer", run_outer, GIVES_OUTER, .least = 2, .most = 2},
+    {"outer", run_outer, GIVES_AS_OP, 2, 2, .op = OP_OUTER},
     {"concat", run_concat, GIVES_JOINED, .least = 1, .most = NO_LIMIT},
-    {"transpose", run_transpose, GIVES_TRANSPOSED, .least = 1, .most = 1},
+    {"transpose", run_transpose, GIVES_AS_OP, 1, 1, .op = OP_TRANSPOSE},
     {"reshape", run_reshape, GIVES_SETTINGS, 1, 1, .least_settings = 1, .most_settings = 2},
     {"one_hot", run_one_hot, GIVES_OTHER, .least = 1, .most = 1},
     {"size", run_size, GIVES_NUMBER, .least = 1, .most = 1},
@@ -109,6 +109,11 @@ const Value *builtin_settings(Site site, const Builtin *builtin, Arguments argum
     values[argument_index] = (Value){.kind = VALUE_SIZE, .size = size};
   }
   return values;
+}
+
+Shape shape_in_settings(const Value *sizes) {
+  return sizes[1].kind == VALUE_SIZE ? matrix_shape(sizes[0].size, sizes[1].size)
+                                     : vector_shape(sizes[0].size);
 }
 
 static bool take_option(Call *call, Argument argument) {

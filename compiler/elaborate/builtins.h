@@ -23,8 +23,7 @@ typedef enum {
   GIVES_REDUCED,  // a number from one argument alone, and otherwise alike
   GIVES_SETTINGS, // the sizes in its brackets
   GIVES_JOINED,
-  GIVES_TRANSPOSED,
-  GIVES_OUTER,
+  GIVES_AS_OP, // what its `op` gives
 } Gives;
 
 struct Builtin {
@@ -33,7 +32,7 @@ struct Builtin {
   Gives gives;
   int least, most; // arguments without a name
   const char *options[MAX_OPTIONS];
-  Op op;                             // for a `run` that serves several
+  Op op;                             // for a `run` that serves several, and GIVES_AS_OP
   int least_settings, most_settings; // all are sizes
   bool holds_weights;
 };
@@ -43,6 +42,7 @@ Value builtin_value(Site site, const char *name);
 void offer_builtins(Suggestion *nearest);
 // Ends with a FAILED value.
 const Value *builtin_settings(Site site, const Builtin *builtin, Arguments arguments);
+Shape shape_in_settings(const Value *sizes);
 Value call_builtin(Site site, const Expr *expr, const Closure *closure, Instance *instance);
 
 static inline Site argument_site(const Call *call, int index) {

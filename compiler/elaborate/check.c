@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-static Axes axes_beyond(Axes axes, Axes allowed) {
-  for (int i = 0; i < allowed.count; i++) axes = axes_without(axes, allowed.list[i]);
-  return axes;
-}
-
 static void check_state(Elaborator *e, Obligation rule) {
   const Node *delay = rule.node, *next = delay->inputs[0], *start = delay->inputs[1];
   Axes memory = rule.other ? rule.other->axes : SINGLE_AXES;

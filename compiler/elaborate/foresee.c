@@ -61,13 +61,25 @@ static const Shape *foresee_joined(Site site, const Expr *const *pieces, int cou
   return size_is(length, 0) ? NULL : keep(site, vector_shape(length));
 }
 
+// By the graph's own rule for an operation of one input or two.
+static const Shape *foresee_operation(Site site, Op op, const Expr *const *operands) {
+  Node inputs[2] = {0};
+  for (int i = 0; i < op_input_count(op); i++) {
+    const Shape *shape = foresee(site, operands[i]);
+    if (!shape) return NULL;
+    inputs[i].shape = *shape;
+  }
+  // `@` between two vectors is a sum, and no product.
+  if (op == OP_MATMUL && inputs[0].shape.rank < 2 && inputs[1].shape.rank < 2)
+    return keep(site, NUMBER_SHAPE);
+  return keep(site, derive_shape(site.e->arena, &(Node){.op = op, .inputs = (Node *[]){inputs, inputs + 1}}));
+}
+
 static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *closure) {
   LIST(const Expr *) inputs = {0};
   EACH(argument, call->arguments)
     if (!argument.name.text) PUSH(site.e->arena, inputs, argument.value);
   if (!inputs.items || inputs.count < closure->builtin->least) return NULL;
-  const Value *sizes = closure->settings;
-  const Shape *a = NULL, *b = NULL;
   switch (closure->builtin->gives) {
   case GIVES_OTHER: return NULL;
   case GIVES_NUMBER: return keep(site, NUMBER_SHAPE);
@@ -76,17 +88,8 @@ static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *
     return foresee_alike(site, inputs.items, inputs.count);
   case GIVES_ALIKE: return foresee_alike(site, inputs.items, inputs.count);
   case GIVES_JOINED: return foresee_joined(site, inputs.items, inputs.count);
-  case GIVES_SETTINGS:
-    if (!sizes) return NULL;
-    return keep(site, sizes[1].kind == VALUE_SIZE ? matrix_shape(sizes[0].size, sizes[1].size)
-                                                  : vector_shape(sizes[0].size));
-  case GIVES_TRANSPOSED:
-    a = foresee(site, inputs.items[0]);
-    return a ? keep(site, matrix_shape(a->sizes[1], a->sizes[0])) : NULL;
-  case GIVES_OUTER:
-    a = foresee(site, inputs.items[0]);
-    b = foresee(site, inputs.items[1]);
-    return a && b ? keep(site, matrix_shape(a->sizes[0], b->sizes[0])) : NULL;
+  case GIVES_SETTINGS: return closure->settings ? keep(site, shape_in_settings(closure->settings)) : NULL;
+  case GIVES_AS_OP: return foresee_operation(site, closure->builtin->op, inputs.items);
   }
   return NULL;
 }
@@ -98,14 +101,6 @@ static const Shape *foresee_call(Site site, const Expr *call) {
   if (callee.closure->definition->kind == DEFINITION_SCORER) return keep(site, NUMBER_SHAPE);
   Instance *instance = instantiate(site, call, callee.closure);
   return instance ? foresee_slot(site, instance->result) : NULL;
-}
-
-static const Shape *foresee_product(Site site, const Expr *expr) {
-  const Shape *a = foresee(site, expr->operands[0]), *b = foresee(site, expr->operands[1]);
-  if (!a || !b) return NULL;
-  if (a->rank == 2)
-    return keep(site, b->rank == 2 ? matrix_shape(a->sizes[0], b->sizes[1]) : vector_shape(a->sizes[0]));
-  return keep(site, b->rank == 2 ? vector_shape(b->sizes[1]) : NUMBER_SHAPE);
 }
 
 static const Shape *foresee_brackets(Site site, const Expr *expr) {
@@ -133,7 +128,8 @@ static const Shape *foresee(Site site, const Expr *expr) {
   case EXPR_NUMBER:
   case EXPR_UNARY: return foresee_alike(site, operands, 1);
   case EXPR_BINARY:
-    return expr->op == OPERATOR_MATMUL ? foresee_product(site, expr) : foresee_alike(site, operands, 2);
+    return expr->op == OPERATOR_MATMUL ? foresee_operation(site, OP_MATMUL, operands)
+                                       : foresee_alike(site, operands, 2);
   case EXPR_CALL: return foresee_call(site, expr);
   case EXPR_BRACKETS: return foresee_brackets(site, expr);
   case EXPR_VECTOR: {

@@ -264,9 +264,8 @@ static Reference member_of(Site site, Reference owner, Name name) {
 
 static Reference with_prime(Site site, Reference reference, const Expr *expr) {
   if (!expr->primed || reference.failed) return reference;
-  if (reference.slot && reference.slot->next)
-    return (Reference){
-        .slot = reference.slot->next, .view = reference.view, .is_shared = reference.is_shared};
+  reference.slot = reference.slot ? reference.slot->next : NULL;
+  if (reference.slot) return reference;
   ERROR(site, "`%s` is not a state, so there is no `%s'`", expr->name.text, expr->name.text);
   return BAD_PATH;
 }

@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-static const char *const type_names[] = {
-    [SEQ_PORT_CHARS] = "chars",   [SEQ_PORT_WORDS] = "words", [SEQ_PORT_LABEL] = "label",
-    [SEQ_PORT_LABELS] = "labels", [SEQ_PORT_VECTOR] = "[N]",  [SEQ_PORT_SERIES] = "series"};
-
 typedef struct {
   Site site;
   Inputs declared;
@@ -37,10 +33,10 @@ static bool read_type(Site site, const Expr *type, SeqPort *port) {
   const Expr *head = type->kind == EXPR_BRACKETS ? type->operands[0] : type;
   const char *name = type->kind == EXPR_VECTOR ? "[N]" : head->kind == EXPR_NAME ? head->name.text : "";
   Suggestion nearest = {.wanted = name};
-  for (int kind = 0; kind < COUNT_OF(type_names); kind++) {
-    port->kind = (SeqPortKind)kind;
-    if (!strcmp(name, type_names[kind])) return read_width(site, type, port);
-    suggestion_offer(&nearest, type_names[kind]);
+  for (SeqPortKind kind = 0; kind <= SEQ_PORT_SERIES; kind++) {
+    port->kind = kind;
+    if (!strcmp(name, seq_port_kind_name(kind))) return read_width(site, type, port);
+    suggestion_offer(&nearest, seq_port_kind_name(kind));
   }
   if (!strcmp(name, "pieces"))
     ERROR(site, "`pieces` is not supported yet");
@@ -84,8 +80,8 @@ static void share_vocabulary(const Ports *all, int index, const Expr *expr) {
       (seq_port_is_text(port) ? owner->kind == port->kind : !seq_port_is_text(owner)))
     unite(all, offsetof(SeqPort, vocabulary), index, other);
   else
-    ERROR(site, "a port of `%s` cannot share the vocabulary of a port of `%s`", type_names[port->kind],
-          type_names[owner->kind]);
+    ERROR(site, "a port of `%s` cannot share the vocabulary of a port of `%s`",
+          seq_port_kind_name(port->kind), seq_port_kind_name(owner->kind));
 }
 
 static const struct {
@@ -132,7 +128,8 @@ static void read_option(const Ports *all, int index, Argument option) {
   if (!strcmp(name, "from") || !strcmp(name, "continuous") || !strcmp(name, "standardize"))
     ERROR(site, "`%s:` is not supported yet", name);
   else
-    add_suggestion(ERROR(site, "a port of `%s` has no option `%s`", type_names[port->kind], name), nearest);
+    add_suggestion(ERROR(site, "a port of `%s` has no option `%s`", seq_port_kind_name(port->kind), name),
+                   nearest);
 }
 
 static void lay_along(const Ports *all, int index, Name along) {

@@ -110,9 +110,7 @@ Value run_transpose(Call *call) {
 Value run_reshape(Call *call) {
   Node *x = argument_tensor(call, 0);
   if (!x) return FAILED;
-  const Value *sizes = call->settings;
-  Shape shape =
-      sizes[1].kind == VALUE_SIZE ? matrix_shape(sizes[0].size, sizes[1].size) : vector_shape(sizes[0].size);
+  Shape shape = shape_in_settings(call->settings);
   Graph *graph = graph_at(call->site);
   if (shape_same_length(graph->arena, x->shape, shape))
     return tensor_value(make_slice(graph, x, fixed_size(0), shape));

@@ -39,3 +39,8 @@ Axes axes_led_by(Axes axes, int axis) {
   }
   return axes;
 }
+
+Axes axes_beyond(Axes axes, Axes allowed) {
+  for (int i = 0; i < allowed.count; i++) axes = axes_without(axes, allowed.list[i]);
+  return axes;
+}

@@ -23,6 +23,7 @@ int axes_find(Axes axes, int axis);
 static inline bool axes_hold(Axes axes, int axis) { return axes_find(axes, axis) >= 0; }
 Axes axes_with(Axes axes, int axis);
 Axes axes_without(Axes axes, int axis);
+Axes axes_beyond(Axes axes, Axes allowed);
 Axes axes_union(Axes a, Axes b);
 bool axes_equal(Axes a, Axes b);
 static inline bool axes_within(Axes inner, Axes outer) { return axes_equal(axes_union(inner, outer), outer); }

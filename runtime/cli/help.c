@@ -6,14 +6,8 @@ enum { FLAG_COLUMNS = 22 };
 static void print_port(FILE *stream, const SeqModel *model, int32_t index) {
   const SeqPort *port = &model->ports[index];
   fprintf(stream, "%s: ", port->name);
-  switch (port->kind) {
-  case SEQ_PORT_CHARS: fputs("chars", stream); break;
-  case SEQ_PORT_WORDS: fputs("words", stream); break;
-  case SEQ_PORT_LABEL: fputs("label", stream); break;
-  case SEQ_PORT_LABELS: fputs("labels", stream); break;
-  case SEQ_PORT_VECTOR: fprintf(stream, "[%d]", port->width); break;
-  case SEQ_PORT_SERIES: fprintf(stream, "series[%d]", port->width); break;
-  }
+  if (port->kind != SEQ_PORT_VECTOR) fputs(seq_port_kind_name(port->kind), stream);
+  if (port->vocabulary < 0) fprintf(stream, "[%d]", port->width);
   if (port->axis >= 0 && port->axis != index) fprintf(stream, " along %s", model->ports[port->axis].name);
 }
 

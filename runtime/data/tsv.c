@@ -128,11 +128,14 @@ static bool check_for_other_format(const SeqParser *parser, SeqError *error) {
   if (is_json_example(parser))
     return seq_fail_at(error, line, NULL,
                        "this is JSON Lines; pass --format jsonl, or --no-header to read it as text");
-  if (!is_header_with(parser, ',') && !is_header_with(parser, ';')) return true;
+  const char *separators = is_header_with(parser, ',')   ? "commas"
+                           : is_header_with(parser, ';') ? "semicolons"
+                                                         : NULL;
+  if (!separators) return true;
   return seq_fail_at(
       error, line, NULL,
       "this header has %s between its columns, where tabs are needed; if it is data, pass --no-header",
-      is_header_with(parser, ',') ? "commas" : "semicolons");
+      separators);
 }
 
 static const char *likely_cause(const SeqLine *line, int32_t column_count) {

@@ -23,10 +23,6 @@ static char *port_key(const char *fact, const SeqPort *port) {
   return asprintf(&key, "%s.%s", fact, port->name) < 0 ? NULL : key;
 }
 
-static const char *type_of_text(const SeqPort *port) {
-  return port->kind == SEQ_PORT_CHARS ? "chars" : "words";
-}
-
 // Loading
 
 // Other programs write a `format` of their own, such as `pt`, and their tensors serve as well as any.
@@ -67,23 +63,26 @@ static bool add_entries(const SeqTensorFile *file, const json_t *entries, SeqVoc
   return true;
 }
 
-// NULL if the file does not have it.
-static const char *find_fact(const SeqTensorFile *file, const char *fact, const SeqPort *port) {
+// Sets *text to NULL if the file does not have it. False when memory runs out.
+static bool find_fact(const SeqTensorFile *file, const char *fact, const SeqPort *port, const char **text) {
   char *key = port_key(fact, port);
-  const char *text = key ? json_string_value(json_object_get(file->metadata, key)) : NULL;
+  if (!key) return false;
+  *text = json_string_value(json_object_get(file->metadata, key));
   free(key);
-  return text;
+  return true;
 }
 
 static bool load_vocabulary(const SeqTensorFile *file, SeqVocabularies *vocabularies, int32_t index,
                             SeqError *error) {
   const SeqPort *port = &vocabularies->model->ports[index];
+  const char *type = NULL;
+  const char *text = NULL;
+  if (!find_fact(file, "type", port, &type) || !find_fact(file, "vocabulary", port, &text))
+    return seq_out_of_memory(error);
   // Characters and words fit the same tensors, and nearly every token would be read as unknown.
-  const char *type = find_fact(file, "type", port);
-  if (type && seq_port_is_text(port) && strcmp(type, type_of_text(port)) != 0)
+  if (type && seq_port_is_text(port) && strcmp(type, seq_port_kind_name(port->kind)) != 0)
     return seq_fail(error, SEQ_BAD_WEIGHTS, "`%s` is `%s` in %s, but `%s` in the model", port->name, type,
-                    file->path, type_of_text(port));
-  const char *text = find_fact(file, "vocabulary", port);
+                    file->path, seq_port_kind_name(port->kind));
   if (!text) return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has no vocabulary for `%s`", file->path, port->name);
   json_t *entries = json_loads(text, 0, NULL);
   bool ok = add_entries(file, entries, vocabularies, index, error);
@@ -155,7 +154,7 @@ static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVoc
   }
   char *text = ok ? json_dumps(entries, JSON_COMPACT) : NULL;
   ok = text && store_fact(metadata, "vocabulary", port, text) &&
-       (!seq_port_is_text(port) || store_fact(metadata, "type", port, type_of_text(port)));
+       (!seq_port_is_text(port) || store_fact(metadata, "type", port, seq_port_kind_name(port->kind)));
   free(text);
   json_decref(entries);
   return ok;

@@ -170,8 +170,7 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
 // A sum over examples is the caller's to finish, since this sees only one.
 static void accumulate(Evaluation *v, const Node *node, Point point, double *out) {
   const Node *input = node->inputs[0];
-  Axes over = input->axes;
-  for (int i = 0; i < node->axes.count; i++) over = axes_without(over, node->axes.list[i]);
+  Axes over = axes_beyond(input->axes, node->axes);
   int width = width_of(v, input);
   for (int i = 0; i < width && node->op == OP_MAX_OVER; i++) out[i] = -INFINITY;
   for (int number = 0; number < count_points(v, over); number++) {

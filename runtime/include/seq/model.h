@@ -31,6 +31,13 @@ typedef enum {
   SEQ_PORT_SERIES,
 } SeqPortKind;
 
+// As a program spells it. Weights files record these names too.
+static inline const char *seq_port_kind_name(SeqPortKind kind) {
+  return (const char *[]){
+      [SEQ_PORT_CHARS] = "chars",   [SEQ_PORT_WORDS] = "words", [SEQ_PORT_LABEL] = "label",
+      [SEQ_PORT_LABELS] = "labels", [SEQ_PORT_VECTOR] = "[N]",  [SEQ_PORT_SERIES] = "series"}[kind];
+}
+
 typedef struct {
   const char *name;
   SeqPortKind kind;
