@@ -7,6 +7,29 @@
 #include "ir/rewrite.h"
 #include "passes/passes.h"
 
+// A product of less depth than this spends its time loading and storing its result.
+enum { LEAST_WORTHWHILE_DEPTH = 8 };
+
+static bool is_narrow(const Node *piece) {
+  Size length = piece->shape.sizes[0];
+  return piece->shape.rank < 2 && !length.terms && length.fixed < LEAST_WORTHWHILE_DEPTH;
+}
+
+// Narrow neighbours with the same axes stay together, as the taps of a convolution do.
+static Nodes cut_into_pieces(Graph *graph, Node *vector) {
+  Nodes pieces = {0};
+  if (vector->op != OP_CONCAT) PUSH(graph->arena, pieces, vector);
+  for (int first = 0, end = 0; vector->op == OP_CONCAT && first < vector->input_count; first = end) {
+    Node **inputs = vector->inputs;
+    for (end = first + 1; end < vector->input_count; end++)
+      if (!is_narrow(inputs[first]) || !is_narrow(inputs[end]) ||
+          !axes_equal(inputs[first]->axes, inputs[end]->axes))
+        break;
+    PUSH(graph->arena, pieces, make_concat(graph, (Nodes){inputs + first, end - first, 0}));
+  }
+  return pieces;
+}
+
 // `down` is whether the vector runs down the matrix's columns, as in x @ W.
 static Node *multiply_piece(Graph *graph, Node *matrix, bool down, Node *piece, Size offset) {
   Size depth = shape_length(graph->arena, piece->shape), zero = fixed_size(0);
@@ -31,8 +54,7 @@ static Node *split(Rewriter *rewriter, Node *node, void *context) {
   }
 
   if (vector->op == OP_SPREAD && vector->inputs[0]->op == OP_CONCAT) vector = vector->inputs[0];
-  Nodes pieces =
-      vector->op == OP_CONCAT ? (Nodes){vector->inputs, vector->input_count, 0} : (Nodes){&vector, 1, 0};
+  Nodes pieces = cut_into_pieces(graph, vector);
   Node *sum = make_constant(graph, 0);
   Size offset = fixed_size(0);
   EACH(piece, pieces) {

@@ -79,6 +79,7 @@ ParameterizedTest(TestFile *file, agreement, pytorch) {
       arena_format(trial->arena, "%.*sjson", (int)strlen(file->path) - 3, file->path), 0, NULL);
   cr_assert_not_null(recorded);
   trial_fill_from_json(trial, recorded);
+  trial->outside_training = json_is_false(json_object_get(recorded, "training"));
   Learning wanted = {json_number_value(json_object_get(recorded, "loss")),
                      NEW_ARRAY(trial->arena, double *, trial->model->signature->weights.count)};
   EACH(weight, trial->model->signature->weights) {
@@ -89,6 +90,12 @@ ParameterizedTest(TestFile *file, agreement, pytorch) {
   }
   const char *difference = find_difference(trial, wanted, reference_learning(trial), 1e-8);
   cr_expect_null(difference, "%s: %s", trial->path, difference);
+  // Training draws its own masks, so there the evaluator stands in for the recording.
+  if (trial->outside_training) {
+    trial->outside_training = false;
+    wanted = reference_learning(trial);
+  }
+  expect_compiled_to_agree(trial, wanted, "native");
   json_decref(recorded);
   trial_close(trial);
 }

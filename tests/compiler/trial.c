@@ -211,7 +211,9 @@ static double run_reference(const Trial *trial, double **gradients) {
   EACH(example, trial->examples) {
     Arena *arena = arena_new();
     Evaluation *evaluation = evaluation_new(
-        arena, graph, (Conditions){trial->vocabulary_sizes, trial->weights, true, RANDOM_KEY, 1}, example);
+        arena, graph,
+        (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training, RANDOM_KEY, 1},
+        example);
     Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS]);
     for (int i = 0; i < losses.points; i++) loss += losses.numbers[i];
     terms += losses.points;

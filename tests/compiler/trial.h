@@ -16,6 +16,7 @@ typedef struct {
   double **weights; // each value is exactly a float
   LIST(SeqExample) examples;
   uint32_t seed;
+  bool outside_training; // for the reference evaluator's loss and gradients
   void *library;
   SeqWeights *compiled;
 } Trial;
