@@ -10,7 +10,7 @@ TestSuite(learning, .init = scratch_enter, .fini = scratch_leave);
 
 typedef struct {
   const char *folder, *program, *suffix;
-  const char *ablation; // the -D that takes away the state or the attention
+  const char *ablation; // the -D that takes away the state or the attention, if there is one
   const char *metric;   // of `eval --json`
   double mark;
   bool lower_is_better;
@@ -41,9 +41,14 @@ static bool meets_mark(const Example *example, double score) {
   return example->lower_is_better ? score <= example->mark : score >= example->mark;
 }
 
+static void expect_mark(const Example *example, const char *options) {
+  double score = held_out_score(example, options);
+  cr_expect(meets_mark(example, score), "%s is %g, which misses %g", example->metric, score, example->mark);
+}
+
 static void check_learning(Example example) {
-  double whole = held_out_score(&example, "");
-  cr_expect(meets_mark(&example, whole), "%s is %g, which misses %g", example.metric, whole, example.mark);
+  expect_mark(&example, "");
+  if (!example.ablation) return;
   double ablated = held_out_score(&example, example.ablation);
   cr_expect(!meets_mark(&example, ablated), "%s is %g even with %s", example.metric, ablated,
             example.ablation);
@@ -65,6 +70,34 @@ Test(learning, a_gru_needs_its_state_to_make_verbs_agree) {
 Test(learning, a_decoder_needs_attention_to_reverse_text) {
   check_learning((Example){"attention", "reverse", "tsv", "-D Context=Summary", "exact", .mark = 0.9});
 }
+
+static Example translator(const char *name, double mark) {
+  return (Example){name, name, "tsv", .metric = "exact", .mark = mark};
+}
+
+Test(learning, sutskevers_model_translates_short_sentences) { check_learning(translator("sutskever", 0.95)); }
+
+Test(learning, bahdanaus_model_translates) { check_learning(translator("bahdanau", 0.95)); }
+
+Test(learning, luongs_model_needs_to_look_far_to_translate) {
+  Example luong = translator("luong", 0.9);
+  luong.ablation = "-D Attention=LocalM -D D=1";
+  check_learning(luong);
+}
+
+Test(learning, luongs_model_translates_with_a_predicted_window) {
+  Example luong = translator("luong", 0.9);
+  expect_mark(&luong, "-D Score=Dot -D Attention=LocalP");
+}
+
+Test(learning, luongs_other_variants_build) {
+  static const char *const choices[] = {"Layers=1", "Score=Cosine", "Score=Additive[H]", "Score=Location[N]",
+                                        "Attention=LocalM"};
+  for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
+    shell_ok("seqc build '%s/examples/luong/luong.seq' -D '%s'", SOURCE_DIR, choices[i]);
+}
+
+Test(learning, gnmt_translates) { check_learning(translator("gnmt", 0.9)); }
 
 static long count_of(const char *command) { return strtol(shell_ok("%s | wc -l", command), NULL, 10); }
 
