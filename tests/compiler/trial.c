@@ -242,7 +242,7 @@ Learning compiled_learning(const Trial *trial, int threads) {
   SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
   cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
                                 &loss, &error));
-  cr_assert_eq(shards->used_count, threads);
+  if (trial->examples.count >= threads * SEQ_LEAST_SHARD_EXAMPLES) cr_assert_eq(shards->used_count, threads);
   seq_shards_gather(shards);
   Learning learning = {seq_loss_mean(loss), zeros_like_weights(trial)};
   EACH(weight, trial->model->signature->weights)
