@@ -6,6 +6,7 @@ seq_add_suite(compiler
     files.c
     guard_page_test.c
     plan_test.c
+    prelude_test.c
     programs_test.c
     random_program.c
     random_test.c
