@@ -22,7 +22,8 @@ add_library(seq_compiler STATIC
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
   elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/definitions.c elaborate/expression.c
-  elaborate/foresee.c elaborate/load.c elaborate/members.c elaborate/model.c elaborate/places.c elaborate/ports.c
+  elaborate/foresee.c elaborate/load.c elaborate/members.c elaborate/model.c elaborate/named.c
+  elaborate/places.c elaborate/ports.c
   elaborate/reductions.c elaborate/slots.c elaborate/solve.c elaborate/state.c elaborate/train_block.c
   elaborate/uncalled.c elaborate/values.c elaborate/vectors.c
   ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c

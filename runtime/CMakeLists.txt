@@ -1,5 +1,6 @@
 # Runs a model's plans. Needs only libc and libm.
 add_library(seq_core OBJECT
+  core/inspect.c
   core/layout.c
   core/machine.c
   core/memory.c
@@ -35,17 +36,20 @@ add_library(seq_commands OBJECT
   train/shards.c
   train/synthetic.c
   train/trainer.c
+  cli/answers.c
   cli/bench.c
   cli/cli.c
   cli/command.c
   cli/eval.c
   cli/gradcheck.c
   cli/help.c
+  cli/inspect.c
   cli/nearest.c
   cli/options.c
   cli/predict.c
   cli/print.c
   cli/progress.c
+  cli/score.c
   cli/train.c
 )
 target_link_libraries(seq_commands PUBLIC

@@ -13,6 +13,9 @@
 static const char pipeline[] = "mergefunc,function(sroa,early-cse,instcombine<no-verify-fixpoint>,"
                                "simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg),globaldce";
 
+// With -O0, only what makes compiling quicker.
+static const char quick_pipeline[] = "mergefunc,function(sroa),globaldce";
+
 static bool succeeded(LLVMBool failed, char *message, Diagnostics *diagnostics) {
   if (failed) error_at(diagnostics, NOWHERE, "internal error in LLVM: %s", message);
   LLVMDisposeMessage(message);
@@ -27,7 +30,8 @@ static LLVMTargetMachineRef open_machine(const Target *target, Diagnostics *diag
   LLVMTargetMachineRef machine = NULL;
   LLVMBool failed = LLVMGetTargetFromTriple(triple, &kind, &message);
   if (succeeded(failed, message, diagnostics))
-    machine = LLVMCreateTargetMachine(kind, triple, target->cpu, target->features, LLVMCodeGenLevelDefault,
+    machine = LLVMCreateTargetMachine(kind, triple, target->cpu, target->features,
+                                      target->optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
                                       LLVMRelocPIC, LLVMCodeModelDefault);
   LLVMDisposeMessage(triple);
   return machine;
@@ -42,12 +46,13 @@ static void aim_module(LLVMModuleRef module, LLVMTargetMachineRef machine) {
   LLVMDisposeMessage(triple);
 }
 
-static bool optimise(LLVMModuleRef module, LLVMTargetMachineRef machine, Diagnostics *diagnostics) {
+static bool run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, const char *passes,
+                       Diagnostics *diagnostics) {
   char *message = NULL;
   LLVMBool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
   if (!succeeded(broken, message, diagnostics)) return false;
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(module, pipeline, machine, options);
+  LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
   LLVMDisposePassBuilderOptions(options);
   if (!error) return true;
   message = LLVMGetErrorMessage(error);
@@ -91,7 +96,7 @@ Code generate_code(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target
                LLVMPointerTypeInContext(context, 0)};
   aim_module(e.module, machine);
   emit_model(&e, plans);
-  Code code = optimise(e.module, machine, diagnostics)
+  Code code = run_passes(e.module, machine, target->optimises ? pipeline : quick_pipeline, diagnostics)
                   ? write_code(arena, e.module, machine, form, diagnostics)
                   : (Code){0};
   LLVMDisposeBuilder(e.ir);

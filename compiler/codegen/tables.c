@@ -100,11 +100,12 @@ static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
 
 static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kernel) {
   const Node *node = kernel->nodes.items[0];
-  LLVMValueRef nothing = LLVMConstNull(w->e->ptr), space = integer(w, space_number(code, kernel->space));
+  LLVMValueRef nothing = LLVMConstNull(w->e->ptr), space = integer(w, space_number(code, kernel->space)),
+               shown = integer(w, node->op == OP_SHOW ? home_of(code->plan, node)->buffer : -1);
   if (kernel->kind == KERNEL_PACK)
-    return RECORD(w, nothing,
-                  address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer)),
-                  address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), space);
+    return RECORD(
+        w, nothing, address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer)),
+        address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), space, shown);
 
   Frame frame = begin_kernel(code, kernel);
   if (kernel->kind == KERNEL_SWEEP) emit_sweep(&frame, kernel);
@@ -113,7 +114,8 @@ static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kern
   if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, node);
   LLVMBuildRetVoid(w->e->ir);
   return RECORD(w, frame.function, nothing,
-                address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), space);
+                address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), space,
+                shown);
 }
 
 static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
@@ -143,13 +145,25 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
                 integer(w, plan->slot_count), integers(w, results, SEQ_RESULT_COUNT));
 }
 
+static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named) {
+  const Graph *graph = plan->graph;
+  const Node *node = graph->shown.items[named.shown];
+  const Home *home = home_of(plan, node);
+  const char *type = named.vocabulary < 0 ? shape_text(graph, node->shape) : "token";
+  for (int i = 0; i < home->space.count; i++)
+    type = arena_format(w->e->arena, "%s%s%s", type, i ? ", " : " along ",
+                        w->signature->ports.items[w->signature->axis_ports.items[home->space.list[i]]].name);
+  return RECORD(w, string(w, named.path), string(w, type), integer(w, home->buffer),
+                integer(w, node->shape.rank), integer(w, named.vocabulary));
+}
+
 void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   const Signature *signature = plans[0]->graph->signature;
   Writer *w = &(Writer){.e = e, .signature = signature};
   LLVMValueRef written[SEQ_PLAN_COUNT];
   for (int i = 0; i < SEQ_PLAN_COUNT; i++) written[i] = write_plan(w, plans[i]);
 
-  Constants ports = {0}, weights = {0}, settings = {0};
+  Constants ports = {0}, weights = {0}, settings = {0}, named = {0};
   EACH(port, signature->ports)
     PUSH(e->arena, ports,
          RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
@@ -161,13 +175,14 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
                 integer(w, weight.init), LLVMConstReal(e->f32, weight.init_amount)));
   EACH(setting, signature->settings)
     PUSH(e->arena, settings, RECORD(w, string(w, setting.name), string(w, setting.value)));
+  EACH(value, signature->named) PUSH(e->arena, named, write_named(w, plans[SEQ_PLAN_INSPECT], value));
 
   LLVMValueRef model =
       address_of(w, "seq_model",
                  RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
-                        array(w, "packs", w->packs), array(w, "settings", settings), integer(w, ports.count),
-                        integer(w, weights.count), integer(w, w->packs.count), integer(w, settings.count),
-                        integer(w, signature->detaches),
+                        array(w, "packs", w->packs), array(w, "settings", settings), array(w, "named", named),
+                        integer(w, ports.count), integer(w, weights.count), integer(w, w->packs.count),
+                        integer(w, settings.count), integer(w, named.count), integer(w, signature->detaches),
                         LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
 }

@@ -59,7 +59,7 @@ static const char *take_message(Arena *arena, char *message) {
 
 static Target this_machine(Arena *arena) {
   Target target = {take_message(arena, LLVMGetHostCPUName()), take_message(arena, LLVMGetHostCPUFeatures()),
-                   &sse2};
+                   &sse2, true};
   const char *features = arena_format(arena, "%s,", target.features);
   if (strstr(features, "+avx2,") && strstr(features, "+fma,")) target.vectors = &avx2;
   if (strstr(features, "+avx512f,") && strstr(features, "+avx512vl,")) target.vectors = &avx512;
@@ -73,7 +73,7 @@ bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *d
   }
   Suggestion nearest = {.wanted = cpu};
   for (int i = 0; i < COUNT_OF(processors); i++) {
-    *target = (Target){processors[i].name, "", processors[i].vectors};
+    *target = (Target){processors[i].name, "", processors[i].vectors, true};
     if (!strcmp(cpu, processors[i].name)) return true;
     suggestion_offer(&nearest, processors[i].name);
   }

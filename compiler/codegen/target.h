@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   const char *cpu, *features; // as LLVM spells them
   const VectorUnit *vectors;
+  bool optimises; // true unless the caller clears it, for -O0
 } Target;
 
 // `cpu` is NULL or "native" for this machine's.

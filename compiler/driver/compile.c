@@ -7,17 +7,21 @@
 typedef struct {
   const char *name;
   Graph *(*run)(const Graph *);
+  bool is_optional;
 } Pass;
 
 enum { MOST_PASSES = 5 };
 
-#define PASS(name) {#name, name}
+// Products are always split, or a weight's gradient would be a whole matrix for each position.
+#define PASS(name) {#name, name, false}
+#define OPTIONAL(name) {#name, name, true}
 static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
-    [SEQ_PLAN_TRAIN] = {PASS(for_training), PASS(split_products), PASS(group_sums), PASS(differentiate),
-                        PASS(group_sums)},
-    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), PASS(split_products), PASS(group_sums)},
+    [SEQ_PLAN_TRAIN] = {PASS(for_training), PASS(split_products), OPTIONAL(group_sums), PASS(differentiate),
+                        OPTIONAL(group_sums)},
+    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), PASS(split_products), OPTIONAL(group_sums)},
     [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), PASS(split_products),
-                          PASS(group_sums)},
+                          OPTIONAL(group_sums)},
+    [SEQ_PLAN_INSPECT] = {PASS(for_inspection), PASS(split_products), OPTIONAL(group_sums)},
 };
 
 // So that a broken graph is blamed on the pass that broke it.
@@ -29,15 +33,16 @@ static bool is_sound(const Graph *graph, const char *after, Diagnostics *diagnos
   return !flaw;
 }
 
-bool make_plans(const Graph *model, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics) {
+bool make_plans(const Graph *model, bool optimises, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics) {
   if (!is_sound(model, "elaborate", diagnostics)) return false;
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
     const Graph *graph = model;
     for (const Pass *pass = pipelines[kind]; pass->run; pass++) {
+      if (pass->is_optional && !optimises) continue;
       graph = pass->run(graph);
       if (!is_sound(graph, pass->name, diagnostics)) return false;
     }
-    plans[kind] = make_plan(graph);
+    plans[kind] = make_plan(graph, optimises);
   }
   return true;
 }

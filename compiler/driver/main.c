@@ -35,15 +35,15 @@ static Graph *elaborate_model(Compilation *c) {
 static Code compile(Compilation *c, CodeForm form) {
   Plan *plans[SEQ_PLAN_COUNT];
   Graph *model = elaborate_model(c);
-  if (!model || !make_plans(model, plans, &c->diagnostics)) return (Code){0};
+  if (!model || !make_plans(model, c->target.optimises, plans, &c->diagnostics)) return (Code){0};
   return generate_code(c->arena, plans, &c->target, form, &c->diagnostics);
 }
 
 static void print_ir(Compilation *c, FILE *out) {
-  static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval", "predict"};
+  static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval", "predict", "inspect"};
   Plan *plans[SEQ_PLAN_COUNT];
   Graph *model = elaborate_model(c);
-  if (!model || !make_plans(model, plans, &c->diagnostics)) return;
+  if (!model || !make_plans(model, c->target.optimises, plans, &c->diagnostics)) return;
   fprintf(out, "model %s\n", model->signature->name);
   graph_print(out, model);
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
@@ -116,6 +116,7 @@ static int carry_out(void *context) {
   if (outcome == OPTIONS_ANSWERED) return EXIT_SUCCESS;
   if (outcome == OPTIONS_WRONG || !choose_target(c->arena, c->options.cpu, &c->target, &c->diagnostics))
     return EXIT_BAD_COMMAND_LINE;
+  c->target.optimises = !c->options.unoptimised;
   c->program = load_program(c->arena, c->options.file, &c->diagnostics);
   if (!c->program) return EXIT_FAILURE;
   EACH(definition, c->options.definitions)

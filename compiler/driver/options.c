@@ -34,7 +34,7 @@ static const struct {
 };
 
 enum { FOR_BUILD = 1 << COMMAND_BUILD, FOR_RUN = 1 << COMMAND_RUN, FOR_ALL = 7 };
-typedef enum { FLAG_OUTPUT, FLAG_DEFINE, FLAG_EMIT, FLAG_CPU, FLAG_JSON, FLAG_COUNT } FlagName;
+typedef enum { FLAG_OUTPUT, FLAG_DEFINE, FLAG_EMIT, FLAG_CPU, FLAG_PLAIN, FLAG_JSON, FLAG_COUNT } FlagName;
 
 static const struct {
   const char *name, *value, *help;
@@ -47,6 +47,8 @@ static const struct {
     [FLAG_EMIT] = {"--emit", "STAGE", "write a stage as text instead: ast, ir, llvm or asm", FOR_BUILD},
     [FLAG_CPU] = {"--cpu", "NAME", "the processor to build for, such as x86-64-v3 (default: this machine's)",
                   FOR_BUILD | FOR_RUN},
+    [FLAG_PLAIN] = {"-O0", NULL, "do not optimise: each operation is a kernel of its own",
+                    FOR_BUILD | FOR_RUN},
     [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
                    FOR_ALL & ~FOR_RUN},
 };
@@ -105,6 +107,7 @@ static bool read_flag(Arena *arena, char ***argv, Options *options, Diagnostics 
     if (flag == FLAG_OUTPUT) options->output = value;
     if (flag == FLAG_DEFINE) PUSH(arena, options->definitions, value);
     if (flag == FLAG_CPU) options->cpu = value;
+    if (flag == FLAG_PLAIN) options->unoptimised = true;
     if (flag == FLAG_JSON) options->json = true;
     return flag != FLAG_EMIT || read_stage(value, options, diagnostics);
   }
@@ -112,6 +115,7 @@ static bool read_flag(Arena *arena, char ***argv, Options *options, Diagnostics 
   Diagnostic *error = error_at(diagnostics, NOWHERE, "`seqc %s` has no option `%s`", command, word);
   add_help(error, "`seqc %s --help` lists them", command);
   add_suggestion(error, nearest);
+  if (word[1] == 'O') add_help(error, "a build is fully optimised unless -O0 is given");
   return false;
 }
 

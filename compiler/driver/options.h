@@ -11,7 +11,7 @@ typedef struct {
   const char *file, *output, *cpu;
   Strings definitions;
   Emit emit;
-  bool json;
+  bool json, unoptimised;
   char **model_arguments; // for `run`: what follows seqc's own, ending in NULL
 } Options;
 

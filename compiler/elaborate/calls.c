@@ -240,9 +240,8 @@ static const Expr **match_inputs(Site site, const Closure *closure, Arguments ar
   return NULL;
 }
 
-// The caller that a call steps with, if any.
-static Node *enclosing_axis(const Instance *instance) {
-  for (const Instance *at = caller_of(instance); at; at = caller_of(at))
+Node *step_axis_of(const Instance *instance) {
+  for (const Instance *at = instance; at; at = caller_of(at))
     if (at->axis || at->closure->definition->kind == DEFINITION_ENCODER) return at->axis;
   return NULL;
 }
@@ -252,10 +251,10 @@ static void find_step_axis(Site site, Instance *instance) {
   Slots stepped = {0};
   EACH(input, instance->inputs)
     if (!is_seq_input(input->input)) PUSH(e->arena, stepped, input);
-  instance->axis =
-      make(graph_at(site),
-           NODE(OP_AXIS, .shape = NUMBER_SHAPE, .index = AXIS_STEPPED, .along = enclosing_axis(instance),
-                .inputs = NEW_ARRAY(e->arena, Node *, stepped.count), .input_count = stepped.count));
+  instance->axis = make(graph_at(site), NODE(OP_AXIS, .shape = NUMBER_SHAPE, .index = AXIS_STEPPED,
+                                             .along = step_axis_of(caller_of(instance)),
+                                             .inputs = NEW_ARRAY(e->arena, Node *, stepped.count),
+                                             .input_count = stepped.count));
   EACH(input, stepped) PUSH(e->arena, e->deferred, (Deferred){&instance->axis->inputs[input_index], input});
 }
 

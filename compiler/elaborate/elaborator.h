@@ -220,6 +220,8 @@ Value apply_settings(Site site, const Closure *closure, Arguments arguments);
 Value evaluate_callee(Site site, const Expr *expr);
 bool closure_holds_weights(const Closure *closure);
 Instance *instantiate(Site site, const Expr *call, const Closure *closure);
+// The AXIS that a call's equations step along, if any.
+Node *step_axis_of(const Instance *instance);
 void declare_equations(Elaborator *e, Instance *instance);
 Value read_input(Site site, Slot *input);
 Value check_result(Site site, Value result);
@@ -274,7 +276,12 @@ Place *place_named(Arena *arena, Place *parent, const char *name);
 Place *place_apart(Arena *arena, Place *parent, const char *name);
 Place *place_of_call(Arena *arena, Place *equation, const Expr *call);
 Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser);
+// These two are for when all calls have been made.
+const char *place_path(Arena *arena, Place *place);
 void assign_paths(Elaborator *e);
+
+// named.c
+void list_named_values(Elaborator *e);
 
 // ports.c
 bool declare_ports(Site site, Inputs ports);

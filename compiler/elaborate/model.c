@@ -111,6 +111,7 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   assign_paths(e);
   if (solve_axes(e)) check_graph(e);
   if (diagnostics->error_count) return NULL;
+  list_named_values(e);
   graph_finish(e->graph);
   return e->graph;
 }

@@ -64,9 +64,9 @@ Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser) {
   return place->weight;
 }
 
-static const char *path_of(Arena *arena, Place *place) {
+const char *place_path(Arena *arena, Place *place) {
   if (place->path) return place->path;
-  const char *parent = path_of(arena, place->parent);
+  const char *parent = place_path(arena, place->parent);
   if (place->name)
     return place->path = arena_format(arena, "%s%s%s", parent, *parent ? "." : "", place->name);
   int number = 0;
@@ -77,7 +77,7 @@ static const char *path_of(Arena *arena, Place *place) {
 void assign_paths(Elaborator *e) {
   Map taken = {0};
   EACH(place, e->weight_places) {
-    const char *path = e->signature->weights.items[place_index].path = path_of(e->arena, place);
+    const char *path = e->signature->weights.items[place_index].path = place_path(e->arena, place);
     const Place *first = map_find_name(&taken, path);
     if (first)
       add_note(error_at(e->diagnostics, place->declared_at, "two weights have the path `%s`", path),
@@ -88,6 +88,6 @@ void assign_paths(Elaborator *e) {
     int end = mark_index + 1 < e->path_marks.count ? e->path_marks.items[mark_index + 1].first_node
                                                    : e->graph->nodes.count;
     for (int id = mark.first_node; mark.place && id < end; id++)
-      e->graph->nodes.items[id]->path = path_of(e->arena, mark.place);
+      e->graph->nodes.items[id]->path = place_path(e->arena, mark.place);
   }
 }

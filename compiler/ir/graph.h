@@ -39,12 +39,21 @@ typedef struct {
   double init_amount;
 } Weight;
 
+// A value that has a path.
+typedef struct {
+  const char *path;
+  int shown;      // its place in a graph's `shown`
+  int outermost;  // of its axes, or NO_AXIS for the first
+  int vocabulary; // a token's port, or -1
+} Named;
+
 // What a model shows to the outside. All of its graphs share one.
 typedef struct {
   const char *name;
   LIST(SeqPort) ports; // the output last
   LIST(Weight) weights;
   LIST(SeqSetting) settings;
+  LIST(Named) named;
   Ints axis_ports; // for each axis, the port whose length it has
   bool detaches;
 } Signature;
@@ -55,6 +64,7 @@ typedef struct {
   Nodes nodes; // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
   Node *results[SEQ_RESULT_COUNT];
   Nodes gradients;
+  Nodes shown; // the named values, each once
   // New nodes take these.
   Origin origin;
   const char *path;
@@ -64,7 +74,7 @@ typedef struct {
 } Graph;
 
 Graph *graph_new(Arena *arena, const Signature *signature, bool simplifies);
-// Drops what no result or gradient needs, and sorts the rest.
+// Drops what no result, gradient or shown value needs, and sorts the rest.
 void graph_finish(Graph *graph);
 
 static inline const SeqPort *output_port(const Signature *signature) {

@@ -36,6 +36,7 @@ enum { ANY_COUNT = -1 };
   X(RANDOM,      "random",      0,         GENERATED,   given,       given,    none)        /* uniform, from stream [index] */ \
   X(SPREAD,      "spread",      1,         CHEAP,       given,       given,    identity)    /* to a larger shape or more axes */ \
   X(COPY,        "copy",        1,         CHEAP,       elementwise, joined,   identity)    /* into memory of its own */ \
+  X(SHOW,        "show",        1,         CHEAP,       elementwise, joined,   none)        /* as value [index], with axis outermost */ \
   X(DETACH,      "detach",      1,         CHEAP,       elementwise, joined,   none) \
   X(NEGATE,      "negate",      1,         CHEAP,       elementwise, joined,   negate) \
   X(ABS,         "abs",         1,         CHEAP,       elementwise, joined,   abs) \

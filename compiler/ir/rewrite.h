@@ -19,7 +19,7 @@ static inline Node *mapped_input(const Rewriter *rewriter, const Node *node, int
 }
 // The same operation on the mapped inputs.
 Node *rewriter_copy(Rewriter *rewriter, Node *node);
-// Closes the cycles, and maps the results and gradients. The caller then calls graph_finish.
+// Closes the cycles, and maps the roots. The caller then calls graph_finish.
 Graph *rewriter_close(Rewriter *rewriter);
 
 // All of the above. `rule` gives what a node becomes, or NULL to have it copied.

@@ -7,6 +7,7 @@
 Graph *for_training(const Graph *graph);
 Graph *for_evaluation(const Graph *graph);
 Graph *for_prediction(const Graph *graph);
+Graph *for_inspection(const Graph *graph);
 
 Graph *decode_by_steps(const Graph *graph);
 Graph *split_products(const Graph *graph);

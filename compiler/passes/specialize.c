@@ -18,6 +18,7 @@ static Node *settle(Rewriter *rewriter, Node *node, void *context) {
 
 static Graph *specialize(const Graph *graph, SeqPlanKind plan, SeqResult first, SeqResult last) {
   Graph narrowed = *graph;
+  if (plan != SEQ_PLAN_INSPECT) narrowed.shown = (Nodes){0};
   for (SeqResult result = 0; result < SEQ_RESULT_COUNT; result++)
     if (result < first || result > last) narrowed.results[result] = NULL;
   return rewrite(&narrowed, settle, &plan);
@@ -33,4 +34,18 @@ Graph *for_evaluation(const Graph *graph) {
 
 Graph *for_prediction(const Graph *graph) {
   return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_OUTPUT);
+}
+
+// Each value is copied out by a kernel of its own, which runs only if the value is asked for. So the model
+// is planned as usual, and a wide value of two axes takes memory only when someone wants to see it.
+Graph *for_inspection(const Graph *graph) {
+  Graph *settled = specialize(graph, SEQ_PLAN_INSPECT, SEQ_RESULT_COUNT, SEQ_RESULT_COUNT);
+  EACH(named, graph->signature->named) {
+    Node **shown = &settled->shown.items[named.shown];
+    settled->path = named.path;
+    if ((*shown)->op != OP_SHOW)
+      *shown = make_along(settled, named.outermost, NODE(OP_SHOW, INPUTS(*shown), .index = named.shown));
+  }
+  graph_finish(settled);
+  return settled;
 }

@@ -73,6 +73,7 @@ static void find_needs(Allocator *allocator) {
       Need *need = &allocator->needs[node->id];
       live_through(need, kernel_index, kernel_index);
       if (op_form(node->op) == FORM_ASSEMBLED) need_at_least(need, SEQ_KEEP_ROW);
+      if (node->op == OP_SHOW) need_at_least(need, SEQ_KEEP_ALL);
       if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between_kernels(plan, node));
       EACH(read, home_of(plan, node)->reads) note_read(allocator, node, read);
     }
@@ -86,6 +87,7 @@ static void find_needs(Allocator *allocator) {
 }
 
 static Buffer describe_buffer(const Plan *plan, Node *node, SeqKeep keep) {
+  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->index, keep, node};
   if (home_of(plan, node)->kind == HOME_KERNEL) return (Buffer){SEQ_BUFFER_WORK, -1, keep, node};
   if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, keep, node};
   SeqBufferRole role = node->op == OP_WEIGHT ? SEQ_BUFFER_WEIGHT

@@ -97,13 +97,13 @@ static void finish_kernel(Scheduler *scheduler, int loop, Kernel kernel) {
   add_kernel(plan, loop, kernel);
 }
 
-typedef enum { TURN_PRODUCT, TURN_SWEEP, TURN_LOOP } Turn;
+typedef enum { TURN_ALONE, TURN_SWEEP, TURN_LOOP } Turn;
 
 static Turn turn_of(const Plan *plan, int loop, const Node *task) {
   if (home_of(plan, task)->loop != loop) return TURN_LOOP;
-  // A running sum needs its rows in an order of its own.
-  return kernel_kind_for(plan, task) == KERNEL_SWEEP && task->op != OP_CUMSUM_OVER ? TURN_SWEEP
-                                                                                   : TURN_PRODUCT;
+  // A running sum needs its rows in an order of its own, and what is shown may be skipped.
+  bool stands_alone = !plan->fuses || task->op == OP_CUMSUM_OVER || task->op == OP_SHOW;
+  return kernel_kind_for(plan, task) == KERNEL_SWEEP && !stands_alone ? TURN_SWEEP : TURN_ALONE;
 }
 
 static void run_tasks(Scheduler *scheduler, int loop, Nodes ready);

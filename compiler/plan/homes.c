@@ -61,7 +61,7 @@ static void find_needs(Chooser *chooser, Node *node) {
   if (op_form(node->op) == FORM_STORED || (node->op == OP_BLOCK && node->inputs[0]->op == OP_WEIGHT))
     home->kind = HOME_GIVEN;
   if (node->op == OP_PRODUCT) home->product = node;
-  if (node->op == OP_ADD) absorb_product(chooser, node);
+  if (node->op == OP_ADD && chooser->plan->fuses) absorb_product(chooser, node);
   if (node->op == OP_GRADIENT && has_one_user(chooser, node->inputs[0])) {
     Op op = node->inputs[0]->op;
     if (op == OP_SUM_OVER || op == OP_ROW_SUM || op == OP_OUTER_SUM) home->kind = HOME_ABSORBED;
@@ -87,7 +87,7 @@ static void decide(Chooser *chooser, Node *node) {
   Plan *plan = chooser->plan;
   Home *home = home_of(plan, node);
   OpForm form = op_form(node->op);
-  if (home->product || node->op == OP_COPY || is_result(plan->graph, node)) return;
+  if (home->product || node->op == OP_COPY || node->op == OP_SHOW || is_result(plan->graph, node)) return;
   if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
   if (chooser->addressed[node->id]) {
     if (node->op != OP_SLICE) return;
@@ -104,6 +104,7 @@ static void decide(Chooser *chooser, Node *node) {
   }
   bool too_large = node->axes.count > 1 && !shape_is_single(node->shape);
   bool is_leaf = form == FORM_GENERATED || node->op == OP_SLICE;
+  if (!plan->fuses && !is_leaf) return;
   if (!once && !is_leaf && (repeats >= MAX_REPEATED_CHAIN || !(too_large || is_nearly_free(node)))) return;
   home->kind = HOME_INLINED;
   chooser->repeats[node->id] = once ? 0 : repeats + 1;

@@ -1,9 +1,10 @@
 #include "plan/plan.h"
 
-Plan *make_plan(const Graph *graph) {
+Plan *make_plan(const Graph *graph, bool fuses) {
   Plan *plan = choose_spaces(graph);
+  plan->fuses = fuses;
   choose_homes(plan);
-  sink_accumulations(plan);
+  if (fuses) sink_accumulations(plan);
   fuse_kernels(plan);
   assign_buffers(plan);
   return plan;

@@ -64,6 +64,7 @@ typedef struct {
 
 typedef struct {
   const Graph *graph;
+  bool fuses;          // or else each operation is a kernel, and its value is stored
   Home *homes;         // by node id
   LIST(Section) loops; // how each loop runs; its kernels are in `sections`
   LIST(Section) sections;
@@ -72,7 +73,7 @@ typedef struct {
   int slot_count;
 } Plan;
 
-Plan *make_plan(const Graph *graph);
+Plan *make_plan(const Graph *graph, bool fuses);
 void plan_print(FILE *out, const Plan *plan);
 
 static inline Home *home_of(const Plan *plan, const Node *node) { return &plan->homes[node->id]; }

@@ -33,6 +33,7 @@ static Axes usual_order(const Orders *orders, Axes axes) {
 // How `axes` are ordered where `node` is computed.
 static Axes order_at(const Orders *orders, const Graph *graph, const Node *node, Axes axes) {
   if (axes.kind == SEQ_SPACE_HYPOTHESES) return axes_led_by(axes, output_port(graph->signature)->axis);
+  if (node->op == OP_SHOW) return axes_led_by(axes, node->axis);
   const Node *delay = orders->delays[orders->components.of[node->id]];
   return delay ? axes_led_by(axes, delay->axis) : usual_order(orders, axes);
 }

@@ -11,8 +11,9 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const Command *const commands[] = {&train_command,     &predict_command, &eval_command,
-                                          &gradcheck_command, &bench_command,   NULL};
+static const Command *const commands[] = {
+    &train_command,   &predict_command,   &eval_command,  &score_command,
+    &inspect_command, &gradcheck_command, &bench_command, NULL};
 
 static const Command *find_command(const char *name, SeqError *error) {
   Nearest nearest = {.given = seq_text(name)};

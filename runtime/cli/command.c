@@ -70,6 +70,13 @@ bool require_file(const Options *options, const Value *file, const char *flag, S
   return file->origin || seq_fail(error, SEQ_BAD_REQUEST, "`%s` needs --%s FILE", options->command, flag);
 }
 
+bool require_weights(const Options *options, SeqError *error) {
+  bool is_needed = options->model->weight_count > 0;
+  for (int32_t port = 0; port < options->model->port_count; port++)
+    is_needed |= seq_port_has_tokens(&options->model->ports[port]);
+  return !is_needed || require_file(options, &options->weights, "weights", error);
+}
+
 static bool is_file(const struct stat *file, const char *path) {
   struct stat other;
   if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(path, &other)) != 0) return false;

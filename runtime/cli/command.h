@@ -14,7 +14,8 @@ typedef struct {
   bool (*run)(const Options *options, SeqError *error);
 } Command;
 
-extern const Command train_command, predict_command, eval_command, gradcheck_command, bench_command;
+extern const Command train_command, predict_command, eval_command, score_command, inspect_command,
+    gradcheck_command, bench_command;
 
 // A model made ready to run. Starts as {0}, and is released after a failure too.
 typedef struct {
@@ -41,6 +42,8 @@ SeqOptimizer chosen_optimizer(const Options *options);
 
 // Fails unless the flag for a file was given.
 bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
+// Fails without --weights, unless the model has neither weights nor vocabularies.
+bool require_weights(const Options *options, SeqError *error);
 bool is_same_file(const Value *output, const Value *input);
 // Fails if `output` cannot be written, or is this executable or one of the files `inputs`, which ends with
 // NULL.

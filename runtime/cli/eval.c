@@ -25,7 +25,7 @@ static bool measure(const Options *options, const Instance *instance, const SeqD
     return false;
 
   // With no input, nothing says which example the model is to give.
-  if (output == 0) return true;
+  if (!seq_has_input(options->model)) return true;
   int64_t exact = 0;
   SeqSearch greedy = {.max_length = options->max_length.count};
   return seq_count_exact(instance->shards, data, instance->vocabularies, options->batch.count, greedy, &exact,
@@ -37,12 +37,12 @@ static bool eval(const Options *options, SeqError *error) {
   Instance instance = {0};
   SeqDataset data = {.model = options->model};
   json_t *figures = json_object();
-  bool ok = require_file(options, &options->weights, "weights", error) &&
-            require_file(options, &options->data, "data", error) &&
+  bool ok = require_weights(options, error) && require_file(options, &options->data, "data", error) &&
             instance_open(&instance, options, options->weights.text, error) &&
             seq_dataset_load(&data, data_source(options, &options->data), SEQ_FOR_EVALUATION,
                              SEQ_ALL_EXAMPLES, instance.vocabularies, error) &&
-            instance_start(&instance, options, error) && measure(options, &instance, &data, figures, error) &&
+            instance_initialise(&instance, options, error) && instance_start(&instance, options, error) &&
+            measure(options, &instance, &data, figures, error) &&
             print_figures(json_incref(figures), options->json.origin, error);
   json_decref(figures);
   seq_dataset_release(&data);

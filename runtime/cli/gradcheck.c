@@ -76,7 +76,7 @@ static bool prepare(Checking *checking, SeqError *error) {
 }
 
 static int path_columns(const SeqModel *model, int32_t index) {
-  return (int)seq_text_character_count(seq_text(model->weights[index].path));
+  return count_columns(model->weights[index].path);
 }
 
 static void print_finding(const SeqModel *model, int32_t index, const SeqFinding *finding) {

@@ -42,6 +42,7 @@ static const char *placeholder(ValueType type) {
   case VALUE_INITIALISER:
   case VALUE_FORMAT: return "NAME";
   case VALUE_FILE: return "FILE";
+  case VALUE_PATH: return "PATH";
   case VALUE_SWITCH: break;
   }
   return "";

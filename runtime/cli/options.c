@@ -64,6 +64,7 @@ static const char *parse_value(ValueType type, Value *value) {
                : "a number, uniform(a), normal(sd), glorot, orthogonal or identity";
   case VALUE_FORMAT: return (value->format = seq_format_named(seq_text(text))) ? NULL : SEQ_FORMAT_NAMES;
   case VALUE_FILE: return *text ? NULL : "a file's name";
+  case VALUE_PATH: return *text ? NULL : "a path";
   case VALUE_SWITCH: return NULL;
   }
   return NULL;
@@ -74,6 +75,11 @@ static bool set(Options *options, const Flag *flag, const char *text, Origin ori
   // A later setting may override an earlier, as scripts expect, but a file must not be dropped in silence.
   if (flag->type == VALUE_FILE && value->origin == BY_FLAG)
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s is given twice, and takes one file", flag->name);
+  if (flag->type == VALUE_PATH) {
+    if (options->paths.count == MOST_PATHS)
+      return seq_fail(error, SEQ_BAD_REQUEST, "--%s may be given at most %d times", flag->name, MOST_PATHS);
+    options->paths.each[options->paths.count++] = text;
+  }
   *value = (Value){.origin = origin, .text = text};
   const char *wanted = parse_value(flag->type, value);
   if (!wanted) return true;

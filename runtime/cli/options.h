@@ -17,6 +17,7 @@ typedef enum {
   VALUE_INITIALISER,
   VALUE_FORMAT,
   VALUE_FILE,
+  VALUE_PATH, // of a value in the model; each one given goes into `paths`
   VALUE_SWITCH,
 } ValueType;
 
@@ -32,6 +33,13 @@ typedef struct {
   const SeqFormat *format;
 } Value;
 
+enum { MOST_PATHS = 256 };
+
+typedef struct {
+  const char *each[MOST_PATHS];
+  int32_t count;
+} Paths;
+
 #define AS_VALUE(name, ...) Value name;
 
 typedef struct {
@@ -43,6 +51,8 @@ typedef struct {
   Value weights, from, output, json;
   Value max_length, length, count, temperature;
   Value vocabulary, seconds;
+  Value show, list;
+  Paths paths;
 } Options;
 
 // A list of flags ends with {0}.

@@ -1,6 +1,8 @@
 // The one place that knows how messages and figures look.
 #include "cli/print.h"
 
+#include "data/text.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -29,16 +31,33 @@ void print_warning(const SeqError *doubt) { print_message(doubt, "warning", YELL
 
 json_t *json_finite(double number) { return isfinite(number) ? json_real(number) : json_null(); }
 
+json_t *json_vector(const float *numbers, int32_t count) {
+  json_t *array = json_array();
+  for (int32_t i = 0; array && i < count; i++) {
+    if (json_array_append_new(array, json_finite(numbers[i])) == 0) continue;
+    json_decref(array);
+    return NULL;
+  }
+  return array;
+}
+
 // Nine digits tell every float from its neighbours.
-bool print_json_line(FILE *stream, json_t *value, SeqError *error) {
+bool print_json(FILE *stream, json_t *value, SeqError *error) {
   char *text = value ? json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)) : NULL;
   json_decref(value);
   if (!text) return seq_out_of_memory(error);
   fputs(text, stream);
-  fputc('\n', stream);
   free(text);
   return true;
 }
+
+bool print_json_line(FILE *stream, json_t *value, SeqError *error) {
+  if (!print_json(stream, value, error)) return false;
+  fputc('\n', stream);
+  return true;
+}
+
+int count_columns(const char *name) { return (int)seq_text_character_count(seq_text(name)); }
 
 bool print_figures(json_t *figures, bool as_json, SeqError *error) {
   if (as_json || !figures) return print_json_line(stdout, figures, error);

@@ -4,6 +4,7 @@
 #include "data/error.h"
 
 #include <jansson.h>
+#include <stdint.h>
 #include <stdio.h>
 
 // Whether a stream is a terminal on which a line can be drawn again.
@@ -19,11 +20,17 @@ void print_warning(const SeqError *doubt);
 
 // A JSON number, or null if it is not finite.
 json_t *json_finite(double number);
+// An array of those, or NULL when memory runs out.
+json_t *json_vector(const float *numbers, int32_t count);
 
-// These two take over the reference to `value`, which is NULL if memory ran out.
+// These three take over the reference to `value`, which is NULL if memory ran out.
+bool print_json(FILE *stream, json_t *value, SeqError *error);
 bool print_json_line(FILE *stream, json_t *value, SeqError *error);
 // An object of numbers, to standard output: as JSON, or as a line for each.
 bool print_figures(json_t *figures, bool as_json, SeqError *error);
+
+// For lining up names.
+int count_columns(const char *name);
 
 // Fails if anything written to the stream so far did not get out.
 bool flush_results(FILE *stream, const char *name, SeqError *error);

@@ -33,7 +33,7 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
     buffers = larger(buffers, plan->buffer_count);
     slots = larger(slots, plan->slot_count);
   }
-  slots += model->port_count + 1;
+  slots += model->port_count + 1 + model->named_count;
   *machine = (SeqMachine){
       .weights = weights,
       .layouts = calloc((size_t)spaces, sizeof(SeqLayout)),
@@ -123,12 +123,19 @@ static int64_t width_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   return seq_size(machine->weights, buffer->shape[0]) * seq_size(machine->weights, buffer->shape[1]);
 }
 
-// -1 for a buffer whose memory is not the machine's.
+static bool is_wanted(const SeqMachine *machine, const SeqBuffer *buffer) {
+  const SeqNamed *const *named = machine->wanted;
+  while (*named && &machine->plan->buffers[(*named)->buffer] != buffer) named++;
+  return *named;
+}
+
+// -1 for a buffer that has none of the machine's memory.
 static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   switch (buffer->role) {
   case SEQ_BUFFER_PREVIOUS: return 0;
   case SEQ_BUFFER_PORT: return 1 + buffer->index;
   case SEQ_BUFFER_WORK: return 1 + machine->roster.port_count + buffer->index;
+  case SEQ_BUFFER_SHOWN: return is_wanted(machine, buffer) ? machine->slot_limit - 1 - buffer->index : -1;
   default: return -1;
   }
 }
@@ -177,7 +184,7 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
     else if (buffer->role == SEQ_BUFFER_WEIGHT)
       *floats = weights->values + weights->offsets[buffer->index];
     else
-      *floats = gradients + weights->offsets[buffer->index];
+      *floats = buffer->role == SEQ_BUFFER_GRADIENT ? gradients + weights->offsets[buffer->index] : NULL;
     machine->strides[i] = slot < 0 ? 0 : (int32_t)seq_row_stride(width_of(machine, buffer));
   }
   return true;
@@ -198,7 +205,7 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
 }
 
 static void run_op(const SeqMachine *machine, const SeqOp *op, int32_t first_row, int32_t end_row) {
-  if (first_row == end_row) return;
+  if (first_row == end_row || (op->shown >= 0 && !machine->buffers[op->shown])) return;
   if (op->kernel)
     op->kernel(&machine->frame, op->operands, first_row, end_row);
   else

@@ -59,3 +59,16 @@ typedef struct {
 bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch settings,
                          SeqField *outputs /* [batch.count] */);
 void seq_output_free(SeqField *output);
+
+// A named value of one example: a row for each position of its axes, the last axis innermost.
+typedef struct {
+  const float *rows;
+  int32_t stride;
+  int32_t axis_count, lengths[SEQ_MAX_AXES];
+  int32_t shape[2];
+} SeqView;
+
+// Runs as seq_machine_score does, and gives a view for each of `wanted`, which ends with NULL. The views last
+// until the machine runs again.
+bool seq_machine_inspect(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
+                         const SeqNamed *const *wanted, SeqView *views);

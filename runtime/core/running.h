@@ -8,6 +8,7 @@
 struct SeqMachine {
   const SeqWeights *weights;
   const SeqPlan *plan;
+  const SeqNamed *const *wanted; // while inspecting
   SeqRoster roster;
   SeqLayout *layouts;     // [spaces]
   int32_t *step_capacity; // [spaces], the most rows that a step has

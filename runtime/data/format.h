@@ -38,7 +38,7 @@ typedef struct {
 
 struct SeqFormat {
   const char *names[3]; // each is a suffix, and a value for --format
-  // Fills in cells[parser->port_count], which last until the next call.
+  // Fills in the cells of the ports that the example gives, which last until the next call.
   SeqRead (*next)(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error);
   void (*free_state)(void *state);
 };

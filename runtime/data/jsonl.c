@@ -21,10 +21,13 @@ static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
   json_t *object = seq_json_parse(line, line->text, error);
   parser->state = object;
   if (!object) return false;
-  for (int32_t port = 0; port < parser->port_count; port++) {
+  for (int32_t port = 0; port < parser->model->port_count; port++) {
     const char *name = parser->model->ports[port].name;
-    cells[port] = (SeqCell){.line = line, .json = find_value(object, name)};
-    if (!cells[port].json) return seq_fail_at(error, line, NULL, "the object has no key `%s`", name);
+    const json_t *value = find_value(object, name);
+    if (value)
+      cells[port] = (SeqCell){.line = line, .json = value};
+    else if (port < parser->port_count)
+      return seq_fail_at(error, line, NULL, "the object has no key `%s`", name);
   }
   return true;
 }

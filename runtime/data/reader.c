@@ -59,7 +59,8 @@ static bool prepare(SeqReader *reader, SeqError *error) {
   reader->fields = calloc(port_count, sizeof *reader->fields);
   reader->values = calloc(port_count, sizeof *reader->values);
   if (!reader->cells || !reader->fields || !reader->values) return seq_out_of_memory(error);
-  parser->lines = seq_lines_open(parser->source.path, reader->purpose == SEQ_FOR_PREDICTION, error);
+  bool is_live = reader->purpose != SEQ_FOR_TRAINING && reader->purpose != SEQ_FOR_EVALUATION;
+  parser->lines = seq_lines_open(parser->source.path, is_live, error);
   return parser->lines && choose_format(&parser->source, error);
 }
 
@@ -71,7 +72,8 @@ SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies
     return NULL;
   }
   const SeqModel *model = vocabularies->model;
-  int32_t port_count = purpose == SEQ_FOR_PREDICTION ? seq_output_port(model) : model->port_count;
+  bool needs_output = purpose != SEQ_FOR_PREDICTION && purpose != SEQ_FOR_INSPECTION;
+  int32_t port_count = needs_output ? model->port_count : seq_output_port(model);
   reader->parser = (SeqParser){.model = model, .port_count = port_count, .source = source};
   reader->purpose = purpose;
   reader->vocabularies = vocabularies;
@@ -85,7 +87,7 @@ void seq_reader_close(SeqReader *reader) {
   SeqParser *parser = &reader->parser;
   if (parser->state) parser->source.format->free_state(parser->state);
   seq_lines_close(parser->lines);
-  for (int32_t port = 0; reader->values && port < parser->port_count; port++)
+  for (int32_t port = 0; reader->values && port < parser->model->port_count; port++)
     seq_bytes_release(&reader->values[port]);
   seq_bytes_release(&reader->reference);
   seq_bytes_release(&reader->scratch);
@@ -133,11 +135,15 @@ static bool check_axis(const SeqReader *reader, int32_t index, SeqError *error) 
 
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error) {
   SeqParser *parser = &reader->parser;
+  int32_t output = seq_output_port(parser->model);
+  reader->cells[output] = (SeqCell){0};
+  reader->fields[output] = (SeqField){0};
   SeqRead read = parser->source.format->next(parser, wait, reader->cells, error);
   if (read != SEQ_READ_ONE) return read;
   reader->reference.length = 0;
-  for (int32_t port = 0; port < parser->port_count; port++)
+  bool has_output = reader->purpose != SEQ_FOR_PREDICTION && reader->cells[output].line;
+  for (int32_t port = 0; port < output + has_output; port++)
     if (!read_field(reader, port, error) || !check_axis(reader, port, error)) return SEQ_READ_FAILED;
-  *record = (SeqRecord){reader->fields, seq_bytes_text(&reader->reference)};
+  *record = (SeqRecord){reader->fields, seq_bytes_text(&reader->reference), has_output};
   return SEQ_READ_ONE;
 }

@@ -8,12 +8,16 @@
 typedef enum {
   SEQ_FOR_TRAINING,   // all ports
   SEQ_FOR_EVALUATION, // all ports, and the text of the output
-  SEQ_FOR_PREDICTION, // the inputs, each example as soon as it arrives
+  // These give each example as soon as it arrives.
+  SEQ_FOR_PREDICTION, // the inputs
+  SEQ_FOR_SCORING,    // all ports
+  SEQ_FOR_INSPECTION, // the inputs, and the output where there is one
 } SeqPurpose;
 
 typedef struct {
   const SeqField *fields; // [ports]; a port that was not read has length 0
   SeqText reference;      // for evaluation: the output's tokens as text, with no `<unk>` put in
+  bool has_output;
 } SeqRecord;
 
 typedef struct SeqReader SeqReader;

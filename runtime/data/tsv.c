@@ -155,7 +155,7 @@ static bool split_line(const SeqParser *parser, const Layout *layout, SeqCell *c
   SeqText text;
   int32_t count = 0;
   for (; seq_text_take_until(&rest, '\t', &text); count++)
-    for (int32_t port = 0; port < parser->port_count; port++)
+    for (int32_t port = 0; port < parser->model->port_count; port++)
       if (layout->columns[port] == count) cells[port] = (SeqCell){.line = line, .text = text};
 
   for (int32_t port = 0; port < parser->port_count; port++) {

@@ -35,7 +35,7 @@ Trial *trial_open(const char *path, const char *definitions) {
   expect_no_errors(trial, &diagnostics);
   trial->model = elaborate(arena, program, &diagnostics);
   expect_no_errors(trial, &diagnostics);
-  make_plans(trial->model, trial->plans, &diagnostics);
+  make_plans(trial->model, true, trial->plans, &diagnostics);
   expect_no_errors(trial, &diagnostics);
   trial->with_gradients = differentiate(trial->model);
   trial->vocabulary_sizes = NEW_ARRAY(arena, int32_t, trial->model->signature->ports.count);

@@ -117,6 +117,7 @@ typedef enum {
   SEQ_BUFFER_WEIGHT,   // `index` is the weight
   SEQ_BUFFER_GRADIENT, // the same; kernels add to it
   SEQ_BUFFER_PACKED,   // `index` is into SeqModel.packs
+  SEQ_BUFFER_SHOWN,    // a copy of a named value, made only when it is asked for; `index` counts these
 } SeqBufferRole;
 
 typedef enum {
@@ -163,6 +164,7 @@ typedef struct {
   const SeqPack *pack; // without a kernel: packs a computed matrix into buffer operands[0]
   const int32_t *operands;
   int32_t space;
+  int32_t shown; // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
 } SeqOp;
 
 typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
@@ -191,7 +193,22 @@ typedef struct {
   int32_t results[SEQ_RESULT_COUNT]; // buffers, or -1
 } SeqPlan;
 
-typedef enum { SEQ_PLAN_TRAIN, SEQ_PLAN_EVAL, SEQ_PLAN_PREDICT, SEQ_PLAN_COUNT } SeqPlanKind;
+typedef enum {
+  SEQ_PLAN_TRAIN,
+  SEQ_PLAN_EVAL,
+  SEQ_PLAN_PREDICT,
+  SEQ_PLAN_INSPECT,
+  SEQ_PLAN_COUNT
+} SeqPlanKind;
+
+// A value that has a path.
+typedef struct {
+  const char *path;
+  const char *type; // its shape and axes, for people
+  int32_t buffer;   // in the plan for inspection
+  int32_t rank;
+  int32_t vocabulary; // a token's port, or -1
+} SeqNamed;
 
 // An entry of the program's `train` block, spelt as on the command line.
 typedef struct {
@@ -204,7 +221,8 @@ typedef struct {
   const SeqWeight *weights;
   const SeqPack *packs;
   const SeqSetting *settings;
-  int32_t port_count, weight_count, pack_count, setting_count;
+  const SeqNamed *named;
+  int32_t port_count, weight_count, pack_count, setting_count, named_count;
   int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
   SeqPlan plans[SEQ_PLAN_COUNT];
 } SeqModel;
@@ -213,6 +231,8 @@ typedef struct {
 extern const SeqModel seq_model;
 
 static inline int32_t seq_output_port(const SeqModel *model) { return model->port_count - 1; }
+
+static inline int seq_has_input(const SeqModel *model) { return model->port_count > 1; }
 
 static inline int seq_port_is_text(const SeqPort *port) {
   return port->kind == SEQ_PORT_CHARS || port->kind == SEQ_PORT_WORDS;

@@ -1,0 +1,94 @@
+// Lists every value that has a path, for `inspect`.
+#include "elaborate/elaborator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  Elaborator *e;
+  int *stepped; // by node id: 1 + the axis that the node was stepped along, or 0
+  Map by_path, by_node;
+} Lister;
+
+static bool is_positioned(Value value) { return value.kind == VALUE_TENSOR || value.kind == VALUE_TOKEN; }
+
+// A value of several axes keeps the one that its cell or attention stepped along, wherever it is then used.
+static void find_stepped_axes(Lister *lister) {
+  int *stepped = lister->stepped;
+  EACH(slot, lister->e->slots) {
+    const Node *axis = slot->equation ? step_axis_of(slot->instance) : NULL;
+    if (axis && is_positioned(slot->value) && axes_hold(slot->value.node->axes, axis->axis))
+      stepped[slot->value.node->id] = 1 + axis->axis;
+  }
+  EACH(node, lister->e->graph->nodes)
+    for (int i = 0; i < node->input_count && !stepped[node->id]; i++)
+      if (node->inputs[i]->axes.count > 1 && axes_hold(node->axes, stepped[node->inputs[i]->id] - 1))
+        stepped[node->id] = stepped[node->inputs[i]->id];
+}
+
+static int outermost_axis(const Lister *lister, const Node *node) {
+  if (node->axes.count < 2) return NO_AXIS;
+  if (lister->stepped[node->id]) return lister->stepped[node->id] - 1;
+  int output = output_port(lister->e->signature)->axis;
+  return axes_hold(node->axes, output) ? output : NO_AXIS;
+}
+
+// The first value to ask for a path gets it.
+static void add_value(Lister *lister, const char *path, Value value) {
+  Elaborator *e = lister->e;
+  if (value.kind == VALUE_CONSTANT) value = tensor_value(make_constant(e->graph, value.number));
+  if (value.kind == VALUE_SIZE) value = tensor_value(make_size(e->graph, value.size));
+  if (!is_positioned(value) || map_find_name(&lister->by_path, path)) return;
+  map_put_name(e->arena, &lister->by_path, path, path);
+  void **number = map_place(e->arena, &lister->by_node, &value.node, sizeof value.node);
+  if (!*number) {
+    *number = NEW(e->arena, int, e->graph->shown.count);
+    PUSH(e->arena, e->graph->shown, value.node);
+  }
+  PUSH(e->arena, e->signature->named,
+       (Named){path, *(int *)*number, outermost_axis(lister, value.node),
+               value.kind == VALUE_TOKEN ? value.vocabulary : -1});
+}
+
+static const char *member_path(Arena *arena, Place *owner, const char *name) {
+  return place_path(arena, place_named(arena, owner, name));
+}
+
+static void add_member(Lister *lister, const Slot *slot) {
+  Arena *arena = lister->e->arena;
+  if (slot->kind == SLOT_INPUT || (slot->kind == SLOT_KNOWN && is_positioned(slot->value)))
+    add_value(lister, member_path(arena, slot->instance->place, slot->name.text), slot->value);
+  if (!slot->equation || slot->equation->kind == EQUATION_NEXT || slot == slot->instance->result ||
+      slot == slot->instance->loss)
+    return;
+  const char *path = place_path(arena, slot->place);
+  add_value(lister, path, slot->value);
+  if (slot->kind != SLOT_STATE) return;
+  add_value(lister, arena_format(arena, "%s'", path), tensor_value(slot->value.node->inputs[0]));
+  if (slot->start) add_value(lister, member_path(arena, slot->place, "start"), slot->start->value);
+}
+
+static int compare_paths(const void *left, const void *right) {
+  return strverscmp(((const Named *)left)->path, ((const Named *)right)->path);
+}
+
+void list_named_values(Elaborator *e) {
+  Lister lister = {.e = e, .stepped = NEW_ARRAY(e->arena, int, e->graph->nodes.count)};
+  find_stepped_axes(&lister);
+  Slots slots = {0};
+  EACH(slot, e->slots)
+    if (slot->instance && slot->instance->weight_place) PUSH(e->arena, slots, slot);
+
+  // An equation hides a `return` that has its path, and either hides a call that took its name.
+  EACH(slot, slots) add_member(&lister, slot);
+  EACH(slot, slots)
+    if (slot->equation && (slot == slot->instance->result || slot == slot->instance->loss))
+      add_value(&lister, place_path(e->arena, slot->place), slot->value);
+  EACH(slot, slots)
+    if (slot == slot->instance->result && slot->instance->call)
+      add_value(&lister, place_path(e->arena, slot->instance->place), slot->value);
+  EACH(node, e->graph->nodes)
+    if (node->op == OP_WEIGHT)
+      add_value(&lister, e->signature->weights.items[node->index].path, tensor_value(node));
+  qsort(e->signature->named.items, (size_t)e->signature->named.count, sizeof(Named), compare_paths);
+}

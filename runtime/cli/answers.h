@@ -1,0 +1,32 @@
+// The frame of `predict`, `score` and `inspect`, which print a line for each example, in order.
+#pragma once
+
+#include "cli/command.h"
+
+#include <stdio.h>
+
+// Some examples that are answered together.
+typedef struct {
+  const Options *options;
+  const Instance *instance;
+  SeqBatch batch;
+  void *results; // [batch.count], of the answerer's own type, and zeros at first
+  FILE *stream;
+  void *context;
+} Block;
+
+typedef struct {
+  SeqPurpose purpose;
+  size_t result_bytes;
+  bool (*solve)(const Block *block, SeqError *error); // these two may be NULL
+  void (*release)(void *result);
+  bool (*print)(const Block *block, int32_t index, bool has_output, SeqError *error);
+} Answerer;
+
+// Answers --data. To predict with a model that has no input, it answers --count empty examples instead.
+bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error);
+
+#define ANSWER_FLAGS                                                                                         \
+  FLAG(data, FILE, "-", "the examples; - is standard input"),                                                \
+      FLAG(weights, FILE, NULL, "the trained weights"),                                                      \
+      FLAG(output, FILE, NULL, "write here instead of to standard output"), FORMAT_FLAGS

@@ -1,0 +1,187 @@
+// `inspect`: prints the values that paths name, for each example.
+#include "cli/answers.h"
+#include "cli/nearest.h"
+#include "cli/print.h"
+
+#include <stdlib.h>
+
+// Finding a path
+
+// A program writes `y[3]` where a path has `y.3`. NULL when memory runs out.
+static char *without_brackets(const char *given) {
+  char *path = calloc(strlen(given) + 1, 1);
+  for (char *end = path; path && *given; given++)
+    if (*given != ']') *end++ = *given == '[' ? '.' : *given;
+  return path;
+}
+
+static bool report_unknown(const SeqModel *model, const char *given, const char *path, SeqError *error) {
+  Nearest nearest = {.given = seq_text(path)};
+  const char *inside = NULL, *around = NULL;
+  size_t length = strlen(path);
+  for (const SeqNamed *named = model->named; named < model->named + model->named_count; named++) {
+    nearest_offer(&nearest, named->path);
+    size_t extra = strlen(named->path) - length;
+    if (strlen(named->path) <= length) continue;
+    if (!inside && strncmp(named->path, path, length) == 0 && named->path[length] == '.')
+      inside = named->path;
+    if (!around && strcmp(named->path + extra, path) == 0 && named->path[extra - 1] == '.')
+      around = named->path;
+  }
+  if (inside)
+    return seq_fail(error, SEQ_BAD_REQUEST, "`%s` is not one value; pick a member, such as `%s`", given,
+                    inside);
+  if (around || nearest.name)
+    return seq_fail(error, SEQ_BAD_REQUEST, "no value has the path `%s`; did you mean `%s`?", given,
+                    around ? around : nearest.name);
+  return seq_fail(error, SEQ_BAD_REQUEST, "no value has the path `%s`; --list shows those that there are",
+                  given);
+}
+
+static bool find_named(const SeqModel *model, const char *given, const SeqNamed **found, SeqError *error) {
+  char *path = without_brackets(given);
+  if (!path) return seq_out_of_memory(error);
+  for (int32_t i = 0; i < model->named_count; i++)
+    if (strcmp(model->named[i].path, path) == 0) *found = &model->named[i];
+  bool ok = *found || report_unknown(model, given, path, error);
+  free(path);
+  return ok;
+}
+
+static bool list_paths(const Options *options, SeqError *error) {
+  const SeqNamed *first = options->model->named, *end = first + options->model->named_count;
+  int widest = 0;
+  for (const SeqNamed *named = first; named < end; named++)
+    if (count_columns(named->path) > widest) widest = count_columns(named->path);
+  for (const SeqNamed *named = first; named < end; named++) {
+    if (!options->json.origin)
+      printf("%s%*s  %s\n", named->path, widest - count_columns(named->path), "", named->type);
+    else if (!print_json_line(stdout, json_pack("{s:s, s:s}", "path", named->path, "type", named->type),
+                              error))
+      return false;
+  }
+  return true;
+}
+
+// Printing a value
+
+typedef struct {
+  const Block *block;
+  const SeqNamed *named;
+  SeqView view; // its `rows` move on as they are printed
+} Printer;
+
+static json_t *json_token(const Printer *printer, float token) {
+  if (token < 0) return json_null(); // before the first label
+  const SeqVocabulary *vocabulary =
+      seq_vocabulary_of(printer->block->instance->vocabularies, printer->named->vocabulary);
+  SeqText spelling = seq_vocabulary_spelling(vocabulary, (int32_t)token);
+  return json_stringn(spelling.start, spelling.length);
+}
+
+static bool print_row(const Printer *printer, const float *row, SeqError *error) {
+  FILE *stream = printer->block->stream;
+  const int32_t *shape = printer->view.shape;
+  if (printer->named->vocabulary >= 0) return print_json(stream, json_token(printer, *row), error);
+  if (printer->named->rank == 0) return print_json(stream, json_finite(*row), error);
+  if (printer->named->rank == 1) return print_json(stream, json_vector(row, shape[0]), error);
+  for (int32_t i = 0; i < shape[0]; i++, row += shape[1]) {
+    fputs(i ? ", " : "[", stream);
+    if (!print_json(stream, json_vector(row, shape[1]), error)) return false;
+  }
+  fputc(']', stream);
+  return true;
+}
+
+// A row at a time, since as one JSON value it would take ten times the memory.
+static bool print_axis(Printer *printer, int32_t axis, SeqError *error) {
+  if (axis == printer->view.axis_count || axis == SEQ_MAX_AXES) {
+    printer->view.rows += printer->view.stride;
+    return print_row(printer, printer->view.rows - printer->view.stride, error);
+  }
+  FILE *stream = printer->block->stream;
+  fputc('[', stream);
+  for (int32_t i = 0; i < printer->view.lengths[axis]; i++) {
+    if (i) fputs(", ", stream);
+    if (!print_axis(printer, axis + 1, error)) return false;
+  }
+  fputc(']', stream);
+  return true;
+}
+
+static bool print_views(const Block *block, const SeqView *views, SeqError *error) {
+  const SeqNamed *const *wanted = block->context;
+  const Paths *paths = &block->options->paths;
+  bool is_keyed = paths->count > 1;
+  for (int32_t i = 0; i < paths->count; i++) {
+    if (is_keyed) {
+      fputs(i ? ", " : "{", block->stream);
+      if (!print_json(block->stream, json_string(paths->each[i]), error)) return false;
+      fputs(": ", block->stream);
+    }
+    if (!print_axis(&(Printer){block, wanted[i], views[i]}, 0, error)) return false;
+  }
+  if (is_keyed) fputc('}', block->stream);
+  return true;
+}
+
+// Without an output in the data, the model's own prediction stands in for it.
+static bool print_example(const Block *block, int32_t index, bool has_output, SeqError *error) {
+  const SeqModel *model = block->options->model;
+  SeqMachine *machine = block->instance->shards->each[0].machine;
+  SeqExample example = block->batch.examples[index];
+  SeqField predicted = {0}, *fields = calloc((size_t)model->port_count, sizeof *fields);
+  if (!fields) return seq_out_of_memory(error);
+  memcpy(fields, example.fields, (size_t)model->port_count * sizeof *fields);
+  uint32_t key = block->batch.random_key;
+  SeqSearch greedy = {.max_length = block->options->max_length.count};
+  bool ok = has_output || seq_machine_predict(machine, (SeqBatch){&example, 1, key}, greedy, &predicted);
+  if (!has_output) fields[seq_output_port(model)] = predicted;
+  example.fields = fields;
+
+  SeqView views[MOST_PATHS];
+  ok = ok && seq_machine_inspect(machine, &example, key, block->context, views)
+           ? print_views(block, views, error)
+           : seq_fail(error, SEQ_NO_MEMORY, "an example's values do not fit in memory");
+  seq_output_free(&predicted);
+  free(fields);
+  return ok;
+}
+
+static bool inspect(const Options *options, SeqError *error) {
+  if (options->list.origin) return list_paths(options, error);
+  if (!options->paths.count)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "`inspect` needs --show PATH; --list shows the paths that there are");
+  const SeqNamed *wanted[MOST_PATHS + 1] = {0};
+  for (int32_t i = 0; i < options->paths.count; i++)
+    if (!find_named(options->model, options->paths.each[i], &wanted[i], error)) return false;
+  Answerer answerer = {seq_has_input(options->model) ? SEQ_FOR_INSPECTION : SEQ_FOR_SCORING,
+                       .print = print_example};
+  return answer_all(options, &answerer, wanted, error);
+}
+
+static const Flag flags[] = {
+    ANSWER_FLAGS,
+    FLAG(show, PATH, NULL, "the value to print; may be repeated"),
+    FLAG(list, SWITCH, NULL, "list the paths, with their shapes and axes"),
+    FLAG(json, SWITCH, NULL, "print --list as a JSON object a line"),
+    MAX_LENGTH_FLAG,
+    FLAG(seed, WHOLE, NULL, "decides the draws of `noise`"),
+    THREADS_FLAG,
+    {0},
+};
+
+const Command inspect_command = {
+    .name = "inspect",
+    .summary = "print a value from inside the model, for each example",
+    .usage = "--weights FILE --show PATH",
+    .details =
+        "Prints a line of JSON for each example, nested by axis, the stepped one outermost, and then by "
+        "shape.\n"
+        "Several values come as one object. `previous` is the data's output if it has one, and otherwise\n"
+        "the model's own prediction.",
+    .example = "--weights model.safetensors --data test.tsv --show result",
+    .flags = flags,
+    .run = inspect,
+};

@@ -1,0 +1,23 @@
+// Runs a model on one example, and keeps the values that are asked for by path.
+#include "core/running.h"
+
+bool seq_machine_inspect(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
+                         const SeqNamed *const *wanted, SeqView *views) {
+  SeqBatch batch = {example, 1, random_key};
+  machine->wanted = wanted;
+  bool ok = seq_machine_admit(machine, batch) && seq_machine_run(machine, SEQ_PLAN_INSPECT, batch, NULL);
+  machine->wanted = NULL;
+  for (; ok && *wanted; wanted++, views++) {
+    int32_t index = (*wanted)->buffer;
+    const SeqBuffer *buffer = &machine->plan->buffers[index];
+    const SeqSpace *space = &machine->plan->spaces[buffer->space];
+    *views = (SeqView){.rows = machine->buffers[index],
+                       .stride = machine->strides[index],
+                       .axis_count = space->rank,
+                       .shape = {(int32_t)seq_size(machine->weights, buffer->shape[0]),
+                                 (int32_t)seq_size(machine->weights, buffer->shape[1])}};
+    for (int32_t axis = 0; axis < space->rank; axis++)
+      views->lengths[axis] = machine->roster.lengths.items[space->ports[axis]];
+  }
+  return ok;
+}
