@@ -22,7 +22,8 @@ add_library(seq_compiler STATIC
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
   elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/definitions.c elaborate/expression.c
-  elaborate/foresee.c elaborate/load.c elaborate/members.c elaborate/model.c elaborate/named.c
+  elaborate/foreign.c elaborate/foresee.c
+  elaborate/load.c elaborate/members.c elaborate/model.c elaborate/named.c
   elaborate/places.c elaborate/ports.c
   elaborate/reductions.c elaborate/slots.c elaborate/solve.c elaborate/state.c elaborate/train_block.c
   elaborate/uncalled.c elaborate/values.c elaborate/vectors.c
@@ -31,9 +32,10 @@ add_library(seq_compiler STATIC
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/specialize.c
   passes/split_products.c
   plan/buffers.c plan/fuse.c plan/homes.c plan/plan.c plan/sink.c plan/spaces.c
-  codegen/builder.c codegen/codegen.c codegen/frame.c codegen/matrix.c codegen/product.c codegen/sweep.c
+  codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
+  codegen/matrix.c codegen/product.c codegen/sweep.c
   codegen/tables.c codegen/target.c codegen/tile.c codegen/vector_math.c
-  driver/compile.c
+  driver/c_build.c driver/c_files.c driver/compile.c driver/tools.c
 )
 target_include_directories(seq_compiler
   PUBLIC . ${PROJECT_SOURCE_DIR}/runtime/include

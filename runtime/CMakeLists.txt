@@ -26,6 +26,7 @@ add_library(seq_commands OBJECT
   data/values.c
   data/vocabulary.c
   data/weights_file.c
+  train/foreign_check.c
   train/gradcheck.c
   train/inference.c
   train/initialise.c

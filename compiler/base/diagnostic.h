@@ -16,8 +16,9 @@ typedef struct {
   bool is_warning;
   Origin origin; // without a source, the diagnostic is about the run as a whole
   const char *message, *help;
-  Remarks labels; // under the origin's line
-  Remarks notes;  // each with a line of its own
+  const char *detail; // what another tool said, in whole lines
+  Remarks labels;     // under the origin's line
+  Remarks notes;      // each with a line of its own
   Arena *arena;
 } Diagnostic;
 

@@ -132,6 +132,7 @@ void report_as_text(FILE *out, const Diagnostics *diagnostics, bool colour) {
   for (int i = 0; i < diagnostics->list.count && i < MOST_SHOWN; i++) {
     Parts parts = split_into_parts(sorted[i]);
     EACH(part, parts) print_part(&printer, part);
+    if (sorted[i]->detail) fputs(sorted[i]->detail, out);
     if (sorted[i]->help) fprintf(out, "%shelp:%s %s\n", printer.accent, printer.plain, sorted[i]->help);
   }
   if (diagnostics->list.count > MOST_SHOWN)
@@ -157,6 +158,7 @@ void report_as_json(FILE *out, const Diagnostics *diagnostics) {
     for (int note = 1; note < parts.count; note++)
       json_array_append_new(notes, part_as_json(parts.items[note]));
     json_object_set_new(object, "notes", notes);
+    if (sorted[i]->detail) json_object_set_new(object, "detail", json_string(sorted[i]->detail));
     if (sorted[i]->help) json_object_set_new(object, "help", json_string(sorted[i]->help));
     json_dumpf(object, out, 0);
     fputc('\n', out);

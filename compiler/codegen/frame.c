@@ -9,6 +9,7 @@ enum {
   FIELD_STRIDES,
   FIELD_ORIGINS,
   FIELD_VOCABULARY_SIZES,
+  FIELD_WATCHER,
   FIELD_RANDOM_KEY,
   FIELD_LOSS_SCALE,
   FIELD_COUNT
@@ -34,11 +35,10 @@ static int table_number(PlanCode *code, SeqTable table) {
 }
 
 Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
-  static const char *const kinds[] = {"sweep", "fill", "product", "outer", "pack"};
   Emitter *e = code->e;
   const char *path = kernel->nodes.items[kernel->nodes.count - 1]->path;
-  LLVMValueRef function =
-      begin_function(e, arena_format(e->arena, "%s:%.200s", kinds[kernel->kind], path ? path : ""), "ppii");
+  LLVMValueRef function = begin_function(
+      e, arena_format(e->arena, "%s:%.200s", kernel_kind_name(kernel->kind), path ? path : ""), "ppii");
   return (Frame){e,
                  code,
                  code->plan,
@@ -50,7 +50,7 @@ Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
 
 static LLVMValueRef load_field(Frame *frame, int field) {
   Emitter *e = frame->e;
-  LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->i32, e->f32};
+  LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->i32, e->f32};
   LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, FIELD_COUNT, false);
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   LLVMValueRef value = LLVMBuildLoad2(
@@ -84,6 +84,7 @@ static LLVMValueRef fetch(Frame *frame, int field, int number) {
   return *loaded;
 }
 
+LLVMValueRef frame_watcher(Frame *frame) { return load_field(frame, FIELD_WATCHER); }
 LLVMValueRef frame_random_key(Frame *frame) { return load_field(frame, FIELD_RANDOM_KEY); }
 LLVMValueRef frame_loss_scale(Frame *frame) { return load_field(frame, FIELD_LOSS_SCALE); }
 

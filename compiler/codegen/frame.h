@@ -33,6 +33,7 @@ typedef struct {
 Frame begin_kernel(PlanCode *code, const Kernel *kernel);
 
 Index frame_operand(Frame *frame, int value);
+LLVMValueRef frame_watcher(Frame *frame);
 LLVMValueRef frame_random_key(Frame *frame);
 LLVMValueRef frame_loss_scale(Frame *frame);
 Index frame_size(Frame *frame, Size size);

@@ -112,6 +112,7 @@ static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kern
   if (kernel->kind == KERNEL_FILL) emit_fill(&frame, node);
   if (kernel->kind == KERNEL_PRODUCT) emit_product(&frame, node);
   if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, node);
+  if (kernel->kind == KERNEL_FOREIGN) emit_foreign(&frame, kernel);
   LLVMBuildRetVoid(w->e->ir);
   return RECORD(w, frame.function, nothing,
                 address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), space,
@@ -157,6 +158,34 @@ static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named) 
                 integer(w, node->shape.rank), integer(w, named.vocabulary));
 }
 
+static LLVMValueRef write_foreigns(const Writer *w, const Graph *training) {
+  Arena *arena = w->e->arena;
+  const char **paths = NEW_ARRAY(arena, const char *, w->signature->foreigns.count);
+  int32_t **learns = NEW_ARRAY(arena, int32_t *, w->signature->foreigns.count);
+  EACH(foreign, w->signature->foreigns)
+    learns[foreign_index] = NEW_ARRAY(arena, int32_t, foreign.operands.count);
+  EACH(node, training->nodes) {
+    if (node->op != OP_FOREIGN_SHARE) continue;
+    learns[node->inputs[0]->index][node->index] = true;
+    paths[node->inputs[0]->index] = node->path ? node->path : "";
+  }
+  Constants records = {0};
+  EACH(foreign, w->signature->foreigns) {
+    Constants names = {0};
+    EACH(name, foreign.operands) PUSH(arena, names, string(w, name));
+    const char *path = paths[foreign_index];
+    LLVMValueRef nothing = LLVMConstNull(w->e->ptr);
+    PUSH(arena, records,
+         RECORD(w, string(w, foreign.name), string(w, foreign.file), string(w, path ? path : ""),
+                path ? foreign_function(w->e, &foreign, false) : nothing,
+                path ? foreign_function(w->e, &foreign, true) : nothing, array(w, "operands", names),
+                address_of(w, "learns", integers(w, learns[foreign_index], names.count)),
+                integer(w, foreign.input_count), integer(w, names.count),
+                integer(w, foreign.settings.count)));
+  }
+  return array(w, "foreigns", records);
+}
+
 void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   const Signature *signature = plans[0]->graph->signature;
   Writer *w = &(Writer){.e = e, .signature = signature};
@@ -177,12 +206,14 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
     PUSH(e->arena, settings, RECORD(w, string(w, setting.name), string(w, setting.value)));
   EACH(value, signature->named) PUSH(e->arena, named, write_named(w, plans[SEQ_PLAN_INSPECT], value));
 
+  LLVMValueRef foreigns = write_foreigns(w, plans[SEQ_PLAN_TRAIN]->graph);
   LLVMValueRef model =
       address_of(w, "seq_model",
                  RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
                         array(w, "packs", w->packs), array(w, "settings", settings), array(w, "named", named),
-                        integer(w, ports.count), integer(w, weights.count), integer(w, w->packs.count),
-                        integer(w, settings.count), integer(w, named.count), integer(w, signature->detaches),
+                        foreigns, integer(w, ports.count), integer(w, weights.count),
+                        integer(w, w->packs.count), integer(w, settings.count), integer(w, named.count),
+                        integer(w, signature->foreigns.count), integer(w, signature->detaches),
                         LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
 }

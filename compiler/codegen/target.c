@@ -4,9 +4,9 @@
 #include <llvm-c/TargetMachine.h>
 #include <string.h>
 
-static const VectorUnit avx512 = {"AVX-512", 16, 4, {0, 8, 8, 8, 6}, true};
-static const VectorUnit avx2 = {"AVX2", 8, 2, {0, 8, 6}, false};
-static const VectorUnit sse2 = {"SSE2", 4, 2, {0, 8, 5}, false};
+static const VectorUnit avx512 = {"AVX-512", "x86-64-v4", 16, 4, {0, 8, 8, 8, 6}, true};
+static const VectorUnit avx2 = {"AVX2", "x86-64-v3", 8, 2, {0, 8, 6}, false};
+static const VectorUnit sse2 = {"SSE2", "x86-64", 4, 2, {0, 8, 5}, false};
 
 // LLVM aborts on a name that it does not know, and its C API can neither list the names nor give their
 // features.
@@ -59,7 +59,7 @@ static const char *take_message(Arena *arena, char *message) {
 
 static Target this_machine(Arena *arena) {
   Target target = {take_message(arena, LLVMGetHostCPUName()), take_message(arena, LLVMGetHostCPUFeatures()),
-                   &sse2, true};
+                   &sse2, "native", true};
   const char *features = arena_format(arena, "%s,", target.features);
   if (strstr(features, "+avx2,") && strstr(features, "+fma,")) target.vectors = &avx2;
   if (strstr(features, "+avx512f,") && strstr(features, "+avx512vl,")) target.vectors = &avx512;
@@ -73,7 +73,7 @@ bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *d
   }
   Suggestion nearest = {.wanted = cpu};
   for (int i = 0; i < COUNT_OF(processors); i++) {
-    *target = (Target){processors[i].name, "", processors[i].vectors, true};
+    *target = (Target){processors[i].name, "", processors[i].vectors, processors[i].vectors->level, true};
     if (!strcmp(cpu, processors[i].name)) return true;
     suggestion_offer(&nearest, processors[i].name);
   }

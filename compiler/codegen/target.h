@@ -7,8 +7,9 @@ enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4 };
 
 typedef struct {
   const char *name;
-  int lanes;        // floats in a vector
-  int tile_vectors; // the width of a product's register tile
+  const char *level; // of x86-64, as C compilers spell it
+  int lanes;         // floats in a vector
+  int tile_vectors;  // the width of a product's register tile
   // Its height, by its width in vectors, such that sums, a row of weights and a broadcast fit in registers.
   int tile_rows[MAX_TILE_VECTORS + 1];
   bool cheap_masks; // a masked load or store costs no more than a plain one
@@ -17,7 +18,8 @@ typedef struct {
 typedef struct {
   const char *cpu, *features; // as LLVM spells them
   const VectorUnit *vectors;
-  bool optimises; // true unless the caller clears it, for -O0
+  const char *c_architecture; // for -march; a C compiler may not know all of LLVM's names
+  bool optimises;             // true unless the caller clears it, for -O0
 } Target;
 
 // `cpu` is NULL or "native" for this machine's.

@@ -1,5 +1,7 @@
 #include "driver/cache.h"
 
+#include "driver/c_build.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,6 +32,7 @@ const char *cached_path(Arena *arena, const Program *program, const Options *opt
                                target->features, target->optimises));
   EACH(module, program->modules) hash = hash_text(hash, module->file->source->text);
   EACH(definition, options->definitions) hash = hash_text(hash, definition);
+  hash = hash_c_files(arena, program, target, hash);
 
   const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
   if (!cache || !*cache) cache = home && *home ? arena_format(arena, "%s/.cache", home) : NULL;

@@ -1,28 +1,12 @@
 #include "driver/link.h"
 
 #include "base/embedded.h"
+#include "driver/tools.h"
 
-#include <errno.h>
-#include <spawn.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 EMBED_FILE(runtime_archive, RUNTIME_PATH);
-
-static bool cannot_write(const char *path, Diagnostics *diagnostics) {
-  error_at(diagnostics, NOWHERE, "cannot write %s: %s", path, strerror(errno));
-  return false;
-}
-
-static bool write_bytes(const char *path, Code code) {
-  FILE *file = fopen(path, "wb");
-  if (!file) return false;
-  bool written = fwrite(code.bytes, 1, code.length, file) == code.length;
-  return fclose(file) == 0 && written;
-}
 
 bool write_output(const char *path, Code code, Diagnostics *diagnostics) {
   if (strcmp(path, "-") != 0) return write_bytes(path, code) || cannot_write(path, diagnostics);
@@ -30,26 +14,37 @@ bool write_output(const char *path, Code code, Diagnostics *diagnostics) {
          cannot_write("standard output", diagnostics);
 }
 
-// The libraries are static, so that the executable needs only the C library.
-static bool run_linker(const char *object, const char *archive, const char *executable,
-                       Diagnostics *diagnostics) {
-  const char *command[] = {
-      "cc",        "-o",  executable, object, archive, "-l:libjansson.a", "-l:libutf8proc.a",
-      "-l:libz.a", "-lm", "-pthread",
+static bool add_file(Scratch *scratch, const char *name, Code code, Strings *command) {
+  const char *path = scratch_file(scratch, name);
+  PUSH(scratch->arena, *command, path);
+  return write_bytes(path, code);
+}
+
+static bool link_in(Scratch *scratch, const char *path, Objects objects, Diagnostics *diagnostics) {
+  Arena *arena = scratch->arena;
+  const char *executable = scratch_file(scratch, "model");
+  Strings command = {0};
+  add_words(arena, &command, "cc", "-o", executable, NULL);
+  EACH(object, objects)
+    if (!add_file(scratch, arena_format(arena, "%d.o", object_index), object, &command))
+      return cannot_write(path, diagnostics);
+  Code archive = {runtime_archive, (size_t)(runtime_archive_end - runtime_archive)};
+  if (!add_file(scratch, "runtime.a", archive, &command)) return cannot_write(path, diagnostics);
+  // The libraries are static, so that the executable needs only the C library.
+  add_words(arena, &command, "-l:libjansson.a", "-l:libutf8proc.a", "-l:libz.a", "-lm", "-pthread", NULL);
 #ifdef SANITIZERS
-      SANITIZERS,
+  add_words(arena, &command, SANITIZERS, NULL);
 #endif
-      NULL};
-  pid_t child = 0;
-  int status = 0, failure = posix_spawnp(&child, command[0], NULL, NULL, (char *const *)command, environ);
-  if (!failure && waitpid(child, &status, 0) == child && status == 0) return true;
-  add_help(
-      error_at(diagnostics, NOWHERE, "cannot link with `cc`: %s", failure ? strerror(failure) : "it failed"),
-      "on Debian, linking needs gcc, libc6-dev, libjansson-dev, libutf8proc-dev and zlib1g-dev");
+  ToolRun run = run_tool(arena, command);
+  if (run.succeeded) return rename(executable, path) == 0 || cannot_write(path, diagnostics);
+  Diagnostic *error =
+      error_at(diagnostics, NOWHERE, "cannot link with `cc`: %s", run.started ? "it failed" : run.output);
+  if (run.started) error->detail = run.output;
+  add_help(error, "on Debian, linking needs gcc, libc6-dev, libjansson-dev, libutf8proc-dev and zlib1g-dev");
   return false;
 }
 
-bool link_executable(Arena *arena, const char *path, Code object, Diagnostics *diagnostics) {
+bool link_executable(Arena *arena, const char *path, Objects objects, Diagnostics *diagnostics) {
   // Renaming would replace a device or a pipe with a file.
   struct stat existing;
   if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
@@ -59,17 +54,9 @@ bool link_executable(Arena *arena, const char *path, Code object, Diagnostics *d
     return false;
   }
   // Beside the output, so that the rename stays on one file system.
-  char *folder = arena_format(arena, "%s%s.XXXXXX", path[0] == '/' ? "" : "./", path);
-  if (!mkdtemp(folder)) return cannot_write(path, diagnostics);
-  const char *files[] = {arena_format(arena, "%s/model.o", folder),
-                         arena_format(arena, "%s/runtime.a", folder),
-                         arena_format(arena, "%s/model", folder)};
-  Code archive = {runtime_archive, (size_t)(runtime_archive_end - runtime_archive)};
-  bool ok = ((write_bytes(files[0], object) && write_bytes(files[1], archive)) ||
-             cannot_write(path, diagnostics)) &&
-            run_linker(files[0], files[1], files[2], diagnostics) &&
-            (rename(files[2], path) == 0 || cannot_write(path, diagnostics));
-  for (int i = 0; i < COUNT_OF(files); i++) unlink(files[i]);
-  rmdir(folder);
+  Scratch scratch = {.arena = arena};
+  if (!scratch_open(&scratch, path)) return cannot_write(path, diagnostics);
+  bool ok = link_in(&scratch, path, objects, diagnostics);
+  scratch_close(&scratch);
   return ok;
 }

@@ -1,10 +1,10 @@
 // Writes what seqc makes.
 #pragma once
 
-#include "codegen/codegen.h"
+#include "driver/c_build.h"
 
 // The path `-` is standard output.
 bool write_output(const char *path, Code code, Diagnostics *diagnostics);
 // Links a model's object code with the runtime, through the system's C compiler. An executable that is
 // already there is replaced only once the new one is whole.
-bool link_executable(Arena *arena, const char *path, Code object, Diagnostics *diagnostics);
+bool link_executable(Arena *arena, const char *path, Objects objects, Diagnostics *diagnostics);

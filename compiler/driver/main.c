@@ -39,6 +39,17 @@ static Code compile(Compilation *c, CodeForm form) {
   return generate_code(c->arena, plans, &c->target, form, &c->diagnostics);
 }
 
+static void make_executable(Compilation *c, const char *path) {
+  Plan *plans[SEQ_PLAN_COUNT];
+  Objects objects = {0};
+  Graph *model = elaborate_model(c);
+  if (!model || !make_plans(model, c->target.optimises, plans, &c->diagnostics) ||
+      !compile_c_files(c->arena, c->program, plans, &c->target, &objects, &c->diagnostics))
+    return;
+  PUSH(c->arena, objects, generate_code(c->arena, plans, &c->target, CODE_OBJECT, &c->diagnostics));
+  if (!c->diagnostics.error_count) link_executable(c->arena, path, objects, &c->diagnostics);
+}
+
 static void print_ir(Compilation *c, FILE *out) {
   static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval", "predict", "inspect"};
   Plan *plans[SEQ_PLAN_COUNT];
@@ -75,12 +86,17 @@ static const char *default_output(const Compilation *c) {
   return dot && dot > name ? arena_format(c->arena, "%.*s", (int)(dot - name), name) : "model";
 }
 
+static bool is_same_file(const char *one, const char *other) {
+  struct stat a, b;
+  return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static bool is_source(const Compilation *c, const char *path) {
-  struct stat output, source;
   EACH(module, c->program->modules)
-    if (stat(path, &output) == 0 && stat(module->file->source->name, &source) == 0 &&
-        output.st_dev == source.st_dev && output.st_ino == source.st_ino)
-      return true;
+    if (is_same_file(path, module->file->source->name)) return true;
+  CFiles files = find_c_files(c->arena, c->program);
+  EACH(file, files)
+    if (is_same_file(path, file->path)) return true;
   return false;
 }
 
@@ -93,21 +109,28 @@ static void build(Compilation *c) {
              "name another with -o");
     return;
   }
-  Code code = is_text ? print_stage(c) : compile(c, CODE_OBJECT);
-  if (c->diagnostics.error_count) return;
-  if (is_text)
-    write_output(output, code, &c->diagnostics);
-  else
-    link_executable(c->arena, output, code, &c->diagnostics);
+  if (!is_text) {
+    make_executable(c, output);
+    return;
+  }
+  Code code = print_stage(c);
+  if (!c->diagnostics.error_count) write_output(output, code, &c->diagnostics);
 }
 
 static void build_cached(Compilation *c) {
   const char *path = cached_path(c->arena, c->program, &c->options, &c->target, &c->diagnostics);
-  if (path && access(path, X_OK) != 0) {
-    Code code = compile(c, CODE_OBJECT);
-    if (code.bytes) link_executable(c->arena, path, code, &c->diagnostics);
-  }
+  if (path && access(path, X_OK) != 0) make_executable(c, path);
   if (!c->diagnostics.error_count) c->executable = path;
+}
+
+static void check(Compilation *c) {
+  const Graph *model = elaborate(c->arena, c->program, &c->diagnostics);
+  if (model) warn_of_missing_c_files(c->arena, c->program, model, &c->diagnostics);
+}
+
+static void write_for_externs(Compilation *c) {
+  elaborate(c->arena, c->program, &c->diagnostics);
+  if (!c->diagnostics.error_count) write_c_files(c->arena, c->program, stderr, &c->diagnostics);
 }
 
 static int carry_out(void *context) {
@@ -125,7 +148,8 @@ static int carry_out(void *context) {
   switch (c->options.command) {
   case COMMAND_BUILD: build(c); break;
   case COMMAND_RUN: build_cached(c); break;
-  case COMMAND_CHECK: elaborate(c->arena, c->program, &c->diagnostics); break;
+  case COMMAND_CHECK: check(c); break;
+  case COMMAND_EXTERN: write_for_externs(c); break;
   }
   return c->diagnostics.error_count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -134,6 +158,7 @@ static int carry_out(void *context) {
 static void become_model(Compilation *c) {
   char **argv = c->options.model_arguments - 1;
   *argv = arena_format(c->arena, "seqc run %s", c->options.file);
+  if (c->options.unoptimised) *argv = arena_format(c->arena, "%s -O0", *argv);
   EACH(definition, c->options.definitions) *argv = arena_format(c->arena, "%s -D '%s'", *argv, definition);
   execv(c->executable, argv);
   fprintf(stderr, "seqc: error: cannot run %s: %s\n", c->executable, strerror(errno));

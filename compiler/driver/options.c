@@ -11,6 +11,7 @@ static const char overview[] =
     "  build   make a native executable, or show a stage of the compiler\n"
     "  run     build (cached) and run\n"
     "  check   report what is wrong with a program\n"
+    "  extern  write the header and a skeleton for definitions in C\n"
     "\n"
     "example:\n"
     "  seqc build model.seq -o model\n"
@@ -31,9 +32,14 @@ static const struct {
                      "model.seq -D H=256 train --data train.tsv --weights model.safetensors"},
     [COMMAND_CHECK] = {"check", "FILE [OPTION...]",
                        "Reports a program's errors and warnings, and builds nothing.", "model.seq"},
+    [COMMAND_EXTERN] = {"extern", "FILE [OPTION...]",
+                        "For each C file that an `extern` definition names, such as tuned.c, writes its "
+                        "header, tuned.seq.h.\n"
+                        "If the C file is not there yet, writes a skeleton of it too.",
+                        "model.seq"},
 };
 
-enum { FOR_BUILD = 1 << COMMAND_BUILD, FOR_RUN = 1 << COMMAND_RUN, FOR_ALL = 7 };
+enum { FOR_BUILD = 1 << COMMAND_BUILD, FOR_RUN = 1 << COMMAND_RUN, FOR_ALL = ~0 };
 typedef enum { FLAG_OUTPUT, FLAG_DEFINE, FLAG_EMIT, FLAG_CPU, FLAG_PLAIN, FLAG_JSON, FLAG_COUNT } FlagName;
 
 static const struct {
@@ -121,14 +127,14 @@ static bool read_flag(Arena *arena, char ***argv, Options *options, Diagnostics 
 
 static bool read_command(const char *word, Options *options, Diagnostics *diagnostics) {
   Suggestion nearest = {.wanted = word};
-  for (options->command = 0; options->command <= COMMAND_CHECK; options->command++) {
+  for (options->command = 0; (int)options->command < COUNT_OF(commands); options->command++) {
     if (!strcmp(word, commands[options->command].name)) return true;
     suggestion_offer(&nearest, commands[options->command].name);
   }
   suggestion_offer(&nearest, "--help");
   suggestion_offer(&nearest, "--version");
   Diagnostic *error = error_at(diagnostics, NOWHERE, "there is no command `%s`", word);
-  add_help(error, "the commands are `build`, `run` and `check`");
+  add_help(error, "the commands are `build`, `run`, `check` and `extern`");
   add_suggestion(error, nearest);
   return false;
 }

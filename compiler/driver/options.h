@@ -3,7 +3,7 @@
 
 #include "base/diagnostic.h"
 
-typedef enum { COMMAND_BUILD, COMMAND_RUN, COMMAND_CHECK } Command;
+typedef enum { COMMAND_BUILD, COMMAND_RUN, COMMAND_CHECK, COMMAND_EXTERN } Command;
 typedef enum { EMIT_EXECUTABLE, EMIT_AST, EMIT_IR, EMIT_LLVM, EMIT_ASM } Emit;
 
 typedef struct {

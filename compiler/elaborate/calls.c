@@ -115,6 +115,10 @@ static Instance *caller_of(const Instance *instance) {
   return instance->caller ? instance->caller->instance : NULL;
 }
 
+Site call_site_of(Site site, const Instance *instance) {
+  return instance->call ? (Site){site.e, instance->caller, instance->call->span} : site;
+}
+
 bool may_hold(Site site, bool state) {
   if (!state && !site.slot->weight_place &&
       (!site.slot->instance || site.slot->instance->closure->definition->kind != DEFINITION_FN)) {
@@ -126,7 +130,7 @@ bool may_hold(Site site, bool state) {
     DefinitionKind kind = at->closure->definition->kind;
     if (kind != DEFINITION_FN && !(state && (kind == DEFINITION_LAYER || kind == DEFINITION_SCORER)))
       continue;
-    Site blamed = inner ? (Site){site.e, inner->caller, inner->call->span} : site;
+    Site blamed = inner ? call_site_of(site, inner) : site;
     add_help(ERROR(blamed, "this call holds %s, which `%s` cannot, as it is declared with `%s`",
                    state ? "state" : "weights", at->closure->name, definition_keyword(kind)),
              state ? "a `cell` or an `encoder` can" : "a `layer` can");
@@ -172,7 +176,8 @@ void declare_equations(Elaborator *e, Instance *instance) {
                                    [EQUATION_PARAM] = SLOT_PARAM,
                                    [EQUATION_STATE] = SLOT_STATE,
                                    [EQUATION_SHARED] = SLOT_SHARED};
-  Equations equations = instance->closure->definition->equations;
+  const Definition *definition = instance->closure->definition;
+  Equations equations = definition->equations;
   EACH(equation, equations) {
     if (equation->kind == EQUATION_RETURN)
       instance->result = declare(e, instance, SLOT_EXPRESSION, equation);
@@ -185,6 +190,10 @@ void declare_equations(Elaborator *e, Instance *instance) {
       if (equation->first) PUSH(e->arena, slot->equations, equation);
       if (equation->kind == EQUATION_STATE && equation->value) declare_start(e, slot);
     }
+  }
+  if (definition->c_file.text) {
+    Equation result = {EQUATION_RETURN, .name = {"result", definition->name.span}};
+    instance->result = declare(e, instance, SLOT_FOREIGN, arena_copy(e->arena, &result, sizeof result));
   }
   EACH(equation, equations)
     if (equation->kind == EQUATION_NEXT)
@@ -373,6 +382,11 @@ Value read_input(Site site, Slot *input) {
   return through_view(site, value, &(View){input, NULL});
 }
 
+void report_wide_score(Site site, const char *found) {
+  add_help(ERROR(site, "a `scorer` returns one number, but this is %s", found),
+           "reduce it with `sum`, or with `dot` and a `param`");
+}
+
 Value check_result(Site site, Value result) {
   const Instance *instance = site.slot->instance;
   DefinitionKind kind = instance->closure->definition->kind;
@@ -387,7 +401,6 @@ Value check_result(Site site, Value result) {
   }
   if (shape_is_single(node->shape))
     return tensor_value(make_slice(graph_at(site), node, fixed_size(0), NUMBER_SHAPE));
-  add_help(ERROR(site, "a `scorer` returns one number, but this is %s", describe(site, result)),
-           "reduce it with `sum`, or with `dot` and a `param`");
+  report_wide_score(site, describe(site, result));
   return FAILED;
 }

@@ -90,7 +90,9 @@ static void check_equations(Elaborator *e, const Definition *definition) {
     bool is_result = kind == EQUATION_RETURN || kind == EQUATION_LOSS;
     Map *unique = kind == EQUATION_NEXT ? &nexts : is_result ? &results : NULL;
     const Equation *first = unique ? map_find_name(unique, equation->name.text) : NULL;
-    if (!kind_may_hold(definition->kind, kind)) {
+    if (definition->c_file.text && kind != EQUATION_PARAM) {
+      misplaced = true; // and already reported
+    } else if (!kind_may_hold(definition->kind, kind)) {
       if (kind == EQUATION_NEXT && misplaced) continue;
       misplaced |= kind == EQUATION_STATE || kind == EQUATION_NEXT;
       const char *home = kind == EQUATION_LOSS ? "model" : misplaced ? "cell" : "layer";
@@ -113,7 +115,7 @@ static void check_equations(Elaborator *e, const Definition *definition) {
     }
   }
   if (!misplaced) check_states(e, definition, &nexts);
-  if (!map_find_name(&results, "result"))
+  if (!map_find_name(&results, "result") && !definition->c_file.text)
     error_at(e->diagnostics, AT(definition->name.span), "`%s` has no `return`", definition->name.text);
 }
 
@@ -134,10 +136,7 @@ void declare_module(Elaborator *e, Module *module) {
   EACH(constant, file->constants)
     declare_global(e, module, (Slot){.kind = SLOT_EXPRESSION, .name = constant.name, .expr = constant.value});
   EACH(definition, file->definitions) {
-    if (definition->c_file.text) {
-      error_at(e->diagnostics, AT(definition->name.span), "`extern` definitions are not supported yet");
-      continue;
-    }
+    if (definition->c_file.text) check_foreign(e, definition);
     check_inputs(e, definition);
     check_equations(e, definition);
     if (definition->kind == DEFINITION_MODEL) {

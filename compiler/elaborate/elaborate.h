@@ -18,6 +18,8 @@ typedef struct {
 
 // Reads and parses a file, what it imports, and the prelude. NULL after an error.
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics);
+// Where `path` leads, if it is written in `file`.
+const char *path_beside(Arena *arena, const char *file, const char *path);
 // Carries out `-D NAME=VALUE`.
 bool override_constant(Arena *arena, Program *program, const char *assignment, Diagnostics *diagnostics);
 

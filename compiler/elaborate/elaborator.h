@@ -89,6 +89,7 @@ typedef enum {
   SLOT_SHARED,
   SLOT_FAMILY,
   SLOT_BUILTIN, // the result of a call of `dense` or `embed`
+  SLOT_FOREIGN, // the result of a call of C code
 } SlotKind;
 
 struct Slot {
@@ -177,6 +178,7 @@ struct Elaborator {
   LIST(Obligation) obligations;
   LIST(Place *) weight_places;
   LIST(PathMark) path_marks;
+  Map foreign_names;
   Map probabilities; // nodes known to be a softmax
 };
 
@@ -225,7 +227,16 @@ Node *step_axis_of(const Instance *instance);
 void declare_equations(Elaborator *e, Instance *instance);
 Value read_input(Site site, Slot *input);
 Value check_result(Site site, Value result);
+void report_wide_score(Site site, const char *found);
+// Where the call was written.
+Site call_site_of(Site site, const Instance *instance);
 bool may_hold(Site site, bool state);
+
+// foreign.c
+void check_foreign(Elaborator *e, const Definition *definition);
+// For both, the site's slot is a SLOT_FOREIGN.
+bool foreign_result_shape(Site site, Shape *shape);
+Value read_foreign(Site site);
 
 // state.c
 Value read_state(Site site, Slot *state);
@@ -259,6 +270,8 @@ void check_names(Elaborator *e, const Module *module);
 
 // values.c: each reports what does not fit, and is silent about a value that has failed.
 const char *describe(Site site, Value value);
+// What has an error inside, but a shape that is certain, so that its uses can still be checked.
+Value unknown_of_shape(Site site, Shape shape);
 Node *as_tensor(Site site, Value value);
 bool as_constant(Site site, Value value, const char *what, double *number);
 bool as_whole(Site site, Value value, const char *what, int *whole);

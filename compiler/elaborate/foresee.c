@@ -19,11 +19,16 @@ static const Shape *foresee_slot(Site site, Slot *slot) {
   Elaborator *e = site.e;
   bool is_declared = slot->kind == SLOT_PARAM || slot->kind == SLOT_STATE;
   if (slot->progress == READ || is_declared) return shape_of_value(site, read_slot(site, slot));
-  if (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT) return NULL;
+  if (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT && slot->kind != SLOT_FOREIGN) return NULL;
   if (!slot->is_foreseen && within_bounds(site)) {
     slot->is_foreseen = true; // so that a cycle ends here, with nothing known
     e->depth += depth_of(slot);
-    slot->foreseen = foresee((Site){e, slot->written_in, slot->expr->span}, slot->expr);
+    Site inside = {e, slot->written_in, slot->name.span};
+    Shape declared;
+    if (slot->kind != SLOT_FOREIGN)
+      slot->foreseen = foresee(inside, slot->expr);
+    else if (foreign_result_shape(inside, &declared))
+      slot->foreseen = keep(site, declared);
     e->depth -= depth_of(slot);
   }
   if (slot->foreseen || !slot->equation || slot->equation->kind != EQUATION_NEXT) return slot->foreseen;

@@ -39,11 +39,11 @@ static Module *add_module(Loader *loader, const Source *source) {
   return module;
 }
 
-static const char *beside(Arena *arena, const char *importer, const char *path) {
-  const char *slash = strrchr(importer, '/');
+const char *path_beside(Arena *arena, const char *file, const char *path) {
+  const char *slash = strrchr(file, '/');
   if (path[0] == '/') return path;
   if (!slash) return strcmp(path, "-") ? path : "./-";
-  return arena_format(arena, "%.*s/%s", (int)(slash - importer), importer, path);
+  return arena_format(arena, "%.*s/%s", (int)(slash - file), file, path);
 }
 
 // A file is read once, however it is reached, so imports may form a cycle.
@@ -61,7 +61,7 @@ static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
   if (!module->file) return module;
   EACH(import, module->file->imports)
     PUSH(loader->arena, module->imports,
-         load_module(loader, beside(loader->arena, path, import.text), AT(import.span)));
+         load_module(loader, path_beside(loader->arena, path, import.text), AT(import.span)));
   return module;
 }
 

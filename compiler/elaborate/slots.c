@@ -120,11 +120,10 @@ static Value compute(Site site, Slot *slot) {
   case SLOT_STATE: return read_state(site, slot);
   case SLOT_SHARED: return read_shared(site, slot);
   case SLOT_FAMILY: return read_family(site, slot);
-  case SLOT_BUILTIN: {
-    Instance *instance = slot->instance;
-    return call_builtin((Site){site.e, instance->caller, instance->call->span}, instance->call,
-                        instance->closure, instance);
-  }
+  case SLOT_FOREIGN: return read_foreign(site);
+  case SLOT_BUILTIN:
+    return call_builtin(call_site_of(site, slot->instance), slot->instance->call, slot->instance->closure,
+                        slot->instance);
   }
   return slot->value;
 }

@@ -22,6 +22,10 @@ const char *describe(Site site, Value value) {
   return "unknown";
 }
 
+Value unknown_of_shape(Site site, Shape shape) {
+  return tensor_value(make(graph_at(site), NODE(OP_UNKNOWN, .shape = shape)));
+}
+
 Node *as_tensor(Site site, Value value) {
   switch (value.kind) {
   case VALUE_FAILED: return NULL;

@@ -47,6 +47,24 @@ typedef struct {
   int vocabulary; // a token's port, or -1
 } Named;
 
+// A number, or else a size that depends on a vocabulary.
+typedef struct {
+  double number;
+  Size size;
+} ForeignSetting;
+
+// One call of an `extern` definition.
+typedef struct {
+  const char *name, *file;
+  Strings operands; // the inputs, then the weights
+  int input_count;
+  LIST(ForeignSetting) settings;
+} Foreign;
+
+static inline const char *foreign_symbol(Arena *arena, const char *name, bool backward) {
+  return arena_format(arena, "%s_%s", name, backward ? "backward" : "forward");
+}
+
 // What a model shows to the outside. All of its graphs share one.
 typedef struct {
   const char *name;
@@ -54,6 +72,7 @@ typedef struct {
   LIST(Weight) weights;
   LIST(SeqSetting) settings;
   LIST(Named) named;
+  LIST(Foreign) foreigns;
   Ints axis_ports; // for each axis, the port whose length it has
   bool detaches;
 } Signature;

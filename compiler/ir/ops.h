@@ -15,6 +15,7 @@ typedef enum {
   FORM_ASSEMBLED,   // written to memory in pieces
   FORM_ACCUMULATED, // many rows add to, or compete for, each row of the result
   FORM_PRODUCT,     // a kernel to itself
+  FORM_FOREIGN,     // a call of C code
   FORM_NOTE,        // only elaboration sees it
 } OpForm;
 
@@ -84,6 +85,12 @@ enum { ANY_COUNT = -1 };
   X(BLOCK,       "block",       1,         PRODUCT,     given,       joined,   none)        /* of a matrix, at offset; index 1 transposes */ \
   X(PRODUCT,     "product",     2,         PRODUCT,     matmul,      joined,   product)     /* vector @ block */ \
   X(OUTER_SUM,   "outer_sum",   2,         PRODUCT,     given,       given,    none)        /* over all rows, placed at offset */ \
+  X(FOREIGN,     "extern",      ANY_COUNT, FOREIGN,     given,       joined,   foreign)     /* call [index] */ \
+  X(FOREIGN_BACKWARD, "extern_backward", \
+                                ANY_COUNT, FOREIGN,     given,       joined,   none)        /* of those inputs, y, dy and sum(abs(dy)) */ \
+  X(FOREIGN_SHARE, "extern_share", \
+                                1,         ACCUMULATED, given,       given,    none)        /* what that adds to operand [index] */ \
+  X(UNKNOWN,     "unknown",     0,         NOTE,        given,       given,    none)        /* stands for a value that has an error */ \
   X(AXIS,        "axis",        ANY_COUNT, NOTE,        given,       given,    none)        /* the one that its inputs vary along */
 // clang-format on
 

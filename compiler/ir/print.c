@@ -49,6 +49,9 @@ static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
     fprintf(out, " at %s%s", shape_text(graph, matrix_shape(node->offset[0], node->offset[1])),
             node->index ? " transposed" : "");
     break;
+  case OP_FOREIGN:
+  case OP_FOREIGN_BACKWARD: fprintf(out, " %s", signature->foreigns.items[node->index].name); break;
+  case OP_FOREIGN_SHARE: fprintf(out, " for operand %d", node->index); break;
   case OP_RANDOM: fprintf(out, " stream %d", node->index); break;
   case OP_SHIFT:
   case OP_DELAY:

@@ -130,6 +130,25 @@ RULE(end) {
   return only_where(g, equal(g, make_position(g, y->axis), where), dy);
 }
 
+// One backward call serves all operands, as equal nodes are shared. It skips the rows whose gradient is zero,
+// so it needs no guard. Its own value is room for the gradient of any input that has no share.
+RULE(foreign) {
+  Nodes inputs = {0};
+  Size room = fixed_size(0);
+  for (int i = 0; i < y->input_count; i++) {
+    PUSH(g->arena, inputs, y->inputs[i]);
+    if (i < g->signature->foreigns.items[y->index].input_count)
+      room = size_plus(g->arena, room, 1, shape_length(g->arena, y->inputs[i]->shape));
+  }
+  PUSH(g->arena, inputs, y);
+  PUSH(g->arena, inputs, dy);
+  PUSH(g->arena, inputs, make_unary(g, OP_SUM, make_unary(g, OP_ABS, dy)));
+  Node *call =
+      make(g, NODE(OP_FOREIGN_BACKWARD, .inputs = inputs.items, .input_count = inputs.count,
+                   .shape = vector_shape(size_plus(g->arena, room, 1, fixed_size(1))), .index = y->index));
+  return make(g, NODE(OP_FOREIGN_SHARE, INPUTS(call), .shape = x->shape, .axes = x->axes, .index = input));
+}
+
 // For the start. The differentiator closes the cycle itself.
 RULE(delay) { return make_along(g, y->axis, NODE(OP_FIRST, INPUTS(dy))); }
 

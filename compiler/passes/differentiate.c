@@ -38,7 +38,8 @@ static bool *find_guarded(const Graph *graph) {
     Op op = node->op;
     if (op == OP_SELECT && node->index) chosen[node->inputs[1]->id] = chosen[node->inputs[2]->id] = true;
     wild[node->id] = op == OP_DIVIDE || op == OP_REMAINDER || op == OP_POWER || op == OP_SQRT ||
-                     op == OP_EXP || op == OP_LOG || (op == OP_CONSTANT && !isfinite(node->number));
+                     op == OP_EXP || op == OP_LOG || op == OP_FOREIGN ||
+                     (op == OP_CONSTANT && !isfinite(node->number));
   }
   mark_upstream(graph, chosen, passes_gradient);
   mark_downstream(graph, wild, NULL);

@@ -72,7 +72,8 @@ static void find_needs(Allocator *allocator) {
     EACH(node, kernel.nodes) {
       Need *need = &allocator->needs[node->id];
       live_through(need, kernel_index, kernel_index);
-      if (op_form(node->op) == FORM_ASSEMBLED) need_at_least(need, SEQ_KEEP_ROW);
+      if (op_form(node->op) == FORM_ASSEMBLED || node->op == OP_FOREIGN_BACKWARD)
+        need_at_least(need, SEQ_KEEP_ROW);
       if (node->op == OP_SHOW) need_at_least(need, SEQ_KEEP_ALL);
       if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between_kernels(plan, node));
       EACH(read, home_of(plan, node)->reads) note_read(allocator, node, read);

@@ -134,6 +134,7 @@ static void run_tasks(Scheduler *scheduler, int loop, Nodes ready) {
       bool joins = turn == TURN_SWEEP && turn_of(plan, loop, task) == TURN_SWEEP &&
                    kernel.nodes.count < MAX_SWEEP_NODES &&
                    axes_equal(home_of(plan, task)->work_space, kernel.space);
+      joins |= task->op == OP_FOREIGN_SHARE && task->inputs[0] == first;
       if (task != first && !joins) {
         ready.items[kept++] = task;
         continue;

@@ -52,7 +52,7 @@ static bool addresses_input(const Graph *graph, const Node *node, int input) {
   switch (op_form(node->op)) {
   case FORM_VIEW: return input == 0 && !is_reshape(graph, node);
   case FORM_ASSEMBLED: return node->op != OP_CONCAT && node->op != OP_CUMSUM_OVER;
-  default: return op_form(node->op) == FORM_PRODUCT;
+  default: return op_form(node->op) == FORM_PRODUCT || op_form(node->op) == FORM_FOREIGN;
   }
 }
 
@@ -64,7 +64,8 @@ static void find_needs(Chooser *chooser, Node *node) {
   if (node->op == OP_ADD && chooser->plan->fuses) absorb_product(chooser, node);
   if (node->op == OP_GRADIENT && has_one_user(chooser, node->inputs[0])) {
     Op op = node->inputs[0]->op;
-    if (op == OP_SUM_OVER || op == OP_ROW_SUM || op == OP_OUTER_SUM) home->kind = HOME_ABSORBED;
+    if (op == OP_SUM_OVER || op == OP_ROW_SUM || op == OP_OUTER_SUM || op == OP_FOREIGN_SHARE)
+      home->kind = HOME_ABSORBED;
   }
   for (int i = 0; i < node->input_count; i++)
     chooser->addressed[node->inputs[i]->id] |= addresses_input(chooser->plan->graph, node, i);

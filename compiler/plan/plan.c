@@ -27,13 +27,17 @@ bool is_row_local(const Plan *plan, const Node *reader, Read read) {
 
 KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
   if (home_of(plan, node)->product) return KERNEL_PRODUCT;
+  if (op_form(node->op) == FORM_FOREIGN) return KERNEL_FOREIGN;
   return node->op == OP_OUTER_SUM ? KERNEL_OUTER : node->op == OP_BLOCK ? KERNEL_PACK : KERNEL_SWEEP;
 }
 
+const char *kernel_kind_name(KernelKind kind) {
+  return (const char *[]){"sweep", "fill", "product", "outer", "pack", "extern"}[kind];
+}
+
 static void print_kernel(FILE *out, const Plan *plan, const Kernel *kernel) {
-  static const char *const kinds[] = {"sweep", "fill", "product", "outer", "pack"};
   static const char *const keeps[] = {"", ":step", ":two-steps", ":row"};
-  fprintf(out, "    %s %s:", kinds[kernel->kind], axes_text(plan->graph, kernel->space));
+  fprintf(out, "    %s %s:", kernel_kind_name(kernel->kind), axes_text(plan->graph, kernel->space));
   EACH(node, kernel->nodes) {
     int buffer = home_of(plan, node)->buffer;
     fprintf(out, " %%%d%s", node->id,

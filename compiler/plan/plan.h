@@ -41,7 +41,10 @@ typedef enum {
   KERNEL_PRODUCT, // Y = addend + X @ W
   KERNEL_OUTER,   // dW += transpose(L) @ R
   KERNEL_PACK,    // lays out a computed matrix for products
+  KERNEL_FOREIGN, // calls C code
 } KernelKind;
+
+const char *kernel_kind_name(KernelKind kind);
 
 typedef struct {
   KernelKind kind;

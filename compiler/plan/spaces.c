@@ -30,11 +30,16 @@ static Axes usual_order(const Orders *orders, Axes axes) {
   return order ? *order : axes;
 }
 
+// One call of C code adds to all of its shares, so they run where it does, in a cycle or not.
+static int component_that_runs(const Orders *orders, const Node *node) {
+  return orders->components.of[(node->op == OP_FOREIGN_SHARE ? node->inputs[0] : node)->id];
+}
+
 // How `axes` are ordered where `node` is computed.
 static Axes order_at(const Orders *orders, const Graph *graph, const Node *node, Axes axes) {
   if (axes.kind == SEQ_SPACE_HYPOTHESES) return axes_led_by(axes, output_port(graph->signature)->axis);
   if (node->op == OP_SHOW) return axes_led_by(axes, node->axis);
-  const Node *delay = orders->delays[orders->components.of[node->id]];
+  const Node *delay = orders->delays[component_that_runs(orders, node)];
   return delay ? axes_led_by(axes, delay->axis) : usual_order(orders, axes);
 }
 
@@ -89,7 +94,7 @@ Plan *choose_spaces(const Graph *graph) {
       decoded = add_loop(plan, SEQ_RUN_DECODED, output_port(graph->signature)->axis);
     *home_of(plan, node) = (Home){.space = order_at(&orders, graph, node, node->axes),
                                   .work_space = order_at(&orders, graph, node, work),
-                                  .loop = waits ? decoded : loop_of[orders.components.of[node->id]],
+                                  .loop = waits ? decoded : loop_of[component_that_runs(&orders, node)],
                                   .kernel = -1,
                                   .buffer = NO_BUFFER};
   }

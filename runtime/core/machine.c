@@ -78,6 +78,8 @@ void seq_machine_free(SeqMachine *machine) {
   free(machine);
 }
 
+void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher) { machine->frame.watcher = watcher; }
+
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port) {
   int32_t axis = model->ports[port].axis;
   if (axis < 0) return 1;

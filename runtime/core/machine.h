@@ -30,6 +30,7 @@ typedef struct SeqMachine SeqMachine;
 
 SeqMachine *seq_machine_new(const SeqWeights *weights);
 void seq_machine_free(SeqMachine *machine);
+void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher);
 
 // The positions that an example has on a port, generated text's end token included.
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);

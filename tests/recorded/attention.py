@@ -235,7 +235,7 @@ def record_coverage() -> None:
 def record_location_sensitive() -> None:
     recording = Recording(seed=16)
     attentions = [
-        location_sensitive(recording, "writer.narrow", filters=2, width=3),
+        location_sensitive(recording, "writer.narrow", filters=2, width=4),
         location_sensitive(recording, "writer.usual"),
     ]
     save_decoder(recording, "location_sensitive", attentions, longest_source=9)

@@ -146,12 +146,38 @@ static inline int64_t seq_row_stride(int64_t width) {
 // What a kernel adds to a row's number to find it in a buffer that keeps only a step or two.
 typedef enum { SEQ_ORIGIN_STEP, SEQ_ORIGIN_NOW, SEQ_ORIGIN_BEFORE, SEQ_ORIGIN_COUNT } SeqOrigin;
 
+// An input, weight or result of C code, which seqc's header for that code declares with exact types. For a
+// weight the two pointers lead to its numbers, and otherwise to the address of each row.
+typedef struct {
+  void *value, *gradient;
+  int32_t size, columns;
+} SeqOperand;
+
+// `in` has the inputs, then the weights, and then each setting as a double.
+typedef void SeqForeignFunction(int32_t rows, const SeqOperand *in, const SeqOperand *out);
+
+// One call of an `extern` definition.
+typedef struct {
+  const char *name, *file, *path;
+  SeqForeignFunction *forward, *backward; // both NULL if no gradient passes through it
+  const char *const *operands;            // their names
+  const int32_t *learns;                  // for each, whether its gradient is needed
+  int32_t input_count, operand_count, setting_count;
+} SeqForeign;
+
+// Is shown the operands of each backward function before that is called.
+typedef struct SeqWatcher {
+  void (*see)(struct SeqWatcher *self, int32_t foreign, int32_t rows, const SeqOperand *in,
+              const SeqOperand *out);
+} SeqWatcher;
+
 typedef struct {
   float *const *buffers;
   const int32_t *const *tables;
   const int32_t *strides;          // [buffers]
   const int32_t *origins;          // [spaces][SEQ_ORIGIN_COUNT]
   const int32_t *vocabulary_sizes; // [ports]
+  SeqWatcher *watcher;             // or NULL
   uint32_t random_key;
   float loss_scale;
 } SeqFrame;
@@ -222,7 +248,8 @@ typedef struct {
   const SeqPack *packs;
   const SeqSetting *settings;
   const SeqNamed *named;
-  int32_t port_count, weight_count, pack_count, setting_count, named_count;
+  const SeqForeign *foreigns;
+  int32_t port_count, weight_count, pack_count, setting_count, named_count, foreign_count;
   int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
   SeqPlan plans[SEQ_PLAN_COUNT];
 } SeqModel;

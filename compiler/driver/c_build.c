@@ -1,0 +1,240 @@
+#include "driver/c_build.h"
+
+#include "driver/tools.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+  Arena *arena;
+  const Program *program;
+  const Target *target;
+  Diagnostics *diagnostics;
+  Scratch scratch;
+  const CFile *file;
+  const char *object;
+} Build;
+
+typedef struct {
+  const char *name, *type, *section;
+} Symbol;
+
+typedef LIST(Symbol) Symbols;
+
+static Origin where_named(const CFile *file) { return AT(file->definitions.items[0]->c_file.span); }
+
+static bool open_scratch(Scratch *scratch) {
+  const char *folder = getenv("TMPDIR");
+  return scratch_open(scratch,
+                      arena_format(scratch->arena, "%s/seqc", folder && *folder ? folder : P_tmpdir));
+}
+
+// Without what says where the result goes. The header comes first even if the file does not include it, so
+// that a function of the wrong type is an error.
+static bool compile_command(Build *build, Strings *command) {
+  const char *header = scratch_file(&build->scratch, build->file->header_name);
+  add_words(build->arena, command, "cc", "-std=gnu17", build->target->optimises ? "-O3" : "-O0",
+            arena_format(build->arena, "-march=%s", build->target->c_architecture), "-fPIC",
+            "-fno-math-errno", "-fopenmp-simd", "-Werror=implicit-function-declaration",
+            "-Werror=incompatible-pointer-types", "-Werror=int-conversion", "-I", build->scratch.path,
+            "-include", header, as_operand(build->arena, build->file->path), NULL);
+  return write_bytes(header, c_header(build->arena, build->file));
+}
+
+// The tools' messages name the header by its place in the scratch folder, which will soon be gone.
+static const char *without_scratch_path(const Build *build, const char *output) {
+  const char *folder = arena_format(build->arena, "%s/", build->scratch.path);
+  char *text = arena_format(build->arena, "%s", output);
+  for (char *found = text; (found = strstr(found, folder));)
+    memmove(found, found + strlen(folder), strlen(found + strlen(folder)) + 1);
+  return text;
+}
+
+static bool report_tool(const Build *build, const char *tool, ToolRun run) {
+  if (run.succeeded) return true;
+  add_help(error_at(build->diagnostics, where_named(build->file), "cannot run `%s` on %s: %s", tool,
+                    build->file->path, run.output),
+           "on Debian, C code needs gcc, binutils and libc6-dev");
+  return false;
+}
+
+static bool compile_file(Build *build) {
+  const char *path = build->file->path;
+  Strings command = {0};
+  if (!compile_command(build, &command)) return cannot_write(build->scratch.path, build->diagnostics);
+  add_words(build->arena, &command, "-g", "-c", "-o", build->object, NULL);
+  ToolRun run = run_tool(build->arena, command);
+  if (!run.started) return report_tool(build, "cc", run);
+  if (run.succeeded && !*run.output) return true;
+  Origin origin = where_named(build->file);
+  Diagnostic *diagnostic = run.succeeded
+                               ? warning_at(build->diagnostics, origin, "the C compiler warns about %s", path)
+                               : error_at(build->diagnostics, origin, "%s does not compile", path);
+  diagnostic->detail = without_scratch_path(build, run.output);
+  if (!run.succeeded)
+    add_help(diagnostic,
+             "mend it as the C compiler says; `seqc extern %s` writes %s, which it must agree with",
+             build->program->main->file->source->name, build->file->header_name);
+  return run.succeeded;
+}
+
+static const char *take_column(char **line) {
+  char *column = *line ? strsep(line, "|") : NULL, *rest = NULL;
+  const char *word = column ? strtok_r(column, " ", &rest) : NULL;
+  return word ? word : "";
+}
+
+// A row of nm's table is name|value|class|type|size|line|section.
+static bool list_symbols(const Build *build, Symbols *symbols) {
+  Strings command = {0};
+  add_words(build->arena, &command, "nm", "--format=sysv", build->object, NULL);
+  ToolRun run = run_tool(build->arena, command);
+  char *rest = arena_format(build->arena, "%s", run.output);
+  for (char *line; (line = strsep(&rest, "\n"));) {
+    const char *columns[7];
+    for (int i = 0; i < COUNT_OF(columns); i++) columns[i] = take_column(&line);
+    if (*columns[6]) PUSH(build->arena, *symbols, (Symbol){columns[0], columns[3], columns[6]});
+  }
+  return report_tool(build, "nm", run);
+}
+
+static bool is_undefined(Symbol symbol) { return !strcmp(symbol.section, "*UND*"); }
+
+static bool check_defined(const Build *build, Symbols symbols, const Definition *definition, bool backward) {
+  const char *name = foreign_symbol(build->arena, definition->name.text, backward);
+  Suggestion nearest = {.wanted = name};
+  EACH(symbol, symbols) {
+    if (is_undefined(symbol) || strcmp(symbol.type, "FUNC") != 0) continue;
+    if (!strcmp(symbol.name, name)) return true;
+    if (strcmp(symbol.name, foreign_symbol(build->arena, definition->name.text, !backward)) != 0)
+      suggestion_offer(&nearest, symbol.name);
+  }
+  Diagnostic *error = error_at(build->diagnostics, AT(definition->name.span), "%s does not define `%s`%s",
+                               build->file->path, name, backward ? ", which training needs" : "");
+  if (nearest.best && nearest.distance <= 2)
+    add_help(error, "it defines `%s`; rename that", nearest.best);
+  else
+    add_help(error, "add `%s`", c_prototype(build->arena, definition, backward));
+  return false;
+}
+
+// A constant that holds addresses lies in .data.rel.ro, and a thread's own variable has the type TLS.
+static void warn_of_shared_variables(const Build *build, Symbols symbols) {
+  EACH(symbol, symbols) {
+    bool is_writable = !strncmp(symbol.section, ".bss", 4) ||
+                       (!strncmp(symbol.section, ".data", 5) && !strstr(symbol.section, ".rel.ro"));
+    if (is_writable && !strcmp(symbol.type, "OBJECT"))
+      add_help(warning_at(build->diagnostics, where_named(build->file),
+                          "all threads share the variable `%.*s` in %s", (int)strcspn(symbol.name, "."),
+                          symbol.name, build->file->path),
+               "make it `const`, local or `_Thread_local`, or calls that run at once will spoil each other");
+  }
+}
+
+// Only the linker knows what the C library has, so it gets to try on this file alone.
+static bool check_links(Build *build, Symbols symbols) {
+  Strings command = {0};
+  add_words(build->arena, &command, "cc", "-shared", "-Wl,-z,defs", build->object, "-lm", "-o",
+            scratch_file(&build->scratch, "trial.so"), NULL);
+  ToolRun run = run_tool(build->arena, command);
+  int reported = 0;
+  EACH(symbol, symbols) {
+    if (run.succeeded || !is_undefined(symbol) ||
+        !strstr(run.output, arena_format(build->arena, "`%s'", symbol.name)))
+      continue;
+    add_help(
+        error_at(build->diagnostics, where_named(build->file), "%s uses `%s`, but does not define it",
+                 build->file->path, symbol.name),
+        "a file is linked with only the C library and libm; define it there, or #include the file that does");
+    reported++;
+  }
+  return !reported && report_tool(build, "cc", run);
+}
+
+static bool is_called(Plan *const plans[SEQ_PLAN_COUNT], const Definition *definition, Op op) {
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
+    const Graph *graph = plans[kind]->graph;
+    EACH(node, graph->nodes)
+      if (node->op == op &&
+          !strcmp(graph->signature->foreigns.items[node->index].name, definition->name.text))
+        return true;
+  }
+  return false;
+}
+
+static void report_unreadable(const Program *program, const CFile *file, bool is_warning,
+                              Diagnostics *diagnostics) {
+  bool is_absent = errno == ENOENT;
+  Diagnostic *diagnostic = (is_warning ? warning_at : error_at)(
+      diagnostics, where_named(file), "cannot read %s: %s", file->path, strerror(errno));
+  if (is_absent)
+    add_help(diagnostic, "`seqc extern %s` writes a skeleton of it", program->main->file->source->name);
+}
+
+static void build_file(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects *objects) {
+  Arena *arena = build->arena;
+  if (access(build->file->path, R_OK) != 0) {
+    report_unreadable(build->program, build->file, false, build->diagnostics);
+    return;
+  }
+  Symbols symbols = {0};
+  if (!compile_file(build) || !list_symbols(build, &symbols)) return;
+  warn_of_shared_variables(build, symbols);
+  Strings hide = {0};
+  add_words(arena, &hide, "objcopy", build->object, NULL);
+  bool ok = check_links(build, symbols);
+  EACH(definition, build->file->definitions)
+    for (int backward = 0; backward < 2; backward++) {
+      if (!is_called(plans, definition, backward ? OP_FOREIGN_BACKWARD : OP_FOREIGN)) continue;
+      ok &= check_defined(build, symbols, definition, backward);
+      add_words(arena, &hide, "--keep-global-symbol", foreign_symbol(arena, definition->name.text, backward),
+                NULL);
+    }
+  if (!ok || !report_tool(build, "objcopy", run_tool(arena, hide))) return;
+  Code object = read_bytes(arena, build->object);
+  if (object.bytes || cannot_write(build->object, build->diagnostics)) PUSH(arena, *objects, object);
+}
+
+bool compile_c_files(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
+                     const Target *target, Objects *objects, Diagnostics *diagnostics) {
+  CFiles files = find_c_files(arena, program);
+  EACH(file, files) {
+    bool is_needed = false;
+    EACH(definition, file->definitions) is_needed |= is_called(plans, definition, OP_FOREIGN);
+    if (!is_needed) continue;
+    Build build = {arena, program, target, diagnostics, {.arena = arena}, file, NULL};
+    if (!open_scratch(&build.scratch)) return cannot_write("a temporary folder", diagnostics);
+    build.object = scratch_file(&build.scratch, "code.o");
+    build_file(&build, plans, objects);
+    scratch_close(&build.scratch);
+  }
+  return !diagnostics->error_count;
+}
+
+uint64_t hash_c_files(Arena *arena, const Program *program, const Target *target, uint64_t hash) {
+  CFiles files = find_c_files(arena, program);
+  EACH(file, files) {
+    // Whatever goes wrong here goes wrong again in the build, which reports it.
+    Build build = {arena, program, target, NULL, {.arena = arena}, file, NULL};
+    Strings command = {0};
+    if (!open_scratch(&build.scratch)) return ~hash;
+    compile_command(&build, &command);
+    add_words(arena, &command, "-E", "-P", NULL);
+    const char *text = without_scratch_path(&build, run_tool(arena, command).output);
+    hash = hash_bytes(hash, text, strlen(text) + 1);
+    scratch_close(&build.scratch);
+  }
+  return hash;
+}
+
+void warn_of_missing_c_files(Arena *arena, const Program *program, const Graph *model,
+                             Diagnostics *diagnostics) {
+  CFiles files = find_c_files(arena, program);
+  EACH(file, files)
+    EACH(definition, file->definitions)
+      EACH(foreign, model->signature->foreigns)
+        if (!strcmp(foreign.name, definition->name.text) && access(file->path, R_OK) != 0)
+          report_unreadable(program, file, true, diagnostics);
+}

@@ -1,0 +1,35 @@
+// Runs the system's C tools, in a folder that is cleared away afterwards.
+#pragma once
+
+#include "codegen/codegen.h"
+
+typedef struct {
+  bool started, succeeded;
+  const char *output; // standard output and error together, or why it did not start
+} ToolRun;
+
+ToolRun run_tool(Arena *arena, Strings command);
+// The arguments end with NULL.
+void add_words(Arena *arena, Strings *command, ...) __attribute__((sentinel));
+
+// Starts as {.arena = ...}.
+typedef struct {
+  Arena *arena;
+  char *path;
+  Strings files;
+} Scratch;
+
+// Makes a folder whose path starts with `prefix`. False, with errno set, if it cannot.
+bool scratch_open(Scratch *scratch, const char *prefix);
+// A path in the folder, for a file that is removed with it.
+const char *scratch_file(Scratch *scratch, const char *name);
+void scratch_close(Scratch *scratch);
+
+// These leave errno set if they fail.
+bool write_bytes(const char *path, Code code);
+Code read_bytes(Arena *arena, const char *path);
+
+// Reports errno, and is false.
+bool cannot_write(const char *path, Diagnostics *diagnostics);
+// The path, spelt so that no tool takes it for an option.
+const char *as_operand(Arena *arena, const char *path);
