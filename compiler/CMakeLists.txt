@@ -21,11 +21,12 @@ add_library(seq_compiler STATIC
   base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
-  elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/definitions.c elaborate/expression.c
+  elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
+  elaborate/definitions.c elaborate/expression.c
   elaborate/foreign.c elaborate/foresee.c
-  elaborate/load.c elaborate/members.c elaborate/model.c elaborate/named.c
+  elaborate/load.c elaborate/lookup.c elaborate/unused.c elaborate/members.c elaborate/model.c elaborate/named.c
   elaborate/places.c elaborate/ports.c
-  elaborate/reductions.c elaborate/slots.c elaborate/solve.c elaborate/state.c elaborate/train_block.c
+  elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c elaborate/train_block.c
   elaborate/uncalled.c elaborate/values.c elaborate/vectors.c
   ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
   ir/types.c

@@ -105,9 +105,11 @@ const Value *builtin_settings(Site site, const Builtin *builtin, Arguments argum
   Value *values = NEW_ARRAY(site.e->arena, Value, arguments.count + 1);
   EACH(argument, arguments) {
     Size size;
-    if (!as_size(site_of(site, argument.value), evaluate(site, argument.value), &size)) return NULL;
-    values[argument_index] = (Value){.kind = VALUE_SIZE, .size = size};
+    if (as_size(site_of(site, argument.value), evaluate(site, argument.value), &size))
+      values[argument_index] = (Value){.kind = VALUE_SIZE, .size = size};
   }
+  EACH(argument, arguments)
+    if (values[argument_index].kind == VALUE_FAILED) values[0] = FAILED;
   return values;
 }
 
@@ -139,14 +141,17 @@ Value call_builtin(Site site, const Expr *expr, const Closure *closure, Instance
   EACH(argument, expr->arguments) {
     if (!argument.name.text)
       PUSH(site.e->arena, call.arguments, argument.value);
-    else if (!take_option(&call, argument))
+    else if (!take_option(&call, argument)) {
+      check_arguments_later(site, expr);
       return FAILED;
+    }
   }
   int count = call.arguments.count, bound = count < builtin->least ? builtin->least : builtin->most;
   if (count >= builtin->least && count <= builtin->most) return builtin->run(&call);
+  check_arguments_later(site, expr);
   const char *side = builtin->least == builtin->most ? "" : count < bound ? "at least " : "at most ";
-  Diagnostic *error = ERROR(site, "`%s` takes %s%d input%s, found %d", builtin->name, side, bound,
-                            bound == 1 ? "" : "s", count);
+  Diagnostic *error =
+      ERROR(site, "`%s` takes %s%d input%s, found %d", builtin->name, side, bound, plural(bound), count);
   if (count > bound && builtin->options[0])
     add_help(error, "an option is given by name: `%s: ...`", builtin->options[0]);
   return FAILED;

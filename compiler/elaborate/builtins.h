@@ -40,8 +40,9 @@ struct Builtin {
 // FAILED, with nothing reported, if nothing has that name.
 Value builtin_value(Site site, const char *name);
 void offer_builtins(Suggestion *nearest);
-// Ends with a FAILED value.
+// Ends with a FAILED value, and starts with one if any has an error. NULL if their count is wrong.
 const Value *builtin_settings(Site site, const Builtin *builtin, Arguments arguments);
+static inline bool has_sizes(const Value *settings) { return settings && settings[0].kind == VALUE_SIZE; }
 Shape shape_in_settings(const Value *sizes);
 Value call_builtin(Site site, const Expr *expr, const Closure *closure, Instance *instance);
 

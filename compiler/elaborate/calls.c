@@ -1,99 +1,9 @@
-// Calls: binds settings and arguments, and holds each kind of definition to its rules.
+// Calls: binds arguments, and holds each kind of definition to its rules.
 #include "elaborate/builtins.h"
 
 #include <string.h>
 
 enum { MAX_CALL_DEPTH = 256 };
-
-static const char *plural(int count) { return count == 1 ? "" : "s"; }
-
-static int find_setting(Arguments declared, const char *name) {
-  EACH(setting, declared)
-    if (!strcmp(setting.name.text, name)) return setting_index;
-  return -1;
-}
-
-static Value evaluate_setting(Site site, const Expr *expr) {
-  Value value = evaluate(site, expr);
-  if (value.kind != VALUE_TENSOR && value.kind != VALUE_TOKEN && value.kind != VALUE_FAMILY) return value;
-  ERROR(site_of(site, expr),
-        "a setting is a number or a definition that is known at compile time, but this is %s",
-        describe(site, value));
-  return FAILED;
-}
-
-// Which argument gives each setting.
-static const Expr **match_settings(Site site, const Closure *closure, Arguments arguments) {
-  Arguments declared = closure->definition->settings;
-  const Expr **given = NEW_ARRAY(site.e->arena, const Expr *, declared.count);
-  EACH(argument, arguments) {
-    const char *name = argument.name.text;
-    int index = name ? find_setting(declared, name) : argument_index;
-    Site here = name ? (Site){site.e, site.slot, argument.name.span} : site_of(site, argument.value);
-    if (index < 0) {
-      Suggestion nearest = {.wanted = name};
-      EACH(setting, declared) suggestion_offer(&nearest, setting.name.text);
-      add_suggestion(ERROR(here, "`%s` has no setting `%s`", closure->name, name), nearest);
-    } else if (index >= declared.count) {
-      ERROR(here, "`%s` takes %d setting%s, found %d", closure->name, declared.count, plural(declared.count),
-            arguments.count);
-    } else if (given[index]) {
-      ERROR(here, "the setting `%s` is given twice", declared.items[index].name.text);
-    } else {
-      given[index] = argument.value;
-      continue;
-    }
-    return NULL;
-  }
-  return given;
-}
-
-// A default is written in the definition's file, and may use the settings before it.
-static Value evaluate_default(Site site, const Closure *closure, const Value *earlier, int index) {
-  Elaborator *e = site.e;
-  Instance *scope = NEW(e->arena, Instance, .closure = closure, .caller = site.slot,
-                        .site = {site.span, closure->name, site_origin(site).call});
-  Arguments declared = closure->definition->settings;
-  for (int i = 0; i < index; i++)
-    map_put_name(e->arena, &scope->names, declared.items[i].name.text,
-                 slot_new(e, (Slot){.name = declared.items[i].name, .instance = scope, .value = earlier[i]}));
-  const Expr *expr = declared.items[index].value;
-  scope->call = expr;
-  Slot *slot = slot_new(
-      e,
-      (Slot){.kind = SLOT_EXPRESSION, .name = declared.items[index].name, .instance = scope, .expr = expr});
-  return read_slot(site, slot);
-}
-
-static const Value *bind_settings(Site site, const Closure *closure, Arguments arguments) {
-  Arguments declared = closure->definition->settings;
-  const Expr **given = match_settings(site, closure, arguments);
-  if (!given) return NULL;
-  Value *values = NEW_ARRAY(site.e->arena, Value, declared.count);
-  EACH(setting, declared) {
-    Value *value = &values[setting_index];
-    if (given[setting_index])
-      *value = evaluate_setting(site, given[setting_index]);
-    else if (setting.value)
-      *value = evaluate_default(site, closure, values, setting_index);
-    else
-      add_help(ERROR(site, "`%s` needs its setting `%s`", closure->name, setting.name.text),
-               "settings go in square brackets: `%s[...]`", closure->name);
-    if (value->kind == VALUE_FAILED) return NULL;
-  }
-  return values;
-}
-
-Value apply_settings(Site site, const Closure *closure, Arguments arguments) {
-  if (closure->settings) {
-    ERROR(site, "`%s` already has its settings", closure->name);
-    return FAILED;
-  }
-  Closure *applied = arena_copy(site.e->arena, closure, sizeof *closure);
-  applied->settings = closure->builtin ? builtin_settings(site, closure->builtin, arguments)
-                                       : bind_settings(site, closure, arguments);
-  return applied->settings ? (Value){.kind = VALUE_DEFINITION, .closure = applied} : FAILED;
-}
 
 Value evaluate_callee(Site site, const Expr *expr) {
   site = site_of(site, expr);
@@ -327,6 +237,7 @@ static Instance *create(Site site, const Expr *call, const Closure *closure) {
              "a family repeats an equation: `let y[k in 1..4] = ...`");
     return NULL;
   }
+  *map_place(e->arena, &e->called, &closure->definition, sizeof closure->definition) = instance;
   return bind_arguments(site, instance) ? instance : NULL;
 }
 
@@ -347,24 +258,22 @@ Instance *instantiate(Site site, const Expr *call, const Closure *closure) {
 // `site` is in the definition and `argument` in its caller.
 static bool check_annotation(Site site, Site argument, const Slot *input, Value value) {
   const Expr *type = input->input->type;
-  bool is_seq = is_seq_input(input->input);
-  if (!type || (is_seq && type->kind == EXPR_NAME)) return true;
+  if (!type || (is_seq_input(input->input) && type->kind == EXPR_NAME)) return true;
   const char *wanted = "a token";
-  if (type->kind == EXPR_NAME && !strcmp(type->name.text, "token")) {
+  Diagnostics *diagnostics = site.e->diagnostics;
+  if (type->kind == EXPR_NAME) {
     if (value.kind == VALUE_TOKEN) return true;
-  } else if (!is_seq && type->kind != EXPR_VECTOR) {
-    ERROR(site_of(site, type), "an input is annotated with a shape, `token`, `seq` or `seq [N]`");
-    return false;
   } else {
     Shape shape;
     if (!evaluate_shape(site, type, &shape)) return false;
     if (value.kind == VALUE_TENSOR ? shape_equal(value.node->shape, shape)
                                    : value.kind != VALUE_TOKEN && !shape.rank)
       return true;
+    if (value.kind == VALUE_TENSOR) diagnostics = for_mismatch(site.e, value.node->shape, shape);
     wanted = shape_text(site.e->graph, shape);
   }
-  add_note(ERROR(argument, "`%s` takes %s as `%s`, but this is %s", input->instance->closure->name, wanted,
-                 input->name.text, describe(site, value)),
+  add_note(error_at(diagnostics, site_origin(argument), "`%s` takes %s as `%s`, but this is %s",
+                    input->instance->closure->name, wanted, input->name.text, describe(site, value)),
            type->span, "it is declared here");
   return false;
 }
@@ -378,8 +287,9 @@ Value read_input(Site site, Slot *input) {
   if (!check_annotation(site, argument, input, value)) return FAILED;
   if (!is_seq_input(input->input)) return value;
   if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument, value));
+  value = through_view(site, value, &(View){input, NULL});
   oblige(argument, MUST_BE_SEQUENCE, value.node, NULL, input->name.text);
-  return through_view(site, value, &(View){input, NULL});
+  return value;
 }
 
 void report_wide_score(Site site, const char *found) {
@@ -395,9 +305,10 @@ Value check_result(Site site, Value result) {
   if (!node) return FAILED;
   if (kind == DEFINITION_ATTENTION) {
     Value memory = read_slot(site, instance->inputs.items[1]);
+    node = spread_along(graph_at(site), node, node->shape, NULL);
     if (memory.kind != VALUE_FAILED)
       oblige(site, MUST_LEAVE_MEMORY, node, memory.node, instance->inputs.items[1]->name.text);
-    return result;
+    return tensor_value(node);
   }
   if (shape_is_single(node->shape))
     return tensor_value(make_slice(graph_at(site), node, fixed_size(0), NUMBER_SHAPE));

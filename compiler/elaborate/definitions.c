@@ -25,11 +25,20 @@ static bool kind_may_hold(DefinitionKind kind, EquationKind equation) {
   }
 }
 
+static bool is_annotation(Input input) {
+  const Expr *type = input.type;
+  return !type || type->kind == EXPR_VECTOR || is_seq_input(&input) ||
+         (type->kind == EXPR_NAME && !strcmp(type->name.text, "token"));
+}
+
 static void check_inputs(Elaborator *e, const Definition *definition) {
   Inputs inputs = definition->inputs;
   DefinitionKind kind = definition->kind;
   int sequences = 0;
   EACH(input, inputs) {
+    if (kind != DEFINITION_MODEL && !is_annotation(input))
+      error_at(e->diagnostics, AT(input.type->span),
+               "an input is annotated with a shape, `token`, `seq` or `seq [N]`");
     sequences += is_seq_input(&input);
     if (input.along.text && kind != DEFINITION_MODEL)
       error_at(e->diagnostics, AT(input.along.span),
@@ -120,40 +129,53 @@ static void check_equations(Elaborator *e, const Definition *definition) {
 }
 
 static void declare_global(Elaborator *e, Module *module, Slot description) {
-  const Slot *first = map_find_name(&module->names, description.name.text);
+  Slot *first = map_find_name(&module->names, description.name.text);
   description.module = module;
-  if (!first)
+  if (!first) {
     map_put_name(e->arena, &module->names, description.name.text, slot_new(e, description));
-  else if (first->name.span.start < description.name.span.start)
-    report_twice(e, description.name, first->name.span, "");
-  else
-    report_twice(e, first->name, description.name.span, "");
+    return;
+  }
+  bool in_order = first->name.span.start < description.name.span.start;
+  report_twice(e, in_order ? description.name : first->name,
+               in_order ? first->name.span : description.name.span, "");
+  // There is no telling which a use means.
+  first->progress = READ;
+  first->value = FAILED;
 }
 
-void declare_module(Elaborator *e, Module *module) {
+Closure *closure_of(Arena *arena, const Module *module, const Definition *definition) {
+  return NEW(arena, Closure, .name = definition->name.text, .definition = definition, .module = module);
+}
+
+static bool is_well_formed(Elaborator *e, const Definition *definition) {
+  int errors = e->diagnostics->error_count;
+  if (definition->c_file.text) check_foreign(e, definition);
+  check_inputs(e, definition);
+  check_equations(e, definition);
+  return e->diagnostics->error_count == errors;
+}
+
+const Definition *declare_module(Elaborator *e, Module *module) {
   const File *file = module->file;
-  const Definition *model = NULL;
+  const Definition *first_model = NULL, *sound_model = NULL;
   EACH(constant, file->constants)
     declare_global(e, module, (Slot){.kind = SLOT_EXPRESSION, .name = constant.name, .expr = constant.value});
   EACH(definition, file->definitions) {
-    if (definition->c_file.text) check_foreign(e, definition);
-    check_inputs(e, definition);
-    check_equations(e, definition);
-    if (definition->kind == DEFINITION_MODEL) {
-      if (model)
-        add_note(error_at(e->diagnostics, AT(definition->name.span), "a file has at most one `model`"),
-                 model->name.span, "the first is here");
-      else
-        model = definition;
-      continue;
+    bool is_sound = is_well_formed(e, definition);
+    if (definition->kind != DEFINITION_MODEL) {
+      Value value = {.kind = VALUE_DEFINITION, .closure = closure_of(e->arena, module, definition)};
+      declare_global(e, module, (Slot){.name = definition->name, .value = is_sound ? value : FAILED});
+    } else if (first_model) {
+      add_note(error_at(e->diagnostics, AT(definition->name.span), "a file has at most one `model`"),
+               first_model->name.span, "the first is here");
+    } else {
+      first_model = definition;
+      sound_model = is_sound ? definition : NULL;
     }
-    Closure *closure =
-        NEW(e->arena, Closure, .name = definition->name.text, .definition = definition, .module = module);
-    declare_global(e, module,
-                   (Slot){.name = definition->name, .value = {.kind = VALUE_DEFINITION, .closure = closure}});
   }
   if (file->train_blocks.count > 1)
     add_note(error_at(e->diagnostics, AT(file->train_blocks.items[1].span),
                       "a file has at most one `train` block"),
              file->train_blocks.items[0].span, "the first is here");
+  return sound_model;
 }

@@ -9,6 +9,7 @@ typedef struct Module {
   const File *file;
   LIST(struct Module *) imports;
   Map names;
+  LIST(const Expr *) replaced; // the values of constants that -D has overridden
 } Module;
 
 typedef struct {

@@ -75,9 +75,10 @@ struct Closure {
   const Builtin *builtin; // or else:
   const Definition *definition;
   const Module *module;
-  const Value *settings;    // NULL until they are given
-  const Instance *named_in; // where its name was written, which is how recursion is told from nesting
-  Place *shared;            // where its weights are, if not with each call
+  const Value *settings;      // NULL until they are given
+  const Value *const *preset; // before that, those that have been given by name, or NULL
+  const Instance *named_in;   // where its name was written, which is how recursion is told from nesting
+  Place *shared;              // where its weights are, if not with each call
 };
 
 typedef enum {
@@ -130,7 +131,8 @@ struct Instance {
   Place *place, *weight_place;
 };
 
-// A rule that can be checked only once the axes are known.
+// A rule that can be checked only once the axes are known. `node` is made for the construct that the rule is
+// about, so that a breach spoils nothing else.
 typedef enum {
   MUST_BE_SEQUENCE,  // `node` varies along something
   MUST_BE_STATE,     // `node` is a DELAY whose start and next value keep to its axes, and to `other`'s
@@ -166,10 +168,13 @@ typedef struct {
 struct Elaborator {
   Arena *arena;
   Diagnostics *diagnostics;
+  Diagnostics *certain; // the same, except where uncalled.c drops the others
+  bool is_trial; // of definitions that nothing calls, in which every size that is not fixed is a setting
   Program *program;
   Graph *graph;
   Signature *signature;
   Slots slots; // all of them, so that those that nothing reads are checked too
+  int slots_read, deferred_read;
   Slot *reading;
   int depth, random_streams;
   bool halted;
@@ -179,6 +184,10 @@ struct Elaborator {
   LIST(Place *) weight_places;
   LIST(PathMark) path_marks;
   Map foreign_names;
+  Map called; // by Definition *
+  // By node id, once axes are solved: whether it has an error or depends on one, and what depends on it.
+  bool *spoilt;
+  Nodes *dependants;
   Map probabilities; // nodes known to be a softmax
 };
 
@@ -194,10 +203,16 @@ Origin site_origin(Site site);
 // The graph, with new nodes blamed on the site. Evaluating anything else undoes that.
 Graph *graph_at(Site site);
 #define ERROR(site, ...) error_at((site).e->diagnostics, site_origin(site), __VA_ARGS__)
+static inline const char *plural(int count) { return count == 1 ? "" : "s"; }
 void oblige(Site site, Rule rule, Node *node, Node *other, const char *name);
 
+// model.c
+Elaborator *elaborator_new(Arena *arena, Program *program, Diagnostics *diagnostics);
+
 // definitions.c
-void declare_module(Elaborator *e, Module *module);
+// Returns the file's model, unless it has none or that has an error of form.
+const Definition *declare_module(Elaborator *e, Module *module);
+Closure *closure_of(Arena *arena, const Module *module, const Definition *definition);
 bool is_seq_input(const Input *input);
 static inline bool kind_steps(DefinitionKind kind) {
   return kind == DEFINITION_CELL || kind == DEFINITION_ATTENTION || kind == DEFINITION_DECODER;
@@ -207,6 +222,8 @@ static inline bool kind_steps(DefinitionKind kind) {
 // What evaluating a slot adds to the elaborator's depth.
 int depth_of(const Slot *slot);
 bool within_bounds(Site site);
+// For a call that has failed before its arguments were looked at. They may have errors of their own.
+void check_arguments_later(Site site, const Expr *call);
 // A slot for an expression whose value is not needed yet. read_everything gets to it.
 Slot *slot_for_later(Site site, const Expr *expr);
 Slot *slot_new(Elaborator *e, Slot description);
@@ -217,8 +234,12 @@ void read_everything(Elaborator *e);
 const char *slot_label(Arena *arena, const Slot *slot);
 void offer_members(Suggestion *nearest, const Definition *definition);
 
-// calls.c
+// settings.c
+// Its place in the list, or -1.
+int find_setting(Arguments declared, const char *name);
 Value apply_settings(Site site, const Closure *closure, Arguments arguments);
+
+// calls.c
 Value evaluate_callee(Site site, const Expr *expr);
 bool closure_holds_weights(const Closure *closure);
 Instance *instantiate(Site site, const Expr *call, const Closure *closure);
@@ -246,7 +267,9 @@ void check_gate(Site site, Value gate);
 // members.c
 Value read_family(Site site, Slot *family);
 Slot *family_member(Site site, Slot *family, Arguments index);
-// Which of an `if`'s operands it takes, or 0 if that is not known at compile time.
+// Which of an `if`'s operands its condition picks, or else one of these.
+enum { BRANCH_FAILED = -1, BRANCH_COMPUTED = 0 };
+int branch_for(Site site, Value condition);
 int branch_taken(Site site, const Expr *expr);
 // What a name, a member or a call stands for, unread. NULL for anything else, and after an error.
 Slot *slot_at_path(Site site, const Expr *expr);
@@ -265,13 +288,24 @@ bool evaluate_bounds(Site site, const Expr *slice, Shape whole, Size *first, Sha
 bool foresee_size(Site site, const Expr *expr, Size *size);
 void check_foresights(Elaborator *e);
 
+// lookup.c
+void look_up_names(Elaborator *e, const Module *module, const Definition *definition);
+
 // uncalled.c
-void check_names(Elaborator *e, const Module *module);
+void check_uncalled(const Elaborator *real);
+// Where to report that two shapes differ.
+Diagnostics *for_mismatch(const Elaborator *e, Shape a, Shape b);
+// The index of an UNKNOWN that stands for whatever a caller might give.
+enum { UNKNOWN_INPUT = 1 };
+
+// unused.c
+void warn_of_unused(Elaborator *e);
 
 // values.c: each reports what does not fit, and is silent about a value that has failed.
 const char *describe(Site site, Value value);
 // What has an error inside, but a shape that is certain, so that its uses can still be checked.
 Value unknown_of_shape(Site site, Shape shape);
+bool is_unknown(Value value);
 Node *as_tensor(Site site, Value value);
 bool as_constant(Site site, Value value, const char *what, double *number);
 bool as_whole(Site site, Value value, const char *what, int *whole);
@@ -297,7 +331,8 @@ void assign_paths(Elaborator *e);
 void list_named_values(Elaborator *e);
 
 // ports.c
-bool declare_ports(Site site, Inputs ports);
+// Returns, for each, whether its declaration has an error.
+const bool *declare_ports(Site site, Inputs declared);
 // train_block.c
 void read_train_block(Site site, TrainBlock block);
 
@@ -305,10 +340,19 @@ void read_train_block(Site site, TrainBlock block);
 Node *axis_of(Site site, const Expr *expr);
 Node *axis_of_node(Graph *graph, Node *node);
 Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along);
-bool solve_axes(Elaborator *e);
-const char *axes_in_words(const Graph *graph, Axes axes);
+// Returns all nodes, each after what it needs wherever no cycle prevents that.
+Nodes solve_axes(Elaborator *e);
+Axes input_axes(const Node *node);
+bool steps_with_caller(const Node *axis);
 // What an AXIS is for.
 enum { AXIS_NAMED, AXIS_IMPLIED, AXIS_STEPPED, AXIS_UNUSED };
 
 // check.c
-void check_graph(Elaborator *e);
+void check_graph(Elaborator *e, Nodes order);
+// Marks a node that has had its error, so that nothing that follows from it gets another.
+void spoil(Elaborator *e, Node *node);
+const char *axes_in_words(const Graph *graph, Axes axes);
+
+// check_flow.c
+void check_cycles(Elaborator *e);
+void check_causality(Elaborator *e);

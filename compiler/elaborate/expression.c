@@ -32,15 +32,22 @@ static bool combine_sizes(Arena *arena, Op op, const Value *values, Size *result
   return is_moderate(*result);
 }
 
-static void report_shapes(Site site, const char *name, const char *needs, Node *const *nodes,
-                          const Span *spans, int a, int b) {
+static void report_shapes(Diagnostics *diagnostics, Site site, const char *name, const char *needs,
+                          Node *const *nodes, const Span *spans, int a, int b) {
   const char *left = shape_text(site.e->graph, nodes[a]->shape),
              *right = shape_text(site.e->graph, nodes[b]->shape);
-  Diagnostic *error = ERROR(site, "`%s` needs %s, found %s and %s", name, needs, left, right);
+  Diagnostic *error =
+      error_at(diagnostics, site_origin(site), "`%s` needs %s, found %s and %s", name, needs, left, right);
   add_label(error, spans[a], "%s", left);
   add_label(error, spans[b], "%s", right);
   if (shape_is_single(nodes[a]->shape) || shape_is_single(nodes[b]->shape))
     add_help(error, "a vector of one is not a number; take its entry with `[0]`");
+}
+
+static bool are_sizes_and_constants(int count, const Value *values) {
+  for (int i = 0; i < count; i++)
+    if (values[i].kind != VALUE_CONSTANT && values[i].kind != VALUE_SIZE) return false;
+  return true;
 }
 
 Value combine(Site site, Op op, const char *name, int count, const Value *values, const Span *spans) {
@@ -51,6 +58,8 @@ Value combine(Site site, Op op, const char *name, int count, const Value *values
   if (constants == count) return constant_value(op_compute(op, numbers));
   Size size;
   if (count == 2 && combine_sizes(site.e->arena, op, values, &size)) return size_value(size);
+  // Any real call would know this at compile time.
+  if (site.e->is_trial && are_sizes_and_constants(count, values)) return FAILED;
 
   Node *nodes[3] = {0};
   bool failed = false;
@@ -60,7 +69,8 @@ Value combine(Site site, Op op, const char *name, int count, const Value *values
   for (int a = 0; a < count; a++)
     for (int b = a + 1; b < count; b++)
       if (nodes[a]->shape.rank && nodes[b]->shape.rank && !shape_equal(nodes[a]->shape, nodes[b]->shape)) {
-        report_shapes(site, name, "equal shapes", nodes, spans, a, b);
+        report_shapes(for_mismatch(site.e, nodes[a]->shape, nodes[b]->shape), site, name, "equal shapes",
+                      nodes, spans, a, b);
         return FAILED;
       }
   return tensor_value(
@@ -79,7 +89,9 @@ static Value multiply_matrices(Site site, const Value *values, const Span *spans
   if (!nodes[0] || !nodes[1]) return FAILED;
   Shape left = nodes[0]->shape, right = nodes[1]->shape;
   if (!left.rank || !right.rank || !size_equal(left.sizes[left.rank - 1], right.sizes[0])) {
-    report_shapes(site, "@", "the left's last size to be the right's first", nodes, spans, 0, 1);
+    Shape inner = vector_shape(left.sizes[left.rank == 2]);
+    report_shapes(for_mismatch(site.e, inner, vector_shape(right.sizes[0])), site, "@",
+                  "the left's last size to be the right's first", nodes, spans, 0, 1);
     return FAILED;
   }
   Graph *graph = graph_at(site);
@@ -118,8 +130,9 @@ static Value evaluate_binary(Site site, const Expr *expr) {
 
 static Value evaluate_if(Site site, const Expr *expr) {
   Value values[3] = {evaluate(site, expr->operands[0])};
-  if (values[0].kind == VALUE_FAILED) return FAILED;
-  if (values[0].kind == VALUE_CONSTANT) return evaluate(site, expr->operands[values[0].number != 0 ? 1 : 2]);
+  int taken = branch_for(site, values[0]);
+  if (taken == BRANCH_FAILED) return FAILED;
+  if (taken) return evaluate(site, expr->operands[taken]);
   Span spans[3];
   for (int i = 0; i < 3; i++) {
     spans[i] = expr->operands[i]->span;
@@ -274,11 +287,13 @@ static Value evaluate_slice(Site site, const Expr *expr) {
 
 static Value evaluate_call(Site site, const Expr *expr) {
   Value callee = evaluate_callee(site, expr->operands[0]);
-  if (callee.kind == VALUE_FAILED) return FAILED;
-  const Closure *closure = callee.closure;
-  if (closure->builtin && !closure->builtin->holds_weights) return call_builtin(site, expr, closure, NULL);
-  Instance *instance = instantiate(site, expr, closure);
-  return instance ? read_slot(site, instance->result) : FAILED;
+  const Closure *closure = callee.kind == VALUE_FAILED ? NULL : callee.closure;
+  if (closure && closure->builtin && !closure->builtin->holds_weights)
+    return call_builtin(site, expr, closure, NULL);
+  Instance *instance = closure ? instantiate(site, expr, closure) : NULL;
+  if (instance) return read_slot(site, instance->result);
+  check_arguments_later(site, expr);
+  return FAILED;
 }
 
 Value evaluate(Site site, const Expr *expr) {

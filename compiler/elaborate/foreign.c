@@ -33,7 +33,9 @@ static void check_form(Elaborator *e, const Definition *definition) {
   else if (kind != DEFINITION_SCORER && !definition->output.type)
     add_help(error_at(e->diagnostics, at_name, "`%s` needs the shape of its result", definition->name.text),
              "put it before `from`, as in `-> [8]` or `-> [size(x)]`");
-  if (definition->inputs.count + definition->equations.count > MAX_FOREIGN_OPERANDS)
+  int operands = definition->inputs.count + definition->equations.count;
+  if (!operands) error_at(e->diagnostics, at_name, "an `extern` definition needs an input or a weight");
+  if (operands > MAX_FOREIGN_OPERANDS)
     error_at(e->diagnostics, at_name, "an `extern` definition may have at most %d inputs and weights",
              MAX_FOREIGN_OPERANDS);
 }
@@ -57,10 +59,10 @@ void check_foreign(Elaborator *e, const Definition *definition) {
   }
   const Definition *other = map_find_name(&e->foreign_names, definition->name.text);
   if (other && other->name.span.source != definition->name.span.source)
-    add_note(error_at(e->diagnostics, AT(definition->name.span),
+    add_note(error_at(e->diagnostics, AT(other->name.span),
                       "two `extern` definitions are named `%s`, and C has one name for both",
                       other->name.text),
-             other->name.span, "the other is here");
+             definition->name.span, "the other is here");
   map_put_name(e->arena, &e->foreign_names, definition->name.text, definition);
 }
 
@@ -116,6 +118,9 @@ Value read_foreign(Site site) {
     ok &= add_operand(site, map_find_name(&instance->names, param->name.text), &foreign, &operands);
   if (!ok) return has_shape ? unknown_of_shape(site, shape) : FAILED;
   PUSH(e->arena, e->signature->foreigns, foreign);
+  Slot whole_call = *site.slot; // so that the node has the call's path, without `.result`
+  whole_call.place = instance->place;
+  site.slot = &whole_call;
   return tensor_value(
       make(graph_at(site), NODE(OP_FOREIGN, .inputs = operands.items, .input_count = operands.count,
                                 .shape = shape, .index = e->signature->foreigns.count - 1)));

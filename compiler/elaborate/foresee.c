@@ -93,7 +93,8 @@ static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *
     return foresee_alike(site, inputs.items, inputs.count);
   case GIVES_ALIKE: return foresee_alike(site, inputs.items, inputs.count);
   case GIVES_JOINED: return foresee_joined(site, inputs.items, inputs.count);
-  case GIVES_SETTINGS: return closure->settings ? keep(site, shape_in_settings(closure->settings)) : NULL;
+  case GIVES_SETTINGS:
+    return has_sizes(closure->settings) ? keep(site, shape_in_settings(closure->settings)) : NULL;
   case GIVES_AS_OP: return foresee_operation(site, closure->builtin->op, inputs.items);
   }
   return NULL;
@@ -128,6 +129,7 @@ static const Shape *foresee(Site site, const Expr *expr) {
   }
   case EXPR_IF: {
     int taken = branch_taken(site, expr);
+    if (taken == BRANCH_FAILED) return NULL;
     return taken ? foresee(site, operands[taken]) : foresee_alike(site, operands, 3);
   }
   case EXPR_NUMBER:

@@ -87,6 +87,7 @@ bool override_constant(Arena *arena, Program *program, const char *assignment, D
   EACH(module, program->modules)
     EACH(constant, module->file->constants) {
       if (!strcmp(constant.name.text, given.name.text)) {
+        PUSH(arena, module->replaced, constant.value);
         module->file->constants.items[constant_index].value = given.value;
         return true;
       }

@@ -107,10 +107,13 @@ typedef struct {
 
 typedef LIST(Instance *) Instances;
 
-int branch_taken(Site site, const Expr *expr) {
-  Value condition = evaluate(site, expr->operands[0]);
-  return condition.kind != VALUE_CONSTANT ? 0 : condition.number != 0 ? 1 : 2;
+int branch_for(Site site, Value condition) {
+  if (condition.kind == VALUE_FAILED || (site.e->is_trial && condition.kind == VALUE_SIZE))
+    return BRANCH_FAILED;
+  return condition.kind != VALUE_CONSTANT ? BRANCH_COMPUTED : condition.number != 0 ? 1 : 2;
 }
+
+int branch_taken(Site site, const Expr *expr) { return branch_for(site, evaluate(site, expr->operands[0])); }
 
 static Reference follow_call(Site site, const Expr *call) {
   Value callee = evaluate_callee(site, call->operands[0]);
@@ -123,7 +126,7 @@ static Reference follow_call(Site site, const Expr *call) {
 // The calls that can hold weights, in the order of their names.
 static bool find_calls(Site site, const Expr *expr, Instances *calls) {
   int taken = expr->kind == EXPR_IF ? branch_taken(site, expr) : 0;
-  if (taken) return find_calls(site, expr->operands[taken], calls);
+  if (taken) return taken != BRANCH_FAILED && find_calls(site, expr->operands[taken], calls);
   if (expr->kind == EXPR_CALL) {
     Reference call = follow_call(site, expr);
     if (call.failed) return false;
@@ -145,7 +148,7 @@ static const View *join_views(Arena *arena, const View *near, const View *far) {
 
 static Reference member_of_call(Site site, Instance *instance, Name name) {
   const Closure *closure = instance->closure;
-  if (closure->builtin && read_slot(site, instance->result).kind == VALUE_FAILED) return BAD_PATH;
+  if (closure->builtin && is_unknown(read_slot(site, instance->result))) return BAD_PATH;
   Slot *slot = map_find_name(&instance->names, name.text);
   if (!slot && !closure->builtin && !strcmp(name.text, "result")) slot = instance->result;
   if (slot) return (Reference){.slot = slot};
@@ -218,6 +221,7 @@ static Reference member_of_equation(Site site, Slot *slot, Name name) {
     Slot *member = read_slot(site, slot).kind == VALUE_FAILED ? NULL : find_member(site, slot, (int)number);
     return (Reference){.slot = member, .failed = !member};
   }
+  if (slot->kind == SLOT_KNOWN && is_unknown(slot->value)) return BAD_PATH;
   if (slot->kind == SLOT_SHARED) return member_of_shared(site, slot, name);
   if (slot->kind == SLOT_STATE && slot->start && !strcmp(name.text, "start"))
     return (Reference){.slot = slot->start};
@@ -283,6 +287,7 @@ static Reference follow(Site site, const Expr *expr) {
   case EXPR_CALL: return follow_call(site, expr);
   case EXPR_IF: {
     int taken = branch_taken(site, expr);
+    if (taken == BRANCH_FAILED) return BAD_PATH;
     return taken ? follow(site, expr->operands[taken]) : NO_PATH;
   }
   case EXPR_BRACKETS: {

@@ -19,7 +19,7 @@ static Node *read_output(Site site, Slot *result, Value target) {
   const char *name = output_port(e->signature)->name;
   Value value = read_slot(site, result);
   Node *node = as_tensor(site, value);
-  if (!node) return NULL;
+  if (!node || target.kind == VALUE_FAILED) return NULL;
   Graph *graph = graph_at(site);
   bool is_token = target.kind == VALUE_TOKEN;
   Shape wanted = is_token ? vector_shape(vocabulary_size(e->arena, target.vocabulary)) : target.node->shape;
@@ -30,8 +30,9 @@ static Node *read_output(Site site, Slot *result, Value target) {
              "end with `dense[size(%s)](...)`", name);
     return NULL;
   }
+  node = spread_along(graph, node, wanted, target.node);
   oblige(site, MUST_FIT_OUTPUT, node, target.node, name);
-  return spread_along(graph, node, wanted, target.node);
+  return node;
 }
 
 static Node *read_loss(Elaborator *e, Slot *slot) {
@@ -74,16 +75,15 @@ static void elaborate_model(Site top, const Definition *definition) {
   EACH(input, definition->inputs) PUSH(e->arena, ports, input);
   PUSH(e->arena, ports, definition->output);
   e->signature->name = definition->name.text;
-  if (!declare_ports(top, ports)) return;
+  const bool *has_error = declare_ports(top, ports);
 
   Place *root = place_root(e->arena);
-  Closure *closure = NEW(e->arena, Closure, .name = definition->name.text, .definition = definition,
-                         .module = top.slot->module);
+  Closure *closure = closure_of(e->arena, top.slot->module, definition);
   Instance *model = NEW(e->arena, Instance, .closure = closure, .place = root, .weight_place = root);
   Value value = FAILED;
   EACH(port, ports) {
     top.span = port.name.span;
-    value = port_value(top, port_index);
+    value = has_error[port_index] ? FAILED : port_value(top, port_index);
     map_put_name(e->arena, &model->names, port.name.text,
                  slot_new(e, (Slot){.name = port.name, .instance = model, .value = value}));
   }
@@ -91,26 +91,39 @@ static void elaborate_model(Site top, const Definition *definition) {
   set_results(e, model, value);
 }
 
-Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
+Elaborator *elaborator_new(Arena *arena, Program *program, Diagnostics *diagnostics) {
   Signature *signature = NEW(arena, Signature, 0);
-  Elaborator *e = NEW(arena, Elaborator, arena, diagnostics, program, graph_new(arena, signature, false),
-                      .signature = signature);
-  EACH(module, program->modules) declare_module(e, module);
-  if (diagnostics->error_count) return NULL;
+  return NEW(arena, Elaborator, arena, diagnostics, .certain = diagnostics, .program = program,
+             .graph = graph_new(arena, signature, false), .signature = signature);
+}
 
+// Each step goes on past the errors of those before it, and is silent about whatever they have touched.
+Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
+  Elaborator *e = elaborator_new(arena, program, diagnostics);
+  const Definition *model = NULL;
+  EACH(module, program->modules) {
+    const Definition *found = declare_module(e, module);
+    if (module == program->main) model = found;
+  }
   const File *file = program->main->file;
   Site top = {e, slot_new(e, (Slot){.module = program->main}), {file->source, 0, 0}};
-  EACH(definition, file->definitions)
-    if (definition->kind == DEFINITION_MODEL) elaborate_model(top, definition);
+  if (model) elaborate_model(top, model);
   EACH(block, file->train_blocks) read_train_block(top, block);
   read_everything(e);
+  if (e->halted) return NULL;
   check_foresights(e);
-  EACH(module, program->modules) check_names(e, module);
-  if (diagnostics->error_count || !signature->name) return NULL;
-
-  assign_paths(e);
-  if (solve_axes(e)) check_graph(e);
+  if (model) {
+    assign_paths(e);
+    check_graph(e, solve_axes(e));
+  }
+  EACH(module, program->modules)
+    EACH(definition, module->file->definitions)
+      if (module != program->prelude) look_up_names(e, module, definition);
+  check_uncalled(e);
+  // A misspelt use would make a name look unused.
   if (diagnostics->error_count) return NULL;
+  warn_of_unused(e);
+  if (!model) return NULL;
   list_named_values(e);
   graph_finish(e->graph);
   return e->graph;

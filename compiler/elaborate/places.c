@@ -76,10 +76,11 @@ const char *place_path(Arena *arena, Place *place) {
 
 void assign_paths(Elaborator *e) {
   Map taken = {0};
+  bool is_whole = !e->diagnostics->error_count; // a call that has failed leaves the others misnumbered
   EACH(place, e->weight_places) {
     const char *path = e->signature->weights.items[place_index].path = place_path(e->arena, place);
     const Place *first = map_find_name(&taken, path);
-    if (first)
+    if (first && is_whole)
       add_note(error_at(e->diagnostics, place->declared_at, "two weights have the path `%s`", path),
                outside_prelude(first->declared_at).span, "the other is here");
     map_put_name(e->arena, &taken, path, place);

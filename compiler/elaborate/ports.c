@@ -7,6 +7,7 @@ typedef struct {
   Site site;
   Inputs declared;
   SeqPort *ports;
+  bool *has_error;
 } Ports;
 
 static bool holds_numbers(const SeqPort *port) {
@@ -46,10 +47,11 @@ static bool read_type(Site site, const Expr *type, SeqPort *port) {
   return false;
 }
 
+// -1 if there is none, or if it has an error.
 static int find_port(const Ports *all, Name name) {
   Suggestion nearest = {.wanted = name.text};
   EACH(port, all->declared) {
-    if (!strcmp(port.name.text, name.text)) return port_index;
+    if (!strcmp(port.name.text, name.text)) return all->has_error[port_index] ? -1 : port_index;
     suggestion_offer(&nearest, port.name.text);
   }
   add_suggestion(error_at(all->site.e->diagnostics, AT(name.span), "the model has no port `%s`", name.text),
@@ -67,21 +69,23 @@ static void unite(const Ports *all, size_t field, int a, int b) {
   }
 }
 
-static void share_vocabulary(const Ports *all, int index, const Expr *expr) {
+static bool share_vocabulary(const Ports *all, int index, const Expr *expr) {
   Site site = site_of(all->site, expr);
   if (expr->kind != EXPR_NAME) {
     ERROR(site, "`vocabulary:` names another port");
-    return;
+    return false;
   }
   int other = find_port(all, expr->name);
-  if (other < 0) return;
+  if (other < 0) return false;
   const SeqPort *port = &all->ports[index], *owner = &all->ports[other];
-  if (!holds_numbers(owner) &&
-      (seq_port_is_text(port) ? owner->kind == port->kind : !seq_port_is_text(owner)))
+  bool fits = !holds_numbers(owner) &&
+              (seq_port_is_text(port) ? owner->kind == port->kind : !seq_port_is_text(owner));
+  if (fits)
     unite(all, offsetof(SeqPort, vocabulary), index, other);
   else
     ERROR(site, "a port of `%s` cannot share the vocabulary of a port of `%s`",
           seq_port_kind_name(port->kind), seq_port_kind_name(owner->kind));
+  return fits;
 }
 
 static const struct {
@@ -132,49 +136,61 @@ static void read_option(const Ports *all, int index, Argument option) {
                    nearest);
 }
 
-static void lay_along(const Ports *all, int index, Name along) {
+static bool lay_along(const Ports *all, int index, Name along) {
   int other = find_port(all, along);
-  if (other < 0) return;
+  if (other < 0) return false;
   int flat = all->ports[index].axis == NO_AXIS ? index : other;
-  if (all->ports[flat].axis != NO_AXIS)
-    unite(all, offsetof(SeqPort, axis), index, other);
-  else
+  if (all->ports[flat].axis == NO_AXIS) {
     error_at(all->site.e->diagnostics, AT(along.span), "`along` joins two sequences, and `%s` is not one",
              all->ports[flat].name);
+    return false;
+  }
+  unite(all, offsetof(SeqPort, axis), index, other);
+  return true;
 }
 
 static Arguments options_of(Input port) {
   return port.type && port.type->kind == EXPR_CALL ? port.type->arguments : (Arguments){0};
 }
 
-bool declare_ports(Site site, Inputs declared) {
+static bool declare_port(Site site, Input input) {
   Elaborator *e = site.e;
-  EACH(input, declared) {
-    SeqPort port = {.name = input.name.text, .width = 1, .min_count = 1};
-    if (input.type)
-      read_type(site, input.type->kind == EXPR_CALL ? input.type->operands[0] : input.type, &port);
-    else
-      add_help(error_at(e->diagnostics, AT(input.name.span), "the port `%s` needs a type", port.name),
-               "as in `%s: words`", port.name);
-    port.axis = port.kind == SEQ_PORT_LABEL || port.kind == SEQ_PORT_VECTOR ? NO_AXIS : input_index;
-    port.vocabulary = holds_numbers(&port) ? -1 : input_index;
-    PUSH(e->arena, e->signature->ports, port);
-    PUSH(e->arena, e->signature->axis_ports, input_index);
-  }
-  if (e->diagnostics->error_count) return false;
+  int index = e->signature->ports.count;
+  SeqPort port = {.name = input.name.text, .width = 1, .min_count = 1};
+  bool ok = input.type &&
+            read_type(site, input.type->kind == EXPR_CALL ? input.type->operands[0] : input.type, &port);
+  if (!input.type)
+    add_help(error_at(e->diagnostics, AT(input.name.span), "the port `%s` needs a type", port.name),
+             "as in `%s: words`", port.name);
+  port.axis = port.kind == SEQ_PORT_LABEL || port.kind == SEQ_PORT_VECTOR ? NO_AXIS : index;
+  port.vocabulary = holds_numbers(&port) ? -1 : index;
+  PUSH(e->arena, e->signature->ports, port);
+  PUSH(e->arena, e->signature->axis_ports, index);
+  return ok;
+}
 
-  Ports all = {site, declared, e->signature->ports.items};
+static bool join_port(const Ports *all, int index) {
+  Input input = all->declared.items[index];
+  bool ok = !input.along.text || lay_along(all, index, input.along);
+  Arguments options = options_of(input);
+  EACH(option, options)
+    if (option.name.text && !strcmp(option.name.text, "vocabulary") && !holds_numbers(&all->ports[index]))
+      ok &= share_vocabulary(all, index, option.value);
+  return ok;
+}
+
+const bool *declare_ports(Site site, Inputs declared) {
+  Arena *arena = site.e->arena;
+  bool *has_error = NEW_ARRAY(arena, bool, declared.count),
+       *is_astray = NEW_ARRAY(arena, bool, declared.count);
+  EACH(input, declared) has_error[input_index] = !declare_port(site, input);
+  Ports all = {site, declared, site.e->signature->ports.items, has_error};
+  EACH(input, declared) is_astray[input_index] = has_error[input_index] || !join_port(&all, input_index);
   EACH(input, declared) {
-    if (input.along.text) lay_along(&all, input_index, input.along);
-    Arguments options = options_of(input);
-    EACH(option, options)
-      if (option.name.text && !strcmp(option.name.text, "vocabulary") &&
-          !holds_numbers(&all.ports[input_index]))
-        share_vocabulary(&all, input_index, option.value);
-  }
-  EACH(input, declared) {
-    Arguments options = options_of(input);
+    Arguments options = has_error[input_index] ? (Arguments){0} : options_of(input);
+    int errors = site.e->diagnostics->error_count;
     EACH(option, options) read_option(&all, input_index, option);
+    is_astray[input_index] |= site.e->diagnostics->error_count > errors;
   }
-  return !e->diagnostics->error_count;
+  return is_astray;
 }

@@ -185,7 +185,7 @@ Value run_measure(Call *call) {
 
 Value run_previous(Call *call) {
   Value port = argument_value(call, 0);
-  if (port.kind == VALUE_FAILED) return FAILED;
+  if (is_unknown(port)) return FAILED;
   if (!port.is_output_port) {
     add_help(ERROR(argument_site(call, 0), "`previous` reads the model's output port"),
              "for any other sequence, use `shift(x, 1)`");

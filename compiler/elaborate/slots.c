@@ -40,6 +40,10 @@ Slot *slot_for_later(Site site, const Expr *expr) {
                                  .written_in = site.slot});
 }
 
+void check_arguments_later(Site site, const Expr *call) {
+  EACH(argument, call->arguments) slot_for_later(site, argument.value);
+}
+
 static bool is_named_by_user(const Slot *slot) {
   return slot->name.text && slot->kind != SLOT_INPUT && slot->kind != SLOT_BUILTIN &&
          slot->name.span.source && !slot->name.span.source->is_prelude;
@@ -135,6 +139,7 @@ bool within_bounds(Site site) {
   if (e->halted) return false;
   e->halted =
       e->graph->nodes.count > MAX_NODES || e->slots.count > MAX_NODES || e->depth > MAX_DEPENDENCY_DEPTH;
+  if (e->is_trial) return !e->halted; // the bounds are for one model, not for all that a file defines
   if (e->halted && e->depth > MAX_DEPENDENCY_DEPTH)
     ERROR(site, "this value depends on a chain of more than %d others", MAX_DEPENDENCY_DEPTH);
   else if (e->halted)
@@ -251,17 +256,17 @@ Value read_name(Site site, const Expr *expr, bool called) {
 }
 
 void read_everything(Elaborator *e) {
-  int slots_done = 0, deferred_done = 0;
-  while (slots_done < e->slots.count || deferred_done < e->deferred.count) {
-    if (slots_done < e->slots.count) {
-      Slot *slot = e->slots.items[slots_done++];
+  while (e->slots_read < e->slots.count || e->deferred_read < e->deferred.count) {
+    if (e->slots_read < e->slots.count) {
+      Slot *slot = e->slots.items[e->slots_read++];
       read_slot((Site){e, slot, slot->name.span}, slot);
       if (slot->kind == SLOT_STATE) close_state(e, slot);
       continue;
     }
-    Deferred deferred = e->deferred.items[deferred_done++];
+    Deferred deferred = e->deferred.items[e->deferred_read++];
     Site site = {e, deferred.source->written_in, deferred.source->expr->span};
     Value value = read_slot(site, deferred.source);
     *deferred.input = value.kind == VALUE_TOKEN ? value.node : as_tensor(site, value);
+    if (!*deferred.input) *deferred.input = unknown_of_shape(site, NUMBER_SHAPE).node;
   }
 }

@@ -40,13 +40,13 @@ static bool is_open(const Solver *solver, const Node *axis) {
   return axis->op == OP_AXIS && axis->axis == NO_AXIS && !solver->closed[axis->id];
 }
 
-static Axes input_axes(const Node *node) {
+Axes input_axes(const Node *node) {
   Axes axes = SINGLE_AXES;
   for (int i = 0; i < node->input_count; i++) axes = axes_union(axes, node->inputs[i]->axes);
   return axes;
 }
 
-static bool steps_with_caller(const Node *axis) { return axis->along && axis->along->axis != NO_AXIS; }
+bool steps_with_caller(const Node *axis) { return axis->along && axis->along->axis != NO_AXIS; }
 
 static Axes solve_axis(Node *node) {
   Axes axes = steps_with_caller(node) ? node->along->axes : input_axes(node);
@@ -99,52 +99,7 @@ static void settle(Solver *solver) {
   }
 }
 
-const char *axes_in_words(const Graph *graph, Axes axes) {
-  const char *text = axes.count ? "" : "nothing";
-  for (int i = 0; i < axes.count; i++) {
-    const Signature *signature = graph->signature;
-    bool is_copy = axes.list[i] >= signature->ports.count;
-    text = arena_format(graph->arena, "%s%s%s`%s`", text,
-                        !i                   ? ""
-                        : i + 1 < axes.count ? ", "
-                                             : " and ",
-                        is_copy ? "a copy of " : "",
-                        signature->ports.items[signature->axis_ports.items[axes.list[i]]].name);
-  }
-  return text;
-}
-
-// Whether the node is sound. If not, it says why.
-static bool check_node(Elaborator *e, const Node *node) {
-  if (node->axes.count > SEQ_MAX_AXES) {
-    error_at(e->diagnostics, node->origin, "a value may vary along at most %d axes", SEQ_MAX_AXES);
-    return false;
-  }
-  if (node->op == OP_DELAY && node->axis == NO_AXIS) {
-    add_help(
-        error_at(e->diagnostics, node->along->origin, "this call has state, but no sequence to step along"),
-        "give it an input, other than a `seq` one, that varies along a sequence");
-    return false;
-  }
-  if (node->op != OP_AXIS || node->index == AXIS_UNUSED || steps_with_caller(node)) return true;
-  Axes axes = input_axes(node);
-  if (axes.count == 1 || (axes.count == 0 && node->index == AXIS_STEPPED)) return true;
-  const char *found = axes_in_words(e->graph, axes);
-  if (node->index == AXIS_STEPPED)
-    add_help(error_at(e->diagnostics, node->origin,
-                      "this call can step along one axis, but its inputs vary along %s", found),
-             "reduce one away, or attend to it through a `seq` input");
-  else if (!axes.count)
-    error_at(e->diagnostics, node->origin, "expected a sequence, but this value has no positions");
-  else
-    add_help(
-        error_at(e->diagnostics, node->origin, "expected one axis, but this value varies along %s", found),
-        node->index == AXIS_IMPLIED ? "say which with `over:`"
-                                    : "name a value that varies along only the one that is meant");
-  return false;
-}
-
-bool solve_axes(Elaborator *e) {
+Nodes solve_axes(Elaborator *e) {
   int count = e->graph->nodes.count;
   Solver solver = {e,
                    {0},
@@ -162,12 +117,5 @@ bool solve_axes(Elaborator *e) {
     solver.closed[node->id] = true;
     settle(&solver);
   }
-
-  bool *spoilt = NEW_ARRAY(e->arena, bool, count);
-  EACH(node, solver.order) {
-    spoilt[node->id] = node->along && spoilt[node->along->id];
-    for (int i = 0; i < node->input_count; i++) spoilt[node->id] |= spoilt[node->inputs[i]->id];
-    spoilt[node->id] = spoilt[node->id] || !check_node(e, node);
-  }
-  return !e->diagnostics->error_count;
+  return solver.order;
 }

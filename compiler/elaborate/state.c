@@ -18,8 +18,9 @@ static Node *read_for_state(const Slot *state, Site *site, Slot *source, const c
   Node *node = as_tensor(*site, value);
   Shape shape = state->value.node->shape;
   if (!node || !node->shape.rank || shape_equal(node->shape, shape)) return node;
-  add_note(ERROR(*site, "the state `%s` is %s, but its %s is %s", state->name.text,
-                 shape_text(site->e->graph, shape), what, describe(*site, value)),
+  add_note(error_at(for_mismatch(site->e, node->shape, shape), site_origin(*site),
+                    "the state `%s` is %s, but its %s is %s", state->name.text,
+                    shape_text(site->e->graph, shape), what, describe(*site, value)),
            state->equation->shape->span, "it is declared here");
   return NULL;
 }
@@ -31,7 +32,7 @@ void close_state(Elaborator *e, Slot *state) {
   Node *start = state->start ? read_for_state(state, &start_site, state->start, "start")
                              : make_constant(graph_at(site), 0);
   Node *next = read_for_state(state, &next_site, state->next, "next value");
-  if (!start || !next) return;
+  if (!start || !next) start = next = unknown_of_shape(site, delay->shape).node;
   Node *memory = state->equation->along ? axis_of(site, state->equation->along) : NULL;
   delay->inputs[1] = spread_along(graph_at(start_site), start, start->shape, memory);
   delay->inputs[0] = spread_along(graph_at(next_site), next, delay->shape, delay);
@@ -65,6 +66,8 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
   if (op == OP_SIGMOID || op == OP_LESS || op == OP_LESS_EQUAL || op == OP_EQUAL || op == OP_TRAINING)
     return unit;
   if (is_probability(e, node) || (op == OP_CUMSUM && is_probability(e, node->inputs[0]))) return unit;
+  if (op == OP_UNKNOWN && node->index == UNKNOWN_INPUT) return (Range){0.5, 0.5}; // the benefit of the doubt
+  if (op == OP_SIZE && index_within(e->arena, fixed_size(1), node->offset[0])) return (Range){1, INFINITY};
   if (op == OP_SIN || op == OP_COS) return (Range){-1, 1};
   if (!node->input_count || op == OP_DELAY || depth == 0) return anything;
 
@@ -97,7 +100,7 @@ void check_gate(Site site, Value gate) {
   if (!node) return;
   Range range = range_of(site.e, node, 12);
   if (range.low < 0 || range.high > 1)
-    add_help(warning_at(site.e->diagnostics, site_origin(site), "the gate `%s` may lie outside 0 to 1",
+    add_help(warning_at(site.e->certain, site_origin(site), "the gate `%s` may lie outside 0 to 1",
                         site.slot->name.text),
              "wrap it in `sigmoid`, or make it a `let`");
 }

@@ -60,7 +60,7 @@ static const char *spell_value(Site site, SeqSettingType type, Argument entry) {
   return NULL;
 }
 
-static int find_setting(Site site, Name name) {
+static int find_train_setting(Site site, Name name) {
   Suggestion nearest = {.wanted =
                             seq_is_other_name_for_rate(name.text, strlen(name.text)) ? "rate" : name.text};
   const char *all = "";
@@ -78,7 +78,7 @@ static int find_setting(Site site, Name name) {
 void read_train_block(Site site, TrainBlock block) {
   bool given[COUNT_OF(settings)] = {0};
   EACH(entry, block.settings) {
-    int index = find_setting(site, entry.name);
+    int index = find_train_setting(site, entry.name);
     if (index < 0) continue;
     if (given[index])
       error_at(site.e->diagnostics, AT(entry.name.span), "`%s` is given twice", entry.name.text);

@@ -26,6 +26,10 @@ Value unknown_of_shape(Site site, Shape shape) {
   return tensor_value(make(graph_at(site), NODE(OP_UNKNOWN, .shape = shape)));
 }
 
+bool is_unknown(Value value) {
+  return value.kind == VALUE_FAILED || (value.kind == VALUE_TENSOR && value.node->op == OP_UNKNOWN);
+}
+
 Node *as_tensor(Site site, Value value) {
   switch (value.kind) {
   case VALUE_FAILED: return NULL;

@@ -20,9 +20,13 @@ static Value option_or(const Call *call, int index, Value otherwise) {
   return call->options[index] ? evaluate(call->site, call->options[index]) : otherwise;
 }
 
+static Value unknown_result(const Call *call) {
+  return has_sizes(call->settings) ? unknown_of_shape(call->site, shape_in_settings(call->settings)) : FAILED;
+}
+
 Value run_dense(Call *call) {
   Node *x = join_arguments(call);
-  if (!x) return FAILED;
+  if (!x || !has_sizes(call->settings)) return unknown_result(call);
   Size width = call->settings[0].size;
   Value start = option_or(call, 0, constant_value(0));
   Node *matrix = add_weight(call, "W", matrix_shape(width, x->shape.sizes[0]), call->options[1],
@@ -40,7 +44,7 @@ static Size count_tokens(const Call *call, Value token) {
 
 Value run_embed(Call *call) {
   Value token = argument_token(call, 0);
-  if (token.kind == VALUE_FAILED) return FAILED;
+  if (token.kind == VALUE_FAILED || !has_sizes(call->settings)) return unknown_result(call);
   Shape shape = matrix_shape(count_tokens(call, token), call->settings[0].size);
   Node *table = add_weight(call, "table", shape, call->options[0], option_or(call, 0, default_initialiser));
   if (!table) return FAILED;
@@ -109,7 +113,7 @@ Value run_transpose(Call *call) {
 
 Value run_reshape(Call *call) {
   Node *x = argument_tensor(call, 0);
-  if (!x) return FAILED;
+  if (!x || !has_sizes(call->settings)) return unknown_result(call);
   Shape shape = shape_in_settings(call->settings);
   Graph *graph = graph_at(call->site);
   if (shape_same_length(graph->arena, x->shape, shape))
@@ -130,6 +134,8 @@ Value run_one_hot(Call *call) {
 Value run_size(Call *call) {
   Size foreseen;
   if (foresee_size(call->site, call->arguments.items[0], &foreseen)) return size_value(foreseen);
+  // A real call might tell it, where reading the value would close a cycle.
+  if (call->site.e->is_trial) return FAILED;
   Value value = argument_value(call, 0);
   if (value.kind == VALUE_TOKEN) return size_value(count_tokens(call, value));
   Node *node = as_tensor(argument_site(call, 0), value);

@@ -7,10 +7,13 @@
 const char *size_text(const Graph *graph, Size size) {
   Arena *arena = graph->arena;
   const char *text = "";
-  for (const SizeTerm *term = size.terms; term; term = term->next)
-    text = arena_format(arena, "%s%s%ssize(%s)", text, *text ? " + " : "",
+  for (const SizeTerm *term = size.terms; term; term = term->next) {
+    // With no vocabulary, it stands for a setting of a definition that nothing calls.
+    const SeqPort *port = &graph->signature->ports.items[term->port];
+    text = arena_format(arena, "%s%s%s%s", text, *text ? " + " : "",
                         term->scale == 1 ? "" : arena_format(arena, "%" PRId64 " * ", term->scale),
-                        graph->signature->ports.items[term->port].name);
+                        port->vocabulary < 0 ? port->name : arena_format(arena, "size(%s)", port->name));
+  }
   if (!*text) return arena_format(arena, "%" PRId64, size.fixed);
   if (!size.fixed) return text;
   return arena_format(arena, "%s %c %" PRId64, text, size.fixed < 0 ? '-' : '+', imaxabs(size.fixed));

@@ -5,12 +5,14 @@ seq_add_suite(compiler
     errors_test.c
     files.c
     guard_page_test.c
+    mutation_test.c
     plan_test.c
     prelude_test.c
     programs_test.c
     random_program.c
     random_test.c
     reference.c
+    reference_foreign.c
     seqc_test.c
     trial.c
     vector_math_test.c

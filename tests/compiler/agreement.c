@@ -1,9 +1,11 @@
 #include "compiler/agreement.h"
 
+#include "core/running.h"
 #include "seq/random.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
+#include <string.h>
 
 #define TOLERANCE 1e-4
 
@@ -42,9 +44,8 @@ const char *find_difference(const Trial *trial, Learning wanted, Learning found,
   return NULL;
 }
 
-static const char *compare_scores(const Trial *trial) {
+static const char *compare_scores(const Trial *trial, SeqScore *scores) {
   SeqMachine *machine = seq_machine_new(trial->compiled);
-  SeqScore *scores = NEW_ARRAY(trial->arena, SeqScore, trial->examples.count);
   cr_assert(seq_machine_score(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0}, scores));
   seq_machine_free(machine);
   EACH(example, trial->examples) {
@@ -88,17 +89,122 @@ static const char *compare_prediction(const Trial *trial, int example, const Seq
   return NULL;
 }
 
+// What the output's `position` adds to the score, given the model's `row` for it. Leaves the next `previous`.
+static double force_choice(const Trial *trial, SeqField output, int position, const float *row,
+                           float *choice) {
+  const SeqPort *port = output_port(trial->model->signature);
+  double sum = 0, largest = -INFINITY;
+  if (port->vocabulary < 0) {
+    memcpy(choice, output.numbers + (size_t)position * (size_t)port->width,
+           (size_t)port->width * sizeof(float));
+    for (int i = 0; i < port->width; i++) sum += pow(row[i] - choice[i], 2);
+    return sum / port->width;
+  }
+  int token = position < output.length ? output.tokens[position] : SEQ_END_TOKEN;
+  *choice = (float)token;
+  for (int i = 0; i < trial->vocabulary_sizes[port->vocabulary]; i++) largest = fmax(largest, row[i]);
+  for (int i = 0; i < trial->vocabulary_sizes[port->vocabulary]; i++) sum += exp(row[i] - largest);
+  return log(sum) + largest - row[token];
+}
+
+// Makes the decoder choose each example's own output, and sums its errors as scoring does.
+static void decode_forced(const Trial *trial, SeqMachine *machine, double *errors) {
+  const SeqModel *model = trial->compiled->model;
+  SeqBatch batch = {trial->examples.items, trial->examples.count, 0};
+  SeqRoster *roster = &machine->roster;
+  int output = seq_output_port(model), width = model->ports[output].width;
+  cr_assert(seq_machine_admit(machine, batch) && seq_ints_reserve(&roster->example_of, (size_t)batch.count) &&
+            seq_ints_reserve(&roster->parent_of, (size_t)batch.count));
+  float *previous = NEW_ARRAY(trial->arena, float, (batch.count * width));
+  for (int i = 0; i < batch.count * width; i++) previous[i] = seq_first_previous(&model->ports[output]);
+  for (int e = batch.count - 1; e >= 0; e--)
+    if (seq_position_count(model, &batch.examples[e], output))
+      roster->example_of.items[roster->hypothesis_count++] = e;
+  cr_assert(seq_machine_run(machine, SEQ_PLAN_PREDICT, batch, NULL));
+  for (int kept = 0; roster->hypothesis_count;
+       roster->hypothesis_count = kept, kept = 0, roster->position++) {
+    cr_assert(seq_machine_step(machine, previous));
+    for (int h = 0; h < roster->hypothesis_count; h++) {
+      int e = roster->example_of.items[h];
+      errors[e] += force_choice(trial, batch.examples[e].fields[output], roster->position,
+                                seq_machine_row(machine, machine->plan->results[SEQ_RESULT_OUTPUT], h),
+                                previous + (size_t)kept * (size_t)width);
+      if (roster->position + 1 == seq_position_count(model, &batch.examples[e], output)) continue;
+      roster->example_of.items[kept] = e;
+      roster->parent_of.items[kept++] = h;
+    }
+  }
+}
+
+static const char *compare_steps(const Trial *trial, const SeqScore *scores) {
+  if (trial->plans[SEQ_PLAN_PREDICT]->graph->results[SEQ_RESULT_OUTPUT]->axes.kind != SEQ_SPACE_HYPOTHESES)
+    return NULL;
+  SeqMachine *machine = seq_machine_new(trial->compiled);
+  double *errors = NEW_ARRAY(trial->arena, double, trial->examples.count);
+  decode_forced(trial, machine, errors);
+  seq_machine_free(machine);
+  for (int e = 0; e < trial->examples.count; e++)
+    if (!near(errors[e], scores[e].error, TOLERANCE * fmax(1, scores[e].error)))
+      return arena_format(trial->arena, "example %d has the error %.9g by steps, but scores %.9g", e,
+                          errors[e], scores[e].error);
+  return NULL;
+}
+
+static bool is_alike(SeqView found, Values wanted) {
+  int points = 1;
+  for (int axis = 0; axis < found.axis_count; axis++) points *= found.lengths[axis];
+  if (points != wanted.points || found.shape[0] * found.shape[1] != wanted.width) return false;
+  double largest = 1;
+  for (int i = 0; i < points * wanted.width; i++)
+    if (isfinite(wanted.numbers[i])) largest = fmax(largest, fabs(wanted.numbers[i]));
+  for (int i = 0; i < points * wanted.width; i++) {
+    double a = found.rows[(i / wanted.width * found.stride) + (i % wanted.width)], b = wanted.numbers[i];
+    if (a != b && !(isnan(a) && isnan(b)) && !near(a, b, TOLERANCE * largest)) return false;
+  }
+  return true;
+}
+
+static const char *compare_named_values(const Trial *trial, const SeqExample *example) {
+  const SeqModel *model = trial->compiled->model;
+  const SeqNamed **all = NEW_ARRAY(trial->arena, const SeqNamed *, model->named_count + 1);
+  SeqView *views = NEW_ARRAY(trial->arena, SeqView, model->named_count);
+  for (int i = 0; i < model->named_count; i++) all[i] = &model->named[i];
+  SeqMachine *machine = seq_machine_new(trial->compiled);
+  cr_assert(seq_machine_inspect(machine, example, 0, all, views));
+  Evaluation *reference = reference_evaluation(trial, *example);
+  const char *difference = NULL;
+  EACH(named, trial->model->signature->named)
+    if (!is_alike(views[named_index],
+                  evaluate_everywhere(reference, trial->model->shown.items[named.shown], named.outermost)))
+      difference = arena_format(trial->arena, "`%s` is shown wrongly", named.path);
+  seq_machine_free(machine);
+  return difference;
+}
+
 void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu) {
   trial_compile(trial, cpu);
+  const char *build =
+      arena_format(trial->arena, "%s for %s%s", trial->path, cpu, trial->optimises ? "" : " with -O0");
   for (int threads = 1; threads <= 2; threads++) {
     const char *difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
-    cr_expect_null(difference, "%s for %s on %d threads: %s", trial->path, cpu, threads, difference);
+    cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
   }
-  const char *difference = compare_scores(trial);
+  SeqScore *scores = NEW_ARRAY(trial->arena, SeqScore, trial->examples.count);
+  const char *difference = compare_scores(trial, scores);
+  if (!difference) difference = compare_steps(trial, scores);
   SeqField *outputs = compiled_predictions(trial, MAX_DECODED);
   for (int i = 0; i < trial->examples.count && !difference; i++)
     difference = compare_prediction(trial, i, &outputs[i]);
-  cr_expect_null(difference, "%s for %s: %s", trial->path, cpu, difference);
+  if (!difference) difference = compare_named_values(trial, &trial->examples.items[0]);
+  if (!difference)
+    difference = compare_named_values(trial, &trial->examples.items[trial->examples.count - 1]);
+  cr_expect_null(difference, "%s: %s", build, difference);
+}
+
+void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *cpu) {
+  trial_plan(trial, false);
+  expect_compiled_to_agree(trial, reference, cpu);
+  trial_plan(trial, true);
 }
 
 // Along one random direction in each tensor, which every entry's error would show in.

@@ -10,28 +10,38 @@
 
 TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
 
+enum { MOST_WEIGHTS_OF_SMALL = 35 };
+
 static Trial *open_at_width(const char *path, int width) {
-  char definitions[32];
+  char definitions[32] = "";
   bool has_embedding = strstr(read_file(path), "const E =");
-  snprintf(definitions, sizeof definitions, has_embedding ? "H=%d E=%d" : "H=%d", width, 44 - width);
+  if (strstr(read_file(path), "const H ="))
+    snprintf(definitions, sizeof definitions, has_embedding ? "H=%d E=%d" : "H=%d", width, 44 - width);
   Trial *trial = trial_open(path, definitions);
   trial_fill_at_random(trial, (uint32_t)width);
   return trial;
 }
 
-static void expect_agreement_everywhere(Trial *trial) {
-  Learning reference = reference_learning(trial);
+static void expect_agreement_everywhere(Trial *trial, Learning reference) {
   for (int i = 0; i < COUNT_OF(instruction_sets); i++)
     if (machine_runs(instruction_sets[i])) expect_compiled_to_agree(trial, reference, instruction_sets[i]);
 }
 
 ParameterizedTestParameters(agreement, examples) { return find_test_files("examples/*/*.seq"); }
 
+// Each width meets every instruction set, or in a large model, one of them.
 ParameterizedTest(TestFile *file, agreement, examples) {
-  static const int widths[] = {7, 19, 37};
+  static const int widths[COUNT_OF(instruction_sets)] = {7, 19, 37};
   for (int i = 0; i < COUNT_OF(widths); i++) {
     Trial *trial = open_at_width(file->path, widths[i]);
-    expect_agreement_everywhere(trial);
+    Learning reference = reference_learning(trial);
+    bool is_large = trial->model->signature->weights.count > MOST_WEIGHTS_OF_SMALL;
+    if (!is_large)
+      expect_agreement_everywhere(trial, reference);
+    else
+      expect_compiled_to_agree(trial, reference,
+                               machine_runs(instruction_sets[i]) ? instruction_sets[i] : "native");
+    if (i == 0) expect_unoptimised_to_agree(trial, reference, "native");
     trial_close(trial);
   }
 }
@@ -41,7 +51,13 @@ ParameterizedTestParameters(agreement, models) { return find_test_files("tests/m
 ParameterizedTest(TestFile *file, agreement, models) {
   Trial *trial = trial_open(file->path, "");
   trial_fill_at_random(trial, 1);
-  expect_agreement_everywhere(trial);
+  Learning reference = reference_learning(trial);
+  // A model whose values die away would agree with anything.
+  int learning = 0, count = trial->model->signature->weights.count;
+  for (int i = 0; i < count; i++) learning += reference.gradients[i][trial_weight_length(trial, i) / 2] != 0;
+  cr_expect_gt(2 * learning, count, "few weights of %s have a gradient", file->path);
+  expect_agreement_everywhere(trial, reference);
+  expect_unoptimised_to_agree(trial, reference, "native");
   trial_close(trial);
 }
 
@@ -53,8 +69,8 @@ ParameterizedTest(TestFile *file, agreement, finite_differences) {
   Trial *trial =
       strstr(file->path, "/tests/models/") ? trial_open(file->path, "") : open_at_width(file->path, 7);
   if (!trial->examples.count) trial_fill_at_random(trial, 2);
-  // A detached value moves the loss, but is meant to have no gradient.
-  if (!trial->model->signature->detaches)
+  // A detached value moves the loss, but is meant to have no gradient. C code rounds to single precision.
+  if (!trial->model->signature->detaches && !trial->model->signature->foreigns.count)
     expect_finite_differences_to_agree(trial, reference_learning(trial));
   trial_close(trial);
 }

@@ -1,6 +1,7 @@
 // In each file of tests/errors, a line that should be reported says so: `# error: TEXT` or `# warning: TEXT`.
 // The message, with its help, must hold that text, and any other diagnostic fails the test.
 #include "compiler/files.h"
+#include "driver/c_build.h"
 #include "driver/compile.h"
 #include "elaborate/elaborate.h"
 #include "support/shell.h"
@@ -34,12 +35,21 @@ static int match_expectations(const char *path, Diagnostics *diagnostics, bool w
   return count;
 }
 
+static void compile_c_code(const Program *program, const Graph *model, Diagnostics *diagnostics) {
+  Plan *plans[SEQ_PLAN_COUNT];
+  Target target;
+  cr_assert(choose_target(model->arena, NULL, &target, diagnostics) &&
+            make_plans(model, true, plans, diagnostics));
+  compile_c_files(model->arena, program, plans, &target, &(Objects){0}, diagnostics);
+}
+
 static int check_file(void *context) {
   const TestFile *file = context;
   Arena *arena = arena_new();
   Diagnostics diagnostics = {.arena = arena};
   Program *program = load_program(arena, file->path, &diagnostics);
-  if (program) elaborate(arena, program, &diagnostics);
+  const Graph *model = program ? elaborate(arena, program, &diagnostics) : NULL;
+  if (model) compile_c_code(program, model, &diagnostics);
 
   bool *matched = NEW_ARRAY(arena, bool, diagnostics.list.count);
   int expected = match_expectations(file->path, &diagnostics, false, matched) +

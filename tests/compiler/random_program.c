@@ -15,7 +15,8 @@ typedef struct {
   const char *equations;
   int name_count;
   const char *axis; // what operations along an axis may name, or NULL
-  bool causal;      // they may not look ahead
+  bool uses_c;
+  bool causal; // they may not look ahead
 } Scope;
 
 #define TEXT(...) arena_format(s->arena, __VA_ARGS__)
@@ -65,14 +66,24 @@ static const char *along_axis(Scope *s, const char *x) {
   case 3: return TEXT("(%s * cos(position(%s)))", x, s->axis);
   case 4: return TEXT("(%s / (1 + length(%s)))", x, s->axis);
   default:
-    return TEXT("%s(%s, over: %s)", ONE_OF("reverse", "last", "mean", "softmax", "max", "sum"), x, s->axis);
+    return TEXT("%s(%s, over: %s)",
+                ONE_OF("reverse", "last", "mean", "softmax", "log_softmax", "max", "min", "sum"), x, s->axis);
   }
 }
 
 static const char *vector(Scope *s, int width, int depth) {
   int inner = draw_width(s), part = 1 + draw(s, width);
   const char *x = expression(s, inner, depth);
-  switch (draw(s, 9)) {
+  if (s->uses_c && !draw(s, 4))
+    return draw(s, 2) ? TEXT("Mix[%d](%s)", width, x) : TEXT("sway(%s, %s)", expression(s, width, depth), x);
+  switch (draw(s, 13)) {
+  case 6: return TEXT("%s(dense[%d](%s))", ONE_OF("norm[0.5]", "softplus", "gelu", "elu", "silu"), width, x);
+  case 7: return TEXT("maxout(dense[%d](%s))", 2 * width, x);
+  case 8: {
+    const char *matrix = TEXT("reshape[%d, 2](dense[%d](%s))", width, 2 * width, x);
+    return draw(s, 2) ? TEXT("transpose(%s)[1]", matrix)
+                      : TEXT("((%s @ %s) @ [1, -0.5, 2])", matrix, add_param(s, "[2, 3]"));
+  }
   case 0: return TEXT("dense[%d](%s, bias: none)", width, x);
   case 1: return TEXT("%s(%s)", ONE_OF("softmax", "log_softmax", "cumsum"), expression(s, width, depth));
   case 2: return TEXT("(%s @ %s)", x, add_param(s, TEXT("[%d, %d]", inner, width)));
@@ -96,15 +107,19 @@ static const char *expression(Scope *s, int width, int depth) {
   if (choice < 3 && width) return vector(s, width, depth);
   if (choice < 3) {
     const char *x = expression(s, draw_width(s), depth);
+    if (!draw(s, 5)) return TEXT("%s[9 * sin(%s)]", x, variable(s, 0));
     return TEXT("%s(%s)", ONE_OF("sum", "mean", "max", "min"), x);
   }
   const char *x = expression(s, width, depth);
   if (choice < 6) {
     const char *y = expression(s, draw(s, 4) ? width : 0, depth);
     if (draw(s, 5)) return TEXT("(%s %s %s)", x, ONE_OF("+", "+", "-", "*"), y);
+    if (!draw(s, 3)) return TEXT("%s(%s, %s + 0.1)", ONE_OF("min", "max"), x, y);
     return draw(s, 2) ? TEXT("(%s / (2 + sin(%s)))", x, y) : TEXT("(if %s > 0.1 then %s else 0.5)", y, x);
   }
   if (choice < 8 && s->axis) return along_axis(s, x);
+  if (choice == 8 && !draw(s, 3)) return TEXT("(%s + noise(%s) / 9)", x, variable(s, width));
+  if (choice == 8 && draw(s, 2)) return TEXT("%s(1 + (%s) ^ 2)", ONE_OF("log", "sqrt", "1 / "), x);
   if (choice == 9) return TEXT("dropout(%s, 0.2%s)", x, ONE_OF("", ", locked: true"));
   return TEXT("%s(%s)", ONE_OF("tanh", "tanh", "sigmoid", "sin", "erf", "relu", "cos"), x);
 }
@@ -124,13 +139,20 @@ static void add_lets(Scope *s) {
   }
 }
 
-static Scope scope_within(Scope *s) { return (Scope){.arena = s->arena, .seed = s->seed, .equations = ""}; }
+static Scope scope_within(Scope *s) {
+  return (Scope){.arena = s->arena, .seed = s->seed, .equations = "", .uses_c = s->uses_c};
+}
 
 static const char *cell(Scope *s, int in, int out) {
   int other = draw(s, 3) ? draw_width(s) : 0;
   add_variable(s, "x", in);
   add_variable(s, "c", other);
   add_variable(s, "h", out);
+  if (!draw(s, 4)) {
+    add_equation(s,
+                 TEXT("state fast: [%d, H]\n  fast' = fast / 2 + outer(tanh(%s), h)", in, variable(s, in)));
+    add_variable(s, "(fast' @ h)", in);
+  }
   add_lets(s);
   add_equation(
       s, TEXT("state c: %s = %s", shape_of(s, other), draw(s, 2) ? "0.5" : add_param(s, shape_of(s, other))));
@@ -140,6 +162,36 @@ static const char *cell(Scope *s, int in, int out) {
       s, TEXT("h' = tanh(%s + %s)", expression(s, out, 1), ONE_OF("dense[H](x, h)", "dense[H](x)", "h")));
   return TEXT("cell Cell[H](x) {\n  state h: [H]\n%s  return %s\n}\n", s->equations,
               ONE_OF("h'", "h'", "h", "h' * mean(x)"));
+}
+
+static const char *scorer(Scope *s, int width) {
+  add_variable(s, "key", width);
+  add_variable(s, "query", width);
+  const char *left = expression(s, width, draw(s, 2));
+  add_let(s, TEXT("tanh(%s %s key)", left, ONE_OF("+", "*")), width);
+  const char *score = expression(s, 0, 1 + draw(s, 2));
+  return TEXT("scorer Score(query, key) {\n%s  return %s\n}\n", s->equations, score);
+}
+
+static const char *any_scorer(Scope *s) {
+  if (s->uses_c && draw(s, 2)) return "Wave";
+  return ONE_OF("Score", "Score", "Score", "Dot", "ScaledDot", "Additive[5]", "General", "Location[4]");
+}
+
+static const char *any_attention(Scope *s, int width) {
+  switch (draw(s, 14)) {
+  case 0: return TEXT("Global[%s]", any_scorer(s));
+  case 1: return TEXT("%s[%s, 2]", ONE_OF("LocalM", "LocalP"), any_scorer(s));
+  case 2: return ONE_OF("Coverage[3]", "LocationSensitive[3, 2, 3]");
+  case 3: return TEXT("MultiHead[%d, %d]", width, width % 2 ? 1 : 2);
+  default: return "Attend";
+  }
+}
+
+static const char *any_cell(Scope *s) {
+  return draw(s, 4)
+             ? "Cell"
+             : ONE_OF("LSTM", "PeepholeLSTM", "ZoneoutLSTM", "LayerNormLSTM[eps = 0.1]", "GRU", "MUT2");
 }
 
 static const char *attention(Scope *s, int width) {
@@ -152,8 +204,9 @@ static const char *attention(Scope *s, int width) {
   if (has_state) add_variable(s, "kept", kept);
   add_variable(s, "memory", width);
   add_lets(s);
-  add_equation(s, TEXT("let weights = softmax(%s + %s, over: memory)",
-                       ONE_OF("Dot(query, memory)", "Additive[5](query, memory)"), expression(s, 0, 1)));
+  const char *score = any_scorer(s);
+  add_equation(
+      s, TEXT("let weights = softmax(%s(query, memory) + %s, over: memory)", score, expression(s, 0, 1)));
   add_variable(s, "weights", 0);
   if (has_state) add_equation(s, TEXT("kept' = kept / 2 + weights * %s", expression(s, kept, 1)));
   const char *value = expression(s, width, draw(s, 2));
@@ -162,22 +215,24 @@ static const char *attention(Scope *s, int width) {
 }
 
 static const char *add_cell(Scope *s, const char *input, int width, const char *start) {
-  const char *name = add_let(s, TEXT("Cell[%d](%s%s)", width, input, start), width);
+  const char *name = add_let(s, TEXT("%s[%d](%s%s)", any_cell(s), width, input, start), width);
   if (!draw(s, 3)) add_variable(s, TEXT("%s.h", name), width);
   return name;
 }
 
 // Returns the memory.
-static const char *encode(Scope *s, int width) {
+static const char *encode(Scope *s, int width, bool reads_tokens) {
   s->axis = "source";
-  add_let(s, TEXT("dense[%d](source)", width), width);
+  add_variable(s, "hint", 2);
+  const char *read = add_let(s, TEXT("%s[%d](source)", reads_tokens ? "embed" : "dense", width), width);
   add_lets(s);
-  add_equation(s, TEXT("let stack[0] = %s + dense[%d](source)", expression(s, width, 1), width));
-  add_equation(s, TEXT("let stack[k in 1..%d] = Cell[%d](%s(stack[k - 1]))", draw(s, 3), width,
-                       ONE_OF("tanh", "reverse")));
+  add_equation(s, TEXT("let stack[0] = %s + %s", expression(s, width, 1), read));
+  add_equation(s, TEXT("shared tied = %s[%d]", any_cell(s), width));
+  const char *layer = draw(s, 2) ? "tied" : TEXT("Cell[%d]", width), *order = ONE_OF("tanh", "reverse");
+  add_equation(s, TEXT("let stack[k in 1..%d] = %s(%s(stack[k - 1]))", draw(s, 3), layer, order));
   add_variable(s, "stack[0]", width);
   const char *memory = add_let(s, TEXT("tanh(dense[%d](stack))", width), width);
-  return draw(s, 3) ? memory : add_let(s, TEXT("Attend(%s, %s)", memory, memory), width);
+  return draw(s, 3) ? memory : add_let(s, TEXT("%s(%s, %s)", any_attention(s, width), memory, memory), width);
 }
 
 // Returns what the output is made from.
@@ -192,8 +247,9 @@ static const char *decode(Scope *s, int width, const char *memory, bool reads_to
       add_let(s, TEXT("%s[%d](previous(target))", reads_tokens ? "embed" : "dense", width), width);
   add_lets(s);
   const char *input = expression(s, width, 1), *start = draw(s, 2) ? TEXT(", h: %s", summary) : "";
-  add_equation(s,
-               TEXT("let context = Attend(%s, %s)", draw(s, 3) ? TEXT("v%d.h", s->name_count) : fed, memory));
+  const char *attend = any_attention(s, width);
+  add_equation(
+      s, TEXT("let context = %s(%s, %s)", attend, draw(s, 3) ? TEXT("v%d.h", s->name_count) : fed, memory));
   add_variable(s, "context", width);
   add_cell(s, TEXT("%s + %s + context", fed, input), width, start);
   add_lets(s);
@@ -205,12 +261,23 @@ const char *random_program(Arena *arena, uint32_t seed) {
   static const char *const targets[] = {"words", "series[2]", "labels along source", "series[3] along source",
                                         "label"};
   int kind = draw(s, COUNT_OF(targets)), width = draw_width(s);
-  Scope cell_scope = scope_within(s), attention_scope = scope_within(s);
-  const char *cell_text = cell(&cell_scope, width, width),
-             *attention_text = attention(&attention_scope, width);
-  const char *memory = encode(s, width);
+  bool reads_tokens = draw(s, 2);
+  s->uses_c = !draw(s, 4);
+  Scope cell_scope = scope_within(s), scorer_scope = scope_within(s), attention_scope = scope_within(s);
+  const char *text = s->uses_c ? "import \"" SOURCE_DIR "/tests/models/library/in_c.seq\"\n" : "";
+  text = TEXT("%s%s", text, cell(&cell_scope, width, width));
+  text = TEXT("%s%s", text, scorer(&scorer_scope, width));
+  text = TEXT("%s%s", text, attention(&attention_scope, width));
+  const char *memory = encode(s, width, reads_tokens);
   const char *features = kind == 4 ? TEXT("mean(%s + %s, over: source)", memory, expression(s, width, 2))
                                    : decode(s, width, memory, kind % 2 == 0);
-  return TEXT("%s%smodel Random(source: series[4]) -> target: %s {\n%s  return dense[size(target)](%s)\n}\n",
-              cell_text, attention_text, targets[kind], s->equations, features);
+  if (!draw(s, 4)) {
+    s->causal = false;
+    const char *error = kind % 2 ? "mean((logits - target) ^ 2)" : "cross_entropy(logits, target)";
+    add_equation(s, TEXT("loss %s + tanh(%s) ^ 2", error, expression(s, 0, 2)));
+  }
+  return TEXT(
+      "%smodel Random(source: %s, hint: [2]) -> target: %s {\n%s  let logits = dense[size(target)](%s)\n"
+      "  return logits\n}\n",
+      text, reads_tokens ? "words" : "series[4]", targets[kind], s->equations, features);
 }

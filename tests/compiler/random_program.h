@@ -1,5 +1,5 @@
-// Writes well-typed programs at random: cells, attention with state, families, operations along axes,
-// matrices and odd sizes, in combinations that nobody would think to write.
+// Writes well-typed programs at random: cells, scorers, attention with state, families, operations along
+// axes, matrices, C code and odd sizes, in combinations that nobody would think to write.
 #pragma once
 
 #include "base/arena.h"

@@ -1,5 +1,5 @@
-// Random programs against the reference evaluator. To try many more:
-//   SEQ_RANDOM_PROGRAMS=1000 build/tests/compiler/test_compiler --filter 'random/*'
+// Random programs against the reference evaluator, optimised and not. To try many more, from seed 500 on:
+//   SEQ_RANDOM_PROGRAMS=1000 SEQ_FIRST_SEED=500 build/tests/compiler/test_compiler --filter 'random/*'
 #include "compiler/agreement.h"
 #include "compiler/random_program.h"
 #include "support/shell.h"
@@ -10,13 +10,16 @@
 
 TestSuite(random, .init = scratch_enter, .fini = scratch_leave);
 
+static uint32_t setting(const char *name, uint32_t otherwise) {
+  const char *text = getenv(name);
+  return text ? (uint32_t)strtoul(text, NULL, 10) : otherwise;
+}
+
 static void free_seeds(struct criterion_test_params *parameters) { cr_free(parameters->params); }
 
 ParameterizedTestParameters(random, programs_agree) {
-  const char *wanted = getenv("SEQ_RANDOM_PROGRAMS");
-  uint32_t count = wanted ? (uint32_t)strtoul(wanted, NULL, 10) : 24,
-           *seeds = cr_calloc(count, sizeof *seeds);
-  for (uint32_t i = 0; i < count; i++) seeds[i] = i;
+  uint32_t count = setting("SEQ_RANDOM_PROGRAMS", 30), *seeds = cr_calloc(count, sizeof *seeds);
+  for (uint32_t i = 0; i < count; i++) seeds[i] = setting("SEQ_FIRST_SEED", 0) + i;
   return cr_make_param_array(uint32_t, seeds, count, free_seeds);
 }
 
@@ -28,7 +31,10 @@ ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   Trial *trial = trial_open(path, "");
   trial_fill_at_random(trial, *seed);
   const char *cpu = instruction_sets[*seed % COUNT_OF(instruction_sets)];
-  expect_compiled_to_agree(trial, reference_learning(trial), machine_runs(cpu) ? cpu : "native");
+  if (!machine_runs(cpu)) cpu = "native";
+  Learning reference = reference_learning(trial);
+  expect_compiled_to_agree(trial, reference, cpu);
+  expect_unoptimised_to_agree(trial, reference, cpu);
   trial_close(trial);
   arena_free(arena);
 }

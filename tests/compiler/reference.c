@@ -1,5 +1,6 @@
 #include "compiler/reference.h"
 
+#include "compiler/reference_foreign.h"
 #include "seq/random.h"
 
 #include <math.h>
@@ -167,15 +168,31 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   return op_compute(node->op, operands);
 }
 
+// Its result, or if `share` is not negative, that operand's gradient.
+static double *run_c_code(Evaluation *v, const Node *call, Point point, int share) {
+  ReferenceOperand *operands = NEW_ARRAY(v->arena, ReferenceOperand, call->input_count + 1);
+  for (int i = 0; i <= call->input_count; i++) {
+    const Node *operand = i < call->input_count ? call->inputs[i] : call;
+    operands[i] = (ReferenceOperand){operand == call ? NULL : value_at(v, operand, point),
+                                     width_of(v, operand), count(v, operand->shape.sizes[1])};
+  }
+  double *out = NEW_ARRAY(v->arena, double, width_of(v, share < 0 ? call : call->inputs[share]));
+  if (share < 0 || operands[call->input_count - 1].numbers[0] != 0)
+    call_c_code(v->arena, &v->graph->signature->foreigns.items[call->index], v->conditions.vocabulary_sizes,
+                operands, share, out);
+  return out;
+}
+
 // A sum over examples is the caller's to finish, since this sees only one.
 static void accumulate(Evaluation *v, const Node *node, Point point, double *out) {
   const Node *input = node->inputs[0];
   Axes over = axes_beyond(input->axes, node->axes);
-  int width = width_of(v, input);
+  int width = width_of(v, node->op == OP_FOREIGN_SHARE ? node : input);
   for (int i = 0; i < width && node->op == OP_MAX_OVER; i++) out[i] = -INFINITY;
   for (int number = 0; number < count_points(v, over); number++) {
     Point other = nth_point(v, point, over, number);
-    const double *terms = value_at(v, input, other);
+    const double *terms =
+        node->op == OP_FOREIGN_SHARE ? run_c_code(v, input, other, node->index) : value_at(v, input, other);
     double *target = node->op == OP_ROW_SUM ? out + (int)entry(v, node->inputs[1], other, 0) * width : out;
     for (int i = 0; i < width; i++)
       target[i] = node->op == OP_MAX_OVER ? fmax(target[i], terms[i]) : target[i] + terms[i];
@@ -190,9 +207,11 @@ static const double *value_at(Evaluation *v, const Node *node, Point point) {
   double **known = &v->known[node->id][number];
   if (*known) return *known;
 
+  if (node->op == OP_FOREIGN) return *known = run_c_code(v, node, point, -1);
   int width = width_of(v, node);
   double *out = NEW_ARRAY(v->arena, double, width);
-  if (node->op == OP_SUM_OVER || node->op == OP_MAX_OVER || node->op == OP_ROW_SUM)
+  if (node->op == OP_SUM_OVER || node->op == OP_MAX_OVER || node->op == OP_ROW_SUM ||
+      node->op == OP_FOREIGN_SHARE)
     accumulate(v, node, point, out);
   else
     for (int i = 0; i < width; i++) out[i] = compute_entry(v, node, point, i);
@@ -204,12 +223,12 @@ Evaluation *evaluation_new(Arena *arena, const Graph *graph, Conditions conditio
              NEW_ARRAY(arena, double **, graph->nodes.count));
 }
 
-Values evaluate_everywhere(Evaluation *v, const Node *node) {
+Values evaluate_everywhere(Evaluation *v, const Node *node, int outermost) {
   int points = count_points(v, node->axes), width = width_of(v, node);
   double *numbers = NEW_ARRAY(v->arena, double, (points * width));
   Point origin = NEW_ARRAY(v->arena, int, v->graph->signature->axis_ports.count);
   for (int number = 0; number < points; number++) {
-    const double *row = value_at(v, node, nth_point(v, origin, node->axes, number));
+    const double *row = value_at(v, node, nth_point(v, origin, axes_led_by(node->axes, outermost), number));
     for (int i = 0; i < width; i++) numbers[number * width + i] = row[i];
   }
   return (Values){numbers, points, width};

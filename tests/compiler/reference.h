@@ -24,4 +24,5 @@ typedef struct {
   int points, width;
 } Values;
 
-Values evaluate_everywhere(Evaluation *v, const Node *node);
+// `outermost` is an axis to put first, or NO_AXIS.
+Values evaluate_everywhere(Evaluation *v, const Node *node, int outermost);

@@ -1,8 +1,9 @@
 #include "compiler/trial.h"
 
 #include "base/report.h"
-#include "codegen/codegen.h"
+#include "driver/c_build.h"
 #include "driver/compile.h"
+#include "driver/tools.h"
 #include "elaborate/elaborate.h"
 #include "passes/passes.h"
 #include "seq/random.h"
@@ -24,6 +25,35 @@ static void expect_no_errors(const Trial *trial, const Diagnostics *diagnostics)
   abort();
 }
 
+static void *load_objects(const Trial *trial, Objects objects, int mode) {
+  static int serial; // the loader knows a library by its name
+  const char *name = arena_format(trial->arena, "./model-%d.so", serial++);
+  EACH(object, objects) cr_assert(write_bytes(arena_format(trial->arena, "part-%d.o", object_index), object));
+  shell_ok("cc -shared part-*.o -lm -o %s && rm part-*.o", name);
+  void *library = dlopen(name, mode);
+  cr_assert_not_null(library, "%s", dlerror());
+  remove(name);
+  return library;
+}
+
+// For both the reference evaluator and the compiled model to find.
+static void load_c_code(Trial *trial, const Program *program) {
+  Diagnostics diagnostics = {.arena = trial->arena};
+  Objects objects = {0};
+  Target target;
+  cr_assert(choose_target(trial->arena, NULL, &target, &diagnostics));
+  compile_c_files(trial->arena, program, trial->plans, &target, &objects, &diagnostics);
+  expect_no_errors(trial, &diagnostics);
+  if (objects.count) trial->c_code = load_objects(trial, objects, RTLD_NOW | RTLD_GLOBAL);
+}
+
+void trial_plan(Trial *trial, bool optimises) {
+  Diagnostics diagnostics = {.arena = trial->arena};
+  trial->optimises = optimises;
+  make_plans(trial->model, optimises, trial->plans, &diagnostics);
+  expect_no_errors(trial, &diagnostics);
+}
+
 Trial *trial_open(const char *path, const char *definitions) {
   Arena *arena = arena_new();
   Trial *trial = NEW(arena, Trial, .arena = arena, .path = arena_format(arena, "%s %s", path, definitions));
@@ -35,8 +65,8 @@ Trial *trial_open(const char *path, const char *definitions) {
   expect_no_errors(trial, &diagnostics);
   trial->model = elaborate(arena, program, &diagnostics);
   expect_no_errors(trial, &diagnostics);
-  make_plans(trial->model, true, trial->plans, &diagnostics);
-  expect_no_errors(trial, &diagnostics);
+  trial_plan(trial, true);
+  load_c_code(trial, program);
   trial->with_gradients = differentiate(trial->model);
   trial->vocabulary_sizes = NEW_ARRAY(arena, int32_t, trial->model->signature->ports.count);
   trial->weights = NEW_ARRAY(arena, double *, trial->model->signature->weights.count);
@@ -50,6 +80,7 @@ static void unload(Trial *trial) {
 
 void trial_close(Trial *trial) {
   unload(trial);
+  if (trial->c_code) dlclose(trial->c_code);
   arena_free(trial->arena);
 }
 
@@ -173,22 +204,14 @@ bool machine_runs(const char *cpu) {
 }
 
 void trial_compile(Trial *trial, const char *cpu) {
-  static int serial; // the loader knows a library by its name
   Diagnostics diagnostics = {.arena = trial->arena};
   Target target;
   cr_assert(choose_target(trial->arena, cpu, &target, &diagnostics));
+  target.optimises = trial->optimises;
   Code object = generate_code(trial->arena, trial->plans, &target, CODE_OBJECT, &diagnostics);
   expect_no_errors(trial, &diagnostics);
-  FILE *file = fopen("model.o", "wb");
-  if (!file) abort();
-  fwrite(object.bytes, 1, object.length, file);
-  cr_assert_eq(fclose(file), 0);
-  const char *library = arena_format(trial->arena, "./model-%d.so", serial++);
-  shell_ok("cc -shared model.o -lm -o %s", library);
   unload(trial);
-  trial->library = dlopen(library, RTLD_NOW);
-  cr_assert_not_null(trial->library, "%s", dlerror());
-  remove(library);
+  trial->library = load_objects(trial, (Objects){&object, 1, 1}, RTLD_NOW);
   SeqWeights *weights = trial->compiled =
       seq_weights_new(dlsym(trial->library, "seq_model"), trial->vocabulary_sizes);
   EACH(weight, trial->model->signature->weights)
@@ -214,11 +237,11 @@ static double run_reference(const Trial *trial, double **gradients) {
         arena, graph,
         (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training, RANDOM_KEY, 1},
         example);
-    Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS]);
+    Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS], NO_AXIS);
     for (int i = 0; i < losses.points; i++) loss += losses.numbers[i];
     terms += losses.points;
     for (int k = 0; gradients && k < graph->gradients.count; k++) {
-      Values share = evaluate_everywhere(evaluation, graph->gradients.items[k]);
+      Values share = evaluate_everywhere(evaluation, graph->gradients.items[k], NO_AXIS);
       for (int i = 0; i < share.width; i++)
         gradients[graph->gradients.items[k]->index][i] += share.numbers[i];
     }
@@ -253,15 +276,18 @@ Learning compiled_learning(const Trial *trial, int threads) {
   return learning;
 }
 
+Evaluation *reference_evaluation(const Trial *trial, SeqExample example) {
+  return evaluation_new(trial->arena, trial->model,
+                        (Conditions){trial->vocabulary_sizes, trial->weights, false, 0, 0}, example);
+}
+
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result) {
   int ports = trial->model->signature->ports.count;
   SeqExample given = trial->examples.items[example];
   SeqField *fields = arena_copy(trial->arena, given.fields, (size_t)ports * sizeof(SeqField));
   fields[ports - 1] = *output;
-  Conditions conditions = {trial->vocabulary_sizes, trial->weights, false, 0, 0};
-  return evaluate_everywhere(
-      evaluation_new(trial->arena, trial->model, conditions, (SeqExample){fields, given.id}),
-      trial->model->results[result]);
+  return evaluate_everywhere(reference_evaluation(trial, (SeqExample){fields, given.id}),
+                             trial->model->results[result], NO_AXIS);
 }
 
 SeqField *compiled_predictions(const Trial *trial, int max_length) {

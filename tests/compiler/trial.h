@@ -17,12 +17,15 @@ typedef struct {
   LIST(SeqExample) examples;
   uint32_t seed;
   bool outside_training; // for the reference evaluator's loss and gradients
-  void *library;
+  bool optimises;
+  void *library, *c_code;
   SeqWeights *compiled;
 } Trial;
 
 // Fails the test if the program has an error. `definitions` are for -D, with spaces between them.
 Trial *trial_open(const char *path, const char *definitions);
+// Plans it again, with or without -O0.
+void trial_plan(Trial *trial, bool optimises);
 void trial_close(Trial *trial);
 
 // Vocabularies of odd sizes, weights large enough to matter, and a batch that has lengths 0 and 1 on every
@@ -53,5 +56,7 @@ Learning reference_learning(const Trial *trial);
 Learning compiled_learning(const Trial *trial, int threads);
 // Without dropout, and with `output` as the example's.
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result);
+// Without dropout.
+Evaluation *reference_evaluation(const Trial *trial, SeqExample example);
 // In the trial's arena.
 SeqField *compiled_predictions(const Trial *trial, int max_length);

@@ -81,7 +81,7 @@ Test(learning, bahdanaus_model_translates) { check_learning(translator("bahdanau
 
 Test(learning, luongs_model_needs_to_look_far_to_translate) {
   Example luong = translator("luong", 0.9);
-  luong.ablation = "-D Attention=LocalM -D D=1";
+  luong.ablation = "-D Attention=LocalM[D=1]";
   check_learning(luong);
 }
 
@@ -91,7 +91,7 @@ Test(learning, luongs_model_translates_with_a_predicted_window) {
 }
 
 Test(learning, luongs_other_variants_build) {
-  static const char *const choices[] = {"Layers=1", "Score=Cosine", "Score=Additive[H]", "Score=Location[N]",
+  static const char *const choices[] = {"Layers=1", "Score=Cosine", "Score=Additive[H]", "Score=Location[23]",
                                         "Attention=LocalM"};
   for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
     shell_ok("seqc build '%s/examples/luong/luong.seq' -D '%s'", SOURCE_DIR, choices[i]);

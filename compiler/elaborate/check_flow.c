@@ -1,0 +1,104 @@
+// Which cycles are allowed, and that a model which trains can also decode.
+#include "elaborate/elaborator.h"
+#include "ir/flow.h"
+
+#include <string.h>
+
+static const char *words_for(const Node *node) {
+  switch (node->op) {
+  case OP_SUM_OVER:
+  case OP_MAX_OVER: return "a reduction";
+  case OP_CUMSUM_OVER: return "`cumsum`";
+  case OP_RENAME: return "a `seq` input";
+  case OP_SHIFT: return "`shift`";
+  case OP_REVERSE: return "`reverse`";
+  case OP_LENGTH: return "`length`";
+  case OP_FIRST: return "`first`";
+  default: return "`last`";
+  }
+}
+
+// The equations in a cycle, by path.
+static const char *list_cycle(const Graph *graph, Components components, const Node *member) {
+  const char *text = "";
+  Map listed = {0};
+  EACH(node, graph->nodes) {
+    if (components.of[node->id] != components.of[member->id] || !node->path ||
+        map_find_name(&listed, node->path))
+      continue;
+    map_put_name(graph->arena, &listed, node->path, node);
+    if (listed.count > 12) return arena_format(graph->arena, "%s, ...", text);
+    text = arena_format(graph->arena, "%s%s`%s`", text, *text ? ", " : "", node->path);
+  }
+  return text;
+}
+
+void check_cycles(Elaborator *e) {
+  const Graph *graph = e->graph;
+  Components components = find_components(graph);
+  const Node **delays = NEW_ARRAY(e->arena, const Node *, components.count);
+  EACH(node, graph->nodes)
+    if (node->op == OP_DELAY && !delays[components.of[node->id]]) delays[components.of[node->id]] = node;
+
+  EACH(node, graph->nodes) {
+    int component = components.of[node->id];
+    if (!components.cyclic[component] || e->spoilt[node->id]) continue;
+    int axis = delays[component]->axis;
+    const char *along = axes_in_words(graph, axes_with(EXAMPLE_AXES, axis));
+    Diagnostic *error = NULL;
+    if (node->op == OP_DELAY && node->axis != axis)
+      error = error_at(e->diagnostics, node->origin,
+                       "this state steps along %s, but is in a cycle with one that steps along %s",
+                       axes_in_words(graph, axes_with(EXAMPLE_AXES, node->axis)), along);
+    else if (node->op != OP_DELAY && node->axis == axis)
+      error = error_at(e->diagnostics, node->origin, "%s along %s is part of a cycle that steps along it",
+                       words_for(node), along);
+    if (!error) continue;
+    add_help(error, "the cycle runs through %s", list_cycle(graph, components, node));
+    spoil(e, node);
+  }
+}
+
+static bool looks_ahead(const Node *node) {
+  switch (node->op) {
+  case OP_DELAY:
+  case OP_FIRST:
+  case OP_POSITION:
+  case OP_CUMSUM_OVER: return false;
+  case OP_SHIFT: return node->index < 0;
+  default: return true;
+  }
+}
+
+void check_causality(Elaborator *e) {
+  const Graph *graph = e->graph;
+  const SeqPort *output = output_port(e->signature);
+  bool *needed = NEW_ARRAY(e->arena, bool, graph->nodes.count), *waits = find_waiting(graph);
+  needed[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
+  mark_upstream(graph, needed, NULL);
+
+  // One equation may hold several nodes that look ahead, and the message names the first.
+  Span blamed = {0};
+  EACH(node, graph->nodes) {
+    if (!needed[node->id] || e->spoilt[node->id] || !memcmp(&blamed, &node->origin.span, sizeof blamed))
+      continue;
+    bool is_on_output = node->op == OP_RENAME || (output->axis != NO_AXIS && node->axis == output->axis);
+    const Node *subject = node->op == OP_LENGTH ? node->along->inputs[0]
+                          : node->input_count   ? node->inputs[0]
+                                                : NULL;
+    if (!subject || !is_on_output || !waits[subject->id] || !looks_ahead(node)) continue;
+    blamed = node->origin.span;
+    add_help(error_at(e->diagnostics, node->origin,
+                      "%s here would see positions of `%s` that are not yet decoded", words_for(node),
+                      output->name),
+             "what `return` depends on may step along the output, and use `first`, `position`, `cumsum` and "
+             "`shift` by 0 or more");
+  }
+  EACH(node, graph->nodes)
+    if (needed[node->id] && node->op == OP_PORT && node->index == e->signature->ports.count - 1)
+      add_help(error_at(e->diagnostics, node->origin,
+                        "`return` depends on `%s`, which is what it has to predict", output->name),
+               output->axis == NO_AXIS ? "only the `loss` may read `%s`"
+                                       : "read `previous(%s)`, the position before",
+               output->name);
+}
