@@ -91,6 +91,7 @@ static Value read_expression(Site site, Slot *slot) {
              "call it, or name one set of its weights with `shared`");
     return FAILED;
   }
+  if (slot->is_member && value.kind == VALUE_FAMILY) return tensor_value(as_tensor(site, value)); // an error
   if (slot->equation->kind == EQUATION_GATE) check_gate(site, value);
   return slot->equation->kind == EQUATION_RETURN ? check_result(site, value) : value;
 }
