@@ -3,6 +3,7 @@ seq_add_suite(compiler
     agreement.c
     agreement_test.c
     errors_test.c
+    extern_test.c
     files.c
     guard_page_test.c
     mutation_test.c

@@ -89,3 +89,20 @@ Test(plan, no_product_runs_for_each_pair_of_positions) {
   cr_expect_gt(products, 0);
   trial_close(trial);
 }
+
+Test(plan, the_taps_of_a_convolution_share_one_product) {
+  Trial *trial = open_text("model M(x: series[1]) -> y: series[20] along x {\n"
+                           "  let taps[k in 0..8] = shift(x, k)\n  return dense[20](taps)\n}\n");
+  cr_expect_eq(count_kernels(trial->plans[SEQ_PLAN_PREDICT], SEQ_RUN_ONCE, KERNEL_PRODUCT), 1);
+  trial_close(trial);
+}
+
+Test(plan, neither_c_code_nor_inspection_keeps_a_vector_for_each_pair_of_positions) {
+  Trial *trial = trial_open(SOURCE_DIR "/examples/scorer/scorer.seq", "H=40 Score=DistanceInC");
+  cr_expect_gt(count_kept(trial->plans[SEQ_PLAN_TRAIN], 2, 1), 0);
+  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_TRAIN], 2, 80), 0);
+  trial_close(trial);
+  trial = trial_open(SOURCE_DIR "/examples/pronounce/pronounce.seq", "H=40");
+  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_INSPECT], 2, 40), 0);
+  trial_close(trial);
+}

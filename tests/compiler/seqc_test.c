@@ -60,6 +60,14 @@ Test(seqc, run_notices_a_change_in_an_import) {
   EXPECT_TEXT(scale_three("seqc run main.seq"), "[18.0]\n");
 }
 
+Test(seqc, without_optimisation_each_operation_is_a_kernel) {
+  EXPECT_TEXT(scale_three("seqc run scale.seq -O0"), "[6.0]\n");
+  const char *fused = "--emit ir | grep -c '^    sweep.*%.*%'";
+  EXPECT_TEXT(shell("seqc build " PRONOUNCE " -O0 %s", fused).out, "0\n");
+  shell_ok("seqc build " PRONOUNCE " %s", fused);
+  EXPECT_PART(shell("seqc build scale.seq -O2").err, "fully optimised unless -O0 is given");
+}
+
 Test(seqc, emits_each_stage) {
   EXPECT_PART(shell_ok("seqc build scale.seq --emit ast"), "Scale");
   const char *ir = shell_ok("seqc build " PRONOUNCE " --emit ir");
@@ -163,7 +171,8 @@ Test(seqc, a_bad_command_line_exits_2_and_suggests_the_nearest) {
 }
 
 Test(seqc, help_has_an_example) {
-  static const char *const commands[] = {"", "build", "run", "check", "run scale.seq", "run scale.seq train"};
+  static const char *const commands[] = {
+      "", "build", "run", "check", "extern", "run scale.seq", "run scale.seq train"};
   for (int i = 0; i < COUNT_OF(commands); i++) EXPECT_PART(shell_ok("seqc %s --help", commands[i]), "xample");
   EXPECT_TEXT(shell_ok("seqc --version"), "seqc " SEQ_VERSION "\n");
 }

@@ -99,6 +99,16 @@ Test(learning, luongs_other_variants_build) {
 
 Test(learning, gnmt_translates) { check_learning(translator("gnmt", 0.9)); }
 
+Test(learning, a_custom_scorer_learns_alike_in_seq_and_in_c) {
+  Example scorer = {"scorer", "scorer", "tsv", .metric = "exact", .mark = 0.9};
+  expect_mark(&scorer, "");
+  shell_ok("mv build/scorer/scorer in-seq");
+  expect_mark(&scorer, "-D Score=DistanceInC");
+  const char *score = "score --weights build/scorer/scorer.safetensors --data build/scorer/test.tsv";
+  const char *alike = shell_ok("./in-seq %s >a && build/scorer/scorer %s >b && paste a b | awk '($1 - $2) ^ 2 < 1e-6' | wc -l", score, score);
+  cr_expect_str_eq(alike, "500\n");
+}
+
 static long count_of(const char *command) { return strtol(shell_ok("%s | wc -l", command), NULL, 10); }
 
 Test(learning, a_model_with_no_input_writes_new_balanced_lines) {

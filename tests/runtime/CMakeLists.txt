@@ -16,8 +16,10 @@ seq_add_suite(runtime
 # The commands of compiled models, used as a user would.
 seq_add_suite(commands
   SOURCES
+    chance_test.c
     check_commands_test.c
     command_line_test.c
     compiled.c
     predict_command_test.c
+    score_command_test.c
     train_command_test.c)
