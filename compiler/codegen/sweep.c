@@ -122,8 +122,11 @@ static LLVMValueRef row_key(Sweep *sweep, const Node *node) {
                     as_i32(e, frame_operand(sweep->frame, node->index)));
   if (node->axes.kind != SEQ_SPACE_SINGLE) {
     SeqTable table = {.kind = SEQ_TABLE_KEY};
+    Axes keyed = axes_with(node->axes, node->axis);
     for (int i = 0; i < SEQ_MAX_AXES; i++)
-      table.from[i] = i < node->axes.count ? axes_find(sweep->frame->space, node->axes.list[i]) : -1;
+      table.from[i] = i >= keyed.count              ? -1
+                      : keyed.list[i] == node->axis ? SEQ_AT_START
+                                                    : axes_find(sweep->frame->space, keyed.list[i]);
     key = emit_subkey(e, key, as_i32(e, table_entry(sweep->frame, table, sweep->row)));
   }
   return_to_pass(sweep, &inside);

@@ -34,7 +34,7 @@ enum { ANY_COUNT = -1 };
   X(IOTA,        "iota",        0,         GENERATED,   given,       given,    none)        /* [0, 1, 2, ...] */ \
   X(POSITION,    "position",    0,         GENERATED,   given,       given,    none)        /* along axis */ \
   X(LENGTH,      "length",      0,         GENERATED,   given,       given,    none)        /* of axis */ \
-  X(RANDOM,      "random",      0,         GENERATED,   given,       given,    none)        /* uniform, from stream [index] */ \
+  X(RANDOM,      "random",      0,         GENERATED,   given,       given,    none)        /* uniform, from stream [index]; with axis, as at its start */ \
   X(SPREAD,      "spread",      1,         CHEAP,       given,       given,    identity)    /* to a larger shape or more axes */ \
   X(COPY,        "copy",        1,         CHEAP,       elementwise, joined,   identity)    /* into memory of its own */ \
   X(SHOW,        "show",        1,         CHEAP,       elementwise, joined,   none)        /* as value [index], with axis outermost */ \

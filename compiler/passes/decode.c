@@ -42,7 +42,7 @@ static Node *compute_at_start(Rewriter *rewriter, Decoder *decoder, Node *node) 
   copy.axes = axes_without(node->axes, decoder->axis);
   copy.inputs = NEW_ARRAY(graph->arena, Node *, node->input_count);
   for (int i = 0; i < node->input_count; i++) copy.inputs[i] = at_start(rewriter, decoder, node->inputs[i]);
-  return make_along(graph, node->axis, copy);
+  return make_along(graph, node->op == OP_RANDOM ? decoder->axis : node->axis, copy);
 }
 
 static Node *at_start(Rewriter *rewriter, Decoder *decoder, Node *node) {

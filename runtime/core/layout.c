@@ -180,8 +180,8 @@ static int32_t table_entry(const SeqTable *table, const SeqLayout *layouts, cons
   if (table->kind == SEQ_TABLE_LENGTH) return length_of(cursor->roster, cursor->example, table->amount);
   if (table->kind != SEQ_TABLE_KEY) return find_target_row(table, &layouts[table->target], cursor);
   uint32_t key = seq_subkey(0, (uint32_t)cursor->roster->ids.items[cursor->example]);
-  for (int32_t i = 0; i < SEQ_MAX_AXES && table->from[i] >= 0; i++)
-    key = seq_subkey(key, (uint32_t)cursor->at[table->from[i]]);
+  for (int32_t i = 0; i < SEQ_MAX_AXES && table->from[i] != -1; i++)
+    key = seq_subkey(key, table->from[i] == SEQ_AT_START ? 0 : (uint32_t)cursor->at[table->from[i]]);
   return (int32_t)key;
 }
 

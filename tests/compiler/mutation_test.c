@@ -90,6 +90,7 @@ static int try_mutants(void *context) {
   for (int mutant = 0; mutant < count; mutant++) {
     Arena *arena = arena_new();
     Strings tokens = cut_into_tokens(arena, original);
+    if (!tokens.count) abort();
     for (uint32_t left = 1 + draw(&seed, 2); left > 0; left--) mutate(arena, tokens, &seed);
     char *text = NULL;
     size_t length = 0;

@@ -232,7 +232,10 @@ static const char *encode(Scope *s, int width, bool reads_tokens) {
   add_equation(s, TEXT("let stack[k in 1..%d] = %s(%s(stack[k - 1]))", draw(s, 3), layer, order));
   add_variable(s, "stack[0]", width);
   const char *memory = add_let(s, TEXT("tanh(dense[%d](stack))", width), width);
-  return draw(s, 3) ? memory : add_let(s, TEXT("%s(%s, %s)", any_attention(s, width), memory, memory), width);
+  // An attention that ignores its query has no positions of its own.
+  return draw(s, 3)
+             ? memory
+             : add_let(s, TEXT("%s(%s, %s) + %s", any_attention(s, width), memory, memory, memory), width);
 }
 
 // Returns what the output is made from.

@@ -153,6 +153,10 @@ Test(seqc, files_that_cannot_be_used_exit_1) {
                  "another with -o\n");
   expect_failure(1, "seqc check /dev/zero",
                  "seqc: error: cannot read /dev/zero: a source file may have at most 4 MiB\n");
+  EXPECT_PART(
+      shell("for i in $(seq 300); do echo \"import \\\"$((i + 1)).seq\\\"\" >$i.seq; done; seqc check 1.seq")
+          .err,
+      "a program may have at most 256 files");
   EXPECT_PART(shell("touch empty.seq && seqc build empty.seq").err, "this file has no `model` to build");
 }
 

@@ -101,6 +101,9 @@ typedef enum {
   SEQ_TABLE_KEY,      // for random draws: a hash of the example and its positions along the axes in `from`
 } SeqTableKind;
 
+// In a KEY table's `from`: position 0 of an axis that the space lacks.
+enum { SEQ_AT_START = -2 };
+
 // An int32 for each row of `space`, which the runtime works out from the batch's lengths.
 typedef struct {
   SeqTableKind kind;
