@@ -41,6 +41,7 @@ add_library(seq_commands OBJECT
   cli/bench.c
   cli/cli.c
   cli/command.c
+  cli/crash.c
   cli/eval.c
   cli/gradcheck.c
   cli/help.c

@@ -101,11 +101,14 @@ static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
 static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kernel) {
   const Node *node = kernel->nodes.items[0];
   LLVMValueRef nothing = LLVMConstNull(w->e->ptr), space = integer(w, space_number(code, kernel->space)),
-               shown = integer(w, node->op == OP_SHOW ? home_of(code->plan, node)->buffer : -1);
+               shown = integer(w, node->op == OP_SHOW ? home_of(code->plan, node)->buffer : -1),
+               foreign = integer(w, kernel->kind == KERNEL_FOREIGN
+                                        ? (2 * node->index) + (node->op == OP_FOREIGN_BACKWARD)
+                                        : -1);
   if (kernel->kind == KERNEL_PACK)
     return RECORD(
         w, nothing, address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer)),
-        address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), space, shown);
+        address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), space, shown, foreign);
 
   Frame frame = begin_kernel(code, kernel);
   if (kernel->kind == KERNEL_SWEEP) emit_sweep(&frame, kernel);
@@ -116,7 +119,7 @@ static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kern
   LLVMBuildRetVoid(w->e->ir);
   return RECORD(w, frame.function, nothing,
                 address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), space,
-                shown);
+                shown, foreign);
 }
 
 static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
@@ -192,7 +195,7 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   LLVMValueRef written[SEQ_PLAN_COUNT];
   for (int i = 0; i < SEQ_PLAN_COUNT; i++) written[i] = write_plan(w, plans[i]);
 
-  Constants ports = {0}, weights = {0}, settings = {0}, named = {0};
+  Constants ports = {0}, weights = {0}, settings = {0}, named = {0}, aliases = {0};
   EACH(port, signature->ports)
     PUSH(e->arena, ports,
          RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
@@ -205,14 +208,17 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   EACH(setting, signature->settings)
     PUSH(e->arena, settings, RECORD(w, string(w, setting.name), string(w, setting.value)));
   EACH(value, signature->named) PUSH(e->arena, named, write_named(w, plans[SEQ_PLAN_INSPECT], value));
+  EACH(alias, signature->aliases)
+    PUSH(e->arena, aliases, RECORD(w, string(w, alias.path), string(w, alias.target)));
 
   LLVMValueRef foreigns = write_foreigns(w, plans[SEQ_PLAN_TRAIN]->graph);
   LLVMValueRef model =
       address_of(w, "seq_model",
                  RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
                         array(w, "packs", w->packs), array(w, "settings", settings), array(w, "named", named),
-                        foreigns, integer(w, ports.count), integer(w, weights.count),
-                        integer(w, w->packs.count), integer(w, settings.count), integer(w, named.count),
+                        array(w, "aliases", aliases), foreigns, integer(w, ports.count),
+                        integer(w, weights.count), integer(w, w->packs.count), integer(w, settings.count),
+                        integer(w, named.count), integer(w, aliases.count),
                         integer(w, signature->foreigns.count), integer(w, signature->detaches),
                         LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);

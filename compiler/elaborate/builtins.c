@@ -199,11 +199,11 @@ static bool add_piece(const Call *call, Site site, Value value, Nodes *pieces) {
   return true;
 }
 
-Node *join_arguments(const Call *call) {
-  Nodes pieces = {0};
+Node *join_arguments(Call *call) {
   bool ok = true;
   for (int i = 0; i < call->arguments.count; i++)
-    ok &= add_piece(call, argument_site(call, i), argument_value(call, i), &pieces);
+    ok &= add_piece(call, argument_site(call, i), argument_value(call, i), &call->pieces);
+  Nodes pieces = call->pieces;
   if (ok && !pieces.count)
     ERROR(call->site, "`%s` has nothing to join, as the family is empty", call->builtin->name);
   if (!ok || !pieces.count) return NULL;

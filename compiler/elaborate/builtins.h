@@ -13,6 +13,7 @@ typedef struct {
   Instance *instance; // for one that holds weights
   LIST(const Expr *) arguments;
   const Expr *options[MAX_OPTIONS]; // in the builtin's order, NULL where left out
+  Nodes pieces;                     // what join_arguments has found
 } Call;
 
 // How the shape of a result can be told without the values of the inputs.
@@ -56,7 +57,7 @@ Node *argument_of_rank(const Call *call, int index, int rank);
 // FAILED unless it is a token.
 Value argument_token(const Call *call, int index);
 // All the arguments, and all members of those that are families, end to end.
-Node *join_arguments(const Call *call);
+Node *join_arguments(Call *call);
 
 // vectors.c
 Value run_elementwise(Call *call), run_relu(Call *call), run_dot(Call *call), run_outer(Call *call),

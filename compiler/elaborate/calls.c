@@ -288,6 +288,7 @@ Value read_input(Site site, Slot *input) {
   if (!is_seq_input(input->input)) return value;
   if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument, value));
   value = through_view(site, value, &(View){input, NULL});
+  value.node->number = RENAMES_INPUT;
   oblige(argument, MUST_BE_SEQUENCE, value.node, NULL, input->name.text);
   return value;
 }

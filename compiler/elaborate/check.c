@@ -110,7 +110,7 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
   return !axes.count ||
          BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",
                          axes_in_words(e->graph, axes), rule.name),
-                other.count ? "declare the output `along` that input, or attend to it"
+                other.count ? "reduce it with `over:`, attend to it, or declare the output `along` that input"
                             : "take one value, with `last` or `mean(..., over: ...)`");
 }
 

@@ -2,8 +2,6 @@
 #include "elaborate/elaborator.h"
 #include "ir/flow.h"
 
-#include <string.h>
-
 static const char *words_for(const Node *node) {
   switch (node->op) {
   case OP_SUM_OVER:
@@ -13,6 +11,7 @@ static const char *words_for(const Node *node) {
   case OP_SHIFT: return "`shift`";
   case OP_REVERSE: return "`reverse`";
   case OP_LENGTH: return "`length`";
+  case OP_POSITION: return "`position`";
   case OP_FIRST: return "`first`";
   default: return "`last`";
   }
@@ -70,6 +69,23 @@ static bool looks_ahead(const Node *node) {
   }
 }
 
+static bool sees_future(const Graph *graph, const bool *waits, const Node *node) {
+  const Signature *signature = graph->signature;
+  int output = output_port(signature)->axis;
+  if (output == NO_AXIS) return false;
+  if (node->op == OP_RENAME) {
+    bool is_stepped_memory = node->axis == NO_AXIS && node->along && node->along->axis == output;
+    return waits[node->inputs[0]->id] && !is_stepped_memory;
+  }
+  // Even where no value on it is read, a copy of a generated axis has a length that is not yet known.
+  if (node->axis >= signature->ports.count)
+    return signature->axis_ports.items[node->axis] == signature->ports.count - 1;
+  const Node *subject = node->op == OP_LENGTH ? node->along->inputs[0]
+                        : node->input_count   ? node->inputs[0]
+                                              : NULL;
+  return subject && node->axis == output && waits[subject->id] && looks_ahead(node);
+}
+
 void check_causality(Elaborator *e) {
   const Graph *graph = e->graph;
   const SeqPort *output = output_port(e->signature);
@@ -77,17 +93,9 @@ void check_causality(Elaborator *e) {
   needed[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
   mark_upstream(graph, needed, NULL);
 
-  // One equation may hold several nodes that look ahead, and the message names the first.
-  Span blamed = {0};
   EACH(node, graph->nodes) {
-    if (!needed[node->id] || e->spoilt[node->id] || !memcmp(&blamed, &node->origin.span, sizeof blamed))
-      continue;
-    bool is_on_output = node->op == OP_RENAME || (output->axis != NO_AXIS && node->axis == output->axis);
-    const Node *subject = node->op == OP_LENGTH ? node->along->inputs[0]
-                          : node->input_count   ? node->inputs[0]
-                                                : NULL;
-    if (!subject || !is_on_output || !waits[subject->id] || !looks_ahead(node)) continue;
-    blamed = node->origin.span;
+    if (!needed[node->id] || e->spoilt[node->id] || !sees_future(graph, waits, node)) continue;
+    spoil(e, node->along ? node->along : node); // a mean is both a sum and a length
     add_help(error_at(e->diagnostics, node->origin,
                       "%s here would see positions of `%s` that are not yet decoded", words_for(node),
                       output->name),

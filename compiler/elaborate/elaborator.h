@@ -40,6 +40,7 @@ typedef enum {
 typedef struct {
   ValueKind kind;
   bool is_output_port;
+  bool may_be_absent; // a token that is -1 where there is none, as before the first label
   union {
     Size size;
     struct {
@@ -273,12 +274,16 @@ int branch_for(Site site, Value condition);
 int branch_taken(Site site, const Expr *expr);
 // What a name, a member or a call stands for, unread. NULL for anything else, and after an error.
 Slot *slot_at_path(Site site, const Expr *expr);
+// Where the members of an input or an equation are looked for: in another slot, in a call, or in neither.
+Slot *aliased_by(Elaborator *e, Slot *slot, Instance **call);
 Value read_member(Site site, const Expr *expr);
 Value through_view(Site site, Value value, const View *view);
 
 // expression.c
 Value evaluate(Site site, const Expr *expr);
 Value combine(Site site, Op op, const char *name, int count, const Value *values, const Span *spans);
+// `found` where there is a token, and otherwise zeros.
+Node *unless_absent(Graph *graph, Value token, Node *found);
 Node *pick_entry(Graph *graph, Node *vector, Node *index);
 // Where a slice of something of shape `whole` starts, and its shape.
 bool evaluate_bounds(Site site, const Expr *slice, Shape whole, Size *first, Shape *part);
@@ -344,6 +349,9 @@ Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along);
 Nodes solve_axes(Elaborator *e);
 Axes input_axes(const Node *node);
 bool steps_with_caller(const Node *axis);
+// The `number` of a RENAME for a `seq` input itself, which is moved only if it has no axis of its own. That
+// for one of its members always is.
+enum { RENAMES_INPUT = 1 };
 // What an AXIS is for.
 enum { AXIS_NAMED, AXIS_IMPLIED, AXIS_STEPPED, AXIS_UNUSED };
 

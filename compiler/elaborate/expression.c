@@ -32,6 +32,8 @@ static bool combine_sizes(Arena *arena, Op op, const Value *values, Size *result
   return is_moderate(*result);
 }
 
+static bool is_vector_of_one(Shape shape) { return shape.rank == 1 && shape_is_single(shape); }
+
 static void report_shapes(Diagnostics *diagnostics, Site site, const char *name, const char *needs,
                           Node *const *nodes, const Span *spans, int a, int b) {
   const char *left = shape_text(site.e->graph, nodes[a]->shape),
@@ -40,7 +42,7 @@ static void report_shapes(Diagnostics *diagnostics, Site site, const char *name,
       error_at(diagnostics, site_origin(site), "`%s` needs %s, found %s and %s", name, needs, left, right);
   add_label(error, spans[a], "%s", left);
   add_label(error, spans[b], "%s", right);
-  if (shape_is_single(nodes[a]->shape) || shape_is_single(nodes[b]->shape))
+  if (is_vector_of_one(nodes[a]->shape) || is_vector_of_one(nodes[b]->shape))
     add_help(error, "a vector of one is not a number; take its entry with `[0]`");
 }
 
@@ -144,7 +146,10 @@ static Value evaluate_if(Site site, const Expr *expr) {
                      !values[0].node->shape.rank;
   if (!picks_token) return combine(site, OP_SELECT, "if", 3, values, spans);
   Node *picked = make_select(graph_at(site), values[0].node, token.node, values[2].node);
-  return (Value){.kind = VALUE_TOKEN, .node = picked, .vocabulary = token.vocabulary};
+  return (Value){.kind = VALUE_TOKEN,
+                 .may_be_absent = token.may_be_absent || values[2].may_be_absent,
+                 .node = picked,
+                 .vocabulary = token.vocabulary};
 }
 
 static Value evaluate_vector(Site site, const Expr *expr) {
@@ -174,6 +179,12 @@ static Value evaluate_vector(Site site, const Expr *expr) {
                                : joined);
 }
 
+Node *unless_absent(Graph *graph, Value token, Node *found) {
+  if (token.kind != VALUE_TOKEN || !token.may_be_absent) return found;
+  Node *zero = make_constant(graph, 0);
+  return make_select(graph, make_binary(graph, OP_LESS, token.node, zero), zero, found);
+}
+
 Node *pick_entry(Graph *graph, Node *vector, Node *index) {
   Node *is_picked = make_binary(graph, OP_EQUAL, make(graph, NODE(OP_IOTA, .shape = vector->shape)), index);
   return make_unary(graph, OP_SUM, make_select(graph, is_picked, vector, make_constant(graph, 0)));
@@ -185,9 +196,9 @@ static Node *indexable(Site site, Value value) {
   return node && node->shape.rank ? node : NULL;
 }
 
-static bool as_index(Site site, Value value, Size *index) {
+static bool as_index(Site site, Value value, const char *what, Size *index) {
   int whole = 0;
-  if (value.kind != VALUE_SIZE && !as_whole(site, value, "an index", &whole)) return false;
+  if (value.kind != VALUE_SIZE && !as_whole(site, value, what, &whole)) return false;
   *index = value.kind == VALUE_SIZE ? value.size : fixed_size(whole);
   return true;
 }
@@ -204,7 +215,7 @@ static Value take_range(Site site, Node *whole, Size first, Shape shape) {
 static Value index_by_constant(Site site, Node *whole, Value value) {
   Arena *arena = site.e->arena;
   Size index, count = whole->shape.sizes[0];
-  if (!as_index(site, value, &index)) return FAILED;
+  if (!as_index(site, value, "an index", &index)) return FAILED;
   if (index_within(arena, index, size_plus(arena, count, -1, fixed_size(1))))
     return take_range(site, whole, index,
                       whole->shape.rank == 2 ? vector_shape(whole->shape.sizes[1]) : NUMBER_SHAPE);
@@ -236,8 +247,9 @@ static Value index_once(Site site, Value target, const Expr *expr) {
   index = make_binary(graph, OP_MAX, make_constant(graph, 0), make_unary(graph, OP_FLOOR, index));
   index =
       make_binary(graph, OP_MIN, index, make_size(graph, size_plus(graph->arena, count, -1, fixed_size(1))));
-  return tensor_value(whole->shape.rank == 2 ? make_binary(graph, OP_ROW, whole, index)
-                                             : pick_entry(graph, whole, index));
+  Node *found =
+      whole->shape.rank == 2 ? make_binary(graph, OP_ROW, whole, index) : pick_entry(graph, whole, index);
+  return tensor_value(unless_absent(graph, value, found));
 }
 
 static Value evaluate_brackets(Site site, const Expr *expr) {
@@ -262,7 +274,8 @@ bool evaluate_bounds(Site site, const Expr *slice, Shape whole, Size *first, Sha
   Size bounds[2] = {fixed_size(0), whole.sizes[0]};
   for (int i = 0; i < 2; i++) {
     const Expr *bound = slice->operands[i + 1];
-    if (bound && !as_index(site_of(site, bound), evaluate(site, bound), &bounds[i])) return false;
+    if (bound && !as_index(site_of(site, bound), evaluate(site, bound), "a slice's bound", &bounds[i]))
+      return false;
   }
   *first = bounds[0];
   *part = whole;

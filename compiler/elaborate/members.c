@@ -221,7 +221,7 @@ static Reference member_of_equation(Site site, Slot *slot, Name name) {
     Slot *member = read_slot(site, slot).kind == VALUE_FAILED ? NULL : find_member(site, slot, (int)number);
     return (Reference){.slot = member, .failed = !member};
   }
-  if (slot->kind == SLOT_KNOWN && is_unknown(slot->value)) return BAD_PATH;
+  if (slot->kind == SLOT_KNOWN && (site.e->is_trial || is_unknown(slot->value))) return BAD_PATH;
   if (slot->kind == SLOT_SHARED) return member_of_shared(site, slot, name);
   if (slot->kind == SLOT_STATE && slot->start && !strcmp(name.text, "start"))
     return (Reference){.slot = slot->start};
@@ -305,6 +305,12 @@ static Slot *slot_of(Reference reference) {
 }
 
 Slot *slot_at_path(Site site, const Expr *expr) { return slot_of(follow(site, expr)); }
+
+Slot *aliased_by(Elaborator *e, Slot *slot, Instance **call) {
+  Reference target = see_through((Site){e, slot, slot->name.span}, slot);
+  *call = target.instance;
+  return target.slot;
+}
 
 Value read_member(Site site, const Expr *expr) {
   Reference member = follow(site, expr);

@@ -6,7 +6,8 @@
 
 typedef struct {
   Elaborator *e;
-  int *stepped; // by node id: 1 + the axis that the node was stepped along, or 0
+  int *stepped;   // by node id: 1 + the axis that the node was stepped along, or 0
+  int node_count; // before any were added here
   Map by_path, by_node;
 } Lister;
 
@@ -28,7 +29,7 @@ static void find_stepped_axes(Lister *lister) {
 
 static int outermost_axis(const Lister *lister, const Node *node) {
   if (node->axes.count < 2) return NO_AXIS;
-  if (lister->stepped[node->id]) return lister->stepped[node->id] - 1;
+  if (node->id < lister->node_count && lister->stepped[node->id]) return lister->stepped[node->id] - 1;
   int output = output_port(lister->e->signature)->axis;
   return axes_hold(node->axes, output) ? output : NO_AXIS;
 }
@@ -54,18 +55,37 @@ static const char *member_path(Arena *arena, Place *owner, const char *name) {
   return place_path(arena, place_named(arena, owner, name));
 }
 
+static bool is_result_slot(const Slot *slot) {
+  return slot == slot->instance->result || slot == slot->instance->loss;
+}
+
+// NULL if it has none. A state's next value has the state's.
+static const char *slot_path(Arena *arena, const Slot *slot) {
+  if (!slot || !slot->instance || !slot->instance->weight_place) return NULL;
+  if (slot->kind == SLOT_INPUT || (slot->kind == SLOT_KNOWN && is_positioned(slot->value)))
+    return member_path(arena, slot->instance->place, slot->name.text);
+  return slot->equation ? place_path(arena, slot->place) : NULL;
+}
+
 static void add_member(Lister *lister, const Slot *slot) {
   Arena *arena = lister->e->arena;
-  if (slot->kind == SLOT_INPUT || (slot->kind == SLOT_KNOWN && is_positioned(slot->value)))
-    add_value(lister, member_path(arena, slot->instance->place, slot->name.text), slot->value);
-  if (!slot->equation || slot->equation->kind == EQUATION_NEXT || slot == slot->instance->result ||
-      slot == slot->instance->loss)
-    return;
-  const char *path = place_path(arena, slot->place);
+  const char *path = slot_path(arena, slot);
+  if (!path || is_result_slot(slot) || (slot->equation && slot->equation->kind == EQUATION_NEXT)) return;
   add_value(lister, path, slot->value);
   if (slot->kind != SLOT_STATE) return;
-  add_value(lister, arena_format(arena, "%s'", path), tensor_value(slot->value.node->inputs[0]));
-  if (slot->start) add_value(lister, member_path(arena, slot->place, "start"), slot->start->value);
+  const Node *delay = slot->value.node;
+  add_value(lister, arena_format(arena, "%s'", path), tensor_value(delay->inputs[0]));
+  Node *start = make_spread(lister->e->graph, delay->inputs[1], delay->shape, delay->inputs[1]->axes);
+  add_value(lister, member_path(arena, slot->place, "start"), tensor_value(start));
+}
+
+static void add_alias(Elaborator *e, Slot *slot) {
+  const char *path = slot_path(e->arena, slot);
+  if (!path) return;
+  Instance *call = NULL;
+  const char *target = slot_path(e->arena, aliased_by(e, slot, &call));
+  if (call) target = place_path(e->arena, call->place);
+  if (target && strcmp(path, target) != 0) PUSH(e->arena, e->signature->aliases, (SeqAlias){path, target});
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -73,7 +93,9 @@ static int compare_paths(const void *left, const void *right) {
 }
 
 void list_named_values(Elaborator *e) {
-  Lister lister = {.e = e, .stepped = NEW_ARRAY(e->arena, int, e->graph->nodes.count)};
+  Lister lister = {.e = e,
+                   .stepped = NEW_ARRAY(e->arena, int, e->graph->nodes.count),
+                   .node_count = e->graph->nodes.count};
   find_stepped_axes(&lister);
   Slots slots = {0};
   EACH(slot, e->slots)
@@ -82,11 +104,13 @@ void list_named_values(Elaborator *e) {
   // An equation hides a `return` that has its path, and either hides a call that took its name.
   EACH(slot, slots) add_member(&lister, slot);
   EACH(slot, slots)
-    if (slot->equation && (slot == slot->instance->result || slot == slot->instance->loss))
+    if (slot->equation && is_result_slot(slot))
       add_value(&lister, place_path(e->arena, slot->place), slot->value);
   EACH(slot, slots)
     if (slot == slot->instance->result && slot->instance->call)
       add_value(&lister, place_path(e->arena, slot->instance->place), slot->value);
+  add_value(&lister, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]));
+  EACH(slot, slots) add_alias(e, slot);
   EACH(node, e->graph->nodes)
     if (node->op == OP_WEIGHT)
       add_value(&lister, e->signature->weights.items[node->index].path, tensor_value(node));

@@ -52,9 +52,11 @@ Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser) {
   if (!check_initialiser(site, &initialiser, shape) || !check_length(site, shape)) return NULL;
   if (place->weight && shape_equal(place->weight->shape, shape)) return place->weight;
   if (place->weight) {
-    add_note(ERROR(site, "a shared weight is %s in this call, but %s in another", shape_text(e->graph, shape),
-                   shape_text(e->graph, place->weight->shape)),
-             outside_prelude(place->declared_at).span, "the other is here");
+    Diagnostic *error = ERROR(site, "a shared weight is %s in this call, but %s in another",
+                              shape_text(e->graph, shape), shape_text(e->graph, place->weight->shape));
+    add_note(error, outside_prelude(place->declared_at).span, "the other is here");
+    if (shape.sizes[0].terms && place->weight->shape.sizes[0].terms)
+      add_help(error, "two ports can have one vocabulary, as in `words(vocabulary: PORT)`");
     return NULL;
   }
   place->declared_at = site_origin(site);
@@ -80,9 +82,13 @@ void assign_paths(Elaborator *e) {
   EACH(place, e->weight_places) {
     const char *path = e->signature->weights.items[place_index].path = place_path(e->arena, place);
     const Place *first = map_find_name(&taken, path);
-    if (first && is_whole)
-      add_note(error_at(e->diagnostics, place->declared_at, "two weights have the path `%s`", path),
-               outside_prelude(first->declared_at).span, "the other is here");
+    if (first && is_whole) {
+      // Both of a call's weights may clash, and this is then said once.
+      Diagnostic *error = error_at(e->diagnostics, place->declared_at, "two weights under `%s` have one path",
+                                   place_path(e->arena, place->parent));
+      add_note(error, outside_prelude(first->declared_at).span, "the other is here");
+      add_help(error, "both would be `%s`; rename an equation", path);
+    }
     map_put_name(e->arena, &taken, path, place);
   }
   EACH(mark, e->path_marks) {

@@ -146,7 +146,8 @@ Value run_cross_entropy(Call *call) {
   if (!logits || token.kind == VALUE_FAILED) return FAILED;
   Graph *graph = graph_at(call->site);
   Shape wanted = vector_shape(vocabulary_size(graph->arena, token.vocabulary));
-  if (shape_equal(logits->shape, wanted)) return tensor_value(cross_entropy(graph, logits, token.node));
+  if (shape_equal(logits->shape, wanted))
+    return tensor_value(unless_absent(graph, token, cross_entropy(graph, logits, token.node)));
   ERROR(argument_site(call, 0), "`cross_entropy` needs a logit for each token, %s, but this is %s",
         shape_text(graph, wanted), shape_text(graph, logits->shape));
   return FAILED;
@@ -165,9 +166,13 @@ Value run_move(Call *call) {
                                 : axis_of_node(graph_at(argument_site(call, 0)), value.node);
   note_use_of_axis(call, axis);
   Graph *graph = graph_at(call->site);
-  value.node =
-      make(graph, NODE(call->builtin->op, INPUTS(spread_along(graph, value.node, value.node->shape, axis)),
-                       .index = distance, .along = axis));
+  // Where there is no such position a value becomes 0, which a token must not: that is a real entry.
+  bool may_vanish = value.kind == VALUE_TOKEN && call->builtin->op != OP_REVERSE;
+  Node *one = make_constant(graph, 1), *moved = may_vanish ? add(graph, value.node, one) : value.node;
+  moved = make(graph, NODE(call->builtin->op, INPUTS(spread_along(graph, moved, moved->shape, axis)),
+                           .index = distance, .along = axis));
+  value.node = may_vanish ? subtract(graph, moved, one) : moved;
+  value.may_be_absent |= may_vanish;
   value.is_output_port = false;
   return value;
 }
@@ -185,7 +190,7 @@ Value run_measure(Call *call) {
 
 Value run_previous(Call *call) {
   Value port = argument_value(call, 0);
-  if (is_unknown(port)) return FAILED;
+  if (port.kind == VALUE_FAILED || call->site.e->is_trial) return FAILED;
   if (!port.is_output_port) {
     add_help(ERROR(argument_site(call, 0), "`previous` reads the model's output port"),
              "for any other sequence, use `shift(x, 1)`");
@@ -197,6 +202,7 @@ Value run_previous(Call *call) {
     return FAILED;
   }
   port.is_output_port = false;
+  port.may_be_absent = seq_first_previous(output) < 0;
   port.node = make(graph_at(call->site),
                    NODE(OP_PREVIOUS, .shape = port.node->shape, .axes = axes_with(EXAMPLE_AXES, output->axis),
                         .index = call->site.e->signature->ports.count - 1));

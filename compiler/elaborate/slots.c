@@ -70,7 +70,10 @@ static void report_cycle(Site site, Slot *slot) {
   }
   const char *name = slot_label(arena, first ? first : slot);
   Diagnostic *error = ERROR(site, "`%s` depends on itself: %s`%s`", name, chain, name);
-  if (has_state)
+  bool is_let = slot->instance && slot->equation && slot->equation->kind == EQUATION_LET;
+  if (is_let && map_find_name(&slot->module->names, slot->name.text))
+    add_help(error, "this equation hides the file's own `%s`; give it another name", slot->name.text);
+  else if (has_state)
     add_help(error, "a state's shape cannot depend on the state; give its size as a setting");
   else if (slot->instance)
     add_help(error, "a cycle must pass through a state: read `h`, not `h'`, for the step before");
@@ -248,6 +251,8 @@ Value read_name(Site site, const Expr *expr, bool called) {
     return value;
   }
   Value value = read_slot(site, expr->primed ? slot->next : slot);
+  // A node for each read of the output, so that one which `return` must not depend on can be pointed at.
+  if (value.is_output_port && slot->kind == SLOT_KNOWN) value.node = make(graph_at(site), *value.node);
   if (value.kind == VALUE_DEFINITION && !slot->instance) {
     Closure *named = arena_copy(site.e->arena, value.closure, sizeof *named);
     named->named_in = site.slot->instance;

@@ -7,9 +7,16 @@
 
 Node *axis_of(Site site, const Expr *expr) {
   Elaborator *e = site.e;
-  Node *axis = make(graph_at(site_of(site, expr)),
-                    NODE(OP_AXIS, INPUTS(NULL), .shape = NUMBER_SHAPE, .index = AXIS_NAMED));
-  PUSH(e->arena, e->deferred, (Deferred){&axis->inputs[0], slot_for_later(site, expr)});
+  const Slot *named = expr->kind == EXPR_NAME ? find_slot(site, expr->name.text, false) : NULL;
+  Graph *graph = graph_at(site_of(site, expr));
+  Node *axis = make(graph, NODE(OP_AXIS, INPUTS(NULL), .shape = NUMBER_SHAPE, .index = AXIS_NAMED)),
+       *reader = axis;
+  if (named && named->kind == SLOT_INPUT && is_seq_input(named->input) && named->instance->axis) {
+    // A `seq` input may change from step to step. Its name still means its own axis, so the stepped one is
+    // dropped.
+    reader = axis->inputs[0] = make(graph, NODE(OP_SUM_OVER, INPUTS(axis), .along = named->instance->axis));
+  }
+  PUSH(e->arena, e->deferred, (Deferred){&reader->inputs[0], slot_for_later(site, expr)});
   return axis;
 }
 
@@ -56,7 +63,8 @@ static Axes solve_axis(Node *node) {
 
 static Axes solve_rename(Solver *solver, Node *node) {
   const Node *stepped = node->along;
-  if (stepped && axes_hold(node->inputs[0]->axes, stepped->axis)) {
+  Axes axes = node->inputs[0]->axes;
+  if (stepped && axes_hold(axes, stepped->axis) && (axes.count == 1 || node->number != RENAMES_INPUT)) {
     Ints *ports = &solver->e->signature->axis_ports;
     if (!solver->copies[stepped->id]) {
       solver->copies[stepped->id] = ports->count;

@@ -58,6 +58,27 @@ static bool is_probability(const Elaborator *e, const Node *node) {
   return map_find(&e->probabilities, &node, sizeof node);
 }
 
+// Whether the sum is f * a + (1 - f) * b, with its terms and factors in any order. If so, sets f, a and b.
+static bool is_mixture(const Node *sum, const Node *parts[3]) {
+  if (sum->op != OP_ADD || sum->inputs[0]->op != OP_MULTIPLY || sum->inputs[1]->op != OP_MULTIPLY)
+    return false;
+  for (int order = 0; order < 8; order++) {
+    Node *const *one = sum->inputs[order / 4]->inputs, *const *other = sum->inputs[!(order / 4)]->inputs;
+    int i = order / 2 % 2, j = order % 2;
+    if (other[j]->op != OP_SUBTRACT || !is_constant(other[j]->inputs[0], 1) || other[j]->inputs[1] != one[i])
+      continue;
+    parts[0] = one[i];
+    parts[1] = one[!i];
+    parts[2] = other[!j];
+    return true;
+  }
+  return false;
+}
+
+static Range either(Range a, Range b) { return (Range){fmin(a.low, b.low), fmax(a.high, b.high)}; }
+static bool is_within_unit(Range range) { return range.low >= 0 && range.high <= 1; }
+static Range magnitude(Range range) { return (Range){0, fmax(-range.low, range.high)}; }
+
 // Interval arithmetic, which gives up at some depth.
 static Range range_of(Elaborator *e, const Node *node, int depth) {
   Range anything = {-INFINITY, INFINITY}, unit = {0, 1};
@@ -70,6 +91,9 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
   if (op == OP_SIZE && index_within(e->arena, fixed_size(1), node->offset[0])) return (Range){1, INFINITY};
   if (op == OP_SIN || op == OP_COS) return (Range){-1, 1};
   if (!node->input_count || op == OP_DELAY || depth == 0) return anything;
+  const Node *parts[3];
+  if (is_mixture(node, parts) && is_within_unit(range_of(e, parts[0], depth - 1)))
+    return either(range_of(e, parts[1], depth - 1), range_of(e, parts[2], depth - 1));
 
   Range a = range_of(e, node->inputs[op == OP_SELECT], depth - 1);
   switch (op) {
@@ -79,7 +103,7 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
   case OP_REVERSE:
   case OP_RENAME: return a;
   case OP_NEGATE: return (Range){-a.high, -a.low};
-  case OP_ABS: return (Range){0, fmax(-a.low, a.high)};
+  case OP_ABS: return magnitude(a);
   case OP_SQRT: return (Range){0, sqrt(fmax(a.high, 0))};
   case OP_EXP:
   case OP_TANH:
@@ -89,7 +113,9 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
   }
   if (!op_is_elementwise(op) || node->input_count < 2) return anything;
   Range b = range_of(e, node->inputs[node->input_count - 1], depth - 1);
-  if (op == OP_SELECT) return (Range){fmin(a.low, b.low), fmax(a.high, b.high)};
+  if (op == OP_SELECT) return either(a, b);
+  if (op == OP_MULTIPLY && node->inputs[0] == node->inputs[1]) a = b = magnitude(a);
+  if (op == OP_POWER && b.low == b.high && fmod(b.low, 2) == 0) a = magnitude(a);
   if (op == OP_REMAINDER) return (Range){fmin(b.low, 0), fmax(b.high, 0)};
   if ((op == OP_DIVIDE && b.low <= 0 && b.high >= 0) || (op == OP_POWER && a.low < 0)) return anything;
   return range_of_binary(op, a, b);
@@ -98,8 +124,7 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
 void check_gate(Site site, Value gate) {
   Node *node = as_tensor(site, gate);
   if (!node) return;
-  Range range = range_of(site.e, node, 12);
-  if (range.low < 0 || range.high > 1)
+  if (!is_within_unit(range_of(site.e, node, 12)))
     add_help(warning_at(site.e->certain, site_origin(site), "the gate `%s` may lie outside 0 to 1",
                         site.slot->name.text),
              "wrap it in `sigmoid`, or make it a `let`");

@@ -19,19 +19,61 @@ static bool lists_name(const Expr *sizes, const char *name) {
   return false;
 }
 
-static bool has_dense_of(const Expr *expr, const char *name) {
+// Whether a setting must be a size, by how a definition or those that it calls use it.
+typedef struct {
+  Elaborator *e;
+  const Closure *closure;
+  const char *name;
+  int depth;
+} Question;
+
+enum { DEEPEST_QUESTION = 4 };
+
+static bool must_be_size(Question question);
+
+static bool is_local(const Definition *definition, const char *name) {
+  EACH(equation, definition->equations)
+    if (!strcmp(equation->name.text, name)) return true;
+  return find_setting(definition->settings, name) >= 0;
+}
+
+static bool is_given_as_size(Question question, const Expr *brackets) {
+  const Expr *head = brackets->operands[0];
+  if (!lists_name(brackets, question.name) || (head->kind != EXPR_NAME && head->kind != EXPR_BUILTIN))
+    return false;
+  if (head->kind == EXPR_BUILTIN) return true;
+  if (is_local(question.closure->definition, head->name.text)) return false;
+  Site top = {question.e, &(Slot){.module = question.closure->module}, head->span};
+  const Slot *slot = find_slot(top, head->name.text, true);
+  if (!slot) return is_name(head, "dense") || is_name(head, "embed");
+  const Closure *callee = slot->value.kind == VALUE_DEFINITION ? slot->value.closure : NULL;
+  if (!callee || callee->builtin || callee->preset || question.depth == DEEPEST_QUESTION) return false;
+  Arguments declared = callee->definition->settings;
+  EACH(argument, brackets->arguments)
+    if (!argument.name.text && argument_index < declared.count && is_name(argument.value, question.name) &&
+        must_be_size(
+            (Question){question.e, callee, declared.items[argument_index].name.text, question.depth + 1}))
+      return true;
+  return false;
+}
+
+static bool is_size_within(Question question, const Expr *expr) {
   if (!expr || expr->kind == EXPR_IF) return false;
-  bool found = expr->kind == EXPR_BRACKETS && is_name(expr->operands[0], "dense") && lists_name(expr, name);
-  for (int i = 0; i < COUNT_OF(expr->operands); i++) found = found || has_dense_of(expr->operands[i], name);
-  EACH(argument, expr->arguments) found = found || has_dense_of(argument.value, name);
+  bool found = expr->kind == EXPR_BRACKETS && is_given_as_size(question, expr);
+  for (int i = 0; i < COUNT_OF(expr->operands); i++)
+    found = found || is_size_within(question, expr->operands[i]);
+  EACH(argument, expr->arguments) found = found || is_size_within(question, argument.value);
   return found;
 }
 
-static bool must_be_size(const Definition *definition, const char *name) {
+static bool must_be_size(Question question) {
+  const Definition *definition = question.closure->definition;
   EACH(input, definition->inputs)
-    if (lists_name(input.type, name)) return true;
+    if (lists_name(input.type, question.name)) return true;
+  // A family's range may be empty.
   EACH(equation, definition->equations)
-    if (lists_name(equation->shape, name) || (!equation->last && has_dense_of(equation->value, name)))
+    if (lists_name(equation->shape, question.name) ||
+        (!equation->last && is_size_within(question, equation->value)))
       return true;
   return false;
 }
@@ -57,7 +99,7 @@ static void try_definition(Elaborator *e, const Module *module, const Definition
   Instance *instance = NEW(e->arena, Instance, .closure = closure, .place = root,
                            .weight_place = closure_holds_weights(closure) ? root : NULL);
   EACH(setting, definition->settings) {
-    if (with_symbols && must_be_size(definition, setting.name.text))
+    if (with_symbols && must_be_size((Question){e, closure, setting.name.text, 0}))
       settings[setting_index] = new_symbol(e, setting.name.text);
     add_known(e, instance, setting.name, settings[setting_index]);
   }
@@ -67,6 +109,10 @@ static void try_definition(Elaborator *e, const Module *module, const Definition
   EACH(input, definition->inputs) {
     Site site = {e, instance->inputs.items[input_index], input.name.span};
     Shape shape;
+    // All tokens get one vocabulary, since some call may give them that.
+    if (input.type && is_name(input.type, "token"))
+      site.slot->value =
+          (Value){.kind = VALUE_TOKEN, .node = unknown_of_shape(site, NUMBER_SHAPE).node, .vocabulary = 0};
     // A number may be a constant, which can do more than a computed one.
     if (!input.type || !input.type->arguments.count || !evaluate_shape(site, input.type, &shape)) continue;
     site.slot->value =
@@ -88,6 +134,7 @@ void check_uncalled(const Elaborator *real) {
         arena, real->program, with_symbols ? NEW(arena, Diagnostics, .arena = arena) : real->diagnostics);
     e->certain = real->diagnostics;
     e->is_trial = true;
+    PUSH(arena, e->signature->ports, (SeqPort){.name = "token"});
     EACH(module, real->program->modules)
       EACH(definition, module->file->definitions)
         if (module != real->program->prelude && is_tried(real, module, definition))

@@ -56,6 +56,8 @@ static void warn_unless_read(const Reading *reading, Name name, const char *what
   Diagnostic *warning =
       warning_at(reading->e->diagnostics, AT(name.span), "%s`%s` is never used", what, name.text);
   add_help(warning, "remove it, or if it is meant to stay, name it `_%s`", name.text);
+  if (!*what && !strcmp(name.text, "loss"))
+    add_help(warning, "a model's loss is written without `let` or `=`: `loss EXPR`");
   map_put_name(reading->e->arena, reading->names, name.text, name.text); // once for a whole family
 }
 

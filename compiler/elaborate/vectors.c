@@ -20,8 +20,12 @@ static Value option_or(const Call *call, int index, Value otherwise) {
   return call->options[index] ? evaluate(call->site, call->options[index]) : otherwise;
 }
 
+// It still depends on the inputs that are sound, which may have to be causal.
 static Value unknown_result(const Call *call) {
-  return has_sizes(call->settings) ? unknown_of_shape(call->site, shape_in_settings(call->settings)) : FAILED;
+  if (!has_sizes(call->settings)) return FAILED;
+  return tensor_value(
+      make(graph_at(call->site), NODE(OP_UNKNOWN, .shape = shape_in_settings(call->settings),
+                                      .inputs = call->pieces.items, .input_count = call->pieces.count)));
 }
 
 Value run_dense(Call *call) {
@@ -49,13 +53,9 @@ Value run_embed(Call *call) {
   Node *table = add_weight(call, "table", shape, call->options[0], option_or(call, 0, default_initialiser));
   if (!table) return FAILED;
   Graph *graph = graph_at(call->site);
-  const SeqPort *output = output_port(graph->signature);
-  if (output->vocabulary != token.vocabulary || seq_first_previous(output) >= 0)
-    return tensor_value(make_binary(graph, OP_ROW, table, token.node));
-  // Before the first label there is no class, which embeds as zeros.
-  Node *zero = make_constant(graph, 0),
-       *row = make_binary(graph, OP_ROW, table, make_binary(graph, OP_MAX, token.node, zero));
-  return tensor_value(make_select(graph, make_binary(graph, OP_LESS, token.node, zero), zero, row));
+  Node *row =
+      token.may_be_absent ? make_binary(graph, OP_MAX, token.node, make_constant(graph, 0)) : token.node;
+  return tensor_value(unless_absent(graph, token, make_binary(graph, OP_ROW, table, row)));
 }
 
 static Value initialiser_with_amount(const Call *call, SeqInitKind kind) {
@@ -93,7 +93,7 @@ Value run_dot(Call *call) {
   Node *a = argument_of_rank(call, 0, 1), *b = argument_of_rank(call, 1, 1);
   Value terms = combine(call->site, OP_MULTIPLY, "dot", 2, (Value[]){tensor_value(a), tensor_value(b)},
                         (Span[]){call->arguments.items[0]->span, call->arguments.items[1]->span});
-  return terms.kind == VALUE_FAILED ? FAILED
+  return terms.kind == VALUE_FAILED ? unknown_of_shape(call->site, NUMBER_SHAPE)
                                     : tensor_value(make_unary(graph_at(call->site), OP_SUM, terms.node));
 }
 

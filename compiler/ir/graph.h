@@ -72,6 +72,7 @@ typedef struct {
   LIST(Weight) weights;
   LIST(SeqSetting) settings;
   LIST(Named) named;
+  LIST(SeqAlias) aliases;
   LIST(Foreign) foreigns;
   Ints axis_ports; // for each axis, the port whose length it has
   bool detaches;

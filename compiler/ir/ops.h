@@ -90,7 +90,7 @@ enum { ANY_COUNT = -1 };
                                 ANY_COUNT, FOREIGN,     given,       joined,   none)        /* of those inputs, y, dy and sum(abs(dy)) */ \
   X(FOREIGN_SHARE, "extern_share", \
                                 1,         ACCUMULATED, given,       given,    none)        /* what that adds to operand [index] */ \
-  X(UNKNOWN,     "unknown",     0,         NOTE,        given,       given,    none)        /* stands for a value that has an error */ \
+  X(UNKNOWN,     "unknown",     ANY_COUNT, NOTE,        given,       given,    none)        /* stands for a value that has an error */ \
   X(AXIS,        "axis",        ANY_COUNT, NOTE,        given,       given,    none)        /* the one that its inputs vary along */
 // clang-format on
 

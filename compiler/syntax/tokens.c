@@ -230,6 +230,7 @@ static const char *describe_expected(Arena *arena, const char *const *expected, 
 }
 
 static const char *guess_intent(Tokens *tokens, const char *const *expected, int count) {
+  static const char only_let[] = "only `let` makes a family; put this in a definition, and call that in one";
   Token found = tokens->last;
   bool after_operand = holds(expected, count, "'+'");
   if (found.kind == TOKEN_MEMBER_NUMBER) return "a decimal point has digits on both sides, as in `0.5`";
@@ -242,6 +243,10 @@ static const char *guess_intent(Tokens *tokens, const char *const *expected, int
     return "write `:` here, and not `=`";
   if (found.kind == '=' && (tokens->before_last == TOKEN_LOSS || tokens->before_last == TOKEN_RETURN))
     return "leave out the `=`";
+  if (found.kind == '[' && tokens->before_last == TOKEN_NAME &&
+      (holds(expected, count, "':'") || holds(expected, count, "'='")))
+    return only_let;
+  if (found.kind == TOKEN_IN && open && open->kind == '[') return only_let;
   if (found.kind == '\'' && holds(expected, count, "'='"))
     return "a state's next value has no `let`: `h' = ...`";
   if (found.kind == ':' && open && open->kind == '[')

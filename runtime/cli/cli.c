@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include "cli/command.h"
+#include "cli/crash.h"
 #include "cli/help.h"
 #include "cli/nearest.h"
 #include "cli/print.h"
@@ -66,6 +67,7 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
 int seq_main(const SeqModel *model, int argc, char **argv) {
   // A file that outgrows its limit is then a failed write like any other, and is cleared away.
   signal(SIGXFSZ, SIG_IGN);
+  blame_crashes_on_c_code(model);
   Options options = {.model = model, .program = argc > 0 ? argv[0] : model->name};
   if (argc < 2) {
     print_overview(stderr, &options, commands);

@@ -66,6 +66,19 @@ SeqOptimizer chosen_optimizer(const Options *options) {
       .kind = options->optimizer.optimizer, .rate = options->rate.amount, .clip = options->clip.amount};
 }
 
+SeqSearch chosen_search(const Options *options) {
+  SeqSearch search = {(options->length.origin ? options->length : options->max_length).count,
+                      (float)options->temperature.amount};
+  if (!options->temperature.origin && !seq_has_input(options->model)) search.temperature = 1;
+  return search;
+}
+
+bool check_count(const Options *options, SeqError *error) {
+  if (!seq_has_input(options->model) || !options->count.origin) return true;
+  return seq_fail(error, SEQ_BAD_REQUEST,
+                  "--count is for a model with no input; %s answers each example once", options->model->name);
+}
+
 bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error) {
   return file->origin || seq_fail(error, SEQ_BAD_REQUEST, "`%s` needs --%s FILE", options->command, flag);
 }

@@ -39,7 +39,10 @@ int64_t instance_parameter_count(const Instance *instance);
 
 SeqSource data_source(const Options *options, const Value *file);
 SeqOptimizer chosen_optimizer(const Options *options);
+SeqSearch chosen_search(const Options *options);
 
+// Fails if --count is given to a model that has an input.
+bool check_count(const Options *options, SeqError *error);
 // Fails unless the flag for a file was given.
 bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
 // Fails without --weights, unless the model has neither weights nor vocabularies.

@@ -15,6 +15,10 @@ static char *without_brackets(const char *given) {
   return path;
 }
 
+static bool is_inside(const char *path, const char *owner) {
+  return strncmp(path, owner, strlen(owner)) == 0 && path[strlen(owner)] == '.';
+}
+
 static bool report_unknown(const SeqModel *model, const char *given, const char *path, SeqError *error) {
   Nearest nearest = {.given = seq_text(path)};
   const char *inside = NULL, *around = NULL;
@@ -23,8 +27,7 @@ static bool report_unknown(const SeqModel *model, const char *given, const char 
     nearest_offer(&nearest, named->path);
     size_t extra = strlen(named->path) - length;
     if (strlen(named->path) <= length) continue;
-    if (!inside && strncmp(named->path, path, length) == 0 && named->path[length] == '.')
-      inside = named->path;
+    if (!inside && is_inside(named->path, path)) inside = named->path;
     if (!around && strcmp(named->path + extra, path) == 0 && named->path[extra - 1] == '.')
       around = named->path;
   }
@@ -38,12 +41,34 @@ static bool report_unknown(const SeqModel *model, const char *given, const char 
                   given);
 }
 
+static const SeqNamed *look_up(const SeqModel *model, const char *path) {
+  for (int32_t i = 0; i < model->named_count; i++)
+    if (strcmp(model->named[i].path, path) == 0) return &model->named[i];
+  return NULL;
+}
+
+// The last alias that the path goes through, unless the path already goes on to that alias's target.
+static const SeqAlias *find_alias(const SeqModel *model, const char *path) {
+  const SeqAlias *found = NULL;
+  for (const SeqAlias *alias = model->aliases; alias < model->aliases + model->alias_count; alias++)
+    if (is_inside(path, alias->path) &&
+        (!is_inside(alias->target, alias->path) || !is_inside(path, alias->target)) &&
+        (!found || strlen(alias->path) > strlen(found->path)))
+      found = alias;
+  return found;
+}
+
 static bool find_named(const SeqModel *model, const char *given, const SeqNamed **found, SeqError *error) {
   char *path = without_brackets(given);
-  if (!path) return seq_out_of_memory(error);
-  for (int32_t i = 0; i < model->named_count; i++)
-    if (strcmp(model->named[i].path, path) == 0) *found = &model->named[i];
-  bool ok = *found || report_unknown(model, given, path, error);
+  for (int32_t hops = 0; path && !(*found = look_up(model, path)) && hops < model->alias_count; hops++) {
+    const SeqAlias *alias = find_alias(model, path);
+    if (!alias) break;
+    char *further = NULL;
+    if (asprintf(&further, "%s%s", alias->target, path + strlen(alias->path)) < 0) further = NULL;
+    free(path);
+    path = further;
+  }
+  bool ok = path ? *found || report_unknown(model, given, path, error) : seq_out_of_memory(error);
   free(path);
   return ok;
 }
@@ -134,8 +159,8 @@ static bool print_example(const Block *block, int32_t index, bool has_output, Se
   if (!fields) return seq_out_of_memory(error);
   memcpy(fields, example.fields, (size_t)model->port_count * sizeof *fields);
   uint32_t key = block->batch.random_key;
-  SeqSearch greedy = {.max_length = block->options->max_length.count};
-  bool ok = has_output || seq_machine_predict(machine, (SeqBatch){&example, 1, key}, greedy, &predicted);
+  bool ok = has_output || seq_machine_predict(machine, (SeqBatch){&example, 1, key},
+                                              chosen_search(block->options), &predicted);
   if (!has_output) fields[seq_output_port(model)] = predicted;
   example.fields = fields;
 
@@ -156,8 +181,10 @@ static bool inspect(const Options *options, SeqError *error) {
   const SeqNamed *wanted[MOST_PATHS + 1] = {0};
   for (int32_t i = 0; i < options->paths.count; i++)
     if (!find_named(options->model, options->paths.each[i], &wanted[i], error)) return false;
-  Answerer answerer = {seq_has_input(options->model) ? SEQ_FOR_INSPECTION : SEQ_FOR_SCORING,
-                       .print = print_example};
+  if (!check_count(options, error)) return false;
+  Answerer answerer = {SEQ_FOR_INSPECTION, .print = print_example};
+  if (!seq_has_input(options->model))
+    answerer.purpose = options->count.origin ? SEQ_FOR_PREDICTION : SEQ_FOR_SCORING;
   return answer_all(options, &answerer, wanted, error);
 }
 
@@ -167,7 +194,9 @@ static const Flag flags[] = {
     FLAG(list, SWITCH, NULL, "list the paths, with their shapes and axes"),
     FLAG(json, SWITCH, NULL, "print --list as a JSON object a line"),
     MAX_LENGTH_FLAG,
-    FLAG(seed, WHOLE, NULL, "decides the draws of `noise`"),
+    FLAG(count, COUNT, NULL,
+         "for a model with no input: inspect this many of its samples, instead of --data"),
+    FLAG(seed, WHOLE, NULL, "decides the random draws"),
     THREADS_FLAG,
     {0},
 };

@@ -3,13 +3,6 @@
 #include "cli/print.h"
 #include "train/inference.h"
 
-static SeqSearch chosen_search(const Options *options) {
-  SeqSearch search = {(options->length.origin ? options->length : options->max_length).count,
-                      (float)options->temperature.amount};
-  if (!options->temperature.origin && !seq_has_input(options->model)) search.temperature = 1;
-  return search;
-}
-
 static bool decode(const Block *block, SeqError *error) {
   return seq_predict_all(block->instance->shards, block->batch, block->options->batch.count,
                          chosen_search(block->options), block->results, error);
@@ -76,13 +69,11 @@ static bool print_output(const Block *block, int32_t index, bool has_output, Seq
 }
 
 static bool predict(const Options *options, SeqError *error) {
-  const char *name = options->model->name;
-  if (seq_has_input(options->model) && options->count.origin)
-    return seq_fail(error, SEQ_BAD_REQUEST,
-                    "--count is for a model with no input; %s answers each example once", name);
+  if (!check_count(options, error)) return false;
   if (!seq_has_input(options->model) && options->data.origin == BY_FLAG)
     return seq_fail(error, SEQ_BAD_REQUEST,
-                    "%s has no input and reads no --data; --count says how many samples to draw", name);
+                    "%s has no input and reads no --data; --count says how many samples to draw",
+                    options->model->name);
   static const Answerer answerer = {SEQ_FOR_PREDICTION, sizeof(SeqField), decode, release_output,
                                     print_output};
   SeqBytes text = {0};

@@ -20,6 +20,8 @@ static unsigned flush_denormals(void) { return 0; }
 static void restore_float_mode(unsigned mode) { (void)mode; }
 #endif
 
+_Thread_local int32_t seq_running_foreign = -1;
+
 static int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 
 SeqMachine *seq_machine_new(const SeqWeights *weights) {
@@ -208,11 +210,13 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
 
 static void run_op(const SeqMachine *machine, const SeqOp *op, int32_t first_row, int32_t end_row) {
   if (first_row == end_row || (op->shown >= 0 && !machine->buffers[op->shown])) return;
+  seq_running_foreign = op->foreign;
   if (op->kernel)
     op->kernel(&machine->frame, op->operands, first_row, end_row);
   else
     seq_pack(machine->weights, op->pack, machine->buffers[op->pack->source],
              machine->buffers[op->operands[0]], 0, 1);
+  seq_running_foreign = -1;
 }
 
 static void run_once(const SeqMachine *machine, const SeqSection *section) {

@@ -28,6 +28,9 @@ typedef struct {
 
 typedef struct SeqMachine SeqMachine;
 
+// The SeqOp.foreign of what this thread is running, so that a crash in C code can be blamed on it.
+extern _Thread_local int32_t seq_running_foreign;
+
 SeqMachine *seq_machine_new(const SeqWeights *weights);
 void seq_machine_free(SeqMachine *machine);
 void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher);

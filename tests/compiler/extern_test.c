@@ -91,4 +91,6 @@ Test(externs, gradcheck_names_what_is_wrong_in_the_c_code) {
   expect_blame("s/d_query\\[i] -= /d_query[i] = -/", "overwrites the gradient of `query`; add to it with +=");
   expect_blame("s/out->value\\[row]/out->value[0]/",
                "`DistanceInC_forward` in distance.c leaves a result unset");
+  expect_blame("s/out->value\\[row]\\[0]/in->w.gradient[0]/",
+               "error: `DistanceInC_forward` in distance.c crashed; see");
 }

@@ -71,6 +71,8 @@ static const char *along_axis(Scope *s, const char *x) {
   }
 }
 
+// A computed index is offset by a half, since many values are exactly 0 and rounding would then pick the
+// entry.
 static const char *vector(Scope *s, int width, int depth) {
   int inner = draw_width(s), part = 1 + draw(s, width);
   const char *x = expression(s, inner, depth);
@@ -93,7 +95,8 @@ static const char *vector(Scope *s, int width, int depth) {
     return TEXT("(tanh(outer(%s, %s)) @ %s)", left, variable(s, inner), x);
   }
   case 5: {
-    if (part == width) return TEXT("%s[2 + 2 * sin(9 * mean(%s))]", add_param(s, TEXT("[3, %d]", width)), x);
+    if (part == width)
+      return TEXT("%s[1.5 + 2 * sin(9 * mean(%s))]", add_param(s, TEXT("[3, %d]", width)), x);
     const char *head = expression(s, part == 1 ? 0 : part, depth);
     return TEXT("concat(%s, %s)", head, expression(s, width - part, depth));
   }
@@ -107,7 +110,7 @@ static const char *expression(Scope *s, int width, int depth) {
   if (choice < 3 && width) return vector(s, width, depth);
   if (choice < 3) {
     const char *x = expression(s, draw_width(s), depth);
-    if (!draw(s, 5)) return TEXT("%s[9 * sin(%s)]", x, variable(s, 0));
+    if (!draw(s, 5)) return TEXT("%s[0.5 + 9 * sin(%s)]", x, variable(s, 0));
     return TEXT("%s(%s)", ONE_OF("sum", "mean", "max", "min"), x);
   }
   const char *x = expression(s, width, depth);
@@ -119,7 +122,7 @@ static const char *expression(Scope *s, int width, int depth) {
   }
   if (choice < 8 && s->axis) return along_axis(s, x);
   if (choice == 8 && !draw(s, 3)) return TEXT("(%s + noise(%s) / 9)", x, variable(s, width));
-  if (choice == 8 && draw(s, 2)) return TEXT("%s(1 + (%s) ^ 2)", ONE_OF("log", "sqrt", "1 / "), x);
+  if (choice == 8 && draw(s, 2)) return TEXT("(%s(1 + (%s) ^ 2))", ONE_OF("log", "sqrt", "1 / "), x);
   if (choice == 9) return TEXT("dropout(%s, 0.2%s)", x, ONE_OF("", ", locked: true"));
   return TEXT("%s(%s)", ONE_OF("tanh", "tanh", "sigmoid", "sin", "erf", "relu", "cos"), x);
 }

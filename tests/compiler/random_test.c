@@ -2,6 +2,7 @@
 //   SEQ_RANDOM_PROGRAMS=1000 SEQ_FIRST_SEED=500 build/tests/compiler/test_compiler --filter 'random/*'
 #include "compiler/agreement.h"
 #include "compiler/random_program.h"
+#include "seq/random.h"
 #include "support/shell.h"
 
 #include <criterion/criterion.h>
@@ -23,6 +24,36 @@ ParameterizedTestParameters(random, programs_agree) {
   return cr_make_param_array(uint32_t, seeds, count, free_seeds);
 }
 
+// A chaotic cell magnifies rounding until no two ways of computing it agree. The evaluator alone tells such a
+// case: its own results move by a tenth of the tolerance when each weight moves by its last bit.
+static bool is_chaotic(Trial *trial, Learning reference) {
+  double **kept = trial->weights;
+  trial->weights = NEW_ARRAY(trial->arena, double *, trial->model->signature->weights.count);
+  EACH(weight, trial->model->signature->weights) {
+    int length = trial_weight_length(trial, weight_index);
+    trial->weights[weight_index] = NEW_ARRAY(trial->arena, double, length);
+    for (int i = 0; i < length; i++)
+      trial->weights[weight_index][i] =
+          kept[weight_index][i] *
+          (1 + (seq_subkey((uint32_t)weight_index, (uint32_t)i) & 1 ? 0x1p-23 : -0x1p-23));
+  }
+  const char *difference = find_difference(trial, reference, reference_learning(trial), 1e-5);
+  trial->weights = kept;
+  if (difference) cr_log_info("%s is chaotic, as %s", trial->path, difference);
+  return difference;
+}
+
+// With weights halved, if need be, until it is not chaotic.
+static Learning calm_reference(Trial *trial) {
+  Learning reference = reference_learning(trial);
+  for (int halvings = 0; halvings < 3 && is_chaotic(trial, reference); halvings++) {
+    EACH(weight, trial->model->signature->weights)
+      for (int i = 0; i < trial_weight_length(trial, weight_index); i++) trial->weights[weight_index][i] /= 2;
+    reference = reference_learning(trial);
+  }
+  return reference;
+}
+
 ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   Arena *arena = arena_new();
   const char *path = arena_format(arena, "seed-%u.seq", *seed), *text = random_program(arena, *seed);
@@ -32,7 +63,7 @@ ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   trial_fill_at_random(trial, *seed);
   const char *cpu = instruction_sets[*seed % COUNT_OF(instruction_sets)];
   if (!machine_runs(cpu)) cpu = "native";
-  Learning reference = reference_learning(trial);
+  Learning reference = calm_reference(trial);
   expect_compiled_to_agree(trial, reference, cpu);
   expect_unoptimised_to_agree(trial, reference, cpu);
   trial_close(trial);

@@ -48,6 +48,8 @@ Test(score_command, a_model_with_no_input_scores_lines_of_text) {
   shell_ok("printf 'ab\\n' | ./m train --data - --weights w --updates 0 --init 0");
   cr_expect_float_eq(number_from("echo abba | ./m score --weights w"), 5 * log(0.25), 1e-5);
   EXPECT_TEXT(shell_ok("echo ab | ./m inspect --weights w --show text"), "[\"a\", \"b\", \"</s>\"]\n");
+  EXPECT_TEXT(shell_ok("./m inspect --weights w --show text --count 9 | tr -d '[]\", ' | sed 's|</s>||'"),
+              shell_ok("./m predict --weights w --count 9"));
 }
 
 Test(score_command, numbers_have_no_probability) {
@@ -104,6 +106,28 @@ Test(score_command, inspect_nests_by_the_stepped_axis_first_and_then_by_shape) {
               "{\"a.pairs\": [[]], \"result\": 100.0}\n");
   EXPECT_PART(shell_ok("./m inspect --list --json"),
               "{\"path\": \"a.pairs\", \"type\": \"[] along queries, keys\"}\n");
+}
+
+Test(score_command, inspect_takes_every_path_that_a_program_could_write) {
+  write_file("m.seq",
+             "decoder Writer(y, memory: seq) {\n  let same = memory\n"
+             "  let rnn = GRU[2](dense[2](y, Global[Dot](dense[2](y), same)))\n  return rnn\n}\n"
+             "model M(x: series[1]) -> y: series[2] {\n  let memory = Bidirectional[RNN[1]](dense[1](x))\n"
+             "  let w = Writer(previous(y), memory)\n  return w\n}\n");
+  write_file("d.tsv", "1 2 3\t4 5 6 7\n");
+  shell_ok("seqc build m.seq -O0 && ./m train --weights w --updates 0");
+  static const char *const pairs[][2] = {{"w.rnn.h", "w.rnn.1.h"},
+                                         {"memory.forward", "memory.1.forward"},
+                                         {"w.same.backward.h.W", "memory.1.backward.h.W"},
+                                         {"w.memory.2", "memory.2"},
+                                         {"result.rnn.update", "w.rnn.1.update"}};
+  const char *show = "./m inspect --weights w --data d.tsv --show";
+  for (int32_t i = 0; i < COUNT_OF(pairs); i++)
+    EXPECT_TEXT(shell_ok("%s %s", show, pairs[i][0]), shell_ok("%s %s", show, pairs[i][1]));
+  EXPECT_TEXT(shell_ok("%s w.rnn.h.start", show), "[0.0, 0.0]\n");
+  cr_expect_float_eq(strtod(shell_ok("%s loss | tr -d '[],' | awk '{ print ($1 + $2) / 2 }'", show), NULL),
+                     figure(shell_ok("./m eval --weights w --data d.tsv --json"), "loss"), 1e-3);
+  EXPECT_PART(shell("%s w.rnn.updat", show).err, "did you mean `w.rnn.1.update`?");
 }
 
 Test(score_command, inspect_suggests_a_path) {

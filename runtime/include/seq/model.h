@@ -193,7 +193,8 @@ typedef struct {
   const SeqPack *pack; // without a kernel: packs a computed matrix into buffer operands[0]
   const int32_t *operands;
   int32_t space;
-  int32_t shown; // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
+  int32_t shown;   // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
+  int32_t foreign; // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
 } SeqOp;
 
 typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
@@ -239,6 +240,11 @@ typedef struct {
   int32_t vocabulary; // a token's port, or -1
 } SeqNamed;
 
+// An equation or an input that is only another name for a call or a path, and so has its members.
+typedef struct {
+  const char *path, *target;
+} SeqAlias;
+
 // An entry of the program's `train` block, spelt as on the command line.
 typedef struct {
   const char *name, *value;
@@ -251,8 +257,9 @@ typedef struct {
   const SeqPack *packs;
   const SeqSetting *settings;
   const SeqNamed *named;
+  const SeqAlias *aliases;
   const SeqForeign *foreigns;
-  int32_t port_count, weight_count, pack_count, setting_count, named_count, foreign_count;
+  int32_t port_count, weight_count, pack_count, setting_count, named_count, alias_count, foreign_count;
   int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
   SeqPlan plans[SEQ_PLAN_COUNT];
 } SeqModel;
