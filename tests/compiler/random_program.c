@@ -242,7 +242,7 @@ static const char *encode(Scope *s, int width, bool reads_tokens) {
 }
 
 // Returns what the output is made from.
-static const char *decode(Scope *s, int width, const char *memory, bool reads_tokens) {
+static const char *decode(Scope *s, int width, const char *memory, bool reads_tokens, bool has_own_axis) {
   const char *summary = add_let(
       s, TEXT("%s(%s, over: source)", ONE_OF("last", "first", "mean"), expression(s, width, 1)), width);
   s->variables.count = 0;
@@ -254,6 +254,10 @@ static const char *decode(Scope *s, int width, const char *memory, bool reads_to
   add_lets(s);
   const char *input = expression(s, width, 1), *start = draw(s, 2) ? TEXT(", h: %s", summary) : "";
   const char *attend = any_attention(s, width);
+  if (!draw(s, 5) && has_own_axis) { // a memory that changes from step to step
+    memory = TEXT("%s * cos(%s)", memory, draw(s, 2) ? fed : TEXT("v%d.h", s->name_count));
+    attend = ONE_OF("Global[Dot]", "LocalP[Additive[3], 2]", "Coverage[3]", "LocationSensitive[3, 2, 3]");
+  }
   add_equation(
       s, TEXT("let context = %s(%s, %s)", attend, draw(s, 3) ? TEXT("v%d.h", s->name_count) : fed, memory));
   add_variable(s, "context", width);
@@ -276,7 +280,7 @@ const char *random_program(Arena *arena, uint32_t seed) {
   text = TEXT("%s%s", text, attention(&attention_scope, width));
   const char *memory = encode(s, width, reads_tokens);
   const char *features = kind == 4 ? TEXT("mean(%s + %s, over: source)", memory, expression(s, width, 2))
-                                   : decode(s, width, memory, kind % 2 == 0);
+                                   : decode(s, width, memory, kind % 2 == 0, kind < 2);
   if (!draw(s, 4)) {
     s->causal = false;
     const char *error = kind % 2 ? "mean((logits - target) ^ 2)" : "cross_entropy(logits, target)";
