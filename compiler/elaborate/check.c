@@ -123,20 +123,25 @@ static void spoil_unknowns(Elaborator *e, Nodes order) {
     if (node->op == OP_UNKNOWN) spoil(e, node);
 }
 
+static void enforce(Elaborator *e, Obligation rule, bool (*holds)(Elaborator *, Obligation)) {
+  if (!e->spoilt[rule.node->id] && !(rule.other && e->spoilt[rule.other->id]) && !holds(e, rule))
+    spoil(e, rule.node);
+}
+
 void check_graph(Elaborator *e, Nodes order) {
   spoil_unknowns(e, order);
   Ints *rules = NEW_ARRAY(e->arena, Ints, order.count);
-  EACH(rule, e->obligations) PUSH(e->arena, rules[rule.node->id], rule_index);
+  EACH(rule, e->obligations)
+    if (rule.rule != MUST_FIT_OUTPUT) PUSH(e->arena, rules[rule.node->id], rule_index);
   EACH(node, order) {
     if (!e->spoilt[node->id] && !check_node(e, node)) spoil(e, node);
-    EACH(index, rules[node->id]) {
-      Obligation rule = e->obligations.items[index];
-      if (!e->spoilt[node->id] && !(rule.other && e->spoilt[rule.other->id]) && !check_obligation(e, rule))
-        spoil(e, node);
-    }
+    EACH(index, rules[node->id]) enforce(e, e->obligations.items[index], check_obligation);
   }
+  // A state's next value may come after all else in the order, and the result follows from it.
   EACH(rule, e->obligations)
-    if (rule.rule == MUST_BE_STATE && !e->spoilt[rule.node->id] && !check_next(e, rule)) spoil(e, rule.node);
+    if (rule.rule == MUST_BE_STATE) enforce(e, rule, check_next);
+  EACH(rule, e->obligations)
+    if (rule.rule == MUST_FIT_OUTPUT) enforce(e, rule, check_obligation);
   check_cycles(e);
   if (e->graph->results[SEQ_RESULT_OUTPUT]) check_causality(e);
 }
