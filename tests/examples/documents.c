@@ -19,12 +19,14 @@ static void stand_in_for_checkout(void) {
 // Does what a reader does. A block that starts with a file's name in a comment is saved there, or with "more
 // of", added to it. A block of sh is run, and where a line ends in a comment, that must be its output.
 static void follow_page(const char *page) {
-  write_file("follow.awk",
-             "/^```/ { if (saving) print \"END_OF_BLOCK\"; kind = kind == \"\" ? $0 \" \" : \"\"; first = 1; saving = 0; next }\n"
-             "first && kind ~ /^```(seq|c) / { saving = 1; print \"cat \" (/more of/ ? \">>\" : \">\") $NF \" <<'END_OF_BLOCK'\" }\n"
-             "kind == \"```sh \" && split($0, part, /   # /) == 2 { $0 = \"test \\\"$(\" part[1] \")\\\" = '\" part[2] \"'\" }\n"
-             "saving || kind == \"```sh \" { print }\n"
-             "{ first = 0 }\n");
+  write_file("follow.awk", "/^```/ { if (saving) print \"END_OF_BLOCK\"\n"
+                           "  kind = kind == \"\" ? $0 \" \" : \"\"; first = 1; saving = 0; next }\n"
+                           "first && kind ~ /^```(seq|c) / { saving = 1\n"
+                           "  print \"cat \" (/more of/ ? \">>\" : \">\") $NF \" <<'END_OF_BLOCK'\" }\n"
+                           "kind == \"```sh \" && split($0, part, /   # /) == 2 {\n"
+                           "  $0 = \"test \\\"$(\" part[1] \")\\\" = '\" part[2] \"'\" }\n"
+                           "saving || kind == \"```sh \" { print }\n"
+                           "{ first = 0 }\n");
   shell_ok("awk -f follow.awk '" SOURCE_DIR "/%s' >commands && sh -ex commands", page);
 }
 
@@ -32,13 +34,15 @@ Test(documents, every_seq_block_compiles_without_a_warning) {
   glob_t pages;
   cr_assert_eq(glob(SOURCE_DIR "/{README.md,docs/*.md}", GLOB_BRACE, NULL, &pages), 0);
   for (size_t i = 0; i < pages.gl_pathc; i++)
-    shell_ok("awk -v page=%zu '/^```/ { file = /seq$/ ? page \"-\" NR \".seq\" : \"\"; next } file { print >file }' '%s'",
+    shell_ok("awk -v page=%zu '/^```/ { file = /seq$/ ? page \"-\" NR \".seq\" : \"\"; next }"
+             " file { print >file }' '%s'",
              i, pages.gl_pathv[i]);
   globfree(&pages);
   // A block that calls C code gets the skeleton of it.
   EXPECT_TEXT(shell_ok("for block in *.seq; do"
                        "  if grep -q '^extern' $block; then seqc extern $block 2>/dev/null || exit; fi;"
-                       "  if grep -q '^model' $block; then seqc build $block -o model; else seqc check $block; fi 2>&1 || exit;"
+                       "  if grep -q '^model' $block; then seqc build $block -o model;"
+                       "  else seqc check $block; fi 2>&1 || exit;"
                        "done"),
               "");
   cr_expect_geq(strtol(shell_ok("ls *.seq | wc -l"), NULL, 10), 10);
@@ -74,16 +78,21 @@ Test(documents, the_language_pages_model_has_the_paths_that_it_lists) {
 }
 
 Test(documents, the_preludes_page_has_every_definition) {
-  const char *names = "sed -nE 's/^(fn|layer|cell|scorer|attention|encoder|decoder) (\\w+).*/\\2/p' '" SOURCE_DIR
-                      "/compiler/prelude/prelude.seq'";
+  const char *names =
+      "sed -nE 's/^(fn|layer|cell|scorer|attention|encoder|decoder) (\\w+).*/\\2/p' '" SOURCE_DIR
+      "/compiler/prelude/prelude.seq'";
   cr_assert_geq(strtol(shell_ok("%s | wc -l", names), NULL, 10), 40);
-  EXPECT_TEXT(shell_ok("for name in $(%s); do grep -q \"\\`$name\\b\" '" SOURCE_DIR "/docs/prelude.md' || echo $name; done", names), "");
+  EXPECT_TEXT(shell_ok("for name in $(%s); do grep -q \"\\`$name\\b\" '" SOURCE_DIR
+                       "/docs/prelude.md' || echo $name; done",
+                       names),
+              "");
 }
 
 Test(documents, the_six_steps_give_the_values_in_their_table) {
   stand_in_for_checkout();
   write_file("round.awk", "{ out = \"\"; while (match($0, /[0-9][-+.e0-9]*/)) {\n"
-                          "    out = out substr($0, 1, RSTART - 1) (sprintf(\"%.6f\", substr($0, RSTART, RLENGTH)) + 0)\n"
+                          "    out = out substr($0, 1, RSTART - 1)\n"
+                          "    out = out (sprintf(\"%.6f\", substr($0, RSTART, RLENGTH)) + 0)\n"
                           "    $0 = substr($0, RSTART + RLENGTH) }\n  print out $0 }\n");
   const char *found = shell_ok("set -e\n{ %s} | awk -f round.awk", code_block("examples/steps/README.md", 1));
   EXPECT_TEXT(found, shell_ok("sed -nE 's/^\\| [1-6] \\|.*\\| (.*) \\|$/\\1/p' examples/steps/README.md"));

@@ -105,7 +105,9 @@ Test(learning, a_custom_scorer_learns_alike_in_seq_and_in_c) {
   shell_ok("mv build/scorer/scorer in-seq");
   expect_mark(&scorer, "-D Score=DistanceInC");
   const char *score = "score --weights build/scorer/scorer.safetensors --data build/scorer/test.tsv";
-  const char *alike = shell_ok("./in-seq %s >a && build/scorer/scorer %s >b && paste a b | awk '($1 - $2) ^ 2 < 1e-6' | wc -l", score, score);
+  const char *alike = shell_ok("./in-seq %s >a && build/scorer/scorer %s >b &&"
+                               "paste a b | awk '($1 - $2) ^ 2 < 1e-6' | wc -l",
+                               score, score);
   cr_expect_str_eq(alike, "500\n");
 }
 
