@@ -87,7 +87,7 @@ static bool check_next(Elaborator *e, Obligation rule) {
 }
 
 static bool check_obligation(Elaborator *e, Obligation rule) {
-  Axes axes = rule.node->axes, other = rule.other ? rule.other->axes : SINGLE_AXES;
+  Axes axes = rule.node->axes, named = rule.other ? rule.other->axes : SINGLE_AXES;
   switch (rule.rule) {
   case MUST_BE_STATE: return check_start(e, rule);
   case MUST_BE_SEQUENCE:
@@ -95,22 +95,22 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
                                          "`%s` is a `seq` input, but this value has no positions", rule.name),
                                 "give it a whole sequence, such as an encoder's result");
   case MUST_LEAVE_MEMORY:
-    return !other.count || !axes_within(other, axes) ||
+    return !named.count || !axes_within(named, axes) ||
            BREACH(error_at(e->diagnostics, rule.origin, "an `attention`'s result must not vary along `%s`",
                            rule.name),
                   "weigh and add it up: `sum(weights * %s, over: %s)`", rule.name, rule.name);
   case MUST_SEE_ONE:
-    return !axes_hold(other, rule.node->axis) ||
+    return !axes_hold(named, rule.node->axis) ||
            BREACH(error_at(e->diagnostics, rule.origin,
                            "a `cell` sees one position at a time, but `%s` looks at others", rule.name),
                   "keep what it needs in a state, or do this in an `encoder`");
   case MUST_FIT_OUTPUT: break;
   }
-  axes = axes_beyond(axes, other);
+  axes = axes_beyond(axes, named);
   return !axes.count ||
          BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",
                          axes_in_words(e->graph, axes), rule.name),
-                other.count ? "reduce it with `over:`, attend to it, or declare the output `along` that input"
+                named.count ? "reduce it with `over:`, attend to it, or declare the output `along` that input"
                             : "take one value, with `last` or `mean(..., over: ...)`");
 }
 
