@@ -12,29 +12,38 @@ if(NOT llvm_version MATCHES "^19\\.")
     "Name another with -DLLVM_CONFIG=PATH.")
 endif()
 
+# Loading the shared libLLVM takes most of a cached `seqc run`, so the parts that are used are linked in where
+# LLVM comes with archives. What those need is there wherever libLLVM is, if not always its development package.
+execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles native passes bitreader bitwriter
+  OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE lacks_archives ERROR_QUIET)
+find_library(ZSTD_LIBRARY NAMES zstd libzstd.so.1)
+find_library(CXX_LIBRARY NAMES stdc++ libstdc++.so.6)
+if(NOT lacks_archives AND ZSTD_LIBRARY AND CXX_LIBRARY)
+  separate_arguments(llvm_libs UNIX_COMMAND "${llvm_archives}")
+  list(APPEND llvm_libs ${ZSTD_LIBRARY} ${CXX_LIBRARY} PkgConfig::zlib ${CMAKE_DL_LIBS})
+endif()
+
 bison_target(parser ${PROJECT_SOURCE_DIR}/grammar/parser.y ${CMAKE_CURRENT_BINARY_DIR}/parser.c
   DEFINES_FILE ${CMAKE_CURRENT_BINARY_DIR}/parser.h COMPILE_FLAGS -Wall)
 flex_target(lexer ${PROJECT_SOURCE_DIR}/grammar/lexer.l ${CMAKE_CURRENT_BINARY_DIR}/lexer.c)
 add_flex_bison_dependency(lexer parser)
 
 add_library(seq_compiler STATIC
-  base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/suggest.c
+  base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
-  elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
-  elaborate/definitions.c elaborate/expression.c
-  elaborate/foreign.c elaborate/foresee.c
-  elaborate/load.c elaborate/lookup.c elaborate/unused.c elaborate/members.c elaborate/model.c elaborate/named.c
-  elaborate/places.c elaborate/ports.c
-  elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c elaborate/train_block.c
-  elaborate/uncalled.c elaborate/values.c elaborate/vectors.c
+  elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c elaborate/definitions.c
+  elaborate/expression.c elaborate/foreign.c elaborate/foresee.c elaborate/load.c elaborate/lookup.c
+  elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c elaborate/ports.c
+  elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
+  elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
   ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
   ir/types.c
-  passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/specialize.c
-  passes/split_products.c
-  plan/buffers.c plan/fuse.c plan/homes.c plan/plan.c plan/sink.c plan/spaces.c
-  codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
-  codegen/matrix.c codegen/product.c codegen/sweep.c
+  passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
+  passes/specialize.c passes/split_products.c
+  plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
+  codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
+  codegen/matrix.c codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/sweep.c
   codegen/tables.c codegen/target.c codegen/tile.c codegen/vector_math.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/tools.c
 )
@@ -56,8 +65,10 @@ add_custom_command(OUTPUT ${runtime} DEPENDS seq_runtime
 set_source_files_properties(driver/link.c PROPERTIES
   OBJECT_DEPENDS ${runtime} COMPILE_DEFINITIONS RUNTIME_PATH="${runtime}")
 
-add_executable(seqc driver/cache.c driver/link.c driver/main.c driver/options.c)
+add_executable(seqc driver/cache.c driver/explain.c driver/link.c driver/main.c driver/options.c)
 target_link_libraries(seqc PRIVATE seq_compiler)
+# Relocating LLVM would be most of what is left of a cached run.
+target_link_options(seqc PRIVATE -no-pie -Wl,--gc-sections)
 set_target_properties(seqc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(SEQ_SANITIZE)
   target_compile_definitions(seqc PRIVATE SANITIZERS="${SEQ_SANITIZERS}")

@@ -1,5 +1,6 @@
 # Runs a model's plans. Needs only libc and libm.
 add_library(seq_core OBJECT
+  core/execute.c
   core/inspect.c
   core/layout.c
   core/machine.c
@@ -28,6 +29,7 @@ add_library(seq_commands OBJECT
   data/weights_file.c
   train/foreign_check.c
   train/gradcheck.c
+  train/gradients.c
   train/inference.c
   train/initialise.c
   train/loops.c
@@ -50,6 +52,7 @@ add_library(seq_commands OBJECT
   cli/options.c
   cli/predict.c
   cli/print.c
+  cli/profile.c
   cli/progress.c
   cli/score.c
   cli/train.c

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+const char *base_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
 Location locate(Span span) {
   const char *text = span.source->text;
   Location at = {.line = 1, .column = 1, .line_start = strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3};

@@ -28,6 +28,9 @@ typedef struct {
   const CallSite *call;
 } Origin;
 
+// A path without its folders.
+const char *base_name(const char *path);
+
 // Both count from 1. A column counts characters.
 typedef struct {
   int line, column;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_LANES = 16, MAX_PARAMETERS = 16 };
+enum { MAX_PARAMETERS = 16 };
 
 static void add_attribute(Emitter *e, LLVMValueRef function, const char *name) {
   unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
@@ -27,6 +27,23 @@ LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters
   LLVMBuildBr(e->ir, body);
   resume(e, body);
   return function;
+}
+
+SharedFunction shared_begin(Emitter *e, const char *name, const char *parameters, LLVMValueRef *values) {
+  name = arena_format(e->arena, "seq.%s", name); // which no C function can be called
+  SharedFunction function = {LLVMGetNamedFunction(e->module, name), NULL};
+  if (!function.ref) {
+    function.caller = LLVMGetInsertBlock(e->ir);
+    function.ref = begin_function(e, name, parameters);
+  }
+  LLVMGetParams(function.ref, values);
+  return function;
+}
+
+void shared_end(Emitter *e, SharedFunction *function) {
+  LLVMBuildRetVoid(e->ir);
+  resume(e, function->caller);
+  function->caller = NULL;
 }
 
 void call_function(Emitter *e, LLVMValueRef function, LLVMValueRef *arguments) {
@@ -121,17 +138,22 @@ Ptr ptr_select(Emitter *e, Flag which, Ptr yes, Ptr no) {
 static LLVMValueRef int32(Emitter *e, int value) { return LLVMConstInt(e->i32, (uint64_t)value, true); }
 
 void prefetch(Emitter *e, Ptr address) {
-  // For reading, into every level of cache, as data.
+  // For reading, with moderate locality, as data.
   call_intrinsic(e, "llvm.prefetch", &e->ptr, 1,
-                 (LLVMValueRef[]){address.ref, int32(e, 0), int32(e, 3), int32(e, 1)});
+                 (LLVMValueRef[]){address.ref, int32(e, 0), int32(e, 2), int32(e, 1)});
+}
+
+LLVMValueRef shuffle(Emitter *e, LLVMValueRef a, LLVMValueRef b, const int *picks, int count) {
+  LLVMValueRef constants[MAX_LANES];
+  for (int i = 0; i < count; i++) constants[i] = int32(e, picks[i]);
+  return LLVMBuildShuffleVector(e->ir, a, b, LLVMConstVector(constants, (unsigned)count), "");
 }
 
 // Lanes first, first + step, ... of a vector.
 static LLVMValueRef pick_lanes(Emitter *e, LLVMValueRef vector, int first, int step, int count) {
-  LLVMValueRef picks[MAX_LANES];
-  for (int i = 0; i < count; i++) picks[i] = int32(e, first + (i * step));
-  return LLVMBuildShuffleVector(e->ir, vector, LLVMGetPoison(LLVMTypeOf(vector)),
-                                LLVMConstVector(picks, (unsigned)count), "");
+  int picks[MAX_LANES];
+  for (int i = 0; i < count; i++) picks[i] = first + (i * step);
+  return shuffle(e, vector, LLVMGetPoison(LLVMTypeOf(vector)), picks, count);
 }
 
 LLVMValueRef splat(Emitter *e, LLVMValueRef value, int lanes) {
@@ -151,8 +173,7 @@ LLVMValueRef count_from(Emitter *e, Index first, int lanes) {
   return LLVMBuildAdd(e->ir, splat_index(e, first, lanes), LLVMConstVector(steps, (unsigned)lanes), "");
 }
 
-Flag lanes_before(Emitter *e, Index column, Index end) {
-  int lanes = e->unit->lanes;
+Flag lanes_before(Emitter *e, Index column, Index end, int lanes) {
   return (Flag){LLVMBuildICmp(e->ir, LLVMIntSLT, count_from(e, index_of(e, 0), lanes),
                               splat_index(e, index_sub(e, end, column), lanes), "")};
 }
@@ -221,13 +242,18 @@ Vec vec_reduce(Emitter *e, Vec x, Vec (*combine)(Emitter *, Vec, Vec)) {
   return x;
 }
 
-Loop loop_begin(Emitter *e, Index first, Index end, Index step) {
-  Loop loop = {.step = step, .before = LLVMGetInsertBlock(e->ir), .test = new_block(e, "for"), .open = true};
-  LLVMBuildBr(e->ir, loop.test);
-  resume(e, loop.test);
+// The test is at the foot, and once more before the loop unless it cannot fail there.
+Loop loop_begin(Emitter *e, Index first, Index end, Index step, bool may_be_empty) {
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(e->ir);
+  Loop loop = {
+      .end = end, .step = step, .body = new_block(e, "for"), .after = new_block(e, "done"), .open = true};
+  if (may_be_empty)
+    LLVMBuildCondBr(e->ir, index_less(e, first, end).ref, loop.body, loop.after);
+  else
+    LLVMBuildBr(e->ir, loop.body);
+  resume(e, loop.body);
   loop.at.ref = LLVMBuildPhi(e->ir, e->i64, "");
-  LLVMAddIncoming(loop.at.ref, &first.ref, &loop.before, 1);
-  loop.after = if_begin(e, index_less(e, loop.at, end));
+  LLVMAddIncoming(loop.at.ref, &first.ref, &before, 1);
   return loop;
 }
 
@@ -235,7 +261,10 @@ void loop_end(Emitter *e, Loop *loop) {
   LLVMBasicBlockRef last = LLVMGetInsertBlock(e->ir);
   Index next = index_add(e, loop->at, loop->step);
   LLVMAddIncoming(loop->at.ref, &next.ref, &last, 1);
-  LLVMBuildBr(e->ir, loop->test);
+  int64_t step = 0;
+  bool hits_end = index_is_constant(loop->step, &step) && step == 1;
+  LLVMBuildCondBr(e->ir, LLVMBuildICmp(e->ir, hits_end ? LLVMIntNE : LLVMIntSLT, next.ref, loop->end.ref, ""),
+                  loop->body, loop->after);
   LLVMMoveBasicBlockAfter(loop->after, last);
   resume(e, loop->after);
   loop->open = false;
@@ -255,18 +284,18 @@ LLVMBasicBlockRef if_end(Emitter *e, LLVMBasicBlockRef after) {
   return NULL;
 }
 
-void for_each_vector(Emitter *e, Index width, ColumnBody *body, void *context) {
-  Index zero = index_of(e, 0), lanes = index_of(e, e->unit->lanes);
+void for_each_vector(Emitter *e, Index width, int lanes, ColumnBody *body, void *context) {
+  Index zero = index_of(e, 0), step = index_of(e, lanes);
   int64_t fixed = 0;
-  bool known = index_is_constant(width, &fixed), has_tail = !known || fixed % e->unit->lanes;
+  bool known = index_is_constant(width, &fixed), has_tail = !known || fixed % lanes;
   // One masked loop is half the code of a loop and a tail.
   if (has_tail && e->unit->cheap_masks) {
-    EMIT_FOR(e, column, zero, width, lanes) body(context, column.at, lanes_before(e, column.at, width));
+    EMIT_FOR(e, column, zero, width, step) body(context, column.at, lanes_before(e, column.at, width, lanes));
     return;
   }
-  Index whole = index_mul(e, index_div(e, width, lanes), lanes);
-  if (!known || fixed >= e->unit->lanes)
-    EMIT_FOR(e, column, zero, whole, lanes) body(context, column.at, ALL_LANES);
+  Index whole = index_mul(e, index_div(e, width, step), step);
+  if (!known || fixed >= lanes)
+    EMIT_FOR(e, column, zero, whole, step) body(context, column.at, ALL_LANES);
   if (has_tail)
-    EMIT_IF(e, index_less(e, whole, width)) body(context, whole, lanes_before(e, whole, width));
+    EMIT_IF(e, index_less(e, whole, width)) body(context, whole, lanes_before(e, whole, width, lanes));
 }

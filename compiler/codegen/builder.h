@@ -20,6 +20,8 @@ typedef struct {
   LLVMValueRef ref;
 } Flag; // i1, or a vector of them; a NULL mask lets every lane through
 
+enum { MAX_LANES = 32, LINE_FLOATS = 16 };
+
 #define ALL_LANES ((Flag){NULL})
 
 typedef struct {
@@ -29,11 +31,27 @@ typedef struct {
   LLVMModuleRef module;
   LLVMBuilderRef ir;
   LLVMTypeRef f32, i32, i64, ptr;
+  SeqPrecision precision;
+  int scratch_floats; // the most that a kernel has asked for
 } Emitter;
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:
 // p for a pointer, i for an i32 and x for an Index.
 LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters);
+
+// A function that many kernels call. The statement that follows emits its body, the first time only, with the
+// function's parameters in `values`.
+typedef struct {
+  LLVMValueRef ref;
+  LLVMBasicBlockRef caller; // while the body is being emitted
+} SharedFunction;
+
+SharedFunction shared_begin(Emitter *e, const char *name, const char *parameters, LLVMValueRef *values);
+void shared_end(Emitter *e, SharedFunction *function);
+#define SHARED_FUNCTION(e, function, name, parameters, values)                                               \
+  SharedFunction function = shared_begin(e, name, parameters, values);                                       \
+  for (; (function).caller; shared_end(e, &(function)))
+
 void call_function(Emitter *e, LLVMValueRef function, LLVMValueRef *arguments);
 // `overloads` are the types that the intrinsic's name is mangled with.
 LLVMValueRef call_intrinsic(Emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
@@ -67,15 +85,20 @@ bool index_is_constant(Index index, int64_t *value);
 Ptr ptr_add(Emitter *e, Ptr floats, Index count);
 Ptr ptr_load(Emitter *e, Ptr pointers, Index at);
 Ptr ptr_select(Emitter *e, Flag which, Ptr yes, Ptr no);
+static inline Ptr ptr_null(Emitter *e) { return (Ptr){LLVMConstNull(e->ptr)}; }
+static inline Flag ptr_exists(Emitter *e, Ptr ptr) { return (Flag){LLVMBuildIsNotNull(e->ir, ptr.ref, "")}; }
+// Into the second level of cache.
 void prefetch(Emitter *e, Ptr address);
 
 static inline int lanes_of(LLVMValueRef vector) { return (int)LLVMGetVectorSize(LLVMTypeOf(vector)); }
+// `picks` count through the lanes of `a`, and on through those of `b`.
+LLVMValueRef shuffle(Emitter *e, LLVMValueRef a, LLVMValueRef b, const int *picks, int count);
 // A scalar, or a vector of one, in every lane.
 LLVMValueRef splat(Emitter *e, LLVMValueRef value, int lanes);
 // The i32s first, first + 1, ...
 LLVMValueRef count_from(Emitter *e, Index first, int lanes);
 // The lanes whose column, counted from `column`, is less than `end`.
-Flag lanes_before(Emitter *e, Index column, Index end);
+Flag lanes_before(Emitter *e, Index column, Index end, int lanes);
 
 Vec vec_constant(Emitter *e, double value, int lanes);
 static inline Vec vec_like(Emitter *e, Vec other, double value) {
@@ -100,16 +123,19 @@ Vec vec_reduce(Emitter *e, Vec x, Vec (*combine)(Emitter *, Vec, Vec));
 
 typedef struct {
   Index at;
-  Index step;
-  LLVMBasicBlockRef before, test, after;
+  Index end, step;
+  LLVMBasicBlockRef body, after;
   bool open;
 } Loop;
 
-Loop loop_begin(Emitter *e, Index first, Index end, Index step);
+Loop loop_begin(Emitter *e, Index first, Index end, Index step, bool may_be_empty);
 void loop_end(Emitter *e, Loop *loop);
-// for (name.at = first; name.at < end; name.at += step)
-#define EMIT_FOR(e, name, first, end, step)                                                                  \
-  for (Loop name = loop_begin(e, first, end, step); (name).open;                                             \
+// for (name.at = first; name.at < end; name.at += name.step)
+#define EMIT_FOR(e, name, first, end, step) EMIT_LOOP(e, name, first, end, step, true)
+// The same, where `first` is known to be less than `end`.
+#define EMIT_DO(e, name, first, end, step) EMIT_LOOP(e, name, first, end, step, false)
+#define EMIT_LOOP(e, name, ...)                                                                              \
+  for (Loop name = loop_begin(e, __VA_ARGS__); (name).open;                                                  \
        loop_end(e, &(name))) /* NOLINT(bugprone-macro-parentheses) */
 
 LLVMBasicBlockRef if_begin(Emitter *e, Flag condition);
@@ -119,4 +145,4 @@ LLVMBasicBlockRef if_end(Emitter *e, LLVMBasicBlockRef after);
 
 // Emits `body` for each vector of columns up to `width`, with a mask where the last is not whole.
 typedef void ColumnBody(void *context, Index column, Flag mask);
-void for_each_vector(Emitter *e, Index width, ColumnBody *body, void *context);
+void for_each_vector(Emitter *e, Index width, int lanes, ColumnBody *body, void *context);

@@ -1,107 +1,157 @@
+// Emits a model as one module. LLVM takes most of a build's time, so to make object code, threads each take a
+// copy of the module and compile a share of its functions.
 #include "codegen/codegen.h"
 
+#include "base/stack.h"
+#include "codegen/backend.h"
 #include "codegen/tables.h"
 
-#include <llvm-c/Analysis.h>
-#include <llvm-c/Target.h>
-#include <llvm-c/TargetMachine.h>
-#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
+#include <sched.h>
 #include <string.h>
 
-// The kernels are already vectorised and tiled, so little is left for LLVM's middle end, and its usual
-// pipeline would only take time. Equal kernels merge first, so that each is compiled once.
-static const char pipeline[] = "mergefunc,function(sroa,early-cse,instcombine<no-verify-fixpoint>,"
-                               "simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg),globaldce";
+enum {
+  MOST_SHARES = 4,
+  LEAST_SHARE_INSTRUCTIONS = 4000, // fewer take no longer than to make the copy
+};
 
-// With -O0, only what makes compiling quicker.
-static const char quick_pipeline[] = "mergefunc,function(sroa),globaldce";
-
-static bool succeeded(LLVMBool failed, char *message, Diagnostics *diagnostics) {
-  if (failed) error_at(diagnostics, NOWHERE, "internal error in LLVM: %s", message);
-  LLVMDisposeMessage(message);
-  return !failed;
-}
-
-static LLVMTargetMachineRef open_machine(const Target *target, Diagnostics *diagnostics) {
-  LLVMInitializeNativeTarget();
-  LLVMInitializeNativeAsmPrinter();
-  char *triple = LLVMGetDefaultTargetTriple(), *message = NULL;
-  LLVMTargetRef kind = NULL;
-  LLVMTargetMachineRef machine = NULL;
-  LLVMBool failed = LLVMGetTargetFromTriple(triple, &kind, &message);
-  if (succeeded(failed, message, diagnostics))
-    machine = LLVMCreateTargetMachine(kind, triple, target->cpu, target->features,
-                                      target->optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
-                                      LLVMRelocPIC, LLVMCodeModelDefault);
-  LLVMDisposeMessage(triple);
-  return machine;
-}
-
-static void aim_module(LLVMModuleRef module, LLVMTargetMachineRef machine) {
-  char *triple = LLVMGetTargetMachineTriple(machine);
-  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-  LLVMSetTarget(module, triple);
-  LLVMSetModuleDataLayout(module, layout);
-  LLVMDisposeTargetData(layout);
-  LLVMDisposeMessage(triple);
-}
-
-static bool run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, const char *passes,
-                       Diagnostics *diagnostics) {
-  char *message = NULL;
-  LLVMBool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
-  if (!succeeded(broken, message, diagnostics)) return false;
-  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
-  LLVMDisposePassBuilderOptions(options);
-  if (!error) return true;
-  message = LLVMGetErrorMessage(error);
-  error_at(diagnostics, NOWHERE, "internal error in LLVM: %s", message);
-  LLVMDisposeErrorMessage(message);
-  return false;
-}
-
-static Code write_code(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRef machine, CodeForm form,
-                       Diagnostics *diagnostics) {
-  if (form == CODE_LLVM) {
-    char *text = LLVMPrintModuleToString(module);
-    Code code = {arena_copy(arena, text, strlen(text)), strlen(text)};
-    LLVMDisposeMessage(text);
-    return code;
-  }
-  char *message = NULL;
-  LLVMMemoryBufferRef buffer = NULL;
-  LLVMBool failed = LLVMTargetMachineEmitToMemoryBuffer(
-      machine, module, form == CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &message, &buffer);
-  if (!succeeded(failed, message, diagnostics)) return (Code){0};
-  Code code = {arena_copy(arena, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)),
-               LLVMGetBufferSize(buffer)};
-  LLVMDisposeMemoryBuffer(buffer);
-  return code;
-}
-
-Code generate_code(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, CodeForm form,
-                   Diagnostics *diagnostics) {
-  LLVMTargetMachineRef machine = open_machine(target, diagnostics);
-  if (!machine) return (Code){0};
-  LLVMContextRef context = LLVMContextCreate();
+static Backend emit_module(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target) {
+  Backend backend = backend_open(target);
+  LLVMContextRef context = backend.context;
+  backend.module = LLVMModuleCreateWithNameInContext(plans[0]->graph->signature->name, context);
   Emitter e = {arena,
                target->vectors,
                context,
-               LLVMModuleCreateWithNameInContext(plans[0]->graph->signature->name, context),
+               backend.module,
                LLVMCreateBuilderInContext(context),
                LLVMFloatTypeInContext(context),
                LLVMInt32TypeInContext(context),
                LLVMInt64TypeInContext(context),
-               LLVMPointerTypeInContext(context, 0)};
-  aim_module(e.module, machine);
+               LLVMPointerTypeInContext(context, 0),
+               .precision = target->precision};
   emit_model(&e, plans);
-  Code code = run_passes(e.module, machine, target->optimises ? pipeline : quick_pipeline, diagnostics)
-                  ? write_code(arena, e.module, machine, form, diagnostics)
-                  : (Code){0};
   LLVMDisposeBuilder(e.ir);
-  LLVMDisposeModule(e.module);
-  LLVMContextDispose(context);
-  LLVMDisposeTargetMachine(machine);
+  backend_accept(&backend);
+  return backend;
+}
+
+static Code take_output(Arena *arena, Backend *backend, Diagnostics *diagnostics) {
+  Code code = {0};
+  if (backend->failure) {
+    error_at(diagnostics, NOWHERE, "internal error in LLVM: %s", backend->failure);
+  } else {
+    code.length = LLVMGetBufferSize(backend->output);
+    code.bytes = arena_copy(arena, LLVMGetBufferStart(backend->output), code.length);
+  }
+  backend_close(backend);
   return code;
+}
+
+Code generate_text(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, CodeForm form,
+                   Diagnostics *diagnostics) {
+  Backend backend = emit_module(arena, plans, target);
+  backend_optimise(&backend);
+  if (form == CODE_ASSEMBLY) {
+    backend_write(&backend, LLVMAssemblyFile);
+  } else {
+    char *text = LLVMPrintModuleToString(backend.module);
+    backend.output = LLVMCreateMemoryBufferWithMemoryRangeCopy(text, strlen(text), "");
+    LLVMDisposeMessage(text);
+  }
+  return take_output(arena, &backend, diagnostics);
+}
+
+typedef struct {
+  const char *name;
+  int64_t instructions;
+  int share;
+} Function;
+
+typedef LIST(Function) Functions;
+
+typedef struct {
+  const Target *target;
+  LLVMMemoryBufferRef bitcode;
+  Functions functions;
+  int number; // the first has the tables, and the original module
+  Backend backend;
+  pthread_t thread;
+  bool has_thread;
+} Share;
+
+// Makes them visible to the other shares.
+static Functions list_functions(Arena *arena, LLVMModuleRef module, int64_t *instructions) {
+  Functions functions = {0};
+  for (LLVMValueRef ref = LLVMGetFirstFunction(module); ref; ref = LLVMGetNextFunction(ref)) {
+    if (LLVMIsDeclaration(ref)) continue;
+    size_t length = 0;
+    Function function = {.name = arena_format(arena, "%s", LLVMGetValueName2(ref, &length))};
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(ref); block; block = LLVMGetNextBasicBlock(block))
+      for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+        function.instructions++;
+    LLVMSetLinkage(ref, LLVMExternalLinkage);
+    LLVMSetVisibility(ref, LLVMHiddenVisibility);
+    *instructions += function.instructions;
+    PUSH(arena, functions, function);
+  }
+  return functions;
+}
+
+// Returns how many shares there are.
+static int deal_functions(Functions functions, int64_t instructions) {
+  cpu_set_t cores;
+  int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  while (count > 1 && (count > MOST_SHARES || instructions < (int64_t)count * LEAST_SHARE_INSTRUCTIONS))
+    count--;
+  int64_t loads[MOST_SHARES] = {0};
+  EACH(function, functions) {
+    int lightest = 0;
+    for (int i = 1; i < count; i++)
+      if (loads[i] < loads[lightest]) lightest = i;
+    functions.items[function_index].share = lightest;
+    loads[lightest] += function.instructions;
+  }
+  return count;
+}
+
+static void *compile_share(void *argument) {
+  Share *share = argument;
+  Backend *backend = &share->backend;
+  if (share->number > 0) {
+    *backend = backend_open(share->target);
+    if (!backend->failure && LLVMParseBitcodeInContext2(backend->context, share->bitcode, &backend->module))
+      backend->failure = LLVMCreateMessage("cannot read its own bitcode");
+    if (!backend->failure) LLVMDeleteGlobal(LLVMGetNamedGlobal(backend->module, "seq_model"));
+  }
+  EACH(function, share->functions)
+    if (!backend->failure && function.share != share->number)
+      LLVMSetLinkage(LLVMGetNamedFunction(backend->module, function.name), LLVMAvailableExternallyLinkage);
+  backend_optimise(backend);
+  backend_write(backend, LLVMObjectFile);
+  return NULL;
+}
+
+bool generate_objects(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, Objects *objects,
+                      Diagnostics *diagnostics) {
+  Share shares[MOST_SHARES] = {{target, .backend = emit_module(arena, plans, target)}};
+  int64_t instructions = 0;
+  Functions functions = shares->functions = list_functions(arena, shares->backend.module, &instructions);
+  int count = shares->backend.failure ? 1 : deal_functions(functions, instructions);
+  LLVMMemoryBufferRef bitcode = count > 1 ? LLVMWriteBitcodeToMemoryBuffer(shares->backend.module) : NULL;
+  for (int i = 1; i < count; i++) {
+    shares[i] = (Share){target, bitcode, functions, .number = i};
+    shares[i].has_thread = start_on_deep_stack(&shares[i].thread, compile_share, &shares[i]);
+  }
+  bool ok = true;
+  for (int i = 0; i < count; i++) {
+    if (shares[i].has_thread)
+      pthread_join(shares[i].thread, NULL);
+    else
+      compile_share(&shares[i]);
+    PUSH(arena, *objects, take_output(arena, &shares[i].backend, diagnostics));
+    ok &= objects->items[objects->count - 1].bytes != NULL;
+  }
+  if (bitcode) LLVMDisposeMemoryBuffer(bitcode);
+  return ok;
 }

@@ -40,10 +40,8 @@ static Ptr new_array(Emitter *e, LLVMTypeRef item, int count) {
   return array;
 }
 
-static Ptr store_item(Emitter *e, Ptr array, Index at, LLVMValueRef item) {
-  LLVMValueRef address = LLVMBuildGEP2(e->ir, LLVMTypeOf(item), array.ref, &at.ref, 1, "");
-  LLVMBuildStore(e->ir, item, address);
-  return (Ptr){address};
+static void store_item(Emitter *e, Ptr array, Index at, LLVMValueRef item) {
+  LLVMBuildStore(e->ir, item, LLVMBuildGEP2(e->ir, LLVMTypeOf(item), array.ref, &at.ref, 1, ""));
 }
 
 static LLVMValueRef as_i32(Emitter *e, Index index) { return LLVMBuildTrunc(e->ir, index.ref, e->i32, ""); }

@@ -10,6 +10,7 @@ enum {
   FIELD_ORIGINS,
   FIELD_VOCABULARY_SIZES,
   FIELD_WATCHER,
+  FIELD_SCRATCH,
   FIELD_RANDOM_KEY,
   FIELD_LOSS_SCALE,
   FIELD_COUNT
@@ -50,7 +51,7 @@ Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
 
 static LLVMValueRef load_field(Frame *frame, int field) {
   Emitter *e = frame->e;
-  LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->i32, e->f32};
+  LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->i32, e->f32};
   LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, FIELD_COUNT, false);
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   LLVMValueRef value = LLVMBuildLoad2(
@@ -85,6 +86,10 @@ static LLVMValueRef fetch(Frame *frame, int field, int number) {
 }
 
 LLVMValueRef frame_watcher(Frame *frame) { return load_field(frame, FIELD_WATCHER); }
+Ptr frame_scratch(Frame *frame, int floats) {
+  if (floats > frame->e->scratch_floats) frame->e->scratch_floats = floats;
+  return (Ptr){load_field(frame, FIELD_SCRATCH)};
+}
 LLVMValueRef frame_random_key(Frame *frame) { return load_field(frame, FIELD_RANDOM_KEY); }
 LLVMValueRef frame_loss_scale(Frame *frame) { return load_field(frame, FIELD_LOSS_SCALE); }
 
@@ -131,8 +136,9 @@ static SeqTable describe_table(Frame *frame, Axes target, const Node *through) {
 static Index origin_of(Frame *frame, const Buffer *buffer, Axes space, const Node *through) {
   if (buffer->keep == SEQ_KEEP_ALL) return index_of(frame->e, 0);
   SeqOrigin origin = SEQ_ORIGIN_STEP;
-  if (buffer->keep == SEQ_KEEP_TWO_STEPS)
-    origin = through && through->op == OP_DELAY ? SEQ_ORIGIN_BEFORE : SEQ_ORIGIN_NOW;
+  bool looks_back = through && through->op == OP_DELAY && through->axis == space.list[0];
+  if (buffer->keep == SEQ_KEEP_TWO_STEPS) origin = looks_back ? SEQ_ORIGIN_BEFORE : SEQ_ORIGIN_NOW;
+  if (buffer->keep == SEQ_KEEP_BLOCK) origin = looks_back ? SEQ_ORIGIN_BLOCK_BEFORE : SEQ_ORIGIN_BLOCK;
   return (Index){
       fetch(frame, FIELD_ORIGINS, (space_number(frame->code, space) * SEQ_ORIGIN_COUNT) + (int)origin)};
 }

@@ -34,6 +34,8 @@ Frame begin_kernel(PlanCode *code, const Kernel *kernel);
 
 Index frame_operand(Frame *frame, int value);
 LLVMValueRef frame_watcher(Frame *frame);
+// Memory for so many floats, on a cache line, until the kernel returns.
+Ptr frame_scratch(Frame *frame, int floats);
 LLVMValueRef frame_random_key(Frame *frame);
 LLVMValueRef frame_loss_scale(Frame *frame);
 Index frame_size(Frame *frame, Size size);

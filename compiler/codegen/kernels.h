@@ -6,7 +6,7 @@
 void emit_sweep(Frame *frame, const Kernel *kernel);
 void emit_fill(Frame *frame, const Node *node);
 void emit_product(Frame *frame, const Node *node);
-void emit_outer(Frame *frame, const Node *node);
+void emit_outer(Frame *frame, const Kernel *kernel);
 void emit_foreign(Frame *frame, const Kernel *kernel);
 
 // Declares it on first use.
@@ -14,6 +14,3 @@ LLVMValueRef foreign_function(Emitter *e, const Foreign *foreign, bool backward)
 
 // Within a sweep: one row of a MATMUL, OUTER, TRANSPOSE or CUMSUM.
 void emit_matrix_row(Frame *frame, const Node *node, Index row);
-
-// The columns in a panel of a packed matrix of this width.
-int panel_width(const VectorUnit *unit, Size width);

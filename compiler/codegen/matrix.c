@@ -45,11 +45,11 @@ static void emit_matmul(Frame *frame, const Node *node, Ptr a, Ptr b, Ptr c) {
     work.a = ptr_add(e, a, index_mul(e, m.at, work.depth));
     work.c = ptr_add(e, c, index_mul(e, m.at, work.width));
     if (!size_is(width, 1)) {
-      for_each_vector(e, work.width, combine_rows, &work);
+      for_each_vector(e, work.width, e->unit->lanes, combine_rows, &work);
       continue;
     }
     work.total = new_variable(e, vec_constant(e, 0, e->unit->lanes).ref);
-    for_each_vector(e, work.depth, add_dot_terms, &work);
+    for_each_vector(e, work.depth, e->unit->lanes, add_dot_terms, &work);
     vec_store(e, work.c, vec_reduce(e, (Vec){variable_get(e, work.total)}, vec_add), ALL_LANES);
   }
 }

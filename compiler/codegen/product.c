@@ -1,48 +1,45 @@
-// Products and outer products over many rows: the loops that keep a tile's operands in cache.
+// Y = addend + X @ W, over many rows, with W packed.
 #include "codegen/kernels.h"
+#include "codegen/operands.h"
+#include "codegen/panels.h"
 #include "codegen/tile.h"
 
-// A block of X and one panel of W fit in half of a 1 MiB L2 cache.
-enum { PRODUCT_ROWS = 192, PRODUCT_DEPTH = 512 };
-// A block of the left operand stays in L2 while the right's panels pass by.
-enum { OUTER_ROWS = 128, OUTER_HEIGHT = 768 };
+// A block of X and two panels of W fit in half of a 1 MiB L2 cache.
+enum { BLOCK_ROWS = 384, BLOCK_WORDS = 256 };
 
-static int count_vectors(const VectorUnit *unit, int64_t columns) {
-  return (int)((columns + unit->lanes - 1) / unit->lanes);
-}
+typedef struct {
+  Emitter *e;
+  Strip strip; // for the first panel of this block
+  Index words; // of depth in all of W
+  Index after; // from its `w` to the words of W that the next block starts with
+} Product;
 
-int panel_width(const VectorUnit *unit, Size width) {
-  int vectors = width.terms ? unit->tile_vectors : count_vectors(unit, width.fixed);
-  return (vectors < unit->tile_vectors ? vectors : unit->tile_vectors) * unit->lanes;
-}
-
-// The size of the fewest equal blocks that are no larger than `largest`.
-static Index even_block(Emitter *e, Index total, int largest) {
-  return index_div_up(e, total, index_div_up(e, total, index_of(e, largest)));
-}
-
-// `w_per_column` is how far `w` moves on for each column passed.
-static void emit_panel(Emitter *e, StripKind kind, Strip strip, Index column, Index w_per_column) {
-  Flag has_start = {LLVMBuildIsNotNull(e->ir, strip.start.ref, "")};
-  strip.w = ptr_add(e, strip.w, index_mul(e, column, w_per_column));
-  strip.start = ptr_select(e, has_start, ptr_add(e, strip.start, column), strip.start);
+static void multiply_panel(void *context, Index column, int vectors, int whole_vectors) {
+  const Product *product = context;
+  Emitter *e = product->e;
+  Strip strip = product->strip;
+  Index passed = index_mul(e, column, product->words);
+  strip.w = ptr_add(e, strip.w, passed);
+  strip.start = ptr_select(e, ptr_exists(e, strip.start), ptr_add(e, strip.start, column), strip.start);
   strip.y = ptr_add(e, strip.y, column);
   strip.columns = index_sub(e, strip.columns, column);
-  emit_strip(e, kind, strip);
+  strip.next_w =
+      index_select(e, index_less(e, strip.w_stride, strip.columns),
+                   index_mul(e, strip.w_stride, product->words), index_sub(e, product->after, passed));
+  emit_strip(e, vectors, whole_vectors, strip);
 }
 
-static void emit_panels(Emitter *e, bool outer, Size width, Strip strip, Index w_per_column) {
-  int lanes = e->unit->lanes, panel = panel_width(e->unit, width), vectors = panel / lanes;
-  Index step = index_of(e, panel), whole = index_mul(e, index_div(e, strip.columns, step), step);
-  if (width.terms || width.fixed >= panel)
-    EMIT_FOR(e, column, index_of(e, 0), whole, step)
-      emit_panel(e, (StripKind){outer, vectors, vectors}, strip, column.at, w_per_column);
-  int rest = (int)(width.fixed % panel);
-  if (width.terms)
-    EMIT_IF(e, index_less(e, whole, strip.columns))
-      emit_panel(e, (StripKind){outer, vectors, 0}, strip, whole, w_per_column);
-  else if (rest)
-    emit_panel(e, (StripKind){outer, count_vectors(e->unit, rest), rest / lanes}, strip, whole, w_per_column);
+// Gives the strip its `x`, which in bf16 is a copy.
+static void take_rows(Frame *frame, Block x, Strip *strip) {
+  Emitter *e = frame->e;
+  strip->rows = x.rows;
+  strip->depth = count_words(e, x.columns);
+  strip->x = x.start;
+  strip->x_stride = x.stride;
+  if (e->precision == SEQ_F32) return;
+  strip->x = frame_scratch(frame, BLOCK_ROWS * copy_stride(BLOCK_WORDS));
+  strip->x_stride = index_of(e, copy_stride(BLOCK_WORDS));
+  narrow_rows(e, x, strip->x, strip->x_stride);
 }
 
 void emit_product(Frame *frame, const Node *node) {
@@ -51,56 +48,34 @@ void emit_product(Frame *frame, const Node *node) {
   const Node *block = home->product->inputs[1];
   Size width = block->shape.sizes[1];
   Index zero = index_of(e, 0), panel = index_of(e, panel_width(e->unit, width)),
-        depth = frame_size(frame, block->shape.sizes[0]);
-  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), PRODUCT_ROWS),
-        depth_block = even_block(e, depth, PRODUCT_DEPTH);
+        columns = frame_size(frame, width);
+  Index depth = frame_size(frame, block->shape.sizes[0]), words = count_words(e, depth);
+  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), BLOCK_ROWS),
+        depth_block = even_block(e, depth, e->precision == SEQ_F32 ? BLOCK_WORDS : 2 * BLOCK_WORDS);
   Ptr packed = locate_rows(frame, block, zero, NULL).start;
+  Index all_words = index_mul(e, words, index_mul(e, index_div_up(e, columns, panel), panel));
 
-  EMIT_FOR(e, row, frame->first_row, frame->end_row, row_block) {
+  EMIT_DO(e, row, frame->first_row, frame->end_row, row_block) {
     Rows x = locate_rows(frame, home->product->inputs[0], row.at, NULL),
          y = locate_rows(frame, node, row.at, NULL);
-    Rows addend = {.start = {LLVMConstNull(e->ptr)}, .stride = zero};
+    Rows addend = {.start = ptr_null(e), .stride = zero};
     if (home->addend) addend = locate_rows(frame, home->addend, row.at, NULL);
     EMIT_FOR(e, k, zero, depth, depth_block) {
       Flag goes_on = index_less(e, zero, k.at);
-      Strip strip = {.x_stride = x.stride, .w_stride = panel, .y = y.start, .y_stride = y.stride};
-      strip.x = ptr_add(e, x.start, k.at);
-      strip.w = ptr_add(e, packed, index_mul(e, k.at, panel));
-      strip.start = ptr_select(e, goes_on, y.start, addend.start);
-      strip.start_stride = index_select(e, goes_on, y.stride, addend.stride);
-      strip.rows = index_min(e, row_block, index_sub(e, frame->end_row, row.at));
-      strip.depth = index_min(e, depth_block, index_sub(e, depth, k.at));
-      strip.columns = frame_size(frame, width);
-      emit_panels(e, false, width, strip, depth);
+      Strip strip = {.w = ptr_add(e, packed, index_mul(e, count_words(e, k.at), panel)),
+                     .start = ptr_select(e, goes_on, y.start, addend.start),
+                     .y = y.start,
+                     .w_stride = panel,
+                     .start_stride = index_select(e, goes_on, y.stride, addend.stride),
+                     .y_stride = y.stride,
+                     .columns = columns};
+      take_rows(frame, (Block){ptr_add(e, x.start, k.at), x.stride, block_at(e, &row), block_at(e, &k)},
+                &strip);
+      // After its last block comes the next matrix, as they lie in the order of their use.
+      Index after = index_select(e, index_less(e, index_add(e, k.at, depth_block), depth),
+                                 index_mul(e, strip.depth, panel),
+                                 index_sub(e, all_words, index_mul(e, count_words(e, k.at), panel)));
+      for_each_panel(e, width, columns, multiply_panel, &(Product){e, strip, words, after});
     }
   }
-}
-
-void emit_outer(Frame *frame, const Node *node) {
-  Emitter *e = frame->e;
-  Size width = node->inputs[1]->shape.sizes[0];
-  Index zero = index_of(e, 0), height = frame_size(frame, node->inputs[0]->shape.sizes[0]),
-        stride = frame_size(frame, node->shape.sizes[1]);
-  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), OUTER_ROWS),
-        height_block = even_block(e, height, OUTER_HEIGHT);
-  Index above = index_mul(e, frame_size(frame, node->offset[0]), stride),
-        corner = index_add(e, above, frame_size(frame, node->offset[1]));
-  Ptr matrix = ptr_add(e, locate_rows(frame, node, zero, NULL).start, corner);
-
-  EMIT_FOR(e, m, zero, height, height_block)
-    EMIT_FOR(e, row, frame->first_row, frame->end_row, row_block) {
-      Rows left = locate_rows(frame, node->inputs[0], row.at, NULL),
-           right = locate_rows(frame, node->inputs[1], row.at, NULL);
-      Strip strip = {.x_stride = left.stride,
-                     .w = right.start,
-                     .w_stride = right.stride,
-                     .start_stride = stride,
-                     .y_stride = stride};
-      strip.x = ptr_add(e, left.start, m.at);
-      strip.start = strip.y = ptr_add(e, matrix, index_mul(e, m.at, stride));
-      strip.rows = index_min(e, height_block, index_sub(e, height, m.at));
-      strip.depth = index_min(e, row_block, index_sub(e, frame->end_row, row.at));
-      strip.columns = frame_size(frame, width);
-      emit_panels(e, true, width, strip, index_of(e, 1));
-    }
 }

@@ -24,6 +24,7 @@ typedef struct {
   LLVMBasicBlockRef before_pass; // where they are emitted during a pass
   // The columns being emitted.
   Jobs jobs;
+  int pass_lanes;
   Index column;
   Flag mask;
   int lanes;
@@ -57,8 +58,9 @@ static Ptr matrix_row(Sweep *sweep, Ptr matrix, Size width, const Node *number) 
   return ptr_add(e, matrix, index_mul(e, row, frame_size(sweep->frame, width)));
 }
 
-// OWN is where a node is stored, and VIEWED what it shows of other memory.
-typedef enum { NUMBER, OWN, VIEWED, KEY } Fact;
+// OWN is where a node is stored, NEXT where it is for the sweep's next row, and VIEWED what it shows of other
+// memory.
+typedef enum { NUMBER, OWN, NEXT, VIEWED, KEY } Fact;
 
 typedef struct {
   const Node *node;
@@ -77,9 +79,11 @@ static Rows row_of(Sweep *sweep, const Node *node, Fact which) {
   const Rows *known = recall(sweep, node, which);
   if (known) return *known;
   Sweep inside = leave_pass(sweep);
-  const Node *stored = which == OWN || node->op == OP_CUMSUM_OVER ? node : node->inputs[0];
-  Rows rows =
-      locate_rows(sweep->frame, stored, sweep->row, which == VIEWED && node->axis != NO_AXIS ? node : NULL);
+  const Node *stored = which != VIEWED || node->op == OP_CUMSUM_OVER ? node : node->inputs[0];
+  Index row = sweep->row, one = index_of(sweep->e, 1);
+  if (which == NEXT)
+    row = index_min(sweep->e, index_add(sweep->e, row, one), index_sub(sweep->e, sweep->frame->end_row, one));
+  Rows rows = locate_rows(sweep->frame, stored, row, which == VIEWED && node->axis != NO_AXIS ? node : NULL);
   if (which == VIEWED && node->op == OP_SLICE)
     rows.start = ptr_add(sweep->e, rows.start, frame_size(sweep->frame, node->offset[0]));
   if (which == VIEWED && node->op == OP_ROW)
@@ -96,6 +100,19 @@ static Vec load(Sweep *sweep, Ptr row) {
 }
 static void store(Sweep *sweep, Ptr row, Vec value) {
   vec_store(sweep->e, ptr_add(sweep->e, row, sweep->column), value, sweep->mask);
+}
+
+// Along the innermost of two axes, a value that has only that one jumps through memory, as attention's keys
+// do. The processor cannot foresee that, so each row asks for the next. Outside the loops there is no need,
+// as one example's steps run together.
+static void fetch_next_row(Sweep *sweep, const Node *node) {
+  Emitter *e = sweep->e;
+  Axes own = home_of(sweep->frame->plan, node)->space, swept = sweep->frame->space;
+  if (sweep->lanes == 1 || home_of(sweep->frame->plan, sweep->jobs.items[0].node)->loop == NO_LOOP ||
+      swept.count < 2 || own.count != 1 || own.list[0] != swept.list[swept.count - 1])
+    return;
+  Ptr next = ptr_add(e, row_of(sweep, node, NEXT).start, sweep->column);
+  for (int at = 0; at < sweep->lanes; at += LINE_FLOATS) prefetch(e, ptr_add(e, next, index_of(e, at)));
 }
 
 static Vec load_view(Sweep *sweep, const Node *node) {
@@ -167,9 +184,9 @@ static Vec compute(Sweep *sweep, const Node *node) {
 }
 
 static Vec obtain(Sweep *sweep, const Node *node) {
-  return home_of(sweep->frame->plan, node)->kind == HOME_INLINED
-             ? compute(sweep, node)
-             : load(sweep, row_of(sweep, node, OWN).start);
+  if (home_of(sweep->frame->plan, node)->kind == HOME_INLINED) return compute(sweep, node);
+  fetch_next_row(sweep, node);
+  return load(sweep, row_of(sweep, node, OWN).start);
 }
 
 static Vec keep_for_column(Sweep *sweep, const Node *node, Vec value) {
@@ -218,6 +235,7 @@ static void do_job(Sweep *sweep, Job job) {
     return;
   }
   Ptr target = ptr_add(e, row_of(sweep, node, OWN).start, frame_size(sweep->frame, job.offset));
+  if (op_form(node->op) == FORM_ACCUMULATED) fetch_next_row(sweep, node);
   if (node->op == OP_CUMSUM_OVER)
     value = vec_add(e, load_view(sweep, node), value);
   else if (node->op != OP_CONCAT)
@@ -229,21 +247,37 @@ static void do_columns(void *context, Index column, Flag mask) {
   Sweep *sweep = context;
   sweep->column = column;
   sweep->mask = mask;
-  sweep->lanes = sweep->e->unit->lanes;
+  sweep->lanes = sweep->pass_lanes;
   sweep->for_column = (Map){0};
   EACH(job, sweep->jobs) do_job(sweep, job);
 }
 
+// A `tanh` is a long chain of instructions that each wait for the last. Two vectors at a time, in turns, keep
+// the processor busy; but that doubles the code, so it is only for where most of the time goes.
+static int choose_lanes(const Sweep *sweep, Jobs jobs) {
+  const VectorUnit *unit = sweep->e->unit;
+  const Plan *plan = sweep->frame->plan;
+  Shape shape = jobs.items[0].value->shape;
+  bool is_costly = false, is_vast = shape.sizes[0].terms || shape.sizes[1].terms;
+  EACH(job, jobs) is_costly |= home_of(plan, job.node)->is_costly;
+  int64_t width = shape.sizes[0].fixed * shape.sizes[1].fixed,
+          vectors = (width + unit->lanes - 1) / unit->lanes;
+  bool is_hot = is_vast || home_of(plan, jobs.items[0].node)->loop != NO_LOOP;
+  bool pairs_up = is_vast || vectors % 2 == 0 || vectors > 8;
+  return plan->fuses && unit->cheap_masks && is_costly && is_hot && pairs_up ? 2 * unit->lanes : unit->lanes;
+}
+
 static void make_pass(Sweep *sweep, Jobs jobs) {
   Emitter *e = sweep->e;
+  sweep->pass_lanes = choose_lanes(sweep, jobs);
   EACH(job, jobs)
     if (op_form(job.node->op) == FORM_REDUCTION)
       jobs.items[job_index].total =
-          new_variable(e, vec_constant(e, neutral_for(job.node), e->unit->lanes).ref);
+          new_variable(e, vec_constant(e, neutral_for(job.node), sweep->pass_lanes).ref);
   Index width = frame_length(sweep->frame, jobs.items[0].value->shape);
   sweep->jobs = jobs;
   sweep->before_pass = LLVMGetInsertBlock(e->ir);
-  for_each_vector(e, width, do_columns, sweep);
+  for_each_vector(e, width, sweep->pass_lanes, do_columns, sweep);
   sweep->before_pass = NULL;
   leave_pass(sweep);
   EACH(job, jobs)
@@ -324,6 +358,6 @@ void emit_fill(Frame *frame, const Node *node) {
   Emitter *e = frame->e;
   EMIT_FOR(e, row, frame->first_row, frame->end_row, index_of(e, 1)) {
     Fill fill = {e, locate_rows(frame, node, row.at, NULL).start, neutral_for(node)};
-    for_each_vector(e, frame_length(frame, node->shape), fill_columns, &fill);
+    for_each_vector(e, frame_length(frame, node->shape), e->unit->lanes, fill_columns, &fill);
   }
 }

@@ -2,16 +2,25 @@
 #include "codegen/tables.h"
 
 #include "codegen/kernels.h"
+#include "codegen/panels.h"
+#include "plan/label.h"
 
 #include <string.h>
 
 typedef LIST(LLVMValueRef) Constants;
 
 typedef struct {
+  const Node *block;
+  bool only_trains;
+} Pack;
+
+typedef struct {
   Emitter *e;
   const Signature *signature;
-  Constants packs;
+  LIST(Pack) packs;
   Map pack_numbers; // LLVM makes equal constants the same object
+  Labeller labeller;
+  bool trains; // the plan being written
 } Writer;
 
 #define RECORD(w, ...) record(w, (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__})))
@@ -69,9 +78,9 @@ static LLVMValueRef write_shape(const Writer *w, Shape shape) {
   return LLVMConstArray2(LLVMTypeOf(sizes[0]), sizes, 2);
 }
 
-static LLVMValueRef write_pack(const Writer *w, const Node *block, int source) {
+static LLVMValueRef write_pack(const Writer *w, const Node *block, int source, bool only_trains) {
   return RECORD(w, integer(w, source), integer(w, block->index),
-                integer(w, panel_width(w->e->unit, block->shape.sizes[1])),
+                integer(w, panel_width(w->e->unit, block->shape.sizes[1])), integer(w, only_trains),
                 write_size(w, block->inputs[0]->shape.sizes[1]), write_size(w, block->offset[0]),
                 write_size(w, block->offset[1]), write_size(w, block->shape.sizes[0]),
                 write_size(w, block->shape.sizes[1]));
@@ -79,13 +88,41 @@ static LLVMValueRef write_pack(const Writer *w, const Node *block, int source) {
 
 // The plans share one packed copy of each block of a weight.
 static int shared_pack(Writer *w, const Node *block) {
-  LLVMValueRef pack = write_pack(w, block, block->inputs[0]->index);
+  LLVMValueRef pack = write_pack(w, block, block->inputs[0]->index, false);
   void **number = map_place(w->e->arena, &w->pack_numbers, &pack, sizeof pack);
   if (!*number) {
     *number = NEW(w->e->arena, int, w->packs.count);
-    PUSH(w->e->arena, w->packs, pack);
+    PUSH(w->e->arena, w->packs, (Pack){block, true});
   }
+  w->packs.items[*(int *)*number].only_trains &= w->trains;
   return *(int *)*number;
+}
+
+// Packs lie in memory in the order of their use, so a product that fetches ahead runs on into the next one's.
+static void number_packs(Writer *w, const Plan *plan) {
+  EACH(kernel, plan->kernels) {
+    if (kernel.kind != KERNEL_PRODUCT) continue;
+    const Node *block = home_of(plan, kernel.nodes.items[0])->product->inputs[1];
+    if (home_of(plan, block)->kind == HOME_GIVEN) shared_pack(w, block);
+  }
+}
+
+static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kernel) {
+  if (!w->trains) return LLVMConstNull(w->e->ptr);
+  Label label = label_kernel(&w->labeller, plan, kernel);
+  Constants work = {0};
+  EACH(term, label.work) {
+    LLVMValueRef sizes[COUNT_OF(term.sizes)];
+    for (int i = 0; i < COUNT_OF(sizes); i++) sizes[i] = write_size(w, term.sizes[i]);
+    PUSH(w->e->arena, work,
+         RECORD(w, index_of(w->e, term.count).ref,
+                LLVMConstArray2(LLVMTypeOf(sizes[0]), sizes, COUNT_OF(sizes))));
+  }
+  return address_of(w, "label",
+                    RECORD(w, string(w, kernel_kind_name(kernel->kind)),
+                           string(w, label_paths(w->e->arena, label)), string(w, label.file),
+                           integer(w, label.line), integer(w, label.is_backward), array(w, "work", work),
+                           integer(w, work.count)));
 }
 
 static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
@@ -98,41 +135,54 @@ static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
                 integer(w, buffer.keep), write_shape(w, shape));
 }
 
-static LLVMValueRef write_op(const Writer *w, PlanCode *code, const Kernel *kernel) {
+static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
   const Node *node = kernel->nodes.items[0];
   LLVMValueRef nothing = LLVMConstNull(w->e->ptr), space = integer(w, space_number(code, kernel->space)),
                shown = integer(w, node->op == OP_SHOW ? home_of(code->plan, node)->buffer : -1),
                foreign = integer(w, kernel->kind == KERNEL_FOREIGN
                                         ? (2 * node->index) + (node->op == OP_FOREIGN_BACKWARD)
                                         : -1);
+  LLVMValueRef label = write_label(w, code->plan, kernel),
+               rereads = integer(w, rereads_vectors(code->plan, kernel));
   if (kernel->kind == KERNEL_PACK)
     return RECORD(
-        w, nothing, address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer)),
-        address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), space, shown, foreign);
+        w, nothing,
+        address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer, false)),
+        address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), label, space, shown,
+        foreign, rereads);
 
   Frame frame = begin_kernel(code, kernel);
   if (kernel->kind == KERNEL_SWEEP) emit_sweep(&frame, kernel);
   if (kernel->kind == KERNEL_FILL) emit_fill(&frame, node);
   if (kernel->kind == KERNEL_PRODUCT) emit_product(&frame, node);
-  if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, node);
+  if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, kernel);
   if (kernel->kind == KERNEL_FOREIGN) emit_foreign(&frame, kernel);
   LLVMBuildRetVoid(w->e->ir);
   return RECORD(w, frame.function, nothing,
-                address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), space,
-                shown, foreign);
+                address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), label,
+                space, shown, foreign, rereads);
+}
+
+static LLVMValueRef write_course(const Writer *w, SeqRun run, int axis, int first, int count) {
+  return RECORD(w, integer(w, run), integer(w, axis == NO_AXIS ? -1 : w->signature->axis_ports.items[axis]),
+                integer(w, first), integer(w, count));
 }
 
 static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
   Arena *arena = w->e->arena;
   PlanCode code = {.e = w->e, .plan = plan};
-  Constants ops = {0}, buffers = {0}, sections = {0}, spaces = {0}, tables = {0};
+  Constants ops = {0}, buffers = {0}, sections = {0}, stages = {0}, lists = {0}, spaces = {0}, tables = {0};
+  number_packs(w, plan);
   EACH(kernel, plan->kernels) PUSH(arena, ops, write_op(w, &code, &kernel));
   EACH(buffer, plan->buffers) PUSH(arena, buffers, write_buffer(w, &code, buffer));
   EACH(section, plan->sections)
     PUSH(arena, sections,
-         RECORD(w, integer(w, section.run),
-                integer(w, section.axis == NO_AXIS ? -1 : w->signature->axis_ports.items[section.axis]),
-                integer(w, section.first_kernel), integer(w, section.kernel_count)));
+         write_course(w, section.run, section.axis, section.first_kernel, section.kernel_count));
+  EACH(stage, plan->stages)
+    PUSH(arena, stages, write_course(w, stage.run, stage.axis, stage.first_section, stage.section_count));
+  EACH(list, plan->graph->gradients)
+    if (list->op == OP_ROW_LIST)
+      PUSH(arena, lists, RECORD(w, integer(w, list->index), integer(w, home_of(plan, list)->buffer)));
   EACH(space, code.spaces)
     PUSH(arena, spaces,
          RECORD(w, integer(w, space.kind), integer(w, space.rank), integers(w, space.ports, SEQ_MAX_AXES)));
@@ -144,9 +194,11 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
     results[i] = plan->graph->results[i] ? home_of(plan, plan->graph->results[i])->buffer : -1;
   return RECORD(w, array(w, "spaces", spaces), array(w, "tables", tables), array(w, "buffers", buffers),
-                array(w, "ops", ops), array(w, "sections", sections), integer(w, spaces.count),
-                integer(w, tables.count), integer(w, buffers.count), integer(w, sections.count),
-                integer(w, plan->slot_count), integers(w, results, SEQ_RESULT_COUNT));
+                array(w, "ops", ops), array(w, "sections", sections), array(w, "stages", stages),
+                array(w, "row_lists", lists), integer(w, spaces.count), integer(w, tables.count),
+                integer(w, buffers.count), integer(w, ops.count), integer(w, sections.count),
+                integer(w, stages.count), integer(w, lists.count), integer(w, plan->slot_count),
+                integers(w, results, SEQ_RESULT_COUNT));
 }
 
 static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named) {
@@ -193,9 +245,14 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   const Signature *signature = plans[0]->graph->signature;
   Writer *w = &(Writer){.e = e, .signature = signature};
   LLVMValueRef written[SEQ_PLAN_COUNT];
-  for (int i = 0; i < SEQ_PLAN_COUNT; i++) written[i] = write_plan(w, plans[i]);
+  for (int i = 0; i < SEQ_PLAN_COUNT; i++) {
+    w->trains = i == SEQ_PLAN_TRAIN;
+    written[i] = write_plan(w, plans[i]);
+  }
 
-  Constants ports = {0}, weights = {0}, settings = {0}, named = {0}, aliases = {0};
+  Constants ports = {0}, weights = {0}, packs = {0}, settings = {0}, named = {0}, aliases = {0};
+  EACH(pack, w->packs)
+    PUSH(e->arena, packs, write_pack(w, pack.block, pack.block->inputs[0]->index, pack.only_trains));
   EACH(port, signature->ports)
     PUSH(e->arena, ports,
          RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
@@ -212,14 +269,14 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
     PUSH(e->arena, aliases, RECORD(w, string(w, alias.path), string(w, alias.target)));
 
   LLVMValueRef foreigns = write_foreigns(w, plans[SEQ_PLAN_TRAIN]->graph);
-  LLVMValueRef model =
-      address_of(w, "seq_model",
-                 RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
-                        array(w, "packs", w->packs), array(w, "settings", settings), array(w, "named", named),
-                        array(w, "aliases", aliases), foreigns, integer(w, ports.count),
-                        integer(w, weights.count), integer(w, w->packs.count), integer(w, settings.count),
-                        integer(w, named.count), integer(w, aliases.count),
-                        integer(w, signature->foreigns.count), integer(w, signature->detaches),
-                        LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
+  LLVMValueRef model = address_of(
+      w, "seq_model",
+      RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
+             array(w, "packs", packs), array(w, "settings", settings), array(w, "named", named),
+             array(w, "aliases", aliases), foreigns, integer(w, ports.count), integer(w, weights.count),
+             integer(w, packs.count), integer(w, settings.count), integer(w, named.count),
+             integer(w, aliases.count), integer(w, signature->foreigns.count),
+             integer(w, signature->detaches), integer(w, e->scratch_floats), integer(w, e->precision),
+             LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
 }

@@ -4,7 +4,7 @@
 #include <llvm-c/TargetMachine.h>
 #include <string.h>
 
-static const VectorUnit avx512 = {"AVX-512", "x86-64-v4", 16, 4, {0, 8, 8, 8, 6}, true};
+static const VectorUnit avx512 = {"AVX-512", "x86-64-v4", 16, 4, {0, 8, 8, 8, 6, 5}, true};
 static const VectorUnit avx2 = {"AVX2", "x86-64-v3", 8, 2, {0, 8, 6}, false};
 static const VectorUnit sse2 = {"SSE2", "x86-64", 4, 2, {0, 8, 5}, false};
 
@@ -13,42 +13,43 @@ static const VectorUnit sse2 = {"SSE2", "x86-64", 4, 2, {0, 8, 5}, false};
 static const struct {
   const char *name;
   const VectorUnit *vectors;
+  bool has_bf16;
 } processors[] = {
-    {"x86-64", &sse2},
-    {"x86-64-v2", &sse2},
-    {"x86-64-v3", &avx2},
-    {"x86-64-v4", &avx512},
-    {"core2", &sse2},
-    {"nehalem", &sse2},
-    {"westmere", &sse2},
-    {"sandybridge", &sse2},
-    {"ivybridge", &sse2},
-    {"silvermont", &sse2},
-    {"goldmont", &sse2},
-    {"tremont", &sse2},
-    {"haswell", &avx2},
-    {"broadwell", &avx2},
-    {"skylake", &avx2},
-    {"alderlake", &avx2},
-    {"raptorlake", &avx2},
-    {"meteorlake", &avx2},
-    {"arrowlake", &avx2},
-    {"sierraforest", &avx2},
-    {"znver1", &avx2},
-    {"znver2", &avx2},
-    {"znver3", &avx2},
-    {"znver4", &avx512},
-    {"znver5", &avx512},
-    {"skylake-avx512", &avx512},
-    {"cascadelake", &avx512},
-    {"cooperlake", &avx512},
-    {"icelake-client", &avx512},
-    {"icelake-server", &avx512},
-    {"tigerlake", &avx512},
-    {"rocketlake", &avx512},
-    {"sapphirerapids", &avx512},
-    {"emeraldrapids", &avx512},
-    {"graniterapids", &avx512},
+    {"x86-64", &sse2, false},
+    {"x86-64-v2", &sse2, false},
+    {"x86-64-v3", &avx2, false},
+    {"x86-64-v4", &avx512, false},
+    {"core2", &sse2, false},
+    {"nehalem", &sse2, false},
+    {"westmere", &sse2, false},
+    {"sandybridge", &sse2, false},
+    {"ivybridge", &sse2, false},
+    {"silvermont", &sse2, false},
+    {"goldmont", &sse2, false},
+    {"tremont", &sse2, false},
+    {"haswell", &avx2, false},
+    {"broadwell", &avx2, false},
+    {"skylake", &avx2, false},
+    {"alderlake", &avx2, false},
+    {"raptorlake", &avx2, false},
+    {"meteorlake", &avx2, false},
+    {"arrowlake", &avx2, false},
+    {"sierraforest", &avx2, false},
+    {"znver1", &avx2, false},
+    {"znver2", &avx2, false},
+    {"znver3", &avx2, false},
+    {"znver4", &avx512, true},
+    {"znver5", &avx512, true},
+    {"skylake-avx512", &avx512, false},
+    {"cascadelake", &avx512, false},
+    {"cooperlake", &avx512, true},
+    {"icelake-client", &avx512, false},
+    {"icelake-server", &avx512, false},
+    {"tigerlake", &avx512, false},
+    {"rocketlake", &avx512, false},
+    {"sapphirerapids", &avx512, true},
+    {"emeraldrapids", &avx512, true},
+    {"graniterapids", &avx512, true},
 };
 
 static const char *take_message(Arena *arena, char *message) {
@@ -59,10 +60,11 @@ static const char *take_message(Arena *arena, char *message) {
 
 static Target this_machine(Arena *arena) {
   Target target = {take_message(arena, LLVMGetHostCPUName()), take_message(arena, LLVMGetHostCPUFeatures()),
-                   &sse2, "native", true};
+                   &sse2, "native", .optimises = true};
   const char *features = arena_format(arena, "%s,", target.features);
   if (strstr(features, "+avx2,") && strstr(features, "+fma,")) target.vectors = &avx2;
   if (strstr(features, "+avx512f,") && strstr(features, "+avx512vl,")) target.vectors = &avx512;
+  target.has_bf16 = target.vectors == &avx512 && strstr(features, "+avx512bf16,");
   return target;
 }
 
@@ -73,12 +75,30 @@ bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *d
   }
   Suggestion nearest = {.wanted = cpu};
   for (int i = 0; i < COUNT_OF(processors); i++) {
-    *target = (Target){processors[i].name, "", processors[i].vectors, processors[i].vectors->level, true};
+    *target = (Target){processors[i].name,
+                       "",
+                       processors[i].vectors,
+                       processors[i].vectors->level,
+                       .has_bf16 = processors[i].has_bf16,
+                       .optimises = true};
     if (!strcmp(cpu, processors[i].name)) return true;
     suggestion_offer(&nearest, processors[i].name);
   }
   Diagnostic *error = error_at(diagnostics, NOWHERE, "--cpu: no processor is named `%s`", cpu);
   add_help(error, "try `native`, `x86-64` (SSE2), `x86-64-v3` (AVX2) or `x86-64-v4` (AVX-512)");
   add_suggestion(error, nearest);
+  return false;
+}
+
+bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagnostics) {
+  target->precision = precision;
+  if (precision != SEQ_BF16 || target->has_bf16) return true;
+  bool is_native = !strcmp(target->c_architecture, "native");
+  add_help(error_at(diagnostics, NOWHERE,
+                    "--precision bf16 needs the AVX512_BF16 instructions, which %s (%s) lacks",
+                    is_native ? "this processor" : "the chosen processor", target->cpu),
+           "leave the flag out for f32, or build for another machine with a --cpu such as znver4 or "
+           "sapphirerapids; "
+           "`bf16-emulated` gives the same numbers anywhere, slowly");
   return false;
 }

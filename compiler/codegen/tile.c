@@ -1,6 +1,18 @@
 #include "codegen/tile.h"
 
-enum { LINE_FLOATS = 16, PREFETCH_FLOATS = 512 };
+#include "codegen/bf16.h"
+
+enum {
+  LEAST_FETCHING_DEPTH = 48, // a shallower tile is over before anything could arrive
+};
+
+typedef struct {
+  Emitter *e;
+  int vectors;
+  Flag masks[MAX_TILE_VECTORS], has_start;
+  Strip strip; // moved down to the tile's first row
+  Index ahead; // from a word of `w` to the one that this tile fetches meanwhile
+} Tiler;
 
 static Ptr tile_entry(Emitter *e, Ptr base, Index stride, int row, int vector) {
   return ptr_add(
@@ -8,98 +20,128 @@ static Ptr tile_entry(Emitter *e, Ptr base, Index stride, int row, int vector) {
       index_add(e, index_mul(e, stride, index_of(e, row)), index_of(e, (int64_t)vector * e->unit->lanes)));
 }
 
-static void emit_tile(Emitter *e, StripKind kind, const Strip *tile, int rows, const Flag *masks,
-                      Flag has_start) {
+// The result's lines have the whole tile's time to arrive.
+static void fetch_result(const Tiler *tiler, int rows) {
+  Emitter *e = tiler->e;
+  const Strip *tile = &tiler->strip;
+  int64_t width = (int64_t)tiler->vectors * e->unit->lanes;
+  Flag has_rows = index_less(e, index_of(e, 0), tile->start_stride); // or else `y` is the one that may be far
+  Ptr first = ptr_select(e, has_rows, tile->start, tile->y);
+  Index stride = index_select(e, has_rows, tile->start_stride, tile->y_stride);
+  EMIT_IF(e, index_less(e, index_of(e, LEAST_FETCHING_DEPTH), tile->depth))
+    EMIT_DO(e, r, index_of(e, 0), index_of(e, rows), index_of(e, 1)) {
+      Ptr row = ptr_add(e, first, index_mul(e, r.at, stride));
+      for (int64_t at = 0; at < width; at += LINE_FLOATS) prefetch(e, ptr_add(e, row, index_of(e, at)));
+      prefetch(e, ptr_add(e, row, index_of(e, width - 1)));
+    }
+}
+
+static void add_terms(const Tiler *tiler, const Ptr *x_rows, Ptr w_row, Index k, int rows,
+                      Ptr sums[][MAX_TILE_VECTORS]) {
+  Emitter *e = tiler->e;
+  int lanes = e->unit->lanes;
+  Vec w[MAX_TILE_VECTORS];
+  for (int v = 0; v < tiler->vectors; v++) {
+    w[v] = vec_load(e, ptr_add(e, w_row, index_of(e, (int64_t)v * lanes)), lanes, ALL_LANES);
+  }
+  for (int r = 0; r < rows; r++) {
+    Vec x = vec_broadcast(e, ptr_add(e, x_rows[r], k), lanes);
+    for (int v = 0; v < tiler->vectors; v++) {
+      Vec sum = {variable_get(e, sums[r][v])};
+      variable_set(e, sums[r][v],
+                   (e->precision == SEQ_F32 ? vec_fma : add_pair_products)(e, x, w[v], sum).ref);
+    }
+  }
+}
+
+static void emit_tile(const Tiler *tiler, int rows) {
+  Emitter *e = tiler->e;
+  const Strip *tile = &tiler->strip;
   int lanes = e->unit->lanes;
   Ptr sums[MAX_TILE_ROWS][MAX_TILE_VECTORS];
   for (int r = 0; r < rows; r++)
-    for (int v = 0; v < kind.vectors; v++) {
-      sums[r][v] = new_variable(e, vec_constant(e, 0, lanes).ref);
-      // The start is added last, so that it has the whole tile's time to arrive.
-      if (v * lanes % LINE_FLOATS == 0) prefetch(e, tile_entry(e, tile->start, tile->start_stride, r, v));
-    }
+    for (int v = 0; v < tiler->vectors; v++) sums[r][v] = new_variable(e, vec_constant(e, 0, lanes).ref);
 
-  EMIT_FOR(e, k, index_of(e, 0), tile->depth, index_of(e, 1)) {
-    Ptr w_row = ptr_add(e, tile->w, index_mul(e, k.at, tile->w_stride));
-    Ptr x_column = ptr_add(e, tile->x, kind.outer ? index_mul(e, k.at, tile->x_stride) : k.at);
-    Vec w[MAX_TILE_VECTORS];
-    for (int v = 0; v < kind.vectors; v++) {
-      w[v] = vec_load(e, ptr_add(e, w_row, index_of(e, (int64_t)v * lanes)), lanes,
-                      kind.outer ? masks[v] : ALL_LANES);
-      if (!kind.outer && v * lanes % LINE_FLOATS == 0)
-        prefetch(e, ptr_add(e, w_row, index_of(e, PREFETCH_FLOATS + (v * lanes))));
-    }
-    for (int r = 0; r < rows; r++) {
-      Vec x = vec_broadcast(e, tile_entry(e, x_column, kind.outer ? index_of(e, 1) : tile->x_stride, r, 0),
-                            lanes);
-      for (int v = 0; v < kind.vectors; v++)
-        variable_set(e, sums[r][v], vec_fma(e, x, w[v], (Vec){variable_get(e, sums[r][v])}).ref);
-    }
+  fetch_result(tiler, rows);
+  // With x read back from its end, the count also ends the loop: where a core is shared with another thread,
+  // each instruction here costs as much as a multiplication.
+  Ptr x_ends[MAX_TILE_ROWS], w_row = new_variable(e, tile->w.ref);
+  for (int r = 0; r < rows; r++)
+    x_ends[r] = tile_entry(e, ptr_add(e, tile->x, tile->depth), tile->x_stride, r, 0);
+  Index zero = index_of(e, 0);
+  EMIT_DO(e, k, index_sub(e, zero, tile->depth), zero, index_of(e, 1)) {
+    Ptr w = {variable_get(e, w_row)};
+    prefetch(e, ptr_add(e, w, tiler->ahead));
+    add_terms(tiler, x_ends, w, k.at, rows, sums);
+    variable_set(e, w_row, ptr_add(e, w, tile->w_stride).ref);
   }
 
-  EMIT_IF(e, has_start)
+  // The start is added last, so that it has the whole tile's time to arrive.
+  EMIT_IF(e, tiler->has_start)
     for (int r = 0; r < rows; r++)
-      for (int v = 0; v < kind.vectors; v++) {
-        Vec start = vec_load(e, tile_entry(e, tile->start, tile->start_stride, r, v), lanes, masks[v]);
+      for (int v = 0; v < tiler->vectors; v++) {
+        Vec start = vec_load(e, tile_entry(e, tile->start, tile->start_stride, r, v), lanes, tiler->masks[v]);
         variable_set(e, sums[r][v], vec_add(e, start, (Vec){variable_get(e, sums[r][v])}).ref);
       }
   for (int r = 0; r < rows; r++)
-    for (int v = 0; v < kind.vectors; v++)
+    for (int v = 0; v < tiler->vectors; v++)
       vec_store(e, tile_entry(e, tile->y, tile->y_stride, r, v), (Vec){variable_get(e, sums[r][v])},
-                masks[v]);
+                tiler->masks[v]);
 }
 
-// Splits the rows evenly, 16 into 6 + 5 + 5, since a low tile cannot hide the latency of its sums.
-static void emit_tiles(Emitter *e, StripKind kind, const Strip *strip) {
-  int tallest = e->unit->tile_rows[kind.vectors];
-  Flag masks[MAX_TILE_VECTORS] = {{0}}, has_start = {LLVMBuildIsNotNull(e->ir, strip->start.ref, "")};
-  for (int v = kind.whole_vectors; v < kind.vectors; v++)
-    masks[v] = lanes_before(e, index_of(e, (int64_t)v * e->unit->lanes), strip->columns);
-  Index count = index_div_up(e, strip->rows, index_of(e, tallest)), low = index_div(e, strip->rows, count);
-  Index higher_count = index_sub(e, strip->rows, index_mul(e, low, count));
+// The last two tiles share their rows evenly, as in 16 = 6 + 5 + 5, since a low tile cannot hide the latency
+// of its sums.
+static Index next_height(Emitter *e, Index left, int tallest) {
+  Index most = index_of(e, tallest);
+  return index_select(e, index_less(e, most, left), index_min(e, most, index_div_up(e, left, index_of(e, 2))),
+                      left);
+}
 
-  EMIT_FOR(e, done, index_of(e, 0), count, index_of(e, 1)) {
-    Index row = index_add(e, index_mul(e, done.at, low), index_min(e, done.at, higher_count));
-    Index height =
-        index_select(e, index_less(e, done.at, higher_count), index_add(e, low, index_of(e, 1)), low);
-    Strip tile = *strip;
-    tile.x = ptr_add(e, strip->x, kind.outer ? row : index_mul(e, row, strip->x_stride));
-    tile.start = ptr_add(e, strip->start, index_mul(e, row, strip->start_stride));
-    tile.y = ptr_add(e, strip->y, index_mul(e, row, strip->y_stride));
+static void emit_tiles(Emitter *e, int vectors, int whole_vectors, const Strip *strip) {
+  int tallest = e->unit->tile_rows[vectors];
+  Index zero = index_of(e, 0);
+  Tiler tiler = {e, vectors, .has_start = ptr_exists(e, strip->start), .strip = *strip};
+  Ptr fetched = new_variable(e, zero.ref);
+  for (int v = whole_vectors; v < vectors; v++)
+    tiler.masks[v] =
+        lanes_before(e, index_of(e, (int64_t)v * e->unit->lanes), strip->columns, e->unit->lanes);
+
+  EMIT_FOR(e, row, zero, strip->rows, zero) {
+    row.step = next_height(e, index_sub(e, strip->rows, row.at), tallest);
+    // Each of the first tiles fetches one line of every row of the next panel. More at once would hold up its
+    // loads.
+    Index column = {variable_get(e, fetched)};
+    tiler.ahead =
+        index_select(e, index_less(e, column, strip->w_stride), index_add(e, strip->next_w, column), zero);
+    variable_set(e, fetched, index_add(e, column, index_of(e, LINE_FLOATS)).ref);
+    tiler.strip.x = ptr_add(e, strip->x, index_mul(e, row.at, strip->x_stride));
+    tiler.strip.start = ptr_add(e, strip->start, index_mul(e, row.at, strip->start_stride));
+    tiler.strip.y = ptr_add(e, strip->y, index_mul(e, row.at, strip->y_stride));
 
     LLVMBasicBlockRef after = new_block(e, "tiled");
-    LLVMValueRef choice = LLVMBuildSwitch(e->ir, height.ref, after, (unsigned)tallest);
+    LLVMValueRef choice = LLVMBuildSwitch(e->ir, row.step.ref, after, (unsigned)tallest);
     for (int rows = 1; rows <= tallest; rows++) {
       LLVMBasicBlockRef block = new_block(e, "tile");
       LLVMAddCase(choice, index_of(e, rows).ref, block);
       resume(e, block);
-      emit_tile(e, kind, &tile, rows, masks, has_start);
+      emit_tile(&tiler, rows);
       LLVMBuildBr(e->ir, after);
     }
     resume(e, after);
   }
 }
 
-static LLVMValueRef strip_function(Emitter *e, StripKind kind) {
-  const char *name = arena_format(e->arena, "%s_strip_%d_%d", kind.outer ? "outer" : "product", kind.vectors,
-                                  kind.whole_vectors);
-  LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
-  if (function) return function;
-  LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->ir);
-  function = begin_function(e, name, "ppppxxxxxxx");
-  LLVMValueRef p[11];
-  LLVMGetParams(function, p);
+void emit_strip(Emitter *e, int vectors, int whole_vectors, Strip strip) {
+  if (e->unit->cheap_masks) whole_vectors = 0; // fewer functions to compile
+  LLVMValueRef p[12];
+  SHARED_FUNCTION(e, function, arena_format(e->arena, "strip_%d_%d", vectors, whole_vectors), "ppppxxxxxxxx",
+                  p)
   emit_tiles(
-      e, kind,
-      &(Strip){{p[0]}, {p[1]}, {p[2]}, {p[3]}, {p[4]}, {p[5]}, {p[6]}, {p[7]}, {p[8]}, {p[9]}, {p[10]}});
-  LLVMBuildRetVoid(e->ir);
-  resume(e, caller);
-  return function;
-}
-
-void emit_strip(Emitter *e, StripKind kind, Strip strip) {
-  call_function(e, strip_function(e, kind),
+      e, vectors, whole_vectors,
+      &(Strip){
+          {p[0]}, {p[1]}, {p[2]}, {p[3]}, {p[4]}, {p[5]}, {p[6]}, {p[7]}, {p[8]}, {p[9]}, {p[10]}, {p[11]}});
+  call_function(e, function.ref,
                 (LLVMValueRef[]){strip.x.ref, strip.w.ref, strip.start.ref, strip.y.ref, strip.x_stride.ref,
                                  strip.w_stride.ref, strip.start_stride.ref, strip.y_stride.ref,
-                                 strip.rows.ref, strip.depth.ref, strip.columns.ref});
+                                 strip.rows.ref, strip.depth.ref, strip.columns.ref, strip.next_w.ref});
 }

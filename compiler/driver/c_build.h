@@ -3,8 +3,6 @@
 
 #include "driver/c_files.h"
 
-typedef LIST(Code) Objects;
-
 // Adds an object for each file that the plans call into. Only the functions that they call are visible in it,
 // so a file's other names clash with nothing.
 bool compile_c_files(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],

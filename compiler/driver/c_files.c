@@ -7,11 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *base_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 // The same for every spelling of a path, whether or not the file is there yet.
 static const char *identify(Arena *arena, const char *path) {
   char resolved[PATH_MAX];

@@ -2,22 +2,20 @@
 
 #include "passes/passes.h"
 
-#include <pthread.h>
-
 typedef struct {
   const char *name;
   Graph *(*run)(const Graph *);
   bool is_optional;
 } Pass;
 
-enum { MOST_PASSES = 5 };
+enum { MOST_PASSES = 6 };
 
 // Products are always split, or a weight's gradient would be a whole matrix for each position.
 #define PASS(name) {#name, name, false}
 #define OPTIONAL(name) {#name, name, true}
 static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_TRAIN] = {PASS(for_training), PASS(split_products), OPTIONAL(group_sums), PASS(differentiate),
-                        OPTIONAL(group_sums)},
+                        OPTIONAL(group_sums), OPTIONAL(list_rows)},
     [SEQ_PLAN_EVAL] = {PASS(for_evaluation), PASS(split_products), OPTIONAL(group_sums)},
     [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), PASS(split_products),
                           OPTIONAL(group_sums)},
@@ -45,37 +43,4 @@ bool make_plans(const Graph *model, bool optimises, Plan *plans[SEQ_PLAN_COUNT],
     plans[kind] = make_plan(graph, optimises);
   }
   return true;
-}
-
-// Only what is touched takes memory. ASan's frames are several times as large.
-#ifdef __SANITIZE_ADDRESS__
-#define STACK_BYTES ((size_t)1 << 31)
-#else
-#define STACK_BYTES ((size_t)1 << 29)
-#endif
-
-typedef struct {
-  int (*work)(void *);
-  void *context;
-  int status;
-} Errand;
-
-static void *run_errand(void *argument) {
-  Errand *errand = argument;
-  errand->status = errand->work(errand->context);
-  return NULL;
-}
-
-int run_on_deep_stack(int (*work)(void *), void *context) {
-  Errand errand = {work, context, 1};
-  pthread_attr_t attributes;
-  pthread_t thread;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, STACK_BYTES);
-  if (pthread_create(&thread, &attributes, run_errand, &errand) == 0)
-    pthread_join(thread, NULL);
-  else
-    fputs("seqc: error: out of memory\n", stderr);
-  pthread_attr_destroy(&attributes);
-  return errand.status;
 }

@@ -6,6 +6,3 @@
 
 // False after an internal error.
 bool make_plans(const Graph *model, bool optimises, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics);
-
-// Runs `work` on a stack deep enough for the longest chain of dependencies that a program may have.
-int run_on_deep_stack(int (*work)(void *), void *context);

@@ -1,7 +1,9 @@
 // seqc's commands.
 #include "base/report.h"
+#include "base/stack.h"
 #include "driver/cache.h"
 #include "driver/compile.h"
+#include "driver/explain.h"
 #include "driver/link.h"
 #include "syntax/parse.h"
 
@@ -20,69 +22,69 @@ typedef struct {
   Diagnostics diagnostics;
   Target target;
   Program *program;
+  Graph *model;
+  Plan *plans[SEQ_PLAN_COUNT];
   const char *executable; // to run, once all is reported
 } Compilation;
 
-static Graph *elaborate_model(Compilation *c) {
-  Graph *model = elaborate(c->arena, c->program, &c->diagnostics);
-  if (!model && !c->diagnostics.error_count)
+static bool plan_model(Compilation *c) {
+  c->model = elaborate(c->arena, c->program, &c->diagnostics);
+  if (!c->model && !c->diagnostics.error_count)
     add_help(error_at(&c->diagnostics, AT(((Span){c->program->main->file->source, 0, 0})),
-                      "this file has no `model` to build"),
+                      "this file has no `model` to %s",
+                      c->options.command == COMMAND_EXPLAIN ? "explain" : "build"),
              "add one, as in `model Name(text: words) -> topic: label { ... }`");
-  return model;
-}
-
-static Code compile(Compilation *c, CodeForm form) {
-  Plan *plans[SEQ_PLAN_COUNT];
-  Graph *model = elaborate_model(c);
-  if (!model || !make_plans(model, c->target.optimises, plans, &c->diagnostics)) return (Code){0};
-  return generate_code(c->arena, plans, &c->target, form, &c->diagnostics);
+  return c->model && make_plans(c->model, c->target.optimises, c->plans, &c->diagnostics);
 }
 
 static void make_executable(Compilation *c, const char *path) {
-  Plan *plans[SEQ_PLAN_COUNT];
   Objects objects = {0};
-  Graph *model = elaborate_model(c);
-  if (!model || !make_plans(model, c->target.optimises, plans, &c->diagnostics) ||
-      !compile_c_files(c->arena, c->program, plans, &c->target, &objects, &c->diagnostics))
-    return;
-  PUSH(c->arena, objects, generate_code(c->arena, plans, &c->target, CODE_OBJECT, &c->diagnostics));
-  if (!c->diagnostics.error_count) link_executable(c->arena, path, objects, &c->diagnostics);
+  if (plan_model(c) &&
+      compile_c_files(c->arena, c->program, c->plans, &c->target, &objects, &c->diagnostics) &&
+      generate_objects(c->arena, c->plans, &c->target, &objects, &c->diagnostics))
+    link_executable(c->arena, path, objects, &c->diagnostics);
 }
+
+static void print_ast(Compilation *c, FILE *out) { print_file(out, c->program->main->file); }
 
 static void print_ir(Compilation *c, FILE *out) {
   static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval", "predict", "inspect"};
-  Plan *plans[SEQ_PLAN_COUNT];
-  Graph *model = elaborate_model(c);
-  if (!model || !make_plans(model, c->target.optimises, plans, &c->diagnostics)) return;
-  fprintf(out, "model %s\n", model->signature->name);
-  graph_print(out, model);
+  if (!plan_model(c)) return;
+  fprintf(out, "model %s\n", c->model->signature->name);
+  graph_print(out, c->model);
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
     fprintf(out, "\nplan %s\n", names[kind]);
-    plan_print(out, plans[kind]);
+    plan_print(out, c->plans[kind]);
   }
 }
 
-static Code print_stage(Compilation *c) {
-  if (c->options.emit == EMIT_LLVM || c->options.emit == EMIT_ASM)
-    return compile(c, c->options.emit == EMIT_LLVM ? CODE_LLVM : CODE_ASSEMBLY);
+static void print_code(Compilation *c, FILE *out) {
+  if (!plan_model(c)) return;
+  Code code = generate_text(c->arena, c->plans, &c->target,
+                            c->options.emit == EMIT_LLVM ? CODE_LLVM : CODE_ASSEMBLY, &c->diagnostics);
+  if (code.length) fwrite(code.bytes, 1, code.length, out);
+}
+
+static void print_explanation(Compilation *c, FILE *out) {
+  if (!plan_model(c)) return;
+  explain(out, c->plans, c->options.json);
+  c->options.json = false; // standard output is taken, so any warnings go where they usually do
+}
+
+// Nothing is written if there is an error.
+static void write_text(Compilation *c, const char *path, void (*print)(Compilation *, FILE *)) {
   char *text = NULL;
   size_t length = 0;
   FILE *out = open_memstream(&text, &length);
-  if (c->options.emit == EMIT_AST)
-    print_file(out, c->program->main->file);
-  else
-    print_ir(c, out);
+  print(c, out);
   fclose(out);
-  Code code = {arena_copy(c->arena, text, length), length};
+  if (!c->diagnostics.error_count) write_output(path, (Code){text, length}, &c->diagnostics);
   free(text);
-  return code;
 }
 
 static const char *default_output(const Compilation *c) {
   if (c->options.emit != EMIT_EXECUTABLE) return "-";
-  const char *slash = strrchr(c->options.file, '/'), *name = slash ? slash + 1 : c->options.file,
-             *dot = strrchr(name, '.');
+  const char *name = base_name(c->options.file), *dot = strrchr(name, '.');
   return dot && dot > name ? arena_format(c->arena, "%.*s", (int)(dot - name), name) : "model";
 }
 
@@ -109,12 +111,13 @@ static void build(Compilation *c) {
              "name another with -o");
     return;
   }
-  if (!is_text) {
+  if (is_text)
+    write_text(c, output,
+               c->options.emit == EMIT_AST  ? print_ast
+               : c->options.emit == EMIT_IR ? print_ir
+                                            : print_code);
+  else
     make_executable(c, output);
-    return;
-  }
-  Code code = print_stage(c);
-  if (!c->diagnostics.error_count) write_output(output, code, &c->diagnostics);
 }
 
 static void build_cached(Compilation *c) {
@@ -139,6 +142,7 @@ static int carry_out(void *context) {
   if (outcome == OPTIONS_ANSWERED) return EXIT_SUCCESS;
   if (outcome == OPTIONS_WRONG || !choose_target(c->arena, c->options.cpu, &c->target, &c->diagnostics))
     return EXIT_BAD_COMMAND_LINE;
+  if (!choose_precision(&c->target, c->options.precision, &c->diagnostics)) return EXIT_FAILURE;
   c->target.optimises = !c->options.unoptimised;
   c->program = load_program(c->arena, c->options.file, &c->diagnostics);
   if (!c->program) return EXIT_FAILURE;
@@ -149,6 +153,7 @@ static int carry_out(void *context) {
   case COMMAND_BUILD: build(c); break;
   case COMMAND_RUN: build_cached(c); break;
   case COMMAND_CHECK: check(c); break;
+  case COMMAND_EXPLAIN: write_text(c, "-", print_explanation); break;
   case COMMAND_EXTERN: write_for_externs(c); break;
   }
   return c->diagnostics.error_count ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -159,6 +164,8 @@ static void become_model(Compilation *c) {
   char **argv = c->options.model_arguments - 1;
   *argv = arena_format(c->arena, "seqc run %s", c->options.file);
   if (c->options.unoptimised) *argv = arena_format(c->arena, "%s -O0", *argv);
+  if (c->options.precision != SEQ_F32)
+    *argv = arena_format(c->arena, "%s --precision %s", *argv, precision_name(c->options.precision));
   EACH(definition, c->options.definitions) *argv = arena_format(c->arena, "%s -D '%s'", *argv, definition);
   execv(c->executable, argv);
   fprintf(stderr, "seqc: error: cannot run %s: %s\n", c->executable, strerror(errno));

@@ -8,10 +8,11 @@ static const char overview[] =
     "\n"
     "usage: seqc COMMAND FILE [OPTION...]\n"
     "\n"
-    "  build   make a native executable, or show a stage of the compiler\n"
-    "  run     build (cached) and run\n"
-    "  check   report what is wrong with a program\n"
-    "  extern  write the header and a skeleton for definitions in C\n"
+    "  build    make a native executable, or show a stage of the compiler\n"
+    "  run      build (cached) and run\n"
+    "  check    report what is wrong with a program\n"
+    "  explain  list the weights, the cost of a position, and what runs in each loop\n"
+    "  extern   write the header and a skeleton for definitions in C\n"
     "\n"
     "example:\n"
     "  seqc build model.seq -o model\n"
@@ -32,6 +33,11 @@ static const struct {
                      "model.seq -D H=256 train --data train.tsv --weights model.safetensors"},
     [COMMAND_CHECK] = {"check", "FILE [OPTION...]",
                        "Reports a program's errors and warnings, and builds nothing.", "model.seq"},
+    [COMMAND_EXPLAIN] =
+        {"explain", "FILE [OPTION...]",
+         "Lists a model's weights, the operations that each position takes, and the kernels that run\n"
+         "inside and outside each loop. With --json, all of it is one object.",
+         "model.seq -D H=256"},
     [COMMAND_EXTERN] = {"extern", "FILE [OPTION...]",
                         "For each C file that an `extern` definition names, such as tuned.c, writes its "
                         "header, tuned.seq.h.\n"
@@ -40,7 +46,16 @@ static const struct {
 };
 
 enum { FOR_BUILD = 1 << COMMAND_BUILD, FOR_RUN = 1 << COMMAND_RUN, FOR_ALL = ~0 };
-typedef enum { FLAG_OUTPUT, FLAG_DEFINE, FLAG_EMIT, FLAG_CPU, FLAG_PLAIN, FLAG_JSON, FLAG_COUNT } FlagName;
+typedef enum {
+  FLAG_OUTPUT,
+  FLAG_DEFINE,
+  FLAG_EMIT,
+  FLAG_CPU,
+  FLAG_PRECISION,
+  FLAG_PLAIN,
+  FLAG_JSON,
+  FLAG_COUNT
+} FlagName;
 
 static const struct {
   const char *name, *value, *help;
@@ -53,6 +68,9 @@ static const struct {
     [FLAG_EMIT] = {"--emit", "STAGE", "write a stage as text instead: ast, ir, llvm or asm", FOR_BUILD},
     [FLAG_CPU] = {"--cpu", "NAME", "the processor to build for, such as x86-64-v3 (default: this machine's)",
                   FOR_BUILD | FOR_RUN},
+    [FLAG_PRECISION] = {"--precision", "TYPE",
+                        "of the operands of products: f32 (default), bf16 or bf16-emulated",
+                        FOR_BUILD | FOR_RUN},
     [FLAG_PLAIN] = {"-O0", NULL, "do not optimise: each operation is a kernel of its own",
                     FOR_BUILD | FOR_RUN},
     [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
@@ -61,6 +79,10 @@ static const struct {
 
 static const char *const stages[] = {
     [EMIT_AST] = "ast", [EMIT_IR] = "ir", [EMIT_LLVM] = "llvm", [EMIT_ASM] = "asm"};
+static const char *const precisions[] = {
+    [SEQ_F32] = "f32", [SEQ_BF16] = "bf16", [SEQ_BF16_EMULATED] = "bf16-emulated"};
+
+const char *precision_name(SeqPrecision precision) { return precisions[precision]; }
 
 static bool applies(FlagName flag, Command command) { return flags[flag].commands & (1 << command); }
 static bool asks_for_help(const char *word) { return !strcmp(word, "--help") || !strcmp(word, "-h"); }
@@ -70,21 +92,46 @@ static void print_help(Arena *arena, Command command) {
          commands[command].about);
   for (FlagName flag = 0; flag < FLAG_COUNT; flag++)
     if (applies(flag, command))
-      printf("  %-15s %s\n",
+      printf("  %-16s %s\n",
              arena_format(arena, "%s %s", flags[flag].name, flags[flag].value ? flags[flag].value : ""),
              flags[flag].help);
   printf("\nexample:\n  seqc %s %s\n", commands[command].name, commands[command].example);
 }
 
-static bool read_stage(const char *name, Options *options, Diagnostics *diagnostics) {
-  Suggestion nearest = {.wanted = name};
-  for (options->emit = EMIT_AST; options->emit <= EMIT_ASM; options->emit++) {
-    if (!strcmp(name, stages[options->emit])) return true;
-    suggestion_offer(&nearest, stages[options->emit]);
+// The value's place among `names`, of which some may be NULL. -1 after an error.
+static int read_choice(Arena *arena, FlagName flag, const char *value, const char *const *names, int count,
+                       Diagnostics *diagnostics) {
+  Suggestion nearest = {.wanted = value};
+  const char *list = "";
+  for (int i = 0; i < count; i++) {
+    if (!names[i]) continue;
+    if (!strcmp(value, names[i])) return i;
+    suggestion_offer(&nearest, names[i]);
+    list = arena_format(arena, "%s%s%s", list, !*list ? "" : i + 1 < count ? ", " : " or ", names[i]);
   }
-  add_suggestion(error_at(diagnostics, NOWHERE, "--emit takes ast, ir, llvm or asm, found `%s`", name),
+  add_suggestion(error_at(diagnostics, NOWHERE, "%s takes %s, found `%s`", flags[flag].name, list, value),
                  nearest);
-  return false;
+  return -1;
+}
+
+static bool set_option(Arena *arena, FlagName flag, const char *value, Options *options,
+                       Diagnostics *diagnostics) {
+  int choice = 0;
+  switch (flag) {
+  case FLAG_OUTPUT: options->output = value; break;
+  case FLAG_DEFINE: PUSH(arena, options->definitions, value); break;
+  case FLAG_CPU: options->cpu = value; break;
+  case FLAG_PLAIN: options->unoptimised = true; break;
+  case FLAG_JSON: options->json = true; break;
+  case FLAG_EMIT:
+    choice = read_choice(arena, flag, value, stages, COUNT_OF(stages), diagnostics);
+    if (choice >= 0) options->emit = (Emit)choice;
+    break;
+  default:
+    choice = read_choice(arena, flag, value, precisions, COUNT_OF(precisions), diagnostics);
+    if (choice >= 0) options->precision = (SeqPrecision)choice;
+  }
+  return choice >= 0;
 }
 
 // The value joined to a flag, as in -DH=8 and --cpu=znver4; "" if there is none, and NULL if it is another
@@ -110,12 +157,7 @@ static bool read_flag(Arena *arena, char ***argv, Options *options, Diagnostics 
       error_at(diagnostics, NOWHERE, "%s needs a value: %s %s", word, flags[flag].name, flags[flag].value);
       return false;
     }
-    if (flag == FLAG_OUTPUT) options->output = value;
-    if (flag == FLAG_DEFINE) PUSH(arena, options->definitions, value);
-    if (flag == FLAG_CPU) options->cpu = value;
-    if (flag == FLAG_PLAIN) options->unoptimised = true;
-    if (flag == FLAG_JSON) options->json = true;
-    return flag != FLAG_EMIT || read_stage(value, options, diagnostics);
+    return set_option(arena, flag, value, options, diagnostics);
   }
   const char *command = commands[options->command].name;
   Diagnostic *error = error_at(diagnostics, NOWHERE, "`seqc %s` has no option `%s`", command, word);
@@ -134,7 +176,7 @@ static bool read_command(const char *word, Options *options, Diagnostics *diagno
   suggestion_offer(&nearest, "--help");
   suggestion_offer(&nearest, "--version");
   Diagnostic *error = error_at(diagnostics, NOWHERE, "there is no command `%s`", word);
-  add_help(error, "the commands are `build`, `run`, `check` and `extern`");
+  add_help(error, "the commands are `build`, `run`, `check`, `explain` and `extern`");
   add_suggestion(error, nearest);
   return false;
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/diagnostic.h"
+#include "seq/model.h"
 
-typedef enum { COMMAND_BUILD, COMMAND_RUN, COMMAND_CHECK, COMMAND_EXTERN } Command;
+typedef enum { COMMAND_BUILD, COMMAND_RUN, COMMAND_CHECK, COMMAND_EXPLAIN, COMMAND_EXTERN } Command;
 typedef enum { EMIT_EXECUTABLE, EMIT_AST, EMIT_IR, EMIT_LLVM, EMIT_ASM } Emit;
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
   const char *file, *output, *cpu;
   Strings definitions;
   Emit emit;
+  SeqPrecision precision;
   bool json, unoptimised;
   char **model_arguments; // for `run`: what follows seqc's own, ending in NULL
 } Options;
@@ -19,3 +21,5 @@ typedef enum { OPTIONS_READ, OPTIONS_ANSWERED, OPTIONS_WRONG } OptionsOutcome;
 
 // Answers --help and --version itself.
 OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnostics *diagnostics);
+// As --precision spells it.
+const char *precision_name(SeqPrecision precision);

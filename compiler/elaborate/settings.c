@@ -1,5 +1,5 @@
 // Gives a definition its settings. Some may be given first, by name, and the rest later: after
-// `const Cell = LSTM[forget_bias = 0]`, `Cell[H]` is `LSTM[H, 0]`.
+// `const Exact = Cell[eps = 0]`, `Exact[H]` is `Cell[H, 0]`.
 #include "elaborate/builtins.h"
 
 #include <string.h>

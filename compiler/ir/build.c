@@ -34,6 +34,7 @@ static Node *append(Graph *graph, Node description) {
   node->id = graph->nodes.count;
   node->origin = graph->origin;
   node->path = graph->path;
+  node->is_backward = graph->is_backward;
   PUSH(graph->arena, graph->nodes, node);
   return node;
 }
@@ -43,7 +44,8 @@ Node *make_along(Graph *graph, int axis, Node description) {
   description.shape = derive_shape(graph->arena, &description);
   description.axes = derive_axes(&description);
   // A delay's input is not there yet, and each addition to a gradient counts.
-  if (!graph->simplifies || description.op == OP_DELAY || description.op == OP_GRADIENT)
+  if (!graph->simplifies || description.op == OP_DELAY || description.op == OP_GRADIENT ||
+      description.op == OP_ROW_LIST)
     return append(graph, description);
   Node *simpler = simplify(graph, &description);
   if (simpler) return make_spread(graph, simpler, description.shape, description.axes);

@@ -30,6 +30,7 @@ struct Node {
   Node *along;
   Origin origin;
   const char *path; // of the equation that it is part of
+  bool is_backward; // it is part of that equation's derivative
 };
 
 typedef struct {
@@ -88,6 +89,7 @@ typedef struct {
   // New nodes take these.
   Origin origin;
   const char *path;
+  bool is_backward;
   // Whether new nodes are simplified, and shared with equal ones.
   bool simplifies;
   Map shared;

@@ -38,6 +38,7 @@ enum { ANY_COUNT = -1 };
   X(SPREAD,      "spread",      1,         CHEAP,       given,       given,    identity)    /* to a larger shape or more axes */ \
   X(COPY,        "copy",        1,         CHEAP,       elementwise, joined,   identity)    /* into memory of its own */ \
   X(SHOW,        "show",        1,         CHEAP,       elementwise, joined,   none)        /* as value [index], with axis outermost */ \
+  X(ROW_LIST,    "row_list",    1,         CHEAP,       elementwise, joined,   none)        /* for weight [index]: a row's gradient, then its number */ \
   X(DETACH,      "detach",      1,         CHEAP,       elementwise, joined,   none) \
   X(NEGATE,      "negate",      1,         CHEAP,       elementwise, joined,   negate) \
   X(ABS,         "abs",         1,         CHEAP,       elementwise, joined,   abs) \

@@ -42,6 +42,7 @@ static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
   const Signature *signature = graph->signature;
   switch (node->op) {
   case OP_WEIGHT:
+  case OP_ROW_LIST:
   case OP_GRADIENT: fprintf(out, " %s", signature->weights.items[node->index].path); break;
   case OP_PORT: fprintf(out, " %s", signature->ports.items[node->index].name); break;
   case OP_CONSTANT: fprintf(out, " %.9g", node->number); break;

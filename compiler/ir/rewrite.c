@@ -9,6 +9,7 @@ Rewriter rewriter_new(const Graph *from, bool simplifies) {
 void rewriter_visit(Rewriter *rewriter, const Node *node) {
   rewriter->to->origin = node->origin;
   rewriter->to->path = node->path;
+  rewriter->to->is_backward = node->is_backward;
 }
 
 Node *rewriter_copy(Rewriter *rewriter, Node *node) {

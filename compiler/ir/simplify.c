@@ -98,6 +98,7 @@ Node *simplify(Graph *graph, const Node *node) {
   Node *first = node->inputs[0];
   switch (node->op) {
   case OP_COPY:
+  case OP_ROW_LIST:
   case OP_SHOW: return NULL;
   case OP_SPREAD:
     if (first->op == OP_SPREAD) return first->inputs[0];

@@ -132,6 +132,11 @@ static void pass_back(Tape *tape, Node *node) {
       give(tape, share_receiver(node, i), derive_share(&backward, i));
 }
 
+static void visit_backward(Rewriter *rewriter, const Node *node) {
+  rewriter_visit(rewriter, node);
+  rewriter->to->is_backward = true;
+}
+
 Graph *differentiate(const Graph *from) {
   Rewriter rewriter = rewriter_new(from, from->simplifies);
   EACH(node, from->nodes) {
@@ -151,17 +156,17 @@ Graph *differentiate(const Graph *from) {
   for (int id = 0; id < forward_count; id++) {
     Node *node = graph->nodes.items[id];
     if (node->op != OP_DELAY || !matters[id] || !tape.learns[node->inputs[0]->id]) continue;
-    rewriter_visit(&rewriter, node);
+    visit_backward(&rewriter, node);
     tape.carries[id] =
         make_delay(graph, node->axis, -node->index, node->shape, node->axes, make_constant(graph, 0));
     give(&tape, node->inputs[0], (Share){.value = tape.carries[id]});
   }
 
-  rewriter_visit(&rewriter, loss);
+  visit_backward(&rewriter, loss);
   Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE));
   give(&tape, loss, (Share){.value = make_spread(graph, scale, loss->shape, loss->axes)});
   for (int id = forward_count - 1; id >= 0; id--) {
-    rewriter_visit(&rewriter, graph->nodes.items[id]);
+    visit_backward(&rewriter, graph->nodes.items[id]);
     pass_back(&tape, graph->nodes.items[id]);
   }
   graph_finish(graph);

@@ -13,3 +13,4 @@ Graph *decode_by_steps(const Graph *graph);
 Graph *split_products(const Graph *graph);
 Graph *group_sums(const Graph *graph);
 Graph *differentiate(const Graph *from);
+Graph *list_rows(const Graph *graph);

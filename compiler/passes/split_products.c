@@ -30,15 +30,32 @@ static Nodes cut_into_pieces(Graph *graph, Node *vector) {
   return pieces;
 }
 
+// A product with so few columns would leave most lanes idle. As dot products it is part of a sweep, which
+// also spares storing a scorer's hidden layer for each pair of positions.
+enum { MOST_DOT_PRODUCTS = 2 };
+
+static Node *dot_with_rows(Graph *graph, Node *matrix, Node *piece, Size offset) {
+  Nodes dots = {0};
+  for (int64_t row = 0; row < matrix->shape.sizes[0].fixed; row++) {
+    Node *entries =
+        make_slice(graph, matrix, size_plus(graph->arena, offset, row, matrix->shape.sizes[1]), piece->shape);
+    PUSH(graph->arena, dots, make_unary(graph, OP_SUM, multiply(graph, entries, piece)));
+  }
+  return make_concat(graph, dots);
+}
+
 // `down` is whether the vector runs down the matrix's columns, as in x @ W.
 static Node *multiply_piece(Graph *graph, Node *matrix, bool down, Node *piece, Size offset) {
   Size depth = shape_length(graph->arena, piece->shape), zero = fixed_size(0);
   if (piece->op == OP_SPREAD)
     piece = make_spread(graph, piece->inputs[0], piece->shape, piece->inputs[0]->axes);
+  piece = make_slice(graph, piece, zero, vector_shape(depth));
+  if (!down && !matrix->shape.sizes[0].terms && matrix->shape.sizes[0].fixed <= MOST_DOT_PRODUCTS)
+    return dot_with_rows(graph, matrix, piece, offset);
   Node *block =
       make(graph, NODE(OP_BLOCK, INPUTS(matrix), .shape = matrix_shape(depth, matrix->shape.sizes[down]),
                        .offset = {down ? offset : zero, down ? zero : offset}, .index = !down));
-  return make_binary(graph, OP_PRODUCT, make_slice(graph, piece, zero, vector_shape(depth)), block);
+  return make_binary(graph, OP_PRODUCT, piece, block);
 }
 
 static Node *split(Rewriter *rewriter, Node *node, void *context) {

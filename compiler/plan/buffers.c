@@ -1,14 +1,14 @@
 // Gives memory to the values that need it, as little as will do.
 //
 // A value that is used only in the pass that makes it stays in registers. One that is used only in its own
-// sweep takes one row, and one that is used only in its own loop takes a step or two. Buffers that are never
-// live together share a slot.
+// sweep takes one row, in its own loop a step or two, and in its own stage a block of steps. Buffers that are
+// never live together share a slot.
 #include "plan/plan.h"
 
 #include <string.h>
 
 typedef struct {
-  bool wanted;
+  bool wanted, is_carried;
   SeqKeep keep;
   int first, last; // kernels
 } Need;
@@ -20,45 +20,59 @@ typedef struct {
 } Allocator;
 
 static void need_at_least(Need *need, SeqKeep keep) {
-  static const int size[] = {
-      [SEQ_KEEP_ROW] = 0, [SEQ_KEEP_STEP] = 1, [SEQ_KEEP_TWO_STEPS] = 2, [SEQ_KEEP_ALL] = 3};
+  static const int size[] = {[SEQ_KEEP_ROW] = 0,
+                             [SEQ_KEEP_STEP] = 1,
+                             [SEQ_KEEP_TWO_STEPS] = 2,
+                             [SEQ_KEEP_BLOCK] = 3,
+                             [SEQ_KEEP_ALL] = 4};
   if (!need->wanted || size[keep] > size[need->keep]) need->keep = keep;
   need->wanted = true;
 }
 
-// How much of a value outlives its kernel, at the least.
-static SeqKeep keep_between_kernels(const Plan *plan, const Node *node) {
-  int loop = home_of(plan, node)->loop;
-  return loop != NO_LOOP && axes_hold(node->axes, plan->loops.items[loop].axis) ? SEQ_KEEP_STEP
-                                                                                : SEQ_KEEP_ALL;
-}
-
-static void live_through(Need *need, int first, int last) {
+static void live_through(Need *need, int first, int count) {
   if (first < need->first) need->first = first;
-  if (last > need->last) need->last = last;
+  if (first + count - 1 > need->last) need->last = first + count - 1;
 }
 
-static void live_through_loop(const Allocator *allocator, Need *need, int loop) {
-  if (loop == NO_LOOP) return;
-  Section span = allocator->spans[loop];
-  live_through(need, span.first_kernel, span.first_kernel + span.kernel_count - 1);
+// How much of a value must outlive its kernel for another one to read it.
+static SeqKeep keep_between(const Plan *plan, const Node *reader, Read read) {
+  const Home *from = home_of(plan, read.source), *to = home_of(plan, reader);
+  if (from->loop == NO_LOOP || from->loop != to->loop) {
+    bool keeps_step = from->kind == HOME_KERNEL && from->stage == to->stage &&
+                      plan->stages.items[to->stage].run != SEQ_RUN_ONCE;
+    return keeps_step ? SEQ_KEEP_BLOCK : SEQ_KEEP_ALL;
+  }
+  if (is_carried(plan, reader, read)) return SEQ_KEEP_TWO_STEPS;
+  return axes_hold(read.source->axes, plan->loops.items[from->loop].axis) ? SEQ_KEEP_STEP : SEQ_KEEP_ALL;
 }
 
 static void note_read(const Allocator *allocator, const Node *reader, Read read) {
   const Plan *plan = allocator->plan;
   const Home *from = home_of(plan, read.source), *to = home_of(plan, reader);
   Need *need = &allocator->needs[read.source->id];
-  live_through(need, to->kernel, to->kernel);
   if (from->kernel == to->kernel && !read.through) {
     bool in_register = !read.by_memory && (from->phase == to->phase || shape_is_single(read.source->shape));
     if (!in_register) need_at_least(need, SEQ_KEEP_ROW);
-  } else if (from->loop != to->loop) {
-    need_at_least(need, SEQ_KEEP_ALL);
-    live_through_loop(allocator, need, to->loop);
-  } else {
-    need_at_least(need, is_carried(plan, reader, read) ? SEQ_KEEP_TWO_STEPS
-                                                       : keep_between_kernels(plan, read.source));
+    return;
   }
+  SeqKeep keep = keep_between(plan, reader, read);
+  need_at_least(need, keep);
+  need->is_carried |= keep == SEQ_KEEP_TWO_STEPS;
+}
+
+// A value that holds more than a step lasts through all of a loop that touches it, and one that holds more
+// than a block, or passes from one block to the next, through all of a stage.
+static void live_at(const Allocator *allocator, const Node *node, const Node *toucher, int kernel) {
+  const Plan *plan = allocator->plan;
+  Need *need = &allocator->needs[node->id];
+  const Home *home = home_of(plan, toucher);
+  live_through(need, kernel, 1);
+  if (need->keep == SEQ_KEEP_ROW || need->keep == SEQ_KEEP_STEP) return;
+  if (home->loop != NO_LOOP)
+    live_through(need, allocator->spans[home->loop].first_kernel, allocator->spans[home->loop].kernel_count);
+  Stage stage = plan->stages.items[home->stage];
+  if (stage.run != SEQ_RUN_ONCE && (need->keep == SEQ_KEEP_ALL || need->is_carried))
+    live_through(need, stage.first_kernel, stage.kernel_count);
 }
 
 static void find_needs(Allocator *allocator) {
@@ -71,11 +85,11 @@ static void find_needs(Allocator *allocator) {
   EACH(kernel, plan->kernels)
     EACH(node, kernel.nodes) {
       Need *need = &allocator->needs[node->id];
-      live_through(need, kernel_index, kernel_index);
       if (op_form(node->op) == FORM_ASSEMBLED || node->op == OP_FOREIGN_BACKWARD)
         need_at_least(need, SEQ_KEEP_ROW);
-      if (node->op == OP_SHOW) need_at_least(need, SEQ_KEEP_ALL);
-      if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between_kernels(plan, node));
+      if (node->op == OP_SHOW || node->op == OP_ROW_LIST) need_at_least(need, SEQ_KEEP_ALL);
+      if (node->op == OP_ROW_LIST) need->last = plan->kernels.count;
+      if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between(plan, node, (Read){.source = node}));
       EACH(read, home_of(plan, node)->reads) note_read(allocator, node, read);
     }
   for (int i = 0; i < SEQ_RESULT_COUNT; i++) {
@@ -85,6 +99,12 @@ static void find_needs(Allocator *allocator) {
     need_at_least(need, result->axes.kind == SEQ_SPACE_HYPOTHESES ? SEQ_KEEP_STEP : SEQ_KEEP_ALL);
     need->last = plan->kernels.count;
   }
+  EACH(kernel, plan->kernels)
+    EACH(node, kernel.nodes) {
+      live_at(allocator, node, node, kernel_index);
+      if (kernel.kind == KERNEL_FILL) continue;
+      EACH(read, home_of(plan, node)->reads) live_at(allocator, read.source, node, kernel_index);
+    }
 }
 
 static Buffer describe_buffer(const Plan *plan, Node *node, SeqKeep keep) {
@@ -108,23 +128,44 @@ static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buf
   return *slots;
 }
 
-// A product may write over its addend, entry by entry, if nothing else is still to read that.
-static Buffer *overwritable_addend(const Allocator *allocator, const Buffer *buffer, int kernel) {
+// Whether a kernel has read each entry of `old` for the last time when it writes that entry of `node`.
+static bool has_done_with(const Plan *plan, const Kernel *kernel, const Node *node, const Node *old) {
+  int phase = home_of(plan, node)->phase, reads = 0;
+  bool feeds_node = false, is_read_alongside = false;
+  EACH(reader, kernel->nodes)
+    EACH(read, home_of(plan, reader)->reads) {
+      if (read.source != old) continue;
+      int when = home_of(plan, reader)->phase;
+      if (!is_row_local(plan, reader, read) || when > phase) return false;
+      if (when == phase && read.by_memory && kernel->kind == KERNEL_SWEEP) return false;
+      reads++;
+      is_read_alongside |= when == phase;
+      feeds_node |= reader == node; // a pass loads an entry once, so then all have it before it is replaced
+    }
+  if (kernel->kind == KERNEL_PRODUCT) return reads == 1 && home_of(plan, node)->addend == old;
+  return feeds_node || !is_read_alongside;
+}
+
+// A buffer whose last reader is the kernel that writes `buffer`, and may write over it.
+static Buffer *find_overwritable(const Allocator *allocator, const Buffer *buffer, Ints dying,
+                                 const bool *handed_on) {
   const Plan *plan = allocator->plan;
-  const Home *home = home_of(plan, buffer->node);
-  if (!home->addend || home->kernel != kernel || home_of(plan, home->addend)->buffer == NO_BUFFER)
+  const Node *node = buffer->node;
+  const Home *home = home_of(plan, node);
+  const Need *need = &allocator->needs[node->id];
+  if (!plan->fuses || need->first != home->kernel || need->is_carried || buffer->keep == SEQ_KEEP_ROW ||
+      !op_is_elementwise(node->op) || shape_is_single(node->shape))
     return NULL;
-  Buffer *addend = &plan->buffers.items[home_of(plan, home->addend)->buffer];
-  int reads = 0;
-  EACH(read, home->reads) reads += read.source == home->addend;
-  bool alike = addend->role == SEQ_BUFFER_WORK && addend->keep == buffer->keep &&
-               axes_equal(home->addend->axes, buffer->node->axes);
-  return alike && reads == 1 && home_of(plan, home->addend)->loop == home->loop &&
-                 buffer->keep != SEQ_KEEP_TWO_STEPS &&
-                 (home->loop == NO_LOOP || buffer->keep == SEQ_KEEP_STEP) &&
-                 allocator->needs[home->addend->id].last == kernel
-             ? addend
-             : NULL;
+  EACH(index, dying) {
+    Buffer *old = &plan->buffers.items[index];
+    const Home *old_home = home_of(plan, old->node);
+    if (!handed_on[index] && old->keep == buffer->keep && old_home->kernel < home->kernel &&
+        !allocator->needs[old->node->id].is_carried && axes_equal(old_home->space, home->space) &&
+        shape_equal(old->node->shape, node->shape) &&
+        has_done_with(plan, &plan->kernels.items[home->kernel], node, old->node))
+      return old;
+  }
+  return NULL;
 }
 
 static void assign_slots(const Allocator *allocator) {
@@ -141,12 +182,11 @@ static void assign_slots(const Allocator *allocator) {
   Map free_slots = {0};
   for (int kernel = 0; kernel < plan->kernels.count; kernel++) {
     EACH(index, born[kernel]) {
-      Buffer *buffer = &plan->buffers.items[index], *addend = overwritable_addend(allocator, buffer, kernel);
+      Buffer *buffer = &plan->buffers.items[index],
+             *old = find_overwritable(allocator, buffer, dead[kernel], handed_on);
       Ints *slots = free_slots_for(plan, &free_slots, buffer);
-      if (addend) handed_on[addend - plan->buffers.items] = true;
-      buffer->index = addend         ? addend->index
-                      : slots->count ? slots->items[--slots->count]
-                                     : plan->slot_count++;
+      if (old) handed_on[old - plan->buffers.items] = true;
+      buffer->index = old ? old->index : slots->count ? slots->items[--slots->count] : plan->slot_count++;
     }
     EACH(index, dead[kernel]) {
       Ints *slots = free_slots_for(plan, &free_slots, &plan->buffers.items[index]);
@@ -162,10 +202,8 @@ void assign_buffers(Plan *plan) {
   find_needs(&allocator);
   EACH(node, graph->nodes) {
     Home *home = home_of(plan, node);
-    Need *need = &allocator.needs[node->id];
+    const Need *need = &allocator.needs[node->id];
     if (!need->wanted || home->buffer != NO_BUFFER) continue;
-    if (need->keep == SEQ_KEEP_ALL || need->keep == SEQ_KEEP_TWO_STEPS)
-      live_through_loop(&allocator, need, home->loop);
     home->buffer = plan->buffers.count;
     PUSH(graph->arena, plan->buffers, describe_buffer(plan, node, need->keep));
   }

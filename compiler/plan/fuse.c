@@ -1,12 +1,13 @@
 // Orders the work, and gathers all that is not a product into as few sweeps as it can.
 //
-// This is list scheduling. Products go as soon as they are ready. Then a sweep takes all that is ready in one
+// This is list scheduling. Products go as soon as they are ready, and outer products that share their
+// left operand go together. Then a sweep takes all that is ready in one
 // space, and goes on taking whatever that makes ready within the same row: a reduction within a vector only
 // starts another pass, so a layer norm, or a softmax loss with its gradient, is one sweep.
 #include "plan/plan.h"
 
-// Keeps the time that LLVM takes over one function in bounds.
-enum { MAX_SWEEP_NODES = 96 };
+// These keep the time that LLVM takes over one function in bounds.
+enum { MAX_SWEEP_NODES = 96, MAX_OUTER_NODES = 8 };
 
 typedef struct {
   Node *reader;
@@ -24,6 +25,8 @@ typedef struct {
   Arena *arena;
   Task *inside, *outside; // by node id
   Nodes *members;         // by loop
+  Units units;
+  int kernel_count;
 } Scheduler;
 
 static Node *outer_task(const Scheduler *scheduler, Node *node) {
@@ -49,32 +52,6 @@ static void release(Scheduler *scheduler, Task *tasks, const Node *node, bool ro
       PUSH(scheduler->arena, *ready, edge.reader);
 }
 
-static void start_section(Plan *plan, Section section) {
-  section.first_kernel = plan->kernels.count;
-  PUSH(plan->graph->arena, plan->sections, section);
-}
-
-static void add_kernel(Plan *plan, int loop, Kernel kernel) {
-  Section *last = plan->sections.count ? &plan->sections.items[plan->sections.count - 1] : NULL;
-  if (loop == NO_LOOP && (!last || last->run != SEQ_RUN_ONCE))
-    start_section(plan, (Section){.run = SEQ_RUN_ONCE, .axis = NO_AXIS});
-  PUSH(plan->graph->arena, plan->kernels, kernel);
-  plan->sections.items[plan->sections.count - 1].kernel_count++;
-}
-
-// Before the kernel or loop that accumulates into it, unless that is a weight's gradient.
-static void add_fill(Scheduler *scheduler, int loop, Node *node) {
-  Plan *plan = scheduler->plan;
-  const Home *home = home_of(plan, node);
-  if ((op_form(node->op) != FORM_ACCUMULATED && node->op != OP_OUTER_SUM) || home->buffer != NO_BUFFER)
-    return;
-  bool each_step = home->loop != NO_LOOP && axes_hold(node->axes, plan->loops.items[home->loop].axis);
-  if (each_step != (loop != NO_LOOP)) return;
-  Kernel fill = {KERNEL_FILL, home->space, {0}};
-  PUSH(scheduler->arena, fill.nodes, node);
-  add_kernel(plan, loop, fill);
-}
-
 static int phase_in_sweep(const Plan *plan, const Node *node, int kernel) {
   int phase = 0;
   EACH(read, home_of(plan, node)->reads) {
@@ -87,14 +64,16 @@ static int phase_in_sweep(const Plan *plan, const Node *node, int kernel) {
   return phase;
 }
 
+// Kernels are numbered for now in the order that they are made.
 static void finish_kernel(Scheduler *scheduler, int loop, Kernel kernel) {
   Plan *plan = scheduler->plan;
-  EACH(node, kernel.nodes) add_fill(scheduler, loop, node);
   EACH(node, kernel.nodes) {
-    home_of(plan, node)->phase = phase_in_sweep(plan, node, plan->kernels.count);
-    home_of(plan, node)->kernel = plan->kernels.count;
+    home_of(plan, node)->phase = phase_in_sweep(plan, node, scheduler->kernel_count);
+    home_of(plan, node)->kernel = scheduler->kernel_count;
   }
-  add_kernel(plan, loop, kernel);
+  scheduler->kernel_count++;
+  if (loop == NO_LOOP) PUSH(scheduler->arena, scheduler->units, (Unit){.loop = NO_LOOP});
+  PUSH(scheduler->arena, scheduler->units.items[scheduler->units.count - 1].kernels, kernel);
 }
 
 typedef enum { TURN_ALONE, TURN_SWEEP, TURN_LOOP } Turn;
@@ -106,15 +85,18 @@ static Turn turn_of(const Plan *plan, int loop, const Node *task) {
   return kernel_kind_for(plan, task) == KERNEL_SWEEP && !stands_alone ? TURN_SWEEP : TURN_ALONE;
 }
 
+// What all examples share goes first, or waiting for it would cut a stage in two.
+static int rank_of(const Plan *plan, int loop, const Node *task) {
+  return home_of(plan, task)->work_space.kind == SEQ_SPACE_SINGLE ? -1 : (int)turn_of(plan, loop, task);
+}
+
 static void run_tasks(Scheduler *scheduler, int loop, Nodes ready);
 
 static void run_loop(Scheduler *scheduler, int loop) {
   Nodes ready = {0};
-  EACH(member, scheduler->members[loop]) {
-    add_fill(scheduler, NO_LOOP, member);
+  EACH(member, scheduler->members[loop])
     if (!scheduler->inside[member->id].waiting) PUSH(scheduler->arena, ready, member);
-  }
-  start_section(scheduler->plan, scheduler->plan->loops.items[loop]);
+  PUSH(scheduler->arena, scheduler->units, (Unit){.loop = loop});
   run_tasks(scheduler, loop, ready);
 }
 
@@ -124,7 +106,7 @@ static void run_tasks(Scheduler *scheduler, int loop, Nodes ready) {
   while (ready.count) {
     Node *first = ready.items[0];
     EACH(task, ready) {
-      int later = (int)turn_of(plan, loop, task) - (int)turn_of(plan, loop, first);
+      int later = rank_of(plan, loop, task) - rank_of(plan, loop, first);
       if (later < 0 || (later == 0 && task->id < first->id)) first = task;
     }
     Turn turn = turn_of(plan, loop, first);
@@ -134,6 +116,8 @@ static void run_tasks(Scheduler *scheduler, int loop, Nodes ready) {
       bool joins = turn == TURN_SWEEP && turn_of(plan, loop, task) == TURN_SWEEP &&
                    kernel.nodes.count < MAX_SWEEP_NODES &&
                    axes_equal(home_of(plan, task)->work_space, kernel.space);
+      joins |= task->op == OP_OUTER_SUM && first->op == OP_OUTER_SUM && task->inputs[0] == first->inputs[0] &&
+               kernel.nodes.count < MAX_OUTER_NODES;
       joins |= task->op == OP_FOREIGN_SHARE && task->inputs[0] == first;
       if (task != first && !joins) {
         ready.items[kept++] = task;
@@ -154,6 +138,7 @@ static void run_tasks(Scheduler *scheduler, int loop, Nodes ready) {
 // What adds to a weight's gradient has its buffer from the start, and needs no fill.
 static void claim_gradients(Plan *plan) {
   EACH(gradient, plan->graph->gradients) {
+    if (gradient->op != OP_GRADIENT) continue;
     Node *writer = home_of(plan, gradient)->kind == HOME_ABSORBED ? gradient->inputs[0] : gradient;
     home_of(plan, writer)->buffer = plan->buffers.count;
     PUSH(plan->graph->arena, plan->buffers,
@@ -161,12 +146,12 @@ static void claim_gradients(Plan *plan) {
   }
 }
 
-void fuse_kernels(Plan *plan) {
+Units fuse_kernels(Plan *plan) {
   const Graph *graph = plan->graph;
   Arena *arena = graph->arena;
   Scheduler scheduler = {plan, arena, NEW_ARRAY(arena, Task, graph->nodes.count),
                          NEW_ARRAY(arena, Task, graph->nodes.count),
-                         NEW_ARRAY(arena, Nodes, plan->loops.count)};
+                         .members = NEW_ARRAY(arena, Nodes, plan->loops.count)};
   claim_gradients(plan);
   Nodes computed = {0}, ready = {0};
   EACH(node, graph->nodes) {
@@ -181,4 +166,5 @@ void fuse_kernels(Plan *plan) {
     if (outer_task(&scheduler, node) == node && !scheduler.outside[node->id].waiting)
       PUSH(arena, ready, node);
   run_tasks(&scheduler, NO_LOOP, ready);
+  return scheduler.units;
 }

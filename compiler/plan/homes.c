@@ -1,9 +1,10 @@
 // Decides which values are computed once and which are inlined into whatever uses them.
 //
 // Inlining costs nothing where a value is a view of another, or has one user. It costs a little arithmetic,
-// and saves a buffer, for the likes of `1 - gate` and a dropout mask. A vector that varies along two axes is
-// inlined even at the price of another `tanh`: stored, it would make attention's memory grow as
-// source length x target length x width.
+// and saves a buffer, for the likes of `1 - gate`, `x - mean(x)` and a dropout mask: the backward pass then
+// computes them again from the one vector that is kept. A vector that varies along two axes is inlined even
+// at the price of another `tanh`: stored, it would make attention's memory grow as source length x target
+// length x width.
 #include "ir/flow.h"
 #include "plan/plan.h"
 
@@ -76,7 +77,8 @@ static bool is_nearly_free(const Node *node) {
   const Node *varying = NULL;
   for (int i = 0; i < node->input_count; i++) {
     const Node *input = node->inputs[i];
-    if (op_form(input->op) == FORM_GENERATED || input == varying) continue;
+    bool is_slight = !shape_is_single(node->shape) && shape_is_single(input->shape);
+    if (op_form(input->op) == FORM_GENERATED || is_slight || input == varying) continue;
     if (varying) return false;
     varying = input;
   }
@@ -88,7 +90,9 @@ static void decide(Chooser *chooser, Node *node) {
   Plan *plan = chooser->plan;
   Home *home = home_of(plan, node);
   OpForm form = op_form(node->op);
-  if (home->product || node->op == OP_COPY || node->op == OP_SHOW || is_result(plan->graph, node)) return;
+  if (home->product || node->op == OP_COPY || node->op == OP_SHOW || node->op == OP_ROW_LIST ||
+      is_result(plan->graph, node))
+    return;
   if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
   if (chooser->addressed[node->id]) {
     if (node->op != OP_SLICE) return;
@@ -128,6 +132,8 @@ static void read_memory(Chooser *chooser, const Node *reader, Node *node, Node *
 }
 
 static void read_inputs(Chooser *chooser, const Node *reader, Node *node) {
+  home_of(chooser->plan, reader)->is_costly |=
+      op_form(node->op) == FORM_COSTLY && !shape_is_single(node->shape);
   for (int i = 0; i < node->input_count; i++) {
     if (!addresses_input(chooser->plan->graph, node, i))
       read_value(chooser, reader, node->inputs[i]);

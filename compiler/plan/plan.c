@@ -5,7 +5,7 @@ Plan *make_plan(const Graph *graph, bool fuses) {
   plan->fuses = fuses;
   choose_homes(plan);
   if (fuses) sink_accumulations(plan);
-  fuse_kernels(plan);
+  form_stages(plan, fuse_kernels(plan));
   assign_buffers(plan);
   return plan;
 }
@@ -25,6 +25,30 @@ bool is_row_local(const Plan *plan, const Node *reader, Read read) {
          axes_equal(home_of(plan, read.source)->space, home_of(plan, reader)->work_space);
 }
 
+bool is_stepped_by(Axes space, int axis) {
+  return space.kind == SEQ_SPACE_EXAMPLES && space.count && space.list[0] == axis;
+}
+
+bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis) {
+  const Node *through = read.through;
+  if (through && (through->axis == axis || (through->op == OP_RENAME && through->index == axis)))
+    return false;
+  return is_stepped_by(home_of(plan, read.source)->space, axis) &&
+         is_stepped_by(home_of(plan, reader)->work_space, axis);
+}
+
+bool rereads_vectors(const Plan *plan, const Kernel *kernel) {
+  if (kernel->kind != KERNEL_SWEEP || kernel->space.count < 2) return false;
+  EACH(node, kernel->nodes)
+    EACH(read, home_of(plan, node)->reads) {
+      int axis = kernel->space.list[0];
+      bool lacks_axis = !axes_hold(read.source->axes, axis) ||
+                        (read.through && read.through->op == OP_RENAME && read.through->axis == axis);
+      if (lacks_axis && read.source->axes.count && !shape_is_single(read.source->shape)) return true;
+    }
+  return false;
+}
+
 KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
   if (home_of(plan, node)->product) return KERNEL_PRODUCT;
   if (op_form(node->op) == FORM_FOREIGN) return KERNEL_FOREIGN;
@@ -36,8 +60,8 @@ const char *kernel_kind_name(KernelKind kind) {
 }
 
 static void print_kernel(FILE *out, const Plan *plan, const Kernel *kernel) {
-  static const char *const keeps[] = {"", ":step", ":two-steps", ":row"};
-  fprintf(out, "    %s %s:", kernel_kind_name(kernel->kind), axes_text(plan->graph, kernel->space));
+  static const char *const keeps[] = {"", ":step", ":two-steps", ":block", ":row"};
+  fprintf(out, "      %s %s:", kernel_kind_name(kernel->kind), axes_text(plan->graph, kernel->space));
   EACH(node, kernel->nodes) {
     int buffer = home_of(plan, node)->buffer;
     fprintf(out, " %%%d%s", node->id,
@@ -47,14 +71,22 @@ static void print_kernel(FILE *out, const Plan *plan, const Kernel *kernel) {
   fprintf(out, "%s%s\n", path ? "  # " : "", path ? path : "");
 }
 
-void plan_print(FILE *out, const Plan *plan) {
+const char *run_text(const Plan *plan, SeqRun run, int axis) {
   static const char *const runs[] = {"once", "forward along", "backward along", "decoding"};
+  if (run == SEQ_RUN_ONCE) return runs[run];
+  return arena_format(plan->graph->arena, "%s %s", runs[run], axis_text(plan->graph, axis));
+}
+
+void plan_print(FILE *out, const Plan *plan) {
   graph_print(out, plan->graph);
-  EACH(section, plan->sections) {
-    bool once = section.run == SEQ_RUN_ONCE;
-    fprintf(out, "  %s%s%s\n", runs[section.run], once ? "" : " ",
-            once ? "" : axis_text(plan->graph, section.axis));
-    for (int i = 0; i < section.kernel_count; i++)
-      print_kernel(out, plan, &plan->kernels.items[section.first_kernel + i]);
+  EACH(stage, plan->stages) {
+    fprintf(out, "  stage %s%s\n", stage.run == SEQ_RUN_ONCE ? "" : "in blocks, ",
+            run_text(plan, stage.run, stage.axis));
+    for (int s = 0; s < stage.section_count; s++) {
+      Section section = plan->sections.items[stage.first_section + s];
+      fprintf(out, "    %s\n", run_text(plan, section.run, section.axis));
+      for (int k = 0; k < section.kernel_count; k++)
+        print_kernel(out, plan, &plan->kernels.items[section.first_kernel + k]);
+    }
   }
 }

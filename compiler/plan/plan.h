@@ -30,7 +30,8 @@ typedef struct {
   Node *addend;    // and the other term
   int loop;
   Reads reads;
-  int kernel;
+  bool is_costly; // it, or a vector that is inlined into it, takes a `tanh` or the like
+  int kernel, stage;
   int phase; // within a sweep: all that is read from an earlier phase is complete for this row
   int buffer;
 } Home;
@@ -39,7 +40,7 @@ typedef enum {
   KERNEL_SWEEP,   // for each row, passes over its columns
   KERNEL_FILL,    // readies the memory of what is accumulated
   KERNEL_PRODUCT, // Y = addend + X @ W
-  KERNEL_OUTER,   // dW += transpose(L) @ R
+  KERNEL_OUTER,   // dW += transpose(L) @ R, for one L and any number of R
   KERNEL_PACK,    // lays out a computed matrix for products
   KERNEL_FOREIGN, // calls C code
 } KernelKind;
@@ -58,6 +59,22 @@ typedef struct {
   int first_kernel, kernel_count;
 } Section;
 
+// As SeqStage.
+typedef struct {
+  SeqRun run;
+  int axis;
+  int first_section, section_count;
+  int first_kernel, kernel_count;
+} Stage;
+
+// A kernel outside the loops, or a whole loop, before it has its place in a stage.
+typedef struct {
+  int loop;
+  LIST(Kernel) kernels;
+} Unit;
+
+typedef LIST(Unit) Units;
+
 typedef struct {
   SeqBufferRole role;
   int index;
@@ -70,6 +87,7 @@ typedef struct {
   bool fuses;          // or else each operation is a kernel, and its value is stored
   Home *homes;         // by node id
   LIST(Section) loops; // how each loop runs; its kernels are in `sections`
+  LIST(Stage) stages;
   LIST(Section) sections;
   LIST(Kernel) kernels;
   LIST(Buffer) buffers;
@@ -77,6 +95,8 @@ typedef struct {
 } Plan;
 
 Plan *make_plan(const Graph *graph, bool fuses);
+// As in "forward along text".
+const char *run_text(const Plan *plan, SeqRun run, int axis);
 void plan_print(FILE *out, const Plan *plan);
 
 static inline Home *home_of(const Plan *plan, const Node *node) { return &plan->homes[node->id]; }
@@ -86,11 +106,18 @@ bool is_reshape(const Graph *graph, const Node *node);
 bool is_carried(const Plan *plan, const Node *reader, Read read);
 // Whether all that it needs of the source lies in the very row being computed.
 bool is_row_local(const Plan *plan, const Node *reader, Read read);
+// Whether the steps along an axis are ranges of this space's rows.
+bool is_stepped_by(Axes space, int axis);
+// Whether all that it needs of the source lies at the very step along `axis` that is being computed.
+bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis);
+// Whether a sweep over several axes reads a vector that lacks the outermost.
+bool rereads_vectors(const Plan *plan, const Kernel *kernel);
 KernelKind kernel_kind_for(const Plan *plan, const Node *node);
 
 // The steps of make_plan, in order.
 Plan *choose_spaces(const Graph *graph);
 void choose_homes(Plan *plan);
 void sink_accumulations(Plan *plan);
-void fuse_kernels(Plan *plan);
+Units fuse_kernels(Plan *plan);
+void form_stages(Plan *plan, Units units);
 void assign_buffers(Plan *plan);

@@ -1,6 +1,7 @@
 // `bench`: times whole updates on generated data, through the trainer that `train` uses.
 #include "cli/command.h"
 #include "cli/print.h"
+#include "cli/profile.h"
 #include "train/synthetic.h"
 #include "train/trainer.h"
 
@@ -12,21 +13,29 @@ enum {
   LEAST_UPDATES = 3,
 };
 
-// Appends the seconds that each update took, and sets *positions to what one holds.
-static bool time_updates(SeqTrainer *trainer, double seconds, SeqBytes *times, int64_t *positions,
-                         SeqError *error) {
+typedef struct {
+  SeqBytes seconds;  // that each update took
+  int64_t positions; // in one
+  Profile *profile;  // or NULL
+} Timing;
+
+static bool time_updates(const Options *options, SeqTrainer *trainer, Timing *timing, SeqError *error) {
   SeqUpdate update;
   for (int i = 0; i < WARM_UP_UPDATES; i++)
     if (!seq_trainer_update(trainer, &update, error)) return false;
+  if (options->profile.origin) timing->profile = profile_new(trainer->shards);
+  if (options->profile.origin && !timing->profile) return seq_out_of_memory(error);
   double now = seconds_now();
-  double deadline = now + seconds;
+  double deadline = now + options->seconds.amount;
   for (int64_t count = 0; count < LEAST_UPDATES || now < deadline; count++) {
     double started = now;
     if (!seq_trainer_update(trainer, &update, error)) return false;
     now = seconds_now();
-    if (!seq_bytes_append(times, &(double){now - started}, sizeof(double))) return seq_out_of_memory(error);
+    if (!seq_bytes_append(&timing->seconds, &(double){now - started}, sizeof(double)))
+      return seq_out_of_memory(error);
+    if (timing->profile) profile_add(timing->profile, &update);
   }
-  *positions = update.positions;
+  timing->positions = update.positions;
   return true;
 }
 
@@ -37,15 +46,14 @@ static int compare_times(const void *left, const void *right) {
 }
 
 // The median, which a neighbour's burst of work does not move.
-static bool report(const Options *options, const Instance *instance, SeqBytes *times, int64_t positions,
-                   SeqError *error) {
-  double *seconds = times->data;
-  size_t count = times->length / sizeof *seconds;
+static bool report(const Options *options, const Instance *instance, const Timing *timing, SeqError *error) {
+  double *seconds = timing->seconds.data;
+  size_t count = timing->seconds.length / sizeof *seconds;
   qsort(seconds, count, sizeof *seconds, compare_times);
   double median = (seconds[(count - 1) / 2] + seconds[count / 2]) / 2;
   // clang-format off
   json_t *figures = json_pack("{s:o, s:f, s:I, s:i, s:i, s:i, s:I}",
-      "positions_per_second", json_finite((double)positions / median),
+      "positions_per_second", json_finite((double)timing->positions / median),
       "seconds_per_update", median,
       "updates", (json_int_t)count,
       "length", options->length.count,
@@ -53,6 +61,7 @@ static bool report(const Options *options, const Instance *instance, SeqBytes *t
       "threads", instance->shards->count,
       "parameters", (json_int_t)instance_parameter_count(instance));
   // clang-format on
+  if (timing->profile) return profile_print(timing->profile, figures, options->json.origin, error);
   return print_figures(figures, options->json.origin, error);
 }
 
@@ -67,12 +76,11 @@ static bool measure(const Options *options, const Instance *instance, SeqError *
                         .optimizer = chosen_optimizer(options),
                         .batch_size = batch_size,
                         .seed = options->seed.whole};
-  SeqBytes times = {0};
-  int64_t positions = 0;
+  Timing timing = {0};
   bool ok = seq_synthesise(&data, instance->vocabularies->sizes, synthesis, error) &&
-            time_updates(&trainer, options->seconds.amount, &times, &positions, error) &&
-            report(options, instance, &times, positions, error);
-  seq_bytes_release(&times);
+            time_updates(options, &trainer, &timing, error) && report(options, instance, &timing, error);
+  profile_free(timing.profile);
+  seq_bytes_release(&timing.seconds);
   seq_trainer_release(&trainer);
   seq_dataset_release(&data);
   return ok;
@@ -93,6 +101,7 @@ static const Flag flags[] = {
     FLAG(batch, COUNT, NULL, "examples in an update"),
     FLAG(vocabulary, COUNT, "100", "entries in every vocabulary"),
     FLAG(seconds, AMOUNT, "2", "how long to measure"),
+    FLAG(profile, SWITCH, NULL, "also list the time and GFLOP/s of each kernel, by path and source line"),
     FLAG(optimizer, OPTIMIZER, NULL, "as for `train`"),
     FLAG(rate, AMOUNT, NULL, "as for `train`"),
     FLAG(clip, AMOUNT, NULL, "as for `train`"),

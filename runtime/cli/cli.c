@@ -42,6 +42,16 @@ static bool holds(char **words, bool (*is_wanted)(const char *word)) {
   return *words;
 }
 
+// The kernels would otherwise die of an illegal instruction.
+static bool check_processor(const SeqModel *model, SeqError *error) {
+  return model->precision != SEQ_BF16 || __builtin_cpu_supports("avx512bf16") ||
+         seq_fail(error, SEQ_BAD_FILE,
+                  "%s was built with --precision bf16, but this processor lacks the AVX512_BF16 "
+                  "instructions; build it "
+                  "again without that flag, and the same weights will serve",
+                  model->name);
+}
+
 // `words` holds at least one, and ends with NULL.
 static bool dispatch(Options *options, char **words, SeqError *error) {
   if (holds(words, is_version)) {
@@ -61,7 +71,8 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
     print_command_help(options, command);
     return true;
   }
-  return options_parse(options, command->flags, words + 1, error) && command->run(options, error);
+  return options_parse(options, command->flags, words + 1, error) && check_processor(options->model, error) &&
+         command->run(options, error);
 }
 
 int seq_main(const SeqModel *model, int argc, char **argv) {

@@ -6,7 +6,6 @@
 #include "data/weights_file.h"
 
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 bool instance_open(Instance *instance, const Options *options, const char *weights_path, SeqError *error) {
@@ -115,10 +114,4 @@ bool check_output(const Value *output, const Value *const *inputs, SeqError *err
         return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is also an input", path);
   }
   return seq_replacement_try(path, error);
-}
-
-double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "data/dataset.h"
+#include "train/clock.h"
 
 typedef struct {
   const char *name;
@@ -51,6 +52,3 @@ bool is_same_file(const Value *output, const Value *input);
 // Fails if `output` cannot be written, or is this executable or one of the files `inputs`, which ends with
 // NULL.
 bool check_output(const Value *output, const Value *const *inputs, SeqError *error);
-
-// By a clock that only goes forward.
-double seconds_now(void);

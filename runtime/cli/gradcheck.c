@@ -88,8 +88,8 @@ static bool prepare(Checking *checking, SeqError *error) {
   checking->gradient = calloc(length + 1, sizeof *checking->gradient);
   checking->findings = calloc((size_t)options->model->weight_count + 1, sizeof *checking->findings);
   if (!checking->gradient || !checking->findings) return seq_out_of_memory(error);
-  seq_shards_gather(instance->shards);
-  memcpy(checking->gradient, seq_shards_gradient(instance->shards), length * sizeof *checking->gradient);
+  seq_gather_gradient(instance->shards);
+  memcpy(checking->gradient, seq_gathered_gradient(instance->shards), length * sizeof *checking->gradient);
   return true;
 }
 

@@ -50,7 +50,7 @@ typedef struct {
   Value data, valid, format, header, no_header;
   Value weights, from, output, json;
   Value max_length, length, count, temperature;
-  Value vocabulary, seconds;
+  Value vocabulary, seconds, profile;
   Value show, list;
   Paths paths;
 } Options;

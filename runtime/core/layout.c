@@ -31,6 +31,10 @@ static int32_t steps_of(const SeqSpace *space, const SeqRoster *roster, int32_t 
   return space->rank ? length_of(roster, example, space->ports[0]) : 1;
 }
 
+SeqExtent seq_example_extent(const SeqSpace *space, const SeqRoster *roster, int32_t example) {
+  return (SeqExtent){steps_of(space, roster, example), rows_per_step(space, roster, example)};
+}
+
 // A counting sort by length, longest first.
 static bool lay_out_examples(SeqLayout *layout, const SeqRoster *roster) {
   const SeqSpace *space = layout->space;
@@ -101,6 +105,23 @@ void seq_layout_release(SeqLayout *layout) {
   free(layout->earlier.items);
 }
 
+bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_rows) {
+  int32_t steps = layout->step_count;
+  if (!seq_ints_reserve(&blocks->first_step, ((size_t)steps / 2) + 2)) return false;
+  const int32_t *first_row = layout->step_first.items;
+  int32_t *first_step = blocks->first_step.items;
+  int32_t wanted = (layout->row_count + (block_rows / 2)) / block_rows,
+          rows = layout->row_count / (wanted ? wanted : 1);
+  blocks->count = first_step[0] = 0;
+  for (int32_t step = 2; step <= steps - 2; step++) {
+    int32_t start = first_step[blocks->count];
+    bool is_full = step - start >= 2 && first_row[step] - first_row[start] >= rows;
+    if (is_full && layout->row_count - first_row[step] > rows / 2) first_step[++blocks->count] = step;
+  }
+  if (steps) first_step[++blocks->count] = steps;
+  return true;
+}
+
 static int32_t row_within_member(const SeqSpace *space, const SeqRoster *roster, int32_t example,
                                  const int32_t *at) {
   int32_t row = 0;
@@ -159,26 +180,56 @@ bool seq_cursor_next(SeqCursor *cursor) {
   return true;
 }
 
-static int32_t find_target_row(const SeqTable *table, const SeqLayout *target, const SeqCursor *cursor) {
-  int32_t at[SEQ_MAX_AXES] = {0};
-  for (int32_t axis = 0; axis < target->space->rank; axis++)
-    if (table->from[axis] >= 0) at[axis] = cursor->at[table->from[axis]];
-  if (table->kind == SEQ_TABLE_SAME) return row_at(target, cursor, at);
+// The rows of one example or hypothesis that differ only along the last axis. A table is filled a run at a
+// time.
+typedef struct {
+  const SeqCursor *cursor; // at the first
+  int32_t axis, length;    // the axis is -1 if the run is a single row
+  const int32_t *steps;    // if the axis is the stepped one, the first row of each step
+} Run;
 
-  int64_t length = length_of(cursor->roster, cursor->example, target->space->ports[table->axis]);
-  int64_t position = 0;
-  if (table->kind == SEQ_TABLE_SHIFT) position = (int64_t)at[table->axis] - table->amount;
-  if (table->kind == SEQ_TABLE_REVERSE) position = length - 1 - at[table->axis];
-  if (table->kind == SEQ_TABLE_LAST) position = length - 1;
-  if (position < 0 || position >= length) return -1;
-  at[table->axis] = (int32_t)position;
-  return row_at(target, cursor, at);
+static int32_t row_in_run(const Run *run, int32_t position) {
+  return run->cursor->row + (run->steps ? run->steps[position] : position);
 }
 
-static int32_t table_entry(const SeqTable *table, const SeqLayout *layouts, const SeqCursor *cursor) {
+// Along a run, each of the target's positions is a straight line, and so is its row within a step.
+static void lead_to_target(int32_t *entries, const SeqTable *table, const SeqLayout *target, const Run *run) {
+  const SeqCursor *cursor = run->cursor;
+  const SeqSpace *space = target->space;
+  int64_t first = 0, end = run->length;
+  int64_t start[SEQ_MAX_AXES] = {0};
+  int32_t slope[SEQ_MAX_AXES] = {0}, at[SEQ_MAX_AXES] = {0};
+  for (int32_t axis = 0; axis < space->rank; axis++) {
+    int32_t from = table->from[axis];
+    start[axis] = from < 0 ? 0 : cursor->at[from];
+    slope[axis] = from >= 0 && from == run->axis;
+    if (table->kind == SEQ_TABLE_SAME || axis != table->axis) continue;
+    int64_t length = length_of(cursor->roster, cursor->example, space->ports[axis]);
+    if (table->kind == SEQ_TABLE_SHIFT) start[axis] -= table->amount;
+    if (table->kind == SEQ_TABLE_REVERSE || table->kind == SEQ_TABLE_LAST)
+      start[axis] = length - 1 - start[axis];
+    if (table->kind == SEQ_TABLE_REVERSE) slope[axis] = -slope[axis];
+    if (slope[axis] > 0 && start[axis] < 0) first = -start[axis];
+    if (slope[axis] > 0 && length - start[axis] < end) end = length - start[axis];
+    if (!slope[axis] && (start[axis] < 0 || start[axis] >= length)) end = 0;
+  }
+  for (int32_t position = 0; position < run->length; position++)
+    if (position < first || position >= end) entries[row_in_run(run, position)] = -1;
+  if (first >= end) return;
+
+  for (int32_t axis = 0; axis < space->rank; axis++)
+    at[axis] = (int32_t)(start[axis] + (slope[axis] * first));
+  int32_t row = row_at(target, cursor, at),
+          pace = row_within_member(space, cursor->roster, cursor->example, slope);
+  const int32_t *step = target->step_first.items + (slope[0] ? at[0] : 0);
+  row -= *step;
+  for (int32_t done = 0; done < end - first; done++)
+    entries[row_in_run(run, (int32_t)first + done)] = row + (pace * done) + step[(ptrdiff_t)slope[0] * done];
+}
+
+static int32_t fact_about(const SeqTable *table, const SeqCursor *cursor) {
   if (table->kind == SEQ_TABLE_POSITION) return cursor->at[table->axis];
   if (table->kind == SEQ_TABLE_LENGTH) return length_of(cursor->roster, cursor->example, table->amount);
-  if (table->kind != SEQ_TABLE_KEY) return find_target_row(table, &layouts[table->target], cursor);
   uint32_t key = seq_subkey(0, (uint32_t)cursor->roster->ids.items[cursor->example]);
   for (int32_t i = 0; i < SEQ_MAX_AXES && table->from[i] != -1; i++)
     key = seq_subkey(key, table->from[i] == SEQ_AT_START ? 0 : (uint32_t)cursor->at[table->from[i]]);
@@ -189,7 +240,18 @@ bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *l
                      const SeqRoster *roster) {
   const SeqLayout *layout = &layouts[table->space];
   if (!seq_ints_reserve(entries, (size_t)layout->row_count)) return false;
-  for (SeqCursor cursor = seq_cursor(layout, roster); seq_cursor_next(&cursor);)
-    entries->items[cursor.row] = table_entry(table, layouts, &cursor);
+  bool is_fact =
+      table->kind == SEQ_TABLE_POSITION || table->kind == SEQ_TABLE_LENGTH || table->kind == SEQ_TABLE_KEY;
+  int32_t last = layout->space->rank - 1;
+  if (last == 0 && layout->space->kind == SEQ_SPACE_HYPOTHESES) last = -1;
+  for (SeqCursor cursor = seq_cursor(layout, roster); seq_cursor_next(&cursor);) {
+    if (is_fact) {
+      entries->items[cursor.row] = fact_about(table, &cursor);
+      continue;
+    }
+    Run run = {&cursor, last, last < 0 ? 1 : cursor.end[last], last == 0 ? layout->step_first.items : NULL};
+    lead_to_target(entries->items, table, &layouts[table->target], &run);
+    if (last >= 0) cursor.at[last] = run.length - 1;
+  }
   return true;
 }

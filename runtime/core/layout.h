@@ -36,8 +36,29 @@ typedef struct {
   SeqInts earlier;    // for hypotheses, `offsets` at the position before
 } SeqLayout;
 
+// Whether a step along the port's positions is a range of the space's rows.
+static inline bool seq_is_stepped_by(const SeqSpace *space, int32_t port) {
+  return space->kind == SEQ_SPACE_EXAMPLES && space->rank && space->ports[0] == port;
+}
+
+typedef struct {
+  int32_t steps;
+  int64_t rows_a_step;
+} SeqExtent;
+
+SeqExtent seq_example_extent(const SeqSpace *space, const SeqRoster *roster, int32_t example);
+
 bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqRoster *roster);
 void seq_layout_release(SeqLayout *layout);
+
+// A port's steps, cut into runs of about `block_rows` rows. None has a single
+// step unless that is all there is, so a block's first step never overwrites the step before it.
+typedef struct {
+  int32_t count;
+  SeqInts first_step; // [count + 1]
+} SeqBlocks;
+
+bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_rows);
 
 // Visits a space's rows by example, then by position.
 typedef struct {

@@ -35,14 +35,30 @@ SeqMachine *seq_machine_new(const SeqWeights *weights);
 void seq_machine_free(SeqMachine *machine);
 void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher);
 
+// Is told as each op of a plan ends, and with an `op` of -1 just before the first begins.
+typedef struct SeqStopwatch {
+  void (*lap)(struct SeqStopwatch *self, int32_t op, int32_t rows);
+} SeqStopwatch;
+
+void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch);
+
 // The positions that an example has on a port, generated text's end token included.
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);
 // How many terms an example adds to the loss, which is a mean over all the terms of a batch.
 int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example);
 
 // Runs forward and backward in training mode. Sets *loss to the sum of the loss's terms, and adds `scale`
-// times that sum's gradient to `gradients`, which has the layout of SeqWeights.values.
+// times that sum's gradient to `gradients`, which has the layout of SeqWeights.values. A table that the plan
+// has row lists for is left out.
 bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *gradients, double *loss);
+
+typedef struct {
+  const float *first;
+  int32_t stride, count;
+} SeqRows;
+
+// What the last seq_machine_train left in one of the plan's row lists, until the machine runs again.
+SeqRows seq_machine_row_list(const SeqMachine *machine, const SeqRowList *list);
 
 // Sums for one example, with the reference as `previous` and without dropout.
 typedef struct {

@@ -2,11 +2,11 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #ifdef SEQ_GUARD_PAGES
 
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 bool seq_block_reserve(SeqBlock *block, size_t count) {
@@ -30,9 +30,48 @@ void seq_block_release(SeqBlock *block) {
   *block = (SeqBlock){0};
 }
 
+bool seq_block_of_zeros(SeqBlock *block, size_t count) {
+  if (!seq_block_reserve(block, count)) return false;
+  memset(block->floats, 0, count * sizeof(float));
+  return true;
+}
+
+static bool place_parts(SeqRegion *region, const size_t *counts, bool zeros) {
+  for (size_t i = 0; i < region->part_count; i++)
+    if (counts[i] && !(zeros ? seq_block_of_zeros : seq_block_reserve)(&region->parts[i], counts[i]))
+      return false;
+  return true;
+}
+
 #else
 
-enum { LINE_BYTES = 64 };
+enum {
+  LINE_BYTES = 64,
+  HUGE_PAGE_BYTES = 1 << 21,
+  // Huge pages spare the TLB, and spread a matrix evenly over a cache that it nearly fills.
+  LEAST_MAPPED_BYTES = HUGE_PAGE_BYTES / 4,
+};
+
+static size_t round_up(size_t count, size_t multiple) { return (count + multiple - 1) / multiple * multiple; }
+
+static bool is_mapped(const SeqBlock *block) { return block->capacity_bytes >= LEAST_MAPPED_BYTES; }
+
+static bool allocate(SeqBlock *block, size_t bytes) {
+  bytes = round_up(bytes + 1, LINE_BYTES);
+  if (bytes < LEAST_MAPPED_BYTES) {
+    float *floats = aligned_alloc(LINE_BYTES, bytes);
+    if (floats) *block = (SeqBlock){floats, floats, bytes};
+    return floats != NULL;
+  }
+  bytes = round_up(bytes, HUGE_PAGE_BYTES);
+  char *pages =
+      mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return false;
+  void *start = pages + (round_up((uintptr_t)pages, HUGE_PAGE_BYTES) - (uintptr_t)pages);
+  madvise(start, bytes, MADV_HUGEPAGE); // only a wish
+  *block = (SeqBlock){start, pages, bytes};
+  return true;
+}
 
 bool seq_block_reserve(SeqBlock *block, size_t count) {
   if (count > SIZE_MAX / 8) return false;
@@ -41,15 +80,48 @@ bool seq_block_reserve(SeqBlock *block, size_t count) {
   // A block that has grown once follows the batches' lengths, and will again.
   if (block->allocation) bytes += bytes / 4;
   seq_block_release(block);
-  bytes = (bytes / LINE_BYTES + 1) * LINE_BYTES;
-  float *floats = aligned_alloc(LINE_BYTES, bytes);
-  if (floats) *block = (SeqBlock){floats, floats, bytes};
-  return floats != NULL;
+  return allocate(block, bytes);
 }
 
 void seq_block_release(SeqBlock *block) {
-  free(block->allocation);
+  if (is_mapped(block))
+    munmap(block->allocation, block->capacity_bytes + HUGE_PAGE_BYTES);
+  else
+    free(block->allocation);
   *block = (SeqBlock){0};
 }
 
+bool seq_block_of_zeros(SeqBlock *block, size_t count) {
+  if (!seq_block_reserve(block, count)) return false;
+  if (!is_mapped(block)) memset(block->floats, 0, count * sizeof(float));
+  return true;
+}
+
+static bool place_parts(SeqRegion *region, const size_t *counts, bool zeros) {
+  size_t total = 0, line = LINE_BYTES / sizeof(float);
+  for (size_t i = 0; i < region->part_count; i++)
+    if (__builtin_add_overflow(total, round_up(counts[i], line), &total)) return false;
+  if (!(zeros ? seq_block_of_zeros : seq_block_reserve)(&region->whole, total)) return false;
+  float *next = region->whole.floats;
+  for (size_t i = 0; i < region->part_count; i++) {
+    region->parts[i].floats = next;
+    next += round_up(counts[i], line);
+  }
+  return true;
+}
+
 #endif
+
+bool seq_region_reserve(SeqRegion *region, const size_t *counts, size_t part_count, bool zeros) {
+  if (!region->parts) region->parts = calloc(part_count + 1, sizeof *region->parts);
+  if (!region->parts) return false;
+  region->part_count = part_count;
+  return place_parts(region, counts, zeros);
+}
+
+void seq_region_release(SeqRegion *region) {
+  for (size_t i = 0; i < region->part_count; i++) seq_block_release(&region->parts[i]);
+  seq_block_release(&region->whole);
+  free(region->parts);
+  *region = (SeqRegion){0};
+}

@@ -16,4 +16,17 @@ typedef struct {
 // The sanitisers cannot see into generated code. So with SEQ_GUARD_PAGES the floats instead end at a page
 // that faults, and start as NaN: a kernel that overruns a tail or reads what nothing wrote fails a test.
 bool seq_block_reserve(SeqBlock *block, size_t count);
+// The same for a block that is still empty, with all floats zero. Pages that stay untouched take no memory.
+bool seq_block_of_zeros(SeqBlock *block, size_t count);
 void seq_block_release(SeqBlock *block);
+
+// Many blocks that are sized together, and lie one after another unless each needs its guard page. Starts as
+// {0}, and `part_count` never changes.
+typedef struct {
+  SeqBlock whole;
+  SeqBlock *parts;
+  size_t part_count;
+} SeqRegion;
+
+bool seq_region_reserve(SeqRegion *region, const size_t *counts, size_t part_count, bool zeros);
+void seq_region_release(SeqRegion *region);

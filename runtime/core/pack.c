@@ -4,12 +4,17 @@
 
 typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 
-static int64_t count_panels(const SeqWeights *weights, const SeqPack *pack) {
-  return (seq_size(weights, pack->width) + pack->panel - 1) / pack->panel;
+enum { FETCHED_AHEAD = 24 }; // rows of a panel
+
+// In floats, or in pairs of bf16.
+static int64_t packed_depth(const SeqWeights *weights, const SeqPack *pack) {
+  int64_t depth = seq_size(weights, pack->depth);
+  return weights->model->precision == SEQ_F32 ? depth : (depth + 1) / 2;
 }
 
 size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack) {
-  return (size_t)(count_panels(weights, pack) * pack->panel * seq_size(weights, pack->depth));
+  int64_t panels = (seq_size(weights, pack->width) + pack->panel - 1) / pack->panel;
+  return (size_t)(panels * pack->panel * packed_depth(weights, pack));
 }
 
 static void transpose_four(const float *from, int64_t from_stride, float *to, int64_t to_stride) {
@@ -25,33 +30,98 @@ static void transpose_four(const float *from, int64_t from_stride, float *to, in
   *(Quad *)(to + (3 * to_stride)) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
 }
 
-// to[k][n] = from[n][k]
-static void transpose(const float *from, int64_t from_stride, float *to, int64_t to_stride, int64_t depth,
-                      int64_t width) {
-  int64_t whole_depth = depth / 4 * 4, whole_width = width / 4 * 4;
-  for (int64_t n = 0; n < whole_width; n += 4)
-    for (int64_t k = 0; k < whole_depth; k += 4)
-      transpose_four(from + (n * from_stride) + k, from_stride, to + (k * to_stride) + n, to_stride);
-  for (int64_t n = 0; n < width; n++)
-    for (int64_t k = n < whole_width ? whole_depth : 0; k < depth; k++)
-      to[(k * to_stride) + n] = from[(n * from_stride) + k];
+// Entries (k, n) of one panel, for k from `first_k` to `end_k` and n below `width`.
+typedef struct {
+  const float *from; // entry (0, 0)
+  float *to;
+  int64_t from_stride, to_stride;
+  int64_t first_k, end_k, width;
+} Piece;
+
+static void copy_floats(Piece piece) {
+  for (int64_t k = piece.first_k; k < piece.end_k; k++)
+    memcpy(piece.to + (k * piece.to_stride), piece.from + (k * piece.from_stride),
+           (size_t)piece.width * sizeof(float));
 }
 
-void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
-              int32_t part, int32_t part_count) {
-  int64_t stride = seq_size(weights, pack->source_width), panel = pack->panel;
-  int64_t depth = seq_size(weights, pack->depth), width = seq_size(weights, pack->width);
-  int64_t panels = count_panels(weights, pack);
-  source += (seq_size(weights, pack->row) * stride) + seq_size(weights, pack->column);
+// A transposed piece always starts at k = 0.
+static void transpose_floats(Piece piece) {
+  int64_t whole_depth = piece.end_k / 4 * 4, whole_width = piece.width / 4 * 4;
+  for (int64_t k = 0; k < whole_depth; k += 4)
+    for (int64_t n = 0; n < whole_width; n += 4) {
+      // The processor cannot foresee a line here and there, and would wait for each in turn.
+      int64_t ahead = k + FETCHED_AHEAD + (n / 4 % 4);
+      if (ahead < whole_depth) __builtin_prefetch(piece.to + (ahead * piece.to_stride) + n, 1);
+      transpose_four(piece.from + (n * piece.from_stride) + k, piece.from_stride,
+                     piece.to + (k * piece.to_stride) + n, piece.to_stride);
+    }
+  for (int64_t n = 0; n < piece.width; n++)
+    for (int64_t k = n < whole_width ? whole_depth : 0; k < piece.end_k; k++)
+      piece.to[(k * piece.to_stride) + n] = piece.from[(n * piece.from_stride) + k];
+}
 
-  for (int64_t p = panels * part / part_count; p < panels * (part + 1) / part_count; p++) {
-    float *to = packed + (p * depth * panel);
-    int64_t first = p * panel, used = width - first < panel ? width - first : panel;
-    if (used < panel) memset(to, 0, (size_t)(depth * panel) * sizeof(float));
+typedef uint32_t Bits __attribute__((may_alias));
+typedef uint16_t Half __attribute__((may_alias));
+
+// To nearest, and a tie to even. A NaN stays one.
+static uint32_t narrow(Bits bits) {
+  return ((bits & 0x7fffffff) > 0x7f800000 ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+// A pair is as large as a float, so rows of pairs are transposed as floats are.
+static void transpose_pairs(Piece piece) {
+  enum { ROWS = 16, PAIRS = 128 };
+  float narrowed[ROWS][PAIRS];
+  for (int64_t n = 0; n < piece.width; n += ROWS)
+    for (int64_t k = 0; k < piece.end_k; k += 2 * (int64_t)PAIRS) {
+      int64_t rows = piece.width - n < ROWS ? piece.width - n : ROWS;
+      int64_t count = piece.end_k - k < 2 * (int64_t)PAIRS ? piece.end_k - k : 2 * (int64_t)PAIRS;
+      for (int64_t row = 0; row < rows; row++) {
+        const Bits *from = (const Bits *)piece.from + ((n + row) * piece.from_stride) + k;
+        Bits *to = (Bits *)narrowed[row];
+        for (int64_t i = 0; i < count / 2; i++) to[i] = narrow(from[2 * i]) | narrow(from[(2 * i) + 1]) << 16;
+        if (count % 2) to[count / 2] = narrow(from[count - 1]);
+      }
+      transpose_floats((Piece){narrowed[0], piece.to + (k / 2 * piece.to_stride) + n, PAIRS, piece.to_stride,
+                               0, (count + 1) / 2, rows});
+    }
+}
+
+// The other half of a pair at either end may be another thread's to write.
+static void copy_pairs(Piece piece) {
+  for (int64_t k = piece.first_k; k < piece.end_k; k++) {
+    const Bits *from = (const Bits *)piece.from + (k * piece.from_stride);
+    Bits *to = (Bits *)piece.to + (k / 2 * piece.to_stride);
+    if (k % 2 || k + 1 == piece.end_k) {
+      for (int64_t n = 0; n < piece.width; n++) ((Half *)to)[(2 * n) + (k % 2)] = (uint16_t)narrow(from[n]);
+      continue;
+    }
+    for (int64_t n = 0; n < piece.width; n++)
+      to[n] = narrow(from[n]) | narrow(from[piece.from_stride + n]) << 16;
+    k++;
+  }
+}
+
+static int64_t clamp(int64_t value, int64_t most) { return value < 0 ? 0 : value > most ? most : value; }
+
+void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
+              int64_t first_row, int64_t end_row) {
+  int64_t stride = seq_size(weights, pack->source_width), panel = pack->panel,
+          top = seq_size(weights, pack->row);
+  int64_t depth = seq_size(weights, pack->depth), width = seq_size(weights, pack->width);
+  int64_t panel_floats = panel * packed_depth(weights, pack), height = pack->transposed ? width : depth;
+  int64_t first = clamp(first_row - top, height), end = clamp(end_row - top, height);
+  bool is_f32 = weights->model->precision == SEQ_F32;
+  source += (top * stride) + seq_size(weights, pack->column);
+
+  for (int64_t n = pack->transposed ? first : 0, last = pack->transposed ? end : width, count = 0; n < last;
+       n += count) {
+    count = clamp(last - n, panel - (n % panel));
+    float *to = packed + (n / panel * panel_floats) + (n % panel);
     if (pack->transposed)
-      transpose(source + (first * stride), stride, to, panel, depth, used);
+      (is_f32 ? transpose_floats
+              : transpose_pairs)((Piece){source + (n * stride), to, stride, panel, 0, depth, count});
     else
-      for (int64_t k = 0; k < depth; k++)
-        memcpy(to + (k * panel), source + (k * stride) + first, (size_t)used * sizeof(float));
+      (is_f32 ? copy_floats : copy_pairs)((Piece){source + n, to, stride, panel, first, end, count});
   }
 }

@@ -5,6 +5,6 @@
 
 size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack);
 
-// Writes one of `part_count` runs of panels.
+// Copies what the block has of some of the matrix's rows. The padding is left as it is, and must be zero.
 void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
-              int32_t part, int32_t part_count);
+              int64_t first_row, int64_t end_row);

@@ -9,17 +9,21 @@ struct SeqMachine {
   const SeqWeights *weights;
   const SeqPlan *plan;
   const SeqNamed *const *wanted; // while inspecting
+  int32_t block_rows;
   SeqRoster roster;
-  SeqLayout *layouts;     // [spaces]
-  int32_t *step_capacity; // [spaces], the most rows that a step has
-  int32_t *origins;       // [spaces][SEQ_ORIGIN_COUNT]
+  SeqLayout *layouts;      // [spaces]
+  int32_t *step_capacity;  // [spaces], the most rows that a step has
+  int32_t *block_capacity; // and that a block has
+  SeqBlocks *blocks;       // [ports]
+  int32_t *origins;        // [spaces][SEQ_ORIGIN_COUNT]
   SeqInts *tables;
   const int32_t **table_entries;
-  SeqBlock *slots;
+  SeqRegion slots;
   size_t *slot_lengths;
   float **buffers;
   int32_t *strides;
   int32_t space_limit, table_limit, slot_limit;
+  SeqStopwatch *stopwatch; // or NULL
   SeqFrame frame;
 };
 
@@ -30,6 +34,10 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
 // Runs the decoded section for the roster's hypotheses, which are no more than it had in seq_machine_run.
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
+
+// Run the kernels of a plan that is laid out: all but a decoded section's, or one step of that.
+void seq_execute_stages(SeqMachine *machine);
+void seq_execute_decoding(SeqMachine *machine, const float *previous);
 
 static inline SeqCursor seq_machine_rows(const SeqMachine *machine, int32_t buffer) {
   return seq_cursor(&machine->layouts[machine->plan->buffers[buffer].space], &machine->roster);

@@ -14,6 +14,7 @@ int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example) {
 
 bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *gradients, double *loss) {
   *loss = 0;
+  machine->plan = NULL;
   if (batch.count == 0) return true;
   machine->frame.loss_scale = scale;
   if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_TRAIN, batch, gradients))
@@ -22,6 +23,12 @@ bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *
   int32_t count = machine->layouts[machine->plan->buffers[terms].space].row_count;
   for (int32_t row = 0; row < count; row++) *loss += *seq_machine_row(machine, terms, row);
   return true;
+}
+
+SeqRows seq_machine_row_list(const SeqMachine *machine, const SeqRowList *list) {
+  if (!machine->plan) return (SeqRows){0};
+  return (SeqRows){machine->buffers[list->buffer], machine->strides[list->buffer],
+                   machine->layouts[machine->plan->buffers[list->buffer].space].row_count};
 }
 
 bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores) {

@@ -22,11 +22,24 @@ static bool allocate_tensors(SeqWeights *weights) {
   for (int32_t i = 0; i < model->weight_count; i++)
     weights->offsets[i + 1] = weights->offsets[i] + ((seq_weight_length(weights, i) + 15) / 16 * 16);
   weights->length = weights->offsets[model->weight_count];
-  if (!seq_block_reserve(&weights->storage, weights->length)) return false;
-  weights->values = memset(weights->storage.floats, 0, weights->length * sizeof(float));
-  for (int32_t i = 0; i < model->pack_count; i++)
-    if (!seq_block_reserve(&weights->packed[i], seq_packed_length(weights, &model->packs[i]))) return false;
+  if (!seq_block_of_zeros(&weights->storage, weights->length)) return false;
+  weights->values = weights->storage.floats;
   return true;
+}
+
+static bool allocate_packs(SeqWeights *weights) {
+  const SeqModel *model = weights->model;
+  size_t *lengths = calloc((size_t)model->pack_count + 1, sizeof *lengths);
+  if (!lengths) return false;
+  for (int32_t i = 0; i < model->weight_count; i++) weights->first_pack[i] = -1;
+  for (int32_t i = model->pack_count - 1; i >= 0; i--) {
+    lengths[i] = seq_packed_length(weights, &model->packs[i]);
+    weights->next_pack[i] = weights->first_pack[model->packs[i].source];
+    weights->first_pack[model->packs[i].source] = i;
+  }
+  bool ok = seq_region_reserve(&weights->packed, lengths, (size_t)model->pack_count, true);
+  free(lengths);
+  return ok;
 }
 
 SeqWeights *seq_weights_new(const SeqModel *model, const int32_t *vocabulary_sizes) {
@@ -35,10 +48,11 @@ SeqWeights *seq_weights_new(const SeqModel *model, const int32_t *vocabulary_siz
   weights->model = model;
   weights->vocabulary_sizes = calloc((size_t)model->port_count, sizeof(int32_t));
   weights->offsets = calloc((size_t)model->weight_count + 1, sizeof(size_t));
-  weights->packed = calloc((size_t)model->pack_count + 1, sizeof(SeqBlock));
-  if (weights->vocabulary_sizes && weights->offsets && weights->packed) {
+  weights->first_pack = calloc((size_t)model->weight_count + 1, sizeof(int32_t));
+  weights->next_pack = calloc((size_t)model->pack_count + 1, sizeof(int32_t));
+  if (weights->vocabulary_sizes && weights->offsets && weights->first_pack && weights->next_pack) {
     memcpy(weights->vocabulary_sizes, vocabulary_sizes, (size_t)model->port_count * sizeof(int32_t));
-    if (allocate_tensors(weights)) return weights;
+    if (allocate_tensors(weights) && allocate_packs(weights)) return weights;
   }
   seq_weights_free(weights);
   return NULL;
@@ -46,20 +60,20 @@ SeqWeights *seq_weights_new(const SeqModel *model, const int32_t *vocabulary_siz
 
 void seq_weights_free(SeqWeights *weights) {
   if (!weights) return;
-  for (int32_t i = 0; weights->packed && i < weights->model->pack_count; i++)
-    seq_block_release(&weights->packed[i]);
+  seq_region_release(&weights->packed);
   seq_block_release(&weights->storage);
-  free(weights->packed);
+  free(weights->next_pack);
+  free(weights->first_pack);
   free(weights->offsets);
   free(weights->vocabulary_sizes);
   free(weights);
 }
 
-void seq_weights_pack(SeqWeights *weights, int32_t part, int32_t part_count) {
-  for (int32_t i = 0; i < weights->model->pack_count; i++) {
+void seq_weights_pack(SeqWeights *weights, SeqSlice slice, bool trains) {
+  for (int32_t i = weights->first_pack[slice.weight]; i >= 0; i = weights->next_pack[i]) {
     const SeqPack *pack = &weights->model->packs[i];
-    // Rotated, or blocks with fewer panels than there are parts would all fall to the same one.
-    seq_pack(weights, pack, weights->values + weights->offsets[pack->source], weights->packed[i].floats,
-             (part + i) % part_count, part_count);
+    if (trains || !pack->only_trains)
+      seq_pack(weights, pack, weights->values + weights->offsets[slice.weight],
+               weights->packed.parts[i].floats, slice.first_row, slice.end_row);
   }
 }

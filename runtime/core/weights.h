@@ -13,7 +13,9 @@ typedef struct {
   size_t *offsets; // [weights + 1]
   size_t length;   // floats in `values`, a multiple of 16
   SeqBlock storage;
-  SeqBlock *packed; // [packs]
+  SeqRegion packed;    // [packs]
+  int32_t *first_pack; // [weights], or -1
+  int32_t *next_pack;  // [packs], of the same weight
 } SeqWeights;
 
 // All zeros, and not yet packed. NULL when memory runs out.
@@ -24,6 +26,12 @@ int64_t seq_size(const SeqWeights *weights, SeqSize size);
 // How many numbers tensor `index` holds.
 size_t seq_weight_length(const SeqWeights *weights, int32_t index);
 
-// Brings the packed copies up to date; due after any change to `values`. The `part_count` parts write
-// to separate memory, so threads may take one each.
-void seq_weights_pack(SeqWeights *weights, int32_t part, int32_t part_count);
+// Rows of one tensor. Those of a vector hold one number each.
+typedef struct {
+  int32_t weight;
+  int64_t first_row, end_row;
+} SeqSlice;
+
+// Brings the packed copies of these rows up to date, which is due after any change to them. Threads may do so
+// for different rows at once. Unless `trains`, the copies that only the backward pass reads are left out.
+void seq_weights_pack(SeqWeights *weights, SeqSlice slice, bool trains);

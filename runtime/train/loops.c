@@ -12,6 +12,12 @@
 #define FOR_EACH_PROCESSOR
 #endif
 
+enum { LANES = 16 };
+
+FOR_EACH_PROCESSOR static void add(float *restrict total, const float *restrict part, size_t count) {
+  for (size_t i = 0; i < count; i++) total[i] += part[i];
+}
+
 FOR_EACH_PROCESSOR static void drain(float *restrict total, float *restrict part, size_t count) {
   for (size_t i = 0; i < count; i++) {
     total[i] += part[i];
@@ -20,13 +26,15 @@ FOR_EACH_PROCESSOR static void drain(float *restrict total, float *restrict part
 }
 
 FOR_EACH_PROCESSOR static float sum_of_squares(const float *values, size_t count) {
-  float sums[SEQ_LANES] = {0};
-  for (size_t i = 0; i < count; i += SEQ_LANES) {
+  float sums[LANES] = {0};
+  size_t whole = count / LANES * LANES;
+  for (size_t i = 0; i < whole; i += LANES) {
 #pragma GCC unroll 1 // as a loop, this becomes whole vectors; unrolled, it becomes shuffles
-    for (size_t lane = 0; lane < SEQ_LANES; lane++) sums[lane] += values[i + lane] * values[i + lane];
+    for (size_t lane = 0; lane < LANES; lane++) sums[lane] += values[i + lane] * values[i + lane];
   }
   float sum = 0;
-  for (int lane = 0; lane < SEQ_LANES; lane++) sum += sums[lane];
+  for (int lane = 0; lane < LANES; lane++) sum += sums[lane];
+  for (size_t i = whole; i < count; i++) sum += values[i] * values[i];
   return sum;
 }
 
@@ -38,19 +46,29 @@ FOR_EACH_PROCESSOR static void step_sgd(float *restrict weights, float *restrict
   }
 }
 
+static inline void step_one(float *weight, float g, float *mean, float *square, SeqAdamStep step) {
+  *mean += step.mean_rate * (g - *mean);
+  *square += step.square_rate * (g * g - *square);
+  *weight -= step.rate * *mean / (step.root_scale * sqrtf(*square) + step.epsilon);
+}
+
 FOR_EACH_PROCESSOR static void step_adam(float *restrict weights, float *restrict gradient,
                                          float *restrict mean, float *restrict square, size_t count,
                                          SeqAdamStep step) {
   for (size_t i = 0; i < count; i++) {
-    float g = step.gradient_scale * gradient[i];
+    step_one(&weights[i], step.gradient_scale * gradient[i], &mean[i], &square[i], step);
     gradient[i] = 0;
-    mean[i] += step.mean_rate * (g - mean[i]);
-    square[i] += step.square_rate * (g * g - square[i]);
-    weights[i] -= step.rate * mean[i] / (step.root_scale * sqrtf(square[i]) + step.epsilon);
   }
 }
 
+FOR_EACH_PROCESSOR static void coast_adam(float *restrict weights, float *restrict mean,
+                                          float *restrict square, size_t count, SeqAdamStep step) {
+  for (size_t i = 0; i < count; i++) step_one(&weights[i], 0, &mean[i], &square[i], step);
+}
+
 // The clones are static because gcc and clang disagree on how another file should declare them.
+
+void seq_add(float *restrict total, const float *restrict part, size_t count) { add(total, part, count); }
 
 void seq_drain(float *restrict total, float *restrict part, size_t count) { drain(total, part, count); }
 
@@ -63,4 +81,9 @@ void seq_step_sgd(float *restrict weights, float *restrict gradient, size_t coun
 void seq_step_adam(float *restrict weights, float *restrict gradient, float *restrict mean,
                    float *restrict square, size_t count, SeqAdamStep step) {
   step_adam(weights, gradient, mean, square, count, step);
+}
+
+void seq_coast_adam(float *restrict weights, float *restrict mean, float *restrict square, size_t count,
+                    SeqAdamStep step) {
+  coast_adam(weights, mean, square, count, step);
 }

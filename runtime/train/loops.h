@@ -1,10 +1,9 @@
-// The loops that an update runs over every weight. Each `count` is a multiple of SEQ_LANES.
+// The loops that an update runs over every weight.
 #pragma once
 
 #include <stddef.h>
 
-enum { SEQ_LANES = 16 };
-
+void seq_add(float *restrict total, const float *restrict part, size_t count);
 // total += part, and part = 0.
 void seq_drain(float *restrict total, float *restrict part, size_t count);
 // Summed in single precision, so meant for a few thousand numbers at a time.
@@ -21,3 +20,6 @@ typedef struct {
 
 void seq_step_adam(float *restrict weights, float *restrict gradient, float *restrict mean,
                    float *restrict square, size_t count, SeqAdamStep step);
+// The same for a gradient of zero, which still moves a weight that has had another.
+void seq_coast_adam(float *restrict weights, float *restrict mean, float *restrict square, size_t count,
+                    SeqAdamStep step);

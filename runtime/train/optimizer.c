@@ -1,10 +1,10 @@
-// Clipping, Adam and SGD, by PyTorch's formulas and defaults, in one pass over the weights on all threads.
+// Clipping, Adam and SGD, by PyTorch's formulas and defaults, in one pass over the weights on all threads,
+// which also packs them.
 #include "train/optimizer.h"
 
 #include "train/loops.h"
 
 #include <math.h>
-#include <string.h>
 
 static const double adam_beta1 = 0.9, adam_beta2 = 0.999, adam_epsilon = 1e-8;
 
@@ -12,50 +12,68 @@ typedef struct {
   const SeqOptimizer *optimizer;
   const SeqShards *shards;
   double gradient_scale;
+  SeqAdamStep adam;
 } Step;
 
-static SeqAdamStep adam_step(const Step *step) {
-  double count = (double)step->optimizer->step_count;
-  return (SeqAdamStep){.gradient_scale = (float)step->gradient_scale,
+static SeqAdamStep adam_step(const SeqOptimizer *optimizer, double gradient_scale) {
+  double count = (double)optimizer->step_count;
+  return (SeqAdamStep){.gradient_scale = (float)gradient_scale,
                        .mean_rate = (float)(1 - adam_beta1),
                        .square_rate = (float)(1 - adam_beta2),
-                       .rate = (float)(step->optimizer->rate / (1 - pow(adam_beta1, count))),
+                       .rate = (float)(optimizer->rate / (1 - pow(adam_beta1, count))),
                        .root_scale = (float)(1 / sqrt(1 - pow(adam_beta2, count))),
                        .epsilon = (float)adam_epsilon};
 }
 
-static void step_slice(void *context, int32_t index) {
-  const Step *step = context;
+static void step_rows(const Step *step, SeqSlice slice, bool has_gradient) {
   const SeqOptimizer *optimizer = step->optimizer;
-  SeqSlice slice = seq_shards_slice(step->shards, index);
-  float *weights = step->shards->weights->values + slice.first;
-  float *gradient = seq_shards_gradient(step->shards) + slice.first;
+  SeqRange range = seq_slice_range(step->shards->weights, slice);
+  float *weights = step->shards->weights->values + range.first;
+  float *gradient = seq_gathered_gradient(step->shards) + range.first;
   switch (optimizer->kind) {
-  case SEQ_OPTIMIZER_ADAM:
-    seq_step_adam(weights, gradient, optimizer->mean.floats + slice.first,
-                  optimizer->square.floats + slice.first, slice.count, adam_step(step));
+  case SEQ_OPTIMIZER_ADAM: {
+    float *mean = optimizer->mean.floats + range.first, *square = optimizer->square.floats + range.first;
+    if (has_gradient)
+      seq_step_adam(weights, gradient, mean, square, range.count, step->adam);
+    else
+      seq_coast_adam(weights, mean, square, range.count, step->adam);
     break;
+  }
   case SEQ_OPTIMIZER_SGD:
-    seq_step_sgd(weights, gradient, slice.count, (float)(optimizer->rate * step->gradient_scale));
+    if (has_gradient)
+      seq_step_sgd(weights, gradient, range.count, (float)(optimizer->rate * step->gradient_scale));
     break;
   }
 }
 
-static bool make_moment(SeqBlock *moment, size_t length) {
-  if (!seq_block_reserve(moment, length)) return false;
-  memset(moment->floats, 0, length * sizeof(float));
-  return true;
+// In runs of rows that all have a gradient, or none.
+static void step_table(const Step *step, SeqSlice slice, uint8_t *touched) {
+  for (int64_t first = slice.first_row, end = first; first < slice.end_row; first = end) {
+    bool has_gradient = touched[first];
+    for (; end < slice.end_row && (bool)touched[end] == has_gradient; end++) touched[end] = 0;
+    step_rows(step, (SeqSlice){slice.weight, first, end}, has_gradient);
+  }
+}
+
+static void step_slice(void *context, int32_t thread, SeqSlice slice) {
+  (void)thread;
+  const Step *step = context;
+  uint8_t *touched = step->shards->touched[slice.weight];
+  if (touched)
+    step_table(step, slice, touched);
+  else
+    step_rows(step, slice, true);
+  seq_weights_pack(step->shards->weights, slice, true);
 }
 
 bool seq_optimizer_step(SeqOptimizer *optimizer, SeqShards *shards, double norm) {
   size_t length = shards->weights->length;
   if (optimizer->kind == SEQ_OPTIMIZER_ADAM && optimizer->step_count == 0 &&
-      !(make_moment(&optimizer->mean, length) && make_moment(&optimizer->square, length)))
+      !(seq_block_of_zeros(&optimizer->mean, length) && seq_block_of_zeros(&optimizer->square, length)))
     return false;
   optimizer->step_count++;
-  Step step = {optimizer, shards, optimizer->clip > 0 ? fmin(1, optimizer->clip / (norm + 1e-6)) : 1};
-  seq_pool_run(shards->pool, seq_shards_slice_count(shards), step_slice, &step);
-  seq_shards_pack(shards);
+  double scale = optimizer->clip > 0 ? fmin(1, optimizer->clip / (norm + 1e-6)) : 1;
+  seq_shards_for_slices(shards, step_slice, &(Step){optimizer, shards, scale, adam_step(optimizer, scale)});
   return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "seq/settings.h"
-#include "train/shards.h"
+#include "train/gradients.h"
 
 #define SEQ_AS_OPTIMIZER_KIND(id, name) SEQ_OPTIMIZER_##id,
 typedef enum { SEQ_OPTIMIZERS(SEQ_AS_OPTIMIZER_KIND) } SeqOptimizerKind;
@@ -16,7 +16,7 @@ typedef struct {
   SeqBlock mean, square; // Adam's moments, laid out as the weights are
 } SeqOptimizer;
 
-// Applies the gradient that seq_shards_gather left, whose norm was `norm`, then zeroes it and repacks the
+// Applies the gradient that seq_gather_gradient left, whose norm was `norm`, then zeroes it and repacks the
 // weights. False when memory runs out.
 bool seq_optimizer_step(SeqOptimizer *optimizer, SeqShards *shards, double norm);
 void seq_optimizer_release(SeqOptimizer *optimizer);

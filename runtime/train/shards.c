@@ -2,16 +2,32 @@
 // sum depend only on the batch and the thread count, never on which thread is quicker.
 #include "train/shards.h"
 
-#include "train/loops.h"
-
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-  LEAST_SLICE_FLOATS = 1 << 13, // a smaller slice is done before another thread could take it
-  BLOCK_FLOATS = 1 << 11,       // stays in the nearest cache while every shard is added to it
+  LEAST_LONE_POSITIONS = 100, // on all ports together, for an example to be worth a shard of its own
+  SLICE_FLOATS = 1 << 13,     // stays in cache from the optimiser's step to its packing
+  SLICE_ROWS = 16,            // at the least, so that a slice is whole cache lines, packed or not
 };
+
+static bool cut_slices(SeqShards *shards) {
+  const SeqWeights *weights = shards->weights;
+  for (int32_t i = 0; i < weights->model->weight_count; i++) {
+    const SeqSize *shape = weights->model->weights[i].shape;
+    int64_t height = seq_size(weights, shape[0]);
+    int64_t rows = SLICE_ROWS * (1 + (SLICE_FLOATS / ((SLICE_ROWS * seq_size(weights, shape[1])) + 1)));
+    for (int64_t first = 0; first < height; first += rows)
+      if (!seq_bytes_append(&shards->slices,
+                            &(SeqSlice){i, first, first + rows < height ? first + rows : height},
+                            sizeof(SeqSlice)))
+        return false;
+  }
+  // Less is done before another thread could take it.
+  size_t most = (weights->length / SLICE_FLOATS) + 1;
+  shards->slicer_count = most < (size_t)shards->count ? (int32_t)most : shards->count;
+  return true;
+}
 
 SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *error) {
   SeqShards *shards = calloc(1, sizeof *shards);
@@ -23,6 +39,7 @@ SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *e
     ok = shards->each[shards->count].machine;
     shards->count += ok;
   }
+  ok = ok && cut_slices(shards);
   if (ok ? (shards->pool = seq_pool_new(thread_count, error)) != NULL : seq_out_of_memory(error)) {
     seq_shards_pack(shards);
     return shards;
@@ -39,6 +56,10 @@ void seq_shards_free(SeqShards *shards) {
     seq_block_release(&shards->each[i].gradient);
     seq_bytes_release(&shards->each[i].examples);
   }
+  for (int32_t i = 0; shards->touched && i < shards->weights->model->weight_count; i++)
+    free(shards->touched[i]);
+  free((void *)shards->touched);
+  seq_bytes_release(&shards->slices);
   seq_bytes_release(&shards->order);
   free(shards->each);
   free(shards);
@@ -54,52 +75,56 @@ bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *erro
 
 // Passes over the weights
 
-int32_t seq_shards_slice_count(const SeqShards *shards) {
-  size_t most = shards->weights->length / LEAST_SLICE_FLOATS + 1;
-  return most < (size_t)shards->count ? (int32_t)most : shards->count;
+SeqRange seq_slice_range(const SeqWeights *weights, SeqSlice slice) {
+  int64_t width = seq_size(weights, weights->model->weights[slice.weight].shape[1]);
+  return (SeqRange){weights->offsets[slice.weight] + (size_t)(slice.first_row * width),
+                    (size_t)((slice.end_row - slice.first_row) * width)};
 }
 
-SeqSlice seq_shards_slice(const SeqShards *shards, int32_t index) {
-  size_t lines = shards->weights->length / SEQ_LANES;
-  size_t count = (size_t)seq_shards_slice_count(shards);
-  size_t first = lines * (size_t)index / count;
-  size_t end = lines * ((size_t)index + 1) / count;
-  return (SeqSlice){first * SEQ_LANES, (end - first) * SEQ_LANES};
+typedef struct {
+  const SeqShards *shards;
+  SeqSliceTask *task;
+  void *context;
+} Slicing;
+
+static void take_slices(void *context, int32_t thread) {
+  const Slicing *slicing = context;
+  const SeqShards *shards = slicing->shards;
+  const SeqSlice *slices = shards->slices.data;
+  for (size_t i = (size_t)thread; i < shards->slices.length / sizeof *slices;
+       i += (size_t)shards->slicer_count)
+    slicing->task(slicing->context, thread, slices[i]);
 }
 
-static void pack_part(void *context, int32_t index) {
-  SeqShards *shards = context;
-  seq_weights_pack(shards->weights, index, seq_shards_slice_count(shards));
+void seq_shards_for_slices(SeqShards *shards, SeqSliceTask *task, void *context) {
+  seq_pool_run(shards->pool, shards->slicer_count, take_slices, &(Slicing){shards, task, context});
 }
 
-void seq_shards_pack(SeqShards *shards) {
-  seq_pool_run(shards->pool, seq_shards_slice_count(shards), pack_part, shards);
+static void pack_slice(void *context, int32_t thread, SeqSlice slice) {
+  (void)thread;
+  const SeqShards *shards = context;
+  seq_weights_pack(shards->weights, slice, shards->trains);
 }
 
-static void gather_slice(void *context, int32_t index) {
-  SeqShards *shards = context;
-  SeqSlice slice = seq_shards_slice(shards, index);
-  float *total = seq_shards_gradient(shards);
-  double squares = 0;
-  for (size_t at = slice.first, end = slice.first + slice.count; at < end; at += BLOCK_FLOATS) {
-    size_t count = end - at < BLOCK_FLOATS ? end - at : BLOCK_FLOATS;
-    for (int32_t i = 1; i < shards->used_count; i++)
-      seq_drain(total + at, shards->each[i].gradient.floats + at, count);
-    squares += seq_sum_of_squares(total + at, count);
+void seq_shards_pack(SeqShards *shards) { seq_shards_for_slices(shards, pack_slice, shards); }
+
+bool seq_shards_prepare_training(SeqShards *shards) {
+  if (shards->trains) return true;
+  const SeqModel *model = shards->weights->model;
+  const SeqPlan *plan = &model->plans[SEQ_PLAN_TRAIN];
+  if (!shards->touched)
+    shards->touched = (uint8_t **)calloc((size_t)model->weight_count + 1, sizeof(uint8_t *));
+  if (!shards->touched) return false;
+  for (int32_t i = 0; i < plan->row_list_count; i++) {
+    int32_t table = plan->row_lists[i].weight;
+    if (!shards->touched[table])
+      shards->touched[table] =
+          calloc((size_t)seq_size(shards->weights, model->weights[table].shape[0]) + 1, 1);
+    if (!shards->touched[table]) return false;
   }
-  shards->each[index].sum = squares;
-}
-
-static double sum_of_first(const SeqShards *shards, int32_t count) {
-  double sum = 0;
-  for (int32_t i = 0; i < count; i++) sum += shards->each[i].sum;
-  return sum;
-}
-
-double seq_shards_gather(SeqShards *shards) {
-  int32_t count = seq_shards_slice_count(shards);
-  seq_pool_run(shards->pool, count, gather_slice, shards);
-  return sqrt(sum_of_first(shards, count));
+  shards->trains = true;
+  seq_shards_pack(shards);
+  return true;
 }
 
 // Batches
@@ -123,18 +148,26 @@ const SeqPlace *seq_shards_sort(SeqShards *shards, SeqBatch batch) {
   return places;
 }
 
-// Deals to and fro, so that no shard gets the longest example of every round.
+// A few long examples are still worth sharing out, for all that runs outside the loops.
+static int32_t count_shards(const SeqShards *shards, SeqBatch batch, const SeqPlace *places) {
+  int32_t count = batch.count / SEQ_LEAST_SHARD_EXAMPLES;
+  while (count < batch.count && count < shards->count && places[count].positions >= LEAST_LONE_POSITIONS)
+    count++;
+  return count > shards->count ? shards->count : count < 1 ? 1 : count;
+}
+
+// Each example, the longest first, goes to the shard that has the least to do so far.
 static bool deal(SeqShards *shards, SeqBatch batch) {
   const SeqPlace *places = seq_shards_sort(shards, batch);
   if (!places) return false;
-  int32_t count = batch.count / SEQ_LEAST_SHARD_EXAMPLES;
-  if (count > shards->count) count = shards->count;
-  if (count < 1) count = 1;
+  int32_t count = count_shards(shards, batch, places);
   shards->used_count = count;
-  for (int32_t i = 0; i < count; i++) shards->each[i].examples.length = 0;
+  for (int32_t i = 0; i < count; i++) shards->each[i].examples.length = shards->each[i].load = 0;
   for (int32_t i = 0; i < batch.count; i++) {
-    bool outward = i / count % 2 == 0;
-    SeqShard *shard = &shards->each[outward ? i % count : count - 1 - i % count];
+    SeqShard *shard = shards->each;
+    for (SeqShard *other = shard + 1; other < shards->each + count; other++)
+      if (other->load < shard->load) shard = other;
+    shard->load += (size_t)places[i].positions + 1;
     if (!seq_bytes_append(&shard->examples, &batch.examples[places[i].index], sizeof(SeqExample)))
       return false;
   }
@@ -147,31 +180,26 @@ typedef struct {
   float scale;
 } Backward;
 
-static bool ensure_gradient(SeqShard *shard, size_t length) {
-  if (shard->gradient.floats) return true;
-  if (!seq_block_reserve(&shard->gradient, length)) return false;
-  memset(shard->gradient.floats, 0, length * sizeof(float));
-  return true;
-}
-
 static void run_backward(void *context, int32_t index) {
   const Backward *job = context;
   SeqShard *shard = &job->shards->each[index];
   SeqBatch batch = {shard->examples.data, (int32_t)(shard->examples.length / sizeof(SeqExample)),
                     job->random_key};
   double sum = 0; // not the shard's own, which shares a cache line with its neighbour's
-  shard->failed = !ensure_gradient(shard, job->shards->weights->length) ||
-                  !seq_machine_train(shard->machine, batch, job->scale, shard->gradient.floats, &sum);
+  shard->failed =
+      !(shard->gradient.floats || seq_block_of_zeros(&shard->gradient, job->shards->weights->length)) ||
+      !seq_machine_train(shard->machine, batch, job->scale, shard->gradient.floats, &sum);
   shard->sum = sum;
 }
 
 bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error) {
-  if (!deal(shards, batch)) return seq_out_of_memory(error);
+  if (!seq_shards_prepare_training(shards) || !deal(shards, batch)) return seq_out_of_memory(error);
   int64_t terms = 0;
   for (int32_t i = 0; i < batch.count; i++)
     terms += seq_loss_terms(shards->weights->model, &batch.examples[i]);
   Backward job = {shards, batch.random_key, terms > 0 ? 1 / (float)terms : 0};
   seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
-  *loss = (SeqLoss){sum_of_first(shards, shards->used_count), terms};
+  *loss = (SeqLoss){0, terms};
+  for (int32_t i = 0; i < shards->used_count; i++) loss->sum += shards->each[i].sum;
   return seq_shards_succeeded(shards, shards->used_count, error);
 }

@@ -13,7 +13,8 @@ typedef struct {
   SeqMachine *machine;
   SeqBlock gradient; // laid out as the weights are, and made when first needed
   SeqBytes examples;
-  double sum; // this shard's part of the loss, or of the gradient's squared norm
+  size_t load; // their positions
+  double sum;  // this shard's part of the loss, or of the gradient's squared norm
   bool failed;
 } SeqShard;
 
@@ -24,6 +25,11 @@ typedef struct {
   int32_t count;      // of threads too
   int32_t used_count; // by the last batch
   SeqBytes order;
+  // Passes over the weights go slice by slice, and `slicer_count` threads take turns at them.
+  SeqBytes slices;
+  int32_t slicer_count;
+  bool trains;
+  uint8_t **touched; // [weights]: for a table that has row lists, which rows have a gradient. Otherwise NULL
 } SeqShards;
 
 // Packs the weights, which stay the caller's. NULL on failure.
@@ -42,19 +48,23 @@ static inline double seq_loss_mean(SeqLoss loss) {
   return loss.terms > 0 ? loss.sum / (double)loss.terms : 0;
 }
 
-// Runs forward and backward, and adds the gradient of the batch's mean loss to the shards' gradients.
+// Runs forward and backward, and leaves the gradient of the batch's mean loss for seq_gather_gradient.
 bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error);
 
-// Moves the other shards' gradients into the first one's, in a fixed order. Returns that gradient's norm.
-double seq_shards_gather(SeqShards *shards);
-static inline float *seq_shards_gradient(const SeqShards *shards) { return shards->each[0].gradient.floats; }
+// Readies all that only training needs. seq_shards_backward does so itself.
+bool seq_shards_prepare_training(SeqShards *shards);
 
-// For passes over all the weights, which threads share as runs of whole cache lines.
+// Has the threads share out the slices of all weights. `thread` is below `slicer_count`, and each has the
+// same slices every time, in order.
+typedef void SeqSliceTask(void *context, int32_t thread, SeqSlice slice);
+void seq_shards_for_slices(SeqShards *shards, SeqSliceTask *task, void *context);
+
+// Where a slice lies among the weights' values.
 typedef struct {
   size_t first, count;
-} SeqSlice;
-int32_t seq_shards_slice_count(const SeqShards *shards);
-SeqSlice seq_shards_slice(const SeqShards *shards, int32_t index);
+} SeqRange;
+
+SeqRange seq_slice_range(const SeqWeights *weights, SeqSlice slice);
 
 // A batch's examples, the longest first.
 typedef struct {

@@ -1,6 +1,7 @@
 // One update: the next batch of a shuffled epoch, its gradient on all threads, and the optimiser's step.
 #include "train/trainer.h"
 
+#include "train/clock.h"
 #include "train/keys.h"
 
 #include <inttypes.h>
@@ -75,7 +76,7 @@ static bool check_finite(const SeqTrainer *trainer, SeqLoss loss, double norm, S
   const char *advice = update == 1 ? "; check the equations and the scale of the data" : ADVICE;
   if (!isfinite(loss.sum))
     return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "the loss is not finite%s", update, advice);
-  const char *path = find_not_finite(trainer->shards->weights, seq_shards_gradient(trainer->shards));
+  const char *path = find_not_finite(trainer->shards->weights, seq_gathered_gradient(trainer->shards));
   if (!path)
     return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "the gradient's norm is not finite%s", update, advice);
   return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "the gradient of `%s` is not finite%s", update, path,
@@ -83,6 +84,7 @@ static bool check_finite(const SeqTrainer *trainer, SeqLoss loss, double norm, S
 }
 
 bool seq_trainer_update(SeqTrainer *trainer, SeqUpdate *update, SeqError *error) {
+  double started = seconds_now();
   SeqBatch batch;
   if (!next_batch(trainer, &batch)) return seq_out_of_memory(error);
   *update = (SeqUpdate){0};
@@ -90,10 +92,13 @@ bool seq_trainer_update(SeqTrainer *trainer, SeqUpdate *update, SeqError *error)
     update->positions += counted_positions(trainer->data->model, &batch.examples[i]);
 
   if (!seq_shards_backward(trainer->shards, batch, &update->loss, error)) return false;
-  double norm = seq_shards_gather(trainer->shards);
+  double computed = seconds_now(), norm = seq_gather_gradient(trainer->shards), gathered = seconds_now();
   if (!check_finite(trainer, update->loss, norm, error)) return false;
   if (!seq_optimizer_step(&trainer->optimizer, trainer->shards, norm)) return seq_out_of_memory(error);
   trainer->update_count++;
+  update->shard_seconds = computed - started;
+  update->gather_seconds = gathered - computed;
+  update->step_seconds = seconds_now() - gathered;
   return true;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   SeqLoss loss;
   int64_t positions; // of the output, or of the longest input when the output is no sequence
+  double shard_seconds, gather_seconds, step_seconds; // together, the whole update
 } SeqUpdate;
 
 // The last batch of an epoch may be smaller than the others.

@@ -3,12 +3,14 @@ seq_add_suite(compiler
     agreement.c
     agreement_test.c
     errors_test.c
+    explain_test.c
     extern_test.c
     files.c
     guard_page_test.c
     mutation_test.c
     plan_test.c
     prelude_test.c
+    products_test.c
     programs_test.c
     random_program.c
     random_test.c
@@ -16,5 +18,6 @@ seq_add_suite(compiler
     reference_foreign.c
     seqc_test.c
     trial.c
+    updates_test.c
     vector_math_test.c
   LIBRARIES seq_compiler seq_core seq_commands ${CMAKE_DL_LIBS})

@@ -45,7 +45,7 @@ const char *find_difference(const Trial *trial, Learning wanted, Learning found,
 }
 
 static const char *compare_scores(const Trial *trial, SeqScore *scores) {
-  SeqMachine *machine = seq_machine_new(trial->compiled);
+  SeqMachine *machine = trial_machine(trial);
   cr_assert(seq_machine_score(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0}, scores));
   seq_machine_free(machine);
   EACH(example, trial->examples) {
@@ -139,7 +139,7 @@ static void decode_forced(const Trial *trial, SeqMachine *machine, double *error
 static const char *compare_steps(const Trial *trial, const SeqScore *scores) {
   if (trial->plans[SEQ_PLAN_PREDICT]->graph->results[SEQ_RESULT_OUTPUT]->axes.kind != SEQ_SPACE_HYPOTHESES)
     return NULL;
-  SeqMachine *machine = seq_machine_new(trial->compiled);
+  SeqMachine *machine = trial_machine(trial);
   double *errors = NEW_ARRAY(trial->arena, double, trial->examples.count);
   decode_forced(trial, machine, errors);
   seq_machine_free(machine);
@@ -169,7 +169,7 @@ static const char *compare_named_values(const Trial *trial, const SeqExample *ex
   const SeqNamed **all = NEW_ARRAY(trial->arena, const SeqNamed *, model->named_count + 1);
   SeqView *views = NEW_ARRAY(trial->arena, SeqView, model->named_count);
   for (int i = 0; i < model->named_count; i++) all[i] = &model->named[i];
-  SeqMachine *machine = seq_machine_new(trial->compiled);
+  SeqMachine *machine = trial_machine(trial);
   cr_assert(seq_machine_inspect(machine, example, 0, all, views));
   Evaluation *reference = reference_evaluation(trial, *example);
   const char *difference = NULL;
@@ -185,10 +185,6 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
   trial_compile(trial, cpu);
   const char *build =
       arena_format(trial->arena, "%s for %s%s", trial->path, cpu, trial->optimises ? "" : " with -O0");
-  for (int threads = 1; threads <= 2; threads++) {
-    const char *difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
-    cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
-  }
   SeqScore *scores = NEW_ARRAY(trial->arena, SeqScore, trial->examples.count);
   const char *difference = compare_scores(trial, scores);
   if (!difference) difference = compare_steps(trial, scores);
@@ -199,6 +195,11 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
   if (!difference)
     difference = compare_named_values(trial, &trial->examples.items[trial->examples.count - 1]);
   cr_expect_null(difference, "%s: %s", build, difference);
+  // Last, since it packs more of the weights than the rest may need.
+  for (int threads = 1; threads <= 2; threads++) {
+    difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
+    cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
+  }
 }
 
 void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *cpu) {

@@ -1,5 +1,6 @@
 // In each file of tests/errors, a line that should be reported says so: `# error: TEXT` or `# warning: TEXT`.
 // The message, with its help, must hold that text, and any other diagnostic fails the test.
+#include "base/stack.h"
 #include "compiler/files.h"
 #include "driver/c_build.h"
 #include "driver/compile.h"

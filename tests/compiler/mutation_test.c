@@ -1,6 +1,7 @@
 // However a program is damaged, it gets errors of its own or is built: never a crash, nor a fault inside seqc
 // or LLVM. To try many more:
 //   SEQ_MUTANTS=2000 build/tests/compiler/test_compiler --filter 'mutation/*'
+#include "base/stack.h"
 #include "compiler/files.h"
 #include "driver/compile.h"
 #include "driver/tools.h"
@@ -75,7 +76,7 @@ static bool try_program(Arena *arena, const char *text, bool builds) {
   cr_assert(choose_target(arena, NULL, &target, &diagnostics));
   target.optimises = false;
   if (make_plans(model, true, plans, &diagnostics) && builds)
-    generate_code(arena, plans, &target, CODE_OBJECT, &diagnostics);
+    generate_objects(arena, plans, &target, &(Objects){0}, &diagnostics);
   cr_assert_eq(diagnostics.error_count, 0, "%s\n%s",
                diagnostics.list.items[diagnostics.list.count - 1]->message, text);
   return true;

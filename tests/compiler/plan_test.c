@@ -46,9 +46,9 @@ Test(plan, a_loop_holds_only_the_products_that_need_the_state) {
   const Plan *plan = trial->plans[SEQ_PLAN_TRAIN];
   cr_expect_eq(count_kernels(plan, SEQ_RUN_FORWARD, KERNEL_PRODUCT), 2);
   cr_expect_eq(count_kernels(plan, SEQ_RUN_BACKWARD, KERNEL_PRODUCT), 2);
-  // The weights' gradients wait for the end, and go over all positions at once.
+  // The weights' gradients go over many positions at once, in a kernel for each `dense`.
   cr_expect_eq(count_kernels(plan, SEQ_RUN_BACKWARD, KERNEL_OUTER), 0);
-  cr_expect_eq(count_kernels(plan, SEQ_RUN_ONCE, KERNEL_OUTER), 5);
+  cr_expect_eq(count_kernels(plan, SEQ_RUN_ONCE, KERNEL_OUTER), 3);
   trial_close(trial);
 }
 
@@ -62,9 +62,9 @@ Test(plan, a_cells_elementwise_equations_are_one_sweep) {
 
 Test(plan, prediction_keeps_nothing_for_a_backward_pass) {
   Trial *trial = open_text(invented_cell);
-  // The input's two products, and the cell's result.
-  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_PREDICT], 1, 40), 3);
-  cr_expect_gt(count_kept(trial->plans[SEQ_PLAN_TRAIN], 1, 40), 3);
+  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_PREDICT], 1, 40), 0);
+  // The state, the gate, and the sine with its argument.
+  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_TRAIN], 1, 40), 4);
   trial_close(trial);
 }
 
@@ -104,5 +104,51 @@ Test(plan, neither_c_code_nor_inspection_keeps_a_vector_for_each_pair_of_positio
   trial_close(trial);
   trial = trial_open(SOURCE_DIR "/examples/pronounce/pronounce.seq", "H=40");
   cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_INSPECT], 2, 40), 0);
+  trial_close(trial);
+}
+
+Test(plan, the_backward_pass_computes_a_norms_cheap_values_again) {
+  Trial *trial =
+      open_text("cell Normed[H](x) {\n  state h: [H]\n  h' = tanh(Norm[H](dense[H](x, h)))\n  return h'\n}\n"
+                "model M(x: series[5]) -> y: series[3] along x = dense[3](Normed[40](x))\n");
+  // The state before and after, and what goes into the norm.
+  cr_expect_eq(count_kept(trial->plans[SEQ_PLAN_TRAIN], 1, 40), 3);
+  trial_close(trial);
+}
+
+static const char language_model[] = "const tied = 0\nmodel M() -> text: words {\n"
+                                     "  let x = embed[40](previous(text))\n  let h = GRU[40](x)\n"
+                                     "  return if tied then x.table @ h else dense[size(text)](h)\n}\n";
+
+Test(plan, logits_take_one_block_of_rows_which_their_gradient_overwrites) {
+  Trial *trial = open_text(language_model);
+  const Plan *plan = trial->plans[SEQ_PLAN_TRAIN];
+  Ints slots = {0};
+  EACH(buffer, plan->buffers) {
+    if (buffer.role != SEQ_BUFFER_WORK || !buffer.node->shape.sizes[0].terms || buffer.keep == SEQ_KEEP_ROW)
+      continue;
+    cr_expect_eq(buffer.keep, SEQ_KEEP_BLOCK);
+    PUSH(trial->arena, slots, buffer.index);
+  }
+  cr_expect(slots.count == 2 && slots.items[0] == slots.items[1]);
+  trial_close(trial);
+}
+
+Test(plan, an_embeddings_gradient_is_a_list_unless_the_logits_are_tied_to_it) {
+  write_file("model.seq", language_model);
+  for (int tied = 0; tied < 2; tied++) {
+    Trial *trial = trial_open("model.seq", tied ? "tied=1" : "");
+    int lists = 0;
+    EACH(gradient, trial->plans[SEQ_PLAN_TRAIN]->graph->gradients) lists += gradient->op == OP_ROW_LIST;
+    cr_expect_eq(lists, !tied);
+    trial_close(trial);
+  }
+}
+
+Test(plan, a_scorer_that_ends_in_dense_keeps_no_vector_for_each_pair_of_positions) {
+  Trial *trial = open_text("scorer Own(query, key) = sum(dense[1](tanh(dense[40](query, key))))\n"
+                           "model M(x: series[5]) -> y: series[5] along x = Global[Own](x, x)\n");
+  EACH(buffer, trial->plans[SEQ_PLAN_TRAIN]->buffers)
+    cr_expect(buffer.node->axes.count < 2 || fixed_width(buffer.node) < 40);
   trial_close(trial);
 }

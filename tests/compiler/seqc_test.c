@@ -2,6 +2,8 @@
 #include "support/expect.h"
 #include "support/shell.h"
 
+#include <stdbool.h>
+
 static void enter(void) {
   scratch_enter();
   write_file("scale.seq", "const K = 2\nmodel Scale(x: [1]) -> y: [1] = K * x\n");
@@ -62,7 +64,7 @@ Test(seqc, run_notices_a_change_in_an_import) {
 
 Test(seqc, without_optimisation_each_operation_is_a_kernel) {
   EXPECT_TEXT(scale_three("seqc run scale.seq -O0"), "[6.0]\n");
-  const char *fused = "--emit ir | grep -c '^    sweep.*%.*%'";
+  const char *fused = "--emit ir | grep -c '^ *sweep.*%.*%'";
   EXPECT_TEXT(shell("seqc build " PRONOUNCE " -O0 %s", fused).out, "0\n");
   shell_ok("seqc build " PRONOUNCE " %s", fused);
   EXPECT_PART(shell("seqc build scale.seq -O2").err, "fully optimised unless -O0 is given");
@@ -90,6 +92,36 @@ Test(seqc, each_processor_gets_its_widest_vectors_and_no_calls_to_libm) {
              cases[i].product);
     EXPECT_TEXT(shell("grep -E -m3 '%s|call.*(exp|tanh|log)' m.s", cases[i].absent).out, "");
   }
+}
+
+Test(seqc, bf16_is_built_only_for_a_processor_that_has_it) {
+  write_file("layer.seq", "model Layer(x: [40]) -> y: [40] = dense[40](x)\n");
+  shell_ok(
+      "seqc build layer.seq --cpu znver4 --precision bf16 --emit asm -o m.s && grep -q 'vdpbf16ps.*zmm' m.s");
+  Outcome outcome = shell("seqc build layer.seq --cpu x86-64-v4 --precision bf16");
+  cr_expect_eq(outcome.status, 1);
+  EXPECT_PART(outcome.err,
+              "needs the AVX512_BF16 instructions, which the chosen processor (x86-64-v4) lacks");
+  outcome = shell("seqc build layer.seq --precision bf61");
+  cr_expect_eq(outcome.status, 2);
+  EXPECT_PART(outcome.err, "--precision takes f32, bf16 or bf16-emulated, found `bf61`");
+
+  bool has_it = __builtin_cpu_supports("avx512bf16");
+  outcome = shell("seqc run layer.seq --precision bf16 bench --seconds 0");
+  cr_expect_eq(outcome.status, !has_it);
+  EXPECT_PART(has_it ? outcome.out : outcome.err, has_it ? "positions_per_second" : "which this processor (");
+  outcome = shell("seqc run layer.seq --cpu cooperlake --precision bf16 bench --seconds 0");
+  cr_expect_eq(outcome.status, !has_it);
+  if (!has_it)
+    EXPECT_PART(outcome.err, "error: Layer was built with --precision bf16, but this processor lacks");
+}
+
+Test(seqc, run_keeps_a_build_for_each_precision_and_weights_pass_between_them) {
+  write_file("third.seq", "model Third(x: [1]) -> y: [3] = dense[3](x, init: 1 / 3)\n");
+  shell_ok("seqc run third.seq --precision bf16-emulated train --updates 0 --weights w");
+  EXPECT_PART(shell_ok("echo 1 | seqc run third.seq predict --weights w"), "[0.333333343, ");
+  EXPECT_PART(shell_ok("echo 1 | seqc run third.seq --precision bf16-emulated predict --weights w"),
+              "[0.333984375, ");
 }
 
 Test(seqc, an_error_shows_its_place_its_line_and_a_caret) {

@@ -1,6 +1,7 @@
 #include "compiler/trial.h"
 
 #include "base/report.h"
+#include "core/running.h"
 #include "driver/c_build.h"
 #include "driver/compile.h"
 #include "driver/tools.h"
@@ -8,7 +9,7 @@
 #include "passes/passes.h"
 #include "seq/random.h"
 #include "support/shell.h"
-#include "train/shards.h"
+#include "train/gradients.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>
@@ -16,7 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RANDOM_KEY = 20, EXAMPLE_COUNT = 11 };
+enum { RANDOM_KEY = 20, EXAMPLE_COUNT = 11, FEW_BLOCK_ROWS = 3 };
 
 static void expect_no_errors(const Trial *trial, const Diagnostics *diagnostics) {
   if (!diagnostics->error_count) return;
@@ -208,16 +209,25 @@ void trial_compile(Trial *trial, const char *cpu) {
   Target target;
   cr_assert(choose_target(trial->arena, cpu, &target, &diagnostics));
   target.optimises = trial->optimises;
-  Code object = generate_code(trial->arena, trial->plans, &target, CODE_OBJECT, &diagnostics);
+  Objects objects = {0};
+  if (choose_precision(&target, trial->precision, &diagnostics))
+    generate_objects(trial->arena, trial->plans, &target, &objects, &diagnostics);
   expect_no_errors(trial, &diagnostics);
   unload(trial);
-  trial->library = load_objects(trial, (Objects){&object, 1, 1}, RTLD_NOW);
+  trial->library = load_objects(trial, objects, RTLD_NOW);
   SeqWeights *weights = trial->compiled =
       seq_weights_new(dlsym(trial->library, "seq_model"), trial->vocabulary_sizes);
   EACH(weight, trial->model->signature->weights)
     for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
       weights->values[weights->offsets[weight_index] + (size_t)i] = (float)trial->weights[weight_index][i];
-  seq_weights_pack(weights, 0, 1);
+  EACH(weight, trial->model->signature->weights)
+    seq_weights_pack(weights, (SeqSlice){weight_index, 0, INT64_MAX}, false);
+}
+
+SeqMachine *trial_machine(const Trial *trial) {
+  SeqMachine *machine = seq_machine_new(trial->compiled);
+  machine->block_rows = FEW_BLOCK_ROWS;
+  return machine;
 }
 
 static double **zeros_like_weights(const Trial *trial) {
@@ -263,15 +273,16 @@ Learning compiled_learning(const Trial *trial, int threads) {
   SeqError error = {0};
   SeqLoss loss = {0};
   SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
+  for (int i = 0; i < threads && threads > 1; i++) shards->each[i].machine->block_rows = FEW_BLOCK_ROWS;
   cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
                                 &loss, &error));
   if (trial->examples.count >= threads * SEQ_LEAST_SHARD_EXAMPLES) cr_assert_eq(shards->used_count, threads);
-  seq_shards_gather(shards);
+  seq_gather_gradient(shards);
   Learning learning = {seq_loss_mean(loss), zeros_like_weights(trial)};
   EACH(weight, trial->model->signature->weights)
     for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
       learning.gradients[weight_index][i] =
-          seq_shards_gradient(shards)[trial->compiled->offsets[weight_index] + (size_t)i];
+          seq_gathered_gradient(shards)[trial->compiled->offsets[weight_index] + (size_t)i];
   seq_shards_free(shards);
   return learning;
 }
@@ -291,7 +302,7 @@ Values reference_result(const Trial *trial, int example, const SeqField *output,
 }
 
 SeqField *compiled_predictions(const Trial *trial, int max_length) {
-  SeqMachine *machine = seq_machine_new(trial->compiled);
+  SeqMachine *machine = trial_machine(trial);
   SeqField *outputs = NEW_ARRAY(trial->arena, SeqField, trial->examples.count);
   cr_assert(seq_machine_predict(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0},
                                 (SeqSearch){.max_length = max_length}, outputs));

@@ -18,6 +18,7 @@ typedef struct {
   uint32_t seed;
   bool outside_training; // for the reference evaluator's loss and gradients
   bool optimises;
+  SeqPrecision precision;
   void *library, *c_code;
   SeqWeights *compiled;
 } Trial;
@@ -45,6 +46,8 @@ extern const char *const instruction_sets[3];
 bool machine_runs(const char *cpu);
 // Compiles and loads the model, with the trial's weights. NULL is this machine's processor.
 void trial_compile(Trial *trial, const char *cpu);
+// Its blocks have so few rows that a small batch has several.
+SeqMachine *trial_machine(const Trial *trial);
 
 typedef struct {
   double loss;        // the batch's mean
@@ -53,6 +56,7 @@ typedef struct {
 
 double reference_loss(const Trial *trial);
 Learning reference_learning(const Trial *trial);
+// On one thread in blocks of the usual size, and on more in small ones.
 Learning compiled_learning(const Trial *trial, int threads);
 // Without dropout, and with `output` as the example's.
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result);

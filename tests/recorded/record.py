@@ -10,9 +10,11 @@ import attention
 import cells
 import functions
 import torch
+import updates
 
 if __name__ == "__main__":
     torch.set_default_dtype(torch.float64)
     cells.record_all()
     attention.record_all()
     functions.record_all()
+    updates.record_all()

@@ -1,6 +1,9 @@
 // `gradcheck` and `bench`, which need no data.
 #include "runtime/compiled.h"
 
+#include <jansson.h>
+#include <stdbool.h>
+
 TestSuite(check_commands, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
 
 Test(check_commands, gradcheck_confirms_every_tensor_of_an_attention_model) {
@@ -72,4 +75,43 @@ Test(check_commands, bench_counts_output_positions_or_else_input_positions) {
 
   build("classify", "");
   expect_positions("--length 5", 160);
+}
+
+Test(check_commands, a_profile_names_each_kernel_and_counts_its_operations) {
+  write_file("two.seq", "model Two(x: series[30]) -> y: series[10] along x {\n"
+                        "  let rnn = RNN[20](x)\n"
+                        "  let out = dense[10](rnn)\n"
+                        "  return out\n}\n");
+  const char *command = "seqc run two.seq bench --seconds 0 --length 7 --batch 9 --threads 2 --profile";
+  json_t *figures = json_loads(shell_ok("%s --json", command), 0, NULL), *entry = NULL;
+  double shares = 0, operations[2][2] = {{0}}; // of products, by line and by whether they are in a loop
+  size_t at = 0;
+  json_array_foreach(json_object_get(figures, "runtime"), at, entry)
+    shares += json_real_value(json_object_get(entry, "share"));
+  json_array_foreach(json_object_get(figures, "kernels"), at, entry) {
+    const char *path = NULL, *file = NULL, *kind = NULL;
+    int line = 0, in_loop = 0;
+    double share = 0, seconds = 0, count = 0, rate = 0;
+    cr_assert_eq(json_unpack(entry, "{s:s, s:s, s:s, s:i, s:b, s:F, s:F, s:F, s:F}", "path", &path, "file",
+                             &file, "kind", &kind, "line", &line, "in_loop", &in_loop, "share", &share,
+                             "seconds", &seconds, "operations", &count, "gflops", &rate),
+                 0);
+    shares += share;
+    EXPECT_TEXT(file, "two.seq");
+    cr_expect_float_eq(rate * seconds * 1e9, count, 1e-6 * count + 1e-9);
+    if (strcmp(kind, "product") != 0 && strcmp(kind, "outer") != 0) continue;
+    cr_assert(line == 2 || line == 3);
+    EXPECT_TEXT(path, line == 2 ? "rnn.h" : "out");
+    operations[line - 2][in_loop] += count;
+  }
+  json_decref(figures);
+  cr_expect_float_eq(shares, 1, 1e-6);
+  // For each of 63 positions: a product, the weights' gradient and, except for the data, the input's.
+  cr_expect_eq(operations[0][true], 63 * 2 * (2 * 20 * 20));
+  cr_expect_eq(operations[0][false], 63 * ((2 * 2 * 20 * 30) + (2 * 20 * 20)));
+  cr_expect_eq(operations[1][false], 63 * 3 * (2 * 10 * 20));
+
+  const char *table = shell_ok("%s", command);
+  EXPECT_PART(table, "  product  backward  yes   two.seq:2  rnn.h\n");
+  EXPECT_PART(table, "  runtime  the optimiser's step, and packing\n");
 }

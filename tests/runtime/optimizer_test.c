@@ -49,14 +49,13 @@ static void check(SeqOptimizer optimizer, int32_t thread_count) {
   SeqWeights *weights = weights_for(&model);
   SeqError error;
   SeqShards *shards = seq_shards_new(weights, thread_count, &error);
-  for (int32_t s = 0; s < thread_count; s++) {
-    cr_assert(seq_block_reserve(&shards->each[s].gradient, weights->length));
-    memset(shards->each[s].gradient.floats, 0, weights->length * sizeof(float));
-  }
+  cr_assert(seq_shards_prepare_training(shards));
+  for (int32_t s = 0; s < thread_count; s++)
+    cr_assert(seq_block_of_zeros(&shards->each[s].gradient, weights->length));
   memset(expected, 0, sizeof expected);
   for (int step = 1; step <= STEPS; step++) {
     double norm = feed(shards, step);
-    double gathered = seq_shards_gather(shards);
+    double gathered = seq_gather_gradient(shards);
     cr_expect_float_eq(gathered, norm, 1e-6 * norm);
     cr_assert(seq_optimizer_step(&optimizer, shards, gathered));
     step_expected(&optimizer, step, norm);

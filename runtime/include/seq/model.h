@@ -67,12 +67,21 @@ typedef struct {
   float init_amount; // the constant, the bound or the deviation
 } SeqWeight;
 
+// Of the operands of products. Their sums, and all other values, are floats.
+typedef enum {
+  SEQ_F32,
+  SEQ_BF16,
+  SEQ_BF16_EMULATED, // the same numbers, without the processor's instructions for them
+} SeqPrecision;
+
 // A block of a row-major matrix, laid out for the product kernels as [panels][depth][panel] with zeros
 // past `width`. Entry (k, n) is source[row + k][column + n], or source[row + n][column + k] if transposed.
+// In bf16 the layout is [panels][depth / 2][panel][2], with zeros past an odd depth.
 typedef struct {
   int32_t source; // a weight in SeqModel.packs, a buffer in a SeqOp
   int32_t transposed;
   int32_t panel;
+  int32_t only_trains; // no plan but the one for training reads it
   SeqSize source_width, row, column, depth, width;
 } SeqPack;
 
@@ -127,6 +136,7 @@ typedef enum {
   SEQ_KEEP_ALL,       // every row of the space
   SEQ_KEEP_STEP,      // the rows of this step
   SEQ_KEEP_TWO_STEPS, // and those of the step before
+  SEQ_KEEP_BLOCK,     // the rows of this block of steps; as it begins, still those of the step before
   SEQ_KEEP_ROW,       // the row that a kernel is working on
 } SeqKeep;
 
@@ -146,8 +156,15 @@ static inline int64_t seq_row_stride(int64_t width) {
   return (lines % 4 == 0 ? lines + 1 : lines) * 16;
 }
 
-// What a kernel adds to a row's number to find it in a buffer that keeps only a step or two.
-typedef enum { SEQ_ORIGIN_STEP, SEQ_ORIGIN_NOW, SEQ_ORIGIN_BEFORE, SEQ_ORIGIN_COUNT } SeqOrigin;
+// What a kernel adds to a row's number to find it in a buffer that keeps only some rows.
+typedef enum {
+  SEQ_ORIGIN_STEP,
+  SEQ_ORIGIN_NOW, // these two for SEQ_KEEP_TWO_STEPS
+  SEQ_ORIGIN_BEFORE,
+  SEQ_ORIGIN_BLOCK,
+  SEQ_ORIGIN_BLOCK_BEFORE, // for the step before, which may be another block's
+  SEQ_ORIGIN_COUNT
+} SeqOrigin;
 
 // An input, weight or result of C code, which seqc's header for that code declares with exact types. For a
 // weight the two pointers lead to its numbers, and otherwise to the address of each row.
@@ -181,6 +198,7 @@ typedef struct {
   const int32_t *origins;          // [spaces][SEQ_ORIGIN_COUNT]
   const int32_t *vocabulary_sizes; // [ports]
   SeqWatcher *watcher;             // or NULL
+  float *scratch;                  // [SeqModel.scratch_floats], for a kernel's own use while it runs
   uint32_t random_key;
   float loss_scale;
 } SeqFrame;
@@ -188,13 +206,33 @@ typedef struct {
 // `operands` says which buffers, tables and origins to use, so that one function serves every like op.
 typedef void SeqKernel(const SeqFrame *frame, const int32_t *operands, int32_t first_row, int32_t end_row);
 
+// `count` arithmetic operations, times the three sizes.
+typedef struct {
+  int64_t count;
+  SeqSize sizes[3];
+} SeqWork;
+
+// What a profile says of an op.
+typedef struct {
+  const char *kind;
+  const char *paths; // of the equations that it works on, the costliest first, with a space between two
+  const char *file;  // that one's
+  int32_t line, is_backward;
+  const SeqWork *work; // for each row, summed
+  int32_t work_count;
+} SeqLabel;
+
 typedef struct {
   SeqKernel *kernel;
   const SeqPack *pack; // without a kernel: packs a computed matrix into buffer operands[0]
   const int32_t *operands;
+  const SeqLabel *label; // NULL outside the plan for training
   int32_t space;
   int32_t shown;   // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
   int32_t foreign; // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
+  // Each step of an example reads the same vectors, as attention does its keys. Given a block of steps, it is
+  // best run on one example at a time.
+  int32_t rereads;
 } SeqOp;
 
 typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
@@ -204,6 +242,20 @@ typedef struct {
   int32_t port; // whose positions a loop steps through
   int32_t first_op, op_count;
 } SeqSection;
+
+// Sections that go through a port's positions together, a block of steps at a time, so that what one writes
+// is still in cache when the next reads it. With SEQ_RUN_ONCE, each has all positions at once.
+typedef struct {
+  SeqRun run;
+  int32_t port;
+  int32_t first_section, section_count;
+} SeqStage;
+
+// A table's gradient as a list: each row of `buffer` is to be added to one row of the table, whose number
+// follows it.
+typedef struct {
+  int32_t weight, buffer;
+} SeqRowList;
 
 typedef enum {
   SEQ_RESULT_LOSS,
@@ -219,7 +271,10 @@ typedef struct {
   const SeqBuffer *buffers;
   const SeqOp *ops;
   const SeqSection *sections; // a decoded one comes last
-  int32_t space_count, table_count, buffer_count, section_count, slot_count;
+  const SeqStage *stages;
+  const SeqRowList *row_lists;
+  int32_t space_count, table_count, buffer_count, op_count, section_count, stage_count, row_list_count,
+      slot_count;
   int32_t results[SEQ_RESULT_COUNT]; // buffers, or -1
 } SeqPlan;
 
@@ -261,6 +316,8 @@ typedef struct {
   const SeqForeign *foreigns;
   int32_t port_count, weight_count, pack_count, setting_count, named_count, alias_count, foreign_count;
   int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
+  int32_t scratch_floats;
+  SeqPrecision precision;
   SeqPlan plans[SEQ_PLAN_COUNT];
 } SeqModel;
 

@@ -1,0 +1,41 @@
+#include "base/stack.h"
+
+#include <stdio.h>
+
+// Only what is touched takes memory. ASan's frames are several times as large.
+#ifdef __SANITIZE_ADDRESS__
+#define STACK_BYTES ((size_t)1 << 31)
+#else
+#define STACK_BYTES ((size_t)1 << 29)
+#endif
+
+bool start_on_deep_stack(pthread_t *thread, void *(*work)(void *), void *context) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  bool started = pthread_create(thread, &attributes, work, context) == 0;
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+typedef struct {
+  int (*work)(void *);
+  void *context;
+  int status;
+} Errand;
+
+static void *run_errand(void *argument) {
+  Errand *errand = argument;
+  errand->status = errand->work(errand->context);
+  return NULL;
+}
+
+int run_on_deep_stack(int (*work)(void *), void *context) {
+  Errand errand = {work, context, 1};
+  pthread_t thread;
+  if (start_on_deep_stack(&thread, run_errand, &errand))
+    pthread_join(thread, NULL);
+  else
+    fputs("seqc: error: out of memory\n", stderr);
+  return errand.status;
+}

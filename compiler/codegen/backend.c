@@ -1,0 +1,92 @@
+#include "codegen/backend.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+
+// The kernels are already vectorised and tiled, so little is left for LLVM's middle end, and its usual
+// pipeline would only take time.
+static const char pipeline[] =
+    "elim-avail-extern,globaldce,function(sroa,early-cse,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,loop-mssa(licm),simplifycfg)";
+
+// With -O0, only what makes compiling quicker.
+static const char quick_pipeline[] = "elim-avail-extern,globaldce,function(sroa)";
+
+// The kernels' addresses are already a base and one index, as the processor wants them. Strength reduction
+// would trade a tile's row pointers for additions in its innermost loop, and is slow besides.
+static void set_up_llvm(void) {
+  LLVMInitializeNativeTarget();
+  LLVMInitializeNativeAsmPrinter();
+  LLVMParseCommandLineOptions(2, (const char *[]){"seqc", "-disable-lsr"}, NULL);
+}
+
+static void note(Backend *backend, LLVMBool failed, char *message) {
+  if (failed)
+    backend->failure = message;
+  else
+    LLVMDisposeMessage(message);
+}
+
+Backend backend_open(const Target *target) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, set_up_llvm);
+  Backend backend = {LLVMContextCreate(), .optimises = target->optimises};
+  char *triple = LLVMGetDefaultTargetTriple(), *message = NULL;
+  LLVMTargetRef kind = NULL;
+  LLVMBool failed = LLVMGetTargetFromTriple(triple, &kind, &message);
+  note(&backend, failed, message);
+  if (!failed)
+    backend.machine =
+        LLVMCreateTargetMachine(kind, triple, target->cpu, target->features,
+                                target->optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
+                                LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMDisposeMessage(triple);
+  return backend;
+}
+
+void backend_close(Backend *backend) {
+  if (backend->output) LLVMDisposeMemoryBuffer(backend->output);
+  if (backend->module) LLVMDisposeModule(backend->module);
+  if (backend->machine) LLVMDisposeTargetMachine(backend->machine);
+  LLVMDisposeMessage(backend->failure);
+  LLVMContextDispose(backend->context);
+}
+
+static void run_passes(Backend *backend, const char *passes) {
+  if (backend->failure) return;
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(backend->module, passes, backend->machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (!error) return;
+  char *message = LLVMGetErrorMessage(error);
+  backend->failure = LLVMCreateMessage(message);
+  LLVMDisposeErrorMessage(message);
+}
+
+void backend_accept(Backend *backend) {
+  if (backend->failure) return;
+  char *triple = LLVMGetTargetMachineTriple(backend->machine), *message = NULL;
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(backend->machine);
+  LLVMSetTarget(backend->module, triple);
+  LLVMSetModuleDataLayout(backend->module, layout);
+  LLVMDisposeTargetData(layout);
+  LLVMDisposeMessage(triple);
+  LLVMBool broken = LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &message);
+  note(backend, broken, message);
+  run_passes(backend, "mergefunc");
+}
+
+void backend_optimise(Backend *backend) {
+  run_passes(backend, backend->optimises ? pipeline : quick_pipeline);
+}
+
+void backend_write(Backend *backend, LLVMCodeGenFileType type) {
+  if (backend->failure) return;
+  char *message = NULL;
+  LLVMBool failed = LLVMTargetMachineEmitToMemoryBuffer(backend->machine, backend->module, type, &message,
+                                                        &backend->output);
+  note(backend, failed, message);
+}

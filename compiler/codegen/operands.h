@@ -1,0 +1,22 @@
+// Copies a block of floats into the words that a strip reads, within a kernel. Weights are packed by the
+// runtime.
+#pragma once
+
+#include "codegen/builder.h"
+
+typedef struct {
+  Ptr start;
+  Index stride, rows, columns;
+} Block;
+
+// The words that so many numbers of depth take.
+Index count_words(Emitter *e, Index depth);
+
+// Each writes whole vectors, so `to` needs room for both sizes rounded up to the lanes.
+
+// to[r][k] = from[r][k]: an `x` whose depth runs along the rows. Floats need no such copy.
+void narrow_rows(Emitter *e, Block from, Ptr to, Index to_stride);
+// to[c][k] = from[k][c]: an `x` whose depth runs down the columns.
+void transpose_rows(Emitter *e, Block from, Ptr to, Index to_stride);
+// to[k][c] = from[k][c], for so many vectors of columns, with zeros after the last of `from`: a `w`.
+void pack_panel(Emitter *e, int vectors, int whole_vectors, Block from, Ptr to);

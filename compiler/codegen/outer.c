@@ -1,0 +1,105 @@
+// dW += transpose(L) @ R, over many rows, for one L and several R. With a block of L transposed and a panel
+// of R packed, it is a product like any other.
+#include "codegen/kernels.h"
+#include "codegen/operands.h"
+#include "codegen/panels.h"
+#include "codegen/tile.h"
+
+// The two copies fit in half of a 1 MiB L2 cache.
+enum { BLOCK_ROWS = 384, BLOCK_HEIGHT = 256 };
+
+typedef struct {
+  Emitter *e;
+  Block left, right;
+  Ptr matrix; // at the row for the first column of `left`
+  Index stride;
+  Ptr transposed, panel; // the copies
+  int narrow_width;
+} Outer;
+
+static void add_panel(void *context, Index column, int vectors, int whole_vectors) {
+  const Outer *outer = context;
+  Emitter *e = outer->e;
+  Block right = outer->right;
+  right.start = ptr_add(e, right.start, column);
+  right.columns = index_sub(e, right.columns, column);
+  pack_panel(e, vectors, whole_vectors, right, outer->panel);
+  Ptr target = ptr_add(e, outer->matrix, column);
+  emit_strip(e, vectors, whole_vectors,
+             (Strip){outer->transposed, outer->panel, target, target, index_of(e, copy_stride(BLOCK_ROWS)),
+                     index_of(e, (int64_t)vectors * e->unit->lanes), outer->stride, outer->stride,
+                     outer->left.columns, count_words(e, right.rows), right.columns, index_of(e, 0)});
+}
+
+// An R of a few numbers would leave most lanes idle, so then the vectors run along L instead, and in f32.
+static bool is_narrow(const Emitter *e, const Node *sum) {
+  Size width = sum->inputs[1]->shape.sizes[0];
+  return !width.terms && width.fixed < e->unit->lanes / 2;
+}
+
+static Ptr entry_of(Emitter *e, Ptr start, Index stride, Index row, Index column) {
+  return ptr_add(e, start, index_add(e, index_mul(e, row, stride), column));
+}
+
+static void add_narrow(void *context, Index column, Flag mask) {
+  const Outer *outer = context;
+  Emitter *e = outer->e;
+  int lanes = 2 * e->unit->lanes;
+  Index zero = index_of(e, 0), one = index_of(e, 1);
+  Ptr sums[MAX_LANES];
+  for (int n = 0; n < outer->narrow_width; n++) sums[n] = new_variable(e, vec_constant(e, 0, lanes).ref);
+  EMIT_DO(e, k, zero, outer->left.rows, one) {
+    Vec left = vec_load(e, entry_of(e, outer->left.start, outer->left.stride, k.at, column), lanes, mask);
+    for (int n = 0; n < outer->narrow_width; n++) {
+      Vec right =
+          vec_broadcast(e, entry_of(e, outer->right.start, outer->right.stride, k.at, index_of(e, n)), lanes);
+      variable_set(e, sums[n], vec_fma(e, left, right, (Vec){variable_get(e, sums[n])}).ref);
+    }
+  }
+  for (int n = 0; n < outer->narrow_width; n++)
+    vec_store(e, ptr_add(e, outer->panel, index_of(e, (int64_t)n * lanes)), (Vec){variable_get(e, sums[n])},
+              ALL_LANES);
+  EMIT_DO(e, lane, zero, index_min(e, index_of(e, lanes), index_sub(e, outer->left.columns, column)), one)
+  EMIT_FOR(e, n, zero, index_of(e, outer->narrow_width), one) {
+    Ptr entry = entry_of(e, outer->matrix, outer->stride, index_add(e, column, lane.at), n.at);
+    Vec sum = vec_load(e, entry_of(e, outer->panel, index_of(e, lanes), n.at, lane.at), 1, ALL_LANES);
+    vec_store(e, entry, vec_add(e, vec_load(e, entry, 1, ALL_LANES), sum), ALL_LANES);
+  }
+}
+
+static void add_to_matrix(Frame *frame, Outer outer, const Node *sum, Index row, Index above) {
+  Emitter *e = frame->e;
+  Size width = sum->inputs[1]->shape.sizes[0];
+  Rows right = locate_rows(frame, sum->inputs[1], row, NULL);
+  outer.right = (Block){right.start, right.stride, outer.left.rows, frame_size(frame, width)};
+  outer.stride = frame_size(frame, sum->shape.sizes[1]);
+  Index top = index_add(e, frame_size(frame, sum->offset[0]), above),
+        side = frame_size(frame, sum->offset[1]);
+  outer.matrix = entry_of(e, locate_rows(frame, sum, row, NULL).start, outer.stride, top, side);
+  outer.narrow_width = (int)width.fixed;
+  if (is_narrow(e, sum))
+    for_each_vector(e, outer.left.columns, 2 * e->unit->lanes, add_narrow, &outer);
+  else
+    for_each_panel(e, width, outer.right.columns, add_panel, &outer);
+}
+
+void emit_outer(Frame *frame, const Kernel *kernel) {
+  Emitter *e = frame->e;
+  const Node *left = kernel->nodes.items[0]->inputs[0];
+  int transposed_words = BLOCK_HEIGHT * copy_stride(BLOCK_ROWS);
+  Outer outer = {e, .transposed = frame_scratch(frame, transposed_words +
+                                                           (BLOCK_ROWS * MAX_TILE_VECTORS * e->unit->lanes))};
+  outer.panel = ptr_add(e, outer.transposed, index_of(e, transposed_words));
+  bool transposes = false;
+  EACH(sum, kernel->nodes) transposes |= !is_narrow(e, sum);
+
+  Index height = frame_size(frame, left->shape.sizes[0]), height_block = even_block(e, height, BLOCK_HEIGHT);
+  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), BLOCK_ROWS);
+  EMIT_DO(e, row, frame->first_row, frame->end_row, row_block)
+  EMIT_FOR(e, m, index_of(e, 0), height, height_block) {
+    Rows rows = locate_rows(frame, left, row.at, NULL);
+    outer.left = (Block){ptr_add(e, rows.start, m.at), rows.stride, block_at(e, &row), block_at(e, &m)};
+    if (transposes) transpose_rows(e, outer.left, outer.transposed, index_of(e, copy_stride(BLOCK_ROWS)));
+    EACH(sum, kernel->nodes) add_to_matrix(frame, outer, sum, row.at, m.at);
+  }
+}

@@ -1,0 +1,143 @@
+#include "plan/label.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// An equation's part in a kernel.
+typedef struct {
+  const Node *node; // the first met
+  const char *path;
+  double cost;
+  int order;
+} Part;
+
+typedef struct {
+  const Plan *plan;
+  Arena *arena;
+  Map counted; // nodes
+  LIST(Part) parts;
+  Works work;
+} Tally;
+
+void add_work(Arena *arena, Works *works, Work work) {
+  Work plain = {work.count, {fixed_size(1), fixed_size(1), fixed_size(1)}};
+  for (int i = 0, kept = 0; i < COUNT_OF(work.sizes); i++) {
+    if (work.sizes[i].terms)
+      plain.sizes[kept++] = work.sizes[i];
+    else
+      plain.count *= work.sizes[i].fixed;
+  }
+  EACH(known, *works) {
+    bool is_alike = true;
+    for (int i = 0; i < COUNT_OF(work.sizes); i++) is_alike &= size_equal(known.sizes[i], plain.sizes[i]);
+    if (!is_alike) continue;
+    works->items[known_index].count += plain.count;
+    return;
+  }
+  if (plain.count) PUSH(arena, *works, plain);
+}
+
+static Work work_over(int count, Shape shape, Size depth) {
+  return (Work){count, {shape.sizes[0], shape.sizes[1], depth}};
+}
+
+static Work work_of(const Node *node) {
+  Size one = fixed_size(1);
+  switch (node->op) {
+  case OP_PRODUCT: return work_over(2, node->inputs[1]->shape, one);
+  case OP_MATMUL: return work_over(2, node->shape, node->inputs[1]->shape.sizes[0]);
+  case OP_OUTER_SUM: return work_over(2, node->inputs[0]->shape, node->inputs[1]->shape.sizes[0]);
+  case OP_OUTER:
+  case OP_CUMSUM:
+  case OP_CUMSUM_OVER: return work_over(1, node->shape, one);
+  case OP_SPREAD:
+  case OP_COPY:
+  case OP_SHOW:
+  case OP_ROW_LIST:
+  case OP_DETACH:
+  case OP_FOREIGN_SHARE: return work_over(0, node->shape, one);
+  default: break;
+  }
+  bool combines = op_form(node->op) == FORM_REDUCTION || op_form(node->op) == FORM_ACCUMULATED;
+  return work_over(combines || op_is_elementwise(node->op), (combines ? node->inputs[0] : node)->shape, one);
+}
+
+// Only to rank a kernel's equations.
+static double estimate_cost(const Node *node, Work work) {
+  enum { USUAL_VOCABULARY = 1000, CHEAP_FOR_COSTLY = 10 };
+  double cost = (double)work.count * (op_form(node->op) == FORM_COSTLY ? CHEAP_FOR_COSTLY : 1);
+  for (int i = 0; i < COUNT_OF(work.sizes); i++)
+    cost *= work.sizes[i].terms ? USUAL_VOCABULARY : (double)work.sizes[i].fixed;
+  return cost;
+}
+
+static void credit(Tally *tally, const Node *node, double cost) {
+  const char *path = node->path ? node->path : "result";
+  int at = 0;
+  while (at < tally->parts.count && strcmp(tally->parts.items[at].path, path) != 0) at++;
+  if (at == tally->parts.count) PUSH(tally->arena, tally->parts, (Part){node, path, 0, at});
+  tally->parts.items[at].cost += cost;
+}
+
+// With all that is inlined into it.
+static void count_node(Tally *tally, const Node *node, bool is_inlined) {
+  void **counted = map_place(tally->arena, &tally->counted, &node->id, sizeof node->id);
+  if (*counted) return;
+  *counted = tally;
+  Work work = work_of(node);
+  add_work(tally->arena, &tally->work, work);
+  if (work.count || !is_inlined) credit(tally, node, estimate_cost(node, work));
+  for (int i = 0; i < node->input_count; i++)
+    if (home_of(tally->plan, node->inputs[i])->kind == HOME_INLINED) count_node(tally, node->inputs[i], true);
+}
+
+static int compare_parts(const void *left, const void *right) {
+  const Part *a = left, *b = right;
+  return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost) : a->order - b->order;
+}
+
+static int line_of(Labeller *labeller, Arena *arena, Span span) {
+  void **known = map_place(arena, &labeller->line_starts, &span.source, sizeof(const Source *));
+  if (!*known) {
+    Ints *starts = *known = NEW(arena, Ints, 0);
+    for (int i = 0; i <= span.source->length; i++)
+      if (i == 0 || span.source->text[i - 1] == '\n') PUSH(arena, *starts, i);
+  }
+  const Ints *starts = *known;
+  int low = 0, high = starts->count;
+  while (high - low > 1) {
+    int middle = (low + high) / 2;
+    *(starts->items[middle] <= span.start ? &low : &high) = middle;
+  }
+  return low + 1;
+}
+
+Label label_kernel(Labeller *labeller, const Plan *plan, const Kernel *kernel) {
+  Tally tally = {.plan = plan, .arena = plan->graph->arena};
+  EACH(node, kernel->nodes) {
+    const Node *product = home_of(plan, node)->product;
+    if (kernel->kind == KERNEL_FILL)
+      credit(&tally, node, 0);
+    else
+      count_node(&tally, product ? product : node, false);
+  }
+  qsort(tally.parts.items, (size_t)tally.parts.count, sizeof(Part), compare_parts);
+
+  const Node *chief = tally.parts.items[0].node;
+  Label label = {.file = "", .is_backward = chief->is_backward, .work = tally.work};
+  EACH(part, tally.parts) PUSH(tally.arena, label.paths, part.path);
+  Span span = outside_prelude(chief->origin).span;
+  if (span.source) {
+    label.file = base_name(span.source->name);
+    label.line = line_of(labeller, tally.arena, span);
+  }
+  return label;
+}
+
+const char *label_paths(Arena *arena, Label label) {
+  size_t length = 0;
+  EACH(path, label.paths) length += strlen(path) + 1;
+  char *text = arena_alloc(arena, length + 1), *end = text;
+  EACH(path, label.paths) end = stpcpy(stpcpy(end, path_index ? " " : ""), path);
+  return text;
+}

@@ -1,0 +1,78 @@
+#include "train/gradients.h"
+
+#include "train/loops.h"
+
+#include <math.h>
+
+enum {
+  BLOCK_FLOATS = 1 << 11, // stays in the nearest cache while every shard is added to it
+  ROWS_A_TURN = 64,       // of a table, so that no two threads write to one cache line of marks
+};
+
+enum { UNTOUCHED, ADDED_TO, MEASURED };
+
+static double measure(const float *values, size_t count) {
+  double squares = 0;
+  for (size_t at = 0; at < count; at += BLOCK_FLOATS)
+    squares += seq_sum_of_squares(values + at, count - at < BLOCK_FLOATS ? count - at : BLOCK_FLOATS);
+  return squares;
+}
+
+static double gather_dense(const SeqShards *shards, SeqRange range) {
+  float *total = seq_gathered_gradient(shards);
+  double squares = 0;
+  for (size_t at = range.first, end = range.first + range.count; at < end; at += BLOCK_FLOATS) {
+    size_t count = end - at < BLOCK_FLOATS ? end - at : BLOCK_FLOATS;
+    for (int32_t i = 1; i < shards->used_count; i++)
+      seq_drain(total + at, shards->each[i].gradient.floats + at, count);
+    squares += seq_sum_of_squares(total + at, count);
+  }
+  return squares;
+}
+
+// Goes through one list of every shard for this thread's rows, and either adds them up or measures the sums.
+static double visit_list(const SeqShards *shards, const SeqRowList *list, int32_t thread, bool adds) {
+  const SeqWeights *weights = shards->weights;
+  size_t width = (size_t)seq_size(weights, weights->model->weights[list->weight].shape[1]);
+  float *table = seq_gathered_gradient(shards) + weights->offsets[list->weight];
+  uint8_t *marks = shards->touched[list->weight];
+  double squares = 0;
+  for (int32_t shard = 0; shard < shards->used_count; shard++) {
+    SeqRows rows = seq_machine_row_list(shards->each[shard].machine, list);
+    for (int32_t i = 0; i < rows.count; i++) {
+      const float *entry = rows.first + ((size_t)i * (size_t)rows.stride);
+      int32_t row = (int32_t)entry[width];
+      if (row / ROWS_A_TURN % shards->slicer_count != thread) continue;
+      if (adds)
+        seq_add(table + ((size_t)row * width), entry, width);
+      else if (marks[row] == ADDED_TO)
+        squares += measure(table + ((size_t)row * width), width);
+      marks[row] = adds ? ADDED_TO : MEASURED;
+    }
+  }
+  return squares;
+}
+
+static void gather_lists(void *context, int32_t thread) {
+  SeqShards *shards = context;
+  const SeqPlan *plan = &shards->weights->model->plans[SEQ_PLAN_TRAIN];
+  for (int32_t i = 0; i < plan->row_list_count; i++) visit_list(shards, &plan->row_lists[i], thread, true);
+  for (int32_t i = 0; i < plan->row_list_count; i++)
+    shards->each[thread].sum += visit_list(shards, &plan->row_lists[i], thread, false);
+}
+
+static void gather_slice(void *context, int32_t thread, SeqSlice slice) {
+  SeqShards *shards = context;
+  if (!shards->touched[slice.weight])
+    shards->each[thread].sum += gather_dense(shards, seq_slice_range(shards->weights, slice));
+}
+
+double seq_gather_gradient(SeqShards *shards) {
+  for (int32_t i = 0; i < shards->slicer_count; i++) shards->each[i].sum = 0;
+  if (shards->weights->model->plans[SEQ_PLAN_TRAIN].row_list_count)
+    seq_pool_run(shards->pool, shards->slicer_count, gather_lists, shards);
+  seq_shards_for_slices(shards, gather_slice, shards);
+  double squares = 0;
+  for (int32_t i = 0; i < shards->slicer_count; i++) squares += shards->each[i].sum;
+  return sqrt(squares);
+}

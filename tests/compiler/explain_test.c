@@ -1,0 +1,77 @@
+// `seqc explain`, on a model whose counts can be worked out on paper.
+#include "support/expect.h"
+#include "support/shell.h"
+
+#include <jansson.h>
+
+static void enter(void) {
+  scratch_enter();
+  write_file("tag.seq", "const H = 20\n"
+                        "cell Plain(x) {\n"
+                        "  state h: [H]\n"
+                        "  h' = tanh(dense[H](x, h))\n"
+                        "  return h'\n"
+                        "}\n"
+                        "model Tag(text: words) -> tags: labels along text {\n"
+                        "  let x = embed[100](text)\n"
+                        "  let rnn = Plain(x)\n"
+                        "  let σ = dense[size(tags)](rnn)\n"
+                        "  return σ\n"
+                        "}\n");
+}
+
+TestSuite(explain, .init = enter, .fini = scratch_leave);
+
+Test(explain, lists_weights_values_and_costs) {
+  const char *text = shell_ok("seqc explain tag.seq");
+  EXPECT_PART(text, "Tag has 2,420 + 100 * size(text) + 21 * size(tags) parameters.\n"
+                    "\nWeights\n"
+                    "  path     shape              parameters\n"
+                    "  rnn.h.W  [20, 120]          2,400\n"
+                    "  rnn.h.b  [20]               20\n"
+                    "  x.table  [size(text), 100]  100 * size(text)\n"
+                    "  σ.W      [size(tags), 20]   20 * size(tags)\n"
+                    "  σ.b      [size(tags)]       size(tags)\n");
+  text = shell_ok("seqc explain tag.seq | tr -s ' '");
+  EXPECT_PART(text, "\n rnn.h' [20] position of text\n");
+  // 2 * 20 * 120 for the cell's products, and 20 for its tanh.
+  EXPECT_PART(text, "\n position of text 4,820 + 40 * size(tags) ");
+}
+
+Test(explain, shows_what_runs_inside_and_outside_each_loop) {
+  const char *text = shell_ok("seqc explain tag.seq | tr -s ' '");
+  EXPECT_PART(text, "\nPrediction\n kernel operations for each source equations\n"
+                    " in blocks of positions, forward along text\n"
+                    " outside the loops\n"
+                    " sweep 0 position of text tag.seq:8 x\n"
+                    " product 4,000 position of text tag.seq:4 rnn.h\n"
+                    " inside the loop forward along text, at each step\n"
+                    " sweep 0 position of text tag.seq:3 rnn.h\n"
+                    " product 800 position of text tag.seq:4 rnn.h\n"
+                    " sweep 20 position of text tag.seq:4 rnn.h\n"
+                    " outside the loops\n"
+                    " product 40 * size(tags) position of text tag.seq:10 σ\n"
+                    "\nTraining\n");
+  EXPECT_PART(text, " product 800 position of text tag.seq:4 gradient of rnn.h\n outside the loops\n");
+  EXPECT_PART(text, " outer 4,800 position of text tag.seq:4 gradient of rnn.h\n");
+}
+
+Test(explain, gives_one_json_object_and_takes_definitions) {
+  json_t *model = json_loads(shell_ok("seqc explain tag.seq -D H=7 --json"), 0, NULL);
+  const char *path = NULL;
+  int rows = 0, columns = 0, count = 0;
+  cr_assert_eq(json_unpack(json_array_get(json_object_get(model, "weights"), 0), "{s:s, s:[ii], s:i}", "path",
+                           &path, "shape", &rows, &columns, "parameters", &count),
+               0);
+  cr_expect(!strcmp(path, "rnn.h.W") && rows == 7 && columns == 107 && count == 749);
+  cr_expect_gt(json_array_size(json_object_get(model, "training")), 1);
+  json_decref(model);
+}
+
+Test(explain, needs_a_model_without_errors) {
+  write_file("none.seq", "fn twice(x) = 2 * x\n");
+  Outcome outcome = shell("seqc explain none.seq");
+  cr_expect(outcome.status == 1 && !*outcome.out);
+  EXPECT_PART(outcome.err, "error: this file has no `model` to explain");
+  EXPECT_PART(shell("seqc explain tag.seq -D H=0 --json").out, "\"severity\": \"error\"");
+}
