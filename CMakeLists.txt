@@ -44,3 +44,6 @@ if(SEQ_TESTS)
     message(STATUS "Criterion (libcriterion-dev) is not installed, so the tests are left out")
   endif()
 endif()
+
+# bench/run compiles this itself, for each processor that it measures. Here it gets the warnings and the linter.
+add_library(bench_peak OBJECT bench/peak.c)

@@ -1,85 +1,21 @@
-"""Times Seq and its peers turn about, and prints a Markdown table. bench/run sets it up and calls it."""
+"""Runs the benchmarks and prints their tables in Markdown. bench/run sets it up and calls it."""
 
 import argparse
-import json
 import os
 import platform
 import re
-import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
 
-from workloads import WORKLOADS, Regression, Translation
+import training
+import variations
+from chart import draw_chart
+from running import Settings
+from workloads import WORKLOADS
 
-HERE = Path(__file__).parent
-PEERS = {"PyTorch": "torch_peer.py", "JAX": "jax_peer.py"}
 FEWEST_ROUNDS = 3
-
-Contestant = tuple[str, str]  # who, and in which mode
-Rates = dict[Contestant, list[float]]  # positions a second, in each round
-
-SEQ: Contestant = ("Seq", "")
-
-
-def output_of(command: list[str]) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"{result.stderr}`{' '.join(command)}` exited {result.returncode}")
-    return result.stdout
-
-
-def prepare(name: str, build: Path) -> dict[Contestant, list[str]]:
-    """Compiles the workload, and returns the command that times each contestant."""
-    workload, executable = WORKLOADS[name], build / "bench" / name
-    executable.parent.mkdir(exist_ok=True)
-    output_of([str(build / "seqc"), "build", str(HERE / "workloads" / f"{name}.seq"), "-o", str(executable)])
-    ours = [
-        str(executable),
-        "bench",
-        "--json",
-        "--length",
-        str(workload.length),
-        "--batch",
-        str(workload.batch),
-    ]
-    if isinstance(workload.model, Translation):
-        ours += ["--vocabulary", str(workload.model.vocabulary)]
-
-    # PyTorch's modes differ only where a step is written in Python, and there the best varies by machine.
-    torch_modes = ["eager"] if isinstance(workload.model, Regression) else ["eager", "script", "compile"]
-    commands = {SEQ: ours}
-    for peer, mode in [*(("PyTorch", mode) for mode in torch_modes), ("JAX", "jit")]:
-        commands[peer, mode] = [sys.executable, str(HERE / PEERS[peer]), name, "--mode", mode]
-    return commands
-
-
-def measure(name: str, commands: dict[Contestant, list[str]], rounds: int, seconds: float) -> Rates:
-    rates: Rates = {contestant: [] for contestant in commands}
-    for turn in range(1, rounds + 1):
-        for contestant, command in commands.items():
-            rate = json.loads(output_of([*command, "--seconds", str(seconds)]))["positions_per_second"]
-            rates[contestant].append(rate)
-            print(f"{name} {turn}/{rounds}  {' '.join(contestant):<16}{rate:>10,.0f}", file=sys.stderr)
-    return rates
-
-
-def table_row(name: str, rates: Rates) -> list[str]:
-    def fastest(contestants: list[Contestant]) -> Contestant:
-        return max(contestants, key=lambda contestant: median(rates[contestant]))
-
-    def figure(contestant: Contestant) -> str:
-        has_other_modes = sum(who == contestant[0] for who, _ in rates) > 1
-        return f"{median(rates[contestant]):,.0f}" + (f" ({contestant[1]})" if has_other_modes else "")
-
-    def ratio(rival: Contestant) -> str:
-        # Within a round, so that a slow spell of the machine falls on both sides.
-        return f"{median(ours / theirs for ours, theirs in zip(rates[SEQ], rates[rival], strict=True)):.2f}"
-
-    peers = [fastest([contestant for contestant in rates if contestant[0] == peer]) for peer in PEERS]
-    shape = f"{WORKLOADS[name].length} × {WORKLOADS[name].batch}"
-    return [f"`{name}`", shape, figure(SEQ), *map(figure, peers), *map(ratio, peers)]
+PARTS = ["training", "bf16", "threads", "avx2", "growth", "cells", "compiler"]
 
 
 def describe_machine() -> str:
@@ -98,6 +34,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)"
     )
+    parser.add_argument("--only", action="append", choices=PARTS, help="run this part; may be repeated")
     parser.add_argument(
         "--rounds", type=int, default=FEWEST_ROUNDS, help="turns for each (default: %(default)s)"
     )
@@ -113,16 +50,34 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def show(title: str, table: str) -> None:
+    print(f"\n## {title}\n\n{table}", flush=True)
+
+
 def main() -> None:
     options = parse_options()
-    header = ["Workload", "Length × batch", "Seq", *PEERS, *(f"Seq ÷ {peer}" for peer in PEERS)]
-    rows = [header, ["---"] + ["--:"] * (len(header) - 1)]
-    for name in options.workloads or WORKLOADS:
-        rates = measure(name, prepare(name, options.build), options.rounds, options.seconds)
-        rows.append(table_row(name, rates))
-    print(f"Positions a second in training; medians of {options.rounds} rounds. {describe_machine()}.\n")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
+    settings = Settings(options.build, options.rounds, options.seconds)
+    names, parts = options.workloads or list(WORKLOADS), options.only or PARTS
+    print(f"Medians of {settings.rounds} rounds. {describe_machine()}.")
+    contests = [training.hold_contest(settings, name, "f32") for name in names if "training" in parts]
+    if contests:
+        show("Training, in positions a second", training.speed_table(contests))
+        show("The processor's limits, in GFLOP/s", training.limit_table(contests))
+        show("Peak memory, in MB", training.memory_table(contests))
+        draw_chart(contests, settings.folder / "speed.svg")
+        print(f"The chart is {settings.folder / 'speed.svg'}", file=sys.stderr)
+    for part, title, measure in [
+        ("bf16", "Training in bf16", training.bf16_table),
+        ("threads", "Threads", variations.thread_table),
+        ("avx2", "AVX2", variations.avx2_table),
+        ("growth", "Growth", variations.growth_table),
+    ]:
+        if part in parts:
+            show(title, measure(settings, names))
+    if "cells" in parts:
+        show("Other cells and sizes", variations.cell_table(settings))
+    if "compiler" in parts:
+        show("The compiler", variations.compiler_table(settings))
 
 
 if __name__ == "__main__":

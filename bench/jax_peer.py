@@ -14,12 +14,11 @@ from jax import Array
 from jax.nn import sigmoid
 
 import peer
-from workloads import CLIP, RATE, Regression, Translation, Workload
+from workloads import CLIP, GATES, RATE, Cell, Language, Regression, Translation, Workload
 
 Weights = dict[str, Any]  # arrays, or more Weights
 Loss = Callable[..., Array]  # of the weights and a batch's arrays
 
-GATES = {"lstm": 4, "gru": 3}
 KEYS = map(jax.random.key, itertools.count())
 
 
@@ -37,10 +36,24 @@ def dense(weights: Weights, x: Array) -> Array:
     return y
 
 
-def cell_weights(cell: str, inputs: int, width: int) -> Weights:
+def norm_weights(width: int) -> Weights:
+    return {"gain": jnp.ones(width), "shift": jnp.zeros(width)}
+
+
+def norm(weights: Weights, x: Array) -> Array:
+    y: Array = weights["gain"] * jax.nn.standardize(x) + weights["shift"]
+    return y
+
+
+def cell_weights(cell: Cell, inputs: int, width: int) -> Weights:
     outputs = GATES[cell] * width
     recurrent = dense_weights(width, outputs) if cell == "gru" else matrix(width, outputs)
-    return {"input": dense_weights(inputs, outputs), "recurrent": recurrent}
+    weights: Weights = {"input": dense_weights(inputs, outputs), "recurrent": recurrent}
+    if cell == "normlstm":
+        weights |= {"sums_norm": norm_weights(outputs), "memory_norm": norm_weights(width)}
+    if cell == "peephole":
+        weights["peepholes"] = [jnp.zeros(width) for _ in range(3)]
+    return weights
 
 
 def gru_step(weights: Weights, h: Array, projected: Array) -> tuple[Array, Array]:
@@ -54,19 +67,33 @@ def gru_step(weights: Weights, h: Array, projected: Array) -> tuple[Array, Array
 def lstm_step(
     weights: Weights, state: tuple[Array, Array], projected: Array
 ) -> tuple[tuple[Array, Array], Array]:
+    """With norms or peepholes, if it has the weights for them."""
     h, c = state
-    admit, forget, candidate, output = jnp.split(projected + h @ weights["recurrent"], 4, axis=-1)
+    sums = projected + h @ weights["recurrent"]
+    has_norms, peepholes = "sums_norm" in weights, weights.get("peepholes")
+    admit, forget, candidate, output = jnp.split(
+        norm(weights["sums_norm"], sums) if has_norms else sums, 4, -1
+    )
+    if peepholes:
+        admit, forget = admit + peepholes[0] * c, forget + peepholes[1] * c
     c = sigmoid(forget) * c + sigmoid(admit) * jnp.tanh(candidate)
-    h = sigmoid(output) * jnp.tanh(c)
+    if peepholes:
+        output += peepholes[2] * c
+    h = sigmoid(output) * jnp.tanh(norm(weights["memory_norm"], c) if has_norms else c)
     return (h, c), h
 
 
-def run_cell(cell: str, weights: Weights, x: Array, reverse: bool = False) -> Array:
+def run_cell(cell: Cell, weights: Weights, x: Array, reverse: bool = False) -> Array:
     projected = dense(weights["input"], x)
     zeros = jnp.zeros((x.shape[1], projected.shape[2] // GATES[cell]))
     if cell == "gru":
         return jax.lax.scan(partial(gru_step, weights), zeros, projected, reverse=reverse)[1]
     return jax.lax.scan(partial(lstm_step, weights), (zeros, zeros), projected, reverse=reverse)[1]
+
+
+def cross_entropy(logits: Array, target: Array) -> Array:
+    chosen = jnp.take_along_axis(logits, target[..., None], axis=-1)
+    return jnp.mean(jax.nn.logsumexp(logits, axis=-1, keepdims=True) - chosen)
 
 
 def regression(model: Regression, shape: tuple[int, int]) -> tuple[Weights, Loss, list[Array]]:
@@ -79,6 +106,21 @@ def regression(model: Regression, shape: tuple[int, int]) -> tuple[Weights, Loss
         "prediction": dense_weights(model.width, 1),
     }
     return weights, loss, [jax.random.normal(next(KEYS), (*shape, size)) for size in (model.inputs, 1)]
+
+
+def language(model: Language, shape: tuple[int, int]) -> tuple[Weights, Loss, list[Array]]:
+    def loss(weights: Weights, previous: Array, target: Array) -> Array:
+        states = weights["table"][previous]
+        for layer in weights["layers"]:
+            states = run_cell("lstm", layer, states)
+        return cross_entropy(dense(weights["logits"], states), target)
+
+    weights = {
+        "table": matrix(model.vocabulary, model.width),
+        "layers": [cell_weights("lstm", model.width, model.width) for _ in range(2)],
+        "logits": dense_weights(model.width, model.vocabulary),
+    }
+    return weights, loss, [jax.random.randint(next(KEYS), shape, 0, model.vocabulary) for _ in range(2)]
 
 
 def translation(model: Translation, shape: tuple[int, int]) -> tuple[Weights, Loss, list[Array]]:
@@ -97,9 +139,7 @@ def translation(model: Translation, shape: tuple[int, int]) -> tuple[Weights, Lo
         start = jnp.tanh(dense(weights["start"], memory[0]))
         _, (states, contexts) = jax.lax.scan(step, start, dense(weights["decoder"]["input"], embedded))
         readout = jnp.tanh(dense(weights["readout"], jnp.concatenate([states, contexts, embedded], axis=-1)))
-        logits = dense(weights["logits"], readout)
-        chosen = jnp.take_along_axis(logits, target[..., None], axis=-1)
-        return jnp.mean(jax.nn.logsumexp(logits, axis=-1, keepdims=True) - chosen)
+        return cross_entropy(dense(weights["logits"], readout), target)
 
     width = model.width
     weights = {
@@ -119,11 +159,14 @@ def translation(model: Translation, shape: tuple[int, int]) -> tuple[Weights, Lo
     return weights, loss, [jax.random.randint(next(KEYS), shape, 0, model.vocabulary) for _ in range(3)]
 
 
-def make_update(workload: Workload, _mode: str) -> peer.Update:
+def make_update(workload: Workload, _mode: str, _precision: str) -> peer.Update:
     model, shape = workload.model, (workload.length, workload.batch)
-    weights, loss, batch = (
-        regression(model, shape) if isinstance(model, Regression) else translation(model, shape)
-    )
+    if isinstance(model, Regression):
+        weights, loss, batch = regression(model, shape)
+    elif isinstance(model, Language):
+        weights, loss, batch = language(model, shape)
+    else:
+        weights, loss, batch = translation(model, shape)
 
     def adam(state: tuple[Weights, Weights, Weights], count: int, batch: list[Array]) -> tuple[Weights, ...]:
         weights, mean, square = state
@@ -147,4 +190,4 @@ def make_update(workload: Workload, _mode: str) -> peer.Update:
 
 
 if __name__ == "__main__":
-    peer.main(make_update, ["jit"])
+    peer.main(make_update, ["jit"], ["f32"])

@@ -27,13 +27,16 @@ def seconds_per_update(update: Update, seconds: float) -> float:
     return statistics.median(durations)
 
 
-def main(make_update: Callable[[Workload, str], Update], modes: list[str]) -> None:
+def main(
+    make_update: Callable[[Workload, str, str], Update], modes: list[str], precisions: list[str]
+) -> None:
     """Prints the same object as a compiled model's `bench --json`."""
     parser = argparse.ArgumentParser(description="Times whole training updates of one workload.")
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--mode", choices=modes, default=modes[0])
+    parser.add_argument("--precision", choices=precisions, default=precisions[0])
     parser.add_argument("--seconds", type=float, default=4)
     options = parser.parse_args()
     workload = WORKLOADS[options.workload]
-    duration = seconds_per_update(make_update(workload, options.mode), options.seconds)
+    duration = seconds_per_update(make_update(workload, options.mode, options.precision), options.seconds)
     print(json.dumps({"positions_per_second": workload.positions / duration}))

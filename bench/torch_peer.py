@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 import peer
-from workloads import CLIP, RATE, Regression, Translation, Workload
+from workloads import CLIP, RATE, Language, Regression, Translation, Workload
 
 MODES: dict[str, Callable[[nn.Module], Any]] = {
     "eager": lambda module: module,
@@ -20,15 +20,74 @@ MODES: dict[str, Callable[[nn.Module], Any]] = {
 }
 
 
-class Regressor(nn.Module):
-    def __init__(self, model: Regression) -> None:
+class NormedStep(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.rnn = (nn.LSTM if model.cell == "lstm" else nn.GRU)(model.inputs, model.width)
+        self.sums_norm = nn.LayerNorm(4 * width)
+        self.memory_norm = nn.LayerNorm(width)
+
+    def forward(self, sums: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+        admit, forget, candidate, output = self.sums_norm(sums).chunk(4, dim=1)
+        c = torch.sigmoid(forget) * c + torch.sigmoid(admit) * torch.tanh(candidate)
+        return torch.sigmoid(output) * torch.tanh(self.memory_norm(c)), c
+
+
+class PeepholeStep(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.to_input, self.to_forget, self.to_output = (nn.Parameter(torch.zeros(width)) for _ in range(3))
+
+    def forward(self, sums: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+        admit, forget, candidate, output = sums.chunk(4, dim=1)
+        kept = torch.sigmoid(forget + self.to_forget * c) * c
+        c = kept + torch.sigmoid(admit + self.to_input * c) * torch.tanh(candidate)
+        return torch.sigmoid(output + self.to_output * c) * torch.tanh(c), c
+
+
+class OwnLayer(nn.Module):
+    """Runs one of those over time, with the input's products made beforehand."""
+
+    def __init__(self, model: Regression, mode: str) -> None:
+        super().__init__()
+        self.fresh = nn.Linear(model.inputs, 4 * model.width)
+        self.recalled = nn.Parameter(torch.randn(model.width, 4 * model.width) / model.width**0.5)
+        step = (NormedStep if model.cell == "normlstm" else PeepholeStep)(model.width)
+        # TorchScript takes the whole loop. torch.compile would unroll it, so that gets only the step.
+        self.step = torch.compile(step) if mode == "compile" else step
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        h = torch.zeros(x.size(1), self.recalled.size(0))
+        c, states = torch.zeros_like(h), []
+        for fresh in self.fresh(x).unbind(0):
+            h, c = self.step(torch.addmm(fresh, h, self.recalled), c)
+            states.append(h)
+        return torch.stack(states), c
+
+
+class Regressor(nn.Module):
+    def __init__(self, model: Regression, mode: str) -> None:
+        super().__init__()
+        if model.cell in ("lstm", "gru"):
+            self.rnn = (nn.LSTM if model.cell == "lstm" else nn.GRU)(model.inputs, model.width)
+        else:
+            self.rnn = torch.jit.script(OwnLayer(model, mode)) if mode == "script" else OwnLayer(model, mode)
         self.prediction = nn.Linear(model.width, 1)
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         states, _ = self.rnn(x)
         return functional.mse_loss(self.prediction(states), y)
+
+
+class Predictor(nn.Module):
+    def __init__(self, model: Language) -> None:
+        super().__init__()
+        self.table = nn.Embedding(model.vocabulary, model.width)
+        self.rnn = nn.LSTM(model.width, model.width, num_layers=2)
+        self.logits = nn.Linear(model.width, model.vocabulary)
+
+    def forward(self, previous: Tensor, target: Tensor) -> Tensor:
+        states, _ = self.rnn(self.table(previous))
+        return functional.cross_entropy(self.logits(states).flatten(0, 1), target.flatten())
 
 
 class DecoderStep(nn.Module):
@@ -72,13 +131,16 @@ class Translator(nn.Module):
         return functional.cross_entropy(logits.flatten(0, 1), target.flatten())
 
 
-def make_update(workload: Workload, mode: str) -> peer.Update:
+def make_update(workload: Workload, mode: str, precision: str) -> peer.Update:
     torch.manual_seed(1)
     torch.set_flush_denormal(True)
     network: nn.Module
     if isinstance(workload.model, Regression):
-        network = Regressor(workload.model)
+        network = Regressor(workload.model, mode)
         batch = [torch.randn(workload.length, workload.batch, size) for size in (workload.model.inputs, 1)]
+    elif isinstance(workload.model, Language):
+        network = Predictor(workload.model)
+        batch = list(torch.randint(workload.model.vocabulary, (2, workload.length, workload.batch)))
     else:
         network = Translator(workload.model, mode)
         batch = [
@@ -89,7 +151,9 @@ def make_update(workload: Workload, mode: str) -> peer.Update:
 
     def update() -> None:
         optimizer.zero_grad()
-        network(*batch).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+            loss = network(*batch)
+        loss.backward()
         nn.utils.clip_grad_norm_(parameters, CLIP, foreach=True)
         optimizer.step()
 
@@ -97,4 +161,4 @@ def make_update(workload: Workload, mode: str) -> peer.Update:
 
 
 if __name__ == "__main__":
-    peer.main(make_update, list(MODES))
+    peer.main(make_update, list(MODES), ["f32", "bf16"])

@@ -3,14 +3,36 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Cell = Literal["lstm", "gru", "normlstm", "peephole"]
+GATES: dict[Cell, int] = {"lstm": 4, "gru": 3, "normlstm": 4, "peephole": 4}
+
+# A product is 2 operations for each weight, and training adds one for each operand's gradient.
+FOR_TRAINING = 6
+
 
 @dataclass(frozen=True)
 class Regression:
     """A series through one recurrent layer to a number at each position, under squared error."""
 
-    cell: Literal["lstm", "gru"]
+    cell: Cell
     inputs: int
     width: int
+
+    def operations(self, _length: int) -> float:
+        sums = GATES[self.cell] * self.width
+        # The data needs no gradient.
+        return FOR_TRAINING * (sums + 1) * self.width + (FOR_TRAINING - 2) * sums * self.inputs
+
+
+@dataclass(frozen=True)
+class Language:
+    """An embedding and two LSTMs, all of one width, that predict the next word."""
+
+    vocabulary: int
+    width: int
+
+    def operations(self, _length: int) -> float:
+        return FOR_TRAINING * self.width * (2 * 8 * self.width + self.vocabulary)
 
 
 @dataclass(frozen=True)
@@ -20,22 +42,47 @@ class Translation:
     vocabulary: int
     width: int
 
+    def operations(self, length: int) -> float:
+        encoder, keys, query, decoder, readout, start = 12, 2, 1, 12, 4, 2 / length
+        squares = encoder + keys + query + decoder + readout + start
+        return FOR_TRAINING * self.width * (squares * self.width + self.vocabulary + 3 * length)
+
+
+Model = Regression | Language | Translation
+
 
 @dataclass(frozen=True)
 class Workload:
-    model: Regression | Translation
+    model: Model
     length: int  # of input and output alike, the output's end token included
     batch: int
+    reach: float  # the aim, as a multiple of the fastest peer
+    reach_in_bf16: float | None = None  # and of PyTorch under autocast
 
     @property
     def positions(self) -> int:
         return self.length * self.batch
 
+    @property
+    def operations(self) -> float:
+        """Of the products alone, for each position."""
+        return self.model.operations(self.length)
+
+    @property
+    def has_step_in_python(self) -> bool:
+        is_own_cell = isinstance(self.model, Regression) and self.model.cell not in ("lstm", "gru")
+        return is_own_cell or isinstance(self.model, Translation)
+
 
 WORKLOADS = {
-    "lstm": Workload(Regression("lstm", inputs=128, width=256), length=100, batch=32),
-    "gru": Workload(Regression("gru", inputs=128, width=256), length=100, batch=32),
-    "g2p": Workload(Translation(vocabulary=40, width=128), length=8, batch=64),
+    "lstm": Workload(Regression("lstm", inputs=128, width=256), 100, 32, reach=1.7, reach_in_bf16=2),
+    "gru": Workload(Regression("gru", inputs=128, width=256), 100, 32, reach=2),
+    "normlstm": Workload(Regression("normlstm", inputs=128, width=256), 100, 32, reach=2),
+    "small": Workload(Regression("lstm", inputs=1, width=32), 1000, 32, reach=5),
+    "smallcustom": Workload(Regression("peephole", inputs=1, width=32), 1000, 32, reach=6),
+    "ptb": Workload(Language(vocabulary=10000, width=200), 20, 20, reach=1.7, reach_in_bf16=1.7),
+    "bahdanau": Workload(Translation(vocabulary=8000, width=256), 20, 64, reach=1.6, reach_in_bf16=1.8),
+    "g2p": Workload(Translation(vocabulary=40, width=128), 8, 64, reach=1.7),
 }
 
 # Adam's step is PyTorch's default, and Seq's.

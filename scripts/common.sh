@@ -38,6 +38,7 @@ has_package() {
     libutf8proc-dev) pkg-config --exists libutf8proc ;;
     zlib1g-dev) pkg-config --exists zlib ;;
     libcriterion-dev) pkg-config --exists criterion ;;
+    time) type -P time ;;
     pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1

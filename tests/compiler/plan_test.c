@@ -152,3 +152,34 @@ Test(plan, a_scorer_that_ends_in_dense_keeps_no_vector_for_each_pair_of_position
     cr_expect(buffer.node->axes.count < 2 || fixed_width(buffer.node) < 40);
   trial_close(trial);
 }
+
+typedef struct {
+  SeqStopwatch stopwatch;
+  int32_t op, rows;
+} RowCounter;
+
+static void count_rows(SeqStopwatch *stopwatch, int32_t op, int32_t rows) {
+  RowCounter *counter = (RowCounter *)stopwatch;
+  if (op == counter->op) counter->rows += rows;
+}
+
+Test(plan, decoding_computes_only_the_outputs_that_have_not_ended) {
+  Trial *trial =
+      open_text("model M(x: series[3]) -> y: series[3] along x = dense[3](RNN[9](concat(x, previous(y))))\n");
+  trial_fill_at_random(trial, 1);
+  trial_compile(trial, NULL);
+  RowCounter counter = {{count_rows}, trial->compiled->model->plans[SEQ_PLAN_PREDICT].op_count - 1, 0};
+  SeqMachine *machine = seq_machine_new(trial->compiled);
+  seq_machine_time(machine, &counter.stopwatch);
+  SeqField *outputs = NEW_ARRAY(trial->arena, SeqField, trial->examples.count);
+  cr_assert(seq_machine_predict(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0},
+                                (SeqSearch){0}, outputs));
+  int32_t positions = 0;
+  EACH(example, trial->examples) {
+    positions += example.fields[0].length;
+    seq_output_free(&outputs[example_index]);
+  }
+  cr_expect_eq(counter.rows, positions);
+  seq_machine_free(machine);
+  trial_close(trial);
+}

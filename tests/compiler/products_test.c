@@ -102,7 +102,7 @@ static void expect_exact(Trial *trial, Sizes sizes, const char *cpu, SeqPrecisio
 
 static bool has_bf16(void) {
   if (!__builtin_cpu_supports("avx512bf16"))
-    cr_log_warn("this processor lacks bf16, so only its emulation is tested");
+    fputs("this processor lacks bf16, so only its emulation is tested\n", stderr);
   return __builtin_cpu_supports("avx512bf16");
 }
 

@@ -200,7 +200,7 @@ static bool has_instructions_of(const char *cpu) {
 
 bool machine_runs(const char *cpu) {
   if (!has_instructions_of(cpu))
-    cr_log_warn("this processor cannot run code for %s, so that is not tested", cpu);
+    fprintf(stderr, "this processor cannot run code for %s, so that is not tested\n", cpu);
   return has_instructions_of(cpu);
 }
 

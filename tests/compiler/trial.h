@@ -42,7 +42,8 @@ Numbers flatten_json(Arena *arena, const json_t *json);
 
 // A processor for each kind of vector: SSE2, AVX2 and AVX-512.
 extern const char *const instruction_sets[3];
-// Whether this machine runs code for one of those. Logs a warning if not.
+// Whether this machine runs code for one of those. Says so if not, though not with cr_log_warn, which
+// would fail the run.
 bool machine_runs(const char *cpu);
 // Compiles and loads the model, with the trial's weights. NULL is this machine's processor.
 void trial_compile(Trial *trial, const char *cpu);

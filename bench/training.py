@@ -1,0 +1,172 @@
+"""Times `train` beside the peers, turn about."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from data import write_examples
+from running import HERE, Run, Settings, bench, markdown, processor_has, report, run
+from workloads import WORKLOADS, Workload
+
+PEERS = {"PyTorch": "torch_peer.py", "JAX": "jax_peer.py"}
+FEWEST_UPDATES = 15  # the first touches all the memory, and counts
+
+
+@dataclass
+class Contest:
+    """Figures are by contestant, with one for each round."""
+
+    name: str
+    rates: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # positions a second
+    megabytes: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    limits: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # GFLOP/s
+    product_rates: list[float] = field(default_factory=list)  # GFLOP/s of Seq's products, while they run
+    product_shares: list[float] = field(default_factory=list)  # of an update's time
+
+    @property
+    def workload(self) -> Workload:
+        return WORKLOADS[self.name]
+
+    def modes(self, peer: str) -> list[str]:
+        return [who for who in self.rates if who.startswith(peer)]
+
+    def fastest(self, *peers: str) -> str:
+        return max((who for peer in peers for who in self.modes(peer)), key=self.rate)
+
+    def rate(self, who: str) -> float:
+        return median(self.rates[who])
+
+    def ratio(self, who: str, rival: str) -> float:
+        return median_ratio(self.rates[who], self.rates[rival])
+
+    def share_of(self, limit: str) -> float:
+        return median_ratio(self.rates["Seq"], self.limits[limit]) * self.workload.operations / 1e9
+
+
+def median_ratio(ours: list[float], theirs: list[float]) -> float:
+    """Round by round, so that a slow spell of the machine falls on both sides."""
+    return median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+def trainer(settings: Settings, executable: Path, workload: Workload, data: Path) -> Callable[[], Run]:
+    trial = bench(executable, workload, 0).figures
+    updates = max(FEWEST_UPDATES, math.ceil(settings.seconds / trial["seconds_per_update"]))
+    files = ["--data", data, "--weights", settings.folder / "weights.safetensors"]
+
+    def train() -> Run:
+        result = run(executable, "train", "--json", "--batch", workload.batch, "--updates", updates, *files)
+        if result.figures["parameters"] != trial["parameters"]:
+            sys.exit(f"{data} does not give {executable} the workload's vocabulary")
+        return result
+
+    return train
+
+
+def list_contestants(
+    settings: Settings, name: str, executable: Path, precision: str
+) -> dict[str, Callable[[], Run]]:
+    workload = WORKLOADS[name]
+    contestants = {
+        "Seq": trainer(settings, executable, workload, write_examples(settings.folder / name, workload))
+    }
+    # PyTorch's modes differ only where a step is written in Python, and there the best varies by machine.
+    torch_modes = ["eager", "script", "compile"] if workload.has_step_in_python else ["eager"]
+    modes = {"PyTorch": torch_modes, "JAX": ["jit"] if precision == "f32" else []}
+    for peer, script in PEERS.items():
+        for mode in modes[peer]:
+            flags = ["--mode", mode, "--precision", precision, "--seconds", settings.seconds]
+            who = f"{peer} ({mode})" if len(modes[peer]) > 1 else peer
+            contestants[who] = partial(run, sys.executable, HERE / script, name, *flags)
+    return contestants
+
+
+def hold_contest(settings: Settings, name: str, precision: str) -> Contest:
+    contest, peak = Contest(name), settings.compile_peak()
+    executable = settings.compile(name, *([] if precision == "f32" else ["--precision", precision]))
+    contestants = list_contestants(settings, name, executable, precision)
+    for turn in range(settings.rounds):
+        kernels = bench(executable, contest.workload, 1, "--profile").figures["kernels"]
+        products = [kernel for kernel in kernels if kernel["kind"] in ("product", "outer")]
+        operations, seconds, share = (
+            sum(k[key] for k in products) for key in ("operations", "seconds", "share")
+        )
+        contest.product_rates.append(operations / seconds / 1e9)
+        contest.product_shares.append(share)
+        for limit, gigaflops in run(peak).figures.items():
+            contest.limits[limit].append(gigaflops)
+        for who, contestant in contestants.items():
+            result = contestant()
+            contest.rates[who].append(result.figures["positions_per_second"])
+            contest.megabytes[who].append(result.megabytes)
+            report(name, turn, who, contest.rates[who][-1])
+    return contest
+
+
+def describe_peer(contest: Contest, peer: str) -> str:
+    who = contest.fastest(peer)
+    return f"{contest.rate(who):,.0f}{who.removeprefix(peer)}"
+
+
+def speed_table(contests: list[Contest]) -> str:
+    header = ["Workload", "Length × batch", "Seq", *PEERS, "× the best peer", "Aim", "Of the FMA peak"]
+    rows = [
+        [
+            f"`{contest.name}`",
+            f"{contest.workload.length:,} × {contest.workload.batch}",
+            f"{contest.rate('Seq'):,.0f}",
+            *(describe_peer(contest, peer) for peer in PEERS),
+            f"**{contest.ratio('Seq', contest.fastest(*PEERS)):.2f}**",
+            f"{contest.workload.reach:g}",
+            f"{contest.share_of('fma'):.0%}",
+        ]
+        for contest in contests
+    ]
+    return markdown(header, rows)
+
+
+def limit_table(contests: list[Contest]) -> str:
+    header = [
+        "Workload",
+        "FMA peak",
+        "Tile peak",
+        "Seq's products",
+        "Of the tile peak",
+        "Their share of the time",
+    ]
+    rows = [
+        [
+            f"`{contest.name}`",
+            *(f"{median(rates):.0f}" for rates in (*contest.limits.values(), contest.product_rates)),
+            f"{median_ratio(contest.product_rates, contest.limits['tile']):.0%}",
+            f"{median(contest.product_shares):.0%}",
+        ]
+        for contest in contests
+    ]
+    return markdown(header, rows)
+
+
+def memory_table(contests: list[Contest]) -> str:
+    rows = []
+    for contest in contests:
+        ours = median(contest.megabytes["Seq"])
+        theirs = min(median(contest.megabytes[who]) for who in contest.modes("PyTorch"))
+        rows.append([f"`{contest.name}`", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.0%}"])
+    return markdown(["Workload", "Seq", "PyTorch, in its leanest mode", "Seq ÷ PyTorch"], rows)
+
+
+def bf16_table(settings: Settings, names: list[str]) -> str:
+    if not processor_has("avx512_bf16"):
+        return "Not measured: this processor lacks the AVX512_BF16 instructions."
+    rows = []
+    for name in names:
+        if aim := WORKLOADS[name].reach_in_bf16:
+            contest = hold_contest(settings, name, "bf16")
+            ratio = contest.ratio("Seq", contest.fastest("PyTorch"))
+            figures = [f"{contest.rate('Seq'):,.0f}", describe_peer(contest, "PyTorch")]
+            rows.append([f"`{name}`", *figures, f"**{ratio:.2f}**", f"{aim:g}"])
+    return markdown(["Workload", "Seq", "PyTorch, under autocast", "× PyTorch", "Aim"], rows)
