@@ -21,10 +21,23 @@ void seq_output_free(SeqField *output) {
   *output = (SeqField){0};
 }
 
+enum { RUN = 32 };
+
+// A loop that the C compiler vectorises.
+static bool any_exceeds(const float *logits, float largest) {
+  int32_t count = 0;
+  for (int i = 0; i < RUN; i++) count += logits[i] > largest;
+  return count > 0;
+}
+
+// The first of them, in a tie. Few runs of a large vocabulary hold a new largest.
 static int32_t likeliest(const float *logits, int32_t count) {
   int32_t best = 0;
-  for (int32_t i = 1; i < count; i++)
-    if (logits[i] > logits[best]) best = i;
+  for (int32_t first = 0; first < count; first += RUN) {
+    if (first + RUN <= count && !any_exceeds(logits + first, logits[best])) continue;
+    for (int32_t i = first; i < first + RUN && i < count; i++)
+      if (logits[i] > logits[best]) best = i;
+  }
   return best;
 }
 
