@@ -74,9 +74,9 @@ typedef struct {
   const Target *target;
   LLVMMemoryBufferRef bitcode;
   Functions functions;
-  int number; // the first has the tables, and the original module
   Backend backend;
   pthread_t thread;
+  int number; // the first has the tables, and the original module
   bool has_thread;
 } Share;
 

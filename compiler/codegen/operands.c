@@ -83,7 +83,7 @@ static void emit_transposition(Emitter *e, Block from, Ptr to, Index to_stride) 
     WordRow rows[MAX_LANES];
     for (int i = 0; i < lanes; i++) rows[i] = find_word_row(e, from, index_add(e, k.at, index_of(e, i)));
     EMIT_FOR(e, column, zero, from.columns, step) {
-      Vec square[MAX_LANES];
+      Vec square[MAX_LANES] = {0};
       Flag mask = lanes_before(e, column.at, from.columns, lanes);
       for (int i = 0; i < lanes; i++) square[i] = load_words(e, rows[i], column.at, mask);
       transpose_square(e, square);

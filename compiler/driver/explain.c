@@ -169,10 +169,11 @@ static json_t *describe_model(Explainer *x, Plan *const plans[SEQ_PLAN_COUNT]) {
 
 // The text
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_JSON(item, array)                                                                               \
   for (size_t item##_at = 0; item##_at < json_array_size(array); item##_at++)                                \
-    for (const json_t *item = json_array_get(array, item##_at); item;                                        \
-         (item) = NULL) /* NOLINT(bugprone-macro-parentheses) */
+    for (const json_t *item = json_array_get(array, item##_at); item; item = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A row of only one cell is a heading, which may run across the columns.
 typedef struct {

@@ -121,6 +121,7 @@ Label label_kernel(Labeller *labeller, const Plan *plan, const Kernel *kernel) {
     else
       count_node(&tally, product ? product : node, false);
   }
+  if (!tally.parts.count) return (Label){.file = ""};
   qsort(tally.parts.items, (size_t)tally.parts.count, sizeof(Part), compare_parts);
 
   const Node *chief = tally.parts.items[0].node;

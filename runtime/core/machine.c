@@ -218,14 +218,13 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
   int32_t index = machine->plan->buffers[buffer].index;
   const SeqPort *port = &machine->weights->model->ports[index];
   const SeqLayout *layout = &machine->layouts[machine->plan->buffers[buffer].space];
-  size_t width = (size_t)port->width, stride = (size_t)machine->strides[buffer];
+  size_t width = (size_t)port->width;
   for (int32_t e = 0; e < batch.count; e++) {
     const SeqField *field = &batch.examples[e].fields[index];
     int32_t count =
         machine->roster.lengths.items[((size_t)e * (size_t)machine->roster.port_count) + (size_t)index];
     for (int32_t at = 0; at < count; at++) {
-      float *row = machine->buffers[buffer] +
-                   ((size_t)(layout->step_first.items[at] + layout->offsets.items[e]) * stride);
+      float *row = seq_machine_row(machine, buffer, layout->step_first.items[at] + layout->offsets.items[e]);
       if (port->vocabulary >= 0)
         *row = (float)(at < field->length ? field->tokens[at] : SEQ_END_TOKEN);
       else if (width == 1)

@@ -71,7 +71,7 @@ static uint32_t narrow(Bits bits) {
 // A pair is as large as a float, so rows of pairs are transposed as floats are.
 static void transpose_pairs(Piece piece) {
   enum { ROWS = 16, PAIRS = 128 };
-  float narrowed[ROWS][PAIRS];
+  float narrowed[ROWS][PAIRS] = {{0}};
   for (int64_t n = 0; n < piece.width; n += ROWS)
     for (int64_t k = 0; k < piece.end_k; k += 2 * (int64_t)PAIRS) {
       int64_t rows = piece.width - n < ROWS ? piece.width - n : ROWS;
