@@ -33,6 +33,7 @@ typedef struct {
   LLVMTypeRef f32, i32, i64, ptr;
   SeqPrecision precision;
   int scratch_floats; // the most that a kernel has asked for
+  int kernel_count;
 } Emitter;
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:

@@ -38,8 +38,11 @@ static int table_number(PlanCode *code, SeqTable table) {
 Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
   Emitter *e = code->e;
   const char *path = kernel->nodes.items[kernel->nodes.count - 1]->path;
-  LLVMValueRef function = begin_function(
-      e, arena_format(e->arena, "%s:%.200s", kernel_kind_name(kernel->kind), path ? path : ""), "ppii");
+  // Of two equal functions LLVM keeps the one whose name sorts first. Unless that is the earlier one, each
+  // merge moves all the uses gathered so far.
+  const char *name = arena_format(e->arena, "k%07d:%s:%.200s", e->kernel_count++,
+                                  kernel_kind_name(kernel->kind), path ? path : "");
+  LLVMValueRef function = begin_function(e, name, "ppii");
   return (Frame){e,
                  code,
                  code->plan,

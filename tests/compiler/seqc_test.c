@@ -94,6 +94,14 @@ Test(seqc, each_processor_gets_its_widest_vectors_and_no_calls_to_libm) {
   }
 }
 
+// Keeping the last instead makes the time to merge them grow with the square of their number.
+Test(seqc, of_equal_kernels_the_first_is_kept) {
+  write_file("deep.seq", "model Deep(x: [4]) -> y: [4] {\n let h[0] = x\n"
+                         " let h[k in 1..30] = tanh(dense[4](h[k - 1]))\n return h[30]\n}\n");
+  EXPECT_TEXT(shell_ok("seqc build deep.seq --emit llvm | grep '^define' | grep -o -m1 'outer:h[.0-9]*'"),
+              "outer:h.30\n");
+}
+
 Test(seqc, bf16_is_built_only_for_a_processor_that_has_it) {
   write_file("layer.seq", "model Layer(x: [40]) -> y: [40] = dense[40](x)\n");
   shell_ok(
