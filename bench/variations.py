@@ -64,12 +64,13 @@ def growth_table(settings: Settings, names: list[str]) -> str:
     for name in names:
         usual, executable = WORKLOADS[name], settings.compile(name)
         larger = [replace(usual, length=10 * usual.length), replace(usual, batch=10 * usual.batch)]
-        base, row = bench(executable, usual, SECONDS), [f"`{name}`"]
-        for workload in larger:
-            result = bench(executable, workload, SECONDS)
+        timers = [partial(bench, executable, workload, SECONDS) for workload in (usual, *larger)]
+        (base, *all_runs), row = take_turns(settings, *timers), [f"`{name}`"]
+        for workload, runs in zip(larger, all_runs, strict=True):
             work = workload.positions * workload.operations / (usual.positions * usual.operations)
-            time = result.figures["seconds_per_update"] / base.figures["seconds_per_update"]
-            row += [f"{work:.1f}", f"{time:.1f}", f"{result.megabytes / base.megabytes:.1f}"]
+            time = median_ratio(figure(runs, "seconds_per_update"), figure(base, "seconds_per_update"))
+            memory = median_ratio([r.megabytes for r in runs], [r.megabytes for r in base])
+            row += [f"{work:.1f}", f"{time:.1f}", f"{memory:.1f}"]
         rows.append(row)
     return markdown(
         ["Workload", "Length × 10: work", "time", "memory", "Batch × 10: work", "time", "memory"], rows
