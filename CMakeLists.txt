@@ -15,7 +15,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE SEQ_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(SEQ_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -31,6 +32,18 @@ find_package(Threads REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+
+# Only `pieces` ports need these two, so Seq builds without them.
+include(CheckLanguage)
+check_language(CXX)
+pkg_check_modules(sentencepiece sentencepiece)
+if(CMAKE_CXX_COMPILER AND sentencepiece_FOUND)
+  enable_language(CXX)
+  set(CMAKE_CXX_STANDARD 17)
+  set(SEQ_PIECES ON)
+else()
+  message(STATUS "SentencePiece (libsentencepiece-dev) or a C++ compiler is missing, so `pieces` is left out")
+endif()
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)

@@ -32,15 +32,15 @@ add_library(seq_compiler STATIC
   base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
-  elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c elaborate/definitions.c
-  elaborate/expression.c elaborate/foreign.c elaborate/foresee.c elaborate/load.c elaborate/lookup.c
-  elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c elaborate/ports.c
+  elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
+  elaborate/definitions.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c elaborate/load.c
+  elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c elaborate/ports.c
   elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
   elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
   ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
   ir/types.c
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
-  passes/specialize.c passes/split_products.c
+  passes/specialize.c passes/split_products.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
   codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
   codegen/matrix.c codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/sweep.c
@@ -62,8 +62,10 @@ set_source_files_properties(elaborate/load.c PROPERTIES
 set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.a)
 add_custom_command(OUTPUT ${runtime} DEPENDS seq_runtime
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:seq_runtime> ${runtime})
+set(transport ${PROJECT_SOURCE_DIR}/runtime/mpi/transport)
 set_source_files_properties(driver/link.c PROPERTIES
-  OBJECT_DEPENDS ${runtime} COMPILE_DEFINITIONS RUNTIME_PATH="${runtime}")
+  OBJECT_DEPENDS "${runtime};${transport}.c;${transport}.h"
+  COMPILE_DEFINITIONS "RUNTIME_PATH=\"${runtime}\";TRANSPORT_PATH=\"${transport}\";HAS_PIECES=$<BOOL:${SEQ_PIECES}>")
 
 add_executable(seqc driver/cache.c driver/explain.c driver/link.c driver/main.c driver/options.c)
 target_link_libraries(seqc PRIVATE seq_compiler)

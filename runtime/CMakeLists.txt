@@ -1,5 +1,8 @@
 # Runs a model's plans. Needs only libc and libm.
 add_library(seq_core OBJECT
+  core/beam.c
+  core/bytes.c
+  core/candidates.c
   core/execute.c
   core/inspect.c
   core/layout.c
@@ -8,13 +11,15 @@ add_library(seq_core OBJECT
   core/pack.c
   core/scores.c
   core/search.c
+  core/states.c
+  core/stepper.c
   core/weights.c
 )
 target_include_directories(seq_core PUBLIC include .)
 
 # Files, training and the command line: all else in a model's executable but main().
 add_library(seq_commands OBJECT
-  data/bytes.c
+  data/aligned.c
   data/dataset.c
   data/error.c
   data/jsonl.c
@@ -22,20 +27,28 @@ add_library(seq_commands OBJECT
   data/reader.c
   data/replacement.c
   data/safetensors.c
+  data/subwords.c
   data/text.c
   data/tsv.c
   data/values.c
   data/vocabulary.c
   data/weights_file.c
+  train/batcher.c
+  train/checkpoint.c
+  train/decoder.c
   train/foreign_check.c
   train/gradcheck.c
   train/gradients.c
   train/inference.c
   train/initialise.c
+  train/judge.c
   train/loops.c
   train/metrics.c
   train/optimizer.c
+  train/overlap.c
   train/pool.c
+  train/ranks.c
+  train/schedule.c
   train/shards.c
   train/synthetic.c
   train/trainer.c
@@ -44,6 +57,7 @@ add_library(seq_commands OBJECT
   cli/cli.c
   cli/command.c
   cli/crash.c
+  cli/decoding.c
   cli/eval.c
   cli/gradcheck.c
   cli/help.c
@@ -54,8 +68,13 @@ add_library(seq_commands OBJECT
   cli/print.c
   cli/profile.c
   cli/progress.c
+  cli/resume.c
   cli/score.c
   cli/train.c
+  cli/training_log.c
+  cli/training_loop.c
+  cli/training_settings.c
+  cli/validation.c
 )
 target_link_libraries(seq_commands PUBLIC
   seq_core PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib Threads::Threads m)
@@ -65,3 +84,14 @@ set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-m
 # What seqc links into a model's executable.
 add_library(seq_runtime STATIC cli/main.c)
 target_link_libraries(seq_runtime PUBLIC seq_core seq_commands)
+if(SEQ_PIECES)
+  target_sources(seq_runtime PRIVATE data/sentencepiece.cc)
+  target_include_directories(seq_runtime SYSTEM PRIVATE ${sentencepiece_INCLUDE_DIRS})
+endif()
+
+# `seqc build --mpi` compiles this itself, with the user's mpicc. Here it gets the warnings and the linter.
+pkg_check_modules(mpi QUIET ompi-c)
+if(mpi_FOUND)
+  add_library(seq_transport OBJECT mpi/transport.c)
+  target_include_directories(seq_transport SYSTEM PRIVATE ${mpi_INCLUDE_DIRS})
+endif()

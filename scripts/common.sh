@@ -11,7 +11,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 export BUILD_DIR=${BUILD_DIR:-$PWD/build}
 
 DICTIONARY=${DICTIONARY:-/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict}
-COMPILER_PACKAGES=(gcc make cmake pkg-config flex bison llvm-19-dev libjansson-dev libutf8proc-dev zlib1g-dev)
+COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjansson-dev libutf8proc-dev zlib1g-dev
+  libsentencepiece-dev)
 
 # Progress goes to standard error, so that a script's results can be piped.
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -33,10 +34,14 @@ has_llvm() {
 has_package() {
   case $1 in
     gcc) command -v cc ;;
+    g++) command -v c++ ;;
     llvm-19-dev) has_llvm ;;
     libjansson-dev) pkg-config --exists jansson ;;
     libutf8proc-dev) pkg-config --exists libutf8proc ;;
     zlib1g-dev) pkg-config --exists zlib ;;
+    libsentencepiece-dev) pkg-config --exists sentencepiece ;;
+    libopenmpi-dev) command -v mpicc && pkg-config --exists ompi-c ;;
+    openmpi-bin) command -v mpirun ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     time) type -P time ;;
     pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;

@@ -13,6 +13,8 @@ enum {
   FIELD_SCRATCH,
   FIELD_RANDOM_KEY,
   FIELD_LOSS_SCALE,
+  FIELD_TRAINING,
+  FIELD_SMOOTHING,
   FIELD_COUNT
 };
 
@@ -54,7 +56,8 @@ Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
 
 static LLVMValueRef load_field(Frame *frame, int field) {
   Emitter *e = frame->e;
-  LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->i32, e->f32};
+  LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr,
+                                    e->ptr, e->i32, e->f32, e->f32, e->f32};
   LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, FIELD_COUNT, false);
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   LLVMValueRef value = LLVMBuildLoad2(
@@ -94,7 +97,11 @@ Ptr frame_scratch(Frame *frame, int floats) {
   return (Ptr){load_field(frame, FIELD_SCRATCH)};
 }
 LLVMValueRef frame_random_key(Frame *frame) { return load_field(frame, FIELD_RANDOM_KEY); }
-LLVMValueRef frame_loss_scale(Frame *frame) { return load_field(frame, FIELD_LOSS_SCALE); }
+LLVMValueRef frame_number(Frame *frame, Op op) {
+  return load_field(frame, op == OP_LOSS_SCALE ? FIELD_LOSS_SCALE
+                           : op == OP_TRAINING ? FIELD_TRAINING
+                                               : FIELD_SMOOTHING);
+}
 
 Index frame_size(Frame *frame, Size size) {
   Emitter *e = frame->e;

@@ -37,7 +37,8 @@ LLVMValueRef frame_watcher(Frame *frame);
 // Memory for so many floats, on a cache line, until the kernel returns.
 Ptr frame_scratch(Frame *frame, int floats);
 LLVMValueRef frame_random_key(Frame *frame);
-LLVMValueRef frame_loss_scale(Frame *frame);
+// The value of LOSS_SCALE, TRAINING or SMOOTHING.
+LLVMValueRef frame_number(Frame *frame, Op op);
 Index frame_size(Frame *frame, Size size);
 Index frame_length(Frame *frame, Shape shape);
 // The entry for `row` of a table over the kernel's space.

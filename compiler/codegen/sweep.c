@@ -58,9 +58,9 @@ static Ptr matrix_row(Sweep *sweep, Ptr matrix, Size width, const Node *number) 
   return ptr_add(e, matrix, index_mul(e, row, frame_size(sweep->frame, width)));
 }
 
-// OWN is where a node is stored, NEXT where it is for the sweep's next row, and VIEWED what it shows of other
-// memory.
-typedef enum { NUMBER, OWN, NEXT, VIEWED, KEY } Fact;
+// OWN is where a node is stored, NEXT where it is for the sweep's next row, VIEWED what it shows of other
+// memory, and ADDED_TO the part of a ROW_SUM that this row adds to.
+typedef enum { NUMBER, OWN, NEXT, VIEWED, ADDED_TO, KEY } Fact;
 
 typedef struct {
   const Node *node;
@@ -88,8 +88,7 @@ static Rows row_of(Sweep *sweep, const Node *node, Fact which) {
     rows.start = ptr_add(sweep->e, rows.start, frame_size(sweep->frame, node->offset[0]));
   if (which == VIEWED && node->op == OP_ROW)
     rows.start = matrix_row(sweep, rows.start, node->shape.sizes[0], node->inputs[1]);
-  if (which == OWN && node->op == OP_ROW_SUM)
-    rows.start = matrix_row(sweep, rows.start, node->shape.sizes[1], node->inputs[1]);
+  if (which == ADDED_TO) rows.start = matrix_row(sweep, rows.start, node->shape.sizes[1], node->inputs[1]);
   return_to_pass(sweep, &inside);
   remember(sweep, node, which, arena_copy(sweep->e->arena, &rows, sizeof rows));
   return rows;
@@ -156,7 +155,9 @@ static Vec generate(Sweep *sweep, const Node *node) {
   SeqTable table = {0};
   switch (node->op) {
   case OP_SIZE: return as_floats(e, as_i32(e, frame_size(frame, node->offset[0])));
-  case OP_LOSS_SCALE: return (Vec){splat(e, frame_loss_scale(frame), 1)};
+  case OP_TRAINING:
+  case OP_SMOOTHING:
+  case OP_LOSS_SCALE: return (Vec){splat(e, frame_number(frame, node->op), 1)};
   case OP_IOTA: return as_floats(e, count_from(e, sweep->column, sweep->lanes));
   case OP_RANDOM: {
     LLVMValueRef key = splat(e, row_key(sweep, node), sweep->lanes);
@@ -234,7 +235,8 @@ static void do_job(Sweep *sweep, Job job) {
     variable_set(e, job.total, vec_select(e, sweep->mask, combine(e, total, value), total).ref);
     return;
   }
-  Ptr target = ptr_add(e, row_of(sweep, node, OWN).start, frame_size(sweep->frame, job.offset));
+  Ptr target = ptr_add(e, row_of(sweep, node, node->op == OP_ROW_SUM ? ADDED_TO : OWN).start,
+                       frame_size(sweep->frame, job.offset));
   if (op_form(node->op) == FORM_ACCUMULATED) fetch_next_row(sweep, node);
   if (node->op == OP_CUMSUM_OVER)
     value = vec_add(e, load_view(sweep, node), value);

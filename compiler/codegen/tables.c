@@ -20,7 +20,7 @@ typedef struct {
   LIST(Pack) packs;
   Map pack_numbers; // LLVM makes equal constants the same object
   Labeller labeller;
-  bool trains; // the plan being written
+  SeqPlanKind kind; // of the plan being written
 } Writer;
 
 #define RECORD(w, ...) record(w, (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__})))
@@ -94,7 +94,7 @@ static int shared_pack(Writer *w, const Node *block) {
     *number = NEW(w->e->arena, int, w->packs.count);
     PUSH(w->e->arena, w->packs, (Pack){block, true});
   }
-  w->packs.items[*(int *)*number].only_trains &= w->trains;
+  w->packs.items[*(int *)*number].only_trains &= seq_plan_trains(w->kind);
   return *(int *)*number;
 }
 
@@ -108,7 +108,7 @@ static void number_packs(Writer *w, const Plan *plan) {
 }
 
 static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kernel) {
-  if (!w->trains) return LLVMConstNull(w->e->ptr);
+  if (w->kind != SEQ_PLAN_TRAIN) return LLVMConstNull(w->e->ptr);
   Label label = label_kernel(&w->labeller, plan, kernel);
   Constants work = {0};
   EACH(term, label.work) {
@@ -168,6 +168,24 @@ static LLVMValueRef write_course(const Writer *w, SeqRun run, int axis, int firs
                 integer(w, first), integer(w, count));
 }
 
+static LLVMValueRef write_exports(const Writer *w, const Plan *plan) {
+  Nodes exports = plan->graph->exports;
+  int *carried = NEW_ARRAY(w->e->arena, int, exports.count);
+  EACH(node, plan->graph->nodes)
+    if (node->op == OP_CARRIED) carried[node->index] = home_of(plan, node)->buffer;
+  Constants records = {0};
+  bool aligns = w->kind == SEQ_PLAN_PREDICT;
+  EACH(node, exports) {
+    const Home *home = home_of(plan, node);
+    PUSH(w->e->arena, records,
+         RECORD(w, aligns ? string(w, w->signature->alignments.items[node_index]) : LLVMConstNull(w->e->ptr),
+                integer(w, home->buffer),
+                integer(w, aligns ? w->signature->axis_ports.items[home->space.list[1]] : -1),
+                integer(w, aligns ? -1 : carried[node_index])));
+  }
+  return array(w, "exports", records);
+}
+
 static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
   Arena *arena = w->e->arena;
   PlanCode code = {.e = w->e, .plan = plan};
@@ -195,9 +213,10 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
     results[i] = plan->graph->results[i] ? home_of(plan, plan->graph->results[i])->buffer : -1;
   return RECORD(w, array(w, "spaces", spaces), array(w, "tables", tables), array(w, "buffers", buffers),
                 array(w, "ops", ops), array(w, "sections", sections), array(w, "stages", stages),
-                array(w, "row_lists", lists), integer(w, spaces.count), integer(w, tables.count),
-                integer(w, buffers.count), integer(w, ops.count), integer(w, sections.count),
-                integer(w, stages.count), integer(w, lists.count), integer(w, plan->slot_count),
+                array(w, "row_lists", lists), write_exports(w, plan), integer(w, spaces.count),
+                integer(w, tables.count), integer(w, buffers.count), integer(w, ops.count),
+                integer(w, sections.count), integer(w, stages.count), integer(w, lists.count),
+                integer(w, plan->graph->exports.count), integer(w, plan->slot_count),
                 integers(w, results, SEQ_RESULT_COUNT));
 }
 
@@ -246,7 +265,7 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   Writer *w = &(Writer){.e = e, .signature = signature};
   LLVMValueRef written[SEQ_PLAN_COUNT];
   for (int i = 0; i < SEQ_PLAN_COUNT; i++) {
-    w->trains = i == SEQ_PLAN_TRAIN;
+    w->kind = (SeqPlanKind)i;
     written[i] = write_plan(w, plans[i]);
   }
 
@@ -257,7 +276,7 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
     PUSH(e->arena, ports,
          RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
                 integer(w, port.vocabulary), integer(w, port.min_count), integer(w, port.max_size),
-                integer(w, port.lowercase)));
+                integer(w, port.lowercase), integer(w, port.continuous)));
   EACH(weight, signature->weights)
     PUSH(e->arena, weights,
          RECORD(w, string(w, weight.path), integer(w, weight.shape.rank), write_shape(w, weight.shape),
@@ -273,10 +292,12 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
       w, "seq_model",
       RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
              array(w, "packs", packs), array(w, "settings", settings), array(w, "named", named),
-             array(w, "aliases", aliases), foreigns, integer(w, ports.count), integer(w, weights.count),
-             integer(w, packs.count), integer(w, settings.count), integer(w, named.count),
-             integer(w, aliases.count), integer(w, signature->foreigns.count),
-             integer(w, signature->detaches), integer(w, e->scratch_floats), integer(w, e->precision),
+             array(w, "aliases", aliases), foreigns,
+             signature->window_obstacle ? string(w, signature->window_obstacle) : LLVMConstNull(e->ptr),
+             integer(w, ports.count), integer(w, weights.count), integer(w, packs.count),
+             integer(w, settings.count), integer(w, named.count), integer(w, aliases.count),
+             integer(w, signature->foreigns.count), integer(w, signature->detaches),
+             integer(w, signature->smooths), integer(w, e->scratch_floats), integer(w, e->precision),
              LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
 }

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 
 EMBED_FILE(runtime_archive, RUNTIME_PATH);
+EMBED_FILE(transport_source, TRANSPORT_PATH ".c");
+EMBED_FILE(transport_header, TRANSPORT_PATH ".h");
 
 bool write_output(const char *path, Code code, Diagnostics *diagnostics) {
   if (strcmp(path, "-") != 0) return write_bytes(path, code) || cannot_write(path, diagnostics);
@@ -20,11 +22,20 @@ static bool add_file(Scratch *scratch, const char *name, Code code, Strings *com
   return write_bytes(path, code);
 }
 
-static bool link_in(Scratch *scratch, const char *path, Objects objects, Diagnostics *diagnostics) {
+static bool add_transport(Scratch *scratch, Strings *command) {
+  return write_bytes(scratch_file(scratch, "transport.h"),
+                     (Code){transport_header, strlen(transport_header)}) &&
+         add_file(scratch, "transport.c", (Code){transport_source, strlen(transport_source)}, command);
+}
+
+static bool link_in(Scratch *scratch, const char *path, Objects objects, Extras extras,
+                    Diagnostics *diagnostics) {
   Arena *arena = scratch->arena;
   const char *executable = scratch_file(scratch, "model");
   Strings command = {0};
-  add_words(arena, &command, "cc", "-o", executable, NULL);
+  const char *linker = extras.mpi ? "mpicc" : "cc";
+  add_words(arena, &command, linker, "-o", executable, NULL);
+  if (extras.mpi && !add_transport(scratch, &command)) return cannot_write(path, diagnostics);
   EACH(object, objects)
     if (!add_file(scratch, arena_format(arena, "%d.o", object_index), object, &command))
       return cannot_write(path, diagnostics);
@@ -32,19 +43,33 @@ static bool link_in(Scratch *scratch, const char *path, Objects objects, Diagnos
   if (!add_file(scratch, "runtime.a", archive, &command)) return cannot_write(path, diagnostics);
   // The libraries are static, so that the executable needs only the C library.
   add_words(arena, &command, "-l:libjansson.a", "-l:libutf8proc.a", "-l:libz.a", "-lm", "-pthread", NULL);
+  // The runtime refers to SentencePiece weakly, which takes nothing from an archive.
+  if (extras.pieces)
+    add_words(arena, &command, "-u", "seq_pieces_learn", "-lsentencepiece_train", "-lsentencepiece",
+              "-lresolv", "-lstdc++", NULL);
 #ifdef SANITIZERS
   add_words(arena, &command, SANITIZERS, NULL);
 #endif
   ToolRun run = run_tool(arena, command);
   if (run.succeeded) return rename(executable, path) == 0 || cannot_write(path, diagnostics);
-  Diagnostic *error =
-      error_at(diagnostics, NOWHERE, "cannot link with `cc`: %s", run.started ? "it failed" : run.output);
+  Diagnostic *error = error_at(diagnostics, NOWHERE, "cannot link with `%s`: %s", linker,
+                               run.started ? "it failed" : run.output);
   if (run.started) error->detail = run.output;
-  add_help(error, "on Debian, linking needs gcc, libc6-dev, libjansson-dev, libutf8proc-dev and zlib1g-dev");
+  add_help(error,
+           "on Debian, linking needs gcc, libc6-dev, libjansson-dev, libutf8proc-dev and zlib1g-dev%s%s",
+           extras.pieces ? "; `pieces` needs g++ and libsentencepiece-dev" : "",
+           extras.mpi ? "; --mpi needs libopenmpi-dev" : "");
   return false;
 }
 
-bool link_executable(Arena *arena, const char *path, Objects objects, Diagnostics *diagnostics) {
+bool link_executable(Arena *arena, const char *path, Objects objects, Extras extras,
+                     Diagnostics *diagnostics) {
+  if (extras.pieces && !HAS_PIECES) {
+    add_help(
+        error_at(diagnostics, NOWHERE, "this seqc was built without SentencePiece, which `pieces` needs"),
+        "on Debian, install g++ and libsentencepiece-dev, and build seqc again in a new folder");
+    return false;
+  }
   // Renaming would replace a device or a pipe with a file.
   struct stat existing;
   if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
@@ -56,7 +81,7 @@ bool link_executable(Arena *arena, const char *path, Objects objects, Diagnostic
   // Beside the output, so that the rename stays on one file system.
   Scratch scratch = {.arena = arena};
   if (!scratch_open(&scratch, path)) return cannot_write(path, diagnostics);
-  bool ok = link_in(&scratch, path, objects, diagnostics);
+  bool ok = link_in(&scratch, path, objects, extras, diagnostics);
   scratch_close(&scratch);
   return ok;
 }

@@ -37,18 +37,26 @@ static bool plan_model(Compilation *c) {
   return c->model && make_plans(c->model, c->target.optimises, c->plans, &c->diagnostics);
 }
 
+static bool has_pieces(const Signature *signature) {
+  EACH(port, signature->ports)
+    if (port.kind == SEQ_PORT_PIECES) return true;
+  return false;
+}
+
 static void make_executable(Compilation *c, const char *path) {
   Objects objects = {0};
   if (plan_model(c) &&
       compile_c_files(c->arena, c->program, c->plans, &c->target, &objects, &c->diagnostics) &&
       generate_objects(c->arena, c->plans, &c->target, &objects, &c->diagnostics))
-    link_executable(c->arena, path, objects, &c->diagnostics);
+    link_executable(c->arena, path, objects, (Extras){has_pieces(c->model->signature), c->options.mpi},
+                    &c->diagnostics);
 }
 
 static void print_ast(Compilation *c, FILE *out) { print_file(out, c->program->main->file); }
 
 static void print_ir(Compilation *c, FILE *out) {
-  static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval", "predict", "inspect"};
+  static const char *const names[SEQ_PLAN_COUNT] = {"train",   "eval",         "predict",
+                                                    "inspect", "train window", "eval window"};
   if (!plan_model(c)) return;
   fprintf(out, "model %s\n", c->model->signature->name);
   graph_print(out, c->model);
@@ -164,6 +172,7 @@ static void become_model(Compilation *c) {
   char **argv = c->options.model_arguments - 1;
   *argv = arena_format(c->arena, "seqc run %s", c->options.file);
   if (c->options.unoptimised) *argv = arena_format(c->arena, "%s -O0", *argv);
+  if (c->options.mpi) *argv = arena_format(c->arena, "%s --mpi", *argv);
   if (c->options.precision != SEQ_F32)
     *argv = arena_format(c->arena, "%s --precision %s", *argv, precision_name(c->options.precision));
   EACH(definition, c->options.definitions) *argv = arena_format(c->arena, "%s -D '%s'", *argv, definition);

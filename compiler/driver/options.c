@@ -52,6 +52,7 @@ typedef enum {
   FLAG_EMIT,
   FLAG_CPU,
   FLAG_PRECISION,
+  FLAG_MPI,
   FLAG_PLAIN,
   FLAG_JSON,
   FLAG_COUNT
@@ -71,6 +72,7 @@ static const struct {
     [FLAG_PRECISION] = {"--precision", "TYPE",
                         "of the operands of products: f32 (default), bf16 or bf16-emulated",
                         FOR_BUILD | FOR_RUN},
+    [FLAG_MPI] = {"--mpi", NULL, "let `train` run on several machines, under mpirun", FOR_BUILD | FOR_RUN},
     [FLAG_PLAIN] = {"-O0", NULL, "do not optimise: each operation is a kernel of its own",
                     FOR_BUILD | FOR_RUN},
     [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
@@ -121,6 +123,7 @@ static bool set_option(Arena *arena, FlagName flag, const char *value, Options *
   case FLAG_OUTPUT: options->output = value; break;
   case FLAG_DEFINE: PUSH(arena, options->definitions, value); break;
   case FLAG_CPU: options->cpu = value; break;
+  case FLAG_MPI: options->mpi = true; break;
   case FLAG_PLAIN: options->unoptimised = true; break;
   case FLAG_JSON: options->json = true; break;
   case FLAG_EMIT:

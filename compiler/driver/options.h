@@ -13,7 +13,7 @@ typedef struct {
   Strings definitions;
   Emit emit;
   SeqPrecision precision;
-  bool json, unoptimised;
+  bool json, unoptimised, mpi;
   char **model_arguments; // for `run`: what follows seqc's own, ending in NULL
 } Options;
 

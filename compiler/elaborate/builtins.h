@@ -70,5 +70,7 @@ Value run_sum(Call *call), run_mean(Call *call), run_extreme(Call *call), run_so
     run_log_softmax(Call *call), run_cumsum(Call *call), run_cross_entropy(Call *call), run_move(Call *call),
     run_measure(Call *call), run_previous(Call *call);
 Node *cross_entropy(Graph *graph, Node *logits, Node *token);
+Node *smooth_labels(Site site, Node *entropy, Node *logits, Node *token);
+Node *log_total(Graph *graph, Node *logits);
 // 1 if the first of the largest logits is the token's.
 Node *is_likeliest(Graph *graph, Node *logits, Node *token);

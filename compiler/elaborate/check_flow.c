@@ -2,6 +2,8 @@
 #include "elaborate/elaborator.h"
 #include "ir/flow.h"
 
+#include <string.h>
+
 static const char *words_for(const Node *node) {
   switch (node->op) {
   case OP_SUM_OVER:
@@ -58,17 +60,6 @@ void check_cycles(Elaborator *e) {
   }
 }
 
-static bool looks_ahead(const Node *node) {
-  switch (node->op) {
-  case OP_DELAY:
-  case OP_FIRST:
-  case OP_POSITION:
-  case OP_CUMSUM_OVER: return false;
-  case OP_SHIFT: return node->index < 0;
-  default: return true;
-  }
-}
-
 static bool sees_future(const Graph *graph, const bool *waits, const Node *node) {
   const Signature *signature = graph->signature;
   int output = output_port(signature)->axis;
@@ -86,6 +77,39 @@ static bool sees_future(const Graph *graph, const bool *waits, const Node *node)
   return subject && node->axis == output && waits[subject->id] && looks_ahead(node);
 }
 
+#define WHAT_MAY_STEP                                                                                        \
+  "what `return` depends on may step along the output, and use `first`, `position`, `cumsum` and `shift` "   \
+  "by 0 or more"
+
+static bool asks_for_windows(const Signature *signature) {
+  EACH(setting, signature->settings)
+    if (!strcmp(setting.name, "window")) return true;
+  return output_port(signature)->continuous;
+}
+
+// A model that cannot run in windows is an error only if it asks for them. Otherwise it keeps the reason, for
+// whoever passes --window.
+static void check_windows(Elaborator *e, const bool *needed) {
+  const Graph *graph = e->graph;
+  const SeqPort *output = output_port(e->signature);
+  const Node *culprit = output->axis == NO_AXIS ? graph->results[SEQ_RESULT_OUTPUT] : NULL;
+  EACH(node, graph->nodes)
+    if (!culprit && needed[node->id] && !e->spoilt[node->id] && looks_ahead_of_output(graph, node))
+      culprit = node;
+  if (!culprit) return;
+  const char *reason =
+      output->axis == NO_AXIS
+          ? arena_format(e->arena, "`%s` is no sequence, so it cannot be cut into windows", output->name)
+          : arena_format(e->arena, "%s here would see positions of `%s` past the end of a window",
+                         words_for(culprit), e->signature->ports.items[output->axis].name);
+  Span span = outside_prelude(culprit->origin).span;
+  e->signature->window_obstacle =
+      arena_format(e->arena, "%s:%d: %s", base_name(span.source->name), locate(span).line, reason);
+  if (!asks_for_windows(e->signature)) return;
+  Diagnostic *error = error_at(e->diagnostics, culprit->origin, "%s", reason);
+  if (output->axis != NO_AXIS) add_help(error, WHAT_MAY_STEP);
+}
+
 void check_causality(Elaborator *e) {
   const Graph *graph = e->graph;
   const SeqPort *output = output_port(e->signature);
@@ -99,9 +123,9 @@ void check_causality(Elaborator *e) {
     add_help(error_at(e->diagnostics, node->origin,
                       "%s here would see positions of `%s` that are not yet decoded", words_for(node),
                       output->name),
-             "what `return` depends on may step along the output, and use `first`, `position`, `cumsum` and "
-             "`shift` by 0 or more");
+             WHAT_MAY_STEP);
   }
+  check_windows(e, needed);
   EACH(node, graph->nodes)
     if (needed[node->id] && node->op == OP_PORT && node->index == e->signature->ports.count - 1)
       add_help(error_at(e->diagnostics, node->origin,

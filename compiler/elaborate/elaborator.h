@@ -166,6 +166,11 @@ typedef struct {
   Place *place;
 } PathMark;
 
+typedef struct {
+  Node *weights, *axis;
+  const Instance *instance;
+} AxisSoftmax;
+
 struct Elaborator {
   Arena *arena;
   Diagnostics *diagnostics;
@@ -189,6 +194,7 @@ struct Elaborator {
   // By node id, once axes are solved: whether it has an error or depends on one, and what depends on it.
   bool *spoilt;
   Nodes *dependants;
+  LIST(AxisSoftmax) softmaxes;
   Map probabilities; // nodes known to be a softmax
 };
 
@@ -331,6 +337,9 @@ Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser);
 // These two are for when all calls have been made.
 const char *place_path(Arena *arena, Place *place);
 void assign_paths(Elaborator *e);
+
+// alignments.c
+void export_alignments(Elaborator *e);
 
 // named.c
 void list_named_values(Elaborator *e);

@@ -60,13 +60,16 @@ static void set_results(Elaborator *e, Instance *model, Value target) {
   results[SEQ_RESULT_OUTPUT] = output;
   if (target.kind == VALUE_TOKEN) {
     results[SEQ_RESULT_ERROR] = cross_entropy(graph, output, target.node);
+    results[SEQ_RESULT_LOG_TOTAL] = log_total(graph, output);
     results[SEQ_RESULT_HIT] = is_likeliest(graph, output, target.node);
   } else {
     Node *miss = subtract(graph, output, target.node);
     results[SEQ_RESULT_ERROR] = divide(graph, make_unary(graph, OP_SUM, multiply(graph, miss, miss)),
                                        make_size(graph, miss->shape.sizes[0]));
   }
-  results[SEQ_RESULT_LOSS] = model->loss ? loss : results[SEQ_RESULT_ERROR];
+  if (!model->loss) loss = results[SEQ_RESULT_ERROR];
+  if (!model->loss && target.kind == VALUE_TOKEN) loss = smooth_labels(site, loss, output, target.node);
+  results[SEQ_RESULT_LOSS] = loss;
 }
 
 static void elaborate_model(Site top, const Definition *definition) {
@@ -124,6 +127,7 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   if (diagnostics->error_count) return NULL;
   warn_of_unused(e);
   if (!model) return NULL;
+  export_alignments(e);
   list_named_values(e);
   graph_finish(e->graph);
   return e->graph;

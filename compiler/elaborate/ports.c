@@ -14,19 +14,21 @@ static bool holds_numbers(const SeqPort *port) {
   return port->kind == SEQ_PORT_VECTOR || port->kind == SEQ_PORT_SERIES;
 }
 
-static bool read_width(Site site, const Expr *type, SeqPort *port) {
+static bool read_size(Site site, const Expr *type, SeqPort *port) {
   Arguments sizes = type->arguments;
-  bool has_size = type->kind != EXPR_NAME;
-  if (holds_numbers(port) ? sizes.count != 1 : has_size) {
-    ERROR(site, holds_numbers(port) ? "this port needs one size, as in `series[3]` or `[3]`"
-                                    : "this port takes no size");
+  bool has_size = type->kind != EXPR_NAME, is_pieces = port->kind == SEQ_PORT_PIECES;
+  if (holds_numbers(port) || is_pieces ? sizes.count != 1 : has_size) {
+    ERROR(site, is_pieces             ? "this port needs the size of its vocabulary, as in `pieces[8000]`"
+                : holds_numbers(port) ? "this port needs one size, as in `series[3]` or `[3]`"
+                                      : "this port takes no size");
     return false;
   }
   if (!has_size) return true;
   site = site_of(site, sizes.items[0].value);
-  Value width = evaluate(site, sizes.items[0].value);
+  Value number = evaluate(site, sizes.items[0].value);
   Size size;
-  return as_whole(site, width, "a port's size", &port->width) && as_size(site, width, &size);
+  return as_whole(site, number, "a port's size", is_pieces ? &port->max_size : &port->width) &&
+         as_size(site, number, &size);
 }
 
 static bool read_type(Site site, const Expr *type, SeqPort *port) {
@@ -36,14 +38,12 @@ static bool read_type(Site site, const Expr *type, SeqPort *port) {
   Suggestion nearest = {.wanted = name};
   for (SeqPortKind kind = 0; kind <= SEQ_PORT_SERIES; kind++) {
     port->kind = kind;
-    if (!strcmp(name, seq_port_kind_name(kind))) return read_width(site, type, port);
+    if (!strcmp(name, seq_port_kind_name(kind))) return read_size(site, type, port);
     suggestion_offer(&nearest, seq_port_kind_name(kind));
   }
-  if (!strcmp(name, "pieces"))
-    ERROR(site, "`pieces` is not supported yet");
-  else
-    add_suggestion(ERROR(site, "a port is `chars`, `words`, `label`, `labels`, `[N]` or `series[N]`"),
-                   nearest);
+  add_suggestion(
+      ERROR(site, "a port is `chars`, `words`, `pieces[N]`, `label`, `labels`, `[N]` or `series[N]`"),
+      nearest);
   return false;
 }
 
@@ -78,6 +78,10 @@ static bool share_vocabulary(const Ports *all, int index, const Expr *expr) {
   int other = find_port(all, expr->name);
   if (other < 0) return false;
   const SeqPort *port = &all->ports[index], *owner = &all->ports[other];
+  if (port->kind == SEQ_PORT_PIECES && owner->kind == port->kind && owner->max_size != port->max_size) {
+    ERROR(site, "`pieces[%d]` cannot share the vocabulary of `pieces[%d]`", port->max_size, owner->max_size);
+    return false;
+  }
   bool fits = !holds_numbers(owner) &&
               (seq_port_is_text(port) ? owner->kind == port->kind : !seq_port_is_text(owner));
   if (fits)
@@ -92,9 +96,10 @@ static const struct {
   const char *name;
   size_t field;
   int least, unset;
-} text_options[] = {{"min_count", offsetof(SeqPort, min_count), 1, 1},
-                    {"max_size", offsetof(SeqPort, max_size), 2, 0},
-                    {"lowercase", offsetof(SeqPort, lowercase), 0, 0}};
+  bool suits_pieces;
+} text_options[] = {{"min_count", offsetof(SeqPort, min_count), 1, 1, false},
+                    {"max_size", offsetof(SeqPort, max_size), 2, 0, false},
+                    {"lowercase", offsetof(SeqPort, lowercase), 0, 0, true}};
 
 static void read_text_option(const Ports *all, int index, int option, const Expr *expr) {
   Site site = site_of(all->site, expr);
@@ -112,6 +117,21 @@ static void read_text_option(const Ports *all, int index, int option, const Expr
   }
 }
 
+// A stream has no examples, so nothing can stand beside it that does not run along with it.
+static void read_continuous(const Ports *all, int index, const Expr *expr) {
+  Site site = site_of(all->site, expr);
+  int is_set = 0;
+  if (!as_whole(site, evaluate(site, expr), "`continuous`", &is_set) || !is_set) return;
+  for (int i = 0; i < all->declared.count; i++) {
+    if (all->has_error[i] || all->ports[i].axis == all->ports[index].axis) continue;
+    add_help(ERROR(site, "`%s` is one long stream, but `%s` does not lie along it", all->ports[index].name,
+                   all->ports[i].name),
+             "beside a `continuous` port, every port is a sequence `along` the first");
+    return;
+  }
+  for (int i = 0; i < all->declared.count; i++) all->ports[i].continuous = true;
+}
+
 static void read_option(const Ports *all, int index, Argument option) {
   const SeqPort *port = &all->ports[index];
   const char *name = option.name.text;
@@ -121,15 +141,21 @@ static void read_option(const Ports *all, int index, Argument option) {
     return;
   }
   if (!strcmp(name, "vocabulary") && !holds_numbers(port)) return;
+  if (!strcmp(name, "continuous") && port->axis != NO_AXIS) {
+    read_continuous(all, index, option.value);
+    return;
+  }
   Suggestion nearest = {.wanted = name};
+  if (port->axis != NO_AXIS) suggestion_offer(&nearest, "continuous");
   for (int i = 0; i < COUNT_OF(text_options) && seq_port_is_text(port); i++) {
+    if (port->kind == SEQ_PORT_PIECES && !text_options[i].suits_pieces) continue;
     suggestion_offer(&nearest, text_options[i].name);
     if (strcmp(name, text_options[i].name) != 0) continue;
     read_text_option(all, index, i, option.value);
     return;
   }
   if (!holds_numbers(port)) suggestion_offer(&nearest, "vocabulary");
-  if (!strcmp(name, "from") || !strcmp(name, "continuous") || !strcmp(name, "standardize"))
+  if (!strcmp(name, "from") || !strcmp(name, "standardize"))
     ERROR(site, "`%s:` is not supported yet", name);
   else
     add_suggestion(ERROR(site, "a port of `%s` has no option `%s`", seq_port_kind_name(port->kind), name),
@@ -143,6 +169,11 @@ static bool lay_along(const Ports *all, int index, Name along) {
   if (all->ports[flat].axis == NO_AXIS) {
     error_at(all->site.e->diagnostics, AT(along.span), "`along` joins two sequences, and `%s` is not one",
              all->ports[flat].name);
+    return false;
+  }
+  if (all->ports[index].kind == SEQ_PORT_PIECES || all->ports[other].kind == SEQ_PORT_PIECES) {
+    error_at(all->site.e->diagnostics, AT(along.span),
+             "`along` needs equal lengths, but no data can know into how many `pieces` a text is cut");
     return false;
   }
   unite(all, offsetof(SeqPort, axis), index, other);

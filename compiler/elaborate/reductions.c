@@ -109,6 +109,9 @@ Value run_softmax(Call *call) {
   Node *weights =
       multiply(over.graph, parts.powers, divide(over.graph, make_constant(over.graph, 1), parts.total));
   *map_place(over.graph->arena, &call->site.e->probabilities, &weights, sizeof weights) = weights;
+  if (over.axis)
+    PUSH(over.graph->arena, call->site.e->softmaxes,
+         (AxisSoftmax){weights, over.axis, call->site.slot->instance});
   return tensor_value(weights);
 }
 
@@ -132,6 +135,23 @@ Node *cross_entropy(Graph *graph, Node *logits, Node *token) {
              subtract(graph, parts.largest, pick_entry(graph, logits, token)));
 }
 
+// PyTorch's: the target is the token, less a share that goes to all entries alike.
+Node *smooth_labels(Site site, Node *entropy, Node *logits, Node *token) {
+  Graph *graph = graph_at(site);
+  site.e->signature->smooths = true;
+  Node *share = make(graph, NODE(OP_SMOOTHING, .shape = NUMBER_SHAPE));
+  Node *mean = divide(graph, make_unary(graph, OP_SUM, logits), make_size(graph, logits->shape.sizes[0]));
+  Node *lead = subtract(graph, pick_entry(graph, logits, token), mean);
+  // Without smoothing, a logit of -inf must stay harmless.
+  return add(graph, entropy,
+             make_select(graph, share, multiply(graph, share, lead), make_constant(graph, 0)));
+}
+
+Node *log_total(Graph *graph, Node *logits) {
+  Softmax parts = softmax_parts((Reduction){graph, logits, NULL});
+  return add(graph, make_unary(graph, OP_LOG, parts.total), parts.largest);
+}
+
 Node *is_likeliest(Graph *graph, Node *logits, Node *token) {
   Node *wins = make_binary(graph, OP_EQUAL, logits, make_unary(graph, OP_LARGEST, logits));
   Node *earliness = make_unary(graph, OP_NEGATE, make(graph, NODE(OP_IOTA, .shape = logits->shape)));
@@ -146,8 +166,11 @@ Value run_cross_entropy(Call *call) {
   if (!logits || token.kind == VALUE_FAILED) return FAILED;
   Graph *graph = graph_at(call->site);
   Shape wanted = vector_shape(vocabulary_size(graph->arena, token.vocabulary));
-  if (shape_equal(logits->shape, wanted))
-    return tensor_value(unless_absent(graph, token, cross_entropy(graph, logits, token.node)));
+  if (shape_equal(logits->shape, wanted)) {
+    Node *entropy = cross_entropy(graph, logits, token.node);
+    if (token.is_output_port) entropy = smooth_labels(call->site, entropy, logits, token.node);
+    return tensor_value(unless_absent(graph, token, entropy));
+  }
   ERROR(argument_site(call, 0), "`cross_entropy` needs a logit for each token, %s, but this is %s",
         shape_text(graph, wanted), shape_text(graph, logits->shape));
   return FAILED;

@@ -11,23 +11,28 @@ static const struct {
   SeqSettingType type;
 } settings[] = {SEQ_SETTINGS(AS_SETTING)};
 
-#define AS_NAME(id, name) name,
-static const char *const optimizers[] = {SEQ_OPTIMIZERS(AS_NAME)};
-
-static const char *spell_optimizer(Site site, const Expr *expr) {
+static const char *spell_choice(Site site, const char *const *names, Argument entry) {
+  const Expr *expr = entry.value;
   Suggestion nearest = {.wanted =
                             expr->kind == EXPR_NAME || expr->kind == EXPR_STRING ? expr->name.text : ""};
   const char *choices = "";
-  for (int i = 0; i < COUNT_OF(optimizers); i++) {
-    if (!strcmp(nearest.wanted, optimizers[i])) return optimizers[i];
-    suggestion_offer(&nearest, optimizers[i]);
+  for (int i = 0; names[i]; i++) {
+    if (!strcmp(nearest.wanted, names[i])) return names[i];
+    suggestion_offer(&nearest, names[i]);
     choices = arena_format(site.e->arena, "%s%s`%s`", choices,
-                           !i                             ? ""
-                           : i + 1 < COUNT_OF(optimizers) ? ", "
-                                                          : " or ",
-                           optimizers[i]);
+                           !i             ? ""
+                           : names[i + 1] ? ", "
+                                          : " or ",
+                           names[i]);
   }
-  add_suggestion(ERROR(site, "the optimizer is %s", choices), nearest);
+  add_suggestion(ERROR(site, "the %s is %s", entry.name.text, choices), nearest);
+  return NULL;
+}
+
+static const char *spell_paths(Site site, Argument entry) {
+  if (entry.value->kind == EXPR_STRING && *entry.value->name.text) return entry.value->name.text;
+  ERROR(site, "`%s` takes paths in quotes, as in `%s: \"memory, writer.y\"`", entry.name.text,
+        entry.name.text);
   return NULL;
 }
 
@@ -45,12 +50,18 @@ static const char *spell_initialiser(Site site, Value value) {
 }
 
 static const char *spell_value(Site site, SeqSettingType type, Argument entry) {
-  if (type == SEQ_SETTING_OPTIMIZER) return spell_optimizer(site, entry.value);
+  if (seq_setting_choices(type)) return spell_choice(site, seq_setting_choices(type), entry);
+  if (type == SEQ_SETTING_PATHS) return spell_paths(site, entry);
   Value value = evaluate(site, entry.value);
   if (type == SEQ_SETTING_INITIALISER) return spell_initialiser(site, value);
   const char *what = arena_format(site.e->arena, "`%s`", entry.name.text);
   double number = 0;
   if (!as_constant(site, value, what, &number)) return NULL;
+  if (type == SEQ_SETTING_SHARE) {
+    if (number >= 0 && number < 1) return arena_format(site.e->arena, "%.15g", number);
+    ERROR(site, "%s must be 0 or more and less than 1, but this is %g", what, number);
+    return NULL;
+  }
   int least = type == SEQ_SETTING_COUNT;
   if (type == SEQ_SETTING_AMOUNT ? number >= 0 && isfinite(number)
                                  : number >= least && number <= INT32_MAX && number == floor(number))

@@ -169,8 +169,8 @@ Value run_dropout(Call *call) {
   Graph *graph = call->site.e->graph;
   Node *dropped = make_binary(graph, OP_LESS, draw, make_constant(graph, (float)rate));
   Node *mask = make_select(graph, dropped, make_constant(graph, 0), make_constant(graph, 1 / (1 - rate)));
-  return tensor_value(
-      make_select(graph, make(graph, NODE(OP_TRAINING, .shape = NUMBER_SHAPE)), multiply(graph, x, mask), x));
+  Node *training = make(graph, NODE(OP_TRAINING, .shape = NUMBER_SHAPE));
+  return tensor_value(multiply(graph, x, make_select(graph, training, mask, make_constant(graph, 1))));
 }
 
 // The Box-Muller transform.

@@ -18,6 +18,11 @@ void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts);
 // axis that read `previous`, or all of them if the model also chooses the length.
 bool *find_waiting(const Graph *graph);
 
+// Whether an operation along an axis needs later positions than its own.
+bool looks_ahead(const Node *node);
+// Whether a node does so along the output's axis, or works along a copy of that.
+bool looks_ahead_of_output(const Graph *graph, const Node *node);
+
 // The strongly connected components, numbered so that each follows those that it reads.
 typedef struct {
   int *of;

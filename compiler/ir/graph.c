@@ -25,6 +25,7 @@ void graph_finish(Graph *graph) {
   EACH(root, sorter.roots) visit(&sorter, root);
   sorter.roots = (Nodes){0};
   EACH(gradient, graph->gradients) PUSH(graph->arena, sorter.roots, gradient);
+  EACH(export, graph->exports) PUSH(graph->arena, sorter.roots, export);
   EACH(shown, graph->shown) PUSH(graph->arena, sorter.roots, shown);
   EACH(root, sorter.roots) visit(&sorter, root);
 

@@ -75,8 +75,10 @@ typedef struct {
   LIST(Named) named;
   LIST(SeqAlias) aliases;
   LIST(Foreign) foreigns;
-  Ints axis_ports; // for each axis, the port whose length it has
-  bool detaches;
+  Ints axis_ports;    // for each axis, the port whose length it has
+  Strings alignments; // their paths
+  const char *window_obstacle;
+  bool detaches, smooths;
 } Signature;
 
 typedef struct {
@@ -85,7 +87,8 @@ typedef struct {
   Nodes nodes; // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
   Node *results[SEQ_RESULT_COUNT];
   Nodes gradients;
-  Nodes shown; // the named values, each once
+  Nodes exports; // as SeqExport: the alignments, or in a graph for windows the states
+  Nodes shown;   // the named values, each once
   // New nodes take these.
   Origin origin;
   const char *path;
@@ -96,7 +99,7 @@ typedef struct {
 } Graph;
 
 Graph *graph_new(Arena *arena, const Signature *signature, bool simplifies);
-// Drops what no result, gradient or shown value needs, and sorts the rest.
+// Drops what no result, gradient, export or shown value needs, and sorts the rest.
 void graph_finish(Graph *graph);
 
 static inline const SeqPort *output_port(const Signature *signature) {

@@ -27,9 +27,11 @@ enum { ANY_COUNT = -1 };
   X(WEIGHT,      "weight",      0,         STORED,      given,       given,    none)        /* [index] */ \
   X(PORT,        "port",        0,         STORED,      given,       given,    none)        /* [index] */ \
   X(PREVIOUS,    "previous",    0,         STORED,      given,       given,    none)        /* the output, one position back */ \
+  X(CARRIED,     "carried",     0,         STORED,      given,       given,    none)        /* export [index] of the window before, or zeros */ \
   X(CONSTANT,    "constant",    0,         GENERATED,   given,       given,    none)        /* number */ \
   X(SIZE,        "size",        0,         GENERATED,   given,       given,    none)        /* offset[0], as a number */ \
   X(TRAINING,    "training",    0,         GENERATED,   given,       given,    none) \
+  X(SMOOTHING,   "smoothing",   0,         GENERATED,   given,       given,    none)        /* of labels, in training */ \
   X(LOSS_SCALE,  "loss_scale",  0,         GENERATED,   given,       given,    none)        /* the gradient of each term of the loss */ \
   X(IOTA,        "iota",        0,         GENERATED,   given,       given,    none)        /* [0, 1, 2, ...] */ \
   X(POSITION,    "position",    0,         GENERATED,   given,       given,    none)        /* along axis */ \
@@ -38,6 +40,7 @@ enum { ANY_COUNT = -1 };
   X(SPREAD,      "spread",      1,         CHEAP,       given,       given,    identity)    /* to a larger shape or more axes */ \
   X(COPY,        "copy",        1,         CHEAP,       elementwise, joined,   identity)    /* into memory of its own */ \
   X(SHOW,        "show",        1,         CHEAP,       elementwise, joined,   none)        /* as value [index], with axis outermost */ \
+  X(EXPORT,      "export",      1,         CHEAP,       elementwise, joined,   none)        /* for the runtime, with axis outermost if given */ \
   X(ROW_LIST,    "row_list",    1,         CHEAP,       elementwise, joined,   none)        /* for weight [index]: a row's gradient, then its number */ \
   X(DETACH,      "detach",      1,         CHEAP,       elementwise, joined,   none) \
   X(NEGATE,      "negate",      1,         CHEAP,       elementwise, joined,   negate) \
@@ -104,6 +107,9 @@ int op_input_count(Op op);
 OpForm op_form(Op op);
 
 static inline int op_is_elementwise(Op op) { return op_form(op) == FORM_CHEAP || op_form(op) == FORM_COSTLY; }
+
+// Copies that the runtime reads, and that no pass may therefore take away.
+static inline int op_is_read_outside(Op op) { return op == OP_SHOW || op == OP_EXPORT || op == OP_ROW_LIST; }
 
 // An elementwise operation, in double precision.
 double op_compute(Op op, const double *inputs);

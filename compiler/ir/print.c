@@ -56,6 +56,8 @@ static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
   case OP_FOREIGN:
   case OP_FOREIGN_BACKWARD: fprintf(out, " %s", signature->foreigns.items[node->index].name); break;
   case OP_FOREIGN_SHARE: fprintf(out, " for operand %d", node->index); break;
+  case OP_CARRIED:
+  case OP_EXPORT: fprintf(out, " %d", node->index); break;
   case OP_RANDOM: fprintf(out, " stream %d", node->index); break;
   case OP_SHIFT:
   case OP_DELAY:

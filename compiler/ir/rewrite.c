@@ -32,6 +32,7 @@ Graph *rewriter_close(Rewriter *rewriter) {
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
     if (from->results[i]) to->results[i] = rewriter->mapped[from->results[i]->id];
   EACH(gradient, from->gradients) PUSH(to->arena, to->gradients, rewriter->mapped[gradient->id]);
+  EACH(export, from->exports) PUSH(to->arena, to->exports, rewriter->mapped[export->id]);
   EACH(shown, from->shown) PUSH(to->arena, to->shown, rewriter->mapped[shown->id]);
   return to;
 }

@@ -94,12 +94,10 @@ static Node *simplify_concat(Graph *graph, const Node *node) {
 }
 
 Node *simplify(Graph *graph, const Node *node) {
-  if (node->input_count == 0) return NULL;
+  if (node->input_count == 0 || op_is_read_outside(node->op)) return NULL;
   Node *first = node->inputs[0];
   switch (node->op) {
-  case OP_COPY:
-  case OP_ROW_LIST:
-  case OP_SHOW: return NULL;
+  case OP_COPY: return NULL;
   case OP_SPREAD:
     if (first->op == OP_SPREAD) return first->inputs[0];
     return shape_equal(first->shape, node->shape) && axes_equal(first->axes, node->axes) ? first : NULL;

@@ -5,7 +5,9 @@
 static Node *settle(Rewriter *rewriter, Node *node, void *context) {
   SeqPlanKind plan = *(const SeqPlanKind *)context;
   Graph *graph = rewriter->to;
-  if (node->op == OP_TRAINING) return make_constant(graph, plan == SEQ_PLAN_TRAIN);
+  // The plan for training also serves to learn from a test text, without dropout, so it keeps the choice.
+  if ((node->op == OP_TRAINING || node->op == OP_SMOOTHING) && plan != SEQ_PLAN_TRAIN)
+    return make_constant(graph, 0);
   if (node->op != OP_PREVIOUS || plan == SEQ_PLAN_PREDICT) return NULL;
 
   const SeqPort *port = output_port(graph->signature);
@@ -19,6 +21,7 @@ static Node *settle(Rewriter *rewriter, Node *node, void *context) {
 static Graph *specialize(const Graph *graph, SeqPlanKind plan, SeqResult first, SeqResult last) {
   Graph narrowed = *graph;
   if (plan != SEQ_PLAN_INSPECT) narrowed.shown = (Nodes){0};
+  if (plan != SEQ_PLAN_PREDICT) narrowed.exports = (Nodes){0};
   for (SeqResult result = 0; result < SEQ_RESULT_COUNT; result++)
     if (result < first || result > last) narrowed.results[result] = NULL;
   return rewrite(&narrowed, settle, &plan);
@@ -33,7 +36,7 @@ Graph *for_evaluation(const Graph *graph) {
 }
 
 Graph *for_prediction(const Graph *graph) {
-  return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_OUTPUT);
+  return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_LOG_TOTAL);
 }
 
 // Each value is copied out by a kernel of its own, which runs only if the value is asked for. So the model

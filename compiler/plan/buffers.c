@@ -75,6 +75,12 @@ static void live_at(const Allocator *allocator, const Node *node, const Node *to
     live_through(need, stage.first_kernel, stage.kernel_count);
 }
 
+static void keep_for_runtime(const Allocator *allocator, const Node *node) {
+  Need *need = &allocator->needs[node->id];
+  need_at_least(need, node->axes.kind == SEQ_SPACE_HYPOTHESES ? SEQ_KEEP_STEP : SEQ_KEEP_ALL);
+  need->last = allocator->plan->kernels.count;
+}
+
 static void find_needs(Allocator *allocator) {
   const Plan *plan = allocator->plan;
   EACH(node, plan->graph->nodes) allocator->needs[node->id] = (Need){.first = plan->kernels.count};
@@ -87,18 +93,12 @@ static void find_needs(Allocator *allocator) {
       Need *need = &allocator->needs[node->id];
       if (op_form(node->op) == FORM_ASSEMBLED || node->op == OP_FOREIGN_BACKWARD)
         need_at_least(need, SEQ_KEEP_ROW);
-      if (node->op == OP_SHOW || node->op == OP_ROW_LIST) need_at_least(need, SEQ_KEEP_ALL);
-      if (node->op == OP_ROW_LIST) need->last = plan->kernels.count;
+      if (op_is_read_outside(node->op)) keep_for_runtime(allocator, node);
       if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between(plan, node, (Read){.source = node}));
       EACH(read, home_of(plan, node)->reads) note_read(allocator, node, read);
     }
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++) {
-    const Node *result = plan->graph->results[i];
-    if (!result) continue;
-    Need *need = &allocator->needs[result->id];
-    need_at_least(need, result->axes.kind == SEQ_SPACE_HYPOTHESES ? SEQ_KEEP_STEP : SEQ_KEEP_ALL);
-    need->last = plan->kernels.count;
-  }
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    if (plan->graph->results[i]) keep_for_runtime(allocator, plan->graph->results[i]);
   EACH(kernel, plan->kernels)
     EACH(node, kernel.nodes) {
       live_at(allocator, node, node, kernel_index);
@@ -111,9 +111,10 @@ static Buffer describe_buffer(const Plan *plan, Node *node, SeqKeep keep) {
   if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->index, keep, node};
   if (home_of(plan, node)->kind == HOME_KERNEL) return (Buffer){SEQ_BUFFER_WORK, -1, keep, node};
   if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, keep, node};
-  SeqBufferRole role = node->op == OP_WEIGHT ? SEQ_BUFFER_WEIGHT
-                       : node->op == OP_PORT ? SEQ_BUFFER_PORT
-                                             : SEQ_BUFFER_PACKED;
+  SeqBufferRole role = node->op == OP_WEIGHT    ? SEQ_BUFFER_WEIGHT
+                       : node->op == OP_CARRIED ? SEQ_BUFFER_CARRIED
+                       : node->op == OP_PORT    ? SEQ_BUFFER_PORT
+                                                : SEQ_BUFFER_PACKED;
   return (Buffer){role, node->index, SEQ_KEEP_ALL, node};
 }
 

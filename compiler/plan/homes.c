@@ -90,8 +90,7 @@ static void decide(Chooser *chooser, Node *node) {
   Plan *plan = chooser->plan;
   Home *home = home_of(plan, node);
   OpForm form = op_form(node->op);
-  if (home->product || node->op == OP_COPY || node->op == OP_SHOW || node->op == OP_ROW_LIST ||
-      is_result(plan->graph, node))
+  if (home->product || node->op == OP_COPY || op_is_read_outside(node->op) || is_result(plan->graph, node))
     return;
   if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
   if (chooser->addressed[node->id]) {

@@ -53,6 +53,7 @@ static Work work_of(const Node *node) {
   case OP_SPREAD:
   case OP_COPY:
   case OP_SHOW:
+  case OP_EXPORT:
   case OP_ROW_LIST:
   case OP_DETACH:
   case OP_FOREIGN_SHARE: return work_over(0, node->shape, one);

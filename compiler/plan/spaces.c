@@ -38,7 +38,8 @@ static int component_that_runs(const Orders *orders, const Node *node) {
 // How `axes` are ordered where `node` is computed.
 static Axes order_at(const Orders *orders, const Graph *graph, const Node *node, Axes axes) {
   if (axes.kind == SEQ_SPACE_HYPOTHESES) return axes_led_by(axes, output_port(graph->signature)->axis);
-  if (node->op == OP_SHOW) return axes_led_by(axes, node->axis);
+  if (node->op == OP_SHOW || (node->op == OP_EXPORT && node->axis != NO_AXIS))
+    return axes_led_by(axes, node->axis);
   const Node *delay = orders->delays[component_that_runs(orders, node)];
   return delay ? axes_led_by(axes, delay->axis) : usual_order(orders, axes);
 }

@@ -50,7 +50,8 @@ static bool answer_block(Answers *answers, SeqError *error) {
                     seq_seed_key(answers->options->seed.whole, SEQ_KEY_SAMPLES)};
   char *results = calloc(((size_t)batch.count * answerer->result_bytes) + 1, 1);
   if (!results) return seq_out_of_memory(error);
-  Block block = {answers->options, &answers->instance, batch, results, answers->stream, answers->context};
+  Block block = {answers->options, &answers->instance, batch,           &answers->examples,
+                 results,          answers->stream,    answers->context};
   bool ok = !answerer->solve || answerer->solve(&block, error);
 
   const Line *lines = answers->lines.data;
@@ -136,7 +137,8 @@ static bool check_output_file(const Options *options, SeqError *error) {
       return seq_fail(error, SEQ_BAD_FILE,
                       "cannot write %s: %s is not a supported format; outputs are lines of text or JSON",
                       options->output.text, suffix);
-  return check_output(&options->output, (const Value *[]){&options->data, &options->weights, NULL}, error);
+  return check_output(options->output.text, (const Value *[]){&options->data, &options->weights, NULL},
+                      error);
 }
 
 bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error) {
@@ -148,9 +150,8 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
                      .examples = {.model = options->model}};
   bool writes_file = options->output.origin && strcmp(options->output.text, "-") != 0;
   bool ok = require_weights(options, error) && (!writes_file || check_output_file(options, error)) &&
-            instance_open(&answers.instance, options, options->weights.text, error) &&
-            instance_initialise(&answers.instance, options, error) &&
-            instance_start(&answers.instance, options, error) &&
+            instance_load(&answers.instance, options, error) &&
+            (!answerer->begin || answerer->begin(options, &answers.instance, context, error)) &&
             (writes_file ? answer_into_file : answer)(&answers, error);
   seq_dataset_release(&answers.examples);
   seq_bytes_release(&answers.lines);

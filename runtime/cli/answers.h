@@ -10,7 +10,8 @@ typedef struct {
   const Options *options;
   const Instance *instance;
   SeqBatch batch;
-  void *results; // [batch.count], of the answerer's own type, and zeros at first
+  const SeqDataset *data; // the same examples
+  void *results;          // [batch.count], of the answerer's own type, and zeros at first
   FILE *stream;
   void *context;
 } Block;
@@ -21,12 +22,13 @@ typedef struct {
   bool (*solve)(const Block *block, SeqError *error); // these two may be NULL
   void (*release)(void *result);
   bool (*print)(const Block *block, int32_t index, bool has_output, SeqError *error);
+  // Runs once the weights are loaded, if not NULL.
+  bool (*begin)(const Options *options, const Instance *instance, void *context, SeqError *error);
 } Answerer;
 
 // Answers --data. To predict with a model that has no input, it answers --count empty examples instead.
 bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error);
 
 #define ANSWER_FLAGS                                                                                         \
-  FLAG(data, FILE, "-", "the examples; - is standard input"),                                                \
-      FLAG(weights, FILE, NULL, "the trained weights"),                                                      \
+  FLAG(data, DATA, "-", "the examples; - is standard input. Or PORT=FILE, for each port"),                   \
       FLAG(output, FILE, NULL, "write here instead of to standard output"), FORMAT_FLAGS

@@ -14,9 +14,10 @@ enum {
 };
 
 typedef struct {
-  SeqBytes seconds;  // that each update took
-  int64_t positions; // in one
-  Profile *profile;  // or NULL
+  SeqBytes seconds;        // that each update took
+  int64_t positions;       // in one
+  double exchange_seconds; // in all
+  Profile *profile;        // or NULL
 } Timing;
 
 static bool time_updates(const Options *options, SeqTrainer *trainer, Timing *timing, SeqError *error) {
@@ -27,13 +28,17 @@ static bool time_updates(const Options *options, SeqTrainer *trainer, Timing *ti
   if (options->profile.origin && !timing->profile) return seq_out_of_memory(error);
   double now = seconds_now();
   double deadline = now + options->seconds.amount;
-  for (int64_t count = 0; count < LEAST_UPDATES || now < deadline; count++) {
+  bool has_time = true;
+  for (int64_t count = 0; count < LEAST_UPDATES || has_time; count++) {
     double started = now;
     if (!seq_trainer_update(trainer, &update, error)) return false;
     now = seconds_now();
     if (!seq_bytes_append(&timing->seconds, &(double){now - started}, sizeof(double)))
       return seq_out_of_memory(error);
     if (timing->profile) profile_add(timing->profile, &update);
+    timing->exchange_seconds += update.exchange_seconds;
+    has_time = now < deadline;
+    seq_ranks_follow_first(&trainer->batcher.ranks, &has_time, sizeof has_time);
   }
   timing->positions = update.positions;
   return true;
@@ -47,6 +52,7 @@ static int compare_times(const void *left, const void *right) {
 
 // The median, which a neighbour's burst of work does not move.
 static bool report(const Options *options, const Instance *instance, const Timing *timing, SeqError *error) {
+  if (instance->ranks.rank > 0) return true;
   double *seconds = timing->seconds.data;
   size_t count = timing->seconds.length / sizeof *seconds;
   qsort(seconds, count, sizeof *seconds, compare_times);
@@ -61,6 +67,10 @@ static bool report(const Options *options, const Instance *instance, const Timin
       "threads", instance->shards->count,
       "parameters", (json_int_t)instance_parameter_count(instance));
   // clang-format on
+  if (instance->ranks.others) {
+    json_object_set_new(figures, "ranks", json_integer(seq_rank_count(&instance->ranks)));
+    json_object_set_new(figures, "exchange_seconds", json_real(timing->exchange_seconds / (double)count));
+  }
   if (timing->profile) return profile_print(timing->profile, figures, options->json.origin, error);
   return print_figures(figures, options->json.origin, error);
 }
@@ -71,11 +81,11 @@ static bool measure(const Options *options, const Instance *instance, SeqError *
                             .length = options->length.count,
                             .seed = options->seed.whole};
   SeqDataset data = {.model = options->model};
-  SeqTrainer trainer = {.shards = instance->shards,
-                        .data = &data,
-                        .optimizer = chosen_optimizer(options),
-                        .batch_size = batch_size,
-                        .seed = options->seed.whole};
+  SeqTrainer trainer = {
+      .shards = instance->shards,
+      .batcher = {.data = &data, .ranks = instance->ranks, .size = batch_size, .seed = options->seed.whole},
+      .optimizer = chosen_optimizer(options),
+      .schedule = {.rate = options->rate.amount}};
   Timing timing = {0};
   bool ok = seq_synthesise(&data, instance->vocabularies->sizes, synthesis, error) &&
             time_updates(options, &trainer, &timing, error) && report(options, instance, &timing, error);
@@ -88,10 +98,11 @@ static bool measure(const Options *options, const Instance *instance, SeqError *
 
 static bool bench(const Options *options, SeqError *error) {
   Instance instance = {0};
-  bool ok = instance_open(&instance, options, NULL, error) &&
+  bool ok = seq_ranks_start(&instance.ranks, error) && instance_open(&instance, options, NULL, error) &&
             instance_size_vocabularies(&instance, options, error) &&
             instance_initialise(&instance, options, error) && instance_start(&instance, options, error) &&
             measure(options, &instance, error);
+  if (ok) seq_ranks_finish(&instance.ranks);
   instance_release(&instance);
   return ok;
 }

@@ -66,13 +66,15 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
   const Command *command = find_command(words[0], error);
   if (!command) return false;
   options->command = command->name;
-  if (!options_set_defaults(options, command->flags, error)) return false;
-  if (asks_help || holds(words, is_help)) {
+  bool ok = options_set_defaults(options, command->flags, error);
+  if (ok && (asks_help || holds(words, is_help)))
     print_command_help(options, command);
-    return true;
-  }
-  return options_parse(options, command->flags, words + 1, error) && check_processor(options->model, error) &&
+  else
+    ok = ok && options_parse(options, command->flags, words + 1, error) &&
+         check_processor(options->model, error) && (!command->amend || command->amend(options, error)) &&
          command->run(options, error);
+  options_release(options, command->flags);
+  return ok;
 }
 
 int seq_main(const SeqModel *model, int argc, char **argv) {

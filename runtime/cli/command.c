@@ -5,6 +5,7 @@
 #include "data/replacement.h"
 #include "data/weights_file.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,12 +27,52 @@ bool instance_initialise(Instance *instance, const Options *options, SeqError *e
 }
 
 bool instance_start(Instance *instance, const Options *options, SeqError *error) {
-  int32_t thread_count = options->threads.origin ? options->threads.count : seq_allowed_cores();
+  int32_t thread_count =
+      options->threads.origin ? options->threads.count : seq_ranks_thread_count(&instance->ranks);
   instance->shards = seq_shards_new(instance->weights, thread_count, error);
   return instance->shards;
 }
 
+static bool check_vocabularies(const Instance *first, const Instance *other, const Value *files,
+                               int32_t index, SeqError *error) {
+  const SeqModel *model = first->vocabularies->model;
+  for (int32_t port = 0; port < model->port_count; port++) {
+    bool is_same = first->vocabularies->sizes[port] == other->vocabularies->sizes[port];
+    for (int32_t token = 0; is_same && token < first->vocabularies->sizes[port]; token++)
+      is_same = seq_text_equal(seq_vocabulary_spelling(seq_vocabulary_of(first->vocabularies, port), token),
+                               seq_vocabulary_spelling(seq_vocabulary_of(other->vocabularies, port), token));
+    if (!is_same)
+      return seq_fail(error, SEQ_BAD_WEIGHTS,
+                      "%s and %s have different vocabularies for `%s`; an ensemble's members are trained on "
+                      "the same data",
+                      files->each[0], files->each[index], model->ports[port].name);
+  }
+  return true;
+}
+
+static bool load_one(Instance *instance, const Options *options, const char *path, SeqError *error) {
+  return instance_open(instance, options, path, error) && instance_initialise(instance, options, error) &&
+         instance_start(instance, options, error);
+}
+
+bool instance_load(Instance *instance, const Options *options, SeqError *error) {
+  const Value *files = &options->weights;
+  if (!load_one(instance, options, files->origin ? files->each[0] : NULL, error)) return false;
+  Instance *last = instance;
+  for (int32_t i = 1; i < files->count; i++, last = last->partner) {
+    last->partner = calloc(1, sizeof *last->partner);
+    if (!last->partner) return seq_out_of_memory(error);
+    if (!load_one(last->partner, options, files->each[i], error) ||
+        !check_vocabularies(instance, last->partner, files, i, error))
+      return false;
+    last->shards->partner = last->partner->shards;
+  }
+  return true;
+}
+
 void instance_release(Instance *instance) {
+  if (instance->partner) instance_release(instance->partner);
+  free(instance->partner);
   seq_shards_free(instance->shards);
   seq_weights_free(instance->weights);
   seq_vocabularies_free(instance->vocabularies);
@@ -57,19 +98,40 @@ SeqSource data_source(const Options *options, const Value *file) {
   SeqHeader header = SEQ_HEADER_DETECT;
   if (options->header.origin) header = SEQ_HEADER_PRESENT;
   if (options->no_header.origin) header = SEQ_HEADER_ABSENT;
-  return (SeqSource){file->text, options->format.format, header, print_warning};
+  return (SeqSource){.path = file->text,
+                     .port_paths = file->is_by_port ? file->each : NULL,
+                     .format = options->format.format,
+                     .header = header,
+                     .warn = print_warning};
+}
+
+static double amount_or(const Value *value, double fallback) {
+  return value->origin ? value->amount : fallback;
 }
 
 SeqOptimizer chosen_optimizer(const Options *options) {
-  return (SeqOptimizer){
-      .kind = options->optimizer.optimizer, .rate = options->rate.amount, .clip = options->clip.amount};
+  SeqOptimizer optimizer = seq_optimizer((SeqOptimizerKind)options->optimizer.choice, options->rate.amount);
+  optimizer.clip = options->clip.amount;
+  optimizer.momentum = options->momentum.amount;
+  optimizer.beta1 = amount_or(&options->beta1, optimizer.beta1);
+  optimizer.beta2 = amount_or(&options->beta2, optimizer.beta2);
+  optimizer.epsilon = amount_or(&options->epsilon, optimizer.epsilon);
+  optimizer.weight_decay = amount_or(&options->weight_decay, optimizer.weight_decay);
+  optimizer.average_decay = options->average.amount;
+  return optimizer;
 }
 
-SeqSearch chosen_search(const Options *options) {
-  SeqSearch search = {(options->length.origin ? options->length : options->max_length).count,
-                      (float)options->temperature.amount};
-  if (!options->temperature.origin && !seq_has_input(options->model)) search.temperature = 1;
-  return search;
+int32_t chosen_window(const Options *options) {
+  enum { STREAM_WINDOW = 128 };
+  return options->window.origin              ? options->window.count
+         : seq_is_continuous(options->model) ? STREAM_WINDOW
+                                             : 0;
+}
+
+bool check_window(const Options *options, SeqError *error) {
+  const char *obstacle = options->model->window_obstacle;
+  return !options->window.origin || !obstacle ||
+         seq_fail(error, SEQ_BAD_DATA, "%s cannot run with --window: %s", options->model->name, obstacle);
 }
 
 bool check_count(const Options *options, SeqError *error) {
@@ -95,13 +157,15 @@ static bool is_file(const struct stat *file, const char *path) {
   return other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-bool is_same_file(const Value *output, const Value *input) {
+bool is_same_file(const char *output, const Value *input) {
   struct stat file;
-  return input->origin && stat(output->text, &file) == 0 && is_file(&file, input->text);
+  if (stat(output, &file) != 0) return false;
+  for (int32_t i = 0; i < input->count; i++)
+    if (input->each[i] && is_file(&file, input->each[i])) return true;
+  return false;
 }
 
-bool check_output(const Value *output, const Value *const *inputs, SeqError *error) {
-  const char *path = output->text;
+bool check_output(const char *path, const Value *const *inputs, SeqError *error) {
   struct stat file;
   if (stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
     if (is_file(&file, "/proc/self/exe"))
@@ -110,7 +174,7 @@ bool check_output(const Value *output, const Value *const *inputs, SeqError *err
     if (suffix && strcmp(suffix, ".seq") == 0)
       return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is a Seq program", path);
     for (; *inputs; inputs++)
-      if (is_same_file(output, *inputs))
+      if (is_same_file(path, *inputs))
         return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is also an input", path);
   }
   return seq_replacement_try(path, error);

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "data/dataset.h"
 #include "train/clock.h"
+#include "train/optimizer.h"
 
 typedef struct {
   const char *name;
@@ -13,16 +14,19 @@ typedef struct {
   const char *example; // the flags of a typical use
   const Flag *flags;
   bool (*run)(const Options *options, SeqError *error);
+  bool (*amend)(Options *options, SeqError *error); // has the last word on the options, if not NULL
 } Command;
 
 extern const Command train_command, predict_command, eval_command, score_command, inspect_command,
     gradcheck_command, bench_command;
 
 // A model made ready to run. Starts as {0}, and is released after a failure too.
-typedef struct {
+typedef struct Instance {
   SeqVocabularies *vocabularies;
   SeqWeights *weights;
   SeqShards *shards;
+  SeqRanks ranks;
+  struct Instance *partner; // the next member of an ensemble, or NULL
 } Instance;
 
 // The three steps, in order. First the file's vocabularies and weights, or for NULL, empty vocabularies.
@@ -31,6 +35,8 @@ bool instance_open(Instance *instance, const Options *options, const char *weigh
 bool instance_initialise(Instance *instance, const Options *options, SeqError *error);
 // Then the threads.
 bool instance_start(Instance *instance, const Options *options, SeqError *error);
+// All three, for each file of --weights.
+bool instance_load(Instance *instance, const Options *options, SeqError *error);
 void instance_release(Instance *instance);
 
 // For generated data: sizes the vocabularies, which stay without spellings.
@@ -40,7 +46,10 @@ int64_t instance_parameter_count(const Instance *instance);
 
 SeqSource data_source(const Options *options, const Value *file);
 SeqOptimizer chosen_optimizer(const Options *options);
-SeqSearch chosen_search(const Options *options);
+// 0 for none.
+int32_t chosen_window(const Options *options);
+// Fails if the model cannot be cut into the windows that are asked for.
+bool check_window(const Options *options, SeqError *error);
 
 // Fails if --count is given to a model that has an input.
 bool check_count(const Options *options, SeqError *error);
@@ -48,7 +57,9 @@ bool check_count(const Options *options, SeqError *error);
 bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
 // Fails without --weights, unless the model has neither weights nor vocabularies.
 bool require_weights(const Options *options, SeqError *error);
-bool is_same_file(const Value *output, const Value *input);
-// Fails if `output` cannot be written, or is this executable or one of the files `inputs`, which ends with
+bool is_same_file(const char *output, const Value *input);
+// Fails if `path` cannot be written, or is this executable or one of the files `inputs`, which ends with
 // NULL.
-bool check_output(const Value *output, const Value *const *inputs, SeqError *error);
+bool check_output(const char *path, const Value *const *inputs, SeqError *error);
+
+#define ENSEMBLE_FLAG FLAG(weights, FILES, NULL, "the trained weights; repeat it for an ensemble")

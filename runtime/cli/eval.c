@@ -1,9 +1,14 @@
 // `eval`: prints the figures that fit the model's output.
 #include "cli/command.h"
+#include "cli/decoding.h"
 #include "cli/print.h"
+#include "train/judge.h"
+#include "train/keys.h"
 #include "train/metrics.h"
 
 #include <math.h>
+
+enum { DYNAMIC_WINDOW = 10 };
 
 static bool add(json_t *figures, const char *name, double value, SeqError *error) {
   return json_object_set_new(figures, name, json_finite(value)) == 0 || seq_out_of_memory(error);
@@ -11,51 +16,105 @@ static bool add(json_t *figures, const char *name, double value, SeqError *error
 
 static double mean(double sum, int64_t count) { return count > 0 ? sum / (double)count : NAN; }
 
-static bool measure(const Options *options, const Instance *instance, const SeqDataset *data, json_t *figures,
-                    SeqError *error) {
+// `<unk>` is easy to foresee, being many words in one. Each of those has only its share of that probability.
+static bool add_unknowns(json_t *figures, const Instance *instance, SeqTotals totals, SeqError *error) {
+  int32_t merged =
+      seq_vocabulary_of(instance->vocabularies, seq_output_port(instance->weights->model))->merged;
+  if (totals.unknowns == 0 && merged <= 0) return true;
+  return add(figures, "unknown_rate", mean((double)totals.unknowns, totals.positions), error) &&
+         (merged <= 0 ||
+          add(figures, "shared_perplexity",
+              exp(mean(totals.error + ((double)totals.unknowns * log(merged)), totals.positions)), error));
+}
+
+static bool add_judgement(json_t *figures, const Options *options, const Decoding *decoding,
+                          const SeqDataset *data, SeqError *error) {
+  const SeqPort *output = &options->model->ports[seq_output_port(options->model)];
+  SeqJudgement found;
+  return seq_judge(&decoding->decoder, data, seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found,
+                   error) &&
+         add(figures, "exact", found.exact, error) &&
+         (!seq_port_is_text(output) ||
+          (add(figures, "bleu", found.bleu, error) && add(figures, "chrf", found.chrf, error))) &&
+         (output->axis < 0 || (add(figures, "word_error_rate", found.word_error_rate, error) &&
+                               add(figures, "token_error_rate", found.token_error_rate, error)));
+}
+
+static bool measure_dynamically(const Options *options, const Instance *instance, const SeqDataset *data,
+                                SeqTotals *totals, SeqError *error) {
+  SeqOptimizer optimizer = seq_optimizer(SEQ_OPTIMIZER_SGD, options->rate.amount);
+  optimizer.clip = options->clip.amount;
+  int32_t window = options->window.origin == BY_FLAG   ? options->window.count
+                   : seq_is_continuous(options->model) ? DYNAMIC_WINDOW
+                                                       : 0;
+  bool ok = seq_measure_in_order(instance->shards, data, window, &optimizer, totals, error);
+  seq_optimizer_release(&optimizer);
+  return ok;
+}
+
+static bool measure(const Options *options, const Instance *instance, const Decoding *decoding,
+                    const SeqDataset *data, json_t *figures, SeqError *error) {
+  const SeqModel *model = options->model;
   SeqTotals totals;
-  if (!seq_measure(instance->shards, data, options->batch.count, &totals, error) ||
-      !add(figures, "loss", mean(totals.loss.sum, totals.loss.terms), error))
-    return false;
-  int32_t output = seq_output_port(options->model);
+  bool ok = options->dynamic.origin ? measure_dynamically(options, instance, data, &totals, error)
+                                    : seq_measure(instance->shards, data, options->batch.count,
+                                                  chosen_window(options), &totals, error);
+  if (!ok || !add(figures, "loss", mean(totals.loss.sum, totals.loss.terms), error)) return false;
   double mean_error = mean(totals.error, totals.positions);
-  if (!seq_port_has_tokens(&options->model->ports[output])) return add(figures, "mse", mean_error, error);
+  if (!seq_port_has_tokens(&model->ports[seq_output_port(model)]))
+    return add(figures, "mse", mean_error, error);
   if (!add(figures, "perplexity", exp(mean_error), error) ||
+      !add_unknowns(figures, instance, totals, error) ||
       !add(figures, "accuracy", mean((double)totals.hits, totals.positions), error))
     return false;
+  // With no input, nothing says which example the model is to give. After --dynamic, it has seen the answers.
+  if (!seq_has_input(model) || seq_is_continuous(model) || options->dynamic.origin) return true;
+  return add_judgement(figures, options, decoding, data, error);
+}
 
-  // With no input, nothing says which example the model is to give.
-  if (!seq_has_input(options->model)) return true;
-  int64_t exact = 0;
-  SeqSearch greedy = {.max_length = options->max_length.count};
-  return seq_count_exact(instance->shards, data, instance->vocabularies, options->batch.count, greedy, &exact,
-                         error) &&
-         add(figures, "exact", mean((double)exact, data->count), error);
+static bool check_request(const Options *options, SeqError *error) {
+  const char *flag = options->rate.origin == BY_FLAG                                           ? "rate"
+                     : options->clip.origin == BY_FLAG                                         ? "clip"
+                     : options->window.origin == BY_FLAG && !seq_is_continuous(options->model) ? "window"
+                                                                                               : NULL;
+  if (flag && !options->dynamic.origin) return seq_fail(error, SEQ_BAD_REQUEST, "--%s needs --dynamic", flag);
+  if (options->dynamic.origin && options->weights.count > 1)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--dynamic trains one model, and takes one file of --weights");
+  return require_weights(options, error) && require_file(options, &options->data, "data", error) &&
+         check_window(options, error) && check_decoding(options, error);
 }
 
 static bool eval(const Options *options, SeqError *error) {
   Instance instance = {0};
+  Decoding decoding = {0};
   SeqDataset data = {.model = options->model};
   json_t *figures = json_object();
-  bool ok = require_weights(options, error) && require_file(options, &options->data, "data", error) &&
-            instance_open(&instance, options, options->weights.text, error) &&
+  bool ok = check_request(options, error) && instance_load(&instance, options, error) &&
+            decoding_open(&decoding, options, &instance, error) &&
             seq_dataset_load(&data, data_source(options, &options->data), SEQ_FOR_EVALUATION,
                              SEQ_ALL_EXAMPLES, instance.vocabularies, error) &&
-            instance_initialise(&instance, options, error) && instance_start(&instance, options, error) &&
-            measure(options, &instance, &data, figures, error) &&
+            measure(options, &instance, &decoding, &data, figures, error) &&
             print_figures(json_incref(figures), options->json.origin, error);
   json_decref(figures);
   seq_dataset_release(&data);
+  decoding_release(&decoding);
   instance_release(&instance);
   return ok;
 }
 
 static const Flag flags[] = {
-    FLAG(data, FILE, NULL, "the examples, with their outputs; - is standard input"),
-    FLAG(weights, FILE, NULL, "the trained weights"),
+    FLAG(data, DATA, NULL,
+         "the examples, with their outputs; - is standard input. Or PORT=FILE, for each port"),
+    ENSEMBLE_FLAG,
     FORMAT_FLAGS,
     FLAG(json, SWITCH, NULL, "print one JSON object"),
-    MAX_LENGTH_FLAG,
+    DECODING_FLAGS,
+    FLAG(seed, WHOLE, NULL, "decides the random draws"),
+    FLAG(dynamic, SWITCH, NULL, "learn from each window or example once it is scored; no file changes"),
+    FLAG(rate, AMOUNT, "1", "of the SGD steps of --dynamic"),
+    FLAG(clip, AMOUNT, "0.25", "the largest norm of their gradient; 0 turns clipping off"),
+    FLAG(window, COUNT, NULL,
+         "positions of a stream to take together (default: as in training, or 10 with --dynamic)"),
     FLAG(batch, COUNT, NULL, "examples that a thread runs together"),
     THREADS_FLAG,
     {0},
@@ -66,9 +125,10 @@ const Command eval_command = {
     .summary = "measure the loss and the errors on examples",
     .usage = "--weights FILE --data FILE",
     .details =
-        "Prints the mean loss, and for numbers the mean squared error. For tokens it prints the perplexity,\n"
-        "the accuracy by position with the reference as `previous`, and the share of outputs that\n"
-        "`predict` gets exactly right.",
+        "Prints the mean loss, and for numbers the mean squared error. For tokens it prints the perplexity "
+        "and\n"
+        "the accuracy by position, with the reference as `previous`. Then it decodes as `predict` does, and\n"
+        "prints the share of exact outputs, BLEU, chrF and the error rates.",
     .example = "--weights model.safetensors --data test.tsv --json",
     .flags = flags,
     .run = eval,

@@ -274,7 +274,7 @@ static bool gradcheck(const Options *options, SeqError *error) {
 }
 
 static const Flag flags[] = {
-    FLAG(data, FILE, NULL, "check on the first examples of this file, instead of generated ones"),
+    FLAG(data, DATA, NULL, "check on the first examples of this file, instead of generated ones"),
     FLAG(weights, FILE, NULL, "check at these weights, instead of random ones"),
     FORMAT_FLAGS,
     FLAG(json, SWITCH, NULL, "print one JSON object"),

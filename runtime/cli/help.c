@@ -1,13 +1,14 @@
 // Writes help from the tables of commands and flags, with this model's own ports and defaults.
 #include "cli/help.h"
 
-enum { FLAG_COLUMNS = 22 };
+enum { FLAG_COLUMNS = 24 };
 
 static void print_port(FILE *stream, const SeqModel *model, int32_t index) {
   const SeqPort *port = &model->ports[index];
   fprintf(stream, "%s: ", port->name);
   if (port->kind != SEQ_PORT_VECTOR) fputs(seq_port_kind_name(port->kind), stream);
   if (port->vocabulary < 0) fprintf(stream, "[%d]", port->width);
+  if (port->kind == SEQ_PORT_PIECES) fprintf(stream, "[%d]", port->max_size);
   if (port->axis >= 0 && port->axis != index) fprintf(stream, " along %s", model->ports[port->axis].name);
 }
 
@@ -37,12 +38,19 @@ static const char *placeholder(ValueType type) {
   switch (type) {
   case VALUE_COUNT:
   case VALUE_WHOLE: return "N";
+  case VALUE_SHARE:
   case VALUE_AMOUNT: return "X";
   case VALUE_OPTIMIZER:
+  case VALUE_SCHEDULE:
+  case VALUE_METRIC:
   case VALUE_INITIALISER:
   case VALUE_FORMAT: return "NAME";
+  case VALUE_FILES:
+  case VALUE_DATA:
   case VALUE_FILE: return "FILE";
+  case VALUE_PATHS:
   case VALUE_PATH: return "PATH";
+  case VALUE_TEXT: return "TEXT";
   case VALUE_SWITCH: break;
   }
   return "";
@@ -52,7 +60,7 @@ void print_command_help(const Options *options, const Command *command) {
   printf("Usage: %s %s %s%s[FLAG ...]\n\n%s\n\nFlags:\n", options->program, command->name, command->usage,
          *command->usage ? " " : "", command->details);
   for (const Flag *flag = command->flags; flag->name; flag++) {
-    int width = printf("  --%s %s", flag->name, placeholder(flag->type));
+    int width = printf("  --%s %s", flag_name(flag->name).text, placeholder(flag->type));
     printf("%*s%s", FLAG_COLUMNS - width, "", flag->help);
     const Value *value = options_value(options, flag);
     if (value->origin)

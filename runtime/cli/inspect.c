@@ -1,5 +1,6 @@
 // `inspect`: prints the values that paths name, for each example.
 #include "cli/answers.h"
+#include "cli/decoding.h"
 #include "cli/nearest.h"
 #include "cli/print.h"
 
@@ -136,7 +137,7 @@ static bool print_axis(Printer *printer, int32_t axis, SeqError *error) {
 
 static bool print_views(const Block *block, const SeqView *views, SeqError *error) {
   const SeqNamed *const *wanted = block->context;
-  const Paths *paths = &block->options->paths;
+  const Value *paths = &block->options->show;
   bool is_keyed = paths->count > 1;
   for (int32_t i = 0; i < paths->count; i++) {
     if (is_keyed) {
@@ -164,7 +165,7 @@ static bool print_example(const Block *block, int32_t index, bool has_output, Se
   if (!has_output) fields[seq_output_port(model)] = predicted;
   example.fields = fields;
 
-  SeqView views[MOST_PATHS];
+  SeqView views[MOST_REPEATS];
   ok = ok && seq_machine_inspect(machine, &example, key, block->context, views)
            ? print_views(block, views, error)
            : seq_fail(error, SEQ_NO_MEMORY, "an example's values do not fit in memory");
@@ -175,12 +176,12 @@ static bool print_example(const Block *block, int32_t index, bool has_output, Se
 
 static bool inspect(const Options *options, SeqError *error) {
   if (options->list.origin) return list_paths(options, error);
-  if (!options->paths.count)
+  if (!options->show.count)
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "`inspect` needs --show PATH; --list shows the paths that there are");
-  const SeqNamed *wanted[MOST_PATHS + 1] = {0};
-  for (int32_t i = 0; i < options->paths.count; i++)
-    if (!find_named(options->model, options->paths.each[i], &wanted[i], error)) return false;
+  const SeqNamed *wanted[MOST_REPEATS + 1] = {0};
+  for (int32_t i = 0; i < options->show.count; i++)
+    if (!find_named(options->model, options->show.each[i], &wanted[i], error)) return false;
   if (!check_count(options, error)) return false;
   Answerer answerer = {SEQ_FOR_INSPECTION, .print = print_example};
   if (!seq_has_input(options->model))
@@ -189,6 +190,7 @@ static bool inspect(const Options *options, SeqError *error) {
 }
 
 static const Flag flags[] = {
+    FLAG(weights, FILE, NULL, "the trained weights"),
     ANSWER_FLAGS,
     FLAG(show, PATH, NULL, "the value to print; may be repeated"),
     FLAG(list, SWITCH, NULL, "list the paths, with their shapes and axes"),

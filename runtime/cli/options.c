@@ -3,18 +3,15 @@
 
 #include "cli/nearest.h"
 #include "data/reader.h"
+#include "train/pool.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define AS_FLAG(name, type, fallback, help) FLAG(name, type, fallback, help),
-static const Flag settings[] = {SEQ_SETTINGS(AS_FLAG){0}};
-
-#define AS_NAME(id, name) name,
-static const char *const optimizer_names[] = {SEQ_OPTIMIZERS(AS_NAME) NULL};
-#define AS_CHOICE(id, name) " or " name
-static const char *const optimizer_choices = &SEQ_OPTIMIZERS(AS_CHOICE)[sizeof " or " - 1];
+const Flag setting_flags[] = {SEQ_SETTINGS(AS_FLAG){0}};
 
 static bool parse_amount(const char *text, double *amount) {
   char *end = NULL;
@@ -41,14 +38,15 @@ static bool parse_count(const char *text, int32_t *count) {
   return true;
 }
 
-static bool parse_optimizer(const char *text, SeqOptimizerKind *kind) {
-  for (int i = 0; optimizer_names[i]; i++) {
-    if (strcmp(text, optimizer_names[i]) != 0) continue;
-    *kind = (SeqOptimizerKind)i;
-    return true;
-  }
+static bool parse_choice(const char *text, ValueType type, int32_t *choice) {
+  const char *const *names = seq_setting_choices((SeqSettingType)type);
+  for (*choice = 0; names[*choice]; ++*choice)
+    if (strcmp(flag_name(text).text, flag_name(names[*choice]).text) == 0) return true;
   return false;
 }
+
+#define AS_CHOICE(id, name) " " name
+#define ONE_OF(CHOICES) "one of:" CHOICES(AS_CHOICE)
 
 // Returns NULL, or else what the text should have been.
 static const char *parse_value(ValueType type, Value *value) {
@@ -57,38 +55,111 @@ static const char *parse_value(ValueType type, Value *value) {
   case VALUE_COUNT: return parse_count(text, &value->count) ? NULL : "a whole number from 1 to 2147483647";
   case VALUE_WHOLE: return parse_whole(text, &value->whole) ? NULL : "a whole number, 0 or more";
   case VALUE_AMOUNT: return parse_amount(text, &value->amount) ? NULL : "a number, 0 or more";
-  case VALUE_OPTIMIZER: return parse_optimizer(text, &value->optimizer) ? NULL : optimizer_choices;
+  case VALUE_SHARE:
+    return parse_amount(text, &value->amount) && value->amount < 1 ? NULL
+                                                                   : "a number, 0 or more and less than 1";
+  case VALUE_OPTIMIZER: return parse_choice(text, type, &value->choice) ? NULL : ONE_OF(SEQ_OPTIMIZERS);
+  case VALUE_SCHEDULE: return parse_choice(text, type, &value->choice) ? NULL : ONE_OF(SEQ_SCHEDULES);
+  case VALUE_METRIC: return parse_choice(text, type, &value->choice) ? NULL : ONE_OF(SEQ_METRICS);
   case VALUE_INITIALISER:
     return seq_initialiser_parse(text, &value->initialiser)
                ? NULL
                : "a number, uniform(a), normal(sd), glorot, orthogonal or identity";
   case VALUE_FORMAT: return (value->format = seq_format_named(seq_text(text))) ? NULL : SEQ_FORMAT_NAMES;
-  case VALUE_FILE: return *text ? NULL : "a file's name";
-  case VALUE_PATH: return *text ? NULL : "a path";
+  case VALUE_FILE:
+  case VALUE_FILES:
+  case VALUE_DATA: return *text ? NULL : "a file's name";
+  case VALUE_PATH:
+  case VALUE_PATHS: return *text ? NULL : "a path";
+  case VALUE_TEXT:
   case VALUE_SWITCH: return NULL;
   }
   return NULL;
 }
 
+// The port that `text` names before an `=`, or -1.
+static int32_t port_before_file(const SeqModel *model, const char *text) {
+  SeqText name = {text, strcspn(text, "=")};
+  for (int32_t port = 0; text[name.length] && port < model->port_count; port++)
+    if (seq_text_equal(name, seq_text(model->ports[port].name))) return port;
+  return -1;
+}
+
+// A file's own name may hold an `=` too.
+static bool check_port_name(const SeqModel *model, const char *text, SeqError *error) {
+  SeqText name = {text, strcspn(text, "=/")};
+  if (text[name.length] != '=' || access(text, F_OK) == 0) return true;
+  Nearest nearest = {.given = name};
+  for (int32_t port = 0; port < model->port_count; port++) nearest_offer(&nearest, model->ports[port].name);
+  return seq_fail(error, SEQ_BAD_REQUEST, "%s has no port `%.*s`; did you mean `%s`?", model->name,
+                  SEQ_EXCERPT(name), nearest.name ? nearest.name : model->ports->name);
+}
+
+// A later setting may override an earlier, as scripts expect, but a file must not be dropped in silence.
+static bool add_to_list(const SeqModel *model, const Flag *flag, Value *value, SeqError *error) {
+  int32_t port = flag->type == VALUE_DATA ? port_before_file(model, value->text) : -1;
+  if (flag->type == VALUE_DATA && port < 0 && !check_port_name(model, value->text, error)) return false;
+  bool takes_one = flag->type == VALUE_FILE || flag->type == VALUE_DATA;
+  if (takes_one && value->count && (port < 0 || !value->is_by_port))
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s is given twice, and takes one file%s", flag->name,
+                    flag->type == VALUE_DATA ? ", or else PORT=FILE for each port" : "");
+  if (port < 0 && value->count == MOST_REPEATS)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s may be given at most %d times", flag->name, MOST_REPEATS);
+  if (!value->each)
+    value->each = (const char **)calloc(MOST_REPEATS + (size_t)model->port_count, sizeof *value->each);
+  if (!value->each) return seq_out_of_memory(error);
+  if (port < 0) {
+    value->each[value->count++] = value->text;
+    return true;
+  }
+  if (value->each[port])
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s gives `%s` two files", flag->name, model->ports[port].name);
+  value->each[port] = value->text = strchr(value->text, '=') + 1;
+  value->count = model->port_count;
+  value->is_by_port = true;
+  return true;
+}
+
 static bool set(Options *options, const Flag *flag, const char *text, Origin origin, SeqError *error) {
   Value *value = (Value *)((char *)options + flag->offset);
-  // A later setting may override an earlier, as scripts expect, but a file must not be dropped in silence.
-  if (flag->type == VALUE_FILE && value->origin == BY_FLAG)
-    return seq_fail(error, SEQ_BAD_REQUEST, "--%s is given twice, and takes one file", flag->name);
-  if (flag->type == VALUE_PATH) {
-    if (options->paths.count == MOST_PATHS)
-      return seq_fail(error, SEQ_BAD_REQUEST, "--%s may be given at most %d times", flag->name, MOST_PATHS);
-    options->paths.each[options->paths.count++] = text;
+  if (value->origin != origin) {
+    free((void *)value->each);
+    *value = (Value){.origin = origin};
   }
-  *value = (Value){.origin = origin, .text = text};
+  value->text = text;
+  bool is_listed = flag->type == VALUE_PATHS || (flag->type >= VALUE_FILE && flag->type <= VALUE_PATH);
+  if (is_listed && !add_to_list(options->model, flag, value, error)) return false;
   const char *wanted = parse_value(flag->type, value);
   if (!wanted) return true;
   return seq_fail(error, SEQ_BAD_REQUEST, "%s%s needs %s, found `%s`",
-                  origin == BY_FLAG ? "--" : "the program's ", flag->name, wanted, text);
+                  origin == BY_FLAG ? "--" : "the program's ",
+                  origin == BY_FLAG ? flag_name(flag->name).text : flag->name, wanted, text);
+}
+
+bool options_replace(Options *options, const Flag *flag, const char *text, Origin origin, SeqError *error) {
+  Value *value = (Value *)((char *)options + flag->offset);
+  free((void *)value->each);
+  *value = (Value){0};
+  return !text || set(options, flag, text, origin, error);
+}
+
+FlagName flag_name(const char *name) {
+  FlagName spelt = {""};
+  for (size_t i = 0; name[i] && i + 1 < sizeof spelt.text; i++)
+    spelt.text[i] = (char)(name[i] == '_' ? '-' : name[i]);
+  return spelt;
+}
+
+static bool is_named(const Flag *flag, SeqText name) {
+  FlagName spelt = flag_name(flag->name);
+  if (strlen(spelt.text) != name.length) return false;
+  for (size_t i = 0; i < name.length; i++)
+    if (spelt.text[i] != (name.start[i] == '_' ? '-' : name.start[i])) return false;
+  return true;
 }
 
 static const Flag *find_flag(const Flag *flags, SeqText name) {
-  while (flags->name && !seq_text_equal(seq_text(flags->name), name)) flags++;
+  while (flags->name && !is_named(flags, name)) flags++;
   return flags->name ? flags : NULL;
 }
 
@@ -99,10 +170,10 @@ static bool set_fallbacks(Options *options, const Flag *flags, SeqError *error) 
 }
 
 bool options_set_defaults(Options *options, const Flag *flags, SeqError *error) {
-  if (!set_fallbacks(options, settings, error)) return false;
+  if (!set_fallbacks(options, setting_flags, error)) return false;
   for (int32_t i = 0; i < options->model->setting_count; i++) {
     const SeqSetting *setting = &options->model->settings[i];
-    const Flag *flag = find_flag(settings, seq_text(setting->name));
+    const Flag *flag = find_flag(setting_flags, seq_text(setting->name));
     if (!flag)
       return seq_fail(error, SEQ_BAD_REQUEST, "the program has an unknown setting `%s`", setting->name);
     if (!set(options, flag, setting->value, BY_PROGRAM, error)) return false;
@@ -126,12 +197,23 @@ static bool reject(const Options *options, const Flag *flags, const char *word, 
   if (!nearest.name)
     return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no flag %.*s", options->command, length, word);
   return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no flag %.*s; did you mean --%s?", options->command,
-                  length, word, nearest.name);
+                  length, word, flag_name(nearest.name).text);
+}
+
+static int32_t count_piped(const Value *files) {
+  int32_t count = 0;
+  for (int32_t i = 0; i < files->count; i++) count += files->each[i] && strcmp(files->each[i], "-") == 0;
+  return count;
 }
 
 static bool check_together(const Options *options, SeqError *error) {
   if (options->header.origin && options->no_header.origin)
     return seq_fail(error, SEQ_BAD_REQUEST, "--header and --no-header contradict each other");
+  int32_t piped = count_piped(&options->data), valid_piped = count_piped(&options->valid);
+  if (piped && valid_piped)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--data and --valid cannot both be standard input");
+  if (piped + valid_piped > 1)
+    return seq_fail(error, SEQ_BAD_REQUEST, "only one port can read standard input");
   if (options->threads.count > SEQ_MAX_THREADS)
     return seq_fail(error, SEQ_BAD_REQUEST, "--threads is at most %d", SEQ_MAX_THREADS);
   return true;
@@ -152,9 +234,23 @@ bool options_parse(Options *options, const Flag *flags, char **words, SeqError *
     } else if (!text) {
       text = *++words;
       if (!text || strncmp(text, "--", 2) == 0)
-        return seq_fail(error, SEQ_BAD_REQUEST, "--%s needs a value", flag->name);
+        return seq_fail(error, SEQ_BAD_REQUEST, "--%s needs a value", flag_name(flag->name).text);
     }
     if (!set(options, flag, text, BY_FLAG, error)) return false;
   }
   return check_together(options, error);
+}
+
+static void release_lists(Options *options, const Flag *flags) {
+  for (; flags->name; flags++) {
+    Value *value = (Value *)((char *)options + flags->offset);
+    free((void *)value->each);
+    value->each = NULL;
+  }
+}
+
+void options_release(Options *options, const Flag *flags) {
+  release_lists(options, setting_flags);
+  release_lists(options, flags);
+  json_decref(options->recalled);
 }

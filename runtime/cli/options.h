@@ -2,22 +2,29 @@
 #pragma once
 
 #include "data/format.h"
+#include "seq/settings.h"
 #include "train/initialise.h"
-#include "train/optimizer.h"
 
 // Each overrides those before it.
 typedef enum { UNSET, BY_DEFAULT, BY_PROGRAM, BY_FLAG } Origin;
 
-// The types of settings, spelt as in SEQ_SETTINGS, and those of the other flags.
+// The types of settings, as in SEQ_SETTINGS, and those of the other flags.
 typedef enum {
-  VALUE_COUNT,
-  VALUE_WHOLE,
-  VALUE_AMOUNT,
-  VALUE_OPTIMIZER,
-  VALUE_INITIALISER,
+  VALUE_COUNT = SEQ_SETTING_COUNT,
+  VALUE_WHOLE = SEQ_SETTING_WHOLE,
+  VALUE_AMOUNT = SEQ_SETTING_AMOUNT,
+  VALUE_SHARE = SEQ_SETTING_SHARE,
+  VALUE_OPTIMIZER = SEQ_SETTING_OPTIMIZER,
+  VALUE_SCHEDULE = SEQ_SETTING_SCHEDULE,
+  VALUE_METRIC = SEQ_SETTING_METRIC,
+  VALUE_INITIALISER = SEQ_SETTING_INITIALISER,
+  VALUE_PATHS = SEQ_SETTING_PATHS, // may be repeated
   VALUE_FORMAT,
   VALUE_FILE,
-  VALUE_PATH, // of a value in the model; each one given goes into `paths`
+  VALUE_FILES, // may be repeated
+  VALUE_DATA,  // a file, or else PORT=FILE, repeated
+  VALUE_PATH,  // of a value in the model; may be repeated
+  VALUE_TEXT,
   VALUE_SWITCH,
 } ValueType;
 
@@ -25,20 +32,18 @@ typedef enum {
 typedef struct {
   Origin origin;
   const char *text;
-  int32_t count;
+  int32_t count; // also how many `each` holds
   int64_t whole;
   double amount;
-  SeqOptimizerKind optimizer;
+  int32_t choice;
   SeqInitialiser initialiser;
   const SeqFormat *format;
+  // All that a repeated flag was given, or the one file. For PORT=FILE, each port's file or NULL.
+  const char **each;
+  bool is_by_port;
 } Value;
 
-enum { MOST_PATHS = 256 };
-
-typedef struct {
-  const char *each[MOST_PATHS];
-  int32_t count;
-} Paths;
+enum { MOST_REPEATS = 256 };
 
 #define AS_VALUE(name, ...) Value name;
 
@@ -48,11 +53,12 @@ typedef struct {
   const char *command;
   SEQ_SETTINGS(AS_VALUE)
   Value data, valid, format, header, no_header;
-  Value weights, from, output, json;
-  Value max_length, length, count, temperature;
-  Value vocabulary, seconds, profile;
+  Value weights, from, output, json, log, resume;
+  Value max_output, min_length, length, count, prefix, temperature, top_k, top_p;
+  Value beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;
+  Value dynamic, vocabulary, seconds, profile;
   Value show, list;
-  Paths paths;
+  json_t *recalled; // owns the texts of settings that came from a checkpoint
 } Options;
 
 // A list of flags ends with {0}.
@@ -74,13 +80,23 @@ typedef struct {
       FLAG(header, SWITCH, NULL, "the first line names the columns"),                                        \
       NAMED_FLAG("no-header", no_header, SWITCH, NULL, "the first line is data, even if it names the ports")
 #define THREADS_FLAG FLAG(threads, COUNT, NULL, "threads to use (default: the cores allowed to the process)")
-#define MAX_LENGTH_FLAG                                                                                      \
-  NAMED_FLAG("max-length", max_length, COUNT, NULL,                                                          \
-             "cut off generated outputs here (default: 100, or three times the input if that is more)")
+
+// Those of SEQ_SETTINGS.
+extern const Flag setting_flags[];
 
 bool options_set_defaults(Options *options, const Flag *flags, SeqError *error);
 // `words` ends with NULL.
 bool options_parse(Options *options, const Flag *flags, char **words, SeqError *error);
+// Gives a flag a value from elsewhere than the command line, or with a NULL `text` unsets it. The text is
+// borrowed.
+bool options_replace(Options *options, const Flag *flag, const char *text, Origin origin, SeqError *error);
+void options_release(Options *options, const Flag *flags);
+
+// A flag's name as help and messages spell it, with `-` for a setting's `_`. Either may be typed.
+typedef struct {
+  char text[32];
+} FlagName;
+FlagName flag_name(const char *name);
 
 static inline const Value *options_value(const Options *options, const Flag *flag) {
   return (const Value *)((const char *)options + flag->offset);

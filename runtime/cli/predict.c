@@ -1,46 +1,115 @@
 // `predict`: prints each example's output as its port's data would spell it.
 #include "cli/answers.h"
+#include "cli/decoding.h"
 #include "cli/print.h"
-#include "train/inference.h"
+
+typedef struct {
+  Decoding decoding;
+  SeqBytes text;
+} Predictor;
+
+// One of an example's outputs.
+typedef struct {
+  const Block *block;
+  const SeqPort *port;
+  int32_t example;
+  const SeqHypothesis *hypothesis;
+} Answer;
+
+static bool begin(const Options *options, const Instance *instance, void *context, SeqError *error) {
+  return decoding_open(&((Predictor *)context)->decoding, options, instance, error);
+}
 
 static bool decode(const Block *block, SeqError *error) {
-  return seq_predict_all(block->instance->shards, block->batch, block->options->batch.count,
-                         chosen_search(block->options), block->results, error);
+  return seq_decode(&((Predictor *)block->context)->decoding.decoder, block->batch, block->results, error);
 }
 
-static void release_output(void *output) { seq_output_free(output); }
+static void release_found(void *found) { seq_found_release(found); }
 
-// The tokens as text, or NULL when memory runs out.
-static const SeqBytes *spell(const Block *block, const int32_t *tokens, int32_t count) {
-  SeqBytes *text = block->context;
-  text->length = 0;
-  int32_t port = seq_output_port(block->options->model);
-  bool ok = seq_bytes_reserve(text, 0) &&
-            seq_vocabularies_spell(block->instance->vocabularies, port, tokens, count, text);
-  return ok ? text : NULL;
+// The text lasts until the next call. NULL when memory runs out.
+static const SeqBytes *spell(Answer answer) {
+  const Block *block = answer.block;
+  Predictor *predictor = block->context;
+  const SeqText *texts =
+      seq_has_input(block->options->model) ? seq_dataset_texts(block->data, answer.example) : NULL;
+  predictor->text.length = 0;
+  bool ok = seq_spell_output(&predictor->decoding.decoder, answer.hypothesis,
+                             &block->batch.examples[answer.example], texts, &predictor->text);
+  return ok ? &predictor->text : NULL;
 }
 
-static json_t *json_tokens(const Block *block, const int32_t *tokens, int32_t count) {
-  const SeqBytes *text = spell(block, tokens, count);
-  return text ? json_stringn(text->data, text->length) : NULL;
+// As JSON. Each of these is NULL when memory runs out.
+
+static json_t *json_text(SeqText text) { return json_stringn(text.start, text.length); }
+
+static json_t *with_item(json_t *array, json_t *item) {
+  if (json_array_append_new(array, item) == 0) return array;
+  json_decref(array);
+  return NULL;
+}
+
+static json_t *with_key(json_t *object, const char *key, json_t *value) {
+  if (json_object_set_new(object, key, value) == 0) return object;
+  json_decref(object);
+  return NULL;
+}
+
+static json_t *json_rows(const float *numbers, int32_t count, int32_t width) {
+  json_t *rows = json_array();
+  for (int32_t i = 0; rows && i < count; i++)
+    rows = with_item(rows, json_vector(numbers + ((size_t)i * (size_t)width), width));
+  return rows;
 }
 
 // An output as JSON Lines data would give it.
-static json_t *json_output(const Block *block, const SeqPort *port, const SeqField *output) {
-  if (port->kind == SEQ_PORT_VECTOR) return json_vector(output->numbers, port->width);
-  if (port->kind != SEQ_PORT_SERIES && port->kind != SEQ_PORT_LABELS)
-    return json_tokens(block, output->tokens, output->length);
-  json_t *array = json_array();
-  for (int32_t i = 0; array && i < output->length; i++) {
-    json_t *position = port->kind == SEQ_PORT_LABELS
-                           ? json_tokens(block, output->tokens + i, 1)
-                           : json_vector(output->numbers + (size_t)i * (size_t)port->width, port->width);
-    if (json_array_append_new(array, position) == 0) continue;
-    json_decref(array);
-    return NULL;
+static json_t *json_output(Answer answer) {
+  const SeqField *output = &answer.hypothesis->output;
+  if (answer.port->kind == SEQ_PORT_VECTOR) return json_vector(output->numbers, answer.port->width);
+  if (answer.port->kind == SEQ_PORT_SERIES)
+    return json_rows(output->numbers, output->length, answer.port->width);
+  if (answer.port->kind != SEQ_PORT_LABELS) {
+    const SeqBytes *text = spell(answer);
+    return text ? json_text(seq_bytes_text(text)) : NULL;
   }
-  return array;
+  const SeqVocabulary *vocabulary =
+      seq_vocabulary_of(answer.block->instance->vocabularies, answer.port->vocabulary);
+  json_t *labels = json_array();
+  for (int32_t i = 0; labels && i < output->length; i++)
+    labels = with_item(labels, json_text(seq_vocabulary_spelling(vocabulary, output->tokens[i])));
+  return labels;
 }
+
+static json_t *json_answer(Answer answer) {
+  const Options *options = answer.block->options;
+  const SeqHypothesis *hypothesis = answer.hypothesis;
+  json_t *object = with_key(json_object(), answer.port->name, json_output(answer));
+  if (options->scores.origin || options->n_best.origin)
+    object = with_key(with_key(object, "score", json_finite(hypothesis->score)), "log_probability",
+                      json_finite(hypothesis->log_probability));
+  if (!options->alignments.origin) return object;
+  return with_key(object, "alignment",
+                  json_rows(hypothesis->alignment, hypothesis->output.length, hypothesis->memory_length));
+}
+
+// With unknown words replaced, two outputs may have become one.
+static json_t *json_list(Answer answer, const SeqFound *found) {
+  json_t *list = json_array(), *seen = json_object();
+  for (int32_t i = 0; list && i < found->count; i++) {
+    answer.hypothesis = &found->each[i];
+    json_t *item = json_answer(answer);
+    const char *text = json_string_value(json_object_get(item, answer.port->name));
+    if (text && json_object_get(seen, text)) {
+      json_decref(item);
+      continue;
+    }
+    if (text) json_object_set_new(seen, text, json_true());
+    list = with_item(list, item);
+  }
+  json_decref(seen);
+  return list;
+}
+
+// As text
 
 // A line end can be a token of data that came as JSON, and must not split an answer in two.
 static void print_as_one_line(FILE *stream, SeqText text) {
@@ -54,41 +123,58 @@ static void print_as_one_line(FILE *stream, SeqText text) {
   }
 }
 
+// Pairs of positions, the input's first, as word aligners write them.
+static void print_alignment(FILE *stream, const SeqHypothesis *hypothesis) {
+  fputc('\t', stream);
+  for (int32_t at = 0; hypothesis->memory_length > 0 && at < hypothesis->output.length; at++)
+    fprintf(stream, "%s%d-%d", at ? " " : "", seq_most_attended(hypothesis, at), at);
+}
+
 static bool print_output(const Block *block, int32_t index, bool has_output, SeqError *error) {
   (void)has_output;
-  const SeqModel *model = block->options->model;
-  const SeqPort *port = &model->ports[seq_output_port(model)];
-  const SeqField *output = (const SeqField *)block->results + index;
-  if (block->options->json.origin)
-    return print_json(block->stream, json_pack("{s:o}", port->name, json_output(block, port, output)), error);
-  if (!seq_port_has_tokens(port)) return print_json(block->stream, json_output(block, port, output), error);
-  const SeqBytes *text = spell(block, output->tokens, output->length);
+  const Options *options = block->options;
+  const SeqFound *found = (const SeqFound *)block->results + index;
+  Answer answer = {block, &options->model->ports[seq_output_port(options->model)], index, found->each};
+  if (options->n_best.origin) return print_json(block->stream, json_list(answer, found), error);
+  if (options->json.origin) return print_json(block->stream, json_answer(answer), error);
+  if (!seq_port_has_tokens(answer.port)) return print_json(block->stream, json_output(answer), error);
+  const SeqBytes *text = spell(answer);
   if (!text) return seq_out_of_memory(error);
-  print_as_one_line(block->stream, seq_bytes_text(text));
+  // A sample of a stream answers no line, and its line ends are part of it.
+  if (answer.port->continuous && !seq_has_input(options->model))
+    fwrite(text->data, 1, text->length, block->stream);
+  else
+    print_as_one_line(block->stream, seq_bytes_text(text));
+  if (options->scores.origin) fprintf(block->stream, "\t%.9g", found->each->score);
+  if (options->alignments.origin) print_alignment(block->stream, found->each);
   return true;
 }
 
 static bool predict(const Options *options, SeqError *error) {
-  if (!check_count(options, error)) return false;
+  if (!check_count(options, error) || !check_decoding(options, error)) return false;
   if (!seq_has_input(options->model) && options->data.origin == BY_FLAG)
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "%s has no input and reads no --data; --count says how many samples to draw",
                     options->model->name);
-  static const Answerer answerer = {SEQ_FOR_PREDICTION, sizeof(SeqField), decode, release_output,
-                                    print_output};
-  SeqBytes text = {0};
-  bool ok = answer_all(options, &answerer, &text, error);
-  seq_bytes_release(&text);
+  static const Answerer answerer = {SEQ_FOR_PREDICTION, sizeof(SeqFound), decode,
+                                    release_found,      print_output,     begin};
+  Predictor predictor = {0};
+  bool ok = answer_all(options, &answerer, &predictor, error);
+  decoding_release(&predictor.decoding);
+  seq_bytes_release(&predictor.text);
   return ok;
 }
 
 static const Flag flags[] = {
+    ENSEMBLE_FLAG,
     ANSWER_FLAGS,
     FLAG(json, SWITCH, NULL, "print each output as a JSON object"),
-    MAX_LENGTH_FLAG,
+    DECODING_FLAGS,
+    FLAG(n_best, COUNT, NULL, "print so many outputs for each example, with their scores, as a JSON array"),
+    FLAG(scores, SWITCH, NULL, "add each output's score"),
+    FLAG(alignments, SWITCH, NULL, "add the position of the input that each token attends to most"),
     FLAG(length, COUNT, NULL, "the same as --max-length"),
     FLAG(count, COUNT, NULL, "samples to draw from a model with no input (default: 1)"),
-    FLAG(temperature, AMOUNT, NULL, "above 0, tokens are drawn at random (default: 0, or 1 with no input)"),
     FLAG(seed, WHOLE, NULL, "decides the random draws"),
     FLAG(batch, COUNT, NULL, "examples that a thread runs together"),
     THREADS_FLAG,
@@ -100,7 +186,8 @@ const Command predict_command = {
     .summary = "give an output for each example, or draw samples",
     .usage = "--weights FILE",
     .details = "Prints a line for each example, in order: text and labels as text, numbers as a JSON array.\n"
-               "Takes the likeliest token at each position. A model with no input draws samples instead.",
+               "Takes the likeliest token at each position, unless --beam searches or --temperature draws.\n"
+               "A model with no input draws samples by default.",
     .example = "--weights model.safetensors",
     .flags = flags,
     .run = predict,

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,6 +29,15 @@ static void print_message(const SeqError *error, const char *kind, Colour colour
 
 void print_error(const SeqError *error) { print_message(error, "error", RED); }
 void print_warning(const SeqError *doubt) { print_message(doubt, "warning", YELLOW); }
+
+void print_doubt(const char *format, ...) {
+  SeqError doubt = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(doubt.message, sizeof doubt.message, format, arguments);
+  va_end(arguments);
+  print_warning(&doubt);
+}
 
 json_t *json_finite(double number) { return isfinite(number) ? json_real(number) : json_null(); }
 

@@ -17,6 +17,7 @@ const char *colour_code(FILE *stream, Colour colour);
 // To standard error.
 void print_error(const SeqError *error);
 void print_warning(const SeqError *doubt);
+void print_doubt(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // A JSON number, or null if it is not finite.
 json_t *json_finite(double number);

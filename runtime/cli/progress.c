@@ -1,4 +1,4 @@
-// Draws the progress bar and writes the lines of the training log.
+// Draws the progress bar and writes the lines between.
 #include "cli/progress.h"
 
 #include "cli/command.h"
@@ -39,24 +39,24 @@ static Phrase speed(const Progress *progress) {
   return phrase;
 }
 
-// The epoch in which an update falls, both counted from 1.
-static int64_t epoch_of(const Progress *progress, int64_t update) {
-  return (update - 1) / progress->updates_per_epoch + 1;
-}
-
+// That of the last update, counted from 1.
 static Phrase epoch(const Progress *progress) {
+  SeqBookmark next = progress->trainer->batcher.next;
+  int64_t number = next.epoch + (next.update > 0);
   Phrase phrase;
-  snprintf(phrase.text, sizeof phrase.text, "epoch %" PRId64 "/%" PRId64,
-           epoch_of(progress, progress->update_count), epoch_of(progress, progress->update_total));
+  snprintf(phrase.text, sizeof phrase.text, "epoch %" PRId64 "/%" PRId64, number,
+           number > progress->epoch_total ? number : progress->epoch_total);
   return phrase;
 }
 
 static double share_done(const Progress *progress) {
-  return (double)progress->update_count / (double)progress->update_total;
+  return fmin(1, (double)seq_updates_done(progress->trainer) / (double)progress->trainer->schedule.total);
 }
 
 static Phrase time_left(const Progress *progress) {
-  return duration((seconds_now() - progress->started) * (1 / share_done(progress) - 1));
+  int64_t done = seq_updates_done(progress->trainer);
+  double left = fmax(0, (double)(progress->trainer->schedule.total - done));
+  return duration((seconds_now() - progress->started) * left / (double)(done - progress->first_update));
 }
 
 static int terminal_columns(void) {
@@ -114,22 +114,25 @@ static void show(Progress *progress) {
   progress->shown = seconds_now();
 }
 
-Progress progress_start(int64_t update_total, int64_t updates_per_epoch) {
+Progress progress_start(const SeqTrainer *trainer, int64_t most_epochs, bool speaks) {
   double now = seconds_now();
-  return (Progress){.update_total = update_total,
-                    .updates_per_epoch = updates_per_epoch,
+  int64_t per_epoch = trainer->batcher.updates_in_epoch, total = trainer->schedule.total;
+  int64_t epochs = per_epoch > 0 && total > 0 ? ((total - 1) / per_epoch) + 1 : 0;
+  return (Progress){.trainer = trainer,
+                    .epoch_total = epochs < most_epochs ? epochs : most_epochs,
+                    .first_update = seq_updates_done(trainer),
+                    .speaks = speaks,
                     .has_bar = is_terminal(stderr),
                     .started = now,
                     .shown = now,
                     .listed = now};
 }
 
-void progress_add(Progress *progress, SeqUpdate update, double seconds) {
-  progress->update_count++;
-  progress->positions += update.positions;
+void progress_add(Progress *progress, const SeqUpdate *update, double seconds) {
+  if (!progress->speaks) return;
+  progress->positions += update->positions;
   progress->update_seconds += seconds;
-  progress->recent.sum += update.loss.sum;
-  progress->recent.terms += update.loss.terms;
+  progress->recent = seq_loss_plus(progress->recent, update->loss);
   double pause = progress->has_bar ? seconds_between_bars : seconds_between_lines;
   if ((progress->has_bar && !progress->bar_is_drawn) || seconds_now() - progress->shown >= pause)
     show(progress);
@@ -144,20 +147,32 @@ void progress_clear(Progress *progress) {
   progress->bar_is_drawn = false;
 }
 
-void progress_epoch(Progress *progress, double loss, double valid_loss, bool is_best) {
+static Phrase describe(const Verdict *verdict) {
+  Phrase phrase = {""};
+  if (!verdict) return phrase;
+  char figure[24] = "";
+  if (verdict->metric != SEQ_METRIC_LOSS)
+    snprintf(figure, sizeof figure, "  %s %#.4g", seq_setting_choices(SEQ_SETTING_METRIC)[verdict->metric],
+             verdict->figure);
+  snprintf(phrase.text, sizeof phrase.text, "  valid %#.4g%s%s", verdict->loss, figure,
+           verdict->is_best ? " (best)" : "");
+  return phrase;
+}
+
+void progress_list(Progress *progress, double loss, const Verdict *verdict, bool is_last) {
   // Thousands of tiny epochs get a line a second.
   double now = seconds_now();
-  bool is_last = progress->update_count == progress->update_total;
-  if (epoch_of(progress, progress->update_total) > MOST_LISTED_EPOCHS && !is_last &&
-      now - progress->listed < 1)
+  if (!progress->speaks ||
+      (progress->epoch_total > MOST_LISTED_EPOCHS && !is_last && now - progress->listed < 1))
     return;
   progress->listed = progress->shown = now;
   progress_clear(progress);
 
-  Phrase valid = {""};
-  if (!isnan(valid_loss))
-    snprintf(valid.text, sizeof valid.text, "  valid %#.4g%s", valid_loss, is_best ? " (best)" : "");
-  fprintf(stderr, "%s  loss %#.4g%s  %s  %s %s\n", epoch(progress).text, loss, valid.text,
-          speed(progress).text, (is_last ? duration(now - progress->started) : time_left(progress)).text,
+  Phrase update = {""};
+  if (progress->trainer->batcher.next.update > 0 && !is_last)
+    snprintf(update.text, sizeof update.text, "  update %" PRId64, seq_updates_done(progress->trainer));
+  fprintf(stderr, "%s%s  loss %#.4g%s  %s  %s %s\n", epoch(progress).text, update.text, loss,
+          describe(verdict).text, speed(progress).text,
+          (is_last ? duration(now - progress->started) : time_left(progress)).text,
           is_last ? "in all" : "left");
 }

@@ -3,22 +3,31 @@
 
 #include "train/trainer.h"
 
+// What a validation found.
 typedef struct {
-  int64_t update_total, updates_per_epoch;
-  bool has_bar, bar_is_drawn;
-  double started, shown, listed; // when it began, last showed its state and last listed an epoch
-  int64_t update_count, positions;
+  SeqMetric metric;
+  double loss, figure;
+  bool is_best;
+} Verdict;
+
+typedef struct {
+  const SeqTrainer *trainer;
+  int64_t epoch_total;
+  int64_t first_update; // the count at which this process took over
+  bool speaks, has_bar, bar_is_drawn;
+  double started, shown, listed; // when it began, last showed its state and last left a line
+  int64_t positions;
   double update_seconds; // without validation and saving
   SeqLoss recent;        // since the loss was last shown
 } Progress;
 
-Progress progress_start(int64_t update_total, int64_t updates_per_epoch);
-void progress_add(Progress *progress, SeqUpdate update, double seconds);
+Progress progress_start(const SeqTrainer *trainer, int64_t most_epochs, bool speaks);
+void progress_add(Progress *progress, const SeqUpdate *update, double seconds);
 
 // Positions a second so far.
 double progress_speed(const Progress *progress);
 
-// Leaves a line for an epoch that has ended. `valid_loss` is NAN without validation.
-void progress_epoch(Progress *progress, double loss, double valid_loss, bool is_best);
+// Leaves a line for the end of an epoch or a run, or for a validation. `verdict` may be NULL.
+void progress_list(Progress *progress, double loss, const Verdict *verdict, bool is_last);
 // Removes the bar, so that other text can follow.
 void progress_clear(Progress *progress);

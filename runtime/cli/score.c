@@ -30,11 +30,12 @@ static bool score(const Options *options, SeqError *error) {
         error, SEQ_BAD_REQUEST,
         "`%s` holds numbers, to which the model gives no probability; `eval` measures their error",
         output->name);
-  static const Answerer answerer = {SEQ_FOR_SCORING, sizeof(SeqScore), measure, NULL, print_score};
+  static const Answerer answerer = {SEQ_FOR_SCORING, sizeof(SeqScore), measure, NULL, print_score, NULL};
   return answer_all(options, &answerer, NULL, error);
 }
 
 static const Flag flags[] = {
+    ENSEMBLE_FLAG,
     ANSWER_FLAGS,
     FLAG(json, SWITCH, NULL, "print a JSON object, with the score and the count of positions"),
     FLAG(seed, WHOLE, NULL, "decides the draws of `noise`"),

@@ -1,27 +1,12 @@
-// `train`: runs epochs, validates after each, and saves the weights worth keeping.
-#include "cli/command.h"
+// `train`: checks what is asked, loads the data and the weights, and reports how the run went.
 #include "cli/print.h"
-#include "cli/progress.h"
+#include "cli/training.h"
 #include "data/weights_file.h"
-#include "train/metrics.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-// Without validation, a long run still leaves something behind if it is stopped.
-static const double seconds_between_saves = 60;
-
-typedef struct {
-  const Options *options;
-  Instance instance;
-  SeqDataset data, valid;
-  SeqTrainer trainer;
-  Progress progress;
-  double loss;       // over the last epoch
-  double valid_loss; // of the saved weights
-  int64_t saved_update;
-  double saved_at;
-} Training;
+#include <stdlib.h>
+#include <sys/stat.h>
 
 static bool has_vocabulary(const SeqModel *model) {
   for (int32_t port = 0; port < model->port_count; port++)
@@ -29,157 +14,166 @@ static bool has_vocabulary(const SeqModel *model) {
   return false;
 }
 
-static bool is_standard_input(const Value *file) { return file->origin && strcmp(file->text, "-") == 0; }
-
-// `--from` may name the output, as it is read whole before anything is written.
-static bool check_request(const Options *options, SeqError *error) {
-  bool only_writes = options->updates.origin && options->updates.whole == 0;
+static bool check_request(const Options *options, bool warns, SeqError *error) {
+  bool only_writes = options->updates.origin && options->updates.whole == 0 && !options->resume.origin;
   bool needs_data = !only_writes || (!options->from.origin && has_vocabulary(options->model));
   if (needs_data && !require_file(options, &options->data, "data", error)) return false;
   if (!require_file(options, &options->weights, "weights", error)) return false;
-  if (is_standard_input(&options->weights))
+  if (strcmp(options->weights.text, "-") == 0)
     return seq_fail(error, SEQ_BAD_REQUEST, "--weights needs a file's name, found `-`");
-  if (is_standard_input(&options->data) && is_standard_input(&options->valid))
-    return seq_fail(error, SEQ_BAD_REQUEST, "--data and --valid cannot both be standard input");
-  return check_output(&options->weights, (const Value *[]){&options->data, &options->valid, NULL}, error);
+  return check_settings(options, warns, error);
 }
 
-static bool load(Training *training, const Value *file, SeqDataset *data, SeqError *error) {
-  return !file->origin || seq_dataset_load(data, data_source(training->options, file), SEQ_FOR_TRAINING,
-                                           SEQ_ALL_EXAMPLES, training->instance.vocabularies, error);
+// `--from` may name the weights, as it is read whole before anything is written.
+static bool check_outputs(Training *training, SeqError *error) {
+  const Options *options = training->options;
+  struct stat file;
+  bool is_special = stat(options->weights.text, &file) == 0 && !S_ISREG(file.st_mode);
+  seq_ranks_follow_first(&training->instance.ranks, &is_special, sizeof is_special);
+  if (!is_special && !(training->checkpoint_path = checkpoint_path_for(options->weights.text)))
+    return seq_out_of_memory(error);
+  if (!is_leader(training)) return true;
+  const Value *inputs[] = {&options->weights, &options->from, &options->data, &options->valid, NULL};
+  if (!check_output(options->weights.text, inputs + 2, error) ||
+      (!is_special && !check_output(training->checkpoint_path, inputs + 1, error)))
+    return false;
+  const char *log = options->log.text;
+  if (!log || strcmp(log, "-") == 0) return true;
+  if (strcmp(log, options->weights.text) == 0 || (!is_special && strcmp(log, training->checkpoint_path) == 0))
+    return seq_fail(error, SEQ_BAD_FILE, "will not write the log to %s: the run is saved there", log);
+  return check_output(log, inputs, error);
+}
+
+static bool leave_out_long_examples(Training *training, SeqError *error) {
+  const Options *options = training->options;
+  int32_t count = training->data.count, most = options->max_length.count;
+  if (!most || count == 0 || seq_is_continuous(options->model)) return true;
+  seq_dataset_drop_longer(&training->data, most);
+  training->left_out = count - training->data.count;
+  if (training->data.count == 0)
+    return seq_fail(error, SEQ_BAD_DATA, "every example of %s is longer than --max-length %d",
+                    seq_file_name(options->data.text), most);
+  if (is_leader(training))
+    fprintf(stderr, "Left out %d of %d example%s, as longer than %d\n", training->left_out, count,
+            seq_plural(count), most);
+  return true;
+}
+
+static bool load(Training *training, const Value *file, SeqPurpose purpose, SeqDataset *data,
+                 SeqError *error) {
+  SeqSource source = data_source(training->options, file);
+  if (!is_leader(training)) source.warn = NULL;
+  return !file->origin ||
+         seq_dataset_load(data, source, purpose, SEQ_ALL_EXAMPLES, training->instance.vocabularies, error);
+}
+
+static bool load_data(Training *training, SeqError *error) {
+  const Options *options = training->options;
+  if (!load(training, &options->data, SEQ_FOR_TRAINING, &training->data, error) ||
+      !load(training, &options->valid, SEQ_FOR_EVALUATION, &training->valid, error) ||
+      !leave_out_long_examples(training, error))
+    return false;
+  training->data_print = seq_dataset_fingerprint(&training->data);
+  training->valid_print = seq_dataset_fingerprint(&training->valid);
+  return true;
+}
+
+// Each rank has read its own copy of every file, and they are sure to have done so once this returns.
+static bool check_ranks_agree(const Training *training, SeqError *error) {
+  const SeqRanks *ranks = &training->instance.ranks;
+  if (!ranks->others) return true;
+  const SeqWeights *weights = training->instance.weights;
+  double sum = 0;
+  for (size_t i = 0; i < weights->length; i++) sum += isfinite(weights->values[i]) ? weights->values[i] : 0;
+  double own[] = {training->data_print, training->valid.count, (double)seq_updates_done(&training->trainer),
+                  (double)training->trainer.schedule.total, sum};
+  double first[sizeof own / sizeof *own];
+  memcpy(first, own, sizeof own);
+  seq_ranks_follow_first(ranks, first, sizeof first);
+  for (size_t i = 0; i < sizeof own / sizeof *own; i++)
+    if (own[i] != first[i])
+      return seq_fail(
+          error, SEQ_BAD_DATA,
+          "rank %d has other data, weights or settings than rank 0; give every machine the same files",
+          ranks->rank);
+  return true;
 }
 
 static bool prepare(Training *training, SeqError *error) {
   const Options *options = training->options;
   Instance *instance = &training->instance;
-  if (!instance_open(instance, options, options->from.text, error) ||
-      !load(training, &options->data, &training->data, error) ||
-      !load(training, &options->valid, &training->valid, error) ||
-      !instance_initialise(instance, options, error) || !instance_start(instance, options, error))
-    return false;
-  training->trainer = (SeqTrainer){.shards = instance->shards,
-                                   .data = &training->data,
-                                   .optimizer = chosen_optimizer(options),
-                                   .batch_size = options->batch.count,
-                                   .seed = options->seed.whole};
-  return true;
-}
-
-// `updates` lifts a limit on epochs that was set further from the user than it was itself.
-static int64_t planned_updates(const Options *options, int64_t per_epoch) {
-  if (options->updates.origin > options->epochs.origin) return options->updates.whole;
-  int64_t total = 0;
-  if (__builtin_mul_overflow(options->epochs.whole, per_epoch, &total)) total = INT64_MAX;
-  return options->updates.origin && options->updates.whole < total ? options->updates.whole : total;
-}
-
-static bool validate(Training *training, double *loss, SeqError *error) {
-  SeqTotals totals;
-  if (!seq_measure(training->instance.shards, &training->valid, training->options->batch.count, &totals,
-                   error))
-    return false;
-  *loss = seq_loss_mean(totals.loss);
-  return isfinite(*loss) ||
-         seq_fail(error, SEQ_NOT_FINITE, "the loss on %s is not finite after update %" PRId64,
-                  seq_file_name(training->options->valid.text), training->trainer.update_count);
-}
-
-static bool save(Training *training, double valid_loss, SeqError *error) {
-  const Instance *instance = &training->instance;
-  if (!seq_trainer_check_weights(&training->trainer, error) ||
-      !seq_weights_save(training->options->weights.text, instance->weights, instance->vocabularies, error))
-    return false;
-  training->valid_loss = valid_loss;
-  training->saved_update = training->trainer.update_count;
-  training->saved_at = seconds_now();
-  return true;
-}
-
-static bool end_epoch(Training *training, bool is_last, SeqError *error) {
-  double valid_loss = NAN;
-  bool is_kept = is_last || seconds_now() - training->saved_at >= seconds_between_saves;
-  if (training->valid.count > 0) {
-    if (!validate(training, &valid_loss, error)) return false;
-    is_kept = isnan(training->valid_loss) || valid_loss < training->valid_loss;
+  bool resumes = options->resume.origin;
+  SeqCheckpoint checkpoint = {0};
+  bool ok = instance_open(instance, options, resumes ? NULL : options->from.text, error);
+  if (ok && resumes) {
+    ok =
+        (training->checkpoint_path ||
+         seq_fail(error, SEQ_BAD_FILE, "cannot resume: %s is not an ordinary file", options->weights.text)) &&
+        seq_checkpoint_open(&checkpoint, training->checkpoint_path, error);
+    instance->weights = ok ? seq_weights_take(&checkpoint.file, instance->vocabularies, error) : NULL;
+    ok = instance->weights;
   }
-  if (is_kept && !save(training, valid_loss, error)) return false;
-  if (training->trainer.update_count > 0)
-    progress_epoch(&training->progress, training->loss, valid_loss, is_kept);
-  return true;
+  ok = ok && load_data(training, error) && instance_initialise(instance, options, error) &&
+       instance_start(instance, options, error) && make_trainer(training, error) &&
+       (!resumes || recall_run(training, &checkpoint, error));
+  seq_checkpoint_close(&checkpoint);
+  return ok && check_ranks_agree(training, error) &&
+         (!options->log.origin || !is_leader(training) || log_open(&training->log, options->log.text, error));
 }
 
-// Up to the end of the data or of the run.
-static bool run_epoch(Training *training, SeqError *error) {
-  Progress *progress = &training->progress;
-  SeqLoss loss = {0};
-  do {
-    SeqUpdate update;
-    double started = seconds_now();
-    if (!seq_trainer_update(&training->trainer, &update, error)) return false;
-    progress_add(progress, update, seconds_now() - started);
-    loss = (SeqLoss){loss.sum + update.loss.sum, loss.terms + update.loss.terms};
-  } while (progress->update_count < progress->update_total &&
-           progress->update_count % progress->updates_per_epoch != 0);
-  training->loss = seq_loss_mean(loss);
-  return true;
+static void announce(const Training *training) {
+  int64_t total = training->trainer.schedule.total, done = seq_updates_done(&training->trainer);
+  if (!is_leader(training) || total == 0) return;
+  const Instance *instance = &training->instance;
+  bool is_stream = seq_is_continuous(training->options->model);
+  int64_t parameters = instance_parameter_count(instance);
+  int32_t count = is_stream ? seq_dataset_examples(&training->data)->fields->length : training->data.count;
+  int32_t threads = instance->shards->count, ranks = seq_rank_count(&instance->ranks);
+  fprintf(stderr, "%s: %" PRId64 " parameter%s, %d %s%s, %" PRId64 " update%s, %d thread%s",
+          training->options->model->name, parameters, seq_plural(parameters), count,
+          is_stream ? "position" : "example", seq_plural(count), total, seq_plural(total), threads,
+          seq_plural(threads));
+  if (instance->ranks.uses_mpi) fprintf(stderr, ", %d rank%s", ranks, seq_plural(ranks));
+  if (training->options->resume.origin) fprintf(stderr, ", resumed after update %" PRId64, done);
+  fputc('\n', stderr);
 }
 
-// Weights that are trained further in their own file are replaced only by better ones.
-static bool measure_start(Training *training, SeqError *error) {
+static void say_what_was_saved(const Training *training) {
   const Options *options = training->options;
-  if (training->valid.count == 0 || !is_same_file(&options->weights, &options->from)) return true;
-  return validate(training, &training->valid_loss, error);
-}
-
-static bool run_epochs(Training *training, SeqError *error) {
-  int64_t per_epoch = seq_trainer_updates_per_epoch(&training->trainer);
-  int64_t total = planned_updates(training->options, per_epoch);
-  training->progress = progress_start(total, per_epoch);
-  training->saved_at = seconds_now();
-  if (total == 0) return end_epoch(training, true, error);
-  if (!measure_start(training, error)) return false;
-
-  int64_t parameters = instance_parameter_count(&training->instance);
-  int32_t threads = training->instance.shards->count;
-  fprintf(stderr, "%s: %" PRId64 " parameter%s, %d example%s, %" PRId64 " update%s, %d thread%s\n",
-          training->options->model->name, parameters, seq_plural(parameters), training->data.count,
-          seq_plural(training->data.count), total, seq_plural(total), threads, seq_plural(threads));
-  bool ok = true;
-  while (ok && training->trainer.update_count < total)
-    ok = run_epoch(training, error) && end_epoch(training, training->trainer.update_count == total, error);
-  progress_clear(&training->progress);
-  return ok;
-}
-
-static double epochs_at(const Training *training, int64_t update) {
-  return update == 0 ? 0 : (double)update / (double)training->progress.updates_per_epoch;
-}
-
-static bool report(const Training *training, SeqError *error) {
-  const Options *options = training->options;
-  const Progress *progress = &training->progress;
-  if (training->saved_update == 0 && progress->update_count > 0) {
+  const SeqBatcher *batcher = &training->trainer.batcher;
+  int64_t done = seq_updates_done(&training->trainer), saved = training->saved_update;
+  // Validations are then one to an epoch, and the last may be an extra one.
+  bool by_epoch = !options->valid_every.origin;
+  if (saved == 0 && done > 0) {
     fprintf(stderr, "Left %s as it was, since no epoch beat its validation loss of %#.4g\n",
             options->weights.text, training->valid_loss);
-  } else if (training->saved_update < progress->update_count) {
-    fprintf(stderr, "Saved the weights of epoch %.0f, the best by validation, to %s\n",
-            epochs_at(training, training->saved_update), options->weights.text);
+  } else if (saved < done) {
+    fprintf(stderr, "Saved the weights of %s %" PRId64 ", the best by validation, to %s\n",
+            by_epoch ? "epoch" : "update",
+            by_epoch ? batcher->next.epoch - training->best.stale_count : saved, options->weights.text);
   } else {
     fprintf(stderr, "Saved the weights to %s\n", options->weights.text);
   }
-  if (!options->json.origin) return true;
+}
+
+static bool report(const Training *training, SeqError *error) {
+  if (!is_leader(training)) return true;
+  say_what_was_saved(training);
+  if (!training->options->json.origin) return true;
   // clang-format off
-  json_t *figures = json_pack("{s:I, s:i, s:i, s:I, s:f, s:o, s:o, s:I, s:f, s:f}",
+  json_t *figures = json_pack("{s:I, s:i, s:i, s:i, s:i, s:I, s:f, s:o, s:o, s:I, s:f, s:f}",
       "parameters", (json_int_t)instance_parameter_count(&training->instance),
       "examples", training->data.count,
+      "left_out", training->left_out,
       "threads", training->instance.shards->count,
-      "updates", (json_int_t)progress->update_count,
-      "epochs", epochs_at(training, progress->update_count),
+      "ranks", seq_rank_count(&training->instance.ranks),
+      "updates", (json_int_t)seq_updates_done(&training->trainer),
+      "epochs", seq_batcher_epochs_done(&training->trainer.batcher),
       "loss", json_finite(training->loss),
       "valid_loss", json_finite(training->valid_loss),
       "saved_update", (json_int_t)training->saved_update,
-      "seconds", seconds_now() - progress->started,
-      "positions_per_second", progress_speed(progress));
+      "seconds", seconds_now() - training->progress.started,
+      "positions_per_second", progress_speed(&training->progress));
   // clang-format on
   return print_json_line(stdout, figures, error);
 }
@@ -190,8 +184,15 @@ static bool train(const Options *options, SeqError *error) {
                        .valid = {.model = options->model},
                        .loss = NAN,
                        .valid_loss = NAN};
-  bool ok = check_request(options, error) && prepare(&training, error) && run_epochs(&training, error) &&
-            report(&training, error);
+  bool ok = seq_ranks_start(&training.instance.ranks, error) &&
+            check_request(options, is_leader(&training), error) && check_outputs(&training, error) &&
+            prepare(&training, error);
+  if (ok) announce(&training);
+  ok = ok && run_training(&training, error) && report(&training, error);
+  if (ok) seq_ranks_finish(&training.instance.ranks);
+  log_close(&training.log);
+  free(training.checkpoint_path);
+  seq_block_release(&training.best.weights);
   seq_trainer_release(&training.trainer);
   seq_dataset_release(&training.data);
   seq_dataset_release(&training.valid);
@@ -202,10 +203,13 @@ static bool train(const Options *options, SeqError *error) {
 #define AS_FLAG(name, type, fallback, help) FLAG(name, type, NULL, help),
 
 static const Flag flags[] = {
-    FLAG(data, FILE, NULL, "the training examples; - is standard input"),
-    FLAG(valid, FILE, NULL, "examples to measure the loss on after each epoch"),
+    FLAG(data, DATA, NULL, "the training examples; - is standard input. Or PORT=FILE, for each port"),
+    FLAG(valid, DATA, NULL, "examples that decide which weights are best, given as --data is"),
     FLAG(weights, FILE, NULL, "where to save the weights"),
     FLAG(from, FILE, NULL, "start from these weights, and keep their vocabularies"),
+    FLAG(resume, SWITCH, NULL,
+         "go on with the run whose checkpoint lies beside --weights, exactly as it would have"),
+    FLAG(log, FILE, NULL, "write the loss, the gradient's norm and each validation here, as JSON Lines"),
     FORMAT_FLAGS,
     FLAG(json, SWITCH, NULL, "print a summary as JSON"),
     SEQ_SETTINGS(AS_FLAG){0},
@@ -215,8 +219,10 @@ const Command train_command = {
     .name = "train",
     .summary = "learn weights from examples",
     .usage = "--data FILE --weights FILE",
-    .details = "Trains the model, and saves the weights with the lowest loss on --valid, or else the last.",
+    .details = "Trains the model, and saves the weights that do best on --valid, or else the last.\nCtrl-C "
+               "saves the run first, and --resume goes on with it.",
     .example = "--data train.tsv --valid valid.tsv --weights model.safetensors",
     .flags = flags,
     .run = train,
+    .amend = recall_settings,
 };

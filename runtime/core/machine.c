@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The slots in order. Those of the ports are followed by those for work, and the last are for what is shown.
+// The slots in order. Those of the ports are followed by those for work and for what is carried, and the last
+// are for what is shown.
 enum { SCRATCH_SLOT, PREVIOUS_SLOT, PORT_SLOTS };
 
 enum {
@@ -24,7 +25,7 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
     spaces = larger(spaces, plan->space_count);
     tables = larger(tables, plan->table_count);
     buffers = larger(buffers, plan->buffer_count);
-    slots = larger(slots, plan->slot_count);
+    slots = larger(slots, plan->slot_count + plan->export_count);
   }
   slots += PORT_SLOTS + model->port_count + model->named_count;
   *machine = (SeqMachine){
@@ -54,7 +55,8 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
                               .tables = machine->table_entries,
                               .strides = machine->strides,
                               .origins = machine->origins,
-                              .vocabulary_sizes = weights->vocabulary_sizes};
+                              .vocabulary_sizes = weights->vocabulary_sizes,
+                              .training = 1};
   return machine;
 }
 
@@ -74,15 +76,24 @@ void seq_machine_free(SeqMachine *machine) {
   free(machine);
 }
 
+void seq_machine_set_mode(SeqMachine *machine, bool training, float smoothing) {
+  machine->frame.training = training;
+  machine->frame.smoothing = smoothing;
+}
+
 void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher) { machine->frame.watcher = watcher; }
 
 void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch) { machine->stopwatch = stopwatch; }
 
+static const SeqWindow *window_on(const SeqModel *model, const SeqExample *example, int32_t port) {
+  return model->ports[port].axis == model->ports[seq_output_port(model)].axis ? example->window : NULL;
+}
+
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port) {
   int32_t axis = model->ports[port].axis;
   if (axis < 0) return 1;
-  return example->fields[axis].length +
-         (seq_port_is_generated(model, port) && seq_port_is_text(&model->ports[port]));
+  if (window_on(model, example, port)) return example->window->count;
+  return example->fields[axis].length + seq_port_has_end(model, port);
 }
 
 bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
@@ -157,6 +168,8 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   case SEQ_BUFFER_PREVIOUS: return PREVIOUS_SLOT;
   case SEQ_BUFFER_PORT: return PORT_SLOTS + buffer->index;
   case SEQ_BUFFER_WORK: return PORT_SLOTS + machine->roster.port_count + buffer->index;
+  case SEQ_BUFFER_CARRIED:
+    return PORT_SLOTS + machine->roster.port_count + machine->plan->slot_count + buffer->index;
   case SEQ_BUFFER_SHOWN: return is_wanted(machine, buffer) ? machine->slot_limit - 1 - buffer->index : -1;
   default: return -1;
   }
@@ -223,8 +236,10 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
     const SeqField *field = &batch.examples[e].fields[index];
     int32_t count =
         machine->roster.lengths.items[((size_t)e * (size_t)machine->roster.port_count) + (size_t)index];
-    for (int32_t at = 0; at < count; at++) {
-      float *row = seq_machine_row(machine, buffer, layout->step_first.items[at] + layout->offsets.items[e]);
+    const SeqWindow *window = window_on(machine->weights->model, &batch.examples[e], index);
+    for (int32_t step = 0, at = window ? window->first : 0; step < count; step++, at++) {
+      float *row =
+          seq_machine_row(machine, buffer, layout->step_first.items[step] + layout->offsets.items[e]);
       if (port->vocabulary >= 0)
         *row = (float)(at < field->length ? field->tokens[at] : SEQ_END_TOKEN);
       else if (width == 1)
@@ -246,7 +261,10 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
   if (!place_buffers(machine, gradients)) return false;
   for (int32_t i = 0; i < plan->buffer_count; i++)
     if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
+  bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
+  if (carries) seq_move_states(machine, batch, true);
   seq_execute_stages(machine);
+  if (carries) seq_move_states(machine, batch, false);
   return true;
 }
 

@@ -15,9 +15,16 @@ typedef struct {
   int32_t length; // 1 for a port that is no sequence
 } SeqField;
 
+// Some positions of the output's axis, at least one. Inputs along other axes stay whole.
 typedef struct {
-  const SeqField *fields; // [ports]; in prediction the output's may be all zeros
-  uint32_t id;            // random draws follow from this, not from the example's place in a batch
+  int32_t first, count;
+  float *state; // [seq_state_length]: zeros before the first window. Running one leaves it ready for the next
+} SeqWindow;
+
+typedef struct {
+  const SeqField *fields;  // [ports]; in prediction the output's may be all zeros
+  uint32_t id;             // random draws follow from this, not from the example's place in a batch
+  const SeqWindow *window; // NULL for the whole example. In a batch, all have one or none
 } SeqExample;
 
 typedef struct {
@@ -33,6 +40,8 @@ extern _Thread_local int32_t seq_running_foreign;
 
 SeqMachine *seq_machine_new(const SeqWeights *weights);
 void seq_machine_free(SeqMachine *machine);
+// What training takes for `training`, which is at first true, and its label smoothing, at first 0.
+void seq_machine_set_mode(SeqMachine *machine, bool training, float smoothing);
 void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher);
 
 // Is told as each op of a plan ends, and with an `op` of -1 just before the first begins.
@@ -44,6 +53,8 @@ void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch);
 
 // The positions that an example has on a port, generated text's end token included.
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);
+// How many floats a plan for windows carries along for this example.
+size_t seq_state_length(const SeqWeights *weights, SeqPlanKind plan, const SeqExample *example);
 // How many terms an example adds to the loss, which is a mean over all the terms of a batch.
 int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example);
 
@@ -68,17 +79,6 @@ typedef struct {
 } SeqScore;
 
 bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores /* [batch.count] */);
-
-typedef struct {
-  // Where a generated output is cut off. 0 means the larger of 100 and three times its longest input.
-  int32_t max_length;
-  float temperature; // 0 takes the likeliest token; above 0, tokens are drawn
-} SeqSearch;
-
-// Each output's tokens or numbers are the caller's, to pass to seq_output_free, after a failure too.
-bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch settings,
-                         SeqField *outputs /* [batch.count] */);
-void seq_output_free(SeqField *output);
 
 // A named value of one example: a row for each position of its axes, the last axis innermost.
 typedef struct {

@@ -35,6 +35,9 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
 
+// Copies the windows' states into the plan's buffers, or else out of them.
+void seq_move_states(const SeqMachine *machine, SeqBatch batch, bool inwards);
+
 // Run the kernels of a plan that is laid out: all but a decoded section's, or one step of that.
 void seq_execute_stages(SeqMachine *machine);
 void seq_execute_decoding(SeqMachine *machine, const float *previous);

@@ -17,8 +17,8 @@ bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *
   machine->plan = NULL;
   if (batch.count == 0) return true;
   machine->frame.loss_scale = scale;
-  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_TRAIN, batch, gradients))
-    return false;
+  SeqPlanKind plan = batch.examples->window ? SEQ_PLAN_TRAIN_WINDOW : SEQ_PLAN_TRAIN;
+  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, plan, batch, gradients)) return false;
   int32_t terms = machine->plan->results[SEQ_RESULT_LOSS];
   int32_t count = machine->layouts[machine->plan->buffers[terms].space].row_count;
   for (int32_t row = 0; row < count; row++) *loss += *seq_machine_row(machine, terms, row);
@@ -33,8 +33,8 @@ SeqRows seq_machine_row_list(const SeqMachine *machine, const SeqRowList *list) 
 
 bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores) {
   if (batch.count == 0) return true;
-  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_EVAL, batch, NULL))
-    return false;
+  SeqPlanKind plan = batch.examples->window ? SEQ_PLAN_EVAL_WINDOW : SEQ_PLAN_EVAL;
+  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, plan, batch, NULL)) return false;
   memset(scores, 0, (size_t)batch.count * sizeof *scores);
   for (SeqResult result = SEQ_RESULT_LOSS; result <= SEQ_RESULT_HIT; result++) {
     int32_t buffer = machine->plan->results[result];

@@ -1,169 +1,124 @@
-// Prediction: turns logits into tokens, and feeds each choice back to a model that reads `previous`.
+// Settles how long each output may be, and follows an output of numbers, in which there is nothing to choose.
+#include "core/search.h"
+
+#include "core/beam.h"
 #include "core/running.h"
 
-#include "seq/random.h"
-
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-  SeqMachine *machine;
-  SeqBatch batch;
-  SeqSearch settings;
-  SeqField *outputs;
-  int32_t port_index;
-  const SeqPort *port;
-} Search;
 
 void seq_output_free(SeqField *output) {
   free((void *)output->tokens);
   *output = (SeqField){0};
 }
 
-enum { RUN = 32 };
-
-// A loop that the C compiler vectorises.
-static bool any_exceeds(const float *logits, float largest) {
-  int32_t count = 0;
-  for (int i = 0; i < RUN; i++) count += logits[i] > largest;
-  return count > 0;
+void seq_hypothesis_release(SeqHypothesis *hypothesis) {
+  seq_output_free(&hypothesis->output);
+  free(hypothesis->alignment);
 }
 
-// The first of them, in a tie. Few runs of a large vocabulary hold a new largest.
-static int32_t likeliest(const float *logits, int32_t count) {
-  int32_t best = 0;
-  for (int32_t first = 0; first < count; first += RUN) {
-    if (first + RUN <= count && !any_exceeds(logits + first, logits[best])) continue;
-    for (int32_t i = first; i < first + RUN && i < count; i++)
-      if (logits[i] > logits[best]) best = i;
+void seq_found_release(SeqFound *found) {
+  for (int32_t i = 0; i < found->count; i++) seq_hypothesis_release(&found->each[i]);
+  free(found->each);
+  *found = (SeqFound){0};
+}
+
+int32_t seq_alignment_port(const SeqModel *model, const bool *attentions) {
+  const SeqPlan *plan = &model->plans[SEQ_PLAN_PREDICT];
+  for (int32_t i = 0; attentions && i < plan->export_count; i++)
+    if (attentions[i]) return plan->exports[i].port;
+  return -1;
+}
+
+static int32_t most_positions(const SeqModel *model, const SeqExample *example, const SeqSearch *settings) {
+  int32_t output = seq_output_port(model);
+  if (settings->is_forced || !seq_port_is_generated(model, output))
+    return seq_position_count(model, example, output);
+  int64_t length = 100;
+  for (int32_t port = 0; port < output; port++)
+    if (3 * (int64_t)example->fields[port].length > length)
+      length = 3 * (int64_t)example->fields[port].length;
+  length += settings->prefix.length;
+  if (settings->min_length > length) length = settings->min_length;
+  if (settings->max_length) length = settings->max_length;
+  length += seq_port_has_end(model, output);
+  return length < INT32_MAX ? (int32_t)length : INT32_MAX;
+}
+
+static double mean_squared_error(const float *found, const float *wanted, size_t width) {
+  double sum = 0;
+  for (size_t i = 0; i < width; i++) sum += ((double)found[i] - wanted[i]) * ((double)found[i] - wanted[i]);
+  return sum / (double)width;
+}
+
+// Takes one step, and keeps the outputs that go on.
+static bool extend_numbers(SeqStepper *stepper, SeqBatch batch, bool is_forced, const int32_t *lengths,
+                           SeqFound *found) {
+  if (!seq_stepper_step(stepper)) return false;
+  int32_t kept = 0, port = seq_output_port(stepper->ensemble.machines[0]->weights->model);
+  size_t width = (size_t)stepper->width, at = (size_t)(stepper->position - 1) * width;
+  for (int32_t i = 0; i < stepper->count; i++) {
+    int32_t example = stepper->example_of[i];
+    SeqHypothesis *hypothesis = found[example].each;
+    const float *given = seq_stepper_outlook(stepper, i).values,
+                *chosen = is_forced ? batch.examples[example].fields[port].numbers + at : given;
+    if (is_forced) hypothesis->log_probability -= mean_squared_error(given, chosen, width);
+    memcpy((float *)hypothesis->output.numbers + at, chosen, width * sizeof(float));
+    if (stepper->position == lengths[example]) continue;
+    memcpy(stepper->previous + ((size_t)kept * width), chosen, width * sizeof(float));
+    stepper->example_of[kept] = example;
+    stepper->parent_of[kept++] = i;
   }
-  return best;
-}
-
-static int32_t draw(const float *logits, int32_t count, float temperature, float uniform) {
-  int32_t best = likeliest(logits, count);
-  double total = 0;
-  for (int32_t i = 0; i < count; i++) total += expf((logits[i] - logits[best]) / temperature);
-  double left = total * uniform;
-  for (int32_t i = 0; i < count; i++) {
-    left -= expf((logits[i] - logits[best]) / temperature);
-    if (left < 0) return i;
-  }
-  return best;
-}
-
-static int32_t choose(const Search *search, const float *logits, int32_t example, int32_t position) {
-  int32_t count = search->machine->weights->vocabulary_sizes[search->port->vocabulary];
-  if (search->settings.temperature <= 0) return likeliest(logits, count);
-  // The model's own draws count up from subkey 0.
-  uint32_t key = seq_subkey(search->batch.random_key, UINT32_MAX - 1);
-  key = seq_subkey(seq_subkey(key, search->batch.examples[example].id), (uint32_t)position);
-  return draw(logits, count, search->settings.temperature, seq_uniform(key));
-}
-
-// Tokens and numbers are both four bytes. The capacity is the length rounded up to a power of two.
-static bool append(SeqField *output, const void *values, int32_t width) {
-  size_t length = (size_t)output->length, bytes = (size_t)width * 4;
-  if ((length & (length - 1)) == 0) {
-    int32_t *grown = realloc((void *)output->tokens, (length ? 2 * length : 1) * bytes);
-    if (!grown) return false;
-    output->tokens = grown;
-  }
-  memcpy((char *)output->tokens + (length * bytes), values, bytes);
-  output->length++;
+  stepper->count = kept;
   return true;
 }
 
-typedef enum { GOES_ON, ENDED, FAILED } Progress;
-
-// Adds what the model gave for an example's next position, and leaves it in `choice` as the model reads it.
-static Progress extend(const Search *search, int32_t example, const float *row, float *choice) {
-  SeqField *output = &search->outputs[example];
-  if (search->port->vocabulary < 0) {
-    if (choice) memcpy(choice, row, (size_t)search->port->width * sizeof(float));
-    return append(output, row, search->port->width) ? GOES_ON : FAILED;
+static bool follow_numbers(SeqEnsemble ensemble, SeqBatch batch, bool is_forced, const int32_t *lengths,
+                           SeqFound *found) {
+  int32_t *beams = calloc((size_t)batch.count, sizeof *beams);
+  if (!beams) return false;
+  for (int32_t e = 0; e < batch.count; e++) beams[e] = 1;
+  SeqStepper stepper;
+  bool ok = seq_stepper_start(&stepper, ensemble, batch, lengths, beams);
+  for (int32_t e = 0; ok && e < batch.count; e++) {
+    found[e].each = calloc(1, sizeof *found[e].each);
+    found[e].count = ok = found[e].each;
+    if (ok)
+      found[e].each->output =
+          (SeqField){.numbers = calloc(((size_t)lengths[e] * (size_t)stepper.width) + 1, sizeof(float)),
+                     .length = lengths[e]};
+    ok = ok && found[e].each->output.numbers;
   }
-  int32_t token = choose(search, row, example, output->length);
-  if (token == SEQ_END_TOKEN && seq_port_is_text(search->port) && search->port->axis == search->port_index)
-    return ENDED;
-  if (choice) *choice = (float)token;
-  return append(output, &token, 1) ? GOES_ON : FAILED;
+  while (ok && stepper.count > 0) ok = extend_numbers(&stepper, batch, is_forced, lengths, found);
+  seq_stepper_release(&stepper);
+  free(beams);
+  return ok;
 }
 
-static int32_t *output_length(const Search *search, int32_t example) {
-  const SeqRoster *roster = &search->machine->roster;
-  return &roster->lengths.items[((size_t)example * (size_t)roster->port_count) + (size_t)search->port_index];
-}
-
-// A generated output's axis is as long as the output may get.
-static void limit_lengths(const Search *search) {
-  for (int32_t e = 0; e < search->batch.count; e++) {
-    int64_t limit = 100;
-    for (int32_t port = 0; port < search->port_index; port++) {
-      int64_t thrice = 3 * (int64_t)search->batch.examples[e].fields[port].length;
-      if (thrice > limit) limit = thrice < INT32_MAX ? thrice : INT32_MAX;
-    }
-    *output_length(search, e) = search->settings.max_length ? search->settings.max_length : (int32_t)limit;
-  }
-}
-
-static bool predict_at_once(const Search *search) {
-  SeqMachine *machine = search->machine;
-  if (!seq_machine_run(machine, SEQ_PLAN_PREDICT, search->batch, NULL)) return false;
-  int32_t result = machine->plan->results[SEQ_RESULT_OUTPUT];
-  for (SeqCursor cursor = seq_machine_rows(machine, result); seq_cursor_next(&cursor);)
-    if (extend(search, cursor.example, seq_machine_row(machine, result, cursor.row), NULL) == FAILED)
-      return false;
-  return true;
-}
-
-// Takes one step, and keeps the hypotheses that go on.
-static bool advance(const Search *search, float *previous) {
-  SeqMachine *machine = search->machine;
-  SeqRoster *roster = &machine->roster;
-  if (!seq_machine_step(machine, previous)) return false;
-  int32_t kept = 0;
-  for (int32_t h = 0; h < roster->hypothesis_count; h++) {
-    int32_t example = roster->example_of.items[h];
-    const float *row = seq_machine_row(machine, machine->plan->results[SEQ_RESULT_OUTPUT], h);
-    Progress progress = extend(search, example, row, previous + ((size_t)kept * (size_t)search->port->width));
-    if (progress == FAILED) return false;
-    if (progress == ENDED || roster->position + 1 == *output_length(search, example)) continue;
-    roster->example_of.items[kept] = example;
-    roster->parent_of.items[kept++] = h;
-  }
-  roster->hypothesis_count = kept;
-  roster->position++;
-  return true;
-}
-
-static bool predict_by_steps(const Search *search) {
-  SeqRoster *roster = &search->machine->roster;
-  size_t count = (size_t)search->batch.count, floats = count * (size_t)search->port->width;
-  if (!seq_ints_reserve(&roster->example_of, count) || !seq_ints_reserve(&roster->parent_of, count))
-    return false;
-  for (int32_t e = 0; e < search->batch.count; e++)
-    if (*output_length(search, e) > 0) roster->example_of.items[roster->hypothesis_count++] = e;
-
-  float *previous = malloc(floats * sizeof(float));
-  if (!previous) return false;
-  for (size_t i = 0; i < floats; i++) previous[i] = seq_first_previous(search->port);
-  bool ok = seq_machine_run(search->machine, SEQ_PLAN_PREDICT, search->batch, NULL);
-  while (ok && roster->hypothesis_count > 0) ok = advance(search, previous);
-  free(previous);
+bool seq_search(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings, SeqFound *found) {
+  if (batch.count == 0) return true;
+  const SeqModel *model = ensemble.machines[0]->weights->model;
+  int32_t *lengths = calloc((size_t)batch.count, sizeof *lengths);
+  if (!lengths) return false;
+  for (int32_t e = 0; e < batch.count; e++) lengths[e] = most_positions(model, &batch.examples[e], settings);
+  bool ok = model->ports[seq_output_port(model)].vocabulary < 0
+                ? follow_numbers(ensemble, batch, settings->is_forced, lengths, found)
+                : seq_search_tokens(ensemble, batch, settings, lengths, found);
+  free(lengths);
   return ok;
 }
 
 bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch settings, SeqField *outputs) {
-  if (batch.count == 0) return true;
-  const SeqModel *model = machine->weights->model;
-  int32_t port = seq_output_port(model);
-  Search search = {machine, batch, settings, outputs, port, &model->ports[port]};
   memset(outputs, 0, (size_t)batch.count * sizeof *outputs);
-  if (!seq_machine_admit(machine, batch)) return false;
-  if (seq_port_is_generated(model, port)) limit_lengths(&search);
-  const SeqPlan *plan = &model->plans[SEQ_PLAN_PREDICT];
-  bool decodes = plan->section_count && plan->sections[plan->section_count - 1].run == SEQ_RUN_DECODED;
-  return decodes ? predict_by_steps(&search) : predict_at_once(&search);
+  SeqFound *found = calloc((size_t)batch.count + 1, sizeof *found);
+  bool ok = found && seq_search((SeqEnsemble){&machine, 1}, batch, &settings, found);
+  for (int32_t e = 0; found && e < batch.count; e++) {
+    if (ok) {
+      outputs[e] = found[e].each->output;
+      found[e].each->output = (SeqField){0};
+    }
+    seq_found_release(&found[e]);
+  }
+  free(found);
+  return ok;
 }

@@ -2,8 +2,11 @@
 // are met, and numbered again in place once their counts are known.
 #include "data/dataset.h"
 
+#include "data/subwords.h"
+
 #include <stdalign.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 enum { CHUNK_BYTES = 1 << 18 };
 
@@ -43,12 +46,13 @@ bool seq_dataset_add(SeqDataset *data, SeqRecord record, SeqError *error) {
         copy_in(data, fields[port].tokens, length); // or the numbers, which share the pointer
     if (!fields[port].tokens) return seq_out_of_memory(error);
   }
-  SeqExample example = {fields, data->first_id + (uint32_t)data->count};
-  SeqText reference = {copy_in(data, record.reference.start, record.reference.length),
-                       record.reference.length};
-  if (!reference.start || !seq_bytes_append(&data->examples, &example, sizeof example) ||
-      !seq_bytes_append(&data->references, &reference, sizeof reference))
-    return seq_out_of_memory(error);
+  SeqExample example = {.fields = fields, .id = data->first_id + (uint32_t)data->count};
+  for (int32_t port = 0; record.texts && port < model->port_count; port++) {
+    SeqText text = record.texts[port];
+    text.start = copy_in(data, text.start, text.length);
+    if (!text.start || !seq_bytes_append(&data->texts, &text, sizeof text)) return seq_out_of_memory(error);
+  }
+  if (!seq_bytes_append(&data->examples, &example, sizeof example)) return seq_out_of_memory(error);
   data->count++;
   return true;
 }
@@ -60,9 +64,34 @@ void seq_dataset_release(SeqDataset *data) {
     data->chunks = next;
   }
   seq_bytes_release(&data->examples);
-  seq_bytes_release(&data->references);
+  seq_bytes_release(&data->texts);
   data->first_id += (uint32_t)data->count;
   data->count = 0;
+}
+
+void seq_dataset_drop_longer(SeqDataset *data, int32_t length) {
+  SeqExample *examples = data->examples.data;
+  int32_t kept = 0;
+  for (int32_t i = 0; i < data->count; i++) {
+    bool fits = true;
+    for (int32_t port = 0; port < data->model->port_count; port++)
+      fits &= examples[i].fields[port].length <= length;
+    if (fits) examples[kept++] = examples[i];
+  }
+  data->count = kept;
+  data->examples.length = (size_t)kept * sizeof *examples;
+}
+
+uint32_t seq_dataset_fingerprint(const SeqDataset *data) {
+  uLong hash = 0;
+  for (int32_t i = 0; i < data->count; i++)
+    for (int32_t port = 0; port < data->model->port_count; port++) {
+      const SeqField *field = &seq_dataset_examples(data)[i].fields[port];
+      hash = crc32_z(hash, (const Bytef *)&field->length, sizeof field->length);
+      hash = crc32_z(hash, (const Bytef *)field->tokens,
+                     (size_t)field->length * (size_t)data->model->ports[port].width * sizeof(int32_t));
+    }
+  return (uint32_t)hash;
 }
 
 static void renumber(SeqDataset *data, int32_t port, const int32_t *numbers) {
@@ -74,10 +103,15 @@ static void renumber(SeqDataset *data, int32_t port, const int32_t *numbers) {
   }
 }
 
-static bool rank_vocabularies(SeqDataset *data, SeqVocabularies *vocabularies, SeqError *error) {
+static bool rank_vocabularies(SeqDataset *data, SeqVocabularies *vocabularies, const char *source,
+                              SeqError *error) {
   const SeqModel *model = data->model;
   for (int32_t owner = 0; owner < model->port_count; owner++) {
     if (model->ports[owner].vocabulary != owner) continue;
+    if (model->ports[owner].kind == SEQ_PORT_PIECES) {
+      if (!seq_subwords_learn(data, vocabularies, owner, source, error)) return false;
+      continue;
+    }
     int32_t *numbers = seq_vocabulary_rank(seq_vocabulary_of(vocabularies, owner), &model->ports[owner]);
     if (!numbers) return seq_out_of_memory(error);
     for (int32_t port = owner; port < model->port_count; port++)
@@ -98,14 +132,46 @@ static bool add_all(SeqDataset *data, SeqReader *reader, int32_t limit, SeqError
   return true;
 }
 
+// `values` and `fields` have an item for each port.
+static bool join_all(SeqDataset *data, SeqReader *reader, SeqBytes *values, SeqField *fields,
+                     SeqError *error) {
+  const SeqModel *model = data->model;
+  SeqRecord record;
+  for (SeqRead read; (read = seq_reader_next(reader, true, &record, error)) != SEQ_READ_END;) {
+    if (read == SEQ_READ_FAILED) return false;
+    for (int32_t port = 0; read == SEQ_READ_ONE && port < model->port_count; port++) {
+      SeqField part = record.fields[port];
+      if (__builtin_add_overflow(fields[port].length, part.length, &fields[port].length))
+        return seq_fail(error, SEQ_BAD_DATA, "the stream has more than %d positions", INT32_MAX);
+      if (!seq_bytes_append(&values[port], part.tokens,
+                            (size_t)part.length * (size_t)model->ports[port].width * sizeof(int32_t)))
+        return seq_out_of_memory(error);
+      fields[port].tokens = values[port].data;
+    }
+  }
+  return fields->length == 0 || seq_dataset_add(data, (SeqRecord){.fields = fields}, error);
+}
+
+static bool add_stream(SeqDataset *data, SeqReader *reader, SeqError *error) {
+  size_t port_count = (size_t)data->model->port_count;
+  SeqBytes *values = calloc(port_count, sizeof *values);
+  SeqField *fields = calloc(port_count, sizeof *fields);
+  bool ok = values && fields ? join_all(data, reader, values, fields, error) : seq_out_of_memory(error);
+  for (size_t port = 0; values && port < port_count; port++) seq_bytes_release(&values[port]);
+  free(values);
+  free(fields);
+  return ok;
+}
+
 bool seq_dataset_load(SeqDataset *data, SeqSource source, SeqPurpose purpose, int32_t limit,
                       SeqVocabularies *vocabularies, SeqError *error) {
   SeqReader *reader = seq_reader_open(source, purpose, vocabularies, error);
-  bool ok = reader && add_all(data, reader, limit, error);
+  bool joins = seq_is_continuous(data->model) && limit == SEQ_ALL_EXAMPLES;
+  bool ok = reader && (joins ? add_stream(data, reader, error) : add_all(data, reader, limit, error));
   seq_reader_close(reader);
   if (!ok) return false;
   const char *name = seq_file_name(source.path);
   if (data->count == 0) return seq_fail(error, SEQ_BAD_DATA, "%s holds no examples", name);
-  return vocabularies->settled ||
-         (rank_vocabularies(data, vocabularies, error) && seq_vocabularies_settle(vocabularies, name, error));
+  return vocabularies->settled || (rank_vocabularies(data, vocabularies, name, error) &&
+                                   seq_vocabularies_settle(vocabularies, name, error));
 }

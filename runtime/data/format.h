@@ -17,6 +17,8 @@ typedef struct {
   const SeqFormat *format; // NULL to go by the suffix
   SeqHeader header;
   void (*warn)(const SeqError *doubt); // told when a file could be read in two ways; may be NULL
+  // If not NULL, each port's own file, or NULL for a port that has none. `path` is then one of them.
+  const char *const *port_paths;
 } SeqSource;
 
 // One port's value as the file spells it: `json`, or else `text`, which lies within `line`.
@@ -31,7 +33,9 @@ typedef struct {
   const SeqModel *model;
   int32_t port_count; // those that an example must give: all of the model's, or only its inputs
   SeqSource source;
-  SeqLines *lines;
+  bool keeps_blank_lines; // they are part of a stream of characters
+  bool is_live;           // each example is wanted as soon as it arrives
+  SeqLines *lines;        // NULL where each port has its own file
   SeqLine line;
   void *state; // the format's own, NULL at first
 } SeqParser;
@@ -44,3 +48,5 @@ struct SeqFormat {
 };
 
 extern const SeqFormat seq_tsv_format, seq_jsonl_format;
+// For a source with `port_paths`.
+extern const SeqFormat seq_aligned_format;

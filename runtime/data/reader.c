@@ -16,7 +16,9 @@ struct SeqReader {
   SeqCell *cells;   // [ports]
   SeqField *fields; // [ports]
   SeqBytes *values; // [ports], what the fields point to
-  SeqBytes reference, scratch;
+  SeqText *texts;   // [ports]
+  SeqBytes *spelt;  // [ports], what the texts point to
+  SeqBytes scratch;
 };
 
 const SeqFormat *seq_format_named(SeqText name) {
@@ -37,13 +39,33 @@ static SeqText take_suffix(SeqText *name) {
   return suffix;
 }
 
+static SeqText suffix_of(const char *path) {
+  const char *slash = strrchr(path, '/');
+  SeqText name = seq_text(slash ? slash + 1 : path);
+  SeqText suffix = take_suffix(&name);
+  return seq_text_is_name(suffix, "gz") ? take_suffix(&name) : suffix;
+}
+
+// A port's own file is lines of text, and its suffix is often a language's code.
+static bool check_aligned(const SeqParser *parser, SeqError *error) {
+  static const char *const others[] = {"csv", "jsonl", "ndjson", "conllu", "npy", "wav"};
+  if (parser->source.format && parser->source.format != &seq_tsv_format)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "files given as PORT=FILE are lines of text, and take no other --format");
+  for (int32_t port = 0; !parser->source.format && port < parser->model->port_count; port++) {
+    const char *path = parser->source.port_paths[port];
+    for (size_t i = 0; path && i < sizeof others / sizeof *others; i++)
+      if (seq_text_is_name(suffix_of(path), others[i]))
+        return seq_fail(error, SEQ_BAD_DATA, "cannot read %s: a port's own file holds lines of text, not .%s",
+                        path, others[i]);
+  }
+  return true;
+}
+
 // A name with no suffix, as standard input and a shell's `<(...)` have, means text.
 static bool choose_format(SeqSource *source, SeqError *error) {
   if (source->format) return true;
-  const char *slash = strrchr(source->path, '/');
-  SeqText name = seq_text(slash ? slash + 1 : source->path);
-  SeqText suffix = take_suffix(&name);
-  if (seq_text_is_name(suffix, "gz")) suffix = take_suffix(&name);
+  SeqText suffix = suffix_of(source->path);
   source->format = suffix.length == 0 ? &seq_tsv_format : seq_format_named(suffix);
   if (source->format) return true;
   return seq_fail(error, SEQ_BAD_DATA,
@@ -58,9 +80,22 @@ static bool prepare(SeqReader *reader, SeqError *error) {
   reader->cells = calloc(port_count, sizeof *reader->cells);
   reader->fields = calloc(port_count, sizeof *reader->fields);
   reader->values = calloc(port_count, sizeof *reader->values);
-  if (!reader->cells || !reader->fields || !reader->values) return seq_out_of_memory(error);
-  bool is_live = reader->purpose != SEQ_FOR_TRAINING && reader->purpose != SEQ_FOR_EVALUATION;
-  parser->lines = seq_lines_open(parser->source.path, is_live, error);
+  reader->texts = calloc(port_count, sizeof *reader->texts);
+  reader->spelt = calloc(port_count, sizeof *reader->spelt);
+  if (!reader->cells || !reader->fields || !reader->values || !reader->texts || !reader->spelt)
+    return seq_out_of_memory(error);
+  parser->is_live = reader->purpose != SEQ_FOR_TRAINING && reader->purpose != SEQ_FOR_EVALUATION;
+  if (seq_is_continuous(parser->model) && port_count == 1) {
+    parser->keeps_blank_lines = !parser->is_live && parser->model->ports->kind == SEQ_PORT_CHARS;
+    if (parser->source.header == SEQ_HEADER_DETECT && seq_port_is_text(parser->model->ports))
+      parser->source.header = SEQ_HEADER_ABSENT;
+  }
+  if (parser->source.port_paths) {
+    bool ok = check_aligned(parser, error);
+    parser->source.format = &seq_aligned_format;
+    return ok;
+  }
+  parser->lines = seq_lines_open(parser->source.path, parser->is_live, error);
   return parser->lines && choose_format(&parser->source, error);
 }
 
@@ -87,32 +122,47 @@ void seq_reader_close(SeqReader *reader) {
   SeqParser *parser = &reader->parser;
   if (parser->state) parser->source.format->free_state(parser->state);
   seq_lines_close(parser->lines);
-  for (int32_t port = 0; reader->values && port < parser->model->port_count; port++)
-    seq_bytes_release(&reader->values[port]);
-  seq_bytes_release(&reader->reference);
+  for (int32_t port = 0; port < parser->model->port_count; port++) {
+    if (reader->values) seq_bytes_release(&reader->values[port]);
+    if (reader->spelt) seq_bytes_release(&reader->spelt[port]);
+  }
   seq_bytes_release(&reader->scratch);
+  free(reader->spelt);
+  free(reader->texts);
   free(reader->values);
   free(reader->fields);
   free(reader->cells);
   free(reader);
 }
 
-static bool read_field(SeqReader *reader, int32_t index, SeqError *error) {
+static bool keeps_texts(const SeqReader *reader) {
+  return reader->purpose == SEQ_FOR_EVALUATION || reader->purpose == SEQ_FOR_PREDICTION;
+}
+
+// Labels and numbers have nothing to put beside a line end, so a stream that holds any has none.
+static bool has_line_ends(const SeqModel *model) {
+  bool all_text = seq_is_continuous(model);
+  for (int32_t port = 0; port < model->port_count; port++) all_text &= seq_port_is_text(&model->ports[port]);
+  return all_text;
+}
+
+static bool read_field(SeqReader *reader, int32_t index, bool ends_line, SeqError *error) {
   const SeqModel *model = reader->parser.model;
   const SeqPort *port = &model->ports[index];
   const SeqCell *cell = &reader->cells[index];
   SeqField *field = &reader->fields[index];
   SeqBytes *values = &reader->values[index];
-  values->length = 0;
+  values->length = reader->spelt[index].length = 0;
   if (seq_port_has_tokens(port)) {
-    bool is_reference = reader->purpose == SEQ_FOR_EVALUATION && index == seq_output_port(model);
     SeqTokenSink sink = {.port = port,
                          .vocabulary = seq_vocabulary_of(reader->vocabularies, index),
                          .counting = !reader->vocabularies->settled,
                          .tokens = values,
-                         .text = is_reference ? &reader->reference : NULL,
+                         .text = keeps_texts(reader) ? &reader->spelt[index] : NULL,
                          .scratch = &reader->scratch};
-    if (!seq_read_tokens(cell, &sink, error)) return false;
+    if (!seq_read_tokens(cell, &sink, error) || (ends_line && !seq_add_line_end(cell, &sink, error)))
+      return false;
+    reader->texts[index] = seq_bytes_text(&reader->spelt[index]);
     field->tokens = values->data;
   } else {
     if (!seq_read_numbers(cell, port, values, error)) return false;
@@ -140,10 +190,11 @@ SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqErro
   reader->fields[output] = (SeqField){0};
   SeqRead read = parser->source.format->next(parser, wait, reader->cells, error);
   if (read != SEQ_READ_ONE) return read;
-  reader->reference.length = 0;
   bool has_output = reader->purpose != SEQ_FOR_PREDICTION && reader->cells[output].line;
+  bool ends_line = has_output && has_line_ends(parser->model);
   for (int32_t port = 0; port < output + has_output; port++)
-    if (!read_field(reader, port, error) || !check_axis(reader, port, error)) return SEQ_READ_FAILED;
-  *record = (SeqRecord){reader->fields, seq_bytes_text(&reader->reference), has_output};
+    if (!read_field(reader, port, ends_line, error) || !check_axis(reader, port, error))
+      return SEQ_READ_FAILED;
+  *record = (SeqRecord){reader->fields, keeps_texts(reader) ? reader->texts : NULL, has_output};
   return SEQ_READ_ONE;
 }

@@ -7,7 +7,7 @@
 
 typedef enum {
   SEQ_FOR_TRAINING,   // all ports
-  SEQ_FOR_EVALUATION, // all ports, and the text of the output
+  SEQ_FOR_EVALUATION, // all ports
   // These give each example as soon as it arrives.
   SEQ_FOR_PREDICTION, // the inputs
   SEQ_FOR_SCORING,    // all ports
@@ -16,7 +16,8 @@ typedef enum {
 
 typedef struct {
   const SeqField *fields; // [ports]; a port that was not read has length 0
-  SeqText reference;      // for evaluation: the output's tokens as text, with no `<unk>` put in
+  // [ports], for evaluation and prediction: the tokens as text, with no `<unk>` put in. Otherwise NULL.
+  const SeqText *texts;
   bool has_output;
 } SeqRecord;
 

@@ -1,9 +1,11 @@
 // Writes a file beside its target, syncs it, and renames it into place.
 #include "data/replacement.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -82,12 +84,36 @@ void seq_replacement_abandon(SeqReplacement *replacement) {
   *replacement = (SeqReplacement){0};
 }
 
+// Whether `name` is what create_temporary made for the file `target`, in a process that is gone.
+static bool is_orphan(const char *name, const char *target) {
+  size_t length = strlen(target);
+  if (strncmp(name, target, length) != 0 || name[length] != '.') return false;
+  char *end = NULL;
+  long owner = strtol(name + length + 1, &end, 16);
+  if (owner <= 0 || *end != '-') return false;
+  (void)strtol(end + 1, &end, 16);
+  return strcmp(end, ".tmp") == 0 && kill((pid_t)owner, 0) != 0 && errno == ESRCH;
+}
+
+// A process that is killed as it writes leaves its half-made file, which may be large.
+static void remove_orphans(const char *target) {
+  const char *slash = strrchr(target, '/');
+  char *path = slash ? strndup(target, (size_t)(slash - target) + 1) : strdup(".");
+  DIR *folder = path ? opendir(path) : NULL;
+  free(path);
+  if (!folder) return;
+  for (const struct dirent *entry; (entry = readdir(folder));)
+    if (is_orphan(entry->d_name, slash ? slash + 1 : target)) unlinkat(dirfd(folder), entry->d_name, 0);
+  closedir(folder);
+}
+
 bool seq_replacement_try(const char *path, SeqError *error) {
   // Opening and closing a pipe would tell its reader that the file has ended.
   struct stat status;
   if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) return true;
   SeqReplacement replacement;
   if (!seq_replacement_begin(&replacement, path, error)) return false;
+  if (replacement.target) remove_orphans(replacement.target);
   seq_replacement_abandon(&replacement);
   return true;
 }

@@ -1,7 +1,7 @@
 // Slices of UTF-8 text.
 #pragma once
 
-#include "data/bytes.h"
+#include "core/bytes.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -17,6 +17,13 @@ static inline SeqText seq_bytes_text(const SeqBytes *bytes) { return (SeqText){b
 
 static inline bool seq_text_equal(SeqText a, SeqText b) {
   return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
+}
+
+// UTF-8's bytes sort as its code points do.
+static inline int seq_text_compare(SeqText a, SeqText b) {
+  size_t shared = a.length < b.length ? a.length : b.length;
+  int order = shared ? memcmp(a.start, b.start, shared) : 0;
+  return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
 // ASCII's spaces only: a no-break space is there to keep a word whole.
@@ -38,6 +45,12 @@ const char *seq_text_find_flaw(SeqText text);
 bool seq_text_normalise(SeqText *text, bool lowercase, SeqBytes *scratch);
 // Whether `text` is `name`, apart from outer spaces, letter case and the way accents are composed.
 bool seq_text_is_name(SeqText text, const char *name);
+
+// Whether `path` is `owner`, or names something within it.
+static inline bool seq_path_is_under(const char *path, SeqText owner) {
+  return strncmp(path, owner.start, owner.length) == 0 &&
+         (path[owner.length] == '\0' || path[owner.length] == '.');
+}
 
 // The arguments for a "%.*s" that quotes text in a message, cut short if it is long.
 #define SEQ_EXCERPT(text) seq_text_excerpt_length(text), (text).start

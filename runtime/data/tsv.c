@@ -172,7 +172,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
   for (;;) {
     SeqRead read = seq_lines_next(parser->lines, wait, &parser->line, error);
     if (read != SEQ_READ_ONE) return read;
-    if (seq_text_trim(parser->line.text).length == 0) return SEQ_READ_BLANK;
+    if (!parser->keeps_blank_lines && seq_text_trim(parser->line.text).length == 0) return SEQ_READ_BLANK;
 
     Layout *layout = parser->state;
     if (!layout) {

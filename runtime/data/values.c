@@ -2,6 +2,8 @@
 // give the port's name and no column.
 #include "data/values.h"
 
+#include "data/subwords.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,15 +72,33 @@ static bool add_whole(const SeqCell *cell, SeqText text, const SeqTokenSink *sin
 }
 
 static bool add_characters(const SeqCell *cell, SeqText text, const SeqTokenSink *sink, SeqError *error) {
-  text = seq_text_trim(text);
+  if (!sink->port->continuous) text = seq_text_trim(text);
   if (!seq_text_normalise(&text, sink->port->lowercase, sink->scratch)) return seq_out_of_memory(error);
   for (SeqText character; seq_text_take_character(&text, &character);)
     if (!add_token(cell, NULL, character, sink, error)) return false;
   return true;
 }
 
+static bool add_pieces(SeqText text, const SeqTokenSink *sink, SeqError *error) {
+  SeqBytes own = {0}, *spaced = sink->text ? sink->text : &own;
+  bool ok = seq_text_normalise(&text, sink->port->lowercase, sink->scratch);
+  for (SeqText word; ok && seq_text_take_word(&text, &word);)
+    ok = (!spaced->length || seq_bytes_append(spaced, " ", 1)) &&
+         seq_bytes_append(spaced, word.start, word.length);
+  ok = ok && seq_subwords_cut(sink->vocabulary, seq_bytes_text(spaced), sink->tokens);
+  seq_bytes_release(&own);
+  return ok || seq_out_of_memory(error);
+}
+
+bool seq_add_line_end(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
+  if (sink->port->kind == SEQ_PORT_CHARS) return add_token(cell, NULL, seq_text("\n"), sink, error);
+  return seq_bytes_append(sink->tokens, &(int32_t){SEQ_END_TOKEN}, sizeof(int32_t)) ||
+         seq_out_of_memory(error);
+}
+
 static bool split_text(const SeqCell *cell, SeqText text, const SeqTokenSink *sink, SeqError *error) {
   if (sink->port->kind == SEQ_PORT_CHARS) return add_characters(cell, text, sink, error);
+  if (sink->port->kind == SEQ_PORT_PIECES) return add_pieces(text, sink, error);
   if (sink->port->kind == SEQ_PORT_LABEL) return add_whole(cell, text, sink, error);
   for (SeqText word; seq_text_take_word(&text, &word);)
     if (!add_whole(cell, word, sink, error)) return false;
@@ -108,7 +128,7 @@ bool seq_read_tokens(const SeqCell *cell, const SeqTokenSink *sink, SeqError *er
 
   SeqPortKind kind = sink->port->kind;
   if (kind == SEQ_PORT_LABEL) return add_json_token(cell, json, sink, error);
-  if (kind == SEQ_PORT_CHARS || !json_is_array(json))
+  if (kind == SEQ_PORT_CHARS || kind == SEQ_PORT_PIECES || !json_is_array(json))
     return wrong_kind(cell, sink->port, kind == SEQ_PORT_LABELS ? "an array of strings" : "a string", json,
                       error);
   for (size_t i = 0; i < json_array_size(json); i++)

@@ -18,5 +18,8 @@ typedef struct {
 bool seq_read_tokens(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error);
 bool seq_read_numbers(const SeqCell *cell, const SeqPort *port, SeqBytes *numbers, SeqError *error);
 
+// For a stream: the character that ends a line, or else the end token.
+bool seq_add_line_end(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error);
+
 // Parses `text`, a part of `line`. NULL on failure.
 json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error);

@@ -1,6 +1,7 @@
 // Counts, ranks and looks up the spellings of tokens.
 #include "data/vocabulary.h"
 
+#include "data/sentencepiece.h"
 #include "seq/random.h"
 
 #include <stdlib.h>
@@ -75,10 +76,11 @@ int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling) {
   return *slot - 1;
 }
 
-static void release(SeqVocabulary *vocabulary) {
+void seq_vocabulary_release(SeqVocabulary *vocabulary) {
   seq_bytes_release(&vocabulary->spellings);
   seq_bytes_release(&vocabulary->entries);
   free(vocabulary->slots);
+  if (vocabulary->pieces) seq_pieces_free(vocabulary->pieces);
 }
 
 typedef struct {
@@ -87,15 +89,11 @@ typedef struct {
   int32_t token;
 } Ranked;
 
-// UTF-8's bytes sort as its code points do.
 static int compare_ranked(const void *left, const void *right) {
   const Ranked *a = left;
   const Ranked *b = right;
   if (a->uses != b->uses) return a->uses > b->uses ? -1 : 1;
-  bool a_is_shorter = a->spelling.length < b->spelling.length;
-  int order = memcmp(a->spelling.start, b->spelling.start, (a_is_shorter ? a : b)->spelling.length);
-  if (order != 0) return order;
-  return a_is_shorter ? -1 : 1;
+  return seq_text_compare(a->spelling, b->spelling);
 }
 
 // Labels are all kept, since they have no `<unk>` to fall back on.
@@ -125,11 +123,12 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port) {
   }
   free(ranked);
   if (!ok) {
-    release(&kept);
+    seq_vocabulary_release(&kept);
     free(numbers);
     return NULL;
   }
-  release(vocabulary);
+  kept.merged = size - kept.size;
+  seq_vocabulary_release(vocabulary);
   *vocabulary = kept;
   return numbers;
 }
@@ -154,7 +153,7 @@ SeqVocabularies *seq_vocabularies_new(const SeqModel *model) {
 void seq_vocabularies_free(SeqVocabularies *vocabularies) {
   if (!vocabularies) return;
   for (int32_t port = 0; vocabularies->by_owner && port < vocabularies->model->port_count; port++)
-    release(&vocabularies->by_owner[port]);
+    seq_vocabulary_release(&vocabularies->by_owner[port]);
   free(vocabularies->by_owner);
   free(vocabularies->sizes);
   free(vocabularies);
@@ -177,13 +176,29 @@ bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, 
   return true;
 }
 
+bool seq_spell_token(const SeqPort *port, SeqText spelling, bool is_first, SeqBytes *text) {
+  static const char mark[] = "\u2581"; // SentencePiece's space, which only ever starts a piece
+  bool is_spaced = port->kind != SEQ_PORT_CHARS;
+  if (port->kind == SEQ_PORT_PIECES) {
+    is_spaced = spelling.length >= strlen(mark) && !memcmp(spelling.start, mark, strlen(mark));
+    if (is_spaced) spelling = (SeqText){spelling.start + strlen(mark), spelling.length - strlen(mark)};
+  }
+  return (!is_spaced || is_first || seq_bytes_append(text, " ", 1)) &&
+         seq_bytes_append(text, spelling.start, spelling.length);
+}
+
 bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
                             int32_t count, SeqBytes *text) {
-  bool spaced = vocabularies->model->ports[port].kind != SEQ_PORT_CHARS;
-  for (int32_t i = 0; i < count; i++) {
-    SeqText spelling = seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, port), tokens[i]);
-    if (spaced && i > 0 && !seq_bytes_append(text, " ", 1)) return false;
-    if (!seq_bytes_append(text, spelling.start, spelling.length)) return false;
+  const SeqPort *about = &vocabularies->model->ports[port];
+  bool ok = true, is_first = true;
+  for (int32_t i = 0; ok && i < count; i++) {
+    bool ends_line = about->continuous && seq_port_is_text(about) && tokens[i] == SEQ_END_TOKEN;
+    ok = ends_line
+             ? seq_bytes_append(text, "\n", 1)
+             : seq_spell_token(about,
+                               seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, port), tokens[i]),
+                               is_first, text);
+    is_first = ends_line;
   }
-  return true;
+  return ok;
 }

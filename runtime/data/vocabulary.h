@@ -11,6 +11,8 @@ typedef struct {
   SeqBytes spellings, entries;
   int32_t *slots; // a hash table of token + 1, with 0 for a free slot
   size_t slot_count;
+  int32_t merged;           // the spellings in the training data that `<unk>` stands for
+  struct SeqPieces *pieces; // of a `pieces` port, once they are learned
 } SeqVocabulary;
 
 // The token, or -1 if there is none.
@@ -18,6 +20,7 @@ int32_t seq_vocabulary_find(const SeqVocabulary *vocabulary, SeqText spelling);
 // Counts one use of a spelling, which is added if it is new. The token, or -1 when memory runs out.
 int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling);
 SeqText seq_vocabulary_spelling(const SeqVocabulary *vocabulary, int32_t token);
+void seq_vocabulary_release(SeqVocabulary *vocabulary);
 
 // All of a model's vocabularies. They take in new spellings until they are settled.
 typedef struct {
@@ -44,6 +47,8 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port);
 // Fixes the sizes. `source` names where the spellings came from, should there be none or too many.
 bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, SeqError *error);
 
-// Appends tokens as the text that they stand for. False when memory runs out.
+// Appends one token's text, and the space that it takes before it. False when memory runs out.
+bool seq_spell_token(const SeqPort *port, SeqText spelling, bool is_first, SeqBytes *text);
+// The same for all the tokens of a text. In a stream, the end token ends a line.
 bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
                             int32_t count, SeqBytes *text);

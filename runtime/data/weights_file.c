@@ -1,7 +1,7 @@
 // Keeps a model in a safetensors file: a tensor for each weight's path, and the rest as metadata.
 #include "data/weights_file.h"
 
-#include "data/safetensors.h"
+#include "data/sentencepiece.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #define FORMAT_FAMILY "seq/"
 #define FORMAT FORMAT_FAMILY "1"
 
-static SeqTensor tensor_of(const SeqWeights *weights, int32_t index) {
+SeqTensor seq_weight_tensor(const SeqWeights *weights, int32_t index) {
   const SeqWeight *weight = &weights->model->weights[index];
   return (SeqTensor){.name = weight->path,
                      .rank = weight->rank,
@@ -28,6 +28,10 @@ static char *port_key(const char *fact, const SeqPort *port) {
 // Other programs write a `format` of their own, such as `pt`, and their tensors serve as well as any.
 static bool check_format(const SeqTensorFile *file, SeqError *error) {
   const char *format = json_string_value(json_object_get(file->metadata, "format"));
+  if (format && strncmp(format, SEQ_CHECKPOINT_FAMILY, strlen(SEQ_CHECKPOINT_FAMILY)) == 0)
+    return seq_fail(error, SEQ_BAD_WEIGHTS,
+                    "%s is a checkpoint, for `train --resume`; the weights are in the file beside it",
+                    file->path);
   if (!format || strcmp(format, FORMAT) == 0 || strncmp(format, FORMAT_FAMILY, strlen(FORMAT_FAMILY)) != 0)
     return true;
   return seq_fail(error, SEQ_BAD_WEIGHTS,
@@ -72,12 +76,27 @@ static bool find_fact(const SeqTensorFile *file, const char *fact, const SeqPort
   return true;
 }
 
+static bool load_pieces(const SeqTensorFile *file, const SeqPort *port, SeqVocabulary *vocabulary,
+                        SeqError *error) {
+  const char *text = NULL;
+  if (!find_fact(file, "pieces", port, &text)) return seq_out_of_memory(error);
+  if (!text)
+    return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has no subword model for `%s`", file->path, port->name);
+  SeqError cause = {.message = "its pieces are not those of the vocabulary"};
+  vocabulary->pieces = seq_pieces_from_base64(text, &cause);
+  return (vocabulary->pieces && seq_pieces_count(vocabulary->pieces) == vocabulary->size) ||
+         seq_fail(error, SEQ_BAD_WEIGHTS, "the subword model of `%s` in %s is damaged: %s", port->name,
+                  file->path, cause.message);
+}
+
 static bool load_vocabulary(const SeqTensorFile *file, SeqVocabularies *vocabularies, int32_t index,
                             SeqError *error) {
   const SeqPort *port = &vocabularies->model->ports[index];
   const char *type = NULL;
   const char *text = NULL;
-  if (!find_fact(file, "type", port, &type) || !find_fact(file, "vocabulary", port, &text))
+  const char *merged = NULL;
+  if (!find_fact(file, "type", port, &type) || !find_fact(file, "merged", port, &merged) ||
+      !find_fact(file, "vocabulary", port, &text))
     return seq_out_of_memory(error);
   // Characters and words fit the same tensors, and nearly every token would be read as unknown.
   if (type && seq_port_is_text(port) && strcmp(type, seq_port_kind_name(port->kind)) != 0)
@@ -87,7 +106,10 @@ static bool load_vocabulary(const SeqTensorFile *file, SeqVocabularies *vocabula
   json_t *entries = json_loads(text, 0, NULL);
   bool ok = add_entries(file, entries, vocabularies, index, error);
   json_decref(entries);
-  return ok;
+  SeqVocabulary *vocabulary = seq_vocabulary_of(vocabularies, index);
+  if (merged) vocabulary->merged = (int32_t)strtol(merged, NULL, 10);
+  return ok && (port->kind != SEQ_PORT_PIECES || port->vocabulary != index ||
+                load_pieces(file, port, vocabulary, error));
 }
 
 static bool load_vocabularies(const SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
@@ -107,31 +129,38 @@ static bool holds_nan(const float *values, size_t count) {
 // Strikes each tensor off the file's list, so that any left over are those that the model lacks.
 static bool load_tensors(SeqTensorFile *file, SeqWeights *weights, SeqError *error) {
   for (int32_t i = 0; i < weights->model->weight_count; i++) {
-    SeqTensor tensor = tensor_of(weights, i);
+    SeqTensor tensor = seq_weight_tensor(weights, i);
     if (!seq_tensor_file_read(file, &tensor, error)) return false;
     if (holds_nan(tensor.values, seq_weight_length(weights, i)))
       return seq_fail(error, SEQ_BAD_WEIGHTS, "tensor `%s` in %s holds a NaN", tensor.name, file->path);
     json_object_del(file->tensors, tensor.name);
   }
-  const char *extra = json_object_iter_key(json_object_iter(file->tensors));
-  if (extra)
-    return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has a tensor `%s`, which model %s does not", file->path,
-                    extra, weights->model->name);
   return true;
+}
+
+bool seq_check_all_taken(const SeqTensorFile *file, const SeqModel *model, SeqError *error) {
+  const char *extra = json_object_iter_key(json_object_iter(file->tensors));
+  return !extra || seq_fail(error, SEQ_BAD_WEIGHTS, "%s has a tensor `%s`, which model %s does not",
+                            file->path, extra, model->name);
+}
+
+SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
+  if (!load_vocabularies(file, vocabularies, error)) return NULL;
+  SeqWeights *weights = seq_weights_new(vocabularies->model, vocabularies->sizes);
+  if (weights ? load_tensors(file, weights, error) : seq_out_of_memory(error)) return weights;
+  seq_weights_free(weights);
+  return NULL;
 }
 
 SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, SeqError *error) {
   SeqTensorFile file;
   SeqWeights *weights = NULL;
   bool ok = seq_tensor_file_open(&file, path, error) && check_format(&file, error) &&
-            load_vocabularies(&file, vocabularies, error);
-  if (ok) {
-    weights = seq_weights_new(vocabularies->model, vocabularies->sizes);
-    ok = weights ? load_tensors(&file, weights, error) : seq_out_of_memory(error);
-  }
+            (weights = seq_weights_take(&file, vocabularies, error)) &&
+            seq_check_all_taken(&file, vocabularies->model, error);
   seq_tensor_file_close(&file);
   if (ok) return weights;
-  if (weights) seq_weights_free(weights);
+  seq_weights_free(weights);
   return NULL;
 }
 
@@ -157,19 +186,40 @@ static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVoc
        (!seq_port_is_text(port) || store_fact(metadata, "type", port, seq_port_kind_name(port->kind)));
   free(text);
   json_decref(entries);
+  char merged[16];
+  (void)snprintf(merged, sizeof merged, "%d", vocabulary->merged);
+  return ok && (!vocabulary->merged || store_fact(metadata, "merged", port, merged));
+}
+
+static bool store_pieces(json_t *metadata, const SeqPort *port, const SeqVocabulary *vocabulary) {
+  char *text = seq_pieces_to_base64(vocabulary->pieces);
+  bool ok = text && store_fact(metadata, "pieces", port, text);
+  free(text);
   return ok;
+}
+
+json_t *seq_weights_metadata(const char *format, const SeqVocabularies *vocabularies) {
+  json_t *metadata = json_pack("{s:s}", "format", format);
+  bool ok = metadata;
+  for (int32_t index = 0; ok && index < vocabularies->model->port_count; index++) {
+    const SeqPort *port = &vocabularies->model->ports[index];
+    if (!seq_port_has_tokens(port)) continue;
+    const SeqVocabulary *vocabulary = seq_vocabulary_of(vocabularies, index);
+    ok = store_vocabulary(metadata, port, vocabulary) &&
+         (!vocabulary->pieces || store_pieces(metadata, port, vocabulary));
+  }
+  if (ok) return metadata;
+  json_decref(metadata);
+  return NULL;
 }
 
 bool seq_weights_save(const char *path, const SeqWeights *weights, const SeqVocabularies *vocabularies,
                       SeqError *error) {
   const SeqModel *model = weights->model;
-  json_t *metadata = json_pack("{s:s}", "format", FORMAT);
+  json_t *metadata = seq_weights_metadata(FORMAT, vocabularies);
   SeqTensor *tensors = calloc((size_t)model->weight_count + 1, sizeof *tensors);
   bool ok = metadata && tensors;
-  for (int32_t port = 0; ok && port < model->port_count; port++)
-    if (seq_port_has_tokens(&model->ports[port]))
-      ok = store_vocabulary(metadata, &model->ports[port], seq_vocabulary_of(vocabularies, port));
-  for (int32_t i = 0; ok && i < model->weight_count; i++) tensors[i] = tensor_of(weights, i);
+  for (int32_t i = 0; ok && i < model->weight_count; i++) tensors[i] = seq_weight_tensor(weights, i);
   ok = ok ? seq_tensor_file_write(path, metadata, tensors, model->weight_count, error)
           : seq_out_of_memory(error);
   free(tensors);

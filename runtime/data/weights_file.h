@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/weights.h"
+#include "data/safetensors.h"
 #include "data/vocabulary.h"
 
 // Reads a file that must fit the model exactly, and settles `vocabularies`, which must be new.
@@ -11,3 +12,16 @@ SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, Se
 // Replaces the file atomically.
 bool seq_weights_save(const char *path, const SeqWeights *weights, const SeqVocabularies *vocabularies,
                       SeqError *error);
+
+// The parts of the above, which a checkpoint is made of too.
+
+#define SEQ_CHECKPOINT_FAMILY "seq-checkpoint/"
+
+// Takes the vocabularies and the weights out of an open file. NULL on failure.
+SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error);
+// Fails if a tensor is still in the file.
+bool seq_check_all_taken(const SeqTensorFile *file, const SeqModel *model, SeqError *error);
+
+SeqTensor seq_weight_tensor(const SeqWeights *weights, int32_t index);
+// NULL when memory runs out.
+json_t *seq_weights_metadata(const char *format, const SeqVocabularies *vocabularies);

@@ -9,8 +9,6 @@ enum {
   ROWS_A_TURN = 64,       // of a table, so that no two threads write to one cache line of marks
 };
 
-enum { UNTOUCHED, ADDED_TO, MEASURED };
-
 static double measure(const float *values, size_t count) {
   double squares = 0;
   for (size_t at = 0; at < count; at += BLOCK_FLOATS)
@@ -30,49 +28,67 @@ static double gather_dense(const SeqShards *shards, SeqRange range) {
   return squares;
 }
 
-// Goes through one list of every shard for this thread's rows, and either adds them up or measures the sums.
-static double visit_list(const SeqShards *shards, const SeqRowList *list, int32_t thread, bool adds) {
+// Goes through one list of every shard for this thread's rows.
+static void add_list(const SeqShards *shards, const SeqRowList *list, int32_t thread) {
   const SeqWeights *weights = shards->weights;
   size_t width = (size_t)seq_size(weights, weights->model->weights[list->weight].shape[1]);
   float *table = seq_gathered_gradient(shards) + weights->offsets[list->weight];
-  uint8_t *marks = shards->touched[list->weight];
-  double squares = 0;
   for (int32_t shard = 0; shard < shards->used_count; shard++) {
     SeqRows rows = seq_machine_row_list(shards->each[shard].machine, list);
     for (int32_t i = 0; i < rows.count; i++) {
       const float *entry = rows.first + ((size_t)i * (size_t)rows.stride);
       int32_t row = (int32_t)entry[width];
       if (row / ROWS_A_TURN % shards->slicer_count != thread) continue;
-      if (adds)
-        seq_add(table + ((size_t)row * width), entry, width);
-      else if (marks[row] == ADDED_TO)
-        squares += measure(table + ((size_t)row * width), width);
-      marks[row] = adds ? ADDED_TO : MEASURED;
+      seq_add(table + ((size_t)row * width), entry, width);
+      shards->touched[list->weight][row] = 1;
     }
+  }
+}
+
+static void gather_lists(void *context, int32_t thread) {
+  const SeqShards *shards = context;
+  const SeqPlan *plan = &shards->weights->model->plans[shards->plan];
+  for (int32_t i = 0; i < plan->row_list_count; i++) add_list(shards, &plan->row_lists[i], thread);
+}
+
+static double measure_touched(const SeqShards *shards, SeqSlice slice) {
+  double squares = 0;
+  for (int64_t row = slice.first_row; row < slice.end_row; row++) {
+    if (!shards->touched[slice.weight][row]) continue;
+    SeqRange range = seq_slice_range(shards->weights, (SeqSlice){slice.weight, row, row + 1});
+    squares += measure(seq_gathered_gradient(shards) + range.first, range.count);
   }
   return squares;
 }
 
-static void gather_lists(void *context, int32_t thread) {
-  SeqShards *shards = context;
-  const SeqPlan *plan = &shards->weights->model->plans[SEQ_PLAN_TRAIN];
-  for (int32_t i = 0; i < plan->row_list_count; i++) visit_list(shards, &plan->row_lists[i], thread, true);
-  for (int32_t i = 0; i < plan->row_list_count; i++)
-    shards->each[thread].sum += visit_list(shards, &plan->row_lists[i], thread, false);
-}
-
 static void gather_slice(void *context, int32_t thread, SeqSlice slice) {
   SeqShards *shards = context;
-  if (!shards->touched[slice.weight])
-    shards->each[thread].sum += gather_dense(shards, seq_slice_range(shards->weights, slice));
+  double squares = shards->touched[slice.weight]
+                       ? measure_touched(shards, slice)
+                       : gather_dense(shards, seq_slice_range(shards->weights, slice));
+  if (!seq_is_frozen(shards, slice.weight)) shards->each[thread].sum += squares;
 }
 
 double seq_gather_gradient(SeqShards *shards) {
   for (int32_t i = 0; i < shards->slicer_count; i++) shards->each[i].sum = 0;
-  if (shards->weights->model->plans[SEQ_PLAN_TRAIN].row_list_count)
+  if (shards->weights->model->plans[shards->plan].row_list_count)
     seq_pool_run(shards->pool, shards->slicer_count, gather_lists, shards);
   seq_shards_for_slices(shards, gather_slice, shards);
+  shards->used_count = 0;
   double squares = 0;
   for (int32_t i = 0; i < shards->slicer_count; i++) squares += shards->each[i].sum;
   return sqrt(squares);
+}
+
+double seq_gather_from_ranks(SeqShards *shards, const SeqRanks *ranks) {
+  const SeqWeights *weights = shards->weights;
+  seq_ranks_combine(ranks, seq_gathered_gradient(shards), weights->length, SEQ_SUM_OF_FLOATS);
+  for (int32_t i = 0; i < weights->model->weight_count; i++)
+    if (shards->touched[i])
+      seq_ranks_combine(ranks, shards->touched[i],
+                        (size_t)seq_size(weights, weights->model->weights[i].shape[0]), SEQ_OR_OF_BYTES);
+  // Ranks with other thread counts would round it otherwise, clip by another factor, and drift apart.
+  double norm = seq_gather_gradient(shards);
+  seq_ranks_follow_first(ranks, &norm, sizeof norm);
+  return norm;
 }

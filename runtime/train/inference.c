@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_HYPOTHESES = 256 }; // in a batch, unless one beam has more. Their logits should stay in cache
+
 typedef struct {
   SeqShards *shards;
   SeqBatch all;
@@ -18,7 +20,7 @@ typedef struct {
 } Job;
 
 // `examples` and `results` are room for one batch.
-static bool run_batches(Job *job, SeqMachine *machine, SeqExample *examples, void *results) {
+static bool run_batches(Job *job, SeqEnsemble ensemble, SeqExample *examples, void *results) {
   for (;;) {
     int64_t first = atomic_fetch_add(&job->next, job->batch_size);
     if (first >= job->all.count) return true;
@@ -28,9 +30,10 @@ static bool run_batches(Job *job, SeqMachine *machine, SeqExample *examples, voi
     const SeqPlace *places = job->places + first;
     for (int32_t i = 0; i < batch.count; i++) examples[i] = job->all.examples[places[i].index];
 
-    bool ok = job->search ? seq_machine_predict(machine, batch, *job->search, results)
-                          : seq_machine_score(machine, batch, results);
     size_t size = job->result_bytes;
+    memset(results, 0, (size_t)batch.count * size);
+    bool ok = job->search ? seq_search(ensemble, batch, job->search, results)
+                          : seq_machine_score(ensemble.machines[0], batch, results);
     for (int32_t i = 0; i < batch.count; i++)
       memcpy(job->results + (size_t)places[i].index * size, (char *)results + (size_t)i * size, size);
     if (!ok) return false;
@@ -42,7 +45,14 @@ static void run_shard(void *context, int32_t index) {
   SeqShard *shard = &job->shards->each[index];
   SeqExample *examples = calloc((size_t)job->batch_size, sizeof *examples);
   void *results = calloc((size_t)job->batch_size, job->result_bytes);
-  shard->failed = !examples || !results || !run_batches(job, shard->machine, examples, results);
+  int32_t count = 0;
+  for (const SeqShards *member = job->shards; member; member = member->partner) count++;
+  SeqMachine **machines = (SeqMachine **)calloc((size_t)count + 1, sizeof *machines), **next = machines;
+  for (const SeqShards *member = job->shards; machines && member; member = member->partner)
+    *next++ = member->each[index].machine;
+  shard->failed = !examples || !results || !machines ||
+                  !run_batches(job, (SeqEnsemble){machines, count}, examples, results);
+  free((void *)machines);
   free(examples);
   free(results);
 }
@@ -65,17 +75,36 @@ static bool run(Job *job, int32_t batch_size, SeqError *error) {
   return seq_shards_succeeded(shards, task_count, error);
 }
 
-bool seq_score_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores, SeqError *error) {
-  Job job = {.shards = shards, .all = all, .results = (char *)scores, .result_bytes = sizeof *scores};
-  return run(&job, batch_size, error);
-}
-
-bool seq_predict_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqSearch search, SeqField *outputs,
-                     SeqError *error) {
+bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const SeqSearch *search,
+                    SeqFound *found, SeqError *error) {
   Job job = {.shards = shards,
              .all = all,
-             .search = &search,
-             .results = (char *)outputs,
-             .result_bytes = sizeof *outputs};
+             .search = search,
+             .results = (char *)found,
+             .result_bytes = sizeof *found};
+  if (search->beam <= 1) return run(&job, batch_size, error);
+  int32_t most = divide_up(MOST_HYPOTHESES, search->beam);
+  return run(&job, most < batch_size ? most : batch_size, error) ||
+         seq_fail(error, SEQ_NO_MEMORY, "a beam of %d does not fit in memory; lower --beam", search->beam);
+}
+
+// The members' probabilities must be mixed at each position, and only a search sees those.
+static bool score_by_search(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores,
+                            SeqError *error) {
+  SeqFound *found = calloc((size_t)all.count + 1, sizeof *found);
+  if (!found) return seq_out_of_memory(error);
+  bool ok = seq_search_all(shards, all, batch_size, &(SeqSearch){.is_forced = true}, found, error);
+  for (int32_t i = 0; i < all.count; i++) {
+    const SeqHypothesis *given = found[i].each;
+    if (ok && given) scores[i] = (SeqScore){-given->log_probability, -given->log_probability, given->hits};
+    seq_found_release(&found[i]);
+  }
+  free(found);
+  return ok;
+}
+
+bool seq_score_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores, SeqError *error) {
+  if (shards->partner) return score_by_search(shards, all, batch_size, scores, error);
+  Job job = {.shards = shards, .all = all, .results = (char *)scores, .result_bytes = sizeof *scores};
   return run(&job, batch_size, error);
 }

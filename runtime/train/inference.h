@@ -1,11 +1,13 @@
-// Scores or decodes any number of examples on all threads, `batch_size` at a time on each.
+// Scores or decodes any number of examples on all threads, `batch_size` at a time on each, with the shards'
+// partners as an ensemble. Results are in the examples' own order.
 #pragma once
 
+#include "core/search.h"
 #include "train/shards.h"
 
-// Results are in the examples' own order.
+// An ensemble has no loss of its own, and gives its error for that.
 bool seq_score_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores, SeqError *error);
 
-// `outputs` starts as zeros, and each is the caller's to pass to seq_output_free, after a failure too.
-bool seq_predict_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqSearch search, SeqField *outputs,
-                     SeqError *error);
+// `found` starts as zeros, and each is the caller's to release, after a failure too.
+bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const SeqSearch *search,
+                    SeqFound *found, SeqError *error);

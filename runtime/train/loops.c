@@ -46,7 +46,7 @@ FOR_EACH_PROCESSOR static void step_sgd(float *restrict weights, float *restrict
   }
 }
 
-static inline void step_one(float *weight, float g, float *mean, float *square, SeqAdamStep step) {
+static inline void step_one(float *weight, float g, float *mean, float *square, SeqStepSizes step) {
   *mean += step.mean_rate * (g - *mean);
   *square += step.square_rate * (g * g - *square);
   *weight -= step.rate * *mean / (step.root_scale * sqrtf(*square) + step.epsilon);
@@ -54,7 +54,7 @@ static inline void step_one(float *weight, float g, float *mean, float *square, 
 
 FOR_EACH_PROCESSOR static void step_adam(float *restrict weights, float *restrict gradient,
                                          float *restrict mean, float *restrict square, size_t count,
-                                         SeqAdamStep step) {
+                                         SeqStepSizes step) {
   for (size_t i = 0; i < count; i++) {
     step_one(&weights[i], step.gradient_scale * gradient[i], &mean[i], &square[i], step);
     gradient[i] = 0;
@@ -62,8 +62,58 @@ FOR_EACH_PROCESSOR static void step_adam(float *restrict weights, float *restric
 }
 
 FOR_EACH_PROCESSOR static void coast_adam(float *restrict weights, float *restrict mean,
-                                          float *restrict square, size_t count, SeqAdamStep step) {
+                                          float *restrict square, size_t count, SeqStepSizes step) {
   for (size_t i = 0; i < count; i++) step_one(&weights[i], 0, &mean[i], &square[i], step);
+}
+
+FOR_EACH_PROCESSOR static void step_momentum(float *restrict weights, float *restrict gradient,
+                                             float *restrict velocity, size_t count, SeqStepSizes step) {
+  for (size_t i = 0; i < count; i++) {
+    velocity[i] = step.momentum * velocity[i] + step.gradient_scale * gradient[i];
+    weights[i] -= step.rate * velocity[i];
+    gradient[i] = 0;
+  }
+}
+
+FOR_EACH_PROCESSOR static void step_rmsprop(float *restrict weights, float *restrict gradient,
+                                            float *restrict velocity, float *restrict square, size_t count,
+                                            SeqStepSizes step) {
+  for (size_t i = 0; i < count; i++) {
+    float g = step.gradient_scale * gradient[i];
+    square[i] += step.square_rate * (g * g - square[i]);
+    velocity[i] = step.momentum * velocity[i] + g / (sqrtf(square[i]) + step.epsilon);
+    weights[i] -= step.rate * velocity[i];
+    gradient[i] = 0;
+  }
+}
+
+FOR_EACH_PROCESSOR static void step_adadelta(float *restrict weights, float *restrict gradient,
+                                             float *restrict change_square, float *restrict square,
+                                             size_t count, SeqStepSizes step) {
+  for (size_t i = 0; i < count; i++) {
+    float g = step.gradient_scale * gradient[i];
+    square[i] += step.square_rate * (g * g - square[i]);
+    float change = sqrtf(change_square[i] + step.epsilon) / sqrtf(square[i] + step.epsilon) * g;
+    change_square[i] += step.square_rate * (change * change - change_square[i]);
+    weights[i] -= step.rate * change;
+    gradient[i] = 0;
+  }
+}
+
+FOR_EACH_PROCESSOR static void blend(float *restrict total, float kept, const float *restrict part,
+                                     float added, size_t count) {
+  for (size_t i = 0; i < count; i++) total[i] = kept * total[i] + added * part[i];
+}
+
+// A weight that is declared infinite stays so.
+FOR_EACH_PROCESSOR static void approach(float *restrict average, const float *restrict weights, size_t count,
+                                        float share) {
+  for (size_t i = 0; i < count; i++)
+    average[i] += average[i] == weights[i] ? 0 : share * (weights[i] - average[i]);
+}
+
+FOR_EACH_PROCESSOR static void scale(float *values, size_t count, float factor) {
+  for (size_t i = 0; i < count; i++) values[i] *= factor;
 }
 
 // The clones are static because gcc and clang disagree on how another file should declare them.
@@ -79,11 +129,36 @@ void seq_step_sgd(float *restrict weights, float *restrict gradient, size_t coun
 }
 
 void seq_step_adam(float *restrict weights, float *restrict gradient, float *restrict mean,
-                   float *restrict square, size_t count, SeqAdamStep step) {
+                   float *restrict square, size_t count, SeqStepSizes step) {
   step_adam(weights, gradient, mean, square, count, step);
 }
 
 void seq_coast_adam(float *restrict weights, float *restrict mean, float *restrict square, size_t count,
-                    SeqAdamStep step) {
+                    SeqStepSizes step) {
   coast_adam(weights, mean, square, count, step);
 }
+
+void seq_step_momentum(float *restrict weights, float *restrict gradient, float *restrict velocity,
+                       size_t count, SeqStepSizes step) {
+  step_momentum(weights, gradient, velocity, count, step);
+}
+
+void seq_step_rmsprop(float *restrict weights, float *restrict gradient, float *restrict velocity,
+                      float *restrict square, size_t count, SeqStepSizes step) {
+  step_rmsprop(weights, gradient, velocity, square, count, step);
+}
+
+void seq_step_adadelta(float *restrict weights, float *restrict gradient, float *restrict change_square,
+                       float *restrict square, size_t count, SeqStepSizes step) {
+  step_adadelta(weights, gradient, change_square, square, count, step);
+}
+
+void seq_blend(float *restrict total, float kept, const float *restrict part, float added, size_t count) {
+  blend(total, kept, part, added, count);
+}
+
+void seq_approach(float *restrict average, const float *restrict weights, size_t count, float share) {
+  approach(average, weights, count, share);
+}
+
+void seq_scale(float *values, size_t count, float factor) { scale(values, count, factor); }

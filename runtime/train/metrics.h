@@ -1,21 +1,26 @@
-// How well a model does on a dataset.
+// How well a model foresees each position of a dataset, given the reference as `previous`.
 #pragma once
 
 #include "data/dataset.h"
-#include "train/shards.h"
+#include "train/optimizer.h"
 
-// Sums over all the data, with the reference as `previous`.
+// Sums over all the data.
 typedef struct {
   SeqLoss loss;
   int64_t positions; // of the output
   double error;      // the cross-entropy, or the squared error averaged over components
   int64_t hits;
+  int64_t unknowns; // positions at which the reference is `<unk>`
 } SeqTotals;
 
-bool seq_measure(SeqShards *shards, const SeqDataset *data, int32_t batch_size, SeqTotals *totals,
-                 SeqError *error);
+// Adds one example's or window's score.
+void seq_totals_add(SeqTotals *totals, const SeqModel *model, const SeqExample *example, SeqScore score);
 
-// Decodes data that was read for evaluation, and counts the outputs that are spelt as their references.
-// Comparing tokens instead would count `<unk>` as a match for every word that the vocabulary lacks.
-bool seq_count_exact(SeqShards *shards, const SeqDataset *data, const SeqVocabularies *vocabularies,
-                     int32_t batch_size, SeqSearch search, int64_t *count, SeqError *error);
+// A stream is taken as one lane, `window` positions at a time, so that no position loses its past.
+bool seq_measure(SeqShards *shards, const SeqDataset *data, int32_t batch_size, int32_t window,
+                 SeqTotals *totals, SeqError *error);
+
+// Scores the examples one after another, in windows unless `window` is 0. With an optimiser this is dynamic
+// evaluation: each is learned from, without dropout, once it has been scored.
+bool seq_measure_in_order(SeqShards *shards, const SeqDataset *data, int32_t window, SeqOptimizer *optimizer,
+                          SeqTotals *totals, SeqError *error);

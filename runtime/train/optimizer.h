@@ -4,17 +4,27 @@
 #include "seq/settings.h"
 #include "train/gradients.h"
 
-#define SEQ_AS_OPTIMIZER_KIND(id, name) SEQ_OPTIMIZER_##id,
-typedef enum { SEQ_OPTIMIZERS(SEQ_AS_OPTIMIZER_KIND) } SeqOptimizerKind;
-
-// Starts with its first three fields set and the rest zero.
 typedef struct {
   SeqOptimizerKind kind;
   double rate;
   double clip; // the largest norm of the gradient, or 0 for no limit
+  double momentum, beta1, beta2, epsilon, weight_decay;
+  double average_decay; // the share of the average that a step keeps, or 0 for no average
   int64_t step_count;
-  SeqBlock mean, square; // Adam's moments, laid out as the weights are
+  // Laid out as the weights are, where they are used. `first` is the gradient's mean for Adam, the change's
+  // square for Adadelta, and otherwise the velocity. `second` is the gradient's square.
+  SeqBlock first, second, average;
 } SeqOptimizer;
+
+// With PyTorch's defaults, and no clipping.
+SeqOptimizer seq_optimizer(SeqOptimizerKind kind, double rate);
+
+// Gives memory to the blocks that its settings need. A step does so itself. False when memory runs out.
+bool seq_optimizer_prepare(SeqOptimizer *optimizer, const SeqWeights *weights);
+
+static inline bool seq_optimizer_clips(const SeqOptimizer *optimizer, double norm) {
+  return optimizer->clip > 0 && norm > optimizer->clip;
+}
 
 // Applies the gradient that seq_gather_gradient left, whose norm was `norm`, then zeroes it and repacks the
 // weights. False when memory runs out.

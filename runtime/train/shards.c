@@ -59,6 +59,7 @@ void seq_shards_free(SeqShards *shards) {
   for (int32_t i = 0; shards->touched && i < shards->weights->model->weight_count; i++)
     free(shards->touched[i]);
   free((void *)shards->touched);
+  free(shards->frozen);
   seq_bytes_release(&shards->slices);
   seq_bytes_release(&shards->order);
   free(shards->each);
@@ -111,7 +112,7 @@ void seq_shards_pack(SeqShards *shards) { seq_shards_for_slices(shards, pack_sli
 bool seq_shards_prepare_training(SeqShards *shards) {
   if (shards->trains) return true;
   const SeqModel *model = shards->weights->model;
-  const SeqPlan *plan = &model->plans[SEQ_PLAN_TRAIN];
+  const SeqPlan *plan = &model->plans[shards->plan];
   if (!shards->touched)
     shards->touched = (uint8_t **)calloc((size_t)model->weight_count + 1, sizeof(uint8_t *));
   if (!shards->touched) return false;
@@ -125,6 +126,20 @@ bool seq_shards_prepare_training(SeqShards *shards) {
   shards->trains = true;
   seq_shards_pack(shards);
   return true;
+}
+
+void seq_shards_set_mode(SeqShards *shards, bool training, float smoothing) {
+  for (int32_t i = 0; i < shards->count; i++)
+    seq_machine_set_mode(shards->each[i].machine, training, smoothing);
+}
+
+bool seq_shards_freeze(SeqShards *shards, SeqText path) {
+  const SeqModel *model = shards->weights->model;
+  if (!shards->frozen) shards->frozen = calloc((size_t)model->weight_count + 1, sizeof *shards->frozen);
+  bool found = false;
+  for (int32_t i = 0; shards->frozen && i < model->weight_count; i++)
+    if (seq_path_is_under(model->weights[i].path, path)) found = shards->frozen[i] = true;
+  return found;
 }
 
 // Batches
@@ -141,8 +156,10 @@ const SeqPlace *seq_shards_sort(SeqShards *shards, SeqBatch batch) {
   SeqPlace *places = shards->order.data;
   for (int32_t i = 0; i < batch.count; i++) {
     places[i] = (SeqPlace){.index = i};
+    const SeqExample *example = &batch.examples[i];
     for (int32_t port = 0; port < shards->weights->model->port_count; port++)
-      places[i].positions += batch.examples[i].fields[port].length;
+      places[i].positions += example->window ? seq_position_count(shards->weights->model, example, port)
+                                             : example->fields[port].length;
   }
   qsort(places, (size_t)batch.count, sizeof *places, compare_places);
   return places;
@@ -192,14 +209,17 @@ static void run_backward(void *context, int32_t index) {
   shard->sum = sum;
 }
 
-bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error) {
-  if (!seq_shards_prepare_training(shards) || !deal(shards, batch)) return seq_out_of_memory(error);
-  int64_t terms = 0;
-  for (int32_t i = 0; i < batch.count; i++)
-    terms += seq_loss_terms(shards->weights->model, &batch.examples[i]);
-  Backward job = {shards, batch.random_key, terms > 0 ? 1 / (float)terms : 0};
+bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error) {
+  if (!seq_shards_prepare_training(shards) || !deal(shards, part)) return seq_out_of_memory(error);
+  Backward job = {shards, part.random_key, loss->terms > 0 ? 1 / (float)loss->terms : 0};
   seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
-  *loss = (SeqLoss){0, terms};
   for (int32_t i = 0; i < shards->used_count; i++) loss->sum += shards->each[i].sum;
   return seq_shards_succeeded(shards, shards->used_count, error);
+}
+
+bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error) {
+  *loss = (SeqLoss){0};
+  for (int32_t i = 0; i < batch.count; i++)
+    loss->terms += seq_loss_terms(shards->weights->model, &batch.examples[i]);
+  return seq_shards_backward_part(shards, batch, loss, error);
 }

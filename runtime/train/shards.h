@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/machine.h"
-#include "data/bytes.h"
+#include "data/text.h"
 #include "train/pool.h"
 
 // With fewer rows than this, a product spends its time loading weights.
@@ -18,8 +18,9 @@ typedef struct {
   bool failed;
 } SeqShard;
 
-typedef struct {
+typedef struct SeqShards {
   SeqWeights *weights;
+  const struct SeqShards *partner; // the next member of an ensemble, with as many threads, or NULL
   SeqPool *pool;
   SeqShard *each;
   int32_t count;      // of threads too
@@ -29,6 +30,8 @@ typedef struct {
   SeqBytes slices;
   int32_t slicer_count;
   bool trains;
+  SeqPlanKind plan;  // for training: the one for windows if that is set before the first batch
+  bool *frozen;      // [weights], or NULL: those that training leaves as they are
   uint8_t **touched; // [weights]: for a table that has row lists, which rows have a gradient. Otherwise NULL
 } SeqShards;
 
@@ -44,12 +47,27 @@ typedef struct {
   int64_t terms;
 } SeqLoss;
 
+static inline SeqLoss seq_loss_plus(SeqLoss a, SeqLoss b) {
+  return (SeqLoss){a.sum + b.sum, a.terms + b.terms};
+}
+
 static inline double seq_loss_mean(SeqLoss loss) {
   return loss.terms > 0 ? loss.sum / (double)loss.terms : 0;
 }
 
 // Runs forward and backward, and leaves the gradient of the batch's mean loss for seq_gather_gradient.
 bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error);
+
+// The same for a part of a batch whose loss has `loss->terms` in all. Adds to `loss->sum`.
+bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error);
+
+// As seq_machine_set_mode.
+void seq_shards_set_mode(SeqShards *shards, bool training, float smoothing);
+// Freezes the weights at or under a path. False if there are none, or memory runs out.
+bool seq_shards_freeze(SeqShards *shards, SeqText path);
+static inline bool seq_is_frozen(const SeqShards *shards, int32_t weight) {
+  return shards->frozen && shards->frozen[weight];
+}
 
 // Readies all that only training needs. seq_shards_backward does so itself.
 bool seq_shards_prepare_training(SeqShards *shards);

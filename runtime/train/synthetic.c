@@ -8,8 +8,7 @@
 static int32_t draw_length(const SeqModel *model, int32_t port, int32_t example, SeqSynthesis synthesis) {
   int32_t axis = model->ports[port].axis;
   if (axis < 0) return 1;
-  if (!synthesis.ragged)
-    return synthesis.length - (seq_port_is_generated(model, port) && seq_port_is_text(&model->ports[port]));
+  if (!synthesis.ragged) return synthesis.length - seq_port_has_end(model, port);
   // The first example is the longest. The next two are the shortest, and change places from axis to axis.
   if (example == 0) return synthesis.length;
   if (example <= 2) return (example + axis) % 2;

@@ -2,6 +2,7 @@ seq_add_suite(compiler
   SOURCES
     agreement.c
     agreement_test.c
+    beams.c
     errors_test.c
     explain_test.c
     extern_test.c
@@ -20,4 +21,5 @@ seq_add_suite(compiler
     trial.c
     updates_test.c
     vector_math_test.c
+    windows.c
   LIBRARIES seq_compiler seq_core seq_commands ${CMAKE_DL_LIBS})

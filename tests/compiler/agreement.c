@@ -1,5 +1,7 @@
 #include "compiler/agreement.h"
 
+#include "compiler/beams.h"
+#include "compiler/windows.h"
 #include "core/running.h"
 #include "seq/random.h"
 
@@ -69,7 +71,8 @@ static const char *compare_scores(const Trial *trial, SeqScore *scores) {
 static const char *compare_prediction(const Trial *trial, int example, const SeqField *output) {
   const Signature *signature = trial->model->signature;
   const SeqPort *port = output_port(signature);
-  bool generated = port->axis == signature->ports.count - 1, can_end = generated && seq_port_is_text(port);
+  bool generated = port->axis == signature->ports.count - 1,
+       can_end = seq_port_has_end(trial->compiled->model, signature->ports.count - 1);
   int length = generated        ? MAX_DECODED
                : port->axis < 0 ? 1
                                 : trial->examples.items[example].fields[port->axis].length;
@@ -188,6 +191,8 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
   SeqScore *scores = NEW_ARRAY(trial->arena, SeqScore, trial->examples.count);
   const char *difference = compare_scores(trial, scores);
   if (!difference) difference = compare_steps(trial, scores);
+  if (!difference) difference = compare_windows(trial, scores);
+  if (!difference) difference = compare_beams(trial);
   SeqField *outputs = compiled_predictions(trial, MAX_DECODED);
   for (int i = 0; i < trial->examples.count && !difference; i++)
     difference = compare_prediction(trial, i, &outputs[i]);
@@ -200,6 +205,9 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
     difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
     cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
   }
+  Learning windowed = learning_in_one_window(trial);
+  difference = windowed.gradients ? find_difference(trial, reference, windowed, TOLERANCE) : NULL;
+  cr_expect_null(difference, "%s in a window: %s", build, difference);
 }
 
 void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *cpu) {

@@ -34,8 +34,8 @@ Test(explain, lists_weights_values_and_costs) {
                     "  σ.b      [size(tags)]       size(tags)\n");
   text = shell_ok("seqc explain tag.seq | tr -s ' '");
   EXPECT_PART(text, "\n rnn.h' [20] position of text\n");
-  // 2 * 20 * 120 for the cell's products, and 20 for its tanh.
-  EXPECT_PART(text, "\n position of text 4,820 + 40 * size(tags) ");
+  // 2 * 20 * 120 for the cell's products, and 20 for its tanh. The logits' softmax takes 6, and 4 for each.
+  EXPECT_PART(text, "\n position of text 4,826 + 44 * size(tags) ");
 }
 
 Test(explain, shows_what_runs_inside_and_outside_each_loop) {

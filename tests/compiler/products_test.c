@@ -47,7 +47,7 @@ static Trial *open_layers(Sizes sizes) {
     SeqField *fields = NEW_ARRAY(trial->arena, SeqField, 3);
     EACH(port, trial->model->signature->ports)
       fields[port_index] = (SeqField){.numbers = draw_numbers(trial, port.width), .length = 1};
-    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)e});
+    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)e, NULL});
   }
   return trial;
 }
@@ -138,7 +138,7 @@ static void expect_rounding(SeqPrecision precision) {
     }
     SeqField fields[2][2] = {{{.numbers = x[0], .length = 1}}, {{.numbers = x[1], .length = 1}}};
     trial->examples.count = 0;
-    for (int e = 0; e < 2; e++) PUSH(trial->arena, trial->examples, (SeqExample){fields[e], 0});
+    for (int e = 0; e < 2; e++) PUSH(trial->arena, trial->examples, (SeqExample){fields[e], 0, NULL});
     trial_compile(trial, NULL);
     const SeqField *outputs = compiled_predictions(trial, 0);
     for (int i = 0; i < 3; i++)

@@ -27,7 +27,8 @@ static int width_of(const Evaluation *v, const Node *node) {
 static int length_of(const Evaluation *v, int axis) {
   const Signature *signature = v->graph->signature;
   int port = signature->axis_ports.items[axis];
-  bool has_end_token = port == signature->ports.count - 1 && seq_port_is_text(output_port(signature));
+  bool has_end_token = port == signature->ports.count - 1 && seq_port_is_text(output_port(signature)) &&
+                       !output_port(signature)->continuous;
   return v->example.fields[port].length + has_end_token;
 }
 
@@ -130,6 +131,7 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   case OP_CONSTANT: return node->number;
   case OP_SIZE: return count(v, node->offset[0]);
   case OP_TRAINING: return v->conditions.training;
+  case OP_SMOOTHING: return v->conditions.smoothing;
   case OP_LOSS_SCALE: return v->conditions.loss_scale;
   case OP_IOTA: return i;
   case OP_POSITION: return position;

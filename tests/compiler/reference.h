@@ -11,7 +11,7 @@ typedef struct {
   double *const *weights;          // [weights], row-major
   bool training;
   uint32_t random_key;
-  double loss_scale;
+  double loss_scale, smoothing;
 } Conditions;
 
 typedef struct Evaluation Evaluation;

@@ -136,7 +136,7 @@ void trial_fill_at_random(Trial *trial, uint32_t seed) {
       if (port.axis < port_index) length = port.axis < 0 ? 1 : fields[port.axis].length;
       fields[port_index] = random_field(trial, port_index, length);
     }
-    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)(100 + example)});
+    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)(100 + example), NULL});
   }
 }
 
@@ -185,7 +185,7 @@ void trial_fill_from_json(Trial *trial, const json_t *json) {
     EACH(port, signature->ports)
       fields[port_index] =
           field_from_json(trial->arena, &port, json_object_get(json_array_get(examples, example), port.name));
-    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)example});
+    PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)example, NULL});
   }
 }
 
@@ -245,7 +245,7 @@ static double run_reference(const Trial *trial, double **gradients) {
     Arena *arena = arena_new();
     Evaluation *evaluation = evaluation_new(
         arena, graph,
-        (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training, RANDOM_KEY, 1},
+        (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training, RANDOM_KEY, 1, 0},
         example);
     Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS], NO_AXIS);
     for (int i = 0; i < losses.points; i++) loss += losses.numbers[i];
@@ -273,6 +273,7 @@ Learning compiled_learning(const Trial *trial, int threads) {
   SeqError error = {0};
   SeqLoss loss = {0};
   SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
+  if (trial->examples.count && trial->examples.items->window) shards->plan = SEQ_PLAN_TRAIN_WINDOW;
   for (int i = 0; i < threads && threads > 1; i++) shards->each[i].machine->block_rows = FEW_BLOCK_ROWS;
   cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
                                 &loss, &error));
@@ -289,7 +290,7 @@ Learning compiled_learning(const Trial *trial, int threads) {
 
 Evaluation *reference_evaluation(const Trial *trial, SeqExample example) {
   return evaluation_new(trial->arena, trial->model,
-                        (Conditions){trial->vocabulary_sizes, trial->weights, false, 0, 0}, example);
+                        (Conditions){trial->vocabulary_sizes, trial->weights, false, 0, 0, 0}, example);
 }
 
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result) {
@@ -297,7 +298,7 @@ Values reference_result(const Trial *trial, int example, const SeqField *output,
   SeqExample given = trial->examples.items[example];
   SeqField *fields = arena_copy(trial->arena, given.fields, (size_t)ports * sizeof(SeqField));
   fields[ports - 1] = *output;
-  return evaluate_everywhere(reference_evaluation(trial, (SeqExample){fields, given.id}),
+  return evaluate_everywhere(reference_evaluation(trial, (SeqExample){fields, given.id, NULL}),
                              trial->model->results[result], NO_AXIS);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/reference.h"
+#include "core/search.h"
 #include "plan/plan.h"
 
 #include <jansson.h>

@@ -39,8 +39,8 @@ Test(updates, adam_moves_the_rows_of_an_embedding_that_a_batch_misses) {
     SeqError error = {0};
     SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
     shards->slicer_count = threads; // as a larger model would have
-    SeqOptimizer adam = {SEQ_OPTIMIZER_ADAM, number_at(recorded, "rate"),
-                         .clip = number_at(recorded, "clip")};
+    SeqOptimizer adam = seq_optimizer(SEQ_OPTIMIZER_ADAM, number_at(recorded, "rate"));
+    adam.clip = number_at(recorded, "clip");
     for (size_t update = 0; update < json_array_size(norms); update++) {
       SeqLoss loss;
       cr_assert(seq_shards_backward(

@@ -45,7 +45,7 @@ static void expect_accurate(Function function) {
   Trial *trial = trial_open("apply.seq", "");
   const float *samples = make_samples(trial->arena);
   SeqField fields[2] = {{.numbers = samples, .length = SAMPLES / WIDTH}};
-  PUSH(trial->arena, trial->examples, (SeqExample){fields, 0});
+  PUSH(trial->arena, trial->examples, (SeqExample){fields, 0, NULL});
   for (int set = 0; set < COUNT_OF(instruction_sets); set++) {
     if (!machine_runs(instruction_sets[set])) continue;
     trial_compile(trial, instruction_sets[set]);

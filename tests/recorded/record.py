@@ -1,6 +1,6 @@
 """Records PyTorch's loss and gradients, in float64, for the programs in this folder.
 
-usage: python record.py     (needs PyTorch; rewrites NAME.json beside each NAME.seq)
+usage: python record.py     (needs PyTorch and sacreBLEU; rewrites all the recorded values)
 
 The models follow the papers and not the prelude's text, and use PyTorch's own layers where it has them, so
 that a mistake in the prelude is not copied here. recorder.py describes the files.
@@ -9,6 +9,8 @@ that a mistake in the prelude is not copied here. recorder.py describes the file
 import attention
 import cells
 import functions
+import optimizers
+import overlap
 import torch
 import updates
 
@@ -18,3 +20,5 @@ if __name__ == "__main__":
     attention.record_all()
     functions.record_all()
     updates.record_all()
+    optimizers.record_all()
+    overlap.record_all()

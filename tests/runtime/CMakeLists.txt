@@ -7,6 +7,7 @@ seq_add_suite(runtime
     initialise_test.c
     models.c
     optimizer_test.c
+    overlap_test.c
     pool_test.c
     reader_test.c
     vocabulary_test.c
@@ -21,5 +22,11 @@ seq_add_suite(commands
     command_line_test.c
     compiled.c
     predict_command_test.c
+    ranks_command_test.c
+    resume_command_test.c
     score_command_test.c
+    search_command_test.c
+    settings_command_test.c
+    stream_command_test.c
+    text_command_test.c
     train_command_test.c)

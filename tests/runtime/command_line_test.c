@@ -15,7 +15,7 @@ Test(command_line, help_describes_this_model) {
     EXPECT_TEXT(shell_ok("./m help %s", commands[i]), help);
   }
   EXPECT_PART(shell_ok("./m train --bad -h"), "the learning rate (this program: 0.1)\n");
-  EXPECT_PART(shell_ok("./m train -h"), "examples in an update (default: 32)\n");
+  EXPECT_PART(shell_ok("./m train -h"), "examples in an update, or lanes of a stream (default: 32)\n");
   EXPECT_TEXT(shell_ok("./m --version"), "Tag, compiled by seqc " SEQ_VERSION "\n");
   expect_failure(2, "./m", overview);
   expect_failure(1, "./m --help > /dev/full",
@@ -34,7 +34,7 @@ Test(command_line, mistakes_exit_2_and_say_what_to_try) {
       {"train --lr 3", "`train` has no flag --lr; did you mean --rate?"},
       {"eval -D H=3", "-D is for seqc, and goes before the command: seqc run FILE -D NAME=VALUE eval"},
       {"train -data d", "`train` has no flag -data; did you mean --data?"},
-      {"eval --max_length 3", "`eval` has no flag --max_length; did you mean --max-length?"},
+      {"train --valid_evry 3", "`train` has no flag --valid_evry; did you mean --valid-every?"},
       {"predict --optimizer sgd", "`predict` has no flag --optimizer"},
       {"train d.tsv", "unexpected `d.tsv`: every value follows its flag, as in `--data d.tsv`"},
       {"bench 5", "unexpected `5`: every value follows its flag, as in `--length 5`"},
@@ -45,7 +45,24 @@ Test(command_line, mistakes_exit_2_and_say_what_to_try) {
       {"train --data", "--data needs a value"},
       {"train --data --weights w", "--data needs a value"},
       {"train --data=", "--data needs a file's name, found ``"},
-      {"train --data a --data b", "--data is given twice, and takes one file"},
+      {"train --data a --data b",
+       "--data is given twice, and takes one file, or else PORT=FILE for each port"},
+      {"train --data x=a --data x=b", "--data gives `x` two files"},
+      {"train --data xx=a", "Line has no port `xx`; did you mean `x`?"},
+      {"train --data x=- --data y=-", "only one port can read standard input"},
+      {"train --data d --weights w --momentum 0.9", "--momentum 0.9 needs --optimizer sgd or rmsprop"},
+      {"train --data d --weights w --patience 2", "--patience 2 needs --valid"},
+      {"train --data d --weights w --schedule plateau", "--schedule plateau needs --valid"},
+      {"train --data d --weights w --label-smoothing 0.1",
+       "--label-smoothing 0.1 needs a loss that holds a cross-entropy with the output"},
+      {"train --data d --valid d --weights w --valid-metric bleu",
+       "--valid-metric bleu needs an output of text or labels"},
+      {"train --average 1", "--average needs a number, 0 or more and less than 1, found `1`"},
+      {"predict --beam 2", "--beam is for an output of text or labels, but `y` holds numbers"},
+      {"predict --beam 2 --n-best 3", "--n-best 3 needs a --beam of at least as many"},
+      {"predict --top-p 2", "--top-p needs a number above 0 and at most 1, found `2`"},
+      {"predict --min-length 4 --max-length 3", "--min-length 4 is more than the greatest length, 3"},
+      {"eval --rate 1", "--rate needs --dynamic"},
       {"train --json=yes", "--json takes no value"},
       {"train --batch 0", "--batch needs a whole number from 1 to 2147483647, found `0`"},
       {"train --batch 4294967297", "--batch needs a whole number from 1 to 2147483647, found `4294967297`"},
@@ -53,7 +70,7 @@ Test(command_line, mistakes_exit_2_and_say_what_to_try) {
       {"train --updates 1.5", "--updates needs a whole number, 0 or more, found `1.5`"},
       {"train --rate 0,1", "--rate needs a number, 0 or more, found `0,1`"},
       {"train --clip nan", "--clip needs a number, 0 or more, found `nan`"},
-      {"train --optimizer adamw", "--optimizer needs adam or sgd, found `adamw`"},
+      {"train --optimizer lion", "--optimizer needs one of: adam adamw sgd adadelta rmsprop, found `lion`"},
       {"train --init xavier",
        "--init needs a number, uniform(a), normal(sd), glorot, orthogonal or identity, found `xavier`"},
       {"train --format csv", "--format needs tsv, txt or jsonl, found `csv`"},

@@ -30,3 +30,26 @@ double figure(const char *json, const char *key) {
   json_decref(object);
   return number;
 }
+
+// NAN if there is none.
+static double next_number(const char **text) {
+  for (char *end = NULL; *(*text += strcspn(*text, "-0123456789")); ++*text) {
+    double number = strtod(*text, &end);
+    if (end == *text) continue;
+    *text = end;
+    return number;
+  }
+  return NAN;
+}
+
+void expect_numbers(const char *found, const char *wanted, double tolerance) {
+  const char *rest = found, *wanted_rest = wanted;
+  for (int count = 0;; count++) {
+    double a = next_number(&rest), b = next_number(&wanted_rest);
+    if (isnan(a) && isnan(b) && count > 0) return;
+    if (fabs(a - b) <= tolerance) continue;
+    cr_expect_fail("number %d is %.9g, not %.9g\nfound:  %.400s\nwanted: %.400s", count + 1, a, b, found,
+                   wanted);
+    return;
+  }
+}

@@ -44,7 +44,9 @@ static void step_expected(const SeqOptimizer *optimizer, int step, double norm) 
   }
 }
 
-static void check(SeqOptimizer optimizer, int32_t thread_count) {
+static void check(SeqOptimizer chosen, int32_t thread_count) {
+  SeqOptimizer optimizer = seq_optimizer(chosen.kind, chosen.rate);
+  optimizer.clip = chosen.clip;
   SeqModel model = model_with_weights(&tensor, 1);
   SeqWeights *weights = weights_for(&model);
   SeqError error;

@@ -79,7 +79,8 @@ static const char *read_tsv(const char *content, SeqHeader header, SeqPurpose pu
   write_file("a.tsv", content);
   last_warning[0] = '\0';
   SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
-  const char *result = read_with(vocabularies, (SeqSource){"a.tsv", NULL, header, note_warning}, purpose);
+  const char *result =
+      read_with(vocabularies, (SeqSource){"a.tsv", NULL, header, note_warning, NULL}, purpose);
   seq_vocabularies_free(vocabularies);
   return result;
 }
@@ -241,7 +242,7 @@ Test(reader, a_reference_keeps_the_words_that_the_vocabulary_lacks) {
   SeqError error;
   cr_assert(
       seq_dataset_load(&data, (SeqSource){.path = "a.tsv"}, SEQ_FOR_EVALUATION, 1, vocabularies, &error));
-  cr_expect(seq_text_equal(seq_dataset_references(&data)[0], seq_text("A Z")));
+  cr_expect(seq_text_equal(seq_dataset_texts(&data, 0)[1], seq_text("A Z")));
   seq_dataset_release(&data);
   seq_vocabularies_free(vocabularies);
 }

@@ -208,7 +208,11 @@ Test(train_command, a_gradient_that_is_not_finite_is_named) {
   Outcome outcome = shell("seqc build root.seq -o m && printf '1\\t2\\n' | ./m train --data - --weights w");
   cr_expect_eq(outcome.status, 1);
   EXPECT_PART(outcome.err, "training diverged at update 1: the gradient of `w` is not finite");
-  shell_ok("test ! -e w");
+  outcome = shell("sed -i s/sqrt/log/ root.seq && seqc build root.seq -o m && printf '1\\t2\\n' | ./m train "
+                  "--data - --weights w");
+  EXPECT_PART(outcome.err,
+              "training diverged at update 1: the loss is not finite, nor is the gradient of `w`");
+  shell_ok("test ! -e w && test ! -e w.checkpoint");
 }
 
 Test(train_command, only_a_terminal_gets_a_bar) {

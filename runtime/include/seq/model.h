@@ -25,6 +25,7 @@ typedef struct {
 typedef enum {
   SEQ_PORT_CHARS,
   SEQ_PORT_WORDS,
+  SEQ_PORT_PIECES,
   SEQ_PORT_LABEL,
   SEQ_PORT_LABELS,
   SEQ_PORT_VECTOR,
@@ -34,8 +35,9 @@ typedef enum {
 // As a program spells it. Weights files record these names too.
 static inline const char *seq_port_kind_name(SeqPortKind kind) {
   return (const char *[]){
-      [SEQ_PORT_CHARS] = "chars",   [SEQ_PORT_WORDS] = "words", [SEQ_PORT_LABEL] = "label",
-      [SEQ_PORT_LABELS] = "labels", [SEQ_PORT_VECTOR] = "[N]",  [SEQ_PORT_SERIES] = "series"}[kind];
+      [SEQ_PORT_CHARS] = "chars",  [SEQ_PORT_WORDS] = "words",   [SEQ_PORT_PIECES] = "pieces",
+      [SEQ_PORT_LABEL] = "label",  [SEQ_PORT_LABELS] = "labels", [SEQ_PORT_VECTOR] = "[N]",
+      [SEQ_PORT_SERIES] = "series"}[kind];
 }
 
 typedef struct {
@@ -45,8 +47,9 @@ typedef struct {
   int32_t axis;       // the first port on the same axis, so often this one; -1 if it is no sequence
   int32_t vocabulary; // the first port with the same vocabulary; -1 if it holds numbers
   int32_t min_count;  // these three are alike on all ports that share a vocabulary
-  int32_t max_size;   // 0 for no limit
+  int32_t max_size;   // 0 for no limit; for `pieces[N]`, N
   int32_t lowercase;
+  int32_t continuous; // the data is one stream. If one port is, all are, and they lie along one axis
 } SeqPort;
 
 typedef enum {
@@ -130,6 +133,7 @@ typedef enum {
   SEQ_BUFFER_GRADIENT, // the same; kernels add to it
   SEQ_BUFFER_PACKED,   // `index` is into SeqModel.packs
   SEQ_BUFFER_SHOWN,    // a copy of a named value, made only when it is asked for; `index` counts these
+  SEQ_BUFFER_CARRIED,  // filled with what the window before left, or with zeros; `index` counts these
 } SeqBufferRole;
 
 typedef enum {
@@ -201,6 +205,7 @@ typedef struct {
   float *scratch;                  // [SeqModel.scratch_floats], for a kernel's own use while it runs
   uint32_t random_key;
   float loss_scale;
+  float training, smoothing; // what a plan for training takes for `training`, and for label smoothing
 } SeqFrame;
 
 // `operands` says which buffers, tables and origins to use, so that one function serves every like op.
@@ -259,11 +264,22 @@ typedef struct {
 
 typedef enum {
   SEQ_RESULT_LOSS,
-  SEQ_RESULT_ERROR,  // for each output position: the cross-entropy, or the mean squared error
-  SEQ_RESULT_HIT,    // for each output position: 1 if the largest logit is the reference's
-  SEQ_RESULT_OUTPUT, // the logits or the prediction
+  SEQ_RESULT_ERROR,     // for each output position: the cross-entropy, or the mean squared error
+  SEQ_RESULT_HIT,       // for each output position: 1 if the largest logit is the reference's
+  SEQ_RESULT_OUTPUT,    // the logits or the prediction
+  SEQ_RESULT_LOG_TOTAL, // for tokens, in prediction: a logit less this is a log-probability
   SEQ_RESULT_COUNT,
 } SeqResult;
+
+// A value that a plan leaves for the runtime, beside its results.
+//
+// In prediction it is an attention's alignment: one number a row, in a space whose two axes are the output's
+// and then that of `port`, the memory. In a plan for windows it is a state, which the next window
+// finds in the buffer `carried`.
+typedef struct {
+  const char *path;
+  int32_t buffer, port, carried;
+} SeqExport;
 
 typedef struct {
   const SeqSpace *spaces;
@@ -273,8 +289,9 @@ typedef struct {
   const SeqSection *sections; // a decoded one comes last
   const SeqStage *stages;
   const SeqRowList *row_lists;
+  const SeqExport *exports;
   int32_t space_count, table_count, buffer_count, op_count, section_count, stage_count, row_list_count,
-      slot_count;
+      export_count, slot_count;
   int32_t results[SEQ_RESULT_COUNT]; // buffers, or -1
 } SeqPlan;
 
@@ -283,8 +300,15 @@ typedef enum {
   SEQ_PLAN_EVAL,
   SEQ_PLAN_PREDICT,
   SEQ_PLAN_INSPECT,
+  // These take a part of the output's axis, and carry on from the part before.
+  SEQ_PLAN_TRAIN_WINDOW,
+  SEQ_PLAN_EVAL_WINDOW,
   SEQ_PLAN_COUNT
 } SeqPlanKind;
+
+static inline int seq_plan_trains(SeqPlanKind kind) {
+  return kind == SEQ_PLAN_TRAIN || kind == SEQ_PLAN_TRAIN_WINDOW;
+}
 
 // A value that has a path.
 typedef struct {
@@ -314,8 +338,10 @@ typedef struct {
   const SeqNamed *named;
   const SeqAlias *aliases;
   const SeqForeign *foreigns;
+  const char *window_obstacle; // why the plans for windows are empty, or NULL
   int32_t port_count, weight_count, pack_count, setting_count, named_count, alias_count, foreign_count;
   int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
+  int32_t smooths;  // the loss holds a cross-entropy with the output, to which label smoothing applies
   int32_t scratch_floats;
   SeqPrecision precision;
   SeqPlan plans[SEQ_PLAN_COUNT];
@@ -329,12 +355,20 @@ static inline int32_t seq_output_port(const SeqModel *model) { return model->por
 static inline int seq_has_input(const SeqModel *model) { return model->port_count > 1; }
 
 static inline int seq_port_is_text(const SeqPort *port) {
-  return port->kind == SEQ_PORT_CHARS || port->kind == SEQ_PORT_WORDS;
+  return port->kind == SEQ_PORT_CHARS || port->kind == SEQ_PORT_WORDS || port->kind == SEQ_PORT_PIECES;
 }
 
 // Whether the model chooses this port's length itself, as no input gives it.
 static inline int seq_port_is_generated(const SeqModel *model, int32_t port) {
   return model->ports[port].axis == seq_output_port(model);
+}
+
+static inline int seq_is_continuous(const SeqModel *model) { return model->ports[0].continuous; }
+
+// Whether a port has one more position than tokens, for the end token. A stream has no end.
+static inline int seq_port_has_end(const SeqModel *model, int32_t port) {
+  return seq_port_is_generated(model, port) && seq_port_is_text(&model->ports[port]) &&
+         !seq_is_continuous(model);
 }
 
 // What `previous` holds at the first position: the end token for text, no class at all for `labels`,

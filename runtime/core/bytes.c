@@ -1,5 +1,5 @@
 // Growing runs of bytes. Capacity doubles, so appending takes linear time in all.
-#include "data/bytes.h"
+#include "core/bytes.h"
 
 #include <stdint.h>
 #include <stdlib.h>

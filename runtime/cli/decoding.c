@@ -1,0 +1,149 @@
+#include "cli/decoding.h"
+
+#include "cli/print.h"
+
+#include <stdlib.h>
+
+static bool limits_draws(const Options *options) { return options->top_k.origin || options->top_p.origin; }
+
+SeqSearch chosen_search(const Options *options) {
+  SeqSearch search = {.max_length = (options->length.origin ? options->length : options->max_output).count,
+                      .min_length = options->min_length.whole < INT32_MAX ? (int32_t)options->min_length.whole
+                                                                          : INT32_MAX,
+                      .beam = (options->beam.origin ? options->beam : options->n_best).count,
+                      .n_best = options->n_best.count,
+                      .length_penalty = (float)options->length_penalty.amount,
+                      .coverage_penalty = (float)options->coverage_penalty.amount,
+                      .temperature = (float)options->temperature.amount,
+                      .top_p = (float)options->top_p.amount,
+                      .top_k = options->top_k.count};
+  if (!options->temperature.origin &&
+      (limits_draws(options) || (!seq_has_input(options->model) && !search.beam)))
+    search.temperature = 1;
+  return search;
+}
+
+// The first flag that was given, of those that need an alignment.
+static const char *flag_that_aligns(const Options *options) {
+  return options->coverage_penalty.amount > 0 ? "coverage-penalty"
+         : options->replace_unk.origin        ? "replace-unk"
+         : options->alignments.origin         ? "alignments"
+         : options->attention.origin          ? "attention"
+                                              : NULL;
+}
+
+static bool check_fit(const Options *options, SeqSearch search, SeqError *error) {
+  const SeqModel *model = options->model;
+  int32_t index = seq_output_port(model);
+  const SeqPort *output = &model->ports[index];
+  const char *flag = search.beam > 1          ? "beam"
+                     : options->n_best.origin ? "n-best"
+                     : options->scores.origin ? "scores"
+                     : options->prefix.origin ? "prefix"
+                     : options->top_k.origin  ? "top-k"
+                     : options->top_p.origin  ? "top-p"
+                                              : flag_that_aligns(options);
+  if (flag && !seq_port_has_tokens(output))
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s is for an output of text or labels, but `%s` holds numbers",
+                    flag, output->name);
+  if (search.min_length > 0 && !seq_port_is_generated(model, index))
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--min-length is for an output whose length the model chooses, which `%s` is not",
+                    output->name);
+  if (options->replace_unk.origin && !seq_port_is_text(output))
+    return seq_fail(error, SEQ_BAD_REQUEST, "--replace-unk is for an output of text, but `%s` holds labels",
+                    output->name);
+  if (flag_that_aligns(options) && model->plans[SEQ_PLAN_PREDICT].export_count == 0)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--%s needs an alignment, and %s has no `attention` with `weights` that steps along `%s`",
+                    flag_that_aligns(options), model->name, output->name);
+  return true;
+}
+
+bool check_decoding(const Options *options, SeqError *error) {
+  SeqSearch search = chosen_search(options);
+  if (search.n_best > search.beam)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--n-best %d needs a --beam of at least as many", search.n_best);
+  if (search.beam > 1 && search.temperature > 0)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "a beam searches for the best outputs, and --temperature, --top-k and --top-p draw them "
+                    "at random; choose one");
+  if (options->top_p.origin && !(search.top_p > 0 && search.top_p <= 1))
+    return seq_fail(error, SEQ_BAD_REQUEST, "--top-p needs a number above 0 and at most 1, found `%s`",
+                    options->top_p.text);
+  if (search.max_length && search.min_length > search.max_length)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--min-length %d is more than the greatest length, %d",
+                    search.min_length, search.max_length);
+  return check_fit(options, search, error);
+}
+
+static bool reject_attention(const SeqPlan *plan, const char *problem, SeqError *error) {
+  enum { ROOM = 1024 };
+  char paths[ROOM] = "";
+  for (int32_t i = 0, length = 0; i < plan->export_count && length < ROOM; i++)
+    length +=
+        snprintf(paths + length, (size_t)(ROOM - length), "%s`%s`", i ? ", " : "", plan->exports[i].path);
+  return seq_fail(error, SEQ_BAD_REQUEST, "%s; give --attention one of %s", problem, paths);
+}
+
+static bool choose_attentions(Decoding *decoding, const Options *options, SeqError *error) {
+  const SeqModel *model = options->model;
+  const SeqPlan *plan = &model->plans[SEQ_PLAN_PREDICT];
+  bool *chosen = decoding->attentions = calloc((size_t)plan->export_count, sizeof *chosen);
+  if (!chosen) return seq_out_of_memory(error);
+  for (int32_t given = 0; given < options->attention.count; given++) {
+    bool is_known = false;
+    for (int32_t i = 0; i < plan->export_count; i++)
+      if (seq_path_is_under(plan->exports[i].path, seq_text(options->attention.each[given])))
+        is_known = chosen[i] = true;
+    if (!is_known) return reject_attention(plan, "that path holds no alignment", error);
+  }
+  for (int32_t i = 0; i < plan->export_count; i++) {
+    chosen[i] |= !options->attention.origin;
+    if (chosen[i] && plan->exports[i].port != seq_alignment_port(model, chosen))
+      return reject_attention(plan, "attentions to different inputs have no mean", error);
+  }
+  const SeqPort *memory = &model->ports[seq_alignment_port(model, chosen)];
+  return !options->replace_unk.origin || seq_port_has_tokens(memory) ||
+         seq_fail(error, SEQ_BAD_REQUEST, "--replace-unk has nothing to copy, since `%s` holds numbers",
+                  memory->name);
+}
+
+static bool read_prefix(Decoding *decoding, const Options *options, SeqError *error) {
+  SeqSearch *search = &decoding->decoder.search;
+  SeqText text = seq_text(options->prefix.text);
+  if (seq_text_find_flaw(text)) return seq_fail(error, SEQ_BAD_REQUEST, "--prefix is not valid UTF-8");
+  if (!seq_read_output(decoding->decoder.vocabularies, text, true, &decoding->prefix, error)) {
+    *error->place = '\0';
+    return false;
+  }
+  search->prefix = (SeqField){.tokens = decoding->prefix.data,
+                              .length = (int32_t)(decoding->prefix.length / sizeof(int32_t))};
+  if (search->max_length && search->prefix.length > search->max_length)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--prefix has %d tokens, but outputs end at %d, which counts them", search->prefix.length,
+                    search->max_length);
+  bool has_unknown = false;
+  for (int32_t i = 0; i < search->prefix.length; i++)
+    has_unknown |= search->prefix.tokens[i] == SEQ_UNKNOWN_TOKEN;
+  if (has_unknown && seq_port_is_text(&options->model->ports[seq_output_port(options->model)]))
+    print_doubt("--prefix holds something that the vocabulary lacks, which becomes <unk>");
+  return true;
+}
+
+bool decoding_open(Decoding *decoding, const Options *options, const Instance *instance, SeqError *error) {
+  decoding->decoder = (SeqDecoder){instance->shards,
+                                   instance->vocabularies,
+                                   options->batch.count,
+                                   chosen_search(options),
+                                   .shows_scores = options->scores.origin || options->n_best.origin,
+                                   .replaces_unknown = options->replace_unk.origin};
+  if (flag_that_aligns(options) && !choose_attentions(decoding, options, error)) return false;
+  decoding->decoder.search.attentions = decoding->attentions;
+  return !options->prefix.origin || read_prefix(decoding, options, error);
+}
+
+void decoding_release(Decoding *decoding) {
+  seq_bytes_release(&decoding->prefix);
+  free(decoding->attentions);
+}

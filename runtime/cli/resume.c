@@ -1,0 +1,150 @@
+// What a checkpoint notes beside the trainer's own state: the settings, which data it was, and the log's
+// place.
+#include "cli/print.h"
+#include "cli/training.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define NOTE_FIELDS "{s:o, s:I, s:I, s:f, s:I, s:o, s:b}"
+
+char *checkpoint_path_for(const char *weights_path) {
+  char *path = NULL;
+  return asprintf(&path, "%s.checkpoint", weights_path) < 0 ? NULL : path;
+}
+
+// Settings
+
+static json_t *spell_setting(const Value *value) {
+  json_t *text = json_string(value->each ? value->each[0] : value->text);
+  for (int32_t i = 1; text && value->each && i < value->count; i++) {
+    json_t *longer = json_sprintf("%s,%s", json_string_value(text), value->each[i]);
+    json_decref(text);
+    text = longer;
+  }
+  return text;
+}
+
+// Each with its origin, which decides between `epochs` and `updates`.
+static json_t *list_settings(const Options *options) {
+  json_t *settings = json_object();
+  for (const Flag *flag = setting_flags; flag->name; flag++) {
+    const Value *value = options_value(options, flag);
+    if (!value->origin || json_object_set_new(settings, flag->name,
+                                              json_pack("[oi]", spell_setting(value), value->origin)) == 0)
+      continue;
+    json_decref(settings);
+    return NULL;
+  }
+  return settings;
+}
+
+// Those that say when to stop and what to write may change, since they change no update.
+static bool is_overridden(const Options *options, const Value *value) {
+  if (value == &options->epochs || value == &options->updates)
+    return options->epochs.origin == BY_FLAG || options->updates.origin == BY_FLAG;
+  return value->origin == BY_FLAG && (value == &options->threads || value == &options->patience ||
+                                      value == &options->log_every || value == &options->save_every);
+}
+
+static bool recall_setting(Options *options, const Flag *flag, const SeqCheckpoint *checkpoint,
+                           SeqError *error) {
+  const Value *value = options_value(options, flag);
+  json_t *stored = json_object_get(options->recalled, flag->name);
+  const char *text = flag->fallback; // for a setting that is newer than the checkpoint
+  int origin = BY_DEFAULT;
+  if (stored && (json_unpack(stored, "[si]", &text, &origin) != 0 || origin < BY_DEFAULT || origin > BY_FLAG))
+    return seq_checkpoint_is_damaged(checkpoint, error);
+  json_t *given = value->origin == BY_FLAG ? spell_setting(value) : NULL;
+  if (given && !(text && strcmp(text, json_string_value(given)) == 0))
+    print_doubt("--%s %s is ignored: the run goes on with its own, %s", flag_name(flag->name).text,
+                json_string_value(given), text ? text : "which is none");
+  json_decref(given);
+  return options_replace(options, flag, text, (Origin)origin, error);
+}
+
+static bool recall_from(Options *options, const char *path, SeqError *error) {
+  if (access(path, F_OK) != 0)
+    return seq_fail(error, SEQ_BAD_FILE,
+                    "there is no run to resume, as %s does not exist; leave out --resume to start one", path);
+  SeqCheckpoint checkpoint;
+  bool ok = seq_checkpoint_open(&checkpoint, path, error);
+  if (ok) options->recalled = json_incref(json_object_get(checkpoint.notes, "settings"));
+  ok = ok && (json_is_object(options->recalled) || seq_checkpoint_is_damaged(&checkpoint, error));
+  Options given = *options;
+  for (const Flag *flag = setting_flags; ok && flag->name; flag++)
+    ok = is_overridden(&given, options_value(&given, flag)) ||
+         recall_setting(options, flag, &checkpoint, error);
+  seq_checkpoint_close(&checkpoint);
+  return ok;
+}
+
+bool recall_settings(Options *options, SeqError *error) {
+  if (!options->resume.origin || !options->weights.origin) return true;
+  char *path = checkpoint_path_for(options->weights.text);
+  bool ok = path ? recall_from(options, path, error) : seq_out_of_memory(error);
+  free(path);
+  return ok;
+}
+
+// The run
+
+bool recall_run(Training *training, SeqCheckpoint *checkpoint, SeqError *error) {
+  json_t *settings = NULL, *log = NULL;
+  json_int_t data = 0, valid = 0, terms = 0;
+  int is_finished = 0;
+  if (json_unpack(checkpoint->notes, NOTE_FIELDS, "settings", &settings, "data", &data, "valid", &valid,
+                  "loss", &training->recent.sum, "terms", &terms, "log", &log, "finished",
+                  &is_finished) != 0 ||
+      !log_recall(&training->log, log))
+    return seq_checkpoint_is_damaged(checkpoint, error);
+  training->recent.terms = terms;
+  const char *changed = data != training->data_print     ? "data"
+                        : valid != training->valid_print ? "valid"
+                                                         : NULL;
+  if (changed)
+    return seq_fail(
+        error, SEQ_BAD_DATA,
+        "cannot resume: --%s is not what the run in %s had; to train its weights on other data, use --from",
+        changed, checkpoint->file.path);
+  training->has_checkpoint = true;
+  return seq_checkpoint_restore(checkpoint, &training->trainer, &training->best, error);
+}
+
+// Forgetting --resume must not cost the run that it was meant for.
+static void spare_other_run(const char *path) {
+  SeqCheckpoint other;
+  SeqError ignored;
+  char *spare = NULL;
+  if (seq_checkpoint_open(&other, path, &ignored) &&
+      json_is_false(json_object_get(other.notes, "finished")) && asprintf(&spare, "%s.old", path) >= 0) {
+    if (rename(path, spare) == 0)
+      print_doubt("%s held an unfinished run, and is now %s; rename it back to --resume that", path, spare);
+    free(spare);
+  }
+  seq_checkpoint_close(&other);
+}
+
+bool save_checkpoint(Training *training, bool is_finished, SeqError *error) {
+  if (!training->checkpoint_path) return true;
+  if (!training->has_checkpoint && is_leader(training)) {
+    progress_clear(&training->progress);
+    spare_other_run(training->checkpoint_path);
+  }
+  training->has_checkpoint = true;
+  // clang-format off
+  json_t *notes = json_pack(NOTE_FIELDS,
+      "settings", list_settings(training->options),
+      "data", (json_int_t)training->data_print,
+      "valid", (json_int_t)training->valid_print,
+      "loss", training->recent.sum,
+      "terms", (json_int_t)training->recent.terms,
+      "log", log_note(&training->log),
+      "finished", is_finished);
+  // clang-format on
+  bool ok = notes ? seq_checkpoint_save(training->checkpoint_path, &training->trainer,
+                                        training->instance.vocabularies, &training->best, notes, error)
+                  : seq_out_of_memory(error);
+  json_decref(notes);
+  return ok;
+}

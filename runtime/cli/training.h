@@ -1,0 +1,62 @@
+// A run of `train`, and the parts that it is made of.
+#pragma once
+
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/training_log.h"
+#include "train/checkpoint.h"
+
+typedef struct {
+  int64_t epochs, updates; // INT64_MAX for no limit
+} Limits;
+
+typedef struct {
+  const Options *options;
+  Instance instance;
+  SeqDataset data, valid;
+  uint32_t data_print, valid_print; // their fingerprints
+  int32_t left_out;
+  SeqTrainer trainer;
+  Limits limits;
+  SeqBest best;
+  SeqLoss recent;        // since the last epoch's end or validation
+  double loss;           // its mean, as that came
+  char *checkpoint_path; // NULL where the weights go to a device or a pipe
+  bool has_checkpoint;   // this run's own
+  double next_checkpoint;
+  int64_t saved_update; // of the weights in the file
+  double valid_loss;    // and theirs
+  Progress progress;
+  TrainingLog log;
+} Training;
+
+// Only the first rank validates, writes and speaks.
+static inline bool is_leader(const Training *training) { return training->instance.ranks.rank == 0; }
+
+// training_settings.c
+
+// Refuses or warns of settings that cannot have the effect that they ask for.
+bool check_settings(const Options *options, bool warns, SeqError *error);
+// Makes the trainer and the limits, for an instance and data that are ready.
+bool make_trainer(Training *training, SeqError *error);
+
+// resume.c
+
+// To be freed. NULL when memory runs out.
+char *checkpoint_path_for(const char *weights_path);
+// With --resume, replaces the settings with those of the checkpoint.
+bool recall_settings(Options *options, SeqError *error);
+// The last step in reading a checkpoint.
+bool recall_run(Training *training, SeqCheckpoint *checkpoint, SeqError *error);
+bool save_checkpoint(Training *training, bool is_finished, SeqError *error);
+
+// validation.c
+
+// Measures the weights as they would be saved, and says whether they beat the best. Every rank gets the
+// verdict.
+bool validate_weights(Training *training, Verdict *verdict, SeqError *error);
+
+// training_loop.c
+
+// Trains to the end. On a signal it saves, and the process then dies of that signal.
+bool run_training(Training *training, SeqError *error);

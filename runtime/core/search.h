@@ -1,0 +1,62 @@
+// Chooses a model's outputs: greedily, by beam search or at random.
+#pragma once
+
+#include "core/machine.h"
+
+// {0} is greedy. An output of numbers heeds only `max_length` and `is_forced`.
+typedef struct {
+  // Where a generated output is ended. 0 means the larger of 100 and three times its longest input, after the
+  // prefix. Neither length counts the end token.
+  int32_t max_length, min_length;
+  SeqField prefix; // tokens that every output starts with
+  bool is_forced;  // each example's own output is taken, so as to score it
+
+  int32_t beam, n_best;                   // 0 is as 1
+  float length_penalty, coverage_penalty; // GNMT's alpha and beta
+
+  // Above 0, tokens are drawn, with no beam. Then only the `top_k` likeliest can be, and of those only the
+  // fewest that have a share `top_p` of their probability. 0 turns either off.
+  float temperature, top_p;
+  int32_t top_k;
+
+  // For each export of the plan for prediction, whether it is among those whose mean is the alignment. They
+  // have one port. NULL for no alignment, which the coverage penalty needs.
+  const bool *attentions;
+} SeqSearch;
+
+typedef struct {
+  SeqField output;
+  // With the end token, if the model generates text. For forced numbers it is less the sum of their mean
+  // squared errors instead.
+  double log_probability;
+  double score;     // with the penalties
+  int64_t hits;     // if forced, the positions at which the token was the likeliest
+  float *alignment; // [output.length][memory_length], or NULL
+  int32_t memory_length;
+} SeqHypothesis;
+
+// One example's outputs, the best first: at least one, and at most `n_best`.
+typedef struct {
+  SeqHypothesis *each;
+  int32_t count;
+} SeqFound;
+
+// Machines of one model and one set of vocabularies. Their probabilities, or their numbers, are averaged.
+typedef struct {
+  SeqMachine *const *machines;
+  int32_t count;
+} SeqEnsemble;
+
+// `found` starts as zeros, and each is the caller's to release, after a failure too.
+bool seq_search(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings,
+                SeqFound *found /* [batch.count] */);
+void seq_found_release(SeqFound *found);
+void seq_hypothesis_release(SeqHypothesis *hypothesis);
+
+// Just the best output of one machine. Each is the caller's to pass to seq_output_free, after a failure too.
+bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch settings,
+                         SeqField *outputs /* [batch.count] */);
+void seq_output_free(SeqField *output);
+
+// The port that the chosen attentions attend to, or -1 if there are none.
+int32_t seq_alignment_port(const SeqModel *model, const bool *attentions);

@@ -1,0 +1,50 @@
+// Says what each update trains on: a batch of shuffled examples, or one window of such a batch. A stream is
+// cut into lanes, which are one batch. All of it follows from the seed and a bookmark.
+#pragma once
+
+#include "data/dataset.h"
+#include "train/ranks.h"
+
+typedef struct {
+  int64_t epoch, update; // both from 0, and the update within its epoch
+  int32_t example;       // the batch's first, in the epoch's order
+  int32_t position;      // the window's first
+} SeqBookmark;
+
+// Starts with the fields above `next` set, and the rest zero.
+typedef struct {
+  const SeqDataset *data;
+  const SeqWeights *weights; // for the sizes of states
+  SeqRanks ranks;
+  int64_t size;      // examples in a batch,
+  int64_t positions; // unless this is above 0 and limits their positions
+  int32_t window;    // or 0
+  int64_t seed;
+
+  SeqBookmark next;
+  int64_t updates_in_epoch; // may change from one epoch to another
+  SeqBytes states;          // floats, for the whole batch. Those of other ranks' examples are zeros
+  int64_t arranged;         // 1 + the epoch that `lanes` holds
+  SeqBytes lanes, windows, share;
+} SeqBatcher;
+
+typedef struct {
+  const SeqExample *examples; // this rank's
+  int32_t count;
+  // Of all ranks. Positions are the output's, or the longest input's when the output is no sequence.
+  int64_t terms, positions;
+} SeqShare;
+
+// All are false when memory runs out.
+
+// Goes to a bookmark, with states of zeros.
+bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark);
+// Whether a bookmark is one that this batcher could have had, once it has been asked to seek it.
+bool seq_batcher_is_on_course(const SeqBatcher *batcher);
+// Moves on by one update. The share lasts until the next call.
+bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share);
+// After `states` was filled with those of all ranks.
+void seq_batcher_keep_own_states(SeqBatcher *batcher);
+
+double seq_batcher_epochs_done(const SeqBatcher *batcher);
+void seq_batcher_release(SeqBatcher *batcher);

@@ -1,0 +1,184 @@
+// The weights and vocabularies are stored as in a weights file. Whatever else has the weights' layout is
+// stored by path too, after a prefix. `/carried` holds the states of a batch that is between two windows, and
+// the metadata's `run` all the counts.
+#include "train/checkpoint.h"
+
+#include "data/weights_file.h"
+
+#include <stdlib.h>
+
+#define FORMAT SEQ_CHECKPOINT_FAMILY "1"
+#define RUN_FIELDS "{s:I, s:I, s:I, s:i, s:i, s:I, s:b, s:I, s:f, s:f, s:I, s:o}"
+
+enum { COPY_COUNT = 4 };
+static const char *const prefixes[COPY_COUNT] = {"first/", "second/", "average/", "best/"};
+
+typedef struct {
+  float *each[COPY_COUNT]; // NULL for one that the run does not have
+} Copies;
+
+static Copies copies_of(const SeqOptimizer *optimizer, const SeqBest *best) {
+  return (Copies){
+      {optimizer->first.floats, optimizer->second.floats, optimizer->average.floats, best->weights.floats}};
+}
+
+// Its name is to be freed, and is NULL if memory ran out.
+static SeqTensor copy_tensor(const SeqWeights *weights, int32_t index, const char *prefix, float *values) {
+  SeqTensor tensor = seq_weight_tensor(weights, index);
+  char *name = NULL;
+  tensor.name = asprintf(&name, "%s%s", prefix, tensor.name) < 0 ? NULL : name;
+  tensor.values = values + weights->offsets[index];
+  return tensor;
+}
+
+static SeqTensor state_tensor(SeqBytes states) {
+  return (SeqTensor){"/carried", 1, {(int64_t)(states.length / sizeof(float)), 1}, states.data};
+}
+
+// Saving
+
+static json_t *describe(const SeqTrainer *trainer, const SeqVocabularies *vocabularies, const SeqBest *best,
+                        json_t *notes) {
+  SeqBookmark next = trainer->batcher.next;
+  // clang-format off
+  json_t *run = json_pack(RUN_FIELDS,
+      "updates", (json_int_t)seq_updates_done(trainer),
+      "epoch", (json_int_t)next.epoch,
+      "update_in_epoch", (json_int_t)next.update,
+      "example", next.example,
+      "position", next.position,
+      "plateaus", (json_int_t)trainer->schedule.plateau_count,
+      "has_best", best->is_known,
+      "best_update", (json_int_t)best->update,
+      "best_loss", best->loss,
+      "best_figure", best->figure,
+      "stale", (json_int_t)best->stale_count,
+      "notes", json_incref(notes));
+  // clang-format on
+  char *text = run ? json_dumps(run, JSON_COMPACT) : NULL;
+  json_t *metadata = text ? seq_weights_metadata(FORMAT, vocabularies) : NULL;
+  bool ok = metadata && json_object_set_new(metadata, "run", json_string(text)) == 0;
+  free(text);
+  json_decref(run);
+  if (ok) return metadata;
+  json_decref(metadata);
+  return NULL;
+}
+
+static bool write_tensors(const char *path, json_t *metadata, const SeqWeights *weights, Copies copies,
+                          SeqBytes states, SeqError *error) {
+  int32_t weight_count = weights->model->weight_count, count = 0;
+  SeqTensor *tensors = calloc(((size_t)weight_count * (1 + COPY_COUNT)) + 1, sizeof *tensors);
+  if (!tensors) return seq_out_of_memory(error);
+  for (; count < weight_count; count++) tensors[count] = seq_weight_tensor(weights, count);
+  bool ok = true;
+  for (int copy = 0; copy < COPY_COUNT; copy++)
+    for (int32_t i = 0; ok && copies.each[copy] && i < weight_count; i++) {
+      tensors[count] = copy_tensor(weights, i, prefixes[copy], copies.each[copy]);
+      ok = tensors[count++].name;
+    }
+  tensors[count] = state_tensor(states);
+  ok = ok ? seq_tensor_file_write(path, metadata, tensors, count + (states.length > 0), error)
+          : seq_out_of_memory(error);
+  for (int32_t i = weight_count; i < count; i++) free((void *)tensors[i].name);
+  free(tensors);
+  return ok;
+}
+
+bool seq_checkpoint_save(const char *path, const SeqTrainer *trainer, const SeqVocabularies *vocabularies,
+                         const SeqBest *best, json_t *notes, SeqError *error) {
+  const SeqBatcher *batcher = &trainer->batcher;
+  SeqBytes states = {0};
+  if (batcher->next.position > 0 && !seq_bytes_append(&states, batcher->states.data, batcher->states.length))
+    return seq_out_of_memory(error);
+  seq_ranks_combine(&batcher->ranks, states.data, states.length, SEQ_OR_OF_BYTES);
+  bool ok = true;
+  if (batcher->ranks.rank == 0) {
+    json_t *metadata = describe(trainer, vocabularies, best, notes);
+    ok = (metadata || seq_out_of_memory(error)) && seq_trainer_check_weights(trainer, error) &&
+         write_tensors(path, metadata, trainer->shards->weights, copies_of(&trainer->optimizer, best), states,
+                       error);
+    json_decref(metadata);
+  }
+  seq_bytes_release(&states);
+  return ok;
+}
+
+// Loading
+
+bool seq_checkpoint_is_damaged(const SeqCheckpoint *checkpoint, SeqError *error) {
+  return seq_fail(error, SEQ_BAD_WEIGHTS, "%s is damaged: its record of the run makes no sense",
+                  checkpoint->file.path);
+}
+
+bool seq_checkpoint_open(SeqCheckpoint *checkpoint, const char *path, SeqError *error) {
+  *checkpoint = (SeqCheckpoint){0};
+  if (!seq_tensor_file_open(&checkpoint->file, path, error)) return false;
+  const char *format = json_string_value(json_object_get(checkpoint->file.metadata, "format"));
+  if (!format || strncmp(format, SEQ_CHECKPOINT_FAMILY, strlen(SEQ_CHECKPOINT_FAMILY)) != 0)
+    return seq_fail(error, SEQ_BAD_WEIGHTS, "%s is not a checkpoint", path);
+  if (strcmp(format, FORMAT) != 0)
+    return seq_fail(error, SEQ_BAD_WEIGHTS,
+                    "%s has format %s, which is newer than this model's " FORMAT
+                    "; build it with a newer seqc",
+                    path, format);
+  const char *run = json_string_value(json_object_get(checkpoint->file.metadata, "run"));
+  checkpoint->run = run ? json_loads(run, 0, NULL) : NULL;
+  checkpoint->notes = json_object_get(checkpoint->run, "notes");
+  return checkpoint->notes || seq_checkpoint_is_damaged(checkpoint, error);
+}
+
+static bool take(SeqTensorFile *file, SeqTensor tensor, SeqError *error) {
+  if (!tensor.name) return seq_out_of_memory(error);
+  bool ok = seq_tensor_file_read(file, &tensor, error);
+  json_object_del(file->tensors, tensor.name);
+  return ok;
+}
+
+static bool restore_counts(const SeqCheckpoint *checkpoint, SeqTrainer *trainer, SeqBest *best,
+                           SeqError *error) {
+  json_int_t updates = 0, epoch = 0, update = 0, plateaus = 0, best_update = 0, stale = 0;
+  int example = 0, position = 0, has_best = 0;
+  json_t *notes = NULL;
+  if (json_unpack(checkpoint->run, RUN_FIELDS, "updates", &updates, "epoch", &epoch, "update_in_epoch",
+                  &update, "example", &example, "position", &position, "plateaus", &plateaus, "has_best",
+                  &has_best, "best_update", &best_update, "best_loss", &best->loss, "best_figure",
+                  &best->figure, "stale", &stale, "notes", &notes) != 0 ||
+      updates < 0)
+    return seq_checkpoint_is_damaged(checkpoint, error);
+  trainer->optimizer.step_count = updates;
+  trainer->schedule.plateau_count = plateaus;
+  best->is_known = has_best;
+  best->update = best_update;
+  best->stale_count = stale;
+  if (!seq_batcher_seek(&trainer->batcher, (SeqBookmark){epoch, update, example, position}))
+    return seq_out_of_memory(error);
+  return seq_batcher_is_on_course(&trainer->batcher) || seq_checkpoint_is_damaged(checkpoint, error);
+}
+
+bool seq_checkpoint_restore(SeqCheckpoint *checkpoint, SeqTrainer *trainer, SeqBest *best, SeqError *error) {
+  const SeqWeights *weights = trainer->shards->weights;
+  if (!restore_counts(checkpoint, trainer, best, error)) return false;
+  if ((seq_updates_done(trainer) > 0 && !seq_optimizer_prepare(&trainer->optimizer, weights)) ||
+      (best->is_known && !seq_block_of_zeros(&best->weights, weights->length)))
+    return seq_out_of_memory(error);
+  Copies copies = copies_of(&trainer->optimizer, best);
+  for (int copy = 0; copy < COPY_COUNT; copy++)
+    for (int32_t i = 0; copies.each[copy] && i < weights->model->weight_count; i++) {
+      SeqTensor tensor = copy_tensor(weights, i, prefixes[copy], copies.each[copy]);
+      bool ok = take(&checkpoint->file, tensor, error);
+      free((void *)tensor.name);
+      if (!ok) return false;
+    }
+  if (trainer->batcher.next.position > 0) {
+    if (!take(&checkpoint->file, state_tensor(trainer->batcher.states), error)) return false;
+    seq_batcher_keep_own_states(&trainer->batcher);
+  }
+  return seq_check_all_taken(&checkpoint->file, weights->model, error);
+}
+
+void seq_checkpoint_close(SeqCheckpoint *checkpoint) {
+  seq_tensor_file_close(&checkpoint->file);
+  json_decref(checkpoint->run);
+  *checkpoint = (SeqCheckpoint){0};
+}

@@ -1,0 +1,192 @@
+#include "train/decoder.h"
+
+#include "core/candidates.h"
+#include "data/values.h"
+
+#include <stdlib.h>
+
+static const SeqPort *output_of(const SeqVocabularies *vocabularies) {
+  return &vocabularies->model->ports[seq_output_port(vocabularies->model)];
+}
+
+bool seq_read_output(const SeqVocabularies *vocabularies, SeqText text, bool keeps_spaces, SeqBytes *tokens,
+                     SeqError *error) {
+  SeqPort port = *output_of(vocabularies);
+  port.continuous |= keeps_spaces;
+  SeqBytes scratch = {0};
+  SeqLine line = {.file = "", .text = text};
+  SeqTokenSink sink = {.port = &port,
+                       .vocabulary = seq_vocabulary_of(vocabularies, port.vocabulary),
+                       .tokens = tokens,
+                       .scratch = &scratch};
+  bool ok = seq_read_tokens(&(SeqCell){.line = &line, .text = text}, &sink, error);
+  seq_bytes_release(&scratch);
+  return ok;
+}
+
+// Spelling
+
+int32_t seq_most_attended(const SeqHypothesis *hypothesis, int32_t position) {
+  return seq_likeliest(hypothesis->alignment + ((size_t)position * (size_t)hypothesis->memory_length),
+                       hypothesis->memory_length);
+}
+
+// As the input spelt it, since it may well be unknown there too.
+static SeqText input_token(const SeqDecoder *decoder, int32_t port, const SeqExample *example, SeqText text,
+                           int32_t position) {
+  SeqPortKind kind = decoder->vocabularies->model->ports[port].kind;
+  SeqText token = seq_vocabulary_spelling(seq_vocabulary_of(decoder->vocabularies, port),
+                                          example->fields[port].tokens[position]);
+  for (int32_t i = 0; i <= position && (kind == SEQ_PORT_WORDS || kind == SEQ_PORT_CHARS); i++)
+    (kind == SEQ_PORT_WORDS ? seq_text_take_word : seq_text_take_character)(&text, &token);
+  return token;
+}
+
+bool seq_spell_output(const SeqDecoder *decoder, const SeqHypothesis *hypothesis, const SeqExample *example,
+                      const SeqText *texts, SeqBytes *text) {
+  const SeqVocabularies *vocabularies = decoder->vocabularies;
+  int32_t output = seq_output_port(vocabularies->model),
+          memory = seq_alignment_port(vocabularies->model, decoder->search.attentions);
+  const int32_t *tokens = hypothesis->output.tokens;
+  if (!seq_bytes_reserve(text, 0)) return false;
+  if (!decoder->replaces_unknown || hypothesis->memory_length == 0)
+    return seq_vocabularies_spell(vocabularies, output, tokens, hypothesis->output.length, text);
+  for (int32_t at = 0; at < hypothesis->output.length; at++) {
+    SeqText spelling =
+        tokens[at] == SEQ_UNKNOWN_TOKEN
+            ? input_token(decoder, memory, example, texts[memory], seq_most_attended(hypothesis, at))
+            : seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, output), tokens[at]);
+    if (!seq_spell_token(output_of(vocabularies), spelling, at == 0, text)) return false;
+  }
+  return true;
+}
+
+// Outputs that spell one text
+
+// Pieces can cut a word in several ways, and characters can have spaces around them or an accent apart.
+static bool is_ambiguous(const SeqVocabularies *vocabularies) {
+  SeqPortKind kind = output_of(vocabularies)->kind;
+  return (kind == SEQ_PORT_PIECES || kind == SEQ_PORT_CHARS) &&
+         seq_port_has_end(vocabularies->model, seq_output_port(vocabularies->model));
+}
+
+static bool has_tokens(SeqField output, SeqBytes tokens) {
+  return seq_text_equal((SeqText){(const char *)output.tokens, (size_t)output.length * sizeof(int32_t)},
+                        seq_bytes_text(&tokens));
+}
+
+// `<unk>` would be read back as five characters, so an output that holds it is left as it is.
+static bool read_back(const SeqDecoder *decoder, SeqField output, SeqBytes *tokens, SeqError *error) {
+  bool has_unknown = false;
+  for (int32_t at = 0; at < output.length; at++) has_unknown |= output.tokens[at] == SEQ_UNKNOWN_TOKEN;
+  if (has_unknown)
+    return seq_bytes_append(tokens, output.tokens, (size_t)output.length * sizeof(int32_t)) ||
+           seq_out_of_memory(error);
+  SeqBytes text = {0};
+  bool ok = seq_bytes_reserve(&text, 0) &&
+            seq_vocabularies_spell(decoder->vocabularies, seq_output_port(decoder->vocabularies->model),
+                                   output.tokens, output.length, &text);
+  ok = ok ? seq_read_output(decoder->vocabularies, seq_bytes_text(&text), false, tokens, error)
+          : seq_out_of_memory(error);
+  seq_bytes_release(&text);
+  return ok;
+}
+
+// The outputs that are not as their text is read, as examples to score.
+typedef struct {
+  SeqDataset examples;
+  SeqBytes owners; // of SeqHypothesis *
+  SeqField *fields;
+} Rereading;
+
+static bool note_rereading(Rereading *all, const SeqExample *example, SeqBytes tokens, SeqHypothesis *owner,
+                           SeqError *error) {
+  const SeqModel *model = all->examples.model;
+  memcpy(all->fields, example->fields, (size_t)model->port_count * sizeof *all->fields);
+  all->fields[seq_output_port(model)] =
+      (SeqField){.tokens = tokens.data, .length = (int32_t)(tokens.length / sizeof(int32_t))};
+  all->examples.first_id = example->id - (uint32_t)all->examples.count; // so that it keeps its `noise`
+  return seq_dataset_add(&all->examples, (SeqRecord){.fields = all->fields}, error) &&
+         (seq_bytes_append(&all->owners, (const void *)&owner, sizeof owner) || seq_out_of_memory(error));
+}
+
+static bool drop_repeats(const SeqDecoder *decoder, const SeqExample *example, SeqFound *found,
+                         Rereading *all, SeqError *error) {
+  SeqVocabulary seen = {0}; // a set of any bytes
+  SeqBytes tokens = {0};
+  int32_t kept = 0;
+  bool ok = true;
+  for (int32_t i = 0; i < found->count; i++) {
+    tokens.length = 0;
+    ok = ok && read_back(decoder, found->each[i].output, &tokens, error);
+    int32_t number = ok ? seq_vocabulary_count(&seen, seq_bytes_text(&tokens)) : -1;
+    ok = ok && (number >= 0 || seq_out_of_memory(error));
+    if (number < kept) {
+      seq_hypothesis_release(&found->each[i]);
+      continue;
+    }
+    SeqHypothesis *place = &found->each[kept++];
+    *place = found->each[i];
+    ok = has_tokens(place->output, tokens) || note_rereading(all, example, tokens, place, error);
+  }
+  found->count = kept;
+  seq_bytes_release(&tokens);
+  seq_vocabulary_release(&seen);
+  return ok;
+}
+
+static bool score_again(const SeqDecoder *decoder, const Rereading *all, uint32_t random_key,
+                        SeqError *error) {
+  const SeqSearch *search = &decoder->search;
+  SeqSearch forced = {.is_forced = true,
+                      .length_penalty = search->length_penalty,
+                      .coverage_penalty = search->coverage_penalty,
+                      .attentions = search->attentions};
+  SeqBatch batch = {seq_dataset_examples(&all->examples), all->examples.count, random_key};
+  SeqFound *found = calloc((size_t)batch.count + 1, sizeof *found);
+  if (!found) return seq_out_of_memory(error);
+  bool ok = seq_search_all(decoder->shards, batch, decoder->batch_size, &forced, found, error);
+  for (int32_t i = 0; i < batch.count; i++) {
+    SeqHypothesis *owner = ((SeqHypothesis **)all->owners.data)[i];
+    if (ok && found[i].each) {
+      owner->log_probability = found[i].each->log_probability;
+      owner->score = found[i].each->score;
+    }
+    seq_found_release(&found[i]);
+  }
+  free(found);
+  return ok;
+}
+
+// An insertion sort, since few have moved.
+static void keep_best(SeqFound *found, int32_t count) {
+  for (int32_t i = 1; i < found->count; i++) {
+    SeqHypothesis moved = found->each[i];
+    int32_t at = i;
+    for (; at > 0 && found->each[at - 1].score < moved.score; at--) found->each[at] = found->each[at - 1];
+    found->each[at] = moved;
+  }
+  while (found->count > count) seq_hypothesis_release(&found->each[--found->count]);
+}
+
+bool seq_decode(const SeqDecoder *decoder, SeqBatch batch, SeqFound *found, SeqError *error) {
+  SeqSearch search = decoder->search;
+  bool rereads = is_ambiguous(decoder->vocabularies) && (search.beam > 1 || decoder->shows_scores);
+  if (rereads) search.n_best = search.beam;
+  if (!seq_search_all(decoder->shards, batch, decoder->batch_size, &search, found, error)) return false;
+  if (!rereads) return true;
+
+  const SeqModel *model = decoder->vocabularies->model;
+  Rereading all = {.examples = {.model = model},
+                   .fields = calloc((size_t)model->port_count, sizeof(SeqField))};
+  bool ok = all.fields || seq_out_of_memory(error);
+  for (int32_t e = 0; ok && e < batch.count; e++)
+    ok = drop_repeats(decoder, &batch.examples[e], &found[e], &all, error);
+  ok = ok && score_again(decoder, &all, batch.random_key, error);
+  for (int32_t e = 0; e < batch.count; e++)
+    keep_best(&found[e], decoder->search.n_best ? decoder->search.n_best : 1);
+  seq_dataset_release(&all.examples);
+  seq_bytes_release(&all.owners);
+  free(all.fields);
+  return ok;
+}

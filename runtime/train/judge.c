@@ -1,0 +1,146 @@
+#include "train/judge.h"
+
+#include "train/overlap.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+  const SeqDataset *data;
+  int32_t port;
+  SeqBytes *outputs; // [examples], as text
+} Trial;
+
+static SeqText reference_of(const Trial *trial, int32_t example) {
+  return seq_dataset_texts(trial->data, example)[trial->port];
+}
+
+// Edits
+
+// Characters, or else words.
+static bool split(const Trial *trial, SeqText text, SeqBytes *tokens) {
+  bool by_character = trial->data->model->ports[trial->port].kind == SEQ_PORT_CHARS;
+  for (SeqText token; (by_character ? seq_text_take_character : seq_text_take_word)(&text, &token);)
+    if (!seq_bytes_append(tokens, &token, sizeof token)) return false;
+  return true;
+}
+
+// Levenshtein's distance, with `row` as room for `b_count` + 1.
+static size_t edit_distance(const SeqText *a, size_t a_count, const SeqText *b, size_t b_count, size_t *row) {
+  for (size_t j = 0; j <= b_count; j++) row[j] = j;
+  for (size_t i = 0; i < a_count; i++) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b_count; j++) {
+      size_t replaced = diagonal + !seq_text_equal(a[i], b[j]),
+             moved = 1 + (row[j] < row[j + 1] ? row[j] : row[j + 1]);
+      diagonal = row[j + 1];
+      row[j + 1] = replaced < moved ? replaced : moved;
+    }
+  }
+  return row[b_count];
+}
+
+typedef struct {
+  size_t edits, tokens;
+} Distance;
+
+// An output that lies along its input cannot slip, so each position is compared with its own.
+static bool find_distance(const Trial *trial, SeqText output, SeqText reference, Distance *distance) {
+  SeqBytes found = {0}, wanted = {0};
+  bool ok = split(trial, output, &found) && split(trial, reference, &wanted);
+  size_t count = found.length / sizeof(SeqText), *row = NULL;
+  *distance = (Distance){0, wanted.length / sizeof(SeqText)};
+  if (ok && count == distance->tokens && !seq_port_is_generated(trial->data->model, trial->port)) {
+    for (size_t i = 0; i < count; i++)
+      distance->edits += !seq_text_equal(((SeqText *)found.data)[i], ((SeqText *)wanted.data)[i]);
+  } else if (ok) {
+    ok = (row = calloc(distance->tokens + 1, sizeof *row));
+    if (ok) distance->edits = edit_distance(found.data, count, wanted.data, distance->tokens, row);
+  }
+  free(row);
+  seq_bytes_release(&found);
+  seq_bytes_release(&wanted);
+  return ok;
+}
+
+// Items
+
+static SeqText input_of(const Trial *trial, int32_t example, int32_t index) {
+  const SeqPort *port = &trial->data->model->ports[index];
+  const SeqField *field = &seq_dataset_examples(trial->data)[example].fields[index];
+  if (seq_port_has_tokens(port)) return seq_dataset_texts(trial->data, example)[index];
+  return (SeqText){(const char *)field->numbers, (size_t)field->length * (size_t)port->width * sizeof(float)};
+}
+
+static int compare_inputs(const Trial *trial, int32_t a, int32_t b) {
+  int order = 0;
+  for (int32_t port = 0; port < trial->port && order == 0; port++)
+    order = seq_text_compare(input_of(trial, a, port), input_of(trial, b, port));
+  return order;
+}
+
+static int compare_examples(const void *left, const void *right, void *trial) {
+  int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
+  int order = compare_inputs(trial, a, b);
+  return order ? order : a - b;
+}
+
+static bool rate_errors(Trial *trial, SeqJudgement *judgement) {
+  int32_t count = trial->data->count, *order = calloc((size_t)count + 1, sizeof *order);
+  if (!order) return false;
+  for (int32_t i = 0; i < count; i++) order[i] = i;
+  qsort_r(order, (size_t)count, sizeof *order, compare_examples, trial);
+  double items = 0, wrong = 0, edits = 0, tokens = 0;
+  bool ok = true;
+  for (int32_t first = 0, next = 0; ok && first < count; first = next) {
+    Distance nearest = {SIZE_MAX, 0}, distance;
+    for (; ok && next < count && compare_inputs(trial, order[first], order[next]) == 0; next++) {
+      ok = find_distance(trial, seq_bytes_text(&trial->outputs[order[first]]),
+                         reference_of(trial, order[next]), &distance);
+      if (distance.edits < nearest.edits) nearest = distance;
+    }
+    items++;
+    wrong += nearest.edits > 0;
+    edits += (double)nearest.edits;
+    tokens += (double)nearest.tokens;
+  }
+  judgement->word_error_rate = items > 0 ? wrong / items : NAN;
+  judgement->token_error_rate = tokens > 0 ? edits / tokens : NAN;
+  free(order);
+  return ok;
+}
+
+static bool compare_lines(const Trial *trial, SeqJudgement *judgement) {
+  SeqOverlap overlap = {0};
+  double exact = 0;
+  for (int32_t i = 0; i < trial->data->count; i++) {
+    SeqText output = seq_bytes_text(&trial->outputs[i]);
+    exact += seq_text_equal(output, reference_of(trial, i));
+    if (seq_port_is_text(&trial->data->model->ports[trial->port]) &&
+        !seq_overlap_add(&overlap, output, reference_of(trial, i)))
+      return false;
+  }
+  *judgement = (SeqJudgement){
+      .exact = exact / trial->data->count, .bleu = seq_bleu(&overlap), .chrf = seq_chrf(&overlap)};
+  return true;
+}
+
+bool seq_judge(const SeqDecoder *decoder, const SeqDataset *data, uint32_t random_key,
+               SeqJudgement *judgement, SeqError *error) {
+  Trial trial = {data, seq_output_port(data->model), calloc((size_t)data->count + 1, sizeof(SeqBytes))};
+  SeqFound *found = calloc((size_t)data->count + 1, sizeof *found);
+  SeqBatch batch = {seq_dataset_examples(data), data->count, random_key};
+  bool ok = trial.outputs && found ? seq_decode(decoder, batch, found, error) : seq_out_of_memory(error);
+  for (int32_t i = 0; found && i < data->count; i++) {
+    ok = ok && (seq_spell_output(decoder, found[i].each, &batch.examples[i], seq_dataset_texts(data, i),
+                                 &trial.outputs[i]) ||
+                seq_out_of_memory(error));
+    seq_found_release(&found[i]);
+  }
+  ok = ok &&
+       ((compare_lines(&trial, judgement) && rate_errors(&trial, judgement)) || seq_out_of_memory(error));
+  for (int32_t i = 0; trial.outputs && i < data->count; i++) seq_bytes_release(&trial.outputs[i]);
+  free(trial.outputs);
+  free(found);
+  return ok;
+}

@@ -1,0 +1,21 @@
+// BLEU and chrF, as sacreBLEU 2 computes them by default. Both count the n-grams that outputs share with
+// their references, over a whole corpus, and run from 0 to 100.
+#pragma once
+
+#include "data/text.h"
+
+enum { SEQ_BLEU_ORDERS = 4, SEQ_CHRF_ORDERS = 6 };
+
+typedef struct {
+  int64_t matched, in_output, in_reference;
+} SeqGramCounts;
+
+// Starts as {0}.
+typedef struct {
+  SeqGramCounts words[SEQ_BLEU_ORDERS], characters[SEQ_CHRF_ORDERS];
+} SeqOverlap;
+
+// False when memory runs out.
+bool seq_overlap_add(SeqOverlap *overlap, SeqText output, SeqText reference);
+double seq_bleu(const SeqOverlap *overlap);
+double seq_chrf(const SeqOverlap *overlap);

@@ -1,0 +1,119 @@
+// Checkpoints: a run that is stopped in any way goes on to the same bits.
+#include "runtime/compiled.h"
+
+TestSuite(resume_command, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
+
+// The log without its timings.
+#define LOG(file) "sed 's/, .positions_per_second[^,}]*//' " file
+
+// `train` lacks only --weights and --updates.
+static void expect_same_after_stops(const char *train, int updates) {
+  shell_ok("%s --weights whole --log whole.log --updates %d", train, updates);
+  shell_ok("%s --weights w --log w.log --updates 1", train);
+  for (int stop = 6; stop < updates; stop += 11)
+    shell_ok("%s --weights w --log w.log --updates %d --resume", train, stop);
+  shell_ok("%s --weights w --log w.log --updates %d --resume && cmp w whole", train, updates);
+  EXPECT_TEXT(shell_ok(LOG("w.log")), shell_ok(LOG("whole.log")));
+}
+
+Test(resume_command, within_an_epoch) {
+  build("reverse", "");
+  write_words("d.tsv", 0, 100);
+  write_words("v.tsv", 100, 10);
+  expect_same_after_stops("./m train --data d.tsv --threads 2 --log-every 4 --warmup 9", 30);
+  expect_same_after_stops("./m train --data d.tsv --batch-tokens 40 --optimizer rmsprop --average 0.9 "
+                          "--freeze x --freeze writer.y",
+                          30);
+  expect_same_after_stops("./m train --data d.tsv --window 2 --optimizer sgd --momentum 0.9 --schedule step",
+                          40);
+  // So high a rate makes validation go up and down.
+  expect_same_after_stops(
+      "./m train --data d.tsv --valid v.tsv --valid-every 4 --rate 0.5 --schedule plateau --decay 0.9", 41);
+  cr_expect_gt(NUMBER("grep -c '\"best\": false' w.log"), 2);
+}
+
+#define TEXT "seq 100 > d.txt"
+
+Test(resume_command, within_a_stream) {
+  build("stream", "");
+  shell_ok(TEXT);
+  expect_same_after_stops("./m train --data d.txt --valid d.txt", 50);
+}
+
+// The file was written by version 0.1.0, after 7 of these updates, and every later version must go on from
+// it.
+Test(resume_command, a_checkpoint_of_format_1) {
+  build("stream", "");
+  const char *train = "./m train --data d.txt --valid d.txt --valid-every 5 --average 0.5 --updates 20";
+  shell_ok(TEXT " && cp '" SOURCE_DIR
+                "/tests/runtime/programs/stream.checkpoint' w.checkpoint && chmod u+w w.checkpoint");
+  expect_numbers(shell_ok("%s --weights w --resume && ./m score --weights w --data d.txt", train),
+                 shell_ok("%s --weights whole && ./m score --weights whole --data d.txt", train), 1e-4);
+}
+
+// Signals the run once its log has grown, and gives its exit status.
+static int interrupt(const char *train, const char *signal) {
+  return (int)NUMBER("touch log; lines=$(wc -l < log)\n%s --log log --log-every 1 2> said &\n"
+                     "while [ $(wc -l < log) -le $((lines + 5)) ] && kill -0 $!; do sleep 0.01; done\n"
+                     "kill -%s $!; wait $!; echo $?",
+                     train, signal);
+}
+
+Test(resume_command, after_signals) {
+  build("stream", "");
+  shell_ok(TEXT);
+  cr_expect_eq(interrupt("./m train --data d.txt --weights w --updates 1e9", "INT"), 130);
+  EXPECT_PART(read_file("said"), "; the same command with --resume goes on from there\n");
+  shell_ok("./m eval --weights w --data d.txt");
+  cr_expect_eq(NUMBER("sed -n 's/^Stopped after update //p' said"), NUMBER("wc -l < log"));
+  cr_expect_eq(interrupt("./m train --data d.txt --weights w --resume", "TERM"), 143);
+  for (int i = 0; i < 4; i++) {
+    cr_expect_eq(interrupt("./m train --data d.txt --weights w --resume --save-every 1", "KILL"), 137);
+    shell_ok("./m eval --weights w --data d.txt");
+  }
+  int updates = (int)NUMBER("wc -l < log") + 10;
+  shell_ok("./m train --data d.txt --weights w --resume --updates %d --log log && "
+           "./m train --data d.txt --weights whole --updates %d --log whole.log --log-every 1 && cmp w whole",
+           updates, updates);
+  shell_ok(LOG("log") " > a && " LOG("whole.log") " > b && cmp a b && ! ls *.tmp");
+}
+
+Test(resume_command, an_unfinished_run_survives_a_forgotten_flag) {
+  build("stream", "");
+  shell_ok(TEXT);
+  interrupt("./m train --data d.txt --weights w --updates 1e9", "TERM");
+  Outcome outcome = shell("cp w.checkpoint before && ./m train --data d.txt --weights w --updates 1 && cmp "
+                          "before w.checkpoint.old");
+  cr_expect_eq(outcome.status, 0);
+  EXPECT_PART(outcome.err, "warning: w.checkpoint held an unfinished run, and is now w.checkpoint.old");
+}
+
+Test(resume_command, the_checkpoint_has_the_settings_and_knows_its_data) {
+  build("stream", "");
+  shell_ok(TEXT " && seq 99 > other.txt");
+  expect_failure(
+      1, "./m train --data d.txt --weights w --resume",
+      "error: there is no run to resume, as w.checkpoint does not exist; leave out --resume to start one\n");
+  shell_ok("./m train --data d.txt --weights whole --epochs 2 --seed 5 --rate 0.1 && ./m train --data d.txt "
+           "--weights w --updates 3 --seed 5 --rate 0.1");
+  Outcome outcome = shell("./m train --data d.txt --weights w --resume --epochs 2 --rate 0.5 && cmp w whole");
+  cr_expect_eq(outcome.status, 0);
+  EXPECT_PART(outcome.err, "warning: --rate 0.5 is ignored: the run goes on with its own, 0.1\n");
+  shell_ok("rm w && ./m train --data d.txt --weights w --resume && cmp w whole");
+
+  expect_failure(1, "./m train --data other.txt --weights w --resume",
+                 "error: cannot resume: --data is not what the run in w.checkpoint had; to train its weights "
+                 "on other data, use --from\n");
+  expect_failure(
+      1, "./m eval --data d.txt --weights w.checkpoint",
+      "error: w.checkpoint is a checkpoint, for `train --resume`; the weights are in the file beside it\n");
+  expect_failure(1, "cp w cut.checkpoint && ./m train --data d.txt --weights cut --resume",
+                 "error: cut.checkpoint is not a checkpoint\n");
+  outcome =
+      shell("head -c -4 w.checkpoint > cut.checkpoint && ./m train --data d.txt --weights cut --resume");
+  cr_expect_eq(outcome.status, 1);
+  EXPECT_PART(outcome.err, "error: cut.checkpoint is truncated");
+  outcome = shell("sed 's,seq-checkpoint/1,seq-checkpoint/9,' w.checkpoint > new.checkpoint && ./m train "
+                  "--data d.txt --weights new --resume");
+  EXPECT_PART(outcome.err, "has format seq-checkpoint/9, which is newer");
+}
