@@ -8,6 +8,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import decoding
+import ranks
 import training
 import variations
 from chart import draw_chart
@@ -15,7 +17,7 @@ from running import Settings
 from workloads import WORKLOADS
 
 FEWEST_ROUNDS = 3
-PARTS = ["training", "bf16", "threads", "avx2", "growth", "cells", "compiler"]
+PARTS = ["training", "bf16", "threads", "avx2", "growth", "ranks", "cells", "decode", "compiler"]
 
 
 def describe_machine() -> str:
@@ -71,11 +73,14 @@ def main() -> None:
         ("threads", "Threads", variations.thread_table),
         ("avx2", "AVX2", variations.avx2_table),
         ("growth", "Growth", variations.growth_table),
+        ("ranks", "An update under MPI, in milliseconds", ranks.rank_table),
     ]:
         if part in parts:
             show(title, measure(settings, names))
     if "cells" in parts:
         show("Other cells and sizes", variations.cell_table(settings))
+    if "decode" in parts:
+        show("Beam search, in sentences a second", decoding.decode_table(settings))
     if "compiler" in parts:
         show("The compiler", variations.compiler_table(settings))
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,11 +72,13 @@ class Settings:
         return executable
 
 
-def bench(executable: Path, workload: Workload, seconds: float, *flags: str) -> Run:
+def bench(
+    executable: Path, workload: Workload, seconds: float, *flags: str, under: Sequence[str] = ()
+) -> Run:
     sizes = ["--length", workload.length, "--batch", workload.batch]
     if not isinstance(workload.model, Regression):
         sizes += ["--vocabulary", workload.model.vocabulary]
-    return run(executable, "bench", "--json", "--seconds", seconds, *sizes, *flags)
+    return run(*under, executable, "bench", "--json", "--seconds", seconds, *sizes, *flags)
 
 
 def report(name: str, turn: int, who: str, figure: float) -> None:
