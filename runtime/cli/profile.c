@@ -96,9 +96,11 @@ static double operations_a_row(const SeqWeights *weights, const SeqLabel *label)
 static Entry kernel_entry(const Profile *profile, const SeqSection *section, int32_t op) {
   const SeqShards *shards = profile->shards;
   Entry entry = {profile->plan->ops[op].label, .in_loop = section->run != SEQ_RUN_ONCE};
-  for (int32_t i = 0; i < shards->used_count; i++) {
+  int32_t used = 0; // a small batch leaves the later shards idle
+  while (used < shards->count && profile->timers[used].last_lap > 0) used++;
+  for (int32_t i = 0; i < used; i++) {
     Tally tally = profile->timers[i].tallies[op];
-    entry.seconds += tally.seconds / (double)shards->used_count / (double)profile->update_count;
+    entry.seconds += tally.seconds / (double)used / (double)profile->update_count;
     entry.operations +=
         tally.rows * operations_a_row(shards->weights, entry.label) / (double)profile->update_count;
   }
