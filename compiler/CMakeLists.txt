@@ -42,7 +42,7 @@ add_library(seq_compiler STATIC
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
   passes/specialize.c passes/split_products.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
-  codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
+  codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
   codegen/matrix.c codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/sweep.c
   codegen/tables.c codegen/target.c codegen/tile.c codegen/vector_math.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/tools.c

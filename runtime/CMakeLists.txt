@@ -1,6 +1,6 @@
 # Runs a model's plans. Needs only libc and libm.
 add_library(seq_core OBJECT
-  core/beam.c
+  core/amx.c core/beam.c
   core/bytes.c
   core/candidates.c
   core/execute.c

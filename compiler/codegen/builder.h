@@ -32,6 +32,7 @@ typedef struct {
   LLVMBuilderRef ir;
   LLVMTypeRef f32, i32, i64, ptr;
   SeqPrecision precision;
+  bool uses_amx;
   int scratch_floats; // the most that a kernel has asked for
   int kernel_count;
 } Emitter;

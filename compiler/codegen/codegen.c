@@ -29,7 +29,8 @@ static Backend emit_module(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], cons
                LLVMInt32TypeInContext(context),
                LLVMInt64TypeInContext(context),
                LLVMPointerTypeInContext(context, 0),
-               .precision = target->precision};
+               .precision = target->precision,
+               .uses_amx = target->has_amx && target->precision == SEQ_BF16};
   emit_model(&e, plans);
   LLVMDisposeBuilder(e.ir);
   backend_accept(&backend);

@@ -298,6 +298,6 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
              integer(w, settings.count), integer(w, named.count), integer(w, aliases.count),
              integer(w, signature->foreigns.count), integer(w, signature->detaches),
              integer(w, signature->smooths), integer(w, e->scratch_floats), integer(w, e->precision),
-             LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
+             integer(w, e->uses_amx), LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
 }

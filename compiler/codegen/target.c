@@ -13,43 +13,43 @@ static const VectorUnit sse2 = {"SSE2", "x86-64", 4, 2, {0, 8, 5}, false};
 static const struct {
   const char *name;
   const VectorUnit *vectors;
-  bool has_bf16;
+  enum { NO_BF16, VECTOR_BF16, MATRIX_BF16 } bf16;
 } processors[] = {
-    {"x86-64", &sse2, false},
-    {"x86-64-v2", &sse2, false},
-    {"x86-64-v3", &avx2, false},
-    {"x86-64-v4", &avx512, false},
-    {"core2", &sse2, false},
-    {"nehalem", &sse2, false},
-    {"westmere", &sse2, false},
-    {"sandybridge", &sse2, false},
-    {"ivybridge", &sse2, false},
-    {"silvermont", &sse2, false},
-    {"goldmont", &sse2, false},
-    {"tremont", &sse2, false},
-    {"haswell", &avx2, false},
-    {"broadwell", &avx2, false},
-    {"skylake", &avx2, false},
-    {"alderlake", &avx2, false},
-    {"raptorlake", &avx2, false},
-    {"meteorlake", &avx2, false},
-    {"arrowlake", &avx2, false},
-    {"sierraforest", &avx2, false},
-    {"znver1", &avx2, false},
-    {"znver2", &avx2, false},
-    {"znver3", &avx2, false},
-    {"znver4", &avx512, true},
-    {"znver5", &avx512, true},
-    {"skylake-avx512", &avx512, false},
-    {"cascadelake", &avx512, false},
-    {"cooperlake", &avx512, true},
-    {"icelake-client", &avx512, false},
-    {"icelake-server", &avx512, false},
-    {"tigerlake", &avx512, false},
-    {"rocketlake", &avx512, false},
-    {"sapphirerapids", &avx512, true},
-    {"emeraldrapids", &avx512, true},
-    {"graniterapids", &avx512, true},
+    {"x86-64", &sse2, NO_BF16},
+    {"x86-64-v2", &sse2, NO_BF16},
+    {"x86-64-v3", &avx2, NO_BF16},
+    {"x86-64-v4", &avx512, NO_BF16},
+    {"core2", &sse2, NO_BF16},
+    {"nehalem", &sse2, NO_BF16},
+    {"westmere", &sse2, NO_BF16},
+    {"sandybridge", &sse2, NO_BF16},
+    {"ivybridge", &sse2, NO_BF16},
+    {"silvermont", &sse2, NO_BF16},
+    {"goldmont", &sse2, NO_BF16},
+    {"tremont", &sse2, NO_BF16},
+    {"haswell", &avx2, NO_BF16},
+    {"broadwell", &avx2, NO_BF16},
+    {"skylake", &avx2, NO_BF16},
+    {"alderlake", &avx2, NO_BF16},
+    {"raptorlake", &avx2, NO_BF16},
+    {"meteorlake", &avx2, NO_BF16},
+    {"arrowlake", &avx2, NO_BF16},
+    {"sierraforest", &avx2, NO_BF16},
+    {"znver1", &avx2, NO_BF16},
+    {"znver2", &avx2, NO_BF16},
+    {"znver3", &avx2, NO_BF16},
+    {"znver4", &avx512, VECTOR_BF16},
+    {"znver5", &avx512, VECTOR_BF16},
+    {"skylake-avx512", &avx512, NO_BF16},
+    {"cascadelake", &avx512, NO_BF16},
+    {"cooperlake", &avx512, VECTOR_BF16},
+    {"icelake-client", &avx512, NO_BF16},
+    {"icelake-server", &avx512, NO_BF16},
+    {"tigerlake", &avx512, NO_BF16},
+    {"rocketlake", &avx512, NO_BF16},
+    {"sapphirerapids", &avx512, MATRIX_BF16},
+    {"emeraldrapids", &avx512, MATRIX_BF16},
+    {"graniterapids", &avx512, MATRIX_BF16},
 };
 
 static const char *take_message(Arena *arena, char *message) {
@@ -65,6 +65,7 @@ static Target this_machine(Arena *arena) {
   if (strstr(features, "+avx2,") && strstr(features, "+fma,")) target.vectors = &avx2;
   if (strstr(features, "+avx512f,") && strstr(features, "+avx512vl,")) target.vectors = &avx512;
   target.has_bf16 = target.vectors == &avx512 && strstr(features, "+avx512bf16,");
+  target.has_amx = target.has_bf16 && strstr(features, "+amx-bf16,");
   return target;
 }
 
@@ -79,7 +80,8 @@ bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *d
                        "",
                        processors[i].vectors,
                        processors[i].vectors->level,
-                       .has_bf16 = processors[i].has_bf16,
+                       .has_bf16 = processors[i].bf16 != NO_BF16,
+                       .has_amx = processors[i].bf16 == MATRIX_BF16,
                        .optimises = true};
     if (!strcmp(cpu, processors[i].name)) return true;
     suggestion_offer(&nearest, processors[i].name);

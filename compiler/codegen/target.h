@@ -20,7 +20,7 @@ typedef struct {
   const char *cpu, *features; // as LLVM spells them
   const VectorUnit *vectors;
   const char *c_architecture; // for -march; a C compiler may not know all of LLVM's names
-  bool has_bf16;
+  bool has_bf16, has_amx;
   bool optimises; // true unless the caller clears it, for -O0
   SeqPrecision precision;
 } Target;

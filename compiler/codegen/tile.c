@@ -1,5 +1,6 @@
 #include "codegen/tile.h"
 
+#include "codegen/amx.h"
 #include "codegen/bf16.h"
 
 enum {
@@ -135,11 +136,14 @@ void emit_strip(Emitter *e, int vectors, int whole_vectors, Strip strip) {
   if (e->unit->cheap_masks) whole_vectors = 0; // fewer functions to compile
   LLVMValueRef p[12];
   SHARED_FUNCTION(e, function, arena_format(e->arena, "strip_%d_%d", vectors, whole_vectors), "ppppxxxxxxxx",
-                  p)
-  emit_tiles(
-      e, vectors, whole_vectors,
-      &(Strip){
-          {p[0]}, {p[1]}, {p[2]}, {p[3]}, {p[4]}, {p[5]}, {p[6]}, {p[7]}, {p[8]}, {p[9]}, {p[10]}, {p[11]}});
+                  p) {
+    Strip given = {{p[0]}, {p[1]}, {p[2]}, {p[3]}, {p[4]},  {p[5]},
+                   {p[6]}, {p[7]}, {p[8]}, {p[9]}, {p[10]}, {p[11]}};
+    if (e->uses_amx)
+      emit_amx_strip(e, vectors, &given);
+    else
+      emit_tiles(e, vectors, whole_vectors, &given);
+  }
   call_function(e, function.ref,
                 (LLVMValueRef[]){strip.x.ref, strip.w.ref, strip.start.ref, strip.y.ref, strip.x_stride.ref,
                                  strip.w_stride.ref, strip.start_stride.ref, strip.y_stride.ref,

@@ -6,6 +6,7 @@
 #include "cli/help.h"
 #include "cli/nearest.h"
 #include "cli/print.h"
+#include "core/amx.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -44,11 +45,15 @@ static bool holds(char **words, bool (*is_wanted)(const char *word)) {
 
 // The kernels would otherwise die of an illegal instruction.
 static bool check_processor(const SeqModel *model, SeqError *error) {
-  return model->precision != SEQ_BF16 || __builtin_cpu_supports("avx512bf16") ||
+  if (model->precision == SEQ_BF16 && !__builtin_cpu_supports("avx512bf16"))
+    return seq_fail(error, SEQ_BAD_FILE,
+                    "%s was built with --precision bf16, but this processor lacks the AVX512_BF16 "
+                    "instructions; build it again without that flag, and the same weights will serve",
+                    model->name);
+  return !model->uses_amx || seq_claim_amx() ||
          seq_fail(error, SEQ_BAD_FILE,
-                  "%s was built with --precision bf16, but this processor lacks the AVX512_BF16 "
-                  "instructions; build it "
-                  "again without that flag, and the same weights will serve",
+                  "%s was built for Intel's AMX instructions, which this processor or kernel lacks; build it "
+                  "again with --cpu cooperlake, and the same weights will serve",
                   model->name);
 }
 

@@ -3,6 +3,7 @@
 // All numbers here are small whole ones, which bf16 holds exactly. So every precision must give exactly what
 // plain loops do, and a word in the wrong place cannot pass for rounding.
 #include "compiler/agreement.h"
+#include "core/amx.h"
 #include "seq/random.h"
 #include "support/shell.h"
 
@@ -113,7 +114,8 @@ static void expect_exact_everywhere(Sizes sizes) {
     expect_exact(trial, sizes, instruction_sets[i], SEQ_F32);
     if (i != 1) expect_exact(trial, sizes, instruction_sets[i], SEQ_BF16_EMULATED);
   }
-  if (has_bf16()) expect_exact(trial, sizes, "native", SEQ_BF16);
+  if (has_bf16()) expect_exact(trial, sizes, "cooperlake", SEQ_BF16);
+  if (seq_claim_amx()) expect_exact(trial, sizes, "sapphirerapids", SEQ_BF16);
   trial_close(trial);
 }
 

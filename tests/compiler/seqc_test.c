@@ -1,4 +1,5 @@
 // seqc, used as a user would.
+#include "core/amx.h"
 #include "support/expect.h"
 #include "support/shell.h"
 
@@ -106,6 +107,8 @@ Test(seqc, bf16_is_built_only_for_a_processor_that_has_it) {
   write_file("layer.seq", "model Layer(x: [40]) -> y: [40] = dense[40](x)\n");
   shell_ok(
       "seqc build layer.seq --cpu znver4 --precision bf16 --emit asm -o m.s && grep -q 'vdpbf16ps.*zmm' m.s");
+  shell_ok("seqc build layer.seq --cpu sapphirerapids --precision bf16 --emit asm -o m.s && grep -q "
+           "tdpbf16ps m.s");
   Outcome outcome = shell("seqc build layer.seq --cpu x86-64-v4 --precision bf16");
   cr_expect_eq(outcome.status, 1);
   EXPECT_PART(outcome.err,
@@ -122,6 +125,10 @@ Test(seqc, bf16_is_built_only_for_a_processor_that_has_it) {
   cr_expect_eq(outcome.status, !has_it);
   if (!has_it)
     EXPECT_PART(outcome.err, "error: Layer was built with --precision bf16, but this processor lacks");
+  outcome = shell("seqc run layer.seq --cpu sapphirerapids --precision bf16 bench --seconds 0");
+  cr_expect_eq(outcome.status, !seq_claim_amx());
+  if (has_it && outcome.status)
+    EXPECT_PART(outcome.err, "error: Layer was built for Intel's AMX instructions");
 }
 
 Test(seqc, run_keeps_a_build_for_each_precision_and_weights_pass_between_them) {

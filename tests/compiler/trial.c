@@ -1,6 +1,7 @@
 #include "compiler/trial.h"
 
 #include "base/report.h"
+#include "core/amx.h"
 #include "core/running.h"
 #include "driver/c_build.h"
 #include "driver/compile.h"
@@ -209,6 +210,7 @@ void trial_compile(Trial *trial, const char *cpu) {
   Target target;
   cr_assert(choose_target(trial->arena, cpu, &target, &diagnostics));
   target.optimises = trial->optimises;
+  if (target.has_amx && trial->precision == SEQ_BF16) cr_assert(seq_claim_amx());
   Objects objects = {0};
   if (choose_precision(&target, trial->precision, &diagnostics))
     generate_objects(trial->arena, trial->plans, &target, &objects, &diagnostics);

@@ -344,6 +344,7 @@ typedef struct {
   int32_t smooths;  // the loss holds a cross-entropy with the output, to which label smoothing applies
   int32_t scratch_floats;
   SeqPrecision precision;
+  int32_t uses_amx; // Intel's matrix unit, which the process must first claim
   SeqPlan plans[SEQ_PLAN_COUNT];
 } SeqModel;
 
