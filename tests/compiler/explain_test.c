@@ -51,6 +51,7 @@ Test(explain, shows_what_runs_inside_and_outside_each_loop) {
                     " sweep 20 position of text tag.seq:4 rnn.h\n"
                     " outside the loops\n"
                     " product 40 * size(tags) position of text tag.seq:10 σ\n"
+                    " sweep 6 + 4 * size(tags) position of text tag.seq:11 result\n"
                     "\nTraining\n");
   EXPECT_PART(text, " product 800 position of text tag.seq:4 gradient of rnn.h\n outside the loops\n");
   EXPECT_PART(text, " outer 4,800 position of text tag.seq:4 gradient of rnn.h\n");
