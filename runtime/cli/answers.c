@@ -141,6 +141,13 @@ static bool check_output_file(const Options *options, SeqError *error) {
                       error);
 }
 
+bool follow_output_suffix(Options *options, SeqError *error) {
+  (void)error;
+  const char *dot = options->output.origin ? strrchr(options->output.text, '.') : NULL;
+  if (dot && seq_format_named(seq_text(dot + 1)) == &seq_jsonl_format) options->json.origin = BY_FLAG;
+  return true;
+}
+
 bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error) {
   Answers answers = {options,
                      answerer,

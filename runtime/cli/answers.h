@@ -29,6 +29,9 @@ typedef struct {
 // Answers --data. To predict with a model that has no input, it answers --count empty examples instead.
 bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error);
 
+// An --output of JSON Lines asks for --json.
+bool follow_output_suffix(Options *options, SeqError *error);
+
 #define ANSWER_FLAGS                                                                                         \
   FLAG(data, DATA, "-", "the examples; - is standard input. Or PORT=FILE, for each port"),                   \
       FLAG(output, FILE, NULL, "write here instead of to standard output"), FORMAT_FLAGS

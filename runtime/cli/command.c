@@ -102,7 +102,9 @@ SeqSource data_source(const Options *options, const Value *file) {
                      .port_paths = file->is_by_port ? file->each : NULL,
                      .format = options->format.format,
                      .header = header,
-                     .warn = print_warning};
+                     .warn = print_warning,
+                     .keeps_case = options->replace_unk.origin &&
+                                   !options->model->ports[seq_output_port(options->model)].lowercase};
 }
 
 static double amount_or(const Value *value, double fallback) {

@@ -32,24 +32,37 @@ static const char *flag_that_aligns(const Options *options) {
                                               : NULL;
 }
 
-static bool check_fit(const Options *options, SeqSearch search, SeqError *error) {
+const char *flag_that_decodes(const Options *options) {
+  return options->beam.count > 1              ? "beam"
+         : options->n_best.origin             ? "n-best"
+         : options->scores.origin             ? "scores"
+         : options->prefix.origin             ? "prefix"
+         : options->top_k.origin              ? "top-k"
+         : options->top_p.origin              ? "top-p"
+         : options->temperature.amount > 0    ? "temperature"
+         : options->length_penalty.amount > 0 ? "length-penalty"
+                                              : flag_that_aligns(options);
+}
+
+const char *flag_that_sets_length(const Options *options) {
+  return options->min_length.whole > 0 ? "min-length"
+         : options->max_output.origin  ? "max-length"
+         : options->length.origin      ? "length"
+                                       : NULL;
+}
+
+static bool check_fit(const Options *options, SeqError *error) {
   const SeqModel *model = options->model;
   int32_t index = seq_output_port(model);
   const SeqPort *output = &model->ports[index];
-  const char *flag = search.beam > 1          ? "beam"
-                     : options->n_best.origin ? "n-best"
-                     : options->scores.origin ? "scores"
-                     : options->prefix.origin ? "prefix"
-                     : options->top_k.origin  ? "top-k"
-                     : options->top_p.origin  ? "top-p"
-                                              : flag_that_aligns(options);
+  const char *flag = flag_that_decodes(options);
   if (flag && !seq_port_has_tokens(output))
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s is for an output of text or labels, but `%s` holds numbers",
                     flag, output->name);
-  if (search.min_length > 0 && !seq_port_is_generated(model, index))
+  if (flag_that_sets_length(options) && !seq_port_is_generated(model, index))
     return seq_fail(error, SEQ_BAD_REQUEST,
-                    "--min-length is for an output whose length the model chooses, which `%s` is not",
-                    output->name);
+                    "--%s is for an output whose length the model chooses, which `%s` is not",
+                    flag_that_sets_length(options), output->name);
   if (options->replace_unk.origin && !seq_port_is_text(output))
     return seq_fail(error, SEQ_BAD_REQUEST, "--replace-unk is for an output of text, but `%s` holds labels",
                     output->name);
@@ -68,13 +81,19 @@ bool check_decoding(const Options *options, SeqError *error) {
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "a beam searches for the best outputs, and --temperature, --top-k and --top-p draw them "
                     "at random; choose one");
+  if (limits_draws(options) && search.temperature == 0)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--top-k and --top-p limit random draws, and need a --temperature above 0");
+  if (options->length.origin && options->max_output.origin &&
+      options->length.count != options->max_output.count)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--length and --max-length are the same; give one");
   if (options->top_p.origin && !(search.top_p > 0 && search.top_p <= 1))
     return seq_fail(error, SEQ_BAD_REQUEST, "--top-p needs a number above 0 and at most 1, found `%s`",
                     options->top_p.text);
   if (search.max_length && search.min_length > search.max_length)
     return seq_fail(error, SEQ_BAD_REQUEST, "--min-length %d is more than the greatest length, %d",
                     search.min_length, search.max_length);
-  return check_fit(options, search, error);
+  return check_fit(options, error);
 }
 
 static bool reject_attention(const SeqPlan *plan, const char *problem, SeqError *error) {

@@ -24,6 +24,9 @@
 
 // What needs no weights: all but the prefix and the attentions.
 SeqSearch chosen_search(const Options *options);
+// The first that was given of those that choose among tokens, and of those that bound a length. Or NULL.
+const char *flag_that_decodes(const Options *options);
+const char *flag_that_sets_length(const Options *options);
 // Fails if the flags contradict each other or the model.
 bool check_decoding(const Options *options, SeqError *error);
 

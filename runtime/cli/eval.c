@@ -52,6 +52,13 @@ static bool measure_dynamically(const Options *options, const Instance *instance
   return ok;
 }
 
+// With no input, nothing says which example the model is to give. After --dynamic, it has seen the answers.
+static bool decodes(const Options *options) {
+  const SeqModel *model = options->model;
+  return seq_port_has_tokens(&model->ports[seq_output_port(model)]) && seq_has_input(model) &&
+         !seq_is_continuous(model) && !options->dynamic.origin;
+}
+
 static bool measure(const Options *options, const Instance *instance, const Decoding *decoding,
                     const SeqDataset *data, json_t *figures, SeqError *error) {
   const SeqModel *model = options->model;
@@ -67,9 +74,7 @@ static bool measure(const Options *options, const Instance *instance, const Deco
       !add_unknowns(figures, instance, totals, error) ||
       !add(figures, "accuracy", mean((double)totals.hits, totals.positions), error))
     return false;
-  // With no input, nothing says which example the model is to give. After --dynamic, it has seen the answers.
-  if (!seq_has_input(model) || seq_is_continuous(model) || options->dynamic.origin) return true;
-  return add_judgement(figures, options, decoding, data, error);
+  return !decodes(options) || add_judgement(figures, options, decoding, data, error);
 }
 
 static bool check_request(const Options *options, SeqError *error) {
@@ -78,6 +83,10 @@ static bool check_request(const Options *options, SeqError *error) {
                      : options->window.origin == BY_FLAG && !seq_is_continuous(options->model) ? "window"
                                                                                                : NULL;
   if (flag && !options->dynamic.origin) return seq_fail(error, SEQ_BAD_REQUEST, "--%s needs --dynamic", flag);
+  flag = flag_that_decodes(options) ? flag_that_decodes(options) : flag_that_sets_length(options);
+  if (flag && !decodes(options))
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s has no effect, since `eval` decodes nothing %s", flag,
+                    options->dynamic.origin ? "with --dynamic" : "for this model");
   if (options->dynamic.origin && options->weights.count > 1)
     return seq_fail(error, SEQ_BAD_REQUEST, "--dynamic trains one model, and takes one file of --weights");
   return require_weights(options, error) && require_file(options, &options->data, "data", error) &&

@@ -2,9 +2,19 @@
 
 #include "seq/spelling.h"
 
-// As `valid` is of `validation`, and `rate` of `learning-rate`.
+static bool is_dash(char letter) { return letter == '-' || letter == '_'; }
+
+// As `valid` is of `validation`, `rate` of `learning-rate`, and `replace_unk` of `replace-unknown`.
 static bool is_part_of(SeqText part, SeqText whole) {
-  return part.length >= 3 && memmem(whole.start, whole.length, part.start, part.length);
+  for (const char *at = whole.start; part.length >= 3 && at + part.length <= whole.start + whole.length;
+       at++) {
+    size_t same = 0;
+    while (same < part.length &&
+           (at[same] == part.start[same] || (is_dash(at[same]) && is_dash(part.start[same]))))
+      same++;
+    if (same == part.length) return true;
+  }
+  return false;
 }
 
 void nearest_offer(Nearest *nearest, const char *name) {

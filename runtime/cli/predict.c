@@ -61,6 +61,14 @@ static json_t *json_rows(const float *numbers, int32_t count, int32_t width) {
   return rows;
 }
 
+static json_t *json_tokens(Answer answer, int32_t port, SeqField field) {
+  const SeqVocabulary *vocabulary = seq_vocabulary_of(answer.block->instance->vocabularies, port);
+  json_t *tokens = json_array();
+  for (int32_t i = 0; tokens && i < field.length; i++)
+    tokens = with_item(tokens, json_text(seq_vocabulary_spelling(vocabulary, field.tokens[i])));
+  return tokens;
+}
+
 // An output as JSON Lines data would give it.
 static json_t *json_output(Answer answer) {
   const SeqField *output = &answer.hypothesis->output;
@@ -71,12 +79,18 @@ static json_t *json_output(Answer answer) {
     const SeqBytes *text = spell(answer);
     return text ? json_text(seq_bytes_text(text)) : NULL;
   }
-  const SeqVocabulary *vocabulary =
-      seq_vocabulary_of(answer.block->instance->vocabularies, answer.port->vocabulary);
-  json_t *labels = json_array();
-  for (int32_t i = 0; labels && i < output->length; i++)
-    labels = with_item(labels, json_text(seq_vocabulary_spelling(vocabulary, output->tokens[i])));
-  return labels;
+  return json_tokens(answer, answer.port->vocabulary, *output);
+}
+
+static int32_t attended_port(Answer answer) {
+  const Predictor *predictor = answer.block->context;
+  return seq_alignment_port(answer.block->options->model, predictor->decoding.attentions);
+}
+
+// The text does not show which pieces an alignment's rows and columns stand for.
+static json_t *with_pieces(json_t *object, const char *key, Answer answer, int32_t port, SeqField field) {
+  if (answer.block->options->model->ports[port].kind != SEQ_PORT_PIECES) return object;
+  return with_key(object, key, json_tokens(answer, port, field));
 }
 
 static json_t *json_answer(Answer answer) {
@@ -87,6 +101,10 @@ static json_t *json_answer(Answer answer) {
     object = with_key(with_key(object, "score", json_finite(hypothesis->score)), "log_probability",
                       json_finite(hypothesis->log_probability));
   if (!options->alignments.origin) return object;
+  int32_t input = attended_port(answer);
+  object = with_pieces(object, "input_pieces", answer, input,
+                       answer.block->batch.examples[answer.example].fields[input]);
+  object = with_pieces(object, "output_pieces", answer, seq_output_port(options->model), hypothesis->output);
   return with_key(object, "alignment",
                   json_rows(hypothesis->alignment, hypothesis->output.length, hypothesis->memory_length));
 }
@@ -123,11 +141,20 @@ static void print_as_one_line(FILE *stream, SeqText text) {
   }
 }
 
-// Pairs of positions, the input's first, as word aligners write them.
-static void print_alignment(FILE *stream, const SeqHypothesis *hypothesis) {
+// Pairs of positions, the input's first, as word aligners write them. Each word of pieces has one pair, that
+// of its first piece.
+static void print_alignment(FILE *stream, Answer answer) {
+  const SeqVocabularies *vocabularies = answer.block->instance->vocabularies;
+  const SeqHypothesis *hypothesis = answer.hypothesis;
+  int32_t input = attended_port(answer), output = seq_output_port(vocabularies->model);
+  SeqField memory = answer.block->batch.examples[answer.example].fields[input];
   fputc('\t', stream);
-  for (int32_t at = 0; hypothesis->memory_length > 0 && at < hypothesis->output.length; at++)
-    fprintf(stream, "%s%d-%d", at ? " " : "", seq_most_attended(hypothesis, at), at);
+  for (int32_t at = 0, done = 0; hypothesis->memory_length > 0 && at < hypothesis->output.length; at++) {
+    if (seq_word_position(vocabularies, output, hypothesis->output, at) < done) continue;
+    fprintf(stream, "%s%d-%d", at ? " " : "",
+            seq_word_position(vocabularies, input, memory, seq_most_attended(hypothesis, at)), done);
+    done++;
+  }
 }
 
 static bool print_output(const Block *block, int32_t index, bool has_output, SeqError *error) {
@@ -146,7 +173,7 @@ static bool print_output(const Block *block, int32_t index, bool has_output, Seq
   else
     print_as_one_line(block->stream, seq_bytes_text(text));
   if (options->scores.origin) fprintf(block->stream, "\t%.9g", found->each->score);
-  if (options->alignments.origin) print_alignment(block->stream, found->each);
+  if (options->alignments.origin) print_alignment(block->stream, answer);
   return true;
 }
 
@@ -191,4 +218,5 @@ const Command predict_command = {
     .example = "--weights model.safetensors",
     .flags = flags,
     .run = predict,
+    .amend = follow_output_suffix,
 };

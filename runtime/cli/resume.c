@@ -3,7 +3,10 @@
 #include "cli/print.h"
 #include "cli/training.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define NOTE_FIELDS "{s:o, s:I, s:I, s:f, s:I, s:o, s:b}"
@@ -111,26 +114,56 @@ bool recall_run(Training *training, SeqCheckpoint *checkpoint, SeqError *error) 
   return seq_checkpoint_restore(checkpoint, &training->trainer, &training->best, error);
 }
 
-// Forgetting --resume must not cost the run that it was meant for.
-static void spare_other_run(const char *path) {
+// Earlier runs
+
+static bool is_unfinished(const char *path) {
   SeqCheckpoint other;
   SeqError ignored;
-  char *spare = NULL;
-  if (seq_checkpoint_open(&other, path, &ignored) &&
-      json_is_false(json_object_get(other.notes, "finished")) && asprintf(&spare, "%s.old", path) >= 0) {
-    if (rename(path, spare) == 0)
-      print_doubt("%s held an unfinished run, and is now %s; rename it back to --resume that", path, spare);
-    free(spare);
-  }
+  bool found =
+      seq_checkpoint_open(&other, path, &ignored) && json_is_false(json_object_get(other.notes, "finished"));
   seq_checkpoint_close(&other);
+  return found;
 }
+
+typedef struct {
+  char text[PATH_MAX + 16];
+} SpareName;
+
+static SpareName spare_name(const char *path, int number) {
+  SpareName name;
+  snprintf(name.text, sizeof name.text, "%s.old%.0d", path, number > 1 ? number : 0);
+  return name;
+}
+
+static bool set_aside(const char *path, int number, SeqError *error) {
+  return rename(path, spare_name(path, number).text) == 0 ||
+         seq_fail(error, SEQ_BAD_FILE, "cannot rename %s: %s", path, strerror(errno));
+}
+
+bool spare_unfinished_run(const Training *training, SeqError *error) {
+  const char *path = training->checkpoint_path, *log = training->options->log.text;
+  if (!path || training->has_checkpoint || !is_unfinished(path)) return true;
+  struct stat file;
+  bool has_log = log && strcmp(log, "-") != 0 && lstat(log, &file) == 0 && S_ISREG(file.st_mode);
+  int number = 1;
+  while (access(spare_name(path, number).text, F_OK) == 0 ||
+         (has_log && access(spare_name(log, number).text, F_OK) == 0))
+    number++;
+  if (!set_aside(path, number, error) || (has_log && !set_aside(log, number, error))) return false;
+  print_doubt("%s held an unfinished run, and is now %s%s%s; rename %s back to --resume that", path,
+              spare_name(path, number).text, has_log ? ", with its log as " : "",
+              has_log ? spare_name(log, number).text : "", has_log ? "them" : "it");
+  return true;
+}
+
+void forget_finished_run(const Training *training) {
+  if (training->checkpoint_path && !training->has_checkpoint) unlink(training->checkpoint_path);
+}
+
+// Saving
 
 bool save_checkpoint(Training *training, bool is_finished, SeqError *error) {
   if (!training->checkpoint_path) return true;
-  if (!training->has_checkpoint && is_leader(training)) {
-    progress_clear(&training->progress);
-    spare_other_run(training->checkpoint_path);
-  }
   training->has_checkpoint = true;
   // clang-format off
   json_t *notes = json_pack(NOTE_FIELDS,

@@ -54,4 +54,5 @@ const Command score_command = {
     .example = "--weights model.safetensors --data pairs.tsv",
     .flags = flags,
     .run = score,
+    .amend = follow_output_suffix,
 };

@@ -61,6 +61,10 @@ static bool leave_out_long_examples(Training *training, SeqError *error) {
 
 static bool load(Training *training, const Value *file, SeqPurpose purpose, SeqDataset *data,
                  SeqError *error) {
+  for (int32_t i = 0; training->instance.ranks.others && i < file->count; i++)
+    if (file->each[i] && strcmp(file->each[i], "-") == 0)
+      return seq_fail(error, SEQ_BAD_REQUEST,
+                      "every rank reads the data, so it must be a file, not standard input");
   SeqSource source = data_source(training->options, file);
   if (!is_leader(training)) source.warn = NULL;
   return !file->origin ||
@@ -117,8 +121,10 @@ static bool prepare(Training *training, SeqError *error) {
        instance_start(instance, options, error) && make_trainer(training, error) &&
        (!resumes || recall_run(training, &checkpoint, error));
   seq_checkpoint_close(&checkpoint);
-  return ok && check_ranks_agree(training, error) &&
-         (!options->log.origin || !is_leader(training) || log_open(&training->log, options->log.text, error));
+  ok = ok && check_ranks_agree(training, error);
+  if (!ok || !is_leader(training)) return ok;
+  return spare_unfinished_run(training, error) &&
+         (!options->log.origin || log_open(&training->log, options->log.text, error));
 }
 
 static void announce(const Training *training) {

@@ -48,6 +48,10 @@ char *checkpoint_path_for(const char *weights_path);
 bool recall_settings(Options *options, SeqError *error);
 // The last step in reading a checkpoint.
 bool recall_run(Training *training, SeqCheckpoint *checkpoint, SeqError *error);
+// Forgetting --resume must not cost the run that it was meant for, so a new run sets that aside.
+bool spare_unfinished_run(const Training *training, SeqError *error);
+// Due before the weights are replaced, or else --resume would put those of the earlier run back.
+void forget_finished_run(const Training *training);
 bool save_checkpoint(Training *training, bool is_finished, SeqError *error);
 
 // validation.c

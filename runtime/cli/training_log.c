@@ -6,20 +6,37 @@
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#define NOTE_FIELDS "{s:I, s:I, s:I, s:f, s:I, s:f, s:f, s:f}"
+#define NOTE_FIELDS "{s:I, s:I, s:I, s:I, s:f, s:I, s:f, s:f, s:f}"
+
+enum { SUMMED_BYTES = 512 };
+
+// Of the bytes before `length`. They hold timings, so no other run's log has them.
+static uint32_t sum_last_bytes(const TrainingLog *log) {
+  unsigned char bytes[SUMMED_BYTES];
+  int64_t count = log->length < SUMMED_BYTES ? log->length : SUMMED_BYTES;
+  ssize_t found = pread(fileno(log->stream), bytes, (size_t)count, log->length - count);
+  return found == count ? (uint32_t)crc32(0, bytes, (unsigned)count) : 0;
+}
+
+static bool cut_back(TrainingLog *log, int64_t size) {
+  if (sum_last_bytes(log) == log->checksum) return ftruncate(fileno(log->stream), log->length) == 0;
+  if (size > 0)
+    print_doubt("%s is not the log that this run had, so the run's lines go after what it holds", log->path);
+  log->length = size;
+  log->checksum = sum_last_bytes(log);
+  return true;
+}
 
 bool log_open(TrainingLog *log, const char *path, SeqError *error) {
   bool is_output = strcmp(path, "-") == 0;
+  struct stat file = {.st_mode = S_IFREG};
+  log->is_file = !is_output && (stat(path, &file) != 0 || S_ISREG(file.st_mode));
   log->path = is_output ? "standard output" : path;
-  log->stream = is_output ? stdout : fopen(path, "ae");
-  struct stat file;
-  bool ok = log->stream && fstat(fileno(log->stream), &file) == 0;
-  if (ok && !is_output && S_ISREG(file.st_mode)) {
-    if (file.st_size < log->length) log->length = file.st_size;
-    ok = ftruncate(fileno(log->stream), log->length) == 0;
-  }
-  return ok || seq_fail(error, SEQ_BAD_FILE, "cannot write %s: %s", log->path, strerror(errno));
+  log->stream = is_output ? stdout : fopen(path, log->is_file ? "a+e" : "ae");
+  return (log->stream && (!log->is_file || cut_back(log, file.st_size))) ||
+         seq_fail(error, SEQ_BAD_FILE, "cannot write %s: %s", log->path, strerror(errno));
 }
 
 void log_close(TrainingLog *log) {
@@ -64,27 +81,30 @@ bool log_write(TrainingLog *log, const SeqTrainer *trainer, const Verdict *verdi
     if (!print_json_line(log->stream, make_line(log, trainer, verdict), error) ||
         !flush_results(log->stream, log->path, error))
       return false;
-    off_t length = ftello(log->stream);
-    if (length > 0) log->length = length;
+    if (log->is_file) {
+      log->length = ftello(log->stream);
+      log->checksum = sum_last_bytes(log);
+    }
   }
-  *log = (TrainingLog){.stream = log->stream, .path = log->path, .length = log->length};
+  *log = (TrainingLog){log->stream, log->path, log->is_file, log->length, .checksum = log->checksum};
   return true;
 }
 
 json_t *log_note(const TrainingLog *log) {
-  return json_pack(NOTE_FIELDS, "length", (json_int_t)log->length, "updates", (json_int_t)log->updates,
-                   "clipped", (json_int_t)log->clipped, "loss", log->loss.sum, "terms",
-                   (json_int_t)log->loss.terms, "rate", log->rate, "norms", log->norm_sum, "largest",
-                   log->largest_norm);
+  return json_pack(NOTE_FIELDS, "length", (json_int_t)log->length, "checksum", (json_int_t)log->checksum,
+                   "updates", (json_int_t)log->updates, "clipped", (json_int_t)log->clipped, "loss",
+                   log->loss.sum, "terms", (json_int_t)log->loss.terms, "rate", log->rate, "norms",
+                   log->norm_sum, "largest", log->largest_norm);
 }
 
 bool log_recall(TrainingLog *log, json_t *note) {
-  json_int_t length = 0, updates = 0, clipped = 0, terms = 0;
-  if (json_unpack(note, NOTE_FIELDS, "length", &length, "updates", &updates, "clipped", &clipped, "loss",
-                  &log->loss.sum, "terms", &terms, "rate", &log->rate, "norms", &log->norm_sum, "largest",
-                  &log->largest_norm) != 0)
+  json_int_t length = 0, checksum = 0, updates = 0, clipped = 0, terms = 0;
+  if (json_unpack(note, NOTE_FIELDS, "length", &length, "checksum", &checksum, "updates", &updates, "clipped",
+                  &clipped, "loss", &log->loss.sum, "terms", &terms, "rate", &log->rate, "norms",
+                  &log->norm_sum, "largest", &log->largest_norm) != 0)
     return false;
   log->length = length;
+  log->checksum = (uint32_t)checksum;
   log->updates = updates;
   log->clipped = clipped;
   log->loss.terms = terms;

@@ -10,7 +10,9 @@
 typedef struct {
   FILE *stream;
   const char *path;
-  int64_t length; // of the file, in bytes
+  bool is_file;
+  int64_t length;    // of the file, in bytes
+  uint32_t checksum; // of its last lines
   int64_t updates, clipped;
   SeqLoss loss;
   double rate, norm_sum, largest_norm;
@@ -18,7 +20,8 @@ typedef struct {
   double seconds;
 } TrainingLog;
 
-// Keeps the first `length` bytes of the file, so that a resumed run repeats no line.
+// Keeps the first `length` bytes of the file, so that a resumed run repeats no line. Another run's log is
+// kept whole.
 bool log_open(TrainingLog *log, const char *path, SeqError *error);
 void log_close(TrainingLog *log);
 

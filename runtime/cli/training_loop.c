@@ -38,8 +38,9 @@ static bool save_weights(Training *training, float *values, int64_t update, doub
   if (!is_leader(training)) return true;
   SeqWeights view = *training->instance.weights;
   view.values = values;
-  return seq_trainer_check_weights(&training->trainer, error) &&
-         seq_weights_save(training->options->weights.text, &view, training->instance.vocabularies, error);
+  if (!seq_trainer_check_weights(&training->trainer, error)) return false;
+  forget_finished_run(training);
+  return seq_weights_save(training->options->weights.text, &view, training->instance.vocabularies, error);
 }
 
 static bool save_latest(Training *training, double valid_loss, SeqError *error) {

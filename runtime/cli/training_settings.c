@@ -31,8 +31,11 @@ static bool check_metric(const Options *options, SeqError *error) {
 bool check_settings(const Options *options, bool warns, SeqError *error) {
   const SeqModel *model = options->model;
   int32_t optimizer = options->optimizer.choice, schedule = options->schedule.choice;
-  bool validates = options->valid.origin, is_stream = seq_is_continuous(model);
+  // A run that is resumed without its --valid is told so by the checkpoint.
+  bool validates = options->valid.origin || options->resume.origin, is_stream = seq_is_continuous(model);
   bool steps = schedule == SEQ_SCHEDULE_STEP, decays = steps || schedule == SEQ_SCHEDULE_PLATEAU;
+  bool decodes =
+      options->valid_metric.choice != SEQ_METRIC_LOSS && options->valid_metric.choice != SEQ_METRIC_ACCURACY;
   const struct {
     const Value *value;
     const char *flag;
@@ -44,6 +47,12 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
        "--optimizer sgd or rmsprop"},
       {&options->beta1, "beta1", optimizer == SEQ_OPTIMIZER_ADAM || optimizer == SEQ_OPTIMIZER_ADAMW,
        "--optimizer adam or adamw"},
+      {&options->beta2, "beta2", optimizer != SEQ_OPTIMIZER_SGD, "an --optimizer other than sgd"},
+      {&options->epsilon, "epsilon", optimizer != SEQ_OPTIMIZER_SGD, "an --optimizer other than sgd"},
+      {&options->min_rate, "min-rate", schedule != SEQ_SCHEDULE_CONSTANT || !options->min_rate.amount,
+       "a --schedule that lowers the rate"},
+      {&options->min_rate, "min-rate", options->min_rate.amount <= options->rate.amount,
+       "a --rate of at least as much"},
       {&options->schedule, "schedule", validates || schedule != SEQ_SCHEDULE_PLATEAU, "--valid"},
       {&options->decay, "decay", decays, "--schedule step or plateau"},
       {&options->decay_every, "decay-every", decays, "--schedule step or plateau"},
@@ -52,6 +61,15 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
       {&options->valid_every, "valid-every", validates, "--valid"},
       {&options->valid_metric, "valid-metric", validates || options->valid_metric.choice == SEQ_METRIC_LOSS,
        "--valid"},
+      {&options->valid_beam, "valid-beam", decodes || options->valid_beam.count == 1,
+       "--valid-metric bleu, chrf or exact"},
+      {&options->log_every, "log-every",
+       options->log.origin || options->resume.origin || options->log_every.origin != BY_FLAG, "--log"},
+      {&options->init, "init",
+       !options->from.origin || options->resume.origin || options->init.origin != BY_FLAG,
+       "new weights, not --from"},
+      {&options->batch, "batch", options->batch.origin != BY_FLAG || options->batch_tokens.origin != BY_FLAG,
+       "batches by examples, not --batch-tokens"},
       {&options->label_smoothing, "label-smoothing", model->smooths || !options->label_smoothing.amount,
        "a loss that holds a cross-entropy with the output"},
       {&options->max_length, "max-length", !is_stream, "separate examples, not a stream"},
@@ -79,13 +97,15 @@ static bool reject_path(const SeqModel *model, SeqText path, SeqError *error) {
                   SEQ_EXCERPT(path));
 }
 
-static bool freeze(const Options *options, SeqShards *shards, SeqError *error) {
+static bool freeze(const Options *options, SeqShards *shards, bool warns, SeqError *error) {
   for (int32_t i = 0; i < options->freeze.count; i++)
     for (SeqText rest = seq_text(options->freeze.each[i]), path; seq_text_take_until(&rest, ',', &path);) {
       path = seq_text_trim(path);
       if (!seq_shards_freeze(shards, path))
         return shards->frozen ? reject_path(options->model, path, error) : seq_out_of_memory(error);
     }
+  if (warns && shards->frozen && !memchr(shards->frozen, false, (size_t)options->model->weight_count))
+    print_doubt("every weight is frozen, so training changes nothing");
   return true;
 }
 
@@ -134,5 +154,5 @@ bool make_trainer(Training *training, SeqError *error) {
   if (training->data.count > 0 && !seq_batcher_seek(&trainer->batcher, (SeqBookmark){0}))
     return seq_out_of_memory(error);
   trainer->schedule.total = planned_updates(training->limits, trainer->batcher.updates_in_epoch);
-  return freeze(options, instance->shards, error);
+  return freeze(options, instance->shards, is_leader(training), error);
 }

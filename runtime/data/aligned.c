@@ -84,7 +84,8 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
     const Column *column = &files->columns[port];
     if (!column->lines) continue;
     cells[port] = (SeqCell){.line = &column->line, .text = column->line.text};
-    is_blank &= seq_text_trim(column->line.text).length == 0;
+    bool is_optional_output = port > 0 && port == parser->port_count;
+    is_blank &= is_optional_output || seq_text_trim(column->line.text).length == 0;
   }
   return is_blank ? SEQ_READ_BLANK : SEQ_READ_ONE;
 }

@@ -19,6 +19,7 @@ typedef struct {
   void (*warn)(const SeqError *doubt); // told when a file could be read in two ways; may be NULL
   // If not NULL, each port's own file, or NULL for a port that has none. `path` is then one of them.
   const char *const *port_paths;
+  bool keeps_case; // in the texts of `lowercase` inputs, which are to be copied into the output
 } SeqSource;
 
 // One port's value as the file spells it: `json`, or else `text`, which lies within `line`.

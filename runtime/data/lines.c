@@ -1,4 +1,4 @@
-// Cuts a stream of bytes into lines, which end at LF, CRLF or CR.
+// Cuts a stream of bytes into lines, which end at LF or CRLF, or at CR in a file that shows no LF.
 #include "data/lines.h"
 
 #include <errno.h>
@@ -23,6 +23,7 @@ struct SeqLines {
   size_t scanned; // no line end lies between `start` and here
   int64_t count;
   bool after_return; // the last line ended at a CR, so an LF that comes next belongs to it
+  bool has_feeds;    // among all that has been read
   bool ended;
 };
 
@@ -131,6 +132,7 @@ static bool refill(SeqLines *lines, SeqError *error) {
   char *into = (char *)buffer->data + buffer->length;
   if (!(lines->gzip ? read_gzip : read_live)(lines, into, &length, error)) return false;
   buffer->length += length;
+  lines->has_feeds = lines->has_feeds || memchr(into, '\n', length);
   lines->ended = length == 0;
   return true;
 }
@@ -144,7 +146,7 @@ static bool find_line_end(SeqLines *lines) {
     if (bytes[lines->start] == '\n') lines->scanned = ++lines->start;
   }
   size_t end = lines->scanned;
-  while (end < length && bytes[end] != '\n' && bytes[end] != '\r') end++;
+  while (end < length && bytes[end] != '\n' && (bytes[end] != '\r' || lines->has_feeds)) end++;
   lines->scanned = end;
   return end < length;
 }
@@ -157,7 +159,8 @@ static SeqText take_line(SeqLines *lines) {
     lines->after_return = bytes[end] == '\r';
     lines->scanned++;
   }
-  bytes[end] = '\0';
+  while (text.length > 0 && text.start[text.length - 1] == '\r') text.length--;
+  bytes[lines->start + text.length] = '\0';
   lines->start = lines->scanned;
   lines->count++;
 

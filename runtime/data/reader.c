@@ -19,6 +19,7 @@ struct SeqReader {
   SeqText *texts;   // [ports]
   SeqBytes *spelt;  // [ports], what the texts point to
   SeqBytes scratch;
+  bool has_seen_return;
 };
 
 const SeqFormat *seq_format_named(SeqText name) {
@@ -68,10 +69,11 @@ static bool choose_format(SeqSource *source, SeqError *error) {
   SeqText suffix = suffix_of(source->path);
   source->format = suffix.length == 0 ? &seq_tsv_format : seq_format_named(suffix);
   if (source->format) return true;
-  return seq_fail(error, SEQ_BAD_DATA,
-                  "cannot read %s: .%.*s is not a supported format; convert it to " SEQ_FORMAT_NAMES
-                  ", or if it is one of those, say which with --format",
-                  source->path, SEQ_EXCERPT(suffix));
+  return seq_fail(
+      error, SEQ_BAD_DATA,
+      "cannot read %s: .%.*s is not a supported format; convert it to " SEQ_FORMAT_NAMES
+      ", or if it is one of those, say which with --format. A file for one port is given as PORT=FILE",
+      source->path, SEQ_EXCERPT(suffix));
 }
 
 static bool prepare(SeqReader *reader, SeqError *error) {
@@ -146,6 +148,32 @@ static bool has_line_ends(const SeqModel *model) {
   return all_text;
 }
 
+// Replaces the sink's text, and leaves its tokens.
+static bool spell_with_case(const SeqCell *cell, SeqTokenSink sink, SeqError *error) {
+  SeqPort cased = *sink.port;
+  SeqBytes ignored = {0};
+  cased.lowercase = false;
+  sink.port = &cased;
+  sink.tokens = &ignored;
+  sink.text->length = 0;
+  bool ok = seq_read_tokens(cell, &sink, error);
+  seq_bytes_release(&ignored);
+  return ok;
+}
+
+// Some programs take it for a line end, and would count the file's lines otherwise.
+static void warn_of_return(SeqReader *reader, const SeqCell *cell) {
+  if (reader->has_seen_return || cell->json || !reader->parser.source.warn) return;
+  const char *at = memchr(cell->text.start, '\r', cell->text.length);
+  if (!at) return;
+  SeqError doubt;
+  seq_line_error(
+      &doubt, cell->line, at,
+      "this carriage return is read as part of its line, since the file's lines end in line feeds");
+  reader->parser.source.warn(&doubt);
+  reader->has_seen_return = true;
+}
+
 static bool read_field(SeqReader *reader, int32_t index, bool ends_line, SeqError *error) {
   const SeqModel *model = reader->parser.model;
   const SeqPort *port = &model->ports[index];
@@ -153,6 +181,7 @@ static bool read_field(SeqReader *reader, int32_t index, bool ends_line, SeqErro
   SeqField *field = &reader->fields[index];
   SeqBytes *values = &reader->values[index];
   values->length = reader->spelt[index].length = 0;
+  warn_of_return(reader, cell);
   if (seq_port_has_tokens(port)) {
     SeqTokenSink sink = {.port = port,
                          .vocabulary = seq_vocabulary_of(reader->vocabularies, index),
@@ -161,6 +190,9 @@ static bool read_field(SeqReader *reader, int32_t index, bool ends_line, SeqErro
                          .text = keeps_texts(reader) ? &reader->spelt[index] : NULL,
                          .scratch = &reader->scratch};
     if (!seq_read_tokens(cell, &sink, error) || (ends_line && !seq_add_line_end(cell, &sink, error)))
+      return false;
+    if (sink.text && port->lowercase && reader->parser.source.keeps_case &&
+        !spell_with_case(cell, sink, error))
       return false;
     reader->texts[index] = seq_bytes_text(&reader->spelt[index]);
     field->tokens = values->data;

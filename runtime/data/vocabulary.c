@@ -176,11 +176,16 @@ bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, 
   return true;
 }
 
+static const char mark[] = "\u2581"; // SentencePiece's space, which only ever starts a piece
+
+bool seq_piece_starts_word(SeqText spelling) {
+  return spelling.length >= strlen(mark) && !memcmp(spelling.start, mark, strlen(mark));
+}
+
 bool seq_spell_token(const SeqPort *port, SeqText spelling, bool is_first, SeqBytes *text) {
-  static const char mark[] = "\u2581"; // SentencePiece's space, which only ever starts a piece
   bool is_spaced = port->kind != SEQ_PORT_CHARS;
   if (port->kind == SEQ_PORT_PIECES) {
-    is_spaced = spelling.length >= strlen(mark) && !memcmp(spelling.start, mark, strlen(mark));
+    is_spaced = seq_piece_starts_word(spelling);
     if (is_spaced) spelling = (SeqText){spelling.start + strlen(mark), spelling.length - strlen(mark)};
   }
   return (!is_spaced || is_first || seq_bytes_append(text, " ", 1)) &&

@@ -52,3 +52,5 @@ bool seq_spell_token(const SeqPort *port, SeqText spelling, bool is_first, SeqBy
 // The same for all the tokens of a text. In a stream, the end token ends a line.
 bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
                             int32_t count, SeqBytes *text);
+
+bool seq_piece_starts_word(SeqText spelling);

@@ -19,7 +19,14 @@ bool seq_read_output(const SeqVocabularies *vocabularies, SeqText text, bool kee
                        .vocabulary = seq_vocabulary_of(vocabularies, port.vocabulary),
                        .tokens = tokens,
                        .scratch = &scratch};
-  bool ok = seq_read_tokens(&(SeqCell){.line = &line, .text = text}, &sink, error);
+  SeqCell cell = {.line = &line, .text = text};
+  bool ok = true, has_lines = output_of(vocabularies)->continuous && seq_port_is_text(&port);
+  for (const char *end; ok && has_lines && (end = memchr(text.start, '\n', text.length));) {
+    cell.text = (SeqText){text.start, (size_t)(end - text.start)};
+    ok = seq_read_tokens(&cell, &sink, error) && seq_add_line_end(&cell, &sink, error);
+    cell.text = text = (SeqText){end + 1, text.length - cell.text.length - 1};
+  }
+  ok = ok && seq_read_tokens(&cell, &sink, error);
   seq_bytes_release(&scratch);
   return ok;
 }
@@ -31,14 +38,25 @@ int32_t seq_most_attended(const SeqHypothesis *hypothesis, int32_t position) {
                        hypothesis->memory_length);
 }
 
-// As the input spelt it, since it may well be unknown there too.
+int32_t seq_word_position(const SeqVocabularies *vocabularies, int32_t port, SeqField field,
+                          int32_t position) {
+  if (vocabularies->model->ports[port].kind != SEQ_PORT_PIECES) return position;
+  int32_t word = 0;
+  for (int32_t at = 1; at <= position; at++)
+    word += seq_piece_starts_word(
+        seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, port), field.tokens[at]));
+  return word;
+}
+
+// As the input spelt it, since it may well be unknown there too. For a piece it is the whole word.
 static SeqText input_token(const SeqDecoder *decoder, int32_t port, const SeqExample *example, SeqText text,
                            int32_t position) {
-  SeqPortKind kind = decoder->vocabularies->model->ports[port].kind;
+  const SeqPort *about = &decoder->vocabularies->model->ports[port];
   SeqText token = seq_vocabulary_spelling(seq_vocabulary_of(decoder->vocabularies, port),
                                           example->fields[port].tokens[position]);
-  for (int32_t i = 0; i <= position && (kind == SEQ_PORT_WORDS || kind == SEQ_PORT_CHARS); i++)
-    (kind == SEQ_PORT_WORDS ? seq_text_take_word : seq_text_take_character)(&text, &token);
+  position = seq_word_position(decoder->vocabularies, port, example->fields[port], position);
+  for (int32_t i = 0; i <= position && seq_port_is_text(about); i++)
+    (about->kind == SEQ_PORT_CHARS ? seq_text_take_character : seq_text_take_word)(&text, &token);
   return token;
 }
 
@@ -53,7 +71,7 @@ bool seq_spell_output(const SeqDecoder *decoder, const SeqHypothesis *hypothesis
     return seq_vocabularies_spell(vocabularies, output, tokens, hypothesis->output.length, text);
   for (int32_t at = 0; at < hypothesis->output.length; at++) {
     SeqText spelling =
-        tokens[at] == SEQ_UNKNOWN_TOKEN
+        tokens[at] == SEQ_UNKNOWN_TOKEN && at >= decoder->search.prefix.length
             ? input_token(decoder, memory, example, texts[memory], seq_most_attended(hypothesis, at))
             : seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, output), tokens[at]);
     if (!seq_spell_token(output_of(vocabularies), spelling, at == 0, text)) return false;

@@ -20,6 +20,10 @@ bool seq_decode(const SeqDecoder *decoder, SeqBatch batch, SeqFound *found, SeqE
 // The position of the memory that a position of the output attends to most. The memory must not be empty.
 int32_t seq_most_attended(const SeqHypothesis *hypothesis, int32_t position);
 
+// The number of the word that a piece is part of, or for any other token its own position.
+int32_t seq_word_position(const SeqVocabularies *vocabularies, int32_t port, SeqField field,
+                          int32_t position);
+
 // Appends an output's text. `texts` is its example's SeqRecord.texts. False when memory runs out.
 bool seq_spell_output(const SeqDecoder *decoder, const SeqHypothesis *hypothesis, const SeqExample *example,
                       const SeqText *texts, SeqBytes *text);

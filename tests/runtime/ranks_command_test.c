@@ -41,6 +41,8 @@ Test(ranks_command, ranks_give_the_weights_of_one) {
                   " -n 1 ./m train --data d.tsv --weights w : -n 1 ./m train --data other.tsv --weights w");
   cr_expect_neq(outcome.status, 0);
   EXPECT_PART(outcome.err, "rank 1 has other data, weights or settings than rank 0");
+  EXPECT_PART(shell(MPIRUN " -n 2 ./m train --data - --weights w < d.tsv").err,
+              "it must be a file, not standard input");
   cr_expect_gt(figure(shell_ok(MPIRUN " -n 2 ./m bench --seconds 0 --length 4 --json"), "exchange_seconds"),
                0);
 }

@@ -62,7 +62,7 @@ Test(reader, the_suffix_picks_the_format_through_gzip_and_in_any_case) {
   EXPECT_TEXT(
       read_as(&pronouncer, "a.csv", "a,A\n"),
       "cannot read a.csv: .csv is not a supported format; convert it to tsv, txt or jsonl, or if it is "
-      "one of those, say which with --format");
+      "one of those, say which with --format. A file for one port is given as PORT=FILE");
 
   SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
   SeqSource source = {.path = "b.data", .format = seq_format_named(seq_text("jsonl"))};
@@ -80,7 +80,7 @@ static const char *read_tsv(const char *content, SeqHeader header, SeqPurpose pu
   last_warning[0] = '\0';
   SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
   const char *result =
-      read_with(vocabularies, (SeqSource){"a.tsv", NULL, header, note_warning, NULL}, purpose);
+      read_with(vocabularies, (SeqSource){.path = "a.tsv", .header = header, .warn = note_warning}, purpose);
   seq_vocabularies_free(vocabularies);
   return result;
 }
@@ -93,6 +93,11 @@ Test(reader, flags_settle_whether_there_is_a_header) {
               "a.tsv:1: the header names `word` twice");
   EXPECT_TEXT(read_tsv("word\tphones\na\tA\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A]");
   EXPECT_TEXT(last_warning, "");
+}
+
+Test(reader, a_stray_carriage_return_splits_no_line) {
+  EXPECT_TEXT(read_tsv("a\tA\rB\r\r\nc\tC\rD\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A B][c|C D]");
+  EXPECT_PART(last_warning, "a.tsv:1:4: this carriage return is read as part of its line");
 }
 
 Test(reader, a_first_line_that_could_be_either_gets_a_warning) {
@@ -279,9 +284,10 @@ Test(reader, a_pipe_gives_what_has_arrived_without_waiting_for_more) {
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_BLANK);
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_LATER);
   dprintf(writer, "c\r");
+  cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_LATER);
+  dprintf(writer, "\n");
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_ONE);
   cr_expect_eq(record.fields[0].length, 3);
-  dprintf(writer, "\n");
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_LATER);
   close(writer);
   cr_expect_eq(seq_reader_next(reader, true, &record, &error), SEQ_READ_END);

@@ -54,7 +54,7 @@ Test(resume_command, a_checkpoint_of_format_1) {
 // Signals the run once its log has grown, and gives its exit status.
 static int interrupt(const char *train, const char *signal) {
   return (int)NUMBER("touch log; lines=$(wc -l < log)\n%s --log log --log-every 1 2> said &\n"
-                     "while [ $(wc -l < log) -le $((lines + 5)) ] && kill -0 $!; do sleep 0.01; done\n"
+                     "while [ $(cat log | wc -l) -le $((lines + 5)) ] && kill -0 $!; do sleep 0.01; done\n"
                      "kill -%s $!; wait $!; echo $?",
                      train, signal);
 }
@@ -82,10 +82,31 @@ Test(resume_command, an_unfinished_run_survives_a_forgotten_flag) {
   build("stream", "");
   shell_ok(TEXT);
   interrupt("./m train --data d.txt --weights w --updates 1e9", "TERM");
-  Outcome outcome = shell("cp w.checkpoint before && ./m train --data d.txt --weights w --updates 1 && cmp "
-                          "before w.checkpoint.old");
-  cr_expect_eq(outcome.status, 0);
-  EXPECT_PART(outcome.err, "warning: w.checkpoint held an unfinished run, and is now w.checkpoint.old");
+  shell_ok("cp w.checkpoint before && cp log log.before");
+  interrupt("./m train --data d.txt --weights w --updates 1e9", "TERM");
+  EXPECT_PART(
+      read_file("said"),
+      "warning: w.checkpoint held an unfinished run, and is now w.checkpoint.old, with its log as log.old");
+  EXPECT_PART(shell("./m train --data d.txt --weights w --updates 1").err,
+              "is now w.checkpoint.old2; rename it back");
+  shell_ok("cmp before w.checkpoint.old && cmp log.before log.old");
+}
+
+Test(resume_command, a_new_run_is_never_taken_for_the_one_before) {
+  build("stream", "");
+  shell_ok(TEXT " && ./m train --data d.txt --weights w --updates 1");
+  interrupt("./m train --data d.txt --valid d.txt --valid-every 1 --weights w --updates 1e9 --save-every 1e9",
+            "KILL");
+  EXPECT_PART(shell("./m train --data d.txt --weights w --resume").err, "there is no run to resume");
+}
+
+Test(resume_command, another_log_is_not_cut) {
+  build("stream", "");
+  shell_ok(TEXT
+           " && ./m train --data d.txt --weights w --updates 2 --log log --log-every 1 && seq 500 > other");
+  Outcome outcome = shell("./m train --data d.txt --weights w --resume --updates 3 --log other");
+  EXPECT_PART(outcome.err, "warning: other is not the log that this run had");
+  EXPECT_TEXT(shell_ok("tail -n +500 other | cut -d , -f 1"), "500\n{\"update\": 3\n");
 }
 
 Test(resume_command, the_checkpoint_has_the_settings_and_knows_its_data) {
@@ -104,6 +125,10 @@ Test(resume_command, the_checkpoint_has_the_settings_and_knows_its_data) {
   expect_failure(1, "./m train --data other.txt --weights w --resume",
                  "error: cannot resume: --data is not what the run in w.checkpoint had; to train its weights "
                  "on other data, use --from\n");
+  EXPECT_PART(shell("./m train --data d.txt --valid d.txt --patience 1 --weights v --updates 1 && ./m train "
+                    "--data d.txt --weights v --resume")
+                  .err,
+              "cannot resume: --valid is not what the run in v.checkpoint had");
   expect_failure(
       1, "./m eval --data d.txt --weights w.checkpoint",
       "error: w.checkpoint is a checkpoint, for `train --resume`; the weights are in the file beside it\n");

@@ -102,17 +102,40 @@ Test(search_command, alignments_and_the_coverage_penalty) {
 }
 
 // It attends to the words in reverse, and always says `<unk>`.
-Test(search_command, an_unknown_word_is_replaced_by_the_one_attended_to) {
+// It always says `<unk>`, and attends to the input from its end.
+static void build_mirror(const char *source) {
   write_file(
       "back.seq",
       "attention Mirror(query, memory: seq) {\n"
       "  let peak = softmax(-abs(position(memory) + position(query) - length(memory) + 1), over: memory)\n"
       "  return sum(peak * memory, over: memory)\n}\n"
-      "model Back(source: words) -> target: words {\n"
+      "model Back(source: INPUT) -> target: words {\n"
       "  let context = Mirror(embed[2](previous(target)), embed[2](source))\n"
       "  param b: [size(target)] = 0\n"
       "  return 0 * sum(context) - cumsum(b + 1)\n}\n");
-  shell_ok("seqc build back.seq -o m && printf 'a\\tb\\n' | ./m train --data - --weights w --updates 0");
+  shell_ok("sed -i 's/INPUT/%s/' back.seq && seqc build back.seq -o m && printf 'a\\tb\\n' | ./m train "
+           "--data - --weights w --updates 0",
+           source);
+}
+
+Test(search_command, a_copied_word_is_whole_and_keeps_its_case) {
+  build_mirror("words(lowercase: true)");
+  EXPECT_TEXT(shell_ok("echo Ann a Zoë | ./m predict --weights w --max-length 3 --replace-unk"),
+              "Zoë a Ann\n");
+  EXPECT_TEXT(
+      shell_ok("echo Ann Zoë | ./m predict --weights w --max-length 2 --replace-unk --prefix Paris 2> said"),
+      "<unk> Ann\n");
+
+  // The only pieces are a space and `a`, so `aa` is three of them.
+  build_mirror("pieces[4]");
+  EXPECT_TEXT(shell_ok("echo a aa | ./m predict --weights w --max-length 4 --replace-unk --alignments"),
+              "aa aa aa a\t1-0 1-1 1-2 0-3\n");
+  EXPECT_PART(shell_ok("echo aa | ./m predict --weights w --max-length 1 --alignments --json"),
+              "\"input_pieces\": [\"▁\", \"a\", \"a\"]");
+}
+
+Test(search_command, an_unknown_word_is_replaced_by_the_one_attended_to) {
+  build_mirror("words");
   EXPECT_TEXT(shell_ok("echo Ann a Zoë | ./m predict --weights w --max-length 3 --replace-unk --alignments"),
               "Zoë a Ann\t2-0 1-1 0-2\n");
   cr_expect_eq(
@@ -122,6 +145,8 @@ Test(search_command, an_unknown_word_is_replaced_by_the_one_attended_to) {
       1);
 
   build("tag", "");
+  EXPECT_PART(shell("./m predict --max-length 3").err,
+              "--max-length is for an output whose length the model chooses");
   EXPECT_PART(shell("./m predict --alignments").err,
               "--alignments needs an alignment, and Tag has no `attention`");
 }
@@ -179,6 +204,7 @@ Test(search_command, an_ensemble_averages_probabilities) {
   shell_ok("printf '1 0\\t2\\n' > d.tsv && ./m train --data d.tsv --weights one --updates 0"
            " && ./m train --data d.tsv --weights two --updates 1 --optimizer sgd --rate 0.25");
   EXPECT_TEXT(shell_ok("./m predict --weights one --weights two --data d.tsv"), "[0.5]\n");
+  EXPECT_PART(shell("./m predict --temperature 1").err, "--temperature is for an output of text or labels");
 }
 
 // It always says `a b c d`.

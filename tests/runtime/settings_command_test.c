@@ -87,8 +87,8 @@ Test(settings_command, validation_by_updates_and_by_bleu) {
   static const char *const metrics[] = {"bleu", "accuracy", "exact"};
   for (int i = 0; i < COUNT_OF(metrics); i++) {
     shell_ok("./m train --data d.tsv --valid v.tsv --weights w --updates 70 --valid-every 20 --valid-metric "
-             "%s --valid-beam 2 --log log",
-             metrics[i]);
+             "%s --valid-beam %d --log log",
+             metrics[i], strcmp(metrics[i], "accuracy") != 0 ? 2 : 1);
     expect_numbers(logged("update"), "20 40 60 70", 0);
     double best = NUMBER("sed -E 's/.*\"valid_%s\": ([^,]*).*/\\1/' log | sort -g | tail -1", metrics[i]);
     cr_expect_gt(best, 0);
@@ -136,7 +136,9 @@ Test(settings_command, frozen_weights_stay_as_they_are) {
         NUMBER("for w in first w; do ./m inspect --weights $w --data one.tsv --show %s; done | uniq | wc -l",
                paths[i]),
         i < 3 ? 1 : 2, "%s", paths[i]);
-  shell_ok("./m train --data d.tsv --weights w --freeze x,memory,writer --log log && cmp w first");
+  EXPECT_PART(
+      shell_ok("./m train --data d.tsv --weights w --freeze x,memory,writer --log log 2>&1 && cmp w first"),
+      "warning: every weight is frozen");
   expect_numbers(logged("gradient_norm"), "0", 0);
   Outcome outcome = shell("./m train --data d.tsv --weights w --freeze memry");
   cr_expect_eq(outcome.status, 2);

@@ -16,6 +16,12 @@ Test(text_command, aligned_files_are_a_table) {
   EXPECT_TEXT(shell_ok("./m predict --weights w --data word=saved.de.gz"),
               shell_ok("./m predict --weights w --data d.tsv | sed '3s/^/\\n/'"));
 
+  EXPECT_TEXT(
+      shell_ok("sed '2s/.*//' d.de | ./m predict --weights w --data word=- --data letters=d.en | sed -n 2p"),
+      "\n");
+  EXPECT_TEXT(shell_ok("./m predict --weights w --data word=d.de --output out.jsonl && cat out.jsonl"),
+              shell_ok("./m predict --weights w --data word=d.de --json"));
+
   expect_failure(
       1, "head -38 d.en > short && ./m train --data word=d.de --data letters=short --weights w",
       "error: short has 38 lines, but d.de has 40; aligned files need a line each for every example\n");
@@ -78,4 +84,5 @@ Test(text_command, a_stream_of_pieces_has_its_line_ends) {
   shell_ok("seqc build s.seq -o m && for i in $(seq 20); do printf 'ab cd\\n\\nefg\\n'; done > d.txt"
            " && ./m train --data d.txt --weights w --batch 1 --window 20 --rate 0.02 --updates 300");
   EXPECT_PART(shell_ok("./m predict --weights w --temperature 0 --length 30"), "ab cd\nefg\nab cd\n");
+  EXPECT_PART(shell_ok("./m predict --weights w --length 30 --prefix 'efg\nefg'"), "efg\nefg");
 }
