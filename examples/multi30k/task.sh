@@ -8,4 +8,4 @@ for language in de en; do
   fetch test.$language $published/test_2016_flickr.lc.norm.tok.$language
 done
 train --data de=train.de --data en=train.en --valid de=valid.de --valid en=valid.en
-score --data de=test.de --data en=test.en --beam 5 --length-penalty 1
+score --data de=test.de --data en=test.en --beam 5 --length-penalty 0.6
