@@ -54,7 +54,7 @@ void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch);
 // The positions that an example has on a port, generated text's end token included.
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);
 // How many floats a plan for windows carries along for this example.
-size_t seq_state_length(const SeqWeights *weights, SeqPlanKind plan, const SeqExample *example);
+size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example);
 // How many terms an example adds to the loss, which is a mean over all the terms of a batch.
 int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example);
 

@@ -96,7 +96,7 @@ static bool follow_numbers(SeqEnsemble ensemble, SeqBatch batch, bool is_forced,
 }
 
 bool seq_search(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings, SeqFound *found) {
-  if (batch.count == 0) return true;
+  if (batch.count <= 0) return true;
   const SeqModel *model = ensemble.machines[0]->weights->model;
   int32_t *lengths = calloc((size_t)batch.count, sizeof *lengths);
   if (!lengths) return false;
