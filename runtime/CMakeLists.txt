@@ -1,9 +1,11 @@
 # Runs a model's plans. Needs only libc and libm.
 add_library(seq_core OBJECT
-  core/amx.c core/beam.c
+  core/amx.c
+  core/beam.c
   core/bytes.c
   core/candidates.c
   core/execute.c
+  core/follow.c
   core/inspect.c
   core/layout.c
   core/machine.c
