@@ -10,7 +10,7 @@ Graph *for_prediction(const Graph *graph);
 Graph *for_inspection(const Graph *graph);
 
 Graph *decode_by_steps(const Graph *graph);
-Graph *carry_across_windows(const Graph *graph);
+Graph *carry_across_windows(const Graph *from);
 Graph *split_products(const Graph *graph);
 Graph *group_sums(const Graph *graph);
 Graph *differentiate(const Graph *from);

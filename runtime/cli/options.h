@@ -9,6 +9,7 @@
 typedef enum { UNSET, BY_DEFAULT, BY_PROGRAM, BY_FLAG } Origin;
 
 // The types of settings, as in SEQ_SETTINGS, and those of the other flags.
+// NOLINTNEXTLINE(cert-int09-c,readability-enum-initial-value): the flags' own follow the last setting's
 typedef enum {
   VALUE_COUNT = SEQ_SETTING_COUNT,
   VALUE_WHOLE = SEQ_SETTING_WHOLE,

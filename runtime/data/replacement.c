@@ -102,8 +102,9 @@ static void remove_orphans(const char *target) {
   DIR *folder = path ? opendir(path) : NULL;
   free(path);
   if (!folder) return;
-  for (const struct dirent *entry; (entry = readdir(folder));)
-    if (is_orphan(entry->d_name, slash ? slash + 1 : target)) unlinkat(dirfd(folder), entry->d_name, 0);
+  int descriptor = dirfd(folder);
+  for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(folder));)
+    if (is_orphan(entry->d_name, slash ? slash + 1 : target)) unlinkat(descriptor, entry->d_name, 0);
   closedir(folder);
 }
 
