@@ -32,6 +32,9 @@ find_package(Threads REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+find_library(CSV_LIBRARY csv REQUIRED)
+# Only its header: a model loads the library when it first meets a WAV file.
+pkg_check_modules(sndfile REQUIRED sndfile)
 
 # Only `pieces` ports need these two, so Seq builds without them.
 include(CheckLanguage)

@@ -21,20 +21,49 @@ target_include_directories(seq_core PUBLIC include .)
 
 # Files, training and the command line: all else in a model's executable but main().
 add_library(seq_commands OBJECT
-  data/aligned.c
+  formats/aligned.c
+  formats/columns.c
+  formats/conllu.c
+  formats/csv.c
+  formats/csv_header.c
+  formats/csv_rows.c
+  formats/format.c
+  formats/groups.c
+  formats/jsonl.c
+  formats/lines.c
+  formats/npy.c
+  formats/npy_header.c
+  formats/place.c
+  formats/sound_library.c
+  formats/tsv.c
+  formats/wav.c
+  data/corpus.c
   data/dataset.c
   data/error.c
-  data/jsonl.c
-  data/lines.c
+  data/facts.c
+  data/feed.c
+  data/holdout.c
+  data/load.c
+  data/numbers.c
+  data/numerals.c
   data/reader.c
   data/replacement.c
   data/safetensors.c
+  data/segments.c
+  data/stored_units.c
   data/subwords.c
+  data/tape.c
   data/text.c
-  data/tsv.c
-  data/values.c
+  data/tokens.c
+  data/units.c
   data/vocabulary.c
+  data/walk.c
   data/weights_file.c
+  writers/conllu.c
+  writers/csv.c
+  writers/npy.c
+  writers/wav.c
+  writers/writer.c
   train/batcher.c
   train/checkpoint.c
   train/decoder.c
@@ -47,15 +76,19 @@ add_library(seq_commands OBJECT
   train/loops.c
   train/metrics.c
   train/optimizer.c
+  train/order.c
   train/overlap.c
   train/pool.c
   train/ranks.c
+  train/residuals.c
   train/schedule.c
+  train/series.c
   train/shards.c
   train/synthetic.c
   train/trainer.c
   cli/answers.c
   cli/bench.c
+  cli/capacity.c
   cli/cli.c
   cli/command.c
   cli/crash.c
@@ -72,6 +105,7 @@ add_library(seq_commands OBJECT
   cli/progress.c
   cli/resume.c
   cli/score.c
+  cli/source.c
   cli/train.c
   cli/training_log.c
   cli/training_loop.c
@@ -79,7 +113,8 @@ add_library(seq_commands OBJECT
   cli/validation.c
 )
 target_link_libraries(seq_commands PUBLIC
-  seq_core PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib Threads::Threads m)
+  seq_core PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib ${CSV_LIBRARY} Threads::Threads m)
+target_include_directories(seq_commands SYSTEM PUBLIC ${sndfile_INCLUDE_DIRS})
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
 set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
 

@@ -12,7 +12,7 @@ export BUILD_DIR=${BUILD_DIR:-$PWD/build}
 
 DICTIONARY=${DICTIONARY:-/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict}
 COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjansson-dev libutf8proc-dev zlib1g-dev
-  libsentencepiece-dev)
+  libcsv-dev libsndfile1-dev libsentencepiece-dev)
 
 # Progress goes to standard error, so that a script's results can be piped.
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -39,6 +39,8 @@ has_package() {
     libjansson-dev) pkg-config --exists jansson ;;
     libutf8proc-dev) pkg-config --exists libutf8proc ;;
     zlib1g-dev) pkg-config --exists zlib ;;
+    libcsv-dev) cc -E -include csv.h - </dev/null ;;
+    libsndfile1-dev) pkg-config --exists sndfile ;;
     libsentencepiece-dev) pkg-config --exists sentencepiece ;;
     libopenmpi-dev) command -v mpicc && pkg-config --exists ompi-c ;;
     openmpi-bin) command -v mpirun ;;

@@ -220,6 +220,15 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
                 integers(w, results, SEQ_RESULT_COUNT));
 }
 
+static LLVMValueRef write_port(const Writer *w, SeqPort port) {
+  Constants from = {0};
+  for (int i = 0; i < port.from_count; i++) PUSH(w->e->arena, from, string(w, port.from[i]));
+  return RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
+                integer(w, port.vocabulary), integer(w, port.min_count), integer(w, port.max_size),
+                integer(w, port.lowercase), integer(w, port.continuous), integer(w, port.standardize),
+                integer(w, port.from_count), array(w, "from", from));
+}
+
 static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named) {
   const Graph *graph = plan->graph;
   const Node *node = graph->shown.items[named.shown];
@@ -272,11 +281,7 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   Constants ports = {0}, weights = {0}, packs = {0}, settings = {0}, named = {0}, aliases = {0};
   EACH(pack, w->packs)
     PUSH(e->arena, packs, write_pack(w, pack.block, pack.block->inputs[0]->index, pack.only_trains));
-  EACH(port, signature->ports)
-    PUSH(e->arena, ports,
-         RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
-                integer(w, port.vocabulary), integer(w, port.min_count), integer(w, port.max_size),
-                integer(w, port.lowercase), integer(w, port.continuous)));
+  EACH(port, signature->ports) PUSH(e->arena, ports, write_port(w, port));
   EACH(weight, signature->weights)
     PUSH(e->arena, weights,
          RECORD(w, string(w, weight.path), integer(w, weight.shape.rank), write_shape(w, weight.shape),

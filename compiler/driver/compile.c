@@ -23,8 +23,8 @@ static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_TRAIN_WINDOW] = {PASS(for_training), PASS(carry_across_windows), PASS(split_products),
                                OPTIONAL(group_sums), PASS(differentiate), OPTIONAL(group_sums),
                                OPTIONAL(list_rows)},
-    [SEQ_PLAN_EVAL_WINDOW] = {PASS(for_evaluation), PASS(carry_across_windows), PASS(split_products),
-                              OPTIONAL(group_sums)},
+    [SEQ_PLAN_EVAL_WINDOW] = {PASS(for_evaluation_in_windows), PASS(carry_across_windows),
+                              PASS(split_products), OPTIONAL(group_sums)},
 };
 
 // So that a broken graph is blamed on the pass that broke it.

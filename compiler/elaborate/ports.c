@@ -132,6 +132,37 @@ static void read_continuous(const Ports *all, int index, const Expr *expr) {
   for (int i = 0; i < all->declared.count; i++) all->ports[i].continuous = true;
 }
 
+// With a horizon, a vector that is the output holds several rows of its columns.
+static bool has_room_for_columns(const Ports *all, int index, int count) {
+  const SeqPort *port = &all->ports[index];
+  bool may_hold_rows = port->kind == SEQ_PORT_VECTOR && index == all->declared.count - 1;
+  return !holds_numbers(port) || count == 1 || count == port->width ||
+         (may_hold_rows && port->width % count == 0);
+}
+
+static void read_from(const Ports *all, int index, Expr *expr) {
+  Site site = site_of(all->site, expr);
+  SeqPort *port = &all->ports[index];
+  bool is_list = expr->kind == EXPR_VECTOR && expr->arguments.count > 0;
+  int count = is_list ? expr->arguments.count : 1;
+  const char **names = NEW_ARRAY(site.e->arena, const char *, count);
+  for (int i = 0; i < count; i++) {
+    const Expr *name = is_list ? expr->arguments.items[i].value : expr;
+    if (name->kind != EXPR_STRING || !*name->name.text) {
+      ERROR(site_of(site, name),
+            "`from:` takes names in quotes, as in `from: \"OT\"` or `from: [\"x\", \"y\"]`");
+      return;
+    }
+    names[i] = name->name.text;
+  }
+  if (port->from) ERROR(site, "`from:` is given twice");
+  if (!has_room_for_columns(all, index, count))
+    ERROR(site, "`from:` names %d columns, but `%s` has %d number%s", count, port->name, port->width,
+          port->width == 1 ? "" : "s");
+  port->from = names;
+  port->from_count = count;
+}
+
 static void read_option(const Ports *all, int index, Argument option) {
   const SeqPort *port = &all->ports[index];
   const char *name = option.name.text;
@@ -145,7 +176,17 @@ static void read_option(const Ports *all, int index, Argument option) {
     read_continuous(all, index, option.value);
     return;
   }
+  if (!strcmp(name, "from")) {
+    read_from(all, index, option.value);
+    return;
+  }
+  if (!strcmp(name, "standardize") && holds_numbers(port)) {
+    site = site_of(site, option.value);
+    as_whole(site, evaluate(site, option.value), "`standardize`", &all->ports[index].standardize);
+    return;
+  }
   Suggestion nearest = {.wanted = name};
+  suggestion_offer(&nearest, "from");
   if (port->axis != NO_AXIS) suggestion_offer(&nearest, "continuous");
   for (int i = 0; i < COUNT_OF(text_options) && seq_port_is_text(port); i++) {
     if (port->kind == SEQ_PORT_PIECES && !text_options[i].suits_pieces) continue;
@@ -154,12 +195,9 @@ static void read_option(const Ports *all, int index, Argument option) {
     read_text_option(all, index, i, option.value);
     return;
   }
-  if (!holds_numbers(port)) suggestion_offer(&nearest, "vocabulary");
-  if (!strcmp(name, "from") || !strcmp(name, "standardize"))
-    ERROR(site, "`%s:` is not supported yet", name);
-  else
-    add_suggestion(ERROR(site, "a port of `%s` has no option `%s`", seq_port_kind_name(port->kind), name),
-                   nearest);
+  suggestion_offer(&nearest, holds_numbers(port) ? "standardize" : "vocabulary");
+  add_suggestion(ERROR(site, "a port of `%s` has no option `%s`", seq_port_kind_name(port->kind), name),
+                 nearest);
 }
 
 static bool lay_along(const Ports *all, int index, Name along) {

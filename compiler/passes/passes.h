@@ -6,6 +6,7 @@
 // Keep the results that one plan gives, and settle `training` and `previous` for it.
 Graph *for_training(const Graph *graph);
 Graph *for_evaluation(const Graph *graph);
+Graph *for_evaluation_in_windows(const Graph *graph);
 Graph *for_prediction(const Graph *graph);
 Graph *for_inspection(const Graph *graph);
 

@@ -35,6 +35,12 @@ Graph *for_evaluation(const Graph *graph) {
   return specialize(graph, SEQ_PLAN_EVAL, SEQ_RESULT_LOSS, SEQ_RESULT_HIT);
 }
 
+// A series is predicted by windows too, as it may be too long to hold.
+Graph *for_evaluation_in_windows(const Graph *graph) {
+  bool is_series = output_port(graph->signature)->kind == SEQ_PORT_SERIES;
+  return specialize(graph, SEQ_PLAN_EVAL, SEQ_RESULT_LOSS, is_series ? SEQ_RESULT_OUTPUT : SEQ_RESULT_HIT);
+}
+
 Graph *for_prediction(const Graph *graph) {
   return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_LOG_TOTAL);
 }

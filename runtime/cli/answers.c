@@ -3,11 +3,11 @@
 #include "cli/answers.h"
 
 #include "cli/print.h"
+#include "data/feed.h"
 #include "data/replacement.h"
 #include "train/keys.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum {
@@ -17,106 +17,153 @@ enum {
 };
 
 typedef struct {
-  bool is_blank, has_output;
-} Line;
-
-typedef struct {
   const Options *options;
   const Answerer *answerer;
   void *context;
   Instance instance;
   FILE *stream;
   const char *stream_name;
+  SeqWriter writer; // with no format where answers are lines
   SeqDataset examples;
-  SeqBytes lines;
+  SeqBytes questions;
+  bool is_midway; // through an example that comes in parts
 } Answers;
 
-static bool add_line(Answers *answers, const SeqRecord *record, SeqError *error) {
-  Line line = {!record, record && record->has_output};
-  if (record && !seq_dataset_add(&answers->examples, *record, error)) return false;
-  return seq_bytes_append(&answers->lines, &line, sizeof line) || seq_out_of_memory(error);
+// A NULL `record` is a blank line.
+static bool add_question(Answers *answers, const SeqRecord *record, bool goes_on, SeqError *error) {
+  Question question = {.is_blank = true};
+  if (record) {
+    question =
+        (Question){false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows};
+    question.origin.start = seq_dataset_copy(&answers->examples, record->origin.start, record->origin.length);
+    if (!question.origin.start) return seq_out_of_memory(error);
+    if (!seq_dataset_add(&answers->examples, *record, error)) return false;
+  }
+  answers->is_midway = goes_on;
+  return seq_bytes_append(&answers->questions, &question, sizeof question) || seq_out_of_memory(error);
 }
 
 static bool has_room(const Answers *answers) {
   int64_t wanted =
       (int64_t)BATCHES_A_THREAD * answers->instance.shards->count * answers->options->batch.count;
-  return answers->examples.count < wanted && answers->lines.length < MOST_BLOCK_LINES * sizeof(Line);
+  return answers->examples.count < wanted && answers->questions.length < MOST_BLOCK_LINES * sizeof(Question);
+}
+
+static bool print_answers(const Answers *answers, const Block *block, SeqError *error) {
+  const Question *questions = answers->questions.data;
+  int32_t index = 0;
+  for (size_t i = 0; i < answers->questions.length / sizeof *questions; i++) {
+    if (questions[i].is_blank ? block->writer && !seq_writer_add(block->writer, NULL, error)
+                              : !answers->answerer->print(block, index++, &questions[i], error))
+      return false;
+    if (!block->writer && !questions[i].goes_on) fputc('\n', block->stream);
+  }
+  return flush_results(block->stream, answers->stream_name, error);
 }
 
 // Prints the block's answers and empties it.
-static bool answer_block(Answers *answers, SeqError *error) {
+static bool answer_block(Answers *answers, bool is_part, SeqError *error) {
   const Answerer *answerer = answers->answerer;
   SeqBatch batch = {seq_dataset_examples(&answers->examples), answers->examples.count,
                     seq_seed_key(answers->options->seed.whole, SEQ_KEY_SAMPLES)};
   char *results = calloc(((size_t)batch.count * answerer->result_bytes) + 1, 1);
   if (!results) return seq_out_of_memory(error);
-  Block block = {answers->options, &answers->instance, batch,           &answers->examples,
-                 results,          answers->stream,    answers->context};
-  bool ok = !answerer->solve || answerer->solve(&block, error);
-
-  const Line *lines = answers->lines.data;
-  int32_t index = 0;
-  for (size_t i = 0; ok && i < answers->lines.length / sizeof(Line); i++) {
-    if (!lines[i].is_blank) ok = answerer->print(&block, index++, lines[i].has_output, error);
-    if (ok) fputc('\n', answers->stream);
-  }
-  ok = ok && flush_results(answers->stream, answers->stream_name, error);
-
+  Block block = {answers->options,
+                 &answers->instance,
+                 batch,
+                 &answers->examples,
+                 results,
+                 is_part,
+                 answers->stream,
+                 answers->writer.format ? &answers->writer : NULL,
+                 answers->context};
+  bool ok = (!answerer->solve || answerer->solve(&block, error)) && print_answers(answers, &block, error);
   for (size_t i = 0; answerer->release && i < (size_t)batch.count; i++)
     answerer->release(results + (i * answerer->result_bytes));
   free(results);
   seq_dataset_release(&answers->examples);
-  answers->lines.length = 0;
+  answers->examples.first_id -= is_part && answers->is_midway;
+  answers->questions.length = 0;
   return ok;
 }
 
-// Waits for one line, then takes those that are already there. Returns what the last read gave.
-static SeqRead fill_block(Answers *answers, SeqReader *reader, SeqError *error) {
+// Waits for one line, then takes those that are already there. Returns what the last read gave. A part is
+// answered at once, as is a lone sequence, so that how a pipe delivers it changes nothing.
+static SeqRead fill_block(Answers *answers, SeqFeed *feed, bool takes_parts, SeqError *error) {
   const SeqModel *model = answers->options->model;
   int64_t values = 0;
   for (bool wait = true; has_room(answers) && values < MOST_BLOCK_VALUES; wait = false) {
     SeqRecord record;
-    SeqRead read = seq_reader_next(reader, wait, &record, error);
-    if (read != SEQ_READ_ONE && read != SEQ_READ_BLANK) return read;
-    if (!add_line(answers, read == SEQ_READ_ONE ? &record : NULL, error)) return SEQ_READ_FAILED;
+    SeqRead read = seq_feed_next(feed, wait, &record, error);
+    if (read != SEQ_READ_ONE && read != SEQ_READ_PART && read != SEQ_READ_BLANK) return read;
+    bool is_part = read == SEQ_READ_PART || answers->is_midway ||
+                   (takes_parts && seq_feed_traits(feed)->is_one_sequence);
+    if ((is_part && !answer_block(answers, false, error)) ||
+        !add_question(answers, read == SEQ_READ_BLANK ? NULL : &record, read == SEQ_READ_PART, error) ||
+        (is_part && !answer_block(answers, true, error)))
+      return SEQ_READ_FAILED;
+    if (is_part) break;
     for (int32_t port = 0; read == SEQ_READ_ONE && port < model->port_count; port++)
       values += (int64_t)record.fields[port].length * model->ports[port].width;
   }
   return SEQ_READ_ONE;
 }
 
+static bool finish(Answers *answers, SeqError *error) {
+  return !answers->writer.format || seq_writer_finish(&answers->writer, error);
+}
+
 // The lines before a bad one are still answered.
 static bool answer_data(Answers *answers, SeqError *error) {
-  const Options *options = answers->options;
-  SeqSource source = data_source(options, &options->data);
+  SeqSource source = answers->writer.source;
   // Nobody types a header, and a port's name may well be the first thing that they try.
   if (source.header == SEQ_HEADER_DETECT && strcmp(source.path, "-") == 0 && isatty(STDIN_FILENO))
     source.header = SEQ_HEADER_ABSENT;
-  SeqReader *reader =
-      seq_reader_open(source, answers->answerer->purpose, answers->instance.vocabularies, error);
-  bool ok = reader;
+  bool takes_parts = answers->answerer->takes_parts && !source.cut.segment;
+  SeqFeed *feed =
+      seq_feed_open(source, answers->answerer->purpose, answers->instance.vocabularies, takes_parts, error);
+  if (!feed) return false;
+  answers->writer.traits = seq_feed_traits(feed);
+  bool ok = true;
   for (SeqRead read = SEQ_READ_ONE; ok && read != SEQ_READ_END;) {
-    read = fill_block(answers, reader, error);
-    ok = answer_block(answers, error) && read != SEQ_READ_FAILED;
+    read = fill_block(answers, feed, takes_parts, error);
+    SeqError later;
+    ok = answer_block(answers, false, read == SEQ_READ_FAILED ? &later : error) && read != SEQ_READ_FAILED;
   }
-  seq_reader_close(reader);
+  ok = ok && finish(answers, error);
+  seq_feed_close(feed);
   return ok;
 }
 
 static bool answer_nothing(Answers *answers, SeqError *error) {
   const Value *count = &answers->options->count;
   const SeqField no_output = {0};
+  static const SeqTraits one = {.is_one_sequence = true}, several = {0};
+  answers->writer.traits = count->count > 1 ? &several : &one;
+  answers->writer.source.cut = (SeqCut){0};
   for (int32_t left = count->origin ? count->count : 1; left > 0;) {
     for (; left > 0 && has_room(answers); left--)
-      if (!add_line(answers, &(SeqRecord){.fields = &no_output}, error)) return false;
-    if (!answer_block(answers, error)) return false;
+      if (!add_question(answers, &(SeqRecord){.fields = &no_output}, false, error)) return false;
+    if (!answer_block(answers, false, error)) return false;
   }
-  return true;
+  return finish(answers, error);
 }
 
 static bool answer(Answers *answers, SeqError *error) {
-  bool samples = answers->answerer->purpose == SEQ_FOR_PREDICTION && !seq_has_input(answers->options->model);
-  return samples ? answer_nothing(answers, error) : answer_data(answers, error);
+  const Options *options = answers->options;
+  const SeqVocabularies *vocabularies = answers->instance.vocabularies;
+  SeqWriter *writer = &answers->writer;
+  *writer = (SeqWriter){seq_output_format(options->output_format.format),
+                        answers->stream,
+                        answers->stream_name,
+                        vocabularies,
+                        data_source(options, &options->data, prediction_cut(options, vocabularies)),
+                        .shows_scores = options->scores.origin};
+  bool samples = answers->answerer->purpose == SEQ_FOR_PREDICTION && !seq_has_input(options->model);
+  bool ok = (!writer->format || seq_writer_check(writer, error)) &&
+            (samples ? answer_nothing : answer_data)(answers, error);
+  seq_writer_release(writer);
+  return ok;
 }
 
 static bool answer_into_file(Answers *answers, SeqError *error) {
@@ -129,22 +176,30 @@ static bool answer_into_file(Answers *answers, SeqError *error) {
   return false;
 }
 
-static bool check_output_file(const Options *options, SeqError *error) {
-  static const char *const other_formats[] = {".csv", ".npy", ".wav", ".conllu", ".gz", ".html"};
-  const char *suffix = strrchr(options->output.text, '.');
-  for (size_t i = 0; suffix && i < sizeof other_formats / sizeof *other_formats; i++)
-    if (strcasecmp(suffix, other_formats[i]) == 0)
-      return seq_fail(error, SEQ_BAD_FILE,
-                      "cannot write %s: %s is not a supported format; outputs are lines of text or JSON",
-                      options->output.text, suffix);
+static SeqText output_suffix(const Options *options) {
+  const char *dot = options->output.origin ? strrchr(options->output.text, '.') : NULL;
+  return seq_text(dot ? dot + 1 : "");
+}
+
+static bool check_output_file(const Options *options, const Answerer *answerer, SeqError *error) {
+  SeqText suffix = output_suffix(options);
+  bool is_foreign = !answerer->takes_writer && seq_output_format(options->output_format.format);
+  static const char *const others[] = {"gz", "html", "xlsx", "npz", "parquet", "mp3", "flac"};
+  for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+    is_foreign |= seq_text_is_name(suffix, others[i]);
+  if (is_foreign)
+    return seq_fail(error, SEQ_BAD_FILE, "cannot write %s: .%.*s is not a supported format; `%s` writes %s",
+                    options->output.text, SEQ_EXCERPT(suffix), options->command,
+                    answerer->takes_writer ? SEQ_FORMAT_NAMES : "lines of text or JSON");
   return check_output(options->output.text, (const Value *[]){&options->data, &options->weights, NULL},
                       error);
 }
 
 bool follow_output_suffix(Options *options, SeqError *error) {
   (void)error;
-  const char *dot = options->output.origin ? strrchr(options->output.text, '.') : NULL;
-  if (dot && seq_format_named(seq_text(dot + 1)) == &seq_jsonl_format) options->json.origin = BY_FLAG;
+  if (!options->output_format.origin)
+    options->output_format.format = seq_format_named(output_suffix(options));
+  if (options->output_format.format == &seq_jsonl_format) options->json.origin = BY_FLAG;
   return true;
 }
 
@@ -156,12 +211,13 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
                      .stream_name = "standard output",
                      .examples = {.model = options->model}};
   bool writes_file = options->output.origin && strcmp(options->output.text, "-") != 0;
-  bool ok = require_weights(options, error) && (!writes_file || check_output_file(options, error)) &&
+  bool ok = require_weights(options, error) &&
+            (!writes_file || check_output_file(options, answerer, error)) &&
             instance_load(&answers.instance, options, error) &&
             (!answerer->begin || answerer->begin(options, &answers.instance, context, error)) &&
             (writes_file ? answer_into_file : answer)(&answers, error);
   seq_dataset_release(&answers.examples);
-  seq_bytes_release(&answers.lines);
+  seq_bytes_release(&answers.questions);
   instance_release(&answers.instance);
   return ok;
 }

@@ -2,8 +2,17 @@
 #pragma once
 
 #include "cli/command.h"
+#include "writers/writer.h"
 
 #include <stdio.h>
+
+// What was read for one answer, beside its values.
+typedef struct {
+  bool is_blank, has_output;
+  bool follows, goes_on; // as a part of an example
+  SeqText origin;
+  SeqSpan rows;
+} Question;
 
 // Some examples that are answered together.
 typedef struct {
@@ -12,7 +21,9 @@ typedef struct {
   SeqBatch batch;
   const SeqDataset *data; // the same examples
   void *results;          // [batch.count], of the answerer's own type, and zeros at first
+  bool is_part;           // it is one example's next positions
   FILE *stream;
+  SeqWriter *writer; // NULL where answers are lines
   void *context;
 } Block;
 
@@ -21,17 +32,18 @@ typedef struct {
   size_t result_bytes;
   bool (*solve)(const Block *block, SeqError *error); // these two may be NULL
   void (*release)(void *result);
-  bool (*print)(const Block *block, int32_t index, bool has_output, SeqError *error);
+  bool (*print)(const Block *block, int32_t index, const Question *question, SeqError *error);
   // Runs once the weights are loaded, if not NULL.
   bool (*begin)(const Options *options, const Instance *instance, void *context, SeqError *error);
+  bool takes_parts, takes_writer;
 } Answerer;
 
 // Answers --data. To predict with a model that has no input, it answers --count empty examples instead.
 bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error);
 
-// An --output of JSON Lines asks for --json.
+// The suffix of --output stands for --output-format, and JSON Lines for --json.
 bool follow_output_suffix(Options *options, SeqError *error);
 
 #define ANSWER_FLAGS                                                                                         \
   FLAG(data, DATA, "-", "the examples; - is standard input. Or PORT=FILE, for each port"),                   \
-      FLAG(output, FILE, NULL, "write here instead of to standard output"), FORMAT_FLAGS
+      FLAG(output, FILE, NULL, "write here instead of to standard output"), FORMAT_FLAGS, CUT_FLAGS

@@ -80,19 +80,19 @@ static bool measure(const Options *options, const Instance *instance, SeqError *
   SeqSynthesis synthesis = {.count = batch_size <= INT32_MAX / BATCHES ? BATCHES * batch_size : batch_size,
                             .length = options->length.count,
                             .seed = options->seed.whole};
-  SeqDataset data = {.model = options->model};
+  SeqCorpus data = {0};
   SeqTrainer trainer = {
       .shards = instance->shards,
       .batcher = {.data = &data, .ranks = instance->ranks, .size = batch_size, .seed = options->seed.whole},
       .optimizer = chosen_optimizer(options),
       .schedule = {.rate = options->rate.amount}};
   Timing timing = {0};
-  bool ok = seq_synthesise(&data, instance->vocabularies->sizes, synthesis, error) &&
+  bool ok = seq_synthesise(&data, instance->vocabularies, synthesis, error) &&
             time_updates(options, &trainer, &timing, error) && report(options, instance, &timing, error);
   profile_free(timing.profile);
   seq_bytes_release(&timing.seconds);
   seq_trainer_release(&trainer);
-  seq_dataset_release(&data);
+  seq_corpus_release(&data);
   return ok;
 }
 

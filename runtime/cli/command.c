@@ -1,7 +1,7 @@
 // Turns options into the runtime's objects, for all commands alike.
 #include "cli/command.h"
 
-#include "cli/print.h"
+#include "cli/capacity.h"
 #include "data/replacement.h"
 #include "data/weights_file.h"
 
@@ -29,23 +29,34 @@ bool instance_initialise(Instance *instance, const Options *options, SeqError *e
 bool instance_start(Instance *instance, const Options *options, SeqError *error) {
   int32_t thread_count =
       options->threads.origin ? options->threads.count : seq_ranks_thread_count(&instance->ranks);
+  seq_allow_working_memory(memory_capacity() / 10 * 9);
   instance->shards = seq_shards_new(instance->weights, thread_count, error);
   return instance->shards;
+}
+
+static bool has_same_units(const SeqUnits *a, const SeqUnits *b, int32_t width) {
+  for (int32_t i = 0; a->means && i < width; i++)
+    if (a->means[i] != b->means[i] || a->deviations[i] != b->deviations[i]) return false;
+  return a->sample_rate == b->sample_rate;
 }
 
 static bool check_vocabularies(const Instance *first, const Instance *other, const Value *files,
                                int32_t index, SeqError *error) {
   const SeqModel *model = first->vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++) {
-    bool is_same = first->vocabularies->sizes[port] == other->vocabularies->sizes[port];
+    bool is_same = first->vocabularies->sizes[port] == other->vocabularies->sizes[port] &&
+                   has_same_units(&first->vocabularies->units[port], &other->vocabularies->units[port],
+                                  model->ports[port].width);
     for (int32_t token = 0; is_same && token < first->vocabularies->sizes[port]; token++)
       is_same = seq_text_equal(seq_vocabulary_spelling(seq_vocabulary_of(first->vocabularies, port), token),
                                seq_vocabulary_spelling(seq_vocabulary_of(other->vocabularies, port), token));
     if (!is_same)
       return seq_fail(error, SEQ_BAD_WEIGHTS,
-                      "%s and %s have different vocabularies for `%s`; an ensemble's members are trained on "
+                      "%s and %s have different %s for `%s`; an ensemble's members are trained on "
                       "the same data",
-                      files->each[0], files->each[index], model->ports[port].name);
+                      files->each[0], files->each[index],
+                      seq_port_has_tokens(&model->ports[port]) ? "vocabularies" : "units",
+                      model->ports[port].name);
   }
   return true;
 }
@@ -94,19 +105,6 @@ int64_t instance_parameter_count(const Instance *instance) {
   return count;
 }
 
-SeqSource data_source(const Options *options, const Value *file) {
-  SeqHeader header = SEQ_HEADER_DETECT;
-  if (options->header.origin) header = SEQ_HEADER_PRESENT;
-  if (options->no_header.origin) header = SEQ_HEADER_ABSENT;
-  return (SeqSource){.path = file->text,
-                     .port_paths = file->is_by_port ? file->each : NULL,
-                     .format = options->format.format,
-                     .header = header,
-                     .warn = print_warning,
-                     .keeps_case = options->replace_unk.origin &&
-                                   !options->model->ports[seq_output_port(options->model)].lowercase};
-}
-
 static double amount_or(const Value *value, double fallback) {
   return value->origin ? value->amount : fallback;
 }
@@ -146,11 +144,15 @@ bool require_file(const Options *options, const Value *file, const char *flag, S
   return file->origin || seq_fail(error, SEQ_BAD_REQUEST, "`%s` needs --%s FILE", options->command, flag);
 }
 
+bool learns_from_data(const SeqModel *model) {
+  for (int32_t port = 0; port < model->port_count; port++)
+    if (seq_port_has_tokens(&model->ports[port]) || model->ports[port].standardize) return true;
+  return false;
+}
+
 bool require_weights(const Options *options, SeqError *error) {
-  bool is_needed = options->model->weight_count > 0;
-  for (int32_t port = 0; port < options->model->port_count; port++)
-    is_needed |= seq_port_has_tokens(&options->model->ports[port]);
-  return !is_needed || require_file(options, &options->weights, "weights", error);
+  return (options->model->weight_count == 0 && !learns_from_data(options->model)) ||
+         require_file(options, &options->weights, "weights", error);
 }
 
 static bool is_file(const struct stat *file, const char *path) {

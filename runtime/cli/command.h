@@ -1,8 +1,8 @@
 // A command of a compiled model, and the steps that the commands have in common.
 #pragma once
 
-#include "cli/options.h"
-#include "data/dataset.h"
+#include "cli/source.h"
+#include "data/load.h"
 #include "train/clock.h"
 #include "train/optimizer.h"
 
@@ -44,7 +44,6 @@ bool instance_size_vocabularies(Instance *instance, const Options *options, SeqE
 
 int64_t instance_parameter_count(const Instance *instance);
 
-SeqSource data_source(const Options *options, const Value *file);
 SeqOptimizer chosen_optimizer(const Options *options);
 // 0 for none.
 int32_t chosen_window(const Options *options);
@@ -55,7 +54,9 @@ bool check_window(const Options *options, SeqError *error);
 bool check_count(const Options *options, SeqError *error);
 // Fails unless the flag for a file was given.
 bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
-// Fails without --weights, unless the model has neither weights nor vocabularies.
+// Whether the model has vocabularies or units, which it gets from data.
+bool learns_from_data(const SeqModel *model);
+// Fails without --weights, unless the model has neither those nor weights.
 bool require_weights(const Options *options, SeqError *error);
 bool is_same_file(const char *output, const Value *input);
 // Fails if `path` cannot be written, or is this executable or one of the files `inputs`, which ends with

@@ -6,7 +6,7 @@
 
 static bool limits_draws(const Options *options) { return options->top_k.origin || options->top_p.origin; }
 
-SeqSearch chosen_search(const Options *options) {
+SeqSearch chosen_search(const Options *options, const SeqVocabularies *vocabularies) {
   SeqSearch search = {.max_length = (options->length.origin ? options->length : options->max_output).count,
                       .min_length = options->min_length.whole < INT32_MAX ? (int32_t)options->min_length.whole
                                                                           : INT32_MAX,
@@ -20,6 +20,10 @@ SeqSearch chosen_search(const Options *options) {
   if (!options->temperature.origin &&
       (limits_draws(options) || (!seq_has_input(options->model) && !search.beam)))
     search.temperature = 1;
+  // Even where the examples come already cut.
+  if (vocabularies && !search.max_length)
+    search.max_length =
+        options->whole.origin ? vocabularies->cut.horizon : training_cut(options, vocabularies).horizon;
   return search;
 }
 
@@ -74,7 +78,7 @@ static bool check_fit(const Options *options, SeqError *error) {
 }
 
 bool check_decoding(const Options *options, SeqError *error) {
-  SeqSearch search = chosen_search(options);
+  SeqSearch search = chosen_search(options, NULL);
   if (search.n_best > search.beam)
     return seq_fail(error, SEQ_BAD_REQUEST, "--n-best %d needs a --beam of at least as many", search.n_best);
   if (search.beam > 1 && search.temperature > 0)
@@ -154,7 +158,7 @@ bool decoding_open(Decoding *decoding, const Options *options, const Instance *i
   decoding->decoder = (SeqDecoder){instance->shards,
                                    instance->vocabularies,
                                    options->batch.count,
-                                   chosen_search(options),
+                                   chosen_search(options, instance->vocabularies),
                                    .shows_scores = options->scores.origin || options->n_best.origin,
                                    .replaces_unknown = options->replace_unk.origin};
   if (flag_that_aligns(options) && !choose_attentions(decoding, options, error)) return false;

@@ -22,8 +22,8 @@
       FLAG(replace_unk, SWITCH, NULL, "replace <unk> with the input's token that is most attended to"),      \
       FLAG(attention, PATH, NULL, "the attention to align by (default: the mean of all)")
 
-// What needs no weights: all but the prefix and the attentions.
-SeqSearch chosen_search(const Options *options);
+// All but the prefix and the attentions. `vocabularies` is NULL before the weights are loaded.
+SeqSearch chosen_search(const Options *options, const SeqVocabularies *vocabularies);
 // The first that was given of those that choose among tokens, and of those that bound a length. Or NULL.
 const char *flag_that_decodes(const Options *options);
 const char *flag_that_sets_length(const Options *options);

@@ -5,6 +5,7 @@
 #include "train/judge.h"
 #include "train/keys.h"
 #include "train/metrics.h"
+#include "train/residuals.h"
 
 #include <math.h>
 
@@ -27,8 +28,8 @@ static bool add_unknowns(json_t *figures, const Instance *instance, SeqTotals to
               exp(mean(totals.error + ((double)totals.unknowns * log(merged)), totals.positions)), error));
 }
 
-static bool add_judgement(json_t *figures, const Options *options, const Decoding *decoding,
-                          const SeqDataset *data, SeqError *error) {
+static bool add_judgement(json_t *figures, const Options *options, const Decoding *decoding, SeqCorpus *data,
+                          SeqError *error) {
   const SeqPort *output = &options->model->ports[seq_output_port(options->model)];
   SeqJudgement found;
   return seq_judge(&decoding->decoder, data, seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found,
@@ -40,14 +41,26 @@ static bool add_judgement(json_t *figures, const Options *options, const Decodin
                                add(figures, "token_error_rate", found.token_error_rate, error)));
 }
 
-static bool measure_dynamically(const Options *options, const Instance *instance, const SeqDataset *data,
+static bool add_residuals(json_t *figures, const Options *options, const Instance *instance, SeqCorpus *data,
+                          SeqError *error) {
+  SeqResiduals found;
+  return seq_measure_residuals(instance->shards, data, options->batch.count,
+                               seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found, error) &&
+         add(figures, "mse", found.squared, error) && add(figures, "mae", found.absolute, error) &&
+         (!options->model->ports[seq_output_port(options->model)].standardize ||
+          add(figures, "standardized_mse", found.standardised, error)) &&
+         (!instance->vocabularies->units[seq_output_port(options->model)].sample_rate ||
+          add(figures, "error_to_signal", found.squared / found.signal, error));
+}
+
+static bool measure_dynamically(const Options *options, const Instance *instance, SeqCorpus *data,
                                 SeqTotals *totals, SeqError *error) {
   SeqOptimizer optimizer = seq_optimizer(SEQ_OPTIMIZER_SGD, options->rate.amount);
   optimizer.clip = options->clip.amount;
   int32_t window = options->window.origin == BY_FLAG   ? options->window.count
                    : seq_is_continuous(options->model) ? DYNAMIC_WINDOW
                                                        : 0;
-  bool ok = seq_measure_in_order(instance->shards, data, window, &optimizer, totals, error);
+  bool ok = seq_measure_dynamically(instance->shards, data, window, &optimizer, totals, error);
   seq_optimizer_release(&optimizer);
   return ok;
 }
@@ -60,7 +73,7 @@ static bool decodes(const Options *options) {
 }
 
 static bool measure(const Options *options, const Instance *instance, const Decoding *decoding,
-                    const SeqDataset *data, json_t *figures, SeqError *error) {
+                    SeqCorpus *data, json_t *figures, SeqError *error) {
   const SeqModel *model = options->model;
   SeqTotals totals;
   bool ok = options->dynamic.origin ? measure_dynamically(options, instance, data, &totals, error)
@@ -68,8 +81,11 @@ static bool measure(const Options *options, const Instance *instance, const Deco
                                                   chosen_window(options), &totals, error);
   if (!ok || !add(figures, "loss", mean(totals.loss.sum, totals.loss.terms), error)) return false;
   double mean_error = mean(totals.error, totals.positions);
-  if (!seq_port_has_tokens(&model->ports[seq_output_port(model)]))
-    return add(figures, "mse", mean_error, error);
+  const SeqPort *output = &model->ports[seq_output_port(model)];
+  if (!seq_port_has_tokens(output))
+    return options->dynamic.origin
+               ? add(figures, output->standardize ? "standardized_mse" : "mse", mean_error, error)
+               : add_residuals(figures, options, instance, data, error);
   if (!add(figures, "perplexity", exp(mean_error), error) ||
       !add_unknowns(figures, instance, totals, error) ||
       !add(figures, "accuracy", mean((double)totals.hits, totals.positions), error))
@@ -96,16 +112,19 @@ static bool check_request(const Options *options, SeqError *error) {
 static bool eval(const Options *options, SeqError *error) {
   Instance instance = {0};
   Decoding decoding = {0};
-  SeqDataset data = {.model = options->model};
+  SeqCorpus data = {0};
   json_t *figures = json_object();
   bool ok = check_request(options, error) && instance_load(&instance, options, error) &&
             decoding_open(&decoding, options, &instance, error) &&
-            seq_dataset_load(&data, data_source(options, &options->data), SEQ_FOR_EVALUATION,
-                             SEQ_ALL_EXAMPLES, instance.vocabularies, error) &&
+            seq_corpus_load(&data,
+                            (SeqLoading){data_source(options, &options->data,
+                                                     prediction_cut(options, instance.vocabularies)),
+                                         .purpose = SEQ_FOR_EVALUATION},
+                            instance.vocabularies, error) &&
             measure(options, &instance, &decoding, &data, figures, error) &&
             print_figures(json_incref(figures), options->json.origin, error);
   json_decref(figures);
-  seq_dataset_release(&data);
+  seq_corpus_release(&data);
   decoding_release(&decoding);
   instance_release(&instance);
   return ok;
@@ -116,6 +135,7 @@ static const Flag flags[] = {
          "the examples, with their outputs; - is standard input. Or PORT=FILE, for each port"),
     ENSEMBLE_FLAG,
     FORMAT_FLAGS,
+    CUT_FLAGS,
     FLAG(json, SWITCH, NULL, "print one JSON object"),
     DECODING_FLAGS,
     FLAG(seed, WHOLE, NULL, "decides the random draws"),
@@ -133,11 +153,12 @@ const Command eval_command = {
     .name = "eval",
     .summary = "measure the loss and the errors on examples",
     .usage = "--weights FILE --data FILE",
-    .details =
-        "Prints the mean loss, and for numbers the mean squared error. For tokens it prints the perplexity "
-        "and\n"
-        "the accuracy by position, with the reference as `previous`. Then it decodes as `predict` does, and\n"
-        "prints the share of exact outputs, BLEU, chrF and the error rates.",
+    .details = "Prints the mean loss. For numbers it prints the errors of what `predict` gives, in the "
+               "data's units.\n"
+               "For tokens it prints the perplexity and the accuracy by position, with the reference as "
+               "`previous`.\n"
+               "Then it decodes as `predict` does, and prints the share of exact outputs, BLEU, chrF and "
+               "error rates.",
     .example = "--weights model.safetensors --data test.tsv --json",
     .flags = flags,
     .run = eval,

@@ -29,7 +29,8 @@ typedef struct {
 typedef struct {
   const Options *options;
   Instance instance;
-  SeqDataset data;
+  SeqCorpus corpus;
+  SeqDataset data; // all of it
   float *gradient;
   SeqFinding *findings; // [weights]
   SeqSamples *samples;
@@ -53,18 +54,28 @@ static bool compute_loss(void *context, double *mean, SeqError *error) {
   return true;
 }
 
-static bool gather_examples(Checking *checking, SeqError *error) {
+static bool gather_corpus(Checking *checking, SeqError *error) {
   const Options *options = checking->options;
   Instance *instance = &checking->instance;
   if (options->data.origin)
-    return seq_dataset_load(&checking->data, data_source(options, &options->data), SEQ_FOR_TRAINING,
-                            options->batch.count, instance->vocabularies, error);
+    return seq_corpus_load(
+        &checking->corpus,
+        (SeqLoading){data_source(options, &options->data, training_cut(options, instance->vocabularies)),
+                     .purpose = SEQ_FOR_TRAINING, .limit = options->batch.count},
+        instance->vocabularies, error);
   SeqSynthesis synthesis = {.count = options->batch.count,
                             .length = options->length.count,
                             .ragged = true,
                             .seed = options->seed.whole};
   return (instance->weights || instance_size_vocabularies(instance, options, error)) &&
-         seq_synthesise(&checking->data, instance->vocabularies->sizes, synthesis, error);
+         seq_synthesise(&checking->corpus, instance->vocabularies, synthesis, error);
+}
+
+static bool gather_examples(Checking *checking, SeqError *error) {
+  bool ok = gather_corpus(checking, error);
+  for (int32_t i = 0; ok && i < checking->corpus.count; i++)
+    ok = seq_corpus_fetch(&checking->corpus, i, NULL, &checking->data, error);
+  return ok;
 }
 
 static bool prepare(Checking *checking, SeqError *error) {
@@ -269,6 +280,7 @@ static bool gradcheck(const Options *options, SeqError *error) {
   free(checking.findings);
   free(checking.gradient);
   seq_dataset_release(&checking.data);
+  seq_corpus_release(&checking.corpus);
   instance_release(&checking.instance);
   return ok;
 }
@@ -277,6 +289,7 @@ static const Flag flags[] = {
     FLAG(data, DATA, NULL, "check on the first examples of this file, instead of generated ones"),
     FLAG(weights, FILE, NULL, "check at these weights, instead of random ones"),
     FORMAT_FLAGS,
+    CUT_FLAGS,
     FLAG(json, SWITCH, NULL, "print one JSON object"),
     FLAG(batch, COUNT, "8", "examples to check on"),
     FLAG(length, COUNT, "6", "the length of the longest generated sequence"),

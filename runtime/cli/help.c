@@ -44,6 +44,10 @@ static const char *placeholder(ValueType type) {
   case VALUE_SCHEDULE:
   case VALUE_METRIC:
   case VALUE_INITIALISER:
+  case VALUE_ENCODING:
+  case VALUE_SEPARATOR:
+  case VALUE_DECIMAL:
+  case VALUE_QUOTES:
   case VALUE_FORMAT: return "NAME";
   case VALUE_FILES:
   case VALUE_DATA:

@@ -152,16 +152,18 @@ static bool print_views(const Block *block, const SeqView *views, SeqError *erro
 }
 
 // Without an output in the data, the model's own prediction stands in for it.
-static bool print_example(const Block *block, int32_t index, bool has_output, SeqError *error) {
+static bool print_example(const Block *block, int32_t index, const Question *question, SeqError *error) {
   const SeqModel *model = block->options->model;
   SeqMachine *machine = block->instance->shards->each[0].machine;
+  bool has_output = question->has_output;
   SeqExample example = block->batch.examples[index];
   SeqField predicted = {0}, *fields = calloc((size_t)model->port_count, sizeof *fields);
   if (!fields) return seq_out_of_memory(error);
   memcpy(fields, example.fields, (size_t)model->port_count * sizeof *fields);
   uint32_t key = block->batch.random_key;
-  bool ok = has_output || seq_machine_predict(machine, (SeqBatch){&example, 1, key},
-                                              chosen_search(block->options), &predicted);
+  bool ok = has_output ||
+            seq_machine_predict(machine, (SeqBatch){&example, 1, key},
+                                chosen_search(block->options, block->instance->vocabularies), &predicted);
   if (!has_output) fields[seq_output_port(model)] = predicted;
   example.fields = fields;
 

@@ -45,6 +45,19 @@ static bool parse_choice(const char *text, ValueType type, int32_t *choice) {
   return false;
 }
 
+// The second and third of an enum, whose first leaves it to the file.
+static bool parse_either(const char *text, const char *second, const char *third, int32_t *choice) {
+  *choice = seq_text_is_name(seq_text(text), second) ? 1 : seq_text_is_name(seq_text(text), third) ? 2 : 0;
+  return *choice;
+}
+
+static bool parse_separator(const char *text, int32_t *choice) {
+  *choice = strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0 ? '\t'
+            : strlen(text) == 1 && strchr(",;|:\t", *text)       ? *text
+                                                                 : 0;
+  return *choice;
+}
+
 #define AS_CHOICE(id, name) " " name
 #define ONE_OF(CHOICES) "one of:" CHOICES(AS_CHOICE)
 
@@ -66,6 +79,14 @@ static const char *parse_value(ValueType type, Value *value) {
                ? NULL
                : "a number, uniform(a), normal(sd), glorot, orthogonal or identity";
   case VALUE_FORMAT: return (value->format = seq_format_named(seq_text(text))) ? NULL : SEQ_FORMAT_NAMES;
+  case VALUE_ENCODING: return seq_is_encoding(text) ? NULL : "an encoding that `iconv --list` shows";
+  case VALUE_SEPARATOR: return parse_separator(text, &value->choice) ? NULL : "one of: , ; | : tab";
+  case VALUE_DECIMAL:
+    return parse_either(text, "point", "comma", &value->choice) ||
+                   parse_either(text, ".", ",", &value->choice)
+               ? NULL
+               : "point or comma";
+  case VALUE_QUOTES: return parse_either(text, "csv", "text", &value->choice) ? NULL : "csv or text";
   case VALUE_FILE:
   case VALUE_FILES:
   case VALUE_DATA: return *text ? NULL : "a file's name";
@@ -209,6 +230,10 @@ static int32_t count_piped(const Value *files) {
 static bool check_together(const Options *options, SeqError *error) {
   if (options->header.origin && options->no_header.origin)
     return seq_fail(error, SEQ_BAD_REQUEST, "--header and --no-header contradict each other");
+  if (options->whole.origin && (options->segment.origin == BY_FLAG || options->stride.origin == BY_FLAG ||
+                                options->horizon.origin == BY_FLAG))
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--whole cuts nothing, so it takes no --segment, --stride or --horizon");
   int32_t piped = count_piped(&options->data), valid_piped = count_piped(&options->valid);
   if (piped && valid_piped)
     return seq_fail(error, SEQ_BAD_REQUEST, "--data and --valid cannot both be standard input");

@@ -1,7 +1,7 @@
 // What a command is asked to do: its flags, over the program's `train` block, over the defaults.
 #pragma once
 
-#include "data/format.h"
+#include "formats/format.h"
 #include "seq/settings.h"
 #include "train/initialise.h"
 
@@ -21,6 +21,10 @@ typedef enum {
   VALUE_INITIALISER = SEQ_SETTING_INITIALISER,
   VALUE_PATHS = SEQ_SETTING_PATHS, // may be repeated
   VALUE_FORMAT,
+  VALUE_ENCODING,
+  VALUE_SEPARATOR,
+  VALUE_DECIMAL,
+  VALUE_QUOTES,
   VALUE_FILE,
   VALUE_FILES, // may be repeated
   VALUE_DATA,  // a file, or else PORT=FILE, repeated
@@ -53,8 +57,8 @@ typedef struct {
   const char *program; // as the user would type it
   const char *command;
   SEQ_SETTINGS(AS_VALUE)
-  Value data, valid, format, header, no_header;
-  Value weights, from, output, json, log, resume;
+  Value data, valid, format, encoding, header, no_header, group, separator, decimal, quotes, whole;
+  Value weights, from, output, output_format, json, log, resume;
   Value max_output, min_length, length, count, prefix, temperature, top_k, top_p;
   Value beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;
   Value dynamic, vocabulary, seconds, profile;
@@ -75,11 +79,6 @@ typedef struct {
   {name, offsetof(Options, field), VALUE_##type, fallback, help}
 #define FLAG(field, type, fallback, help) NAMED_FLAG(#field, field, type, fallback, help)
 
-// Those that several commands have.
-#define FORMAT_FLAGS                                                                                         \
-  FLAG(format, FORMAT, NULL, SEQ_FORMAT_NAMES " (default: by the file's suffix)"),                           \
-      FLAG(header, SWITCH, NULL, "the first line names the columns"),                                        \
-      NAMED_FLAG("no-header", no_header, SWITCH, NULL, "the first line is data, even if it names the ports")
 #define THREADS_FLAG FLAG(threads, COUNT, NULL, "threads to use (default: the cores allowed to the process)")
 
 // Those of SEQ_SETTINGS.

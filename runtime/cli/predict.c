@@ -2,10 +2,13 @@
 #include "cli/answers.h"
 #include "cli/decoding.h"
 #include "cli/print.h"
+#include "train/series.h"
 
 typedef struct {
   Decoding decoding;
   SeqBytes text;
+  SeqSeriesRun run;
+  SeqHypothesis part;
 } Predictor;
 
 // One of an example's outputs.
@@ -17,11 +20,17 @@ typedef struct {
 } Answer;
 
 static bool begin(const Options *options, const Instance *instance, void *context, SeqError *error) {
-  return decoding_open(&((Predictor *)context)->decoding, options, instance, error);
+  Predictor *predictor = context;
+  predictor->run = (SeqSeriesRun){.shards = instance->shards};
+  return decoding_open(&predictor->decoding, options, instance, error);
 }
 
 static bool decode(const Block *block, SeqError *error) {
-  return seq_decode(&((Predictor *)block->context)->decoding.decoder, block->batch, block->results, error);
+  Predictor *predictor = block->context;
+  predictor->run.random_key = block->batch.random_key;
+  return block->is_part
+             ? seq_series_predict(&predictor->run, block->batch.examples, &predictor->part.output, error)
+             : seq_decode(&predictor->decoding.decoder, block->batch, block->results, error);
 }
 
 static void release_found(void *found) { seq_found_release(found); }
@@ -73,8 +82,6 @@ static json_t *json_tokens(Answer answer, int32_t port, SeqField field) {
 static json_t *json_output(Answer answer) {
   const SeqField *output = &answer.hypothesis->output;
   if (answer.port->kind == SEQ_PORT_VECTOR) return json_vector(output->numbers, answer.port->width);
-  if (answer.port->kind == SEQ_PORT_SERIES)
-    return json_rows(output->numbers, output->length, answer.port->width);
   if (answer.port->kind != SEQ_PORT_LABELS) {
     const SeqBytes *text = spell(answer);
     return text ? json_text(seq_bytes_text(text)) : NULL;
@@ -157,11 +164,47 @@ static void print_alignment(FILE *stream, Answer answer) {
   }
 }
 
-static bool print_output(const Block *block, int32_t index, bool has_output, SeqError *error) {
-  (void)has_output;
+// A position at a time, since as one JSON value it would take ten times the memory.
+static bool print_series(Answer answer, const Question *question, SeqError *error) {
+  FILE *stream = answer.block->stream;
+  bool is_object = answer.block->options->json.origin;
+  const SeqField *output = &answer.hypothesis->output;
+  if (!question->follows) fprintf(stream, is_object ? "{\"%s\": [" : "%.0s[", answer.port->name);
+  for (int32_t at = 0; at < output->length; at++) {
+    if (at > 0 || question->follows) fputs(", ", stream);
+    if (!print_json(
+            stream,
+            json_vector(output->numbers + ((size_t)at * (size_t)answer.port->width), answer.port->width),
+            error))
+      return false;
+  }
+  if (!question->goes_on) fputs(is_object ? "]}" : "]", stream);
+  return true;
+}
+
+static bool write_output(Answer answer, const Question *question, SeqError *error) {
+  const SeqBytes *text = seq_port_has_tokens(answer.port) ? spell(answer) : &(SeqBytes){0};
+  if (!text) return seq_out_of_memory(error);
+  return seq_writer_add(answer.block->writer,
+                        &(SeqAnswer){answer.hypothesis->output, seq_bytes_text(text),
+                                     answer.hypothesis->score, question->origin, question->rows,
+                                     question->goes_on},
+                        error);
+}
+
+static bool print_output(const Block *block, int32_t index, const Question *question, SeqError *error) {
   const Options *options = block->options;
+  Predictor *predictor = block->context;
   const SeqFound *found = (const SeqFound *)block->results + index;
-  Answer answer = {block, &options->model->ports[seq_output_port(options->model)], index, found->each};
+  int32_t port = seq_output_port(options->model);
+  Answer answer = {block, &options->model->ports[port], index,
+                   block->is_part ? &predictor->part : found->each};
+  SeqField output = answer.hypothesis->output;
+  seq_restore_units(&block->instance->vocabularies->units[port], answer.port->width, (float *)output.numbers,
+                    (size_t)output.length * (size_t)answer.port->width);
+  if (!question->goes_on) predictor->run.position = 0;
+  if (block->writer) return write_output(answer, question, error);
+  if (answer.port->kind == SEQ_PORT_SERIES) return print_series(answer, question, error);
   if (options->n_best.origin) return print_json(block->stream, json_list(answer, found), error);
   if (options->json.origin) return print_json(block->stream, json_answer(answer), error);
   if (!seq_port_has_tokens(answer.port)) return print_json(block->stream, json_output(answer), error);
@@ -183,18 +226,34 @@ static bool predict(const Options *options, SeqError *error) {
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "%s has no input and reads no --data; --count says how many samples to draw",
                     options->model->name);
-  static const Answerer answerer = {SEQ_FOR_PREDICTION, sizeof(SeqFound), decode,
-                                    release_found,      print_output,     begin};
+  const char *flag = options->json.origin         ? "json"
+                     : options->n_best.origin     ? "n-best"
+                     : options->alignments.origin ? "alignments"
+                     : options->scores.origin && options->output_format.format != &seq_csv_format ? "scores"
+                                                                                                  : NULL;
+  if (flag && seq_output_format(options->output_format.format))
+    return seq_fail(error, SEQ_BAD_REQUEST, "an output of .%s has no place for --%s; .jsonl has",
+                    options->output_format.format->names[0], flag);
+  Answerer answerer = {SEQ_FOR_PREDICTION,
+                       sizeof(SeqFound),
+                       decode,
+                       release_found,
+                       print_output,
+                       begin,
+                       .takes_parts = seq_predicts_in_parts(options->model),
+                       .takes_writer = true};
   Predictor predictor = {0};
   bool ok = answer_all(options, &answerer, &predictor, error);
   decoding_release(&predictor.decoding);
   seq_bytes_release(&predictor.text);
+  seq_series_release(&predictor.run);
   return ok;
 }
 
 static const Flag flags[] = {
     ENSEMBLE_FLAG,
     ANSWER_FLAGS,
+    FLAG(output_format, FORMAT, NULL, SEQ_FORMAT_NAMES " (default: by the suffix of --output)"),
     FLAG(json, SWITCH, NULL, "print each output as a JSON object"),
     DECODING_FLAGS,
     FLAG(n_best, COUNT, NULL, "print so many outputs for each example, with their scores, as a JSON array"),
@@ -213,6 +272,7 @@ const Command predict_command = {
     .summary = "give an output for each example, or draw samples",
     .usage = "--weights FILE",
     .details = "Prints a line for each example, in order: text and labels as text, numbers as a JSON array.\n"
+               "An --output that ends in .csv, .npy, .wav or .conllu is written in that format.\n"
                "Takes the likeliest token at each position, unless --beam searches or --temperature draws.\n"
                "A model with no input draws samples by default.",
     .example = "--weights model.safetensors",

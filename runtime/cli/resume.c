@@ -102,9 +102,9 @@ bool recall_run(Training *training, SeqCheckpoint *checkpoint, SeqError *error) 
       !log_recall(&training->log, log))
     return seq_checkpoint_is_damaged(checkpoint, error);
   training->recent.terms = terms;
-  const char *changed = data != training->data_print     ? "data"
-                        : valid != training->valid_print ? "valid"
-                                                         : NULL;
+  const char *changed = data != training->data.fingerprint     ? "data"
+                        : valid != training->valid.fingerprint ? "valid"
+                                                               : NULL;
   if (changed)
     return seq_fail(
         error, SEQ_BAD_DATA,
@@ -168,8 +168,8 @@ bool save_checkpoint(Training *training, bool is_finished, SeqError *error) {
   // clang-format off
   json_t *notes = json_pack(NOTE_FIELDS,
       "settings", list_settings(training->options),
-      "data", (json_int_t)training->data_print,
-      "valid", (json_int_t)training->valid_print,
+      "data", (json_int_t)training->data.fingerprint,
+      "valid", (json_int_t)training->valid.fingerprint,
       "loss", training->recent.sum,
       "terms", (json_int_t)training->recent.terms,
       "log", log_note(&training->log),

@@ -8,8 +8,8 @@ static bool measure(const Block *block, SeqError *error) {
                        error);
 }
 
-static bool print_score(const Block *block, int32_t index, bool has_output, SeqError *error) {
-  (void)has_output;
+static bool print_score(const Block *block, int32_t index, const Question *question, SeqError *error) {
+  (void)question;
   // Not a negation, which would make -0 of an output with no positions.
   double log_probability = 0 - ((const SeqScore *)block->results)[index].error;
   if (!block->options->json.origin) {
@@ -30,7 +30,8 @@ static bool score(const Options *options, SeqError *error) {
         error, SEQ_BAD_REQUEST,
         "`%s` holds numbers, to which the model gives no probability; `eval` measures their error",
         output->name);
-  static const Answerer answerer = {SEQ_FOR_SCORING, sizeof(SeqScore), measure, NULL, print_score, NULL};
+  static const Answerer answerer = {SEQ_FOR_SCORING, sizeof(SeqScore), .solve = measure,
+                                    .print = print_score};
   return answer_all(options, &answerer, NULL, error);
 }
 

@@ -8,15 +8,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static bool has_vocabulary(const SeqModel *model) {
-  for (int32_t port = 0; port < model->port_count; port++)
-    if (seq_port_has_tokens(&model->ports[port])) return true;
-  return false;
-}
-
 static bool check_request(const Options *options, bool warns, SeqError *error) {
   bool only_writes = options->updates.origin && options->updates.whole == 0 && !options->resume.origin;
-  bool needs_data = !only_writes || (!options->from.origin && has_vocabulary(options->model));
+  bool needs_data = !only_writes || (!options->from.origin && learns_from_data(options->model));
   if (needs_data && !require_file(options, &options->data, "data", error)) return false;
   if (!require_file(options, &options->weights, "weights", error)) return false;
   if (strcmp(options->weights.text, "-") == 0)
@@ -48,7 +42,7 @@ static bool leave_out_long_examples(Training *training, SeqError *error) {
   const Options *options = training->options;
   int32_t count = training->data.count, most = options->max_length.count;
   if (!most || count == 0 || seq_is_continuous(options->model)) return true;
-  seq_dataset_drop_longer(&training->data, most);
+  if (!seq_corpus_drop_longer(&training->data, most, error)) return false;
   training->left_out = count - training->data.count;
   if (training->data.count == 0)
     return seq_fail(error, SEQ_BAD_DATA, "every example of %s is longer than --max-length %d",
@@ -59,27 +53,31 @@ static bool leave_out_long_examples(Training *training, SeqError *error) {
   return true;
 }
 
-static bool load(Training *training, const Value *file, SeqPurpose purpose, SeqDataset *data,
+static bool load(Training *training, const Value *file, SeqLoading loading, SeqCorpus *data,
                  SeqError *error) {
   for (int32_t i = 0; training->instance.ranks.others && i < file->count; i++)
     if (file->each[i] && strcmp(file->each[i], "-") == 0)
       return seq_fail(error, SEQ_BAD_REQUEST,
                       "every rank reads the data, so it must be a file, not standard input");
-  SeqSource source = data_source(training->options, file);
-  if (!is_leader(training)) source.warn = NULL;
-  return !file->origin ||
-         seq_dataset_load(data, source, purpose, SEQ_ALL_EXAMPLES, training->instance.vocabularies, error);
+  SeqVocabularies *vocabularies = training->instance.vocabularies;
+  loading.source = data_source(training->options, file, vocabularies->cut);
+  loading.source.keeps_texts = loading.share > 0 && validation_decodes(training->options);
+  if (!is_leader(training)) loading.source.warn = NULL;
+  return !file->origin || seq_corpus_load(data, loading, vocabularies, error);
 }
 
 static bool load_data(Training *training, SeqError *error) {
   const Options *options = training->options;
-  if (!load(training, &options->data, SEQ_FOR_TRAINING, &training->data, error) ||
-      !load(training, &options->valid, SEQ_FOR_EVALUATION, &training->valid, error) ||
-      !leave_out_long_examples(training, error))
-    return false;
-  training->data_print = seq_dataset_fingerprint(&training->data);
-  training->valid_print = seq_dataset_fingerprint(&training->valid);
-  return true;
+  SeqVocabularies *vocabularies = training->instance.vocabularies;
+  vocabularies->cut = training_cut(options, vocabularies);
+  return seq_cut_check(vocabularies->cut, options->model, error) &&
+         load(training, &options->data,
+              (SeqLoading){
+                  .purpose = SEQ_FOR_TRAINING, .share = chosen_share(options), .held = &training->valid},
+              &training->data, error) &&
+         load(training, &options->valid, (SeqLoading){.purpose = SEQ_FOR_EVALUATION}, &training->valid,
+              error) &&
+         leave_out_long_examples(training, error);
 }
 
 // Each rank has read its own copy of every file, and they are sure to have done so once this returns.
@@ -89,8 +87,9 @@ static bool check_ranks_agree(const Training *training, SeqError *error) {
   const SeqWeights *weights = training->instance.weights;
   double sum = 0;
   for (size_t i = 0; i < weights->length; i++) sum += isfinite(weights->values[i]) ? weights->values[i] : 0;
-  double own[] = {training->data_print, training->valid.count, (double)seq_updates_done(&training->trainer),
-                  (double)training->trainer.schedule.total, sum};
+  double own[] = {training->data.fingerprint, training->valid.count,
+                  (double)seq_updates_done(&training->trainer), (double)training->trainer.schedule.total,
+                  sum};
   double first[sizeof own / sizeof *own];
   memcpy(first, own, sizeof own);
   seq_ranks_follow_first(ranks, first, sizeof first);
@@ -133,9 +132,9 @@ static void announce(const Training *training) {
   const Instance *instance = &training->instance;
   bool is_stream = seq_is_continuous(training->options->model);
   int64_t parameters = instance_parameter_count(instance);
-  int32_t count = is_stream ? seq_dataset_examples(&training->data)->fields->length : training->data.count;
+  int64_t count = is_stream ? seq_corpus_length(&training->data, 0) : training->data.count;
   int32_t threads = instance->shards->count, ranks = seq_rank_count(&instance->ranks);
-  fprintf(stderr, "%s: %" PRId64 " parameter%s, %d %s%s, %" PRId64 " update%s, %d thread%s",
+  fprintf(stderr, "%s: %" PRId64 " parameter%s, %" PRId64 " %s%s, %" PRId64 " update%s, %d thread%s",
           training->options->model->name, parameters, seq_plural(parameters), count,
           is_stream ? "position" : "example", seq_plural(count), total, seq_plural(total), threads,
           seq_plural(threads));
@@ -185,11 +184,7 @@ static bool report(const Training *training, SeqError *error) {
 }
 
 static bool train(const Options *options, SeqError *error) {
-  Training training = {.options = options,
-                       .data = {.model = options->model},
-                       .valid = {.model = options->model},
-                       .loss = NAN,
-                       .valid_loss = NAN};
+  Training training = {.options = options, .loss = NAN, .valid_loss = NAN};
   bool ok = seq_ranks_start(&training.instance.ranks, error) &&
             check_request(options, is_leader(&training), error) && check_outputs(&training, error) &&
             prepare(&training, error);
@@ -200,8 +195,8 @@ static bool train(const Options *options, SeqError *error) {
   free(training.checkpoint_path);
   seq_block_release(&training.best.weights);
   seq_trainer_release(&training.trainer);
-  seq_dataset_release(&training.data);
-  seq_dataset_release(&training.valid);
+  seq_corpus_release(&training.data);
+  seq_corpus_release(&training.valid);
   instance_release(&training.instance);
   return ok;
 }

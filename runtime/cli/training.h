@@ -13,8 +13,7 @@ typedef struct {
 typedef struct {
   const Options *options;
   Instance instance;
-  SeqDataset data, valid;
-  uint32_t data_print, valid_print; // their fingerprints
+  SeqCorpus data, valid;
   int32_t left_out;
   SeqTrainer trainer;
   Limits limits;
@@ -35,6 +34,9 @@ static inline bool is_leader(const Training *training) { return training->instan
 
 // training_settings.c
 
+// The share of --data that is to be held out, or 0.
+double chosen_share(const Options *options);
+bool validation_decodes(const Options *options);
 // Refuses or warns of settings that cannot have the effect that they ask for.
 bool check_settings(const Options *options, bool warns, SeqError *error);
 // Makes the trainer and the limits, for an instance and data that are ready.

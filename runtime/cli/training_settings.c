@@ -28,14 +28,22 @@ static bool check_metric(const Options *options, SeqError *error) {
          seq_fail(error, SEQ_BAD_REQUEST, "--valid-metric %s needs %s", options->valid_metric.text, lack);
 }
 
+double chosen_share(const Options *options) {
+  return options->valid.origin ? 0 : options->valid_share.amount;
+}
+
+bool validation_decodes(const Options *options) {
+  return options->valid_metric.choice != SEQ_METRIC_LOSS &&
+         options->valid_metric.choice != SEQ_METRIC_ACCURACY;
+}
+
 bool check_settings(const Options *options, bool warns, SeqError *error) {
   const SeqModel *model = options->model;
   int32_t optimizer = options->optimizer.choice, schedule = options->schedule.choice;
   // A run that is resumed without its --valid is told so by the checkpoint.
-  bool validates = options->valid.origin || options->resume.origin, is_stream = seq_is_continuous(model);
+  bool validates = options->valid.origin || chosen_share(options) > 0 || options->resume.origin,
+       is_stream = seq_is_continuous(model);
   bool steps = schedule == SEQ_SCHEDULE_STEP, decays = steps || schedule == SEQ_SCHEDULE_PLATEAU;
-  bool decodes =
-      options->valid_metric.choice != SEQ_METRIC_LOSS && options->valid_metric.choice != SEQ_METRIC_ACCURACY;
   const struct {
     const Value *value;
     const char *flag;
@@ -57,11 +65,14 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
       {&options->decay, "decay", decays, "--schedule step or plateau"},
       {&options->decay_every, "decay-every", decays, "--schedule step or plateau"},
       {&options->decay_after, "decay-after", steps, "--schedule step"},
+      {&options->valid_share, "valid-share",
+       !options->valid.origin || options->valid_share.origin != BY_FLAG || !options->valid_share.amount,
+       "no --valid, which it takes the place of"},
       {&options->patience, "patience", validates, "--valid"},
       {&options->valid_every, "valid-every", validates, "--valid"},
       {&options->valid_metric, "valid-metric", validates || options->valid_metric.choice == SEQ_METRIC_LOSS,
        "--valid"},
-      {&options->valid_beam, "valid-beam", decodes || options->valid_beam.count == 1,
+      {&options->valid_beam, "valid-beam", validation_decodes(options) || options->valid_beam.count == 1,
        "--valid-metric bleu, chrf or exact"},
       {&options->log_every, "log-every",
        options->log.origin || options->resume.origin || options->log_every.origin != BY_FLAG, "--log"},
@@ -151,8 +162,7 @@ bool make_trainer(Training *training, SeqError *error) {
   training->limits = chosen_limits(options);
   if (trainer->batcher.window) instance->shards->plan = SEQ_PLAN_TRAIN_WINDOW;
   seq_shards_set_mode(instance->shards, true, (float)options->label_smoothing.amount);
-  if (training->data.count > 0 && !seq_batcher_seek(&trainer->batcher, (SeqBookmark){0}))
-    return seq_out_of_memory(error);
+  if (training->data.count > 0 && !seq_batcher_seek(&trainer->batcher, (SeqBookmark){0}, error)) return false;
   trainer->schedule.total = planned_updates(training->limits, trainer->batcher.updates_in_epoch);
   return freeze(options, instance->shards, is_leader(training), error);
 }

@@ -1,4 +1,4 @@
-// Measures the weights on --valid, by the loss and by the figure that decides which are best.
+// Measures the weights on the validation data, by the loss and by the figure that decides which are best.
 #include "cli/training.h"
 #include "train/judge.h"
 #include "train/metrics.h"
@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool measure(const Training *training, Verdict *verdict, SeqError *error) {
+static bool measure(Training *training, Verdict *verdict, SeqError *error) {
   const Options *options = training->options;
   SeqTotals totals;
   if (!seq_measure(training->instance.shards, &training->valid, options->batch.count, chosen_window(options),
@@ -15,7 +15,8 @@ static bool measure(const Training *training, Verdict *verdict, SeqError *error)
   verdict->figure = verdict->loss = seq_loss_mean(totals.loss);
   if (!isfinite(verdict->loss))
     return seq_fail(error, SEQ_NOT_FINITE, "the loss on %s is not finite after update %" PRId64,
-                    seq_file_name(options->valid.text), seq_updates_done(&training->trainer));
+                    options->valid.origin ? seq_file_name(options->valid.text) : "the held-out data",
+                    seq_updates_done(&training->trainer));
   if (verdict->metric == SEQ_METRIC_ACCURACY)
     verdict->figure = totals.positions ? (double)totals.hits / (double)totals.positions : 0;
   if (verdict->metric == SEQ_METRIC_LOSS || verdict->metric == SEQ_METRIC_ACCURACY) return true;

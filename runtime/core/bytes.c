@@ -26,6 +26,13 @@ bool seq_bytes_append(SeqBytes *bytes, const void *source, size_t length) {
   return true;
 }
 
+void *seq_bytes_zeros(SeqBytes *bytes, size_t length) {
+  bytes->length = 0;
+  if (!seq_bytes_reserve(bytes, length)) return NULL;
+  bytes->length = length;
+  return memset(bytes->data, 0, length);
+}
+
 void seq_bytes_release(SeqBytes *bytes) {
   free(bytes->data);
   *bytes = (SeqBytes){0};

@@ -13,4 +13,6 @@ typedef struct {
 // Makes room for `extra` more bytes, which may move `data`. Both are false when memory runs out.
 bool seq_bytes_reserve(SeqBytes *bytes, size_t extra);
 bool seq_bytes_append(SeqBytes *bytes, const void *source, size_t length);
+// Replaces them with zeros. Returns `data`, or NULL when memory runs out.
+void *seq_bytes_zeros(SeqBytes *bytes, size_t length);
 void seq_bytes_release(SeqBytes *bytes);

@@ -66,6 +66,7 @@ void seq_machine_free(SeqMachine *machine) {
   for (int32_t i = 0; i < machine->table_limit; i++) free(machine->tables[i].items);
   for (int32_t i = 0; i < machine->roster.port_count; i++) free(machine->blocks[i].first_step.items);
   seq_region_release(&machine->slots);
+  (void)seq_claim_working_memory(&machine->claimed_bytes, 0);
   SeqRoster *roster = &machine->roster;
   void *arrays[] = {roster->lengths.items,   roster->ids.items,       roster->example_of.items,
                     roster->parent_of.items, machine->layouts,        machine->step_capacity,
@@ -114,13 +115,18 @@ bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
   return true;
 }
 
-// Builds the spaces of hypotheses and their tables, or else all the others.
+// These two are for the spaces of hypotheses, or else all the others.
 static bool lay_out(SeqMachine *machine, bool hypotheses) {
   const SeqPlan *plan = machine->plan;
   for (int32_t i = 0; i < plan->space_count; i++)
     if ((plan->spaces[i].kind == SEQ_SPACE_HYPOTHESES) == hypotheses &&
         !seq_layout_build(&machine->layouts[i], &plan->spaces[i], &machine->roster))
       return false;
+  return true;
+}
+
+static bool build_tables(SeqMachine *machine, bool hypotheses) {
+  const SeqPlan *plan = machine->plan;
   for (int32_t i = 0; i < plan->table_count; i++) {
     const SeqTable *table = &plan->tables[i];
     if ((plan->spaces[table->space].kind == SEQ_SPACE_HYPOTHESES) != hypotheses) continue;
@@ -190,6 +196,15 @@ static size_t count_floats(const SeqMachine *machine, const SeqBuffer *buffer) {
   return floats;
 }
 
+static bool reserve_slots(SeqMachine *machine) {
+  double bytes = 0; // which cannot overflow
+  for (int32_t i = 0; i < machine->slot_limit; i++) bytes += (double)machine->slot_lengths[i] * sizeof(float);
+  return bytes < (double)(SIZE_MAX / 2) &&
+         ((size_t)bytes <= machine->claimed_bytes ||
+          seq_claim_working_memory(&machine->claimed_bytes, (size_t)bytes)) &&
+         seq_region_reserve(&machine->slots, machine->slot_lengths, (size_t)machine->slot_limit, false);
+}
+
 // Buffers lie at the ends of their slots, where a guard page may follow.
 static bool place_buffers(SeqMachine *machine, float *gradients) {
   const SeqPlan *plan = machine->plan;
@@ -205,8 +220,7 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
     if (length > machine->slot_lengths[slot]) machine->slot_lengths[slot] = length;
   }
   machine->slot_lengths[SCRATCH_SLOT] = (size_t)weights->model->scratch_floats;
-  if (!seq_region_reserve(&machine->slots, machine->slot_lengths, (size_t)machine->slot_limit, false))
-    return false;
+  if (!reserve_slots(machine)) return false;
   machine->frame.scratch = machine->slots.parts[SCRATCH_SLOT].floats;
 
   for (int32_t i = 0; i < plan->buffer_count; i++) {
@@ -258,7 +272,8 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
     machine->step_capacity[i] = machine->layouts[i].step_count ? machine->layouts[i].step_first.items[1] : 0;
   for (int32_t port = 0; port < machine->roster.port_count; port++)
     if (!cut_into_blocks(machine, port)) return false;
-  if (!place_buffers(machine, gradients)) return false;
+  if (!place_buffers(machine, gradients) || !build_tables(machine, false) || !build_tables(machine, true))
+    return false;
   for (int32_t i = 0; i < plan->buffer_count; i++)
     if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
   bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
@@ -269,7 +284,7 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
 }
 
 bool seq_machine_step(SeqMachine *machine, const float *previous) {
-  if (!lay_out(machine, true)) return false;
+  if (!lay_out(machine, true) || !build_tables(machine, true)) return false;
   seq_execute_decoding(machine, previous);
   return true;
 }

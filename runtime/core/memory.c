@@ -1,9 +1,26 @@
 #include "core/memory.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+static size_t allowance = SIZE_MAX;
+static atomic_size_t claimed;
+
+void seq_allow_working_memory(size_t bytes) { allowance = bytes; }
+
+bool seq_claim_working_memory(size_t *held, size_t bytes) {
+  if (bytes > allowance) return false;
+  size_t change = bytes - *held; // which wraps around if it is less
+  if (atomic_fetch_add(&claimed, change) + change > allowance && bytes > *held) {
+    atomic_fetch_sub(&claimed, change);
+    return false;
+  }
+  *held = bytes;
+  return true;
+}
 
 #ifdef SEQ_GUARD_PAGES
 

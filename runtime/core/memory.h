@@ -20,6 +20,12 @@ bool seq_block_reserve(SeqBlock *block, size_t count);
 bool seq_block_of_zeros(SeqBlock *block, size_t count);
 void seq_block_release(SeqBlock *block);
 
+// Linux grants memory that it does not have, and kills the process that then uses it. So the machines of all
+// threads together keep to an allowance, which is at first unlimited.
+void seq_allow_working_memory(size_t bytes);
+// Changes the part of it that `*held` counts. False if that would be too much.
+bool seq_claim_working_memory(size_t *held, size_t bytes);
+
 // Many blocks that are sized together, and lie one after another unless each needs its guard page. Starts as
 // {0}, and `part_count` never changes.
 typedef struct {

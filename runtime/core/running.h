@@ -20,6 +20,7 @@ struct SeqMachine {
   const int32_t **table_entries;
   SeqRegion slots;
   size_t *slot_lengths;
+  size_t claimed_bytes; // the most that the slots have needed
   float **buffers;
   int32_t *strides;
   int32_t space_limit, table_limit, slot_limit;

@@ -52,3 +52,16 @@ bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores) {
   }
   return true;
 }
+
+bool seq_machine_foresee(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
+                         SeqRows *outputs) {
+  SeqBatch batch = {example, 1, random_key};
+  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_EVAL_WINDOW, batch, NULL))
+    return false;
+  int32_t buffer = machine->plan->results[SEQ_RESULT_OUTPUT];
+  // An output that does not vary along its axis has one row.
+  bool varies = machine->layouts[machine->plan->buffers[buffer].space].row_count > 1;
+  *outputs =
+      (SeqRows){machine->buffers[buffer], varies ? machine->strides[buffer] : 0, example->window->count};
+  return true;
+}

@@ -33,7 +33,7 @@ int32_t seq_alignment_port(const SeqModel *model, const bool *attentions) {
 
 static int32_t most_positions(const SeqModel *model, const SeqExample *example, const SeqSearch *settings) {
   int32_t output = seq_output_port(model);
-  if (settings->is_forced || !seq_port_is_generated(model, output))
+  if (settings->is_forced || settings->takes_length || !seq_port_is_generated(model, output))
     return seq_position_count(model, example, output);
   int64_t length = 100;
   for (int32_t port = 0; port < output; port++)

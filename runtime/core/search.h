@@ -3,13 +3,14 @@
 
 #include "core/machine.h"
 
-// {0} is greedy. An output of numbers heeds only `max_length` and `is_forced`.
+// {0} is greedy. An output of numbers heeds only `max_length`, `is_forced` and `takes_length`.
 typedef struct {
   // Where a generated output is ended. 0 means the larger of 100 and three times its longest input, after the
   // prefix. Neither length counts the end token.
   int32_t max_length, min_length;
-  SeqField prefix; // tokens that every output starts with
-  bool is_forced;  // each example's own output is taken, so as to score it
+  SeqField prefix;   // tokens that every output starts with
+  bool is_forced;    // each example's own output is taken, so as to score it
+  bool takes_length; // only its length is
 
   int32_t beam, n_best;                   // 0 is as 1
   float length_penalty, coverage_penalty; // GNMT's alpha and beta

@@ -1,4 +1,4 @@
-// Examples held in memory.
+// Examples held in memory, such as those of a batch.
 #pragma once
 
 #include "data/reader.h"
@@ -29,13 +29,9 @@ bool seq_dataset_add(SeqDataset *data, SeqRecord record, SeqError *error);
 // Frees the examples. The dataset may be filled again, and its numbering goes on.
 void seq_dataset_release(SeqDataset *data);
 
-// Drops the examples that have a sequence longer than `length`, from data that has no texts.
-void seq_dataset_drop_longer(SeqDataset *data, int32_t length);
-// A hash of all the tokens and numbers.
-uint32_t seq_dataset_fingerprint(const SeqDataset *data);
-
-// Reads a whole file, or its first `limit` examples, of which there must be at least one.
-// Vocabularies that are not yet settled are made from those examples. The whole of a stream is one example.
-bool seq_dataset_load(SeqDataset *data, SeqSource source, SeqPurpose purpose, int32_t limit,
-                      SeqVocabularies *vocabularies, SeqError *error);
-enum { SEQ_ALL_EXAMPLES = -1 };
+// The steps of adding. First, memory that lasts as long as the examples, or NULL if there is none.
+void *seq_dataset_room(SeqDataset *data, size_t length);
+void *seq_dataset_copy(SeqDataset *data, const void *source, size_t length);
+bool seq_dataset_list(SeqDataset *data, SeqExample example, SeqError *error);
+// Copies the text of the next port.
+bool seq_dataset_add_text(SeqDataset *data, SeqText text, SeqError *error);

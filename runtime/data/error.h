@@ -26,6 +26,10 @@ void seq_error_set(SeqError *error, SeqStatus status, const char *format, ...)
 // Sets the error and is false. A macro, so that compilers and analysers see the `false`.
 #define seq_fail(...) (seq_error_set(__VA_ARGS__), false)
 
+#define SEQ_BATCH_TOO_LARGE                                                                                  \
+  "a batch does not fit in memory; lower --batch, or shorten its sequences with --segment, --window or "     \
+  "--max-length"
+
 static inline bool seq_out_of_memory(SeqError *error) {
   return seq_fail(error, SEQ_NO_MEMORY, "out of memory");
 }

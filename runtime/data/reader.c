@@ -3,102 +3,120 @@
 
 #include "data/values.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 _Static_assert(sizeof(float) == sizeof(int32_t), "a token and a number take the same room");
 
-static const SeqFormat *const formats[] = {&seq_tsv_format, &seq_jsonl_format};
+typedef struct {
+  SeqBytes values, spelt; // what the record points to
+  int64_t length;         // of the example so far
+  SeqLine place;          // of its last cell, without the text
+} Port;
 
 struct SeqReader {
   SeqParser parser;
+  SeqModel row_model;
   SeqPurpose purpose;
   SeqVocabularies *vocabularies;
-  SeqCell *cells;   // [ports]
-  SeqField *fields; // [ports]
-  SeqBytes *values; // [ports], what the fields point to
-  SeqText *texts;   // [ports]
-  SeqBytes *spelt;  // [ports], what the texts point to
+  // Each is [ports].
+  SeqPort *row_ports;
+  const char **paths;
+  Port *ports;
+  SeqCell *cells;
+  SeqField *fields;
+  SeqText *texts;
   SeqBytes scratch;
-  bool has_seen_return;
+  bool is_midway, has_output; // through an example
+  bool has_begun, has_seen_return;
 };
 
-const SeqFormat *seq_format_named(SeqText name) {
-  for (size_t i = 0; i < sizeof formats / sizeof formats[0]; i++) {
-    const char *const *names = formats[i]->names;
-    for (size_t n = 0; n < sizeof formats[i]->names / sizeof *names && names[n]; n++)
-      if (seq_text_is_name(name, names[n])) return formats[i];
-  }
-  return NULL;
-}
+// Opening
 
-// Cuts what follows the last dot from a file's name, or returns empty text.
-static SeqText take_suffix(SeqText *name) {
-  const char *dot = memrchr(name->start, '.', name->length);
-  if (!dot || dot == name->start) return (SeqText){0};
-  SeqText suffix = {dot + 1, (size_t)(name->start + name->length - (dot + 1))};
-  name->length = (size_t)(dot - name->start);
-  return suffix;
-}
-
-static SeqText suffix_of(const char *path) {
-  const char *slash = strrchr(path, '/');
-  SeqText name = seq_text(slash ? slash + 1 : path);
-  SeqText suffix = take_suffix(&name);
-  return seq_text_is_name(suffix, "gz") ? take_suffix(&name) : suffix;
-}
-
-// A port's own file is lines of text, and its suffix is often a language's code.
-static bool check_aligned(const SeqParser *parser, SeqError *error) {
-  static const char *const others[] = {"csv", "jsonl", "ndjson", "conllu", "npy", "wav"};
-  if (parser->source.format && parser->source.format != &seq_tsv_format)
-    return seq_fail(error, SEQ_BAD_REQUEST,
-                    "files given as PORT=FILE are lines of text, and take no other --format");
-  for (int32_t port = 0; !parser->source.format && port < parser->model->port_count; port++) {
-    const char *path = parser->source.port_paths[port];
-    for (size_t i = 0; path && i < sizeof others / sizeof *others; i++)
-      if (seq_text_is_name(suffix_of(path), others[i]))
-        return seq_fail(error, SEQ_BAD_DATA, "cannot read %s: a port's own file holds lines of text, not .%s",
-                        path, others[i]);
-  }
+// An array is one port's, and a forecast's output is cut from its input.
+static bool give_to_one_port(SeqReader *reader, SeqError *error) {
+  SeqParser *parser = &reader->parser;
+  const SeqModel *model = parser->model;
+  SeqSource *source = &parser->source;
+  if (parser->port_count > 1 && !(model->port_count == 2 && source->cut.horizon))
+    return seq_fail(
+        error, SEQ_BAD_REQUEST,
+        "%s holds the numbers of one port; give each its own file, as --data %s=FILE --data %s=FILE",
+        seq_file_name(source->path), model->ports[0].name, model->ports[1].name);
+  for (int32_t port = 0; port == 0 || port < parser->port_count; port++) reader->paths[port] = source->path;
+  source->port_paths = reader->paths;
   return true;
 }
 
 // A name with no suffix, as standard input and a shell's `<(...)` have, means text.
-static bool choose_format(SeqSource *source, SeqError *error) {
-  if (source->format) return true;
-  SeqText suffix = suffix_of(source->path);
-  source->format = suffix.length == 0 ? &seq_tsv_format : seq_format_named(suffix);
-  if (source->format) return true;
-  return seq_fail(
-      error, SEQ_BAD_DATA,
-      "cannot read %s: .%.*s is not a supported format; convert it to " SEQ_FORMAT_NAMES
-      ", or if it is one of those, say which with --format. A file for one port is given as PORT=FILE",
-      source->path, SEQ_EXCERPT(suffix));
+static bool choose_format(SeqReader *reader, const SeqFormat **format, SeqError *error) {
+  const SeqSource *source = &reader->parser.source;
+  SeqText suffix = seq_suffix_of(source->path);
+  *format = source->port_paths ? &seq_aligned_format
+            : source->format   ? source->format
+            : suffix.length    ? seq_format_named(suffix)
+                               : &seq_tsv_format;
+  if (!*format)
+    return seq_fail(
+        error, SEQ_BAD_DATA,
+        "cannot read %s: .%.*s is not a supported format; convert it to " SEQ_FORMAT_NAMES
+        ", or if it is one of those, say which with --format. A file for one port is given as PORT=FILE",
+        source->path, SEQ_EXCERPT(suffix));
+  // These flags are CSV's alone, so they say what a .txt or a pipe holds.
+  if (*format == &seq_tsv_format && !source->format && (source->group || source->separator))
+    *format = &seq_csv_format;
+  if (source->group && *format != &seq_csv_format)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--group splits the rows of CSV, and %s is not read as that",
+                    seq_file_name(source->path));
+  if (!(*format)->array) return true;
+  *format = &seq_aligned_format;
+  return give_to_one_port(reader, error);
+}
+
+static bool check_columns(const SeqReader *reader, SeqError *error) {
+  for (const SeqPort *port = reader->row_ports; port < reader->row_ports + reader->parser.port_count; port++)
+    if (!seq_port_has_tokens(port) && seq_column_count(port) > 1 && port->from_count != port->width)
+      return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has %d numbers from %d columns, so it needs --horizon %d",
+                      port->name, port->width, port->from_count, port->width / port->from_count);
+  return true;
+}
+
+static bool allocate(SeqReader *reader) {
+  size_t count = (size_t)reader->row_model.port_count;
+  SeqTraits *traits = &reader->parser.traits;
+  return (reader->row_ports = calloc(count, sizeof *reader->row_ports)) &&
+         (reader->paths = (const char **)calloc(count, sizeof *reader->paths)) &&
+         (reader->ports = calloc(count, sizeof *reader->ports)) &&
+         (reader->cells = calloc(count, sizeof *reader->cells)) &&
+         (reader->fields = calloc(count, sizeof *reader->fields)) &&
+         (reader->texts = calloc(count, sizeof *reader->texts)) &&
+         (traits->sample_rates = calloc(count, sizeof *traits->sample_rates)) &&
+         (traits->sample_bits = calloc(count, sizeof *traits->sample_bits));
 }
 
 static bool prepare(SeqReader *reader, SeqError *error) {
   SeqParser *parser = &reader->parser;
-  size_t port_count = (size_t)parser->model->port_count;
-  reader->cells = calloc(port_count, sizeof *reader->cells);
-  reader->fields = calloc(port_count, sizeof *reader->fields);
-  reader->values = calloc(port_count, sizeof *reader->values);
-  reader->texts = calloc(port_count, sizeof *reader->texts);
-  reader->spelt = calloc(port_count, sizeof *reader->spelt);
-  if (!reader->cells || !reader->fields || !reader->values || !reader->texts || !reader->spelt)
-    return seq_out_of_memory(error);
+  SeqModel *model = &reader->row_model;
+  const SeqFormat *format = NULL;
+  if (!allocate(reader)) return seq_out_of_memory(error);
+  if (!seq_cut_check(parser->source.cut, model, error) || !choose_format(reader, &format, error))
+    return false;
+  memcpy(reader->row_ports, model->ports, (size_t)model->port_count * sizeof *model->ports);
+  seq_cut_lay_out(parser->source.cut, reader->row_ports, model->port_count, format == &seq_csv_format);
+  model->ports = reader->row_ports;
+
   parser->is_live = reader->purpose != SEQ_FOR_TRAINING && reader->purpose != SEQ_FOR_EVALUATION;
-  if (seq_is_continuous(parser->model) && port_count == 1) {
-    parser->keeps_blank_lines = !parser->is_live && parser->model->ports->kind == SEQ_PORT_CHARS;
-    if (parser->source.header == SEQ_HEADER_DETECT && seq_port_is_text(parser->model->ports))
+  if (seq_is_continuous(model) && model->port_count == 1 &&
+      (format == &seq_tsv_format || format == &seq_aligned_format)) {
+    parser->keeps_blank_lines = !parser->is_live && model->ports->kind == SEQ_PORT_CHARS;
+    if (parser->source.header == SEQ_HEADER_DETECT && seq_port_is_text(model->ports))
       parser->source.header = SEQ_HEADER_ABSENT;
   }
-  if (parser->source.port_paths) {
-    bool ok = check_aligned(parser, error);
-    parser->source.format = &seq_aligned_format;
-    return ok;
-  }
-  parser->lines = seq_lines_open(parser->source.path, parser->is_live, error);
-  return parser->lines && choose_format(&parser->source, error);
+  parser->format = format;
+  return check_columns(reader, error) &&
+         (format == &seq_aligned_format ||
+          (parser->lines =
+               seq_lines_open(parser->source.path, parser->source.encoding, parser->is_live, error)));
 }
 
 SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies *vocabularies,
@@ -110,8 +128,11 @@ SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies
   }
   const SeqModel *model = vocabularies->model;
   bool needs_output = purpose != SEQ_FOR_PREDICTION && purpose != SEQ_FOR_INSPECTION;
-  int32_t port_count = needs_output ? model->port_count : seq_output_port(model);
-  reader->parser = (SeqParser){.model = model, .port_count = port_count, .source = source};
+  reader->row_model = *model;
+  reader->parser = (SeqParser){.model = &reader->row_model,
+                               .port_count = needs_output ? model->port_count : seq_output_port(model),
+                               .source = source,
+                               .numerals.given = source.decimal_mark};
   reader->purpose = purpose;
   reader->vocabularies = vocabularies;
   if (prepare(reader, error)) return reader;
@@ -122,23 +143,33 @@ SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies
 void seq_reader_close(SeqReader *reader) {
   if (!reader) return;
   SeqParser *parser = &reader->parser;
-  if (parser->state) parser->source.format->free_state(parser->state);
+  if (parser->state) parser->format->free_state(parser->state);
   seq_lines_close(parser->lines);
-  for (int32_t port = 0; port < parser->model->port_count; port++) {
-    if (reader->values) seq_bytes_release(&reader->values[port]);
-    if (reader->spelt) seq_bytes_release(&reader->spelt[port]);
+  for (int32_t port = 0; reader->ports && port < parser->model->port_count; port++) {
+    seq_bytes_release(&reader->ports[port].values);
+    seq_bytes_release(&reader->ports[port].spelt);
   }
   seq_bytes_release(&reader->scratch);
-  free(reader->spelt);
-  free(reader->texts);
-  free(reader->values);
-  free(reader->fields);
-  free(reader->cells);
+  void *arrays[] = {reader->row_ports,
+                    (void *)reader->paths,
+                    reader->ports,
+                    reader->cells,
+                    reader->fields,
+                    reader->texts,
+                    parser->traits.sample_rates,
+                    parser->traits.sample_bits};
+  for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   free(reader);
 }
 
+const SeqModel *seq_reader_model(const SeqReader *reader) { return &reader->row_model; }
+const SeqTraits *seq_reader_traits(const SeqReader *reader) { return &reader->parser.traits; }
+
+// Fields
+
 static bool keeps_texts(const SeqReader *reader) {
-  return reader->purpose == SEQ_FOR_EVALUATION || reader->purpose == SEQ_FOR_PREDICTION;
+  return reader->purpose == SEQ_FOR_EVALUATION || reader->purpose == SEQ_FOR_PREDICTION ||
+         reader->parser.source.keeps_texts;
 }
 
 // Labels and numbers have nothing to put beside a line end, so a stream that holds any has none.
@@ -148,14 +179,14 @@ static bool has_line_ends(const SeqModel *model) {
   return all_text;
 }
 
-// Replaces the sink's text, and leaves its tokens.
-static bool spell_with_case(const SeqCell *cell, SeqTokenSink sink, SeqError *error) {
+// Replaces the sink's text from `start`, and leaves its tokens.
+static bool spell_with_case(const SeqCell *cell, SeqTokenSink sink, size_t start, SeqError *error) {
   SeqPort cased = *sink.port;
   SeqBytes ignored = {0};
   cased.lowercase = false;
   sink.port = &cased;
   sink.tokens = &ignored;
-  sink.text->length = 0;
+  sink.text->length = start;
   bool ok = seq_read_tokens(cell, &sink, error);
   seq_bytes_release(&ignored);
   return ok;
@@ -163,70 +194,146 @@ static bool spell_with_case(const SeqCell *cell, SeqTokenSink sink, SeqError *er
 
 // Some programs take it for a line end, and would count the file's lines otherwise.
 static void warn_of_return(SeqReader *reader, const SeqCell *cell) {
-  if (reader->has_seen_return || cell->json || !reader->parser.source.warn) return;
-  const char *at = memchr(cell->text.start, '\r', cell->text.length);
+  const char *at =
+      reader->has_seen_return || !cell->text.start ? NULL : memchr(cell->text.start, '\r', cell->text.length);
   if (!at) return;
-  SeqError doubt;
-  seq_line_error(
-      &doubt, cell->line, at,
-      "this carriage return is read as part of its line, since the file's lines end in line feeds");
-  reader->parser.source.warn(&doubt);
+  SEQ_WARN(&reader->parser, cell->line, at,
+           "this carriage return is read as part of its line, since the file's lines end in line feeds");
   reader->has_seen_return = true;
 }
 
-static bool read_field(SeqReader *reader, int32_t index, bool ends_line, SeqError *error) {
-  const SeqModel *model = reader->parser.model;
-  const SeqPort *port = &model->ports[index];
+static SeqTokenSink sink_of(SeqReader *reader, int32_t index) {
+  Port *own = &reader->ports[index];
+  return (SeqTokenSink){.port = &reader->row_ports[index],
+                        .vocabulary = seq_vocabulary_of(reader->vocabularies, index),
+                        .counting = !reader->vocabularies->settled,
+                        .follows = own->length > 0,
+                        .tokens = &own->values,
+                        .text = keeps_texts(reader) ? &own->spelt : NULL,
+                        .scratch = &reader->scratch};
+}
+
+static bool read_values(SeqReader *reader, int32_t index, SeqError *error) {
+  const SeqPort *port = &reader->row_ports[index];
   const SeqCell *cell = &reader->cells[index];
-  SeqField *field = &reader->fields[index];
-  SeqBytes *values = &reader->values[index];
-  values->length = reader->spelt[index].length = 0;
+  Port *own = &reader->ports[index];
+  if (!seq_port_has_tokens(port))
+    return seq_read_numbers(cell, port, &reader->parser.numerals, &own->values, error);
+  SeqTokenSink sink = sink_of(reader, index);
+  size_t start = own->spelt.length;
+  return seq_read_tokens(cell, &sink, error) &&
+         (!sink.text || !port->lowercase || !reader->parser.source.keeps_case ||
+          spell_with_case(cell, sink, start, error));
+}
+
+static bool read_cell(SeqReader *reader, int32_t index, SeqError *error) {
+  const SeqCell *cell = &reader->cells[index];
+  Port *own = &reader->ports[index];
+  size_t before = own->values.length;
   warn_of_return(reader, cell);
-  if (seq_port_has_tokens(port)) {
-    SeqTokenSink sink = {.port = port,
-                         .vocabulary = seq_vocabulary_of(reader->vocabularies, index),
-                         .counting = !reader->vocabularies->settled,
-                         .tokens = values,
-                         .text = keeps_texts(reader) ? &reader->spelt[index] : NULL,
-                         .scratch = &reader->scratch};
-    if (!seq_read_tokens(cell, &sink, error) || (ends_line && !seq_add_line_end(cell, &sink, error)))
-      return false;
-    if (sink.text && port->lowercase && reader->parser.source.keeps_case &&
-        !spell_with_case(cell, sink, error))
-      return false;
-    reader->texts[index] = seq_bytes_text(&reader->spelt[index]);
-    field->tokens = values->data;
-  } else {
-    if (!seq_read_numbers(cell, port, values, error)) return false;
-    field->numbers = values->data;
-  }
-  field->length = (int32_t)(values->length / sizeof(float) / (size_t)port->width);
+  if (!read_values(reader, index, error)) return false;
+  own->place = (SeqLine){.file = cell->line->file, .number = cell->line->number};
+  own->length += (int64_t)(own->values.length - before) / seq_position_bytes(&reader->row_ports[index]);
+  return own->length <= SEQ_MAX_POSITIONS ||
+         seq_fail_at(error, cell->line, NULL, "`%s` has more than %d positions",
+                     reader->row_ports[index].name, SEQ_MAX_POSITIONS);
+}
+
+// Checks
+
+static bool check_axis(const SeqReader *reader, int32_t index, SeqError *error) {
+  const SeqPort *ports = reader->row_ports, *declared = reader->vocabularies->model->ports;
+  const Port *own = &reader->ports[index];
+  int32_t axis = ports[index].axis;
+  if (axis < 0 || own->length == reader->ports[axis].length) return true;
+  const SeqCell *cell = &reader->cells[index];
+  const char *other_file = reader->ports[axis].place.file;
+  bool is_elsewhere = other_file && other_file != own->place.file;
+  return seq_fail_at(error, cell->line ? cell->line : &own->place, cell->text.start,
+                     "`%s` has %" PRId64 " position%s, but %s `%s`, which has %" PRId64 "%s%s",
+                     ports[index].name, own->length, seq_plural(own->length),
+                     declared[index].axis == declared[axis].axis ? "lies along" : "is cut into segments with",
+                     ports[axis].name, reader->ports[axis].length, is_elsewhere ? " in " : "",
+                     is_elsewhere ? other_file : "");
+}
+
+// A cell's equations hold for the step in time that they were trained on.
+static bool check_rate(SeqReader *reader, int32_t index, SeqError *error) {
+  const int32_t *rates = reader->parser.traits.sample_rates;
+  int32_t rate = rates[index], axis = reader->row_ports[index].axis;
+  int32_t *trained = &reader->vocabularies->units[index].sample_rate;
+  const char *file = reader->ports[index].place.file;
+  if (!rate) return true;
+  if (*trained && *trained != rate)
+    return seq_fail(error, SEQ_BAD_DATA, "%s has a rate of %d Hz, but `%s` was trained on %d Hz; resample it",
+                    file, rate, reader->row_ports[index].name, *trained);
+  if (rates[axis] && rates[axis] != rate)
+    return seq_fail(error, SEQ_BAD_DATA, "%s has a rate of %d Hz, but %s has %d Hz; resample one", file, rate,
+                    reader->ports[axis].place.file, rates[axis]);
+  if (reader->purpose == SEQ_FOR_TRAINING) *trained = rate;
   return true;
 }
 
-static bool check_axis(const SeqReader *reader, int32_t index, SeqError *error) {
-  const SeqPort *ports = reader->parser.model->ports;
-  int32_t axis = ports[index].axis;
-  if (axis < 0 || reader->fields[index].length == reader->fields[axis].length) return true;
-  const SeqCell *cell = &reader->cells[index];
-  int32_t length = reader->fields[index].length;
-  return seq_fail_at(error, cell->line, cell->text.start,
-                     "`%s` has %d position%s, but lies along `%s`, which has %d", ports[index].name, length,
-                     seq_plural(length), ports[axis].name, reader->fields[axis].length);
+// Examples
+
+static bool read_cells(SeqReader *reader, bool ends, SeqError *error) {
+  int32_t output = seq_output_port(&reader->row_model);
+  reader->has_output |= reader->purpose != SEQ_FOR_PREDICTION && reader->cells[output].line;
+  bool ends_line = ends && reader->has_output && has_line_ends(&reader->row_model);
+  for (int32_t port = 0; port < output + reader->has_output; port++) {
+    if ((reader->cells[port].line && !read_cell(reader, port, error)) ||
+        (!reader->has_begun && !check_rate(reader, port, error)) ||
+        (ends && !check_axis(reader, port, error)))
+      return false;
+    SeqTokenSink sink = ends_line ? sink_of(reader, port) : (SeqTokenSink){0};
+    if (ends_line && !seq_add_line_end(&reader->cells[port], &sink, error)) return false;
+  }
+  reader->has_begun = true;
+  return true;
+}
+
+static size_t count_values(const SeqReader *reader) {
+  size_t bytes = 0;
+  for (int32_t port = 0; port < reader->row_model.port_count; port++)
+    bytes += reader->ports[port].values.length;
+  return bytes / sizeof(float);
+}
+
+// Joins the format's parts, which may be single rows, until there are many or no more have arrived.
+static SeqRead gather(SeqReader *reader, bool wait, SeqError *error) {
+  SeqParser *parser = &reader->parser;
+  for (size_t count = 0; count < SEQ_PART_VALUES; count = count_values(reader)) {
+    memset(reader->cells, 0, (size_t)parser->model->port_count * sizeof *reader->cells);
+    SeqRead read = parser->format->next(parser, wait && count == 0, reader->cells, error);
+    if (read == SEQ_READ_LATER && count > 0) break;
+    if (read == SEQ_READ_END && !seq_numerals_finish(&parser->numerals, error)) return SEQ_READ_FAILED;
+    if (read != SEQ_READ_ONE && read != SEQ_READ_PART) return read;
+    reader->is_midway = read == SEQ_READ_PART;
+    if (!read_cells(reader, !reader->is_midway, error)) return SEQ_READ_FAILED;
+    if (read == SEQ_READ_ONE) return read;
+  }
+  return SEQ_READ_PART;
 }
 
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error) {
-  SeqParser *parser = &reader->parser;
-  int32_t output = seq_output_port(parser->model);
-  reader->cells[output] = (SeqCell){0};
-  reader->fields[output] = (SeqField){0};
-  SeqRead read = parser->source.format->next(parser, wait, reader->cells, error);
-  if (read != SEQ_READ_ONE) return read;
-  bool has_output = reader->purpose != SEQ_FOR_PREDICTION && reader->cells[output].line;
-  bool ends_line = has_output && has_line_ends(parser->model);
-  for (int32_t port = 0; port < output + has_output; port++)
-    if (!read_field(reader, port, ends_line, error) || !check_axis(reader, port, error))
-      return SEQ_READ_FAILED;
-  *record = (SeqRecord){reader->fields, keeps_texts(reader) ? reader->texts : NULL, has_output};
-  return SEQ_READ_ONE;
+  int32_t port_count = reader->row_model.port_count;
+  reader->has_output &= reader->is_midway;
+  for (Port *port = reader->ports; port < reader->ports + port_count; port++) {
+    port->values.length = port->spelt.length = 0;
+    if (!reader->is_midway) port->length = 0;
+  }
+  SeqRead read = gather(reader, wait, error);
+  if (read != SEQ_READ_ONE && read != SEQ_READ_PART) return read;
+  for (int32_t port = 0; port < port_count; port++) {
+    const SeqBytes *values = &reader->ports[port].values;
+    reader->fields[port] = (SeqField){
+        .tokens = values->data, // or the numbers, which share the pointer
+        .length = (int32_t)((int64_t)values->length / seq_position_bytes(&reader->row_ports[port]))};
+    reader->texts[port] = seq_bytes_text(&reader->ports[port].spelt);
+  }
+  *record = (SeqRecord){.fields = reader->fields,
+                        .texts = keeps_texts(reader) ? reader->texts : NULL,
+                        .has_output = reader->has_output,
+                        .origin = reader->parser.origin};
+  return read;
 }

@@ -1,9 +1,9 @@
-// Reads a data file one example at a time, in bounded memory.
+// Reads a data file one example at a time, and a long one in parts, in bounded memory.
 #pragma once
 
 #include "core/machine.h"
-#include "data/format.h"
 #include "data/vocabulary.h"
+#include "formats/format.h"
 
 typedef enum {
   SEQ_FOR_TRAINING,   // all ports
@@ -19,18 +19,20 @@ typedef struct {
   // [ports], for evaluation and prediction: the tokens as text, with no `<unk>` put in. Otherwise NULL.
   const SeqText *texts;
   bool has_output;
+  SeqText origin; // as in SeqParser
+  SeqSpan rows;   // of its sequence, if it is a segment or a part
 } SeqRecord;
 
 typedef struct SeqReader SeqReader;
-
-// The format that `name` stands for, in any letter case, or NULL.
-const SeqFormat *seq_format_named(SeqText name);
-#define SEQ_FORMAT_NAMES "tsv, txt or jsonl"
 
 // Vocabularies that are not yet settled take in and count what is read. NULL on failure.
 SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies *vocabularies,
                            SeqError *error);
 void seq_reader_close(SeqReader *reader);
+
+// The row model, to which the records belong: they are not yet cut or standardised.
+const SeqModel *seq_reader_model(const SeqReader *reader);
+const SeqTraits *seq_reader_traits(const SeqReader *reader);
 
 // The record lasts until the next call.
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error);

@@ -1,10 +1,13 @@
-// Data is read once, as it may come from a pipe. So its text waits in the examples, a byte to a token, and is
-// cut in place once the pieces are known.
+// Data is read once, as it may come from a pipe. So its text waits in the corpus, a byte to a token, and is
+// cut once the pieces are known.
 #include "data/subwords.h"
 
 #include "data/sentencepiece.h"
 
-enum { FIRST_BYTE = SEQ_END_TOKEN + 1 }; // a stream has end tokens between its lines
+enum {
+  FIRST_BYTE = SEQ_END_TOKEN + 1, // a line of a stream has an end token after it
+  SAMPLE_BYTES = 1 << 25, // SentencePiece takes some twenty times the memory of the text that it learns from
+};
 
 bool seq_subwords_cut(const SeqVocabulary *vocabulary, SeqText text, SeqBytes *tokens) {
   if (text.length == 0) return true;
@@ -22,48 +25,53 @@ bool seq_subwords_cut(const SeqVocabulary *vocabulary, SeqText text, SeqBytes *t
   return count >= 0;
 }
 
-// Appends the text that waits from *at up to an end token, and a NUL.
-static bool take_line(const SeqField *field, int32_t *at, SeqBytes *text) {
-  int32_t first = *at;
-  for (; *at < field->length && field->tokens[*at] != SEQ_END_TOKEN; ++*at)
-    if (*at > first && !seq_bytes_append(text, &(char){(char)(field->tokens[*at] - FIRST_BYTE)}, 1))
-      return false;
-  return *at == first || seq_bytes_append(text, "", 1);
-}
+typedef struct {
+  SeqBytes text;
+  bool has_end;
+} Waiting;
 
-static bool gather_lines(const SeqField *field, SeqBytes *lines) {
-  for (int32_t at = 0; at < field->length; at++)
-    if (!take_line(field, &at, lines)) return false;
-  return true;
-}
-
-static bool cut_in_place(const SeqVocabulary *vocabulary, SeqField *field, SeqBytes *line) {
-  int32_t *tokens = (int32_t *)field->tokens, length = 0; // in the dataset's own memory
-  for (int32_t at = 0; at < field->length; at++) {
-    line->length = 0;
-    if (!take_line(field, &at, line)) return false;
-    int64_t count = line->length
-                        ? seq_pieces_encode(vocabulary->pieces, line->data, line->length - 1, tokens + length)
-                        : 0;
-    if (count < 0) return false;
-    length += (int32_t)count;
-    if (at < field->length) tokens[length++] = SEQ_END_TOKEN;
+static bool take_bytes(void *bytes, size_t length, void *context, SeqError *error) {
+  Waiting *waiting = context;
+  const int32_t *tokens = bytes;
+  for (size_t i = 0; i < length / sizeof *tokens; i++) {
+    waiting->has_end = tokens[i] == SEQ_END_TOKEN;
+    if (!waiting->has_end && !seq_bytes_append(&waiting->text, &(char){(char)(tokens[i] - FIRST_BYTE)}, 1))
+      return seq_out_of_memory(error);
   }
-  field->length = length;
   return true;
 }
 
-// Gathers the lines of all ports that share the vocabulary, or once that is learned, cuts them.
-static bool visit_fields(SeqDataset *data, const SeqVocabulary *vocabulary, int32_t owner, SeqBytes *text) {
-  const SeqModel *model = data->model;
-  for (int32_t i = 0; i < data->count; i++)
-    for (int32_t port = owner; port < model->port_count; port++) {
-      SeqField *field = (SeqField *)&seq_dataset_examples(data)[i].fields[port];
-      if (model->ports[port].vocabulary != owner) continue;
-      if (!(vocabulary->pieces ? cut_in_place(vocabulary, field, text) : gather_lines(field, text)))
-        return false;
-    }
+// The text of the example in `corpus->spans`, which lasts until the next call.
+static bool take_text(SeqCorpus *corpus, int32_t port, Waiting *waiting, SeqText *text, SeqError *error) {
+  *waiting = (Waiting){.text = {waiting->text.data, 0, waiting->text.capacity}};
+  if (!seq_tape_visit(&corpus->tracks[port], corpus->spans[port], sizeof(int32_t), false, take_bytes, waiting,
+                      error))
+    return false;
+  *text = seq_text_trim(seq_bytes_text(&waiting->text));
   return true;
+}
+
+// From examples spread evenly over a large corpus. Each line ends with a NUL.
+static bool gather_lines(SeqCorpus *corpus, int32_t owner, SeqBytes *lines, SeqError *error) {
+  const SeqModel *model = corpus->model;
+  int64_t bytes = 0;
+  for (int32_t port = owner; port < model->port_count; port++)
+    if (model->ports[port].vocabulary == owner)
+      bytes += seq_tape_length(&corpus->tracks[port]) / (int64_t)sizeof(int32_t);
+  Waiting waiting = {0};
+  bool ok = true;
+  for (int64_t example = 0; ok && example < corpus->count; example += 1 + (bytes / SAMPLE_BYTES)) {
+    ok = seq_corpus_look_up(corpus, (int32_t)example, error);
+    for (int32_t port = owner; ok && port < model->port_count; port++) {
+      SeqText text = {0};
+      ok = model->ports[port].vocabulary != owner || take_text(corpus, port, &waiting, &text, error);
+      if (ok && text.length > 0)
+        ok = (seq_bytes_append(lines, text.start, text.length) && seq_bytes_append(lines, "", 1)) ||
+             seq_out_of_memory(error);
+    }
+  }
+  seq_bytes_release(&waiting.text);
+  return ok;
 }
 
 static bool learn(SeqVocabulary *vocabulary, const SeqPort *port, SeqText lines, const char *source,
@@ -86,13 +94,49 @@ static bool learn(SeqVocabulary *vocabulary, const SeqPort *port, SeqText lines,
   return true;
 }
 
-bool seq_subwords_learn(SeqDataset *data, SeqVocabularies *vocabularies, int32_t owner, const char *source,
+bool seq_subwords_learn(SeqCorpus *corpus, SeqVocabularies *vocabularies, int32_t owner, const char *source,
                         SeqError *error) {
-  SeqVocabulary *vocabulary = seq_vocabulary_of(vocabularies, owner);
-  SeqBytes text = {0};
-  bool ok = (visit_fields(data, vocabulary, owner, &text) || seq_out_of_memory(error)) &&
-            learn(vocabulary, &data->model->ports[owner], seq_bytes_text(&text), source, error) &&
-            (visit_fields(data, vocabulary, owner, &text) || seq_out_of_memory(error));
-  seq_bytes_release(&text);
+  SeqBytes lines = {0};
+  bool ok = gather_lines(corpus, owner, &lines, error) &&
+            learn(seq_vocabulary_of(vocabularies, owner), &corpus->model->ports[owner],
+                  seq_bytes_text(&lines), source, error);
+  seq_bytes_release(&lines);
+  return ok;
+}
+
+typedef struct {
+  const SeqVocabulary *vocabulary;
+  int32_t port;
+  SeqTape track; // the new one
+  Waiting waiting;
+  SeqBytes tokens;
+} Recutting;
+
+static bool recut_example(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
+  (void)example;
+  Recutting *job = context;
+  SeqText text;
+  job->tokens.length = 0;
+  if (!take_text(corpus, job->port, &job->waiting, &text, error)) return false;
+  if (!seq_subwords_cut(job->vocabulary, text, &job->tokens) ||
+      !seq_bytes_append(&job->tokens, &(int32_t){SEQ_END_TOKEN}, job->waiting.has_end * sizeof(int32_t)))
+    return seq_out_of_memory(error);
+  corpus->spans[job->port] = (SeqSpan){seq_tape_length(&job->track), (int64_t)job->tokens.length};
+  return seq_tape_append(&job->track, job->tokens.data, job->tokens.length, error) &&
+         seq_corpus_list(corpus, corpus->spans, error);
+}
+
+bool seq_subwords_recut(SeqCorpus *corpus, const SeqVocabularies *vocabularies, int32_t owner,
+                        SeqError *error) {
+  bool ok = true;
+  for (int32_t port = owner; ok && port < corpus->model->port_count; port++) {
+    if (corpus->model->ports[port].vocabulary != owner) continue;
+    Recutting job = {.vocabulary = seq_vocabulary_of(vocabularies, owner), .port = port};
+    ok = seq_corpus_edit(corpus, recut_example, &job, error);
+    seq_tape_release(&corpus->tracks[port]);
+    corpus->tracks[port] = job.track;
+    seq_bytes_release(&job.waiting.text);
+    seq_bytes_release(&job.tokens);
+  }
   return ok;
 }

@@ -76,6 +76,10 @@ int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling) {
   return *slot - 1;
 }
 
+void seq_vocabulary_discount(SeqVocabulary *vocabulary, int32_t token) {
+  entry_of(vocabulary, token)->uses--;
+}
+
 void seq_vocabulary_release(SeqVocabulary *vocabulary) {
   seq_bytes_release(&vocabulary->spellings);
   seq_bytes_release(&vocabulary->entries);
@@ -99,7 +103,7 @@ static int compare_ranked(const void *left, const void *right) {
 // Labels are all kept, since they have no `<unk>` to fall back on.
 static bool is_kept(const SeqPort *port, int32_t rank, int64_t uses) {
   if (!seq_port_is_text(port) || rank < RESERVED_TOKENS) return true;
-  return uses >= port->min_count && (port->max_size == 0 || rank < port->max_size);
+  return uses > 0 && uses >= port->min_count && (port->max_size == 0 || rank < port->max_size);
 }
 
 int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port) {
@@ -120,6 +124,7 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port) {
     numbers[old->token] =
         is_kept(port, rank, old->uses) ? seq_vocabulary_count(&kept, old->spelling) : SEQ_UNKNOWN_TOKEN;
     ok = numbers[old->token] >= 0;
+    kept.merged += old->uses > 0 && !is_kept(port, rank, old->uses);
   }
   free(ranked);
   if (!ok) {
@@ -127,7 +132,6 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port) {
     free(numbers);
     return NULL;
   }
-  kept.merged = size - kept.size;
   seq_vocabulary_release(vocabulary);
   *vocabulary = kept;
   return numbers;
@@ -139,7 +143,8 @@ SeqVocabularies *seq_vocabularies_new(const SeqModel *model) {
   vocabularies->model = model;
   vocabularies->by_owner = calloc((size_t)model->port_count, sizeof *vocabularies->by_owner);
   vocabularies->sizes = calloc((size_t)model->port_count, sizeof *vocabularies->sizes);
-  bool ok = vocabularies->by_owner && vocabularies->sizes;
+  vocabularies->units = calloc((size_t)model->port_count, sizeof *vocabularies->units);
+  bool ok = vocabularies->by_owner && vocabularies->sizes && vocabularies->units;
   for (int32_t port = 0; ok && port < model->port_count; port++) {
     if (model->ports[port].vocabulary != port || !seq_port_is_text(&model->ports[port])) continue;
     ok = seq_vocabulary_count(&vocabularies->by_owner[port], seq_text("<unk>")) == SEQ_UNKNOWN_TOKEN &&
@@ -152,8 +157,11 @@ SeqVocabularies *seq_vocabularies_new(const SeqModel *model) {
 
 void seq_vocabularies_free(SeqVocabularies *vocabularies) {
   if (!vocabularies) return;
-  for (int32_t port = 0; vocabularies->by_owner && port < vocabularies->model->port_count; port++)
-    seq_vocabulary_release(&vocabularies->by_owner[port]);
+  for (int32_t port = 0; port < vocabularies->model->port_count; port++) {
+    if (vocabularies->by_owner) seq_vocabulary_release(&vocabularies->by_owner[port]);
+    if (vocabularies->units) seq_units_release(&vocabularies->units[port]);
+  }
+  free(vocabularies->units);
   free(vocabularies->by_owner);
   free(vocabularies->sizes);
   free(vocabularies);

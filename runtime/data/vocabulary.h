@@ -1,9 +1,9 @@
 // The spellings of a model's tokens, and their numbers.
 #pragma once
 
-#include "data/error.h"
+#include "data/segments.h"
 #include "data/text.h"
-#include "seq/model.h"
+#include "data/units.h"
 
 // Starts as {0}. Tokens are numbered in the order in which they were added.
 typedef struct {
@@ -19,14 +19,19 @@ typedef struct {
 int32_t seq_vocabulary_find(const SeqVocabulary *vocabulary, SeqText spelling);
 // Counts one use of a spelling, which is added if it is new. The token, or -1 when memory runs out.
 int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling);
+// Takes one use back.
+void seq_vocabulary_discount(SeqVocabulary *vocabulary, int32_t token);
 SeqText seq_vocabulary_spelling(const SeqVocabulary *vocabulary, int32_t token);
 void seq_vocabulary_release(SeqVocabulary *vocabulary);
 
-// All of a model's vocabularies. They take in new spellings until they are settled.
+// All of a model's vocabularies, which take in new spellings until they are settled, and what else it has
+// learned of its data.
 typedef struct {
   const SeqModel *model;
   SeqVocabulary *by_owner; // [ports], used at the first of the ports that share one
   int32_t *sizes;          // [ports] once settled, 0 for a port of numbers
+  SeqUnits *units;         // [ports]
+  SeqCut cut;
   bool settled;
 } SeqVocabularies;
 

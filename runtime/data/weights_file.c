@@ -1,7 +1,9 @@
 // Keeps a model in a safetensors file: a tensor for each weight's path, and the rest as metadata.
 #include "data/weights_file.h"
 
+#include "data/facts.h"
 #include "data/sentencepiece.h"
+#include "data/stored_units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,12 +17,6 @@ SeqTensor seq_weight_tensor(const SeqWeights *weights, int32_t index) {
                      .rank = weight->rank,
                      .shape = {seq_size(weights, weight->shape[0]), seq_size(weights, weight->shape[1])},
                      .values = weights->values + weights->offsets[index]};
-}
-
-// To be freed. NULL when memory runs out.
-static char *port_key(const char *fact, const SeqPort *port) {
-  char *key = NULL;
-  return asprintf(&key, "%s.%s", fact, port->name) < 0 ? NULL : key;
 }
 
 // Loading
@@ -67,19 +63,10 @@ static bool add_entries(const SeqTensorFile *file, const json_t *entries, SeqVoc
   return true;
 }
 
-// Sets *text to NULL if the file does not have it. False when memory runs out.
-static bool find_fact(const SeqTensorFile *file, const char *fact, const SeqPort *port, const char **text) {
-  char *key = port_key(fact, port);
-  if (!key) return false;
-  *text = json_string_value(json_object_get(file->metadata, key));
-  free(key);
-  return true;
-}
-
 static bool load_pieces(const SeqTensorFile *file, const SeqPort *port, SeqVocabulary *vocabulary,
                         SeqError *error) {
   const char *text = NULL;
-  if (!find_fact(file, "pieces", port, &text)) return seq_out_of_memory(error);
+  if (!seq_find_fact(file, "pieces", port, &text)) return seq_out_of_memory(error);
   if (!text)
     return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has no subword model for `%s`", file->path, port->name);
   SeqError cause = {.message = "its pieces are not those of the vocabulary"};
@@ -95,8 +82,8 @@ static bool load_vocabulary(const SeqTensorFile *file, SeqVocabularies *vocabula
   const char *type = NULL;
   const char *text = NULL;
   const char *merged = NULL;
-  if (!find_fact(file, "type", port, &type) || !find_fact(file, "merged", port, &merged) ||
-      !find_fact(file, "vocabulary", port, &text))
+  if (!seq_find_fact(file, "type", port, &type) || !seq_find_fact(file, "merged", port, &merged) ||
+      !seq_find_fact(file, "vocabulary", port, &text))
     return seq_out_of_memory(error);
   // Characters and words fit the same tensors, and nearly every token would be read as unknown.
   if (type && seq_port_is_text(port) && strcmp(type, seq_port_kind_name(port->kind)) != 0)
@@ -145,7 +132,8 @@ bool seq_check_all_taken(const SeqTensorFile *file, const SeqModel *model, SeqEr
 }
 
 SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
-  if (!load_vocabularies(file, vocabularies, error)) return NULL;
+  if (!load_vocabularies(file, vocabularies, error) || !seq_units_load(file, vocabularies, error))
+    return NULL;
   SeqWeights *weights = seq_weights_new(vocabularies->model, vocabularies->sizes);
   if (weights ? load_tensors(file, weights, error) : seq_out_of_memory(error)) return weights;
   seq_weights_free(weights);
@@ -166,13 +154,6 @@ SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, Se
 
 // Saving
 
-static bool store_fact(json_t *metadata, const char *fact, const SeqPort *port, const char *text) {
-  char *key = port_key(fact, port);
-  bool ok = key && json_object_set_new(metadata, key, json_string(text)) == 0;
-  free(key);
-  return ok;
-}
-
 // Metadata holds only strings, so a vocabulary is JSON within JSON.
 static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVocabulary *vocabulary) {
   json_t *entries = json_array();
@@ -182,25 +163,25 @@ static bool store_vocabulary(json_t *metadata, const SeqPort *port, const SeqVoc
     ok = json_array_append_new(entries, json_stringn(spelling.start, spelling.length)) == 0;
   }
   char *text = ok ? json_dumps(entries, JSON_COMPACT) : NULL;
-  ok = text && store_fact(metadata, "vocabulary", port, text) &&
-       (!seq_port_is_text(port) || store_fact(metadata, "type", port, seq_port_kind_name(port->kind)));
+  ok = text && seq_store_fact(metadata, "vocabulary", port, text) &&
+       (!seq_port_is_text(port) || seq_store_fact(metadata, "type", port, seq_port_kind_name(port->kind)));
   free(text);
   json_decref(entries);
   char merged[16];
   (void)snprintf(merged, sizeof merged, "%d", vocabulary->merged);
-  return ok && (!vocabulary->merged || store_fact(metadata, "merged", port, merged));
+  return ok && (!vocabulary->merged || seq_store_fact(metadata, "merged", port, merged));
 }
 
 static bool store_pieces(json_t *metadata, const SeqPort *port, const SeqVocabulary *vocabulary) {
   char *text = seq_pieces_to_base64(vocabulary->pieces);
-  bool ok = text && store_fact(metadata, "pieces", port, text);
+  bool ok = text && seq_store_fact(metadata, "pieces", port, text);
   free(text);
   return ok;
 }
 
 json_t *seq_weights_metadata(const char *format, const SeqVocabularies *vocabularies) {
   json_t *metadata = json_pack("{s:s}", "format", format);
-  bool ok = metadata;
+  bool ok = metadata && seq_units_store(metadata, vocabularies);
   for (int32_t index = 0; ok && index < vocabularies->model->port_count; index++) {
     const SeqPort *port = &vocabularies->model->ports[index];
     if (!seq_port_has_tokens(port)) continue;

@@ -4,169 +4,165 @@
 
 // An example, or a part of a stream.
 typedef struct {
-  SeqExample example;
-  int32_t first, length; // along the output
+  int32_t example;
+  SeqSpan span; // along the output
+  size_t state_length;
 } Lane;
-
-static int32_t count_lanes(const SeqBatcher *batcher) {
-  return (int32_t)(batcher->lanes.length / sizeof(Lane));
-}
-
-static int32_t counted_positions(const SeqModel *model, const SeqExample *example) {
-  int32_t output = seq_output_port(model);
-  if (model->ports[output].axis >= 0) return seq_position_count(model, example, output);
-  int32_t longest = 1;
-  for (int32_t port = 0; port < output; port++)
-    if (example->fields[port].length > longest) longest = example->fields[port].length;
-  return longest;
-}
 
 static bool cuts_stream(const SeqBatcher *batcher) {
   return batcher->window && seq_is_continuous(batcher->data->model);
 }
 
-static bool cut_stream(SeqBatcher *batcher) {
-  SeqExample stream = *seq_dataset_examples(batcher->data);
-  int64_t length = stream.fields->length, count = batcher->size < length ? batcher->size : length;
-  for (int64_t i = 0; i < count; i++) {
-    int32_t first = (int32_t)(i * length / count), end = (int32_t)((i + 1) * length / count);
-    stream.id = (uint32_t)i;
-    if (!seq_bytes_append(&batcher->lanes, &(Lane){stream, first, end - first}, sizeof(Lane))) return false;
+static int64_t counted_positions(const SeqCorpus *data) {
+  const SeqModel *model = data->model;
+  int32_t output = seq_output_port(model);
+  if (model->ports[output].axis >= 0)
+    return seq_corpus_length(data, output) + seq_port_has_end(model, output);
+  int64_t longest = 1;
+  for (int32_t port = 0; port < output; port++)
+    if (seq_corpus_length(data, port) > longest) longest = seq_corpus_length(data, port);
+  return longest;
+}
+
+static bool find_lane(SeqBatcher *batcher, int32_t place, Lane *lane, SeqError *error) {
+  *lane = (Lane){.example = cuts_stream(batcher) ? 0 : seq_order_at(&batcher->order, place)};
+  if (!seq_corpus_look_up(batcher->data, lane->example, error)) return false;
+  int64_t length = lane->span.count = counted_positions(batcher->data), lanes = batcher->lane_count;
+  if (cuts_stream(batcher)) {
+    lane->span.first = place * length / lanes;
+    lane->span.count = ((place + 1) * length / lanes) - lane->span.first;
   }
+  SeqExample outline = seq_corpus_outline(batcher->data);
+  if (batcher->window)
+    lane->state_length = seq_state_length(batcher->weights, SEQ_PLAN_TRAIN_WINDOW, &outline);
   return true;
 }
 
-// Fisher and Yates's shuffle, of the data's own order, so that no epoch depends on those before it.
-static bool shuffle(SeqBatcher *batcher, int64_t epoch) {
-  const SeqDataset *data = batcher->data;
-  for (int32_t i = 0; i < data->count; i++) {
-    const SeqExample *example = &seq_dataset_examples(data)[i];
-    if (!seq_bytes_append(&batcher->lanes, &(Lane){*example, 0, counted_positions(data->model, example)},
-                          sizeof(Lane)))
-      return false;
-  }
-  Lane *lanes = batcher->lanes.data;
-  uint32_t key = seq_subkey(seq_seed_key(batcher->seed, SEQ_KEY_ORDER), (uint32_t)epoch);
-  for (int32_t i = data->count - 1; i > 0; i--) {
-    int32_t other = seq_draw_below(seq_subkey(key, (uint32_t)i), i + 1);
-    Lane held = lanes[i];
-    lanes[i] = lanes[other];
-    lanes[other] = held;
-  }
-  return true;
+static int32_t count_members(const SeqBatcher *batcher) {
+  return (int32_t)(batcher->lanes.length / sizeof(Lane));
 }
-
-typedef struct {
-  const Lane *lanes;
-  int32_t count, longest;
-} Batch;
 
 // Nothing is padded, so a batch of mixed lengths costs no more than its positions, and needs no sorting.
-static Batch batch_from(const SeqBatcher *batcher, int32_t first) {
-  Batch batch = {.lanes = (const Lane *)batcher->lanes.data + first};
-  for (int64_t positions = 0; first + batch.count < count_lanes(batcher); batch.count++) {
-    int32_t length = batch.lanes[batch.count].length;
-    positions += batcher->window && batcher->window < length ? batcher->window : length;
-    if (batcher->positions ? batch.count > 0 && positions > batcher->positions : batch.count == batcher->size)
-      break;
-    if (length > batch.longest) batch.longest = length;
-  }
-  return batch;
-}
-
-static int64_t count_updates(const SeqBatcher *batcher, Batch batch) {
-  return batcher->window && batch.longest ? ((batch.longest - 1) / batcher->window) + 1 : 1;
-}
-
-static bool arrange(SeqBatcher *batcher, int64_t epoch) {
-  if (batcher->arranged == epoch + 1) return true;
+static bool find_batch(SeqBatcher *batcher, int32_t first, SeqError *error) {
   batcher->lanes.length = 0;
-  if (!(cuts_stream(batcher) ? cut_stream(batcher) : shuffle(batcher, epoch))) return false;
-  batcher->arranged = epoch + 1;
-  batcher->updates_in_epoch = 0;
-  for (int32_t first = 0; first < count_lanes(batcher);) {
-    Batch batch = batch_from(batcher, first);
-    batcher->updates_in_epoch += count_updates(batcher, batch);
-    first += batch.count;
+  batcher->longest = 0;
+  int64_t positions = 0;
+  for (int32_t place = first; place < batcher->lane_count; place++) {
+    if (!batcher->positions && place - first == batcher->size) break;
+    Lane lane;
+    if (!find_lane(batcher, place, &lane, error)) return false;
+    positions += batcher->window && batcher->window < lane.span.count ? batcher->window : lane.span.count;
+    if (batcher->positions && place > first && positions > batcher->positions) break;
+    if (lane.span.count > batcher->longest) batcher->longest = lane.span.count;
+    if (!seq_bytes_append(&batcher->lanes, &lane, sizeof lane)) return seq_out_of_memory(error);
   }
   return true;
 }
 
-static size_t state_length(const SeqBatcher *batcher, const Lane *lane) {
-  return batcher->window ? seq_state_length(batcher->weights, SEQ_PLAN_TRAIN_WINDOW, &lane->example) : 0;
+static bool count_updates(SeqBatcher *batcher, SeqError *error) {
+  bool is_even = !batcher->window && !batcher->positions;
+  batcher->updates_in_epoch = is_even ? ((batcher->lane_count - 1) / batcher->size) + 1 : 0;
+  for (int32_t first = 0; !is_even && first < batcher->lane_count; first += count_members(batcher)) {
+    if (!find_batch(batcher, first, error)) return false;
+    batcher->updates_in_epoch +=
+        batcher->window && batcher->longest ? ((batcher->longest - 1) / batcher->window) + 1 : 1;
+  }
+  return true;
+}
+
+static bool arrange(SeqBatcher *batcher, int64_t epoch, SeqError *error) {
+  if (batcher->arranged == epoch + 1) return true;
+  batcher->arranged = epoch + 1;
+  batcher->lane_count = batcher->data->count;
+  if (cuts_stream(batcher)) {
+    if (!seq_corpus_look_up(batcher->data, 0, error)) return false;
+    int64_t length = counted_positions(batcher->data),
+            most = batcher->size < INT32_MAX ? batcher->size : INT32_MAX;
+    batcher->lane_count = (int32_t)(most < length ? most : length);
+  }
+  uint32_t key = seq_subkey(seq_seed_key(batcher->seed, SEQ_KEY_ORDER), (uint32_t)epoch);
+  return seq_order_shuffle(&batcher->order, batcher->data->count, key) ? count_updates(batcher, error)
+                                                                       : seq_out_of_memory(error);
 }
 
 static bool is_own(const SeqBatcher *batcher, int32_t member) {
   return member % seq_rank_count(&batcher->ranks) == batcher->ranks.rank;
 }
 
-bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark) {
+bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark, SeqError *error) {
   batcher->next = bookmark;
-  if (!arrange(batcher, bookmark.epoch)) return false;
-  Batch batch = batch_from(batcher, seq_batcher_is_on_course(batcher) ? bookmark.example : 0);
-  size_t bytes = 0;
-  for (int32_t i = 0; i < batch.count; i++) bytes += state_length(batcher, &batch.lanes[i]) * sizeof(float);
-  batcher->states.length = 0;
-  if (!seq_bytes_reserve(&batcher->states, bytes) ||
-      !seq_bytes_reserve(&batcher->windows, (size_t)batch.count * sizeof(SeqWindow)) ||
-      !seq_bytes_reserve(&batcher->share, (size_t)batch.count * sizeof(SeqExample)))
+  if (!arrange(batcher, bookmark.epoch, error) ||
+      !find_batch(batcher, bookmark.example > 0 ? bookmark.example : 0, error))
     return false;
-  memset(batcher->states.data, 0, bytes);
-  batcher->states.length = bytes;
-  return true;
+  const Lane *lanes = batcher->lanes.data;
+  size_t bytes = 0;
+  for (int32_t i = 0; i < count_members(batcher); i++) bytes += lanes[i].state_length * sizeof(float);
+  return (seq_bytes_zeros(&batcher->states, bytes) &&
+          seq_bytes_reserve(&batcher->windows, (size_t)count_members(batcher) * sizeof(SeqWindow))) ||
+         seq_fail(error, SEQ_NO_MEMORY, SEQ_BATCH_TOO_LARGE);
 }
 
 bool seq_batcher_is_on_course(const SeqBatcher *batcher) {
   SeqBookmark next = batcher->next;
   return next.epoch >= 0 && next.update >= 0 && next.update < batcher->updates_in_epoch &&
-         next.example >= 0 && next.example < count_lanes(batcher) && next.position >= 0 &&
-         (batcher->window || next.position == 0);
+         next.example >= 0 && next.example < batcher->lane_count &&
+         (next.position == 0 || (batcher->window && next.position > 0 && next.position < batcher->longest));
 }
 
 void seq_batcher_keep_own_states(SeqBatcher *batcher) {
-  Batch batch = batch_from(batcher, batcher->next.example);
+  const Lane *lanes = batcher->lanes.data;
   float *state = batcher->states.data;
-  for (int32_t i = 0; i < batch.count; i++) {
-    size_t length = state_length(batcher, &batch.lanes[i]);
-    if (!is_own(batcher, i)) memset(state, 0, length * sizeof *state);
-    state += length;
-  }
+  for (int32_t i = 0; i < count_members(batcher); state += lanes[i++].state_length)
+    if (!is_own(batcher, i)) memset(state, 0, lanes[i].state_length * sizeof *state);
 }
 
-static void move_on(SeqBatcher *batcher, Batch batch) {
+static void move_on(SeqBatcher *batcher) {
   SeqBookmark *next = &batcher->next;
   next->update++;
-  if (batcher->window && batch.longest - next->position > batcher->window) {
+  if (batcher->window && batcher->longest - next->position > batcher->window) {
     next->position += batcher->window;
     return;
   }
   next->position = 0;
-  next->example += batch.count;
-  if (next->example == count_lanes(batcher)) *next = (SeqBookmark){.epoch = next->epoch + 1};
+  next->example += count_members(batcher);
+  if (next->example == batcher->lane_count) *next = (SeqBookmark){.epoch = next->epoch + 1};
 }
 
-bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share) {
-  int32_t position = batcher->next.position;
-  if (position == 0 && !seq_batcher_seek(batcher, batcher->next)) return false;
-  Batch batch = batch_from(batcher, batcher->next.example);
-  SeqExample *own = batcher->share.data;
-  SeqWindow *windows = batcher->windows.data;
+// Every rank counts the member's terms, and one fetches its values.
+static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqShare *share, SeqError *error) {
+  const Lane *lane = (const Lane *)batcher->lanes.data + member;
+  SeqSpan span = {lane->span.first + batcher->next.position, lane->span.count - batcher->next.position};
+  SeqWindow *window = batcher->window ? (SeqWindow *)batcher->windows.data + member : NULL;
+  if (window && span.count <= 0) return true;
+  if (window && span.count > batcher->window) span.count = batcher->window;
+  if (window) *window = (SeqWindow){.count = (int32_t)span.count, .state = state};
+
+  SeqDataset *own = &batcher->own;
+  if (is_own(batcher, member)
+          ? !seq_corpus_fetch(batcher->data, lane->example, window ? &span : NULL, own, error)
+          : !seq_corpus_look_up(batcher->data, lane->example, error))
+    return false;
+  SeqExample outline = seq_corpus_outline(batcher->data);
+  SeqExample *example =
+      is_own(batcher, member) ? (SeqExample *)own->examples.data + own->count - 1 : &outline;
+  example->window = window;
+  if (cuts_stream(batcher)) example->id = (uint32_t)(batcher->next.example + member);
+  share->terms += seq_loss_terms(batcher->data->model, example);
+  share->positions += span.count;
+  return true;
+}
+
+bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share, SeqError *error) {
+  if (batcher->next.position == 0 && !seq_batcher_seek(batcher, batcher->next, error)) return false;
+  seq_dataset_release(&batcher->own);
+  *share = (SeqShare){0};
+  const Lane *lanes = batcher->lanes.data;
   float *state = batcher->states.data;
-  *share = (SeqShare){.examples = own};
-  for (int32_t i = 0; i < batch.count; state += state_length(batcher, &batch.lanes[i++])) {
-    SeqExample example = batch.lanes[i].example;
-    int32_t length = batch.lanes[i].length - position;
-    if (batcher->window) {
-      if (length <= 0) continue;
-      if (length > batcher->window) length = batcher->window;
-      windows[i] = (SeqWindow){batch.lanes[i].first + position, length, state};
-      example.window = &windows[i];
-    }
-    share->terms += seq_loss_terms(batcher->data->model, &example);
-    share->positions += length;
-    if (is_own(batcher, i)) own[share->count++] = example;
-  }
-  move_on(batcher, batch);
+  for (int32_t i = 0; i < count_members(batcher); state += lanes[i++].state_length)
+    if (!take_member(batcher, i, state, share, error)) return false;
+  share->examples = seq_dataset_examples(&batcher->own);
+  share->count = batcher->own.count;
+  move_on(batcher);
   return true;
 }
 
@@ -179,5 +175,6 @@ void seq_batcher_release(SeqBatcher *batcher) {
   seq_bytes_release(&batcher->states);
   seq_bytes_release(&batcher->lanes);
   seq_bytes_release(&batcher->windows);
-  seq_bytes_release(&batcher->share);
+  seq_order_release(&batcher->order);
+  seq_dataset_release(&batcher->own);
 }

@@ -2,18 +2,19 @@
 // cut into lanes, which are one batch. All of it follows from the seed and a bookmark.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/corpus.h"
+#include "train/order.h"
 #include "train/ranks.h"
 
 typedef struct {
   int64_t epoch, update; // both from 0, and the update within its epoch
   int32_t example;       // the batch's first, in the epoch's order
-  int32_t position;      // the window's first
+  int64_t position;      // the window's first
 } SeqBookmark;
 
 // Starts with the fields above `next` set, and the rest zero.
 typedef struct {
-  const SeqDataset *data;
+  SeqCorpus *data;
   const SeqWeights *weights; // for the sizes of states
   SeqRanks ranks;
   int64_t size;      // examples in a batch,
@@ -24,8 +25,12 @@ typedef struct {
   SeqBookmark next;
   int64_t updates_in_epoch; // may change from one epoch to another
   SeqBytes states;          // floats, for the whole batch. Those of other ranks' examples are zeros
-  int64_t arranged;         // 1 + the epoch that `lanes` holds
-  SeqBytes lanes, windows, share;
+  int64_t arranged;         // 1 + the epoch that `order` is for
+  SeqOrder order;
+  int32_t lane_count; // in an epoch
+  int64_t longest;    // of the batch's lanes
+  SeqBytes lanes, windows;
+  SeqDataset own;
 } SeqBatcher;
 
 typedef struct {
@@ -35,14 +40,12 @@ typedef struct {
   int64_t terms, positions;
 } SeqShare;
 
-// All are false when memory runs out.
-
 // Goes to a bookmark, with states of zeros.
-bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark);
+bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark, SeqError *error);
 // Whether a bookmark is one that this batcher could have had, once it has been asked to seek it.
 bool seq_batcher_is_on_course(const SeqBatcher *batcher);
 // Moves on by one update. The share lasts until the next call.
-bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share);
+bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share, SeqError *error);
 // After `states` was filled with those of all ranks.
 void seq_batcher_keep_own_states(SeqBatcher *batcher);
 

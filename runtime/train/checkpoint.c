@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #define FORMAT SEQ_CHECKPOINT_FAMILY "1"
-#define RUN_FIELDS "{s:I, s:I, s:I, s:i, s:i, s:I, s:b, s:I, s:f, s:f, s:I, s:o}"
+#define RUN_FIELDS "{s:I, s:I, s:I, s:i, s:I, s:I, s:b, s:I, s:f, s:f, s:I, s:o}"
 
 enum { COPY_COUNT = 4 };
 static const char *const prefixes[COPY_COUNT] = {"first/", "second/", "average/", "best/"};
@@ -46,7 +46,7 @@ static json_t *describe(const SeqTrainer *trainer, const SeqVocabularies *vocabu
       "epoch", (json_int_t)next.epoch,
       "update_in_epoch", (json_int_t)next.update,
       "example", next.example,
-      "position", next.position,
+      "position", (json_int_t)next.position,
       "plateaus", (json_int_t)trainer->schedule.plateau_count,
       "has_best", best->is_known,
       "best_update", (json_int_t)best->update,
@@ -137,8 +137,8 @@ static bool take(SeqTensorFile *file, SeqTensor tensor, SeqError *error) {
 
 static bool restore_counts(const SeqCheckpoint *checkpoint, SeqTrainer *trainer, SeqBest *best,
                            SeqError *error) {
-  json_int_t updates = 0, epoch = 0, update = 0, plateaus = 0, best_update = 0, stale = 0;
-  int example = 0, position = 0, has_best = 0;
+  json_int_t updates = 0, epoch = 0, update = 0, position = 0, plateaus = 0, best_update = 0, stale = 0;
+  int example = 0, has_best = 0;
   json_t *notes = NULL;
   if (json_unpack(checkpoint->run, RUN_FIELDS, "updates", &updates, "epoch", &epoch, "update_in_epoch",
                   &update, "example", &example, "position", &position, "plateaus", &plateaus, "has_best",
@@ -151,8 +151,8 @@ static bool restore_counts(const SeqCheckpoint *checkpoint, SeqTrainer *trainer,
   best->is_known = has_best;
   best->update = best_update;
   best->stale_count = stale;
-  if (!seq_batcher_seek(&trainer->batcher, (SeqBookmark){epoch, update, example, position}))
-    return seq_out_of_memory(error);
+  if (!seq_batcher_seek(&trainer->batcher, (SeqBookmark){epoch, update, example, position}, error))
+    return false;
   return seq_batcher_is_on_course(&trainer->batcher) || seq_checkpoint_is_damaged(checkpoint, error);
 }
 

@@ -125,8 +125,8 @@ static bool compare_lines(const Trial *trial, SeqJudgement *judgement) {
   return true;
 }
 
-bool seq_judge(const SeqDecoder *decoder, const SeqDataset *data, uint32_t random_key,
-               SeqJudgement *judgement, SeqError *error) {
+static bool judge(const SeqDecoder *decoder, const SeqDataset *data, uint32_t random_key,
+                  SeqJudgement *judgement, SeqError *error) {
   Trial trial = {data, seq_output_port(data->model), calloc((size_t)data->count + 1, sizeof(SeqBytes))};
   SeqFound *found = calloc((size_t)data->count + 1, sizeof *found);
   SeqBatch batch = {seq_dataset_examples(data), data->count, random_key};
@@ -142,5 +142,13 @@ bool seq_judge(const SeqDecoder *decoder, const SeqDataset *data, uint32_t rando
   for (int32_t i = 0; trial.outputs && i < data->count; i++) seq_bytes_release(&trial.outputs[i]);
   free(trial.outputs);
   free(found);
+  return ok;
+}
+
+bool seq_judge(const SeqDecoder *decoder, SeqCorpus *corpus, uint32_t random_key, SeqJudgement *judgement,
+               SeqError *error) {
+  SeqDataset data = {.model = corpus->model};
+  bool ok = seq_corpus_fetch_all(corpus, &data, error) && judge(decoder, &data, random_key, judgement, error);
+  seq_dataset_release(&data);
   return ok;
 }

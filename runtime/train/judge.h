@@ -1,6 +1,7 @@
 // How near decoded outputs come to their references.
 #pragma once
 
+#include "data/corpus.h"
 #include "train/decoder.h"
 
 typedef struct {
@@ -13,5 +14,5 @@ typedef struct {
 
 // Decodes data that was read for evaluation. It compares text, since as tokens `<unk>` would match every word
 // that the vocabulary lacks.
-bool seq_judge(const SeqDecoder *decoder, const SeqDataset *data, uint32_t random_key,
-               SeqJudgement *judgement, SeqError *error);
+bool seq_judge(const SeqDecoder *decoder, SeqCorpus *corpus, uint32_t random_key, SeqJudgement *judgement,
+               SeqError *error);

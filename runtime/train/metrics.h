@@ -1,7 +1,7 @@
-// How well a model foresees each position of a dataset, given the reference as `previous`.
+// How well a model foresees each position of a corpus, given the reference as `previous`.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/corpus.h"
 #include "train/optimizer.h"
 
 // Sums over all the data.
@@ -13,14 +13,11 @@ typedef struct {
   int64_t unknowns; // positions at which the reference is `<unk>`
 } SeqTotals;
 
-// Adds one example's or window's score.
-void seq_totals_add(SeqTotals *totals, const SeqModel *model, const SeqExample *example, SeqScore score);
-
 // A stream is taken as one lane, `window` positions at a time, so that no position loses its past.
-bool seq_measure(SeqShards *shards, const SeqDataset *data, int32_t batch_size, int32_t window,
-                 SeqTotals *totals, SeqError *error);
+bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window, SeqTotals *totals,
+                 SeqError *error);
 
-// Scores the examples one after another, in windows unless `window` is 0. With an optimiser this is dynamic
-// evaluation: each is learned from, without dropout, once it has been scored.
-bool seq_measure_in_order(SeqShards *shards, const SeqDataset *data, int32_t window, SeqOptimizer *optimizer,
-                          SeqTotals *totals, SeqError *error);
+// Scores the examples one after another, in windows unless `window` is 0. Each is learned from, without
+// dropout, once it has been scored.
+bool seq_measure_dynamically(SeqShards *shards, SeqCorpus *data, int32_t window, SeqOptimizer *optimizer,
+                             SeqTotals *totals, SeqError *error);

@@ -68,9 +68,7 @@ void seq_shards_free(SeqShards *shards) {
 
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error) {
   for (int32_t i = 0; i < count; i++)
-    if (shards->each[i].failed)
-      return seq_fail(error, SEQ_NO_MEMORY,
-                      "a batch does not fit in memory; lower --batch, or use shorter sequences");
+    if (shards->each[i].failed) return seq_fail(error, SEQ_NO_MEMORY, SEQ_BATCH_TOO_LARGE);
   return true;
 }
 

@@ -33,9 +33,11 @@ static bool draw_field(const SeqPort *port, int32_t vocabulary_size, uint32_t ke
   return true;
 }
 
-bool seq_synthesise(SeqDataset *data, const int32_t *vocabulary_sizes, SeqSynthesis synthesis,
+bool seq_synthesise(SeqCorpus *data, const SeqVocabularies *vocabularies, SeqSynthesis synthesis,
                     SeqError *error) {
-  const SeqModel *model = data->model;
+  const SeqModel *model = vocabularies->model;
+  if (!seq_corpus_open(data, model, false, error)) return false;
+  for (int32_t port = 0; port < model->port_count; port++) data->tracks[port].stays_in_memory = true;
   SeqField *fields = calloc((size_t)model->port_count, sizeof *fields);
   SeqBytes *rooms = calloc((size_t)model->port_count, sizeof *rooms);
   bool ok = (fields && rooms) || seq_out_of_memory(error);
@@ -43,11 +45,11 @@ bool seq_synthesise(SeqDataset *data, const int32_t *vocabulary_sizes, SeqSynthe
     uint32_t key = seq_subkey(seq_seed_key(synthesis.seed, SEQ_KEY_DATA), (uint32_t)example);
     for (int32_t port = 0; ok && port < model->port_count; port++) {
       fields[port].length = draw_length(model, port, example, synthesis);
-      ok = draw_field(&model->ports[port], vocabulary_sizes[port], seq_subkey(key, (uint32_t)port),
+      ok = draw_field(&model->ports[port], vocabularies->sizes[port], seq_subkey(key, (uint32_t)port),
                       &rooms[port], &fields[port]) ||
            seq_out_of_memory(error);
     }
-    ok = ok && seq_dataset_add(data, (SeqRecord){.fields = fields}, error);
+    ok = ok && seq_corpus_add(data, (SeqRecord){.fields = fields}, true, error);
   }
   for (int32_t port = 0; rooms && port < model->port_count; port++) seq_bytes_release(&rooms[port]);
   free(rooms);

@@ -1,7 +1,7 @@
 // Random examples for a model of any ports, with which it can be timed or checked without data.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/corpus.h"
 
 typedef struct {
   int32_t count;
@@ -10,6 +10,6 @@ typedef struct {
   int64_t seed;
 } SeqSynthesis;
 
-// `vocabulary_sizes` is [ports].
-bool seq_synthesise(SeqDataset *data, const int32_t *vocabulary_sizes, SeqSynthesis synthesis,
+// Opens a corpus, which stays in memory. Only the sizes of the vocabularies are needed.
+bool seq_synthesise(SeqCorpus *data, const SeqVocabularies *vocabularies, SeqSynthesis synthesis,
                     SeqError *error);

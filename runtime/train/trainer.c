@@ -84,7 +84,7 @@ bool seq_trainer_update(SeqTrainer *trainer, SeqUpdate *update, SeqError *error)
   optimizer->rate =
       seq_schedule_rate(&trainer->schedule, seq_updates_done(trainer), trainer->batcher.next.epoch);
   SeqShare share;
-  if (!seq_batcher_next(&trainer->batcher, &share)) return seq_out_of_memory(error);
+  if (!seq_batcher_next(&trainer->batcher, &share, error)) return false;
   *update = (SeqUpdate){.loss.terms = share.terms, .positions = share.positions, .rate = optimizer->rate};
   if (!find_gradient(trainer, share, update, &clock, error) || !check_finite(trainer, update, error))
     return false;

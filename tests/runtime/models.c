@@ -82,11 +82,14 @@ static void show_example(FILE *stream, const SeqVocabularies *vocabularies, cons
 const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose) {
   SeqDataset data = {.model = vocabularies->model};
   SeqError error;
-  bool ok = seq_dataset_load(&data, source, purpose, SEQ_ALL_EXAMPLES, vocabularies, &error);
+  SeqCorpus corpus = {0};
+  bool ok = seq_corpus_load(&corpus, (SeqLoading){source, .purpose = purpose}, vocabularies, &error) &&
+            seq_corpus_fetch_all(&corpus, &data, &error);
   FILE *stream = begin_showing();
   for (int32_t i = 0; ok && i < data.count; i++)
     show_example(stream, vocabularies, &seq_dataset_examples(&data)[i]);
   seq_dataset_release(&data);
+  seq_corpus_release(&corpus);
   const char *examples = end_showing(stream);
   return ok ? examples : error_text(&error);
 }

@@ -1,7 +1,7 @@
 // Models made by hand, with ports and weights but no kernels, and ways to look at what is read for them.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/load.h"
 #include "support/expect.h"
 
 // A port of tokens with its axis and the owner of its vocabulary, and a port of numbers.

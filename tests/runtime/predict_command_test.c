@@ -59,8 +59,8 @@ Test(predict_command, numbers) {
   // Three positions, whose mean squared errors are 0, 2 and 16.
   write_file("d.tsv", "1 1; 1 1\t2 2; 2 4\n0 0\t4 -4\n");
   EXPECT_TEXT(shell_ok("./m eval --weights w --data d.tsv --json --batch 1"),
-              "{\"loss\": 6.0, \"mse\": 6.0}\n");
-  EXPECT_TEXT(shell_ok("./m eval --weights w --data d.tsv"), "loss  6\nmse   6\n");
+              "{\"loss\": 6.0, \"mse\": 6.0, \"mae\": 1.66666667}\n");
+  EXPECT_TEXT(shell_ok("./m eval --weights w --data d.tsv"), "loss  6\nmse   6\nmae   1.66666667\n");
 }
 
 Test(predict_command, a_bad_line_stops_it_after_the_good_ones) {
@@ -75,9 +75,9 @@ Test(predict_command, a_bad_line_stops_it_after_the_good_ones) {
 
   expect_failure(1, "./m predict --weights w --data d.tsv --output out", message);
   EXPECT_TEXT(shell_ok("ls && cat out"), "d.tsv\nm\nout\nw\nold\n");
-  expect_failure(
-      1, "./m predict --weights w --output out.npy",
-      "error: cannot write out.npy: .npy is not a supported format; outputs are lines of text or JSON\n");
+  expect_failure(1, "./m predict --weights w --output out.xlsx",
+                 "error: cannot write out.xlsx: .xlsx is not a supported format; `predict` writes tsv, txt, "
+                 "jsonl, csv, conllu, npy or wav\n");
   expect_failure(1, "echo 1 2 | ./m predict --weights w > /dev/full",
                  "error: cannot write standard output: No space left on device\n");
 }

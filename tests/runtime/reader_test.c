@@ -59,10 +59,10 @@ Test(reader, the_suffix_picks_the_format_through_gzip_and_in_any_case) {
   EXPECT_TEXT(read_as(&pronouncer, "a.tsv.gz", NULL), clean);
   EXPECT_TEXT(read_as(&pronouncer, "./plain", NULL), clean);
   EXPECT_TEXT(read_as(&pronouncer, "b.JSONL.gz", NULL), "[a|A]");
-  EXPECT_TEXT(
-      read_as(&pronouncer, "a.csv", "a,A\n"),
-      "cannot read a.csv: .csv is not a supported format; convert it to tsv, txt or jsonl, or if it is "
-      "one of those, say which with --format. A file for one port is given as PORT=FILE");
+  EXPECT_TEXT(read_as(&pronouncer, "a.xlsx", "a,A\n"),
+              "cannot read a.xlsx: .xlsx is not a supported format; convert it to tsv, txt, jsonl, csv, "
+              "conllu, npy or wav, or if it is "
+              "one of those, say which with --format. A file for one port is given as PORT=FILE");
 
   SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
   SeqSource source = {.path = "b.data", .format = seq_format_named(seq_text("jsonl"))};
@@ -88,7 +88,7 @@ static const char *read_tsv(const char *content, SeqHeader header, SeqPurpose pu
 Test(reader, flags_settle_whether_there_is_a_header) {
   EXPECT_TEXT(read_tsv("word\tphones\n", SEQ_HEADER_ABSENT, SEQ_FOR_TRAINING), "[w o r d|phones]");
   EXPECT_TEXT(read_tsv("word\tsounds\na\tA\n", SEQ_HEADER_PRESENT, SEQ_FOR_TRAINING),
-              "a.tsv:1: the header has no column `phones`");
+              "a.tsv:1: the header has no column `phones`, only `word`, `sounds`");
   EXPECT_TEXT(read_tsv("word\tphones\tword\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
               "a.tsv:1: the header names `word` twice");
   EXPECT_TEXT(read_tsv("word\tphones\na\tA\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A]");
@@ -112,20 +112,19 @@ Test(reader, a_first_line_that_could_be_either_gets_a_warning) {
 
 Test(reader, a_header_under_a_title_or_in_quotes_is_not_taken_for_data) {
   const char *titled = "Report\t\n\nPhones\tWord\nA\ta\n";
-  EXPECT_TEXT(
-      read_tsv(titled, SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
-      "a.tsv:3: a header must come first; remove the lines above it, or if this is data, pass --no-header");
+  EXPECT_TEXT(read_tsv(titled, SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A]");
+  EXPECT_TEXT(read_tsv("a\tA\nword\tphones\nz\tZ\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
+              "a.tsv:2: this looks like a header, but the lines above it look like data; --header skips "
+              "them, and --no-header reads them all");
   EXPECT_TEXT(read_tsv(titled, SEQ_HEADER_ABSENT, SEQ_FOR_TRAINING), "[R e p o r t|][P h o n e s|Word][A|a]");
-  EXPECT_TEXT(read_tsv("\"word\"\t\"phones\"\n\"a\"\t\"A\"\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
-              "a.tsv:1: this header is in quotes, which TSV reads as text; save the file without quoting");
+  EXPECT_TEXT(read_tsv("\"word\"\t\"phones\"\n\"a\"\t\"A\"\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A]");
 }
 
 Test(reader, another_format_is_not_taken_for_text) {
   static const char *const cases[][2] = {
-      {"word,phones\nab,A B\n", "a.tsv:1: this header has commas between its columns, where tabs are needed; "
-                                "if it is data, pass --no-header"},
-      {"\"id\";\"Word\"\n1;ab\n", "a.tsv:1: this header has semicolons between its columns, where tabs are "
-                                  "needed; if it is data, pass --no-header"},
+      {"word,phones\nab,A B\n", "[a b|]"},
+      {"\"id\";\"Word\"\n1;ab\n",
+       "a.tsv:1: this may be a header of CSV; pass --format csv, or --no-header to read it as text"},
       {"{\"word\": \"ab\"}\n",
        "a.tsv:1: this is JSON Lines; pass --format jsonl, or --no-header to read it as text"},
       {"a,b\n{}\n", "[a , b|][{ }|]"},
@@ -134,9 +133,9 @@ Test(reader, another_format_is_not_taken_for_text) {
     EXPECT_TEXT(read_tsv(cases[i][0], SEQ_HEADER_DETECT, SEQ_FOR_PREDICTION), cases[i][1]);
   EXPECT_TEXT(read_tsv("word,\n", SEQ_HEADER_ABSENT, SEQ_FOR_PREDICTION), "[w o r d ,|]");
   EXPECT_PART(read_tsv("ab,A B\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
-              "; commas and semicolons do not separate columns");
+              "; if commas or semicolons separate the columns, pass --format csv");
   EXPECT_PART(read_tsv("Report\nab\tA B\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING),
-              "; if it is a title, remove it");
+              "; a title needs a header below it");
 }
 
 Test(reader, prediction_ignores_the_output) {
@@ -179,9 +178,11 @@ Test(reader, bad_lines_are_named_with_their_place) {
       {&pronouncer, "a.tsv", "a\tA\n\nné B\n",
        "a.tsv:3:5: `phones` belongs in column 2, but the line has 1 tab-separated column"},
       {&pronouncer, "a.tsv", "a\tA\néa\xE9\tB\n",
-       "a.tsv:2:3: byte 0xE9 is not valid UTF-8; convert the file to UTF-8"},
+       "a.tsv:2:3: byte 0xE9 is not valid UTF-8; name the file's encoding, as in --encoding windows-1252 or "
+       "--encoding UTF-16"},
       {&pronouncer, "a.tsv", "a\t\xED\xA0\x80\n",
-       "a.tsv:1:3: byte 0xED is not valid UTF-8; convert the file to UTF-8"},
+       "a.tsv:1:3: byte 0xED is not valid UTF-8; name the file's encoding, as in --encoding windows-1252 or "
+       "--encoding UTF-16"},
       {&tagger, "a.tsv", "a b c\tX Y\n",
        "a.tsv:1:7: `tags` has 2 positions, but lies along `text`, which has 3"},
       {&tagger, "a.jsonl", "{\"text\": \"\", \"tags\": []}", "a.jsonl holds no label for `tags`"},
@@ -194,8 +195,8 @@ Test(reader, bad_lines_are_named_with_their_place) {
       {&regressor, "a.tsv", "1 2x\t1 2 3\n", "a.tsv:1:3: `x` needs a number, found `2x`"},
       {&regressor, "a.tsv", "1 2\t1,,3\n", "a.tsv:1:7: `y` lacks a number here"},
       {&regressor, "a.tsv", "1,5 2,5\t1 2 3\n",
-       "a.tsv:1:3: `x` needs a number, found `5 2`; separate by commas or by spaces, and write decimals as "
-       "1.5"},
+       "a.tsv:1:3: `x` has both commas and spaces between its numbers; if the commas are decimal, pass "
+       "--decimal comma"},
       {&regressor, "a.tsv", "1 nan\t1 2 3\n",
        "a.tsv:1:3: `x` holds nan, which is not finite as a 32-bit float"},
       {&regressor, "a.tsv", "1 2\t[1, 2, 1e39]\n",
@@ -222,8 +223,9 @@ Test(reader, bad_lines_are_named_with_their_place) {
 Test(reader, bad_files_are_named) {
   shell_ok("printf 'a\\tA\\nb\\0\\tB\\n' > nul.tsv && mkdir folder && printf 'a\\tA\\n' | gzip > whole.gz && "
            "head -c -4 whole.gz > cut.gz && (head -c -8 whole.gz && printf 12345678) > corrupt.gz");
-  EXPECT_TEXT(read_as(&pronouncer, "nul.tsv", NULL),
-              "nul.tsv:2:2: found a NUL byte; data must be UTF-8 text");
+  EXPECT_TEXT(
+      read_as(&pronouncer, "nul.tsv", NULL),
+      "nul.tsv:2:2: found a NUL byte, which no text holds; if the file is UTF-16, pass --encoding UTF-16LE");
   EXPECT_TEXT(read_as(&pronouncer, "none.tsv", NULL), "cannot read none.tsv: No such file or directory");
   EXPECT_TEXT(read_as(&pronouncer, "folder", NULL), "cannot read folder: Is a directory");
   EXPECT_TEXT(read_as(&pronouncer, "cut.gz", NULL), "cut.gz:2: the gzip data is truncated");
@@ -245,9 +247,12 @@ Test(reader, a_reference_keeps_the_words_that_the_vocabulary_lacks) {
   write_file("a.tsv", "a\t A  Z \n");
   SeqDataset data = {.model = &pronouncer};
   SeqError error;
-  cr_assert(
-      seq_dataset_load(&data, (SeqSource){.path = "a.tsv"}, SEQ_FOR_EVALUATION, 1, vocabularies, &error));
+  SeqCorpus corpus = {0};
+  cr_assert(seq_corpus_load(&corpus, (SeqLoading){{.path = "a.tsv"}, .purpose = SEQ_FOR_EVALUATION},
+                            vocabularies, &error));
+  cr_assert(seq_corpus_fetch_all(&corpus, &data, &error));
   cr_expect(seq_text_equal(seq_dataset_texts(&data, 0)[1], seq_text("A Z")));
+  seq_corpus_release(&corpus);
   seq_dataset_release(&data);
   seq_vocabularies_free(vocabularies);
 }
@@ -258,8 +263,10 @@ Test(reader, long_and_short_examples_survive_each_other_in_memory) {
   SeqVocabularies *vocabularies = seq_vocabularies_new(&regressor);
   SeqDataset data = {.model = &regressor};
   SeqError error;
-  cr_assert(seq_dataset_load(&data, (SeqSource){.path = "a.tsv"}, SEQ_FOR_TRAINING, SEQ_ALL_EXAMPLES,
-                             vocabularies, &error));
+  SeqCorpus corpus = {0};
+  cr_assert(seq_corpus_load(&corpus, (SeqLoading){{.path = "a.tsv"}, .purpose = SEQ_FOR_TRAINING},
+                            vocabularies, &error));
+  cr_assert(seq_corpus_fetch_all(&corpus, &data, &error));
   cr_expect_eq(data.count, 5);
   for (int32_t i = 0; i < data.count; i++) {
     const SeqExample *example = &seq_dataset_examples(&data)[i];
@@ -268,6 +275,7 @@ Test(reader, long_and_short_examples_survive_each_other_in_memory) {
     cr_expect_eq((float)length, example->fields[1].numbers[0]);
     cr_expect_eq(example->fields[0].numbers[2 * length - 1], (float)(2 * length));
   }
+  seq_corpus_release(&corpus);
   seq_dataset_release(&data);
   seq_vocabularies_free(vocabularies);
 }

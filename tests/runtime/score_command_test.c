@@ -27,8 +27,8 @@ Test(score_command, a_score_is_the_log_probability_with_the_end_token) {
   cr_expect_eq(figure(unknown, "positions"), 2);
   EXPECT_TEXT(shell_ok("printf '\\n0\\ta\\n\\n' | ./m score --weights w | cut -c 1-5"), "\n-2.81\n\n");
   expect_failure(1, "echo 0 | ./m score --weights w",
-                 "<stdin>:1:2: error: `y` belongs in column 2, but the line has 1 tab-separated column; if "
-                 "it is a title, remove it\n");
+                 "<stdin>:1:2: error: `y` belongs in column 2, but the line has 1 tab-separated column; a "
+                 "title needs a header below it\n");
 }
 
 Test(score_command, scores_keep_their_order_and_add_up_to_the_loss) {

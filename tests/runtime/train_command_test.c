@@ -156,7 +156,7 @@ Test(train_command, format_and_header_flags_reach_the_reader) {
   cr_expect_eq(
       figure(shell_ok("gzip < d.data | ./m train --data - --weights w --updates 0 --json"), "examples"), 1);
   expect_failure(1, "printf 'a\\tX\\n' | ./m train --data - --header --weights w",
-                 "<stdin>:1: error: the header has no column `text`\n");
+                 "<stdin>:1: error: the header has no column `text`, only `a`, `X`\n");
 }
 
 Test(train_command, a_failure_gives_one_message_and_loses_nothing) {
@@ -171,10 +171,7 @@ Test(train_command, a_failure_gives_one_message_and_loses_nothing) {
       {"./m train --weights w --data d.tsv --valid bad.tsv",
        "bad.tsv:2:3: error: `x` needs a number, found `x`\n"},
       {"./m train --weights w --data -", "error: <stdin> holds no examples\n"},
-      {"./m train --weights w --data d.csv",
-       "error: cannot read d.csv: .csv is not a supported format; "
-       "convert it to tsv, txt or jsonl, or if it is one "
-       "of those, say which with --format. A file for one port is given as PORT=FILE\n"},
+      {"./m train --weights w --data d.csv", "error: d.csv holds no examples\n"},
       {"./m train --weights w --data d.tsv --from cut",
        "error: cut is truncated: it ends before tensor `w` does\n"},
       {"./m train --data d.tsv --weights none/w", "error: cannot write none/w: No such file or directory\n"},

@@ -50,6 +50,9 @@ typedef struct {
   int32_t max_size;   // 0 for no limit; for `pieces[N]`, N
   int32_t lowercase;
   int32_t continuous; // the data is one stream. If one port is, all are, and they lie along one axis
+  int32_t standardize;
+  int32_t from_count;
+  const char *const *from; // the data's columns or fields, or NULL for the one of the port's own name
 } SeqPort;
 
 typedef enum {
@@ -354,6 +357,12 @@ extern const SeqModel seq_model;
 static inline int32_t seq_output_port(const SeqModel *model) { return model->port_count - 1; }
 
 static inline int seq_has_input(const SeqModel *model) { return model->port_count > 1; }
+
+static inline int32_t seq_column_count(const SeqPort *port) { return port->from ? port->from_count : 1; }
+
+static inline const char *seq_column_name(const SeqPort *port, int32_t column) {
+  return port->from ? port->from[column] : port->name;
+}
 
 static inline int seq_port_is_text(const SeqPort *port) {
   return port->kind == SEQ_PORT_CHARS || port->kind == SEQ_PORT_WORDS || port->kind == SEQ_PORT_PIECES;

@@ -36,6 +36,9 @@ typedef enum {
   X(epochs, WHOLE, "10", "passes over the data") \
   X(updates, WHOLE, NULL, "stop after so many updates; given alone, it lifts the limit on epochs") \
   X(window, COUNT, NULL, "update every so many positions, and carry the state on (default for a stream: 128)") \
+  X(segment, COUNT, NULL, "cut series into independent examples of so many positions") \
+  X(stride, COUNT, NULL, "positions from one segment's start to the next (default: segment)") \
+  X(horizon, COUNT, NULL, "the output is the so many positions that follow each segment") \
   X(init, INITIALISER, NULL, "replaces the default initialiser, as in uniform(0.1)") \
   X(seed, WHOLE, "1", "decides the first weights, the order of examples and every random draw") \
   X(threads, COUNT, NULL, "threads to use (default: the cores allowed to the process)") \
@@ -56,6 +59,7 @@ typedef enum {
   X(batch_tokens, COUNT, NULL, "fill each batch up to so many positions, instead of --batch examples") \
   X(max_length, COUNT, NULL, "leave out training examples that have a longer sequence") \
   X(freeze, PATHS, NULL, "keep the weights at or under these paths as they are, as in memory,writer.y") \
+  X(valid_share, SHARE, NULL, "without --valid, hold this share of --data out to validate on, as 0.1") \
   X(valid_every, COUNT, NULL, "updates between validations (default: an epoch)") \
   X(valid_metric, METRIC, "loss", "what the best weights are best at: loss, accuracy, bleu, chrf or exact") \
   X(valid_beam, COUNT, "1", "the beam with which validation decodes") \

@@ -1,0 +1,45 @@
+#include "cli/source.h"
+
+#include "cli/print.h"
+
+static int32_t flag_or(const Value *value, int32_t fallback) {
+  return value->origin == BY_FLAG ? value->count : fallback;
+}
+
+SeqCut training_cut(const Options *options, const SeqVocabularies *vocabularies) {
+  if (options->whole.origin) return (SeqCut){0};
+  SeqCut cut = vocabularies->cut.segment
+                   ? vocabularies->cut
+                   : (SeqCut){options->segment.count, options->stride.count, options->horizon.count};
+  return (SeqCut){flag_or(&options->segment, cut.segment), flag_or(&options->stride, cut.stride),
+                  flag_or(&options->horizon, cut.horizon)};
+}
+
+SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularies) {
+  SeqCut cut = training_cut(options, vocabularies);
+  int32_t output = seq_output_port(options->model), axis = options->model->ports[output].axis;
+  if (cut.horizon || axis < 0 || axis == output) return cut;
+  if (options->segment.origin != BY_FLAG && options->stride.origin != BY_FLAG) return (SeqCut){0};
+  cut.stride = flag_or(&options->stride, 0);
+  return cut;
+}
+
+SeqSource data_source(const Options *options, const Value *file, SeqCut cut) {
+  SeqHeader header = SEQ_HEADER_DETECT;
+  if (options->header.origin) header = SEQ_HEADER_PRESENT;
+  if (options->no_header.origin) header = SEQ_HEADER_ABSENT;
+  if (!cut.stride) cut.stride = cut.segment;
+  return (SeqSource){.path = file->text,
+                     .port_paths = file->is_by_port ? file->each : NULL,
+                     .format = options->format.format,
+                     .encoding = options->encoding.text,
+                     .group = options->group.text,
+                     .separator = (char)options->separator.choice,
+                     .header = header,
+                     .quoting = (SeqQuoting)options->quotes.choice,
+                     .decimal_mark = (SeqDecimalMark)options->decimal.choice,
+                     .cut = cut,
+                     .warn = print_warning,
+                     .keeps_case = options->replace_unk.origin &&
+                                   !options->model->ports[seq_output_port(options->model)].lowercase};
+}

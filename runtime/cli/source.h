@@ -1,0 +1,31 @@
+// The flags that say how data is read and cut.
+#pragma once
+
+#include "cli/options.h"
+#include "data/vocabulary.h"
+
+#define FORMAT_FLAGS                                                                                         \
+  FLAG(format, FORMAT, NULL, SEQ_FORMAT_NAMES " (default: by the file's suffix)"),                           \
+      FLAG(encoding, ENCODING, NULL, "of text files, as iconv names it: latin1, utf-16 (default: utf-8)"),   \
+      FLAG(header, SWITCH, NULL, "the first line names the columns"),                                        \
+      NAMED_FLAG("no-header", no_header, SWITCH, NULL,                                                       \
+                 "the first line is data, even if it names the ports"),                                      \
+      FLAG(group, TEXT, NULL, "the column of a CSV file that says which sequence a row is part of"),         \
+      FLAG(separator, SEPARATOR, NULL, "between the fields of CSV: , ; | : or tab (default: the header's)"), \
+      FLAG(decimal, DECIMAL, NULL, "what marks decimals: point or comma (default: what the numbers show)"),  \
+      FLAG(quotes, QUOTES, NULL,                                                                             \
+           "in TSV, csv if they enclose fields, or text (default: what the file shows)")
+
+// For commands other than `train`, which has the first three as settings.
+#define CUT_FLAGS                                                                                            \
+  FLAG(segment, COUNT, NULL, "cut series into examples of so many positions; by default as in training"),    \
+      FLAG(stride, COUNT, NULL, "positions from one segment's start to the next"),                           \
+      FLAG(horizon, COUNT, NULL, "the output is the so many positions that follow each segment"),            \
+      FLAG(whole, SWITCH, NULL, "cut nothing, although training did")
+
+// A flag comes before the weights, and they before the program. A stride that none of them gives stays 0.
+SeqCut training_cut(const Options *options, const SeqVocabularies *vocabularies);
+// Segments were then only a way to train, if the output answers each position of its input.
+SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularies);
+
+SeqSource data_source(const Options *options, const Value *file, SeqCut cut);

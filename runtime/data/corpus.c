@@ -1,0 +1,161 @@
+#include "data/corpus.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, SeqError *error) {
+  size_t count = (size_t)model->port_count * (has_texts ? 2 : 1);
+  corpus->model = model;
+  corpus->has_texts = has_texts;
+  corpus->tracks = calloc(count, sizeof *corpus->tracks);
+  corpus->spans = calloc(count, sizeof *corpus->spans);
+  corpus->outline = calloc(count, sizeof *corpus->outline);
+  if (!corpus->tracks || !corpus->spans || !corpus->outline) return seq_out_of_memory(error);
+  corpus->track_count = (int32_t)count;
+  return true;
+}
+
+void seq_corpus_release(SeqCorpus *corpus) {
+  for (int32_t track = 0; track < corpus->track_count; track++) seq_tape_release(&corpus->tracks[track]);
+  seq_tape_release(&corpus->index);
+  free(corpus->tracks);
+  free(corpus->spans);
+  free(corpus->outline);
+  *corpus = (SeqCorpus){0};
+}
+
+static size_t entry_bytes(const SeqCorpus *corpus) { return (size_t)corpus->track_count * sizeof(SeqSpan); }
+
+bool seq_corpus_list(SeqCorpus *corpus, const SeqSpan *spans, SeqError *error) {
+  if (corpus->count == INT32_MAX)
+    return seq_fail(error, SEQ_BAD_DATA, "the data has more than %d examples", INT32_MAX);
+  corpus->count++;
+  return seq_tape_append(&corpus->index, spans, entry_bytes(corpus), error);
+}
+
+bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, bool ends, SeqError *error) {
+  int32_t port_count = corpus->model->port_count;
+  for (int32_t track = 0; track < corpus->track_count; track++) {
+    SeqText bytes = track >= port_count
+                        ? record.texts[track - port_count]
+                        : (SeqText){(const char *)record.fields[track].tokens,
+                                    (size_t)(record.fields[track].length *
+                                             seq_position_bytes(&corpus->model->ports[track]))};
+    if (!corpus->is_midway) corpus->spans[track] = (SeqSpan){seq_tape_length(&corpus->tracks[track]), 0};
+    corpus->spans[track].count += (int64_t)bytes.length;
+    if (!seq_tape_append(&corpus->tracks[track], bytes.start, bytes.length, error)) return false;
+  }
+  corpus->is_midway = !ends;
+  return !ends || seq_corpus_list(corpus, corpus->spans, error);
+}
+
+static bool look_up_in(SeqCorpus *corpus, SeqTape *index, int32_t example, SeqError *error) {
+  return seq_tape_read(index, example * (int64_t)entry_bytes(corpus), corpus->spans, entry_bytes(corpus),
+                       error);
+}
+
+bool seq_corpus_look_up(SeqCorpus *corpus, int32_t example, SeqError *error) {
+  return look_up_in(corpus, &corpus->index, example, error);
+}
+
+SeqExample seq_corpus_outline(SeqCorpus *corpus) {
+  for (int32_t port = 0; port < corpus->model->port_count; port++) {
+    int64_t length = seq_corpus_length(corpus, port);
+    corpus->outline[port].length = length < SEQ_MAX_POSITIONS ? (int32_t)length : SEQ_MAX_POSITIONS;
+  }
+  return (SeqExample){.fields = corpus->outline};
+}
+
+bool seq_corpus_edit(SeqCorpus *corpus, SeqCorpusEditor *editor, void *context, SeqError *error) {
+  SeqTape old = corpus->index;
+  int32_t count = corpus->count;
+  corpus->index = (SeqTape){0};
+  corpus->count = 0;
+  bool ok = true;
+  for (int32_t example = 0; ok && example < count; example++)
+    ok = look_up_in(corpus, &old, example, error) && editor(corpus, example, context, error);
+  seq_tape_release(&old);
+  return ok;
+}
+
+static bool keep_if_short(SeqCorpus *corpus, int32_t example, void *length, SeqError *error) {
+  (void)example;
+  for (int32_t port = 0; port < corpus->model->port_count; port++)
+    if (seq_corpus_length(corpus, port) > *(const int32_t *)length) return true;
+  return seq_corpus_list(corpus, corpus->spans, error);
+}
+
+bool seq_corpus_drop_longer(SeqCorpus *corpus, int32_t length, SeqError *error) {
+  return seq_corpus_edit(corpus, keep_if_short, &length, error);
+}
+
+// Fetching
+
+// NULL on failure.
+static const void *fetch_bytes(SeqTape *track, SeqSpan span, SeqDataset *into, SeqError *error) {
+  const void *view = seq_tape_view(track, span.first);
+  if (view) return view;
+  void *room = seq_dataset_room(into, (size_t)span.count);
+  if (!room) seq_error_set(error, SEQ_NO_MEMORY, SEQ_BATCH_TOO_LARGE);
+  return room && seq_tape_read(track, span.first, room, (size_t)span.count, error) ? room : NULL;
+}
+
+static SeqSpan narrow(SeqSpan bytes, SeqSpan window, int64_t position_bytes) {
+  int64_t first = window.first * position_bytes, end = first + (window.count * position_bytes);
+  if (end > bytes.count) end = bytes.count;
+  return (SeqSpan){bytes.first + (first < end ? first : end), first < end ? end - first : 0};
+}
+
+bool seq_corpus_fetch(SeqCorpus *corpus, int32_t example, const SeqSpan *window, SeqDataset *into,
+                      SeqError *error) {
+  const SeqModel *model = corpus->model;
+  if (!seq_corpus_look_up(corpus, example, error)) return false;
+  SeqField *fields = seq_dataset_room(into, (size_t)model->port_count * sizeof *fields);
+  if (!fields) return seq_out_of_memory(error);
+  for (int32_t index = 0; index < model->port_count; index++) {
+    const SeqPort *port = &model->ports[index];
+    SeqSpan span = corpus->spans[index];
+    if (window && port->axis == model->ports[seq_output_port(model)].axis)
+      span = narrow(span, *window, seq_position_bytes(port));
+    int64_t length = span.count / seq_position_bytes(port);
+    if (length > SEQ_MAX_POSITIONS)
+      return seq_fail(error, SEQ_BAD_DATA,
+                      "`%s` has %" PRId64 " positions, and at most %d can be run at once", port->name, length,
+                      SEQ_MAX_POSITIONS);
+    fields[index] = (SeqField){.tokens = fetch_bytes(&corpus->tracks[index], span, into, error),
+                               .length = (int32_t)length};
+    if (!fields[index].tokens) return false;
+  }
+  return seq_dataset_list(into, (SeqExample){.fields = fields, .id = (uint32_t)example}, error);
+}
+
+// Where sequences have been cut, the text is spelt from the tokens.
+static bool fetch_text(SeqCorpus *corpus, int32_t port, SeqDataset *into, SeqBytes *scratch,
+                       SeqError *error) {
+  int32_t track = corpus->model->port_count + port;
+  SeqField field = seq_dataset_examples(into)[into->count - 1].fields[port];
+  scratch->length = 0;
+  if (corpus->has_texts) {
+    SeqSpan span = corpus->spans[track];
+    if (!seq_bytes_reserve(scratch, (size_t)span.count)) return seq_out_of_memory(error);
+    if (!seq_tape_read(&corpus->tracks[track], span.first, scratch->data, (size_t)span.count, error))
+      return false;
+    scratch->length = (size_t)span.count;
+  } else if (seq_port_has_tokens(&corpus->model->ports[port]) &&
+             !seq_vocabularies_spell(corpus->vocabularies, port, field.tokens, field.length, scratch)) {
+    return seq_out_of_memory(error);
+  }
+  return seq_dataset_add_text(into, seq_bytes_text(scratch), error);
+}
+
+bool seq_corpus_fetch_all(SeqCorpus *corpus, SeqDataset *into, SeqError *error) {
+  SeqBytes scratch = {0};
+  bool ok = true;
+  for (int32_t example = 0; ok && example < corpus->count; example++) {
+    ok = seq_corpus_fetch(corpus, example, NULL, into, error);
+    for (int32_t port = 0; ok && port < corpus->model->port_count; port++)
+      ok = fetch_text(corpus, port, into, &scratch, error);
+  }
+  seq_bytes_release(&scratch);
+  return ok;
+}

@@ -1,0 +1,54 @@
+// All the examples of a file, on tapes, so that there may be more of them than memory holds.
+//
+// A *track* is the values of one port end to end, or their text. The index has a span of each track for every
+// example. So cutting, joining and leaving out examples change only the index, and segments may overlap.
+#pragma once
+
+#include "data/dataset.h"
+
+// Starts as {0}.
+typedef struct {
+  const SeqModel *model;
+  const SeqVocabularies *vocabularies;
+  int32_t count;
+  uint32_t fingerprint; // a hash of the tokens and numbers
+  bool has_texts;
+  int32_t track_count; // the ports, and as many again if it was opened with texts
+  SeqTape *tracks;
+  SeqTape index;
+  SeqSpan *spans; // [tracks], in bytes: those of the example that was last looked up, or is being added
+  SeqField *outline;
+  bool is_midway;
+} SeqCorpus;
+
+bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, SeqError *error);
+void seq_corpus_release(SeqCorpus *corpus);
+
+// Adds a part of an example, or with `ends` its last.
+bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, bool ends, SeqError *error);
+// Adds an example of values that the tracks have.
+bool seq_corpus_list(SeqCorpus *corpus, const SeqSpan *spans, SeqError *error);
+// Sets `corpus->spans`.
+bool seq_corpus_look_up(SeqCorpus *corpus, int32_t example, SeqError *error);
+
+static inline int64_t seq_corpus_length(const SeqCorpus *corpus, int32_t port) {
+  return corpus->spans[port].count / seq_position_bytes(&corpus->model->ports[port]);
+}
+
+// The example that was last looked up, with its lengths and no values.
+SeqExample seq_corpus_outline(SeqCorpus *corpus);
+
+// Empties the index, and has `editor` list what each example of the old one becomes. That is in
+// `corpus->spans`.
+typedef bool SeqCorpusEditor(SeqCorpus *corpus, int32_t example, void *context, SeqError *error);
+bool seq_corpus_edit(SeqCorpus *corpus, SeqCorpusEditor *editor, void *context, SeqError *error);
+
+// Leaves out the examples that have a sequence longer than `length`.
+bool seq_corpus_drop_longer(SeqCorpus *corpus, int32_t length, SeqError *error);
+
+// Adds an example to a dataset, which must not outlive the corpus. Of the ports along the output it takes
+// only the positions in `window`, unless that is NULL.
+bool seq_corpus_fetch(SeqCorpus *corpus, int32_t example, const SeqSpan *window, SeqDataset *into,
+                      SeqError *error);
+// With their texts.
+bool seq_corpus_fetch_all(SeqCorpus *corpus, SeqDataset *into, SeqError *error);

@@ -1,0 +1,16 @@
+// Reads a file into a corpus, ready for a model to run on.
+#pragma once
+
+#include "data/corpus.h"
+
+typedef struct {
+  SeqSource source;
+  SeqPurpose purpose;
+  int32_t limit; // if above 0, only so many of the first examples are kept, and a stream is not joined
+  double share;  // if above 0, so much of the data goes to `held`
+  SeqCorpus *held;
+} SeqLoading;
+
+// There must be at least one example. Vocabularies and units that are not yet settled are made from the data,
+// apart from what is held out. The whole of a stream is one example.
+bool seq_corpus_load(SeqCorpus *corpus, SeqLoading loading, SeqVocabularies *vocabularies, SeqError *error);

@@ -1,0 +1,124 @@
+#include "data/numerals.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LONGEST_NUMERAL = 127, GROUP_DIGITS = 3 };
+
+static bool take_prefix(SeqText *text, const char *prefix) {
+  size_t length = strlen(prefix);
+  if (text->length < length || memcmp(text->start, prefix, length) != 0) return false;
+  *text = (SeqText){text->start + length, text->length - length};
+  return true;
+}
+
+static size_t count_digits(SeqText text) {
+  size_t count = 0;
+  while (count < text.length && text.start[count] >= '0' && text.start[count] <= '9') count++;
+  return count;
+}
+
+// Whether it is like 1,234 or 12.345, in which the mark may as well stand for thousands.
+static bool is_doubtful(SeqText text) {
+  (void)(take_prefix(&text, "-") || take_prefix(&text, "+") || take_prefix(&text, "\u2212"));
+  size_t whole = count_digits(text);
+  return whole >= 1 && whole <= GROUP_DIGITS && text.start[0] != '0' &&
+         text.length == whole + 1 + GROUP_DIGITS &&
+         count_digits((SeqText){text.start + whole + 1, GROUP_DIGITS}) == GROUP_DIGITS;
+}
+
+// The last mark is the decimal one, unless it comes twice. DETECT if there is none.
+static SeqDecimalMark find_mark(SeqText text) {
+  const char *point = memrchr(text.start, '.', text.length), *comma = memrchr(text.start, ',', text.length);
+  if (!point && !comma) return SEQ_DECIMAL_DETECT;
+  const char *last = !comma || (point && point > comma) ? point : comma;
+  bool is_repeated = memchr(text.start, *last, (size_t)(last - text.start));
+  return (last == point) != is_repeated ? SEQ_DECIMAL_POINT : SEQ_DECIMAL_COMMA;
+}
+
+static bool take_grouping(SeqText *text, SeqDecimalMark mark) {
+  static const char *const spaces[] = {" ", "\u00A0", "\u202F", "\u2009", "'", "\u2019"};
+  for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++)
+    if (take_prefix(text, spaces[i])) return true;
+  return take_prefix(text, mark == SEQ_DECIMAL_COMMA ? "." : ",");
+}
+
+static size_t copy_digits(SeqText *text, char **into) {
+  size_t count = count_digits(*text);
+  memcpy(*into, text->start, count);
+  *into += count;
+  *text = (SeqText){text->start + count, text->length - count};
+  return count;
+}
+
+// Spells it again as C does.
+static float respell(SeqText text, SeqDecimalMark mark) {
+  char plain[LONGEST_NUMERAL + 1], *next = plain, *end = NULL;
+  if (text.length > LONGEST_NUMERAL) return NAN;
+  if (take_prefix(&text, "-") || take_prefix(&text, "\u2212"))
+    *next++ = '-';
+  else
+    (void)take_prefix(&text, "+");
+  size_t leading = copy_digits(&text, &next);
+  bool may_group = leading >= 1 && leading <= GROUP_DIGITS && *(next - leading) != '0';
+  while (may_group && take_grouping(&text, mark))
+    if (copy_digits(&text, &next) != GROUP_DIGITS) return NAN;
+  if (take_prefix(&text, mark == SEQ_DECIMAL_COMMA ? "," : ".")) *next++ = '.';
+  (void)copy_digits(&text, &next);
+  if (text.length > 0 && text.start[0] != 'e' && text.start[0] != 'E') return NAN;
+  memcpy(next, text.start, text.length);
+  next[text.length] = '\0';
+  float number = strtof(plain, &end);
+  return end != plain && *end == '\0' ? number : NAN;
+}
+
+static bool report_doubt(const SeqNumerals *numerals, SeqDecimalMark mark, SeqError *error) {
+  bool is_comma = mark == SEQ_DECIMAL_COMMA;
+  seq_line_error(error, &numerals->first_doubt[mark].line, NULL,
+                 "the %s in %s may mark decimals or thousands; pass --decimal %s or --decimal %s, whichever "
+                 "marks the decimals",
+                 is_comma ? "comma" : "point", numerals->first_doubt[mark].text, is_comma ? "comma" : "point",
+                 is_comma ? "point" : "comma");
+  size_t length = strlen(error->place);
+  (void)snprintf(error->place + length, sizeof error->place - length, ":%zu",
+                 numerals->first_doubt[mark].column);
+  return false;
+}
+
+static bool has_doubt(const SeqNumerals *numerals, SeqDecimalMark mark) {
+  return numerals->first_doubt[mark].line.file;
+}
+
+static bool note_mark(SeqNumerals *numerals, const SeqLine *line, SeqText text, SeqDecimalMark mark,
+                      SeqError *error) {
+  if (!is_doubtful(text)) {
+    numerals->is_proven[mark] = true;
+  } else if (!has_doubt(numerals, mark)) {
+    size_t offset = (uintptr_t)text.start - (uintptr_t)line->text.start;
+    numerals->first_doubt[mark].line = (SeqLine){.file = line->file, .number = line->number};
+    numerals->first_doubt[mark].column =
+        1 + (offset < line->text.length ? seq_text_character_count((SeqText){line->text.start, offset}) : 0);
+    (void)snprintf(numerals->first_doubt[mark].text, sizeof numerals->first_doubt->text, "%.*s",
+                   SEQ_EXCERPT(text));
+  }
+  if (has_doubt(numerals, SEQ_DECIMAL_COMMA) &&
+      (numerals->is_proven[SEQ_DECIMAL_POINT] || has_doubt(numerals, SEQ_DECIMAL_POINT)))
+    return report_doubt(numerals, SEQ_DECIMAL_COMMA, error);
+  return !(has_doubt(numerals, SEQ_DECIMAL_POINT) && numerals->is_proven[SEQ_DECIMAL_COMMA]) ||
+         report_doubt(numerals, SEQ_DECIMAL_POINT, error);
+}
+
+bool seq_numerals_read(SeqNumerals *numerals, const SeqLine *line, SeqText text, float *number,
+                       SeqError *error) {
+  SeqDecimalMark mark = numerals->given ? numerals->given : find_mark(text);
+  char *end = NULL;
+  if (mark != SEQ_DECIMAL_COMMA) *number = strtof(text.start, &end);
+  if (end != text.start + text.length) *number = respell(text, mark);
+  return numerals->given || !mark || isnan(*number) || note_mark(numerals, line, text, mark, error);
+}
+
+bool seq_numerals_finish(const SeqNumerals *numerals, SeqError *error) {
+  return !has_doubt(numerals, SEQ_DECIMAL_COMMA) || numerals->is_proven[SEQ_DECIMAL_COMMA] ||
+         numerals->expects_commas || report_doubt(numerals, SEQ_DECIMAL_COMMA, error);
+}

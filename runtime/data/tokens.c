@@ -1,0 +1,163 @@
+// Reads tokens from cells. Values from JSON have no place in their line, so their errors
+// give the port's name and no column.
+#include "data/values.h"
+
+#include "data/subwords.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error) {
+  // As reals, integers too large for 64 bits are no error in a key that nothing reads.
+  size_t flags = JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES;
+  json_error_t flaw;
+  json_t *value = json_loadb(text.start, text.length, flags, &flaw);
+  if (value) return value;
+  const char *at = text.start + (flaw.position > 0 ? flaw.position - 1 : 0);
+  if (json_error_code(&flaw) == json_error_null_character) {
+    seq_line_error(error, line, at, "a string holds \\u0000, which is no text");
+  } else {
+    seq_line_error(error, line, at, "invalid JSON: %s", flaw.text);
+  }
+  return NULL;
+}
+
+static const char *kind_of(const json_t *value) {
+  if (json_is_object(value)) return "an object";
+  if (json_is_array(value)) return "an array";
+  if (json_is_string(value)) return "a string";
+  if (json_is_number(value)) return "a number";
+  return json_is_null(value) ? "null" : "a boolean";
+}
+
+bool seq_wrong_kind(const SeqCell *cell, const SeqPort *port, const char *wanted, const json_t *found,
+                    SeqError *error) {
+  return seq_fail_at(error, cell->line, cell->text.start, "`%s` needs %s, found %s", port->name, wanted,
+                     kind_of(found));
+}
+
+static bool record_spelling(const SeqTokenSink *sink, SeqText spelling) {
+  if (!sink->text) return true;
+  bool spaced = sink->port->kind != SEQ_PORT_CHARS && (sink->follows || sink->tokens->length > 0);
+  return (!spaced || seq_bytes_append(sink->text, " ", 1)) &&
+         seq_bytes_append(sink->text, spelling.start, spelling.length);
+}
+
+// Only text has a token for what its vocabulary lacks.
+static bool add_token(const SeqCell *cell, const char *at, SeqText spelling, const SeqTokenSink *sink,
+                      SeqError *error) {
+  int32_t token = sink->counting ? seq_vocabulary_count(sink->vocabulary, spelling)
+                                 : seq_vocabulary_find(sink->vocabulary, spelling);
+  if (token < 0 && sink->counting) return seq_out_of_memory(error);
+  if (token < 0 && !seq_port_is_text(sink->port))
+    return seq_fail_at(error, cell->line, at, "`%s` has the label `%.*s`, which the training data did not",
+                       sink->port->name, SEQ_EXCERPT(spelling));
+  if (token < 0) token = SEQ_UNKNOWN_TOKEN;
+  return (record_spelling(sink, spelling) && seq_bytes_append(sink->tokens, &token, sizeof token)) ||
+         seq_out_of_memory(error);
+}
+
+// Adds all of `text` as one token.
+static bool add_whole(const SeqCell *cell, SeqText text, const SeqTokenSink *sink, SeqError *error) {
+  const char *at = cell->json ? NULL : text.start;
+  text = seq_text_trim(text);
+  if (text.length == 0)
+    return seq_fail_at(error, cell->line, at, "`%s` has an empty %s", sink->port->name,
+                       seq_port_is_text(sink->port) ? "word" : "label");
+  if (!seq_text_normalise(&text, sink->port->lowercase, sink->scratch)) return seq_out_of_memory(error);
+  return add_token(cell, at, text, sink, error);
+}
+
+static bool add_characters(const SeqCell *cell, SeqText text, const SeqTokenSink *sink, SeqError *error) {
+  if (!sink->port->continuous) text = seq_text_trim(text);
+  if (!seq_text_normalise(&text, sink->port->lowercase, sink->scratch)) return seq_out_of_memory(error);
+  for (SeqText character; seq_text_take_character(&text, &character);)
+    if (!add_token(cell, NULL, character, sink, error)) return false;
+  return true;
+}
+
+static bool add_pieces(SeqText text, const SeqTokenSink *sink, SeqError *error) {
+  SeqBytes own = {0}, *spaced = sink->text ? sink->text : &own;
+  bool ok = seq_text_normalise(&text, sink->port->lowercase, sink->scratch);
+  for (SeqText word; ok && seq_text_take_word(&text, &word);)
+    ok = (!spaced->length || seq_bytes_append(spaced, " ", 1)) &&
+         seq_bytes_append(spaced, word.start, word.length);
+  ok = ok && seq_subwords_cut(sink->vocabulary, seq_bytes_text(spaced), sink->tokens);
+  seq_bytes_release(&own);
+  return ok || seq_out_of_memory(error);
+}
+
+bool seq_add_line_end(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
+  if (sink->port->kind == SEQ_PORT_CHARS) return add_token(cell, NULL, seq_text("\n"), sink, error);
+  return seq_bytes_append(sink->tokens, &(int32_t){SEQ_END_TOKEN}, sizeof(int32_t)) ||
+         seq_out_of_memory(error);
+}
+
+static bool split_text(const SeqCell *cell, SeqText text, const SeqTokenSink *sink, SeqError *error) {
+  if (sink->port->kind == SEQ_PORT_CHARS) return add_characters(cell, text, sink, error);
+  if (sink->port->kind == SEQ_PORT_PIECES) return add_pieces(text, sink, error);
+  if (sink->port->kind == SEQ_PORT_LABEL || cell->is_position) return add_whole(cell, text, sink, error);
+  for (SeqText word; seq_text_take_word(&text, &word);)
+    if (!add_whole(cell, word, sink, error)) return false;
+  return true;
+}
+
+static SeqText string_text(const json_t *string) {
+  return (SeqText){json_string_value(string), json_string_length(string)};
+}
+
+// Classes are often saved as numbers or booleans, which are spelt as they would be in TSV.
+static bool add_json_token(const SeqCell *cell, const json_t *value, const SeqTokenSink *sink,
+                           SeqError *error) {
+  if (json_is_string(value)) return add_whole(cell, string_text(value), sink, error);
+  if (json_is_boolean(value))
+    return add_whole(cell, seq_text(json_is_true(value) ? "true" : "false"), sink, error);
+  if (!json_is_number(value)) return seq_wrong_kind(cell, sink->port, "a string", value, error);
+  char digits[32];
+  (void)snprintf(digits, sizeof digits, "%.15g", json_number_value(value));
+  return add_whole(cell, seq_text(digits), sink, error);
+}
+
+static bool add_numbered_labels(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
+  for (size_t i = 0; i < cell->count; i++) {
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%.9g", cell->numbers[i] + 0.0F); // which makes -0 into 0
+    if (!add_whole(cell, seq_text(digits), sink, error)) return false;
+  }
+  return true;
+}
+
+// Several columns are one text, with a space between two.
+static bool add_joined(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
+  SeqBytes joined = {0};
+  bool ok = seq_bytes_reserve(&joined, 0) || seq_out_of_memory(error);
+  for (const SeqCell *part = cell->parts; ok && part < cell->parts + cell->count; part++) {
+    ok = !part->json || json_is_string(part->json) ||
+         seq_wrong_kind(part, sink->port, "a string", part->json, error);
+    SeqText text = seq_text_trim(part->json ? string_text(part->json) : part->text);
+    if (ok && text.length > 0)
+      ok = (seq_bytes_append(&joined, " ", joined.length > 0) &&
+            seq_bytes_append(&joined, text.start, text.length)) ||
+           seq_out_of_memory(error);
+  }
+  ok = ok && split_text(cell, seq_bytes_text(&joined), sink, error);
+  seq_bytes_release(&joined);
+  return ok;
+}
+
+bool seq_read_tokens(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
+  const json_t *json = cell->json;
+  if (cell->parts) return add_joined(cell, sink, error);
+  if (cell->numbers) return add_numbered_labels(cell, sink, error);
+  if (!json) return split_text(cell, cell->text, sink, error);
+  if (json_is_string(json)) return split_text(cell, string_text(json), sink, error);
+
+  SeqPortKind kind = sink->port->kind;
+  if (kind == SEQ_PORT_LABEL) return add_json_token(cell, json, sink, error);
+  if (kind == SEQ_PORT_CHARS || kind == SEQ_PORT_PIECES || !json_is_array(json))
+    return seq_wrong_kind(cell, sink->port, kind == SEQ_PORT_LABELS ? "an array of strings" : "a string",
+                          json, error);
+  for (size_t i = 0; i < json_array_size(json); i++)
+    if (!add_json_token(cell, json_array_get(json, i), sink, error)) return false;
+  return true;
+}

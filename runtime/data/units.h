@@ -1,0 +1,30 @@
+// What a port's numbers were in the training data.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Starts as {0}.
+typedef struct {
+  float *means, *deviations; // [the port's width], or NULL unless it is standardised
+  int32_t sample_rate;       // 0 unless it was audio
+} SeqUnits;
+
+// False when memory runs out.
+bool seq_units_reserve(SeqUnits *units, int32_t width);
+void seq_units_release(SeqUnits *units);
+
+// For `count` numbers in positions of `width`. Without means, they do nothing.
+void seq_standardise(const SeqUnits *units, int32_t width, float *numbers, size_t count);
+void seq_restore_units(const SeqUnits *units, int32_t width, float *numbers, size_t count);
+
+// Welford's running mean and sum of squared differences, for one component.
+typedef struct {
+  double count, mean, squares;
+} SeqMoments;
+
+void seq_moments_add(SeqMoments *moments /* [width] */, int32_t width, const float *numbers, size_t count);
+// A port that holds several rows of the data repeats their moments. A component that never varies keeps its
+// scale.
+void seq_units_set(SeqUnits *units, int32_t width, const SeqMoments *moments, int32_t moment_count);

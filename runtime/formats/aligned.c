@@ -1,0 +1,132 @@
+// A file for each port: lines of text, or an array of numbers. Those with one number make an example.
+#include "formats/format.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+  const char *name; // NULL for an output that has no file
+  SeqLines *lines;
+  SeqLine line;
+  const SeqArrayFormat *format; // or NULL for text
+  void *array;
+  int64_t count; // of its examples. For text, of those so far that are not blank lines at the end
+  SeqRead read;  // the last
+} Column;
+
+typedef struct {
+  int32_t port_count;
+  bool is_midway; // through an example
+  Column columns[];
+} Files;
+
+static void close_files(void *state) {
+  Files *files = state;
+  for (Column *column = files->columns; column < files->columns + files->port_count; column++) {
+    seq_lines_close(column->lines);
+    if (column->array) column->format->close(column->array);
+  }
+  free(files);
+}
+
+// A text file's suffix is often a language's code, so any that is unknown means text.
+static bool choose_format(const SeqParser *parser, const char *path, Column *column, SeqError *error) {
+  const SeqFormat *given = parser->source.format, *format = seq_format_named(seq_suffix_of(path));
+  if (given && (given == &seq_tsv_format || !format || !format->array)) format = given;
+  column->format = format ? format->array : NULL;
+  if (!format || format->array || format == &seq_tsv_format) return true;
+  return seq_fail(
+      error, format == given ? SEQ_BAD_REQUEST : SEQ_BAD_DATA,
+      "cannot read %s: a port's own file holds lines of text, .npy or .wav. %s holds all the ports, "
+      "and is given without PORT=",
+      path, format->names[0]);
+}
+
+static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqError *error) {
+  const char *path = parser->source.port_paths[port], *name = parser->model->ports[port].name;
+  if (!path)
+    return port >= parser->port_count ||
+           seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no file; give it one too, as %s=FILE", name, name);
+  column->name = seq_file_name(path);
+  if (!choose_format(parser, path, column, error)) return false;
+  if (column->format)
+    return (column->array = column->format->open(parser, port, path, &column->count, error));
+  column->lines = seq_lines_open(path, parser->source.encoding, parser->is_live, error);
+  return column->lines && (parser->source.header != SEQ_HEADER_PRESENT ||
+                           seq_lines_next(column->lines, true, &column->line, error) != SEQ_READ_FAILED);
+}
+
+static bool differ(const Column *shorter, const Column *longer, SeqError *error) {
+  bool are_lines = shorter->lines && longer->lines;
+  return seq_fail(
+      error, SEQ_BAD_DATA, "%s has %" PRId64 " %s%s, but %s has %" PRId64 "; %s", shorter->name,
+      shorter->count, are_lines ? "line" : "example", seq_plural(shorter->count), longer->name, longer->count,
+      are_lines ? "aligned files need a line each for every example" : "the ports' files must agree");
+}
+
+static bool open_files(SeqParser *parser, SeqError *error) {
+  int32_t port_count = parser->model->port_count;
+  Files *files = parser->state = calloc(1, sizeof *files + ((size_t)port_count * sizeof(Column)));
+  if (!files) return seq_out_of_memory(error);
+  files->port_count = port_count;
+  const Column *known = NULL;
+  for (int32_t port = 0; port < port_count; port++) {
+    Column *column = &files->columns[port];
+    if (!open_column(parser, port, column, error)) return false;
+    if (column->array && known && known->count != column->count) return differ(known, column, error);
+    if (column->array) known = column;
+  }
+  return true;
+}
+
+// Blank lines at the end of a file are no reason to call it longer.
+static SeqRead finish(const SeqParser *parser, Files *files, SeqError *error) {
+  Column *shorter = files->columns;
+  while (shorter->read != SEQ_READ_END) shorter++;
+  int64_t skipped = parser->source.header == SEQ_HEADER_PRESENT && !shorter->lines;
+  if (shorter->lines) shorter->count = shorter->line.number;
+  for (Column *column = files->columns; column < files->columns + files->port_count; column++) {
+    if (!column->name || column->read == SEQ_READ_END) continue;
+    while (column->lines && column->read == SEQ_READ_ONE) {
+      if (seq_text_trim(column->line.text).length > 0) column->count = column->line.number - skipped;
+      column->read = seq_lines_next(column->lines, true, &column->line, error);
+    }
+    if (column->read == SEQ_READ_FAILED || (column->count > 0 && !differ(shorter, column, error)))
+      return SEQ_READ_FAILED;
+  }
+  return SEQ_READ_END;
+}
+
+static SeqRead read_column(Column *column, bool wait, SeqCell *cell, SeqError *error) {
+  if (column->array) return column->format->next(column->array, cell, error);
+  SeqRead read = seq_lines_next(column->lines, wait, &column->line, error);
+  if (read == SEQ_READ_ONE) *cell = (SeqCell){.line = &column->line, .text = column->line.text};
+  return read;
+}
+
+static bool is_blank(const SeqParser *parser, const SeqCell *cells) {
+  bool is_blank = !parser->keeps_blank_lines;
+  for (int32_t port = 0; port < (parser->port_count ? parser->port_count : 1); port++)
+    is_blank &= cells[port].line && !cells[port].numbers && seq_text_trim(cells[port].text).length == 0;
+  return is_blank;
+}
+
+// Only the first file is ever left waiting, so that no example is half read.
+static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
+  if (!parser->state && !open_files(parser, error)) return SEQ_READ_FAILED;
+  Files *files = parser->state;
+  bool has_ended = false, goes_on = false;
+  for (int32_t port = 0; port < files->port_count; port++) {
+    Column *column = &files->columns[port];
+    if (!column->name || (files->is_midway && column->read != SEQ_READ_PART)) continue;
+    column->read = read_column(column, wait || port > 0, &cells[port], error);
+    if (column->read == SEQ_READ_FAILED || column->read == SEQ_READ_LATER) return column->read;
+    has_ended |= column->read == SEQ_READ_END;
+    goes_on |= column->read == SEQ_READ_PART;
+  }
+  if (has_ended) return finish(parser, files, error);
+  files->is_midway = goes_on;
+  return goes_on ? SEQ_READ_PART : is_blank(parser, cells) ? SEQ_READ_BLANK : SEQ_READ_ONE;
+}
+
+const SeqFormat seq_aligned_format = {{NULL}, next_example, close_files, NULL};

@@ -1,0 +1,205 @@
+// CSV. A row is an example, unless the model reads a series or a column groups the rows. Then a row is a
+// position, and a port that has no positions has one value for the whole sequence.
+#include "formats/csv_header.h"
+#include "formats/groups.h"
+
+#include <stdlib.h>
+
+// The value that a port has for a whole sequence.
+typedef struct {
+  SeqBytes text;
+  int64_t line_number; // 0 until a row has given it
+} Shared;
+
+typedef struct {
+  SeqCsvTable table;
+  SeqGroups groups;
+  bool has_positions, is_grouped, has_warned, has_ended;
+  int64_t position;
+  SeqLine last_line; // without its text
+  SeqBytes joined;
+  int32_t port_count;
+  Shared shared[];
+} File;
+
+static void close_file(void *state) {
+  File *file = state;
+  for (int32_t port = 0; port < file->port_count; port++) seq_bytes_release(&file->shared[port].text);
+  seq_bytes_release(&file->joined);
+  seq_groups_release(&file->groups);
+  seq_csv_table_release(&file->table);
+  free(file);
+}
+
+// Rows
+
+static bool check_width(SeqParser *parser, File *file, SeqRow row, SeqError *error) {
+  const SeqCsvTable *table = &file->table;
+  const char *measure = table->header.length ? "header" : "first row";
+  const char *end = row.line->text.start + row.line->text.length;
+  for (int32_t extra = table->width; extra < row.count; extra++)
+    if (seq_text_trim(row.fields[extra]).length > 0)
+      return seq_fail_at(
+          error, row.line, row.fields[extra].start,
+          "the row has %d fields, but the %s has %d; a value that holds the separator needs quotes",
+          row.count, measure, table->width);
+  int32_t needed = table->group_column + 1;
+  for (int32_t port = 0; port < parser->port_count; port++)
+    if (seq_columns_needed(&table->columns, port) > needed)
+      needed = seq_columns_needed(&table->columns, port);
+  if (row.count < needed)
+    return seq_fail_at(error, row.line, end, "the row has %d field%s, but the %s %d", row.count,
+                       seq_plural(row.count), table->header.length ? "header has" : "ports need",
+                       table->header.length ? table->width : needed);
+  if (row.count >= table->width || file->has_warned) return true;
+  SEQ_WARN(parser, row.line, end, "the row has %d field%s, but the %s has %d; the last are taken to be empty",
+           row.count, seq_plural(row.count), measure, table->width);
+  file->has_warned = true;
+  return true;
+}
+
+// In a lone column of text, the header's word may well be an example too.
+static bool is_header_again(const File *file, SeqRow row) {
+  return (row.count > 1 || file->has_positions) &&
+         seq_text_equal(row.line->text, seq_bytes_text(&file->table.header));
+}
+
+static SeqRead next_row(SeqParser *parser, File *file, bool wait, SeqRow *row, SeqError *error) {
+  SeqCsvTable *table = &file->table;
+  for (;;) {
+    SeqRead read = seq_lines_next(parser->lines, wait, &parser->line, error);
+    if (read == SEQ_READ_END && !seq_csv_check_closed(&table->rows, error)) return SEQ_READ_FAILED;
+    if (read != SEQ_READ_ONE) return read;
+    read = seq_csv_add_line(&table->rows, &parser->line, table->separator, row, error);
+    if (read == SEQ_READ_FAILED) return read;
+    if (read == SEQ_READ_PART || seq_row_is_empty(*row) || is_header_again(file, *row)) continue;
+    return check_width(parser, file, *row, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
+  }
+}
+
+static bool gather_groups(SeqParser *parser, File *file, SeqError *error) {
+  SeqRow row;
+  for (SeqRead read; (read = next_row(parser, file, true, &row, error)) != SEQ_READ_END;) {
+    if (read != SEQ_READ_ONE) return false;
+    SeqText name = seq_text_trim(row.fields[file->table.group_column]);
+    if (name.length == 0)
+      return seq_fail_at(error, row.line, name.start,
+                         "this row has no `%s` to say which sequence it is part of", parser->source.group);
+    if (!seq_groups_add(&file->groups, name, row, error)) return false;
+  }
+  return true;
+}
+
+// Positions
+
+static bool has_value_a_row(const SeqPort *port) {
+  return port->kind == SEQ_PORT_SERIES || port->kind == SEQ_PORT_LABELS || port->kind == SEQ_PORT_WORDS;
+}
+
+// In a file that is not grouped, text is a value of the whole sequence, unless it lies along a series.
+static bool is_read_by_row(const SeqParser *parser, int32_t index) {
+  const SeqModel *model = parser->model;
+  const SeqPort *port = &model->ports[index];
+  if (port->kind != SEQ_PORT_WORDS) return has_value_a_row(port);
+  bool has_series = false;
+  for (const SeqPort *other = model->ports; other < model->ports + model->port_count; other++) {
+    if (other->kind == SEQ_PORT_SERIES && other->axis == port->axis) return true;
+    has_series |= other->kind == SEQ_PORT_SERIES;
+  }
+  return !has_series;
+}
+
+// Keeps the cell only in the first row that fills it. The others must agree with that, or be empty.
+static bool share(const SeqParser *parser, File *file, int32_t port, SeqCell *cell, SeqError *error) {
+  Shared *shared = &file->shared[port];
+  SeqBytes *joined = &file->joined;
+  joined->length = 0;
+  for (size_t i = 0; i < seq_cell_field_count(cell); i++) {
+    SeqText text = seq_text_trim(seq_cell_field(cell, i));
+    if (!seq_bytes_append(joined, text.start, text.length) || !seq_bytes_append(joined, "", 1))
+      return seq_out_of_memory(error);
+  }
+  bool is_empty = joined->length == seq_cell_field_count(cell);
+  if (!is_empty && !shared->line_number) {
+    shared->line_number = cell->line->number;
+    shared->text.length = 0;
+    return seq_bytes_append(&shared->text, joined->data, joined->length) || seq_out_of_memory(error);
+  }
+  if (!is_empty && !seq_text_equal(seq_bytes_text(joined), seq_bytes_text(&shared->text)))
+    return seq_fail_at(error, cell->line, cell->text.start,
+                       "`%s` has one value for a whole sequence, but this is not that of line %lld; --group "
+                       "COLUMN or --segment N splits the rows into several",
+                       parser->model->ports[port].name, (long long)shared->line_number);
+  *cell = (SeqCell){0};
+  return true;
+}
+
+static bool take_position(SeqParser *parser, File *file, SeqRow row, SeqCell *cells, SeqError *error) {
+  for (int32_t port = 0; port < file->port_count; port++) {
+    SeqCell *cell = &cells[port];
+    *cell = seq_columns_cell(&file->table.columns, port, row);
+    cell->is_position = is_read_by_row(parser, port);
+    if (cell->line && !cell->is_position && !share(parser, file, port, cell, error)) return false;
+  }
+  file->last_line = (SeqLine){row.line->file, row.line->number, seq_text("")};
+  file->position++;
+  return true;
+}
+
+// A value that no row gave is empty, which text may be and a label may not.
+static void end_sequence(const SeqParser *parser, File *file, SeqCell *cells) {
+  for (int32_t port = 0; port < file->port_count; port++) {
+    if (port < parser->port_count && !is_read_by_row(parser, port) && !file->shared[port].line_number)
+      cells[port] = (SeqCell){.line = &file->last_line, .text = seq_text("")};
+    file->shared[port].line_number = 0;
+  }
+  file->position = 0;
+}
+
+static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *cells, SeqError *error) {
+  SeqRow row;
+  SeqRead read = SEQ_READ_END;
+  if (file->is_grouped) {
+    read = seq_groups_next(&file->groups, &parser->origin, &row, error);
+  } else {
+    read = next_row(parser, file, wait, &row, error);
+    if (read == SEQ_READ_ONE)
+      read = SEQ_READ_PART;
+    else if (read == SEQ_READ_END && file->position > 0)
+      read = SEQ_READ_ONE;
+  }
+  if (read == SEQ_READ_ONE) end_sequence(parser, file, cells);
+  return read != SEQ_READ_PART || take_position(parser, file, row, cells, error) ? read : SEQ_READ_FAILED;
+}
+
+static bool open_file(SeqParser *parser, SeqError *error) {
+  int32_t port_count = parser->model->port_count;
+  File *file = parser->state = calloc(1, sizeof *file + ((size_t)port_count * sizeof(Shared)));
+  if (!file) return seq_out_of_memory(error);
+  file->port_count = port_count;
+  file->has_positions = file->is_grouped = parser->source.group;
+  for (int32_t port = 0; port < parser->port_count; port++)
+    file->has_positions |= parser->model->ports[port].kind == SEQ_PORT_SERIES;
+  parser->traits.is_one_sequence = file->has_positions && !file->is_grouped;
+
+  SeqRead read = seq_csv_find_header(&file->table, parser, error);
+  file->has_ended = read == SEQ_READ_END;
+  // Spreadsheets save with semicolons where the comma is the decimal mark.
+  parser->numerals.expects_commas = file->table.separator == ';';
+  return file->has_ended ||
+         (read == SEQ_READ_ONE && (!file->is_grouped || gather_groups(parser, file, error)));
+}
+
+static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
+  if (!parser->state && !open_file(parser, error)) return SEQ_READ_FAILED;
+  File *file = parser->state;
+  if (file->has_ended) return SEQ_READ_END;
+  if (file->has_positions) return next_position(parser, file, wait, cells, error);
+  SeqRow row;
+  SeqRead read = next_row(parser, file, wait, &row, error);
+  for (int32_t port = 0; read == SEQ_READ_ONE && port < file->port_count; port++)
+    cells[port] = seq_columns_cell(&file->table.columns, port, row);
+  return read;
+}
+
+const SeqFormat seq_csv_format = {{"csv"}, next_example, close_file, NULL};

@@ -1,0 +1,73 @@
+// JSON Lines: an object a line, with a key for each port.
+#include "data/values.h"
+#include "formats/format.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  json_t *object;
+  SeqCell parts[]; // [the columns of all ports]
+} File;
+
+// Like a header's names, a key may be in another letter case.
+static const json_t *find_value(json_t *object, const char *name) {
+  json_t *value = json_object_get(object, name);
+  if (value) return value;
+  const char *key = NULL;
+  json_object_foreach(object, key, value) {
+    if (seq_text_is_name(seq_text(key), name)) return value;
+  }
+  return NULL;
+}
+
+static bool find_cells(SeqParser *parser, File *file, SeqCell *cells, SeqError *error) {
+  SeqCell *parts = file->parts;
+  for (int32_t index = 0; index < parser->model->port_count; index++) {
+    const SeqPort *port = &parser->model->ports[index];
+    int32_t count = seq_column_count(port);
+    for (int32_t i = 0; i < count; i++) {
+      parts[i] = (SeqCell){.line = &parser->line, .json = find_value(file->object, seq_column_name(port, i))};
+      if (!parts[i].json)
+        return index >= parser->port_count ||
+               seq_fail_at(error, &parser->line, NULL, "the object has no key `%s`",
+                           seq_column_name(port, i));
+    }
+    cells[index] =
+        count == 1 ? *parts : (SeqCell){.line = &parser->line, .parts = parts, .count = (size_t)count};
+    parts += count;
+  }
+  return true;
+}
+
+static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
+  const SeqLine *line = &parser->line;
+  if (seq_text_trim(line->text).start[0] != '{')
+    return seq_fail_at(error, line, NULL, "each line must be one JSON object, with a key for each port");
+  if (!parser->state) {
+    size_t count = 0;
+    for (int32_t port = 0; port < parser->model->port_count; port++)
+      count += (size_t)seq_column_count(&parser->model->ports[port]);
+    if (!(parser->state = calloc(1, sizeof(File) + (count * sizeof(SeqCell)))))
+      return seq_out_of_memory(error);
+  }
+  File *file = parser->state;
+  json_decref(file->object);
+  file->object = seq_json_parse(line, line->text, error);
+  return file->object && find_cells(parser, file, cells, error);
+}
+
+static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
+  for (;;) {
+    SeqRead read = seq_lines_next(parser->lines, wait, &parser->line, error);
+    if (read != SEQ_READ_ONE) return read;
+    if (seq_text_trim(parser->line.text).length > 0)
+      return split_line(parser, cells, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
+  }
+}
+
+static void close_file(void *state) {
+  json_decref(((File *)state)->object);
+  free(state);
+}
+
+const SeqFormat seq_jsonl_format = {{"jsonl", "ndjson"}, next_example, close_file, NULL};

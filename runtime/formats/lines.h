@@ -1,0 +1,33 @@
+// Reads a file or standard input, gzipped or not, as lines of valid UTF-8.
+#pragma once
+
+#include "formats/place.h"
+
+enum { SEQ_MAX_LINE_BYTES = 1 << 28 };
+
+// What an attempt to read gave, at every level from lines up to examples.
+typedef enum {
+  SEQ_READ_ONE,
+  SEQ_READ_PART,  // some positions of an example. More parts follow, and the last comes as SEQ_READ_ONE
+  SEQ_READ_BLANK, // a blank line in a format in which `predict` answers one
+  SEQ_READ_LATER, // nothing more has arrived yet, and the caller would not wait
+  SEQ_READ_END,
+  SEQ_READ_FAILED,
+} SeqRead;
+
+typedef struct SeqLines SeqLines;
+
+// Whether iconv knows it.
+bool seq_is_encoding(const char *name);
+
+// "-" is standard input, and a NULL `encoding` UTF-8. If `live`, a pipe or terminal gives each line as it
+// comes, and so cannot be gzipped.
+SeqLines *seq_lines_open(const char *path, const char *encoding, bool live, SeqError *error);
+void seq_lines_close(SeqLines *lines);
+
+// The line's text lasts until the next call.
+SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *error);
+
+// For looking ahead: the lines between these two calls are kept, and with `goes_back` are given again.
+void seq_lines_mark(SeqLines *lines);
+void seq_lines_unmark(SeqLines *lines, bool goes_back);

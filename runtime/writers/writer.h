@@ -1,0 +1,65 @@
+// Writes a model's outputs in a format of data, one answer at a time and in bounded memory.
+#pragma once
+
+#include "data/reader.h"
+
+#include <stdio.h>
+
+// An example's output, or the next part of it.
+typedef struct {
+  SeqField output; // in the data's own units
+  SeqText text;    // of tokens
+  double score;
+  SeqText origin; // these two are the SeqRecord's
+  SeqSpan rows;
+  bool goes_on; // in another part
+} SeqAnswer;
+
+typedef struct SeqOutputFormat SeqOutputFormat;
+
+// Starts with the fields above `example` set, and the rest zero.
+typedef struct {
+  const SeqOutputFormat *format;
+  FILE *stream;
+  const char *name;
+  const SeqVocabularies *vocabularies;
+  SeqSource source;
+  const SeqTraits *traits;
+  bool shows_scores;
+
+  int64_t example;  // those that are done, blank lines among them
+  int64_t position; // of the next part in its example
+  void *state;      // the format's own, NULL at first
+} SeqWriter;
+
+struct SeqOutputFormat {
+  const SeqFormat *read_as;
+  // Whether the model's output fits, before anything is read. May be NULL, as may the last three.
+  bool (*check)(const SeqWriter *writer, SeqError *error);
+  bool (*add)(SeqWriter *writer, const SeqAnswer *answer, SeqError *error);
+  bool (*add_blank)(SeqWriter *writer, SeqError *error);
+  bool (*finish)(SeqWriter *writer, SeqError *error);
+  void (*free_state)(void *state);
+};
+
+extern const SeqOutputFormat seq_csv_output, seq_conllu_output, seq_npy_output, seq_wav_output;
+
+// NULL for a format of lines, which the commands print themselves.
+const SeqOutputFormat *seq_output_format(const SeqFormat *format);
+
+bool seq_writer_check(const SeqWriter *writer, SeqError *error);
+// A NULL `answer` stands for a blank line of the input.
+bool seq_writer_add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error);
+bool seq_writer_finish(SeqWriter *writer, SeqError *error);
+void seq_writer_release(SeqWriter *writer);
+
+// For the formats.
+
+static inline const SeqPort *seq_written_port(const SeqWriter *writer) {
+  return &writer->vocabularies->model->ports[seq_output_port(writer->vocabularies->model)];
+}
+// Sets the error that the file cannot be written, and why, and is false.
+#define seq_cannot_write(writer, error, format, ...)                                                         \
+  seq_fail(error, SEQ_BAD_FILE, "cannot write %s: " format, (writer)->name __VA_OPT__(, ) __VA_ARGS__)
+// For a format whose header is written last.
+bool seq_writer_check_seeks(const SeqWriter *writer, SeqError *error);
