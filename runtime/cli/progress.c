@@ -125,7 +125,8 @@ Progress progress_start(const SeqTrainer *trainer, int64_t most_epochs, bool spe
                     .has_bar = is_terminal(stderr),
                     .started = now,
                     .shown = now,
-                    .listed = now};
+                    .listed = now,
+                    .judged = now};
 }
 
 void progress_add(Progress *progress, const SeqUpdate *update, double seconds) {
@@ -160,12 +161,11 @@ static Phrase describe(const Verdict *verdict) {
 }
 
 void progress_list(Progress *progress, double loss, const Verdict *verdict, bool is_last) {
-  // Thousands of tiny epochs get a line a second.
-  double now = seconds_now();
-  if (!progress->speaks ||
-      (progress->epoch_total > MOST_LISTED_EPOCHS && !is_last && now - progress->listed < 1))
-    return;
+  // Thousands of tiny epochs get a line a second, and validations have a turn of their own.
+  double now = seconds_now(), since = now - (verdict ? progress->judged : progress->listed);
+  if (!progress->speaks || (progress->epoch_total > MOST_LISTED_EPOCHS && !is_last && since < 1)) return;
   progress->listed = progress->shown = now;
+  if (verdict) progress->judged = now;
   progress_clear(progress);
 
   Phrase update = {""};

@@ -16,6 +16,7 @@ typedef struct {
   int64_t first_update; // the count at which this process took over
   bool speaks, has_bar, bar_is_drawn;
   double started, shown, listed; // when it began, last showed its state and last left a line
+  double judged;                 // and last left one with a validation
   int64_t positions;
   double update_seconds; // without validation and saving
   SeqLoss recent;        // since the loss was last shown

@@ -32,7 +32,11 @@ static bool wrong_width(const Sink *sink, const char *at, size_t position, size_
 
 // JSON
 
+static bool add_numeral(const Sink *sink, SeqText text);
+
+// Exports from a table often have their numbers as strings.
 static bool add_json_number(const Sink *sink, const json_t *value) {
+  if (json_is_string(value)) return add_numeral(sink, seq_text_trim(seq_text(json_string_value(value))));
   if (!json_is_number(value)) return seq_wrong_kind(sink->cell, sink->port, "a number", value, sink->error);
   float number = (float)json_number_value(value);
   return isfinite(number) ? add(sink, number)
@@ -43,7 +47,8 @@ static bool add_json_number(const Sink *sink, const json_t *value) {
 
 // A vector of one may be a bare number.
 static bool add_json_vector(const Sink *sink, const json_t *vector, size_t position) {
-  if (sink->port->width == 1 && json_is_number(vector)) return add_json_number(sink, vector);
+  if (sink->port->width == 1 && (json_is_number(vector) || json_is_string(vector)))
+    return add_json_number(sink, vector);
   if (!json_is_array(vector))
     return seq_wrong_kind(sink->cell, sink->port,
                           sink->is_vector ? "an array of numbers" : "an array of numbers at each position",

@@ -15,17 +15,36 @@ static SeqText take(SeqText *rest, size_t length) {
   return front;
 }
 
+// The length of the space that starts at `at`, or 0. Text from the web and from spreadsheets has no-break
+// spaces where people see ordinary ones.
+static size_t space_length(SeqText text, size_t at) {
+  if (is_ascii(text.start[at])) return seq_is_space(text.start[at]);
+  utf8proc_int32_t code = 0;
+  utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text.start + at,
+                                             (utf8proc_ssize_t)(text.length - at), &code);
+  return length > 0 && utf8proc_category(code) == UTF8PROC_CATEGORY_ZS ? (size_t)length : 0;
+}
+
+static void skip_spaces(SeqText *text) {
+  for (size_t length; text->length > 0 && (length = space_length(*text, 0)) > 0;) take(text, length);
+}
+
 SeqText seq_text_trim(SeqText text) {
-  while (text.length > 0 && seq_is_space(text.start[0])) take(&text, 1);
-  while (text.length > 0 && seq_is_space(text.start[text.length - 1])) text.length--;
+  skip_spaces(&text);
+  while (text.length > 0) {
+    size_t last = text.length - 1;
+    while (last > 0 && continues_character(text.start[last])) last--;
+    if (space_length(text, last) != text.length - last) break;
+    text.length = last;
+  }
   return text;
 }
 
 bool seq_text_take_word(SeqText *rest, SeqText *word) {
-  while (rest->length > 0 && seq_is_space(rest->start[0])) take(rest, 1);
+  skip_spaces(rest);
   if (rest->length == 0) return false;
   size_t length = 1;
-  while (length < rest->length && !seq_is_space(rest->start[length])) length++;
+  while (length < rest->length && space_length(*rest, length) == 0) length++;
   *word = take(rest, length);
   return true;
 }

@@ -26,7 +26,7 @@ static inline int seq_text_compare(SeqText a, SeqText b) {
   return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
-// ASCII's spaces only: a no-break space is there to keep a word whole.
+// ASCII's own. Trimming and splitting take all of Unicode's spaces.
 static inline bool seq_is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
 SeqText seq_text_trim(SeqText text);

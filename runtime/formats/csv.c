@@ -3,7 +3,9 @@
 #include "formats/csv_header.h"
 #include "formats/groups.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 // The value that a port has for a whole sequence.
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
   int64_t position;
   SeqLine last_line; // without its text
   SeqBytes joined;
+  bool has_named_total; // once, in a row with others after it, shows the name to be an ordinary value
   int32_t port_count;
   Shared shared[];
 } File;
@@ -64,6 +67,38 @@ static bool is_header_again(const File *file, SeqRow row) {
          seq_text_equal(row.line->text, seq_bytes_text(&file->table.header));
 }
 
+static bool is_named_total(const SeqParser *parser, File *file, SeqRow row) {
+  static const char *const names[] = {"total", "totals", "total:", "grand total", "sum", "average", "mean"};
+  SeqText first = seq_text_trim(row.fields[0]);
+  if (first.length == 0 || !isalpha((unsigned char)*first.start)) return false;
+  bool is_named = false, has_numbers = false;
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    is_named |= first.length == strlen(names[i]) && strncasecmp(first.start, names[i], first.length) == 0;
+  for (int32_t port = 0; is_named && port < file->port_count; port++) {
+    bool has_tokens = parser->model->ports[port].vocabulary >= 0;
+    is_named = !has_tokens || seq_columns_needed(&file->table.columns, port) != 1;
+    has_numbers |= !has_tokens;
+  }
+  return is_named && has_numbers;
+}
+
+// A spreadsheet's sums below its numbers are no data.
+static bool is_total(SeqParser *parser, File *file, SeqRow row) {
+  if (file->has_named_total || !is_named_total(parser, file, row)) return false;
+  file->has_named_total = true;
+  SeqLine line;
+  SeqError later; // it comes again in its turn
+  SeqRead read = SEQ_READ_ONE;
+  seq_lines_mark(parser->lines);
+  do read = seq_lines_next(parser->lines, true, &line, &later);
+  while (read == SEQ_READ_ONE && strspn(line.text.start, " ,;\t|") >= line.text.length);
+  seq_lines_unmark(parser->lines, true);
+  if (read != SEQ_READ_END) return false;
+  SEQ_WARN(parser, row.line, NULL, "this last row is left out, as `%.*s` is taken to sum up the others",
+           SEQ_EXCERPT(seq_text_trim(row.fields[0])));
+  return true;
+}
+
 static SeqRead next_row(SeqParser *parser, File *file, bool wait, SeqRow *row, SeqError *error) {
   SeqCsvTable *table = &file->table;
   for (;;) {
@@ -72,7 +107,9 @@ static SeqRead next_row(SeqParser *parser, File *file, bool wait, SeqRow *row, S
     if (read != SEQ_READ_ONE) return read;
     read = seq_csv_add_line(&table->rows, &parser->line, table->separator, row, error);
     if (read == SEQ_READ_FAILED) return read;
-    if (read == SEQ_READ_PART || seq_row_is_empty(*row) || is_header_again(file, *row)) continue;
+    if (read == SEQ_READ_PART || seq_row_is_empty(*row) || is_header_again(file, *row) ||
+        is_total(parser, file, *row))
+      continue;
     return check_width(parser, file, *row, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
   }
 }

@@ -41,8 +41,10 @@ static bool find_cells(SeqParser *parser, File *file, SeqCell *cells, SeqError *
 
 static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
-  if (seq_text_trim(line->text).start[0] != '{')
-    return seq_fail_at(error, line, NULL, "each line must be one JSON object, with a key for each port");
+  char first = seq_text_trim(line->text).start[0];
+  if (first != '{')
+    return seq_fail_at(error, line, NULL, "each line must be one JSON object, with a key for each port%s",
+                       first == '[' ? "; `jq -c '.[]'` makes such lines of an array" : "");
   if (!parser->state) {
     size_t count = 0;
     for (int32_t port = 0; port < parser->model->port_count; port++)

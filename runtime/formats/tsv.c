@@ -38,13 +38,15 @@ static bool find_quoted_value(File *file, SeqText field, SeqText *value) {
   return is_quoted;
 }
 
-// A spreadsheet quotes a field that holds a quote, which it doubles, or a comma. Only the first is unlikely
-// to be the text itself.
+// A spreadsheet quotes a field that holds a quote, which it doubles, or a comma, and R every field. Only the
+// first is unlikely to be the text itself.
 static bool drops_quotes(const SeqParser *parser, File *file, const SeqLine *line, SeqText field,
                          SeqText value) {
   if (file->quoting == SEQ_QUOTES_ENCLOSE) return true;
   bool has_doubled = holds(value, '"');
-  if (!file->has_warned && (has_doubled || holds(value, ','))) {
+  SeqText whole = seq_text_trim(line->text);
+  bool has_neighbour = whole.start[0] == '"' && memmem(whole.start, whole.length, "\"\t\"", 3);
+  if (!file->has_warned && (has_doubled || has_neighbour || holds(value, ','))) {
     SEQ_WARN(parser, line, field.start,
              "the quotes around this field are read as %s; --quotes %s reads them as %s",
              has_doubled ? "a spreadsheet's" : "text", has_doubled ? "text" : "csv",

@@ -3,6 +3,10 @@
 # The runtime's parts, on models that are only tables.
 seq_add_suite(runtime
   SOURCES
+    arrays_test.c
+    conllu_test.c
+    corpus_test.c
+    csv_test.c
     gradcheck_test.c
     initialise_test.c
     models.c

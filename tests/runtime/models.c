@@ -7,7 +7,13 @@ static const SeqPort tagger_ports[] = {TOKENS("text", WORDS, 0, 0), TOKENS("tags
 static const SeqPort classifier_ports[] = {TOKENS("text", WORDS, 0, 0), TOKENS("kind", LABEL, -1, 1)};
 static const SeqPort regressor_ports[] = {NUMBERS("x", SERIES, 2, 0), NUMBERS("y", VECTOR, 3, -1)};
 static const SeqPort generator_ports[] = {TOKENS("text", CHARS, 0, 0)};
+static const SeqPort sensor_ports[] = {NUMBERS("x", SERIES, 2, 0, FROM("temp", "débit")),
+                                       NUMBERS("y", SERIES, 1, 0)};
+static const SeqPort treebank_ports[] = {TOKENS("text", WORDS, 0, 0, FROM("form")),
+                                         TOKENS("tags", LABELS, 0, 1, FROM("upos"))};
 
+const SeqModel sensor = MODEL_OF(sensor_ports);
+const SeqModel treebank = MODEL_OF(treebank_ports);
 const SeqModel pronouncer = MODEL_OF(pronouncer_ports);
 const SeqModel tagger = MODEL_OF(tagger_ports);
 const SeqModel classifier = MODEL_OF(classifier_ports);
@@ -79,27 +85,44 @@ static void show_example(FILE *stream, const SeqVocabularies *vocabularies, cons
   fputc(']', stream);
 }
 
+const char *show_corpus(SeqCorpus *corpus) {
+  SeqDataset data = {.model = corpus->model};
+  SeqError error;
+  cr_assert(seq_corpus_fetch_all(corpus, &data, &error));
+  FILE *stream = begin_showing();
+  for (int32_t i = 0; i < data.count; i++)
+    show_example(stream, corpus->vocabularies, &seq_dataset_examples(&data)[i]);
+  seq_dataset_release(&data);
+  return end_showing(stream);
+}
+
 const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose) {
-  SeqDataset data = {.model = vocabularies->model};
   SeqError error;
   SeqCorpus corpus = {0};
-  bool ok = seq_corpus_load(&corpus, (SeqLoading){source, .purpose = purpose}, vocabularies, &error) &&
-            seq_corpus_fetch_all(&corpus, &data, &error);
-  FILE *stream = begin_showing();
-  for (int32_t i = 0; ok && i < data.count; i++)
-    show_example(stream, vocabularies, &seq_dataset_examples(&data)[i]);
-  seq_dataset_release(&data);
+  bool ok = seq_corpus_load(&corpus, (SeqLoading){source, .purpose = purpose}, vocabularies, &error);
+  const char *result = ok ? show_corpus(&corpus) : error_text(&error);
   seq_corpus_release(&corpus);
-  const char *examples = end_showing(stream);
-  return ok ? examples : error_text(&error);
+  return result;
+}
+
+char last_warning[4096];
+
+static void note_warning(const SeqError *doubt) {
+  snprintf(last_warning, sizeof last_warning, "%s", error_text(doubt));
+}
+
+const char *read_source(const SeqModel *model, SeqSource source, SeqPurpose purpose, const char *content) {
+  if (content) write_file(source.path, content);
+  last_warning[0] = '\0';
+  source.warn = note_warning;
+  SeqVocabularies *vocabularies = seq_vocabularies_new(model);
+  const char *result = read_with(vocabularies, source, purpose);
+  seq_vocabularies_free(vocabularies);
+  return result;
 }
 
 const char *read_as(const SeqModel *model, const char *path, const char *content) {
-  if (content) write_file(path, content);
-  SeqVocabularies *vocabularies = seq_vocabularies_new(model);
-  const char *result = read_with(vocabularies, (SeqSource){.path = path}, SEQ_FOR_TRAINING);
-  seq_vocabularies_free(vocabularies);
-  return result;
+  return read_source(model, (SeqSource){.path = path}, SEQ_FOR_TRAINING, content);
 }
 
 SeqVocabularies *vocabularies_from(const SeqModel *model, const char *content) {

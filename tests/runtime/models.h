@@ -7,8 +7,15 @@
 // A port of tokens with its axis and the owner of its vocabulary, and a port of numbers.
 #define TOKENS(name_, kind_, axis_, owner, ...)                                                              \
   {.name = (name_), .kind = SEQ_PORT_##kind_, .width = 1, .axis = (axis_), .vocabulary = (owner), __VA_ARGS__}
-#define NUMBERS(name_, kind_, width_, axis_)                                                                 \
-  {.name = (name_), .kind = SEQ_PORT_##kind_, .width = (width_), .axis = (axis_), .vocabulary = -1}
+#define NUMBERS(name_, kind_, width_, axis_, ...)                                                            \
+  {.name = (name_),                                                                                          \
+   .kind = SEQ_PORT_##kind_,                                                                                 \
+   .width = (width_),                                                                                        \
+   .axis = (axis_),                                                                                          \
+   .vocabulary = -1,                                                                                         \
+   __VA_ARGS__}
+#define FROM(...)                                                                                            \
+  .from = (const char *const[]){__VA_ARGS__}, .from_count = COUNT_OF(((const char *const[]){__VA_ARGS__}))
 #define MODEL_OF(ports_) {.name = "Test", .ports = (ports_), .port_count = COUNT_OF(ports_)}
 
 extern const SeqModel pronouncer; // (word: chars) -> phones: words
@@ -16,6 +23,11 @@ extern const SeqModel tagger;     // (text: words) -> tags: labels along text
 extern const SeqModel classifier; // (text: words) -> kind: label
 extern const SeqModel regressor;  // (x: series[2]) -> y: [3]
 extern const SeqModel generator;  // () -> text: chars
+
+// (x: series[2](from: ["temp", "débit"])) -> y: series[1] along x
+extern const SeqModel sensor;
+// (text: words(from: "form")) -> tags: labels(from: "upos") along text
+extern const SeqModel treebank;
 
 // A model with these weights, whose only port holds a number.
 SeqModel model_with_weights(const SeqWeight *weights, int32_t count);
@@ -28,9 +40,15 @@ SeqWeights *weights_for(const SeqModel *model);
 const char *error_text(const SeqError *error);
 // A vocabulary's spellings in order, with spaces between.
 const char *spellings(const SeqVocabularies *vocabularies, int32_t port);
-// A file's examples, each as `[a b|1 2]` with a bar between the ports, or else the error.
+// Each example as `[a b|1 2]`, with a bar between the ports.
+const char *show_corpus(SeqCorpus *corpus);
+// A file's examples, or else the error.
 const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose);
-// The same for training, with new vocabularies, from a file that is first written unless `content` is NULL.
+// The same with new vocabularies, from a file that is first written unless `content` is NULL.
+const char *read_source(const SeqModel *model, SeqSource source, SeqPurpose purpose, const char *content);
+// What that last warned of, as error_text spells it.
+extern char last_warning[4096];
+// The same for training.
 const char *read_as(const SeqModel *model, const char *path, const char *content);
 // Vocabularies made from lines of TSV.
 SeqVocabularies *vocabularies_from(const SeqModel *model, const char *content);

@@ -70,19 +70,8 @@ Test(reader, the_suffix_picks_the_format_through_gzip_and_in_any_case) {
   seq_vocabularies_free(vocabularies);
 }
 
-static char last_warning[4096];
-static void note_warning(const SeqError *doubt) {
-  snprintf(last_warning, sizeof last_warning, "%s", error_text(doubt));
-}
-
 static const char *read_tsv(const char *content, SeqHeader header, SeqPurpose purpose) {
-  write_file("a.tsv", content);
-  last_warning[0] = '\0';
-  SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
-  const char *result =
-      read_with(vocabularies, (SeqSource){.path = "a.tsv", .header = header, .warn = note_warning}, purpose);
-  seq_vocabularies_free(vocabularies);
-  return result;
+  return read_source(&pronouncer, (SeqSource){.path = "a.tsv", .header = header}, purpose, content);
 }
 
 Test(reader, flags_settle_whether_there_is_a_header) {
@@ -118,6 +107,53 @@ Test(reader, a_header_under_a_title_or_in_quotes_is_not_taken_for_data) {
               "them, and --no-header reads them all");
   EXPECT_TEXT(read_tsv(titled, SEQ_HEADER_ABSENT, SEQ_FOR_TRAINING), "[R e p o r t|][P h o n e s|Word][A|a]");
   EXPECT_TEXT(read_tsv("\"word\"\t\"phones\"\n\"a\"\t\"A\"\n", SEQ_HEADER_DETECT, SEQ_FOR_TRAINING), "[a|A]");
+}
+
+Test(reader, quotes_are_text_unless_a_spreadsheet_put_them_there) {
+  EXPECT_TEXT(read_as(&classifier, "a.tsv", "\"no\" he said\tA\n5\" disk\tB\n\"open\tC\n\"all\"\tD\n"),
+              "[\"no\" he said|A][5\" disk|B][\"open|C][\"all\"|D]");
+  EXPECT_TEXT(last_warning, "");
+  const char *saved = "\"say \"\"no\"\"\"\tA\n";
+  EXPECT_TEXT(read_as(&classifier, "a.tsv", saved), "[say \"no\"|A]");
+  EXPECT_PART(last_warning,
+              "a.tsv:1:1: the quotes around this field are read as a spreadsheet's; --quotes text");
+  SeqSource source = {.path = "a.tsv", .quoting = SEQ_QUOTES_ARE_TEXT};
+  EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, saved), "[\"say \"\"no\"\"\"|A]");
+
+  EXPECT_TEXT(read_as(&classifier, "a.tsv", "\"a b\"\t\"A\"\n"), "[\"a b\"|\"A\"]");
+  EXPECT_PART(last_warning, "are read as text; --quotes csv");
+  source.quoting = SEQ_QUOTES_ENCLOSE;
+  EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, NULL), "[a b|A]");
+}
+
+Test(reader, every_kind_of_space_parts_words) {
+  EXPECT_TEXT(read_as(&tagger, "a.tsv", "\u00A0a\u00A0b \u3000c\u202F\tX Y Z\n"), "[a b c|X Y Z]");
+  EXPECT_TEXT(read_as(&classifier, "a.tsv", "à\t\u00A0voilà\u00A0\n"), "[à|voilà]");
+}
+
+Test(reader, numbers_in_json_may_be_strings) {
+  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"1.5\", 2]], \"y\": [\" -3\", \"4e1\", 5]}"),
+              "[1.5 2|-3 40 5]");
+  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"n/a\", 2]], \"y\": []}"),
+              "a.jsonl:1: `x` needs a number, found `n/a`");
+}
+
+Test(reader, another_encoding_is_named_and_never_guessed) {
+  shell_ok("printf 'café\\tK AE F EY\\r\\noh\\tOW' > a && for name in latin1 UTF-16 UTF-16BE; do"
+           " iconv -f UTF-8 -t $name a > $name; done; gzip -k latin1; head -c -1 UTF-16 > odd");
+  static const char *const cases[][2] = {
+      {"latin1", "latin1"}, {"latin1.gz", "windows-1252"}, {"UTF-16", "utf-16"}, {"UTF-16BE", "UTF-16BE"}};
+  for (int32_t i = 0; i < COUNT_OF(cases); i++) {
+    EXPECT_TEXT(read_source(&pronouncer, (SeqSource){.path = cases[i][0], .encoding = cases[i][1]},
+                            SEQ_FOR_TRAINING, NULL),
+                clean);
+    EXPECT_PART(read_as(&pronouncer, cases[i][0], NULL), "--encoding");
+  }
+  EXPECT_TEXT(
+      read_source(&pronouncer, (SeqSource){.path = "odd", .encoding = "UTF-16"}, SEQ_FOR_TRAINING, NULL),
+      "odd:2:5: this is not valid UTF-16");
+  EXPECT_TEXT(read_source(&pronouncer, (SeqSource){.path = "a", .encoding = "ASCII"}, SEQ_FOR_TRAINING, NULL),
+              "a:1:4: this is not valid ASCII");
 }
 
 Test(reader, another_format_is_not_taken_for_text) {
@@ -214,7 +250,8 @@ Test(reader, bad_lines_are_named_with_their_place) {
       {&pronouncer, "a.jsonl", "{\"word\": \"\\u0000\"}",
        "a.jsonl:1:17: a string holds \\u0000, which is no text"},
       {&pronouncer, "a.jsonl", "[1]",
-       "a.jsonl:1: each line must be one JSON object, with a key for each port"},
+       "a.jsonl:1: each line must be one JSON object, with a key for each port; `jq -c '.[]'` makes such "
+       "lines of an array"},
   };
   for (int32_t i = 0; i < COUNT_OF(cases); i++)
     EXPECT_TEXT(read_as(cases[i].model, cases[i].path, cases[i].content), cases[i].message);

@@ -1,0 +1,121 @@
+// CSV, as spreadsheets and loggers save it.
+#include "runtime/models.h"
+#include "support/shell.h"
+
+TestSuite(csv, .init = scratch_enter, .fini = scratch_leave, .timeout = 60);
+
+static const char *read_csv(const SeqModel *model, SeqSource source, const char *content) {
+  source.path = "a.csv";
+  return read_source(model, source, SEQ_FOR_TRAINING, content);
+}
+
+Test(csv, ordinary_series_give_the_clean_result) {
+  static const char *const files[] = {
+      "temp,débit,y\n20.5,1234.5,1\n-3,0.25,2\n",
+      "\uFEFFtemp,débit,y\r\n20.5,1234.5,1\r\n-3,0.25,2",
+      "temp,débit,y\r20.5,1234.5,1\r-3,0.25,2\r",
+      " Y , DÉBIT,date,Temp \n1, 1234.5 ,1 May,20.5\n2,.25,\"May 2, 2024\",-3.0  \n",
+      "temp,de\u0301bit,y,\n20.5,1234.5,1,\n\n,,,\n-3,2.5e-1,+2,\n,,,\n",
+      "Pump 7, \"north\n\nExported,2024\ntemp,débit,y\n20.5,1234.5,1\n-3,0.25,2\n",
+      "sep=;\ntemp;débit;y\n20,5;1234,5;1\n-3;0,25;2\n",
+      "temp;débit;y\n20,5;1.234,5;1\n\u22123;0,25;2\n",
+      "temp;débit;y\n20,5;1\u202F234,5;1\n-3;0,25;2\n",
+      "temp\tdébit\ty\n20.5\t1'234.5\t1\n-3\t0.25\t2\n",
+      "temp|débit|y\n20.5|1234.5|1\n-3|0.25|2\n",
+      "\"temp\",\"débit\",\"y\"\n\"20,5\",\"1234,5\",\"1\"\n\"-3\",\"0,25\",\"2\"\n",
+      "temp,débit,y\n20.5,\"1,234.5\",1\n-3,0.25,2\n",
+      ",temp,débit,y,note\n0,20.5,1234.5,1,\"two\nlines\"\n1,-3,0.25,2,5\" pipe\n",
+      "temp,débit,y\n20.5,1234.5,1\n\uFEFFtemp,débit,y\n-3,0.25,2\n",
+  };
+  for (int32_t i = 0; i < COUNT_OF(files); i++) {
+    EXPECT_TEXT(read_as(&sensor, "a.csv", files[i]), "[20.5 1234.5 -3 0.25|1 2]");
+    EXPECT_TEXT(last_warning, "");
+  }
+}
+
+Test(csv, a_row_is_an_example_of_text) {
+  const char *wanted = "[où , donc ?|LOC][he said \"no\" twice|DESC][|NONE]";
+  EXPECT_TEXT(
+      read_as(&classifier, "a.csv",
+              "id,kind,text\n1,LOC,\"où , donc ?\"\n\n2,DESC,\"he  said \"\"no\"\"\ntwice\"\n3,NONE,\n"),
+      wanted);
+  EXPECT_TEXT(
+      read_as(&classifier, "a.txt", "Text;Kind\nou\u0300 , donc ?;LOC\nhe said \"no\" twice ;DESC\n;NONE\n"),
+      wanted);
+  EXPECT_TEXT(read_source(&pronouncer, (SeqSource){.path = "a.csv"}, SEQ_FOR_PREDICTION, "word\na,;\nword\n"),
+              "[a , ;|][w o r d|]");
+}
+
+Test(csv, a_last_row_of_totals_is_left_out_and_said_to_be) {
+  EXPECT_TEXT(read_as(&sensor, "a.csv", "day,temp,débit,y\nMon,1,2,3\nTue,4,5,6\nTotal,5,7,9\n,,,\n"),
+              "[1 2 4 5|3 6]");
+  EXPECT_TEXT(last_warning, "a.csv:4: this last row is left out, as `Total` is taken to sum up the others");
+  EXPECT_TEXT(read_as(&sensor, "a.csv", "sex,temp,débit,y\nTotal,1,2,3\nTotal,4,5,6\n"), "[1 2 4 5|3 6]");
+  EXPECT_TEXT(read_as(&classifier, "a.csv", "text,kind\none,A\ntotal,B\n"), "[one|A][total|B]");
+}
+
+Test(csv, a_mark_that_may_mean_thousands_needs_a_flag) {
+  const char *doubtful = "temp,débit,y\n1,\"12,000\",3\n";
+  EXPECT_TEXT(read_as(&sensor, "a.csv", doubtful),
+              "a.csv:2:4: the comma in 12,000 may mark decimals or thousands; pass --decimal comma or "
+              "--decimal point, whichever marks the decimals");
+  EXPECT_TEXT(read_csv(&sensor, (SeqSource){.decimal_mark = SEQ_DECIMAL_POINT}, doubtful), "[1 12000|3]");
+  EXPECT_TEXT(read_csv(&sensor, (SeqSource){.decimal_mark = SEQ_DECIMAL_COMMA}, doubtful), "[1 12|3]");
+  EXPECT_TEXT(read_as(&sensor, "a.csv", "temp;débit;y\n1,125;2;3\n"), "[1.125 2|3]");
+  EXPECT_PART(read_as(&sensor, "a.csv", "temp;débit;y\n12.000;2,5;3\n"),
+              "a.csv:2:1: the point in 12.000 may mark");
+}
+
+Test(csv, flags_stand_in_for_a_header) {
+  EXPECT_TEXT(read_csv(&sensor, (SeqSource){.header = SEQ_HEADER_ABSENT}, "1,5;2;3\n4;5;6\n"),
+              "[1.5 2 4 5|3 6]");
+  EXPECT_TEXT(read_csv(&sensor, (SeqSource){.separator = ':'}, "temp:débit:y\n1:2:3\n"), "[1 2|3]");
+}
+
+Test(csv, a_column_splits_the_rows_into_sequences) {
+  EXPECT_TEXT(
+      read_csv(&sensor, (SeqSource){.group = "pump"}, "Pump,temp,débit,y\nb,1,2,3\na,4,5,6\n b,7,8,9\n"),
+      "[1 2 7 8|3 9][4 5|6]");
+  EXPECT_TEXT(read_csv(&tagger, (SeqSource){.group = "n"}, "n,text,tags\n1,New York,B\n1,is,O\n2,so,O\n"),
+              "[New York is|B O][so|O]");
+  static const SeqPort ports[] = {NUMBERS("x", SERIES, 1, 0), TOKENS("kind", LABEL, -1, 1)};
+  static const SeqModel model = MODEL_OF(ports);
+  const char *walks = "id,x,kind\n1,1,walk\n1,2,\n2,3,\n2,4,run\n2,5,run\n";
+  EXPECT_TEXT(read_csv(&model, (SeqSource){.group = "id"}, walks), "[1 2|walk][3 4 5|run]");
+  EXPECT_PART(
+      read_csv(&model, (SeqSource){0}, walks),
+      "a.csv:5:5: `kind` has one value for a whole sequence, but this is not that of line 2; --group");
+  EXPECT_TEXT(read_csv(&model, (SeqSource){.group = "id"}, "id,x,kind\n,1,a\n"),
+              "a.csv:2:1: this row has no `id` to say which sequence it is part of");
+  EXPECT_PART(read_csv(&model, (SeqSource){.group = "who"}, walks),
+              "a.csv:1: the header has no column `who`");
+}
+
+Test(csv, from_names_keys_and_columns_of_the_other_formats_too) {
+  EXPECT_TEXT(read_as(&sensor, "a.jsonl", "{\"Temp\": [1, 4], \"débit\": [2, 5], \"y\": [3, 6]}"),
+              "[1 2 4 5|3 6]");
+  EXPECT_TEXT(read_as(&sensor, "a.tsv", "y\tdébit\ttemp\n3 6\t2 5\t1 4\n"), "[1 2 4 5|3 6]");
+  EXPECT_TEXT(read_as(&sensor, "a.tsv", "temp\tdébit\ty\n1\t2\t3\n4\t5\t6\n"), "[1 2|3][4 5|6]");
+  EXPECT_PART(last_warning, "if its rows are the positions of a series, pass --format csv");
+}
+
+Test(csv, bad_cells_are_named_with_their_place) {
+  static const char *const cases[][2] = {
+      {"temp,débit,y\n1,,3\n", "a.csv:2:3: `débit` lacks a number here"},
+      {"temp,débit,y\n1,2,3\n1,2,n/a\n", "a.csv:3:5: `y` needs a number, found `n/a`"},
+      {"temp,débit,y\nNaN,2,3\n", "a.csv:2:1: `temp` holds NaN, which is not finite as a 32-bit float"},
+      {"temp,débit,y\n1,2,1e39\n", "a.csv:2:5: `y` holds 1e39, which is not finite as a 32-bit float"},
+      {"note,temp,débit,y\n\"é\n\"\"é\"\"\",1,x,3\n", "a.csv:3:10: `débit` needs a number, found `x`"},
+      {"temp,débit,y\n1,2\n", "a.csv:2:4: the row has 2 fields, but the header has 3"},
+      {"temp,débit,y\n1,5,2,3\n", "a.csv:2:7: the row has 4 fields, but the header has 3; a value that holds "
+                                  "the separator needs quotes"},
+      {"temp,débit,y\n1,\"2,3\n4,5,6\n", "a.csv:2:3: this quote is never closed"},
+      {"temp,débit,y\n1,\"2\"5,3\n",
+       "a.csv:2:3: this field goes on after its closing quote; within quotes, a quote is written twice"},
+      {"Title\ntemp,debt,y\n1,2,3\n", "a.csv:2: the header has no column `débit`, only `temp`, `debt`, `y`"},
+      {"temp,débit,y,temp\n1,2,3,4\n", "a.csv:1: the header names `temp` twice"},
+      {"temp,débit,y\n", "a.csv holds no examples"},
+  };
+  for (int32_t i = 0; i < COUNT_OF(cases); i++)
+    EXPECT_TEXT(read_as(&sensor, "a.csv", cases[i][0]), cases[i][1]);
+}
