@@ -43,6 +43,7 @@ has_package() {
     libopenmpi-dev) command -v mpicc && pkg-config --exists ompi-c ;;
     openmpi-bin) command -v mpirun ;;
     libcriterion-dev) pkg-config --exists criterion ;;
+    libclang-rt-19-dev) compgen -G "$(clang-19 -print-resource-dir)/lib/*/libclang_rt.fuzzer*" ;;
     time) type -P time ;;
     pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;
     *) command -v "$1" ;;

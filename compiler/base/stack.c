@@ -2,17 +2,10 @@
 
 #include <stdio.h>
 
-// Only what is touched takes memory. ASan's frames are several times as large.
-#ifdef __SANITIZE_ADDRESS__
-#define STACK_BYTES ((size_t)1 << 31)
-#else
-#define STACK_BYTES ((size_t)1 << 29)
-#endif
-
 bool start_on_deep_stack(pthread_t *thread, void *(*work)(void *), void *context) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  pthread_attr_setstacksize(&attributes, DEEP_STACK_BYTES);
   bool started = pthread_create(thread, &attributes, work, context) == 0;
   pthread_attr_destroy(&attributes);
   return started;

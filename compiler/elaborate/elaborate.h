@@ -19,6 +19,9 @@ typedef struct {
 
 // Reads and parses a file, what it imports, and the prelude. NULL after an error.
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics);
+// The same for files in memory, of which the first is the main one. No other can be imported.
+typedef LIST(const Source *) Sources;
+Program *load_sources(Arena *arena, Sources sources, Diagnostics *diagnostics);
 // Where `path` leads, if it is written in `file`.
 const char *path_beside(Arena *arena, const char *file, const char *path);
 // Carries out `-D NAME=VALUE`.

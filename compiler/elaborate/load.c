@@ -14,11 +14,20 @@ EMBED_FILE(prelude_text, PRELUDE_PATH);
 typedef struct {
   Arena *arena;
   Diagnostics *diagnostics;
+  Sources given; // if there are any, they stand in for the file system
   Program *program;
   Map by_real_path;
 } Loader;
 
+static const Source *find_given(Loader *loader, const char *path, Origin wanted_at) {
+  EACH(source, loader->given)
+    if (!strcmp(source->name, path)) return source;
+  error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", path, strerror(ENOENT));
+  return NULL;
+}
+
 static const Source *read_source(Loader *loader, const char *path, Origin wanted_at) {
+  if (loader->given.count) return find_given(loader, path, wanted_at);
   bool from_input = !strcmp(path, "-");
   FILE *file = from_input ? stdin : fopen(path, "rb");
   char *text = arena_alloc(loader->arena, MAX_SOURCE_BYTES + 2);
@@ -49,7 +58,7 @@ const char *path_beside(Arena *arena, const char *file, const char *path) {
 // A file is read once, however it is reached, so imports may form a cycle.
 static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
   char resolved[PATH_MAX];
-  const char *real_path = realpath(path, resolved) ? resolved : path;
+  const char *real_path = !loader->given.count && realpath(path, resolved) ? resolved : path;
   Module *module = map_find_name(&loader->by_real_path, real_path);
   if (module) return module;
   if (loader->program->modules.count > MAX_FILES) {
@@ -65,12 +74,20 @@ static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
   return module;
 }
 
-Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics) {
-  Loader loader = {arena, diagnostics, NEW(arena, Program, 0), {0}};
+static Program *load(Arena *arena, const char *path, Sources given, Diagnostics *diagnostics) {
+  Loader loader = {arena, diagnostics, given, NEW(arena, Program, 0), {0}};
   int length = (int)(prelude_text_end - prelude_text);
   loader.program->prelude = add_module(&loader, NEW(arena, Source, "<prelude>", prelude_text, length, true));
   loader.program->main = load_module(&loader, path, NOWHERE);
   return diagnostics->error_count ? NULL : loader.program;
+}
+
+Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics) {
+  return load(arena, path, (Sources){0}, diagnostics);
+}
+
+Program *load_sources(Arena *arena, Sources sources, Diagnostics *diagnostics) {
+  return load(arena, sources.items[0]->name, sources, diagnostics);
 }
 
 bool override_constant(Arena *arena, Program *program, const char *assignment, Diagnostics *diagnostics) {
