@@ -29,7 +29,7 @@ flex_target(lexer ${PROJECT_SOURCE_DIR}/grammar/lexer.l ${CMAKE_CURRENT_BINARY_D
 add_flex_bison_dependency(lexer parser)
 
 add_library(seq_compiler STATIC
-  base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
+  base/arena.c base/diagnostic.c base/heap.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
   elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
@@ -44,7 +44,7 @@ add_library(seq_compiler STATIC
   plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
   codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
   codegen/matrix.c codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/sweep.c
-  codegen/tables.c codegen/target.c codegen/tile.c codegen/vector_math.c
+  codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/tools.c
 )
 target_include_directories(seq_compiler

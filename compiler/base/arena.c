@@ -5,6 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+// ASan knows only whole chunks, unless it is told which of their bytes are in use.
+#ifdef SEQ_SANITIZED
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 1 << 18 };
 
 typedef struct Chunk {
@@ -26,17 +36,33 @@ static void *allocate_or_exit(size_t bytes) {
 
 Arena *arena_new(void) { return allocate_or_exit(sizeof(Arena)); }
 
-void arena_free(Arena *arena) {
-  while (arena->chunks) {
-    Chunk *next = arena->chunks->next;
-    free(arena->chunks);
-    arena->chunks = next;
+static void free_chunks(Chunk *chunk) {
+  while (chunk) {
+    Chunk *next = chunk->next;
+    free(chunk);
+    chunk = next;
   }
+}
+
+void arena_free(Arena *arena) {
+  free_chunks(arena->chunks);
   free(arena);
 }
 
-void *arena_alloc(Arena *arena, size_t bytes) {
-  bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+void arena_clear(Arena *arena) {
+  Chunk *kept = arena->chunks;
+  if (!kept) return;
+  free_chunks(kept->next);
+  ASAN_UNPOISON_MEMORY_REGION(kept->bytes, kept->used);
+  memset(kept->bytes, 0, kept->used);
+  ASAN_POISON_MEMORY_REGION(kept->bytes, kept->used);
+  kept->next = NULL;
+  kept->used = 0;
+}
+
+void *arena_alloc(Arena *arena, size_t wanted) {
+  size_t bytes =
+      (wanted + GAP_BYTES + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
   Chunk *chunk = arena->chunks;
   if (!chunk || chunk->capacity - chunk->used < bytes) {
     // A large block gets a chunk to itself, behind the one that is being filled.
@@ -47,9 +73,12 @@ void *arena_alloc(Arena *arena, size_t bytes) {
     chunk->capacity = capacity;
     chunk->next = *link;
     *link = chunk;
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, capacity);
   }
+  char *start = chunk->bytes + chunk->used;
   chunk->used += bytes;
-  return chunk->bytes + chunk->used - bytes;
+  ASAN_UNPOISON_MEMORY_REGION(start, wanted);
+  return start;
 }
 
 void *arena_copy(Arena *arena, const void *bytes, size_t count) {

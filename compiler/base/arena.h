@@ -9,9 +9,11 @@ typedef struct Arena Arena;
 
 Arena *arena_new(void);
 void arena_free(Arena *arena);
+// Frees all that is in it, for it to be used again.
+void arena_clear(Arena *arena);
 
 // Zeroed. Ends the process when memory runs out.
-void *arena_alloc(Arena *arena, size_t bytes) __attribute__((returns_nonnull));
+void *arena_alloc(Arena *arena, size_t wanted) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *bytes, size_t count) __attribute__((returns_nonnull));
 char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 char *arena_format_list(Arena *arena, const char *format, va_list arguments)

@@ -14,6 +14,17 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
   return hash;
 }
 
+// Most keys are whole words, which this takes in one step each.
+static uint64_t hash_key(const char *key, size_t count) {
+  uint64_t hash = HASH_START, word = 0;
+  for (; count >= sizeof word; key += sizeof word, count -= sizeof word) {
+    memcpy(&word, key, sizeof word);
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash ^= hash >> 29;
+  }
+  return hash_bytes(hash, key, count);
+}
+
 // The key's entry, or the empty one where it belongs.
 static MapEntry *probe(const Map *map, const void *key, size_t key_bytes, uint64_t hash) {
   for (size_t at = hash ^ (hash >> 32);; at++) {
@@ -36,7 +47,7 @@ static void grow(Arena *arena, Map *map) {
 
 void **map_place(Arena *arena, Map *map, const void *key, size_t key_bytes) {
   if (2 * map->count >= map->capacity) grow(arena, map);
-  uint64_t hash = hash_bytes(HASH_START, key, key_bytes);
+  uint64_t hash = hash_key(key, key_bytes);
   MapEntry *entry = probe(map, key, key_bytes, hash);
   if (!entry->key) {
     *entry = (MapEntry){arena_copy(arena, key, key_bytes), key_bytes, hash, NULL};
@@ -46,7 +57,7 @@ void **map_place(Arena *arena, Map *map, const void *key, size_t key_bytes) {
 }
 
 void *map_find(const Map *map, const void *key, size_t key_bytes) {
-  return map->count ? probe(map, key, key_bytes, hash_bytes(HASH_START, key, key_bytes))->value : NULL;
+  return map->count ? probe(map, key, key_bytes, hash_key(key, key_bytes))->value : NULL;
 }
 
 void map_put_name(Arena *arena, Map *map, const char *name, const void *value) {

@@ -76,7 +76,6 @@ void backend_accept(Backend *backend) {
   LLVMDisposeMessage(triple);
   LLVMBool broken = LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &message);
   note(backend, broken, message);
-  run_passes(backend, "mergefunc");
 }
 
 void backend_optimise(Backend *backend) {

@@ -18,7 +18,7 @@ LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters
   LLVMValueRef function = LLVMAddFunction(
       e->module, name, LLVMFunctionType(LLVMVoidTypeInContext(e->context), types, count, false));
   LLVMSetLinkage(function, LLVMInternalLinkage);
-  LLVMSetUnnamedAddress(function, LLVMGlobalUnnamedAddr); // so that equal functions can merge
+  LLVMSetUnnamedAddress(function, LLVMGlobalUnnamedAddr);
   add_attribute(e, function, "nounwind");
 
   // The entry block is kept for variables, and for what is loaded once.
@@ -30,7 +30,7 @@ LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters
 }
 
 SharedFunction shared_begin(Emitter *e, const char *name, const char *parameters, LLVMValueRef *values) {
-  name = arena_format(e->arena, "seq.%s", name); // which no C function can be called
+  name = arena_format(e->scratch, "seq.%s", name); // which no C function can be called
   SharedFunction function = {LLVMGetNamedFunction(e->module, name), NULL};
   if (!function.ref) {
     function.caller = LLVMGetInsertBlock(e->ir);

@@ -35,6 +35,8 @@ typedef struct {
   bool uses_amx;
   int scratch_floats; // the most that a kernel has asked for
   int kernel_count;
+  Arena *scratch; // lasts until the next kernel begins
+  Map functions;  // by their code
 } Emitter;
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:

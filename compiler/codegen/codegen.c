@@ -30,8 +30,10 @@ static Backend emit_module(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], cons
                LLVMInt64TypeInContext(context),
                LLVMPointerTypeInContext(context, 0),
                .precision = target->precision,
-               .uses_amx = target->has_amx && target->precision == SEQ_BF16};
+               .uses_amx = target->has_amx && target->precision == SEQ_BF16,
+               .scratch = arena_new()};
   emit_model(&e, plans);
+  arena_free(e.scratch);
   LLVMDisposeBuilder(e.ir);
   backend_accept(&backend);
   return backend;

@@ -1,5 +1,7 @@
 #include "codegen/frame.h"
 
+#include "codegen/twins.h"
+
 #include <string.h>
 
 // SeqFrame's fields.
@@ -40,9 +42,8 @@ static int table_number(PlanCode *code, SeqTable table) {
 Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
   Emitter *e = code->e;
   const char *path = kernel->nodes.items[kernel->nodes.count - 1]->path;
-  // Of two equal functions LLVM keeps the one whose name sorts first. Unless that is the earlier one, each
-  // merge moves all the uses gathered so far.
-  const char *name = arena_format(e->arena, "k%07d:%s:%.200s", e->kernel_count++,
+  arena_clear(e->scratch);
+  const char *name = arena_format(e->scratch, "k%07d:%s:%.200s", e->kernel_count++,
                                   kernel_kind_name(kernel->kind), path ? path : "");
   LLVMValueRef function = begin_function(e, name, "ppii");
   return (Frame){e,
@@ -52,6 +53,11 @@ Frame begin_kernel(PlanCode *code, const Kernel *kernel) {
                  function,
                  .first_row = index_from_i32(e, LLVMGetParam(function, 2)),
                  .end_row = index_from_i32(e, LLVMGetParam(function, 3))};
+}
+
+LLVMValueRef end_kernel(Frame *frame) {
+  LLVMBuildRetVoid(frame->e->ir);
+  return merge_with_twin(frame->e, frame->function);
 }
 
 static LLVMValueRef load_field(Frame *frame, int field) {
@@ -71,7 +77,7 @@ Index frame_operand(Frame *frame, int value) {
   Emitter *e = frame->e;
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   Index operand = index_load(e, (Ptr){LLVMGetParam(frame->function, 1)}, index_of(e, frame->operands.count));
-  PUSH(e->arena, frame->operands, value);
+  PUSH(e->scratch, frame->operands, value);
   resume(e, here);
   return operand;
 }
@@ -80,7 +86,7 @@ Index frame_operand(Frame *frame, int value) {
 static LLVMValueRef fetch(Frame *frame, int field, int number) {
   Emitter *e = frame->e;
   int key[] = {field, number};
-  void **loaded = map_place(e->arena, &frame->loaded, key, sizeof key);
+  void **loaded = map_place(e->scratch, &frame->loaded, key, sizeof key);
   if (*loaded) return *loaded;
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   Ptr array = {load_field(frame, field)};

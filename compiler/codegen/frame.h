@@ -31,6 +31,8 @@ typedef struct {
 
 // Starts a SeqKernel.
 Frame begin_kernel(PlanCode *code, const Kernel *kernel);
+// Returns its function, which like kernels share.
+LLVMValueRef end_kernel(Frame *frame);
 
 Index frame_operand(Frame *frame, int value);
 LLVMValueRef frame_watcher(Frame *frame);

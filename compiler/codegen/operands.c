@@ -115,7 +115,8 @@ static void emit_packing(Emitter *e, Block from, Ptr to, int vectors, int whole_
 
 void pack_panel(Emitter *e, int vectors, int whole_vectors, Block from, Ptr to) {
   LLVMValueRef p[5];
-  SHARED_FUNCTION(e, function, arena_format(e->arena, "pack_panel_%d_%d", vectors, whole_vectors), "pxxxp", p)
+  SHARED_FUNCTION(e, function, arena_format(e->scratch, "pack_panel_%d_%d", vectors, whole_vectors), "pxxxp",
+                  p)
   emit_packing(e, (Block){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, vectors, whole_vectors);
   call_function(e, function.ref,
                 (LLVMValueRef[]){from.start.ref, from.stride.ref, from.rows.ref, from.columns.ref, to.ref});

@@ -72,7 +72,7 @@ static void *recall(const Sweep *sweep, const Node *node, Fact fact) {
 }
 
 static void *remember(Sweep *sweep, const Node *node, Fact fact, void *value) {
-  return *map_place(sweep->e->arena, &sweep->for_row, &(FactKey){node, fact}, sizeof(FactKey)) = value;
+  return *map_place(sweep->e->scratch, &sweep->for_row, &(FactKey){node, fact}, sizeof(FactKey)) = value;
 }
 
 static Rows row_of(Sweep *sweep, const Node *node, Fact which) {
@@ -90,7 +90,7 @@ static Rows row_of(Sweep *sweep, const Node *node, Fact which) {
     rows.start = matrix_row(sweep, rows.start, node->shape.sizes[0], node->inputs[1]);
   if (which == ADDED_TO) rows.start = matrix_row(sweep, rows.start, node->shape.sizes[1], node->inputs[1]);
   return_to_pass(sweep, &inside);
-  remember(sweep, node, which, arena_copy(sweep->e->arena, &rows, sizeof rows));
+  remember(sweep, node, which, arena_copy(sweep->e->scratch, &rows, sizeof rows));
   return rows;
 }
 
@@ -191,7 +191,7 @@ static Vec obtain(Sweep *sweep, const Node *node) {
 }
 
 static Vec keep_for_column(Sweep *sweep, const Node *node, Vec value) {
-  *map_place(sweep->e->arena, &sweep->for_column, &node, sizeof node) = value.ref;
+  *map_place(sweep->e->scratch, &sweep->for_column, &node, sizeof node) = value.ref;
   return value;
 }
 
@@ -304,7 +304,7 @@ static void add_jobs(Arena *arena, const Node *node, Jobs *jobs) {
 }
 
 static void emit_phase(Sweep *sweep, const Kernel *kernel, int phase) {
-  Arena *arena = sweep->e->arena;
+  Arena *arena = sweep->e->scratch;
   Jobs jobs = {0};
   EACH(node, kernel->nodes) {
     if (home_of(sweep->frame->plan, node)->phase != phase) continue;

@@ -135,8 +135,8 @@ static void emit_tiles(Emitter *e, int vectors, int whole_vectors, const Strip *
 void emit_strip(Emitter *e, int vectors, int whole_vectors, Strip strip) {
   if (e->unit->cheap_masks) whole_vectors = 0; // fewer functions to compile
   LLVMValueRef p[12];
-  SHARED_FUNCTION(e, function, arena_format(e->arena, "strip_%d_%d", vectors, whole_vectors), "ppppxxxxxxxx",
-                  p) {
+  SHARED_FUNCTION(e, function, arena_format(e->scratch, "strip_%d_%d", vectors, whole_vectors),
+                  "ppppxxxxxxxx", p) {
     Strip given = {{p[0]}, {p[1]}, {p[2]}, {p[3]}, {p[4]},  {p[5]},
                    {p[6]}, {p[7]}, {p[8]}, {p[9]}, {p[10]}, {p[11]}};
     if (e->uses_amx)

@@ -36,17 +36,34 @@ static bool is_sound(const Graph *graph, const char *after, Diagnostics *diagnos
   return !flaw;
 }
 
+// A pass allocates where its input lies. So each result is moved out of that arena into the other, and no
+// more than two graphs take memory at a time. NULL after an internal error.
+static Plan *plan_one(const Graph *model, const Pass *passes, bool optimises, Diagnostics *diagnostics) {
+  Arena *arenas[] = {arena_new(), arena_new()};
+  Graph borrowed = *model;
+  borrowed.arena = arenas[0];
+  const Graph *graph = &borrowed;
+  for (const Pass *pass = passes; graph && pass->run; pass++) {
+    if (pass->is_optional && !optimises) continue;
+    Arena *used = graph->arena;
+    graph = pass->run(graph);
+    graph = is_sound(graph, pass->name, diagnostics) ? graph_copy(arenas[used == arenas[0]], graph) : NULL;
+    arena_clear(used);
+  }
+  Plan *plan = graph ? make_plan(model->arena, graph, optimises) : NULL;
+  arena_free(arenas[0]);
+  arena_free(arenas[1]);
+  return plan;
+}
+
 bool make_plans(const Graph *model, bool optimises, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics) {
   if (!is_sound(model, "elaborate", diagnostics)) return false;
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
     bool is_empty = kind >= SEQ_PLAN_TRAIN_WINDOW && model->signature->window_obstacle;
-    const Graph *graph = is_empty ? graph_new(model->arena, model->signature, true) : model;
-    for (const Pass *pass = pipelines[kind]; pass->run && !is_empty; pass++) {
-      if (pass->is_optional && !optimises) continue;
-      graph = pass->run(graph);
-      if (!is_sound(graph, pass->name, diagnostics)) return false;
-    }
-    plans[kind] = make_plan(graph, optimises);
+    plans[kind] = is_empty
+                      ? make_plan(model->arena, graph_new(model->arena, model->signature, true), optimises)
+                      : plan_one(model, pipelines[kind], optimises, diagnostics);
+    if (!plans[kind]) return false;
   }
   return true;
 }

@@ -84,7 +84,22 @@ Node *make_slice(Graph *graph, Node *x, Size offset, Shape shape) {
 }
 
 Node *make_concat(Graph *graph, Nodes pieces) {
+  if (pieces.count > MOST_CONCAT_PIECES) {
+    Nodes groups = {0};
+    for (int first = 0; first < pieces.count; first += MOST_CONCAT_PIECES) {
+      int left = pieces.count - first;
+      Nodes group = {pieces.items + first, left < MOST_CONCAT_PIECES ? left : MOST_CONCAT_PIECES, 0};
+      PUSH(graph->arena, groups, make_concat(graph, group));
+    }
+    return make_concat(graph, groups);
+  }
   return make(graph, NODE(OP_CONCAT, .inputs = pieces.items, .input_count = pieces.count));
+}
+
+bool may_take_apart(Graph *graph, const Node *node) {
+  if (node->op != OP_CONCAT || node->input_count > graph->spare_pieces) return false;
+  graph->spare_pieces -= node->input_count;
+  return true;
 }
 
 Node *make_position(Graph *graph, int axis) {

@@ -20,7 +20,13 @@ Node *make_binary(Graph *graph, Op op, Node *a, Node *b);
 Node *make_select(Graph *graph, Node *condition, Node *yes, Node *no);
 Node *make_spread(Graph *graph, Node *x, Shape shape, Axes axes);
 Node *make_slice(Graph *graph, Node *x, Size offset, Shape shape);
+// More pieces than this are joined in groups first, so that whatever goes through a node's inputs is soon
+// done.
+enum { MOST_CONCAT_PIECES = 64 };
 Node *make_concat(Graph *graph, Nodes pieces);
+// Whether the node is a CONCAT whose pieces may each be given work of their own. Many users of one wide value
+// would multiply the graph's size, so a pass may do this for only so many pieces in all.
+bool may_take_apart(Graph *graph, const Node *node);
 Node *make_position(Graph *graph, int axis);
 // Its first input is the caller's to set.
 Node *make_delay(Graph *graph, int axis, int direction, Shape shape, Axes axes, Node *start);

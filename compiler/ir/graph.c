@@ -33,3 +33,30 @@ void graph_finish(Graph *graph) {
   graph->shared = (Map){0};
   EACH(node, graph->nodes) node->id = node_index;
 }
+
+static Size copy_size(Arena *arena, Size size) { return size_plus(arena, fixed_size(0), 1, size); }
+
+static Nodes copies_of(const Graph *copy, Nodes originals) {
+  Nodes copies = {0};
+  EACH(node, originals) PUSH(copy->arena, copies, copy->nodes.items[node->id]);
+  return copies;
+}
+
+Graph *graph_copy(Arena *arena, const Graph *graph) {
+  Graph *copy = graph_new(arena, graph->signature, graph->simplifies);
+  EACH(node, graph->nodes) PUSH(arena, copy->nodes, arena_copy(arena, node, sizeof *node));
+  EACH(node, copy->nodes) {
+    node->inputs = arena_copy(arena, node->inputs, (size_t)node->input_count * sizeof(Node *));
+    for (int i = 0; i < node->input_count; i++) node->inputs[i] = copy->nodes.items[node->inputs[i]->id];
+    for (int i = 0; i < 2; i++) {
+      node->shape.sizes[i] = copy_size(arena, node->shape.sizes[i]);
+      node->offset[i] = copy_size(arena, node->offset[i]);
+    }
+  }
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    if (graph->results[i]) copy->results[i] = copy->nodes.items[graph->results[i]->id];
+  copy->gradients = copies_of(copy, graph->gradients);
+  copy->exports = copies_of(copy, graph->exports);
+  copy->shown = copies_of(copy, graph->shown);
+  return copy;
+}

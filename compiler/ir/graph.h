@@ -96,11 +96,14 @@ typedef struct {
   // Whether new nodes are simplified, and shared with equal ones.
   bool simplifies;
   Map shared;
+  int spare_pieces; // see may_take_apart
 } Graph;
 
 Graph *graph_new(Arena *arena, const Signature *signature, bool simplifies);
 // Drops what no result, gradient, export or shown value needs, and sorts the rest.
 void graph_finish(Graph *graph);
+// Of a finished graph. The copy still shares its signature, paths and origins.
+Graph *graph_copy(Arena *arena, const Graph *graph);
 
 static inline const SeqPort *output_port(const Signature *signature) {
   return &signature->ports.items[signature->ports.count - 1];

@@ -1,9 +1,12 @@
 #include "ir/rewrite.h"
 
+// Enough for a hundred layers that each read all those before, and beyond that in step with the graph.
+enum { LEAST_SPARE_PIECES = 8192, SPARE_PIECES_PER_NODE = 2 };
+
 Rewriter rewriter_new(const Graph *from, bool simplifies) {
-  return (Rewriter){.from = from,
-                    .to = graph_new(from->arena, from->signature, simplifies),
-                    .mapped = NEW_ARRAY(from->arena, Node *, from->nodes.count)};
+  Graph *to = graph_new(from->arena, from->signature, simplifies);
+  to->spare_pieces = LEAST_SPARE_PIECES + (SPARE_PIECES_PER_NODE * from->nodes.count);
+  return (Rewriter){.from = from, .to = to, .mapped = NEW_ARRAY(from->arena, Node *, from->nodes.count)};
 }
 
 void rewriter_visit(Rewriter *rewriter, const Node *node) {

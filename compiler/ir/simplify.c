@@ -82,10 +82,14 @@ static Node *simplify_slice(Graph *graph, const Node *node) {
 
 static Node *simplify_concat(Graph *graph, const Node *node) {
   if (node->input_count == 1) return make_slice(graph, node->inputs[0], fixed_size(0), node->shape);
+  int count = 0;
+  for (int i = 0; i < node->input_count; i++)
+    count += node->inputs[i]->op == OP_CONCAT ? node->inputs[i]->input_count : 1;
+  if (count == node->input_count || count > MOST_CONCAT_PIECES) return NULL;
   Nodes pieces = {0};
   for (int i = 0; i < node->input_count; i++) {
     Node *piece = node->inputs[i];
-    if (piece->op != OP_CONCAT)
+    if (!may_take_apart(graph, piece))
       PUSH(graph->arena, pieces, piece);
     else
       for (int j = 0; j < piece->input_count; j++) PUSH(graph->arena, pieces, piece->inputs[j]);

@@ -73,24 +73,45 @@ static int compare_offsets(const void *left, const void *right) {
   return a->value->id - b->value->id;
 }
 
-// Lays the parts that do not overlap side by side, with zeros between, and leaves the others in `parts`.
-static Node *join_parts(Graph *graph, const Node *whole, Shares *parts) {
+// Parts that do not overlap, in order.
+typedef struct {
+  Shares parts;
+  Size end;
+} Layer;
+
+typedef LIST(Layer) Layers;
+
+// Trying every layer for every part would take long where thousands overlap.
+enum { MOST_LAYERS_TRIED = 256 };
+
+static Layers sort_into_layers(Arena *arena, Shares parts) {
+  Layers layers = {0};
+  if (parts.count) qsort(parts.items, (size_t)parts.count, sizeof(Share), compare_offsets);
+  EACH(part, parts) {
+    int at = layers.count > MOST_LAYERS_TRIED ? layers.count - MOST_LAYERS_TRIED : 0;
+    for (; at < layers.count; at++) {
+      Size end = layers.items[at].end;
+      if (end.fixed <= part.offset.fixed && size_equal((Size){0, end.terms}, (Size){0, part.offset.terms}))
+        break;
+    }
+    if (at == layers.count) PUSH(arena, layers, (Layer){0});
+    PUSH(arena, layers.items[at].parts, part);
+    layers.items[at].end = size_plus(arena, part.offset, 1, shape_length(arena, part.value->shape));
+  }
+  return layers;
+}
+
+// Lays them side by side, with zeros between.
+static Node *join_parts(Graph *graph, const Node *whole, Shares parts) {
   Arena *arena = graph->arena;
   Nodes pieces = {0};
-  Shares left_over = {0};
   Size end = fixed_size(0);
-  EACH(part, *parts) {
-    Size gap = size_plus(arena, part.offset, -1, end);
-    if (pieces.count && (gap.terms || gap.fixed < 0)) {
-      PUSH(arena, left_over, part);
-      continue;
-    }
-    pad(graph, &pieces, gap);
+  EACH(part, parts) {
+    pad(graph, &pieces, size_plus(arena, part.offset, -1, end));
     PUSH(arena, pieces, part.value);
     end = size_plus(arena, part.offset, 1, shape_length(arena, part.value->shape));
   }
   pad(graph, &pieces, size_plus(arena, shape_length(arena, whole->shape), -1, end));
-  *parts = left_over;
   return make_slice(graph, make_concat(graph, pieces), fixed_size(0), whole->shape);
 }
 
@@ -105,8 +126,8 @@ static Nodes gather_terms(Tape *tape, const Node *node) {
     else
       PUSH(arena, terms, share.value);
   }
-  if (parts.count) qsort(parts.items, (size_t)parts.count, sizeof(Share), compare_offsets);
-  while (parts.count) PUSH(arena, terms, join_parts(tape->graph, node, &parts));
+  Layers layers = sort_into_layers(arena, parts);
+  EACH(layer, layers) PUSH(arena, terms, join_parts(tape->graph, node, layer.parts));
   return terms;
 }
 

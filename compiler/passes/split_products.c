@@ -15,13 +15,20 @@ static bool is_narrow(const Node *piece) {
   return piece->shape.rank < 2 && !length.terms && length.fixed < LEAST_WORTHWHILE_DEPTH;
 }
 
+static void take_apart(Graph *graph, Node *vector, Nodes *parts) {
+  if (!may_take_apart(graph, vector))
+    PUSH(graph->arena, *parts, vector);
+  else
+    for (int i = 0; i < vector->input_count; i++) take_apart(graph, vector->inputs[i], parts);
+}
+
 // Narrow neighbours with the same axes stay together, as the taps of a convolution do.
 static Nodes cut_into_pieces(Graph *graph, Node *vector) {
-  Nodes pieces = {0};
-  if (vector->op != OP_CONCAT) PUSH(graph->arena, pieces, vector);
-  for (int first = 0, end = 0; vector->op == OP_CONCAT && first < vector->input_count; first = end) {
-    Node **inputs = vector->inputs;
-    for (end = first + 1; end < vector->input_count; end++)
+  Nodes parts = {0}, pieces = {0};
+  take_apart(graph, vector, &parts);
+  for (int first = 0, end = 0; first < parts.count; first = end) {
+    Node **inputs = parts.items;
+    for (end = first + 1; end < parts.count; end++)
       if (!is_narrow(inputs[first]) || !is_narrow(inputs[end]) ||
           !axes_equal(inputs[first]->axes, inputs[end]->axes))
         break;

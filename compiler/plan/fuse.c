@@ -4,10 +4,11 @@
 // left operand go together. Then a sweep takes all that is ready in one
 // space, and goes on taking whatever that makes ready within the same row: a reduction within a vector only
 // starts another pass, so a layer norm, or a softmax loss with its gradient, is one sweep.
+#include "base/heap.h"
 #include "plan/plan.h"
 
 // These keep the time that LLVM takes over one function in bounds.
-enum { MAX_SWEEP_NODES = 96, MAX_OUTER_NODES = 8 };
+enum { MAX_SWEEP_NODES = 96, MAX_SWEEP_OPERATIONS = 512, MAX_OUTER_NODES = 8 };
 
 typedef struct {
   Node *reader;
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
   LIST(Edge) edges;
   int waiting;
+  bool is_taken;
 } Task;
 
 typedef struct {
@@ -44,12 +46,6 @@ static void add_edge(Scheduler *scheduler, Node *reader, Read read) {
                from->loop == to->loop && is_row_local(plan, reader, read)};
   PUSH(scheduler->arena, tasks[(inside ? read.source : outer_task(scheduler, read.source))->id].edges, edge);
   tasks[edge.reader->id].waiting++;
-}
-
-static void release(Scheduler *scheduler, Task *tasks, const Node *node, bool row_local, Nodes *ready) {
-  EACH(edge, tasks[node->id].edges)
-    if (edge.row_local == row_local && --tasks[edge.reader->id].waiting == 0)
-      PUSH(scheduler->arena, *ready, edge.reader);
 }
 
 static int phase_in_sweep(const Plan *plan, const Node *node, int kernel) {
@@ -87,52 +83,105 @@ static Turn turn_of(const Plan *plan, int loop, const Node *task) {
 
 // What all examples share goes first, or waiting for it would cut a stage in two.
 static int rank_of(const Plan *plan, int loop, const Node *task) {
-  return home_of(plan, task)->work_space.kind == SEQ_SPACE_SINGLE ? -1 : (int)turn_of(plan, loop, task);
+  return home_of(plan, task)->work_space.kind == SEQ_SPACE_SINGLE ? 0 : 1 + (int)turn_of(plan, loop, task);
 }
 
-static void run_tasks(Scheduler *scheduler, int loop, Nodes ready);
+// Ready tasks that may share a kernel, in the order that they became ready.
+typedef struct {
+  Nodes tasks;
+  int looked_at;
+} Company;
 
-static void run_loop(Scheduler *scheduler, int loop) {
-  Nodes ready = {0};
-  EACH(member, scheduler->members[loop])
-    if (!scheduler->inside[member->id].waiting) PUSH(scheduler->arena, ready, member);
-  PUSH(scheduler->arena, scheduler->units, (Unit){.loop = loop});
-  run_tasks(scheduler, loop, ready);
+// The tasks that are ready, in one loop or outside them all.
+typedef struct {
+  int loop;
+  Task *tasks;
+  Heap turns; // each a rank, and below it a node's id
+  Map companies;
+} Agenda;
+
+// NULL for a task that goes alone.
+static Company *company_of(Scheduler *scheduler, Agenda *agenda, const Node *task) {
+  Turn turn = turn_of(scheduler->plan, agenda->loop, task);
+  if (turn == TURN_LOOP) return NULL;
+  // An outer product's left operand, a call of C code, or else a sweep's space.
+  struct {
+    int op, id;
+    Axes space;
+  } common = {0};
+  if (task->op == OP_OUTER_SUM || task->op == OP_FOREIGN_SHARE || task->op == OP_FOREIGN_BACKWARD) {
+    common.op = task->op == OP_OUTER_SUM ? OP_OUTER_SUM : OP_FOREIGN_BACKWARD;
+    common.id = (task->op == OP_FOREIGN_BACKWARD ? task : task->inputs[0])->id;
+  } else if (turn == TURN_SWEEP) {
+    common.space = home_of(scheduler->plan, task)->work_space;
+  } else {
+    return NULL;
+  }
+  void **company = map_place(scheduler->arena, &agenda->companies, &common, sizeof common);
+  if (!*company) *company = NEW(scheduler->arena, Company, 0);
+  return *company;
 }
 
-static void run_tasks(Scheduler *scheduler, int loop, Nodes ready) {
+static void make_ready(Scheduler *scheduler, Agenda *agenda, Node *task) {
+  heap_push(scheduler->arena, &agenda->turns,
+            ((int64_t)rank_of(scheduler->plan, agenda->loop, task) << 32) + task->id);
+  Company *company = company_of(scheduler, agenda, task);
+  if (company) PUSH(scheduler->arena, company->tasks, task);
+}
+
+static void release(Scheduler *scheduler, Agenda *agenda, const Node *node, bool row_local) {
+  EACH(edge, agenda->tasks[node->id].edges)
+    if (edge.row_local == row_local && --agenda->tasks[edge.reader->id].waiting == 0)
+      make_ready(scheduler, agenda, edge.reader);
+}
+
+// Returns how many operations that adds to the kernel.
+static int take(Scheduler *scheduler, Agenda *agenda, Node *task, Kernel *kernel) {
+  if (agenda->tasks[task->id].is_taken) return 0;
+  agenda->tasks[task->id].is_taken = true;
+  PUSH(scheduler->arena, kernel->nodes, task);
+  release(scheduler, agenda, task, true);
+  return home_of(scheduler->plan, task)->operations;
+}
+
+static bool has_room(const Kernel *kernel, int operations) {
+  if (kernel->kind == KERNEL_OUTER) return kernel->nodes.count < MAX_OUTER_NODES;
+  return kernel->kind != KERNEL_SWEEP ||
+         (kernel->nodes.count < MAX_SWEEP_NODES && operations < MAX_SWEEP_OPERATIONS);
+}
+
+static Kernel gather_kernel(Scheduler *scheduler, Agenda *agenda, Node *first) {
+  Kernel kernel = {kernel_kind_for(scheduler->plan, first), home_of(scheduler->plan, first)->work_space, {0}};
+  Company *company = company_of(scheduler, agenda, first);
+  int operations = 0;
+  while (company && company->looked_at < company->tasks.count && has_room(&kernel, operations))
+    operations += take(scheduler, agenda, company->tasks.items[company->looked_at++], &kernel);
+  take(scheduler, agenda, first, &kernel);
+  return kernel;
+}
+
+static void run_loop(Scheduler *scheduler, int loop);
+
+static void run_tasks(Scheduler *scheduler, Agenda *agenda) {
   Plan *plan = scheduler->plan;
-  Task *tasks = loop == NO_LOOP ? scheduler->outside : scheduler->inside;
-  while (ready.count) {
-    Node *first = ready.items[0];
-    EACH(task, ready) {
-      int later = rank_of(plan, loop, task) - rank_of(plan, loop, first);
-      if (later < 0 || (later == 0 && task->id < first->id)) first = task;
-    }
-    Turn turn = turn_of(plan, loop, first);
-    Kernel kernel = {kernel_kind_for(plan, first), home_of(plan, first)->work_space, {0}};
-    int kept = 0;
-    EACH(task, ready) {
-      bool joins = turn == TURN_SWEEP && turn_of(plan, loop, task) == TURN_SWEEP &&
-                   kernel.nodes.count < MAX_SWEEP_NODES &&
-                   axes_equal(home_of(plan, task)->work_space, kernel.space);
-      joins |= task->op == OP_OUTER_SUM && first->op == OP_OUTER_SUM && task->inputs[0] == first->inputs[0] &&
-               kernel.nodes.count < MAX_OUTER_NODES;
-      joins |= task->op == OP_FOREIGN_SHARE && task->inputs[0] == first;
-      if (task != first && !joins) {
-        ready.items[kept++] = task;
-        continue;
-      }
-      PUSH(scheduler->arena, kernel.nodes, task);
-      release(scheduler, tasks, task, true, &ready);
-    }
-    ready.count = kept;
-    if (turn == TURN_LOOP)
+  while (agenda->turns.count) {
+    Node *first = plan->graph->nodes.items[heap_pop(&agenda->turns) & INT32_MAX];
+    if (agenda->tasks[first->id].is_taken) continue;
+    Kernel kernel = gather_kernel(scheduler, agenda, first);
+    if (turn_of(plan, agenda->loop, first) == TURN_LOOP)
       run_loop(scheduler, home_of(plan, first)->loop);
     else
-      finish_kernel(scheduler, loop, kernel);
-    EACH(node, kernel.nodes) release(scheduler, tasks, node, false, &ready);
+      finish_kernel(scheduler, agenda->loop, kernel);
+    EACH(node, kernel.nodes) release(scheduler, agenda, node, false);
   }
+}
+
+static void run_loop(Scheduler *scheduler, int loop) {
+  Agenda agenda = {.loop = loop, .tasks = scheduler->inside};
+  EACH(member, scheduler->members[loop])
+    if (!scheduler->inside[member->id].waiting) make_ready(scheduler, &agenda, member);
+  PUSH(scheduler->arena, scheduler->units, (Unit){.loop = loop});
+  run_tasks(scheduler, &agenda);
 }
 
 // What adds to a weight's gradient has its buffer from the start, and needs no fill.
@@ -153,7 +202,8 @@ Units fuse_kernels(Plan *plan) {
                          NEW_ARRAY(arena, Task, graph->nodes.count),
                          .members = NEW_ARRAY(arena, Nodes, plan->loops.count)};
   claim_gradients(plan);
-  Nodes computed = {0}, ready = {0};
+  Nodes computed = {0};
+  Agenda agenda = {.loop = NO_LOOP, .tasks = scheduler.outside};
   EACH(node, graph->nodes) {
     const Home *home = home_of(plan, node);
     if (home->kind != HOME_KERNEL) continue;
@@ -164,7 +214,7 @@ Units fuse_kernels(Plan *plan) {
     EACH(read, home_of(plan, node)->reads) add_edge(&scheduler, node, read);
   EACH(node, computed)
     if (outer_task(&scheduler, node) == node && !scheduler.outside[node->id].waiting)
-      PUSH(arena, ready, node);
-  run_tasks(&scheduler, NO_LOOP, ready);
+      make_ready(&scheduler, &agenda, node);
+  run_tasks(&scheduler, &agenda);
   return scheduler.units;
 }

@@ -10,6 +10,8 @@
 
 // How long a chain of values may be computed again for each of several users.
 enum { MAX_REPEATED_CHAIN = 32 };
+// LLVM's time grows with the square of a function's length, so a very long expression is computed in parts.
+enum { MAX_INLINED_OPERATIONS = 128 };
 
 typedef struct {
   Plan *plan;
@@ -114,6 +116,19 @@ static void decide(Chooser *chooser, Node *node) {
   chooser->repeats[node->id] = once ? 0 : repeats + 1;
 }
 
+// Its inputs have been counted.
+static void count_operations(Plan *plan, const Node *node) {
+  Home *home = home_of(plan, node);
+  home->operations = node->op == OP_CONCAT ? node->input_count : 1;
+  for (int i = 0; i < node->input_count; i++) {
+    const Home *input = home_of(plan, node->inputs[i]);
+    bool is_square = i > 0 && node->inputs[i] == node->inputs[i - 1];
+    if (input->kind == HOME_INLINED && !is_square) home->operations += input->operations;
+  }
+  if (home->kind == HOME_INLINED && home->operations > MAX_INLINED_OPERATIONS && node->op != OP_SLICE)
+    home->kind = HOME_KERNEL;
+}
+
 static void read_inputs(Chooser *chooser, const Node *reader, Node *node);
 
 static void read_value(Chooser *chooser, const Node *reader, Node *node) {
@@ -148,6 +163,7 @@ void choose_homes(Plan *plan) {
                      NEW_ARRAY(graph->arena, int, count), NEW_ARRAY(graph->arena, int, count)};
   EACH(node, graph->nodes) find_needs(&chooser, node);
   for (int id = count - 1; id >= 0; id--) decide(&chooser, graph->nodes.items[id]);
+  EACH(node, graph->nodes) count_operations(plan, node);
   EACH(node, graph->nodes) {
     const Home *home = home_of(plan, node);
     if (home->kind != HOME_KERNEL) continue;

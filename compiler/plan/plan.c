@@ -1,7 +1,7 @@
 #include "plan/plan.h"
 
-Plan *make_plan(const Graph *graph, bool fuses) {
-  Plan *plan = choose_spaces(graph);
+Plan *make_plan(Arena *arena, const Graph *graph, bool fuses) {
+  Plan *plan = choose_spaces(arena, graph);
   plan->fuses = fuses;
   choose_homes(plan);
   if (fuses) sink_accumulations(plan);

@@ -31,6 +31,7 @@ typedef struct {
   int loop;
   Reads reads;
   bool is_costly; // it, or a vector that is inlined into it, takes a `tanh` or the like
+  int operations; // its own, and those that are inlined into it, counted once for each use
   int kernel, stage;
   int phase; // within a sweep: all that is read from an earlier phase is complete for this row
   int buffer;
@@ -94,7 +95,8 @@ typedef struct {
   int slot_count;
 } Plan;
 
-Plan *make_plan(const Graph *graph, bool fuses);
+// The plan has a graph of its own, in `arena`.
+Plan *make_plan(Arena *arena, const Graph *graph, bool fuses);
 // As in "forward along text".
 const char *run_text(const Plan *plan, SeqRun run, int axis);
 void plan_print(FILE *out, const Plan *plan);
@@ -115,7 +117,7 @@ bool rereads_vectors(const Plan *plan, const Kernel *kernel);
 KernelKind kernel_kind_for(const Plan *plan, const Node *node);
 
 // The steps of make_plan, in order.
-Plan *choose_spaces(const Graph *graph);
+Plan *choose_spaces(Arena *arena, const Graph *graph);
 void choose_homes(Plan *plan);
 void sink_accumulations(Plan *plan);
 Units fuse_kernels(Plan *plan);

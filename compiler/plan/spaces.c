@@ -66,8 +66,7 @@ static int add_loop(Plan *plan, SeqRun run, int axis) {
   return plan->loops.count - 1;
 }
 
-Plan *choose_spaces(const Graph *graph) {
-  Arena *arena = graph->arena;
+Plan *choose_spaces(Arena *arena, const Graph *graph) {
   Orders orders = {0};
   find_loops(&orders, graph);
   EACH(node, graph->nodes) {
@@ -76,7 +75,7 @@ Plan *choose_spaces(const Graph *graph) {
     void **usual = map_place(arena, &orders.usual, &node->axes, sizeof node->axes);
     if (!*usual) *usual = arena_copy(arena, &order, sizeof order);
   }
-  graph = rewrite(graph, copy_where_needed, &orders);
+  graph = graph_copy(arena, rewrite(graph, copy_where_needed, &orders));
   find_loops(&orders, graph);
 
   Plan *plan = NEW(arena, Plan, .graph = graph, .homes = NEW_ARRAY(arena, Home, graph->nodes.count));
