@@ -157,8 +157,7 @@ static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
   if (kernel->kind == KERNEL_PRODUCT) emit_product(&frame, node);
   if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, kernel);
   if (kernel->kind == KERNEL_FOREIGN) emit_foreign(&frame, kernel);
-  LLVMBuildRetVoid(w->e->ir);
-  return RECORD(w, frame.function, nothing,
+  return RECORD(w, end_kernel(&frame), nothing,
                 address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), label,
                 space, shown, foreign, rereads);
 }
