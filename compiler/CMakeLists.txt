@@ -33,9 +33,9 @@ add_library(seq_compiler STATIC
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
   elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
-  elaborate/definitions.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c elaborate/load.c
-  elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c elaborate/ports.c
-  elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
+  elaborate/definitions.c elaborate/effort.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c
+  elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c
+  elaborate/ports.c elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
   elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
   ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
   ir/types.c
@@ -53,6 +53,10 @@ target_include_directories(seq_compiler
 target_include_directories(seq_compiler SYSTEM PRIVATE ${llvm_includedir})
 target_link_directories(seq_compiler PUBLIC ${llvm_libdir})
 target_link_libraries(seq_compiler PUBLIC ${llvm_libs} PkgConfig::utf8proc PkgConfig::jansson Threads::Threads m)
+# The dictionary gives a fuzzer the words that comparisons would, and tracing those takes a third of its time.
+if(SEQ_FUZZ)
+  target_compile_options(seq_compiler PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
 
 # The prelude and the runtime go into seqc as bytes, which the compiler's own dependency scan cannot see.
 set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/prelude/prelude.seq)

@@ -19,7 +19,11 @@ typedef struct Tokens Tokens;
 }
 
 %code {
+#include "base/bounds.h"
 #include "syntax/tokens.h"
+
+/* A level of an expression holds at most six symbols on the stack, and one more in brackets. */
+#define YYMAXDEPTH (8 * MAX_NESTING)
 
 #define YYLLOC_DEFAULT(whole, parts, count)                                                  \
   (whole) = (Span){YYRHSLOC(parts, count).source,                                            \
@@ -84,7 +88,7 @@ declarations
   ;
 
 declaration
-  : IMPORT STRING                        { PUSH(b->arena, b->file->imports, $2); }
+  : IMPORT STRING                        { ast_import(b, $2); }
   | CONST NAME '=' expr                  { PUSH(b->arena, b->file->constants, (Argument){$2, $4}); }
   | TRAIN '{' train_settings '}'         { PUSH(b->arena, b->file->train_blocks, (TrainBlock){@1, $3}); }
   | head body                            { ast_define(b, $1, (Input){0}, NO_NAME, $2); }

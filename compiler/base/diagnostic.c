@@ -1,5 +1,9 @@
 #include "base/diagnostic.h"
 
+#include "base/bounds.h"
+
+enum { MOST_HELPED = 100, MOST_REPEATS = 100 * MAX_ERRORS };
+
 // The formatted text, inside a function whose last named parameter is `format`.
 #define FORMAT_INTO(text, arena)                                                                             \
   va_list arguments;                                                                                         \
@@ -11,12 +15,19 @@ static Diagnostic *add(Diagnostics *diagnostics, bool is_warning, Origin origin,
   Arena *arena = diagnostics->arena;
   Diagnostic *diagnostic =
       NEW(arena, Diagnostic, .is_warning = is_warning, .origin = origin, .message = message, .arena = arena);
+  if (diagnostics->is_closed) return diagnostic;
   Span span = outside_prelude(origin).span;
   const char *key = arena_format(arena, "%p %d %s", (const void *)span.source, span.start, message);
-  if (map_find_name(&diagnostics->seen, key)) return diagnostic;
-  map_put_name(arena, &diagnostics->seen, key, diagnostic);
-  PUSH(arena, diagnostics->list, diagnostic);
-  diagnostics->error_count += !is_warning;
+  if (map_find_name(&diagnostics->seen, key)) {
+    diagnostics->repeat_count += !is_warning;
+  } else {
+    map_put_name(arena, &diagnostics->seen, key, diagnostic);
+    PUSH(arena, diagnostics->list, diagnostic);
+    diagnostics->error_count += !is_warning;
+    diagnostic->wants_help = diagnostics->error_count <= MOST_HELPED;
+  }
+  diagnostics->is_cut_short = diagnostics->error_count >= MAX_ERRORS;
+  diagnostics->is_closed = diagnostics->is_cut_short || diagnostics->repeat_count >= MOST_REPEATS;
   return diagnostic;
 }
 

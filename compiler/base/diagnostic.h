@@ -19,6 +19,7 @@ typedef struct {
   const char *detail; // what another tool said, in whole lines
   Remarks labels;     // under the origin's line
   Remarks notes;      // each with a line of its own
+  bool wants_help;    // it is new and among the first, so a search through the program for help is worthwhile
   Arena *arena;
 } Diagnostic;
 
@@ -26,7 +27,9 @@ typedef struct {
 typedef struct {
   Arena *arena;
   LIST(Diagnostic *) list;
-  int error_count;
+  int error_count, repeat_count;
+  bool is_closed;    // no more are kept, so whatever looks for more may stop
+  bool is_cut_short; // it was closed for holding too many
   Map seen;
 } Diagnostics;
 

@@ -38,6 +38,11 @@ static Parts split_into_parts(const Diagnostic *diagnostic) {
   return parts;
 }
 
+// The part of a line that is worth showing, in bytes, without the line end.
+typedef struct {
+  int line, line_start, line_end;
+} Excerpt;
+
 typedef struct {
   FILE *out;
   const char *error, *warning, *accent, *bold, *plain;
@@ -64,7 +69,7 @@ static int print_columns(FILE *out, const char *text, int start, int end, char f
   return columns;
 }
 
-static void print_underline(const Printer *printer, Location line, int gutter, Remark label) {
+static void print_underline(const Printer *printer, Excerpt line, int gutter, Remark label) {
   const char *text = label.span.source->text;
   int end = label.span.end < line.line_end ? label.span.end : line.line_end;
   fprintf(printer->out, "  %*s | %s", gutter, "", printer->accent);
@@ -73,11 +78,16 @@ static void print_underline(const Printer *printer, Location line, int gutter, R
   fprintf(printer->out, "%s%s%s\n", *label.text ? " " : "", label.text, printer->plain);
 }
 
-// The part of a span's line that is worth showing.
-static Location visible_line(Span span) {
-  Location line = locate(span);
+static Excerpt excerpt_at(Span span) {
+  const Source *source = span.source;
+  Location at = locate(span);
+  Excerpt line = {at.line, at.line_start, span.start};
   if (span.start - line.line_start > LINE_CONTEXT_BYTES) line.line_start = span.start - LINE_CONTEXT_BYTES;
-  if (line.line_end - span.start > LINE_CONTEXT_BYTES) line.line_end = span.start + LINE_CONTEXT_BYTES;
+  if (line.line_end < line.line_start) line.line_end = line.line_start;
+  while (line.line_end < source->length && line.line_end - span.start < LINE_CONTEXT_BYTES &&
+         source->text[line.line_end] != '\n')
+    line.line_end++;
+  if (line.line_end > line.line_start && source->text[line.line_end - 1] == '\r') line.line_end--;
   return line;
 }
 
@@ -97,11 +107,11 @@ static void print_part(const Printer *printer, Part part) {
 
   Remark whole = {part.span, ""};
   Remarks labels = part.labels.count ? part.labels : (Remarks){&whole, 1, 1};
-  Location line = {0};
+  Excerpt line = {0};
   int gutter = snprintf(NULL, 0, "%d", locate(labels.items[labels.count - 1].span).line);
   EACH(label, labels) {
     if (locate(label.span).line != line.line || label.span.start > line.line_end) {
-      line = visible_line(label.span);
+      line = excerpt_at(label.span);
       fprintf(out, "  %*d | ", gutter, line.line);
       print_columns(out, label.span.source->text, line.line_start, line.line_end, 0);
       fputc('\n', out);
@@ -136,7 +146,8 @@ void report_as_text(FILE *out, const Diagnostics *diagnostics, bool colour) {
     if (sorted[i]->help) fprintf(out, "%shelp:%s %s\n", printer.accent, printer.plain, sorted[i]->help);
   }
   if (diagnostics->list.count > MOST_SHOWN)
-    fprintf(out, "seqc: note: %d more are not shown\n", diagnostics->list.count - MOST_SHOWN);
+    fprintf(out, "seqc: note: %s%d more are not shown\n", diagnostics->is_cut_short ? "at least " : "",
+            diagnostics->list.count - MOST_SHOWN);
 }
 
 static json_t *part_as_json(Part part) {

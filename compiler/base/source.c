@@ -7,19 +7,31 @@ const char *base_name(const char *path) {
   return slash ? slash + 1 : path;
 }
 
-Location locate(Span span) {
-  const char *text = span.source->text;
-  Location at = {.line = 1, .column = 1, .line_start = strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3};
-  for (int i = at.line_start; i < span.start; i++) {
+enum { MILESTONE_BYTES = 256 };
+
+// From the location of byte `start` to that of `end`.
+static Location advance(const char *text, Location at, int start, int end) {
+  for (int i = start > at.line_start ? start : at.line_start; i < end; i++) {
     if (text[i] == '\n')
       at = (Location){.line = at.line + 1, .column = 1, .line_start = i + 1};
     else if (((unsigned char)text[i] & 0xC0) != 0x80)
       at.column++;
   }
-  at.line_end = at.line_start;
-  while (at.line_end < span.source->length && text[at.line_end] != '\n') at.line_end++;
-  if (at.line_end > at.line_start && text[at.line_end - 1] == '\r') at.line_end--;
   return at;
+}
+
+Source *source_new(Arena *arena, const char *name, const char *text, int length) {
+  int count = (length / MILESTONE_BYTES) + 1;
+  Location *milestones = NEW_ARRAY(arena, Location, count);
+  milestones[0] = (Location){.line = 1, .column = 1, .line_start = strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3};
+  for (int i = 1; i < count; i++)
+    milestones[i] = advance(text, milestones[i - 1], (i - 1) * MILESTONE_BYTES, i * MILESTONE_BYTES);
+  return NEW(arena, Source, name, text, length, .milestones = milestones);
+}
+
+Location locate(Span span) {
+  int passed = span.start / MILESTONE_BYTES;
+  return advance(span.source->text, span.source->milestones[passed], passed * MILESTONE_BYTES, span.start);
 }
 
 Origin outside_prelude(Origin origin) {

@@ -1,14 +1,23 @@
 // Source text, and places in it.
 #pragma once
 
-#include <stdbool.h>
+#include "base/arena.h"
+
+// Both count from 1. A column counts characters.
+typedef struct {
+  int line, column;
+  int line_start; // a byte
+} Location;
 
 typedef struct {
   const char *name;
   const char *text; // ends in a NUL, and may hold others
   int length;
   bool is_prelude;
+  const Location *milestones; // at even distances, so that `locate` need not read from the start
 } Source;
+
+Source *source_new(Arena *arena, const char *name, const char *text, int length);
 
 // Bytes from `start` up to `end`.
 typedef struct {
@@ -30,12 +39,6 @@ typedef struct {
 
 // A path without its folders.
 const char *base_name(const char *path);
-
-// Both count from 1. A column counts characters.
-typedef struct {
-  int line, column;
-  int line_start, line_end; // bytes, without the line end
-} Location;
 
 Location locate(Span span);
 

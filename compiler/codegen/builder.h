@@ -37,6 +37,7 @@ typedef struct {
   int kernel_count;
   Arena *scratch; // lasts until the next kernel begins
   Map functions;  // by their code
+  Map globals;    // by the constant that each holds
 } Emitter;
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:

@@ -19,7 +19,6 @@ typedef struct {
   const Signature *signature;
   LIST(Pack) packs;
   Map pack_numbers; // LLVM makes equal constants the same object
-  Labeller labeller;
   SeqPlanKind kind; // of the plan being written
 } Writer;
 
@@ -40,7 +39,9 @@ static LLVMValueRef integers(const Writer *w, const int32_t *values, int count) 
 }
 
 static LLVMValueRef address_of(const Writer *w, const char *name, LLVMValueRef constant) {
-  LLVMValueRef global = LLVMAddGlobal(w->e->module, LLVMTypeOf(constant), name);
+  void **known = map_place(w->e->arena, &w->e->globals, &constant, sizeof constant);
+  if (*known) return *known;
+  LLVMValueRef global = *known = LLVMAddGlobal(w->e->module, LLVMTypeOf(constant), name);
   LLVMSetInitializer(global, constant);
   LLVMSetGlobalConstant(global, true);
   LLVMSetLinkage(global, LLVMPrivateLinkage);
@@ -109,7 +110,7 @@ static void number_packs(Writer *w, const Plan *plan) {
 
 static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kernel) {
   if (w->kind != SEQ_PLAN_TRAIN) return LLVMConstNull(w->e->ptr);
-  Label label = label_kernel(&w->labeller, plan, kernel);
+  Label label = label_kernel(plan, kernel);
   Constants work = {0};
   EACH(term, label.work) {
     LLVMValueRef sizes[COUNT_OF(term.sizes)];

@@ -20,7 +20,6 @@ typedef struct {
 typedef struct {
   const Graph *graph;
   Arena *arena;
-  Labeller labeller;
   LIST(Cost) costs;
 } Explainer;
 
@@ -107,7 +106,7 @@ static json_t *describe_values(const Explainer *x, const Graph *inspected) {
 }
 
 static json_t *describe_kernel(Explainer *x, const Plan *plan, const Kernel *kernel, bool trains) {
-  Label label = label_kernel(&x->labeller, plan, kernel);
+  Label label = label_kernel(plan, kernel);
   const char *each = describe_space(x, kernel->space);
   int at = 0;
   while (at < x->costs.count && strcmp(x->costs.items[at].each, each) != 0) at++;

@@ -184,6 +184,7 @@ Value argument_token(const Call *call, int index) {
 
 static bool add_piece(const Call *call, Site site, Value value, Nodes *pieces) {
   if (value.kind == VALUE_FAMILY) {
+    if (!take_steps(site, value.family->members.count)) return false;
     EACH(member, value.family->members)
       if (!add_piece(call, site, through_view(site, read_slot(site, member), value.view), pieces))
         return false;

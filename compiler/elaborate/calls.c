@@ -1,12 +1,12 @@
 // Calls: binds arguments, and holds each kind of definition to its rules.
+#include "base/bounds.h"
 #include "elaborate/builtins.h"
 
 #include <string.h>
 
-enum { MAX_CALL_DEPTH = 256 };
-
 Value evaluate_callee(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  if (!take_steps(site, 1 + expr->arguments.count)) return FAILED;
   if (expr->kind == EXPR_BRACKETS) {
     Value plain = evaluate_callee(site, expr->operands[0]);
     return plain.kind == VALUE_FAILED ? plain : apply_settings(site, plain.closure, expr->arguments);
@@ -52,7 +52,7 @@ bool may_hold(Site site, bool state) {
 static bool is_recursive(const Instance *instance) {
   for (const Instance *outer = instance->closure->named_in; outer; outer = outer->closure->named_in)
     if (outer->closure->definition == instance->closure->definition) return true;
-  return instance->depth > MAX_CALL_DEPTH;
+  return false;
 }
 
 static Slot *declare(Elaborator *e, Instance *instance, SlotKind kind, const Equation *equation) {
@@ -111,10 +111,12 @@ void declare_equations(Elaborator *e, Instance *instance) {
           declare(e, instance, SLOT_EXPRESSION, equation);
 }
 
-static bool names_state(const Definition *definition, const char *name) {
-  EACH(equation, definition->equations)
-    if (equation->kind == EQUATION_STATE && !strcmp(equation->name.text, name)) return true;
-  return false;
+// `states` starts empty, and is filled when it is first needed.
+static bool names_state(Arena *arena, Map *states, const Definition *definition, const char *name) {
+  if (!states->count)
+    EACH(equation, definition->equations)
+      if (equation->kind == EQUATION_STATE) map_put_name(arena, states, equation->name.text, equation);
+  return map_find_name(states, name);
 }
 
 static int find_input(const Definition *definition, const char *name) {
@@ -128,17 +130,18 @@ static const Expr **match_inputs(Site site, const Closure *closure, Arguments ar
   const Definition *definition = closure->definition;
   int wanted = definition->inputs.count, found = 0, positional = 0;
   const Expr **given = NEW_ARRAY(site.e->arena, const Expr *, wanted);
-  Map named = {0};
+  Map named = {0}, states = {0};
   EACH(argument, arguments) {
     const char *name = argument.name.text;
     int index = name ? find_input(definition, name) : positional++;
     Site here = name ? (Site){site.e, site.slot, argument.name.span} : site_of(site, argument.value);
-    if (index < 0 && !names_state(definition, name)) {
+    if (index < 0 && !names_state(site.e->arena, &states, definition, name)) {
+      Diagnostic *error = ERROR(here, "`%s` has no input or state `%s`", closure->name, name);
+      if (!error->wants_help) return NULL;
       Suggestion nearest = {.wanted = name};
       EACH(equation, definition->equations)
         if (equation->kind == EQUATION_STATE) suggestion_offer(&nearest, equation->name.text);
       EACH(input, definition->inputs) suggestion_offer(&nearest, input.name.text);
-      Diagnostic *error = ERROR(here, "`%s` has no input or state `%s`", closure->name, name);
       add_suggestion(error, nearest);
       if (find_setting(definition->settings, name) >= 0)
         add_help(error, "it is a setting: `%s[%s = ...]`", closure->name, name);
@@ -218,12 +221,17 @@ static Instance *create(Site site, const Expr *call, const Closure *closure) {
   Instance *instance =
       NEW(e->arena, Instance, .closure = closure, .call = call, .caller = caller, .place = caller->place,
           .site = {call->span, closure->name, site_origin(site).call},
-          .depth = caller->instance ? caller->instance->depth + 1 : 0);
+          .depth = caller->instance ? caller->instance->depth + 1 : 1);
   if (closure_holds_weights(closure)) {
     if (!may_hold(site, false)) return NULL;
     instance->place = place_of_call(e->arena, caller->place, call);
     instance->weight_place = place_of_call(e->arena, caller->weight_place, call);
     if (closure->shared) instance->weight_place = closure->shared;
+    if (place_length(instance->place) > MAX_PATH_BYTES ||
+        place_length(instance->weight_place) > MAX_PATH_BYTES) {
+      halt(site, arena_format(e->arena, "a call's path may have at most %d bytes", MAX_PATH_BYTES));
+      return NULL;
+    }
   }
   if (closure->builtin) {
     instance->result = slot_new(e, (Slot){.kind = SLOT_BUILTIN,
@@ -237,6 +245,9 @@ static Instance *create(Site site, const Expr *call, const Closure *closure) {
              "a family repeats an equation: `let y[k in 1..4] = ...`");
     return NULL;
   }
+  if (!may_call_at(site, instance->depth - 1) ||
+      !take_steps(site, call->arguments.count + closure->definition->equations.count))
+    return NULL;
   *map_place(e->arena, &e->called, &closure->definition, sizeof closure->definition) = instance;
   return bind_arguments(site, instance) ? instance : NULL;
 }

@@ -1,7 +1,6 @@
 // The rules that need every node's axes. A node is checked after those that it is made from, and only if they
 // are sound, so that each fault is reported where it starts.
 #include "elaborate/elaborator.h"
-#include "ir/flow.h"
 
 const char *axes_in_words(const Graph *graph, Axes axes) {
   const char *text = axes.count ? "" : "nothing";
@@ -116,9 +115,6 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
 
 static void spoil_unknowns(Elaborator *e, Nodes order) {
   e->spoilt = NEW_ARRAY(e->arena, bool, order.count);
-  e->dependants = find_users(e->graph);
-  EACH(node, order)
-    if (node->along) PUSH(e->arena, e->dependants[node->along->id], node);
   EACH(node, order)
     if (node->op == OP_UNKNOWN) spoil(e, node);
 }

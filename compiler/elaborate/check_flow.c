@@ -55,7 +55,7 @@ void check_cycles(Elaborator *e) {
       error = error_at(e->diagnostics, node->origin, "%s along %s is part of a cycle that steps along it",
                        words_for(node), along);
     if (!error) continue;
-    add_help(error, "the cycle runs through %s", list_cycle(graph, components, node));
+    if (error->wants_help) add_help(error, "the cycle runs through %s", list_cycle(graph, components, node));
     spoil(e, node);
   }
 }
@@ -110,6 +110,17 @@ static void check_windows(Elaborator *e, const bool *needed) {
   if (output->axis != NO_AXIS) add_help(error, WHAT_MAY_STEP);
 }
 
+// While decoding, `shift` by k is k delays.
+static void count_remembered_positions(Elaborator *e, const bool *needed, const bool *waits) {
+  EACH(node, e->graph->nodes) {
+    if (node->op != OP_SHIFT || node->index <= 0 || !needed[node->id] || !waits[node->inputs[0]->id] ||
+        node->axis != output_port(e->signature)->axis)
+      continue;
+    e->remembered_positions += node->index;
+    if (!take_steps((Site){e, NULL, outside_prelude(node->origin).span}, 0)) return;
+  }
+}
+
 void check_causality(Elaborator *e) {
   const Graph *graph = e->graph;
   const SeqPort *output = output_port(e->signature);
@@ -126,6 +137,7 @@ void check_causality(Elaborator *e) {
              WHAT_MAY_STEP);
   }
   check_windows(e, needed);
+  count_remembered_positions(e, needed, waits);
   EACH(node, graph->nodes)
     if (needed[node->id] && node->op == OP_PORT && node->index == e->signature->ports.count - 1)
       add_help(error_at(e->diagnostics, node->origin,

@@ -9,6 +9,7 @@ typedef struct Module {
   const File *file;
   LIST(struct Module *) imports;
   Map names;
+  Map imported; // for each name that has been looked up, the Slots that the imports have for it
   LIST(const Expr *) replaced; // the values of constants that -D has overridden
 } Module;
 

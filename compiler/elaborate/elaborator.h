@@ -124,7 +124,7 @@ struct Instance {
   const Expr *call; // NULL for the model
   Slot *caller;
   CallSite site;
-  int depth;
+  int depth; // how many calls it lies in, itself included
   Map names;
   Slot *result, *loss;
   Slots inputs;
@@ -182,7 +182,8 @@ struct Elaborator {
   Slots slots; // all of them, so that those that nothing reads are checked too
   int slots_read, deferred_read;
   Slot *reading;
-  int depth, random_streams;
+  int depth, steps, random_streams;
+  int remembered_positions; // by `shift` while decoding, each of which becomes a node
   bool halted;
   LIST(Deferred) deferred;
   LIST(Foresight) foresights;
@@ -190,7 +191,9 @@ struct Elaborator {
   LIST(Place *) weight_places;
   LIST(PathMark) path_marks;
   Map foreign_names;
-  Map called; // by Definition *
+  Map called;        // by Definition *
+  Map calls_by_name; // by Definition *, for members.c
+  Map ranges;        // by node and depth, for state.c
   // By node id, once axes are solved: whether it has an error or depends on one, and what depends on it.
   bool *spoilt;
   Nodes *dependants;
@@ -225,10 +228,18 @@ static inline bool kind_steps(DefinitionKind kind) {
   return kind == DEFINITION_CELL || kind == DEFINITION_ATTENTION || kind == DEFINITION_DECODER;
 }
 
-// slots.c
+// effort.c
 // What evaluating a slot adds to the elaborator's depth.
 int depth_of(const Slot *slot);
-bool within_bounds(Site site);
+// Counts work, and checks the limits. A step is about what one term of an expression takes. False once
+// halted.
+bool take_steps(Site site, int steps);
+// For a call inside `depth` others.
+bool may_call_at(Site site, int depth);
+// Reports that a limit is passed.
+void halt(Site site, const char *message);
+
+// slots.c
 // For a call that has failed before its arguments were looked at. They may have errors of their own.
 void check_arguments_later(Site site, const Expr *call);
 // A slot for an expression whose value is not needed yet. read_everything gets to it.
@@ -330,6 +341,8 @@ bool index_within(Arena *arena, Size index, Size end);
 // places.c
 Place *place_root(Arena *arena);
 Place *place_named(Arena *arena, Place *parent, const char *name);
+// About how many bytes its path has: the numbers of calls are left out.
+int place_length(const Place *place);
 // For `result`, `loss` and `start`, which an equation may also be named.
 Place *place_apart(Arena *arena, Place *parent, const char *name);
 Place *place_of_call(Arena *arena, Place *equation, const Expr *call);

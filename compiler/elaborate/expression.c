@@ -11,12 +11,6 @@ static bool as_symbolic(Value value, Size *size) {
   return value.kind == VALUE_SIZE || whole;
 }
 
-static bool is_moderate(Size size) {
-  for (const SizeTerm *term = size.terms; term; term = term->next)
-    if (term->scale > MAX_TENSOR_LENGTH || term->scale < -MAX_TENSOR_LENGTH) return false;
-  return size.fixed <= MAX_TENSOR_LENGTH && size.fixed >= -MAX_TENSOR_LENGTH;
-}
-
 // Sums and whole multiples of vocabulary sizes are still sizes.
 static bool combine_sizes(Arena *arena, Op op, const Value *values, Size *result) {
   Size a, b;
@@ -29,7 +23,7 @@ static bool combine_sizes(Arena *arena, Op op, const Value *values, Size *result
     return false;
   else
     *result = size_plus(arena, fixed_size(0), a.terms ? b.fixed : a.fixed, a.terms ? a : b);
-  return is_moderate(*result);
+  return size_magnitude(*result) <= MAX_TENSOR_LENGTH;
 }
 
 static bool is_vector_of_one(Shape shape) { return shape.rank == 1 && shape_is_single(shape); }
@@ -311,6 +305,7 @@ static Value evaluate_call(Site site, const Expr *expr) {
 
 Value evaluate(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  if (!take_steps(site, 1)) return FAILED;
   switch (expr->kind) {
   case EXPR_NUMBER: return constant_value(expr->number);
   case EXPR_STRING: return (Value){.kind = VALUE_STRING};

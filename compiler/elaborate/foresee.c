@@ -4,11 +4,17 @@
 // A shape follows from declarations and settings long before a value does: `tanh(dense[H](...))` is [H]
 // whatever it is given. This walk assumes that the expression is right. It is evaluated later all the same,
 // which reports its errors, and then what was foreseen is checked.
+#include "base/bounds.h"
 #include "elaborate/builtins.h"
 
 static const Shape *foresee(Site site, const Expr *expr);
 
-static const Shape *keep(Site site, Shape shape) { return arena_copy(site.e->arena, &shape, sizeof shape); }
+// A size past twice the limit is left for evaluation to report, as arithmetic on it might overflow.
+static const Shape *keep(Site site, Shape shape) {
+  for (int i = 0; i < shape.rank; i++)
+    if (size_magnitude(shape.sizes[i]) > 2 * (int64_t)MAX_TENSOR_LENGTH) return NULL;
+  return arena_copy(site.e->arena, &shape, sizeof shape);
+}
 
 static const Shape *shape_of_value(Site site, Value value) {
   if (value.kind == VALUE_TENSOR) return &value.node->shape;
@@ -20,7 +26,7 @@ static const Shape *foresee_slot(Site site, Slot *slot) {
   bool is_declared = slot->kind == SLOT_PARAM || slot->kind == SLOT_STATE;
   if (slot->progress == READ || is_declared) return shape_of_value(site, read_slot(site, slot));
   if (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT && slot->kind != SLOT_FOREIGN) return NULL;
-  if (!slot->is_foreseen && within_bounds(site)) {
+  if (!slot->is_foreseen && take_steps(site, 1)) {
     slot->is_foreseen = true; // so that a cycle ends here, with nothing known
     e->depth += depth_of(slot);
     Site inside = {e, slot->written_in, slot->name.span};
@@ -59,7 +65,7 @@ static const Shape *foresee_joined(Site site, const Expr *const *pieces, int cou
       if (!add_length(site, foresee(site, pieces[i]), &length)) return NULL;
       continue;
     }
-    if (read_slot(site, family).kind == VALUE_FAILED) return NULL;
+    if (read_slot(site, family).kind == VALUE_FAILED || !take_steps(site, family->members.count)) return NULL;
     EACH(member, family->members)
       if (!add_length(site, foresee_slot(site, member), &length)) return NULL;
   }
@@ -119,6 +125,7 @@ static const Shape *foresee_brackets(Site site, const Expr *expr) {
 
 static const Shape *foresee(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  if (!take_steps(site, 1 + expr->arguments.count)) return NULL;
   const Expr *const *operands = (const Expr *const *)expr->operands;
   switch (expr->kind) {
   case EXPR_NAME:

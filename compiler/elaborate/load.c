@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 EMBED_FILE(prelude_text, PRELUDE_PATH);
 
@@ -17,6 +18,7 @@ typedef struct {
   Sources given; // if there are any, they stand in for the file system
   Program *program;
   Map by_real_path;
+  size_t bytes_left; // of MAX_SOURCE_BYTES
 } Loader;
 
 static const Source *find_given(Loader *loader, const char *path, Origin wanted_at) {
@@ -26,24 +28,49 @@ static const Source *find_given(Loader *loader, const char *path, Origin wanted_
   return NULL;
 }
 
+// Whatever else is wrong would only follow from the files that are then missing.
+static void stop_loading(Loader *loader) { loader->diagnostics->is_closed = true; }
+
+static const Source *read_stream(Loader *loader, FILE *file, const char *name, Origin wanted_at) {
+  Arena *arena = loader->arena, *scratch = arena_new();
+  char *buffer = arena_alloc(scratch, loader->bytes_left + 1);
+  size_t length = fread(buffer, 1, loader->bytes_left + 1, file);
+  const Source *source = NULL;
+  if (ferror(file)) {
+    error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", name, strerror(errno));
+  } else if (length > loader->bytes_left) {
+    error_at(loader->diagnostics, wanted_at,
+             "cannot read %s: a program's files may hold at most %d MiB in all", name,
+             MAX_SOURCE_BYTES >> 20);
+    stop_loading(loader);
+  } else {
+    loader->bytes_left -= length;
+    source = source_new(arena, name, arena_copy(arena, buffer, length + 1), (int)length);
+  }
+  arena_free(scratch);
+  return source;
+}
+
 static const Source *read_source(Loader *loader, const char *path, Origin wanted_at) {
   if (loader->given.count) return find_given(loader, path, wanted_at);
-  bool from_input = !strcmp(path, "-");
-  FILE *file = from_input ? stdin : fopen(path, "rb");
-  char *text = arena_alloc(loader->arena, MAX_SOURCE_BYTES + 2);
-  size_t length = file ? fread(text, 1, MAX_SOURCE_BYTES + 1, file) : 0;
-  const char *trouble = !file || ferror(file) ? strerror(errno) : NULL;
-  if (file && !from_input) fclose(file);
-  if (length > MAX_SOURCE_BYTES)
-    trouble = arena_format(loader->arena, "a source file may have at most %d MiB", MAX_SOURCE_BYTES >> 20);
-  if (!trouble) return NEW(loader->arena, Source, from_input ? "<stdin>" : path, text, (int)length, false);
-  error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", path, trouble);
-  return NULL;
+  if (!strcmp(path, "-")) return read_stream(loader, stdin, "<stdin>", wanted_at);
+  // A pipe or a terminal might keep seqc waiting for ever, which only its own command line may ask for.
+  struct stat status;
+  bool is_special = wanted_at.span.source && stat(path, &status) == 0 && !S_ISREG(status.st_mode) &&
+                    !S_ISDIR(status.st_mode);
+  FILE *file = is_special ? NULL : fopen(path, "rb");
+  if (!file) {
+    error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", path,
+             is_special ? "it is not an ordinary file" : strerror(errno));
+    return NULL;
+  }
+  const Source *source = read_stream(loader, file, path, wanted_at);
+  fclose(file);
+  return source;
 }
 
 static Module *add_module(Loader *loader, const Source *source) {
-  Module *module =
-      NEW(loader->arena, Module, .file = source ? parse(loader->arena, source, loader->diagnostics) : NULL);
+  Module *module = NEW(loader->arena, Module, .file = parse(loader->arena, source, loader->diagnostics));
   PUSH(loader->arena, loader->program->modules, module);
   return module;
 }
@@ -63,21 +90,25 @@ static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
   if (module) return module;
   if (loader->program->modules.count > MAX_FILES) {
     error_at(loader->diagnostics, wanted_at, "a program may have at most %d files", MAX_FILES);
+    stop_loading(loader);
     return NULL;
   }
-  module = add_module(loader, read_source(loader, path, wanted_at));
+  const Source *source = read_source(loader, path, wanted_at);
+  module = source ? add_module(loader, source) : NEW(loader->arena, Module, 0);
   map_put_name(loader->arena, &loader->by_real_path, real_path, module);
   if (!module->file) return module;
   EACH(import, module->file->imports)
-    PUSH(loader->arena, module->imports,
-         load_module(loader, path_beside(loader->arena, path, import.text), AT(import.span)));
+    if (!loader->diagnostics->is_closed)
+      PUSH(loader->arena, module->imports,
+           load_module(loader, path_beside(loader->arena, path, import.text), AT(import.span)));
   return module;
 }
 
 static Program *load(Arena *arena, const char *path, Sources given, Diagnostics *diagnostics) {
-  Loader loader = {arena, diagnostics, given, NEW(arena, Program, 0), {0}};
-  int length = (int)(prelude_text_end - prelude_text);
-  loader.program->prelude = add_module(&loader, NEW(arena, Source, "<prelude>", prelude_text, length, true));
+  Loader loader = {arena, diagnostics, given, NEW(arena, Program, 0), {0}, MAX_SOURCE_BYTES};
+  Source *prelude = source_new(arena, "<prelude>", prelude_text, (int)(prelude_text_end - prelude_text));
+  prelude->is_prelude = true;
+  loader.program->prelude = add_module(&loader, prelude);
   loader.program->main = load_module(&loader, path, NOWHERE);
   return diagnostics->error_count ? NULL : loader.program;
 }
@@ -97,7 +128,7 @@ bool override_constant(Arena *arena, Program *program, const char *assignment, D
     return false;
   }
   const char *text = arena_format(arena, "const %s", assignment);
-  const File *file = parse(arena, NEW(arena, Source, "<-D>", text, (int)strlen(text), false), diagnostics);
+  const File *file = parse(arena, source_new(arena, "<-D>", text, (int)strlen(text)), diagnostics);
   if (!file || !file->constants.count) return false;
   Argument given = file->constants.items[0];
   Suggestion nearest = {.wanted = given.name.text};

@@ -29,6 +29,7 @@ static bool add_members(Site site, Slot *family, const Equation *equation) {
           MAX_FAMILY_MEMBERS);
     return false;
   }
+  if (!take_steps(site, 1)) return false;
   for (int k = first; k <= last; k++) {
     Slot *member = slot_new(e, (Slot){.kind = SLOT_EXPRESSION,
                                       .name = equation->name,
@@ -125,6 +126,7 @@ static Reference follow_call(Site site, const Expr *call) {
 
 // The calls that can hold weights, in the order of their names.
 static bool find_calls(Site site, const Expr *expr, Instances *calls) {
+  if (!take_steps(site, 1)) return false;
   int taken = expr->kind == EXPR_IF ? branch_taken(site, expr) : 0;
   if (taken) return taken != BRANCH_FAILED && find_calls(site, expr->operands[taken], calls);
   if (expr->kind == EXPR_CALL) {
@@ -142,8 +144,10 @@ static bool find_calls(Site site, const Expr *expr, Instances *calls) {
 static Reference follow(Site site, const Expr *expr);
 static Reference member_of(Site site, Reference owner, Name name);
 
-static const View *join_views(Arena *arena, const View *near, const View *far) {
-  return near ? NEW(arena, View, near->input, join_views(arena, near->next, far)) : far;
+static const View *join_views(Elaborator *e, const View *near, const View *far) {
+  if (!near || !far) return near ? near : far;
+  e->steps++;
+  return NEW(e->arena, View, near->input, join_views(e, near->next, far));
 }
 
 static Reference member_of_call(Site site, Instance *instance, Name name) {
@@ -157,7 +161,7 @@ static Reference member_of_call(Site site, Instance *instance, Name name) {
   Suggestion nearest = {.wanted = name.text};
   if (closure->builtin)
     add_help(error, "`dense` has `W` and, unless its bias is `none`, `b`; `embed` has `table`");
-  else
+  else if (error->wants_help)
     offer_members(&nearest, closure->definition);
   add_suggestion(error, nearest);
   return BAD_PATH;
@@ -168,20 +172,40 @@ static Reference see_through(Site site, Slot *slot) {
   if (!slot->expr || (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT)) return NO_PATH;
   Reference target = follow((Site){site.e, slot->written_in, slot->expr->span}, slot->expr);
   if (slot->kind == SLOT_INPUT && is_seq_input(slot->input))
-    target.view = join_views(site.e->arena, target.view, NEW(site.e->arena, View, slot, NULL));
+    target.view = join_views(site.e, target.view, NEW(site.e->arena, View, slot, NULL));
   return target;
 }
 
-// The first call of `name` that is not under an `if`.
-static const Expr *find_call_of(const Expr *expr, const char *name) {
-  if (!expr || expr->kind == EXPR_IF) return NULL;
-  const Expr *callee = expr->kind == EXPR_CALL ? expr->operands[0] : NULL, *found = NULL;
-  if (callee && callee->kind == EXPR_BRACKETS) callee = callee->operands[0];
+typedef struct {
+  const Equation *equation;
+  const Expr *call;
+} CallOfName;
+
+typedef LIST(CallOfName) CallsOfName;
+
+// Notes each name's first call in an equation, leaving out those under an `if`.
+static void index_calls(Arena *arena, Map *index, const Equation *equation, const Expr *expr) {
+  if (!expr || expr->kind == EXPR_IF) return;
   // An inner call comes first, as the outer may be given what is being looked for.
-  for (int i = 0; i < COUNT_OF(expr->operands) && !found; i++) found = find_call_of(expr->operands[i], name);
-  EACH(argument, expr->arguments)
-    if (!found) found = find_call_of(argument.value, name);
-  return found || !callee || callee->kind != EXPR_NAME || strcmp(callee->name.text, name) != 0 ? found : expr;
+  for (int i = 0; i < COUNT_OF(expr->operands); i++) index_calls(arena, index, equation, expr->operands[i]);
+  EACH(argument, expr->arguments) index_calls(arena, index, equation, argument.value);
+  const Expr *callee = expr->kind == EXPR_CALL ? expr->operands[0] : NULL;
+  if (callee && callee->kind == EXPR_BRACKETS) callee = callee->operands[0];
+  if (!callee || callee->kind != EXPR_NAME) return;
+  void **known = map_place(arena, index, callee->name.text, strlen(callee->name.text));
+  CallsOfName *calls = *known = *known ? *known : NEW(arena, CallsOfName, 0);
+  if (!calls->count || calls->items[calls->count - 1].equation != equation)
+    PUSH(arena, *calls, (CallOfName){equation, expr});
+}
+
+static CallsOfName calls_of_name(Elaborator *e, const Definition *definition, const char *name) {
+  void **index = map_place(e->arena, &e->calls_by_name, &definition, sizeof definition);
+  if (!*index) {
+    *index = NEW(e->arena, Map, 0);
+    EACH(equation, definition->equations) index_calls(e->arena, *index, equation, equation->value);
+  }
+  const CallsOfName *calls = map_find_name(*index, name);
+  return calls ? *calls : (CallsOfName){0};
 }
 
 // The slot in which an equation's value is evaluated, or for a family the first of them.
@@ -194,17 +218,19 @@ static Slot *slot_of_equation(Site site, const Instance *instance, const Equatio
   if (!equation->first) return slot;
   if (read_slot(site, slot).kind != VALUE_FAILED)
     EACH(member, slot->members)
-      if (member->equation == equation) return member;
+      if (take_steps(site, 1) && member->equation == equation) return member;
   return NULL;
 }
 
 // Shared weights get their shapes from a call, so they are found through one.
 static Reference member_of_shared(Site site, const Slot *shared, Name name) {
-  EACH(equation, shared->instance->closure->definition->equations) {
-    const Expr *call = find_call_of(equation->value, shared->name.text);
-    Slot *caller = call ? slot_of_equation(site, shared->instance, equation) : NULL;
+  CallsOfName calls = calls_of_name(site.e, shared->instance->closure->definition, shared->name.text);
+  EACH(found, calls) {
+    if (!take_steps(site, 1)) return BAD_PATH;
+    Slot *caller = slot_of_equation(site, shared->instance, found.equation);
     if (!caller) continue;
-    Reference member = member_of(site, follow_call((Site){site.e, caller, call->span}, call), name);
+    Reference member =
+        member_of(site, follow_call((Site){site.e, caller, found.call->span}, found.call), name);
     member.is_shared = true;
     return member;
   }
@@ -248,7 +274,7 @@ static Reference member_of_equation(Site site, Slot *slot, Name name) {
 }
 
 static Reference member_of(Site site, Reference owner, Name name) {
-  if (owner.failed) return owner;
+  if (owner.failed || !take_steps(site, 1)) return BAD_PATH;
   Reference member = BAD_PATH;
   if (owner.instance) {
     member = member_of_call(site, owner.instance, name);
@@ -258,10 +284,12 @@ static Reference member_of(Site site, Reference owner, Name name) {
     ERROR(site, "finding `%s.%s` needs that very member", owner.slot->name.text, name.text);
   } else {
     owner.slot->aliasing = true;
+    site.e->depth += depth_of(owner.slot);
     member = member_of_equation(site, owner.slot, name);
+    site.e->depth -= depth_of(owner.slot);
     owner.slot->aliasing = false;
   }
-  member.view = join_views(site.e->arena, member.view, owner.view);
+  member.view = join_views(site.e, member.view, owner.view);
   member.is_shared |= owner.is_shared;
   return member;
 }
@@ -276,6 +304,7 @@ static Reference with_prime(Site site, Reference reference, const Expr *expr) {
 
 static Reference follow(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  if (!take_steps(site, 1)) return BAD_PATH;
   switch (expr->kind) {
   case EXPR_NAME: {
     Slot *slot = find_slot(site, expr->name.text, false);
@@ -323,8 +352,9 @@ Value read_member(Site site, const Expr *expr) {
 }
 
 Value through_view(Site site, Value value, const View *view) {
-  if (value.kind == VALUE_FAMILY) value.view = join_views(site.e->arena, value.view, view);
+  if (value.kind == VALUE_FAMILY) value.view = join_views(site.e, value.view, view);
   for (; view && (value.kind == VALUE_TENSOR || value.kind == VALUE_TOKEN); view = view->next) {
+    if (view->next && !take_steps(site, 1)) return FAILED;
     Site argument = {site.e, view->input->written_in, view->input->expr->span};
     value.node =
         make(graph_at(argument), NODE(OP_RENAME, INPUTS(value.node), .along = view->input->instance->axis));

@@ -108,6 +108,7 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
     const Definition *found = declare_module(e, module);
     if (module == program->main) model = found;
   }
+  if (diagnostics->is_closed) return NULL; // errors of form have then gone unnoticed
   const File *file = program->main->file;
   Site top = {e, slot_new(e, (Slot){.module = program->main}), {file->source, 0, 0}};
   if (model) elaborate_model(top, model);
@@ -129,6 +130,7 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   if (!model) return NULL;
   export_alignments(e);
   list_named_values(e);
+  if (e->halted) return NULL;
   graph_finish(e->graph);
   return e->graph;
 }

@@ -4,11 +4,15 @@
 // evaluated yet. So elaboration grows a tree of places, and paths are spelt out at the end.
 #include "elaborate/elaborator.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 struct Place {
   Place *parent;
   const char *name; // or else this is a call,
   int call_start;   // which starts at this byte
-  Map children;
+  int length;
+  Map children, calls_by_start;
   LIST(Place *) calls;
   Node *weight;
   Origin declared_at;
@@ -20,7 +24,9 @@ Place *place_root(Arena *arena) { return NEW(arena, Place, .path = ""); }
 Place *place_named(Arena *arena, Place *parent, const char *name) {
   Place *place = map_find_name(&parent->children, name);
   if (!place)
-    map_put_name(arena, &parent->children, name, place = NEW(arena, Place, .parent = parent, .name = name));
+    map_put_name(arena, &parent->children, name,
+                 place = NEW(arena, Place, .parent = parent, .name = name,
+                             .length = parent->length + 1 + (int)strlen(name)));
   return place;
 }
 
@@ -32,12 +38,14 @@ Place *place_apart(Arena *arena, Place *parent, const char *name) {
 
 Place *place_of_call(Arena *arena, Place *equation, const Expr *call) {
   int start = call->operands[0]->span.start;
-  EACH(place, equation->calls)
-    if (place->call_start == start) return place;
-  Place *place = NEW(arena, Place, .parent = equation, .call_start = start);
-  PUSH(arena, equation->calls, place);
-  return place;
+  void **place = map_place(arena, &equation->calls_by_start, &start, sizeof start);
+  if (*place) return *place;
+  *place = NEW(arena, Place, .parent = equation, .call_start = start, .length = equation->length);
+  PUSH(arena, equation->calls, *place);
+  return *place;
 }
+
+int place_length(const Place *place) { return place->length; }
 
 static bool check_initialiser(Site site, Value *initialiser, Shape shape) {
   if (!as_initialiser(site, initialiser)) return false;
@@ -66,14 +74,21 @@ Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser) {
   return place->weight;
 }
 
+static int compare_calls(const void *left, const void *right) {
+  return (*(Place *const *)left)->call_start - (*(Place *const *)right)->call_start;
+}
+
 const char *place_path(Arena *arena, Place *place) {
   if (place->path) return place->path;
   const char *parent = place_path(arena, place->parent);
   if (place->name)
     return place->path = arena_format(arena, "%s%s%s", parent, *parent ? "." : "", place->name);
-  int number = 0;
-  EACH(call, place->parent->calls) number += call->call_start <= place->call_start;
-  return place->path = place->parent->calls.count > 1 ? arena_format(arena, "%s.%d", parent, number) : parent;
+  Place *equation = place->parent;
+  if (equation->calls.count == 1) return place->path = parent;
+  qsort(equation->calls.items, (size_t)equation->calls.count, sizeof(Place *), compare_calls);
+  EACH(call, equation->calls)
+    if (!call->path) call->path = arena_format(arena, "%s.%d", parent, call_index + 1);
+  return place->path;
 }
 
 void assign_paths(Elaborator *e) {

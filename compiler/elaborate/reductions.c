@@ -12,7 +12,7 @@ typedef struct {
 // A cell may not look at other positions of the axis that it steps along.
 static void note_use_of_axis(const Call *call, Node *axis) {
   for (const Instance *at = call->site.slot->instance; at; at = at->caller ? at->caller->instance : NULL)
-    if (at->closure->definition->kind == DEFINITION_CELL)
+    if (at->closure->definition->kind == DEFINITION_CELL && take_steps(call->site, 1))
       oblige(call->site, MUST_SEE_ONE, axis, at->axis, call->builtin->name);
 }
 

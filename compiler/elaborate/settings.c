@@ -40,9 +40,11 @@ static const Value **match_settings(Site site, const Closure *closure, Arguments
                                               : -1;
     Site here = name ? (Site){site.e, site.slot, argument.name.span} : site_of(site, argument.value);
     if (index < 0 && name) {
+      Diagnostic *error = ERROR(here, "`%s` has no setting `%s`", closure->name, name);
       Suggestion nearest = {.wanted = name};
-      EACH(setting, declared) suggestion_offer(&nearest, setting.name.text);
-      add_suggestion(ERROR(here, "`%s` has no setting `%s`", closure->name, name), nearest);
+      for (int i = 0; i < declared.count && error->wants_help; i++)
+        suggestion_offer(&nearest, declared.items[i].name.text);
+      add_suggestion(error, nearest);
     } else if (index < 0) {
       ERROR(here, "`%s` takes %d %ssetting%s, found %d", closure->name, open.count,
             closure->preset ? "more " : "", plural(open.count), arguments.count);
@@ -61,7 +63,9 @@ static const Value **match_settings(Site site, const Closure *closure, Arguments
 // A default is written in the definition's file, and may use the settings before it.
 static Value evaluate_default(Site site, const Closure *closure, const Value *earlier, int index) {
   Elaborator *e = site.e;
-  Instance *scope = NEW(e->arena, Instance, .closure = closure, .caller = site.slot,
+  int depth = site.slot->instance ? site.slot->instance->depth : 0;
+  if (!may_call_at(site, depth)) return FAILED;
+  Instance *scope = NEW(e->arena, Instance, .closure = closure, .caller = site.slot, .depth = depth + 1,
                         .site = {site.span, closure->name, site_origin(site).call});
   Arguments declared = closure->definition->settings;
   for (int i = 0; i < index; i++)
@@ -84,17 +88,19 @@ static bool are_all_named(Arguments arguments) {
 // A setting that has failed is kept, so that the call can still be checked.
 static bool bind_settings(Site site, Closure *closure, Arguments arguments) {
   Arguments declared = closure->definition->settings;
+  if (!take_steps(site, declared.count)) return false;
   const Value **given = match_settings(site, closure, arguments);
   if (!given) return false;
   EACH(setting, declared) {
     if (given[setting_index] || setting.value) continue;
     closure->preset = given;
     if (are_all_named(arguments)) return true;
+    Diagnostic *error = ERROR(site, "`%s` needs its setting `%s`", closure->name, setting.name.text);
+    if (!error->wants_help) return false;
     const char *all = "";
     EACH(each, declared)
       if (!each.value) all = arena_format(site.e->arena, "%s%s%s", all, *all ? ", " : "", each.name.text);
-    add_help(ERROR(site, "`%s` needs its setting `%s`", closure->name, setting.name.text),
-             "it is called as `%s[%s](...)`", closure->name, all);
+    add_help(error, "it is called as `%s[%s](...)`", closure->name, all);
     return false;
   }
   Value *values = NEW_ARRAY(site.e->arena, Value, declared.count);

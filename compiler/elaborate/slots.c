@@ -1,5 +1,4 @@
 // Finds what a name means, and evaluates each slot once.
-#include "base/bounds.h"
 #include "elaborate/builtins.h"
 
 #include <string.h>
@@ -41,6 +40,7 @@ Slot *slot_for_later(Site site, const Expr *expr) {
 }
 
 void check_arguments_later(Site site, const Expr *call) {
+  if (!take_steps(site, call->arguments.count)) return;
   EACH(argument, call->arguments) slot_for_later(site, argument.value);
 }
 
@@ -56,6 +56,7 @@ static void report_cycle(Site site, Slot *slot) {
   bool has_state = false;
   int named_count = 0;
   for (const Slot *link = site.e->reading; link; link = link == slot ? NULL : link->reader) {
+    site.e->steps++;
     has_state |= link->kind == SLOT_STATE;
     if (!is_named_by_user(link)) continue;
     first = link;
@@ -136,29 +137,14 @@ static Value compute(Site site, Slot *slot) {
   return slot->value;
 }
 
-int depth_of(const Slot *slot) { return 1 + (slot->expr ? slot->expr->height : 0); }
-
-bool within_bounds(Site site) {
-  Elaborator *e = site.e;
-  if (e->halted) return false;
-  e->halted =
-      e->graph->nodes.count > MAX_NODES || e->slots.count > MAX_NODES || e->depth > MAX_DEPENDENCY_DEPTH;
-  if (e->is_trial) return !e->halted; // the bounds are for one model, not for all that a file defines
-  if (e->halted && e->depth > MAX_DEPENDENCY_DEPTH)
-    ERROR(site, "this value depends on a chain of more than %d others", MAX_DEPENDENCY_DEPTH);
-  else if (e->halted)
-    ERROR(site, "with every call written out, this program has more than %d operations", MAX_NODES);
-  return !e->halted;
-}
-
 Value read_slot(Site site, Slot *slot) {
   Elaborator *e = site.e;
   if (slot->progress == READ) return slot->value;
   if (slot->progress == READING) {
-    report_cycle(site, slot);
+    if (take_steps(site, 1)) report_cycle(site, slot);
     return FAILED;
   }
-  if (!within_bounds(site)) return FAILED;
+  if (!take_steps(site, 1)) return FAILED;
   slot->progress = READING;
   slot->reader = e->reading;
   e->reading = slot;
@@ -166,6 +152,8 @@ Value read_slot(Site site, Slot *slot) {
   e->depth += weight;
   slot->value = compute((Site){e, slot, slot->name.span}, slot);
   e->depth -= weight;
+  if (slot->name.span.source)
+    take_steps((Site){e, slot, slot->name.span}, 0); // for what its last term has made
   e->reading = slot->reader;
   slot->progress = READ;
   return slot->value;
@@ -187,17 +175,32 @@ static bool is_member_index(const Slot *slot, const char *name) {
   return slot->is_member && slot->equation->index.text && !strcmp(slot->equation->index.text, name);
 }
 
+static Slots find_imported(Arena *arena, const Module *module, const char *name) {
+  if (!module->imports.count) return (Slots){0};
+  void **known = map_place(arena, &((Module *)module)->imported, name, strlen(name));
+  if (!*known) {
+    Slots *found = *known = NEW(arena, Slots, 0);
+    EACH(import, module->imports) {
+      Slot *slot = map_find_name(&import->names, name);
+      if (slot) PUSH(arena, *found, slot);
+    }
+  }
+  return *(Slots *)*known;
+}
+
 Slot *find_slot(Site site, const char *name, bool called) {
   const Slot *scope = site.slot;
   if (!called && is_member_index(scope, name)) return NULL;
   Slot *slot = scope->instance ? find_in(site, &scope->instance->names, name, called) : NULL;
   if (!slot) slot = find_in(site, &scope->module->names, name, called);
   if (slot) return slot;
-  EACH(import, scope->module->imports) {
-    Slot *other = find_in(site, &import->names, name, called);
-    if (slot && other && other != slot)
+  Slots imported = find_imported(site.e->arena, scope->module, name);
+  site.e->steps += imported.count;
+  EACH(other, imported) {
+    if (called && !can_be_called(site, other)) continue;
+    if (slot && other != slot)
       ERROR(site, "`%s` is defined in both %s and %s", name, slot->module->file->source->name,
-            import->file->source->name);
+            other->module->file->source->name);
     if (!slot) slot = other;
   }
   return slot ? slot : find_in(site, &site.e->program->prelude->names, name, called);
@@ -225,13 +228,15 @@ static void report_unknown(Site site, const char *name, bool called) {
     ERROR(site, "`%s` is a value, so it cannot be called", name);
     return;
   }
+  Diagnostic *error = ERROR(site, "nothing is named `%s` here", name);
+  if (!error->wants_help) return;
   Suggestion nearest = {.wanted = name};
   if (site.slot->instance && !called) offer_members(&nearest, site.slot->instance->closure->definition);
   offer_module(&nearest, site.slot->module, called);
   EACH(import, site.slot->module->imports) offer_module(&nearest, import, called);
   offer_module(&nearest, site.e->program->prelude, called);
   offer_builtins(&nearest);
-  add_suggestion(ERROR(site, "nothing is named `%s` here", name), nearest);
+  add_suggestion(error, nearest);
 }
 
 Value read_name(Site site, const Expr *expr, bool called) {
@@ -262,11 +267,11 @@ Value read_name(Site site, const Expr *expr, bool called) {
 }
 
 void read_everything(Elaborator *e) {
-  while (e->slots_read < e->slots.count || e->deferred_read < e->deferred.count) {
+  while (!e->halted && (e->slots_read < e->slots.count || e->deferred_read < e->deferred.count)) {
     if (e->slots_read < e->slots.count) {
       Slot *slot = e->slots.items[e->slots_read++];
       read_slot((Site){e, slot, slot->name.span}, slot);
-      if (slot->kind == SLOT_STATE) close_state(e, slot);
+      if (slot->kind == SLOT_STATE && !e->halted) close_state(e, slot);
       continue;
     }
     Deferred deferred = e->deferred.items[e->deferred_read++];

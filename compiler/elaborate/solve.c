@@ -3,7 +3,9 @@
 // A cell steps along the axis of its inputs, which may themselves be made from its state, so this is a fixed
 // point. Until an AXIS has found its axis, whatever needs it counts as varying along nothing. Axes then only
 // grow. When nothing changes any more, the earliest AXIS that is still open is closed as having none.
+#include "base/heap.h"
 #include "elaborate/elaborator.h"
+#include "ir/flow.h"
 
 Node *axis_of(Site site, const Expr *expr) {
   Elaborator *e = site.e;
@@ -33,6 +35,10 @@ typedef struct {
   Nodes order; // what a node needs comes before it, wherever no cycle prevents that
   bool *seen, *closed;
   int *copies; // for an AXIS that is stepped along, the fresh copy that its `seq` inputs lie along
+  int *ranks;  // in `order`
+  // Rounds go through the nodes in order, and skip those whose inputs have not changed.
+  Heap agenda; // each a round, and below it a rank
+  bool *is_due;
 } Solver;
 
 static void visit(Solver *solver, Node *node) {
@@ -40,6 +46,7 @@ static void visit(Solver *solver, Node *node) {
   solver->seen[node->id] = true;
   visit(solver, node->along);
   for (int i = node->op == OP_DELAY; i < node->input_count; i++) visit(solver, node->inputs[i]);
+  solver->ranks[node->id] = solver->order.count;
   PUSH(solver->e->arena, solver->order, node);
 }
 
@@ -96,15 +103,29 @@ static Axes solve_node(Solver *solver, Node *node) {
   }
 }
 
+static void make_due(Solver *solver, const Node *node, int64_t round) {
+  if (!solver->is_due[node->id])
+    heap_push(solver->e->arena, &solver->agenda, (round << 32) + solver->ranks[node->id]);
+  solver->is_due[node->id] = true;
+}
+
 static void settle(Solver *solver) {
-  for (bool changed = true; changed;) {
-    changed = false;
-    EACH(node, solver->order) {
-      Axes axes = axes_union(node->axes, solve_node(solver, node));
-      changed |= !axes_equal(axes, node->axes);
-      node->axes = axes;
-    }
+  while (solver->agenda.count) {
+    int64_t turn = heap_pop(&solver->agenda);
+    Node *node = solver->order.items[turn & INT32_MAX];
+    solver->is_due[node->id] = false;
+    Axes axes = axes_union(node->axes, solve_node(solver, node));
+    if (axes_equal(axes, node->axes)) continue;
+    node->axes = axes;
+    EACH(dependant, solver->e->dependants[node->id])
+      make_due(solver, dependant, (turn >> 32) + (solver->ranks[dependant->id] <= solver->ranks[node->id]));
   }
+}
+
+static void find_dependants(Elaborator *e) {
+  e->dependants = find_users(e->graph);
+  EACH(node, e->graph->nodes)
+    if (node->along) PUSH(e->arena, e->dependants[node->along->id], node);
 }
 
 Nodes solve_axes(Elaborator *e) {
@@ -113,16 +134,21 @@ Nodes solve_axes(Elaborator *e) {
                    {0},
                    NEW_ARRAY(e->arena, bool, count),
                    NEW_ARRAY(e->arena, bool, count),
-                   NEW_ARRAY(e->arena, int, count)};
+                   NEW_ARRAY(e->arena, int, count),
+                   NEW_ARRAY(e->arena, int, count),
+                   .is_due = NEW_ARRAY(e->arena, bool, count)};
+  find_dependants(e);
   EACH(node, e->graph->nodes) visit(&solver, node);
   // Type rules applied while the graph was being built saw only part of it.
   EACH(node, solver.order)
     if (node->op != OP_PORT && node->op != OP_PREVIOUS) node->axes = SINGLE_AXES;
 
+  EACH(node, solver.order) make_due(&solver, node, 0);
   settle(&solver);
   EACH(node, solver.order) {
     if (!is_open(&solver, node)) continue;
     solver.closed[node->id] = true;
+    EACH(dependant, e->dependants[node->id]) make_due(&solver, dependant, 0);
     settle(&solver);
   }
   return solver.order;

@@ -80,7 +80,7 @@ static bool is_within_unit(Range range) { return range.low >= 0 && range.high <=
 static Range magnitude(Range range) { return (Range){0, fmax(-range.low, range.high)}; }
 
 // Interval arithmetic, which gives up at some depth.
-static Range range_of(Elaborator *e, const Node *node, int depth) {
+static Range work_out_range(Elaborator *e, const Node *node, int depth) {
   Range anything = {-INFINITY, INFINITY}, unit = {0, 1};
   Op op = node->op;
   if (op == OP_CONSTANT) return (Range){node->number, node->number};
@@ -119,6 +119,16 @@ static Range range_of(Elaborator *e, const Node *node, int depth) {
   if (op == OP_REMAINDER) return (Range){fmin(b.low, 0), fmax(b.high, 0)};
   if ((op == OP_DIVIDE && b.low <= 0 && b.high >= 0) || (op == OP_POWER && a.low < 0)) return anything;
   return range_of_binary(op, a, b);
+}
+
+// A value that is used twice at each level would otherwise be looked at thousands of times.
+static Range range_of(Elaborator *e, const Node *node, int depth) {
+  int key[] = {node->id, depth};
+  const Range *known = map_find(&e->ranges, key, sizeof key);
+  if (known) return *known;
+  Range range = work_out_range(e, node, depth);
+  *map_place(e->arena, &e->ranges, key, sizeof key) = arena_copy(e->arena, &range, sizeof range);
+  return range;
 }
 
 void check_gate(Site site, Value gate) {

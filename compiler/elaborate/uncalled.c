@@ -42,6 +42,7 @@ static bool is_given_as_size(Question question, const Expr *brackets) {
   if (!lists_name(brackets, question.name) || (head->kind != EXPR_NAME && head->kind != EXPR_BUILTIN))
     return false;
   if (head->kind == EXPR_BUILTIN) return true;
+  question.e->steps += question.closure->definition->equations.count;
   if (is_local(question.closure->definition, head->name.text)) return false;
   Site top = {question.e, &(Slot){.module = question.closure->module}, head->span};
   const Slot *slot = find_slot(top, head->name.text, true);
@@ -58,7 +59,7 @@ static bool is_given_as_size(Question question, const Expr *brackets) {
 }
 
 static bool is_size_within(Question question, const Expr *expr) {
-  if (!expr || expr->kind == EXPR_IF) return false;
+  if (!expr || expr->kind == EXPR_IF || !take_steps((Site){question.e, NULL, expr->span}, 1)) return false;
   bool found = expr->kind == EXPR_BRACKETS && is_given_as_size(question, expr);
   for (int i = 0; i < COUNT_OF(expr->operands); i++)
     found = found || is_size_within(question, expr->operands[i]);
@@ -68,6 +69,9 @@ static bool is_size_within(Question question, const Expr *expr) {
 
 static bool must_be_size(Question question) {
   const Definition *definition = question.closure->definition;
+  if (!take_steps((Site){question.e, NULL, definition->name.span},
+                  definition->inputs.count + definition->equations.count))
+    return false;
   EACH(input, definition->inputs)
     if (lists_name(input.type, question.name)) return true;
   // A family's range may be empty.
@@ -137,7 +141,7 @@ void check_uncalled(const Elaborator *real) {
     PUSH(arena, e->signature->ports, (SeqPort){.name = "token"});
     EACH(module, real->program->modules)
       EACH(definition, module->file->definitions)
-        if (module != real->program->prelude && is_tried(real, module, definition))
+        if (!e->halted && module != real->program->prelude && is_tried(real, module, definition))
           try_definition(e, module, definition, with_symbols);
   }
 }

@@ -104,13 +104,18 @@ static bool is_import_used(const Reading *reading, const File *imported) {
   return false;
 }
 
+static bool imports(const Module *module, const Module *other) {
+  EACH(import, module->imports)
+    if (import == other) return true;
+  return false;
+}
+
 static void check_top_level(Reading *reading, const Program *program) {
   const Module *main = program->main;
   reading->names = NEW(reading->e->arena, Map, 0);
   walk_module(reading, main);
   EACH(module, program->modules)
-    EACH(import, module->imports)
-      if (import == main) walk_module(reading, module);
+    if (imports(module, main)) walk_module(reading, module);
   EACH(constant, main->file->constants) warn_unless_read(reading, constant.name, "the constant ", false);
   if (has_choice_of_definition(program)) return;
   EACH(definition, main->file->definitions)

@@ -93,9 +93,11 @@ bool as_size(Site site, Value value, Size *size) {
   return false;
 }
 
+// `N * size(text) - N + 1` is 1 for a vocabulary of one, but it has to count as N.
+static double extent(Size size) { return fmax((double)least_size(size), (double)size_magnitude(size)); }
+
 bool check_length(Site site, Shape shape) {
-  if ((double)least_size(shape.sizes[0]) * (double)least_size(shape.sizes[1]) <= MAX_TENSOR_LENGTH)
-    return true;
+  if (extent(shape.sizes[0]) * extent(shape.sizes[1]) <= MAX_TENSOR_LENGTH) return true;
   ERROR(site, "a value or weight may hold at most %d numbers, but this is %s", MAX_TENSOR_LENGTH,
         shape_text(site.e->graph, shape));
   return false;

@@ -1,5 +1,7 @@
 #include "ir/shape.h"
 
+#include <inttypes.h>
+
 Size vocabulary_size(Arena *arena, int port) { return (Size){0, NEW(arena, SizeTerm, port, 1, NULL)}; }
 
 static const SizeTerm *add_terms(Arena *arena, const SizeTerm *a, int64_t factor, const SizeTerm *b) {
@@ -20,6 +22,13 @@ bool size_equal(Size a, Size b) {
   for (; left && right; left = left->next, right = right->next)
     if (left->port != right->port || left->scale != right->scale) return false;
   return !left && !right && a.fixed == b.fixed;
+}
+
+int64_t size_magnitude(Size size) {
+  int64_t largest = imaxabs(size.fixed);
+  for (const SizeTerm *term = size.terms; term; term = term->next)
+    if (imaxabs(term->scale) > largest) largest = imaxabs(term->scale);
+  return largest;
 }
 
 int64_t size_given(Size size, const int32_t *vocabulary_sizes) {

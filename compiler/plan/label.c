@@ -97,23 +97,7 @@ static int compare_parts(const void *left, const void *right) {
   return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost) : a->order - b->order;
 }
 
-static int line_of(Labeller *labeller, Arena *arena, Span span) {
-  void **known = map_place(arena, &labeller->line_starts, &span.source, sizeof(const Source *));
-  if (!*known) {
-    Ints *starts = *known = NEW(arena, Ints, 0);
-    for (int i = 0; i <= span.source->length; i++)
-      if (i == 0 || span.source->text[i - 1] == '\n') PUSH(arena, *starts, i);
-  }
-  const Ints *starts = *known;
-  int low = 0, high = starts->count;
-  while (high - low > 1) {
-    int middle = (low + high) / 2;
-    *(starts->items[middle] <= span.start ? &low : &high) = middle;
-  }
-  return low + 1;
-}
-
-Label label_kernel(Labeller *labeller, const Plan *plan, const Kernel *kernel) {
+Label label_kernel(const Plan *plan, const Kernel *kernel) {
   Tally tally = {.plan = plan, .arena = plan->graph->arena};
   EACH(node, kernel->nodes) {
     const Node *product = home_of(plan, node)->product;
@@ -131,7 +115,7 @@ Label label_kernel(Labeller *labeller, const Plan *plan, const Kernel *kernel) {
   Span span = outside_prelude(chief->origin).span;
   if (span.source) {
     label.file = base_name(span.source->name);
-    label.line = line_of(labeller, tally.arena, span);
+    label.line = locate(span).line;
   }
   return label;
 }

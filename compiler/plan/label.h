@@ -19,12 +19,7 @@ typedef struct {
   Works work; // for each row
 } Label;
 
-// Starts as {0}, and makes labelling many kernels take linear time.
-typedef struct {
-  Map line_starts; // by source
-} Labeller;
-
-Label label_kernel(Labeller *labeller, const Plan *plan, const Kernel *kernel);
+Label label_kernel(const Plan *plan, const Kernel *kernel);
 // With a space between two.
 const char *label_paths(Arena *arena, Label label);
 

@@ -14,6 +14,13 @@ const char *definition_keyword(DefinitionKind kind) {
   return (const char *[]){DEFINITION_KINDS(AS_SPELLING)}[kind];
 }
 
+void refuse_depth(Builder *builder, Span span) {
+  if (builder->diagnostics->is_closed) return;
+  add_help(error_at(builder->diagnostics, AT(span), "this expression is more than %d deep", MAX_NESTING),
+           "name its parts with `let`");
+  builder->diagnostics->is_closed = true;
+}
+
 // Whatever walks the tree may recurse, since its height is bounded here.
 static Expr *finish(Builder *builder, Expr expr) {
   for (int i = 0; i < COUNT_OF(expr.operands); i++)
@@ -21,10 +28,7 @@ static Expr *finish(Builder *builder, Expr expr) {
       expr.height = expr.operands[i]->height + 1;
   EACH(argument, expr.arguments)
     if (argument.value->height >= expr.height) expr.height = argument.value->height + 1;
-  if (expr.height == MAX_NESTING + 1)
-    add_help(
-        error_at(builder->diagnostics, AT(expr.span), "this expression is more than %d deep", MAX_NESTING),
-        "name its parts with `let`");
+  if (expr.height > MAX_NESTING) refuse_depth(builder, expr.span);
   return arena_copy(builder->arena, &expr, sizeof expr);
 }
 
@@ -87,7 +91,20 @@ Equations ast_add_equation(Builder *builder, Equations list, Equation *equation)
 
 Definition *ast_definition(Builder *builder, DefinitionKind kind, Name name, Arguments settings,
                            Inputs inputs) {
+  Diagnostics *diagnostics = builder->diagnostics;
+  if (kind == DEFINITION_MODEL && inputs.count >= MAX_PORTS) // the output is one too
+    error_at(diagnostics, AT(name.span), "a model may have at most %d ports", MAX_PORTS);
+  if (kind != DEFINITION_MODEL && inputs.count > MAX_INPUTS)
+    error_at(diagnostics, AT(name.span), "a definition may have at most %d inputs", MAX_INPUTS);
+  if (settings.count > MAX_INPUTS)
+    error_at(diagnostics, AT(name.span), "a definition may have at most %d settings", MAX_INPUTS);
   return NEW(builder->arena, Definition, .kind = kind, .name = name, .settings = settings, .inputs = inputs);
+}
+
+void ast_import(Builder *builder, Name path) {
+  if (builder->file->imports.count == MAX_FILES)
+    error_at(builder->diagnostics, AT(path.span), "a file may have at most %d imports", MAX_FILES);
+  PUSH(builder->arena, builder->file->imports, path);
 }
 
 void ast_define(Builder *builder, Definition *definition, Input output, Name c_file, Equations equations) {

@@ -162,6 +162,9 @@ typedef struct {
   File *file;
 } Builder;
 
+// Reports an expression that is too deep, which ends the parse.
+void refuse_depth(Builder *builder, Span span);
+
 Expr *ast_number(Builder *builder, Span span, double number);
 Expr *ast_named(Builder *builder, Span span, ExprKind kind, Expr *owner, Name name, bool primed);
 Expr *ast_operator(Builder *builder, Span span, Operator op, Expr *left, Expr *right);
@@ -175,4 +178,5 @@ Inputs ast_add_input(Builder *builder, Inputs list, Input input);
 Equations ast_add_equation(Builder *builder, Equations list, Equation *equation);
 Definition *ast_definition(Builder *builder, DefinitionKind kind, Name name, Arguments settings,
                            Inputs inputs);
+void ast_import(Builder *builder, Name path);
 void ast_define(Builder *builder, Definition *definition, Input output, Name c_file, Equations equations);

@@ -80,6 +80,10 @@ int lex_name(Tokens *tokens, Token *token) {
     }
     at += bytes;
   }
+  if (token->span.end - token->span.start > MAX_NAME_BYTES)
+    return lex_error(tokens, token,
+                     arena_format(tokens->builder->arena, "a name may have at most %d bytes", MAX_NAME_BYTES),
+                     NULL);
   char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
   token->value.name = (Name){arena_format(tokens->builder->arena, "%s", composed), token->span};
   free(composed);
@@ -104,7 +108,8 @@ static Token take_raw(Tokens *tokens) {
     return tokens->ahead;
   }
   Token token = {0};
-  if (tokens->offset >= 0) token.kind = scanner_next(&token, tokens->scanner);
+  if (tokens->offset >= 0 && !tokens->builder->diagnostics->is_closed)
+    token.kind = scanner_next(&token, tokens->scanner);
   if (token.kind == TOKEN_END)
     token.span = (Span){tokens->last.span.source, tokens->last.span.end, tokens->last.span.end};
   return token;
@@ -179,6 +184,7 @@ int seq_yylex(SEQ_YYSTYPE *value, Span *span, Builder *builder, Tokens *tokens) 
   // Counted a token late, so that an error at a closing bracket still sees what was open.
   int last = tokens->last.kind;
   if (last == '(' || last == '[') PUSH(builder->arena, tokens->open_brackets, tokens->last);
+  if (tokens->open_brackets.count > MAX_NESTING) refuse_depth(builder, tokens->last.span);
   if ((last == ')' || last == ']') && tokens->open_brackets.count) tokens->open_brackets.count--;
   if (last == '{' || last == '}') tokens->open_brackets.count = 0;
 
@@ -194,7 +200,7 @@ int seq_yylex(SEQ_YYSTYPE *value, Span *span, Builder *builder, Tokens *tokens) 
 
 void seq_yyerror(const Span *span, Builder *builder, Tokens *tokens, const char *message) {
   (void)tokens, (void)message; // Bison calls this only when its stack is full
-  error_at(builder->diagnostics, AT(*span), "this expression is more than %d deep", MAX_NESTING);
+  refuse_depth(builder, *span);
 }
 
 static bool holds(const char *const *names, int count, const char *name) {

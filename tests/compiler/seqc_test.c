@@ -199,7 +199,7 @@ Test(seqc, files_that_cannot_be_used_exit_1) {
                  "seqc: error: cannot write ./scale.seq: it is one of the program's own files\nhelp: name "
                  "another with -o\n");
   expect_failure(1, "seqc check /dev/zero",
-                 "seqc: error: cannot read /dev/zero: a source file may have at most 4 MiB\n");
+                 "seqc: error: cannot read /dev/zero: a program's files may hold at most 4 MiB in all\n");
   EXPECT_PART(
       shell("for i in $(seq 300); do echo \"import \\\"$((i + 1)).seq\\\"\" >$i.seq; done; seqc check 1.seq")
           .err,

@@ -23,7 +23,7 @@ static Sources cut_into_files(Arena *arena, const uint8_t *bytes, size_t count) 
     while (end < count && bytes[end] != '\f') end++;
     char *text = memcpy(arena_alloc(arena, end - start + 1), bytes + start, end - start);
     PUSH(arena, files,
-         NEW(arena, Source, arena_format(arena, "%d.seq", files.count), text, (int)(end - start), false));
+         source_new(arena, arena_format(arena, "%d.seq", files.count), text, (int)(end - start)));
   }
   return files;
 }
