@@ -29,13 +29,13 @@ flex_target(lexer ${PROJECT_SOURCE_DIR}/grammar/lexer.l ${CMAKE_CURRENT_BINARY_D
 add_flex_bison_dependency(lexer parser)
 
 add_library(seq_compiler STATIC
-  base/arena.c base/diagnostic.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
+  base/arena.c base/diagnostic.c base/heap.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/print.c syntax/tokens.c
   elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
-  elaborate/definitions.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c elaborate/load.c
-  elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c elaborate/ports.c
-  elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
+  elaborate/definitions.c elaborate/effort.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c
+  elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c
+  elaborate/ports.c elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
   elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
   ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
   ir/types.c
@@ -44,7 +44,7 @@ add_library(seq_compiler STATIC
   plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
   codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
   codegen/matrix.c codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/sweep.c
-  codegen/tables.c codegen/target.c codegen/tile.c codegen/vector_math.c
+  codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/tools.c
 )
 target_include_directories(seq_compiler
@@ -53,6 +53,10 @@ target_include_directories(seq_compiler
 target_include_directories(seq_compiler SYSTEM PRIVATE ${llvm_includedir})
 target_link_directories(seq_compiler PUBLIC ${llvm_libdir})
 target_link_libraries(seq_compiler PUBLIC ${llvm_libs} PkgConfig::utf8proc PkgConfig::jansson Threads::Threads m)
+# The dictionary gives a fuzzer the words that comparisons would, and tracing those takes a third of its time.
+if(SEQ_FUZZ)
+  target_compile_options(seq_compiler PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
 
 # The prelude and the runtime go into seqc as bytes, which the compiler's own dependency scan cannot see.
 set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/prelude/prelude.seq)

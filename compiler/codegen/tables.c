@@ -19,7 +19,6 @@ typedef struct {
   const Signature *signature;
   LIST(Pack) packs;
   Map pack_numbers; // LLVM makes equal constants the same object
-  Labeller labeller;
   SeqPlanKind kind; // of the plan being written
 } Writer;
 
@@ -40,7 +39,9 @@ static LLVMValueRef integers(const Writer *w, const int32_t *values, int count) 
 }
 
 static LLVMValueRef address_of(const Writer *w, const char *name, LLVMValueRef constant) {
-  LLVMValueRef global = LLVMAddGlobal(w->e->module, LLVMTypeOf(constant), name);
+  void **known = map_place(w->e->arena, &w->e->globals, &constant, sizeof constant);
+  if (*known) return *known;
+  LLVMValueRef global = *known = LLVMAddGlobal(w->e->module, LLVMTypeOf(constant), name);
   LLVMSetInitializer(global, constant);
   LLVMSetGlobalConstant(global, true);
   LLVMSetLinkage(global, LLVMPrivateLinkage);
@@ -109,7 +110,7 @@ static void number_packs(Writer *w, const Plan *plan) {
 
 static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kernel) {
   if (w->kind != SEQ_PLAN_TRAIN) return LLVMConstNull(w->e->ptr);
-  Label label = label_kernel(&w->labeller, plan, kernel);
+  Label label = label_kernel(plan, kernel);
   Constants work = {0};
   EACH(term, label.work) {
     LLVMValueRef sizes[COUNT_OF(term.sizes)];
@@ -157,8 +158,7 @@ static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
   if (kernel->kind == KERNEL_PRODUCT) emit_product(&frame, node);
   if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, kernel);
   if (kernel->kind == KERNEL_FOREIGN) emit_foreign(&frame, kernel);
-  LLVMBuildRetVoid(w->e->ir);
-  return RECORD(w, frame.function, nothing,
+  return RECORD(w, end_kernel(&frame), nothing,
                 address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), label,
                 space, shown, foreign, rereads);
 }
