@@ -181,5 +181,5 @@ bool check_output(const char *path, const Value *const *inputs, SeqError *error)
       if (is_same_file(path, *inputs))
         return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is also an input", path);
   }
-  return seq_replacement_try(path, error);
+  return seq_replacement_try(path, 1, error);
 }

@@ -1,6 +1,7 @@
 // `train`: checks what is asked, loads the data and the weights, and reports how the run went.
 #include "cli/print.h"
 #include "cli/training.h"
+#include "data/replacement.h"
 #include "data/weights_file.h"
 
 #include <inttypes.h>
@@ -122,7 +123,9 @@ static bool prepare(Training *training, SeqError *error) {
   seq_checkpoint_close(&checkpoint);
   ok = ok && check_ranks_agree(training, error);
   if (!ok || !is_leader(training)) return ok;
-  return spare_unfinished_run(training, error) &&
+  size_t least_bytes = 1 + ((size_t)instance_parameter_count(instance) * sizeof(float));
+  return seq_replacement_try(options->weights.text, least_bytes, error) &&
+         spare_unfinished_run(training, error) &&
          (!options->log.origin || log_open(&training->log, options->log.text, error));
 }
 

@@ -108,13 +108,18 @@ static void remove_orphans(const char *target) {
   closedir(folder);
 }
 
-bool seq_replacement_try(const char *path, SeqError *error) {
+bool seq_replacement_try(const char *path, size_t length, SeqError *error) {
   // Opening and closing a pipe would tell its reader that the file has ended.
   struct stat status;
   if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) return true;
   SeqReplacement replacement;
   if (!seq_replacement_begin(&replacement, path, error)) return false;
   if (replacement.target) remove_orphans(replacement.target);
+  // A device that is full refuses even an empty write.
+  int descriptor = fileno(replacement.stream);
+  if (replacement.target ? (errno = posix_fallocate(descriptor, 0, (off_t)length)) != 0
+                         : write(descriptor, "", 0) < 0)
+    return give_up(&replacement, error);
   seq_replacement_abandon(&replacement);
   return true;
 }

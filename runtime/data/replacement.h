@@ -18,5 +18,6 @@ bool seq_replacement_begin(SeqReplacement *replacement, const char *path, SeqErr
 bool seq_replacement_commit(SeqReplacement *replacement, SeqError *error);
 void seq_replacement_abandon(SeqReplacement *replacement);
 
-// Finds out whether a replacement could begin, and clears away what a killed one left.
-bool seq_replacement_try(const char *path, SeqError *error);
+// Finds out whether a replacement could begin and has room for `length` bytes, which is above 0. Clears away
+// what a killed one left.
+bool seq_replacement_try(const char *path, size_t length, SeqError *error);

@@ -63,6 +63,9 @@ bool seq_tensor_file_open(SeqTensorFile *file, const char *path, SeqError *error
 
   uint64_t length = 0;
   if (fread(&length, sizeof length, 1, file->stream) != 1) return truncated(file, error);
+  if (length > SEQ_MAX_HEADER_BYTES && length < (uint64_t)status.st_size)
+    return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has a header of %" PRIu64 " bytes, and the limit is %d", path,
+                    length, SEQ_MAX_HEADER_BYTES);
   if (length > SEQ_MAX_HEADER_BYTES)
     return malformed(file, "it does not start with a header's length", error);
   file->data_start = (int64_t)(sizeof length + length);

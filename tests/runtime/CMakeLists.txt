@@ -13,6 +13,7 @@ seq_add_suite(runtime
     optimizer_test.c
     overlap_test.c
     pool_test.c
+    reader_property_test.c
     reader_test.c
     vocabulary_test.c
     weights_file_test.c
@@ -25,11 +26,14 @@ seq_add_suite(commands
     check_commands_test.c
     command_line_test.c
     compiled.c
+    large_command_test.c
+    output_command_test.c
     predict_command_test.c
     ranks_command_test.c
     resume_command_test.c
     score_command_test.c
     search_command_test.c
+    series_command_test.c
     settings_command_test.c
     stream_command_test.c
     text_command_test.c

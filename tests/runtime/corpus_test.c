@@ -148,3 +148,12 @@ Test(corpus, an_order_of_any_length_is_a_well_mixed_permutation) {
     seq_order_release(&other);
   }
 }
+
+Test(corpus, machines_share_one_allowance_of_memory) {
+  size_t first = 0, second = 0;
+  seq_allow_working_memory(100);
+  cr_expect(seq_claim_working_memory(&first, 60));
+  cr_expect_not(seq_claim_working_memory(&second, 41));
+  cr_expect(seq_claim_working_memory(&second, 40));
+  cr_expect(seq_claim_working_memory(&first, 0) && seq_claim_working_memory(&second, 100));
+}

@@ -2,21 +2,8 @@
 #pragma once
 
 #include "data/load.h"
+#include "runtime/ports.h"
 #include "support/expect.h"
-
-// A port of tokens with its axis and the owner of its vocabulary, and a port of numbers.
-#define TOKENS(name_, kind_, axis_, owner, ...)                                                              \
-  {.name = (name_), .kind = SEQ_PORT_##kind_, .width = 1, .axis = (axis_), .vocabulary = (owner), __VA_ARGS__}
-#define NUMBERS(name_, kind_, width_, axis_, ...)                                                            \
-  {.name = (name_),                                                                                          \
-   .kind = SEQ_PORT_##kind_,                                                                                 \
-   .width = (width_),                                                                                        \
-   .axis = (axis_),                                                                                          \
-   .vocabulary = -1,                                                                                         \
-   __VA_ARGS__}
-#define FROM(...)                                                                                            \
-  .from = (const char *const[]){__VA_ARGS__}, .from_count = COUNT_OF(((const char *const[]){__VA_ARGS__}))
-#define MODEL_OF(ports_) {.name = "Test", .ports = (ports_), .port_count = COUNT_OF(ports_)}
 
 extern const SeqModel pronouncer; // (word: chars) -> phones: words
 extern const SeqModel tagger;     // (text: words) -> tags: labels along text

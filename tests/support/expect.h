@@ -1,13 +1,13 @@
 // Assertions on text that show the text when they fail, as Criterion's own do not.
 #pragma once
 
+#include "support/count.h"
+
 #include <criterion/criterion.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
 
 #define EXPECT_TEXT(found, wanted)                                                                           \
   do {                                                                                                       \

@@ -1,0 +1,5 @@
+#include "fuzz/reading.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
+  return fuzz_format(&seq_npy_format, bytes, count);
+}
