@@ -76,6 +76,6 @@ target_link_libraries(seqc PRIVATE seq_compiler)
 # Relocating LLVM would be most of what is left of a cached run.
 target_link_options(seqc PRIVATE -no-pie -Wl,--gc-sections)
 set_target_properties(seqc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-if(SEQ_SANITIZE)
+if(SEQ_SANITIZERS)
   target_compile_definitions(seqc PRIVATE SANITIZERS="${SEQ_SANITIZERS}")
 endif()

@@ -1,3 +1,8 @@
+# Criterion crashes under it, so it goes only into what a model is linked with.
+if(SEQ_SANITIZE_THREADS)
+  add_compile_options(${SEQ_SANITIZERS} -g)
+endif()
+
 # Runs a model's plans. Needs only libc and libm.
 add_library(seq_core OBJECT
   core/amx.c

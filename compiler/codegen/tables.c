@@ -301,8 +301,9 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
              signature->window_obstacle ? string(w, signature->window_obstacle) : LLVMConstNull(e->ptr),
              integer(w, ports.count), integer(w, weights.count), integer(w, packs.count),
              integer(w, settings.count), integer(w, named.count), integer(w, aliases.count),
-             integer(w, signature->foreigns.count), integer(w, signature->detaches),
-             integer(w, signature->smooths), integer(w, e->scratch_floats), integer(w, e->precision),
-             integer(w, e->uses_amx), LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
+             integer(w, signature->foreigns.count), integer(w, signature->looks_ahead),
+             integer(w, signature->detaches), integer(w, signature->smooths), integer(w, e->scratch_floats),
+             integer(w, e->precision), integer(w, e->uses_amx),
+             LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
 }

@@ -93,9 +93,11 @@ static void check_windows(Elaborator *e, const bool *needed) {
   const Graph *graph = e->graph;
   const SeqPort *output = output_port(e->signature);
   const Node *culprit = output->axis == NO_AXIS ? graph->results[SEQ_RESULT_OUTPUT] : NULL;
-  EACH(node, graph->nodes)
-    if (!culprit && needed[node->id] && !e->spoilt[node->id] && looks_ahead_of_output(graph, node))
-      culprit = node;
+  EACH(node, graph->nodes) {
+    if (output->axis == NO_AXIS || e->spoilt[node->id] || !looks_ahead_of_output(graph, node)) continue;
+    e->signature->looks_ahead = true;
+    if (!culprit && needed[node->id]) culprit = node;
+  }
   if (!culprit) return;
   const char *reason =
       output->axis == NO_AXIS

@@ -78,6 +78,7 @@ typedef struct {
   Ints axis_ports;    // for each axis, the port whose length it has
   Strings alignments; // their paths
   const char *window_obstacle;
+  bool looks_ahead; // along the output, if only in the loss
   bool detaches, smooths;
 } Signature;
 

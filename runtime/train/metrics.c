@@ -96,12 +96,22 @@ static bool measure(Measuring measuring, SeqCorpus *data, SeqWalk walk, SeqError
   return ok;
 }
 
+static bool has_same_loss_in_windows(const SeqModel *model) {
+  const SeqPlan *plan = &model->plans[SEQ_PLAN_TRAIN];
+  const SeqSpace *space = &plan->spaces[plan->buffers[plan->results[SEQ_RESULT_LOSS]].space];
+  bool has_term_a_position = false;
+  for (int32_t axis = 0; axis < space->rank; axis++)
+    has_term_a_position |= model->ports[space->ports[axis]].axis == model->ports[seq_output_port(model)].axis;
+  return has_term_a_position && !model->looks_ahead;
+}
+
 bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window, SeqTotals *totals,
                  SeqError *error) {
   bool is_stream = seq_is_continuous(data->model);
-  SeqWalk walk = {.longest_whole = shards->partner || data->model->window_obstacle ? INT64_MAX
-                                   : is_stream                                     ? 0
-                                                                                   : SEQ_LONGEST_WHOLE,
+  SeqWalk walk = {.longest_whole = shards->partner                         ? INT64_MAX
+                                   : is_stream                             ? 0
+                                   : has_same_loss_in_windows(data->model) ? SEQ_LONGEST_WHOLE
+                                                                           : INT64_MAX,
                   .window = is_stream ? window : SEQ_LONG_WINDOW,
                   .take_block = score_together};
   if (!measure((Measuring){shards, batch_size, .totals = totals}, data, walk, error)) return false;

@@ -55,6 +55,12 @@ Test(documents, the_tutorial_can_be_followed) {
   shell_ok("test -s build/tutorial/distance.safetensors");
 }
 
+Test(documents, the_forecast_can_be_followed) {
+  follow_page("docs/series.md");
+  cr_expect_eq(strtol(shell_ok("grep -c '^test ' commands"), NULL, 10), 1);
+  cr_expect_float_eq(strtod(shell_ok("tail -1 forecast.csv | cut -d , -f 3"), NULL), 30, 2);
+}
+
 Test(documents, the_layer_in_c_has_the_right_gradient) {
   follow_page("docs/extern.md");
   const char *report = shell_ok("seqc run table.seq gradcheck --json");

@@ -91,3 +91,15 @@ Test(large_command, input_past_a_limit_is_refused_under_a_cap) {
   expect_failure(1, CAPPED_AT(700000) "yes 1 | tr '\\n' ' ' | ./m predict --threads 1",
                  "<stdin>:1: error: the line is longer than 256 MiB\n");
 }
+
+Test(large_command, a_loss_over_a_whole_example_is_not_taken_in_windows) {
+  shell_ok("(echo x,y; echo 0,1200000; yes 0,0 | head -1199999) > d.csv");
+  static const char *const losses[] = {"max(y[0], over: x)", "max(y[0], over: x) + x[0]", "first(y)[0]"};
+  for (int32_t i = 0; i < COUNT_OF(losses); i++) {
+    shell_ok(
+        "printf 'model Peak(x: series[1]) -> y: series[1] along x {\\n return x\\n loss %s\\n}' > peak.seq",
+        losses[i]);
+    cr_expect_eq(figure(shell_ok("seqc run peak.seq eval --data d.csv --json"), "loss"), 1200000, "%s",
+                 losses[i]);
+  }
+}

@@ -343,8 +343,9 @@ typedef struct {
   const SeqForeign *foreigns;
   const char *window_obstacle; // why the plans for windows are empty, or NULL
   int32_t port_count, weight_count, pack_count, setting_count, named_count, alias_count, foreign_count;
-  int32_t detaches; // the program calls `detach`, so some gradients are not the loss's true slope
-  int32_t smooths;  // the loss holds a cross-entropy with the output, to which label smoothing applies
+  int32_t looks_ahead; // along the output, if only in the loss, which then differs in windows
+  int32_t detaches;    // the program calls `detach`, so some gradients are not the loss's true slope
+  int32_t smooths;     // the loss holds a cross-entropy with the output, to which label smoothing applies
   int32_t scratch_floats;
   SeqPrecision precision;
   int32_t uses_amx; // Intel's matrix unit, which the process must first claim
