@@ -104,6 +104,14 @@ char *arena_format(Arena *arena, const char *format, ...) {
   return text;
 }
 
+char *arena_join(Arena *arena, Strings parts, const char *separator) {
+  size_t bytes = 1;
+  EACH(part, parts) bytes += strlen(separator) + strlen(part);
+  char *text = arena_alloc(arena, bytes), *end = text;
+  EACH(part, parts) end = stpcpy(stpcpy(end, part_index ? separator : ""), part);
+  return text;
+}
+
 void *list_make_room(Arena *arena, void *items, int count, int *capacity, size_t item_bytes) {
   if (items && count < *capacity) return items;
   *capacity = count ? 2 * count : 4;

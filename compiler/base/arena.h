@@ -49,3 +49,5 @@ void *list_make_room(Arena *arena, void *items, int count, int *capacity, size_t
 
 typedef LIST(const char *) Strings;
 typedef LIST(int) Ints;
+
+char *arena_join(Arena *arena, Strings parts, const char *separator);

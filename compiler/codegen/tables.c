@@ -63,13 +63,9 @@ static LLVMValueRef write_size(const Writer *w, Size size) {
   LLVMValueRef per_entry = LLVMConstNull(e->ptr);
   if (size.terms) {
     int32_t *scales = NEW_ARRAY(e->arena, int32_t, w->signature->ports.count);
-    const char *name = "per_entry";
-    for (const SizeTerm *term = size.terms; term; term = term->next) {
+    for (const SizeTerm *term = size.terms; term; term = term->next)
       scales[term->port] = (int32_t)term->scale;
-      name = arena_format(e->arena, "%s.%d.%d", name, term->port, scales[term->port]);
-    }
-    per_entry = LLVMGetNamedGlobal(e->module, name);
-    if (!per_entry) per_entry = address_of(w, name, integers(w, scales, w->signature->ports.count));
+    per_entry = address_of(w, "per_entry", integers(w, scales, w->signature->ports.count));
   }
   return RECORD(w, index_of(e, size.fixed).ref, per_entry);
 }
@@ -121,7 +117,7 @@ static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kerne
   }
   return address_of(w, "label",
                     RECORD(w, string(w, kernel_kind_name(kernel->kind)),
-                           string(w, label_paths(w->e->arena, label)), string(w, label.file),
+                           string(w, arena_join(w->e->arena, label.paths, " ")), string(w, label.file),
                            integer(w, label.line), integer(w, label.is_backward), array(w, "work", work),
                            integer(w, work.count)));
 }

@@ -208,6 +208,11 @@ Node *join_arguments(Call *call) {
   if (ok && !pieces.count)
     ERROR(call->site, "`%s` has nothing to join, as the family is empty", call->builtin->name);
   if (!ok || !pieces.count) return NULL;
+  Size length = fixed_size(0);
+  EACH(piece, pieces) {
+    length = size_plus(call->site.e->arena, length, 1, piece->shape.sizes[0]);
+    if (!take_steps(call->site, count_terms(length))) return NULL;
+  }
   Node *joined = make_concat(graph_at(call->site), pieces);
   return check_length(call->site, joined->shape) ? joined : NULL;
 }

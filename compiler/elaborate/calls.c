@@ -6,6 +6,7 @@
 
 Value evaluate_callee(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  DESCEND(site);
   if (!take_steps(site, 1 + expr->arguments.count)) return FAILED;
   if (expr->kind == EXPR_BRACKETS) {
     Value plain = evaluate_callee(site, expr->operands[0]);

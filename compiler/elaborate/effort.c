@@ -4,7 +4,11 @@
 #include "base/bounds.h"
 #include "elaborate/elaborator.h"
 
-int depth_of(const Slot *slot) { return 1 + (slot->expr ? slot->expr->height : 0); }
+int steps_for_sizes(const Value *value) {
+  if (value->kind == VALUE_SIZE) return count_terms(value->size);
+  if (value->kind != VALUE_TENSOR) return 0;
+  return count_terms(value->node->shape.sizes[0]) + count_terms(value->node->shape.sizes[1]);
+}
 
 void halt(Site site, const char *message) {
   Elaborator *e = site.e;

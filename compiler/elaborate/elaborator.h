@@ -229,8 +229,13 @@ static inline bool kind_steps(DefinitionKind kind) {
 }
 
 // effort.c
-// What evaluating a slot adds to the elaborator's depth.
-int depth_of(const Slot *slot);
+static inline void ascend(Elaborator *const *e) { (*e)->depth--; }
+// Counts a level of recursion, until the function returns. Every cycle of calls has one.
+#define DESCEND(site)                                                                                        \
+  __attribute__((cleanup(ascend))) Elaborator *const descended = (site).e;                                   \
+  descended->depth++
+// Whatever is done with a size takes a step for each vocabulary in it.
+int steps_for_sizes(const Value *value);
 // Counts work, and checks the limits. A step is about what one term of an expression takes. False once
 // halted.
 bool take_steps(Site site, int steps);

@@ -303,9 +303,7 @@ static Value evaluate_call(Site site, const Expr *expr) {
   return FAILED;
 }
 
-Value evaluate(Site site, const Expr *expr) {
-  site = site_of(site, expr);
-  if (!take_steps(site, 1)) return FAILED;
+static Value evaluate_by_kind(Site site, const Expr *expr) {
   switch (expr->kind) {
   case EXPR_NUMBER: return constant_value(expr->number);
   case EXPR_STRING: return (Value){.kind = VALUE_STRING};
@@ -323,4 +321,12 @@ Value evaluate(Site site, const Expr *expr) {
   Value operand = evaluate(site, expr->operands[0]);
   if (expr->op == OPERATOR_NOT) return logical_not(site_of(site, expr->operands[0]), operand);
   return combine(site, OP_NEGATE, "-", 1, &operand, &expr->operands[0]->span);
+}
+
+Value evaluate(Site site, const Expr *expr) {
+  site = site_of(site, expr);
+  DESCEND(site);
+  if (!take_steps(site, 1)) return FAILED;
+  Value value = evaluate_by_kind(site, expr);
+  return take_steps(site, steps_for_sizes(&value)) ? value : FAILED;
 }

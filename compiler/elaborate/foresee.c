@@ -4,15 +4,17 @@
 // A shape follows from declarations and settings long before a value does: `tanh(dense[H](...))` is [H]
 // whatever it is given. This walk assumes that the expression is right. It is evaluated later all the same,
 // which reports its errors, and then what was foreseen is checked.
-#include "base/bounds.h"
 #include "elaborate/builtins.h"
 
 static const Shape *foresee(Site site, const Expr *expr);
 
-// A size past twice the limit is left for evaluation to report, as arithmetic on it might overflow.
+// A shape that is too large ends elaboration: arithmetic on it might overflow, and to give up on it would be
+// taken for a cycle.
 static const Shape *keep(Site site, Shape shape) {
-  for (int i = 0; i < shape.rank; i++)
-    if (size_magnitude(shape.sizes[i]) > 2 * (int64_t)MAX_TENSOR_LENGTH) return NULL;
+  if (!check_length(site, shape)) {
+    site.e->halted = true;
+    return NULL;
+  }
   return arena_copy(site.e->arena, &shape, sizeof shape);
 }
 
@@ -28,14 +30,12 @@ static const Shape *foresee_slot(Site site, Slot *slot) {
   if (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT && slot->kind != SLOT_FOREIGN) return NULL;
   if (!slot->is_foreseen && take_steps(site, 1)) {
     slot->is_foreseen = true; // so that a cycle ends here, with nothing known
-    e->depth += depth_of(slot);
     Site inside = {e, slot->written_in, slot->name.span};
     Shape declared;
     if (slot->kind != SLOT_FOREIGN)
       slot->foreseen = foresee(inside, slot->expr);
     else if (foreign_result_shape(inside, &declared))
       slot->foreseen = keep(site, declared);
-    e->depth -= depth_of(slot);
   }
   if (slot->foreseen || !slot->equation || slot->equation->kind != EQUATION_NEXT) return slot->foreseen;
   return foresee_slot(site, map_find_name(&slot->instance->names, slot->name.text));
@@ -54,7 +54,7 @@ static const Shape *foresee_alike(Site site, const Expr *const *operands, int co
 
 static bool add_length(Site site, const Shape *piece, Size *length) {
   if (piece) *length = size_plus(site.e->arena, *length, 1, piece->sizes[0]);
-  return piece;
+  return piece && take_steps(site, count_terms(*length));
 }
 
 static const Shape *foresee_joined(Site site, const Expr *const *pieces, int count) {
@@ -125,6 +125,7 @@ static const Shape *foresee_brackets(Site site, const Expr *expr) {
 
 static const Shape *foresee(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  DESCEND(site);
   if (!take_steps(site, 1 + expr->arguments.count)) return NULL;
   const Expr *const *operands = (const Expr *const *)expr->operands;
   switch (expr->kind) {

@@ -126,6 +126,7 @@ static Reference follow_call(Site site, const Expr *call) {
 
 // The calls that can hold weights, in the order of their names.
 static bool find_calls(Site site, const Expr *expr, Instances *calls) {
+  DESCEND(site);
   if (!take_steps(site, 1)) return false;
   int taken = expr->kind == EXPR_IF ? branch_taken(site, expr) : 0;
   if (taken) return taken != BRANCH_FAILED && find_calls(site, expr->operands[taken], calls);
@@ -274,6 +275,7 @@ static Reference member_of_equation(Site site, Slot *slot, Name name) {
 }
 
 static Reference member_of(Site site, Reference owner, Name name) {
+  DESCEND(site);
   if (owner.failed || !take_steps(site, 1)) return BAD_PATH;
   Reference member = BAD_PATH;
   if (owner.instance) {
@@ -284,9 +286,7 @@ static Reference member_of(Site site, Reference owner, Name name) {
     ERROR(site, "finding `%s.%s` needs that very member", owner.slot->name.text, name.text);
   } else {
     owner.slot->aliasing = true;
-    site.e->depth += depth_of(owner.slot);
     member = member_of_equation(site, owner.slot, name);
-    site.e->depth -= depth_of(owner.slot);
     owner.slot->aliasing = false;
   }
   member.view = join_views(site.e, member.view, owner.view);
@@ -304,6 +304,7 @@ static Reference with_prime(Site site, Reference reference, const Expr *expr) {
 
 static Reference follow(Site site, const Expr *expr) {
   site = site_of(site, expr);
+  DESCEND(site);
   if (!take_steps(site, 1)) return BAD_PATH;
   switch (expr->kind) {
   case EXPR_NAME: {

@@ -148,12 +148,9 @@ Value read_slot(Site site, Slot *slot) {
   slot->progress = READING;
   slot->reader = e->reading;
   e->reading = slot;
-  int weight = depth_of(slot);
-  e->depth += weight;
   slot->value = compute((Site){e, slot, slot->name.span}, slot);
-  e->depth -= weight;
-  if (slot->name.span.source)
-    take_steps((Site){e, slot, slot->name.span}, 0); // for what its last term has made
+  // What it has made last may have passed a limit.
+  if (slot->name.span.source) take_steps((Site){e, slot, slot->name.span}, 0);
   e->reading = slot->reader;
   slot->progress = READ;
   return slot->value;

@@ -6,15 +6,15 @@
 
 const char *size_text(const Graph *graph, Size size) {
   Arena *arena = graph->arena;
-  const char *text = "";
+  Strings parts = {0};
   for (const SizeTerm *term = size.terms; term; term = term->next) {
     // With no vocabulary, it stands for a setting of a definition that nothing calls.
     const SeqPort *port = &graph->signature->ports.items[term->port];
-    text = arena_format(arena, "%s%s%s%s", text, *text ? " + " : "",
-                        term->scale == 1 ? "" : arena_format(arena, "%" PRId64 " * ", term->scale),
-                        port->vocabulary < 0 ? port->name : arena_format(arena, "size(%s)", port->name));
+    const char *name = port->vocabulary < 0 ? port->name : arena_format(arena, "size(%s)", port->name);
+    PUSH(arena, parts, term->scale == 1 ? name : arena_format(arena, "%" PRId64 " * %s", term->scale, name));
   }
-  if (!*text) return arena_format(arena, "%" PRId64, size.fixed);
+  if (!parts.count) return arena_format(arena, "%" PRId64, size.fixed);
+  const char *text = arena_join(arena, parts, " + ");
   if (!size.fixed) return text;
   return arena_format(arena, "%s %c %" PRId64, text, size.fixed < 0 ? '-' : '+', imaxabs(size.fixed));
 }

@@ -24,6 +24,12 @@ bool size_equal(Size a, Size b) {
   return !left && !right && a.fixed == b.fixed;
 }
 
+int count_terms(Size size) {
+  int count = 0;
+  for (const SizeTerm *term = size.terms; term; term = term->next) count++;
+  return count;
+}
+
 int64_t size_magnitude(Size size) {
   int64_t largest = imaxabs(size.fixed);
   for (const SizeTerm *term = size.terms; term; term = term->next)

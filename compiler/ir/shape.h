@@ -23,6 +23,7 @@ Size vocabulary_size(Arena *arena, int port);
 // a + factor * b
 Size size_plus(Arena *arena, Size a, int64_t factor, Size b);
 bool size_equal(Size a, Size b);
+int count_terms(Size size);
 // The largest of its numbers, without their signs.
 int64_t size_magnitude(Size size);
 int64_t size_given(Size size, const int32_t *vocabulary_sizes);

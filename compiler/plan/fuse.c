@@ -68,8 +68,10 @@ static void finish_kernel(Scheduler *scheduler, int loop, Kernel kernel) {
     home_of(plan, node)->kernel = scheduler->kernel_count;
   }
   scheduler->kernel_count++;
-  if (loop == NO_LOOP) PUSH(scheduler->arena, scheduler->units, (Unit){.loop = NO_LOOP});
-  PUSH(scheduler->arena, scheduler->units.items[scheduler->units.count - 1].kernels, kernel);
+  Units *units = &scheduler->units;
+  if (loop == NO_LOOP || !units->count || units->items[units->count - 1].loop != loop)
+    PUSH(scheduler->arena, *units, (Unit){.loop = loop});
+  PUSH(scheduler->arena, units->items[units->count - 1].kernels, kernel);
 }
 
 typedef enum { TURN_ALONE, TURN_SWEEP, TURN_LOOP } Turn;
@@ -180,7 +182,6 @@ static void run_loop(Scheduler *scheduler, int loop) {
   Agenda agenda = {.loop = loop, .tasks = scheduler->inside};
   EACH(member, scheduler->members[loop])
     if (!scheduler->inside[member->id].waiting) make_ready(scheduler, &agenda, member);
-  PUSH(scheduler->arena, scheduler->units, (Unit){.loop = loop});
   run_tasks(scheduler, &agenda);
 }
 

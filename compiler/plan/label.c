@@ -119,11 +119,3 @@ Label label_kernel(const Plan *plan, const Kernel *kernel) {
   }
   return label;
 }
-
-const char *label_paths(Arena *arena, Label label) {
-  size_t length = 0;
-  EACH(path, label.paths) length += strlen(path) + 1;
-  char *text = arena_alloc(arena, length + 1), *end = text;
-  EACH(path, label.paths) end = stpcpy(stpcpy(end, path_index ? " " : ""), path);
-  return text;
-}

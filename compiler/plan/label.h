@@ -20,8 +20,6 @@ typedef struct {
 } Label;
 
 Label label_kernel(const Plan *plan, const Kernel *kernel);
-// With a space between two.
-const char *label_paths(Arena *arena, Label label);
 
 // Merges it with a like term, once its fixed sizes are multiplied out.
 void add_work(Arena *arena, Works *works, Work work);

@@ -7,7 +7,10 @@ seq_add_suite(compiler
     explain_test.c
     extern_test.c
     files.c
+    growth_test.c
     guard_page_test.c
+    large_programs.c
+    limits_test.c
     mutation_test.c
     plan_test.c
     prelude_test.c

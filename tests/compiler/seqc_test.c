@@ -198,12 +198,6 @@ Test(seqc, files_that_cannot_be_used_exit_1) {
   expect_failure(1, "seqc build scale.seq -o ./scale.seq",
                  "seqc: error: cannot write ./scale.seq: it is one of the program's own files\nhelp: name "
                  "another with -o\n");
-  expect_failure(1, "seqc check /dev/zero",
-                 "seqc: error: cannot read /dev/zero: a program's files may hold at most 4 MiB in all\n");
-  EXPECT_PART(
-      shell("for i in $(seq 300); do echo \"import \\\"$((i + 1)).seq\\\"\" >$i.seq; done; seqc check 1.seq")
-          .err,
-      "a program may have at most 256 files");
   EXPECT_PART(shell("touch empty.seq && seqc build empty.seq").err, "this file has no `model` to build");
 }
 
