@@ -115,17 +115,21 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(shape: Shape, size: int, command: str, seqc: Path, rounds: int) -> Cost:
+def least_cost(words: list[str], rounds: int) -> Cost:
     """The least of the rounds, since other work on the machine only adds."""
     costs = []
+    for _ in range(rounds):
+        before = children_seconds()
+        megabytes = run(*words).megabytes
+        costs.append(Cost(children_seconds() - before, megabytes))
+    return Cost(min(cost.seconds for cost in costs), min(cost.megabytes for cost in costs))
+
+
+def measure(shape: Shape, size: int, command: str, seqc: Path, rounds: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         for name, text in shape.write(size).items():
             Path(folder, name).write_text(text)
-        for _ in range(rounds):
-            before = children_seconds()
-            megabytes = run(*(word.format(seqc=seqc, folder=folder) for word in command.split())).megabytes
-            costs.append(Cost(children_seconds() - before, megabytes))
-    return Cost(min(cost.seconds for cost in costs), min(cost.megabytes for cost in costs))
+        return least_cost([word.format(seqc=seqc, folder=folder) for word in command.split()], rounds)
 
 
 def figures_and_ratios(figures: list[float], decimals: int) -> list[str]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from growth import Cost, children_seconds, figures_and_ratios
+from growth import Cost, figures_and_ratios, least_cost
 from running import HERE, markdown, run
 
 TAGGER = """model Tag(form: words) -> upos: labels along form {
@@ -90,15 +90,6 @@ CASES = [
 ]
 
 
-def measure(command: str, rounds: int) -> Cost:
-    costs = []
-    for _ in range(rounds):
-        before = children_seconds()
-        megabytes = run(*command.split()).megabytes
-        costs.append(Cost(children_seconds() - before, megabytes))
-    return Cost(min(cost.seconds for cost in costs), min(cost.megabytes for cost in costs))
-
-
 def case_rows(case: Case, seqc: Path, rounds: int, folder: Path) -> list[list[str]]:
     (folder / "m.seq").write_text(case.program)
     run(str(seqc), "build", f"{folder}/m.seq", "-o", f"{folder}/m")
@@ -113,7 +104,7 @@ def case_rows(case: Case, seqc: Path, rounds: int, folder: Path) -> list[list[st
     for size in sizes:
         case.write(data, size)
         for name, flags in commands.items():
-            costs[name].append(measure(f"{folder}/m {name} {flags}", rounds))
+            costs[name].append(least_cost(f"{folder}/m {name} {flags}".split(), rounds))
     return [
         [
             case.name,

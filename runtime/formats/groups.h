@@ -9,11 +9,16 @@
 // Starts as {0}.
 typedef struct {
   SeqVocabulary names; // in the order of their first rows
-  SeqBytes chains;     // for each, where its first and last rows are
-  SeqTape rows;
+  SeqBytes chains;     // for each, where its rows are
+  SeqBytes recent;     // rows that are not yet on the tape
+  SeqBytes touched;    // the groups that have any of those
+  SeqTape chunks;
   int32_t current; // the group that is being given out
+  SeqBytes unread; // the spans of its chunks, the next one last
+  SeqBytes chunk;
+  size_t chunk_offset;
   SeqLine line;
-  SeqBytes record, fields;
+  SeqBytes name, fields;
 } SeqGroups;
 
 bool seq_groups_add(SeqGroups *groups, SeqText name, SeqRow row, SeqError *error);

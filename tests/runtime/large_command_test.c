@@ -58,6 +58,16 @@ Test(large_command, text_on_disk_is_the_text_that_was_read) {
   EXPECT_TEXT(shell_ok("echo w3 w0 w2 w1 | ./m predict --weights w"), "T3 T0 T2 T1\n");
 }
 
+// Group 0 has every other row, and the rest end at different times, so that chunks are of many sizes.
+Test(large_command, groups_whose_rows_are_mingled_come_out_in_order) {
+  build("gain", "");
+  shell_ok(
+      "awk 'BEGIN { print \"g,x\"; for (i = 0; i < 600000; i++) print (i %% 2 ? 1 + int(i / 2) %% (999 - "
+      "int(i / 1000)) : 0) \",\" i }' > d.csv && tail -n +2 d.csv | sort -s -n -t , -k 1,1 > sorted");
+  shell_ok(CAPPED "./m predict --data d.csv --group g --threads 1 --output o.csv");
+  shell_ok("tail -n +2 o.csv | awk -F , '{ print $1 \",\" $NF + 0 }' | cmp - sorted");
+}
+
 Test(large_command, a_batch_that_cannot_fit_says_what_to_lower) {
   write_file("wide.seq", "model Wide(x: series[1]) -> y: series[1] along x {\n  return "
                          "dense[1](RNN[1024](tanh(dense[65536](x))[0:8]))\n}\n");
