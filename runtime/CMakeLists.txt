@@ -40,7 +40,9 @@ add_library(seq_commands OBJECT
   formats/npy_header.c
   formats/place.c
   formats/sound_library.c
+  formats/totals.c
   formats/tsv.c
+  formats/tsv_rows.c
   formats/wav.c
   data/corpus.c
   data/dataset.c

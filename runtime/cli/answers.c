@@ -7,6 +7,7 @@
 #include "data/replacement.h"
 #include "train/keys.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -166,12 +167,34 @@ static bool answer(Answers *answers, SeqError *error) {
   return ok;
 }
 
+static const char *unfinished_file;
+
+static void remove_unfinished_file(int number) {
+  unlink(unfinished_file);
+  (void)raise(number);
+}
+
+// A signal that the process was started to ignore stays ignored. NULL undoes it.
+static void remove_when_stopped(const char *path) {
+  static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+  if (path) unfinished_file = path;
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+    struct sigaction before,
+        after = {.sa_handler = path ? remove_unfinished_file : SIG_DFL, .sa_flags = (int)SA_RESETHAND};
+    if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+      sigaction(signals[i], &after, NULL);
+  }
+}
+
 static bool answer_into_file(Answers *answers, SeqError *error) {
   SeqReplacement file;
   if (!seq_replacement_begin(&file, answers->options->output.text, error)) return false;
   answers->stream = file.stream;
   answers->stream_name = file.name;
-  if (answer(answers, error)) return seq_replacement_commit(&file, error);
+  remove_when_stopped(file.temporary);
+  bool ok = answer(answers, error);
+  remove_when_stopped(NULL);
+  if (ok) return seq_replacement_commit(&file, error);
   seq_replacement_abandon(&file);
   return false;
 }

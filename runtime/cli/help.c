@@ -49,6 +49,7 @@ static const char *placeholder(ValueType type) {
   case VALUE_DECIMAL:
   case VALUE_QUOTES:
   case VALUE_FORMAT: return "NAME";
+  case VALUE_LINES: return "N[-M]";
   case VALUE_FILES:
   case VALUE_DATA:
   case VALUE_FILE: return "FILE";

@@ -58,6 +58,16 @@ static bool parse_separator(const char *text, int32_t *choice) {
   return *choice;
 }
 
+// `2`, or `1-5`.
+static bool parse_lines(const char *text, Value *value) {
+  char *end = NULL;
+  int64_t first = strtoll(text, &end, 10), last = *end == '-' ? strtoll(end + 1, &end, 10) : first;
+  if (*end || first < 1 || last < first || last > INT32_MAX) return false;
+  value->whole = first;
+  value->count = (int32_t)(last - first + 1);
+  return true;
+}
+
 #define AS_CHOICE(id, name) " " name
 #define ONE_OF(CHOICES) "one of:" CHOICES(AS_CHOICE)
 
@@ -87,6 +97,7 @@ static const char *parse_value(ValueType type, Value *value) {
                ? NULL
                : "point or comma";
   case VALUE_QUOTES: return parse_either(text, "csv", "text", &value->choice) ? NULL : "csv or text";
+  case VALUE_LINES: return parse_lines(text, value) ? NULL : "a line's number, or a range such as 1-5";
   case VALUE_FILE:
   case VALUE_FILES:
   case VALUE_DATA: return *text ? NULL : "a file's name";

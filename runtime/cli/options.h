@@ -25,6 +25,7 @@ typedef enum {
   VALUE_SEPARATOR,
   VALUE_DECIMAL,
   VALUE_QUOTES,
+  VALUE_LINES, // `count` of them from `whole`
   VALUE_FILE,
   VALUE_FILES, // may be repeated
   VALUE_DATA,  // a file, or else PORT=FILE, repeated
@@ -57,7 +58,8 @@ typedef struct {
   const char *program; // as the user would type it
   const char *command;
   SEQ_SETTINGS(AS_VALUE)
-  Value data, valid, format, encoding, header, no_header, group, separator, decimal, quotes, whole;
+  Value data, valid, format, encoding, header, no_header, group, separator, decimal, quotes, ignore_lines,
+      whole;
   Value weights, from, output, output_format, json, log, resume;
   Value max_output, min_length, length, count, prefix, temperature, top_k, top_p;
   Value beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;

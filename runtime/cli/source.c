@@ -36,6 +36,7 @@ SeqSource data_source(const Options *options, const Value *file, SeqCut cut) {
                      .group = options->group.text,
                      .separator = (char)options->separator.choice,
                      .header = header,
+                     .ignored_lines = {options->ignore_lines.whole, options->ignore_lines.count},
                      .quoting = (SeqQuoting)options->quotes.choice,
                      .decimal_mark = (SeqDecimalMark)options->decimal.choice,
                      .cut = cut,

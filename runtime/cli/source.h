@@ -14,7 +14,9 @@
       FLAG(separator, SEPARATOR, NULL, "between the fields of CSV: , ; | : or tab (default: the header's)"), \
       FLAG(decimal, DECIMAL, NULL, "what marks decimals: point or comma (default: what the numbers show)"),  \
       FLAG(quotes, QUOTES, NULL,                                                                             \
-           "in TSV, csv if they enclose fields, or text (default: what the file shows)")
+           "in TSV, csv if they enclose fields, or text (default: what the file shows)"),                    \
+      NAMED_FLAG("ignore-lines", ignore_lines, LINES, NULL,                                                  \
+                 "a line to leave out, such as a row of units, or a range: 1-5")
 
 // For commands other than `train`, which has the first three as settings.
 #define CUT_FLAGS                                                                                            \

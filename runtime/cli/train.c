@@ -19,6 +19,14 @@ static bool check_request(const Options *options, bool warns, SeqError *error) {
   return check_settings(options, warns, error);
 }
 
+static bool holds_weights(const char *path) {
+  SeqTensorFile file = {0};
+  SeqError ignored;
+  bool holds = seq_tensor_file_open(&file, path, &ignored);
+  seq_tensor_file_close(&file);
+  return holds;
+}
+
 // `--from` may name the weights, as it is read whole before anything is written.
 static bool check_outputs(Training *training, SeqError *error) {
   const Options *options = training->options;
@@ -28,6 +36,10 @@ static bool check_outputs(Training *training, SeqError *error) {
   if (!is_special && !(training->checkpoint_path = checkpoint_path_for(options->weights.text)))
     return seq_out_of_memory(error);
   if (!is_leader(training)) return true;
+  if (!is_special && seq_format_named(seq_suffix_of(options->weights.text)) &&
+      stat(options->weights.text, &file) == 0 && !holds_weights(options->weights.text))
+    return seq_fail(error, SEQ_BAD_FILE, "will not write weights over %s: it is a data file",
+                    options->weights.text);
   const Value *inputs[] = {&options->weights, &options->from, &options->data, &options->valid, NULL};
   if (!check_output(options->weights.text, inputs + 2, error) ||
       (!is_special && !check_output(training->checkpoint_path, inputs + 1, error)))
@@ -129,10 +141,22 @@ static bool prepare(Training *training, SeqError *error) {
          (!options->log.origin || log_open(&training->log, options->log.text, error));
 }
 
+// As in a treebank whose tags are all `_`.
+static void warn_of_one_label(const SeqVocabularies *vocabularies) {
+  int32_t index = seq_output_port(vocabularies->model);
+  const SeqPort *port = &vocabularies->model->ports[index];
+  if (!seq_port_has_tokens(port) || seq_port_is_text(port) || vocabularies->sizes[index] != 1) return;
+  SeqError doubt;
+  seq_error_set(&doubt, SEQ_BAD_DATA, "`%s` has only the label `%.*s`, so there is nothing to learn",
+                port->name, SEQ_EXCERPT(seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, index), 0)));
+  print_warning(&doubt);
+}
+
 static void announce(const Training *training) {
   int64_t total = training->trainer.schedule.total, done = seq_updates_done(&training->trainer);
   if (!is_leader(training) || total == 0) return;
   const Instance *instance = &training->instance;
+  warn_of_one_label(instance->vocabularies);
   bool is_stream = seq_is_continuous(training->options->model);
   int64_t parameters = instance_parameter_count(instance);
   int64_t count = is_stream ? seq_corpus_length(&training->data, 0) : training->data.count;

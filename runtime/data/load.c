@@ -24,33 +24,15 @@ typedef struct {
 
 // Reading
 
-// A log of sensors that is named .tsv or .txt would otherwise train in silence, with no memory at all.
-static void warn_of_lone_positions(const Loader *loader, const SeqModel *model, int64_t longest) {
-  if (longest != 1 || loader->all[0]->count < 2 || !loader->asked.source.warn) return;
-  SeqError doubt;
-  seq_error_set(
-      &doubt, SEQ_BAD_DATA,
-      "each example of %s has one position of `%s`; if its rows are the positions of a series, pass "
-      "--format csv",
-      loader->name, model->ports[seq_first_sequence(model)].name);
-  loader->asked.source.warn(&doubt);
-}
-
 static bool read_all(Loader *loader, SeqReader *reader, SeqError *error) {
   SeqCorpus *corpus = loader->all[0];
-  int32_t first = seq_first_sequence(corpus->model);
-  bool has_series = first >= 0 && corpus->model->ports[first].kind == SEQ_PORT_SERIES &&
-                    !seq_is_continuous(corpus->model) && !loader->asked.source.port_paths;
-  int64_t longest = 0;
   while (!loader->asked.limit || corpus->count < loader->asked.limit) {
     SeqRecord record;
     SeqRead read = seq_reader_next(reader, true, &record, error);
     if (read == SEQ_READ_END) break;
     if (read == SEQ_READ_BLANK) continue;
     if (read == SEQ_READ_FAILED || !seq_corpus_add(corpus, record, read == SEQ_READ_ONE, error)) return false;
-    if (has_series && seq_corpus_length(corpus, first) > longest) longest = seq_corpus_length(corpus, first);
   }
-  warn_of_lone_positions(loader, corpus->model, longest);
   return corpus->count > 0 || seq_fail(error, SEQ_BAD_DATA, "%s holds no examples", loader->name);
 }
 

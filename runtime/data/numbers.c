@@ -71,8 +71,6 @@ static bool add_json(const Sink *sink, const json_t *value) {
 
 // Text
 
-static bool holds(SeqText text, char byte) { return memchr(text.start, byte, text.length); }
-
 static bool spells_nan(SeqText text) {
   size_t sign = *text.start == '-' || *text.start == '+';
   return text.length == sign + 3 && strncasecmp(text.start + sign, "nan", 3) == 0;
@@ -88,8 +86,16 @@ static bool add_numeral(const Sink *sink, SeqText text) {
   if (isinf(number) || spells_nan(text))
     return seq_fail_at(sink->error, line, text.start,
                        "`%s` holds %.*s, which is not finite as a 32-bit float", name, SEQ_EXCERPT(text));
-  return seq_fail_at(sink->error, line, text.start, "`%s` needs a number, found `%.*s`", name,
-                     SEQ_EXCERPT(text));
+  char advice[128] = "";
+  if (sink->numerals->is_under_header && seq_text_is_name(text, name))
+    (void)snprintf(advice, sizeof advice,
+                   "; if this is the header, --ignore-lines 1-%lld leaves out what lies above it",
+                   (long long)line->number - 1);
+  else if (sink->numerals->is_under_header && !sink->numerals->has_begun)
+    (void)snprintf(advice, sizeof advice, "; if this row gives units, --ignore-lines %lld leaves it out",
+                   (long long)line->number);
+  return seq_fail_at(sink->error, line, text.start, "`%s` needs a number, found `%.*s`%s", name,
+                     SEQ_EXCERPT(text), advice);
 }
 
 // Whether a run such as `1,5 2,5` has commas within its numbers. That shows only in how many a vector has.
@@ -103,12 +109,12 @@ static bool has_decimal_commas(const Sink *sink, SeqText run) {
 
 // Numbers with commas between them, or else spaces. Sets *count to how many there were.
 static bool add_run(const Sink *sink, SeqText run, size_t *count) {
-  bool splits_at_commas = holds(run, ',') && !has_decimal_commas(sink, run);
+  bool splits_at_commas = seq_text_holds(run, ',') && !has_decimal_commas(sink, run);
   SeqText text;
   for (*count = 0; splits_at_commas ? seq_text_take_until(&run, ',', &text) : seq_text_take_word(&run, &text);
        ++*count) {
     text = seq_text_trim(text);
-    if (splits_at_commas && holds(text, ' '))
+    if (splits_at_commas && seq_text_holds(text, ' '))
       return seq_fail_at(
           sink->error, sink->cell->line, text.start,
           "`%s` has both commas and spaces between its numbers; if the commas are decimal, pass "
@@ -123,9 +129,9 @@ static bool add_run(const Sink *sink, SeqText run, size_t *count) {
 static bool add_vector(const Sink *sink, SeqText text) {
   const char *at = text.start;
   size_t count = 0;
-  if (sink->port->width == 1 && (sink->cell->is_position || !holds(text, ' ')))
+  if (sink->port->width == 1 && (sink->cell->is_position || !seq_text_holds(text, ' ')))
     return add_numeral(sink, text);
-  if (holds(text, ';')) {
+  if (seq_text_holds(text, ';')) {
     for (SeqText numeral; seq_text_take_until(&text, ';', &numeral); count++)
       if (!add_numeral(sink, seq_text_trim(numeral))) return false;
   } else if (!add_run(sink, text, &count)) {
@@ -137,7 +143,10 @@ static bool add_vector(const Sink *sink, SeqText text) {
 // A series is one run of numbers, or has `;` between its positions.
 static bool add_series(const Sink *sink, SeqText text) {
   size_t width = (size_t)sink->port->width, count = 0;
-  if (!holds(text, ';'))
+  bool has_semicolons = seq_text_holds(text, ';');
+  if (width == 1 && !has_semicolons && seq_text_holds(text, ','))
+    seq_numerals_note_list(sink->numerals, sink->cell->line, text);
+  if (!has_semicolons)
     return add_run(sink, text, &count) &&
            (count % width == 0 || wrong_width(sink, text.start, count / width, count % width));
   Sink one = *sink;

@@ -73,17 +73,29 @@ static float respell(SeqText text, SeqDecimalMark mark) {
   return end != plain && *end == '\0' ? number : NAN;
 }
 
-static bool report_doubt(const SeqNumerals *numerals, SeqDecimalMark mark, SeqError *error) {
+static void note_doubt(SeqDoubt *doubt, const SeqLine *line, SeqText text) {
+  if (doubt->line.file) return;
+  size_t offset = (uintptr_t)text.start - (uintptr_t)line->text.start;
+  doubt->line = (SeqLine){.file = line->file, .number = line->number};
+  doubt->column =
+      1 + (offset < line->text.length ? seq_text_character_count((SeqText){line->text.start, offset}) : 0);
+  (void)snprintf(doubt->text, sizeof doubt->text, "%.*s", SEQ_EXCERPT(text));
+}
+
+static bool report(const SeqDoubt *doubt, SeqDecimalMark mark, const char *other_use, SeqError *error) {
   bool is_comma = mark == SEQ_DECIMAL_COMMA;
-  seq_line_error(error, &numerals->first_doubt[mark].line, NULL,
-                 "the %s in %s may mark decimals or thousands; pass --decimal %s or --decimal %s, whichever "
+  seq_line_error(error, &doubt->line, NULL,
+                 "the %s in %s may mark decimals or %s; pass --decimal %s or --decimal %s, whichever "
                  "marks the decimals",
-                 is_comma ? "comma" : "point", numerals->first_doubt[mark].text, is_comma ? "comma" : "point",
+                 is_comma ? "comma" : "point", doubt->text, other_use, is_comma ? "comma" : "point",
                  is_comma ? "point" : "comma");
   size_t length = strlen(error->place);
-  (void)snprintf(error->place + length, sizeof error->place - length, ":%zu",
-                 numerals->first_doubt[mark].column);
+  (void)snprintf(error->place + length, sizeof error->place - length, ":%zu", doubt->column);
   return false;
+}
+
+static bool report_doubt(const SeqNumerals *numerals, SeqDecimalMark mark, SeqError *error) {
+  return report(&numerals->first_doubt[mark], mark, "thousands", error);
 }
 
 static bool has_doubt(const SeqNumerals *numerals, SeqDecimalMark mark) {
@@ -92,16 +104,10 @@ static bool has_doubt(const SeqNumerals *numerals, SeqDecimalMark mark) {
 
 static bool note_mark(SeqNumerals *numerals, const SeqLine *line, SeqText text, SeqDecimalMark mark,
                       SeqError *error) {
-  if (!is_doubtful(text)) {
+  if (is_doubtful(text))
+    note_doubt(&numerals->first_doubt[mark], line, text);
+  else
     numerals->is_proven[mark] = true;
-  } else if (!has_doubt(numerals, mark)) {
-    size_t offset = (uintptr_t)text.start - (uintptr_t)line->text.start;
-    numerals->first_doubt[mark].line = (SeqLine){.file = line->file, .number = line->number};
-    numerals->first_doubt[mark].column =
-        1 + (offset < line->text.length ? seq_text_character_count((SeqText){line->text.start, offset}) : 0);
-    (void)snprintf(numerals->first_doubt[mark].text, sizeof numerals->first_doubt->text, "%.*s",
-                   SEQ_EXCERPT(text));
-  }
   if (has_doubt(numerals, SEQ_DECIMAL_COMMA) &&
       (numerals->is_proven[SEQ_DECIMAL_POINT] || has_doubt(numerals, SEQ_DECIMAL_POINT)))
     return report_doubt(numerals, SEQ_DECIMAL_COMMA, error);
@@ -115,10 +121,41 @@ bool seq_numerals_read(SeqNumerals *numerals, const SeqLine *line, SeqText text,
   char *end = NULL;
   if (mark != SEQ_DECIMAL_COMMA) *number = strtof(text.start, &end);
   if (end != text.start + text.length) *number = respell(text, mark);
+  numerals->has_begun |= !isnan(*number);
   return numerals->given || !mark || isnan(*number) || note_mark(numerals, line, text, mark, error);
 }
 
+// Whether it is like 1,5 or -20,25.
+static bool has_decimal_comma(SeqText text) {
+  (void)(take_prefix(&text, "-") || take_prefix(&text, "+") || take_prefix(&text, "\u2212"));
+  size_t whole = count_digits(text);
+  text = (SeqText){text.start + whole, text.length - whole};
+  return whole > 0 && take_prefix(&text, ",") && text.length > 0 && count_digits(text) == text.length;
+}
+
+void seq_numerals_note_list(SeqNumerals *numerals, const SeqLine *line, SeqText text) {
+  if (numerals->given || !has_decimal_comma(text))
+    numerals->has_lists = true;
+  else
+    note_doubt(&numerals->first_pair, line, text);
+}
+
+bool seq_numerals_check_lists(const SeqNumerals *numerals, SeqError *error) {
+  return !numerals->first_pair.line.file || numerals->has_lists || numerals->is_proven[SEQ_DECIMAL_POINT] ||
+         report(&numerals->first_pair, SEQ_DECIMAL_COMMA, "part two numbers", error);
+}
+
+void seq_numerals_glimpse(SeqNumerals *numerals, SeqText field) {
+  if (numerals->given || numerals->is_proven[SEQ_DECIMAL_POINT] || numerals->has_glimpsed_comma) return;
+  numerals->has_glimpsed_comma = has_decimal_comma(seq_text_trim(field));
+}
+
 bool seq_numerals_finish(const SeqNumerals *numerals, SeqError *error) {
-  return !has_doubt(numerals, SEQ_DECIMAL_COMMA) || numerals->is_proven[SEQ_DECIMAL_COMMA] ||
-         numerals->expects_commas || report_doubt(numerals, SEQ_DECIMAL_COMMA, error);
+  if (has_doubt(numerals, SEQ_DECIMAL_POINT) && !numerals->is_proven[SEQ_DECIMAL_POINT] &&
+      (numerals->expects_commas || numerals->has_glimpsed_comma))
+    return report_doubt(numerals, SEQ_DECIMAL_POINT, error);
+  if (has_doubt(numerals, SEQ_DECIMAL_COMMA) && !numerals->is_proven[SEQ_DECIMAL_COMMA] &&
+      !numerals->expects_commas)
+    return report_doubt(numerals, SEQ_DECIMAL_COMMA, error);
+  return seq_numerals_check_lists(numerals, error);
 }

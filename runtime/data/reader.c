@@ -29,6 +29,7 @@ struct SeqReader {
   SeqBytes scratch;
   bool is_midway, has_output; // through an example
   bool has_begun, has_seen_return;
+  int64_t lone_count; // of examples that are one position of a series, or -1 once there is another kind
 };
 
 // Opening
@@ -81,6 +82,15 @@ static bool check_columns(const SeqReader *reader, SeqError *error) {
   return true;
 }
 
+// Another horizon would deal the same numbers out to other rows.
+static bool check_horizon(const SeqReader *reader, SeqError *error) {
+  const SeqPort *output = &reader->row_model.ports[seq_output_port(&reader->row_model)];
+  int32_t trained = reader->vocabularies->cut.horizon, asked = reader->parser.source.cut.horizon;
+  return output->kind != SEQ_PORT_VECTOR || !trained || !asked || trained == asked ||
+         seq_fail(error, SEQ_BAD_REQUEST, "`%s` was trained to hold --horizon %d, and cannot hold %d",
+                  output->name, trained, asked);
+}
+
 static bool allocate(SeqReader *reader) {
   size_t count = (size_t)reader->row_model.port_count;
   SeqTraits *traits = &reader->parser.traits;
@@ -99,7 +109,8 @@ static bool prepare(SeqReader *reader, SeqError *error) {
   SeqModel *model = &reader->row_model;
   const SeqFormat *format = NULL;
   if (!allocate(reader)) return seq_out_of_memory(error);
-  if (!seq_cut_check(parser->source.cut, model, error) || !choose_format(reader, &format, error))
+  if (!seq_cut_check(parser->source.cut, model, error) || !check_horizon(reader, error) ||
+      !choose_format(reader, &format, error))
     return false;
   memcpy(reader->row_ports, model->ports, (size_t)model->port_count * sizeof *model->ports);
   seq_cut_lay_out(parser->source.cut, reader->row_ports, model->port_count, format == &seq_csv_format);
@@ -115,8 +126,7 @@ static bool prepare(SeqReader *reader, SeqError *error) {
   parser->format = format;
   return check_columns(reader, error) &&
          (format == &seq_aligned_format ||
-          (parser->lines =
-               seq_lines_open(parser->source.path, parser->source.encoding, parser->is_live, error)));
+          (parser->lines = seq_parser_open_lines(parser, parser->source.path, error)));
 }
 
 SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies *vocabularies,
@@ -132,6 +142,7 @@ SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies
   reader->parser = (SeqParser){.model = &reader->row_model,
                                .port_count = needs_output ? model->port_count : seq_output_port(model),
                                .source = source,
+                               .ignores_output = purpose == SEQ_FOR_PREDICTION,
                                .numerals.given = source.decimal_mark};
   reader->purpose = purpose;
   reader->vocabularies = vocabularies;
@@ -274,11 +285,35 @@ static bool check_rate(SeqReader *reader, int32_t index, SeqError *error) {
   return true;
 }
 
+static void count_lone_position(SeqReader *reader) {
+  int32_t first = seq_first_sequence(&reader->row_model);
+  bool is_lone = first >= 0 && reader->row_ports[first].kind == SEQ_PORT_SERIES &&
+                 reader->ports[first].length <= 1 && reader->ports[first].place.number > 0 &&
+                 !seq_is_continuous(&reader->row_model);
+  reader->lone_count = is_lone && reader->lone_count >= 0 ? reader->lone_count + 1 : -1;
+}
+
+// A log of sensors that is not named .csv would otherwise be run in silence, with no memory at all.
+static void warn_of_lone_positions(SeqReader *reader) {
+  const SeqParser *parser = &reader->parser;
+  bool is_aligned = parser->format == &seq_aligned_format;
+  if (reader->lone_count < 2 || (parser->format != &seq_tsv_format && !is_aligned) || !parser->source.warn)
+    return;
+  int32_t first = seq_first_sequence(&reader->row_model);
+  SeqError doubt;
+  seq_error_set(&doubt, SEQ_BAD_DATA,
+                "each example of %s has one position of `%s`; if its rows are the positions of a series, %s",
+                reader->ports[first].place.file, reader->row_ports[first].name,
+                is_aligned ? "make the ports' files the columns of one CSV file" : "pass --format csv");
+  parser->source.warn(&doubt);
+  reader->lone_count = -1;
+}
+
 // Examples
 
 static bool read_cells(SeqReader *reader, bool ends, SeqError *error) {
   int32_t output = seq_output_port(&reader->row_model);
-  reader->has_output |= reader->purpose != SEQ_FOR_PREDICTION && reader->cells[output].line;
+  reader->has_output |= !reader->parser.ignores_output && reader->cells[output].line;
   bool ends_line = ends && reader->has_output && has_line_ends(&reader->row_model);
   for (int32_t port = 0; port < output + reader->has_output; port++) {
     if ((reader->cells[port].line && !read_cell(reader, port, error)) ||
@@ -307,10 +342,16 @@ static SeqRead gather(SeqReader *reader, bool wait, SeqError *error) {
     SeqRead read = parser->format->next(parser, wait && count == 0, reader->cells, error);
     if (read == SEQ_READ_LATER && count > 0) break;
     if (read == SEQ_READ_END && !seq_numerals_finish(&parser->numerals, error)) return SEQ_READ_FAILED;
+    if (read == SEQ_READ_END) warn_of_lone_positions(reader);
     if (read != SEQ_READ_ONE && read != SEQ_READ_PART) return read;
     reader->is_midway = read == SEQ_READ_PART;
-    if (!read_cells(reader, !reader->is_midway, error)) return SEQ_READ_FAILED;
-    if (read == SEQ_READ_ONE) return read;
+    if (!read_cells(reader, !reader->is_midway, error)) {
+      (void)seq_numerals_check_lists(&parser->numerals, error); // the likelier cause
+      return SEQ_READ_FAILED;
+    }
+    if (read == SEQ_READ_PART) continue;
+    count_lone_position(reader);
+    return read;
   }
   return SEQ_READ_PART;
 }

@@ -19,6 +19,10 @@ static inline bool seq_text_equal(SeqText a, SeqText b) {
   return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
 }
 
+static inline bool seq_text_holds(SeqText text, char byte) {
+  return text.length > 0 && memchr(text.start, byte, text.length);
+}
+
 // UTF-8's bytes sort as its code points do.
 static inline int seq_text_compare(SeqText a, SeqText b) {
   size_t shared = a.length < b.length ? a.length : b.length;

@@ -4,6 +4,7 @@
 
 #include "data/subwords.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -113,18 +114,13 @@ static bool add_json_token(const SeqCell *cell, const json_t *value, const SeqTo
   if (json_is_boolean(value))
     return add_whole(cell, seq_text(json_is_true(value) ? "true" : "false"), sink, error);
   if (!json_is_number(value)) return seq_wrong_kind(cell, sink->port, "a string", value, error);
+  if (fabs(json_number_value(value)) >= 1e15)
+    return seq_fail_at(error, cell->line, NULL,
+                       "`%s` has a number of more than 15 digits; write it as a string, so that none is lost",
+                       sink->port->name);
   char digits[32];
   (void)snprintf(digits, sizeof digits, "%.15g", json_number_value(value));
   return add_whole(cell, seq_text(digits), sink, error);
-}
-
-static bool add_numbered_labels(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
-  for (size_t i = 0; i < cell->count; i++) {
-    char digits[32];
-    (void)snprintf(digits, sizeof digits, "%.9g", cell->numbers[i] + 0.0F); // which makes -0 into 0
-    if (!add_whole(cell, seq_text(digits), sink, error)) return false;
-  }
-  return true;
 }
 
 // Several columns are one text, with a space between two.
@@ -148,7 +144,6 @@ static bool add_joined(const SeqCell *cell, const SeqTokenSink *sink, SeqError *
 bool seq_read_tokens(const SeqCell *cell, const SeqTokenSink *sink, SeqError *error) {
   const json_t *json = cell->json;
   if (cell->parts) return add_joined(cell, sink, error);
-  if (cell->numbers) return add_numbered_labels(cell, sink, error);
   if (!json) return split_text(cell, cell->text, sink, error);
   if (json_is_string(json)) return split_text(cell, string_text(json), sink, error);
 

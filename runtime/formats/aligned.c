@@ -51,7 +51,7 @@ static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqErro
   if (!choose_format(parser, path, column, error)) return false;
   if (column->format)
     return (column->array = column->format->open(parser, port, path, &column->count, error));
-  column->lines = seq_lines_open(path, parser->source.encoding, parser->is_live, error);
+  column->lines = seq_parser_open_lines(parser, path, error);
   return column->lines && (parser->source.header != SEQ_HEADER_PRESENT ||
                            seq_lines_next(column->lines, true, &column->line, error) != SEQ_READ_FAILED);
 }

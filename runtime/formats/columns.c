@@ -60,6 +60,9 @@ static bool build_index(Index *index, SeqRow header) {
   for (int folds = 0; folds < 2; folds++)
     for (int32_t column = 0; column < header.count; column++) {
       SeqText name = header.fields[column];
+      // NumPy's savetxt writes a header as a comment.
+      if (folds && column == 0 && name.length > 2 && memcmp(name.start, "# ", 2) == 0)
+        name = (SeqText){name.start + 2, name.length - 2};
       int32_t size = index->names[folds].size;
       int32_t entry =
           make_key(&name, folds, &index->scratch) ? seq_vocabulary_count(&index->names[folds], name) : -1;
@@ -84,11 +87,13 @@ static Match look_up(Index *index, const char *name) {
   return (Match){SEQ_NO_COLUMN, false};
 }
 
-int32_t seq_find_column(SeqRow header, const char *name) {
+int32_t seq_columns_find_other(SeqColumns *columns, SeqRow header, const char *name) {
   Index index = {0};
-  int32_t column = build_index(&index, header) ? look_up(&index, name).column : SEQ_NO_COLUMN;
+  Match match = build_index(&index, header) ? look_up(&index, name) : (Match){SEQ_NO_COLUMN, false};
   release_index(&index);
-  return column;
+  if (match.column == SEQ_NO_COLUMN && !columns->missing) columns->missing = name;
+  if (match.is_repeated) columns->repeated = name;
+  return match.column;
 }
 
 // `predict` writes a port that has one name and several numbers as `y.0`, `y.1` and so on.
@@ -175,6 +180,13 @@ bool seq_columns_check(const SeqColumns *columns, SeqRow header, SeqError *error
 
 int32_t seq_columns_needed(const SeqColumns *columns, int32_t port) {
   return ((const PortColumns *)columns->ports.data)[port].needed;
+}
+
+int32_t seq_columns_width(const SeqColumns *columns, int32_t port_count) {
+  int32_t width = 0;
+  for (int32_t port = 0; port < port_count; port++)
+    if (seq_columns_needed(columns, port) > width) width = seq_columns_needed(columns, port);
+  return width;
 }
 
 SeqCell seq_columns_cell(SeqColumns *columns, int32_t port, SeqRow row) {

@@ -27,11 +27,13 @@ void seq_columns_release(SeqColumns *columns);
 
 // Fails if the header lacks a name or repeats it.
 bool seq_columns_check(const SeqColumns *columns, SeqRow header, SeqError *error);
-// The field that has a name, or SEQ_NO_COLUMN.
-int32_t seq_find_column(SeqRow header, const char *name);
+// The field that has a name, or SEQ_NO_COLUMN. What is wrong with it is left for that check.
+int32_t seq_columns_find_other(SeqColumns *columns, SeqRow header, const char *name);
 
 // How many fields a row needs for the port, or 0 if that was left out.
 int32_t seq_columns_needed(const SeqColumns *columns, int32_t port);
+// The same for the first so many ports.
+int32_t seq_columns_width(const SeqColumns *columns, int32_t port_count);
 // The port's cell, which is empty if the row lacks a field of it, and lasts until the next is made.
 SeqCell seq_columns_cell(SeqColumns *columns, int32_t port, SeqRow row);
 

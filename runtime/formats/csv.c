@@ -1,11 +1,9 @@
 // CSV. A row is an example, unless the model reads a series or a column groups the rows. Then a row is a
 // position, and a port that has no positions has one value for the whole sequence.
-#include "formats/csv_header.h"
 #include "formats/groups.h"
+#include "formats/totals.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 // The value that a port has for a whole sequence.
 typedef struct {
@@ -20,7 +18,8 @@ typedef struct {
   int64_t position;
   SeqLine last_line; // without its text
   SeqBytes joined;
-  bool has_named_total; // once, in a row with others after it, shows the name to be an ordinary value
+  SeqTotals totals;
+  int64_t first_gap; // an empty row within a lone series: 0 before there is one, and -1 once it is told of
   int32_t port_count;
   Shared shared[];
 } File;
@@ -36,6 +35,18 @@ static void close_file(void *state) {
 
 // Rows
 
+// With no header to say what they are, fields that are left over may be the halves of a number.
+static void warn_of_unread(const SeqParser *parser, File *file, SeqRow row) {
+  int32_t read = seq_columns_width(&file->table.columns, file->port_count);
+  if (row.count <= read || seq_text_trim(row.fields[read]).length == 0) return;
+  SEQ_WARN(parser, row.line, row.fields[read].start,
+           "the row has %d fields, and the ports take the first %d%s", row.count, read,
+           file->table.separator == ',' && !parser->source.decimal_mark
+               ? "; if its commas are decimal, pass --decimal comma"
+               : "");
+  file->has_warned = true;
+}
+
 static bool check_width(SeqParser *parser, File *file, SeqRow row, SeqError *error) {
   const SeqCsvTable *table = &file->table;
   const char *measure = table->header.length ? "header" : "first row";
@@ -46,14 +57,13 @@ static bool check_width(SeqParser *parser, File *file, SeqRow row, SeqError *err
           error, row.line, row.fields[extra].start,
           "the row has %d fields, but the %s has %d; a value that holds the separator needs quotes",
           row.count, measure, table->width);
-  int32_t needed = table->group_column + 1;
-  for (int32_t port = 0; port < parser->port_count; port++)
-    if (seq_columns_needed(&table->columns, port) > needed)
-      needed = seq_columns_needed(&table->columns, port);
+  int32_t needed = seq_columns_width(&table->columns, parser->port_count);
+  if (table->group_column >= needed) needed = table->group_column + 1;
   if (row.count < needed)
     return seq_fail_at(error, row.line, end, "the row has %d field%s, but the %s %d", row.count,
                        seq_plural(row.count), table->header.length ? "header has" : "ports need",
                        table->header.length ? table->width : needed);
+  if (!table->header.length && !file->has_warned) warn_of_unread(parser, file, row);
   if (row.count >= table->width || file->has_warned) return true;
   SEQ_WARN(parser, row.line, end, "the row has %d field%s, but the %s has %d; the last are taken to be empty",
            row.count, seq_plural(row.count), measure, table->width);
@@ -67,35 +77,17 @@ static bool is_header_again(const File *file, SeqRow row) {
          seq_text_equal(row.line->text, seq_bytes_text(&file->table.header));
 }
 
-static bool is_named_total(const SeqParser *parser, File *file, SeqRow row) {
-  static const char *const names[] = {"total", "totals", "total:", "grand total", "sum", "average", "mean"};
-  SeqText first = seq_text_trim(row.fields[0]);
-  if (first.length == 0 || !isalpha((unsigned char)*first.start)) return false;
-  bool is_named = false, has_numbers = false;
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-    is_named |= first.length == strlen(names[i]) && strncasecmp(first.start, names[i], first.length) == 0;
-  for (int32_t port = 0; is_named && port < file->port_count; port++) {
-    bool has_tokens = parser->model->ports[port].vocabulary >= 0;
-    is_named = !has_tokens || seq_columns_needed(&file->table.columns, port) != 1;
-    has_numbers |= !has_tokens;
+// In a lone column, a missing value looks like an empty row. pandas writes it as `""`.
+static bool is_empty(const SeqParser *parser, File *file, SeqRow row) {
+  bool is_lone = file->table.width == 1;
+  if (!seq_row_is_empty(row) || (is_lone && row.count == 1 && file->table.rows.is_quoted)) {
+    if (file->first_gap > 0)
+      SEQ_WARN(parser, (&(SeqLine){.file = row.line->file, .number = file->first_gap}), NULL,
+               "this empty row is skipped; if a value is missing there, the later ones have moved up");
+    if (file->first_gap > 0) file->first_gap = -1;
+    return false;
   }
-  return is_named && has_numbers;
-}
-
-// A spreadsheet's sums below its numbers are no data.
-static bool is_total(SeqParser *parser, File *file, SeqRow row) {
-  if (file->has_named_total || !is_named_total(parser, file, row)) return false;
-  file->has_named_total = true;
-  SeqLine line;
-  SeqError later; // it comes again in its turn
-  SeqRead read = SEQ_READ_ONE;
-  seq_lines_mark(parser->lines);
-  do read = seq_lines_next(parser->lines, true, &line, &later);
-  while (read == SEQ_READ_ONE && strspn(line.text.start, " ,;\t|") >= line.text.length);
-  seq_lines_unmark(parser->lines, true);
-  if (read != SEQ_READ_END) return false;
-  SEQ_WARN(parser, row.line, NULL, "this last row is left out, as `%.*s` is taken to sum up the others",
-           SEQ_EXCERPT(seq_text_trim(row.fields[0])));
+  if (is_lone && file->position > 0 && !file->first_gap) file->first_gap = row.line->number;
   return true;
 }
 
@@ -107,9 +99,10 @@ static SeqRead next_row(SeqParser *parser, File *file, bool wait, SeqRow *row, S
     if (read != SEQ_READ_ONE) return read;
     read = seq_csv_add_line(&table->rows, &parser->line, table->separator, row, error);
     if (read == SEQ_READ_FAILED) return read;
-    if (read == SEQ_READ_PART || seq_row_is_empty(*row) || is_header_again(file, *row) ||
-        is_total(parser, file, *row))
+    if (read == SEQ_READ_PART || is_header_again(file, *row) || is_empty(parser, file, *row) ||
+        seq_is_total(&file->totals, table, parser, *row))
       continue;
+    for (int32_t i = 0; i < row->count; i++) seq_numerals_glimpse(&parser->numerals, row->fields[i]);
     return check_width(parser, file, *row, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
   }
 }
@@ -172,7 +165,7 @@ static bool share(const SeqParser *parser, File *file, int32_t port, SeqCell *ce
 }
 
 static bool take_position(SeqParser *parser, File *file, SeqRow row, SeqCell *cells, SeqError *error) {
-  for (int32_t port = 0; port < file->port_count; port++) {
+  for (int32_t port = 0; port < file->port_count - parser->ignores_output; port++) {
     SeqCell *cell = &cells[port];
     *cell = seq_columns_cell(&file->table.columns, port, row);
     cell->is_position = is_read_by_row(parser, port);
@@ -223,6 +216,7 @@ static bool open_file(SeqParser *parser, SeqError *error) {
   file->has_ended = read == SEQ_READ_END;
   // Spreadsheets save with semicolons where the comma is the decimal mark.
   parser->numerals.expects_commas = file->table.separator == ';';
+  parser->numerals.is_under_header = file->table.header.length > 0;
   return file->has_ended ||
          (read == SEQ_READ_ONE && (!file->is_grouped || gather_groups(parser, file, error)));
 }

@@ -2,6 +2,8 @@
 // lies above it is a title.
 #include "formats/csv_header.h"
 
+enum { MOST_TITLE_BYTES = 1 << 16 };
+
 static const char usual_separators[] = ",;\t|";
 
 // A row that may be the header.
@@ -59,9 +61,7 @@ static void adopt(SeqCsvTable *table, const SeqParser *parser, Candidate header)
 static bool check_names(SeqCsvTable *table, const SeqParser *parser, SeqRow row, SeqError *error) {
   const char *group = parser->source.group;
   if (!seq_columns_by_name(&table->columns, parser, row)) return seq_out_of_memory(error);
-  table->group_column = group ? seq_find_column(row, group) : SEQ_NO_COLUMN;
-  if (group && table->group_column == SEQ_NO_COLUMN && !table->columns.missing)
-    table->columns.missing = group;
+  table->group_column = group ? seq_columns_find_other(&table->columns, row, group) : SEQ_NO_COLUMN;
   return seq_columns_check(&table->columns, row, error);
 }
 
@@ -86,6 +86,64 @@ static void add_advice(SeqError *error, Candidate nearest) {
                      : "; a port's `from:` names its column, and --no-header takes the columns in order");
 }
 
+// The fields of a line that names all the columns that are needed, or else 0.
+static int32_t count_header_fields(SeqCsvTable *scratch, const SeqParser *parser, const SeqLine *line,
+                                   char separator) {
+  SeqRow row;
+  SeqError ignored;
+  bool is_header = seq_text_holds(line->text, separator) &&
+                   seq_csv_add_line(&scratch->rows, line, separator, &row, &ignored) == SEQ_READ_ONE &&
+                   seq_columns_by_name(&scratch->columns, parser, row) && !scratch->columns.missing;
+  (void)seq_csv_check_closed(&scratch->rows, &ignored);
+  return is_header ? row.count : 0;
+}
+
+static bool opens_quote(SeqText text) {
+  bool is_open = false;
+  for (size_t i = 0; i < text.length; i++) is_open ^= text.start[i] == '"';
+  return is_open;
+}
+
+// A title may be a column's name, or hold it. Gives the number of a line soon after that names it too and is
+// wider, and moves to it, or else 0. From a pipe, only among the lines that have arrived.
+static int64_t find_wider_header(const SeqCsvTable *table, SeqParser *parser) {
+  SeqCsvTable scratch = {0};
+  SeqLine line;
+  SeqError later; // it comes again in its turn
+  int64_t found = 0;
+  size_t bytes = 0;
+  int count = 0;
+  seq_lines_mark(parser->lines);
+  for (; !found && count < SEQ_MAX_TITLE_LINES; count++) {
+    if (seq_lines_next(parser->lines, false, &line, &later) != SEQ_READ_ONE) break;
+    bytes += line.text.length;
+    if (bytes > MOST_TITLE_BYTES || opens_quote(line.text)) break;
+    const char own[] = {table->separator, '\0'};
+    bool keeps_own = *own && (parser->source.separator || seq_text_holds(line.text, *own));
+    for (const char *separator = keeps_own ? own : usual_separators; *separator; separator++)
+      if (count_header_fields(&scratch, parser, &line, *separator) > table->width) found = line.number;
+  }
+  seq_lines_unmark(parser->lines, true);
+  while (found && --count > 0) (void)seq_lines_next(parser->lines, true, &line, &later);
+  seq_csv_table_release(&scratch);
+  return found;
+}
+
+// Whether the header that was just taken is a title after all. If so, moves to the line of the real one.
+static bool gives_way(SeqCsvTable *table, SeqParser *parser, Candidate taken) {
+  bool is_weak =
+      taken.named_count == 1 && !parser->source.group && parser->source.header != SEQ_HEADER_PRESENT;
+  int64_t wider = is_weak ? find_wider_header(table, parser) : 0;
+  if (!wider) return false;
+  // Under a lone name of text, any line could be an example.
+  if (taken.field_count == 1 && seq_port_has_tokens(parser->model->ports))
+    SEQ_WARN(parser, (&(SeqLine){.file = parser->line.file, .number = wider}), NULL,
+             "this line is read as the header, and line %lld as a title; --header takes that line instead",
+             (long long)taken.line_number);
+  table->header.length = 0;
+  return true;
+}
+
 static SeqRead search(SeqCsvTable *table, SeqParser *parser, SeqError *error) {
   Candidate nearest = {0};
   SeqError failure = {0}, attempt = {0};
@@ -94,7 +152,10 @@ static SeqRead search(SeqCsvTable *table, SeqParser *parser, SeqError *error) {
     SeqRead read = choose_separator(table, parser, &candidate, error);
     if (read == SEQ_READ_FAILED) return read;
     if (read == SEQ_READ_END) break;
-    if (read == SEQ_READ_ONE && take_header(table, parser, candidate, &attempt)) return read;
+    if (read == SEQ_READ_ONE && take_header(table, parser, candidate, &attempt)) {
+      if (!gives_way(table, parser, candidate)) return read;
+      continue;
+    }
     if (read == SEQ_READ_ONE && is_better(candidate, nearest)) {
       nearest = candidate;
       failure = attempt;
@@ -125,9 +186,10 @@ static SeqRead begin_without_header(SeqCsvTable *table, SeqParser *parser, SeqEr
   }
   const char given[] = {parser->source.separator, '\0'};
   int32_t needed = parser->port_count ? seq_columns_needed(&table->columns, parser->port_count - 1) : 1;
+  const char *separators = needed == 1 && parser->source.decimal_mark == SEQ_DECIMAL_COMMA ? "|;\t" : ",|;\t";
   for (;;) {
     Candidate best = {0};
-    for (const char *separator = *given ? given : ",|;\t"; *separator; separator++) {
+    for (const char *separator = *given ? given : separators; *separator; separator++) {
       SeqRow row;
       seq_lines_mark(parser->lines);
       SeqRead read = try_row(table, parser, *separator, &row, error);
@@ -159,16 +221,9 @@ void seq_csv_table_release(SeqCsvTable *table) {
 
 int32_t seq_csv_count_names(const SeqParser *parser, const SeqLine *line) {
   SeqCsvTable table = {0};
-  SeqError ignored;
   int32_t count = 0;
-  for (const char *separator = ",;"; *separator && count == 0; separator++) {
-    SeqRow row;
-    if (memchr(line->text.start, *separator, line->text.length) &&
-        seq_csv_add_line(&table.rows, line, *separator, &row, &ignored) == SEQ_READ_ONE && row.count > 1 &&
-        seq_columns_by_name(&table.columns, parser, row) && !table.columns.missing)
-      count = table.columns.named_count;
-    (void)seq_csv_check_closed(&table.rows, &ignored);
-  }
+  for (const char *separator = ",;"; *separator && count == 0; separator++)
+    if (count_header_fields(&table, parser, line, *separator) > 1) count = table.columns.named_count;
   seq_csv_table_release(&table);
   return count;
 }

@@ -1,4 +1,4 @@
-// The formats, by name.
+// The formats by name, and what they share.
 #include "formats/format.h"
 
 static const SeqFormat *const formats[] = {&seq_tsv_format,    &seq_jsonl_format, &seq_csv_format,
@@ -27,4 +27,11 @@ SeqText seq_suffix_of(const char *path) {
   SeqText name = seq_text(slash ? slash + 1 : path);
   SeqText suffix = take_suffix(&name);
   return seq_text_is_name(suffix, "gz") ? take_suffix(&name) : suffix;
+}
+
+SeqLines *seq_parser_open_lines(const SeqParser *parser, const char *path, SeqError *error) {
+  const SeqSource *source = &parser->source;
+  SeqLines *lines = seq_lines_open(path, source->encoding, parser->is_live, error);
+  if (lines) seq_lines_ignore(lines, source->ignored_lines.first, source->ignored_lines.count);
+  return lines;
 }

@@ -4,6 +4,7 @@
 
 #include "data/numerals.h"
 #include "data/segments.h"
+#include "data/vocabulary.h"
 #include "formats/lines.h"
 
 #include <jansson.h>
@@ -29,7 +30,8 @@ typedef struct {
   const char *group;    // the column that splits a CSV file into sequences, or NULL
   char separator;       // of a CSV file, or 0 for that of its header
   SeqHeader header;
-  SeqQuoting quoting; // in TSV
+  SeqSpan ignored_lines; // counted from 1
+  SeqQuoting quoting;    // in TSV
   SeqDecimalMark decimal_mark;
   SeqCut cut;
   void (*warn)(const SeqError *doubt); // told when a file could be read in two ways; may be NULL
@@ -62,6 +64,7 @@ typedef struct {
   int32_t port_count;    // those that an example must give: all of the model's, or only its inputs
   SeqSource source;
   const SeqFormat *format;
+  bool ignores_output;
   bool keeps_blank_lines; // they are part of a stream of characters
   bool is_live;           // each example is wanted as soon as it arrives
   SeqLines *lines;        // NULL where each port has its own file
@@ -100,6 +103,9 @@ const SeqFormat *seq_format_named(SeqText name);
 
 // What follows the last dot of a file's name, apart from `.gz`. Empty if there is none.
 SeqText seq_suffix_of(const char *path);
+
+// Opens a file's lines as the source says. NULL on failure.
+SeqLines *seq_parser_open_lines(const SeqParser *parser, const char *path, SeqError *error);
 
 // Tells the source's `warn`, if it has one.
 #define SEQ_WARN(parser, ...)                                                                                \

@@ -28,6 +28,7 @@ struct SeqLines {
   SeqBytes unconverted;
   SeqBytes buffer;
   Place next, mark;
+  int64_t first_ignored, ignored_count;
   bool is_marked;
   bool has_feeds; // among all that has been read
   bool ended;
@@ -72,6 +73,11 @@ SeqLines *seq_lines_open(const char *path, const char *encoding, bool live, SeqE
   if (ok) return lines;
   seq_lines_close(lines);
   return NULL;
+}
+
+void seq_lines_ignore(SeqLines *lines, int64_t first, int64_t count) {
+  lines->first_ignored = first;
+  lines->ignored_count = count;
 }
 
 void seq_lines_close(SeqLines *lines) {
@@ -234,12 +240,15 @@ void seq_lines_unmark(SeqLines *lines, bool goes_back) {
 }
 
 SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *error) {
-  while (!find_line_end(lines) && !lines->ended) {
-    if (!wait && would_wait(lines)) return SEQ_READ_LATER;
-    if (!refill(lines, error)) return SEQ_READ_FAILED;
-  }
-  if (lines->next.start == lines->buffer.length) return SEQ_READ_END;
-  *line = coming_line(lines);
-  line->text = take_line(lines);
+  do {
+    while (!find_line_end(lines) && !lines->ended) {
+      if (!wait && would_wait(lines)) return SEQ_READ_LATER;
+      if (!refill(lines, error)) return SEQ_READ_FAILED;
+    }
+    if (lines->next.start == lines->buffer.length) return SEQ_READ_END;
+    *line = coming_line(lines);
+    line->text = take_line(lines);
+  } while (line->number >= lines->first_ignored &&
+           line->number - lines->first_ignored < lines->ignored_count);
   return check_encoding(lines, line, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
 }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { EXAMPLES, POSITIONS, COMPONENTS, AXES };
@@ -17,8 +18,9 @@ typedef struct {
   SeqNpyHeader header;
   int64_t sizes[AXES];
   int64_t example, position; // the next
-  SeqBytes numbers;
-  SeqBytes block; // of the examples from `block_first`, as the file orders them
+  bool holds_labels;
+  SeqBytes numbers; // as floats, or for labels spelt out with a space after each
+  SeqBytes block;   // of the examples from `block_first`, as the file orders them
   int64_t block_first, block_count;
 } File;
 
@@ -77,6 +79,7 @@ static void *open_file(SeqParser *parser, int32_t port, const char *path, int64_
     return NULL;
   }
   file->place.file = seq_file_name(path);
+  file->holds_labels = seq_port_has_tokens(&parser->model->ports[port]);
   bool ok = seq_tape_open(&file->tape, path, error) &&
             seq_npy_read_header(&file->tape, file->place.file, &file->header, error) &&
             check_shape(parser, file, &parser->model->ports[port], error);
@@ -96,14 +99,17 @@ static double from_half(uint64_t bits) {
   return bits >> 15 ? -size : size;
 }
 
-static double decode(const SeqNpyHeader *header, const unsigned char *bytes) {
+// A signed integer is widened.
+static uint64_t item_bits(const SeqNpyHeader *header, const unsigned char *bytes) {
   int size = header->item_bytes;
-  uint64_t bits = 0;
+  uint64_t bits = 0, sign = header->kind == 'i' ? (uint64_t)1 << ((8 * size - 1) & 63) : 0;
   for (int i = 0; i < size; i++) bits = bits << 8 | bytes[header->is_big_endian ? i : size - 1 - i];
-  if (header->kind == 'i') {
-    uint64_t sign = (uint64_t)1 << ((8 * size - 1) & 63);
-    return (double)(int64_t)((bits ^ sign) - sign);
-  }
+  return (bits ^ sign) - sign;
+}
+
+static double decode(const SeqNpyHeader *header, uint64_t bits) {
+  int size = header->item_bytes;
+  if (header->kind == 'i') return (double)(int64_t)bits;
   if (header->kind != 'f') return (double)bits;
   if (size == 2) return from_half(bits);
   union {
@@ -117,6 +123,17 @@ static double decode(const SeqNpyHeader *header, const unsigned char *bytes) {
   else
     number.wide_bits = bits;
   return size == 4 ? number.narrow : number.wide;
+}
+
+// With all of an integer's digits, which a float would round. Adding 0 makes -0 into 0.
+static bool add_label(File *file, uint64_t bits) {
+  const SeqNpyHeader *header = &file->header;
+  char text[32];
+  int length = header->kind == 'f'   ? snprintf(text, sizeof text, "%.*g ", header->item_bytes == 8 ? 16 : 9,
+                                                decode(header, bits) + 0.0)
+               : header->kind == 'i' ? snprintf(text, sizeof text, "%" PRId64 " ", (int64_t)bits)
+                                     : snprintf(text, sizeof text, "%" PRIu64 " ", bits);
+  return seq_bytes_append(&file->numbers, text, (size_t)length);
 }
 
 static bool read_items(File *file, int64_t first, int64_t count, void *into, SeqError *error) {
@@ -159,15 +176,18 @@ static bool read_numbers(File *file, int64_t count, SeqError *error) {
   if (!read_block(file, count, error)) return false;
   if (!seq_bytes_reserve(&file->numbers, (size_t)(count * width) * sizeof(float)))
     return seq_out_of_memory(error);
-  float *number = file->numbers.data;
+  file->numbers.length = 0;
   for (int64_t at = 0; at < count; at++)
     for (int64_t component = 0; component < width; component++) {
       int64_t item = file->header.is_column_major
                          ? ((component * count + at) * file->block_count) + file->example - file->block_first
                          : (at * width) + component;
-      double value =
-          decode(&file->header, (unsigned char *)file->block.data + (item * file->header.item_bytes));
-      if (isfinite(*number++ = (float)value)) continue;
+      uint64_t bits =
+          item_bits(&file->header, (unsigned char *)file->block.data + (item * file->header.item_bytes));
+      double value = decode(&file->header, bits);
+      if (!file->holds_labels) ((float *)file->numbers.data)[(at * width) + component] = (float)value;
+      if (file->holds_labels && !add_label(file, bits)) return seq_out_of_memory(error);
+      if (isfinite((float)value)) continue;
       return seq_fail_at(error, &file->place, NULL,
                          "example %" PRId64 ", position %" PRId64 ", component %" PRId64
                          " (each from 0) is %g, which is not finite as a 32-bit float",
@@ -186,6 +206,7 @@ static SeqRead next_part(void *state, SeqCell *cell, SeqError *error) {
   *cell = (SeqCell){.line = &file->place,
                     .numbers = file->numbers.data,
                     .count = (size_t)(count * file->sizes[COMPONENTS])};
+  if (file->holds_labels) *cell = (SeqCell){.line = &file->place, .text = seq_bytes_text(&file->numbers)};
   file->position += count;
   if (count < left) return SEQ_READ_PART;
   file->example++;

@@ -55,7 +55,8 @@ static bool read_dictionary(const char *text, const char *name, SeqNpyHeader *he
     return seq_fail(error, SEQ_BAD_DATA, "%s is damaged: its header does not describe an array", name);
   if (!read_type(type, header))
     return seq_fail(error, SEQ_BAD_DATA,
-                    "%s holds neither floats, integers nor booleans; save it as array.astype(\"float32\")",
+                    "%s holds neither floats, integers nor booleans; save numbers as "
+                    "array.astype(\"float32\"), and text as lines of a text file",
                     name);
   return header->rank <= SEQ_NPY_MAX_RANK ||
          seq_fail(error, SEQ_BAD_DATA, "%s has %d axes, and the most are [examples, positions, N]", name,

@@ -37,6 +37,7 @@ static const SeqSource sources[] = {
     {.cut = {3, 2, 0}},
     {.cut = {2, 1, 2}},
     {.cut = {1, 3, 1}, .group = "g"},
+    {.ignored_lines = {2, 2}},
     {.keeps_texts = true, .keeps_case = true},
 };
 

@@ -47,6 +47,13 @@ Test(arrays, a_shape_is_read_as_its_port_needs) {
   EXPECT_TEXT(read_both(&labelled, "fortran.npy", "kinds.txt"), "[0 1 2 3 4 5|up][6 7 8 9 10 11|down]");
 }
 
+Test(arrays, a_label_keeps_all_its_digits) {
+  shell_ok("(head -c 128 flags.npy | LC_ALL=C sed 's/|b1/<i8/'; printf "
+           "'\\1\\0\\0\\0\\0\\0\\0\\1\\377\\377\\377\\376\\377\\377\\377\\377') > ids.npy");
+  EXPECT_TEXT(read_both(&labelled, "fortran.npy", "ids.npy"),
+              "[0 1 2 3 4 5|72057594037927937][6 7 8 9 10 11|-16777217]");
+}
+
 Test(arrays, bad_arrays_are_named) {
   shell_ok("head -c -1 fortran.npy > cut.npy && head -c 40 fortran.npy > stub.npy && cat flat.npy flat.npy > "
            "two.npy && "
@@ -86,6 +93,12 @@ Test(arrays, every_kind_of_sample_gives_the_same_numbers) {
 Test(arrays, bad_sounds_are_named) {
   shell_ok("head -c -2 pcm_16.wav > cut.wav && head -c 30 pcm_16.wav > stub.wav && cp flat.npy other.wav");
   EXPECT_TEXT(read_as(&mono, "cut.wav", NULL), "cut.wav is truncated: it should have 4 samples, and has 3");
+  // IMA ADPCM, with one of its two blocks of 256 bytes.
+  shell_ok("(printf 'RIFF\\50\\2\\0\\0WAVEfmt "
+           "\\24\\0\\0\\0\\21\\0\\1\\0\\100\\37\\0\\0\\327\\17\\0\\0\\0\\1\\4\\0\\2\\0\\371\\1data\\0\\2\\0\\"
+           "0'; head -c 256 /dev/zero) > packed.wav");
+  EXPECT_TEXT(read_as(&mono, "packed.wav", NULL),
+              "packed.wav is truncated: it should have 560 bytes, and has 304");
   EXPECT_PART(read_as(&mono, "stub.wav", NULL), "stub.wav is truncated or damaged");
   EXPECT_TEXT(read_as(&mono, "other.wav", NULL), "other.wav is not a WAV file, or is truncated");
   EXPECT_TEXT(read_as(&mono, "stereo.wav", NULL), "stereo.wav has 2 channels, but `x` is `series[1]`");

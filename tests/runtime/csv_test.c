@@ -21,6 +21,7 @@ Test(csv, ordinary_series_give_the_clean_result) {
       "temp;débit;y\n20,5;1.234,5;1\n\u22123;0,25;2\n",
       "temp;débit;y\n20,5;1\u202F234,5;1\n-3;0,25;2\n",
       "temp\tdébit\ty\n20.5\t1'234.5\t1\n-3\t0.25\t2\n",
+      "# temp,débit,y\n2.05e+01,1.2345e+03,1\n-3,0.25,2\n",
       "temp|débit|y\n20.5|1234.5|1\n-3|0.25|2\n",
       "\"temp\",\"débit\",\"y\"\n\"20,5\",\"1234,5\",\"1\"\n\"-3\",\"0,25\",\"2\"\n",
       "temp,débit,y\n20.5,\"1,234.5\",1\n-3,0.25,2\n",
@@ -46,10 +47,15 @@ Test(csv, a_row_is_an_example_of_text) {
               "[a , ;|][w o r d|]");
 }
 
-Test(csv, a_last_row_of_totals_is_left_out_and_said_to_be) {
+Test(csv, last_rows_of_totals_are_left_out_and_said_to_be) {
   EXPECT_TEXT(read_as(&sensor, "a.csv", "day,temp,débit,y\nMon,1,2,3\nTue,4,5,6\nTotal,5,7,9\n,,,\n"),
               "[1 2 4 5|3 6]");
-  EXPECT_TEXT(last_warning, "a.csv:4: this last row is left out, as `Total` is taken to sum up the others");
+  EXPECT_TEXT(last_warning, "a.csv:4: this row is left out, as `Total` is taken to sum up those above it");
+  EXPECT_TEXT(read_as(&sensor, "a.csv",
+                      "day,temp,débit,y\nMon,1,2,3\nMin,1,2,3\nTotal:,1,2,3\n\n\"Average\",1,2,3\n"),
+              "[1 2|3]");
+  EXPECT_PART(last_warning, "a.csv:6: this row is left out, as `Average`");
+  EXPECT_TEXT(read_as(&sensor, "a.csv", "who,temp,débit,y\nAnn,1,2,3\nMax,4,5,6\n"), "[1 2 4 5|3 6]");
   EXPECT_TEXT(read_as(&sensor, "a.csv", "sex,temp,débit,y\nTotal,1,2,3\nTotal,4,5,6\n"), "[1 2 4 5|3 6]");
   EXPECT_TEXT(read_as(&classifier, "a.csv", "text,kind\none,A\ntotal,B\n"), "[one|A][total|B]");
 }
@@ -64,11 +70,83 @@ Test(csv, a_mark_that_may_mean_thousands_needs_a_flag) {
   EXPECT_TEXT(read_as(&sensor, "a.csv", "temp;débit;y\n1,125;2;3\n"), "[1.125 2|3]");
   EXPECT_PART(read_as(&sensor, "a.csv", "temp;débit;y\n12.000;2,5;3\n"),
               "a.csv:2:1: the point in 12.000 may mark");
+  EXPECT_PART(read_as(&sensor, "a.csv", "temp;débit;y\n999;2;3\n1.001;2;3\n"),
+              "a.csv:3:1: the point in 1.001 may mark");
+  EXPECT_PART(read_as(&sensor, "a.csv", "temp\tdébit\ty\tz\n999\t2\t3\t0,5\n1.001\t2\t3\t1\n"),
+              "a.csv:3:1: the point in 1.001 may mark");
+  EXPECT_TEXT(read_as(&sensor, "a.csv", "temp;débit;y\n0.999;2;3\n1.001;2;3\n"), "[0.999 2 1.001 2|3 3]");
+}
+
+static const SeqPort load_ports[] = {NUMBERS("load", SERIES, 1, 0)};
+static const SeqModel load = MODEL_OF(load_ports);
+
+Test(csv, a_log_that_is_named_tsv_is_never_misread_in_silence) {
+  const char *commas = "temp\tdébit\ty\n1,5\t2,25\t3,5\n4,5\t5\t6,5\n";
+  EXPECT_PART(read_as(&sensor, "a.tsv", commas),
+              "a.tsv:2:1: the comma in 1,5 may mark decimals or part two numbers; pass --decimal");
+  EXPECT_PART(read_as(&load, "a.txt", "1,5\n2\n"),
+              "a.txt:1:1: the comma in 1,5 may mark decimals or part two numbers");
+  EXPECT_TEXT(read_as(&load, "a.txt", "1,5\n2,3,4\n"), "[1 5][2 3 4]");
+  EXPECT_TEXT(read_source(&load, (SeqSource){.path = "a.txt", .decimal_mark = SEQ_DECIMAL_POINT},
+                          SEQ_FOR_TRAINING, "1,5\n"),
+              "[1 5]");
+  SeqSource source = {.path = "a.tsv", .decimal_mark = SEQ_DECIMAL_COMMA};
+  EXPECT_TEXT(read_source(&sensor, source, SEQ_FOR_PREDICTION, commas), "[1.5 2.25|][4.5 5|]");
+  EXPECT_TEXT(last_warning, "each example of a.tsv has one position of `x`; if its rows are the positions of "
+                            "a series, pass --format csv");
+  source = (SeqSource){.path = "a.txt", .port_paths = (const char *[]){"a.txt"}};
+  EXPECT_TEXT(read_source(&load, source, SEQ_FOR_TRAINING, "1\n2\n"), "[1][2]");
+  EXPECT_PART(last_warning, "make the ports' files the columns of one CSV file");
+}
+
+Test(csv, a_value_that_a_lone_column_lacks_is_not_dropped_in_silence) {
+  EXPECT_TEXT(read_as(&load, "a.csv", "load\n1\n\"\"\n3\n"), "a.csv:3:2: `load` lacks a number here");
+  EXPECT_TEXT(read_as(&load, "a.csv", "load\n1\n\n3\n"), "[1 3]");
+  EXPECT_TEXT(
+      last_warning,
+      "a.csv:3: this empty row is skipped; if a value is missing there, the later ones have moved up");
+  EXPECT_TEXT(read_as(&load, "a.csv", "load\n\n1\n3\n\n"), "[1 3]");
+  EXPECT_TEXT(last_warning, "");
+  EXPECT_TEXT(
+      read_source(&translator, (SeqSource){.path = "a.csv"}, SEQ_FOR_PREDICTION, "text\na\n\"\"\nb\n"),
+      "[a|][|][b|]");
+}
+
+Test(csv, a_title_may_hold_the_one_name_that_is_needed) {
+  EXPECT_TEXT(read_as(&load, "a.csv", "Load\n\nt,load\n0,1\n1,2\n"), "[1 2]");
+  EXPECT_TEXT(read_as(&load, "a.csv", "Channel,load\nRate,100\nt,load,note\n0,1,\n"), "[1]");
+  EXPECT_TEXT(last_warning, "");
+  SeqSource source = {.path = "a.csv"};
+  EXPECT_TEXT(read_source(&translator, source, SEQ_FOR_PREDICTION, "Text\nid,text\n1,a\n"), "[a|]");
+  EXPECT_TEXT(
+      last_warning,
+      "a.csv:2: this line is read as the header, and line 1 as a title; --header takes that line instead");
+  source.header = SEQ_HEADER_PRESENT;
+  EXPECT_TEXT(read_source(&translator, source, SEQ_FOR_PREDICTION, NULL), "[id,text|][1,a|]");
+  EXPECT_TEXT(read_source(&translator, (SeqSource){.path = "a.csv"}, SEQ_FOR_PREDICTION,
+                          "id,text\n1,a;text;b\n2,\"c\nd, text, e\"\n"),
+              "[a;text;b|][c d, text, e|]");
+}
+
+Test(csv, lines_that_are_no_data_name_the_flag_that_leaves_them_out) {
+  EXPECT_TEXT(read_as(&load, "a.csv", "t,load\ns,kW\n0,1\n"),
+              "a.csv:2:3: `load` needs a number, found `kW`; if this row gives units, --ignore-lines 2 "
+              "leaves it out");
+  EXPECT_TEXT(read_csv(&load, (SeqSource){.ignored_lines = {2, 1}}, NULL), "[1]");
+  EXPECT_PART(read_as(&load, "a.csv", "Channel,load\nRate,100\nt,load\n0,1\n"),
+              "a.csv:3:3: `load` needs a number, found `load`; if this is the header, --ignore-lines 1-2 ");
+  EXPECT_TEXT(read_csv(&load, (SeqSource){.ignored_lines = {1, 2}}, NULL), "[1]");
 }
 
 Test(csv, flags_stand_in_for_a_header) {
   EXPECT_TEXT(read_csv(&sensor, (SeqSource){.header = SEQ_HEADER_ABSENT}, "1,5;2;3\n4;5;6\n"),
               "[1.5 2 4 5|3 6]");
+  EXPECT_TEXT(read_csv(&load, (SeqSource){.header = SEQ_HEADER_ABSENT}, "1,5\n2,5\n"), "[1 2]");
+  EXPECT_TEXT(last_warning, "a.csv:1:3: the row has 2 fields, and the ports take the first 1; if its commas "
+                            "are decimal, pass --decimal comma");
+  EXPECT_TEXT(
+      read_csv(&load, (SeqSource){.header = SEQ_HEADER_ABSENT, .decimal_mark = SEQ_DECIMAL_COMMA}, NULL),
+      "[1.5 2.5]");
   EXPECT_TEXT(read_csv(&sensor, (SeqSource){.separator = ':'}, "temp:débit:y\n1:2:3\n"), "[1 2|3]");
 }
 
@@ -89,6 +167,11 @@ Test(csv, a_column_splits_the_rows_into_sequences) {
               "a.csv:2:1: this row has no `id` to say which sequence it is part of");
   EXPECT_PART(read_csv(&model, (SeqSource){.group = "who"}, walks),
               "a.csv:1: the header has no column `who`");
+  EXPECT_TEXT(read_csv(&model, (SeqSource){.group = "id"}, "id,x,kind,id\n1,2,a,3\n"),
+              "a.csv:1: the header names `id` twice");
+  EXPECT_TEXT(read_source(&regressor, (SeqSource){.path = "a.csv"}, SEQ_FOR_PREDICTION,
+                          "x,y\n1 2,1 2 3\n3 4,4 5 6\n"),
+              "[1 2 3 4|]");
 }
 
 Test(csv, from_names_keys_and_columns_of_the_other_formats_too) {

@@ -5,6 +5,7 @@
 static const SeqPort pronouncer_ports[] = {TOKENS("word", CHARS, 0, 0), TOKENS("phones", WORDS, 1, 1)};
 static const SeqPort tagger_ports[] = {TOKENS("text", WORDS, 0, 0), TOKENS("tags", LABELS, 0, 1)};
 static const SeqPort classifier_ports[] = {TOKENS("text", WORDS, 0, 0), TOKENS("kind", LABEL, -1, 1)};
+static const SeqPort translator_ports[] = {TOKENS("text", WORDS, 0, 0), TOKENS("reply", WORDS, 1, 1)};
 static const SeqPort regressor_ports[] = {NUMBERS("x", SERIES, 2, 0), NUMBERS("y", VECTOR, 3, -1)};
 static const SeqPort generator_ports[] = {TOKENS("text", CHARS, 0, 0)};
 static const SeqPort sensor_ports[] = {NUMBERS("x", SERIES, 2, 0, FROM("temp", "débit")),
@@ -17,6 +18,7 @@ const SeqModel treebank = MODEL_OF(treebank_ports);
 const SeqModel pronouncer = MODEL_OF(pronouncer_ports);
 const SeqModel tagger = MODEL_OF(tagger_ports);
 const SeqModel classifier = MODEL_OF(classifier_ports);
+const SeqModel translator = MODEL_OF(translator_ports);
 const SeqModel regressor = MODEL_OF(regressor_ports);
 const SeqModel generator = MODEL_OF(generator_ports);
 

@@ -8,6 +8,7 @@
 extern const SeqModel pronouncer; // (word: chars) -> phones: words
 extern const SeqModel tagger;     // (text: words) -> tags: labels along text
 extern const SeqModel classifier; // (text: words) -> kind: label
+extern const SeqModel translator; // (text: words) -> reply: words
 extern const SeqModel regressor;  // (x: series[2]) -> y: [3]
 extern const SeqModel generator;  // () -> text: chars
 

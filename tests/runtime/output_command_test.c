@@ -108,6 +108,8 @@ Test(output_command, conllu_comes_back_with_its_tags_filled_in) {
   EXPECT_TEXT(shell_ok("./m predict --weights w --data blank.conllu"), "ADP DET NOUN\nDET\n");
   expect_failure(1, "./m eval --weights w --data blank.conllu",
                  "blank.conllu:3:9: error: `tags` has the label `_`, which the training data did not\n");
+  EXPECT_PART(shell("./m train --data blank.conllu --weights none --updates 1").err,
+              "warning: `tags` has only the label `_`, so there is nothing to learn\n");
   EXPECT_PART(shell("echo le | ./m predict --weights w --output o.conllu").err,
               "the input, which must be CoNLL-U too");
 
@@ -131,6 +133,22 @@ Test(output_command, a_full_disk_loses_nothing) {
     EXPECT_PART(run.err, ": File too large\n");
     EXPECT_TEXT(shell_ok("cat o.* && rm o.*"), "old\n");
   }
+}
+
+Test(output_command, a_prediction_that_is_stopped_leaves_nothing_behind) {
+  build("gain", "");
+  EXPECT_TEXT(
+      shell("mkfifo in; ./m predict --data in --output o.csv & exec 3> in; kill $!; wait $!; echo $?; ls")
+          .out,
+      "143\narrays\nin\nm\n");
+}
+
+Test(output_command, weights_are_not_written_over_data) {
+  build("fading", "");
+  expect_failure(1, "cp arrays/float.wav keep.wav && ./m train --updates 0 --weights keep.wav",
+                 "error: will not write weights over keep.wav: it is a data file\n");
+  shell_ok("cmp keep.wav arrays/float.wav && ./m train --updates 0 --weights w.txt && ./m train --updates 0 "
+           "--weights w.txt");
 }
 
 // The one line shows that no training began.

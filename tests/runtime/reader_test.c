@@ -20,6 +20,7 @@ Test(reader, every_way_of_saving_a_table_gives_the_same_examples) {
       "\n café \t K  AE F EY \n\n \t\noh\tOW\n\n",
       "café\tK AE F EY\t1\textra\noh\tOW\t\n",
       "word\tphones\ncafé\tK AE F EY\noh\tOW\n",
+      "word\tphones\ncafé\tK AE F EY\nword\tphones\noh\tOW\n",
       "\uFEFFid\t Phones \tWORD\r\n1\tK AE F EY\tcafé\r\n2\tOW\toh\r\n",
   };
   for (int32_t i = 0; i < COUNT_OF(files); i++) EXPECT_TEXT(read_as(&pronouncer, "a.tsv", files[i]), clean);
@@ -126,6 +127,24 @@ Test(reader, quotes_are_text_unless_a_spreadsheet_put_them_there) {
   EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, NULL), "[a b|A]");
 }
 
+Test(reader, quotes_may_enclose_tabs_and_line_ends) {
+  SeqSource source = {.path = "a.tsv", .quoting = SEQ_QUOTES_ENCLOSE};
+  EXPECT_PART(read_as(&classifier, "a.tsv", "text\tkind\n\"a\n\nb\"\tA\nc\tC\n"),
+              "; if quotes enclose a field that holds a line end, pass --quotes csv");
+  EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, NULL), "[a b|A][c|C]");
+  EXPECT_TEXT(read_source(&translator, (SeqSource){.path = "a.tsv"}, SEQ_FOR_PREDICTION, "\"a\nb\"\n"),
+              "[\"a|][b\"|]");
+  EXPECT_TEXT(last_warning, "a.tsv:1: quotes here are read as text; if they enclose a field that holds a "
+                            "line end, pass --quotes csv");
+  EXPECT_TEXT(read_as(&classifier, "a.tsv", "\"a\tb\"\tA\n"), "[\"a|b\"]");
+  EXPECT_PART(last_warning, "that holds a tab, pass --quotes csv");
+  EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, NULL), "[a b|A]");
+  EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, "\"no\" he said\t\"A\"\n"),
+              "[\"no\" he said|A]");
+  EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, "a\t\"A\nb\tB\n"),
+              "a.tsv:1:3: this quote is never closed");
+}
+
 Test(reader, every_kind_of_space_parts_words) {
   EXPECT_TEXT(read_as(&tagger, "a.tsv", "\u00A0a\u00A0b \u3000c\u202F\tX Y Z\n"), "[a b c|X Y Z]");
   EXPECT_TEXT(read_as(&classifier, "a.tsv", "à\t\u00A0voilà\u00A0\n"), "[à|voilà]");
@@ -223,6 +242,8 @@ Test(reader, bad_lines_are_named_with_their_place) {
        "a.tsv:1:7: `tags` has 2 positions, but lies along `text`, which has 3"},
       {&tagger, "a.jsonl", "{\"text\": \"\", \"tags\": []}", "a.jsonl holds no label for `tags`"},
       {&classifier, "a.tsv", "a\t \n", "a.tsv:1:3: `kind` has an empty label"},
+      {&classifier, "a.jsonl", "{\"text\": \"\", \"kind\": 1234567890123456789}",
+       "a.jsonl:1: `kind` has a number of more than 15 digits; write it as a string, so that none is lost"},
       {&regressor, "a.tsv", "1 2\t1 2\n", "a.tsv:1:5: `y` needs 3 numbers, found 2"},
       {&regressor, "a.tsv", "1 2 3\t1 2 3\n",
        "a.tsv:1:1: `x` needs 2 numbers at each position, found 1 at position 2"},

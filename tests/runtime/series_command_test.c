@@ -36,6 +36,8 @@ Test(series_command, weights_keep_their_units_and_their_cut) {
   shell_ok("sed 's/,90/,0/' d.csv > other.csv && ./m train --data other.csv --from w --weights tuned "
            "--updates 0 && cmp w tuned");
 
+  EXPECT_PART(shell("./m predict --weights w --data d.csv --horizon 1").err,
+              "`future` was trained to hold --horizon 2, and cannot hold 1");
   shell_ok("./m train --data other.csv --weights other --updates 0");
   expect_failure(1, "./m predict --weights w --weights other --data d.csv",
                  "error: w and other have different units for `past`; an ensemble's members are trained on "
@@ -114,6 +116,17 @@ Test(series_command, a_row_is_answered_before_the_next_is_given) {
           "printf 'x\\n2\\n' >&3 && read name <&4 && read a <&4 && echo 3 >&3 && read b <&4 && echo $name $a "
           "$b"),
       "y 2 5\n");
+}
+
+Test(series_command, a_flag_leaves_lines_out) {
+  build("sensor", "");
+  write_file("d.csv", "temp,débit\n\xB0"
+                      "C,l/s\navg,avg\n1,2\n");
+  EXPECT_TEXT(shell_ok("./m predict --data d.csv --ignore-lines 2-3"), "[[1.0, 2.0]]\n");
+  EXPECT_PART(shell("./m predict --data d.csv --ignore-lines 2").err,
+              "d.csv:3:1: error: `temp` needs a number");
+  EXPECT_PART(shell("./m predict --ignore-lines 3-2").err,
+              "--ignore-lines needs a line's number, or a range");
 }
 
 Test(series_command, ordinary_paths_and_locales_change_nothing) {
