@@ -36,14 +36,14 @@ static bool check_outputs(Training *training, SeqError *error) {
   if (!is_special && !(training->checkpoint_path = checkpoint_path_for(options->weights.text)))
     return seq_out_of_memory(error);
   if (!is_leader(training)) return true;
-  if (!is_special && seq_format_named(seq_suffix_of(options->weights.text)) &&
-      stat(options->weights.text, &file) == 0 && !holds_weights(options->weights.text))
-    return seq_fail(error, SEQ_BAD_FILE, "will not write weights over %s: it is a data file",
-                    options->weights.text);
   const Value *inputs[] = {&options->weights, &options->from, &options->data, &options->valid, NULL};
   if (!check_output(options->weights.text, inputs + 2, error) ||
       (!is_special && !check_output(training->checkpoint_path, inputs + 1, error)))
     return false;
+  if (!is_special && seq_format_named(seq_suffix_of(options->weights.text)) &&
+      stat(options->weights.text, &file) == 0 && !holds_weights(options->weights.text))
+    return seq_fail(error, SEQ_BAD_FILE, "will not write weights over %s: it is a data file",
+                    options->weights.text);
   const char *log = options->log.text;
   if (!log || strcmp(log, "-") == 0) return true;
   if (strcmp(log, options->weights.text) == 0 || (!is_special && strcmp(log, training->checkpoint_path) == 0))
