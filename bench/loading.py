@@ -47,11 +47,15 @@ def jsonl(path: Path, words: int) -> None:
 
 def conllu(path: Path, words: int) -> None:
     blocks = (enumerate(forms, 1) for forms in sentences(words))
-    write_lines(path, ("".join(f"{n}\t{form}\t_\tX\t_\t_\t0\t_\t_\t_\n" for n, form in block) for block in blocks))
+    write_lines(
+        path, ("".join(f"{n}\t{form}\t_\tX\t_\t_\t0\t_\t_\t_\n" for n, form in block) for block in blocks)
+    )
 
 
 def csv(path: Path, rows: int) -> None:
-    write_lines(path, (f"{row},s{row % 1000},{row % 997 / 8}" if row else "time,site,x" for row in range(rows + 1)))
+    write_lines(
+        path, (f"{row},s{row % 1000},{row % 997 / 8}" if row else "time,site,x" for row in range(rows + 1))
+    )
 
 
 def npy(path: Path, rows: int) -> None:
@@ -97,7 +101,8 @@ def case_rows(case: Case, seqc: Path, rounds: int, folder: Path) -> list[list[st
     common = f"{case.flags.format(data=data)} --weights {folder}/w --threads 1"
     commands = {
         "train": f"{common} {case.training_flags} --updates 0",
-        "predict": f"{common} --output /dev/null" + (" --output-format npy" if case.program == SENSOR else ""),
+        "predict": f"{common} --output /dev/null"
+        + (" --output-format npy" if case.program == SENSOR else ""),
     }
     sizes = (case.usual_size, 10 * case.usual_size)
     costs: dict[str, list[Cost]] = {name: [] for name in commands}

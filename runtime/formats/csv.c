@@ -187,7 +187,7 @@ static void end_sequence(const SeqParser *parser, File *file, SeqCell *cells) {
 }
 
 static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *cells, SeqError *error) {
-  SeqRow row;
+  SeqRow row = {0};
   SeqRead read = SEQ_READ_END;
   if (file->is_grouped) {
     read = seq_groups_next(&file->groups, &parser->origin, &row, error);
@@ -199,7 +199,9 @@ static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *
       read = SEQ_READ_ONE;
   }
   if (read == SEQ_READ_ONE) end_sequence(parser, file, cells);
-  return read != SEQ_READ_PART || take_position(parser, file, row, cells, error) ? read : SEQ_READ_FAILED;
+  return !row.line || read != SEQ_READ_PART || take_position(parser, file, row, cells, error)
+             ? read
+             : SEQ_READ_FAILED;
 }
 
 static bool open_file(SeqParser *parser, SeqError *error) {

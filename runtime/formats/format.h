@@ -28,13 +28,13 @@ typedef struct {
   const char *const *port_paths;
   const char *encoding; // NULL for UTF-8
   const char *group;    // the column that splits a CSV file into sequences, or NULL
-  char separator;       // of a CSV file, or 0 for that of its header
   SeqHeader header;
-  SeqSpan ignored_lines; // counted from 1
-  SeqQuoting quoting;    // in TSV
+  SeqQuoting quoting; // in TSV
   SeqDecimalMark decimal_mark;
   SeqCut cut;
+  SeqSpan ignored_lines;               // counted from 1
   void (*warn)(const SeqError *doubt); // told when a file could be read in two ways; may be NULL
+  char separator;                      // of a CSV file, or 0 for that of its header
   bool keeps_texts;                    // whatever it is read for
   bool keeps_case; // in the texts of `lowercase` inputs, which are to be copied into the output
 } SeqSource;

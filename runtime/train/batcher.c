@@ -135,7 +135,10 @@ static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqSh
   SeqWindow *window = batcher->window ? (SeqWindow *)batcher->windows.data + member : NULL;
   if (window && span.count <= 0) return true;
   if (window && span.count > batcher->window) span.count = batcher->window;
-  if (window) *window = (SeqWindow){.count = (int32_t)span.count, .state = state};
+  if (window) {
+    *window = (SeqWindow){.count = (int32_t)span.count};
+    window->state = state;
+  }
 
   SeqDataset *own = &batcher->own;
   if (is_own(batcher, member)

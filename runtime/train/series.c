@@ -23,9 +23,12 @@ static bool run_member(SeqMachine *machine, const SeqSeriesRun *run, SeqExample 
                        float *state, float share) {
   const SeqModel *model = run->shards->weights->model;
   size_t width = (size_t)model->ports[seq_output_port(model)].width;
+  SeqWindow window = {0};
+  window.state = state;
+  part.window = &window;
   for (int32_t first = 0; first < length; first += WINDOW_POSITIONS) {
-    part.window =
-        &(SeqWindow){first, length - first < WINDOW_POSITIONS ? length - first : WINDOW_POSITIONS, state};
+    window.first = first;
+    window.count = length - first < WINDOW_POSITIONS ? length - first : WINDOW_POSITIONS;
     SeqRows rows;
     if (!seq_machine_foresee(machine, &part, seq_subkey(run->random_key, (uint32_t)(run->position + first)),
                              &rows))
