@@ -115,12 +115,25 @@ static bool note_mark(SeqNumerals *numerals, const SeqLine *line, SeqText text, 
          report_doubt(numerals, SEQ_DECIMAL_POINT, error);
 }
 
+// Accounts write a negative number as (3.25) or 3.25-. Leaves its size.
+static bool take_accounting_sign(SeqText *text) {
+  if (text->length < 2) return false;
+  char last = text->start[text->length - 1];
+  size_t opening = last == ')' && text->start[0] == '(';
+  SeqText size = {text->start + opening, text->length - opening - 1};
+  if ((!opening && last != '-') || count_digits(size) == 0) return false;
+  *text = size;
+  return true;
+}
+
 bool seq_numerals_read(SeqNumerals *numerals, const SeqLine *line, SeqText text, float *number,
                        SeqError *error) {
+  bool is_negative = take_accounting_sign(&text);
   SeqDecimalMark mark = numerals->given ? numerals->given : find_mark(text);
   char *end = NULL;
   if (mark != SEQ_DECIMAL_COMMA) *number = strtof(text.start, &end);
   if (end != text.start + text.length) *number = respell(text, mark);
+  if (is_negative) *number = -*number;
   numerals->has_begun |= !isnan(*number);
   return numerals->given || !mark || isnan(*number) || note_mark(numerals, line, text, mark, error);
 }

@@ -22,6 +22,8 @@ Test(csv, ordinary_series_give_the_clean_result) {
       "temp;débit;y\n20,5;1\u202F234,5;1\n-3;0,25;2\n",
       "temp\tdébit\ty\n20.5\t1'234.5\t1\n-3\t0.25\t2\n",
       "# temp,débit,y\n2.05e+01,1.2345e+03,1\n-3,0.25,2\n",
+      "temp,débit,y\n20.5,1234.5,1\n(3.00),0.25,2\n",
+      "temp;débit;y\n20,5;1234,5;1\n3,0-;0,25;2\n",
       "temp|débit|y\n20.5|1234.5|1\n-3|0.25|2\n",
       "\"temp\",\"débit\",\"y\"\n\"20,5\",\"1234,5\",\"1\"\n\"-3\",\"0,25\",\"2\"\n",
       "temp,débit,y\n20.5,\"1,234.5\",1\n-3,0.25,2\n",
