@@ -73,7 +73,7 @@ static bool check_width(SeqParser *parser, File *file, SeqRow row, SeqError *err
 
 // In a lone column of text, the header's word may well be an example too.
 static bool is_header_again(const File *file, SeqRow row) {
-  return (row.count > 1 || file->has_positions) &&
+  return file->table.header.length > 0 && (row.count > 1 || file->has_positions) &&
          seq_text_equal(row.line->text, seq_bytes_text(&file->table.header));
 }
 

@@ -107,6 +107,8 @@ Test(csv, a_value_that_a_lone_column_lacks_is_not_dropped_in_silence) {
   EXPECT_TEXT(
       last_warning,
       "a.csv:3: this empty row is skipped; if a value is missing there, the later ones have moved up");
+  EXPECT_TEXT(read_csv(&load, (SeqSource){.header = SEQ_HEADER_ABSENT}, "1\n\n3\n"), "[1 3]");
+  EXPECT_PART(last_warning, "a.csv:2: this empty row is skipped");
   EXPECT_TEXT(read_as(&load, "a.csv", "load\n\n1\n3\n\n"), "[1 3]");
   EXPECT_TEXT(last_warning, "");
   EXPECT_TEXT(
