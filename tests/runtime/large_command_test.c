@@ -1,7 +1,7 @@
 // Data that is larger than the memory that a command may have.
 #include "runtime/compiled.h"
 
-TestSuite(large_command, .init = scratch_enter, .fini = scratch_leave, .timeout = 600);
+TestSuite(large_command, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
 
 // ASan reserves terabytes of addresses, so the cap is only for the other build.
 #ifdef SEQ_SANITIZED

@@ -4,7 +4,7 @@
 #include "seq/random.h"
 #include "support/shell.h"
 
-TestSuite(reader_property, .init = scratch_enter, .fini = scratch_leave, .timeout = 120);
+TestSuite(reader_property, .init = scratch_enter, .fini = scratch_leave, .timeout = 60);
 
 enum { ROUNDS = 300, MOST_ROWS = 8, ROOM = 4096 };
 
