@@ -83,7 +83,7 @@ static bool load_data(Training *training, SeqError *error) {
   const Options *options = training->options;
   SeqVocabularies *vocabularies = training->instance.vocabularies;
   vocabularies->cut = training_cut(options, vocabularies);
-  return seq_cut_check(vocabularies->cut, options->model, error) &&
+  return seq_cut_check(vocabularies->cut, (SeqCut){0}, options->model, error) &&
          load(training, &options->data,
               (SeqLoading){
                   .purpose = SEQ_FOR_TRAINING, .share = chosen_share(options), .held = &training->valid},

@@ -13,19 +13,18 @@ static bool take_prefix(SeqText *text, const char *prefix) {
   return true;
 }
 
-static size_t count_digits(SeqText text) {
-  size_t count = 0;
-  while (count < text.length && text.start[count] >= '0' && text.start[count] <= '9') count++;
-  return count;
+// Whether it was a minus.
+static bool take_sign(SeqText *text) {
+  return !take_prefix(text, "+") && (take_prefix(text, "-") || take_prefix(text, "\u2212"));
 }
 
 // Whether it is like 1,234 or 12.345, in which the mark may as well stand for thousands.
 static bool is_doubtful(SeqText text) {
-  (void)(take_prefix(&text, "-") || take_prefix(&text, "+") || take_prefix(&text, "\u2212"));
-  size_t whole = count_digits(text);
+  (void)take_sign(&text);
+  size_t whole = seq_text_count_digits(text);
   return whole >= 1 && whole <= GROUP_DIGITS && text.start[0] != '0' &&
          text.length == whole + 1 + GROUP_DIGITS &&
-         count_digits((SeqText){text.start + whole + 1, GROUP_DIGITS}) == GROUP_DIGITS;
+         seq_text_count_digits((SeqText){text.start + whole + 1, GROUP_DIGITS}) == GROUP_DIGITS;
 }
 
 // The last mark is the decimal one, unless it comes twice. DETECT if there is none.
@@ -45,7 +44,7 @@ static bool take_grouping(SeqText *text, SeqDecimalMark mark) {
 }
 
 static size_t copy_digits(SeqText *text, char **into) {
-  size_t count = count_digits(*text);
+  size_t count = seq_text_count_digits(*text);
   memcpy(*into, text->start, count);
   *into += count;
   *text = (SeqText){text->start + count, text->length - count};
@@ -56,10 +55,7 @@ static size_t copy_digits(SeqText *text, char **into) {
 static float respell(SeqText text, SeqDecimalMark mark) {
   char plain[LONGEST_NUMERAL + 1], *next = plain, *end = NULL;
   if (text.length > LONGEST_NUMERAL) return NAN;
-  if (take_prefix(&text, "-") || take_prefix(&text, "\u2212"))
-    *next++ = '-';
-  else
-    (void)take_prefix(&text, "+");
+  if (take_sign(&text)) *next++ = '-';
   size_t leading = copy_digits(&text, &next);
   bool may_group = leading >= 1 && leading <= GROUP_DIGITS && *(next - leading) != '0';
   while (may_group && take_grouping(&text, mark))
@@ -121,7 +117,7 @@ static bool take_accounting_sign(SeqText *text) {
   char last = text->start[text->length - 1];
   size_t opening = last == ')' && text->start[0] == '(';
   SeqText size = {text->start + opening, text->length - opening - 1};
-  if ((!opening && last != '-') || count_digits(size) == 0) return false;
+  if ((!opening && last != '-') || seq_text_count_digits(size) == 0) return false;
   *text = size;
   return true;
 }
@@ -140,10 +136,11 @@ bool seq_numerals_read(SeqNumerals *numerals, const SeqLine *line, SeqText text,
 
 // Whether it is like 1,5 or -20,25.
 static bool has_decimal_comma(SeqText text) {
-  (void)(take_prefix(&text, "-") || take_prefix(&text, "+") || take_prefix(&text, "\u2212"));
-  size_t whole = count_digits(text);
+  (void)take_sign(&text);
+  size_t whole = seq_text_count_digits(text);
   text = (SeqText){text.start + whole, text.length - whole};
-  return whole > 0 && take_prefix(&text, ",") && text.length > 0 && count_digits(text) == text.length;
+  return whole > 0 && take_prefix(&text, ",") && text.length > 0 &&
+         seq_text_count_digits(text) == text.length;
 }
 
 void seq_numerals_note_list(SeqNumerals *numerals, const SeqLine *line, SeqText text) {

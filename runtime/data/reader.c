@@ -82,15 +82,6 @@ static bool check_columns(const SeqReader *reader, SeqError *error) {
   return true;
 }
 
-// Another horizon would deal the same numbers out to other rows.
-static bool check_horizon(const SeqReader *reader, SeqError *error) {
-  const SeqPort *output = &reader->row_model.ports[seq_output_port(&reader->row_model)];
-  int32_t trained = reader->vocabularies->cut.horizon, asked = reader->parser.source.cut.horizon;
-  return output->kind != SEQ_PORT_VECTOR || !trained || !asked || trained == asked ||
-         seq_fail(error, SEQ_BAD_REQUEST, "`%s` was trained to hold --horizon %d, and cannot hold %d",
-                  output->name, trained, asked);
-}
-
 static bool allocate(SeqReader *reader) {
   size_t count = (size_t)reader->row_model.port_count;
   SeqTraits *traits = &reader->parser.traits;
@@ -109,7 +100,7 @@ static bool prepare(SeqReader *reader, SeqError *error) {
   SeqModel *model = &reader->row_model;
   const SeqFormat *format = NULL;
   if (!allocate(reader)) return seq_out_of_memory(error);
-  if (!seq_cut_check(parser->source.cut, model, error) || !check_horizon(reader, error) ||
+  if (!seq_cut_check(parser->source.cut, reader->vocabularies->cut, model, error) ||
       !choose_format(reader, &format, error))
     return false;
   memcpy(reader->row_ports, model->ports, (size_t)model->port_count * sizeof *model->ports);
@@ -286,11 +277,12 @@ static bool check_rate(SeqReader *reader, int32_t index, SeqError *error) {
 }
 
 static void count_lone_position(SeqReader *reader) {
+  if (reader->lone_count < 0) return;
   int32_t first = seq_first_sequence(&reader->row_model);
   bool is_lone = first >= 0 && reader->row_ports[first].kind == SEQ_PORT_SERIES &&
                  reader->ports[first].length <= 1 && reader->ports[first].place.number > 0 &&
                  !seq_is_continuous(&reader->row_model);
-  reader->lone_count = is_lone && reader->lone_count >= 0 ? reader->lone_count + 1 : -1;
+  reader->lone_count = is_lone ? reader->lone_count + 1 : -1;
 }
 
 // A log of sensors that is not named .csv would otherwise be run in silence, with no memory at all.

@@ -26,7 +26,14 @@ static bool check_horizon(SeqCut cut, const SeqModel *model, SeqError *error) {
                   output->width, cut.horizon, columns == 1 ? "" : "s");
 }
 
-bool seq_cut_check(SeqCut cut, const SeqModel *model, SeqError *error) {
+// Another horizon would deal a vector's numbers out to other rows.
+static bool check_as_trained(SeqCut cut, SeqCut trained, const SeqPort *output, SeqError *error) {
+  return output->kind != SEQ_PORT_VECTOR || !trained.horizon || trained.horizon == cut.horizon ||
+         seq_fail(error, SEQ_BAD_REQUEST, "`%s` was trained to hold --horizon %d, and cannot hold %d",
+                  output->name, trained.horizon, cut.horizon);
+}
+
+bool seq_cut_check(SeqCut cut, SeqCut trained, const SeqModel *model, SeqError *error) {
   if (!cut.segment)
     return !(cut.stride || cut.horizon) ||
            seq_fail(error, SEQ_BAD_REQUEST, "--%s needs --segment", cut.horizon ? "horizon" : "stride");
@@ -41,7 +48,8 @@ bool seq_cut_check(SeqCut cut, const SeqModel *model, SeqError *error) {
   if (seq_first_sequence(model) < 0)
     return seq_fail(error, SEQ_BAD_REQUEST, "--segment needs a sequence to cut, and %s has none",
                     model->name);
-  return !cut.horizon || check_horizon(cut, model, error);
+  return !cut.horizon || (check_horizon(cut, model, error) &&
+                          check_as_trained(cut, trained, &model->ports[seq_output_port(model)], error));
 }
 
 void seq_cut_lay_out(SeqCut cut, SeqPort *ports, int32_t count, bool has_value_a_row) {

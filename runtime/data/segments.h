@@ -11,7 +11,8 @@ typedef struct {
 } SeqCut;
 
 // Fails if the model's ports cannot be cut so.
-bool seq_cut_check(SeqCut cut, const SeqModel *model, SeqError *error);
+// `trained` is the cut that the weights hold to, or {0} where they are about to learn this one.
+bool seq_cut_check(SeqCut cut, SeqCut trained, const SeqModel *model, SeqError *error);
 
 // Changes a copy of the model's ports to the row model's. With `has_value_a_row`, as in CSV, the ports that
 // are no sequences are given in every row.

@@ -23,6 +23,13 @@ static inline bool seq_text_holds(SeqText text, char byte) {
   return text.length > 0 && memchr(text.start, byte, text.length);
 }
 
+// Those that it starts with.
+static inline size_t seq_text_count_digits(SeqText text) {
+  size_t count = 0;
+  while (count < text.length && text.start[count] >= '0' && text.start[count] <= '9') count++;
+  return count;
+}
+
 // UTF-8's bytes sort as its code points do.
 static inline int seq_text_compare(SeqText a, SeqText b) {
   size_t shared = a.length < b.length ? a.length : b.length;

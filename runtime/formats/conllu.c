@@ -30,15 +30,9 @@ int32_t seq_conllu_field(const char *name) {
   return SEQ_NO_COLUMN;
 }
 
-static size_t count_digits(SeqText text) {
-  size_t count = 0;
-  while (count < text.length && text.start[count] >= '0' && text.start[count] <= '9') count++;
-  return count;
-}
-
 bool seq_conllu_is_word(SeqText line) {
   line = seq_text_trim(line);
-  size_t digits = count_digits(line);
+  size_t digits = seq_text_count_digits(line);
   return digits > 0 && digits < line.length && seq_is_space(line.start[digits]);
 }
 
@@ -144,7 +138,7 @@ static bool read_line(SeqParser *parser, File *file, SeqCell *cells, SeqError *e
       !seq_bytes_append(&file->sentence, "\n", 1))
     return seq_out_of_memory(error);
   if (seq_conllu_is_word(text)) return read_word(parser, file, cells, error);
-  size_t digits = count_digits(text);
+  size_t digits = seq_text_count_digits(text);
   if (text.start[0] == '#')
     read_comment(parser, file, text, cells);
   else if (digits == 0 || digits == text.length || !strchr("-.", text.start[digits]))

@@ -80,15 +80,16 @@ static bool is_header_again(const File *file, SeqRow row) {
 // In a lone column, a missing value looks like an empty row. pandas writes it as `""`.
 static bool is_empty(const SeqParser *parser, File *file, SeqRow row) {
   bool is_lone = file->table.width == 1;
-  if (!seq_row_is_empty(row) || (is_lone && row.count == 1 && file->table.rows.is_quoted)) {
-    if (file->first_gap > 0)
-      SEQ_WARN(parser, (&(SeqLine){.file = row.line->file, .number = file->first_gap}), NULL,
-               "this empty row is skipped; if a value is missing there, the later ones have moved up");
-    if (file->first_gap > 0) file->first_gap = -1;
-    return false;
+  if (seq_row_is_empty(row) && !(is_lone && row.count == 1 && file->table.rows.is_quoted)) {
+    if (is_lone && file->position > 0 && !file->first_gap) file->first_gap = row.line->number;
+    return true;
   }
-  if (is_lone && file->position > 0 && !file->first_gap) file->first_gap = row.line->number;
-  return true;
+  if (file->first_gap > 0) {
+    SEQ_WARN(parser, (&(SeqLine){.file = row.line->file, .number = file->first_gap}), NULL,
+             "this empty row is skipped; if a value is missing there, the later ones have moved up");
+    file->first_gap = -1;
+  }
+  return false;
 }
 
 static SeqRead next_row(SeqParser *parser, File *file, bool wait, SeqRow *row, SeqError *error) {
@@ -187,21 +188,14 @@ static void end_sequence(const SeqParser *parser, File *file, SeqCell *cells) {
 }
 
 static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *cells, SeqError *error) {
-  SeqRow row = {0};
-  SeqRead read = SEQ_READ_END;
-  if (file->is_grouped) {
-    read = seq_groups_next(&file->groups, &parser->origin, &row, error);
-  } else {
-    read = next_row(parser, file, wait, &row, error);
-    if (read == SEQ_READ_ONE)
-      read = SEQ_READ_PART;
-    else if (read == SEQ_READ_END && file->position > 0)
-      read = SEQ_READ_ONE;
-  }
+  SeqRow row;
+  SeqRead read = file->is_grouped ? seq_groups_next(&file->groups, &parser->origin, &row, error)
+                                  : next_row(parser, file, wait, &row, error);
+  if (read == (file->is_grouped ? SEQ_READ_PART : SEQ_READ_ONE))
+    return take_position(parser, file, row, cells, error) ? SEQ_READ_PART : SEQ_READ_FAILED;
+  if (read == SEQ_READ_END && file->position > 0) read = SEQ_READ_ONE;
   if (read == SEQ_READ_ONE) end_sequence(parser, file, cells);
-  return !row.line || read != SEQ_READ_PART || take_position(parser, file, row, cells, error)
-             ? read
-             : SEQ_READ_FAILED;
+  return read;
 }
 
 static bool open_file(SeqParser *parser, SeqError *error) {

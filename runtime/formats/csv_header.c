@@ -162,8 +162,7 @@ static SeqRead search(SeqCsvTable *table, SeqParser *parser, SeqError *error) {
     }
     if (seq_lines_next(parser->lines, true, &parser->line, error) == SEQ_READ_FAILED) return SEQ_READ_FAILED;
     bool is_blank = seq_text_trim(parser->line.text).length == 0;
-    if (!nearest.separator && !failure.status &&
-        memchr(parser->line.text.start, '"', parser->line.text.length))
+    if (!nearest.separator && !failure.status && seq_text_holds(parser->line.text, '"'))
       seq_line_error(&failure, &parser->line, NULL, "this is no header, as its quotes do not pair up");
     count += !is_blank;
   }
@@ -185,7 +184,7 @@ static SeqRead begin_without_header(SeqCsvTable *table, SeqParser *parser, SeqEr
     return SEQ_READ_FAILED;
   }
   const char given[] = {parser->source.separator, '\0'};
-  int32_t needed = parser->port_count ? seq_columns_needed(&table->columns, parser->port_count - 1) : 1;
+  int32_t needed = parser->port_count ? seq_columns_width(&table->columns, parser->port_count) : 1;
   const char *separators = needed == 1 && parser->source.decimal_mark == SEQ_DECIMAL_COMMA ? "|;\t" : ",|;\t";
   for (;;) {
     Candidate best = {0};
@@ -202,7 +201,7 @@ static SeqRead begin_without_header(SeqCsvTable *table, SeqParser *parser, SeqEr
     if (best.separator) return SEQ_READ_ONE;
     seq_lines_mark(parser->lines);
     SeqRead read = seq_lines_next(parser->lines, true, &parser->line, error);
-    bool is_bad = read == SEQ_READ_ONE && memchr(parser->line.text.start, '"', parser->line.text.length);
+    bool is_bad = read == SEQ_READ_ONE && seq_text_holds(parser->line.text, '"');
     seq_lines_unmark(parser->lines, is_bad);
     if (is_bad) table->separator = (char)(*given ? *given : ',');
     if (is_bad || read != SEQ_READ_ONE) return read;

@@ -37,7 +37,7 @@ static bool fit_shape(File *file, const SeqPort *port) {
   const int64_t *shape = file->header.shape;
   int32_t rank = file->header.rank, most = port->axis >= 0 ? 3 : 2;
   bool has_components = rank > 0 && shape[rank - 1] == port->width && (rank > 1 || port->width > 1);
-  if (port->vocabulary >= 0 && rank < most) has_components = false;
+  if (file->holds_labels && rank < most) has_components = false;
   if (rank == 0 || rank > most || (!has_components && port->width > 1)) return false;
   rank -= has_components;
   if (rank == most || (port->kind == SEQ_PORT_SERIES && (rank == 0 || (rank == 2 && !has_components))))
