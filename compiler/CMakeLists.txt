@@ -14,7 +14,8 @@ endif()
 
 # Loading the shared libLLVM takes most of a cached `seqc run`, so the parts that are used are linked in where
 # LLVM comes with archives. What those need is there wherever libLLVM is, if not always its development package.
-execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles native passes bitreader bitwriter
+execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86codegen aarch64codegen webassemblycodegen
+  passes bitreader bitwriter
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE lacks_archives ERROR_QUIET)
 find_library(ZSTD_LIBRARY NAMES zstd libzstd.so.1)
 find_library(CXX_LIBRARY NAMES stdc++ libstdc++.so.6)
@@ -42,10 +43,12 @@ add_library(seq_compiler STATIC
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
   passes/specialize.c passes/split_products.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
+  plan/stream.c
   codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
-  codegen/matrix.c codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/sweep.c
-  codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
-  driver/c_build.c driver/c_files.c driver/compile.c driver/tools.c
+  codegen/int8.c codegen/kernels.c codegen/matrix.c codegen/operands.c codegen/outer.c codegen/packs.c
+  codegen/panels.c codegen/product.c codegen/rings.c codegen/row_product.c codegen/stream.c codegen/stream_frame.c
+  codegen/sweep.c codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
+  driver/c_build.c driver/c_files.c driver/compile.c driver/toolchain.c driver/tools.c
 )
 target_include_directories(seq_compiler
   PUBLIC . ${PROJECT_SOURCE_DIR}/runtime/include
@@ -71,8 +74,40 @@ set_source_files_properties(driver/link.c PROPERTIES
   OBJECT_DEPENDS "${runtime};${transport}.c;${transport}.h"
   COMPILE_DEFINITIONS "RUNTIME_PATH=\"${runtime}\";TRANSPORT_PATH=\"${transport}\";HAS_PIECES=$<BOOL:${SEQ_PIECES}>")
 
-add_executable(seqc driver/cache.c driver/explain.c driver/link.c driver/main.c driver/options.c)
-target_link_libraries(seqc PRIVATE seq_compiler)
+# What a library is compiled from, as a list that library/link.c embeds.
+set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
+set(library_sources core/float_mode.h core/running.h core/states.c core/execute.c data/units.h
+  include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/stream.h library/vocabulary.h
+  core/weights.h)
+foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack
+    core/search core/spell core/stepper core/text library/predict library/reading)
+  list(APPEND library_sources ${module}.c ${module}.h)
+endforeach()
+foreach(path ${library_sources})
+  string(MAKE_C_IDENTIFIER ${path} name)
+  string(APPEND source_list "SOURCE(${name}, \"${path}\")\n")
+endforeach()
+file(CONFIGURE OUTPUT library_sources.h CONTENT "${source_list}")
+list(TRANSFORM library_sources PREPEND ${runtime_folder}/)
+set_source_files_properties(library/link.c PROPERTIES
+  OBJECT_DEPENDS "${library_sources}" COMPILE_DEFINITIONS RUNTIME_FOLDER="${runtime_folder}")
+set(module ${runtime_folder}/web/module.mjs)
+set_source_files_properties(library/module.c PROPERTIES
+  OBJECT_DEPENDS ${module} COMPILE_DEFINITIONS MODULE_PATH="${module}")
+
+# seqc reads, packs and writes weights with the runtime's own code.
+set(weights_code core/bytes.c core/memory.c core/pack.c core/quantise.c core/spell.c core/text.c core/weights.c
+  data/error.c data/facts.c data/replacement.c data/safetensors.c data/stored_units.c data/text.c data/units.c
+  data/vocabulary.c data/weights_file.c)
+list(TRANSFORM weights_code PREPEND ${runtime_folder}/)
+
+add_executable(seqc
+  driver/cache.c driver/explain.c driver/link.c driver/main.c driver/options.c driver/stored.c
+  import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/vocabularies.c
+  library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
+  ${weights_code})
+target_include_directories(seqc PRIVATE ${runtime_folder} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(seqc PRIVATE seq_compiler resolv)
 # Relocating LLVM would be most of what is left of a cached run.
 target_link_options(seqc PRIVATE -no-pie -Wl,--gc-sections)
 set_target_properties(seqc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

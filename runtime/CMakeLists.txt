@@ -16,13 +16,20 @@ add_library(seq_core OBJECT
   core/machine.c
   core/memory.c
   core/pack.c
+  core/quantise.c
   core/scores.c
   core/search.c
+  core/spell.c
   core/states.c
   core/stepper.c
+  core/text.c
   core/weights.c
 )
 target_include_directories(seq_core PUBLIC include .)
+
+# seqc compiles these itself, for each library's processor. Here they get the warnings and the linter.
+add_library(seq_library OBJECT library/predict.c library/reading.c)
+target_include_directories(seq_library PRIVATE include .)
 
 # Files, training and the command line: all else in a model's executable but main().
 add_library(seq_commands OBJECT
@@ -108,6 +115,7 @@ add_library(seq_commands OBJECT
   cli/options.c
   cli/predict.c
   cli/print.c
+  cli/processor.c
   cli/profile.c
   cli/progress.c
   cli/resume.c

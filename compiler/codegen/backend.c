@@ -15,11 +15,16 @@ static const char pipeline[] =
 // With -O0, only what makes compiling quicker.
 static const char quick_pipeline[] = "elim-avail-extern,globaldce,function(sroa)";
 
+#define INITIALISE(name)                                                                                     \
+  (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(), LLVMInitialize##name##TargetMC(),     \
+   LLVMInitialize##name##AsmPrinter())
+
 // The kernels' addresses are already a base and one index, as the processor wants them. Strength reduction
 // would trade a tile's row pointers for additions in its innermost loop, and is slow besides.
 static void set_up_llvm(void) {
-  LLVMInitializeNativeTarget();
-  LLVMInitializeNativeAsmPrinter();
+  INITIALISE(X86);
+  INITIALISE(AArch64);
+  INITIALISE(WebAssembly);
   LLVMParseCommandLineOptions(2, (const char *[]){"seqc", "-disable-lsr"}, NULL);
 }
 
@@ -34,15 +39,15 @@ Backend backend_open(const Target *target) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, set_up_llvm);
   Backend backend = {LLVMContextCreate(), .optimises = target->optimises};
-  char *triple = LLVMGetDefaultTargetTriple(), *message = NULL;
+  char *triple = LLVMNormalizeTargetTriple(architecture_triple(target->architecture)), *message = NULL;
   LLVMTargetRef kind = NULL;
   LLVMBool failed = LLVMGetTargetFromTriple(triple, &kind, &message);
   note(&backend, failed, message);
   if (!failed)
-    backend.machine =
-        LLVMCreateTargetMachine(kind, triple, target->cpu, target->features,
-                                target->optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
-                                LLVMRelocPIC, LLVMCodeModelDefault);
+    backend.machine = LLVMCreateTargetMachine(
+        kind, triple, target->cpu, target->features,
+        target->optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
+        target->architecture == ARCH_WASM32 ? LLVMRelocStatic : LLVMRelocPIC, LLVMCodeModelDefault);
   LLVMDisposeMessage(triple);
   return backend;
 }

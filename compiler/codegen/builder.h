@@ -31,9 +31,10 @@ typedef struct {
   LLVMModuleRef module;
   LLVMBuilderRef ir;
   LLVMTypeRef f32, i32, i64, ptr;
-  SeqPrecision precision;
-  bool uses_amx;
-  int scratch_floats; // the most that a kernel has asked for
+  const Target *target;
+  int instructions;       // as needed_instructions
+  SeqPrecision precision; // of the kernel being emitted
+  int scratch_floats;     // the most that a kernel has asked for
   int kernel_count;
   Arena *scratch; // lasts until the next kernel begins
   Map functions;  // by their code

@@ -4,6 +4,7 @@
 
 #include "base/stack.h"
 #include "codegen/backend.h"
+#include "codegen/stream.h"
 #include "codegen/tables.h"
 
 #include <llvm-c/BitReader.h>
@@ -16,10 +17,11 @@ enum {
   LEAST_SHARE_INSTRUCTIONS = 4000, // fewer take no longer than to make the copy
 };
 
-static Backend emit_module(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target) {
+static Backend emit_module(Arena *arena, Contents contents, const Target *target) {
   Backend backend = backend_open(target);
   LLVMContextRef context = backend.context;
-  backend.module = LLVMModuleCreateWithNameInContext(plans[0]->graph->signature->name, context);
+  const Plan *some = contents.plans ? contents.plans[0] : contents.stream->stream->plan;
+  backend.module = LLVMModuleCreateWithNameInContext(some->graph->signature->name, context);
   Emitter e = {arena,
                target->vectors,
                context,
@@ -29,10 +31,11 @@ static Backend emit_module(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], cons
                LLVMInt32TypeInContext(context),
                LLVMInt64TypeInContext(context),
                LLVMPointerTypeInContext(context, 0),
-               .precision = target->precision,
-               .uses_amx = target->has_amx && target->precision == SEQ_BF16,
+               .target = target,
+               .instructions = needed_instructions(target),
                .scratch = arena_new()};
-  emit_model(&e, plans);
+  if (contents.plans) emit_model(&e, contents.plans, contents.packs);
+  if (contents.stream) emit_stream(&e, contents.stream);
   arena_free(e.scratch);
   LLVMDisposeBuilder(e.ir);
   backend_accept(&backend);
@@ -51,9 +54,9 @@ static Code take_output(Arena *arena, Backend *backend, Diagnostics *diagnostics
   return code;
 }
 
-Code generate_text(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, CodeForm form,
+Code generate_text(Arena *arena, Contents contents, const Target *target, CodeForm form,
                    Diagnostics *diagnostics) {
-  Backend backend = emit_module(arena, plans, target);
+  Backend backend = emit_module(arena, contents, target);
   backend_optimise(&backend);
   if (form == CODE_ASSEMBLY) {
     backend_write(&backend, LLVMAssemblyFile);
@@ -63,6 +66,27 @@ Code generate_text(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target
     LLVMDisposeMessage(text);
   }
   return take_output(arena, &backend, diagnostics);
+}
+
+Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics *diagnostics) {
+  Backend backend = backend_open(target);
+  backend.module = LLVMModuleCreateWithNameInContext("image", backend.context);
+  LLVMValueRef data = LLVMConstStringInContext2(backend.context, bytes.bytes, bytes.length, true);
+  LLVMValueRef image = LLVMAddGlobal(backend.module, LLVMTypeOf(data), "seq_image");
+  LLVMSetInitializer(image, data);
+  LLVMSetGlobalConstant(image, true);
+  LLVMSetVisibility(image, LLVMHiddenVisibility);
+  LLVMSetAlignment(image, LINE_FLOATS * sizeof(float));
+  backend_accept(&backend);
+  backend_write(&backend, LLVMObjectFile);
+  return take_output(arena, &backend, diagnostics);
+}
+
+Contents contents_of_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target) {
+  Packs *packs = NEW(arena, Packs, .arena = arena, .target = target);
+  for (SeqPlanKind kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    add_packs(packs, plans[kind], seq_plan_trains(kind));
+  return (Contents){.plans = plans, .packs = packs};
 }
 
 typedef struct {
@@ -125,7 +149,8 @@ static void *compile_share(void *argument) {
     *backend = backend_open(share->target);
     if (!backend->failure && LLVMParseBitcodeInContext2(backend->context, share->bitcode, &backend->module))
       backend->failure = LLVMCreateMessage("cannot read its own bitcode");
-    if (!backend->failure) LLVMDeleteGlobal(LLVMGetNamedGlobal(backend->module, "seq_model"));
+    LLVMValueRef tables = backend->failure ? NULL : LLVMGetNamedGlobal(backend->module, "seq_model");
+    if (tables) LLVMDeleteGlobal(tables);
   }
   EACH(function, share->functions)
     if (!backend->failure && function.share != share->number)
@@ -135,9 +160,9 @@ static void *compile_share(void *argument) {
   return NULL;
 }
 
-bool generate_objects(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, Objects *objects,
+bool generate_objects(Arena *arena, Contents contents, const Target *target, Objects *objects,
                       Diagnostics *diagnostics) {
-  Share shares[MOST_SHARES] = {{target, .backend = emit_module(arena, plans, target)}};
+  Share shares[MOST_SHARES] = {{target, .backend = emit_module(arena, contents, target)}};
   int64_t instructions = 0;
   Functions functions = shares->functions = list_functions(arena, shares->backend.module, &instructions);
   int count = shares->backend.failure ? 1 : deal_functions(functions, instructions);

@@ -1,8 +1,7 @@
 // From plans to machine code. This folder is the only place that knows LLVM and vector widths.
 #pragma once
 
-#include "codegen/target.h"
-#include "plan/plan.h"
+#include "codegen/rings.h"
 
 typedef struct {
   const char *bytes; // NULL after an error
@@ -11,11 +10,22 @@ typedef struct {
 
 typedef LIST(Code) Objects;
 
+// What to compile. Either of the first two may be NULL.
+typedef struct {
+  Plan *const *plans; // [SEQ_PLAN_COUNT], for the symbol `seq_model`
+  StreamLayout *stream;
+  Packs *packs;
+} Contents;
+
+Contents contents_of_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target);
+
 // Adds the model's object files: one, or for a large model several, which are compiled at the same time.
-bool generate_objects(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, Objects *objects,
+bool generate_objects(Arena *arena, Contents contents, const Target *target, Objects *objects,
                       Diagnostics *diagnostics);
+// An object file that defines `seq_image`, hidden and on a cache line.
+Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics *diagnostics);
 
 typedef enum { CODE_ASSEMBLY, CODE_LLVM } CodeForm;
 
-Code generate_text(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target, CodeForm form,
+Code generate_text(Arena *arena, Contents contents, const Target *target, CodeForm form,
                    Diagnostics *diagnostics);

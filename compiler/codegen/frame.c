@@ -1,5 +1,6 @@
 #include "codegen/frame.h"
 
+#include "codegen/stream_frame.h"
 #include "codegen/twins.h"
 
 #include <string.h>
@@ -75,6 +76,7 @@ static LLVMValueRef load_field(Frame *frame, int field) {
 
 Index frame_operand(Frame *frame, int value) {
   Emitter *e = frame->e;
+  if (frame->stream) return index_of(e, value);
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   Index operand = index_load(e, (Ptr){LLVMGetParam(frame->function, 1)}, index_of(e, frame->operands.count));
   PUSH(e->scratch, frame->operands, value);
@@ -99,10 +101,14 @@ static LLVMValueRef fetch(Frame *frame, int field, int number) {
 
 LLVMValueRef frame_watcher(Frame *frame) { return load_field(frame, FIELD_WATCHER); }
 Ptr frame_scratch(Frame *frame, int floats) {
+  if (frame->stream) return stream_scratch(frame, floats);
   if (floats > frame->e->scratch_floats) frame->e->scratch_floats = floats;
   return (Ptr){load_field(frame, FIELD_SCRATCH)};
 }
-LLVMValueRef frame_random_key(Frame *frame) { return load_field(frame, FIELD_RANDOM_KEY); }
+LLVMValueRef frame_random_key(Frame *frame) {
+  return frame->stream ? LLVMConstInt(frame->e->i32, frame->stream->image->random_key, false)
+                       : load_field(frame, FIELD_RANDOM_KEY);
+}
 LLVMValueRef frame_number(Frame *frame, Op op) {
   return load_field(frame, op == OP_LOSS_SCALE ? FIELD_LOSS_SCALE
                            : op == OP_TRAINING ? FIELD_TRAINING
@@ -111,6 +117,7 @@ LLVMValueRef frame_number(Frame *frame, Op op) {
 
 Index frame_size(Frame *frame, Size size) {
   Emitter *e = frame->e;
+  if (frame->stream) return index_of(e, size_given(size, frame->stream->image->vocabulary_sizes));
   Index total = index_of(e, size.fixed);
   for (const SizeTerm *term = size.terms; term; term = term->next)
     total = index_add(
@@ -125,6 +132,7 @@ Index frame_length(Frame *frame, Shape shape) {
 }
 
 Index table_entry(Frame *frame, SeqTable table, Index row) {
+  if (frame->stream) return stream_fact(frame, table, row);
   table.space = space_number(frame->code, frame->space);
   return index_load(frame->e, (Ptr){fetch(frame, FIELD_TABLES, table_number(frame->code, table))}, row);
 }
@@ -167,6 +175,7 @@ Rows locate_rows(Frame *frame, const Node *node, Index row, const Node *through)
     rows.start = ptr_add(e, rows.start, frame_size(frame, node->offset[0]));
     return rows;
   }
+  if (frame->stream) return locate_in_stream(frame, node, row, through);
   const Buffer *buffer = &frame->plan->buffers.items[home->buffer];
   Rows rows = {.start = {fetch(frame, FIELD_BUFFERS, home->buffer)}, .stride = index_of(e, 0)};
   if (home->space.kind == SEQ_SPACE_SINGLE || buffer->keep == SEQ_KEEP_ROW) return rows;

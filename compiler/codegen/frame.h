@@ -1,11 +1,12 @@
 // What a kernel reaches through its SeqFrame: buffers, tables and sizes.
 //
 // A kernel names none of them in its code. It reads their numbers from its operands, which are collected here
-// as it is emitted, so that like kernels come out as the same function.
+// as it is emitted, so that like kernels come out as the same function. A stream's kernels have constants
+// instead, which stream_frame.c supplies.
 #pragma once
 
 #include "codegen/builder.h"
-#include "plan/plan.h"
+#include "codegen/rings.h"
 
 // A plan with the spaces and tables that its kernels turn out to need.
 typedef struct {
@@ -26,7 +27,9 @@ typedef struct {
   LLVMValueRef function;
   Ints operands;
   Index first_row, end_row;
-  Map loaded; // what the entry block has fetched
+  Map loaded;           // what the entry block has fetched
+  StreamLayout *stream; // in place of `code`, for a kernel of a stream
+  bool has_one_row;
 } Frame;
 
 // Starts a SeqKernel.

@@ -3,7 +3,8 @@
 #include "codegen/bf16.h"
 
 Index count_words(Emitter *e, Index depth) {
-  return e->precision == SEQ_F32 ? depth : index_div_up(e, depth, index_of(e, 2));
+  if (e->precision == SEQ_F32) return depth;
+  return index_div_up(e, depth, index_of(e, e->precision == SEQ_INT8 ? 4 : 2));
 }
 
 // The one or two rows that make word `k` of the depth. Past the end they are the last row again.
@@ -28,9 +29,7 @@ static Vec load_words(Emitter *e, WordRow row, Index column, Flag mask) {
   return pair_lanes(e, first, vec_select(e, row.has_second, second, vec_constant(e, 0, lanes)));
 }
 
-typedef void Copier(Emitter *e, Block from, Ptr to, Index to_stride);
-
-static void call_copier(Emitter *e, const char *name, Copier *copier, Block from, Ptr to, Index to_stride) {
+void call_copier(Emitter *e, const char *name, Copier *copier, Block from, Ptr to, Index to_stride) {
   LLVMValueRef p[6];
   SHARED_FUNCTION(e, function, name, "pxxxpx", p)
   copier(e, (Block){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, (Index){p[5]});

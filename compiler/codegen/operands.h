@@ -12,6 +12,10 @@ typedef struct {
 // The words that so many numbers of depth take.
 Index count_words(Emitter *e, Index depth);
 
+// Calls the module's function of this name, whose body `copier` emits on first use.
+typedef void Copier(Emitter *e, Block from, Ptr to, Index to_stride);
+void call_copier(Emitter *e, const char *name, Copier *copier, Block from, Ptr to, Index to_stride);
+
 // Each writes whole vectors, so `to` needs room for both sizes rounded up to the lanes.
 
 // to[r][k] = from[r][k]: an `x` whose depth runs along the rows. Floats need no such copy.

@@ -1,6 +1,6 @@
 // Y = addend + X @ W, over many rows, with W packed.
+#include "codegen/int8.h"
 #include "codegen/kernels.h"
-#include "codegen/operands.h"
 #include "codegen/panels.h"
 #include "codegen/tile.h"
 
@@ -10,7 +10,7 @@ enum { BLOCK_ROWS = 384, BLOCK_WORDS = 256 };
 typedef struct {
   Emitter *e;
   Strip strip; // for the first panel of this block
-  Index words; // of depth in all of W
+  Index words; // the rows of a panel of W
   Index after; // from its `w` to the words of W that the next block starts with
 } Product;
 
@@ -29,29 +29,55 @@ static void multiply_panel(void *context, Index column, int vectors, int whole_v
   emit_strip(e, vectors, whole_vectors, strip);
 }
 
-// Gives the strip its `x`, which in bf16 is a copy.
-static void take_rows(Frame *frame, Block x, Strip *strip) {
+// With room for int8's scale.
+static int stride_of_copy(const Emitter *e, int64_t depth) {
+  return copy_stride((int)seq_packed_depth(e->precision, depth));
+}
+
+Block take_words(Frame *frame, Block x, int most_rows, int64_t most_depth) {
   Emitter *e = frame->e;
-  strip->rows = x.rows;
-  strip->depth = count_words(e, x.columns);
-  strip->x = x.start;
-  strip->x_stride = x.stride;
-  if (e->precision == SEQ_F32) return;
-  strip->x = frame_scratch(frame, BLOCK_ROWS * copy_stride(BLOCK_WORDS));
-  strip->x_stride = index_of(e, copy_stride(BLOCK_WORDS));
-  narrow_rows(e, x, strip->x, strip->x_stride);
+  if (e->precision == SEQ_F32) return x;
+  int stride = stride_of_copy(e, most_depth);
+  Block words = {frame_scratch(frame, most_rows * stride), index_of(e, stride), x.rows,
+                 count_words(e, x.columns)};
+  (e->precision == SEQ_INT8 ? quantise_rows : narrow_rows)(e, x, words.start, words.stride);
+  return words;
+}
+
+typedef struct {
+  int rows;
+  int64_t depth;
+  bool is_whole; // in depth
+} Blocking;
+
+// A row's scale in int8 is for all of its depth. A stream has few rows, and adds up as a row product does.
+static Blocking choose_blocking(const Frame *frame, Index depth) {
+  const Emitter *e = frame->e;
+  Blocking blocking = {BLOCK_ROWS, e->precision == SEQ_F32 ? BLOCK_WORDS : 2 * BLOCK_WORDS, false};
+  if (!frame->stream && e->precision != SEQ_INT8) return blocking;
+  blocking.is_whole = index_is_constant(depth, &blocking.depth);
+  if (frame->stream)
+    blocking.rows = frame->stream->stream->block_rows;
+  else if (stride_of_copy(e, blocking.depth) > BLOCK_WORDS)
+    blocking.rows =
+        MAX_TILE_ROWS * (1 + (BLOCK_ROWS * BLOCK_WORDS / MAX_TILE_ROWS / stride_of_copy(e, blocking.depth)));
+  return blocking;
 }
 
 void emit_product(Frame *frame, const Node *node) {
   Emitter *e = frame->e;
   const Home *home = home_of(frame->plan, node);
   const Node *block = home->product->inputs[1];
+  e->precision = block_precision(e->target, block);
   Size width = block->shape.sizes[1];
   Index zero = index_of(e, 0), panel = index_of(e, panel_width(e->unit, width)),
         columns = frame_size(frame, width);
-  Index depth = frame_size(frame, block->shape.sizes[0]), words = count_words(e, depth);
-  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), BLOCK_ROWS),
-        depth_block = even_block(e, depth, e->precision == SEQ_F32 ? BLOCK_WORDS : 2 * BLOCK_WORDS);
+  Index depth = frame_size(frame, block->shape.sizes[0]),
+        words = index_add(e, count_words(e, depth),
+                          index_of(e, e->precision == SEQ_INT8 ? SEQ_INT8_EXTRA_ROWS : 0));
+  Blocking most = choose_blocking(frame, depth);
+  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), most.rows),
+        depth_block = most.is_whole ? depth : even_block(e, depth, (int)most.depth);
   Ptr packed = locate_rows(frame, block, zero, NULL).start;
   Index all_words = index_mul(e, words, index_mul(e, index_div_up(e, columns, panel), panel));
 
@@ -62,15 +88,20 @@ void emit_product(Frame *frame, const Node *node) {
     if (home->addend) addend = locate_rows(frame, home->addend, row.at, NULL);
     EMIT_FOR(e, k, zero, depth, depth_block) {
       Flag goes_on = index_less(e, zero, k.at);
-      Strip strip = {.w = ptr_add(e, packed, index_mul(e, count_words(e, k.at), panel)),
+      Block taken =
+          take_words(frame, (Block){ptr_add(e, x.start, k.at), x.stride, block_at(e, &row), block_at(e, &k)},
+                     most.rows, most.depth);
+      Strip strip = {.x = taken.start,
+                     .w = ptr_add(e, packed, index_mul(e, count_words(e, k.at), panel)),
                      .start = ptr_select(e, goes_on, y.start, addend.start),
                      .y = y.start,
+                     .x_stride = taken.stride,
                      .w_stride = panel,
                      .start_stride = index_select(e, goes_on, y.stride, addend.stride),
                      .y_stride = y.stride,
+                     .rows = taken.rows,
+                     .depth = taken.columns,
                      .columns = columns};
-      take_rows(frame, (Block){ptr_add(e, x.start, k.at), x.stride, block_at(e, &row), block_at(e, &k)},
-                &strip);
       // After its last block comes the next matrix, as they lie in the order of their use.
       Index after = index_select(e, index_less(e, index_add(e, k.at, depth_block), depth),
                                  index_mul(e, strip.depth, panel),

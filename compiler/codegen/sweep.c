@@ -114,11 +114,20 @@ static void fetch_next_row(Sweep *sweep, const Node *node) {
   for (int at = 0; at < sweep->lanes; at += LINE_FLOATS) prefetch(e, ptr_add(e, next, index_of(e, at)));
 }
 
+// WebAssembly cannot have the processor flush denormals, on which a fading state would linger.
+static Vec flush_faded(Emitter *e, Vec x) {
+  if (e->target->architecture != ARCH_WASM32) return x;
+  Flag has_faded = vec_compare(e, LLVMRealOLT, vec_intrinsic(e, "llvm.fabs", x), vec_like(e, x, 0x1p-60));
+  return vec_select(e, has_faded, vec_like(e, x, 0), x);
+}
+
 static Vec load_view(Sweep *sweep, const Node *node) {
   Rows rows = row_of(sweep, node, VIEWED);
   Vec otherwise =
       node->op == OP_DELAY ? value_of(sweep, node->inputs[1]) : vec_constant(sweep->e, 0, sweep->lanes);
-  return vec_select(sweep->e, rows.exists, load(sweep, rows.start), otherwise);
+  Vec value = load(sweep, rows.start);
+  return vec_select(sweep->e, rows.exists, node->op == OP_DELAY ? flush_faded(sweep->e, value) : value,
+                    otherwise);
 }
 
 static LLVMValueRef as_i32(Emitter *e, Index index) {
@@ -172,7 +181,8 @@ static Vec generate(Sweep *sweep, const Node *node) {
     break;
   default: return vec_constant(e, node->number, 1);
   }
-  return as_floats(e, as_i32(e, table_entry(frame, table, sweep->row)));
+  // A stream's position may pass 32 bits.
+  return (Vec){splat(e, LLVMBuildSIToFP(e->ir, table_entry(frame, table, sweep->row).ref, e->f32, ""), 1)};
 }
 
 static Vec compute(Sweep *sweep, const Node *node) {
@@ -329,19 +339,25 @@ static void emit_phase(Sweep *sweep, const Kernel *kernel, int phase) {
   EACH(pass, passes) make_pass(sweep, pass);
 }
 
-void emit_sweep(Frame *frame, const Kernel *kernel) {
-  Emitter *e = frame->e;
+static void sweep_row(Frame *frame, const Kernel *kernel, Index row) {
   int last_phase = 0;
   EACH(node, kernel->nodes)
     if (home_of(frame->plan, node)->phase > last_phase) last_phase = home_of(frame->plan, node)->phase;
+  Sweep sweep = {frame, frame->e, row, .column = index_of(frame->e, 0), .lanes = 1};
+  for (int phase = 0; phase <= last_phase; phase++) emit_phase(&sweep, kernel, phase);
+}
+
+void emit_sweep(Frame *frame, const Kernel *kernel) {
+  Emitter *e = frame->e;
+  if (frame->has_one_row) {
+    sweep_row(frame, kernel, frame->first_row);
+    return;
+  }
   // An earlier position always has an earlier row, so a running sum need only take its rows in order.
   bool descending = kernel->nodes.items[0]->op == OP_CUMSUM_OVER && kernel->nodes.items[0]->index < 0;
   Index mirror = index_sub(e, index_add(e, frame->first_row, frame->end_row), index_of(e, 1));
-  EMIT_FOR(e, row, frame->first_row, frame->end_row, index_of(e, 1)) {
-    Sweep sweep = {frame, e, descending ? index_sub(e, mirror, row.at) : row.at, .column = index_of(e, 0),
-                   .lanes = 1};
-    for (int phase = 0; phase <= last_phase; phase++) emit_phase(&sweep, kernel, phase);
-  }
+  EMIT_FOR(e, row, frame->first_row, frame->end_row, index_of(e, 1))
+    sweep_row(frame, kernel, descending ? index_sub(e, mirror, row.at) : row.at);
 }
 
 typedef struct {

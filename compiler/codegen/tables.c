@@ -10,15 +10,9 @@
 typedef LIST(LLVMValueRef) Constants;
 
 typedef struct {
-  const Node *block;
-  bool only_trains;
-} Pack;
-
-typedef struct {
   Emitter *e;
   const Signature *signature;
-  LIST(Pack) packs;
-  Map pack_numbers; // LLVM makes equal constants the same object
+  const Packs *packs;
   SeqPlanKind kind; // of the plan being written
 } Writer;
 
@@ -58,16 +52,15 @@ static LLVMValueRef string(const Writer *w, const char *text) {
   return address_of(w, "text", LLVMConstStringInContext2(w->e->context, text, strlen(text), false));
 }
 
+static LLVMValueRef write_runtime_size(const Writer *w, SeqSize size) {
+  return RECORD(w, index_of(w->e, size.fixed).ref,
+                size.per_entry
+                    ? address_of(w, "per_entry", integers(w, size.per_entry, w->signature->ports.count))
+                    : LLVMConstNull(w->e->ptr));
+}
+
 static LLVMValueRef write_size(const Writer *w, Size size) {
-  Emitter *e = w->e;
-  LLVMValueRef per_entry = LLVMConstNull(e->ptr);
-  if (size.terms) {
-    int32_t *scales = NEW_ARRAY(e->arena, int32_t, w->signature->ports.count);
-    for (const SizeTerm *term = size.terms; term; term = term->next)
-      scales[term->port] = (int32_t)term->scale;
-    per_entry = address_of(w, "per_entry", integers(w, scales, w->signature->ports.count));
-  }
-  return RECORD(w, index_of(e, size.fixed).ref, per_entry);
+  return write_runtime_size(w, runtime_size(w->e->arena, w->signature, size));
 }
 
 static LLVMValueRef write_shape(const Writer *w, Shape shape) {
@@ -75,33 +68,12 @@ static LLVMValueRef write_shape(const Writer *w, Shape shape) {
   return LLVMConstArray2(LLVMTypeOf(sizes[0]), sizes, 2);
 }
 
-static LLVMValueRef write_pack(const Writer *w, const Node *block, int source, bool only_trains) {
-  return RECORD(w, integer(w, source), integer(w, block->index),
-                integer(w, panel_width(w->e->unit, block->shape.sizes[1])), integer(w, only_trains),
-                write_size(w, block->inputs[0]->shape.sizes[1]), write_size(w, block->offset[0]),
-                write_size(w, block->offset[1]), write_size(w, block->shape.sizes[0]),
-                write_size(w, block->shape.sizes[1]));
-}
-
-// The plans share one packed copy of each block of a weight.
-static int shared_pack(Writer *w, const Node *block) {
-  LLVMValueRef pack = write_pack(w, block, block->inputs[0]->index, false);
-  void **number = map_place(w->e->arena, &w->pack_numbers, &pack, sizeof pack);
-  if (!*number) {
-    *number = NEW(w->e->arena, int, w->packs.count);
-    PUSH(w->e->arena, w->packs, (Pack){block, true});
-  }
-  w->packs.items[*(int *)*number].only_trains &= seq_plan_trains(w->kind);
-  return *(int *)*number;
-}
-
-// Packs lie in memory in the order of their use, so a product that fetches ahead runs on into the next one's.
-static void number_packs(Writer *w, const Plan *plan) {
-  EACH(kernel, plan->kernels) {
-    if (kernel.kind != KERNEL_PRODUCT) continue;
-    const Node *block = home_of(plan, kernel.nodes.items[0])->product->inputs[1];
-    if (home_of(plan, block)->kind == HOME_GIVEN) shared_pack(w, block);
-  }
+static LLVMValueRef write_pack(const Writer *w, SeqPack pack) {
+  return RECORD(w, integer(w, pack.source), integer(w, pack.transposed), integer(w, pack.panel),
+                integer(w, pack.only_trains), integer(w, pack.precision),
+                write_runtime_size(w, pack.source_width), write_runtime_size(w, pack.row),
+                write_runtime_size(w, pack.column), write_runtime_size(w, pack.depth),
+                write_runtime_size(w, pack.width));
 }
 
 static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kernel) {
@@ -124,7 +96,7 @@ static LLVMValueRef write_label(Writer *w, const Plan *plan, const Kernel *kerne
 
 static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
   Shape shape = buffer.node->shape;
-  if (buffer.role == SEQ_BUFFER_PACKED) buffer.index = shared_pack(w, buffer.node);
+  if (buffer.role == SEQ_BUFFER_PACKED) buffer.index = pack_number(w->packs, code->plan, buffer.node);
   // Room for the last panel's padding.
   if (buffer.node->op == OP_BLOCK) shape.sizes[1].fixed += panel_width(w->e->unit, shape.sizes[1]);
   return RECORD(w, integer(w, buffer.role), integer(w, buffer.index),
@@ -142,18 +114,15 @@ static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
   LLVMValueRef label = write_label(w, code->plan, kernel),
                rereads = integer(w, rereads_vectors(code->plan, kernel));
   if (kernel->kind == KERNEL_PACK)
-    return RECORD(
-        w, nothing,
-        address_of(w, "pack", write_pack(w, node, home_of(code->plan, node->inputs[0])->buffer, false)),
-        address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), label, space, shown,
-        foreign, rereads);
+    return RECORD(w, nothing,
+                  address_of(w, "pack",
+                             write_pack(w, describe_pack(w->packs, code->plan, node,
+                                                         home_of(code->plan, node->inputs[0])->buffer))),
+                  address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), label, space,
+                  shown, foreign, rereads);
 
   Frame frame = begin_kernel(code, kernel);
-  if (kernel->kind == KERNEL_SWEEP) emit_sweep(&frame, kernel);
-  if (kernel->kind == KERNEL_FILL) emit_fill(&frame, node);
-  if (kernel->kind == KERNEL_PRODUCT) emit_product(&frame, node);
-  if (kernel->kind == KERNEL_OUTER) emit_outer(&frame, kernel);
-  if (kernel->kind == KERNEL_FOREIGN) emit_foreign(&frame, kernel);
+  emit_kernel(&frame, kernel);
   return RECORD(w, end_kernel(&frame), nothing,
                 address_of(w, "operands", integers(w, frame.operands.items, frame.operands.count)), label,
                 space, shown, foreign, rereads);
@@ -186,7 +155,6 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
   Arena *arena = w->e->arena;
   PlanCode code = {.e = w->e, .plan = plan};
   Constants ops = {0}, buffers = {0}, sections = {0}, stages = {0}, lists = {0}, spaces = {0}, tables = {0};
-  number_packs(w, plan);
   EACH(kernel, plan->kernels) PUSH(arena, ops, write_op(w, &code, &kernel));
   EACH(buffer, plan->buffers) PUSH(arena, buffers, write_buffer(w, &code, buffer));
   EACH(section, plan->sections)
@@ -265,9 +233,9 @@ static LLVMValueRef write_foreigns(const Writer *w, const Graph *training) {
   return array(w, "foreigns", records);
 }
 
-void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
+void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT], const Packs *all_packs) {
   const Signature *signature = plans[0]->graph->signature;
-  Writer *w = &(Writer){.e = e, .signature = signature};
+  Writer *w = &(Writer){.e = e, .signature = signature, .packs = all_packs};
   LLVMValueRef written[SEQ_PLAN_COUNT];
   for (int i = 0; i < SEQ_PLAN_COUNT; i++) {
     w->kind = (SeqPlanKind)i;
@@ -275,8 +243,7 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
   }
 
   Constants ports = {0}, weights = {0}, packs = {0}, settings = {0}, named = {0}, aliases = {0};
-  EACH(pack, w->packs)
-    PUSH(e->arena, packs, write_pack(w, pack.block, pack.block->inputs[0]->index, pack.only_trains));
+  EACH(pack, all_packs->list) PUSH(e->arena, packs, write_pack(w, pack));
   EACH(port, signature->ports) PUSH(e->arena, ports, write_port(w, port));
   EACH(weight, signature->weights)
     PUSH(e->arena, weights,
@@ -284,9 +251,11 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
                 integer(w, weight.init), LLVMConstReal(e->f32, weight.init_amount)));
   EACH(setting, signature->settings)
     PUSH(e->arena, settings, RECORD(w, string(w, setting.name), string(w, setting.value)));
-  EACH(value, signature->named) PUSH(e->arena, named, write_named(w, plans[SEQ_PLAN_INSPECT], value));
-  EACH(alias, signature->aliases)
-    PUSH(e->arena, aliases, RECORD(w, string(w, alias.path), string(w, alias.target)));
+  if (plans[SEQ_PLAN_INSPECT]->graph->shown.count) {
+    EACH(value, signature->named) PUSH(e->arena, named, write_named(w, plans[SEQ_PLAN_INSPECT], value));
+    EACH(alias, signature->aliases)
+      PUSH(e->arena, aliases, RECORD(w, string(w, alias.path), string(w, alias.target)));
+  }
 
   LLVMValueRef foreigns = write_foreigns(w, plans[SEQ_PLAN_TRAIN]->graph);
   LLVMValueRef model = address_of(
@@ -295,11 +264,12 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]) {
              array(w, "packs", packs), array(w, "settings", settings), array(w, "named", named),
              array(w, "aliases", aliases), foreigns,
              signature->window_obstacle ? string(w, signature->window_obstacle) : LLVMConstNull(e->ptr),
-             integer(w, ports.count), integer(w, weights.count), integer(w, packs.count),
-             integer(w, settings.count), integer(w, named.count), integer(w, aliases.count),
-             integer(w, signature->foreigns.count), integer(w, signature->looks_ahead),
-             integer(w, signature->detaches), integer(w, signature->smooths), integer(w, e->scratch_floats),
-             integer(w, e->precision), integer(w, e->uses_amx),
-             LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
+             string(w, e->target->cpu), integer(w, ports.count), integer(w, weights.count),
+             integer(w, packs.count), integer(w, settings.count), integer(w, named.count),
+             integer(w, aliases.count), integer(w, signature->foreigns.count),
+             integer(w, signature->looks_ahead), integer(w, signature->detaches),
+             integer(w, signature->smooths), integer(w, e->scratch_floats), integer(w, e->target->precision),
+             integer(w, e->instructions), LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
+  if (e->target->is_library) LLVMSetVisibility(model, LLVMHiddenVisibility);
 }

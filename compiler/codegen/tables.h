@@ -2,6 +2,6 @@
 #pragma once
 
 #include "codegen/builder.h"
-#include "plan/plan.h"
+#include "codegen/packs.h"
 
-void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT]);
+void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT], const Packs *all_packs);

@@ -4,53 +4,139 @@
 #include <llvm-c/TargetMachine.h>
 #include <string.h>
 
-static const VectorUnit avx512 = {"AVX-512", "x86-64-v4", 16, 4, {0, 8, 8, 8, 6, 5}, true};
-static const VectorUnit avx2 = {"AVX2", "x86-64-v3", 8, 2, {0, 8, 6}, false};
-static const VectorUnit sse2 = {"SSE2", "x86-64", 4, 2, {0, 8, 5}, false};
+static const VectorUnit avx512 = {"AVX-512", 16, 4, {0, 8, 8, 8, 6, 5}, true};
+static const VectorUnit avx2 = {"AVX2", 8, 2, {0, 8, 6}, false};
+static const VectorUnit sse2 = {"SSE2", 4, 2, {0, 8, 5}, false};
+static const VectorUnit neon = {"NEON", 4, 4, {0, 8, 8, 6, 5}, false};
+// An engine keeps some of x86-64's sixteen registers for itself.
+static const VectorUnit simd128 = {"SIMD128", 4, 2, {0, 8, 4}, false};
+
+enum {
+  V2 = SEQ_SSSE3 | SEQ_SSE4_2,
+  V3 = V2 | SEQ_AVX | SEQ_AVX2,
+  V4 = V3 | SEQ_AVX512,
+  V4_BF16 = V4 | SEQ_AVX512_VNNI | SEQ_AVX512_BF16,
+};
+
+typedef struct {
+  const char *name;
+  int instructions;
+} Processor;
 
 // LLVM aborts on a name that it does not know, and its C API can neither list the names nor give their
-// features.
-static const struct {
-  const char *name;
-  const VectorUnit *vectors;
-  enum { NO_BF16, VECTOR_BF16, MATRIX_BF16 } bf16;
-} processors[] = {
-    {"x86-64", &sse2, NO_BF16},
-    {"x86-64-v2", &sse2, NO_BF16},
-    {"x86-64-v3", &avx2, NO_BF16},
-    {"x86-64-v4", &avx512, NO_BF16},
-    {"core2", &sse2, NO_BF16},
-    {"nehalem", &sse2, NO_BF16},
-    {"westmere", &sse2, NO_BF16},
-    {"sandybridge", &sse2, NO_BF16},
-    {"ivybridge", &sse2, NO_BF16},
-    {"silvermont", &sse2, NO_BF16},
-    {"goldmont", &sse2, NO_BF16},
-    {"tremont", &sse2, NO_BF16},
-    {"haswell", &avx2, NO_BF16},
-    {"broadwell", &avx2, NO_BF16},
-    {"skylake", &avx2, NO_BF16},
-    {"alderlake", &avx2, NO_BF16},
-    {"raptorlake", &avx2, NO_BF16},
-    {"meteorlake", &avx2, NO_BF16},
-    {"arrowlake", &avx2, NO_BF16},
-    {"sierraforest", &avx2, NO_BF16},
-    {"znver1", &avx2, NO_BF16},
-    {"znver2", &avx2, NO_BF16},
-    {"znver3", &avx2, NO_BF16},
-    {"znver4", &avx512, VECTOR_BF16},
-    {"znver5", &avx512, VECTOR_BF16},
-    {"skylake-avx512", &avx512, NO_BF16},
-    {"cascadelake", &avx512, NO_BF16},
-    {"cooperlake", &avx512, VECTOR_BF16},
-    {"icelake-client", &avx512, NO_BF16},
-    {"icelake-server", &avx512, NO_BF16},
-    {"tigerlake", &avx512, NO_BF16},
-    {"rocketlake", &avx512, NO_BF16},
-    {"sapphirerapids", &avx512, MATRIX_BF16},
-    {"emeraldrapids", &avx512, MATRIX_BF16},
-    {"graniterapids", &avx512, MATRIX_BF16},
+// features. Each list starts with the baseline.
+static const Processor x86_processors[] = {
+    {"x86-64", 0},
+    {"x86-64-v2", V2},
+    {"x86-64-v3", V3},
+    {"x86-64-v4", V4},
+    {"core2", SEQ_SSSE3},
+    {"nehalem", V2},
+    {"westmere", V2},
+    {"sandybridge", V2 | SEQ_AVX},
+    {"ivybridge", V2 | SEQ_AVX},
+    {"silvermont", V2},
+    {"goldmont", V2},
+    {"tremont", V2},
+    {"haswell", V3},
+    {"broadwell", V3},
+    {"skylake", V3},
+    {"alderlake", V3 | SEQ_AVX_VNNI},
+    {"raptorlake", V3 | SEQ_AVX_VNNI},
+    {"meteorlake", V3 | SEQ_AVX_VNNI},
+    {"arrowlake", V3 | SEQ_AVX_VNNI},
+    {"sierraforest", V3 | SEQ_AVX_VNNI},
+    {"znver1", V3},
+    {"znver2", V3},
+    {"znver3", V3},
+    {"znver4", V4_BF16},
+    {"znver5", V4_BF16},
+    {"skylake-avx512", V4},
+    {"cascadelake", V4 | SEQ_AVX512_VNNI},
+    {"cooperlake", V4_BF16},
+    {"icelake-client", V4 | SEQ_AVX512_VNNI},
+    {"icelake-server", V4 | SEQ_AVX512_VNNI},
+    {"tigerlake", V4 | SEQ_AVX512_VNNI},
+    {"rocketlake", V4 | SEQ_AVX512_VNNI},
+    {"sapphirerapids", V4_BF16 | SEQ_AMX},
+    {"emeraldrapids", V4_BF16 | SEQ_AMX},
+    {"graniterapids", V4_BF16 | SEQ_AMX},
+    {0},
 };
+
+static const Processor arm_processors[] = {
+    {"generic", 0},
+    {"cortex-a53", 0},
+    {"cortex-a57", 0},
+    {"cortex-a72", 0},
+    {"cortex-a73", 0},
+    {"cortex-a55", SEQ_ARM_DOT_PRODUCT},
+    {"cortex-a75", SEQ_ARM_DOT_PRODUCT},
+    {"cortex-a76", SEQ_ARM_DOT_PRODUCT},
+    {"cortex-a77", SEQ_ARM_DOT_PRODUCT},
+    {"cortex-a78", SEQ_ARM_DOT_PRODUCT},
+    {"cortex-x1", SEQ_ARM_DOT_PRODUCT},
+    {"neoverse-n1", SEQ_ARM_DOT_PRODUCT},
+    {"neoverse-n2", SEQ_ARM_DOT_PRODUCT},
+    {"neoverse-v1", SEQ_ARM_DOT_PRODUCT},
+    {"neoverse-v2", SEQ_ARM_DOT_PRODUCT},
+    {"apple-m1", SEQ_ARM_DOT_PRODUCT},
+    {"apple-m2", SEQ_ARM_DOT_PRODUCT},
+    {0},
+};
+
+static const Processor wasm_processors[] = {{"generic", 0}, {0}};
+
+static const struct {
+  const char *triples[3]; // the usual spelling first
+  const Processor *processors;
+  const char *advice;
+} architectures[ARCH_COUNT] = {
+    [ARCH_X86_64] = {{"x86_64-linux-gnu", "x86_64-pc-linux-gnu", "x86_64-unknown-linux-gnu"},
+                     x86_processors,
+                     "try `native`, `x86-64` (SSE2), `x86-64-v3` (AVX2) or `x86-64-v4` (AVX-512)"},
+    [ARCH_AARCH64] =
+        {{"aarch64-linux-gnu", "aarch64-unknown-linux-gnu", "arm64-linux-gnu"},
+         arm_processors,
+         "try `generic`, `cortex-a72`, or for int8's dot products `cortex-a76` or `neoverse-n1`"},
+    [ARCH_WASM32] = {{"wasm32-wasi", "wasm32-wasip1", "wasm32-unknown-wasi"},
+                     wasm_processors,
+                     "leave --cpu out, as WebAssembly has only `generic`"},
+};
+
+const char *architecture_triple(Architecture architecture) { return architectures[architecture].triples[0]; }
+const char *baseline_cpu(Architecture architecture) { return architectures[architecture].processors->name; }
+
+bool read_triple(const char *triple, Architecture *architecture, Diagnostics *diagnostics) {
+  Suggestion nearest = {.wanted = triple};
+  for (*architecture = 0; *architecture < ARCH_COUNT; ++*architecture) {
+    for (int i = 0; i < COUNT_OF(architectures->triples); i++)
+      if (!strcmp(triple, architectures[*architecture].triples[i])) return true;
+    suggestion_offer(&nearest, architecture_triple(*architecture));
+  }
+  add_suggestion(error_at(diagnostics, NOWHERE, "--target takes %s, %s or %s, found `%s`",
+                          architecture_triple(ARCH_X86_64), architecture_triple(ARCH_AARCH64),
+                          architecture_triple(ARCH_WASM32), triple),
+                 nearest);
+  return false;
+}
+
+static Target describe(Architecture architecture, const char *cpu, int instructions) {
+  Target target = {architecture, cpu, "", &sse2, "-march=x86-64", instructions, .optimises = true};
+  if (architecture == ARCH_WASM32) {
+    target.features = "+simd128,+nontrapping-fptoint";
+    target.vectors = &simd128;
+    target.c_flag = "-msimd128";
+  } else if (architecture == ARCH_AARCH64) {
+    target.features = "+neon";
+    target.vectors = &neon;
+    target.c_flag = "-march=armv8-a";
+  } else if (instructions & SEQ_AVX2) {
+    target.vectors = instructions & SEQ_AVX512 ? &avx512 : &avx2;
+    target.c_flag = instructions & SEQ_AVX512 ? "-march=x86-64-v4" : "-march=x86-64-v3";
+  }
+  return target;
+}
 
 static const char *take_message(Arena *arena, char *message) {
   const char *copy = arena_format(arena, "%s", message);
@@ -59,43 +145,61 @@ static const char *take_message(Arena *arena, char *message) {
 }
 
 static Target this_machine(Arena *arena) {
-  Target target = {take_message(arena, LLVMGetHostCPUName()), take_message(arena, LLVMGetHostCPUFeatures()),
-                   &sse2, "native", .optimises = true};
-  const char *features = arena_format(arena, "%s,", target.features);
-  if (strstr(features, "+avx2,") && strstr(features, "+fma,")) target.vectors = &avx2;
-  if (strstr(features, "+avx512f,") && strstr(features, "+avx512vl,")) target.vectors = &avx512;
-  target.has_bf16 = target.vectors == &avx512 && strstr(features, "+avx512bf16,");
-  target.has_amx = target.has_bf16 && strstr(features, "+amx-bf16,");
+  static const struct {
+    SeqInstructions set;
+    const char *features[4];
+  } sets[] = {
+      {SEQ_SSSE3, {"+ssse3,"}},
+      {SEQ_SSE4_2, {"+sse4.2,"}},
+      {SEQ_AVX, {"+avx,"}},
+      {SEQ_AVX2, {"+avx2,", "+fma,"}},
+      {SEQ_AVX512, {"+avx512f,", "+avx512vl,", "+avx512bw,", "+avx512dq,"}},
+      {SEQ_AVX_VNNI, {"+avxvnni,"}},
+      {SEQ_AVX512_VNNI, {"+avx512vl,", "+avx512vnni,"}},
+      {SEQ_AVX512_BF16, {"+avx512vl,", "+avx512bf16,"}},
+      {SEQ_AMX, {"+avx512bf16,", "+amx-bf16,"}},
+  };
+  const char *features = take_message(arena, LLVMGetHostCPUFeatures()),
+             *ended = arena_format(arena, "%s,", features);
+  int instructions = 0;
+  for (int i = 0; i < COUNT_OF(sets); i++) {
+    bool has_all = true;
+    for (int f = 0; f < COUNT_OF(sets->features) && sets[i].features[f]; f++)
+      has_all &= strstr(ended, sets[i].features[f]) != NULL;
+    if (has_all) instructions |= (int)sets[i].set;
+  }
+  Target target = describe(ARCH_X86_64, take_message(arena, LLVMGetHostCPUName()), instructions);
+  target.features = features;
+  target.c_flag = "-march=native";
   return target;
 }
 
-bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *diagnostics) {
-  if (!cpu || !strcmp(cpu, "native")) {
+bool choose_target(Arena *arena, Architecture architecture, const char *cpu, Target *target,
+                   Diagnostics *diagnostics) {
+  if (!cpu) cpu = "native";
+  if (architecture == ARCH_X86_64 && !strcmp(cpu, "native")) {
     *target = this_machine(arena);
     return true;
   }
   Suggestion nearest = {.wanted = cpu};
-  for (int i = 0; i < COUNT_OF(processors); i++) {
-    *target = (Target){processors[i].name,
-                       "",
-                       processors[i].vectors,
-                       processors[i].vectors->level,
-                       .has_bf16 = processors[i].bf16 != NO_BF16,
-                       .has_amx = processors[i].bf16 == MATRIX_BF16,
-                       .optimises = true};
-    if (!strcmp(cpu, processors[i].name)) return true;
-    suggestion_offer(&nearest, processors[i].name);
+  for (const Processor *known = architectures[architecture].processors; known->name; known++) {
+    *target = describe(architecture, known->name, known->instructions);
+    if (!strcmp(cpu, known->name)) return true;
+    suggestion_offer(&nearest, known->name);
   }
-  Diagnostic *error = error_at(diagnostics, NOWHERE, "--cpu: no processor is named `%s`", cpu);
-  add_help(error, "try `native`, `x86-64` (SSE2), `x86-64-v3` (AVX2) or `x86-64-v4` (AVX-512)");
+  Diagnostic *error = error_at(
+      diagnostics, NOWHERE, "--cpu: no processor%s is named `%s`",
+      architecture == ARCH_X86_64 ? "" : arena_format(arena, " of %s", architecture_triple(architecture)),
+      cpu);
+  add_help(error, "%s", architectures[architecture].advice);
   add_suggestion(error, nearest);
   return false;
 }
 
 bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagnostics) {
   target->precision = precision;
-  if (precision != SEQ_BF16 || target->has_bf16) return true;
-  bool is_native = !strcmp(target->c_architecture, "native");
+  if (precision != SEQ_BF16 || target->instructions & SEQ_AVX512_BF16) return true;
+  bool is_native = !strcmp(target->c_flag, "-march=native");
   add_help(error_at(diagnostics, NOWHERE,
                     "--precision bf16 needs the AVX512_BF16 instructions, which %s (%s) lacks",
                     is_native ? "this processor" : "the chosen processor", target->cpu),
@@ -103,4 +207,13 @@ bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagn
            "sapphirerapids; "
            "`bf16-emulated` gives the same numbers anywhere, slowly");
   return false;
+}
+
+int needed_instructions(const Target *target) {
+  int used = V4;
+  if (target->precision == SEQ_INT8)
+    used |= SEQ_ARM_DOT_PRODUCT | (target->instructions & SEQ_AVX512 ? SEQ_AVX512_VNNI : SEQ_AVX_VNNI);
+  // AMX takes a system call to claim, which is not a library's to make.
+  if (target->precision == SEQ_BF16) used |= SEQ_AVX512_BF16 | (target->is_library ? 0 : SEQ_AMX);
+  return target->instructions & used;
 }

@@ -2,30 +2,44 @@
 #pragma once
 
 #include "base/diagnostic.h"
+#include "seq/instructions.h"
 #include "seq/model.h"
 
 enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 5 };
 
 typedef struct {
   const char *name;
-  const char *level; // of x86-64, as C compilers spell it
-  int lanes;         // floats in a vector
-  int tile_vectors;  // the usual width of a product's register tile
+  int lanes;        // floats in a vector
+  int tile_vectors; // the usual width of a product's register tile
   // Its height, by its width in vectors, such that sums, a row of weights and a broadcast fit in registers.
   int tile_rows[MAX_TILE_VECTORS + 1];
   bool cheap_masks; // a masked load or store costs no more than a plain one
 } VectorUnit;
 
+typedef enum { ARCH_X86_64, ARCH_AARCH64, ARCH_WASM32, ARCH_COUNT } Architecture;
+
 typedef struct {
+  Architecture architecture;
   const char *cpu, *features; // as LLVM spells them
   const VectorUnit *vectors;
-  const char *c_architecture; // for -march; a C compiler may not know all of LLVM's names
-  bool has_bf16, has_amx;
-  bool optimises; // true unless the caller clears it, for -O0
+  const char *c_flag; // has a C compiler use the same vectors; it may not know all of LLVM's names
+  int instructions;   // the SeqInstructions that the processor has
+  bool optimises;     // true unless the caller clears it, for -O0
+  bool is_library;    // the caller's to set
   SeqPrecision precision;
 } Target;
 
+// As --target spells it.
+const char *architecture_triple(Architecture architecture);
+bool read_triple(const char *triple, Architecture *architecture, Diagnostics *diagnostics);
+// The processor that every other one of the architecture can stand in for.
+const char *baseline_cpu(Architecture architecture);
+
 // `cpu` is NULL or "native" for this machine's.
-bool choose_target(Arena *arena, const char *cpu, Target *target, Diagnostics *diagnostics);
+bool choose_target(Arena *arena, Architecture architecture, const char *cpu, Target *target,
+                   Diagnostics *diagnostics);
 // It is f32 until this is called. Fails if the processor lacks the instructions.
 bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagnostics);
+
+// The SeqInstructions that the kernels use: some serve only one precision.
+int needed_instructions(const Target *target);

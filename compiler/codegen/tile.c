@@ -2,6 +2,7 @@
 
 #include "codegen/amx.h"
 #include "codegen/bf16.h"
+#include "codegen/int8.h"
 
 enum {
   LEAST_FETCHING_DEPTH = 48, // a shallower tile is over before anything could arrive
@@ -37,6 +38,11 @@ static void fetch_result(const Tiler *tiler, int rows) {
     }
 }
 
+Vec add_word_products(Emitter *e, Vec x, Vec w, Vec sum) {
+  if (e->precision == SEQ_F32) return vec_fma(e, x, w, sum);
+  return (e->precision == SEQ_INT8 ? add_quad_products : add_pair_products)(e, x, w, sum);
+}
+
 static void add_terms(const Tiler *tiler, const Ptr *x_rows, Ptr w_row, Index k, int rows,
                       Ptr sums[][MAX_TILE_VECTORS]) {
   Emitter *e = tiler->e;
@@ -49,8 +55,7 @@ static void add_terms(const Tiler *tiler, const Ptr *x_rows, Ptr w_row, Index k,
     Vec x = vec_broadcast(e, ptr_add(e, x_rows[r], k), lanes);
     for (int v = 0; v < tiler->vectors; v++) {
       Vec sum = {variable_get(e, sums[r][v])};
-      variable_set(e, sums[r][v],
-                   (e->precision == SEQ_F32 ? vec_fma : add_pair_products)(e, x, w[v], sum).ref);
+      variable_set(e, sums[r][v], add_word_products(e, x, w[v], sum).ref);
     }
   }
 }
@@ -77,6 +82,12 @@ static void emit_tile(const Tiler *tiler, int rows) {
     variable_set(e, w_row, ptr_add(e, w, tile->w_stride).ref);
   }
 
+  for (int r = 0; r < rows && e->precision == SEQ_INT8; r++)
+    for (int v = 0; v < tiler->vectors; v++)
+      variable_set(e, sums[r][v],
+                   scale_sums(e, (Vec){variable_get(e, sums[r][v])}, x_ends[r],
+                              tile_entry(e, (Ptr){variable_get(e, w_row)}, zero, 0, v), tile->w_stride)
+                       .ref);
   // The start is added last, so that it has the whole tile's time to arrive.
   EMIT_IF(e, tiler->has_start)
     for (int r = 0; r < rows; r++)
@@ -100,6 +111,7 @@ static Index next_height(Emitter *e, Index left, int tallest) {
 
 static void emit_tiles(Emitter *e, int vectors, int whole_vectors, const Strip *strip) {
   int tallest = e->unit->tile_rows[vectors];
+  if (e->precision == SEQ_INT8 && !has_quad_products(e)) tallest = tallest * 2 / 3;
   Index zero = index_of(e, 0);
   Tiler tiler = {e, vectors, .has_start = ptr_exists(e, strip->start), .strip = *strip};
   Ptr fetched = new_variable(e, zero.ref);
@@ -135,11 +147,12 @@ static void emit_tiles(Emitter *e, int vectors, int whole_vectors, const Strip *
 void emit_strip(Emitter *e, int vectors, int whole_vectors, Strip strip) {
   if (e->unit->cheap_masks) whole_vectors = 0; // fewer functions to compile
   LLVMValueRef p[12];
-  SHARED_FUNCTION(e, function, arena_format(e->scratch, "strip_%d_%d", vectors, whole_vectors),
+  SHARED_FUNCTION(e, function,
+                  arena_format(e->scratch, "strip_%d_%d_%d", (int)e->precision, vectors, whole_vectors),
                   "ppppxxxxxxxx", p) {
     Strip given = {{p[0]}, {p[1]}, {p[2]}, {p[3]}, {p[4]},  {p[5]},
                    {p[6]}, {p[7]}, {p[8]}, {p[9]}, {p[10]}, {p[11]}};
-    if (e->uses_amx)
+    if (e->instructions & SEQ_AMX)
       emit_amx_strip(e, vectors, &given);
     else
       emit_tiles(e, vectors, whole_vectors, &given);

@@ -1,6 +1,7 @@
 // The register tile that every large product is made of.
 //
-// Depth is counted in words of 32 bits. A word holds a float, or the two bf16 at depths 2k and 2k + 1.
+// Depth is counted in words of 32 bits. A word holds a float, the two bf16 at depths 2k and 2k + 1, or four
+// int8.
 #pragma once
 
 #include "codegen/builder.h"
@@ -13,6 +14,9 @@ typedef struct {
   Index rows, depth, columns;
   Index next_w; // from `w` to the panel that comes next, which is fetched into cache meanwhile; or 0
 } Strip;
+
+// sum + the dot product of the words in each lane. In int8 a sum holds integers until scale_sums.
+Vec add_word_products(Emitter *e, Vec x, Vec w, Vec sum);
 
 // Calls the module's function for this kind of strip, emitting it on first use. The vectors after the
 // `whole_vectors` are masked by `columns`.

@@ -1,6 +1,6 @@
 #include "driver/c_build.h"
 
-#include "driver/tools.h"
+#include "driver/toolchain.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -35,11 +35,13 @@ static bool open_scratch(Scratch *scratch) {
 // that a function of the wrong type is an error.
 static bool compile_command(Build *build, Strings *command) {
   const char *header = scratch_file(&build->scratch, build->file->header_name);
-  add_words(build->arena, command, "cc", "-std=gnu17", build->target->optimises ? "-O3" : "-O0",
-            arena_format(build->arena, "-march=%s", build->target->c_architecture), "-fPIC",
-            "-fno-math-errno", "-fopenmp-simd", "-Werror=implicit-function-declaration",
-            "-Werror=incompatible-pointer-types", "-Werror=int-conversion", "-I", build->scratch.path,
-            "-include", header, as_operand(build->arena, build->file->path), NULL);
+  *command = c_compiler(build->arena, build->target->architecture);
+  if (build->target->is_library) PUSH(build->arena, *command, "-fvisibility=hidden");
+  add_words(build->arena, command, "-std=gnu17", build->target->optimises ? "-O3" : "-O0",
+            build->target->c_flag, "-fno-math-errno", "-fopenmp-simd",
+            "-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types",
+            "-Werror=int-conversion", "-I", build->scratch.path, "-include", header,
+            as_operand(build->arena, build->file->path), NULL);
   return write_bytes(header, c_header(build->arena, build->file));
 }
 
@@ -52,12 +54,16 @@ static const char *without_scratch_path(const Build *build, const char *output) 
   return text;
 }
 
-static bool report_tool(const Build *build, const char *tool, ToolRun run) {
+static bool report_tool(const Build *build, Strings command, ToolRun run) {
   if (run.succeeded) return true;
-  add_help(error_at(build->diagnostics, where_named(build->file), "cannot run `%s` on %s: %s", tool,
-                    build->file->path, run.output),
-           "on Debian, C code needs gcc, binutils and libc6-dev");
+  advise_packages(error_at(build->diagnostics, where_named(build->file), "cannot run `%s` on %s: %s",
+                           command.items[0], build->file->path, run.output),
+                  build->target->architecture);
   return false;
+}
+
+static const char *tool(const Build *build, const char *name) {
+  return binary_tool(build->arena, build->target->architecture, name);
 }
 
 static bool compile_file(Build *build) {
@@ -66,7 +72,7 @@ static bool compile_file(Build *build) {
   if (!compile_command(build, &command)) return cannot_write(build->scratch.path, build->diagnostics);
   add_words(build->arena, &command, "-g", "-c", "-o", build->object, NULL);
   ToolRun run = run_tool(build->arena, command);
-  if (!run.started) return report_tool(build, "cc", run);
+  if (!run.started) return report_tool(build, command, run);
   if (run.succeeded && !*run.output) return true;
   Origin origin = where_named(build->file);
   Diagnostic *diagnostic = run.succeeded
@@ -89,7 +95,7 @@ static const char *take_column(char **line) {
 // A row of nm's table is name|value|class|type|size|line|section.
 static bool list_symbols(const Build *build, Symbols *symbols) {
   Strings command = {0};
-  add_words(build->arena, &command, "nm", "--format=sysv", build->object, NULL);
+  add_words(build->arena, &command, tool(build, "nm"), "--format=sysv", build->object, NULL);
   ToolRun run = run_tool(build->arena, command);
   char *rest = arena_format(build->arena, "%s", run.output);
   for (char *line; (line = strsep(&rest, "\n"));) {
@@ -97,7 +103,7 @@ static bool list_symbols(const Build *build, Symbols *symbols) {
     for (int i = 0; i < COUNT_OF(columns); i++) columns[i] = take_column(&line);
     if (*columns[6]) PUSH(build->arena, *symbols, (Symbol){columns[0], columns[3], columns[6]});
   }
-  return report_tool(build, "nm", run);
+  return report_tool(build, command, run);
 }
 
 static bool is_undefined(Symbol symbol) { return !strcmp(symbol.section, "*UND*"); }
@@ -135,8 +141,8 @@ static void warn_of_shared_variables(const Build *build, Symbols symbols) {
 
 // Only the linker knows what the C library has, so it gets to try on this file alone.
 static bool check_links(Build *build, Symbols symbols) {
-  Strings command = {0};
-  add_words(build->arena, &command, "cc", "-shared", "-Wl,-z,defs", build->object, "-lm", "-o",
+  Strings command = c_compiler(build->arena, build->target->architecture);
+  add_words(build->arena, &command, "-shared", "-Wl,-z,defs", build->object, "-lm", "-o",
             scratch_file(&build->scratch, "trial.so"), NULL);
   ToolRun run = run_tool(build->arena, command);
   int reported = 0;
@@ -150,11 +156,11 @@ static bool check_links(Build *build, Symbols symbols) {
         "a file is linked with only the C library and libm; define it there, or #include the file that does");
     reported++;
   }
-  return !reported && report_tool(build, "cc", run);
+  return !reported && report_tool(build, command, run);
 }
 
 static bool is_called(Plan *const plans[SEQ_PLAN_COUNT], const Definition *definition, Op op) {
-  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
+  for (int kind = 0; kind < SEQ_PLAN_COUNT && plans[kind]; kind++) {
     const Graph *graph = plans[kind]->graph;
     EACH(node, graph->nodes)
       if (node->op == op &&
@@ -173,17 +179,13 @@ static void report_unreadable(const Program *program, const CFile *file, bool is
     add_help(diagnostic, "`seqc extern %s` writes a skeleton of it", program->main->file->source->name);
 }
 
-static void build_file(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects *objects) {
+static bool check_and_hide(Build *build, Plan *const plans[SEQ_PLAN_COUNT]) {
   Arena *arena = build->arena;
-  if (access(build->file->path, R_OK) != 0) {
-    report_unreadable(build->program, build->file, false, build->diagnostics);
-    return;
-  }
   Symbols symbols = {0};
-  if (!compile_file(build) || !list_symbols(build, &symbols)) return;
+  if (!list_symbols(build, &symbols)) return false;
   warn_of_shared_variables(build, symbols);
   Strings hide = {0};
-  add_words(arena, &hide, "objcopy", build->object, NULL);
+  add_words(arena, &hide, tool(build, "objcopy"), build->object, NULL);
   bool ok = check_links(build, symbols);
   EACH(definition, build->file->definitions)
     for (int backward = 0; backward < 2; backward++) {
@@ -192,9 +194,19 @@ static void build_file(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects 
       add_words(arena, &hide, "--keep-global-symbol", foreign_symbol(arena, definition->name.text, backward),
                 NULL);
     }
-  if (!ok || !report_tool(build, "objcopy", run_tool(arena, hide))) return;
-  Code object = read_bytes(arena, build->object);
-  if (object.bytes || cannot_write(build->object, build->diagnostics)) PUSH(arena, *objects, object);
+  return ok && report_tool(build, hide, run_tool(arena, hide));
+}
+
+static void build_file(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects *objects) {
+  if (access(build->file->path, R_OK) != 0) {
+    report_unreadable(build->program, build->file, false, build->diagnostics);
+    return;
+  }
+  // No tool can hide a name in a WebAssembly object, so there the linker is the one to complain.
+  if (!compile_file(build) || (build->target->architecture != ARCH_WASM32 && !check_and_hide(build, plans)))
+    return;
+  Code object = read_bytes(build->arena, build->object);
+  if (object.bytes || cannot_write(build->object, build->diagnostics)) PUSH(build->arena, *objects, object);
 }
 
 bool compile_c_files(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],

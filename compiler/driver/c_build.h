@@ -4,7 +4,7 @@
 #include "driver/c_files.h"
 
 // Adds an object for each file that the plans call into. Only the functions that they call are visible in it,
-// so a file's other names clash with nothing.
+// so a file's other names clash with nothing. The plans may end early, with NULL.
 bool compile_c_files(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
                      const Target *target, Objects *objects, Diagnostics *diagnostics);
 

@@ -56,14 +56,22 @@ static Plan *plan_one(const Graph *model, const Pass *passes, bool optimises, Di
   return plan;
 }
 
-bool make_plans(const Graph *model, bool optimises, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics) {
+bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans[SEQ_PLAN_COUNT],
+                Diagnostics *diagnostics) {
   if (!is_sound(model, "elaborate", diagnostics)) return false;
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
-    bool is_empty = kind >= SEQ_PLAN_TRAIN_WINDOW && model->signature->window_obstacle;
+    bool is_empty =
+        !(kinds & (1 << kind)) || (kind >= SEQ_PLAN_TRAIN_WINDOW && model->signature->window_obstacle);
     plans[kind] = is_empty
                       ? make_plan(model->arena, graph_new(model->arena, model->signature, true), optimises)
                       : plan_one(model, pipelines[kind], optimises, diagnostics);
     if (!plans[kind]) return false;
   }
   return true;
+}
+
+Stream *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {
+  static const Pass passes[] = {PASS(for_streaming), PASS(split_products), OPTIONAL(group_sums), {0}};
+  const Plan *plan = plan_one(model, passes, optimises, diagnostics);
+  return plan ? make_stream(plan) : NULL;
 }

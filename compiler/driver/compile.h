@@ -2,7 +2,19 @@
 #pragma once
 
 #include "base/diagnostic.h"
-#include "plan/plan.h"
+#include "plan/stream.h"
 
-// False after an internal error.
-bool make_plans(const Graph *model, bool optimises, Plan *plans[SEQ_PLAN_COUNT], Diagnostics *diagnostics);
+// A bit for each SeqPlanKind.
+typedef enum {
+  NO_PLANS = 0,
+  PLANS_TO_PREDICT = 1 << SEQ_PLAN_PREDICT,
+  ALL_PLANS = (1 << SEQ_PLAN_COUNT) - 1,
+  PLANS_TO_INFER = ALL_PLANS & ~(1 << SEQ_PLAN_TRAIN) & ~(1 << SEQ_PLAN_TRAIN_WINDOW),
+} PlanKinds;
+
+// The plans that are not among `kinds` are empty. False after an internal error.
+bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans[SEQ_PLAN_COUNT],
+                Diagnostics *diagnostics);
+// For a model that does not look ahead, and has no other axis than its output's. NULL after an internal
+// error.
+Stream *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics);

@@ -4,7 +4,6 @@
 #include "driver/tools.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 EMBED_FILE(runtime_archive, RUNTIME_PATH);
 EMBED_FILE(transport_source, TRANSPORT_PATH ".c");
@@ -70,14 +69,6 @@ bool link_executable(Arena *arena, const char *path, Objects objects, Extras ext
     add_help(
         error_at(diagnostics, NOWHERE, "this seqc was built without SentencePiece, which `pieces` needs"),
         "on Debian, install g++ and libsentencepiece-dev, and build seqc again in a new folder");
-    return false;
-  }
-  // Renaming would replace a device or a pipe with a file.
-  struct stat existing;
-  if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-    add_help(error_at(diagnostics, NOWHERE, "cannot write %s: it is %s", path,
-                      S_ISDIR(existing.st_mode) ? "a folder" : "not an ordinary file"),
-             "name the executable with -o");
     return false;
   }
   // Beside the output, so that the rename stays on one file system.

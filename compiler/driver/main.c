@@ -5,6 +5,8 @@
 #include "driver/compile.h"
 #include "driver/explain.h"
 #include "driver/link.h"
+#include "import/import.h"
+#include "library/build.h"
 #include "syntax/parse.h"
 
 #include <errno.h>
@@ -27,15 +29,24 @@ typedef struct {
   const char *executable; // to run, once all is reported
 } Compilation;
 
-static bool plan_model(Compilation *c) {
+static bool find_model(Compilation *c) {
   c->model = elaborate(c->arena, c->program, &c->diagnostics);
   if (!c->model && !c->diagnostics.error_count)
     add_help(error_at(&c->diagnostics, AT(((Span){c->program->main->file->source, 0, 0})),
                       "this file has no `model` to %s",
-                      c->options.command == COMMAND_EXPLAIN ? "explain" : "build"),
+                      c->options.command == COMMAND_EXPLAIN  ? "explain"
+                      : c->options.command == COMMAND_IMPORT ? "import into"
+                                                             : "build"),
              "add one, as in `model Name(text: words) -> topic: label { ... }`");
-  return c->model && make_plans(c->model, c->target.optimises, c->plans, &c->diagnostics);
+  return c->model;
 }
+
+static bool plan_model(Compilation *c) {
+  return find_model(c) && make_plans(c->model, c->target.precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS,
+                                     c->target.optimises, c->plans, &c->diagnostics);
+}
+
+static Contents all_contents(Compilation *c) { return contents_of_plans(c->arena, c->plans, &c->target); }
 
 static bool has_pieces(const Signature *signature) {
   EACH(port, signature->ports)
@@ -47,7 +58,7 @@ static void make_executable(Compilation *c, const char *path) {
   Objects objects = {0};
   if (plan_model(c) &&
       compile_c_files(c->arena, c->program, c->plans, &c->target, &objects, &c->diagnostics) &&
-      generate_objects(c->arena, c->plans, &c->target, &objects, &c->diagnostics))
+      generate_objects(c->arena, all_contents(c), &c->target, &objects, &c->diagnostics))
     link_executable(c->arena, path, objects, (Extras){has_pieces(c->model->signature), c->options.mpi},
                     &c->diagnostics);
 }
@@ -68,7 +79,7 @@ static void print_ir(Compilation *c, FILE *out) {
 
 static void print_code(Compilation *c, FILE *out) {
   if (!plan_model(c)) return;
-  Code code = generate_text(c->arena, c->plans, &c->target,
+  Code code = generate_text(c->arena, all_contents(c), &c->target,
                             c->options.emit == EMIT_LLVM ? CODE_LLVM : CODE_ASSEMBLY, &c->diagnostics);
   if (code.length) fwrite(code.bytes, 1, code.length, out);
 }
@@ -90,10 +101,17 @@ static void write_text(Compilation *c, const char *path, void (*print)(Compilati
   free(text);
 }
 
+static bool emits_text(const Compilation *c) { return c->options.emit >= EMIT_AST; }
+
 static const char *default_output(const Compilation *c) {
-  if (c->options.emit != EMIT_EXECUTABLE) return "-";
+  static const char *const affixes[][2] = {[EMIT_EXECUTABLE] = {"", ""},
+                                           [EMIT_STATIC] = {"lib", ".a"},
+                                           [EMIT_SHARED] = {"lib", ".so"},
+                                           [EMIT_WASM] = {"", ".wasm"}};
+  if (emits_text(c)) return "-";
   const char *name = base_name(c->options.file), *dot = strrchr(name, '.');
-  return dot && dot > name ? arena_format(c->arena, "%.*s", (int)(dot - name), name) : "model";
+  const char *stem = dot && dot > name ? arena_format(c->arena, "%.*s", (int)(dot - name), name) : "model";
+  return arena_format(c->arena, "%s%s%s", affixes[c->options.emit][0], stem, affixes[c->options.emit][1]);
 }
 
 static bool is_same_file(const char *one, const char *other) {
@@ -110,22 +128,60 @@ static bool is_source(const Compilation *c, const char *path) {
   return false;
 }
 
+static bool is_input(const Options *options, const char *path) {
+  EACH(given, options->vocabularies)
+    if (strchr(given, '=') && is_same_file(path, strchr(given, '=') + 1)) return true;
+  return (options->weights && is_same_file(path, options->weights)) ||
+         (options->torch && is_same_file(path, options->torch));
+}
+
+// What the path is that keeps it from being written, or NULL.
+static const char *find_obstacle(const Compilation *c, const char *path) {
+  if (is_source(c, path)) return "one of the program's own files";
+  if (is_input(&c->options, path)) return "also an input";
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  const char *suffix = strrchr(path, '.');
+  if (exists && suffix && !strcmp(suffix, ".seq")) return "a Seq program";
+  if (emits_text(c)) return NULL;
+  if (!strcmp(path, "-")) return "no file";
+  // Renaming would replace a device or a pipe with a file.
+  return !exists || S_ISREG(old.st_mode) ? NULL : S_ISDIR(old.st_mode) ? "a folder" : "not an ordinary file";
+}
+
+static bool may_write(Compilation *c, const char *path) {
+  const char *obstacle = find_obstacle(c, path);
+  if (obstacle)
+    add_help(error_at(&c->diagnostics, NOWHERE, "cannot write %s: it is %s", path, obstacle),
+             "name another with -o");
+  return !obstacle;
+}
+
+static void make_library(Compilation *c, const char *output) {
+  Strings paths = library_paths(c->arena, output, c->options.emit);
+  EACH(path, paths)
+    if (!may_write(c, path)) return;
+  if (find_model(c))
+    build_library(c->arena, c->program, c->model, &c->options, &c->target, paths, &c->diagnostics);
+}
+
 static void build(Compilation *c) {
   const char *output = c->options.output ? c->options.output : default_output(c);
-  bool is_text = c->options.emit != EMIT_EXECUTABLE;
-  if (is_source(c, output) || (!is_text && !strcmp(output, "-"))) {
-    add_help(error_at(&c->diagnostics, NOWHERE, "cannot write %s: it is %s", output,
-                      strcmp(output, "-") ? "one of the program's own files" : "no file"),
-             "name another with -o");
-    return;
-  }
-  if (is_text)
+  if (!may_write(c, output)) return;
+  if (emits_text(c))
     write_text(c, output,
                c->options.emit == EMIT_AST  ? print_ast
                : c->options.emit == EMIT_IR ? print_ir
                                             : print_code);
+  else if (emits_library(c->options.emit))
+    make_library(c, output);
   else
     make_executable(c, output);
+}
+
+static void import_weights(Compilation *c) {
+  if (may_write(c, c->options.output) && find_model(c))
+    import_from_torch(c->arena, c->model->signature, &c->options, &c->diagnostics);
 }
 
 static void build_cached(Compilation *c) {
@@ -148,10 +204,12 @@ static int carry_out(void *context) {
   Compilation *c = context;
   OptionsOutcome outcome = read_options(c->arena, c->argv, &c->options, &c->diagnostics);
   if (outcome == OPTIONS_ANSWERED) return EXIT_SUCCESS;
-  if (outcome == OPTIONS_WRONG || !choose_target(c->arena, c->options.cpu, &c->target, &c->diagnostics))
+  if (outcome == OPTIONS_WRONG ||
+      !choose_target(c->arena, c->options.architecture, c->options.cpu, &c->target, &c->diagnostics))
     return EXIT_BAD_COMMAND_LINE;
   if (!choose_precision(&c->target, c->options.precision, &c->diagnostics)) return EXIT_FAILURE;
   c->target.optimises = !c->options.unoptimised;
+  c->target.is_library = emits_library(c->options.emit);
   c->program = load_program(c->arena, c->options.file, &c->diagnostics);
   if (!c->program) return EXIT_FAILURE;
   EACH(definition, c->options.definitions)
@@ -163,6 +221,7 @@ static int carry_out(void *context) {
   case COMMAND_CHECK: check(c); break;
   case COMMAND_EXPLAIN: write_text(c, "-", print_explanation); break;
   case COMMAND_EXTERN: write_for_externs(c); break;
+  case COMMAND_IMPORT: import_weights(c); break;
   }
   return c->diagnostics.error_count ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -4,15 +4,16 @@
 #include <string.h>
 
 static const char overview[] =
-    "seqc compiles a Seq program into an executable that trains and predicts.\n"
+    "seqc compiles a Seq program into an executable that trains and predicts, or a library to ship.\n"
     "\n"
     "usage: seqc COMMAND FILE [OPTION...]\n"
     "\n"
-    "  build    make a native executable, or show a stage of the compiler\n"
+    "  build    make a native executable or a library, or show a stage of the compiler\n"
     "  run      build (cached) and run\n"
     "  check    report what is wrong with a program\n"
     "  explain  list the weights, the cost of a position, and what runs in each loop\n"
     "  extern   write the header and a skeleton for definitions in C\n"
+    "  import   turn a PyTorch state_dict into the program's weights\n"
     "\n"
     "example:\n"
     "  seqc build model.seq -o model\n"
@@ -24,9 +25,12 @@ static const char overview[] =
 static const struct {
   const char *name, *usage, *about, *example;
 } commands[] = {
-    [COMMAND_BUILD] = {"build", "FILE [OPTION...]",
-                       "Compiles a program into an executable that needs neither seqc nor LLVM.",
-                       "model.seq -D H=256 -o model"},
+    [COMMAND_BUILD] =
+        {"build", "FILE [OPTION...]",
+         "Compiles a program into an executable that needs neither seqc nor LLVM. With --emit static, "
+         "shared\n"
+         "or wasm, makes a library that has trained weights built in, and writes its header beside it.",
+         "model.seq -D H=256 -o model"},
     [COMMAND_RUN] = {"run", "FILE [OPTION...] COMMAND [ARGUMENT...]",
                      "Builds a program, unless the cache has it, and runs one of the executable's commands.\n"
                      "`seqc run FILE --help` lists those.",
@@ -43,17 +47,39 @@ static const struct {
                         "header, tuned.seq.h.\n"
                         "If the C file is not there yet, writes a skeleton of it too.",
                         "model.seq"},
+    [COMMAND_IMPORT] =
+        {"import", "FILE --torch STATE --map PATH=MODULE... -o WEIGHTS [OPTION...]",
+         "Turns a PyTorch state_dict, saved as safetensors, into the program's weights. It takes nn.LSTM, "
+         "GRU,\n"
+         "RNN and their cells, Linear, Embedding and LayerNorm. Every tensor on both sides must be used.",
+         "model.seq --torch state.safetensors --map rnn=lstm --map head=fc -o model.safetensors"},
 };
 
-enum { FOR_BUILD = 1 << COMMAND_BUILD, FOR_RUN = 1 << COMMAND_RUN, FOR_ALL = ~0 };
+enum {
+  FOR_BUILD = 1 << COMMAND_BUILD,
+  FOR_RUN = 1 << COMMAND_RUN,
+  FOR_IMPORT = 1 << COMMAND_IMPORT,
+  FOR_ALL = ~0
+};
 typedef enum {
   FLAG_OUTPUT,
   FLAG_DEFINE,
   FLAG_EMIT,
+  FLAG_WEIGHTS,
+  FLAG_CALLS,
+  FLAG_NAME,
+  FLAG_TARGET,
   FLAG_CPU,
   FLAG_PRECISION,
   FLAG_MPI,
   FLAG_PLAIN,
+  FLAG_TORCH,
+  FLAG_MAP,
+  FLAG_VOCABULARY,
+  FLAG_UNKNOWN,
+  FLAG_END,
+  FLAG_START,
+  FLAG_WEIGHTS_OUTPUT,
   FLAG_JSON,
   FLAG_COUNT
 } FlagName;
@@ -66,23 +92,47 @@ static const struct {
                      "where to write (default: FILE's name less .seq, or standard output for text)",
                      FOR_BUILD},
     [FLAG_DEFINE] = {"-D", "NAME=VALUE", "replace the value of a `const`; may be repeated", FOR_ALL},
-    [FLAG_EMIT] = {"--emit", "STAGE", "write a stage as text instead: ast, ir, llvm or asm", FOR_BUILD},
-    [FLAG_CPU] = {"--cpu", "NAME", "the processor to build for, such as x86-64-v3 (default: this machine's)",
+    [FLAG_EMIT] = {"--emit", "KIND",
+                   "a library: static, shared or wasm. Or a stage, as text: ast, ir, llvm or asm", FOR_BUILD},
+    [FLAG_WEIGHTS] = {"--weights", "FILE", "the weights to build into a library", FOR_BUILD},
+    [FLAG_CALLS] = {"--calls", "KIND",
+                    "that a library has: stream, whole or both (default: by the model's ports)", FOR_BUILD},
+    [FLAG_NAME] = {"--name", "PREFIX", "of a library's names (default: the model's name in lower case)",
+                   FOR_BUILD},
+    [FLAG_TARGET] = {"--target", "TRIPLE", "cross-compile a library, such as for aarch64-linux-gnu",
+                     FOR_BUILD},
+    [FLAG_CPU] = {"--cpu", "NAME",
+                  "such as x86-64-v3 (default: this machine's, `native`; for a library, the baseline)",
                   FOR_BUILD | FOR_RUN},
-    [FLAG_PRECISION] = {"--precision", "TYPE",
-                        "of the operands of products: f32 (default), bf16 or bf16-emulated",
-                        FOR_BUILD | FOR_RUN},
+    [FLAG_PRECISION] =
+        {"--precision", "TYPE",
+         "of the operands of products: f32 (default), bf16, bf16-emulated, or for inference int8",
+         FOR_BUILD | FOR_RUN},
     [FLAG_MPI] = {"--mpi", NULL, "let `train` run on several machines, under mpirun", FOR_BUILD | FOR_RUN},
     [FLAG_PLAIN] = {"-O0", NULL, "do not optimise: each operation is a kernel of its own",
                     FOR_BUILD | FOR_RUN},
+    [FLAG_TORCH] = {"--torch", "STATE", "the state_dict", FOR_IMPORT},
+    [FLAG_MAP] = {"--map", "PATH=MODULE", "fill the weights under PATH from a module; may be repeated",
+                  FOR_IMPORT},
+    [FLAG_VOCABULARY] = {"--vocabulary", "PORT=FILE",
+                         "a port's tokens in PyTorch's order, a line each or as JSON; may be repeated",
+                         FOR_IMPORT},
+    [FLAG_UNKNOWN] = {"--unknown", "TOKEN", "how the vocabularies spell <unk>", FOR_IMPORT},
+    [FLAG_END] = {"--end", "TOKEN", "how they spell </s>, which ends an output", FOR_IMPORT},
+    [FLAG_START] = {"--start", "TOKEN", "the token that a decoder is fed first, if that is not the end token",
+                    FOR_IMPORT},
+    [FLAG_WEIGHTS_OUTPUT] = {"-o", "WEIGHTS", "where to write", FOR_IMPORT},
     [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
                    FOR_ALL & ~FOR_RUN},
 };
 
-static const char *const stages[] = {
-    [EMIT_AST] = "ast", [EMIT_IR] = "ir", [EMIT_LLVM] = "llvm", [EMIT_ASM] = "asm"};
+static const char *const kinds[] = {
+    [EMIT_STATIC] = "static", [EMIT_SHARED] = "shared", [EMIT_WASM] = "wasm", [EMIT_AST] = "ast",
+    [EMIT_IR] = "ir",         [EMIT_LLVM] = "llvm",     [EMIT_ASM] = "asm"};
 static const char *const precisions[] = {
-    [SEQ_F32] = "f32", [SEQ_BF16] = "bf16", [SEQ_BF16_EMULATED] = "bf16-emulated"};
+    [SEQ_F32] = "f32", [SEQ_BF16] = "bf16", [SEQ_BF16_EMULATED] = "bf16-emulated", [SEQ_INT8] = "int8"};
+static const char *const calls[] = {
+    [CALLS_STREAM] = "stream", [CALLS_WHOLE] = "whole", [CALLS_BOTH] = "both"};
 
 const char *precision_name(SeqPrecision precision) { return precisions[precision]; }
 
@@ -94,7 +144,7 @@ static void print_help(Arena *arena, Command command) {
          commands[command].about);
   for (FlagName flag = 0; flag < FLAG_COUNT; flag++)
     if (applies(flag, command))
-      printf("  %-16s %s\n",
+      printf("  %-22s %s\n",
              arena_format(arena, "%s %s", flags[flag].name, flags[flag].value ? flags[flag].value : ""),
              flags[flag].help);
   printf("\nexample:\n  seqc %s %s\n", commands[command].name, commands[command].example);
@@ -120,15 +170,29 @@ static bool set_option(Arena *arena, FlagName flag, const char *value, Options *
                        Diagnostics *diagnostics) {
   int choice = 0;
   switch (flag) {
+  case FLAG_WEIGHTS_OUTPUT:
   case FLAG_OUTPUT: options->output = value; break;
   case FLAG_DEFINE: PUSH(arena, options->definitions, value); break;
   case FLAG_CPU: options->cpu = value; break;
+  case FLAG_WEIGHTS: options->weights = value; break;
+  case FLAG_NAME: options->name = value; break;
+  case FLAG_TARGET: return read_triple(value, &options->architecture, diagnostics);
+  case FLAG_TORCH: options->torch = value; break;
+  case FLAG_MAP: PUSH(arena, options->maps, value); break;
+  case FLAG_VOCABULARY: PUSH(arena, options->vocabularies, value); break;
+  case FLAG_UNKNOWN: options->unknown_token = value; break;
+  case FLAG_END: options->end_token = value; break;
+  case FLAG_START: options->start_token = value; break;
   case FLAG_MPI: options->mpi = true; break;
   case FLAG_PLAIN: options->unoptimised = true; break;
   case FLAG_JSON: options->json = true; break;
   case FLAG_EMIT:
-    choice = read_choice(arena, flag, value, stages, COUNT_OF(stages), diagnostics);
+    choice = read_choice(arena, flag, value, kinds, COUNT_OF(kinds), diagnostics);
     if (choice >= 0) options->emit = (Emit)choice;
+    break;
+  case FLAG_CALLS:
+    choice = read_choice(arena, flag, value, calls, COUNT_OF(calls), diagnostics);
+    if (choice >= 0) options->calls = (Calls)choice;
     break;
   default:
     choice = read_choice(arena, flag, value, precisions, COUNT_OF(precisions), diagnostics);
@@ -179,9 +243,38 @@ static bool read_command(const char *word, Options *options, Diagnostics *diagno
   suggestion_offer(&nearest, "--help");
   suggestion_offer(&nearest, "--version");
   Diagnostic *error = error_at(diagnostics, NOWHERE, "there is no command `%s`", word);
-  add_help(error, "the commands are `build`, `run`, `check`, `explain` and `extern`");
+  add_help(error, "the commands are `build`, `run`, `check`, `explain`, `extern` and `import`");
   add_suggestion(error, nearest);
   return false;
+}
+
+static const char *find_conflict(Arena *arena, const Options *options) {
+  bool is_library = emits_library(options->emit), is_wasm = options->architecture == ARCH_WASM32;
+  const char *flag = options->weights ? "--weights"
+                     : options->name  ? "--name"
+                     : options->calls ? "--calls"
+                                      : NULL;
+  if (options->architecture != ARCH_X86_64 && options->emit == EMIT_EXECUTABLE) flag = "--target";
+  if (flag && !is_library)
+    return arena_format(arena, "%s is for a library; add --emit static, shared or wasm", flag);
+  if (is_library && options->mpi) return "--mpi is for training, which a library does not do";
+  if (is_library && is_wasm != (options->emit == EMIT_WASM))
+    return "--emit wasm goes with --target wasm32-wasi, and neither with any other";
+  if (options->command == COMMAND_IMPORT && !(options->torch && options->output))
+    return "`seqc import` needs --torch STATE and -o WEIGHTS";
+  EACH(pair, options->maps)
+    if (!strchr(pair, '=')) return arena_format(arena, "--map takes PATH=MODULE, found `%s`", pair);
+  return NULL;
+}
+
+static OptionsOutcome settle(Arena *arena, Options *options, Diagnostics *diagnostics) {
+  if (options->emit == EMIT_WASM && options->architecture == ARCH_X86_64) options->architecture = ARCH_WASM32;
+  // Libraries travel.
+  if (!options->cpu && (emits_library(options->emit) || options->architecture != ARCH_X86_64))
+    options->cpu = baseline_cpu(options->architecture);
+  const char *conflict = find_conflict(arena, options);
+  if (conflict) error_at(diagnostics, NOWHERE, "%s", conflict);
+  return conflict ? OPTIONS_WRONG : OPTIONS_READ;
 }
 
 static OptionsOutcome print_version(void) {
@@ -217,7 +310,7 @@ OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnos
     options->file = word;
   }
   options->model_arguments = argv;
-  if (options->file) return OPTIONS_READ;
+  if (options->file) return settle(arena, options, diagnostics);
   add_help(error_at(diagnostics, NOWHERE, "`seqc %s` needs a .seq file", first), "for example: seqc %s %s",
            first, commands[options->command].example);
   return OPTIONS_WRONG;

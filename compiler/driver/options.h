@@ -1,11 +1,29 @@
 // seqc's command line.
 #pragma once
 
-#include "base/diagnostic.h"
-#include "seq/model.h"
+#include "codegen/target.h"
 
-typedef enum { COMMAND_BUILD, COMMAND_RUN, COMMAND_CHECK, COMMAND_EXPLAIN, COMMAND_EXTERN } Command;
-typedef enum { EMIT_EXECUTABLE, EMIT_AST, EMIT_IR, EMIT_LLVM, EMIT_ASM } Emit;
+typedef enum {
+  COMMAND_BUILD,
+  COMMAND_RUN,
+  COMMAND_CHECK,
+  COMMAND_EXPLAIN,
+  COMMAND_EXTERN,
+  COMMAND_IMPORT
+} Command;
+typedef enum {
+  EMIT_EXECUTABLE,
+  EMIT_STATIC,
+  EMIT_SHARED,
+  EMIT_WASM,
+  EMIT_AST,
+  EMIT_IR,
+  EMIT_LLVM,
+  EMIT_ASM
+} Emit;
+typedef enum { CALLS_BY_MODEL, CALLS_STREAM, CALLS_WHOLE, CALLS_BOTH } Calls;
+
+static inline bool emits_library(Emit emit) { return emit >= EMIT_STATIC && emit <= EMIT_WASM; }
 
 typedef struct {
   Command command;
@@ -14,6 +32,13 @@ typedef struct {
   Emit emit;
   SeqPrecision precision;
   bool json, unoptimised, mpi;
+  // For a library:
+  Architecture architecture;
+  const char *weights, *name;
+  Calls calls;
+  // For `import`:
+  const char *torch, *unknown_token, *end_token, *start_token;
+  Strings maps, vocabularies;
   char **model_arguments; // for `run`: what follows seqc's own, ending in NULL
 } Options;
 

@@ -35,6 +35,17 @@ bool write_bytes(const char *path, Code code) {
   return fclose(file) == 0 && written;
 }
 
+Code print_to_memory(Arena *arena, void (*print)(FILE *out, const void *context), const void *context) {
+  char *text = NULL;
+  size_t length = 0;
+  FILE *out = open_memstream(&text, &length);
+  print(out, context);
+  fclose(out);
+  Code code = {arena_copy(arena, text, length + 1), length};
+  free(text);
+  return code;
+}
+
 bool cannot_write(const char *path, Diagnostics *diagnostics) {
   error_at(diagnostics, NOWHERE, "cannot write %s: %s", path, strerror(errno));
   return false;
@@ -82,6 +93,6 @@ const char *scratch_file(Scratch *scratch, const char *name) {
 }
 
 void scratch_close(Scratch *scratch) {
-  EACH(file, scratch->files) unlink(file);
+  for (int i = scratch->files.count - 1; i >= 0; i--) remove(scratch->files.items[i]);
   rmdir(scratch->path);
 }

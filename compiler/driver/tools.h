@@ -21,13 +21,16 @@ typedef struct {
 
 // Makes a folder whose path starts with `prefix`. False, with errno set, if it cannot.
 bool scratch_open(Scratch *scratch, const char *prefix);
-// A path in the folder, for a file that is removed with it.
+// A path in the folder, for a file or a folder that is removed with it.
 const char *scratch_file(Scratch *scratch, const char *name);
 void scratch_close(Scratch *scratch);
 
 // These leave errno set if they fail.
 bool write_bytes(const char *path, Code code);
 Code read_bytes(Arena *arena, const char *path);
+
+// What `print` writes, with a NUL after it.
+Code print_to_memory(Arena *arena, void (*print)(FILE *out, const void *context), const void *context);
 
 // Reports errno, and is false.
 bool cannot_write(const char *path, Diagnostics *diagnostics);

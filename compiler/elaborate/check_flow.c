@@ -99,6 +99,8 @@ static void check_windows(Elaborator *e, const bool *needed) {
     if (!culprit && needed[node->id]) culprit = node;
   }
   if (!culprit) return;
+  e->signature->look_ahead = culprit->origin;
+  e->signature->look_ahead_words = output->axis == NO_AXIS ? NULL : words_for(culprit);
   const char *reason =
       output->axis == NO_AXIS
           ? arena_format(e->arena, "`%s` is no sequence, so it cannot be cut into windows", output->name)

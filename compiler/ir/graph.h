@@ -78,6 +78,9 @@ typedef struct {
   Ints axis_ports;    // for each axis, the port whose length it has
   Strings alignments; // their paths
   const char *window_obstacle;
+  // Where the output first looks ahead along its axis, and what does so there. NULL if it does not.
+  Origin look_ahead;
+  const char *look_ahead_words;
   bool looks_ahead; // along the output, if only in the loss
   bool detaches, smooths;
 } Signature;

@@ -9,6 +9,7 @@ Graph *for_evaluation(const Graph *graph);
 Graph *for_evaluation_in_windows(const Graph *graph);
 Graph *for_prediction(const Graph *graph);
 Graph *for_inspection(const Graph *graph);
+Graph *for_streaming(const Graph *graph);
 
 Graph *decode_by_steps(const Graph *graph);
 Graph *carry_across_windows(const Graph *from);

@@ -45,6 +45,18 @@ Graph *for_prediction(const Graph *graph) {
   return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_LOG_TOTAL);
 }
 
+static Node *hold_first(Rewriter *rewriter, Node *node, void *context) {
+  (void)context;
+  return node->op == OP_FIRST ? make_unary(rewriter->to, OP_COPY, rewriter_copy(rewriter, node)) : NULL;
+}
+
+// A stream forgets its first position, so what `first` shows of it needs memory of its own.
+Graph *for_streaming(const Graph *graph) {
+  Graph unaligned = *graph;
+  unaligned.exports = (Nodes){0};
+  return rewrite(for_prediction(&unaligned), hold_first, NULL);
+}
+
 // Each value is copied out by a kernel of its own, which runs only if the value is asked for. So the model
 // is planned as usual, and a wide value of two axes takes memory only when someone wants to see it.
 Graph *for_inspection(const Graph *graph) {

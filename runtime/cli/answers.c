@@ -5,7 +5,7 @@
 #include "cli/print.h"
 #include "data/feed.h"
 #include "data/replacement.h"
-#include "train/keys.h"
+#include "seq/keys.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -133,4 +133,5 @@ const Command bench_command = {
     .example = "--length 100 --batch 32",
     .flags = flags,
     .run = bench,
+    .trains = true,
 };

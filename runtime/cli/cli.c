@@ -6,7 +6,7 @@
 #include "cli/help.h"
 #include "cli/nearest.h"
 #include "cli/print.h"
-#include "core/amx.h"
+#include "cli/processor.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -43,20 +43,6 @@ static bool holds(char **words, bool (*is_wanted)(const char *word)) {
   return *words;
 }
 
-// The kernels would otherwise die of an illegal instruction.
-static bool check_processor(const SeqModel *model, SeqError *error) {
-  if (model->precision == SEQ_BF16 && !__builtin_cpu_supports("avx512bf16"))
-    return seq_fail(error, SEQ_BAD_FILE,
-                    "%s was built with --precision bf16, but this processor lacks the AVX512_BF16 "
-                    "instructions; build it again without that flag, and the same weights will serve",
-                    model->name);
-  return !model->uses_amx || seq_claim_amx() ||
-         seq_fail(error, SEQ_BAD_FILE,
-                  "%s was built for Intel's AMX instructions, which this processor or kernel lacks; build it "
-                  "again with --cpu cooperlake, and the same weights will serve",
-                  model->name);
-}
-
 // `words` holds at least one, and ends with NULL.
 static bool dispatch(Options *options, char **words, SeqError *error) {
   if (holds(words, is_version)) {
@@ -76,8 +62,8 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
     print_command_help(options, command);
   else
     ok = ok && options_parse(options, command->flags, words + 1, error) &&
-         check_processor(options->model, error) && (!command->amend || command->amend(options, error)) &&
-         command->run(options, error);
+         check_processor(options->model, error) && (!command->trains || check_trains(options, error)) &&
+         (!command->amend || command->amend(options, error)) && command->run(options, error);
   options_release(options, command->flags);
   return ok;
 }
@@ -85,7 +71,7 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
 int seq_main(const SeqModel *model, int argc, char **argv) {
   // A file that outgrows its limit is then a failed write like any other, and is cleared away.
   signal(SIGXFSZ, SIG_IGN);
-  blame_crashes_on_c_code(model);
+  explain_crashes(model);
   Options options = {.model = model, .program = argc > 0 ? argv[0] : model->name};
   if (argc < 2) {
     print_overview(stderr, &options, commands);

@@ -134,6 +134,15 @@ bool check_window(const Options *options, SeqError *error) {
          seq_fail(error, SEQ_BAD_DATA, "%s cannot run with --window: %s", options->model->name, obstacle);
 }
 
+bool check_trains(const Options *options, SeqError *error) {
+  return options->model->precision != SEQ_INT8 ||
+         seq_fail(
+             error, SEQ_BAD_DATA,
+             "`%s%s` needs gradients, but %s was built with --precision int8, which is for inference only; "
+             "build it again without that flag, and the same weights will serve both",
+             options->command, options->dynamic.origin ? " --dynamic" : "", options->model->name);
+}
+
 bool check_count(const Options *options, SeqError *error) {
   if (!seq_has_input(options->model) || !options->count.origin) return true;
   return seq_fail(error, SEQ_BAD_REQUEST,

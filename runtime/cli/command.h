@@ -15,6 +15,7 @@ typedef struct {
   const Flag *flags;
   bool (*run)(const Options *options, SeqError *error);
   bool (*amend)(Options *options, SeqError *error); // has the last word on the options, if not NULL
+  bool trains;
 } Command;
 
 extern const Command train_command, predict_command, eval_command, score_command, inspect_command,
@@ -50,6 +51,8 @@ int32_t chosen_window(const Options *options);
 // Fails if the model cannot be cut into the windows that are asked for.
 bool check_window(const Options *options, SeqError *error);
 
+// Fails if the executable was built for inference only.
+bool check_trains(const Options *options, SeqError *error);
 // Fails if --count is given to a model that has an input.
 bool check_count(const Options *options, SeqError *error);
 // Fails unless the flag for a file was given.

@@ -1,5 +1,6 @@
 #include "cli/crash.h"
 
+#include "cli/processor.h"
 #include "core/machine.h"
 
 #include <signal.h>
@@ -15,10 +16,7 @@ static void say(const char *const *texts) {
   while (*texts && write(STDERR_FILENO, *texts, strlen(*texts)) >= 0) texts++;
 }
 
-static void report_crash(int signal) {
-  (void)signal;
-  static _Atomic bool is_reported;
-  if (atomic_exchange(&is_reported, true)) pause(); // another thread is about to end the process
+static void blame_c_code(void) {
   const SeqForeign *foreigns = crashing_model->foreigns;
   if (seq_running_foreign >= 0) {
     const SeqForeign *foreign = &foreigns[seq_running_foreign / 2];
@@ -32,12 +30,24 @@ static void report_crash(int signal) {
       "; see that an index is [row][i] with i below that operand's own `size`, and that only a "
       "backward function uses `gradient`\n",
       NULL});
+}
+
+static void report_crash(int signal) {
+  static _Atomic bool is_reported;
+  if (atomic_exchange(&is_reported, true)) pause(); // another thread is about to end the process
+  // C code may have trapped on purpose, which is an illegal instruction too.
+  if (signal == SIGILL && seq_running_foreign < 0)
+    say((const char *[]){"error: ", crashing_model->name, " was built for ", crashing_model->cpu,
+                         ", and uses an instruction that this processor lacks; " BUILD_IT_HERE "\n", NULL});
+  else
+    blame_c_code();
   _exit(EXIT_FAILURE);
 }
 
-void blame_crashes_on_c_code(const SeqModel *model) {
+void explain_crashes(const SeqModel *model) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
   crashing_model = model;
-  for (size_t i = 0; model->foreign_count && i < sizeof signals / sizeof *signals; i++)
-    sigaction(signals[i], &(struct sigaction){.sa_handler = report_crash}, NULL);
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+    if (model->foreign_count || signals[i] == SIGILL)
+      sigaction(signals[i], &(struct sigaction){.sa_handler = report_crash}, NULL);
 }

@@ -1,6 +1,7 @@
-// Turns a crash of a model that has C code into a message that says where to look.
+// Turns a crash that is the user's to mend into a message and exit status 1: one in `extern` C code, or an
+// instruction that check_processor does not know to be missing.
 #pragma once
 
 #include "seq/model.h"
 
-void blame_crashes_on_c_code(const SeqModel *model);
+void explain_crashes(const SeqModel *model);

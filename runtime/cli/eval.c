@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/decoding.h"
 #include "cli/print.h"
+#include "seq/keys.h"
 #include "train/judge.h"
-#include "train/keys.h"
 #include "train/metrics.h"
 #include "train/residuals.h"
 
@@ -103,6 +103,7 @@ static bool check_request(const Options *options, SeqError *error) {
   if (flag && !decodes(options))
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s has no effect, since `eval` decodes nothing %s", flag,
                     options->dynamic.origin ? "with --dynamic" : "for this model");
+  if (options->dynamic.origin && !check_trains(options, error)) return false;
   if (options->dynamic.origin && options->weights.count > 1)
     return seq_fail(error, SEQ_BAD_REQUEST, "--dynamic trains one model, and takes one file of --weights");
   return require_weights(options, error) && require_file(options, &options->data, "data", error) &&

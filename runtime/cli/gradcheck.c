@@ -3,8 +3,8 @@
 
 #include "cli/command.h"
 #include "cli/print.h"
+#include "seq/keys.h"
 #include "train/foreign_check.h"
-#include "train/keys.h"
 #include "train/synthetic.h"
 
 #include <stdlib.h>
@@ -310,4 +310,5 @@ const Command gradcheck_command = {
     .example = "--seed 2",
     .flags = flags,
     .run = gradcheck,
+    .trains = true,
 };

@@ -252,5 +252,6 @@ const Command train_command = {
     .example = "--data train.tsv --valid valid.tsv --weights model.safetensors",
     .flags = flags,
     .run = train,
+    .trains = true,
     .amend = recall_settings,
 };

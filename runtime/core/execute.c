@@ -1,25 +1,17 @@
 // Calls a plan's kernels: stage by stage, block by block within a stage, and step by step within a loop.
+#include "core/float_mode.h"
 #include "core/pack.h"
 #include "core/running.h"
 
 #include <string.h>
 
-#ifdef __SSE__
-#include <xmmintrin.h>
-
-// Denormals take a hundred times as long, and a fading state is full of them.
-static unsigned flush_denormals(void) {
-  unsigned mode = _mm_getcsr();
-  _mm_setcsr(mode | 0x8040); // flush to zero, denormals are zero
-  return mode;
-}
-static void restore_float_mode(unsigned mode) { _mm_setcsr(mode); }
+// A library has no crash to report, and a thread's own variable would have it need the dynamic loader.
+#ifdef SEQ_LIBRARY
+static void note_foreign(int32_t foreign) { (void)foreign; }
 #else
-static unsigned flush_denormals(void) { return 0; }
-static void restore_float_mode(unsigned mode) { (void)mode; }
-#endif
-
 _Thread_local int32_t seq_running_foreign = -1;
+static void note_foreign(int32_t foreign) { seq_running_foreign = foreign; }
+#endif
 
 static void pack_computed(const SeqMachine *machine, const SeqOp *op) {
   float *packed = machine->buffers[op->operands[0]];
@@ -29,12 +21,12 @@ static void pack_computed(const SeqMachine *machine, const SeqOp *op) {
 
 static void call_kernel(const SeqMachine *machine, const SeqOp *op, int32_t first_row, int32_t end_row) {
   if (first_row == end_row || (op->shown >= 0 && !machine->buffers[op->shown])) return;
-  if (op->foreign >= 0) seq_running_foreign = op->foreign;
+  if (op->foreign >= 0) note_foreign(op->foreign);
   if (op->kernel)
     op->kernel(&machine->frame, op->operands, first_row, end_row);
   else
     pack_computed(machine, op);
-  if (op->foreign >= 0) seq_running_foreign = -1;
+  if (op->foreign >= 0) note_foreign(-1);
 }
 
 static void end_lap(const SeqMachine *machine, const SeqOp *op, int32_t rows) {
@@ -142,11 +134,11 @@ static void run_at_once(SeqMachine *machine, const SeqStage *stage) {
 
 void seq_execute_stages(SeqMachine *machine) {
   const SeqPlan *plan = machine->plan;
-  unsigned mode = flush_denormals();
+  SeqFloatMode mode = seq_enter_float_mode();
   if (machine->stopwatch) machine->stopwatch->lap(machine->stopwatch, -1, 0);
   for (int32_t i = 0; i < plan->stage_count; i++)
     (plan->stages[i].run == SEQ_RUN_ONCE ? run_at_once : run_in_blocks)(machine, &plan->stages[i]);
-  restore_float_mode(mode);
+  seq_leave_float_mode(mode);
 }
 
 void seq_execute_decoding(SeqMachine *machine, const float *previous) {
@@ -159,7 +151,7 @@ void seq_execute_decoding(SeqMachine *machine, const float *previous) {
     for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->roster.hypothesis_count;
          h++)
       memcpy(seq_machine_row(machine, i, h), previous + ((size_t)h * width), width * sizeof(float));
-  unsigned mode = flush_denormals();
+  SeqFloatMode mode = seq_enter_float_mode();
   run_whole(machine, &plan->sections[plan->section_count - 1]);
-  restore_float_mode(mode);
+  seq_leave_float_mode(mode);
 }

@@ -4,7 +4,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifndef SEQ_LIBRARY
 #include <sys/mman.h>
+#endif
 
 static size_t allowance = SIZE_MAX;
 static atomic_size_t claimed;
@@ -71,15 +74,18 @@ enum {
 
 static size_t round_up(size_t count, size_t multiple) { return (count + multiple - 1) / multiple * multiple; }
 
-static bool is_mapped(const SeqBlock *block) { return block->capacity_bytes >= LEAST_MAPPED_BYTES; }
+// A library's memory lasts for one call, and WebAssembly cannot map any.
+#ifdef SEQ_LIBRARY
 
-static bool allocate(SeqBlock *block, size_t bytes) {
-  bytes = round_up(bytes + 1, LINE_BYTES);
-  if (bytes < LEAST_MAPPED_BYTES) {
-    float *floats = aligned_alloc(LINE_BYTES, bytes);
-    if (floats) *block = (SeqBlock){floats, floats, bytes};
-    return floats != NULL;
-  }
+static bool is_mapped(size_t bytes) { return (void)bytes, false; }
+static bool map_pages(SeqBlock *block, size_t bytes) { return (void)block, (void)bytes, false; }
+static void unmap_pages(const SeqBlock *block) { (void)block; }
+
+#else
+
+static bool is_mapped(size_t bytes) { return bytes >= LEAST_MAPPED_BYTES; }
+
+static bool map_pages(SeqBlock *block, size_t bytes) {
   bytes = round_up(bytes, HUGE_PAGE_BYTES);
   char *pages =
       mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -88,6 +94,20 @@ static bool allocate(SeqBlock *block, size_t bytes) {
   madvise(start, bytes, MADV_HUGEPAGE); // only a wish
   *block = (SeqBlock){start, pages, bytes};
   return true;
+}
+
+static void unmap_pages(const SeqBlock *block) {
+  munmap(block->allocation, block->capacity_bytes + HUGE_PAGE_BYTES);
+}
+
+#endif
+
+static bool allocate(SeqBlock *block, size_t bytes) {
+  bytes = round_up(bytes + 1, LINE_BYTES);
+  if (is_mapped(bytes)) return map_pages(block, bytes);
+  float *floats = aligned_alloc(LINE_BYTES, bytes);
+  if (floats) *block = (SeqBlock){floats, floats, bytes};
+  return floats != NULL;
 }
 
 bool seq_block_reserve(SeqBlock *block, size_t count) {
@@ -101,8 +121,8 @@ bool seq_block_reserve(SeqBlock *block, size_t count) {
 }
 
 void seq_block_release(SeqBlock *block) {
-  if (is_mapped(block))
-    munmap(block->allocation, block->capacity_bytes + HUGE_PAGE_BYTES);
+  if (is_mapped(block->capacity_bytes))
+    unmap_pages(block);
   else
     free(block->allocation);
   *block = (SeqBlock){0};
@@ -110,7 +130,7 @@ void seq_block_release(SeqBlock *block) {
 
 bool seq_block_of_zeros(SeqBlock *block, size_t count) {
   if (!seq_block_reserve(block, count)) return false;
-  if (!is_mapped(block)) memset(block->floats, 0, count * sizeof(float));
+  if (!is_mapped(block->capacity_bytes)) memset(block->floats, 0, count * sizeof(float));
   return true;
 }
 

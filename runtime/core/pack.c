@@ -6,10 +6,8 @@ typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 enum { FETCHED_AHEAD = 24 }; // rows of a panel
 
-// In floats, or in pairs of bf16.
 static int64_t packed_depth(const SeqWeights *weights, const SeqPack *pack) {
-  int64_t depth = seq_size(weights, pack->depth);
-  return weights->model->precision == SEQ_F32 ? depth : (depth + 1) / 2;
+  return seq_packed_depth(pack->precision, seq_size(weights, pack->depth));
 }
 
 size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack) {
@@ -111,7 +109,7 @@ void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *sourc
   int64_t depth = seq_size(weights, pack->depth), width = seq_size(weights, pack->width);
   int64_t panel_floats = panel * packed_depth(weights, pack), height = pack->transposed ? width : depth;
   int64_t first = clamp(first_row - top, height), end = clamp(end_row - top, height);
-  bool is_f32 = weights->model->precision == SEQ_F32;
+  bool is_f32 = pack->precision == SEQ_F32;
   source += (top * stride) + seq_size(weights, pack->column);
 
   for (int64_t n = pack->transposed ? first : 0, last = pack->transposed ? end : width, count = 0; n < last;

@@ -5,6 +5,7 @@
 
 size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack);
 
-// Copies what the block has of some of the matrix's rows. The padding is left as it is, and must be zero.
+// Copies what the block has of some of the matrix's rows, in f32 or bf16. The padding is left as it is, and
+// must be zero.
 void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
               int64_t first_row, int64_t end_row);

@@ -1,16 +1,10 @@
 #include "core/weights.h"
 
 #include "core/pack.h"
+#include "core/quantise.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-int64_t seq_size(const SeqWeights *weights, SeqSize size) {
-  int64_t total = size.fixed;
-  for (int32_t port = 0; size.per_entry && port < weights->model->port_count; port++)
-    total += (int64_t)size.per_entry[port] * weights->vocabulary_sizes[port];
-  return total;
-}
 
 size_t seq_weight_length(const SeqWeights *weights, int32_t index) {
   const SeqSize *shape = weights->model->weights[index].shape;
@@ -72,8 +66,12 @@ void seq_weights_free(SeqWeights *weights) {
 void seq_weights_pack(SeqWeights *weights, SeqSlice slice, bool trains) {
   for (int32_t i = weights->first_pack[slice.weight]; i >= 0; i = weights->next_pack[i]) {
     const SeqPack *pack = &weights->model->packs[i];
-    if (trains || !pack->only_trains)
-      seq_pack(weights, pack, weights->values + weights->offsets[slice.weight],
-               weights->packed.parts[i].floats, slice.first_row, slice.end_row);
+    const float *source = weights->values + weights->offsets[slice.weight];
+    float *packed = weights->packed.parts[i].floats;
+    if (pack->precision == SEQ_INT8) {
+      if (slice.first_row == 0) seq_quantise(weights, pack, source, packed);
+    } else if (trains || !pack->only_trains) {
+      seq_pack(weights, pack, source, packed, slice.first_row, slice.end_row);
+    }
   }
 }

@@ -22,7 +22,13 @@ typedef struct {
 SeqWeights *seq_weights_new(const SeqModel *model, const int32_t *vocabulary_sizes);
 void seq_weights_free(SeqWeights *weights);
 
-int64_t seq_size(const SeqWeights *weights, SeqSize size);
+static inline int64_t seq_size(const SeqWeights *weights, SeqSize size) {
+  int64_t total = size.fixed;
+  for (int32_t port = 0; size.per_entry && port < weights->model->port_count; port++)
+    total += (int64_t)size.per_entry[port] * weights->vocabulary_sizes[port];
+  return total;
+}
+
 // How many numbers tensor `index` holds.
 size_t seq_weight_length(const SeqWeights *weights, int32_t index);
 
@@ -34,4 +40,5 @@ typedef struct {
 
 // Brings the packed copies of these rows up to date, which is due after any change to them. Threads may do so
 // for different rows at once. Unless `trains`, the copies that only the backward pass reads are left out.
+// In int8, the slice with the first row does the work of all.
 void seq_weights_pack(SeqWeights *weights, SeqSlice slice, bool trains);

@@ -15,18 +15,6 @@ void seq_units_release(SeqUnits *units) {
   free(units->deviations);
 }
 
-void seq_standardise(const SeqUnits *units, int32_t width, float *numbers, size_t count) {
-  for (size_t at = 0; units->means && at < count; at += (size_t)width)
-    for (size_t i = 0; i < (size_t)width; i++)
-      numbers[at + i] = (float)(((double)numbers[at + i] - units->means[i]) / units->deviations[i]);
-}
-
-void seq_restore_units(const SeqUnits *units, int32_t width, float *numbers, size_t count) {
-  for (size_t at = 0; units->means && at < count; at += (size_t)width)
-    for (size_t i = 0; i < (size_t)width; i++)
-      numbers[at + i] = (float)(((double)numbers[at + i] * units->deviations[i]) + units->means[i]);
-}
-
 void seq_moments_add(SeqMoments *moments, int32_t width, const float *numbers, size_t count) {
   for (size_t at = 0; at < count; at += (size_t)width)
     for (size_t i = 0; i < (size_t)width; i++) {

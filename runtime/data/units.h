@@ -16,8 +16,17 @@ bool seq_units_reserve(SeqUnits *units, int32_t width);
 void seq_units_release(SeqUnits *units);
 
 // For `count` numbers in positions of `width`. Without means, they do nothing.
-void seq_standardise(const SeqUnits *units, int32_t width, float *numbers, size_t count);
-void seq_restore_units(const SeqUnits *units, int32_t width, float *numbers, size_t count);
+static inline void seq_standardise(const SeqUnits *units, int32_t width, float *numbers, size_t count) {
+  for (size_t at = 0; units->means && at < count; at += (size_t)width)
+    for (size_t i = 0; i < (size_t)width; i++)
+      numbers[at + i] = (float)(((double)numbers[at + i] - units->means[i]) / units->deviations[i]);
+}
+
+static inline void seq_restore_units(const SeqUnits *units, int32_t width, float *numbers, size_t count) {
+  for (size_t at = 0; units->means && at < count; at += (size_t)width)
+    for (size_t i = 0; i < (size_t)width; i++)
+      numbers[at + i] = (float)(((double)numbers[at + i] * units->deviations[i]) + units->means[i]);
+}
 
 // Welford's running mean and sum of squared differences, for one component.
 typedef struct {

@@ -1,6 +1,7 @@
 // The spellings of a model's tokens, and their numbers.
 #pragma once
 
+#include "core/spell.h"
 #include "data/segments.h"
 #include "data/text.h"
 #include "data/units.h"
@@ -52,10 +53,6 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port);
 // Fixes the sizes. `source` names where the spellings came from, should there be none or too many.
 bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, SeqError *error);
 
-// Appends one token's text, and the space that it takes before it. False when memory runs out.
-bool seq_spell_token(const SeqPort *port, SeqText spelling, bool is_first, SeqBytes *text);
-// The same for all the tokens of a text. In a stream, the end token ends a line.
+// As seq_spell_tokens.
 bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
                             int32_t count, SeqBytes *text);
-
-bool seq_piece_starts_word(SeqText spelling);

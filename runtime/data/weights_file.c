@@ -69,6 +69,7 @@ static bool load_pieces(const SeqTensorFile *file, const SeqPort *port, SeqVocab
   if (!seq_find_fact(file, "pieces", port, &text)) return seq_out_of_memory(error);
   if (!text)
     return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has no subword model for `%s`", file->path, port->name);
+  if (!seq_pieces_from_base64) return true; // seqc has no SentencePiece, and passes the model on as it is
   SeqError cause = {.message = "its pieces are not those of the vocabulary"};
   vocabulary->pieces = seq_pieces_from_base64(text, &cause);
   return (vocabulary->pieces && seq_pieces_count(vocabulary->pieces) == vocabulary->size) ||

@@ -1,6 +1,6 @@
 #include "train/batcher.h"
 
-#include "train/keys.h"
+#include "seq/keys.h"
 
 // An example, or a part of a stream.
 typedef struct {

@@ -2,7 +2,7 @@
 // the results. The check for tensors then does the rest.
 #include "train/foreign_check.h"
 
-#include "train/keys.h"
+#include "seq/keys.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,8 +7,8 @@
 // how far those values disagree says how far each can be trusted.
 #include "train/gradcheck.h"
 
+#include "seq/keys.h"
 #include "train/initialise.h"
-#include "train/keys.h"
 
 #include <float.h>
 #include <math.h>

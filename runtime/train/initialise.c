@@ -1,7 +1,7 @@
 // The initialisers. To those that are defined for matrices, a vector is a matrix of one row.
 #include "train/initialise.h"
 
-#include "train/keys.h"
+#include "seq/keys.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // for, by a Feistel network, which mixes poorly only when there are few bits.
 #include "train/order.h"
 
-#include "train/keys.h"
+#include "seq/keys.h"
 
 enum { ROUNDS = 6 };
 

@@ -1,7 +1,7 @@
 // Draws tokens evenly from a vocabulary, and numbers evenly between -1 and 1.
 #include "train/synthetic.h"
 
-#include "train/keys.h"
+#include "seq/keys.h"
 
 #include <stdlib.h>
 

@@ -39,8 +39,8 @@ static int match_expectations(const char *path, Diagnostics *diagnostics, bool w
 static void compile_c_code(const Program *program, const Graph *model, Diagnostics *diagnostics) {
   Plan *plans[SEQ_PLAN_COUNT];
   Target target;
-  cr_assert(choose_target(model->arena, NULL, &target, diagnostics) &&
-            make_plans(model, true, plans, diagnostics));
+  cr_assert(choose_target(model->arena, ARCH_X86_64, NULL, &target, diagnostics) &&
+            make_plans(model, ALL_PLANS, true, plans, diagnostics));
   compile_c_files(model->arena, program, plans, &target, &(Objects){0}, diagnostics);
 }
 

@@ -73,10 +73,10 @@ static bool try_program(Arena *arena, const char *text, bool builds) {
   if (!model) return false;
   Plan *plans[SEQ_PLAN_COUNT];
   Target target;
-  cr_assert(choose_target(arena, NULL, &target, &diagnostics));
+  cr_assert(choose_target(arena, ARCH_X86_64, NULL, &target, &diagnostics));
   target.optimises = false;
-  if (make_plans(model, true, plans, &diagnostics) && builds)
-    generate_objects(arena, plans, &target, &(Objects){0}, &diagnostics);
+  if (make_plans(model, ALL_PLANS, true, plans, &diagnostics) && builds)
+    generate_objects(arena, contents_of_plans(arena, plans, &target), &target, &(Objects){0}, &diagnostics);
   cr_assert_eq(diagnostics.error_count, 0, "%s\n%s",
                diagnostics.list.items[diagnostics.list.count - 1]->message, text);
   return true;

@@ -43,7 +43,7 @@ static void load_c_code(Trial *trial, const Program *program) {
   Diagnostics diagnostics = {.arena = trial->arena};
   Objects objects = {0};
   Target target;
-  cr_assert(choose_target(trial->arena, NULL, &target, &diagnostics));
+  cr_assert(choose_target(trial->arena, ARCH_X86_64, NULL, &target, &diagnostics));
   compile_c_files(trial->arena, program, trial->plans, &target, &objects, &diagnostics);
   expect_no_errors(trial, &diagnostics);
   if (objects.count) trial->c_code = load_objects(trial, objects, RTLD_NOW | RTLD_GLOBAL);
@@ -52,7 +52,7 @@ static void load_c_code(Trial *trial, const Program *program) {
 void trial_plan(Trial *trial, bool optimises) {
   Diagnostics diagnostics = {.arena = trial->arena};
   trial->optimises = optimises;
-  make_plans(trial->model, optimises, trial->plans, &diagnostics);
+  make_plans(trial->model, ALL_PLANS, optimises, trial->plans, &diagnostics);
   expect_no_errors(trial, &diagnostics);
 }
 
@@ -208,12 +208,13 @@ bool machine_runs(const char *cpu) {
 void trial_compile(Trial *trial, const char *cpu) {
   Diagnostics diagnostics = {.arena = trial->arena};
   Target target;
-  cr_assert(choose_target(trial->arena, cpu, &target, &diagnostics));
+  cr_assert(choose_target(trial->arena, ARCH_X86_64, cpu, &target, &diagnostics));
   target.optimises = trial->optimises;
-  if (target.has_amx && trial->precision == SEQ_BF16) cr_assert(seq_claim_amx());
+  if (target.instructions & SEQ_AMX && trial->precision == SEQ_BF16) cr_assert(seq_claim_amx());
   Objects objects = {0};
   if (choose_precision(&target, trial->precision, &diagnostics))
-    generate_objects(trial->arena, trial->plans, &target, &objects, &diagnostics);
+    generate_objects(trial->arena, contents_of_plans(trial->arena, trial->plans, &target), &target, &objects,
+                     &diagnostics);
   expect_no_errors(trial, &diagnostics);
   unload(trial);
   trial->library = load_objects(trial, objects, RTLD_NOW);

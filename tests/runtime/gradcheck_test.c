@@ -1,7 +1,7 @@
 // The gradient check, on small networks in single precision whose gradients are written out here.
 #include "runtime/models.h"
+#include "seq/keys.h"
 #include "train/gradcheck.h"
-#include "train/keys.h"
 
 #include <math.h>
 

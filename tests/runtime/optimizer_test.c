@@ -1,6 +1,6 @@
 // Summing shards, clipping and stepping, against the formulas in double precision.
 #include "runtime/models.h"
-#include "train/keys.h"
+#include "seq/keys.h"
 #include "train/optimizer.h"
 
 #include <math.h>

@@ -78,18 +78,30 @@ typedef enum {
   SEQ_F32,
   SEQ_BF16,
   SEQ_BF16_EMULATED, // the same numbers, without the processor's instructions for them
+  SEQ_INT8,          // for inference only
 } SeqPrecision;
 
 // A block of a row-major matrix, laid out for the product kernels as [panels][depth][panel] with zeros
 // past `width`. Entry (k, n) is source[row + k][column + n], or source[row + n][column + k] if transposed.
-// In bf16 the layout is [panels][depth / 2][panel][2], with zeros past an odd depth.
+// In bf16 the layout is [panels][depth / 2][panel][2], with zeros past an odd depth. In int8 it is
+// [panels][depth / 4][panel][4], and each panel ends with two more rows: its columns' scales as floats, and
+// 128 times their sums as int32.
 typedef struct {
   int32_t source; // a weight in SeqModel.packs, a buffer in a SeqOp
   int32_t transposed;
   int32_t panel;
   int32_t only_trains; // no plan but the one for training reads it
+  SeqPrecision precision;
   SeqSize source_width, row, column, depth, width;
 } SeqPack;
+
+enum { SEQ_INT8_EXTRA_ROWS = 2 };
+
+// The rows that a panel has, of 32 bits for each column.
+static inline int64_t seq_packed_depth(SeqPrecision precision, int64_t depth) {
+  if (precision == SEQ_INT8) return ((depth + 3) / 4) + SEQ_INT8_EXTRA_ROWS;
+  return precision == SEQ_F32 ? depth : (depth + 1) / 2;
+}
 
 typedef enum {
   SEQ_SPACE_SINGLE,     // one row, for values made of weights alone
@@ -342,13 +354,14 @@ typedef struct {
   const SeqAlias *aliases;
   const SeqForeign *foreigns;
   const char *window_obstacle; // why the plans for windows are empty, or NULL
+  const char *cpu;             // that it was built for
   int32_t port_count, weight_count, pack_count, setting_count, named_count, alias_count, foreign_count;
   int32_t looks_ahead; // along the output, if only in the loss, which then differs in windows
   int32_t detaches;    // the program calls `detach`, so some gradients are not the loss's true slope
   int32_t smooths;     // the loss holds a cross-entropy with the output, to which label smoothing applies
   int32_t scratch_floats;
-  SeqPrecision precision;
-  int32_t uses_amx; // Intel's matrix unit, which the process must first claim
+  SeqPrecision precision; // in int8, the plans for training are empty
+  int32_t instructions;   // the SeqInstructions that its kernels use
   SeqPlan plans[SEQ_PLAN_COUNT];
 } SeqModel;
 

@@ -1,0 +1,146 @@
+#include "codegen/int8.h"
+
+// VNNI wants one operand without a sign. So there each of `x` is 128 too large, and a pack says what that
+// adds to each column's sum.
+static bool is_offset(const Emitter *e) { return e->instructions & (SEQ_AVX_VNNI | SEQ_AVX512_VNNI); }
+
+bool has_quad_products(const Emitter *e) { return is_offset(e) || e->instructions & SEQ_ARM_DOT_PRODUCT; }
+
+// The same bits, as integers of so many bits each.
+static LLVMValueRef as_integers(Emitter *e, LLVMValueRef vector, unsigned bits) {
+  return LLVMBuildBitCast(
+      e->ir, vector,
+      LLVMVectorType(LLVMIntTypeInContext(e->context, bits), (unsigned)e->unit->lanes * 32 / bits), "");
+}
+
+static Vec as_words(Emitter *e, LLVMValueRef vector) {
+  return (Vec){LLVMBuildBitCast(e->ir, vector, LLVMVectorType(e->f32, (unsigned)e->unit->lanes), "")};
+}
+
+static LLVMValueRef integers_like(Emitter *e, LLVMValueRef other, uint64_t value) {
+  return splat(e, LLVMConstInt(LLVMGetElementType(LLVMTypeOf(other)), value, false), lanes_of(other));
+}
+
+// As integers, sizes have the order that they have as floats, and a NaN is the largest of all.
+static Vec larger_size(Emitter *e, Vec a, Vec b) {
+  LLVMTypeRef type = LLVMVectorType(e->i32, (unsigned)lanes_of(a.ref));
+  LLVMValueRef larger = call_intrinsic(
+      e, "llvm.smax", &type, 1,
+      (LLVMValueRef[]){LLVMBuildBitCast(e->ir, a.ref, type, ""), LLVMBuildBitCast(e->ir, b.ref, type, "")});
+  return (Vec){LLVMBuildBitCast(e->ir, larger, LLVMTypeOf(a.ref), "")};
+}
+
+typedef struct {
+  Emitter *e;
+  Ptr from, to, largest;
+  Vec factor;
+} Quantiser;
+
+static void measure_columns(void *context, Index column, Flag mask) {
+  const Quantiser *row = context;
+  Emitter *e = row->e;
+  Vec size = vec_intrinsic(e, "llvm.fabs", vec_load(e, ptr_add(e, row->from, column), e->unit->lanes, mask));
+  variable_set(e, row->largest, larger_size(e, (Vec){variable_get(e, row->largest)}, size).ref);
+}
+
+// Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
+static void round_columns(void *context, Index column, Flag mask) {
+  const Quantiser *row = context;
+  Emitter *e = row->e;
+  Vec x = vec_load(e, ptr_add(e, row->from, column), e->unit->lanes, mask);
+  Vec rounded = vec_fma(e, x, row->factor, vec_like(e, x, 0x1.8p23 + (is_offset(e) ? 128 : 0)));
+  LLVMTypeRef byte = LLVMInt8TypeInContext(e->context);
+  LLVMValueRef bytes = LLVMBuildTrunc(e->ir, as_integers(e, rounded.ref, 32),
+                                      LLVMVectorType(byte, (unsigned)e->unit->lanes), "");
+  LLVMSetAlignment(LLVMBuildStore(e->ir, bytes, LLVMBuildGEP2(e->ir, byte, row->to.ref, &column.ref, 1, "")),
+                   4);
+}
+
+static void emit_quantising(Emitter *e, Block from, Ptr to, Index to_stride) {
+  int lanes = e->unit->lanes;
+  EMIT_FOR(e, at, index_of(e, 0), from.rows, index_of(e, 1)) {
+    Quantiser row = {e, ptr_add(e, from.start, index_mul(e, at.at, from.stride)),
+                     ptr_add(e, to, index_mul(e, at.at, to_stride)),
+                     .largest = new_variable(e, vec_constant(e, 0x1p-100, lanes).ref)};
+    for_each_vector(e, from.columns, lanes, measure_columns, &row);
+    Vec largest = vec_reduce(e, (Vec){variable_get(e, row.largest)}, larger_size),
+        most = vec_constant(e, 127, 1);
+    row.factor.ref = splat(e, vec_div(e, most, largest).ref, lanes);
+    for_each_vector(e, from.columns, lanes, round_columns, &row);
+    vec_store(e, ptr_add(e, row.to, count_words(e, from.columns)), vec_div(e, largest, most), ALL_LANES);
+  }
+}
+
+void quantise_rows(Emitter *e, Block from, Ptr to, Index to_stride) {
+  call_copier(e, "quantise_rows", emit_quantising, from, to, to_stride);
+}
+
+static LLVMValueRef call_by_width(Emitter *e, const char *const names[3], LLVMValueRef *arguments) {
+  return call_intrinsic(e, names[e->unit->lanes / 8], NULL, 0, arguments);
+}
+
+static LLVMValueRef extend_bytes(Emitter *e, Vec words, bool are_odd) {
+  LLVMValueRef pairs = as_integers(e, words.ref, 16), eight = integers_like(e, pairs, 8);
+  return LLVMBuildAShr(e->ir, are_odd ? pairs : LLVMBuildShl(e->ir, pairs, eight, ""), eight, "");
+}
+
+// The sum of each two neighbouring products, which fits in 16 bits as no number is -128.
+static LLVMValueRef multiply_pairs(Emitter *e, Vec x, Vec w) {
+  if (!(e->instructions & SEQ_SSSE3))
+    return LLVMBuildAdd(e->ir, LLVMBuildMul(e->ir, extend_bytes(e, x, false), extend_bytes(e, w, false), ""),
+                        LLVMBuildMul(e->ir, extend_bytes(e, x, true), extend_bytes(e, w, true), ""), "");
+  // PMADDUBSW too wants an operand without a sign, but would overflow on an offset one. So `w` takes x's
+  // signs.
+  LLVMValueRef bytes = as_integers(e, x.ref, 8), weights = as_integers(e, w.ref, 8);
+  LLVMValueRef sizes =
+      call_intrinsic(e, "llvm.abs", (LLVMTypeRef[]){LLVMTypeOf(bytes)}, 1,
+                     (LLVMValueRef[]){bytes, LLVMConstNull(LLVMInt1TypeInContext(e->context))});
+  if (e->instructions & SEQ_AVX512)
+    weights = LLVMBuildSelect(e->ir, LLVMBuildICmp(e->ir, LLVMIntSLT, bytes, integers_like(e, bytes, 0), ""),
+                              LLVMBuildNeg(e->ir, weights, ""), weights, "");
+  else
+    weights = call_by_width(e, (const char *[3]){"llvm.x86.ssse3.psign.b.128", "llvm.x86.avx2.psign.b"},
+                            (LLVMValueRef[]){weights, bytes});
+  return call_by_width(e,
+                       (const char *[]){"llvm.x86.ssse3.pmadd.ub.sw.128", "llvm.x86.avx2.pmadd.ub.sw",
+                                        "llvm.x86.avx512.pmaddubs.w.512"},
+                       (LLVMValueRef[]){sizes, weights});
+}
+
+static LLVMValueRef add_neighbours(Emitter *e, LLVMValueRef halves) {
+  LLVMTypeRef types[] = {LLVMVectorType(e->i32, (unsigned)e->unit->lanes), LLVMTypeOf(halves)};
+  if (e->target->architecture == ARCH_AARCH64)
+    return call_intrinsic(e, "llvm.aarch64.neon.saddlp", types, 2, &halves);
+  if (e->target->architecture == ARCH_WASM32)
+    return call_intrinsic(e, "llvm.wasm.extadd.pairwise.signed", types, 1, &halves);
+  return call_by_width(
+      e, (const char *[]){"llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd", "llvm.x86.avx512.pmaddw.d.512"},
+      (LLVMValueRef[]){halves, integers_like(e, halves, 1)});
+}
+
+Vec add_quad_products(Emitter *e, Vec x, Vec w, Vec sum) {
+  LLVMValueRef total = as_integers(e, sum.ref, 32);
+  if (is_offset(e))
+    return as_words(
+        e, call_by_width(
+               e, (const char *[]){NULL, "llvm.x86.avx512.vpdpbusd.256", "llvm.x86.avx512.vpdpbusd.512"},
+               (LLVMValueRef[]){total, as_integers(e, x.ref, 32), as_integers(e, w.ref, 32)}));
+  if (!has_quad_products(e))
+    return as_words(e, LLVMBuildAdd(e->ir, total, add_neighbours(e, multiply_pairs(e, x, w)), ""));
+  LLVMValueRef operands[] = {total, as_integers(e, w.ref, 8), as_integers(e, x.ref, 8)};
+  return as_words(e,
+                  call_intrinsic(e, "llvm.aarch64.neon.sdot",
+                                 (LLVMTypeRef[]){LLVMTypeOf(total), LLVMTypeOf(operands[1])}, 2, operands));
+}
+
+// Nothing here may be fused with what follows, or one row would round differently from many.
+Vec scale_sums(Emitter *e, Vec sum, Ptr x_end, Ptr w_end, Index w_stride) {
+  int lanes = e->unit->lanes;
+  LLVMValueRef total = as_integers(e, sum.ref, 32);
+  if (is_offset(e))
+    total = LLVMBuildSub(
+        e->ir, total, as_integers(e, vec_load(e, ptr_add(e, w_end, w_stride), lanes, ALL_LANES).ref, 32), "");
+  LLVMValueRef scale =
+      LLVMBuildFMul(e->ir, vec_broadcast(e, x_end, lanes).ref, vec_load(e, w_end, lanes, ALL_LANES).ref, "");
+  return (Vec){LLVMBuildFMul(e->ir, LLVMBuildSIToFP(e->ir, total, LLVMTypeOf(scale), ""), scale, "")};
+}

@@ -1,0 +1,16 @@
+// Products in int8. A word holds the numbers at depths 4k to 4k + 3, and sums are exact, in 32 bits. Each row
+// of `x` and each column of `w` has a scale, so the results are the same whatever instructions make them.
+#pragma once
+
+#include "codegen/operands.h"
+
+// Writes each row's words, and then its scale. `to` needs room for a vector more than the words.
+void quantise_rows(Emitter *e, Block from, Ptr to, Index to_stride);
+
+// Whether one instruction does all of add_quad_products. Otherwise it needs registers of its own.
+bool has_quad_products(const Emitter *e);
+// sum + the dot product of each lane's four numbers.
+Vec add_quad_products(Emitter *e, Vec x, Vec w, Vec sum);
+// The floats that a finished sum stands for. `x_end` and `w_end` point just past the words that it was made
+// of, and `w_stride` leads from one row of `w` to the next.
+Vec scale_sums(Emitter *e, Vec sum, Ptr x_end, Ptr w_end, Index w_stride);

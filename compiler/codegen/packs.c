@@ -1,0 +1,66 @@
+#include "codegen/packs.h"
+
+#include "codegen/panels.h"
+
+enum {
+  // A few inputs are often measurements in unlike units, which one scale would not suit.
+  LEAST_INT8_DEPTH = 16,
+  MOST_INT8_DEPTH = 1 << 16, // so that a sum fits in 32 bits
+};
+
+SeqPrecision block_precision(const Target *target, const Node *block) {
+  bool is_weight = block->inputs[0]->op == OP_WEIGHT;
+  if (target->precision != SEQ_INT8) return is_weight || !target->is_library ? target->precision : SEQ_F32;
+  Size depth = block->shape.sizes[0];
+  return is_weight && !depth.terms && depth.fixed >= LEAST_INT8_DEPTH && depth.fixed <= MOST_INT8_DEPTH
+             ? SEQ_INT8
+             : SEQ_F32;
+}
+
+SeqSize runtime_size(Arena *arena, const Signature *signature, Size size) {
+  int32_t *scales = size.terms ? NEW_ARRAY(arena, int32_t, signature->ports.count) : NULL;
+  for (const SizeTerm *term = size.terms; term; term = term->next) scales[term->port] = (int32_t)term->scale;
+  return (SeqSize){size.fixed, scales};
+}
+
+SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *block, int source) {
+  const Signature *signature = plan->graph->signature;
+  return (SeqPack){.source = source,
+                   .transposed = block->index,
+                   .panel = panel_width(packs->target->vectors, block->shape.sizes[1]),
+                   .precision = block_precision(packs->target, block),
+                   .source_width = runtime_size(packs->arena, signature, block->inputs[0]->shape.sizes[1]),
+                   .row = runtime_size(packs->arena, signature, block->offset[0]),
+                   .column = runtime_size(packs->arena, signature, block->offset[1]),
+                   .depth = runtime_size(packs->arena, signature, block->shape.sizes[0]),
+                   .width = runtime_size(packs->arena, signature, block->shape.sizes[1])};
+}
+
+static const char *identify(const Packs *packs, const Graph *graph, const Node *block) {
+  return arena_format(packs->arena, "%d %d %s, %s %s", block->inputs[0]->index, block->index,
+                      size_text(graph, block->offset[0]), size_text(graph, block->offset[1]),
+                      shape_text(graph, block->shape));
+}
+
+int pack_number(const Packs *packs, const Plan *plan, const Node *block) {
+  const int *number = map_find_name(&packs->numbers, identify(packs, plan->graph, block));
+  return number ? *number : -1;
+}
+
+// Packs lie in memory in the order of their use, so a product that fetches ahead runs on into the next one's.
+void add_packs(Packs *packs, const Plan *plan, bool trains) {
+  EACH(kernel, plan->kernels) {
+    if (kernel.kind != KERNEL_PRODUCT) continue;
+    const Node *block = home_of(plan, kernel.nodes.items[0])->product->inputs[1];
+    if (home_of(plan, block)->kind != HOME_GIVEN) continue;
+    int number = pack_number(packs, plan, block);
+    if (number < 0) {
+      number = packs->list.count;
+      map_put_name(packs->arena, &packs->numbers, identify(packs, plan->graph, block),
+                   NEW(packs->arena, int, number));
+      PUSH(packs->arena, packs->list, describe_pack(packs, plan, block, block->inputs[0]->index));
+      packs->list.items[number].only_trains = true;
+    }
+    packs->list.items[number].only_trains &= trains;
+  }
+}

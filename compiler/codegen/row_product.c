@@ -1,0 +1,134 @@
+// y = addend + x @ W for one row and several W, whose widths are known.
+//
+// A tile hides the latency of its sums with many rows. One row needs as many vectors of columns instead: a
+// bundle, which spans panels, and for narrow matrices several of them.
+#include "codegen/int8.h"
+#include "codegen/kernels.h"
+#include "codegen/panels.h"
+#include "codegen/tile.h"
+
+enum {
+  BUNDLE_VECTORS = 8, // four cycles of latency on each of two units
+  MOST_BUNDLE_VECTORS = BUNDLE_VECTORS + MAX_TILE_VECTORS,
+  FIRST_CACHE_BYTES = 32 << 10,
+};
+
+// One vector of a product's columns.
+typedef struct {
+  Ptr w, start, y; // `start` is NULL if there is no addend
+  int panel;
+  Flag mask;
+} Columns;
+
+typedef struct {
+  Frame *frame;
+  Index row;
+  Ptr x;
+  int64_t depth, words;
+} Row;
+
+static void emit_bundle(const Row *row, const Columns *bundle, int count) {
+  Emitter *e = row->frame->e;
+  int lanes = e->unit->lanes;
+  Ptr sums[MOST_BUNDLE_VECTORS];
+  for (int v = 0; v < count; v++) sums[v] = new_variable(e, vec_constant(e, 0, lanes).ref);
+  Index words = index_of(e, row->words);
+  EMIT_DO(e, k, index_of(e, 0), words, index_of(e, 1)) {
+    Vec x = vec_broadcast(e, ptr_add(e, row->x, k.at), lanes);
+    for (int v = 0; v < count; v++) {
+      Vec w = vec_load(e, ptr_add(e, bundle[v].w, index_mul(e, k.at, index_of(e, bundle[v].panel))), lanes,
+                       ALL_LANES);
+      variable_set(e, sums[v], add_word_products(e, x, w, (Vec){variable_get(e, sums[v])}).ref);
+    }
+  }
+  for (int v = 0; v < count; v++) {
+    Vec sum = {variable_get(e, sums[v])};
+    Index panel = index_of(e, bundle[v].panel);
+    if (e->precision == SEQ_INT8)
+      sum = scale_sums(e, sum, ptr_add(e, row->x, words), ptr_add(e, bundle[v].w, index_mul(e, words, panel)),
+                       panel);
+    if (bundle[v].start.ref) sum = vec_add(e, vec_load(e, bundle[v].start, lanes, bundle[v].mask), sum);
+    vec_store(e, bundle[v].y, sum, bundle[v].mask);
+  }
+}
+
+static Size width_of(const Row *row, const Node *node) {
+  return home_of(row->frame->plan, node)->product->inputs[1]->shape.sizes[1];
+}
+
+static int64_t count_columns(const Row *row, const Node *node) {
+  return size_given(width_of(row, node), row->frame->stream->image->vocabulary_sizes);
+}
+
+// The vector that lies `past` columns after the panel that starts at `column`.
+static Columns find_columns(const Row *row, const Node *node, Index column, int past) {
+  Frame *frame = row->frame;
+  Emitter *e = frame->e;
+  const Home *home = home_of(frame->plan, node);
+  int panel = panel_width(e->unit, width_of(row, node)), within = past % panel;
+  Index at = index_add(e, column, index_of(e, past));
+  Index passed = index_mul(e, index_add(e, column, index_of(e, past - within)),
+                           index_of(e, seq_packed_depth(e->precision, row->depth)));
+  Columns columns = {.w = ptr_add(e, locate_rows(frame, home->product->inputs[1], row->row, NULL).start,
+                                  index_add(e, passed, index_of(e, within))),
+                     .y = ptr_add(e, locate_rows(frame, node, row->row, NULL).start, at),
+                     .panel = panel};
+  if (home->addend) columns.start = ptr_add(e, locate_rows(frame, home->addend, row->row, NULL).start, at);
+  return columns;
+}
+
+typedef LIST(Columns) Leftovers;
+
+static void emit_whole_bundles(const Row *row, const Node *node, bool backwards, Leftovers *leftovers) {
+  Emitter *e = row->frame->e;
+  int lanes = e->unit->lanes, panel = panel_width(e->unit, width_of(row, node));
+  int span = ((BUNDLE_VECTORS * lanes) + panel - 1) / panel * panel;
+  int64_t width = count_columns(row, node), whole = width / span * span;
+  if (whole) EMIT_DO(e, done, index_of(e, 0), index_of(e, whole), index_of(e, span)) {
+      Index column = backwards ? index_sub(e, index_of(e, whole - span), done.at) : done.at;
+      Columns bundle[MOST_BUNDLE_VECTORS];
+      for (int v = 0; v < span / lanes; v++) bundle[v] = find_columns(row, node, column, v * lanes);
+      emit_bundle(row, bundle, span / lanes);
+    }
+  for (int past = 0; whole + past < width; past += lanes) {
+    Columns columns = find_columns(row, node, index_of(e, whole), past);
+    if (whole + past + lanes > width)
+      columns.mask = lanes_before(e, index_of(e, whole + past), index_of(e, width), lanes);
+    PUSH(e->scratch, *leftovers, columns);
+  }
+}
+
+static void emit_bundles(const Row *row, Nodes nodes, bool backwards) {
+  Leftovers leftovers = {0};
+  for (int i = 0; i < nodes.count; i++)
+    emit_whole_bundles(row, nodes.items[backwards ? nodes.count - 1 - i : i], backwards, &leftovers);
+  // In equal shares, of which none is much short of a whole one.
+  int bundles = (leftovers.count + BUNDLE_VECTORS + 1) / (BUNDLE_VECTORS + 2);
+  for (int i = 0; i < bundles; i++) {
+    int first = leftovers.count * i / bundles, end = leftovers.count * (i + 1) / bundles;
+    emit_bundle(row, leftovers.items + first, end - first);
+  }
+}
+
+void emit_row_products(Frame *frame, Nodes nodes, Index at) {
+  Emitter *e = frame->e;
+  const Node *product = home_of(frame->plan, nodes.items[0])->product;
+  Rows x = locate_rows(frame, product->inputs[0], at, NULL);
+  Row row = {frame, at,
+             .depth = size_given(product->inputs[1]->shape.sizes[0], frame->stream->image->vocabulary_sizes)};
+  Block words =
+      take_words(frame, (Block){x.start, x.stride, index_of(e, 1), index_of(e, row.depth)}, 1, row.depth);
+  row.x = words.start;
+  index_is_constant(words.columns, &row.words);
+  int64_t bytes = 0;
+  EACH(node, nodes) bytes += 4 * row.words * count_columns(&row, node);
+  if (bytes <= FIRST_CACHE_BYTES) {
+    emit_bundles(&row, nodes, false);
+    return;
+  }
+  // Weights that overflow a cache would each be gone just before their turn. So every other step starts with
+  // those that the last one ended with.
+  Index parity = {LLVMBuildAnd(e->ir, at.ref, index_of(e, 1).ref, "")};
+  EMIT_IF(e, index_less(e, parity, index_of(e, 1))) emit_bundles(&row, nodes, false);
+  EMIT_IF(e, index_less(e, index_of(e, 0), parity)) emit_bundles(&row, nodes, true);
+}

@@ -1,0 +1,34 @@
+#include "driver/stored.h"
+
+#include "codegen/packs.h"
+
+bool stored_open(Stored *stored, Arena *arena, const Signature *signature, Diagnostics *diagnostics) {
+  SeqWeight *weights = NEW_ARRAY(arena, SeqWeight, signature->weights.count);
+  EACH(weight, signature->weights)
+    weights[weight_index] = (SeqWeight){.path = weight.path,
+                                        .rank = weight.shape.rank,
+                                        .shape = {runtime_size(arena, signature, weight.shape.sizes[0]),
+                                                  runtime_size(arena, signature, weight.shape.sizes[1])}};
+  stored->model = (SeqModel){.name = signature->name,
+                             .ports = signature->ports.items,
+                             .weights = weights,
+                             .port_count = signature->ports.count,
+                             .weight_count = signature->weights.count};
+  stored->vocabularies = seq_vocabularies_new(&stored->model);
+  return stored->vocabularies || report_no_memory(diagnostics);
+}
+
+void stored_release(Stored *stored) {
+  seq_weights_free(stored->weights);
+  seq_vocabularies_free(stored->vocabularies);
+}
+
+bool report_failure(const SeqError *error, Diagnostics *diagnostics) {
+  error_at(diagnostics, NOWHERE, "%s%s%s", error->place, *error->place ? ": " : "", error->message);
+  return false;
+}
+
+bool report_no_memory(Diagnostics *diagnostics) {
+  error_at(diagnostics, NOWHERE, "the weights do not fit in memory");
+  return false;
+}

@@ -1,0 +1,21 @@
+// Lets seqc read and write weights files with the runtime's own code.
+#pragma once
+
+#include "base/diagnostic.h"
+#include "data/weights_file.h"
+#include "ir/graph.h"
+
+// Starts as {0}, and is released after a failure too.
+typedef struct {
+  SeqModel model; // without plans
+  SeqVocabularies *vocabularies;
+  SeqWeights *weights;
+} Stored;
+
+// Gives it its model and empty vocabularies.
+bool stored_open(Stored *stored, Arena *arena, const Signature *signature, Diagnostics *diagnostics);
+void stored_release(Stored *stored);
+
+// Reports it, and is false.
+bool report_failure(const SeqError *error, Diagnostics *diagnostics);
+bool report_no_memory(Diagnostics *diagnostics);

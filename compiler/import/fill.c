@@ -1,0 +1,126 @@
+// Copies tensors into a weight, and brings whatever lies along a vocabulary into Seq's order.
+#include "import/importer.h"
+
+#include <inttypes.h>
+
+// The logit of a token that PyTorch lacks: its probability is exactly 0, and a loss stays finite.
+#define IMPOSSIBLE (-1e4F)
+
+int find_weight(const Importer *importer, const char *path) {
+  EACH(weight, importer->signature->weights)
+    if (!strcmp(weight.path, path)) return weight_index;
+  return -1;
+}
+
+// One of a piece's two dimensions.
+typedef struct {
+  int64_t count, torch_count;
+  const Order *order; // NULL if it is the same on both sides
+} Side;
+
+static bool is_in_order(const Order *order) {
+  EACH(place, order->places)
+    if (place != place_index) return false;
+  return order->start < 0;
+}
+
+static bool find_side(const Importer *importer, const Weight *weight, Size size, Side *side) {
+  int64_t count = size_given(size, importer->stored.vocabularies->sizes);
+  *side = (Side){count, count, NULL};
+  for (const SizeTerm *term = size.terms; term; term = term->next) {
+    const SeqPort *port = &importer->signature->ports.items[term->port];
+    const Order *order = &importer->orders[port->vocabulary];
+    if (!size.fixed && term->scale == 1 && count_terms(size) == 1) {
+      *side = (Side){count, order->count, order};
+    } else if (!is_in_order(order)) {
+      add_help(error_at(importer->diagnostics, NOWHERE,
+                        "`%s` holds the tokens of `%s` among other things, so they cannot be reordered",
+                        weight->path, port->name),
+               "train with a vocabulary that starts with <unk> and </s>");
+      return false;
+    }
+  }
+  return true;
+}
+
+static int64_t place_of(Side side, int64_t at, bool is_fed) {
+  if (!side.order) return at;
+  return is_fed && at == SEQ_END_TOKEN && side.order->start >= 0 ? side.order->start
+                                                                 : side.order->places.items[at];
+}
+
+static const char *dimensions_text(Arena *arena, int rank, int64_t rows, int64_t columns) {
+  return rank == 0   ? "[]"
+         : rank == 1 ? arena_format(arena, "[%" PRId64 "]", rows)
+                     : arena_format(arena, "[%" PRId64 ", %" PRId64 "]", rows, columns);
+}
+
+static bool check_shape(const Importer *importer, const Weight *weight, Piece piece, Side rows,
+                        Side columns) {
+  const Tensor *tensor = piece.tensor;
+  int64_t wanted_rows = rows.torch_count * piece.gate_count;
+  bool is_number = shape_is_single(weight->shape) && tensor->rows * tensor->columns == piece.gate_count;
+  if (is_number || (tensor->rank == weight->shape.rank && tensor->rows == wanted_rows &&
+                    tensor->columns == columns.torch_count))
+    return true;
+  Diagnostic *error = error_at(
+      importer->diagnostics, NOWHERE, "tensor `%s` has shape %s, but `%s` needs it to be %s", tensor->name,
+      dimensions_text(importer->arena, tensor->rank, tensor->rows, tensor->columns), weight->path,
+      dimensions_text(importer->arena, weight->shape.rank, wanted_rows, columns.torch_count));
+  const Order *order = rows.order && tensor->rows != wanted_rows ? rows.order : columns.order;
+  if (order)
+    add_help(error, "the vocabulary of `%s` lists %d tokens",
+             importer->signature->ports.items[order - importer->orders].name, order->count);
+  else
+    add_help(error, "give the program PyTorch's widths, with -D if they are constants");
+  return false;
+}
+
+static bool is_table(const Weight *weight) {
+  const char *dot = strrchr(weight->path, '.');
+  return dot && !strcmp(dot, ".table");
+}
+
+static void add_piece(const Weight *weight, Piece piece, Side rows, Side columns, float *to, int64_t stride) {
+  const float *band = piece.tensor->values + (piece.gate * rows.torch_count * columns.torch_count);
+  for (int64_t row = 0; row < rows.count; row++)
+    for (int64_t column = 0; column < columns.count; column++) {
+      int64_t from_row = place_of(rows, row, is_table(weight)), from_column = place_of(columns, column, true);
+      if (from_row >= 0 && from_column >= 0)
+        to[(row * stride) + column] += band[(from_row * columns.torch_count) + from_column];
+      else if (weight->shape.rank == 1)
+        to[row] = IMPOSSIBLE;
+    }
+}
+
+// Tied weights are saved under each of their names, so a weight may be filled again with the same numbers.
+static bool store(Importer *importer, int index, const float *values, const char *source) {
+  SeqWeights *weights = importer->stored.weights;
+  float *stored = weights->values + weights->offsets[index];
+  size_t bytes = seq_weight_length(weights, index) * sizeof(float);
+  if (importer->sources[index] && memcmp(stored, values, bytes) != 0) {
+    error_at(importer->diagnostics, NOWHERE, "`%s` is filled from both `%s` and `%s`, which differ",
+             importer->signature->weights.items[index].path, importer->sources[index], source);
+    return false;
+  }
+  memcpy(stored, values, bytes);
+  importer->sources[index] = source;
+  return true;
+}
+
+bool fill_weight(Importer *importer, int index, const Piece *pieces, int count) {
+  const Weight *weight = &importer->signature->weights.items[index];
+  float *values = NEW_ARRAY(importer->arena, float, seq_weight_length(importer->stored.weights, index));
+  int64_t stride = size_given(weight->shape.sizes[1], importer->stored.vocabularies->sizes), column = 0;
+  for (const Piece *piece = pieces; piece < pieces + count; piece++) {
+    Side rows, columns;
+    if (!piece->tensor) continue;
+    if (!find_side(importer, weight, weight->shape.sizes[0], &rows) ||
+        !find_side(importer, weight, piece->columns, &columns) ||
+        !check_shape(importer, weight, *piece, rows, columns))
+      return false;
+    add_piece(weight, *piece, rows, columns, values + column, stride);
+    if (weight->shape.rank == 2) column += columns.count;
+  }
+  return store(importer, index, values, pieces->tensor ? pieces->tensor->name : "a bias of zeros");
+}

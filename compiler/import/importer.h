@@ -1,0 +1,54 @@
+// What the parts of an import share. Each function that is false or NULL has reported why.
+#pragma once
+
+#include "driver/options.h"
+#include "driver/stored.h"
+
+typedef struct {
+  const char *name;
+  int rank;
+  int64_t rows, columns; // sizes past the rank are 1
+  float *values;
+} Tensor;
+
+// Where PyTorch has each of a vocabulary's tokens. Seq's order differs, as text starts with `<unk>` and
+// `</s>`.
+typedef struct {
+  Ints places; // -1 for a token that PyTorch lacks
+  int count;   // in PyTorch
+  int start;   // the place of what a decoder is fed in place of `</s>`, or -1
+} Order;
+
+typedef struct {
+  Arena *arena;
+  const Signature *signature;
+  const Options *options;
+  Diagnostics *diagnostics;
+  Stored stored;
+  SeqTensorFile file;
+  Map taken;            // the file's tensors that have been read, by name
+  Order *orders;        // by port, at the first of those that share a vocabulary
+  const char **sources; // by weight: the tensor that has filled it, or NULL
+} Importer;
+
+bool open_state_dict(Importer *importer);
+bool has_tensor(const Importer *importer, const char *name);
+const Tensor *take_tensor(Importer *importer, const char *name);
+
+// Settles the vocabularies, and their orders.
+bool read_vocabularies(Importer *importer);
+
+// Carries out `--map PATH=MODULE`.
+bool map_module(Importer *importer, const char *path, const char *module);
+
+// Rows of a tensor, which go into some of a weight's columns.
+typedef struct {
+  const Tensor *tensor; // NULL for zeros
+  int gate, gate_count; // which of its equal bands of rows
+  Size columns;
+} Piece;
+
+// -1 if there is none.
+int find_weight(const Importer *importer, const char *path);
+// A matrix is its pieces side by side, and a vector is their sum.
+bool fill_weight(Importer *importer, int index, const Piece *pieces, int count);

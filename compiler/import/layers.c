@@ -1,0 +1,256 @@
+// PyTorch's modules, and the weights of the prelude's definitions that compute the same.
+#include "import/importer.h"
+
+// A recurrent layer has an input part and a hidden part, each with a matrix and perhaps a bias, and each of
+// those holds a band of rows for every gate.
+typedef enum { INPUT = 1, HIDDEN = 2, BOTH = INPUT | HIDDEN } Parts;
+
+// A `dense` of a cell, or just a matrix.
+typedef struct {
+  const char *matrix, *bias;
+  int gate;
+  Parts matrices, biases;
+} Rule;
+
+enum { MOST_RULES = 4 };
+
+static const struct {
+  const char *name, *module;
+  int gate_count;
+  Rule rules[MOST_RULES];
+} cells[] = {
+    {"LSTM",
+     "an LSTM",
+     4,
+     {{"input.W", "input.b", 0, BOTH, BOTH},
+      {"forget.W", "forget.b", 1, BOTH, BOTH},
+      {"candidate.W", "candidate.b", 2, BOTH, BOTH},
+      {"output.W", "output.b", 3, BOTH, BOTH}}},
+    {"GRU",
+     "a GRU",
+     3,
+     {{"reset.W", "reset.b", 0, BOTH, BOTH},
+      {"update.W", "update.b", 1, BOTH, BOTH},
+      {"fresh.W", "fresh.b", 2, INPUT, INPUT},
+      {"recalled.W", "recalled.b", 2, HIDDEN, HIDDEN}}},
+    {"RNN", "an RNN", 1, {{"h.W", "h.b", 0, BOTH, BOTH}}},
+    {"IRNN", "an RNN", 1, {{"fresh.W", "fresh.b", 0, INPUT, BOTH}, {"U", NULL, 0, HIDDEN, 0}}},
+};
+
+// Either may be empty.
+static const char *join(const Importer *importer, const char *owner, const char *member) {
+  return arena_format(importer->arena, "%s%s%s", owner, *owner && *member ? "." : "", member);
+}
+
+static int member_of(const Importer *importer, const char *path, const char *member) {
+  return find_weight(importer, join(importer, path, member));
+}
+
+typedef struct {
+  const char *module, *suffix; // as in "_l1_reverse"
+  const Tensor *matrices[2], *biases[2];
+} Layer;
+
+static const char *name_in(const Importer *importer, const Layer *layer, const char *tensor) {
+  return join(importer, layer->module, arena_format(importer->arena, "%s%s", tensor, layer->suffix));
+}
+
+static bool exists(const Importer *importer, const Layer *layer) {
+  return has_tensor(importer, name_in(importer, layer, "weight_ih"));
+}
+
+static bool read_layer(Importer *importer, Layer *layer) {
+  static const char *const names[][2] = {{"weight_ih", "bias_ih"}, {"weight_hh", "bias_hh"}};
+  if (has_tensor(importer, name_in(importer, layer, "weight_hr"))) {
+    error_at(importer->diagnostics, NOWHERE,
+             "`%s` is an LSTM with `proj_size`, which no cell of the prelude matches", layer->module);
+    return false;
+  }
+  for (int i = 0; i < 2; i++) {
+    const char *bias = name_in(importer, layer, names[i][1]);
+    if (!(layer->matrices[i] = take_tensor(importer, name_in(importer, layer, names[i][0]))) ||
+        (has_tensor(importer, bias) && !(layer->biases[i] = take_tensor(importer, bias))))
+      return false;
+  }
+  return true;
+}
+
+static bool apply_rule(Importer *importer, const char *path, const Layer *layer, Rule rule, int gate_count) {
+  int matrix = member_of(importer, path, rule.matrix),
+      bias = rule.bias ? member_of(importer, path, rule.bias) : -1, count = 0;
+  const Size *sizes = importer->signature->weights.items[matrix].shape.sizes;
+  bool has_both = rule.matrices == BOTH;
+  Size columns[] = {size_plus(importer->arena, sizes[1], has_both ? -1 : 0, sizes[0]),
+                    has_both ? sizes[0] : sizes[1]};
+  Piece matrices[2], biases[2];
+  for (int i = 0; i < 2; i++) {
+    if (rule.matrices & (1 << i))
+      matrices[count++] = (Piece){layer->matrices[i], rule.gate, gate_count, columns[i]};
+    biases[i] =
+        (Piece){rule.biases & (1 << i) ? layer->biases[i] : NULL, rule.gate, gate_count, fixed_size(1)};
+  }
+  if (bias < 0 && (biases[0].tensor || biases[1].tensor)) {
+    error_at(importer->diagnostics, NOWHERE, "`%s` is left over, as the program has no `%s`",
+             biases[!biases[0].tensor].tensor->name, join(importer, path, rule.bias));
+    return false;
+  }
+  return fill_weight(importer, matrix, matrices, count) &&
+         (bias < 0 || fill_weight(importer, bias, biases, 2));
+}
+
+// Which of `cells` has its matrices at the path, or -1.
+static int find_cell(const Importer *importer, const char *path) {
+  for (int cell = 0; cell < COUNT_OF(cells); cell++) {
+    bool has_all = true;
+    for (const Rule *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix; rule++)
+      has_all &= member_of(importer, path, rule->matrix) >= 0;
+    if (has_all) return cell;
+  }
+  return -1;
+}
+
+static bool resets_before_product(const Importer *importer, const char *path) {
+  return member_of(importer, path, "reset.W") >= 0 && member_of(importer, path, "candidate.W") >= 0;
+}
+
+static bool refuse_layer(const Importer *importer, const char *path, const Layer *layer, int64_t gate_count) {
+  const char *tensor = layer->matrices[0]->name;
+  int own = 0, theirs = find_cell(importer, path);
+  while (own < COUNT_OF(cells) && cells[own].gate_count != gate_count) own++;
+  if (own == COUNT_OF(cells))
+    error_at(importer->diagnostics, NOWHERE, "`%s` has the shape of neither an LSTM, a GRU nor an RNN",
+             layer->matrices[1]->name);
+  else if (gate_count == 3 && resets_before_product(importer, path))
+    add_help(error_at(importer->diagnostics, NOWHERE,
+                      "`%s` is of PyTorch's GRU, whose reset gate acts after the product, but `%s` has the "
+                      "weights of ChoGRU, "
+                      "where it acts before",
+                      tensor, path),
+             "no weights make the two agree; use `GRU` in the program");
+  else
+    add_help(error_at(importer->diagnostics, NOWHERE, "`%s` is of %s, but `%s` has %s", tensor,
+                      cells[own].module, path,
+                      theirs < 0 ? "no cell for it"
+                                 : arena_format(importer->arena, "the weights of `%s`", cells[theirs].name)),
+             "use `%s` there, within `Stack`, `Bidirectional` or `BidirectionalStack` as need be, or map a "
+             "layer by itself, as in "
+             "PATH=%s",
+             cells[own].name, join(importer, layer->module, "l1"));
+  return false;
+}
+
+static bool map_layer(Importer *importer, const char *path, Layer layer) {
+  if (!read_layer(importer, &layer)) return false;
+  const Tensor *hidden = layer.matrices[1];
+  int64_t gate_count =
+      hidden->columns && hidden->rows % hidden->columns == 0 ? hidden->rows / hidden->columns : 0;
+  int cell = find_cell(importer, path);
+  if (cell < 0 || cells[cell].gate_count != gate_count)
+    return refuse_layer(importer, path, &layer, gate_count);
+  for (const Rule *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix; rule++)
+    if (!apply_rule(importer, path, &layer, *rule, cells[cell].gate_count)) return false;
+  return true;
+}
+
+static bool has_weights_under(const Importer *importer, const char *path) {
+  EACH(weight, importer->signature->weights)
+    if (seq_path_is_under(weight.path, seq_text(path))) return true;
+  return false;
+}
+
+// `suffix` is that of the forward direction.
+static bool map_directions(Importer *importer, const char *path, const char *module, const char *suffix) {
+  Layer forward = {.module = module, .suffix = suffix},
+        backward = {.module = module, .suffix = arena_format(importer->arena, "%s_reverse", suffix)};
+  const char *inner = join(importer, path, "forward");
+  bool has_two = has_weights_under(importer, inner);
+  return map_layer(importer, has_two ? inner : path, forward) &&
+         (!has_two || !exists(importer, &backward) ||
+          map_layer(importer, join(importer, path, "backward"), backward));
+}
+
+// A layer that the program has no place for is left over, and reported with the rest.
+static bool map_stack(Importer *importer, const char *path, const char *module) {
+  for (int k = 0;; k++) {
+    const char *suffix = arena_format(importer->arena, "_l%d", k),
+               *inner = arena_format(importer->arena, "%s.layers.%d", path, k + 1);
+    bool is_stacked = has_weights_under(importer, inner);
+    if (!exists(importer, &(Layer){.module = module, .suffix = suffix}) || (k > 0 && !is_stacked))
+      return true;
+    if (!map_directions(importer, is_stacked ? inner : path, module, suffix)) return false;
+  }
+}
+
+static bool copy_tensor(Importer *importer, int weight, const char *name) {
+  Piece piece = {take_tensor(importer, name), 0, 1,
+                 importer->signature->weights.items[weight].shape.sizes[1]};
+  return piece.tensor && fill_weight(importer, weight, &piece, 1);
+}
+
+// Linear, Embedding, LayerNorm and RMSNorm. A bias on only one side is left over.
+static bool map_plain(Importer *importer, const char *path, const char *module) {
+  static const char *const members[][2] = {{"W", "b"}, {"table", NULL}, {"gain", "shift"}, {"", NULL}};
+  const char *matrix = join(importer, module, "weight"), *bias = join(importer, module, "bias");
+  for (int i = 0; i < COUNT_OF(members); i++) {
+    int own_matrix = member_of(importer, path, members[i][0]),
+        own_bias = members[i][1] ? member_of(importer, path, members[i][1]) : -1;
+    if (own_matrix >= 0)
+      return copy_tensor(importer, own_matrix, matrix) &&
+             (own_bias < 0 || !has_tensor(importer, bias) || copy_tensor(importer, own_bias, bias));
+  }
+  add_help(error_at(importer->diagnostics, NOWHERE,
+                    "`%s` is a Linear, an Embedding or a norm, but `%s` is no `dense`, `embed` or `Norm`",
+                    module, path),
+           "`seqc explain %s` lists the weights by path", importer->options->file);
+  return false;
+}
+
+static bool refuse_path(const Importer *importer, const char *path) {
+  Suggestion nearest = {.wanted = path};
+  EACH(weight, importer->signature->weights)
+    for (const char *dot = weight.path; (dot = strchr(dot + 1, '.'));)
+      suggestion_offer(&nearest,
+                       arena_format(importer->arena, "%.*s", (int)(dot - weight.path), weight.path));
+  Diagnostic *error = error_at(importer->diagnostics, NOWHERE, "--map: %s has no weights at `%s`",
+                               importer->signature->name, path);
+  add_help(error, "the program's path comes first; `seqc explain %s` lists them", importer->options->file);
+  add_suggestion(error, nearest);
+  return false;
+}
+
+static bool refuse_module(const Importer *importer, const char *module) {
+  enum { MOST_LISTED = 12 };
+  Strings modules = {0};
+  Map seen = {0};
+  json_t *tensors = importer->file.tensors;
+  for (void *at = json_object_iter(tensors); at && modules.count < MOST_LISTED;
+       at = json_object_iter_next(tensors, at)) {
+    const char *name = json_object_iter_key(at), *dot = strrchr(name, '.');
+    const char *owner = dot ? arena_format(importer->arena, "`%.*s`", (int)(dot - name), name)
+                            : "one with no name, as in PATH=";
+    if (!map_find_name(&seen, owner)) PUSH(importer->arena, modules, owner);
+    map_put_name(importer->arena, &seen, owner, owner);
+  }
+  add_help(error_at(importer->diagnostics, NOWHERE, "--map: %s has no layer named `%s`", importer->file.path,
+                    module),
+           "its modules include %s", modules.count ? arena_join(importer->arena, modules, ", ") : "none");
+  return false;
+}
+
+bool map_module(Importer *importer, const char *path, const char *module) {
+  EACH(alias, importer->signature->aliases)
+    if (!strcmp(alias.path, path)) path = alias.target;
+  if (!has_weights_under(importer, path)) return refuse_path(importer, path);
+  if (find_weight(importer, path) >= 0 && has_tensor(importer, module))
+    return copy_tensor(importer, find_weight(importer, path), module);
+  if (has_tensor(importer, join(importer, module, "weight"))) return map_plain(importer, path, module);
+  if (exists(importer, &(Layer){.module = module, .suffix = "_l0"})) return map_stack(importer, path, module);
+  if (exists(importer, &(Layer){.module = module, .suffix = ""}))
+    return map_layer(importer, path, (Layer){.module = module, .suffix = ""});
+  // One layer of a stack, as in `rnn.l1` or `rnn.l1_reverse`.
+  const char *dot = strrchr(module, '.');
+  Layer layer = {.module = arena_format(importer->arena, "%.*s", dot ? (int)(dot - module) : 0, module),
+                 .suffix = arena_format(importer->arena, "_%s", dot ? dot + 1 : module)};
+  return exists(importer, &layer) ? map_directions(importer, path, layer.module, layer.suffix)
+                                  : refuse_module(importer, module);
+}

@@ -1,0 +1,139 @@
+// Makes each of the model's vocabularies from a list of PyTorch's tokens.
+#include "import/importer.h"
+#include "import/token_list.h"
+
+// NULL if it has none.
+static const char *find_file(const Importer *importer, int owner) {
+  EACH(given, importer->options->vocabularies)
+    EACH(port, importer->signature->ports)
+      if (port.vocabulary == owner && !strncmp(given, port.name, strlen(port.name)) &&
+          given[strlen(port.name)] == '=')
+        return given + strlen(port.name) + 1;
+  return NULL;
+}
+
+// The place of the `chosen` spelling, or else of the first of the usual ones in any case. -1 if there is
+// none.
+static int find_special(Strings tokens, const char *chosen, const char *const usual[3]) {
+  EACH(token, tokens)
+    if (chosen && !strcmp(token, chosen)) return token_index;
+  for (int i = 0; i < 3; i++)
+    EACH(token, tokens)
+      if (!strcasecmp(token, usual[i])) return token_index;
+  return -1;
+}
+
+static bool holds(Strings tokens, const char *spelling) {
+  EACH(token, tokens)
+    if (!strcmp(token, spelling)) return true;
+  return false;
+}
+
+// Seq feeds a decoder `</s>` first. A vocabulary may list a start token that was never used, so that is not
+// guessed.
+static bool find_start(const Importer *importer, Strings tokens, const char *path, Order *order) {
+  const char *chosen = importer->options->start_token;
+  int start = find_special(tokens, chosen, (const char *[]){"<s>", "<sos>", "<bos>"});
+  if (chosen && start != order->places.items[SEQ_END_TOKEN]) order->start = start;
+  if (order->places.items[SEQ_END_TOKEN] < 0)
+    add_help(warning_at(importer->diagnostics, NOWHERE,
+                        "%s has no end token, so every output runs to its greatest length", path),
+             "name one with --end");
+  if (chosen || start < 0) return true;
+  add_help(error_at(importer->diagnostics, NOWHERE,
+                    "%s has `%s`, which may or may not be what the decoder is fed first", path,
+                    tokens.items[start]),
+           "say which token is, as in --start '%s'", tokens.items[start]);
+  return false;
+}
+
+static bool add_tokens(const Importer *importer, int owner, Strings tokens, const char *path) {
+  SeqVocabulary *vocabulary = seq_vocabulary_of(importer->stored.vocabularies, owner);
+  Order *order = &importer->orders[owner];
+  int reserved = order->places.count;
+  SeqBytes scratch = {0};
+  bool ok = true;
+  for (int place = 0; ok && place < tokens.count; place++) {
+    if (reserved &&
+        (place == order->places.items[SEQ_UNKNOWN_TOKEN] || place == order->places.items[SEQ_END_TOKEN]))
+      continue;
+    SeqText spelling = seq_text(tokens.items[place]);
+    int32_t token =
+        seq_text_normalise(&spelling, false, &scratch) ? seq_vocabulary_count(vocabulary, spelling) : -1;
+    ok = token == order->places.count;
+    if (token < 0) report_no_memory(importer->diagnostics);
+    if (token >= 0 && !ok)
+      error_at(importer->diagnostics, NOWHERE, "%s has `%s` twice", path, tokens.items[place]);
+    PUSH(importer->arena, order->places, place);
+  }
+  seq_bytes_release(&scratch);
+  return ok;
+}
+
+static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
+  const SeqModel *model = &importer->stored.model;
+  const SeqPort *port = &model->ports[owner];
+  const Options *options = importer->options;
+  const char *path = find_file(importer, owner);
+  if (!path) {
+    add_help(error_at(importer->diagnostics, NOWHERE, "`%s` needs a vocabulary", port->name),
+             "add --vocabulary %s=FILE, with PyTorch's tokens in their order, a line each or as JSON",
+             port->name);
+    return false;
+  }
+  if (!read_token_list(importer->arena, path, port->kind, tokens, importer->diagnostics)) return false;
+  Order *order = &importer->orders[owner];
+  *order = (Order){.count = tokens->count, .start = -1};
+  if (!seq_port_is_text(port)) return add_tokens(importer, owner, *tokens, path);
+  PUSH(importer->arena, order->places,
+       find_special(*tokens, options->unknown_token, (const char *[]){"<unk>", "[unk]", "<oov>"}));
+  PUSH(importer->arena, order->places,
+       find_special(*tokens, options->end_token, (const char *[]){"</s>", "<eos>", "[eos]"}));
+  bool is_decoded = model->ports[seq_output_port(model)].vocabulary == owner &&
+                    seq_port_has_end(model, seq_output_port(model));
+  return (!is_decoded || find_start(importer, *tokens, path, order)) &&
+         add_tokens(importer, owner, *tokens, path);
+}
+
+static bool check_ports(const Importer *importer) {
+  EACH(given, importer->options->vocabularies) {
+    bool is_known = false;
+    EACH(port, importer->signature->ports)
+      is_known |= port.vocabulary >= 0 && !strncmp(given, port.name, strlen(port.name)) &&
+                  given[strlen(port.name)] == '=';
+    if (!is_known)
+      error_at(importer->diagnostics, NOWHERE,
+               "--vocabulary takes PORT=FILE, for a port of %s that has tokens, found `%s`",
+               importer->signature->name, given);
+  }
+  EACH(port, importer->signature->ports) {
+    if (port.kind == SEQ_PORT_PIECES)
+      add_help(error_at(importer->diagnostics, NOWHERE, "`%s` is `pieces`, whose model only `train` can make",
+                        port.name),
+               "declare it as `words`, and give it text that is cut already");
+    if (port.standardize)
+      add_help(error_at(importer->diagnostics, NOWHERE,
+                        "`%s` has `standardize: true`, but a state_dict has no mean or deviation", port.name),
+               "leave that out, and write PyTorch's scaling into the program");
+  }
+  return !importer->diagnostics->error_count;
+}
+
+bool read_vocabularies(Importer *importer) {
+  const Options *options = importer->options;
+  const char *chosen[] = {options->unknown_token, options->end_token, options->start_token};
+  bool is_found[COUNT_OF(chosen)] = {false};
+  importer->orders = NEW_ARRAY(importer->arena, Order, importer->signature->ports.count);
+  if (!check_ports(importer)) return false;
+  EACH(port, importer->signature->ports) {
+    Strings tokens = {0};
+    if (port.vocabulary == port_index && !read_vocabulary(importer, port_index, &tokens)) return false;
+    for (int i = 0; i < COUNT_OF(chosen); i++) is_found[i] |= !chosen[i] || holds(tokens, chosen[i]);
+  }
+  for (int i = 0; i < COUNT_OF(chosen); i++)
+    if (!is_found[i]) error_at(importer->diagnostics, NOWHERE, "no vocabulary has the token `%s`", chosen[i]);
+  SeqError error = {0};
+  return !importer->diagnostics->error_count &&
+         (seq_vocabularies_settle(importer->stored.vocabularies, "--vocabulary", &error) ||
+          report_failure(&error, importer->diagnostics));
+}

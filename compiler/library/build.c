@@ -1,0 +1,120 @@
+#include "library/build.h"
+
+#include "driver/c_build.h"
+#include "driver/compile.h"
+#include "library/link.h"
+
+Strings library_paths(Arena *arena, const char *path, Emit emit) {
+  const char *name = base_name(path), *dot = strrchr(name, '.');
+  const char *stem = dot && dot > name ? arena_format(arena, "%.*s", (int)(dot - path), path) : path;
+  Strings paths = {0};
+  add_words(arena, &paths, path, arena_format(arena, "%s.h", stem), NULL);
+  if (emit == EMIT_WASM)
+    add_words(arena, &paths, arena_format(arena, "%s.mjs", stem), arena_format(arena, "%s.d.mts", stem),
+              NULL);
+  return paths;
+}
+
+// The user names only the library, and may have a header of their own by chance beside it.
+static bool may_replace_companions(const Library *library, Strings paths) {
+  for (int i = 1; i < paths.count; i++) {
+    Code old = read_bytes(library->arena, paths.items[i]);
+    const char *obstacle = !strcmp(paths.items[i], paths.items[0]) ? "the library itself is to have that name"
+                           : old.length && strncmp(old.bytes, WRITTEN_BY_SEQC, strlen(WRITTEN_BY_SEQC)) != 0
+                               ? "it is there already, and seqc did not write it"
+                               : NULL;
+    if (!obstacle) continue;
+    add_help(error_at(library->diagnostics, NOWHERE, "cannot write %s beside the library: %s", paths.items[i],
+                      obstacle),
+             "name the library otherwise with -o");
+    return false;
+  }
+  return true;
+}
+
+static bool check_weights_given(const Library *library) {
+  bool needs_file = library->signature->weights.count;
+  EACH(port, library->signature->ports) needs_file |= port.vocabulary >= 0 || port.standardize;
+  if (!needs_file || library->options->weights) return true;
+  add_help(error_at(library->diagnostics, NOWHERE,
+                    "a library has its weights built in, so it needs --weights FILE"),
+           "`train` writes one, and `seqc import` makes one from PyTorch's");
+  return false;
+}
+
+static bool plan_calls(Library *library, const Graph *model) {
+  bool optimises = library->target->optimises;
+  if (!make_plans(model, library->predicts ? PLANS_TO_PREDICT : NO_PLANS, optimises, library->plans,
+                  library->diagnostics))
+    return false;
+  library->contents = contents_of_plans(library->arena, library->plans, library->target);
+  if (!library->predicts) library->contents.plans = NULL;
+  if (!library->streams) return true;
+  library->stream = plan_stream(model, optimises, library->diagnostics);
+  if (library->stream) add_packs(library->contents.packs, library->stream->plan, false);
+  return library->stream;
+}
+
+static bool lay_out_state(Library *library) {
+  if (!library->streams) return true;
+  library->contents.stream = lay_out_stream(library->stream, &library->image.index);
+  if (state_bytes(library) <= MOST_STATE_BYTES) return true;
+  add_help(error_at(library->diagnostics, NOWHERE, "a stream's state would take %zu MiB, and the limit is %d",
+                    state_bytes(library) >> 20, MOST_STATE_BYTES >> 20),
+           "it holds the positions that each `shift` looks back over");
+  return false;
+}
+
+static bool compile(Library *library, const Program *program, Objects *objects) {
+  Arena *arena = library->arena;
+  const Plan *plan = library->predicts ? library->plans[SEQ_PLAN_PREDICT] : library->stream->plan;
+  if (!compile_c_files(arena, program, (Plan *const[SEQ_PLAN_COUNT]){(Plan *)plan}, library->target, objects,
+                       library->diagnostics) ||
+      !generate_objects(arena, library->contents, library->target, objects, library->diagnostics))
+    return false;
+  PUSH(arena, *objects, generate_image(arena, library->image.bytes, library->target, library->diagnostics));
+  return !library->diagnostics->error_count;
+}
+
+typedef struct {
+  const Library *library;
+  Strings paths;
+  int index;
+} Companion;
+
+static void print_companion(FILE *out, const void *context) {
+  const Companion *file = context;
+  if (file->index == 1) print_header(out, file->library);
+  if (file->index == 2) print_module(out, file->library, base_name(file->paths.items[0]));
+  if (file->index == 3) print_declarations(out, file->library);
+}
+
+static void write_files(const Library *library, Objects objects, Strings paths, Scratch *scratch) {
+  Strings made = {0};
+  PUSH(library->arena, made, link_library(library, objects, scratch));
+  bool ok = made.items[0];
+  for (int i = 1; ok && i < paths.count; i++) {
+    PUSH(library->arena, made, scratch_file(scratch, arena_format(library->arena, "%d.text", i)));
+    ok = write_bytes(made.items[i],
+                     print_to_memory(library->arena, print_companion, &(Companion){library, paths, i})) ||
+         cannot_write(paths.items[i], library->diagnostics);
+  }
+  for (int i = 0; ok && i < paths.count; i++)
+    ok = rename(made.items[i], paths.items[i]) == 0 || cannot_write(paths.items[i], library->diagnostics);
+}
+
+void build_library(Arena *arena, const Program *program, const Graph *model, const Options *options,
+                   const Target *target, Strings paths, Diagnostics *diagnostics) {
+  Library library = {arena, options, target, model->signature, diagnostics, .prefix = NULL};
+  Objects objects = {0};
+  // Beside the output, so that the renames stay on one file system.
+  Scratch scratch = {.arena = arena};
+  if (choose_interface(&library) && check_weights_given(&library) &&
+      may_replace_companions(&library, paths) && plan_calls(&library, model) && make_image(&library) &&
+      lay_out_state(&library) && compile(&library, program, &objects) &&
+      (scratch_open(&scratch, paths.items[0]) || cannot_write(paths.items[0], diagnostics))) {
+    write_files(&library, objects, paths, &scratch);
+    scratch_close(&scratch);
+  }
+  stored_release(&library.stored);
+}

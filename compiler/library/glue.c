@@ -1,0 +1,124 @@
+// The C that defines a library's exported functions, each as one call into runtime/library with constant
+// tables.
+#include "library/interface.h"
+
+#include <inttypes.h>
+
+static const char *in_image(const Library *library, const char *type, size_t offset) {
+  return offset ? arena_format(library->arena, "(%s *)(seq_image + %zu)", type, offset) : "NULL";
+}
+
+static void print_ports(FILE *out, const Library *library) {
+  fputs("\nstatic const SeqBakedPort ports[] = {\n", out);
+  for (int i = 0; i <= output_index(library); i++) {
+    PortImage port = library->image.ports[i];
+    fprintf(out, "  {{%s, %s, 0}, %d, %s, %s, %s},\n", in_image(library, "float", port.means),
+            in_image(library, "float", port.deviations), library->stored.vocabularies->sizes[i],
+            in_image(library, "const char", port.spellings), in_image(library, "const uint32_t", port.starts),
+            in_image(library, "const int32_t", port.order));
+  }
+  fputs("};\n", out);
+  EACH(name, library->port_names) {
+    PortImage port = library->image.ports[name_index];
+    if (port.spellings)
+      print_named(
+          out, library,
+          "int32_t @_%s_token(const char *spelling) { return seq_baked_token(&ports[%d], spelling); }\n"
+          "const char *@_%s_spelling(int32_t token) { return seq_baked_string(&ports[%d], token); }\n",
+          name, name_index, name, name_index);
+    if (port.pieces)
+      print_named(out, library, "const void *@_%s_sentencepiece(size_t *size) { *size = %zu; return %s; }\n",
+                  name, port.pieces_length, in_image(library, "const void", port.pieces));
+  }
+}
+
+static const char *ring_of(const Library *library, int buffer) {
+  Ring ring = buffer < 0 ? (Ring){0} : library->contents.stream->rings[buffer];
+  return arena_format(library->arena, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}", ring.offset, ring.stride,
+                      ring.rows);
+}
+
+static const char *result_ring(const Library *library, SeqResult result) {
+  const Plan *plan = library->stream->plan;
+  const Node *node = plan->graph->results[result];
+  return ring_of(library, node ? home_of(plan, node)->buffer : -1);
+}
+
+static void define_streaming(FILE *out, const Library *library, Call call, const char *callee,
+                             const char *last_arguments) {
+  print_prototype(out, library, call);
+  fprintf(out, " {\n  %s(&stream, state, (const void *[]){", callee);
+  EACH(port, library->signature->ports)
+    if (takes_port(library, call, port_index))
+      fprintf(out, "%s%s, ", port.vocabulary >= 0 && call != CALL_PROCESS ? "&" : "",
+              parameter_name(library, call, port_index));
+    else
+      fputs("NULL, ", out);
+  fprintf(out, "}%s);\n}\n", last_arguments);
+}
+
+static void print_streaming(FILE *out, const Library *library) {
+  fputs("\nstatic const SeqInlet inlets[] = {\n", out);
+  EACH(port, library->signature->ports)
+    fprintf(out, "  {%s, &ports[%d], %d, %d},\n", ring_of(library, stream_buffer(library, port_index)),
+            port_index, port.width, port.axis != NO_AXIS);
+  print_named(out, library,
+              "};\nstatic const SeqStream stream = {$_STATE_SIZE, %d, inlets, %d, %g, %s, %s};\n"
+              "size_t @_state_size(void) { return $_STATE_SIZE; }\n",
+              library->stream->block_rows, output_index(library),
+              seq_first_previous(output_port(library->signature)), result_ring(library, SEQ_RESULT_OUTPUT),
+              result_ring(library, SEQ_RESULT_LOG_TOTAL));
+  define_streaming(out, library, CALL_RESET, "seq_stream_reset", "");
+  define_streaming(out, library, CALL_STEP, "seq_stream_process", ", out, 1");
+  define_streaming(out, library, CALL_PROCESS, "seq_stream_process", ", out, count");
+}
+
+// Each array ends with a spare entry, as C has no empty ones. Nothing writes through the casts.
+static void print_weights(FILE *out, const Library *library) {
+  const ImageIndex *index = &library->image.index;
+  fputs("\nstatic const int32_t sizes[] = {", out);
+  for (int i = 0; i <= output_index(library); i++) fprintf(out, "%d, ", index->vocabulary_sizes[i]);
+  fputs("0};\nstatic const size_t offsets[] = {", out);
+  for (int i = 0; i < library->signature->weights.count; i++) fprintf(out, "%zu, ", index->weight_offsets[i]);
+  fputs("0};\nstatic const SeqBlock packs[] = {\n", out);
+  for (int i = 0; i < index->packs->list.count; i++)
+    fprintf(out, "  {.floats = %s},\n", in_image(library, "float", index->pack_offsets[i] * sizeof(float)));
+  fputs("  {0}};\n"
+        "static const SeqWeights weights = {.model = &seq_model, .vocabulary_sizes = (int32_t *)sizes,\n"
+        "  .values = (float *)seq_image, .offsets = (size_t *)offsets, .packed.parts = (SeqBlock *)packs};\n",
+        out);
+}
+
+static void print_prediction(FILE *out, const Library *library) {
+  print_weights(out, library);
+  print_named(out, library,
+              "static const SeqLibrary library = {&weights, ports, {%s, %d}, %d};\n"
+              "_Static_assert(sizeof(@_options) == sizeof(SeqCallOptions) && sizeof(@_result) == "
+              "sizeof(SeqCallResult), \"\");\n"
+              "void @_release(@_result *result) { seq_library_release(result); }\n",
+              in_image(library, "const SeqCaseRule", library->image.case_rules),
+              library->image.case_rule_count, library->stored.vocabularies->cut.horizon);
+  print_prototype(out, library, CALL_PREDICT);
+  fputs(" {\n  return seq_library_predict(&library, (SeqGiven[]){", out);
+  for (int i = 0; i < output_index(library); i++) {
+    const SeqPort *port = &library->signature->ports.items[i];
+    bool has_length = !is_given_as_text(port) && port->axis != NO_AXIS;
+    fprintf(out, "{%s, %s%s}, ", parameter_name(library, CALL_PREDICT, i),
+            has_length ? library->port_names.items[i] : "1", has_length ? "_length" : "");
+  }
+  fputs("{0}}, options, result);\n}\n", out);
+}
+
+void print_glue(FILE *out, const Library *library) {
+  fputs("#include \"library/predict.h\"\n"
+        "#include \"library/stream.h\"\n"
+        "#include \"library/vocabulary.h\"\n"
+        "\n"
+        "#pragma GCC visibility push(default)\n",
+        out);
+  print_header(out, library);
+  fputs("#pragma GCC visibility pop\n", out);
+  print_ports(out, library);
+  if (library->streams) print_streaming(out, library);
+  if (library->predicts) print_prediction(out, library);
+}

@@ -1,0 +1,171 @@
+// The image is all of a library's constant data, as one run of bytes: no number in it needs relocating, and
+// no token passes through C source.
+#include "library/library.h"
+
+#include "core/pack.h"
+#include "data/facts.h"
+#include "library/baked.h"
+#include "seq/keys.h"
+
+#include <resolv.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+// Returns where they lie, which is on a cache line and never at 0.
+static size_t append(FILE *image, const void *bytes, size_t length) {
+  do fputc(0, image);
+  while (ftell(image) % 64);
+  size_t offset = (size_t)ftell(image);
+  if (length) fwrite(bytes, 1, length, image);
+  return offset;
+}
+
+static bool load_weights(Library *library) {
+  Stored *stored = &library->stored;
+  if (!stored_open(stored, library->arena, library->signature, library->diagnostics)) return false;
+  stored->model.packs = library->contents.packs->list.items;
+  stored->model.pack_count = library->contents.packs->list.count;
+  SeqError error = {0};
+  const char *path = library->options->weights;
+  if (!path)
+    return (stored->weights = seq_weights_new(&stored->model, stored->vocabularies->sizes)) ||
+           report_no_memory(library->diagnostics);
+  stored->weights = seq_weights_load(path, stored->vocabularies, &error);
+  return stored->weights || report_failure(&error, library->diagnostics);
+}
+
+// A weight that only products read is there only in its packs.
+static void add_unpacked(const Library *library, const Plan *plan, FILE *image, size_t *offsets) {
+  const SeqWeights *weights = library->stored.weights;
+  EACH(buffer, plan->buffers)
+    if (buffer.role == SEQ_BUFFER_WEIGHT && !offsets[buffer.index])
+      offsets[buffer.index] = append(image, weights->values + weights->offsets[buffer.index],
+                                     seq_weight_length(weights, buffer.index) * sizeof(float)) /
+                              sizeof(float);
+}
+
+static void add_weights(Library *library, FILE *image) {
+  SeqWeights *weights = library->stored.weights;
+  const Packs *packs = library->contents.packs;
+  size_t *unpacked = NEW_ARRAY(library->arena, size_t, library->signature->weights.count),
+         *packed = NEW_ARRAY(library->arena, size_t, packs->list.count);
+  for (int32_t i = 0; i < weights->model->weight_count; i++)
+    seq_weights_pack(weights, (SeqSlice){i, 0, INT64_MAX}, false);
+  EACH(pack, packs->list)
+    packed[pack_index] = append(image, weights->packed.parts[pack_index].floats,
+                                seq_packed_length(weights, &pack) * sizeof(float)) /
+                         sizeof(float);
+  if (library->predicts) add_unpacked(library, library->plans[SEQ_PLAN_PREDICT], image, unpacked);
+  if (library->streams) add_unpacked(library, library->stream->plan, image, unpacked);
+  library->image.index =
+      (ImageIndex){weights->vocabulary_sizes, packs, unpacked, packed, seq_seed_key(1, SEQ_KEY_SAMPLES)};
+}
+
+static int compare_spellings(const void *left, const void *right, void *vocabulary) {
+  return seq_text_compare(seq_vocabulary_spelling(vocabulary, *(const int32_t *)left),
+                          seq_vocabulary_spelling(vocabulary, *(const int32_t *)right));
+}
+
+static void add_vocabulary(Arena *arena, SeqVocabulary *vocabulary, FILE *image, PortImage *port) {
+  size_t size = (size_t)vocabulary->size;
+  uint32_t *starts = NEW_ARRAY(arena, uint32_t, size + 1);
+  int32_t *order = NEW_ARRAY(arena, int32_t, size);
+  port->spellings = append(image, NULL, 0);
+  for (int32_t token = 0; token < vocabulary->size; token++) {
+    SeqText spelling = seq_vocabulary_spelling(vocabulary, token);
+    fprintf(image, "%.*s%c", (int)spelling.length, spelling.start, '\0');
+    starts[token + 1] = starts[token] + (uint32_t)spelling.length + 1;
+    order[token] = token;
+  }
+  qsort_r(order, size, sizeof *order, compare_spellings, vocabulary);
+  port->starts = append(image, starts, (size + 1) * sizeof *starts);
+  port->order = append(image, order, size * sizeof *order);
+}
+
+static bool add_pieces(const Library *library, const SeqPort *about, FILE *image, PortImage *port) {
+  SeqTensorFile file;
+  SeqError error = {0};
+  const char *text = NULL;
+  bool ok = seq_tensor_file_open(&file, library->options->weights, &error) &&
+            (seq_find_fact(&file, "pieces", about, &text) || seq_out_of_memory(&error));
+  size_t room = text ? strlen(text) : 0;
+  unsigned char *model = NEW_ARRAY(library->arena, unsigned char, room);
+  int length = text ? b64_pton(text, model, room) : -1;
+  ok = ok && (length > 0 || seq_fail(&error, SEQ_BAD_WEIGHTS,
+                                     "the subword model of `%s` in %s is damaged: it is not base64",
+                                     about->name, file.path));
+  seq_tensor_file_close(&file);
+  if (ok) port->pieces = append(image, model, port->pieces_length = (size_t)length);
+  return ok || report_failure(&error, library->diagnostics);
+}
+
+static bool add_ports(Library *library, FILE *image) {
+  const SeqVocabularies *vocabularies = library->stored.vocabularies;
+  PortImage *ports = library->image.ports =
+      NEW_ARRAY(library->arena, PortImage, library->signature->ports.count);
+  EACH(about, library->signature->ports) {
+    PortImage *port = &ports[about_index];
+    const SeqUnits *units = &vocabularies->units[about_index];
+    if (units->means) {
+      port->means = append(image, units->means, (size_t)about.width * sizeof(float));
+      port->deviations = append(image, units->deviations, (size_t)about.width * sizeof(float));
+    } else if (about.vocabulary == about_index) {
+      add_vocabulary(library->arena, seq_vocabulary_of(vocabularies, about_index), image, port);
+      if (about.kind == SEQ_PORT_PIECES && !add_pieces(library, &about, image, port)) return false;
+    } else if (about.vocabulary >= 0) {
+      *port = ports[about.vocabulary];
+    }
+  }
+  return true;
+}
+
+// The one character that the two are in NFC, or 0.
+static int32_t compose(int32_t letter, int32_t accent) {
+  utf8proc_int32_t pair[] = {letter, accent};
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the enum is a set of flags
+  return utf8proc_normalize_utf32(pair, 2, UTF8PROC_STABLE | UTF8PROC_COMPOSE) == 1 ? pair[0] : 0;
+}
+
+// Text in NFC may leave it when it is lowered: `J` has no form with a caron, but `j` has.
+static void add_case_rules(Library *library, FILE *image) {
+  enum { LAST_CODE = 0x10FFFF, FIRST_ACCENT = 0x300, LAST_ACCENT = 0x345 };
+  LIST(SeqCaseRule) rules = {0};
+  for (int32_t code = 1; code <= LAST_CODE; code++) {
+    if (utf8proc_tolower(code) != code)
+      PUSH(library->arena, rules, (SeqCaseRule){code, 0, utf8proc_tolower(code)});
+    if (utf8proc_category(code) != UTF8PROC_CATEGORY_LL) continue;
+    for (int32_t accent = FIRST_ACCENT; accent <= LAST_ACCENT; accent++)
+      if (compose(code, accent))
+        PUSH(library->arena, rules, (SeqCaseRule){code, accent, compose(code, accent)});
+  }
+  library->image.case_rules = append(image, rules.items, (size_t)rules.count * sizeof *rules.items);
+  library->image.case_rule_count = rules.count;
+}
+
+static bool lowers_case(const Library *library) {
+  EACH(port, library->signature->ports)
+    if (port.lowercase && port.kind != SEQ_PORT_PIECES) return library->predicts;
+  return false;
+}
+
+bool make_image(Library *library) {
+  if (!load_weights(library)) return false;
+  char *bytes = NULL;
+  size_t length = 0;
+  FILE *image = open_memstream(&bytes, &length);
+  add_weights(library, image);
+  bool ok = add_ports(library, image);
+  if (lowers_case(library)) add_case_rules(library, image);
+  append(image, NULL, 0);
+  bool is_whole = !ferror(image);
+  ok = (fclose(image) == 0 && is_whole) ? ok : report_no_memory(library->diagnostics);
+  if (ok && length > MOST_IMAGE_BYTES)
+    add_help(error_at(library->diagnostics, NOWHERE,
+                      "the library would hold %zu MiB of weights, and the limit is %d", length >> 20,
+                      MOST_IMAGE_BYTES >> 20),
+             "--precision int8 takes a quarter as much for products");
+  else if (ok)
+    library->image.bytes = (Code){arena_copy(library->arena, bytes, length), length};
+  free(bytes);
+  return library->image.bytes.bytes;
+}

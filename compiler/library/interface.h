@@ -1,0 +1,23 @@
+// The C names and parameters of a library's functions, which its header and its glue must agree on.
+#pragma once
+
+#include "library/library.h"
+
+// As fprintf, with the library's prefix for each @ and its macros' prefix for each $.
+void print_named(FILE *out, const Library *library, const char *format, ...) PRINTS(3);
+const char *macro_name(const Library *library, int port);
+
+typedef enum { CALL_RESET, CALL_STEP, CALL_PROCESS, CALL_PREDICT } Call;
+
+// Whether the call has a parameter for a port. The output's stands for `previous`.
+bool takes_port(const Library *library, Call call, int port);
+// Whether `predict` takes it as UTF-8.
+static inline bool is_given_as_text(const SeqPort *port) {
+  return port->vocabulary >= 0 && port->kind != SEQ_PORT_PIECES;
+}
+const char *parameter_name(const Library *library, Call call, int port);
+// Without a semicolon or a body.
+void print_prototype(FILE *out, const Library *library, Call call);
+
+// The stream's buffer for a port, or with the output's number for `previous`. -1 if it reads none.
+int stream_buffer(const Library *library, int port);

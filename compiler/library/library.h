@@ -1,0 +1,61 @@
+// A library in the making. build.c takes it through the steps that are declared here, in their order.
+#pragma once
+
+#include "codegen/codegen.h"
+#include "driver/options.h"
+#include "driver/stored.h"
+
+// Beyond these, code could not reach its constants, nor a browser hold a state.
+enum { MOST_IMAGE_BYTES = 1 << 30, MOST_STATE_BYTES = 1 << 30 };
+
+// The start of each file that goes with a library, by which seqc knows that it may replace one.
+#define WRITTEN_BY_SEQC "// Made by seqc"
+
+// Where a port's facts lie in the image, in bytes. 0 stands for none.
+typedef struct {
+  size_t means, deviations, spellings, starts, order, pieces, pieces_length;
+} PortImage;
+
+typedef struct {
+  Code bytes;
+  ImageIndex index;
+  PortImage *ports;
+  size_t case_rules;
+  int case_rule_count;
+} Image;
+
+typedef struct {
+  Arena *arena;
+  const Options *options;
+  const Target *target;
+  const Signature *signature;
+  Diagnostics *diagnostics;
+
+  const char *prefix, *macro_prefix;
+  Strings port_names; // as they stand in C's names
+  bool streams, predicts;
+
+  Plan *plans[SEQ_PLAN_COUNT];
+  const Stream *stream;
+  Contents contents;
+  Stored stored;
+  Image image;
+} Library;
+
+// Settles the names, and which calls it has.
+bool choose_interface(Library *library);
+// Reads the weights, and lays out all that the planned calls need of them.
+bool make_image(Library *library);
+
+// The texts. Each needs the generated code's layout.
+void print_header(FILE *out, const Library *library);
+void print_glue(FILE *out, const Library *library);
+void print_module(FILE *out, const Library *library, const char *wasm_name);
+void print_declarations(FILE *out, const Library *library);
+
+static inline int output_index(const Library *library) { return library->signature->ports.count - 1; }
+
+static inline size_t state_bytes(const Library *library) {
+  const StreamLayout *layout = library->contents.stream;
+  return ((size_t)(layout->ring_floats + layout->scratch_floats) * sizeof(float) + 63) / 64 * 64;
+}

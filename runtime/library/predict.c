@@ -1,0 +1,213 @@
+#include "library/predict.h"
+
+#include "core/float_mode.h"
+#include "core/search.h"
+#include "core/spell.h"
+#include "library/reading.h"
+#include "library/vocabulary.h"
+#include "seq/keys.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_POSITIONS = 1 << 28 };
+
+typedef struct {
+  const SeqLibrary *library;
+  const SeqModel *model;
+  int32_t output;
+  SeqCallResult *result;
+  SeqBytes *values; // [ports], with the prefix as the output's
+  SeqField *fields;
+  SeqMachine *machine;
+  uint32_t random_key;
+} Call;
+
+static SeqCallStatus take_array(const Call *call, int32_t index, SeqGiven given) {
+  const SeqPort *port = &call->model->ports[index];
+  const SeqBakedPort *baked = &call->library->ports[index];
+  SeqBytes *value = &call->values[index];
+  size_t count = 0;
+  if (given.length > MOST_POSITIONS || __builtin_mul_overflow(given.length, (size_t)port->width, &count) ||
+      count > SIZE_MAX / sizeof(float) || !seq_bytes_append(value, given.data, count * sizeof(float)))
+    return seq_lack_memory(call->result);
+  seq_standardise(&baked->units, port->width, value->data, count);
+  for (const int32_t *token = value->data; baked->size && count > 0; count--, token++)
+    if (*token < 0 || *token >= baked->size)
+      return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "a token is outside its vocabulary");
+  return SEQ_CALL_OK;
+}
+
+static SeqCallStatus take_input(const Call *call, int32_t index, SeqGiven given) {
+  const SeqPort *port = &call->model->ports[index];
+  const SeqBytes *value = &call->values[index];
+  bool is_text = port->vocabulary >= 0 && port->kind != SEQ_PORT_PIECES;
+  if (!given.data && (is_text || given.length))
+    return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "an input is NULL");
+  SeqCallStatus status =
+      is_text ? seq_library_read(call->library, index, given.data, false, &call->values[index], call->result)
+              : take_array(call, index, given);
+  if (status) return status;
+  size_t length = value->length / sizeof(float) / (size_t)port->width;
+  if (length > MOST_POSITIONS) return seq_lack_memory(call->result);
+  call->fields[index] = (SeqField){.tokens = value->data, .length = (int32_t)length};
+  if (port->axis >= 0 && call->fields[port->axis].length != (int32_t)length)
+    return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "inputs that lie along each other differ in length");
+  return SEQ_CALL_OK;
+}
+
+static const char *find_flaw(const Call *call, const SeqCallOptions *options) {
+  SeqPortKind kind = call->model->ports[call->output].kind;
+  if (options->beam < 0 || options->max_length < 0 || options->min_length < 0 || options->top_k < 0 ||
+      !(options->length_penalty >= 0 && options->temperature >= 0 && options->top_p >= 0) ||
+      isinf(options->length_penalty) || isinf(options->temperature))
+    return "an option is negative or not finite";
+  if (options->top_p > 1) return "top_p is above 1";
+  if (options->beam > 1 && options->temperature > 0)
+    return "a beam searches and a temperature draws; choose one";
+  if ((options->top_k || options->top_p > 0) && options->temperature == 0)
+    return "top_k and top_p need a temperature";
+  if (options->max_length && options->min_length > options->max_length)
+    return "min_length is above max_length";
+  if (options->prefix && (kind == SEQ_PORT_PIECES || !call->library->ports[call->output].size))
+    return "an output of pieces or numbers takes no prefix";
+  return NULL;
+}
+
+static SeqCallStatus take_options(Call *call, const SeqCallOptions *options, SeqSearch *search) {
+  const char *flaw = find_flaw(call, options);
+  if (flaw) return seq_refuse(call->result, SEQ_CALL_BAD_OPTIONS, flaw);
+  SeqBytes *prefix = &call->values[call->output];
+  SeqCallStatus status =
+      options->prefix && *options->prefix
+          ? seq_library_read(call->library, call->output, options->prefix, true, prefix, call->result)
+          : SEQ_CALL_OK;
+  size_t length = prefix->length / sizeof(int32_t);
+  if (length > (size_t)(options->max_length ? options->max_length : MOST_POSITIONS))
+    return seq_refuse(call->result, SEQ_CALL_BAD_OPTIONS, "the prefix is longer than max_length");
+  *search = (SeqSearch){.max_length = options->max_length ? options->max_length : call->library->horizon,
+                        .min_length = options->min_length,
+                        .prefix = {.tokens = prefix->data, .length = (int32_t)length},
+                        .beam = options->beam,
+                        .length_penalty = options->length_penalty,
+                        .temperature = options->temperature,
+                        .top_p = options->top_p,
+                        .top_k = options->top_k};
+  call->random_key = seq_seed_key(options->seed ? options->seed : 1, SEQ_KEY_SAMPLES);
+  return status;
+}
+
+static bool search_one(const Call *call, const SeqSearch *search, SeqFound *found) {
+  return seq_search((SeqEnsemble){&call->machine, 1},
+                    (SeqBatch){&(SeqExample){.fields = call->fields}, 1, call->random_key}, search, found);
+}
+
+// With a NUL after it.
+static bool spell(const Call *call, SeqField tokens, SeqBytes *text) {
+  return seq_spell_tokens(&call->model->ports[call->output], seq_baked_spelling,
+                          &call->library->ports[call->output], tokens.tokens, tokens.length, text) &&
+         seq_bytes_append(text, "", 1);
+}
+
+// Characters with spaces around them would be read without, so they get the score of that reading, as they do
+// in an executable. One that holds `<unk>` cannot be read back.
+static bool score_as_read(const Call *call, const SeqSearch *search, SeqHypothesis *hypothesis) {
+  SeqField output = hypothesis->output;
+  for (int32_t at = 0; at < output.length; at++)
+    if (output.tokens[at] == SEQ_UNKNOWN_TOKEN) return true;
+  SeqBytes text = {0}, tokens = {0};
+  SeqFound again = {0};
+  bool ok = spell(call, output, &text) &&
+            !seq_library_read(call->library, call->output, text.data, false, &tokens, call->result);
+  if (ok && !seq_text_equal(seq_bytes_text(&tokens), (SeqText){(const char *)output.tokens,
+                                                               (size_t)output.length * sizeof(int32_t)})) {
+    call->fields[call->output] =
+        (SeqField){.tokens = tokens.data, .length = (int32_t)(tokens.length / sizeof(int32_t))};
+    ok = search_one(call, &(SeqSearch){.is_forced = true, .length_penalty = search->length_penalty}, &again);
+    if (ok) hypothesis->score = again.each->score;
+  }
+  seq_found_release(&again);
+  seq_bytes_release(&text);
+  seq_bytes_release(&tokens);
+  return ok;
+}
+
+// Takes the output away from the hypothesis.
+static bool hand_over(const Call *call, SeqHypothesis *best) {
+  SeqCallResult *result = call->result;
+  const SeqBakedPort *baked = &call->library->ports[call->output];
+  int32_t width = call->model->ports[call->output].width;
+  SeqBytes text = {0};
+  if (baked->size && !spell(call, best->output, &text)) {
+    seq_bytes_release(&text);
+    return false;
+  }
+  *result = (SeqCallResult){best->score, (size_t)best->output.length, .text = text.data};
+  if (baked->size) {
+    result->tokens = (int32_t *)best->output.tokens;
+  } else {
+    result->numbers = (float *)best->output.numbers;
+    seq_restore_units(&baked->units, width, result->numbers, result->length * (size_t)width);
+  }
+  best->output = (SeqField){0};
+  return true;
+}
+
+static bool decode(const Call *call, SeqSearch search) {
+  bool rereads =
+      call->model->ports[call->output].kind == SEQ_PORT_CHARS && seq_port_has_end(call->model, call->output);
+  if (rereads) search.n_best = search.beam;
+  SeqFound found = {0};
+  bool ok = search_one(call, &search, &found);
+  SeqHypothesis *best = found.each;
+  for (int32_t i = 0; ok && rereads && i < found.count; i++) {
+    ok = score_as_read(call, &search, &found.each[i]);
+    if (found.each[i].score > best->score) best = &found.each[i];
+  }
+  ok = ok && hand_over(call, best);
+  seq_found_release(&found);
+  return ok;
+}
+
+static SeqCallStatus answer(Call *call, const SeqGiven *inputs, const SeqCallOptions *options) {
+  if (!call->values || !call->fields || !call->machine) return seq_lack_memory(call->result);
+  SeqSearch search;
+  SeqCallStatus status = take_options(call, options, &search);
+  for (int32_t port = 0; !status && port < call->output; port++)
+    status = take_input(call, port, inputs[port]);
+  return status || decode(call, search) ? status : seq_lack_memory(call->result);
+}
+
+int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const void *options,
+                        void *result) {
+  SeqFloatMode mode = seq_enter_float_mode();
+  const SeqModel *model = library->weights->model;
+  SeqCallOptions chosen = {0};
+  SeqCallResult found = {0};
+  if (options) memcpy(&chosen, options, sizeof chosen);
+  Call call = {library,
+               model,
+               seq_output_port(model),
+               &found,
+               calloc((size_t)model->port_count, sizeof(SeqBytes)),
+               calloc((size_t)model->port_count, sizeof(SeqField)),
+               .machine = seq_machine_new(library->weights)};
+  SeqCallStatus status = answer(&call, inputs, &chosen);
+  for (int32_t port = 0; call.values && port < model->port_count; port++)
+    seq_bytes_release(&call.values[port]);
+  free(call.values);
+  free(call.fields);
+  seq_machine_free(call.machine);
+  memcpy(result, &found, sizeof found);
+  seq_leave_float_mode(mode);
+  return (int)status;
+}
+
+void seq_library_release(void *result) {
+  SeqCallResult found;
+  memcpy(&found, result, sizeof found);
+  free(found.text);
+  free(found.tokens);
+  free(found.numbers);
+  memset(result, 0, sizeof found);
+}

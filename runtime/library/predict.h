@@ -1,0 +1,52 @@
+// A library's call for a whole sequence. It keeps nothing from one call to the next.
+#pragma once
+
+#include "core/weights.h"
+#include "library/baked.h"
+
+typedef struct {
+  const SeqWeights *weights;
+  const SeqBakedPort *ports;
+  SeqCaseRules case_rules;
+  int32_t horizon; // that it was trained to forecast, or 0
+} SeqLibrary;
+
+// Text that ends with a NUL, or else `length` positions of tokens or numbers.
+typedef struct {
+  const void *data;
+  size_t length;
+} SeqGiven;
+
+// These three are declared again, under the model's name, by compiler/library/header.c.
+// runtime/web/module.mjs knows their layout too.
+typedef enum { SEQ_CALL_OK, SEQ_CALL_BAD_INPUT, SEQ_CALL_BAD_OPTIONS, SEQ_CALL_NO_MEMORY } SeqCallStatus;
+
+typedef struct {
+  int32_t beam, max_length, min_length, top_k;
+  float length_penalty, temperature, top_p;
+  uint32_t seed;
+  const char *prefix;
+} SeqCallOptions;
+
+typedef struct {
+  double score;
+  size_t length;
+  char *text;
+  int32_t *tokens;
+  float *numbers;
+  const char *error;
+} SeqCallResult;
+
+// `options` is a SeqCallOptions or NULL, and `result` a SeqCallResult.
+int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const void *options, void *result);
+void seq_library_release(void *result);
+
+// Sets the result's error, and returns `status`.
+static inline SeqCallStatus seq_refuse(SeqCallResult *result, SeqCallStatus status, const char *error) {
+  result->error = error;
+  return status;
+}
+
+static inline SeqCallStatus seq_lack_memory(SeqCallResult *result) {
+  return seq_refuse(result, SEQ_CALL_NO_MEMORY, "out of memory");
+}
