@@ -62,6 +62,7 @@ endif()
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(packaging)
 
 if(SEQ_TESTS)
   pkg_check_modules(criterion IMPORTED_TARGET criterion)
@@ -75,5 +76,5 @@ endif()
 
 add_subdirectory(tests/fuzz)
 
-# bench/run compiles this itself, for each processor that it measures. Here it gets the warnings and the linter.
-add_library(bench_peak OBJECT bench/peak.c)
+# bench/run compiles these itself. Here they get the warnings and the linter.
+add_library(bench_timers OBJECT bench/peak.c bench/stream.c)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import decoding
 import ranks
+import streaming
 import training
 import variations
 from chart import draw_chart
@@ -17,7 +18,7 @@ from running import Settings
 from workloads import WORKLOADS
 
 FEWEST_ROUNDS = 3
-PARTS = ["training", "bf16", "threads", "avx2", "growth", "ranks", "cells", "decode", "compiler"]
+PARTS = ["training", "bf16", "threads", "avx2", "growth", "ranks", "cells", "decode", "stream", "compiler"]
 
 
 def describe_machine() -> str:
@@ -26,9 +27,8 @@ def describe_machine() -> str:
     processor = facts.get("model name", platform.machine())
     if "cpu family" in facts:
         processor += f" (family {facts['cpu family']}, model {facts['model']})"
-    return (
-        f"{processor}, {len(os.sched_getaffinity(0))} cores; PyTorch {version('torch')}, JAX {version('jax')}"
-    )
+    peers = f"PyTorch {version('torch')}, JAX {version('jax')}, ONNX Runtime {version('onnxruntime')}"
+    return f"{processor}, {len(os.sched_getaffinity(0))} cores; {peers}"
 
 
 def parse_options() -> argparse.Namespace:
@@ -81,6 +81,8 @@ def main() -> None:
         show("Other cells and sizes", variations.cell_table(settings))
     if "decode" in parts:
         show("Beam search, in sentences a second", decoding.decode_table(settings))
+    if "stream" in parts:
+        show("Streaming, in positions a second", streaming.stream_tables(settings))
     if "compiler" in parts:
         show("The compiler", variations.compiler_table(settings))
 

@@ -10,7 +10,7 @@ function(seq_add_suite name)
     FAIL_REGULAR_EXPRESSION "Tested: 0 ")
 endfunction()
 
-add_library(seq_test_support STATIC support/expect.c support/shell.c)
+add_library(seq_test_support STATIC support/expect.c support/shell.c support/tools.c)
 target_include_directories(seq_test_support PUBLIC .)
 target_link_libraries(seq_test_support PUBLIC PkgConfig::criterion PkgConfig::jansson m)
 target_compile_definitions(seq_test_support PUBLIC

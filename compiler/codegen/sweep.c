@@ -275,6 +275,12 @@ static int choose_lanes(const Sweep *sweep, Jobs jobs) {
   int64_t width = shape.sizes[0].fixed * shape.sizes[1].fixed,
           vectors = (width + unit->lanes - 1) / unit->lanes;
   bool is_hot = is_vast || home_of(plan, jobs.items[0].node)->loop != NO_LOOP;
+  // A stream has no other row to turn to, so it takes as many as fill the pass.
+  if (sweep->frame->stream && plan->fuses && is_costly && is_hot && !is_vast) {
+    int lanes = MAX_LANES;
+    while (lanes > unit->lanes && width % lanes) lanes /= 2;
+    return lanes;
+  }
   bool pairs_up = is_vast || vectors % 2 == 0 || vectors > 8;
   return plan->fuses && unit->cheap_masks && is_costly && is_hot && pairs_up ? 2 * unit->lanes : unit->lanes;
 }

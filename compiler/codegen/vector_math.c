@@ -34,45 +34,54 @@ static Vec polynomial(Emitter *e, Vec x, const double *coefficients, int count) 
   return sum;
 }
 
-// exp(x) = 2^n * (1 + excess)
+// exp(x) = 2^n * (1 + r + r^2 * tail)
 typedef struct {
   Vec power; // 2^(n + bias)
-  Vec excess;
+  Vec r, square, tail;
 } Exponential;
 
-static Exponential split_exponential(Emitter *e, Vec x, int bias) {
+// Of `scale` times x, where that is 1 or 2. A recurrence waits for each activation, so the chain is kept
+// short.
+static Exponential split_exponential(Emitter *e, Vec x, int scale, int bias) {
   // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits, ready to shift into an
   // exponent.
   double rounder = 0x1.8p23 + 127 + bias;
-  Vec rounded = vec_fma(e, x, vec_like(e, x, M_LOG2E), vec_like(e, x, rounder));
+  Vec rounded = vec_fma(e, x, vec_like(e, x, scale * M_LOG2E), vec_like(e, x, rounder));
   Vec n = vec_sub(e, rounded, vec_like(e, x, rounder));
+  if (scale == 2) x = vec_add(e, x, x);
   // The first part of ln 2 is short enough for its product with n to be exact without a fused multiply-add.
   const double ln2_head = 0x1.63p-1;
   Vec r = vec_fma(e, n, vec_like(e, x, ln2_head - M_LN2), vec_fma(e, n, vec_like(e, x, -ln2_head), x));
   // Fitted to the relative error of exp(r) - 1 for |r| <= ln(2) / 2, which is 1.4e-8.
-  static const double tail[] = {0.499999982, 0.166665436, 0.0416671998, 0.00836652202, 0.00138825268};
-  Vec excess = vec_fma(e, vec_mul(e, r, r), polynomial(e, r, tail, COUNT_OF(tail)), r);
-  return (Exponential){from_bits(e, LLVMBuildShl(e->ir, bits_of(e, rounded), ints_like(e, x.ref, 23), "")),
-                       excess};
+  static const double low[] = {0.499999982, 0.166665436},
+                      high[] = {0.0416671998, 0.00836652202, 0.00138825268};
+  Vec square = vec_mul(e, r, r);
+  return (Exponential){
+      from_bits(e, LLVMBuildShl(e->ir, bits_of(e, rounded), ints_like(e, x.ref, 23), "")), r, square,
+      vec_fma(e, square, polynomial(e, r, high, COUNT_OF(high)), polynomial(e, r, low, COUNT_OF(low)))};
 }
+
+static Vec excess_of(Emitter *e, Exponential parts) { return vec_fma(e, parts.square, parts.tail, parts.r); }
 
 // With half the power, the lower clamp gives an exponent field of 0 and so exactly 0, and the upper one
 // infinity.
 static Vec emit_exp(Emitter *e, Vec x) {
-  Exponential parts = split_exponential(e, clamp(e, x, -87.4, 89.5), -1);
+  Exponential parts = split_exponential(e, clamp(e, x, -87.4, 89.5), 1, -1);
   Vec two = vec_like(e, x, 2);
-  return vec_mul(e, parts.power, vec_fma(e, parts.excess, two, two));
+  return vec_mul(e, parts.power, vec_fma(e, excess_of(e, parts), two, two));
 }
 
+// The upper clamp gives an infinite power, and so exactly 0.
 static Vec emit_sigmoid(Emitter *e, Vec x) {
-  Vec one = vec_like(e, x, 1);
-  return vec_div(e, one, vec_add(e, one, emit_exp(e, negate(e, x))));
+  Exponential parts = split_exponential(e, clamp(e, negate(e, x), -80, 89), 1, 0);
+  Vec one = vec_like(e, x, 1), fraction = vec_fma(e, parts.square, parts.tail, vec_add(e, parts.r, one));
+  return vec_div(e, one, vec_fma(e, parts.power, fraction, one));
 }
 
 // q / (q + 2) with q = exp(2x) - 1, which keeps its relative accuracy near 0.
 static Vec emit_tanh(Emitter *e, Vec x) {
-  Exponential parts = split_exponential(e, clamp(e, vec_add(e, x, x), -20, 20), 0);
-  Vec q = vec_fma(e, parts.power, parts.excess, vec_sub(e, parts.power, vec_like(e, x, 1)));
+  Exponential parts = split_exponential(e, clamp(e, x, -10, 10), 2, 0);
+  Vec q = vec_fma(e, parts.power, excess_of(e, parts), vec_sub(e, parts.power, vec_like(e, x, 1)));
   return vec_div(e, q, vec_add(e, q, vec_like(e, x, 2)));
 }
 

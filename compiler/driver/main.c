@@ -119,12 +119,19 @@ static bool is_same_file(const char *one, const char *other) {
   return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool is_source(const Compilation *c, const char *path) {
+static Strings list_sources(const Compilation *c) {
+  Strings paths = {0};
   EACH(module, c->program->modules)
-    if (is_same_file(path, module->file->source->name)) return true;
+    if (!module->file->source->is_prelude) PUSH(c->arena, paths, module->file->source->name);
   CFiles files = find_c_files(c->arena, c->program);
-  EACH(file, files)
-    if (is_same_file(path, file->path)) return true;
+  EACH(file, files) PUSH(c->arena, paths, file->path);
+  return paths;
+}
+
+static bool is_source(const Compilation *c, const char *path) {
+  Strings sources = list_sources(c);
+  EACH(source, sources)
+    if (is_same_file(path, source)) return true;
   return false;
 }
 
@@ -165,9 +172,30 @@ static void make_library(Compilation *c, const char *output) {
     build_library(c->arena, c->program, c->model, &c->options, &c->target, paths, &c->diagnostics);
 }
 
+static const char *output_path(const Compilation *c) {
+  return c->options.output ? c->options.output : default_output(c);
+}
+
+static void print_for_make(FILE *out, const char *path) {
+  for (; *path; path++) fprintf(out, "%s%c", *path == '$' ? "$" : strchr(" #", *path) ? "\\" : "", *path);
+}
+
+static void print_dependencies(Compilation *c, FILE *out) {
+  Strings paths = list_sources(c);
+  if (c->options.weights) PUSH(c->arena, paths, c->options.weights);
+  print_for_make(out, output_path(c));
+  fputc(':', out);
+  EACH(path, paths) {
+    if (access(path, F_OK) != 0) continue; // standard input, or C that nothing calls
+    fputc(' ', out);
+    print_for_make(out, path);
+  }
+  fputc('\n', out);
+}
+
 static void build(Compilation *c) {
-  const char *output = c->options.output ? c->options.output : default_output(c);
-  if (!may_write(c, output)) return;
+  const char *output = output_path(c), *depfile = c->options.depfile;
+  if (!may_write(c, output) || (depfile && !may_write(c, depfile))) return;
   if (emits_text(c))
     write_text(c, output,
                c->options.emit == EMIT_AST  ? print_ast
@@ -177,6 +205,7 @@ static void build(Compilation *c) {
     make_library(c, output);
   else
     make_executable(c, output);
+  if (depfile) write_text(c, depfile, print_dependencies);
 }
 
 static void import_weights(Compilation *c) {

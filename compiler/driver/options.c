@@ -73,6 +73,7 @@ typedef enum {
   FLAG_PRECISION,
   FLAG_MPI,
   FLAG_PLAIN,
+  FLAG_DEPFILE,
   FLAG_TORCH,
   FLAG_MAP,
   FLAG_VOCABULARY,
@@ -111,6 +112,8 @@ static const struct {
     [FLAG_MPI] = {"--mpi", NULL, "let `train` run on several machines, under mpirun", FOR_BUILD | FOR_RUN},
     [FLAG_PLAIN] = {"-O0", NULL, "do not optimise: each operation is a kernel of its own",
                     FOR_BUILD | FOR_RUN},
+    [FLAG_DEPFILE] = {"--depfile", "FILE", "write a rule for make, which lists the files that were read",
+                      FOR_BUILD},
     [FLAG_TORCH] = {"--torch", "STATE", "the state_dict", FOR_IMPORT},
     [FLAG_MAP] = {"--map", "PATH=MODULE", "fill the weights under PATH from a module; may be repeated",
                   FOR_IMPORT},
@@ -175,6 +178,7 @@ static bool set_option(Arena *arena, FlagName flag, const char *value, Options *
   case FLAG_DEFINE: PUSH(arena, options->definitions, value); break;
   case FLAG_CPU: options->cpu = value; break;
   case FLAG_WEIGHTS: options->weights = value; break;
+  case FLAG_DEPFILE: options->depfile = value; break;
   case FLAG_NAME: options->name = value; break;
   case FLAG_TARGET: return read_triple(value, &options->architecture, diagnostics);
   case FLAG_TORCH: options->torch = value; break;

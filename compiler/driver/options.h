@@ -27,7 +27,7 @@ static inline bool emits_library(Emit emit) { return emit >= EMIT_STATIC && emit
 
 typedef struct {
   Command command;
-  const char *file, *output, *cpu;
+  const char *file, *output, *cpu, *depfile;
   Strings definitions;
   Emit emit;
   SeqPrecision precision;

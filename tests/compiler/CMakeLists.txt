@@ -3,6 +3,7 @@ seq_add_suite(compiler
     agreement.c
     agreement_test.c
     beams.c
+    callers.c
     errors_test.c
     explain_test.c
     extern_test.c
@@ -21,8 +22,11 @@ seq_add_suite(compiler
     reference.c
     reference_foreign.c
     seqc_test.c
+    shipped.c
+    shipped_test.c
     trial.c
     updates_test.c
     vector_math_test.c
     windows.c
+    ${PROJECT_SOURCE_DIR}/compiler/driver/stored.c
   LIBRARIES seq_compiler seq_core seq_commands ${CMAKE_DL_LIBS})

@@ -96,7 +96,7 @@ static uint32_t draw(Trial *trial, uint32_t count) {
 }
 static float draw_signed(Trial *trial) { return (float)draw(trial, 1 << 20) * 0x1p-19F - 1; }
 
-static SeqField random_field(Trial *trial, int port_index, int length) {
+SeqField random_field(Trial *trial, int port_index, int length) {
   const SeqPort *port = &trial->model->signature->ports.items[port_index];
   int32_t *tokens = NEW_ARRAY(trial->arena, int32_t, length);
   float *numbers = NEW_ARRAY(trial->arena, float, (length * port->width));

@@ -33,6 +33,7 @@ void trial_close(Trial *trial);
 // Vocabularies of odd sizes, weights large enough to matter, and a batch that has lengths 0 and 1 on every
 // axis.
 void trial_fill_at_random(Trial *trial, uint32_t seed);
+SeqField random_field(Trial *trial, int port_index, int length);
 // Reads {"vocabulary_sizes": {PORT: N}, "weights": {PATH: [...]}, "examples": [{PORT: ...}]}. Tokens are
 // numbers.
 void trial_fill_from_json(Trial *trial, const json_t *json);

@@ -1,0 +1,129 @@
+// Libraries for every platform against the reference evaluator.
+#include "compiler/files.h"
+#include "compiler/shipped.h"
+#include "support/shell.h"
+#include "support/tools.h"
+
+#include <math.h>
+
+TestSuite(shipped, .init = scratch_enter, .fini = scratch_leave);
+
+static Trial *open_for_shipping(const char *path) {
+  Trial *trial = trial_open(path, "");
+  trial_fill_at_random(trial, 7);
+  prepare_shipping(trial);
+  return trial;
+}
+
+static void expect_agreement(const Trial *trial, const char *path, Shipping shipping) {
+  double gap = measure_gap(trial, shipping, run_library(trial, path, shipping));
+  cr_expect_leq(gap, 1e-4, "%s is %g off on platform %d with `%s`", path, gap, shipping.platform,
+                shipping.flags);
+}
+
+static void expect_own_calls_to_agree(const char *path, Platform platform) {
+  Trial *trial = open_for_shipping(path);
+  bool streams = can_stream(trial);
+  expect_agreement(trial, path, (Shipping){platform, "", streams});
+  if (streams && platform == ON_X86) {
+    expect_agreement(trial, path, (Shipping){platform, "--cpu native", true});
+    expect_agreement(trial, path, (Shipping){platform, "--cpu native -O0", true});
+  }
+  trial_close(trial);
+}
+
+// A library that predicts takes seconds to build, and differs from an executable only in its platform.
+#define SOME_MODELS                                                                                          \
+  "tests/{models/{c_code,computed_rows,coverage,dilated_stream,elementwise,first_noise,language_model,"      \
+  "looking_back,matrices,norm_lstm,tagger,wide},recorded/{activations,pronounce}}.seq"
+
+ParameterizedTestParameters(shipped, on_x86) { return find_test_files("tests/models/*.seq"); }
+ParameterizedTest(const TestFile *file, shipped, on_x86) { expect_own_calls_to_agree(file->path, ON_X86); }
+
+ParameterizedTestParameters(shipped, on_arm) { return find_test_files(SOME_MODELS); }
+ParameterizedTest(const TestFile *file, shipped, on_arm) {
+  require_tools(HAS_ARM);
+  expect_own_calls_to_agree(file->path, ON_ARM);
+}
+
+ParameterizedTestParameters(shipped, in_node) { return find_test_files(SOME_MODELS); }
+ParameterizedTest(const TestFile *file, shipped, in_node) {
+  require_tools(HAS_WASM);
+  expect_own_calls_to_agree(file->path, ON_WASM);
+}
+
+#define DILATED SOURCE_DIR "/tests/models/dilated_stream.seq"
+
+Test(shipped, a_model_that_streams_also_predicts_whole) {
+  Trial *trial = open_for_shipping(DILATED);
+  expect_agreement(trial, DILATED, (Shipping){ON_X86, "", false});
+  trial_close(trial);
+}
+
+// An operand is off by up to 1/254 of its row's or column's largest, and an output has passed through six
+// products.
+Test(shipped, narrow_streams_are_near_the_evaluator_but_not_as_near_as_in_f32) {
+  Trial *trial = open_for_shipping(DILATED);
+  static const char *const flags[] = {"--precision int8", "--precision int8 --cpu native",
+                                      "--precision bf16-emulated"};
+  for (int i = 0; i < COUNT_OF(flags); i++) {
+    Shipping shipping = {ON_X86, flags[i], true};
+    double gap = measure_gap(trial, shipping, run_library(trial, DILATED, shipping));
+    cr_expect(gap > 1e-4 && gap < 12.0 / 254, "%s is %g off", flags[i], gap);
+  }
+  trial_close(trial);
+}
+
+// Whole numbers whose largest is 127 in every row and column lose nothing in int8. 301 is no multiple of
+// four, and 83 none of any vector.
+static Trial *open_exact_product(void) {
+  enum { DEPTH = 301, WIDTH = 83 };
+  write_file(
+      "exact.seq",
+      "model Exact(x: series[301]) -> y: series[83] along x {\n  param W: [83, 301]\n  param V: [301, 83]\n"
+      "  return W @ x + x @ V\n}\n");
+  Trial *trial = trial_open("exact.seq", "");
+  trial_fill_at_random(trial, 1);
+  EACH(weight, trial->model->signature->weights)
+    for (int i = 0; i < DEPTH * WIDTH; i++) {
+      int k = *weight.path == 'W' ? i % DEPTH : i / WIDTH;
+      trial->weights[weight_index][i] =
+          k < 4 ? (i % 5 ? 127 : -127) : round(trial->weights[weight_index][i] * 700);
+    }
+  prepare_shipping(trial);
+  EACH(example, trial->examples)
+    for (int i = 0; i < example.fields->length * DEPTH; i++) {
+      float *x = (float *)example.fields->numbers + i;
+      *x = i % DEPTH < 4 ? copysignf(127, *x) : roundf(*x * 127);
+    }
+  return trial;
+}
+
+static void expect_exact_int8(Platform platform, const char *const *cpus) {
+  Trial *trial = open_exact_product();
+  for (; *cpus; cpus++) {
+    Shipping shipping = {platform, arena_format(trial->arena, "--precision int8 --cpu %s", *cpus), true};
+    cr_expect_eq(measure_gap(trial, shipping, run_library(trial, "exact.seq", shipping)), 0, "on %s", *cpus);
+    shipping.streams = false;
+    if (!cpus[1])
+      cr_expect_eq(measure_gap(trial, shipping, run_library(trial, "exact.seq", shipping)), 0, "whole on %s",
+                   *cpus);
+  }
+  trial_close(trial);
+}
+
+Test(shipped, int8_is_exact_on_x86) {
+  expect_exact_int8(ON_X86,
+                    (const char *[]){"x86-64", "x86-64-v2", machine_runs("x86-64-v3") ? "x86-64-v3" : "core2",
+                                     machine_runs("x86-64-v4") ? "x86-64-v4" : "core2", "native", NULL});
+}
+
+Test(shipped, int8_is_exact_on_arm) {
+  require_tools(HAS_ARM);
+  expect_exact_int8(ON_ARM, (const char *[]){"generic", "cortex-a76", NULL});
+}
+
+Test(shipped, int8_is_exact_in_node) {
+  require_tools(HAS_WASM);
+  expect_exact_int8(ON_WASM, (const char *[]){"generic", NULL});
+}
