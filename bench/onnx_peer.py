@@ -34,7 +34,10 @@ class Peer:
             ],
             "stream",
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("y", "next_h", "next_c")],
+            [
+                helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+                for name in ("y", "next_h", "next_c")
+            ],
             [numpy_helper.from_array(array, name) for name, array in constants.items()],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)

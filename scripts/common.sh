@@ -13,6 +13,10 @@ export BUILD_DIR=${BUILD_DIR:-$PWD/build}
 DICTIONARY=${DICTIONARY:-/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict}
 COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjansson-dev libutf8proc-dev zlib1g-dev
   libcsv-dev libsndfile1-dev libsentencepiece-dev)
+# Without one of these, the tests that need it are skipped.
+# shellcheck disable=SC2034
+OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc
+  libclang-rt-19-dev-wasm32 nodejs node-typescript chromium python3 strace dpkg-dev file)
 
 # Progress goes to standard error, so that a script's results can be piped.
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -47,6 +51,15 @@ has_package() {
     libcriterion-dev) pkg-config --exists criterion ;;
     libclang-rt-19-dev) compgen -G "$(clang-19 -print-resource-dir)/lib/*/libclang_rt.fuzzer*" ;;
     time) type -P time ;;
+    gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -include stdlib.h - </dev/null ;;
+    qemu-user) command -v qemu-aarch64 && command -v qemu-x86_64 ;;
+    lld-19) command -v wasm-ld-19 ;;
+    wasi-libc) clang-19 --target=wasm32-wasi -E -include stdlib.h - </dev/null ;;
+    libclang-rt-19-dev-wasm32) [[ -f $(clang-19 --target=wasm32-wasi -print-libgcc-file-name) ]] ;;
+    nodejs) command -v node ;;
+    node-typescript) command -v tsc ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
     pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1

@@ -20,3 +20,4 @@ target_compile_definitions(seq_test_support PUBLIC
 add_subdirectory(compiler)
 add_subdirectory(runtime)
 add_subdirectory(examples)
+add_subdirectory(libraries)

@@ -96,8 +96,9 @@ static LLVMValueRef multiply_pairs(Emitter *e, Vec x, Vec w) {
       call_intrinsic(e, "llvm.abs", (LLVMTypeRef[]){LLVMTypeOf(bytes)}, 1,
                      (LLVMValueRef[]){bytes, LLVMConstNull(LLVMInt1TypeInContext(e->context))});
   if (e->instructions & SEQ_AVX512)
-    weights = LLVMBuildSelect(e->ir, LLVMBuildICmp(e->ir, LLVMIntSLT, bytes, integers_like(e, bytes, 0), ""),
-                              LLVMBuildNeg(e->ir, weights, ""), weights, "");
+    weights =
+        LLVMBuildSelect(e->ir, LLVMBuildICmp(e->ir, LLVMIntSLT, bytes, LLVMConstNull(LLVMTypeOf(bytes)), ""),
+                        LLVMBuildNeg(e->ir, weights, ""), weights, "");
   else
     weights = call_by_width(e, (const char *[3]){"llvm.x86.ssse3.psign.b.128", "llvm.x86.avx2.psign.b"},
                             (LLVMValueRef[]){weights, bytes});

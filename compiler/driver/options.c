@@ -180,7 +180,9 @@ static bool set_option(Arena *arena, FlagName flag, const char *value, Options *
   case FLAG_WEIGHTS: options->weights = value; break;
   case FLAG_DEPFILE: options->depfile = value; break;
   case FLAG_NAME: options->name = value; break;
-  case FLAG_TARGET: return read_triple(value, &options->architecture, diagnostics);
+  case FLAG_TARGET:
+    options->has_target = true;
+    return read_triple(value, &options->architecture, diagnostics);
   case FLAG_TORCH: options->torch = value; break;
   case FLAG_MAP: PUSH(arena, options->maps, value); break;
   case FLAG_VOCABULARY: PUSH(arena, options->vocabularies, value); break;
@@ -272,7 +274,7 @@ static const char *find_conflict(Arena *arena, const Options *options) {
 }
 
 static OptionsOutcome settle(Arena *arena, Options *options, Diagnostics *diagnostics) {
-  if (options->emit == EMIT_WASM && options->architecture == ARCH_X86_64) options->architecture = ARCH_WASM32;
+  if (options->emit == EMIT_WASM && !options->has_target) options->architecture = ARCH_WASM32;
   // Libraries travel.
   if (!options->cpu && (emits_library(options->emit) || options->architecture != ARCH_X86_64))
     options->cpu = baseline_cpu(options->architecture);

@@ -34,6 +34,7 @@ typedef struct {
   bool json, unoptimised, mpi;
   // For a library:
   Architecture architecture;
+  bool has_target;
   const char *weights, *name;
   Calls calls;
   // For `import`:

@@ -96,7 +96,10 @@ static void check_windows(Elaborator *e, const bool *needed) {
   EACH(node, graph->nodes) {
     if (output->axis == NO_AXIS || e->spoilt[node->id] || !looks_ahead_of_output(graph, node)) continue;
     e->signature->looks_ahead = true;
-    if (!culprit && needed[node->id]) culprit = node;
+    // A mean is both a length and a sum, and is known to users as a reduction.
+    bool is_mean = culprit && culprit->op == OP_LENGTH &&
+                   !memcmp(&culprit->origin.span, &node->origin.span, sizeof(Span));
+    if ((!culprit || is_mean) && needed[node->id]) culprit = node;
   }
   if (!culprit) return;
   e->signature->look_ahead = culprit->origin;

@@ -36,26 +36,41 @@ static bool take_json(Arena *arena, json_t *json, Entries *entries) {
   return true;
 }
 
-// A character may be a space, and only a `label` can hold one.
-static Entry split_line(Arena *arena, SeqText line, SeqPortKind kind) {
-  SeqText trimmed = seq_text_trim(line),
-          token = {line.start, (size_t)(trimmed.start - line.start) + trimmed.length};
-  while (token.length && token.start[token.length - 1] >= '0' && token.start[token.length - 1] <= '9')
-    token.length--;
-  const char *digits = token.start + token.length;
-  bool has_number = token.length >= 2 && digits < trimmed.start + trimmed.length &&
-                    (digits[-1] == '\t' || (digits[-1] == ' ' && kind != SEQ_PORT_LABEL));
-  token = has_number ? (SeqText){token.start, token.length - 1} : line;
-  if (seq_text_trim(token).length) token = seq_text_trim(token);
-  return (Entry){copy_text(arena, token), has_number ? strtoll(digits, NULL, 10) : -1};
+// A character may be a space.
+static const char *spell(Arena *arena, SeqText token) {
+  return copy_text(arena, seq_text_trim(token).length ? seq_text_trim(token) : token);
+}
+
+typedef LIST(SeqText) Lines;
+
+// Only if every line has a token, the separator and a number, since a lone token may look like that.
+static bool split_lines(Arena *arena, Lines lines, char separator, Entries *entries) {
+  entries->count = 0;
+  EACH(line, lines) {
+    while (line.length && line.start[line.length - 1] == ' ') line.length--;
+    const char *at = memrchr(line.start, separator, line.length);
+    SeqText number = at && at > line.start
+                         ? seq_text_trim((SeqText){at + 1, (size_t)(line.start + line.length - at - 1)})
+                         : (SeqText){0};
+    if (!number.length || seq_text_count_digits(number) < number.length) return false;
+    PUSH(arena, *entries,
+         (Entry){spell(arena, (SeqText){line.start, (size_t)(at - line.start)}),
+                 strtoll(number.start, NULL, 10)});
+  }
+  return true;
 }
 
 static void take_lines(Arena *arena, SeqText text, SeqPortKind kind, Entries *entries) {
+  Lines lines = {0};
   for (SeqText line; seq_text_take_until(&text, '\n', &line);) {
     if (line.length && line.start[line.length - 1] == '\r') line.length--;
-    if (kind == SEQ_PORT_CHARS ? line.length : seq_text_trim(line).length)
-      PUSH(arena, *entries, split_line(arena, line, kind));
+    if (kind == SEQ_PORT_CHARS ? line.length : seq_text_trim(line).length) PUSH(arena, lines, line);
   }
+  // A `label` may well be "Class 1".
+  for (const char *separator = kind == SEQ_PORT_LABEL ? "\t,;" : "\t,; "; *separator; separator++)
+    if (split_lines(arena, lines, *separator, entries)) return;
+  entries->count = 0;
+  EACH(line, lines) PUSH(arena, *entries, (Entry){spell(arena, line), -1});
 }
 
 // Numbers are places if they run from 0 without a gap.

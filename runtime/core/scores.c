@@ -4,8 +4,7 @@
 #include <string.h>
 
 int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example) {
-  const SeqPlan *plan = &model->plans[model->precision == SEQ_INT8 ? SEQ_PLAN_EVAL : SEQ_PLAN_TRAIN];
-  const SeqSpace *space = &plan->spaces[plan->buffers[plan->results[SEQ_RESULT_LOSS]].space];
+  const SeqSpace *space = seq_loss_space(model);
   int64_t terms = 1;
   for (int32_t axis = 0; axis < space->rank; axis++)
     terms *= seq_position_count(model, example, space->ports[axis]);

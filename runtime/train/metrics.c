@@ -97,8 +97,7 @@ static bool measure(Measuring measuring, SeqCorpus *data, SeqWalk walk, SeqError
 }
 
 static bool has_same_loss_in_windows(const SeqModel *model) {
-  const SeqPlan *plan = &model->plans[SEQ_PLAN_TRAIN];
-  const SeqSpace *space = &plan->spaces[plan->buffers[plan->results[SEQ_RESULT_LOSS]].space];
+  const SeqSpace *space = seq_loss_space(model);
   bool has_term_a_position = false;
   for (int32_t axis = 0; axis < space->rank; axis++)
     has_term_a_position |= model->ports[space->ports[axis]].axis == model->ports[seq_output_port(model)].axis;

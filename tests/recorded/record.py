@@ -1,6 +1,6 @@
 """Records PyTorch's loss and gradients, in float64, for the programs in this folder.
 
-usage: python record.py     (needs PyTorch and sacreBLEU; rewrites all the recorded values)
+usage: python record.py     (needs PyTorch, safetensors and sacreBLEU; rewrites all the recorded values)
 
 The models follow the papers and not the prelude's text, and use PyTorch's own layers where it has them, so
 that a mistake in the prelude is not copied here. recorder.py describes the files.
@@ -9,6 +9,7 @@ that a mistake in the prelude is not copied here. recorder.py describes the file
 import attention
 import cells
 import functions
+import imports
 import optimizers
 import overlap
 import torch
@@ -22,3 +23,4 @@ if __name__ == "__main__":
     updates.record_all()
     optimizers.record_all()
     overlap.record_all()
+    imports.record_all()

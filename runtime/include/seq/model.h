@@ -372,6 +372,12 @@ static inline int32_t seq_output_port(const SeqModel *model) { return model->por
 
 static inline int seq_has_input(const SeqModel *model) { return model->port_count > 1; }
 
+// The loss has a term for each of its rows.
+static inline const SeqSpace *seq_loss_space(const SeqModel *model) {
+  const SeqPlan *plan = &model->plans[model->precision == SEQ_INT8 ? SEQ_PLAN_EVAL : SEQ_PLAN_TRAIN];
+  return &plan->spaces[plan->buffers[plan->results[SEQ_RESULT_LOSS]].space];
+}
+
 static inline int32_t seq_column_count(const SeqPort *port) { return port->from ? port->from_count : 1; }
 
 static inline const char *seq_column_name(const SeqPort *port, int32_t column) {

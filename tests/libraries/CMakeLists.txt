@@ -1,0 +1,23 @@
+# Libraries, imports and installs, used from outside the source tree.
+seq_add_suite(libraries
+  SOURCES
+    building_test.c
+    import_test.c
+    install_test.c
+    predicting_test.c
+    streaming_test.c
+    web_test.c
+    ../runtime/compiled.c)
+target_compile_definitions(test_libraries PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# The tests compile these callers themselves. Here they get headers, and so the warnings and the linter.
+set(fade ${CMAKE_CURRENT_SOURCE_DIR}/programs/fade.seq)
+set(tag ${PROJECT_SOURCE_DIR}/tests/runtime/programs/tag)
+add_custom_command(OUTPUT stream/m.h stream/guitar.h whole/m.h DEPENDS seqc
+  COMMAND ${CMAKE_COMMAND} -E make_directory stream whole
+  COMMAND seqc build ${fade} --emit static --name m -o stream/m.a
+  COMMAND seqc build ${fade} --emit static --name pedal -o stream/guitar.a
+  COMMAND seqc build ${tag}.seq --weights ${tag}.safetensors --emit static --name m -o whole/m.a)
+add_library(library_callers OBJECT callers/realtime.c callers/say.c ${PROJECT_SOURCE_DIR}/examples/pedal/pedal.c stream/m.h)
+target_include_directories(library_callers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/stream)
+set_source_files_properties(callers/say.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/whole)

@@ -1,0 +1,105 @@
+// `seqc import`, on state_dicts and outputs that tests/recorded/imports.py took from PyTorch.
+#include "libraries/common.h"
+
+static void enter(void) {
+  scratch_enter();
+  shell_ok("cp '" SOURCE_DIR "'/tests/recorded/imports/* .");
+}
+
+TestSuite(import, .init = enter, .fini = scratch_leave, .timeout = 300);
+
+#define IMPORT(name) "seqc import " name ".seq --torch " name ".safetensors -o w "
+#define STACKS                                                                                               \
+  IMPORT("stacks")                                                                                           \
+  "--map lstm=lstm --map gru=gru --map rnn=rnn --map irnn=relu --map normed=norm --map hidden=head.0 "
+#define CELLS                                                                                                \
+  IMPORT("cells") "--map lstm=lstm --map gru=gru --map rnn=rnn --map gain=gain --map lower=pair.l0 "
+#define TAGGER                                                                                               \
+  IMPORT("tagger") "--map x=embedding --map both=gru --map result=out --vocabulary tags=tags.json "
+#define TRANSLATOR                                                                                           \
+  IMPORT("translator")                                                                                       \
+  "--map x=source --map y=target --map reader=encoder --map writer=decoder --map result=out "                \
+  "--vocabulary source=source.txt --vocabulary target=target.json "
+
+Test(import, stacked_and_bidirectional_layers_match) {
+  shell_ok(STACKS "--map result=head.2");
+  expect_numbers(shell_ok("seqc run stacks.seq predict --weights w --data stacks.jsonl"),
+                 read_file("stacks.out"), 1e-5);
+}
+
+Test(import, cells_single_layers_and_parameters_match) {
+  shell_ok(CELLS "--map upper=pair.l1");
+  expect_numbers(shell_ok("seqc run cells.seq predict --weights w --data cells.jsonl"),
+                 read_file("cells.out"), 1e-5);
+}
+
+Test(import, an_embedding_follows_its_vocabulary) {
+  shell_ok(TAGGER "--vocabulary text=source.txt");
+  expect_numbers(shell_ok("seqc run tagger.seq score --weights w --data tagger.tsv"), read_file("tagger.out"),
+                 1e-5);
+}
+
+Test(import, a_decoder_gets_its_start_and_end_tokens) {
+  expect_refusal(1, TRANSLATOR,
+                 "target.json has `<sos>`, which may or may not be what the decoder is fed first");
+  expect_refusal(1, TRANSLATOR "--start '<go>'", "no vocabulary has the token `<go>`");
+  shell_ok(TRANSLATOR "--start '<sos>'");
+  expect_numbers(shell_ok("seqc run translator.seq score --weights w --data translator.tsv"),
+                 read_file("translator.out"), 1e-5);
+}
+
+Test(import, a_vocabulary_may_be_saved_in_any_usual_way) {
+  static const char *const files[] = {
+      "\uFEFF<pad>\r\nthe \r\n<UNK>\r\ncat\r\n\r\nsat\r\ncafe\u0301",
+      "<pad> 900\nthe 12\n<UNK> 7\ncat 7\nsat 2\ncafé 1\n\n",
+      "café\t5\ncat\t3\n<pad>\t0\nsat\t4\nthe\t1\n<UNK>\t2\n",
+      "<pad>,900\nthe,12\n<UNK>,7\ncat,7\nsat,2\ncafé,1\n",
+      "[\"<pad>\", \"the\", \"[UNK]\", \"cat\", \"sat\", \"caf\\u00e9\"]",
+      "{\"0\": \"<pad>\", \"2\": \"<unk>\", \"1\": \"the\", \"3\": \"cat\", \"4\": \"sat\", \"5\": \"café\"}",
+  };
+  shell_ok(TAGGER "--vocabulary text=source.txt && mv w wanted");
+  for (int i = 0; i < COUNT_OF(files); i++) {
+    write_file("saved", files[i]);
+    cr_expect_eq(shell(TAGGER "--vocabulary text=saved && cmp w wanted").status, 0, "%s", files[i]);
+  }
+  shell_ok("sed 's/<UNK>/NONE/' source.txt >odd && " TAGGER
+           "--vocabulary text=odd --unknown 'NONE' && cmp w wanted");
+}
+
+Test(import, a_tensor_that_is_left_over_on_either_side_is_an_error) {
+  expect_refusal(1, STACKS, "left over in stacks.safetensors: `head.2.bias`, `head.2.weight`");
+  expect_refusal(1, STACKS, "left over in Stacks: `result.W`, `result.b`");
+  shell_ok("cp stacks.seq whole && sed -i 's/GRU.4., 3/GRU[4], 2/' stacks.seq");
+  expect_refusal(1, STACKS "--map result=head.2", "left over in stacks.safetensors: `gru.bias_hh_l2`");
+  shell_ok("sed 's/, bias: none//' whole >stacks.seq");
+  expect_refusal(1, STACKS "--map result=head.2", "left over in Stacks: `hidden.b`\n");
+  shell_ok("sed 's/.LSTM/[PeepholeLSTM/' whole >stacks.seq");
+  expect_refusal(1, STACKS "--map result=head.2", "`lstm.layers.1.forward.p_forget`");
+  shell_ok("! ls w");
+}
+
+Test(import, what_does_not_fit_is_named) {
+  static const char *const cases[][2] = {
+      {CELLS "-D Middle=ChoGRU", "`gru.weight_ih` is of PyTorch's GRU, whose reset gate acts after the "
+                                 "product, but `gru` has the weights of ChoGRU"},
+      {CELLS "-D Middle=LSTM", "`gru.weight_ih` is of a GRU, but `gru` has the weights of `LSTM`"},
+      {CELLS "--map upper=pair.l0",
+       "tensor `pair.weight_ih_l0` has shape [6, 3], but `upper.reset.W` needs it to be [6, 2]"},
+      {CELLS "--map uper=pair.l1", "did you mean `upper`?"},
+      {CELLS "--map upper=pair.l2", "cells.safetensors has no layer named `pair.l2`"},
+      {STACKS "--map lstm=head.2", "`head.2` is a Linear, an Embedding or a norm, but `lstm` is no `dense`"},
+      {TAGGER, "`text` needs a vocabulary"},
+      {TAGGER "--vocabulary txt=source.txt", "--vocabulary takes PORT=FILE"},
+      {"sed 1d source.txt >short && " TAGGER "--vocabulary text=short",
+       "the vocabulary of `text` lists 5 tokens"},
+      {"sed s/sat/cat/ source.txt >twice && " TAGGER "--vocabulary text=twice", "twice has `cat` twice"},
+      {"echo '{\"a\": 1}' >gap && " TAGGER "--vocabulary text=gap", "nor an object that numbers them from 0"},
+      {"printf 'PK\\3\\4 a pickle' >model.pt && seqc import cells.seq --torch model.pt -o w",
+       "safetensors.torch.save_file"},
+      {"head -c -8 stacks.safetensors >cut && " STACKS "--map result=head.2 --torch cut", "is truncated"},
+      {CELLS "--map upper=pair.l1 -o cells.safetensors", "it is also an input"},
+  };
+  for (int i = 0; i < COUNT_OF(cases); i++) expect_refusal(1, cases[i][0], cases[i][1]);
+  expect_refusal(2, CELLS "--map upper", "--map takes PATH=MODULE, found `upper`");
+  expect_refusal(2, "seqc import cells.seq -o w", "needs --torch STATE and -o WEIGHTS");
+}

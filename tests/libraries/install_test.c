@@ -1,0 +1,100 @@
+// An installed Seq, moved from where it was installed, and the package for Debian.
+#include "libraries/common.h"
+
+LIBRARY_SUITE(install);
+
+// Into "a prefix", whose seqc then comes first.
+static void install(void) {
+  shell_ok("cmake --install '" BUILD_DIR "' --prefix first && mv first 'a prefix'");
+  setenv("PATH", shell_ok("printf %%s \"$PWD/a prefix/bin:$PATH\""), 1);
+}
+
+static void expect_to_train(const char *seqc) {
+  write_words("train.tsv", 0, 600);
+  shell_ok("%s build reverse.seq && ./reverse train --data train.tsv --weights w", seqc);
+  EXPECT_TEXT(shell_ok("echo abc | ./reverse predict --weights w"), "C B A\n");
+}
+
+Test(install, seqc_works_without_its_sources_or_its_build) {
+  require_tools("strace -o /dev/null true");
+  install();
+  // LeakSanitizer cannot run under a tracer.
+  const char *traced = "ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=file -A -o trace 'a prefix/bin/seqc'";
+  expect_to_train(shell_ok("printf %%s \"PATH=/usr/bin:/bin %s\"", traced));
+  shell_ok("PATH=/usr/bin:/bin %s build reverse.seq --emit shared --weights w", traced);
+  shell_ok("grep -q 'reverse.seq' trace && ! grep -F -e '\"" SOURCE_DIR "/' -e '\"" BUILD_DIR "/' trace");
+}
+
+Test(install, the_debian_package_depends_on_what_a_model_is_linked_with) {
+  require_tools("command -v dpkg-shlibdeps && command -v file");
+  shell_ok(
+      "cpack --config '" BUILD_DIR
+      "/CPackConfig.cmake' -D CPACK_DEBIAN_COMPRESSION_TYPE=gzip -B . && dpkg-deb --extract seq_*.deb root");
+  shell_ok("dpkg-deb --field seq_*.deb Depends | tr , '\\n' | awk '{ print $1 }' >depends");
+  EXPECT_TEXT(shell_ok("for file in libjansson.a libutf8proc.a libz.a libcsv.a libm.so $(objdump -p "
+                       "root/usr/bin/seqc | awk '$1 == \"NEEDED\" { print $2 }'); do"
+                       "  dpkg -S \"*/$file\" | cut -d : -f 1 | grep -qFxf - depends || echo $file; done; "
+                       "grep -x gcc depends"),
+              "gcc\n");
+  expect_to_train("root/usr/bin/seqc");
+  shell_ok("cd root/usr/share && ls man/man1/seqc.1 bash-completion/completions/seqc "
+           "cmake/seq/seq-config.cmake doc/seq/copyright");
+}
+
+Test(install, the_manual_page_has_every_command_and_flag) {
+  install();
+  shell_ok("tr -d '\\\\' <'a prefix/share/man/man1/seqc.1' >page && seqc --help | sed -En 's/^  ([a-z]+)  "
+           ".*/\\1/p' >commands");
+  cr_assert_geq(NUMBER("wc -l <commands"), 6);
+  EXPECT_TEXT(shell_ok("for command in $(cat commands); do grep -qx \".B $command\" page || echo $command;"
+                       "  for flag in $(seqc $command --help | sed -En 's/^  (-[-A-Za-z0-9]+).*/\\1/p'); do "
+                       "grep -qF -- $flag page || echo $flag; done; done"),
+              "");
+}
+
+Test(install, completion_offers_commands_flags_and_values) {
+  install();
+  write_file("complete.bash", "source 'a prefix/share/bash-completion/completions/seqc'\n"
+                              "offer() { COMP_WORDS=(seqc \"$@\") COMP_CWORD=$#; _seqc seqc \"${!#}\" "
+                              "\"${COMP_WORDS[-2]}\"; echo \"${COMPREPLY[*]}\"; }\n"
+                              "offer ex; offer import m.seq --t; offer build m.seq --emit s; offer run m.seq "
+                              "pr; offer build m.seq -o ''\n");
+  EXPECT_TEXT(shell_ok("bash complete.bash"), "explain extern\n--torch\nstatic shared\npredict\n\n");
+}
+
+Test(install, the_pedal_example_plays_what_the_executable_predicts) {
+  require_tools("command -v python3");
+  install();
+  shell_ok("cp -r 'a prefix/share/doc/seq/examples/pedal' 'a prefix/share/doc/seq/examples/guitar' .");
+  shell_ok(
+      "python3 -c 'import array, json, math\nx = array.array(\"f\", [math.sin(i / 5) for i in range(150)])\n"
+      "x.tofile(open(\"clean.raw\", \"wb\"))\nprint(json.dumps({\"clean\": [[v] for v in x], \"distorted\": "
+      "[[v ** 3] for v in x]}))' >clean.jsonl");
+  shell_ok("seqc run guitar/guitar.seq train --data clean.jsonl --weights w --updates 20");
+  shell_ok("cmake -S pedal -B built -DCMAKE_PREFIX_PATH=\"$PWD/a prefix\" -DWEIGHTS=\"$PWD/w\" && cmake "
+           "--build built");
+  expect_numbers(shell_ok("built/pedal <clean.raw | od -An -v -f"),
+                 shell_ok("seqc run guitar/guitar.seq predict --weights w --data clean.jsonl"), 1e-5);
+}
+
+Test(install, a_cmake_library_takes_options_and_follows_what_its_program_imports) {
+  install();
+  shell_ok("mkdir 'my project' && cd 'my project' && echo 'const Gain = 2' >gain.seq && cp ../tag.* .");
+  write_file("my project/louder.seq", "import \"gain.seq\"\nconst Offset = 0\nmodel Louder(x: series[1]) -> "
+                                      "y: series[1] along x = Gain * x + Offset\n");
+  write_file("my project/CMakeLists.txt",
+             "cmake_minimum_required(VERSION 3.22)\nproject(mine C)\nfind_package(seq 0.1 REQUIRED)\n"
+             "seq_add_library(louder louder.seq SHARED PREFIX up DEFINES Offset=100)\n"
+             "seq_add_library(tagger tag.seq WEIGHTS tag.safetensors CALLS stream PRECISION int8)\n"
+             "add_executable(main main.c)\ntarget_link_libraries(main louder tagger)\n");
+  write_file("my project/main.c",
+             "#include <louder.h>\n#include <stdio.h>\n#include <tagger.h>\nint main(void) {\n"
+             "  static _Alignas(64) char state[UP_STATE_SIZE];\n  float x = 1;\n  up_reset(state), "
+             "up_step(state, &x, &x);\n"
+             "  printf(\"%g %s\", x, tag_text_spelling(1));\n}\n");
+  shell_ok("cmake -S 'my project' -B built -DCMAKE_PREFIX_PATH=\"$PWD/a prefix\" && cmake --build built");
+  EXPECT_TEXT(shell_ok("built/main"), "102 </s>");
+  EXPECT_TEXT(
+      shell_ok("echo 'const Gain = 3' >'my project/gain.seq' && cmake --build built >log && built/main"),
+      "103 </s>");
+}

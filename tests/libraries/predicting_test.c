@@ -1,0 +1,148 @@
+// A library's call for whole sequences gives what the executable's `predict` does.
+#include "libraries/common.h"
+
+#include <math.h>
+
+LIBRARY_SUITE(predicting);
+
+// The sanitisers watch the library's allocations, though not its code.
+static void build_say(const char *program, const char *c_flags) {
+  shell_ok("seqc build %s -o exe && seqc build %s --emit static --cpu native --weights w --name m -o m.a",
+           program, program);
+#ifdef SEQ_SANITIZED
+  c_flags = shell_ok("printf %%s '%s -fsanitize=address'", c_flags);
+#endif
+  shell_ok("cc -I. %s " CALLERS "/say.c m.a -lm -o say", c_flags);
+}
+
+static void expect_same_answers(const char *arguments, const char *flags) {
+  shell_ok("./say %s <lines >own && ./exe predict --weights w --scores %s <lines >theirs", arguments, flags);
+  EXPECT_TEXT(shell_ok("cut -f 1 own"), shell_ok("cut -f 1 theirs"));
+  expect_numbers(shell_ok("cut -f 2 own"), shell_ok("cut -f 2 theirs"), 1e-5);
+}
+
+Test(predicting, words_come_out_greedily_and_by_beam) {
+  write_words("train.tsv", 0, 300);
+  write_words("test.tsv", 300, 60);
+  shell_ok("seqc run reverse.seq train --data train.tsv --weights w && cut -f 1 test.tsv >lines && echo ' "
+           "xyz ' >>lines");
+  build_say("reverse.seq", "");
+  expect_same_answers("", "");
+  const char *greedy = read_file("own");
+  expect_same_answers("5 0.8", "--beam 5 --length-penalty 0.8");
+  cr_expect_str_neq(read_file("own"), greedy);
+  expect_same_answers("3 0 2 0 0 D", "--beam 3 --max-length 2 --prefix D");
+  EXPECT_TEXT(
+      shell_ok("printf 'a\\377\\n' | ./say; echo a | ./say -1; echo a | ./say 2 0 0 1; echo a | ./say 0 0 1 "
+               "0 0 'A B'"),
+      "1: a text is not valid UTF-8\n2: an option is negative or not finite\n"
+      "2: a beam searches and a temperature draws; choose one\n2: the prefix is longer than max_length\n");
+}
+
+// Half trained, it gives outputs with spaces around them, which a beam must rank as they would be read.
+Test(predicting, characters_are_lowered_and_split_as_the_executable_does) {
+  write_file("train.tsv", "élan\té l\nσοφός\tσ ο\nǰa\tǰ a\nisß\ti s\n𐐨𐐩\t𐐨 𐐩\nⱥ b\tⱥ b\n");
+  write_file("lines", "ÉLAN\nΣΟΦΌΣ\nJ̌A\nİSẞ\n𐐀𐐁\nȺ B\n\u00a0élan\u3000\n字\n");
+  shell_ok("seqc run spell.seq train --data train.tsv --weights w --updates 6");
+  build_say("spell.seq", "");
+  expect_same_answers("", "");
+  expect_same_answers("8 2 6", "--beam 8 --length-penalty 2 --max-length 6");
+  shell_ok("./exe train --data train.tsv --weights w --updates 80");
+  build_say("spell.seq", "");
+  EXPECT_TEXT(shell_ok("head -7 lines | ./say | cut -f 1"), "é l\nσ ο\nǰ a\ni s\n𐐨 𐐩\nⱥ b\né l\n");
+}
+
+Test(predicting, weights_of_format_1_make_a_tagger) {
+  shell_ok("cp tag.safetensors w");
+  write_file("lines", "The  CAT\u2009sat\nunheard of\n");
+  build_say("tag.seq", "");
+  expect_same_answers("", "");
+  shell_ok("grep -q 'm_step(void .state, int32_t text_token, float .out)' m.h");
+}
+
+Test(predicting, a_seed_draws_the_executables_sample) {
+  write_file("text.txt", "abc cab\nbca\nabba cc\n");
+  shell_ok("seqc run stream.seq train --data text.txt --weights w --updates 20");
+  build_say("stream.seq", "-DNO_INPUT");
+  const char *sample =
+      shell_ok("./exe predict --weights w --length 60 --temperature 0.9 --seed 5 --prefix 'ab '");
+  EXPECT_TEXT(shell_ok("echo | ./say 0 0 60 0.9 5 'ab ' | sed 's/\t.*//'"), sample);
+}
+
+Test(predicting, a_forecast_has_its_units_and_its_horizon) {
+  write_file("levels.csv", "level\n10\n20\n40\n30\n50\n70\n60\n");
+  write_file("next.seq", "model Next(past: series[1](from: \"level\", standardize: true)) -> future: "
+                         "series[1](from: \"level\", standardize: true) {\n"
+                         "  return dense[1](GRU[4](previous(future), h: dense[4](last(past))))\n}\n");
+  shell_ok("seqc run next.seq train --data levels.csv --segment 3 --horizon 2 --weights w && seqc build "
+           "next.seq --emit shared --weights w");
+  write_file("main.c",
+             "#include \"libnext.h\"\n#include <stdio.h>\nint main(void) {\n  next_result result;\n"
+             "  if (next_predict(NULL, 3, NULL, &result) != NEXT_BAD_INPUT) return 1;\n"
+             "  if (next_predict((float[]){50, 70, 60}, 3, NULL, &result)) return 1;\n"
+             "  for (size_t i = 0; i < result.length; i++) printf(\"%.9g \", result.numbers[i]);\n}\n");
+  expect_numbers(shell_ok("cc main.c ./libnext.so && ./a.out"),
+                 shell_ok("seqc run next.seq predict --weights w --data levels.csv | tail -1"), 1e-4);
+}
+
+Test(predicting, inputs_that_do_not_fit_are_refused) {
+  write_file("pair.seq", "model Pair(class: label, x: series[1], tags: labels along x) -> y: [1] =\n"
+                         "  dense[1](mean(concat(x, embed[2](tags)), over: x), embed[2](class))\n");
+  write_file("train.jsonl",
+             "{\"class\": \"New York\", \"x\": [[1], [2]], \"tags\": [\"a\", \"b\"], \"y\": [1]}\n");
+  shell_ok("seqc run pair.seq train --data train.jsonl --weights w && seqc build pair.seq --emit static "
+           "--weights w");
+  write_file(
+      "main.cc",
+      "#include \"libpair.h\"\n#include <cstdio>\n"
+      "static void call(const char *kind, size_t length, const char *tags) {\n  const float x[] = {1, 2};\n  "
+      "pair_result result;\n"
+      "  int status = pair_predict(kind, x, length, tags, nullptr, &result);\n"
+      "  std::printf(\"%d %s\\n\", status, status ? result.error : \"\");\n  pair_release(&result);\n}\n"
+      "int main() {\n  call(\" New York\", 2, \"b a\"), call(\"York\", 2, \"b a\"), call(\"New York\", 1, "
+      "\"b a\");\n"
+      "  call(nullptr, 2, \"b a\"), call(\"New York\", SIZE_MAX, \"\");\n"
+      "  std::printf(\"%d %d %s %d\", pair_tags_token(\"b\"), pair_tags_token(\"c\"), "
+      "pair_class_spelling(0), !pair_class_spelling(1));\n}\n");
+  require_tools("command -v c++");
+  EXPECT_TEXT(shell_ok("c++ " STRICT " main.cc libpair.a && ./a.out"),
+              "0 \n1 a label is none that the training data had\n1 inputs that lie along each other differ "
+              "in length\n"
+              "1 an input is NULL\n3 out of memory\n1 -1 New York 1");
+}
+
+Test(predicting, pieces_are_taken_by_number_and_their_model_is_given_back) {
+  require_tools("pkg-config --exists sentencepiece && command -v c++");
+  shell_ok("seqc build subwords.seq --emit static --weights subwords.safetensors");
+  write_file(
+      "main.cc",
+      "#include \"libsubwords.h\"\n#include <iostream>\n#include <sentencepiece_processor.h>\nint main() {\n"
+      "  size_t size = 0;\n  const void *bytes = subwords_source_sentencepiece(&size);\n"
+      "  sentencepiece::SentencePieceProcessor cutter;\n"
+      "  if (!cutter.LoadFromSerializedProto({static_cast<const char *>(bytes), size}).ok()) return 1;\n"
+      "  subwords_result result;\n  int32_t outside = SUBWORDS_SOURCE_SIZE;\n"
+      "  if (subwords_predict(&outside, 1, nullptr, &result) != SUBWORDS_BAD_INPUT) return 1;\n"
+      "  for (std::string line; std::getline(std::cin, line); subwords_release(&result)) {\n"
+      "    std::vector<int> tokens = cutter.EncodeAsIds(line);\n"
+      "    if (subwords_predict(tokens.data(), tokens.size(), nullptr, &result)) return 1;\n"
+      "    std::cout << result.text << '\\n';\n  }\n}\n");
+  write_file("lines", "the cat sat\na dog\nmat\n");
+  EXPECT_TEXT(shell_ok("c++ -std=c++17 main.cc libsubwords.a -lsentencepiece && ./a.out <lines"),
+              shell_ok("seqc run subwords.seq predict --weights subwords.safetensors <lines"));
+}
+
+Test(predicting, int8_serves_an_executable_and_a_library_alike_but_does_not_train) {
+  write_words("train.tsv", 0, 600);
+  write_words("test.tsv", 600, 100);
+  shell_ok("seqc run reverse.seq train --data train.tsv --weights w && cut -f 1 test.tsv >lines");
+  build_say("reverse.seq --precision int8", "");
+  expect_same_answers("3", "--beam 3");
+  double exact = figure(shell_ok("seqc run reverse.seq eval --weights w --data test.tsv --json"), "loss"),
+         rounded = figure(shell_ok("./exe eval --weights w --data test.tsv --json"), "loss");
+  cr_expect(rounded != exact && fabs(rounded / exact - 1) < 0.02, "the loss is %g in int8, and %g in f32",
+            rounded, exact);
+  static const char *const commands[] = {"./exe train --data train.tsv --weights new", "./exe gradcheck",
+                                         "./exe bench", "./exe eval --dynamic --weights w --data test.tsv"};
+  for (int i = 0; i < COUNT_OF(commands); i++)
+    expect_refusal(1, commands[i], "built with --precision int8, which is for inference only");
+}

@@ -1,0 +1,85 @@
+// `--emit wasm` from JavaScript and TypeScript, and the examples that pronounce words from a page and from
+// Python.
+#include "libraries/common.h"
+
+LIBRARY_SUITE(web);
+
+#define EXAMPLES "'" SOURCE_DIR "/examples'"
+#define PRONOUNCE EXAMPLES "/pronounce/pronounce.seq -D H=32 -D E=16"
+#define TSC "tsc --noEmit --strict --target es2022 --module node16 --moduleResolution node16 "
+
+static void train_pronounce(void) {
+  write_words("train.tsv", 0, 600);
+  shell_ok("seqc run " PRONOUNCE " train --data train.tsv --weights w --rate 0.02 --epochs 12");
+}
+
+Test(web, the_page_pronounces_words_as_they_are_typed) {
+  require_tools(HAS_WASM " && command -v chromium");
+  train_pronounce();
+  shell_ok("cp " EXAMPLES "/web/* . && seqc build " PRONOUNCE " --emit wasm --weights w -o pronounce.wasm");
+  const char *odd = shell_ok("echo '<b>' | seqc run " PRONOUNCE " predict --weights w --beam 3");
+  EXPECT_TEXT(
+      shell_ok("node " CALLERS "/browse.mjs ab C ' <b>'"),
+      shell_ok(
+          "printf '%%s\\n' 'The model runs in this browser.' 'ab|B A' 'abc|C B A'; printf 'abc|C B A|<b>|%s'",
+          odd));
+  EXPECT_PART(shell_ok("rm pronounce.wasm && node " CALLERS "/browse.mjs"),
+              "The model did not load: cannot fetch");
+}
+
+Test(web, node_gets_the_executables_answers_and_clear_errors) {
+  require_tools(HAS_WASM);
+  train_pronounce();
+  shell_ok("seqc build " PRONOUNCE
+           " --emit wasm --weights w -o 'my #1.wasm' && cut -f 1 train.tsv | head -50 >words");
+  write_file("main.mjs",
+             "import load from './my%20%231.mjs';\nimport { readFileSync } from 'node:fs';\nconst model = "
+             "await load();\n"
+             "for (const word of readFileSync('words', 'utf8').trim().split('\\n')) "
+             "console.log(model.predict(word, { beam: 4 }).text);\n"
+             "const again = await load(readFileSync('my #1.wasm'));\n"
+             "console.error(again.vocabulary('word').length, again.predict('a'.repeat(20000), { maxLength: "
+             "3, minLength: 3 }).tokens.length);\n"
+             "for (const given of [[7], ['a', { bean: 2 }], ['a', { beam: 1.5 }], ['a', { topK: 2 }]])\n"
+             "  try { model.predict(...given); } catch (error) { console.error(error.message); }\n");
+  Outcome outcome = shell("node main.mjs");
+  EXPECT_TEXT(outcome.out, shell_ok("seqc run " PRONOUNCE " predict --weights w --beam 4 <words"));
+  EXPECT_TEXT(outcome.err, "6 3\nword needs a string without NUL\nthere is no option bean that takes 2\n"
+                           "there is no option beam that takes 1.5\ntop_k and top_p need a temperature\n");
+}
+
+Test(web, a_stream_falls_silent_without_denormals) {
+  require_tools(HAS_WASM);
+  shell_ok("seqc build fade.seq --emit wasm");
+  write_file("main.mjs",
+             "import load from './fade.mjs';\nconst stream = (await load()).stream(), signal = new "
+             "Float32Array(20000);\n"
+             "signal[0] = 1;\nstream.process(signal, signal);\n"
+             "console.log(signal[1].toFixed(2), signal.some((x) => x && x < 2 ** -126), signal.at(-1));\n"
+             "stream.reset();\nconsole.log(stream.process([2])[0]);\nstream.free();\n"
+             "try { stream.process([1]); } catch (error) { console.log(error.message); }\n");
+  EXPECT_TEXT(shell_ok("node main.mjs"), "0.99 false 0\n2\nthe stream has been freed\n");
+}
+
+Test(web, the_declarations_fit_the_page_and_catch_misuse) {
+  require_tools(HAS_WASM " && command -v tsc");
+  write_words("train.tsv", 0, 10);
+  shell_ok("seqc run " PRONOUNCE " train --data train.tsv --weights w --updates 0 && cp " EXAMPLES
+           "/web/page.mjs . &&"
+           "seqc build " PRONOUNCE
+           " --emit wasm --weights w -o pronounce.wasm && seqc build fade.seq --emit wasm");
+  write_file(
+      "use.mts",
+      "import load from './fade.mjs';\nconst model = await load();\nexport const out: Float32Array = "
+      "model.stream().process([1]);\n"
+      "// @ts-expect-error\nmodel.predict([1]);\n// @ts-expect-error\nmodel.stream().process('text');\n");
+  shell_ok(TSC "--allowJs --checkJs page.mjs use.mts");
+}
+
+Test(web, python_calls_a_library_through_ctypes) {
+  require_tools("command -v python3");
+  train_pronounce();
+  shell_ok("seqc build " PRONOUNCE " --emit shared --weights w");
+  EXPECT_TEXT(shell_ok("python3 " EXAMPLES "/ctypes/pronounce.py libpronounce.so abc DAB"),
+              "abc\tC B A\nDAB\tB A D\n");
+}

@@ -1,0 +1,116 @@
+"""PyTorch models for `seqc import`: each one's state_dict, some inputs, and what it gives for them."""
+
+import json
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+FOLDER = Path(__file__).parent / "imports"
+SOURCE = ["<pad>", "the", "<UNK>", "cat", "sat", "café"]
+TAGS = ["NOUN", "DET", "VERB"]
+TARGET = ["<pad>", "<sos>", "a", "<eos>", "b", "c"]
+SENTENCES = ["the cat sat", "café", "the dog sat the café"]
+
+
+class Stacks(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(3, 5, num_layers=2, bidirectional=True)
+        self.gru = nn.GRU(10, 4, num_layers=3)
+        self.rnn = nn.RNN(4, 3, bidirectional=True, bias=False)
+        self.relu = nn.RNN(6, 4, nonlinearity="relu")
+        self.norm = nn.LayerNorm(4)
+        self.head = nn.Sequential(nn.Linear(4, 6, bias=False), nn.Tanh(), nn.Linear(6, 2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        for layer in (self.lstm, self.gru, self.rnn, self.relu):
+            x, _ = layer(x)
+        return self.head(self.norm(x))
+
+
+class Cells(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm, self.gru, self.rnn = nn.LSTMCell(3, 5), nn.GRUCell(5, 4), nn.RNNCell(4, 3)
+        self.pair = nn.GRU(3, 2, num_layers=2)
+        self.gain = nn.Parameter(torch.ones(2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        first = second = third = None
+        states = []
+        for row in x:
+            first = self.lstm(row, first)
+            second = self.gru(first[0], second)
+            third = self.rnn(second, third)
+            states.append(third)
+        return self.gain * self.pair(torch.stack(states))[0]
+
+
+class Tagger(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(len(SOURCE), 4)
+        self.gru = nn.GRU(4, 3, bidirectional=True)
+        self.out = nn.Linear(6, len(TAGS))
+
+    def forward(self, source: Tensor, _target: Tensor) -> Tensor:
+        return self.out(self.gru(self.embedding(source))[0])
+
+
+class Translator(nn.Module):
+    """Its target has a start token and no unknown one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.source, self.target = nn.Embedding(len(SOURCE), 4), nn.Embedding(len(TARGET), 4)
+        self.encoder, self.decoder = nn.GRU(4, 5), nn.GRU(4, 5)
+        self.out = nn.Linear(5, len(TARGET))
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        previous = torch.cat([torch.tensor([TARGET.index("<sos>")]), target[:-1]])
+        return self.out(self.decoder(self.target(previous), self.encoder(self.source(source))[1])[0])
+
+
+def prepared(model: nn.Module, name: str, dtype: torch.dtype) -> nn.Module:
+    """Saves random weights in `dtype`, and returns the model with just those numbers in float64."""
+    for parameter in model.parameters():
+        parameter.uniform_(-0.9, 0.9)
+    save_file(model.to(dtype).state_dict(), FOLDER / f"{name}.safetensors", {"format": "pt"})
+    return model.double()
+
+
+def write_lines(name: str, lines: list[str]) -> None:
+    (FOLDER / name).write_text("".join(f"{line}\n" for line in lines))
+
+
+def record_series(model: nn.Module, name: str) -> None:
+    inputs = [torch.randn(length, 3).mul(8).round().div(8) for length in (1, 7)]
+    write_lines(f"{name}.jsonl", [json.dumps({"x": x.tolist()}) for x in inputs])
+    write_lines(f"{name}.out", [json.dumps(model(x).tolist()) for x in inputs])
+
+
+def record_scores(model: nn.Module, name: str, tokens: list[str], targets: list[str], end: str) -> None:
+    scores = []
+    for sentence, target in zip(SENTENCES, targets, strict=True):
+        source = [SOURCE.index(word if word in SOURCE else "<UNK>") for word in sentence.split()]
+        wanted = torch.tensor([tokens.index(token) for token in f"{target} {end}".split()])
+        logits = model(torch.tensor(source), wanted)
+        scores.append(str(-nn.functional.cross_entropy(logits, wanted, reduction="sum").item()))
+    write_lines(f"{name}.tsv", [f"{a}\t{b}" for a, b in zip(SENTENCES, targets, strict=True)])
+    write_lines(f"{name}.out", scores)
+
+
+def record_all() -> None:
+    torch.manual_seed(0)
+    write_lines("source.txt", SOURCE)
+    write_lines("tags.json", [json.dumps(TAGS)])
+    write_lines("target.json", [json.dumps({token: TARGET.index(token) for token in sorted(TARGET)})])
+    tags = ["DET NOUN VERB", "NOUN", "VERB NOUN VERB DET DET"]
+    with torch.no_grad():
+        record_series(prepared(Stacks(), "stacks", torch.float32), "stacks")
+        record_series(prepared(Cells(), "cells", torch.float16), "cells")
+        record_scores(prepared(Tagger(), "tagger", torch.bfloat16), "tagger", TAGS, tags, "")
+        translator = prepared(Translator(), "translator", torch.float64)
+        record_scores(translator, "translator", TARGET, ["a b", "c", "c c a b"], "<eos>")
