@@ -1,5 +1,7 @@
 """An LSTM and a linear output in ONNX Runtime, on one thread."""
 
+from typing import TypeAlias
+
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -7,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from peer import seconds_per_update
 
-Array = NDArray[np.float32]
+Array: TypeAlias = NDArray[np.float32]
 POSITIONS = 1000
 
 

@@ -61,6 +61,11 @@ Test(documents, the_forecast_can_be_followed) {
   cr_expect_float_eq(strtod(shell_ok("tail -1 forecast.csv | cut -d , -f 3"), NULL), 30, 2);
 }
 
+Test(documents, the_library_can_be_followed) {
+  follow_page("docs/libraries.md");
+  cr_expect_eq(strtol(shell_ok("grep -c '^test ' commands"), NULL, 10), 1);
+}
+
 Test(documents, the_layer_in_c_has_the_right_gradient) {
   follow_page("docs/extern.md");
   const char *report = shell_ok("seqc run table.seq gradcheck --json");

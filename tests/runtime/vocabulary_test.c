@@ -2,6 +2,8 @@
 #include "runtime/models.h"
 #include "support/shell.h"
 
+#include <utf8proc.h>
+
 TestSuite(vocabulary, .init = scratch_enter, .fini = scratch_leave, .timeout = 60);
 
 static void expect_spellings(const SeqModel *model, const char *content, int32_t port, const char *wanted) {
@@ -56,4 +58,27 @@ Test(vocabulary, every_spelling_is_found_again_as_the_table_grows) {
   }
   cr_expect_eq(misses, 0);
   seq_vocabularies_free(vocabularies);
+}
+
+// The splitter has its own decoder and list of spaces, for the sake of libraries.
+Test(vocabulary, characters_and_spaces_are_those_of_utf8proc) {
+  int wrong = 0;
+  for (int32_t code = 0x80; code < 0x110000; code++) {
+    utf8proc_uint8_t bytes[4];
+    SeqText text = {(const char *)bytes, (size_t)utf8proc_encode_char(code, bytes)};
+    int32_t found = 0;
+    bool is_read = seq_text_decode(text, &found) == text.length && found == code;
+    wrong += is_read != utf8proc_codepoint_valid(code);
+    wrong +=
+        is_read && (seq_text_trim(text).length == 0) != (utf8proc_category(code) == UTF8PROC_CATEGORY_ZS);
+  }
+  for (int pair = 0x8000; pair <= 0xFFFF; pair++)
+    for (size_t length = 1; length <= 4; length++) {
+      utf8proc_uint8_t bytes[] = {(utf8proc_uint8_t)(pair >> 8), (utf8proc_uint8_t)pair, 0x80, 0x80};
+      int32_t code = 0;
+      utf8proc_ssize_t wanted = utf8proc_iterate(bytes, (utf8proc_ssize_t)length, &code);
+      wrong +=
+          seq_text_decode((SeqText){(const char *)bytes, length}, &code) != (size_t)(wanted < 0 ? 0 : wanted);
+    }
+  cr_expect_eq(wrong, 0);
 }
