@@ -89,7 +89,7 @@ static bool apply_rule(Importer *importer, const char *path, const Layer *layer,
     biases[i] =
         (Piece){rule.biases & (1 << i) ? layer->biases[i] : NULL, rule.gate, gate_count, fixed_size(1)};
   }
-  if (bias < 0 && (biases[0].tensor || biases[1].tensor)) {
+  if (rule.bias && bias < 0 && (biases[0].tensor || biases[1].tensor)) {
     error_at(importer->diagnostics, NOWHERE, "`%s` is left over, as the program has no `%s`",
              biases[!biases[0].tensor].tensor->name, join(importer, path, rule.bias));
     return false;

@@ -38,7 +38,7 @@ static void report_crash(int signal) {
   // C code may have trapped on purpose, which is an illegal instruction too.
   if (signal == SIGILL && seq_running_foreign < 0)
     say((const char *[]){"error: ", crashing_model->name, " was built for ", crashing_model->cpu,
-                         ", and uses an instruction that this processor lacks; " BUILD_IT_HERE "\n", NULL});
+                         ", and uses an instruction that this processor lacks; ", BUILD_IT_HERE, "\n", NULL});
   else
     blame_c_code();
   _exit(EXIT_FAILURE);
