@@ -103,7 +103,8 @@ list(TRANSFORM weights_code PREPEND ${runtime_folder}/)
 
 add_executable(seqc
   driver/cache.c driver/explain.c driver/link.c driver/main.c driver/options.c driver/stored.c
-  import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/vocabularies.c
+  import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/uses.c
+  import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
   ${weights_code})
 target_include_directories(seqc PRIVATE ${runtime_folder} ${CMAKE_CURRENT_BINARY_DIR})

@@ -134,7 +134,6 @@ Vec add_quad_products(Emitter *e, Vec x, Vec w, Vec sum) {
                                  (LLVMTypeRef[]){LLVMTypeOf(total), LLVMTypeOf(operands[1])}, 2, operands));
 }
 
-// Nothing here may be fused with what follows, or one row would round differently from many.
 Vec scale_sums(Emitter *e, Vec sum, Ptr x_end, Ptr w_end, Index w_stride) {
   int lanes = e->unit->lanes;
   LLVMValueRef total = as_integers(e, sum.ref, 32);

@@ -1,5 +1,5 @@
 // Products in int8. A word holds the numbers at depths 4k to 4k + 3, and sums are exact, in 32 bits. Each row
-// of `x` and each column of `w` has a scale, so the results are the same whatever instructions make them.
+// of `x` and each column of `w` has a scale, so a product is the same whatever instructions make it.
 #pragma once
 
 #include "codegen/operands.h"

@@ -47,7 +47,7 @@ static void emit_bundle(const Row *row, const Columns *bundle, int count) {
     if (e->precision == SEQ_INT8)
       sum = scale_sums(e, sum, ptr_add(e, row->x, words), ptr_add(e, bundle[v].w, index_mul(e, words, panel)),
                        panel);
-    if (bundle[v].start.ref) sum = vec_add(e, vec_load(e, bundle[v].start, lanes, bundle[v].mask), sum);
+    if (bundle[v].start.ref) sum = add_start(e, vec_load(e, bundle[v].start, lanes, bundle[v].mask), sum);
     vec_store(e, bundle[v].y, sum, bundle[v].mask);
   }
 }

@@ -193,12 +193,20 @@ bool choose_target(Arena *arena, Architecture architecture, const char *cpu, Tar
       cpu);
   add_help(error, "%s", architectures[architecture].advice);
   add_suggestion(error, nearest);
+  for (const Processor *known = arm_processors + 1; architecture != ARCH_AARCH64 && known->name; known++)
+    if (!strcmp(cpu, known->name))
+      add_help(error, "that is an ARM processor; add --target %s", architecture_triple(ARCH_AARCH64));
   return false;
 }
 
 bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagnostics) {
   target->precision = precision;
   if (precision != SEQ_BF16 || target->instructions & SEQ_AVX512_BF16) return true;
+  if (target->architecture != ARCH_X86_64) {
+    add_help(error_at(diagnostics, NOWHERE, "--precision bf16 is only for x86-64"),
+             "leave the flag out for f32, or try int8");
+    return false;
+  }
   bool is_native = !strcmp(target->c_flag, "-march=native");
   add_help(error_at(diagnostics, NOWHERE,
                     "--precision bf16 needs the AVX512_BF16 instructions, which %s (%s) lacks",

@@ -43,6 +43,8 @@ Vec add_word_products(Emitter *e, Vec x, Vec w, Vec sum) {
   return (e->precision == SEQ_INT8 ? add_quad_products : add_pair_products)(e, x, w, sum);
 }
 
+Vec add_start(Emitter *e, Vec start, Vec sum) { return (Vec){LLVMBuildFAdd(e->ir, start.ref, sum.ref, "")}; }
+
 static void add_terms(const Tiler *tiler, const Ptr *x_rows, Ptr w_row, Index k, int rows,
                       Ptr sums[][MAX_TILE_VECTORS]) {
   Emitter *e = tiler->e;
@@ -93,7 +95,7 @@ static void emit_tile(const Tiler *tiler, int rows) {
     for (int r = 0; r < rows; r++)
       for (int v = 0; v < tiler->vectors; v++) {
         Vec start = vec_load(e, tile_entry(e, tile->start, tile->start_stride, r, v), lanes, tiler->masks[v]);
-        variable_set(e, sums[r][v], vec_add(e, start, (Vec){variable_get(e, sums[r][v])}).ref);
+        variable_set(e, sums[r][v], add_start(e, start, (Vec){variable_get(e, sums[r][v])}).ref);
       }
   for (int r = 0; r < rows; r++)
     for (int v = 0; v < tiler->vectors; v++)

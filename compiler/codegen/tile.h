@@ -18,6 +18,9 @@ typedef struct {
 // sum + the dot product of the words in each lane. In int8 a sum holds integers until scale_sums.
 Vec add_word_products(Emitter *e, Vec x, Vec w, Vec sum);
 
+// start + sum, never fused with what made the sum, so that one row rounds as many do.
+Vec add_start(Emitter *e, Vec start, Vec sum);
+
 // Calls the module's function for this kind of strip, emitting it on first use. The vectors after the
 // `whole_vectors` are masked by `columns`.
 void emit_strip(Emitter *e, int vectors, int whole_vectors, Strip strip);

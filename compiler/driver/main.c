@@ -193,6 +193,15 @@ static void print_dependencies(Compilation *c, FILE *out) {
   fputc('\n', out);
 }
 
+static void write_depfile(Compilation *c, const char *path) {
+  Strings outputs = library_paths(c->arena, output_path(c), c->options.emit);
+  if (!emits_library(c->options.emit)) outputs.count = 1;
+  EACH(output, outputs)
+    if (is_same_file(path, output))
+      error_at(&c->diagnostics, NOWHERE, "--depfile cannot be %s, which has just been built", path);
+  write_text(c, path, print_dependencies);
+}
+
 static void build(Compilation *c) {
   const char *output = output_path(c), *depfile = c->options.depfile;
   if (!may_write(c, output) || (depfile && !may_write(c, depfile))) return;
@@ -205,12 +214,12 @@ static void build(Compilation *c) {
     make_library(c, output);
   else
     make_executable(c, output);
-  if (depfile) write_text(c, depfile, print_dependencies);
+  if (depfile) write_depfile(c, depfile);
 }
 
 static void import_weights(Compilation *c) {
   if (may_write(c, c->options.output) && find_model(c))
-    import_from_torch(c->arena, c->model->signature, &c->options, &c->diagnostics);
+    import_from_torch(c->arena, c->model, &c->options, &c->diagnostics);
 }
 
 static void build_cached(Compilation *c) {

@@ -16,6 +16,7 @@ int find_weight(const Importer *importer, const char *path) {
 typedef struct {
   int64_t count, torch_count;
   const Order *order; // NULL if it is the same on both sides
+  bool takes_start;   // in place of the end token
 } Side;
 
 static bool is_in_order(const Order *order) {
@@ -26,12 +27,12 @@ static bool is_in_order(const Order *order) {
 
 static bool find_side(const Importer *importer, const Weight *weight, Size size, Side *side) {
   int64_t count = size_given(size, importer->stored.vocabularies->sizes);
-  *side = (Side){count, count, NULL};
+  *side = (Side){count, count, NULL, false};
   for (const SizeTerm *term = size.terms; term; term = term->next) {
     const SeqPort *port = &importer->signature->ports.items[term->port];
     const Order *order = &importer->orders[port->vocabulary];
     if (!size.fixed && term->scale == 1 && count_terms(size) == 1) {
-      *side = (Side){count, order->count, order};
+      *side = (Side){count, order->count, order, false};
     } else if (!is_in_order(order)) {
       add_help(error_at(importer->diagnostics, NOWHERE,
                         "`%s` holds the tokens of `%s` among other things, so they cannot be reordered",
@@ -43,10 +44,22 @@ static bool find_side(const Importer *importer, const Weight *weight, Size size,
   return true;
 }
 
-static int64_t place_of(Side side, int64_t at, bool is_fed) {
+static bool place_start(const Importer *importer, int weight, int dimension, Side *side) {
+  if (!side->order || side->order->start < 0) return true;
+  Role role = find_role(importer, weight, dimension);
+  side->takes_start = role == IS_FED;
+  if (role != IS_TIED) return true;
+  add_help(error_at(importer->diagnostics, NOWHERE,
+                    "`%s` both embeds tokens and scores them, so its one row for </s> cannot be both the "
+                    "start and the end",
+                    importer->signature->weights.items[weight].path),
+           "give the program an output layer of its own, and map the tied tensor to both");
+  return false;
+}
+
+static int64_t place_of(Side side, int64_t at) {
   if (!side.order) return at;
-  return is_fed && at == SEQ_END_TOKEN && side.order->start >= 0 ? side.order->start
-                                                                 : side.order->places.items[at];
+  return side.takes_start && at == SEQ_END_TOKEN ? side.order->start : side.order->places.items[at];
 }
 
 static const char *dimensions_text(Arena *arena, int rank, int64_t rows, int64_t columns) {
@@ -69,23 +82,18 @@ static bool check_shape(const Importer *importer, const Weight *weight, Piece pi
       dimensions_text(importer->arena, weight->shape.rank, wanted_rows, columns.torch_count));
   const Order *order = rows.order && tensor->rows != wanted_rows ? rows.order : columns.order;
   if (order)
-    add_help(error, "the vocabulary of `%s` lists %d tokens",
+    add_help(error, "the vocabulary of `%s` lists %d tokens, not counting blank lines",
              importer->signature->ports.items[order - importer->orders].name, order->count);
   else
     add_help(error, "give the program PyTorch's widths, with -D if they are constants");
   return false;
 }
 
-static bool is_table(const Weight *weight) {
-  const char *dot = strrchr(weight->path, '.');
-  return dot && !strcmp(dot, ".table");
-}
-
 static void add_piece(const Weight *weight, Piece piece, Side rows, Side columns, float *to, int64_t stride) {
   const float *band = piece.tensor->values + (piece.gate * rows.torch_count * columns.torch_count);
   for (int64_t row = 0; row < rows.count; row++)
     for (int64_t column = 0; column < columns.count; column++) {
-      int64_t from_row = place_of(rows, row, is_table(weight)), from_column = place_of(columns, column, true);
+      int64_t from_row = place_of(rows, row), from_column = place_of(columns, column);
       if (from_row >= 0 && from_column >= 0)
         to[(row * stride) + column] += band[(from_row * columns.torch_count) + from_column];
       else if (weight->shape.rank == 1)
@@ -117,7 +125,8 @@ bool fill_weight(Importer *importer, int index, const Piece *pieces, int count) 
     if (!piece->tensor) continue;
     if (!find_side(importer, weight, weight->shape.sizes[0], &rows) ||
         !find_side(importer, weight, piece->columns, &columns) ||
-        !check_shape(importer, weight, *piece, rows, columns))
+        !check_shape(importer, weight, *piece, rows, columns) || !place_start(importer, index, 0, &rows) ||
+        !place_start(importer, index, 1, &columns))
       return false;
     add_piece(weight, *piece, rows, columns, values + column, stride);
     if (weight->shape.rank == 2) column += columns.count;

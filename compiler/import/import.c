@@ -63,10 +63,11 @@ static bool make_weights(Importer *importer) {
   return stored->weights || report_no_memory(importer->diagnostics);
 }
 
-void import_from_torch(Arena *arena, const Signature *signature, const Options *options,
-                       Diagnostics *diagnostics) {
-  Importer importer = {arena, signature, options, diagnostics,
-                       .sources = NEW_ARRAY(arena, const char *, signature->weights.count)};
+void import_from_torch(Arena *arena, const Graph *model, const Options *options, Diagnostics *diagnostics) {
+  const Signature *signature = model->signature;
+  Importer importer = {arena,       model,
+                       signature,   options,
+                       diagnostics, .sources = NEW_ARRAY(arena, const char *, signature->weights.count)};
   SeqError error = {0};
   if (stored_open(&importer.stored, arena, signature, diagnostics) && open_state_dict(&importer) &&
       read_vocabularies(&importer) && make_weights(&importer) && map_all(&importer) &&

@@ -4,5 +4,4 @@
 #include "driver/options.h"
 #include "ir/graph.h"
 
-void import_from_torch(Arena *arena, const Signature *signature, const Options *options,
-                       Diagnostics *diagnostics);
+void import_from_torch(Arena *arena, const Graph *model, const Options *options, Diagnostics *diagnostics);

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
+  const Graph *model;
   const Signature *signature;
   const Options *options;
   Diagnostics *diagnostics;
@@ -40,6 +41,14 @@ bool read_vocabularies(Importer *importer);
 
 // Carries out `--map PATH=MODULE`.
 bool map_module(Importer *importer, const char *path, const char *module);
+
+// Whether a dimension of a weight goes by tokens that the model is fed, or by those that it scores. Both, if
+// tied.
+typedef enum { IS_UNUSED, IS_FED, IS_SCORED, IS_TIED } Role;
+Role find_role(const Importer *importer, int weight, int dimension);
+// Whether the cell at `path` multiplies a weight by its state and then its input, and not the other way
+// round.
+bool takes_state_first(const Importer *importer, int weight, const char *path);
 
 // Rows of a tensor, which go into some of a weight's columns.
 typedef struct {

@@ -82,12 +82,17 @@ static bool apply_rule(Importer *importer, const char *path, const Layer *layer,
   bool has_both = rule.matrices == BOTH;
   Size columns[] = {size_plus(importer->arena, sizes[1], has_both ? -1 : 0, sizes[0]),
                     has_both ? sizes[0] : sizes[1]};
-  Piece matrices[2], biases[2];
+  Piece matrices[2] = {{0}}, biases[2];
   for (int i = 0; i < 2; i++) {
     if (rule.matrices & (1 << i))
       matrices[count++] = (Piece){layer->matrices[i], rule.gate, gate_count, columns[i]};
     biases[i] =
         (Piece){rule.biases & (1 << i) ? layer->biases[i] : NULL, rule.gate, gate_count, fixed_size(1)};
+  }
+  if (has_both && takes_state_first(importer, matrix, path)) {
+    Piece input = matrices[0];
+    matrices[0] = matrices[1];
+    matrices[1] = input;
   }
   if (rule.bias && bias < 0 && (biases[0].tensor || biases[1].tensor)) {
     error_at(importer->diagnostics, NOWHERE, "`%s` is left over, as the program has no `%s`",
@@ -132,9 +137,8 @@ static bool refuse_layer(const Importer *importer, const char *path, const Layer
                       cells[own].module, path,
                       theirs < 0 ? "no cell for it"
                                  : arena_format(importer->arena, "the weights of `%s`", cells[theirs].name)),
-             "use `%s` there, within `Stack`, `Bidirectional` or `BidirectionalStack` as need be, or map a "
-             "layer by itself, as in "
-             "PATH=%s",
+             "use `%s` there; within `Stack` for layers, `Bidirectional` for directions, or "
+             "`BidirectionalStack` for both. Or map a layer by itself, as in PATH=%s",
              cells[own].name, join(importer, layer->module, "l1"));
   return false;
 }

@@ -9,78 +9,191 @@
 
 typedef struct {
   const char *spelling;
-  int64_t number; // -1 if none was given
+  double number; // its place or its count, or -1
 } Entry;
 
-typedef LIST(Entry) Entries;
+typedef struct {
+  Arena *arena;
+  const char *path;
+  SeqPortKind kind;
+  Diagnostics *diagnostics;
+  LIST(SeqText) lines;
+  LIST(Entry) entries;
+  bool are_places; // the numbers can be nothing else
+} List;
 
 static const char *copy_text(Arena *arena, SeqText text) {
   return arena_format(arena, "%.*s", (int)text.length, text.start);
 }
 
-static bool take_json(Arena *arena, json_t *json, Entries *entries) {
-  for (size_t i = 0; i < json_array_size(json); i++) {
-    const char *spelling = json_string_value(json_array_get(json, i));
-    if (!spelling) return false;
-    PUSH(arena, *entries, (Entry){copy_text(arena, seq_text(spelling)), (int64_t)i});
-  }
+static bool read_number(Arena *arena, SeqText text, double *number) {
+  const char *digits = copy_text(arena, seq_text_trim(text));
+  char *end = NULL;
+  *number = strtod(digits, &end);
+  return *digits && !*end && strchr("-0123456789", *digits);
+}
+
+// JSON
+
+// Classes are often numbers.
+static const char *spell_json(Arena *arena, const json_t *value) {
+  if (json_is_integer(value)) return arena_format(arena, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+  return json_is_string(value) ? arena_format(arena, "%s", json_string_value(value)) : NULL;
+}
+
+static bool take_json(List *list, json_t *json) {
+  for (size_t i = 0; i < json_array_size(json); i++)
+    PUSH(list->arena, list->entries, (Entry){spell_json(list->arena, json_array_get(json, i)), (double)i});
   for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
-    const char *key = json_object_iter_key(at), *spelling = json_string_value(json_object_iter_value(at));
-    if (spelling ? !*key || key[seq_text_count_digits(seq_text(key))]
-                 : !json_is_integer(json_object_iter_value(at)))
+    const json_t *value = json_object_iter_value(at);
+    SeqText key = seq_text(json_object_iter_key(at));
+    Entry entry = {copy_text(list->arena, key), json_number_value(value)};
+    if (!json_is_integer(value))
+      entry.spelling = read_number(list->arena, key, &entry.number) ? spell_json(list->arena, value) : NULL;
+    PUSH(list->arena, list->entries, entry);
+  }
+  list->are_places = true;
+  EACH(entry, list->entries)
+    if (!entry.spelling) return false;
+  return true;
+}
+
+// Lines
+
+// A token may itself be a space.
+static const char *spell(const List *list, SeqText token, bool may_be_quoted) {
+  if (seq_text_trim(token).length) token = seq_text_trim(token);
+  if (!may_be_quoted || token.length < 3 || token.start[0] != '"' || token.start[token.length - 1] != '"')
+    return copy_text(list->arena, token);
+  char *bare = arena_alloc(list->arena, token.length), *end = bare;
+  for (size_t at = 1; at + 1 < token.length; at += token.start[at] == '"' ? 2 : 1) *end++ = token.start[at];
+  return bare;
+}
+
+// How a table's line is laid out. Of several numbers after the token, the first counts.
+typedef struct {
+  const char *separator;
+  int numbers_after; // 0 for one before
+} Layout;
+
+static bool split_line(const List *list, SeqText line, Layout layout, Entry *entry) {
+  size_t gap = strlen(layout.separator);
+  const char *end = line.start + line.length, *token = line.start;
+  while (layout.numbers_after && end > token && end[-1] == ' ') end--;
+  for (int left = layout.numbers_after; left > 0; left--) {
+    const char *at = memrchr(token, *layout.separator, (size_t)(end - token));
+    if (!at || strncmp(at, layout.separator, gap) != 0 || at + gap > end ||
+        !read_number(list->arena, (SeqText){at + gap, (size_t)(end - at) - gap}, &entry->number))
       return false;
-    PUSH(arena, *entries,
-         (Entry){copy_text(arena, seq_text(spelling ? spelling : key)),
-                 spelling ? strtoll(key, NULL, 10) : json_integer_value(json_object_iter_value(at))});
+    end = at;
+  }
+  if (!layout.numbers_after) {
+    const char *at = memmem(token, line.length, layout.separator, gap);
+    if (!at || !read_number(list->arena, (SeqText){token, (size_t)(at - token)}, &entry->number))
+      return false;
+    token = at + gap;
+  }
+  entry->spelling = spell(list, (SeqText){token, (size_t)(end - token)}, strchr(",;", *layout.separator));
+  return end > token;
+}
+
+// Every line must fit, since a lone token such as `1,000` may look as if it did. Only a header need not.
+static bool take_table(List *list, Layout layout) {
+  list->entries.count = 0;
+  list->are_places = !layout.numbers_after;
+  EACH(line, list->lines) {
+    Entry entry = {0};
+    if (split_line(list, line, layout, &entry))
+      PUSH(list->arena, list->entries, entry);
+    else if (line_index > 0 || list->lines.count < 3 ||
+             !seq_text_holds(seq_text_trim(line), *layout.separator))
+      return false;
   }
   return true;
 }
 
-// A character may be a space.
-static const char *spell(Arena *arena, SeqText token) {
-  return copy_text(arena, seq_text_trim(token).length ? seq_text_trim(token) : token);
-}
-
-typedef LIST(SeqText) Lines;
-
-// Only if every line has a token, the separator and a number, since a lone token may look like that.
-static bool split_lines(Arena *arena, Lines lines, char separator, Entries *entries) {
-  entries->count = 0;
-  EACH(line, lines) {
-    while (line.length && line.start[line.length - 1] == ' ') line.length--;
-    const char *at = memrchr(line.start, separator, line.length);
-    SeqText number = at && at > line.start
-                         ? seq_text_trim((SeqText){at + 1, (size_t)(line.start + line.length - at - 1)})
-                         : (SeqText){0};
-    if (!number.length || seq_text_count_digits(number) < number.length) return false;
-    PUSH(arena, *entries,
-         (Entry){spell(arena, (SeqText){line.start, (size_t)(at - line.start)}),
-                 strtoll(number.start, NULL, 10)});
-  }
-  return true;
-}
-
-static void take_lines(Arena *arena, SeqText text, SeqPortKind kind, Entries *entries) {
-  Lines lines = {0};
+static void take_lines(List *list, SeqText text) {
   for (SeqText line; seq_text_take_until(&text, '\n', &line);) {
     if (line.length && line.start[line.length - 1] == '\r') line.length--;
-    if (kind == SEQ_PORT_CHARS ? line.length : seq_text_trim(line).length) PUSH(arena, lines, line);
+    if (line.length > (list->kind == SEQ_PORT_CHARS ? 0 : strspn(line.start, " \t")))
+      PUSH(list->arena, list->lines, line);
   }
   // A `label` may well be "Class 1".
-  for (const char *separator = kind == SEQ_PORT_LABEL ? "\t,;" : "\t,; "; *separator; separator++)
-    if (split_lines(arena, lines, *separator, entries)) return;
-  entries->count = 0;
-  EACH(line, lines) PUSH(arena, *entries, (Entry){spell(arena, line), -1});
+  static const char *const separators[] = {"\t", ",", ";", ": ", " "};
+  for (int i = 0; i < COUNT_OF(separators) - (list->kind == SEQ_PORT_LABEL); i++)
+    for (int numbers_after = 2; numbers_after >= 0; numbers_after--)
+      if (take_table(list, (Layout){separators[i], numbers_after})) return;
+  list->entries.count = 0;
+  list->are_places = false;
+  EACH(line, list->lines) PUSH(list->arena, list->entries, (Entry){spell(list, line, false), -1});
 }
 
-// Numbers are places if they run from 0 without a gap.
-static bool place_by_number(Arena *arena, Entries entries, Strings *tokens) {
-  *tokens = (Strings){NEW_ARRAY(arena, const char *, entries.count), entries.count, entries.count};
-  EACH(entry, entries) {
-    if (entry.number < 0 || entry.number >= entries.count || tokens->items[entry.number]) return false;
-    tokens->items[entry.number] = entry.spelling;
+// What no text could ever match is a line of some other layout.
+static bool check_spellings(const List *list) {
+  EACH(entry, list->entries) {
+    if (!seq_text_trim(seq_text(entry.spelling)).length ||
+        !strpbrk(entry.spelling, list->kind == SEQ_PORT_LABEL ? "\t" : " \t"))
+      continue;
+    add_help(error_at(list->diagnostics, NOWHERE, "%s has `%s`, which is not one token", list->path,
+                      entry.spelling),
+             "give each line a token alone, or every line a token and its number; or save the tokens as a "
+             "JSON array");
+    return false;
   }
   return true;
+}
+
+// Order
+
+// The lowest number from `first` on that no entry has, or -1 if they have just as many as there are entries.
+static int find_gap(const List *list, int first) {
+  bool *is_given = NEW_ARRAY(list->arena, bool, list->entries.count);
+  EACH(entry, list->entries) {
+    double place = entry.number - first;
+    if (place >= 0 && place < list->entries.count && place == (int)place) is_given[(int)place] = true;
+  }
+  for (int place = 0; place < list->entries.count; place++)
+    if (!is_given[place]) return first + place;
+  return -1;
+}
+
+static bool is_falling(const List *list) {
+  for (int i = 1; i < list->entries.count; i++)
+    if (list->entries.items[i].number > list->entries.items[i - 1].number) return false;
+  return true;
+}
+
+// Numbers that run from 0 without a gap are places. Those that run from 1 may leave row 0 for padding, or may
+// not.
+static bool put_in_order(const List *list, Strings *tokens) {
+  int gap = find_gap(list, 0), count = list->entries.count;
+  if (gap >= 0 && (list->are_places || (find_gap(list, 1) < 0 && !is_falling(list)))) {
+    add_help(
+        error_at(list->diagnostics, NOWHERE, "%s numbers its tokens, but none is number %d", list->path, gap),
+        "PyTorch's rows count from 0, and each needs a token; add one such as <pad> for a row that is not "
+        "used");
+    return false;
+  }
+  *tokens = (Strings){NEW_ARRAY(list->arena, const char *, count), count, count};
+  EACH(entry, list->entries) tokens->items[gap < 0 ? (int)entry.number : entry_index] = entry.spelling;
+  return true;
+}
+
+static bool take_text(List *list, SeqText text) {
+  json_error_t flaw;
+  json_t *json = json_loadb(text.start, text.length, JSON_REJECT_DUPLICATES, &flaw);
+  const char *suffix = strrchr(list->path, '.');
+  if (!json && !(suffix && !strcasecmp(suffix, ".json"))) {
+    take_lines(list, text);
+    return check_spellings(list);
+  }
+  bool ok = json && take_json(list, json);
+  if (!ok)
+    error_at(list->diagnostics, NOWHERE,
+             "%s is neither an array of tokens, nor an object of tokens and their numbers%s%s", list->path,
+             json ? "" : ": ", json ? "" : flaw.text);
+  json_decref(json);
+  return ok;
 }
 
 bool read_token_list(Arena *arena, const char *path, SeqPortKind kind, Strings *tokens,
@@ -96,21 +209,6 @@ bool read_token_list(Arena *arena, const char *path, SeqPortKind kind, Strings *
     add_help(error_at(diagnostics, NOWHERE, "%s is not UTF-8 text", path), "save it again in that encoding");
     return false;
   }
-  json_error_t flaw;
-  json_t *json = json_loadb(text.start, text.length, JSON_REJECT_DUPLICATES, &flaw);
-  const char *suffix = strrchr(path, '.');
-  bool is_json = json || (suffix && !strcasecmp(suffix, ".json"));
-  Entries entries = {0};
-  if (!is_json) take_lines(arena, text, kind, &entries);
-  bool is_placed =
-      (!is_json || (json && take_json(arena, json, &entries))) && place_by_number(arena, entries, tokens);
-  if (is_json && !is_placed)
-    error_at(diagnostics, NOWHERE,
-             "%s is neither an array of tokens, nor an object that numbers them from 0%s%s", path,
-             json ? "" : ": ", json ? "" : flaw.text);
-  json_decref(json);
-  // Otherwise the numbers are counts.
-  if (!is_json && !is_placed)
-    EACH(entry, entries) tokens->items[entry_index] = entry.spelling;
-  return is_placed || !is_json;
+  List list = {arena, path, kind, diagnostics, .are_places = false};
+  return take_text(&list, text) && put_in_order(&list, tokens);
 }

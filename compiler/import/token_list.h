@@ -1,5 +1,5 @@
-// Reads a vocabulary as PyTorch's users save it: a JSON array, a JSON object from tokens to their places, or
-// a token a line, with or without a number after it.
+// Reads a vocabulary as PyTorch's users save it: a JSON array, a JSON object of tokens and their places, or a
+// token a line, with or without numbers beside it.
 #pragma once
 
 #include "base/diagnostic.h"

@@ -2,14 +2,37 @@
 #include "import/importer.h"
 #include "import/token_list.h"
 
+// The vocabulary that PORT=FILE is for, or -1.
+static int find_owner(const Importer *importer, const char *given) {
+  EACH(port, importer->signature->ports)
+    if (!strncmp(given, port.name, strlen(port.name)) && given[strlen(port.name)] == '=')
+      return port.vocabulary;
+  return -1;
+}
+
 // NULL if it has none.
 static const char *find_file(const Importer *importer, int owner) {
   EACH(given, importer->options->vocabularies)
-    EACH(port, importer->signature->ports)
-      if (port.vocabulary == owner && !strncmp(given, port.name, strlen(port.name)) &&
-          given[strlen(port.name)] == '=')
-        return given + strlen(port.name) + 1;
+    if (find_owner(importer, given) == owner) return strchr(given, '=') + 1;
   return NULL;
+}
+
+static bool decodes_text(const Importer *importer) {
+  return seq_port_has_end(&importer->stored.model, importer->signature->ports.count - 1);
+}
+
+// A bare `unk` may be a word like any other.
+static void warn_of_unknown(const Importer *importer, Strings tokens, const char *path) {
+  EACH(token, tokens) {
+    const char *letters = token + strspn(token, "<[_");
+    if ((strncasecmp(letters, "unk", 3) != 0 && strncasecmp(letters, "oov", 3) != 0) ||
+        (letters == token && letters[3]))
+      continue;
+    add_help(warning_at(importer->diagnostics, NOWHERE,
+                        "unknown tokens get an embedding of zeros, though %s has `%s`", path, token),
+             "if that stands for them, add --unknown '%s'", token);
+    return;
+  }
 }
 
 // The place of the `chosen` spelling, or else of the first of the usual ones in any case. -1 if there is
@@ -89,23 +112,28 @@ static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
        find_special(*tokens, options->unknown_token, (const char *[]){"<unk>", "[unk]", "<oov>"}));
   PUSH(importer->arena, order->places,
        find_special(*tokens, options->end_token, (const char *[]){"</s>", "<eos>", "[eos]"}));
-  bool is_decoded = model->ports[seq_output_port(model)].vocabulary == owner &&
-                    seq_port_has_end(model, seq_output_port(model));
+  if (order->places.items[SEQ_UNKNOWN_TOKEN] < 0) warn_of_unknown(importer, *tokens, path);
+  bool is_decoded = model->ports[seq_output_port(model)].vocabulary == owner && decodes_text(importer);
   return (!is_decoded || find_start(importer, *tokens, path, order)) &&
          add_tokens(importer, owner, *tokens, path);
 }
 
 static bool check_ports(const Importer *importer) {
   EACH(given, importer->options->vocabularies) {
-    bool is_known = false;
-    EACH(port, importer->signature->ports)
-      is_known |= port.vocabulary >= 0 && !strncmp(given, port.name, strlen(port.name)) &&
-                  given[strlen(port.name)] == '=';
-    if (!is_known)
+    int owner = find_owner(importer, given);
+    if (owner < 0)
       error_at(importer->diagnostics, NOWHERE,
                "--vocabulary takes PORT=FILE, for a port of %s that has tokens, found `%s`",
                importer->signature->name, given);
+    else if (strcmp(find_file(importer, owner), strchr(given, '=') + 1) != 0)
+      error_at(importer->diagnostics, NOWHERE, "the vocabulary of `%s` is given twice, as %s and as %s",
+               importer->signature->ports.items[owner].name, find_file(importer, owner),
+               strchr(given, '=') + 1);
   }
+  if (importer->options->start_token && !decodes_text(importer))
+    error_at(importer->diagnostics, NOWHERE,
+             "--start is for an output of text that the model ends, which `%s` is not",
+             output_port(importer->signature)->name);
   EACH(port, importer->signature->ports) {
     if (port.kind == SEQ_PORT_PIECES)
       add_help(error_at(importer->diagnostics, NOWHERE, "`%s` is `pieces`, whose model only `train` can make",

@@ -22,12 +22,12 @@ static void print_port(FILE *out, const Library *library, int index) {
     return;
   }
   print_named(out, library,
-              "#define $_%s_SIZE %d // tokens%s\n"
+              "#define $_%s_TOKEN_COUNT %d%s\n"
               "// The token of just this spelling, or -1; and a token's spelling, or NULL.\n"
               "int32_t @_%s_token(const char *spelling);\n"
               "const char *@_%s_spelling(int32_t token);\n",
               macro, vocabularies->sizes[index],
-              seq_port_is_text(port) ? ", of which 0 is <unk> and 1 is the end, </s>" : "", name, name);
+              seq_port_is_text(port) ? " // of which 0 is <unk> and 1 is the end, </s>" : "", name, name);
   if (port->kind == SEQ_PORT_PIECES)
     print_named(out, library,
                 "// The bytes of a model file, with which SentencePiece cuts text into these tokens.\n"
@@ -57,12 +57,12 @@ static void print_streaming(FILE *out, const Library *library) {
       "// Starts a stream. Call it before the other two.\n",
       state_bytes(library));
   declare(out, library, CALL_RESET);
-  print_named(
-      out, library,
-      library->signature->ports.items[output].vocabulary < 0
-          ? "\n// Takes one position, and writes $_%s_WIDTH numbers.\n"
-          : "\n// Takes one position, and writes the log-probability of each of the $_%s_SIZE tokens.\n",
-      macro);
+  print_named(out, library,
+              library->signature->ports.items[output].vocabulary < 0
+                  ? "\n// Takes one position, and writes $_%s_WIDTH numbers.\n"
+                  : "\n// Takes one position, and writes the log-probability of each of the $_%s_TOKEN_COUNT "
+                    "tokens.\n",
+              macro);
   if (takes_port(library, CALL_STEP, output))
     fputs(
         "// `previous` is the token that you chose for the position before. The first position ignores it.\n",

@@ -28,10 +28,10 @@ static bool choose_names(Library *library) {
     map_put_name(arena, &uses, in_case(arena, name, toupper), name);
     PUSH(arena, library->port_names, name);
   }
-  if (is_c_name(library->prefix)) return true;
+  if (is_c_name(library->prefix) && strncasecmp(library->prefix, "seq_", 4) != 0) return true;
   add_help(error_at(library->diagnostics, NOWHERE, "`%s` cannot start the names of a C library",
                     given ? given : library->signature->name),
-           "give --name an ASCII letter, and then letters, digits and underscores");
+           "give --name an ASCII letter, and then letters, digits and underscores; `seq_` is taken");
   return false;
 }
 

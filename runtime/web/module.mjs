@@ -89,9 +89,12 @@ class Heap {
 
 /** @param {Port} port @param {any} values */
 function countPositions(port, values) {
-  const count = typeof values === "object" ? values?.length / port.width : NaN;
+  const isEntry = port.size ? Number.isInteger : (/** @type {unknown} */ value) => typeof value === "number";
+  const isFlat = ArrayBuffer.isView(values) || (Array.isArray(values) && values.every(isEntry));
+  const count = isFlat ? /** @type {ArrayLike<number>} */ (values).length / port.width : NaN;
   if (port.isSequence ? Number.isInteger(count) : count === 1) return count;
-  throw new TypeError(`${port.name} needs an array of ${port.width} numbers${port.isSequence ? " for each position" : ""}`);
+  const each = port.isSequence ? `, ${port.width} for each position` : `, ${port.width} in all`;
+  throw new TypeError(`${port.name} needs a flat array of ${port.size ? "tokens' numbers" : `numbers${each}`}`);
 }
 
 class Stream {

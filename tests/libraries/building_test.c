@@ -62,6 +62,23 @@ Test(building, any_names_give_a_header_that_compiles) {
       " -x c -fsyntax-only './-my lib.h'");
 }
 
+Test(building, a_port_may_be_named_state) {
+  write_file("sleep.seq", "model Sleep(x: series[1]) -> state: labels along x = dense[size(state)](x)\n");
+  write_file("night.jsonl", "{\"x\": [[1], [2]], \"state\": [\"awake\", \"asleep\"]}\n");
+  shell_ok("seqc run sleep.seq train --data night.jsonl --weights w && seqc build sleep.seq --emit static "
+           "--calls stream --weights w");
+  shell_ok("cc " STRICT " -x c -fsyntax-only libsleep.h && grep -q 'SLEEP_STATE_TOKEN_COUNT 2$' libsleep.h");
+  expect_refusal(1, "seqc build fade.seq --emit static --name seq_stream", "`seq_` is taken");
+}
+
+Test(building, a_depfile_lists_what_was_read_and_replaces_nothing_that_was_built) {
+  shell_ok("cp fade.seq 'my #1.seq' && seqc build 'my #1.seq' --emit static -o x.a --depfile x.d");
+  EXPECT_TEXT(read_file("x.d"), "x.a: my\\ \\#1.seq\n");
+  expect_refusal(1, "seqc build fade.seq --emit static -o x.a --depfile ./x.h", "--depfile cannot be ./x.h");
+  expect_refusal(1, "seqc build fade.seq -o x --depfile x", "--depfile cannot be x");
+  shell_ok("grep -q fade_step x.h && ./x --version");
+}
+
 Test(building, nothing_that_was_there_is_lost) {
   make_amplifier_weights();
   write_file("mine.h", "int mine;\n");
@@ -83,7 +100,7 @@ Test(building, flags_that_do_not_fit_are_a_bad_command_line) {
       {"--emit shared --target arch64-linux-gnu", "did you mean `aarch64-linux-gnu`?"},
       {"--emit shared --target riscv64-linux-gnu",
        "--target takes x86_64-linux-gnu, aarch64-linux-gnu or wasm32-wasi"},
-      {"--emit shared --cpu cortex-a72", "no processor is named `cortex-a72`"},
+      {"--emit shared --cpu cortex-a72", "that is an ARM processor; add --target aarch64-linux-gnu"},
       {"--emit shared --target aarch64-linux-gnu --cpu native",
        "no processor of aarch64-linux-gnu is named `native`"},
       {"--emit wasm --cpu znver4", "WebAssembly has only `generic`"},
@@ -96,6 +113,10 @@ Test(building, flags_that_do_not_fit_are_a_bad_command_line) {
   };
   for (int i = 0; i < COUNT_OF(cases); i++)
     expect_refusal(2, shell_ok("printf %%s 'seqc build fade.seq %s'", cases[i][0]), cases[i][1]);
+}
+
+Test(building, bf16_is_refused_for_other_architectures) {
+  expect_refusal(1, "seqc build fade.seq --emit wasm --precision bf16", "bf16 is only for x86-64");
 }
 
 Test(building, a_missing_tool_is_named_with_its_package) {

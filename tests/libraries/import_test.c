@@ -53,6 +53,12 @@ Test(import, a_vocabulary_may_be_saved_in_any_usual_way) {
       "\uFEFF<pad>\r\nthe \r\n<UNK>\r\ncat\r\n\r\nsat\r\ncafe\u0301",
       "<pad> 900\nthe 12\n<UNK> 7\ncat 7\nsat 2\ncafé 1\n\n",
       "café\t5\ncat\t3\n<pad>\t0\nsat\t4\nthe\t1\n<UNK>\t2\n",
+      "0\t<pad>\n1\tthe\n2\t<UNK>\n3\tcat\n4\tsat\n5\tcafé\n",
+      "5 café\n1 the\n2 <UNK>\n3 cat\n4 sat\n0 <pad>\n",
+      "<pad>\t0\nthe\t-3.1\n<UNK>\t0\ncat\t-4.25\nsat\t-5\ncafé\t-1e1\n",
+      "the\t1\t80\n<pad>\t0\t0\n<UNK>\t2\t0\ncat\t3\t9\nsat\t4\t9\ncafé\t5\t1\n",
+      "token;id\n\"the\";1\n\"<pad>\";0\n<UNK>;2\ncat;3\nsat;4\ncafé;5\n",
+      "the: 1\n<pad>: 0\n<UNK>: 2\ncat: 3\nsat: 4\ncafé: 5\n",
       "<pad>,900\nthe,12\n<UNK>,7\ncat,7\nsat,2\ncafé,1\n",
       "[\"<pad>\", \"the\", \"[UNK]\", \"cat\", \"sat\", \"caf\\u00e9\"]",
       "{\"0\": \"<pad>\", \"2\": \"<unk>\", \"1\": \"the\", \"3\": \"cat\", \"4\": \"sat\", \"5\": \"café\"}",
@@ -64,6 +70,42 @@ Test(import, a_vocabulary_may_be_saved_in_any_usual_way) {
   }
   shell_ok("sed 's/<UNK>/NONE/' source.txt >odd && " TAGGER
            "--vocabulary text=odd --unknown 'NONE' && cmp w wanted");
+}
+
+Test(import, tokens_that_look_like_a_table_stay_tokens) {
+  const char *spellings =
+      "tail -c +9 w | head -1 | grep -ao '\"vocabulary.t[a-z]*\":\"[^]]*' | tr -d '\\\\' | cut -d '[' -f 2";
+  write_file("words", "1,000\n\"\n<unk>\n12\n\u00a0\n,\n");
+  write_file("tags.json", "[0, 1, 2]");
+  EXPECT_TEXT(shell_ok(TAGGER "--vocabulary text=words && %s", spellings),
+              "\"<unk>\",\"</s>\",\"1,000\",\"\"\",\"12\",\"\u00a0\",\",\"\n\"0\",\"1\",\"2\"\n");
+  shell_ok("sed 's/<UNK>/UNK/' source.txt >bare");
+  EXPECT_PART(shell(TAGGER "--vocabulary text=bare").err, "add --unknown 'UNK'");
+}
+
+Test(import, a_table_of_any_name_gets_the_start_token_unless_it_is_tied) {
+  shell_ok(
+      "sed -i 's/let y = .*/param E: [size(target), 4]\\n  let y = E[previous(target)]/' translator.seq");
+  const char *command =
+      IMPORT("translator") "--map x=source --map E=target --map reader=encoder --map writer=decoder --map "
+                           "result=out "
+                           "--vocabulary source=source.txt --vocabulary target=target.json --start '<sos>'";
+  shell_ok("%s", command);
+  expect_numbers(shell_ok("seqc run translator.seq score --weights w --data translator.tsv"),
+                 read_file("translator.out"), 1e-5);
+  shell_ok("sed -i 's/return .*/& + E @ y/' translator.seq");
+  expect_refusal(1, command, "`E` both embeds tokens and scores them");
+}
+
+Test(import, a_cell_may_take_its_state_before_its_input) {
+  write_file("own.seq", "cell Own[H](x) {\n  state h: [H]\n  gate reset[H](h, x)\n  gate update[H](x, h)\n  "
+                        "let fresh = dense[H](x)\n"
+                        "  let recalled = dense[H](h)\n  h' = (1 - update) * tanh(fresh + reset * recalled) "
+                        "+ update * h\n  return h'\n}\n");
+  // The upper one's input is as wide as its state.
+  shell_ok("sed -i 's/GRU/Own/' cells.seq && cat own.seq >>cells.seq && " CELLS "--map upper=pair.l1");
+  expect_numbers(shell_ok("seqc run cells.seq predict --weights w --data cells.jsonl"),
+                 read_file("cells.out"), 1e-5);
 }
 
 Test(import, a_tensor_that_is_left_over_on_either_side_is_an_error) {
@@ -88,12 +130,18 @@ Test(import, what_does_not_fit_is_named) {
       {CELLS "--map uper=pair.l1", "did you mean `upper`?"},
       {CELLS "--map upper=pair.l2", "cells.safetensors has no layer named `pair.l2`"},
       {STACKS "--map lstm=head.2", "`head.2` is a Linear, an Embedding or a norm, but `lstm` is no `dense`"},
+      {TAGGER "--vocabulary text=source.txt --vocabulary text=other", "`text` is given twice"},
+      {TAGGER "--vocabulary text=source.txt --start the", "--start is for an output of text"},
+      {"printf 'b 2\\na 1\\nc 3\\n' >from1 && " TAGGER "--vocabulary text=from1", "none is number 0"},
+      {"printf '<unk>\\nthe 10\\ncat 5\\n' >mixed && " TAGGER "--vocabulary text=mixed",
+       "`the 10`, which is not one token"},
       {TAGGER, "`text` needs a vocabulary"},
       {TAGGER "--vocabulary txt=source.txt", "--vocabulary takes PORT=FILE"},
       {"sed 1d source.txt >short && " TAGGER "--vocabulary text=short",
        "the vocabulary of `text` lists 5 tokens"},
       {"sed s/sat/cat/ source.txt >twice && " TAGGER "--vocabulary text=twice", "twice has `cat` twice"},
-      {"echo '{\"a\": 1}' >gap && " TAGGER "--vocabulary text=gap", "nor an object that numbers them from 0"},
+      {"echo '{\"a\": 1}' >gap && " TAGGER "--vocabulary text=gap",
+       "gap numbers its tokens, but none is number 0"},
       {"printf 'PK\\3\\4 a pickle' >model.pt && seqc import cells.seq --torch model.pt -o w",
        "safetensors.torch.save_file"},
       {"head -c -8 stacks.safetensors >cut && " STACKS "--map result=head.2 --torch cut", "is truncated"},

@@ -120,7 +120,7 @@ Test(predicting, pieces_are_taken_by_number_and_their_model_is_given_back) {
       "  size_t size = 0;\n  const void *bytes = subwords_source_sentencepiece(&size);\n"
       "  sentencepiece::SentencePieceProcessor cutter;\n"
       "  if (!cutter.LoadFromSerializedProto({static_cast<const char *>(bytes), size}).ok()) return 1;\n"
-      "  subwords_result result;\n  int32_t outside = SUBWORDS_SOURCE_SIZE;\n"
+      "  subwords_result result;\n  int32_t outside = SUBWORDS_SOURCE_TOKEN_COUNT;\n"
       "  if (subwords_predict(&outside, 1, nullptr, &result) != SUBWORDS_BAD_INPUT) return 1;\n"
       "  for (std::string line; std::getline(std::cin, line); subwords_release(&result)) {\n"
       "    std::vector<int> tokens = cutter.EncodeAsIds(line);\n"

@@ -61,6 +61,20 @@ Test(web, a_stream_falls_silent_without_denormals) {
   EXPECT_TEXT(shell_ok("node main.mjs"), "0.99 false 0\n2\nthe stream has been freed\n");
 }
 
+Test(web, arrays_of_another_form_are_refused) {
+  require_tools(HAS_WASM);
+  shell_ok("seqc build sensor.seq --emit wasm && seqc build tag.seq --weights tag.safetensors --emit wasm "
+           "--calls stream");
+  write_file("main.mjs",
+             "for (const [name, given] of [['sensor', [[1, 2], [3, 4]]], ['sensor', [1, 2, 3]], ['tag', "
+             "['the']]]) {\n"
+             "  const model = await (await import(`./${name}.mjs`)).default();\n"
+             "  try { model.stream().process(given); } catch (error) { console.log(error.message); }\n}\n");
+  EXPECT_TEXT(shell_ok("node main.mjs"), "x needs a flat array of numbers, 2 for each position\nx needs a "
+                                         "flat array of numbers, 2 for each position\n"
+                                         "text needs a flat array of tokens' numbers\n");
+}
+
 Test(web, the_declarations_fit_the_page_and_catch_misuse) {
   require_tools(HAS_WASM " && command -v tsc");
   write_words("train.tsv", 0, 10);
