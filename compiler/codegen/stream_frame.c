@@ -1,6 +1,7 @@
 #include "codegen/stream_frame.h"
 
 #include "codegen/vector_math.h"
+#include "ir/build.h"
 #include "seq/random.h"
 
 static Ptr state_of(const Frame *frame) { return (Ptr){LLVMGetParam(frame->function, 0)}; }
@@ -40,7 +41,9 @@ Rows locate_in_stream(Frame *frame, const Node *node, Index row, const Node *thr
   if (through && through->op == OP_FIRST) return rows;
   if (through) {
     row = index_sub(e, row, index_of(e, through->index));
-    rows.exists = index_less(e, index_of(e, -1), row);
+    // A ring starts as zeros, which is what lies before the first position unless a state says otherwise.
+    if (through->op == OP_DELAY && !is_constant(through->inputs[1], 0))
+      rows.exists = index_less(e, index_of(e, -1), row);
   }
   Index place = {LLVMBuildAnd(e->ir, row.ref, index_of(e, ring.rows - 1).ref, "")};
   if (ring.rows > 1) rows.start = ptr_add(e, rows.start, index_mul(e, place, rows.stride));

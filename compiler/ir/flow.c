@@ -55,6 +55,15 @@ bool *find_waiting(const Graph *graph) {
   return waits;
 }
 
+bool reads_previous(const Graph *graph) {
+  bool *needed = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  needed[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
+  mark_upstream(graph, needed, NULL);
+  EACH(node, graph->nodes)
+    if (node->op == OP_PREVIOUS && needed[node->id]) return true;
+  return false;
+}
+
 bool looks_ahead(const Node *node) {
   switch (node->op) {
   case OP_DELAY:

@@ -18,6 +18,9 @@ void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts);
 // axis that read `previous`, or all of them if the model also chooses the length.
 bool *find_waiting(const Graph *graph);
 
+// Whether the output depends on `previous`.
+bool reads_previous(const Graph *graph);
+
 // Whether an operation along an axis needs later positions than its own.
 bool looks_ahead(const Node *node);
 // Whether a node does so along the output's axis, or works along a copy of that.

@@ -2,6 +2,7 @@
 
 #include "driver/c_build.h"
 #include "driver/compile.h"
+#include "ir/flow.h"
 #include "library/link.h"
 
 Strings library_paths(Arena *arena, const char *path, Emit emit) {
@@ -105,7 +106,8 @@ static void write_files(const Library *library, Objects objects, Strings paths, 
 
 void build_library(Arena *arena, const Program *program, const Graph *model, const Options *options,
                    const Target *target, Strings paths, Diagnostics *diagnostics) {
-  Library library = {arena, options, target, model->signature, diagnostics, .prefix = NULL};
+  Library library = {
+      arena, options, target, model->signature, diagnostics, .reads_previous = reads_previous(model)};
   Objects objects = {0};
   // Beside the output, so that the renames stay on one file system.
   Scratch scratch = {.arena = arena};

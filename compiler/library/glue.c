@@ -32,6 +32,15 @@ static void print_ports(FILE *out, const Library *library) {
   }
 }
 
+// The stream's buffer for a port, or with the output's number for `previous`. -1 if it reads none.
+static int stream_buffer(const Library *library, int port) {
+  EACH(buffer, library->stream->plan->buffers)
+    if (port == output_index(library) ? buffer.role == SEQ_BUFFER_PREVIOUS
+                                      : buffer.role == SEQ_BUFFER_PORT && buffer.index == port)
+      return buffer_index;
+  return -1;
+}
+
 static const char *ring_of(const Library *library, int buffer) {
   Ring ring = buffer < 0 ? (Ring){0} : library->contents.stream->rings[buffer];
   return arena_format(library->arena, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}", ring.offset, ring.stride,

@@ -89,20 +89,11 @@ const char *macro_name(const Library *library, int port) {
   return in_case(library->arena, library->port_names.items[port], toupper);
 }
 
-int stream_buffer(const Library *library, int port) {
-  EACH(buffer, library->stream->plan->buffers)
-    if (port == output_index(library) ? buffer.role == SEQ_BUFFER_PREVIOUS
-                                      : buffer.role == SEQ_BUFFER_PORT && buffer.index == port)
-      return buffer_index;
-  return -1;
-}
-
 bool takes_port(const Library *library, Call call, int port) {
   const SeqPort *about = &library->signature->ports.items[port];
   if (port < output_index(library))
     return call == CALL_PREDICT || (call == CALL_RESET) == (about->axis == NO_AXIS);
-  return (call == CALL_STEP || call == CALL_PROCESS) && about->vocabulary >= 0 &&
-         stream_buffer(library, port) >= 0;
+  return (call == CALL_STEP || call == CALL_PROCESS) && about->vocabulary >= 0 && library->reads_previous;
 }
 
 // The endings keep a port's name from being a keyword or a macro.

@@ -18,6 +18,3 @@ static inline bool is_given_as_text(const SeqPort *port) {
 const char *parameter_name(const Library *library, Call call, int port);
 // Without a semicolon or a body.
 void print_prototype(FILE *out, const Library *library, Call call);
-
-// The stream's buffer for a port, or with the output's number for `previous`. -1 if it reads none.
-int stream_buffer(const Library *library, int port);

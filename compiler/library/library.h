@@ -30,6 +30,7 @@ typedef struct {
   const Target *target;
   const Signature *signature;
   Diagnostics *diagnostics;
+  bool reads_previous; // as it is written, so that no optimisation can change a call's parameters
 
   const char *prefix, *macro_prefix;
   Strings port_names; // as they stand in C's names

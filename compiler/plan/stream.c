@@ -1,13 +1,13 @@
 #include "plan/stream.h"
 
+#include "ir/flow.h"
+
 // Enough for a product outside the loops to hide the loading of its weights, and few enough to leave the
 // cache to those inside.
 enum { BLOCK_ROWS = 16 };
 
 static bool reads_own_output(const Graph *graph) {
-  EACH(node, graph->nodes)
-    if (node->op == OP_PREVIOUS && output_port(graph->signature)->vocabulary < 0) return true;
-  return false;
+  return output_port(graph->signature)->vocabulary < 0 && reads_previous(graph);
 }
 
 static void note_recall(const Plan *plan, const Node *source, int positions, int64_t *recalled) {

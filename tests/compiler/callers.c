@@ -1,5 +1,7 @@
 #include "compiler/callers.h"
 
+#include "ir/flow.h"
+
 #include <criterion/criterion.h>
 
 const char *test_spelling(Arena *arena, int token) {
@@ -15,9 +17,7 @@ typedef struct {
 } Caller;
 
 static bool reads_previous_token(const Caller *caller) {
-  EACH(node, caller->trial->plans[SEQ_PLAN_PREDICT]->graph->nodes)
-    if (node->op == OP_PREVIOUS) return output_port(caller->signature)->vocabulary >= 0;
-  return false;
+  return output_port(caller->signature)->vocabulary >= 0 && reads_previous(caller->trial->model);
 }
 
 // As p0, p1 and so on. The output's is moved one position on, to serve as `previous`.

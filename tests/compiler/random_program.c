@@ -291,3 +291,30 @@ const char *random_program(Arena *arena, uint32_t seed) {
       "  return logits\n}\n",
       text, reads_tokens ? "words" : "series[4]", targets[kind], s->equations, features);
 }
+
+const char *random_stream(Arena *arena, uint32_t seed) {
+  Scope *s = &(Scope){.arena = arena, .seed = &seed, .equations = ""};
+  int width = draw_width(s);
+  bool reads_tokens = draw(s, 2), gives_tokens = draw(s, 2);
+  s->uses_c = !draw(s, 4);
+  Scope cell_scope = scope_within(s);
+  const char *text =
+      TEXT("%s%s", s->uses_c ? "import \"" SOURCE_DIR "/tests/models/library/in_c.seq\"\n" : "",
+           cell(&cell_scope, width, width));
+  s->axis = "source";
+  s->causal = true;
+  add_variable(s, "hint", 2);
+  const char *read = add_let(s, TEXT("%s[%d](source)", reads_tokens ? "embed" : "dense", width), width);
+  if (draw(s, 2))
+    add_let(s, TEXT("%s[%d](previous(target))", gives_tokens ? "embed" : "dense", width), width);
+  for (int layers = 1 + draw(s, 2); layers > 0; layers--) {
+    add_lets(s);
+    const char *start = draw(s, 2) ? TEXT(", h: first(%s, over: source)", expression(s, width, 1)) : "";
+    read = add_cell(s, TEXT("%s + %s", read, expression(s, width, 1)), width, start);
+  }
+  add_lets(s);
+  return TEXT("%smodel Random(source: %s, hint: [2]) -> target: %s along source {\n%s  return "
+              "dense[size(target)](%s, %s)\n}\n",
+              text, reads_tokens ? "words" : "series[4]", gives_tokens ? "labels" : "series[3]", s->equations,
+              read, expression(s, width, 2));
+}

@@ -7,3 +7,5 @@
 #include <stdint.h>
 
 const char *random_program(Arena *arena, uint32_t seed);
+// The same for programs that can stream.
+const char *random_stream(Arena *arena, uint32_t seed);

@@ -1,5 +1,6 @@
 // Libraries for every platform against the reference evaluator.
 #include "compiler/files.h"
+#include "compiler/random_program.h"
 #include "compiler/shipped.h"
 #include "support/shell.h"
 #include "support/tools.h"
@@ -50,6 +51,25 @@ ParameterizedTestParameters(shipped, in_node) { return find_test_files(SOME_MODE
 ParameterizedTest(const TestFile *file, shipped, in_node) {
   require_tools(HAS_WASM);
   expect_own_calls_to_agree(file->path, ON_WASM);
+}
+
+// SEQ_RANDOM_STREAMS=70 tries more. Beyond that, about one in a hundred is too chaotic for the tolerance.
+Test(shipped, random_programs_stream) {
+  const char *setting = getenv("SEQ_RANDOM_STREAMS");
+  for (uint32_t seed = 0; seed < (setting ? strtoul(setting, NULL, 10) : 12); seed++) {
+    Arena *arena = arena_new();
+    const char *path = arena_format(arena, "seed-%u.seq", seed);
+    write_file(path, random_stream(arena, seed));
+    Trial *trial = trial_open(path, "");
+    trial_fill_at_random(trial, seed);
+    // Or a cell may be chaotic over the long example.
+    EACH(weight, trial->model->signature->weights)
+      for (int i = 0; i < trial_weight_length(trial, weight_index); i++) trial->weights[weight_index][i] /= 2;
+    prepare_shipping(trial);
+    expect_agreement(trial, path, (Shipping){ON_X86, seed % 2 ? "--cpu native" : "", true});
+    trial_close(trial);
+    arena_free(arena);
+  }
 }
 
 #define DILATED SOURCE_DIR "/tests/models/dilated_stream.seq"
