@@ -70,50 +70,66 @@ static const char *spell(const List *list, SeqText token, bool may_be_quoted) {
   return bare;
 }
 
-// How a table's line is laid out. Of several numbers after the token, the first counts.
+// Where a table has its number. People join the two without quoting, so in the last two a token may hold
+// separators.
+typedef enum { SECOND_OF_MANY, NUMBER_LAST, NUMBER_FIRST } Order;
+
 typedef struct {
   const char *separator;
-  int numbers_after; // 0 for one before
+  Order order;
 } Layout;
 
-static bool split_line(const List *list, SeqText line, Layout layout, Entry *entry) {
-  size_t gap = strlen(layout.separator);
-  const char *end = line.start + line.length, *token = line.start;
-  while (layout.numbers_after && end > token && end[-1] == ' ') end--;
-  for (int left = layout.numbers_after; left > 0; left--) {
-    const char *at = memrchr(token, *layout.separator, (size_t)(end - token));
-    if (!at || strncmp(at, layout.separator, gap) != 0 || at + gap > end ||
-        !read_number(list->arena, (SeqText){at + gap, (size_t)(end - at) - gap}, &entry->number))
-      return false;
-    end = at;
-  }
-  if (!layout.numbers_after) {
-    const char *at = memmem(token, line.length, layout.separator, gap);
-    if (!at || !read_number(list->arena, (SeqText){token, (size_t)(at - token)}, &entry->number))
-      return false;
-    token = at + gap;
-  }
-  entry->spelling = spell(list, (SeqText){token, (size_t)(end - token)}, strchr(",;", *layout.separator));
-  return end > token;
+static int count_separators(SeqText text, char separator) {
+  int count = 0;
+  for (size_t i = 0; i < text.length; i++) count += text.start[i] == separator;
+  return count;
 }
 
-// Every line must fit, since a lone token such as `1,000` may look as if it did. Only a header need not.
+// Returns how many columns follow the two, or -1 if the line does not fit.
+static int split_line(const List *list, SeqText line, Layout layout, Entry *entry) {
+  bool is_csv = strchr(",;", *layout.separator);
+  while (layout.order != NUMBER_FIRST && line.length && line.start[line.length - 1] == ' ') line.length--;
+  size_t skipped =
+      is_csv && line.length > 2 && line.start[0] == '"' ? 2 : 0; // a separator in quotes is a common token
+  const char *end = line.start + line.length,
+             *at = layout.order == NUMBER_LAST
+                       ? memrchr(line.start, *layout.separator, line.length)
+                       : memchr(line.start + skipped, *layout.separator, line.length - skipped);
+  size_t gap = strlen(layout.separator);
+  if (!at || at == line.start || at + gap >= end || strncmp(at, layout.separator, gap) != 0) return -1;
+  SeqText before = {line.start, (size_t)(at - line.start)}, after = {at + gap, (size_t)(end - at) - gap};
+  int more = layout.order == SECOND_OF_MANY ? count_separators(after, *layout.separator) : 0;
+  if (more) after.length = strcspn(after.start, layout.separator);
+  entry->spelling = spell(list, layout.order == NUMBER_FIRST ? after : before, is_csv);
+  return read_number(list->arena,
+                     seq_text(spell(list, layout.order == NUMBER_FIRST ? before : after, is_csv)),
+                     &entry->number)
+             ? more
+             : -1;
+}
+
+// Every line after a title and a header must fit, since a lone token such as `1,000` may look as if it did.
 static bool take_table(List *list, Layout layout) {
+  enum { MOST_HEADING_LINES = 8 };
   list->entries.count = 0;
-  list->are_places = !layout.numbers_after;
+  list->are_places = layout.order == NUMBER_FIRST;
+  int columns = 0, headings = 0;
   EACH(line, list->lines) {
+    if (count_separators(line, *layout.separator) == (int)line.length) continue; // a spreadsheet's empty row
     Entry entry = {0};
-    if (split_line(list, line, layout, &entry))
-      PUSH(list->arena, list->entries, entry);
-    else if (line_index > 0 || list->lines.count < 3 ||
-             !seq_text_holds(seq_text_trim(line), *layout.separator))
-      return false;
+    int more = split_line(list, line, layout, &entry);
+    if (!list->entries.count) columns = more;
+    if (more != columns || (more < 0 && line_index >= MOST_HEADING_LINES)) return false;
+    if (more < 0) headings = line_index + 1;
+    if (more >= 0) PUSH(list->arena, list->entries, entry);
   }
-  return true;
+  return list->entries.count > headings &&
+         (!headings || seq_text_holds(seq_text_trim(list->lines.items[headings - 1]), *layout.separator));
 }
 
 static void take_lines(List *list, SeqText text) {
-  for (SeqText line; seq_text_take_until(&text, '\n', &line);) {
+  char line_end = seq_text_holds(text, '\n') ? '\n' : '\r';
+  for (SeqText line; seq_text_take_until(&text, line_end, &line);) {
     if (line.length && line.start[line.length - 1] == '\r') line.length--;
     if (line.length > (list->kind == SEQ_PORT_CHARS ? 0 : strspn(line.start, " \t")))
       PUSH(list->arena, list->lines, line);
@@ -121,8 +137,8 @@ static void take_lines(List *list, SeqText text) {
   // A `label` may well be "Class 1".
   static const char *const separators[] = {"\t", ",", ";", ": ", " "};
   for (int i = 0; i < COUNT_OF(separators) - (list->kind == SEQ_PORT_LABEL); i++)
-    for (int numbers_after = 2; numbers_after >= 0; numbers_after--)
-      if (take_table(list, (Layout){separators[i], numbers_after})) return;
+    for (Order order = SECOND_OF_MANY; order <= NUMBER_FIRST; order++)
+      if (take_table(list, (Layout){separators[i], order})) return;
   list->entries.count = 0;
   list->are_places = false;
   EACH(line, list->lines) PUSH(list->arena, list->entries, (Entry){spell(list, line, false), -1});

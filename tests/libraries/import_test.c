@@ -59,6 +59,8 @@ Test(import, a_vocabulary_may_be_saved_in_any_usual_way) {
       "the\t1\t80\n<pad>\t0\t0\n<UNK>\t2\t0\ncat\t3\t9\nsat\t4\t9\ncafé\t5\t1\n",
       "token;id\n\"the\";1\n\"<pad>\";0\n<UNK>;2\ncat;3\nsat;4\ncafé;5\n",
       "the: 1\n<pad>: 0\n<UNK>: 2\ncat: 3\nsat: 4\ncafé: 5\n",
+      "<pad>\rthe\r<UNK>\rcat\rsat\rcafé\r",
+      "My words\n\ntoken,id,note\n\"the\",\"1\",\n<pad>,0,unused\n,,\n<UNK>,2,\ncat,3,\nsat,4,\ncafé,5,\n",
       "<pad>,900\nthe,12\n<UNK>,7\ncat,7\nsat,2\ncafé,1\n",
       "[\"<pad>\", \"the\", \"[UNK]\", \"cat\", \"sat\", \"caf\\u00e9\"]",
       "{\"0\": \"<pad>\", \"2\": \"<unk>\", \"1\": \"the\", \"3\": \"cat\", \"4\": \"sat\", \"5\": \"café\"}",
@@ -79,6 +81,8 @@ Test(import, tokens_that_look_like_a_table_stay_tokens) {
   write_file("tags.json", "[0, 1, 2]");
   EXPECT_TEXT(shell_ok(TAGGER "--vocabulary text=words && %s", spellings),
               "\"<unk>\",\"</s>\",\"1,000\",\"\"\",\"12\",\"\u00a0\",\",\"\n\"0\",\"1\",\"2\"\n");
+  write_file("table", "1,000,0\n\"\"\"\",1\n<unk>,2\n12,3\n\u00a0,4\n\",\",5\n");
+  shell_ok("mv w wanted && " TAGGER "--vocabulary text=table && cmp w wanted");
   shell_ok("sed 's/<UNK>/UNK/' source.txt >bare");
   EXPECT_PART(shell(TAGGER "--vocabulary text=bare").err, "add --unknown 'UNK'");
 }
