@@ -14,6 +14,7 @@ from running import HERE, Settings, markdown, report, run
 from training import median_ratio
 
 AUDIO_BLOCK = 64
+SIGNALS = ("noise", "silence")
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,19 @@ def check_agreement(library: Path, peer: Peer, row: Row) -> None:
         sys.exit(f"{library} is {gap} away from ONNX Runtime")
 
 
+def time_blocks(settings: Settings, command: list[object]) -> list[list[str]]:
+    turns = [
+        {signal: run(*command, AUDIO_BLOCK, settings.seconds, signal).figures for signal in SIGNALS}
+        for _ in range(settings.rounds)
+    ]
+    rows = []
+    for signal in SIGNALS:
+        times = [median(turn[signal][key] for turn in turns) for key in ("mean", "one_in_a_thousand")]
+        times.append(max(turn[signal]["worst"] for turn in turns))
+        rows.append([signal, *(f"{time * 1e6:,.0f}" for time in times)])
+    return rows
+
+
 def stream_tables(settings: Settings) -> str:
     timer = settings.folder / "stream"
     run("cc", "-O2", "-D_GNU_SOURCE", HERE / "stream.c", "-o", timer)
@@ -82,7 +96,7 @@ def stream_tables(settings: Settings) -> str:
         state_dict = make_state_dict(*SHAPES[row.program])
         peer, library = Peer(state_dict), build_library(settings, row, state_dict)
         check_agreement(library, peer, row)
-        command = [timer, library, peer.width]
+        command: list[object] = [timer, library, peer.width]
         ours, theirs = [], []
         for turn in range(settings.rounds):
             ours.append(run(*command, row.block, settings.seconds, "noise").figures["positions_per_second"])
@@ -92,10 +106,8 @@ def stream_tables(settings: Settings) -> str:
         name = f"`{row.name}`" + ("" if row.precision == "f32" else f", {row.precision}")
         figures = [f"{median(ours):,.0f}", f"{median(theirs):,.0f}", f"**{median_ratio(ours, theirs):.2f}**"]
         speeds.append([name, "`step`" if row.block == 1 else "`process`", *figures, f"{row.aim or ''}"])
-        for signal in ("noise", "silence") if row.block > 1 else ():
-            laps = run(*command, AUDIO_BLOCK, settings.seconds, signal).figures
-            times = [f"{laps[key] * 1e6:,.1f}" for key in ("mean", "one_in_a_thousand", "worst")]
-            deadlines.append([name, signal, *times])
+        if row.block > 1:
+            deadlines += [[name, *times] for times in time_blocks(settings, command)]
     return "\n\n".join(
         [
             markdown(["Workload", "Through", "Seq", "ONNX Runtime", "× ONNX Runtime", "Aim"], speeds),
