@@ -131,10 +131,12 @@ Test(predicting, pieces_are_taken_by_number_and_their_model_is_given_back) {
               shell_ok("seqc run subwords.seq predict --weights subwords.safetensors <lines"));
 }
 
+// The weights are stored, since the last bits of training depend on the processor and the number of threads,
+// and decide which way thousands of them round. They are from the first 600 words.
 Test(predicting, int8_serves_an_executable_and_a_library_alike_but_does_not_train) {
   write_words("train.tsv", 0, 600);
   write_words("test.tsv", 600, 100);
-  shell_ok("seqc run reverse.seq train --data train.tsv --weights w && cut -f 1 test.tsv >lines");
+  shell_ok("cp reverse.safetensors w && cut -f 1 test.tsv >lines");
   build_say("reverse.seq --precision int8", "");
   expect_same_answers("3", "--beam 3");
   double exact = figure(shell_ok("seqc run reverse.seq eval --weights w --data test.tsv --json"), "loss"),
