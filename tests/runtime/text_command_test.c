@@ -39,8 +39,8 @@ static void write_sentences(void) {
 Test(text_command, pieces_are_learned_and_kept_with_the_weights) {
   build("subwords", "");
   write_sentences();
-  shell_ok("./m train --data d.tsv --weights w --updates 400 && ./m train --data - --weights again --updates "
-           "400 < d.tsv && cmp w again");
+  shell_ok("./m train --data d.tsv --weights w --updates 1500 && ./m train --data - --weights again "
+           "--updates 1500 < d.tsv && cmp w again");
   EXPECT_TEXT(shell_ok("echo 'this café' | ./m predict --weights w --beam 3"), "café this café\n");
   cr_expect_eq(figure(shell_ok("./m eval --weights w --data d.tsv --json"), "exact"), 1);
   double positions =
@@ -49,7 +49,7 @@ Test(text_command, pieces_are_learned_and_kept_with_the_weights) {
   shell_ok(
       "printf 'zz\\tzz top\\n' | ./m train --data - --from w --weights again --updates 0 && cmp w again");
   shell_ok("./m train --data d.tsv --weights part --updates 9 && ./m train --data d.tsv --weights part "
-           "--resume --updates 400 && cmp w part");
+           "--resume --updates 1500 && cmp w part");
 
   build("subwords", "-D N=5");
   expect_failure(
