@@ -55,7 +55,8 @@ int main(int argc, char **argv) {
   // Reading the clock takes as long as a quarter of a small step.
   size_t lap = block == 1 ? LEAST_TIMED_POSITIONS : block, count = 0;
   double start = now(), last = start, end = start + strtod(argv[4], NULL);
-  for (size_t at = 0; last < end && count<MOST_LAPS; at = at + (2 * lap)> SIGNAL_POSITIONS ? 0 : at + lap) {
+  for (size_t at = 0; last < end && count < MOST_LAPS; at += lap) {
+    if (at + lap > SIGNAL_POSITIONS) at = 0;
     if (block > 1) library.process(state, in + (at * width), out, block);
     for (size_t i = 0; block == 1 && i < lap; i++) library.step(state, in + ((at + i) * width), out + i);
     double time = now();

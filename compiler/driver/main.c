@@ -164,16 +164,16 @@ static bool may_write(Compilation *c, const char *path) {
   return !obstacle;
 }
 
-static void make_library(Compilation *c, const char *output) {
-  Strings paths = library_paths(c->arena, output, c->options.emit);
-  EACH(path, paths)
-    if (!may_write(c, path)) return;
-  if (find_model(c))
-    build_library(c->arena, c->program, c->model, &c->options, &c->target, paths, &c->diagnostics);
-}
-
 static const char *output_path(const Compilation *c) {
   return c->options.output ? c->options.output : default_output(c);
+}
+
+// The output, and then any files that go beside it.
+static Strings list_outputs(const Compilation *c) {
+  if (emits_library(c->options.emit)) return library_paths(c->arena, output_path(c), c->options.emit);
+  Strings paths = {0};
+  PUSH(c->arena, paths, output_path(c));
+  return paths;
 }
 
 static void print_for_make(FILE *out, const char *path) {
@@ -193,9 +193,7 @@ static void print_dependencies(Compilation *c, FILE *out) {
   fputc('\n', out);
 }
 
-static void write_depfile(Compilation *c, const char *path) {
-  Strings outputs = library_paths(c->arena, output_path(c), c->options.emit);
-  if (!emits_library(c->options.emit)) outputs.count = 1;
+static void write_depfile(Compilation *c, const char *path, Strings outputs) {
   EACH(output, outputs)
     if (is_same_file(path, output))
       error_at(&c->diagnostics, NOWHERE, "--depfile cannot be %s, which has just been built", path);
@@ -203,18 +201,21 @@ static void write_depfile(Compilation *c, const char *path) {
 }
 
 static void build(Compilation *c) {
-  const char *output = output_path(c), *depfile = c->options.depfile;
-  if (!may_write(c, output) || (depfile && !may_write(c, depfile))) return;
+  Strings outputs = list_outputs(c);
+  const char *output = outputs.items[0], *depfile = c->options.depfile;
+  EACH(path, outputs)
+    if (!may_write(c, path)) return;
+  if (depfile && !may_write(c, depfile)) return;
   if (emits_text(c))
     write_text(c, output,
                c->options.emit == EMIT_AST  ? print_ast
                : c->options.emit == EMIT_IR ? print_ir
                                             : print_code);
-  else if (emits_library(c->options.emit))
-    make_library(c, output);
-  else
+  else if (!emits_library(c->options.emit))
     make_executable(c, output);
-  if (depfile) write_depfile(c, depfile);
+  else if (find_model(c))
+    build_library(c->arena, c->program, c->model, &c->options, &c->target, outputs, &c->diagnostics);
+  if (depfile) write_depfile(c, depfile, outputs);
 }
 
 static void import_weights(Compilation *c) {

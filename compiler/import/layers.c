@@ -128,8 +128,7 @@ static bool refuse_layer(const Importer *importer, const char *path, const Layer
   else if (gate_count == 3 && resets_before_product(importer, path))
     add_help(error_at(importer->diagnostics, NOWHERE,
                       "`%s` is of PyTorch's GRU, whose reset gate acts after the product, but `%s` has the "
-                      "weights of ChoGRU, "
-                      "where it acts before",
+                      "weights of ChoGRU, where it acts before",
                       tensor, path),
              "no weights make the two agree; use `GRU` in the program");
   else

@@ -18,7 +18,8 @@ static const char *find_file(const Importer *importer, int owner) {
 }
 
 static bool decodes_text(const Importer *importer) {
-  return seq_port_has_end(&importer->stored.model, importer->signature->ports.count - 1);
+  const SeqModel *model = &importer->stored.model;
+  return seq_port_has_end(model, seq_output_port(model));
 }
 
 // A bare `unk` may be a word like any other.

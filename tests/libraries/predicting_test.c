@@ -6,13 +6,16 @@
 LIBRARY_SUITE(predicting);
 
 // The sanitisers watch the library's allocations, though not its code.
+#ifdef SEQ_SANITIZED
+#define CC "cc -fsanitize=address"
+#else
+#define CC "cc"
+#endif
+
 static void build_say(const char *program, const char *c_flags) {
   shell_ok("seqc build %s -o exe && seqc build %s --emit static --cpu native --weights w --name m -o m.a",
            program, program);
-#ifdef SEQ_SANITIZED
-  c_flags = shell_ok("printf %%s '%s -fsanitize=address'", c_flags);
-#endif
-  shell_ok("cc -I. %s " CALLERS "/say.c m.a -lm -o say", c_flags);
+  shell_ok(CC " -I. %s " CALLERS "/say.c m.a -lm -o say", c_flags);
 }
 
 static void expect_same_answers(const char *arguments, const char *flags) {
