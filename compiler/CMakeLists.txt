@@ -48,6 +48,7 @@ add_library(seq_compiler STATIC
   codegen/int8.c codegen/kernels.c codegen/matrix.c codegen/operands.c codegen/outer.c codegen/packs.c
   codegen/panels.c codegen/product.c codegen/rings.c codegen/row_product.c codegen/stream.c codegen/stream_frame.c
   codegen/sweep.c codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
+  search/cell.c search/fingerprint.c search/mutate.c search/read.c search/spell.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/toolchain.c driver/tools.c
 )
 target_include_directories(seq_compiler
@@ -95,6 +96,10 @@ set(module ${runtime_folder}/web/module.mjs)
 set_source_files_properties(library/module.c PROPERTIES
   OBJECT_DEPENDS ${module} COMPILE_DEFINITIONS MODULE_PATH="${module}")
 
+set(tasks ${CMAKE_CURRENT_SOURCE_DIR}/search/tasks)
+set_source_files_properties(search/task.c PROPERTIES
+  OBJECT_DEPENDS "${tasks}/arithmetic.seq;${tasks}/memory.seq;${tasks}/xml.seq" COMPILE_DEFINITIONS TASKS_FOLDER="${tasks}")
+
 # seqc reads, packs and writes weights with the runtime's own code.
 set(weights_code core/bytes.c core/memory.c core/pack.c core/quantise.c core/spell.c core/text.c core/weights.c
   data/error.c data/facts.c data/replacement.c data/safetensors.c data/stored_units.c data/text.c data/units.c
@@ -106,6 +111,8 @@ add_executable(seqc
   import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/uses.c
   import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
+  search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/samples.c search/search.c
+  search/task.c search/trial.c search/workers.c
   ${weights_code})
 target_include_directories(seqc PRIVATE ${runtime_folder} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(seqc PRIVATE seq_compiler resolv)

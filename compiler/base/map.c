@@ -65,3 +65,5 @@ void map_put_name(Arena *arena, Map *map, const char *name, const void *value) {
 }
 
 void *map_find_name(const Map *map, const char *name) { return map_find(map, name, strlen(name)); }
+
+uint64_t hash_text(uint64_t hash, const char *text) { return hash_bytes(hash, text, strlen(text) + 1); }

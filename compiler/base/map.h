@@ -21,3 +21,5 @@ void *map_find_name(const Map *map, const char *name);
 // FNV-1a. Pass HASH_START, or an earlier result to go on from it.
 #define HASH_START 0xcbf29ce484222325U
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
+// With its NUL, so that two texts in a row differ from one.
+uint64_t hash_text(uint64_t hash, const char *text);

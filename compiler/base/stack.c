@@ -1,6 +1,12 @@
 #include "base/stack.h"
 
+#include <sched.h>
 #include <stdio.h>
+
+int count_cores(void) {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 bool start_on_deep_stack(pthread_t *thread, void *(*work)(void *), void *context) {
   pthread_attr_t attributes;

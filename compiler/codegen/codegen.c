@@ -9,7 +9,6 @@
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
-#include <sched.h>
 #include <string.h>
 
 enum {
@@ -127,8 +126,7 @@ static Functions list_functions(Arena *arena, LLVMModuleRef module, int64_t *ins
 
 // Returns how many shares there are.
 static int deal_functions(Functions functions, int64_t instructions) {
-  cpu_set_t cores;
-  int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  int count = count_cores();
   while (count > 1 && (count > MOST_SHARES || instructions < (int64_t)count * LEAST_SHARE_INSTRUCTIONS))
     count--;
   int64_t loads[MOST_SHARES] = {0};

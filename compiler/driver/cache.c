@@ -8,10 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
-  return hash_bytes(hash, text, strlen(text) + 1);
-}
-
 static bool make_folders(char *path) {
   for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
     *slash = '\0';

@@ -1,7 +1,7 @@
 #include "driver/link.h"
 
-#include "base/embedded.h"
 #include "driver/tools.h"
+#include "seq/embedded.h"
 
 #include <string.h>
 
@@ -26,6 +26,11 @@ static bool add_transport(Scratch *scratch, Strings *command) {
                      (Code){transport_header, strlen(transport_header)}) &&
          add_file(scratch, "transport.c", (Code){transport_source, strlen(transport_source)}, command);
 }
+
+// The libraries that only some executables need.
+typedef struct {
+  bool pieces, mpi;
+} Extras;
 
 static bool link_in(Scratch *scratch, const char *path, Objects objects, Extras extras,
                     Diagnostics *diagnostics) {
@@ -63,14 +68,25 @@ static bool link_in(Scratch *scratch, const char *path, Objects objects, Extras 
   return false;
 }
 
-bool link_executable(Arena *arena, const char *path, Objects objects, Extras extras,
-                     Diagnostics *diagnostics) {
+static bool has_pieces(const Signature *signature) {
+  EACH(port, signature->ports)
+    if (port.kind == SEQ_PORT_PIECES) return true;
+  return false;
+}
+
+bool build_executable(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
+                      const Target *target, bool uses_mpi, const char *path, Diagnostics *diagnostics) {
+  Extras extras = {has_pieces(plans[0]->graph->signature), uses_mpi};
   if (extras.pieces && !HAS_PIECES) {
     add_help(
         error_at(diagnostics, NOWHERE, "this seqc was built without SentencePiece, which `pieces` needs"),
         "on Debian, install g++ and libsentencepiece-dev, and build seqc again in a new folder");
     return false;
   }
+  Objects objects = {0};
+  if (!compile_c_files(arena, program, plans, target, &objects, diagnostics) ||
+      !generate_objects(arena, contents_of_plans(arena, plans, target), target, &objects, diagnostics))
+    return false;
   // Beside the output, so that the rename stays on one file system.
   Scratch scratch = {.arena = arena};
   if (!scratch_open(&scratch, path)) return cannot_write(path, diagnostics);

@@ -7,6 +7,7 @@
 #include "driver/link.h"
 #include "import/import.h"
 #include "library/build.h"
+#include "search/search.h"
 #include "syntax/parse.h"
 
 #include <errno.h>
@@ -46,21 +47,9 @@ static bool plan_model(Compilation *c) {
                                      c->target.optimises, c->plans, &c->diagnostics);
 }
 
-static Contents all_contents(Compilation *c) { return contents_of_plans(c->arena, c->plans, &c->target); }
-
-static bool has_pieces(const Signature *signature) {
-  EACH(port, signature->ports)
-    if (port.kind == SEQ_PORT_PIECES) return true;
-  return false;
-}
-
 static void make_executable(Compilation *c, const char *path) {
-  Objects objects = {0};
-  if (plan_model(c) &&
-      compile_c_files(c->arena, c->program, c->plans, &c->target, &objects, &c->diagnostics) &&
-      generate_objects(c->arena, all_contents(c), &c->target, &objects, &c->diagnostics))
-    link_executable(c->arena, path, objects, (Extras){has_pieces(c->model->signature), c->options.mpi},
-                    &c->diagnostics);
+  if (plan_model(c))
+    build_executable(c->arena, c->program, c->plans, &c->target, c->options.mpi, path, &c->diagnostics);
 }
 
 static void print_ast(Compilation *c, FILE *out) { print_file(out, c->program->main->file); }
@@ -79,7 +68,7 @@ static void print_ir(Compilation *c, FILE *out) {
 
 static void print_code(Compilation *c, FILE *out) {
   if (!plan_model(c)) return;
-  Code code = generate_text(c->arena, all_contents(c), &c->target,
+  Code code = generate_text(c->arena, contents_of_plans(c->arena, c->plans, &c->target), &c->target,
                             c->options.emit == EMIT_LLVM ? CODE_LLVM : CODE_ASSEMBLY, &c->diagnostics);
   if (code.length) fwrite(code.bytes, 1, code.length, out);
 }
@@ -239,7 +228,26 @@ static void write_for_externs(Compilation *c) {
   if (!c->diagnostics.error_count) write_c_files(c->arena, c->program, stderr, &c->diagnostics);
 }
 
+static void explain_model(Compilation *c) { write_text(c, "-", print_explanation); }
+
+static void search(Compilation *c) {
+  search_for_cells(c->arena, &c->options, &c->target, &c->diagnostics);
+  c->options.json &= c->diagnostics.error_count > 0; // or else the ranking has taken standard output
+}
+
 static int carry_out(void *context) {
+  static const struct {
+    void (*run)(Compilation *c);
+    bool takes_program;
+  } commands[] = {
+      [COMMAND_BUILD] = {build, true},
+      [COMMAND_RUN] = {build_cached, true},
+      [COMMAND_CHECK] = {check, true},
+      [COMMAND_EXPLAIN] = {explain_model, true},
+      [COMMAND_EXTERN] = {write_for_externs, true},
+      [COMMAND_IMPORT] = {import_weights, true},
+      [COMMAND_SEARCH] = {search, false},
+  };
   Compilation *c = context;
   OptionsOutcome outcome = read_options(c->arena, c->argv, &c->options, &c->diagnostics);
   if (outcome == OPTIONS_ANSWERED) return EXIT_SUCCESS;
@@ -249,19 +257,13 @@ static int carry_out(void *context) {
   if (!choose_precision(&c->target, c->options.precision, &c->diagnostics)) return EXIT_FAILURE;
   c->target.optimises = !c->options.unoptimised;
   c->target.is_library = emits_library(c->options.emit);
-  c->program = load_program(c->arena, c->options.file, &c->diagnostics);
-  if (!c->program) return EXIT_FAILURE;
-  EACH(definition, c->options.definitions)
-    if (!override_constant(c->arena, c->program, definition, &c->diagnostics)) return EXIT_BAD_COMMAND_LINE;
-
-  switch (c->options.command) {
-  case COMMAND_BUILD: build(c); break;
-  case COMMAND_RUN: build_cached(c); break;
-  case COMMAND_CHECK: check(c); break;
-  case COMMAND_EXPLAIN: write_text(c, "-", print_explanation); break;
-  case COMMAND_EXTERN: write_for_externs(c); break;
-  case COMMAND_IMPORT: import_weights(c); break;
+  if (commands[c->options.command].takes_program) {
+    c->program = load_program(c->arena, c->options.file, &c->diagnostics);
+    if (!c->program) return EXIT_FAILURE;
+    EACH(definition, c->options.definitions)
+      if (!override_constant(c->arena, c->program, definition, &c->diagnostics)) return EXIT_BAD_COMMAND_LINE;
   }
+  commands[c->options.command].run(c);
   return c->diagnostics.error_count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -1,6 +1,10 @@
 #include "driver/options.h"
 
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char overview[] =
@@ -14,6 +18,7 @@ static const char overview[] =
     "  explain  list the weights, the cost of a position, and what runs in each loop\n"
     "  extern   write the header and a skeleton for definitions in C\n"
     "  import   turn a PyTorch state_dict into the program's weights\n"
+    "  search   look for better cells, in your own model or on built-in tasks\n"
     "\n"
     "example:\n"
     "  seqc build model.seq -o model\n"
@@ -53,12 +58,20 @@ static const struct {
          "GRU,\n"
          "RNN and their cells, Linear, Embedding and LayerNorm. Every tensor on both sides must be used.",
          "model.seq --torch state.safetensors --map rnn=lstm --map head=fc -o model.safetensors"},
+    [COMMAND_SEARCH] = {"search", "[FILE --data FILE --test FILE] [OPTION...] [-- FLAG...]",
+                        "Mutates LSTM and GRU, and trains the mutants that pass a test of memory. With a "
+                        "FILE, they take the place\n"
+                        "of its `const Cell`, and what follows `--` goes to `train`. Without one, they learn "
+                        "arithmetic and XML.\n"
+                        "Writes a ranking, and the best cells as .seq files.",
+                        "model.seq --data train.tsv --valid valid.tsv --test test.tsv --time 30m"},
 };
 
 enum {
   FOR_BUILD = 1 << COMMAND_BUILD,
   FOR_RUN = 1 << COMMAND_RUN,
   FOR_IMPORT = 1 << COMMAND_IMPORT,
+  FOR_SEARCH = 1 << COMMAND_SEARCH,
   FOR_ALL = ~0
 };
 typedef enum {
@@ -81,6 +94,20 @@ typedef enum {
   FLAG_END,
   FLAG_START,
   FLAG_WEIGHTS_OUTPUT,
+  FLAG_DATA,
+  FLAG_VALID,
+  FLAG_TEST,
+  FLAG_CONSTANT,
+  FLAG_TASK,
+  FLAG_TIME,
+  FLAG_CANDIDATES,
+  FLAG_TRIALS,
+  FLAG_KEEP,
+  FLAG_SEED,
+  FLAG_THREADS,
+  FLAG_RESUME,
+  FLAG_FOLDER,
+  FLAG_RANKING_JSON,
   FLAG_JSON,
   FLAG_COUNT
 } FlagName;
@@ -125,8 +152,30 @@ static const struct {
     [FLAG_START] = {"--start", "TOKEN", "the token that a decoder is fed first, if that is not the end token",
                     FOR_IMPORT},
     [FLAG_WEIGHTS_OUTPUT] = {"-o", "WEIGHTS", "where to write", FOR_IMPORT},
+    [FLAG_DATA] = {"--data", "FILE", "to train on. Or PORT=FILE, for each port", FOR_SEARCH},
+    [FLAG_VALID] = {"--valid", "FILE", "to compare cells on (default: a tenth of --data)", FOR_SEARCH},
+    [FLAG_TEST] = {"--test", "FILE", "to measure the best cells on, at the end", FOR_SEARCH},
+    [FLAG_CONSTANT] = {"--constant", "NAME", "the `const` that names the cell (default: Cell)", FOR_SEARCH},
+    [FLAG_TASK] = {"--task", "NAME", "arithmetic or xml; may be repeated (default: both, without a FILE)",
+                   FOR_SEARCH},
+    [FLAG_TIME] = {"--time", "TIME",
+                   "such as 90s, 30m or 1.5h (default: 10m). With 0 it only writes the tasks", FOR_SEARCH},
+    [FLAG_CANDIDATES] = {"--candidates", "N",
+                         "stop after so many mutants; given alone, it lifts the limit on time", FOR_SEARCH},
+    [FLAG_TRIALS] = {"--trials", "N", "settings to try in a round, on each task (default: 2)", FOR_SEARCH},
+    [FLAG_KEEP] = {"--keep", "N", "mutants to measure again and write out (default: 5)", FOR_SEARCH},
+    [FLAG_SEED] = {"--seed", "N", "decides the mutations, the settings and the first weights (default: 1)",
+                   FOR_SEARCH},
+    [FLAG_THREADS] = {"--threads", "N", "cells to train at once (default: the cores allowed to the process)",
+                      FOR_SEARCH},
+    [FLAG_RESUME] = {"--resume", NULL,
+                     "go on with the search in the folder, for as long again as --time says", FOR_SEARCH},
+    [FLAG_FOLDER] = {"-o", "FOLDER", "where to write (default: search)", FOR_SEARCH},
+    [FLAG_RANKING_JSON] = {"--json", NULL,
+                           "print the ranking as one object, or else the errors as an object a line",
+                           FOR_SEARCH},
     [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
-                   FOR_ALL & ~FOR_RUN},
+                   FOR_ALL & ~FOR_RUN & ~FOR_SEARCH},
 };
 
 static const char *const kinds[] = {
@@ -136,7 +185,9 @@ static const char *const precisions[] = {
     [SEQ_F32] = "f32", [SEQ_BF16] = "bf16", [SEQ_BF16_EMULATED] = "bf16-emulated", [SEQ_INT8] = "int8"};
 static const char *const calls[] = {
     [CALLS_STREAM] = "stream", [CALLS_WHOLE] = "whole", [CALLS_BOTH] = "both"};
+static const char *const tasks[] = {[TASK_ARITHMETIC] = "arithmetic", [TASK_XML] = "xml"};
 
+const char *task_name(BuiltInTask task) { return task == TASK_MEMORY ? "memory" : tasks[task]; }
 const char *precision_name(SeqPrecision precision) { return precisions[precision]; }
 
 static bool applies(FlagName flag, Command command) { return flags[flag].commands & (1 << command); }
@@ -169,10 +220,57 @@ static int read_choice(Arena *arena, FlagName flag, const char *value, const cha
   return -1;
 }
 
+static bool read_whole(FlagName flag, const char *value, int least, int most, int *whole,
+                       Diagnostics *diagnostics) {
+  char *end = NULL;
+  double number = strtod(value, &end);
+  if (end == value || *end || !(number >= least && number <= most) || number != floor(number)) {
+    error_at(diagnostics, NOWHERE, "%s takes a whole number from %d to %d, found `%s`", flags[flag].name,
+             least, most, value);
+    return false;
+  }
+  *whole = (int)number;
+  return true;
+}
+
+// As in 1h30m. A number alone counts seconds.
+static bool read_time(const char *value, double *seconds, Diagnostics *diagnostics) {
+  static const char units[] = "smhd";
+  static const double lengths[] = {1, 60, 3600, 86400};
+  *seconds = 0;
+  char *end = NULL;
+  for (const char *part = value;; part = end + 1) {
+    double number = strtod(part, &end);
+    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : part == value ? units : NULL;
+    if (end == part || !unit || !(number >= 0)) break;
+    *seconds += number * lengths[unit - units];
+    if (!*end || !end[1]) return true;
+  }
+  error_at(diagnostics, NOWHERE, "--time takes a time such as 90s, 30m or 1.5h, found `%s`", value);
+  return false;
+}
+
 static bool set_option(Arena *arena, FlagName flag, const char *value, Options *options,
                        Diagnostics *diagnostics) {
+  SearchOptions *search = &options->search;
   int choice = 0;
   switch (flag) {
+  case FLAG_DATA: PUSH(arena, search->data, value); break;
+  case FLAG_VALID: PUSH(arena, search->valid, value); break;
+  case FLAG_TEST: PUSH(arena, search->test, value); break;
+  case FLAG_CONSTANT: search->constant = value; break;
+  case FLAG_RESUME: search->resumes = true; break;
+  case FLAG_TIME: return read_time(value, &search->seconds, diagnostics);
+  case FLAG_CANDIDATES: return read_whole(flag, value, 0, INT_MAX, &search->candidates, diagnostics);
+  case FLAG_TRIALS: return read_whole(flag, value, 1, 1000, &search->trials, diagnostics);
+  case FLAG_KEEP: return read_whole(flag, value, 0, 100, &search->keep, diagnostics);
+  case FLAG_SEED: return read_whole(flag, value, 0, INT_MAX, &search->seed, diagnostics);
+  case FLAG_THREADS: return read_whole(flag, value, 1, 1024, &search->threads, diagnostics);
+  case FLAG_TASK:
+    choice = read_choice(arena, flag, value, tasks, COUNT_OF(tasks), diagnostics);
+    if (choice >= 0) search->tasks |= 1 << choice;
+    break;
+  case FLAG_FOLDER:
   case FLAG_WEIGHTS_OUTPUT:
   case FLAG_OUTPUT: options->output = value; break;
   case FLAG_DEFINE: PUSH(arena, options->definitions, value); break;
@@ -191,6 +289,7 @@ static bool set_option(Arena *arena, FlagName flag, const char *value, Options *
   case FLAG_START: options->start_token = value; break;
   case FLAG_MPI: options->mpi = true; break;
   case FLAG_PLAIN: options->unoptimised = true; break;
+  case FLAG_RANKING_JSON:
   case FLAG_JSON: options->json = true; break;
   case FLAG_EMIT:
     choice = read_choice(arena, flag, value, kinds, COUNT_OF(kinds), diagnostics);
@@ -249,12 +348,33 @@ static bool read_command(const char *word, Options *options, Diagnostics *diagno
   suggestion_offer(&nearest, "--help");
   suggestion_offer(&nearest, "--version");
   Diagnostic *error = error_at(diagnostics, NOWHERE, "there is no command `%s`", word);
-  add_help(error, "the commands are `build`, `run`, `check`, `explain`, `extern` and `import`");
+  add_help(error, "`seqc --help` lists the commands");
   add_suggestion(error, nearest);
   return false;
 }
 
+static const char *find_search_conflict(const Options *options) {
+  const SearchOptions *search = &options->search;
+  if (options->file && !strcmp(options->file, "-"))
+    return "`seqc search` reads the program again and again, so it needs a file";
+  if (options->file && !(search->data.count && search->test.count))
+    return "with a program, `seqc search` needs --data to train on, and --test to measure the best cells on";
+  bool describes_own = search->data.count || search->valid.count || search->test.count || search->constant ||
+                       options->definitions.count || *options->model_arguments;
+  return describes_own && !options->file ? "--data, --valid, --test, --constant, -D and `--` are for a "
+                                           "program of your own; name its .seq file"
+                                         : NULL;
+}
+
+static void settle_search(Options *options) {
+  SearchOptions *search = &options->search;
+  if (!search->constant) search->constant = "Cell";
+  if (!search->tasks && !options->file) search->tasks = (1 << TASK_ARITHMETIC) | (1 << TASK_XML);
+  if (isnan(search->seconds)) search->seconds = search->candidates == INT_MAX ? 600 : INFINITY;
+}
+
 static const char *find_conflict(Arena *arena, const Options *options) {
+  if (options->command == COMMAND_SEARCH) return find_search_conflict(options);
   bool is_library = emits_library(options->emit), is_wasm = options->architecture == ARCH_WASM32;
   const char *flag = options->weights ? "--weights"
                      : options->name  ? "--name"
@@ -280,6 +400,7 @@ static OptionsOutcome settle(Arena *arena, Options *options, Diagnostics *diagno
     options->cpu = baseline_cpu(options->architecture);
   const char *conflict = find_conflict(arena, options);
   if (conflict) error_at(diagnostics, NOWHERE, "%s", conflict);
+  settle_search(options);
   return conflict ? OPTIONS_WRONG : OPTIONS_READ;
 }
 
@@ -296,9 +417,14 @@ OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnos
   }
   if (!strcmp(first, "--version")) return print_version();
   if (!read_command(first, options, diagnostics)) return OPTIONS_WRONG;
+  options->search = (SearchOptions){.seconds = NAN, .candidates = INT_MAX, .trials = 2, .keep = 5, .seed = 1};
 
   for (argv += 2; *argv; argv++) {
     const char *word = *argv;
+    if (options->command == COMMAND_SEARCH && !strcmp(word, "--")) {
+      argv++;
+      break;
+    }
     bool is_flag = word[0] == '-' && word[1], answers = asks_for_help(word) || !strcmp(word, "--version");
     if (options->command == COMMAND_RUN && options->file && (!is_flag || answers)) break;
     if (asks_for_help(word)) {
@@ -316,7 +442,7 @@ OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnos
     options->file = word;
   }
   options->model_arguments = argv;
-  if (options->file) return settle(arena, options, diagnostics);
+  if (options->file || options->command == COMMAND_SEARCH) return settle(arena, options, diagnostics);
   add_help(error_at(diagnostics, NOWHERE, "`seqc %s` needs a .seq file", first), "for example: seqc %s %s",
            first, commands[options->command].example);
   return OPTIONS_WRONG;

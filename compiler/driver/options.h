@@ -9,7 +9,8 @@ typedef enum {
   COMMAND_CHECK,
   COMMAND_EXPLAIN,
   COMMAND_EXTERN,
-  COMMAND_IMPORT
+  COMMAND_IMPORT,
+  COMMAND_SEARCH,
 } Command;
 typedef enum {
   EMIT_EXECUTABLE,
@@ -24,6 +25,18 @@ typedef enum {
 typedef enum { CALLS_BY_MODEL, CALLS_STREAM, CALLS_WHOLE, CALLS_BOTH } Calls;
 
 static inline bool emits_library(Emit emit) { return emit >= EMIT_STATIC && emit <= EMIT_WASM; }
+
+typedef enum { TASK_MEMORY, TASK_ARITHMETIC, TASK_XML, TASK_COUNT } BuiltInTask;
+
+typedef struct {
+  Strings data, valid, test;
+  const char *constant;
+  int tasks; // a bit for each BuiltInTask
+  double seconds;
+  int candidates, trials, keep, seed;
+  int threads; // 0 for all cores
+  bool resumes;
+} SearchOptions;
 
 typedef struct {
   Command command;
@@ -40,7 +53,8 @@ typedef struct {
   // For `import`:
   const char *torch, *unknown_token, *end_token, *start_token;
   Strings maps, vocabularies;
-  char **model_arguments; // for `run`: what follows seqc's own, ending in NULL
+  SearchOptions search;
+  char **model_arguments; // for `run` and `search`: what follows seqc's own, ending in NULL
 } Options;
 
 typedef enum { OPTIONS_READ, OPTIONS_ANSWERED, OPTIONS_WRONG } OptionsOutcome;
@@ -49,3 +63,4 @@ typedef enum { OPTIONS_READ, OPTIONS_ANSWERED, OPTIONS_WRONG } OptionsOutcome;
 OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnostics *diagnostics);
 // As --precision spells it.
 const char *precision_name(SeqPrecision precision);
+const char *task_name(BuiltInTask task);

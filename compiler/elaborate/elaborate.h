@@ -18,6 +18,7 @@ typedef struct {
   LIST(Module *) modules; // the two above, and all that is imported
 } Program;
 
+const Source *prelude_source(Arena *arena);
 // Reads and parses a file, what it imports, and the prelude. NULL after an error.
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics);
 // The same for files in memory, of which the first is the main one. No other can be imported.

@@ -1,7 +1,7 @@
 // Gathers a program's files.
 #include "base/bounds.h"
-#include "base/embedded.h"
 #include "elaborate/elaborate.h"
+#include "seq/embedded.h"
 #include "syntax/parse.h"
 
 #include <errno.h>
@@ -104,11 +104,15 @@ static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
   return module;
 }
 
-static Program *load(Arena *arena, const char *path, Sources given, Diagnostics *diagnostics) {
-  Loader loader = {arena, diagnostics, given, NEW(arena, Program, 0), {0}, MAX_SOURCE_BYTES};
+const Source *prelude_source(Arena *arena) {
   Source *prelude = source_new(arena, "<prelude>", prelude_text, (int)(prelude_text_end - prelude_text));
   prelude->is_prelude = true;
-  loader.program->prelude = add_module(&loader, prelude);
+  return prelude;
+}
+
+static Program *load(Arena *arena, const char *path, Sources given, Diagnostics *diagnostics) {
+  Loader loader = {arena, diagnostics, given, NEW(arena, Program, 0), {0}, MAX_SOURCE_BYTES};
+  loader.program->prelude = add_module(&loader, prelude_source(arena));
   loader.program->main = load_module(&loader, path, NOWHERE);
   return diagnostics->error_count ? NULL : loader.program;
 }

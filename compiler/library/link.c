@@ -2,8 +2,8 @@
 // then takes in only what its calls need.
 #include "library/link.h"
 
-#include "base/embedded.h"
 #include "driver/toolchain.h"
+#include "seq/embedded.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 // The ES module that goes with a WebAssembly library, and its declarations for TypeScript.
-#include "base/embedded.h"
 #include "library/interface.h"
+#include "seq/embedded.h"
 
 #include <ctype.h>
 

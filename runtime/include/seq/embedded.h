@@ -1,4 +1,4 @@
-// Puts a file's bytes into seqc when it is built, so that seqc is one file that can be moved anywhere.
+// Puts a file's bytes into a program when it is built, so that the program can be moved anywhere.
 #pragma once
 
 // Declares `name`, which is followed by a NUL, and `name_end`.

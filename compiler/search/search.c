@@ -1,0 +1,205 @@
+#include "search/search.h"
+
+#include "base/stack.h"
+#include "driver/tools.h"
+#include "search/journal.h"
+#include "search/ranking.h"
+#include "search/round.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+  LEAST_LAG = 32,
+  LAG_FOR_A_WORKER = 8, // a round may take about so many times as long as a mutant that fails the filter
+  SECONDS_BETWEEN_LINES = 30,
+  BAR_COLUMNS = 16,
+};
+
+typedef struct {
+  const SearchOptions *options;
+  Diagnostics *diagnostics;
+  Pool pool;
+  Journal journal;
+  Workers *workers;
+  int worker_count;
+  double started, next_line;
+} Search;
+
+// Running the rounds
+
+// What is running must end, and then come the finals, whose trials take as long as the ancestors' did.
+static double seconds_to_finish(const Search *search) {
+  const Pool *pool = &search->pool;
+  double seconds = 0, count = 0;
+  for (int i = 0; i < search->journal.round_count; i++) {
+    if (pool->rounds.items[i].candidate->parent) continue;
+    seconds += pool->rounds.items[i].seconds;
+    count++;
+  }
+  double round = count ? seconds / count : 0, tasks = pool->tasks.count - 1;
+  double waves = ceil((search->options->keep + 2) * tasks / search->worker_count);
+  return round + waves * round / tasks * FINAL_SEEDS / pool->trial_count;
+}
+
+// The opening is played whatever the budget, or there would be nothing to rank.
+static bool wants_round(const Search *search) {
+  const SearchOptions *options = search->options;
+  return rounds_needed(&search->pool) == 0 ||
+         (search->pool.mutant_count < options->candidates &&
+          seconds_now() - search->started + seconds_to_finish(search) < options->seconds);
+}
+
+static void show_progress(Search *search, bool is_last) {
+  const Pool *pool = &search->pool;
+  double passed = seconds_now() - search->started;
+  bool draws = isatty(STDERR_FILENO);
+  if (!draws && !is_last && passed < search->next_line) return;
+  search->next_line = passed + SECONDS_BETWEEN_LINES;
+  if (draws) {
+    double share =
+        fmax(passed / search->options->seconds, (double)pool->mutant_count / search->options->candidates);
+    fprintf(stderr, "\r\033[K[%-*.*s] ", BAR_COLUMNS, (int)(fmin(share, 1) * BAR_COLUMNS),
+            "################");
+  }
+  Tally tally = tally_rounds(pool, search->journal.round_count);
+  fprintf(stderr, "%d:%02d  %d tried, %d past the filter, %d kept", (int)passed / 60, (int)passed % 60,
+          tally.tried, tally.remembered, tally.passed);
+  if (pool->passed.count)
+    fprintf(stderr, "; %s %.3f", pool->passed.items[0]->name, pool->passed.items[0]->fitness);
+  if (!draws || is_last) fputc('\n', stderr);
+}
+
+static bool end_round(Search *search, Ending ending) {
+  Round *round = &search->pool.rounds.items[ending.number];
+  round->seconds = ending.seconds;
+  if (!read_result(&search->pool, ending.result, round)) round->outcome = OUTCOME_CRASHED;
+  json_decref(ending.result);
+  return write_journal(&search->journal, &search->pool, search->diagnostics);
+}
+
+static bool play_rounds(Search *search) {
+  Pool *pool = &search->pool;
+  for (Ending ending;;) {
+    while (has_idle_worker(search->workers) && rounds_needed(pool) <= search->journal.round_count &&
+           wants_round(search)) {
+      plan_round(pool);
+      if (!start_job(search->workers, play_round, pool, pool->rounds.count - 1)) return false;
+    }
+    if (!wait_for_job(search->workers, &ending) || !end_round(search, ending)) break;
+    show_progress(search, false);
+  }
+  if (search->diagnostics->error_count) return false;
+  count_rounds(pool, search->journal.round_count);
+  show_progress(search, true);
+  return !stopping_signal();
+}
+
+// Before and after
+
+static void warn_of_failures(const Search *search) {
+  const Pool *pool = &search->pool;
+  for (int task = FILTER + 1; task < pool->tasks.count; task++)
+    if (isnan(pool->gru->best[task].figure))
+      warning_at(search->diagnostics, NOWHERE,
+                 "the GRU diverged in every trial on %s, so fitness means little",
+                 pool->tasks.items[task].file);
+  Tally tally = tally_rounds(pool, pool->counted);
+  if (tally.broken)
+    warning_at(search->diagnostics, NOWHERE,
+               "%d of the cells could not be built; %s has them as unfit or crashed", tally.broken,
+               search->journal.path);
+}
+
+static bool list_tasks(Arena *arena, const Options *options, const char *folder, const Task *own,
+                       Tasks *tasks, Diagnostics *diagnostics) {
+  int wanted = (1 << TASK_MEMORY) | options->search.tasks;
+  for (BuiltInTask kind = 0; kind < TASK_COUNT; kind++) {
+    if (!(wanted & (1 << kind))) continue;
+    Task task;
+    if (!prepare_built_in_task(arena, kind, arena_format(arena, "%s/tasks", folder), &task, diagnostics))
+      return false;
+    PUSH(arena, *tasks, task);
+  }
+  if (options->file) PUSH(arena, *tasks, *own);
+  return true;
+}
+
+static bool is_empty_folder(const char *path) {
+  DIR *folder = opendir(path);
+  if (!folder) return false;
+  int count = 0;
+  while (count <= 2 && readdir(folder)) count++; // `.` and `..`
+  closedir(folder);
+  return count <= 2;
+}
+
+// The search removes and replaces files, so the folder must be its own.
+static bool claim_folder(const char *folder, const char *journal, bool resumes, Diagnostics *diagnostics) {
+  if (access(journal, F_OK) == 0) return true;
+  if (resumes) {
+    error_at(diagnostics, NOWHERE, "cannot resume: there is no %s", journal);
+    return false;
+  }
+  if (mkdir(folder, 0777) == 0) return true;
+  if (errno != EEXIST) return cannot_write(folder, diagnostics);
+  if (is_empty_folder(folder)) return true;
+  add_help(error_at(diagnostics, NOWHERE, "%s is there already, and holds no search", folder),
+           "name a new or empty folder with -o");
+  return false;
+}
+
+// Nothing is written until the user's own task is known to be sound.
+static bool prepare(Search *search, const Options *options, const char *folder) {
+  Pool *pool = &search->pool;
+  Arena *arena = pool->arena;
+  Diagnostics *diagnostics = search->diagnostics;
+  Task own = {0};
+  if (options->file && !prepare_own_task(arena, options, &own, diagnostics)) return false;
+  search->journal.path = arena_format(arena, "%s/journal.jsonl", folder);
+  if (!claim_folder(folder, search->journal.path, options->search.resumes, diagnostics)) return false;
+  open_pool(pool);
+  return lock_journal(&search->journal, diagnostics) &&
+         list_tasks(arena, options, folder, &own, &pool->tasks, diagnostics) &&
+         read_journal(&search->journal, pool, options->search.resumes, diagnostics);
+}
+
+static void run_search(Search *search, const Options *options, const char *folder) {
+  const Pool *pool = &search->pool;
+  Standings standings;
+  if (!play_rounds(search)) return;
+  warn_of_failures(search);
+  fprintf(stderr, "Measuring the fittest again, on %d new seeds and held-out data\n", FINAL_SEEDS);
+  if (!hold_finals(pool, search->options->keep, search->workers, &standings) ||
+      !write_ranking(pool, standings, folder, search->diagnostics))
+    return;
+  print_ranking(stdout, pool, standings, options->json);
+  fprintf(stderr, "Wrote %s/ranking.tsv, and the best cells beside it\n", folder);
+}
+
+void search_for_cells(Arena *arena, const Options *options, const Target *target, Diagnostics *diagnostics) {
+  const SearchOptions *asked = &options->search;
+  const char *folder = options->output ? options->output : "search";
+  int workers = asked->threads ? asked->threads : count_cores();
+  int lag = workers * LAG_FOR_A_WORKER > LEAST_LAG ? workers * LAG_FOR_A_WORKER : LEAST_LAG;
+  Search search = {asked,
+                   diagnostics,
+                   {arena, .seed = asked->seed, .trial_count = asked->trials, .lag = lag},
+                   .worker_count = workers,
+                   .started = seconds_now()};
+  if (prepare(&search, options, folder) && asked->seconds > 0)
+    search.workers =
+        workers_open(arena, target, workers, arena_format(arena, "%s/work", folder), diagnostics);
+  if (search.workers) {
+    run_search(&search, options, folder);
+    workers_close(search.workers);
+  }
+  if (search.journal.file) fclose(search.journal.file);
+  if (!stopping_signal()) return;
+  fputs("Stopped; the same command with --resume goes on from there\n", stderr);
+  raise(stopping_signal());
+  error_at(diagnostics, NOWHERE, "stopped by a signal"); // a container's first process outlives that
+}

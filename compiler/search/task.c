@@ -1,0 +1,234 @@
+#include "search/task.h"
+
+#include "driver/tools.h"
+#include "search/samples.h"
+#include "seq/embedded.h"
+#include "seq/settings.h"
+#include "syntax/parse.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+EMBED_FILE(memory_program, TASKS_FOLDER "/memory.seq");
+EMBED_FILE(arithmetic_program, TASKS_FOLDER "/arithmetic.seq");
+EMBED_FILE(xml_program, TASKS_FOLDER "/xml.seq");
+
+static const struct {
+  const char *program;
+  Sampler *sample;
+  int counts[SPLIT_COUNT];
+} built_in[] = {
+    [TASK_MEMORY] = {memory_program, sample_memory, {16000, 1000, 1000}},
+    [TASK_ARITHMETIC] = {arithmetic_program, sample_arithmetic, {48000, 4000, 4000}},
+    [TASK_XML] = {xml_program, sample_xml, {40000, 4000, 4000}},
+};
+
+// Putting a cell in
+
+static Argument *find_constant(const Program *program, const char *name, Module **owner) {
+  EACH(module, program->modules)
+    EACH(constant, module->file->constants)
+      if (!strcmp(constant.name.text, name)) {
+        *owner = module;
+        return &module->file->constants.items[constant_index];
+      }
+  return NULL;
+}
+
+Graph *elaborate_with_cell(Arena *arena, const Task *task, const char *definition, Program **program,
+                           Diagnostics *diagnostics) {
+  if (!(*program = load_program(arena, task->file, diagnostics))) return NULL;
+  EACH(assignment, task->definitions)
+    if (!override_constant(arena, *program, assignment, diagnostics)) return NULL;
+  Module *owner = NULL;
+  Argument *constant = find_constant(*program, task->constant, &owner);
+  if (!constant) {
+    add_help(
+        error_at(diagnostics, NOWHERE, "%s has no constant `%s` to try cells in", task->file, task->constant),
+        "add `const %s = GRU` and call `%s[H](...)`, or name another with --constant", task->constant,
+        task->constant);
+    return NULL;
+  }
+  Source *source = source_new(arena, "<candidate>", definition, (int)strlen(definition));
+  File *file = parse(arena, source, diagnostics);
+  if (!file) return NULL;
+  Module *module = NEW(arena, Module, .file = file);
+  PUSH(arena, (*program)->modules, module);
+  PUSH(arena, owner->imports, module);
+  PUSH(arena, ((File *)owner->file)->imports, (Name){source->name, constant->name.span});
+
+  // No program can spell this name, so none has it. `GRU[H]` keeps its size.
+  Name name = {file->definitions.items[0]->name.text = "a candidate", constant->value->span};
+  Expr **cell = &constant->value;
+  if ((*cell)->kind == EXPR_BRACKETS) {
+    (*cell)->arguments.count = 1;
+    cell = &(*cell)->operands[0];
+  }
+  *cell = NEW(arena, Expr, .kind = EXPR_NAME, .span = name.span, .name = name);
+  int errors = diagnostics->error_count;
+  Graph *model = elaborate(arena, *program, diagnostics);
+  if (!model && diagnostics->error_count == errors)
+    error_at(diagnostics, NOWHERE, "%s has no `model` to try cells in", task->file);
+  return model;
+}
+
+// Learning what a program says
+
+// The value that follows the last --NAME among the flags, or NULL.
+static const char *find_flag(Arena *arena, Strings flags, const char *name) {
+  const char *value = NULL;
+  EACH(flag, flags) {
+    char *word = arena_format(arena, "%.*s", (int)strcspn(flag, "="), flag);
+    if (strncmp(word, "--", 2) != 0) continue;
+    for (char *dash = word + 2; (dash = strchr(dash, '-'));) *dash = '_';
+    if (!strcmp(word + 2, name))
+      value = strchr(flag, '=')              ? strchr(flag, '=') + 1
+              : flag_index + 1 < flags.count ? flags.items[flag_index + 1]
+                                             : "";
+  }
+  return value;
+}
+
+static const char *training_setting(const Task *task, const Graph *model, const char *name) {
+#define AS_DEFAULT(id, type, fallback, help) {#id, fallback},
+  static const SeqSetting defaults[] = {SEQ_SETTINGS(AS_DEFAULT)};
+  const char *value = find_flag(model->arena, task->flags, name);
+  EACH(setting, model->signature->settings)
+    if (!value && !strcmp(setting.name, name)) value = setting.value;
+  for (int i = 0; i < COUNT_OF(defaults); i++)
+    if (!value && !strcmp(defaults[i].name, name)) value = defaults[i].value;
+  return value;
+}
+
+static bool hash_data(Arena *arena, const char *given, uint64_t *hash, Diagnostics *diagnostics) {
+  const char *path = access(given, F_OK) != 0 && strchr(given, '=') ? strchr(given, '=') + 1 : given;
+  struct stat status;
+  bool is_special = !strcmp(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+  FILE *file = is_special ? NULL : fopen(path, "rbe");
+  if (!file) {
+    error_at(diagnostics, NOWHERE, "cannot read %s: %s", path,
+             is_special ? "each trial reads the data again, so it must be an ordinary file"
+                        : strerror(errno));
+    return false;
+  }
+  enum { BLOCK_BYTES = 1 << 16 };
+  char *block = arena_alloc(arena, BLOCK_BYTES);
+  for (size_t count = BLOCK_BYTES; count == BLOCK_BYTES;) {
+    count = fread(block, 1, BLOCK_BYTES, file);
+    *hash = hash_bytes(*hash, block, count);
+  }
+  fclose(file);
+  return true;
+}
+
+static bool hash_task(Arena *arena, Task *task, const Program *program, Diagnostics *diagnostics) {
+  uint64_t hash = hash_text(HASH_START, task->constant);
+  EACH(module, program->modules)
+    if (module != program->prelude) hash = hash_text(hash, module->file->source->text);
+  EACH(definition, task->definitions) hash = hash_text(hash, definition);
+  EACH(flag, task->flags) hash = hash_text(hash, flag);
+  for (Split split = 0; split < SPLIT_COUNT; split++)
+    EACH(given, task->data[split])
+      if (!hash_data(arena, given, &hash, diagnostics)) return false;
+  task->hash = hash;
+  return true;
+}
+
+// The least that a candidate has.
+#define PROBE(type) "cell Probe[H](x" type ") {\n  state h: [H]\n  h' = dense[H](x, h)\n  return h'\n}\n"
+
+static bool fits(Arena *arena, const Task *task, const char *definition) {
+  Program *program = NULL;
+  return elaborate_with_cell(arena, task, definition, &program, &(Diagnostics){.arena = arena});
+}
+
+static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
+  Program *program = NULL;
+  Diagnostics found = {.arena = arena};
+  const Graph *model = elaborate_with_cell(arena, task, PROBE(""), &program, &found);
+  EACH(diagnostic, found.list) {
+    if (diagnostic->is_warning) continue;
+    if (strstr(diagnostic->message, "`a candidate`"))
+      add_help(diagnostic, "a cell that is searched for has the setting H, one input and the state `h`, and "
+                           "may lack all else");
+    PUSH(arena, diagnostics->list, diagnostic);
+    diagnostics->error_count++;
+  }
+  if (!model) return false;
+  // A cell that cannot be called does no harm to a model that never calls it.
+  if (fits(arena, task, "cell Probe() = 0\n")) {
+    error_at(diagnostics, NOWHERE, "the model in %s does not use `%s`", task->file, task->constant);
+    return false;
+  }
+  task->has_sized_input = fits(arena, task, PROBE(": [H]"));
+  task->metric = training_setting(task, model, "valid_metric");
+  task->rate = strtod(training_setting(task, model, "rate"), NULL);
+  task->clip = strtod(training_setting(task, model, "clip"), NULL);
+  if (!task->data[SPLIT_VALID].count && !training_setting(task, model, "valid_share"))
+    add_words(arena, &task->flags, "--valid-share", "0.1", NULL);
+  return hash_task(arena, task, program, diagnostics);
+}
+
+// The tasks
+
+static bool write_split(Task *task, BuiltInTask kind, Split split, const char *path) {
+  FILE *out = fopen(path, "we");
+  if (!out) return false;
+  Dice dice = {.key = seq_subkey(kind, split)};
+  Positions total = {0};
+  for (int i = 0; i < built_in[kind].counts[split]; i++) {
+    Positions positions = built_in[kind].sample(out, &dice);
+    total = (Positions){total.all + positions.all, total.scored + positions.scored};
+  }
+  task->scored_share[split] = (double)total.scored / (double)total.all;
+  bool failed = ferror(out);
+  return fclose(out) == 0 && !failed;
+}
+
+// A program that is there already stays, so its sizes can be changed before a search begins.
+static bool write_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,
+                       Diagnostics *diagnostics) {
+  static const char *const splits[] = {"train", "valid", "test"};
+  const char *name = task_name(kind), *program = built_in[kind].program;
+  *task = (Task){name, arena_format(arena, "%s/%s.seq", folder, name), "Cell",
+                 .plans = (1 << SEQ_PLAN_TRAIN) | (1 << SEQ_PLAN_EVAL)};
+  if (access(task->file, F_OK) != 0 && !write_bytes(task->file, (Code){program, strlen(program)}))
+    return cannot_write(task->file, diagnostics);
+  for (Split split = 0; split < SPLIT_COUNT; split++) {
+    const char *path = arena_format(arena, "%s/%s-%s.tsv", folder, name, splits[split]);
+    PUSH(arena, task->data[split], path);
+    if (!write_split(task, kind, split, path)) return cannot_write(path, diagnostics);
+  }
+  return true;
+}
+
+static bool check_flags(Arena *arena, Strings flags, Diagnostics *diagnostics) {
+  static const char *const taken[] = {"data", "valid", "weights", "from", "resume",
+                                      "log",  "seed",  "threads", "init"};
+  for (int i = 0; i < COUNT_OF(taken); i++)
+    if (find_flag(arena, flags, taken[i]))
+      error_at(diagnostics, NOWHERE, "--%s cannot follow `--`, since the search sets it for each trial",
+               taken[i]);
+  return !diagnostics->error_count;
+}
+
+bool prepare_own_task(Arena *arena, const Options *options, Task *task, Diagnostics *diagnostics) {
+  const SearchOptions *search = &options->search;
+  *task = (Task){"model",
+                 options->file,
+                 search->constant,
+                 options->definitions,
+                 .data = {search->data, search->valid, search->test},
+                 .plans = PLANS_TO_LEARN,
+                 .scored_share = {1, 1, 1}};
+  for (char **word = options->model_arguments; *word; word++) PUSH(arena, task->flags, *word);
+  return check_flags(arena, task->flags, diagnostics) && examine_task(arena, task, diagnostics);
+}
+
+bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,
+                           Diagnostics *diagnostics) {
+  if (mkdir(folder, 0777) != 0 && errno != EEXIST) return cannot_write(folder, diagnostics);
+  return write_task(arena, kind, folder, task, diagnostics) && examine_task(arena, task, diagnostics);
+}

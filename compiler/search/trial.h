@@ -1,0 +1,28 @@
+// Builds a task's model around a cell, and trains it.
+#pragma once
+
+#include "codegen/target.h"
+#include "search/dice.h"
+#include "search/task.h"
+
+typedef struct {
+  double rate, clip;
+  double init; // the bound of `uniform`, or 0 for the program's own initialiser
+} Settings;
+
+Settings usual_settings(const Task *task);
+Settings draw_settings(const Task *task, Dice *dice);
+
+// A worker's own.
+typedef struct {
+  Arena *arena;
+  const Target *target;
+  const char *folder;
+  Diagnostics *diagnostics; // for what is no fault of the cell, and would befall the next one too
+} Bench;
+
+// False after an error, and also, with none reported, if the model has no use for this cell.
+bool build_trial(const Bench *bench, const Task *task, const char *definition);
+// Trains what was last built, and gives the task's metric on SPLIT_VALID or SPLIT_TEST. NAN if it diverges,
+// and after an error.
+double run_trial(const Bench *bench, const Task *task, Settings settings, int64_t seed, Split split);
