@@ -30,16 +30,18 @@ flex_target(lexer ${PROJECT_SOURCE_DIR}/grammar/lexer.l ${CMAKE_CURRENT_BINARY_D
 add_flex_bison_dependency(lexer parser)
 
 add_library(seq_compiler STATIC
-  base/arena.c base/diagnostic.c base/heap.c base/map.c base/report.c base/source.c base/stack.c base/suggest.c
+  base/arena.c base/code.c base/diagnostic.c base/heap.c base/map.c base/report.c base/source.c base/stack.c
+  base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
-  syntax/ast.c syntax/print.c syntax/tokens.c
+  syntax/ast.c syntax/format.c syntax/print.c syntax/tokens.c
   elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
   elaborate/definitions.c elaborate/effort.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c
   elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c
   elaborate/ports.c elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
   elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
-  ir/axes.c ir/build.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c ir/simplify.c
-  ir/types.c
+  elaborate/watch.c
+  ir/axes.c ir/build.c ir/directions.c ir/flow.c ir/graph.c ir/ops.c ir/print.c ir/rewrite.c ir/shape.c
+  ir/simplify.c ir/types.c
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
   passes/specialize.c passes/split_products.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
@@ -107,10 +109,12 @@ set(weights_code core/bytes.c core/memory.c core/pack.c core/quantise.c core/spe
 list(TRANSFORM weights_code PREPEND ${runtime_folder}/)
 
 add_executable(seqc
-  driver/cache.c driver/explain.c driver/link.c driver/main.c driver/options.c driver/stored.c
+  driver/cache.c driver/explain.c driver/fmt.c driver/link.c driver/main.c driver/options.c driver/stored.c
   import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/uses.c
   import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
+  lsp/completion.c lsp/cursor.c lsp/meaning.c lsp/problems.c lsp/protocol.c lsp/server.c lsp/symbols.c
+  lsp/vocabulary.c lsp/workspace.c
   search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/samples.c search/search.c
   search/task.c search/trial.c search/workers.c
   ${weights_code})

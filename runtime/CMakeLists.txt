@@ -100,6 +100,16 @@ add_library(seq_commands OBJECT
   train/shards.c
   train/synthetic.c
   train/trainer.c
+  report/curves.c
+  report/details.c
+  report/gradients.c
+  report/grid.c
+  report/page.c
+  report/parts.c
+  report/saturation.c
+  report/specimen.c
+  report/survey.c
+  report/tensors.c
   cli/answers.c
   cli/bench.c
   cli/capacity.c
@@ -118,6 +128,7 @@ add_library(seq_commands OBJECT
   cli/processor.c
   cli/profile.c
   cli/progress.c
+  cli/report.c
   cli/resume.c
   cli/score.c
   cli/source.c
@@ -132,6 +143,11 @@ target_link_libraries(seq_commands PUBLIC
 target_include_directories(seq_commands SYSTEM PUBLIC ${sndfile_INCLUDE_DIRS})
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
 set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
+
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
+set(page_files report.html report.css drawing.js charts.js maps.js sections.js)
+list(TRANSFORM page_files PREPEND ${page}/)
+set_source_files_properties(report/page.c PROPERTIES OBJECT_DEPENDS "${page_files}" COMPILE_DEFINITIONS PAGE_FOLDER="${page}")
 
 # What seqc links into a model's executable.
 add_library(seq_runtime STATIC cli/main.c)

@@ -59,3 +59,8 @@ void add_help(Diagnostic *diagnostic, const char *format, ...) {
 void add_suggestion(Diagnostic *diagnostic, Suggestion suggestion) {
   if (suggestion.best) add_help(diagnostic, "did you mean `%s`?", suggestion.best);
 }
+
+void adopt_diagnostic(Diagnostics *diagnostics, Diagnostic *diagnostic) {
+  PUSH(diagnostics->arena, diagnostics->list, diagnostic);
+  diagnostics->error_count += !diagnostic->is_warning;
+}

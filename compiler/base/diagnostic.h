@@ -41,6 +41,9 @@ Diagnostic *warning_at(Diagnostics *diagnostics, Origin origin, const char *form
 #define AT(span) ((Origin){span, NULL})
 #define NOWHERE ((Origin){{NULL, 0, 0}, NULL})
 
+// Takes over one that another list has kept.
+void adopt_diagnostic(Diagnostics *diagnostics, Diagnostic *diagnostic);
+
 void add_label(Diagnostic *diagnostic, Span span, const char *format, ...) PRINTS(3);
 void add_note(Diagnostic *diagnostic, Span span, const char *format, ...) PRINTS(3);
 void add_help(Diagnostic *diagnostic, const char *format, ...) PRINTS(2);

@@ -84,7 +84,7 @@ Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics 
 Contents contents_of_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target) {
   Packs *packs = NEW(arena, Packs, .arena = arena, .target = target);
   for (SeqPlanKind kind = 0; kind < SEQ_PLAN_COUNT; kind++)
-    add_packs(packs, plans[kind], seq_plan_trains(kind));
+    add_packs(packs, plans[kind], seq_plan_trains(kind) || kind == SEQ_PLAN_TRACE);
   return (Contents){.plans = plans, .packs = packs};
 }
 

@@ -1,12 +1,8 @@
 // From plans to machine code. This folder is the only place that knows LLVM and vector widths.
 #pragma once
 
+#include "base/code.h"
 #include "codegen/rings.h"
-
-typedef struct {
-  const char *bytes; // NULL after an error
-  size_t length;
-} Code;
 
 typedef LIST(Code) Objects;
 

@@ -18,6 +18,7 @@ enum {
   FIELD_LOSS_SCALE,
   FIELD_TRAINING,
   FIELD_SMOOTHING,
+  FIELD_ANCHOR,
   FIELD_COUNT
 };
 
@@ -64,7 +65,7 @@ LLVMValueRef end_kernel(Frame *frame) {
 static LLVMValueRef load_field(Frame *frame, int field) {
   Emitter *e = frame->e;
   LLVMTypeRef types[FIELD_COUNT] = {e->ptr, e->ptr, e->ptr, e->ptr, e->ptr, e->ptr,
-                                    e->ptr, e->i32, e->f32, e->f32, e->f32};
+                                    e->ptr, e->i32, e->f32, e->f32, e->f32, e->f32};
   LLVMTypeRef type = LLVMStructTypeInContext(e->context, types, FIELD_COUNT, false);
   LLVMBasicBlockRef here = rewind_to(e, NULL);
   LLVMValueRef value = LLVMBuildLoad2(
@@ -112,6 +113,7 @@ LLVMValueRef frame_random_key(Frame *frame) {
 LLVMValueRef frame_number(Frame *frame, Op op) {
   return load_field(frame, op == OP_LOSS_SCALE ? FIELD_LOSS_SCALE
                            : op == OP_TRAINING ? FIELD_TRAINING
+                           : op == OP_ANCHOR   ? FIELD_ANCHOR
                                                : FIELD_SMOOTHING);
 }
 

@@ -42,7 +42,7 @@ LLVMValueRef frame_watcher(Frame *frame);
 // Memory for so many floats, on a cache line, until the kernel returns.
 Ptr frame_scratch(Frame *frame, int floats);
 LLVMValueRef frame_random_key(Frame *frame);
-// The value of LOSS_SCALE, TRAINING or SMOOTHING.
+// The value of LOSS_SCALE, TRAINING, SMOOTHING or ANCHOR.
 LLVMValueRef frame_number(Frame *frame, Op op);
 Index frame_size(Frame *frame, Size size);
 Index frame_length(Frame *frame, Shape shape);

@@ -166,6 +166,7 @@ static Vec generate(Sweep *sweep, const Node *node) {
   case OP_SIZE: return as_floats(e, as_i32(e, frame_size(frame, node->offset[0])));
   case OP_TRAINING:
   case OP_SMOOTHING:
+  case OP_ANCHOR:
   case OP_LOSS_SCALE: return (Vec){splat(e, frame_number(frame, node->op), 1)};
   case OP_IOTA: return as_floats(e, count_from(e, sweep->column, sweep->lanes));
   case OP_RANDOM: {

@@ -3,6 +3,7 @@
 
 #include "codegen/kernels.h"
 #include "codegen/panels.h"
+#include "ir/directions.h"
 #include "plan/label.h"
 
 #include <string.h>
@@ -193,9 +194,8 @@ static LLVMValueRef write_port(const Writer *w, SeqPort port) {
                 integer(w, port.from_count), array(w, "from", from));
 }
 
-static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named) {
+static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named, const Node *node) {
   const Graph *graph = plan->graph;
-  const Node *node = graph->shown.items[named.shown];
   const Home *home = home_of(plan, node);
   const char *type = named.vocabulary < 0 ? shape_text(graph, node->shape) : "token";
   for (int i = 0; i < home->space.count; i++)
@@ -203,6 +203,28 @@ static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named) 
                         w->signature->ports.items[w->signature->axis_ports.items[home->space.list[i]]].name);
   return RECORD(w, string(w, named.path), string(w, type), integer(w, home->buffer),
                 integer(w, node->shape.rank), integer(w, named.vocabulary));
+}
+
+// A state that the plan for tracing lacks is left out.
+static Constants write_parts(const Writer *w, const Plan *inspection, const Plan *tracing) {
+  Nodes values = inspection->graph->shown;
+  const Node **gradients = NEW_ARRAY(w->e->arena, const Node *, values.count);
+  EACH(show, tracing->graph->shown) gradients[show->index] = show;
+  const Directions *directions = find_directions(inspection->graph);
+  Constants records = {0};
+  EACH(part, w->signature->parts) {
+    bool is_state = part.kind == SEQ_PART_STATE;
+    const Node *value = values.items[part.value.shown],
+               *shown = is_state ? gradients[part.value.shown] : value;
+    if (!shown) continue;
+    Axes space = home_of(inspection, value)->space;
+    int reversed = 0;
+    for (int i = 0; i < space.count; i++) reversed |= runs_backward(directions, value, space.list[i]) << i;
+    PUSH(w->e->arena, records,
+         RECORD(w, integer(w, part.kind), write_named(w, is_state ? tracing : inspection, part.value, shown),
+                integer(w, axes_find(space, part.memory)), integer(w, reversed)));
+  }
+  return records;
 }
 
 static LLVMValueRef write_foreigns(const Writer *w, const Graph *training) {
@@ -242,7 +264,7 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT], const Packs *all_
     written[i] = write_plan(w, plans[i]);
   }
 
-  Constants ports = {0}, weights = {0}, packs = {0}, settings = {0}, named = {0}, aliases = {0};
+  Constants ports = {0}, weights = {0}, packs = {0}, settings = {0}, named = {0}, parts = {0}, aliases = {0};
   EACH(pack, all_packs->list) PUSH(e->arena, packs, write_pack(w, pack));
   EACH(port, signature->ports) PUSH(e->arena, ports, write_port(w, port));
   EACH(weight, signature->weights)
@@ -251,8 +273,11 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT], const Packs *all_
                 integer(w, weight.init), LLVMConstReal(e->f32, weight.init_amount)));
   EACH(setting, signature->settings)
     PUSH(e->arena, settings, RECORD(w, string(w, setting.name), string(w, setting.value)));
-  if (plans[SEQ_PLAN_INSPECT]->graph->shown.count) {
-    EACH(value, signature->named) PUSH(e->arena, named, write_named(w, plans[SEQ_PLAN_INSPECT], value));
+  const Plan *inspection = plans[SEQ_PLAN_INSPECT];
+  if (inspection->graph->shown.count) {
+    EACH(value, signature->named)
+      PUSH(e->arena, named, write_named(w, inspection, value, inspection->graph->shown.items[value.shown]));
+    parts = write_parts(w, inspection, plans[SEQ_PLAN_TRACE]);
     EACH(alias, signature->aliases)
       PUSH(e->arena, aliases, RECORD(w, string(w, alias.path), string(w, alias.target)));
   }
@@ -262,11 +287,11 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT], const Packs *all_
       w, "seq_model",
       RECORD(w, string(w, signature->name), array(w, "ports", ports), array(w, "weights", weights),
              array(w, "packs", packs), array(w, "settings", settings), array(w, "named", named),
-             array(w, "aliases", aliases), foreigns,
+             array(w, "parts", parts), array(w, "aliases", aliases), foreigns,
              signature->window_obstacle ? string(w, signature->window_obstacle) : LLVMConstNull(e->ptr),
              string(w, e->target->cpu), integer(w, ports.count), integer(w, weights.count),
              integer(w, packs.count), integer(w, settings.count), integer(w, named.count),
-             integer(w, aliases.count), integer(w, signature->foreigns.count),
+             integer(w, parts.count), integer(w, aliases.count), integer(w, signature->foreigns.count),
              integer(w, signature->looks_ahead), integer(w, signature->detaches),
              integer(w, signature->smooths), integer(w, e->scratch_floats), integer(w, e->target->precision),
              integer(w, e->instructions), LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));

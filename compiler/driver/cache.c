@@ -18,6 +18,17 @@ static bool make_folders(char *path) {
   return true;
 }
 
+const char *path_in_cache(Arena *arena, const char *folder, const char *name, Diagnostics *diagnostics) {
+  const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+  if (!cache || !*cache) cache = home && *home ? arena_format(arena, "%s/.cache", home) : NULL;
+  char *path = cache ? arena_format(arena, "%s/seq/%s/%s", cache, folder, name) : NULL;
+  if (path && make_folders(path)) return path;
+  add_help(path ? error_at(diagnostics, NOWHERE, "cannot make %s/seq/%s: %s", cache, folder, strerror(errno))
+                : error_at(diagnostics, NOWHERE, "there is no folder for the cache, as HOME is not set"),
+           "set XDG_CACHE_HOME to a folder that you can write to, or use `seqc build`");
+  return NULL;
+}
+
 const char *cached_path(Arena *arena, const Program *program, const Options *options, const Target *target,
                         Diagnostics *diagnostics) {
   struct stat compiler = {0};
@@ -31,13 +42,5 @@ const char *cached_path(Arena *arena, const Program *program, const Options *opt
     hash = hash_text(hash_text(hash, base_name(module->file->source->name)), module->file->source->text);
   EACH(definition, options->definitions) hash = hash_text(hash, definition);
   hash = hash_c_files(arena, program, target, hash);
-
-  const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-  if (!cache || !*cache) cache = home && *home ? arena_format(arena, "%s/.cache", home) : NULL;
-  char *path = cache ? arena_format(arena, "%s/seq/models/%016" PRIx64, cache, hash) : NULL;
-  if (path && make_folders(path)) return path;
-  add_help(path ? error_at(diagnostics, NOWHERE, "cannot make %s/seq/models: %s", cache, strerror(errno))
-                : error_at(diagnostics, NOWHERE, "there is no folder for the cache, as HOME is not set"),
-           "set XDG_CACHE_HOME to a folder that you can write to, or use `seqc build`");
-  return NULL;
+  return path_in_cache(arena, "models", arena_format(arena, "%016" PRIx64, hash), diagnostics);
 }

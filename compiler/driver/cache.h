@@ -1,10 +1,12 @@
-// Where `seqc run` keeps what it has built.
+// Where seqc keeps what it can make again, above all what `seqc run` has built.
 #pragma once
 
 #include "codegen/target.h"
 #include "driver/options.h"
 #include "elaborate/elaborate.h"
 
-// A path that changes with anything that would change the executable. Its folder exists. NULL after an error.
+// Its folder exists. NULL after an error.
+const char *path_in_cache(Arena *arena, const char *folder, const char *name, Diagnostics *diagnostics);
+// Such a path, which changes with anything that would change the executable.
 const char *cached_path(Arena *arena, const Program *program, const Options *options, const Target *target,
                         Diagnostics *diagnostics);

@@ -20,6 +20,8 @@ static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), PASS(split_products),
                           OPTIONAL(group_sums)},
     [SEQ_PLAN_INSPECT] = {PASS(for_inspection), PASS(split_products), OPTIONAL(group_sums)},
+    [SEQ_PLAN_TRACE] = {PASS(for_tracing), PASS(split_products), OPTIONAL(group_sums), PASS(trace_states),
+                        OPTIONAL(group_sums)},
     [SEQ_PLAN_TRAIN_WINDOW] = {PASS(for_training), PASS(carry_across_windows), PASS(split_products),
                                OPTIONAL(group_sums), PASS(differentiate), OPTIONAL(group_sums),
                                OPTIONAL(list_rows)},

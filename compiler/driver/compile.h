@@ -9,8 +9,9 @@ typedef enum {
   NO_PLANS = 0,
   PLANS_TO_PREDICT = 1 << SEQ_PLAN_PREDICT,
   ALL_PLANS = (1 << SEQ_PLAN_COUNT) - 1,
-  PLANS_TO_LEARN = ALL_PLANS & ~(1 << SEQ_PLAN_INSPECT),
-  PLANS_TO_INFER = ALL_PLANS & ~(1 << SEQ_PLAN_TRAIN) & ~(1 << SEQ_PLAN_TRAIN_WINDOW),
+  PLANS_TO_LEARN = ALL_PLANS & ~(1 << SEQ_PLAN_INSPECT) & ~(1 << SEQ_PLAN_TRACE),
+  PLANS_TO_INFER =
+      ALL_PLANS & ~(1 << SEQ_PLAN_TRAIN) & ~(1 << SEQ_PLAN_TRAIN_WINDOW) & ~(1 << SEQ_PLAN_TRACE),
 } PlanKinds;
 
 // The plans that are not among `kinds` are empty. False after an internal error.

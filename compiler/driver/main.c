@@ -4,9 +4,11 @@
 #include "driver/cache.h"
 #include "driver/compile.h"
 #include "driver/explain.h"
+#include "driver/fmt.h"
 #include "driver/link.h"
 #include "import/import.h"
 #include "library/build.h"
+#include "lsp/server.h"
 #include "search/search.h"
 #include "syntax/parse.h"
 
@@ -28,6 +30,7 @@ typedef struct {
   Graph *model;
   Plan *plans[SEQ_PLAN_COUNT];
   const char *executable; // to run, once all is reported
+  bool has_failed;        // with nothing to report
 } Compilation;
 
 static bool find_model(Compilation *c) {
@@ -55,8 +58,8 @@ static void make_executable(Compilation *c, const char *path) {
 static void print_ast(Compilation *c, FILE *out) { print_file(out, c->program->main->file); }
 
 static void print_ir(Compilation *c, FILE *out) {
-  static const char *const names[SEQ_PLAN_COUNT] = {"train",   "eval",         "predict",
-                                                    "inspect", "train window", "eval window"};
+  static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval",         "predict",    "inspect",
+                                                    "trace", "train window", "eval window"};
   if (!plan_model(c)) return;
   fprintf(out, "model %s\n", c->model->signature->name);
   graph_print(out, c->model);
@@ -235,6 +238,9 @@ static void search(Compilation *c) {
   c->options.json &= c->diagnostics.error_count > 0; // or else the ranking has taken standard output
 }
 
+static void format(Compilation *c) { c->has_failed = !format_files(c->arena, &c->options, &c->diagnostics); }
+static void serve(Compilation *c) { c->has_failed = !serve_editor(); }
+
 static int carry_out(void *context) {
   static const struct {
     void (*run)(Compilation *c);
@@ -247,6 +253,8 @@ static int carry_out(void *context) {
       [COMMAND_EXTERN] = {write_for_externs, true},
       [COMMAND_IMPORT] = {import_weights, true},
       [COMMAND_SEARCH] = {search, false},
+      [COMMAND_FMT] = {format, false},
+      [COMMAND_LSP] = {serve, false},
   };
   Compilation *c = context;
   OptionsOutcome outcome = read_options(c->arena, c->argv, &c->options, &c->diagnostics);
@@ -264,7 +272,7 @@ static int carry_out(void *context) {
       if (!override_constant(c->arena, c->program, definition, &c->diagnostics)) return EXIT_BAD_COMMAND_LINE;
   }
   commands[c->options.command].run(c);
-  return c->diagnostics.error_count ? EXIT_FAILURE : EXIT_SUCCESS;
+  return c->diagnostics.error_count || c->has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 // The model's own help and hints then show commands that work as they stand.

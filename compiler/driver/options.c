@@ -19,6 +19,8 @@ static const char overview[] =
     "  extern   write the header and a skeleton for definitions in C\n"
     "  import   turn a PyTorch state_dict into the program's weights\n"
     "  search   look for better cells, in your own model or on built-in tasks\n"
+    "  fmt      lay out programs in the one style\n"
+    "  lsp      serve an editor: diagnostics, shapes, definitions, completion and formatting\n"
     "\n"
     "example:\n"
     "  seqc build model.seq -o model\n"
@@ -65,6 +67,14 @@ static const struct {
                         "arithmetic and XML.\n"
                         "Writes a ranking, and the best cells as .seq files.",
                         "model.seq --data train.tsv --valid valid.tsv --test test.tsv --time 30m"},
+    [COMMAND_FMT] =
+        {"fmt", "[--check] FILE...",
+         "Rewrites each file in the one style, with its comments and its meaning as they were. A folder\n"
+         "stands for the .seq files under it, and - goes from standard input to standard output.",
+         "model.seq"},
+    [COMMAND_LSP] = {"lsp", "[--stdio]",
+                     "Speaks the Language Server Protocol on standard input and output. An editor starts it.",
+                     "--stdio"},
 };
 
 enum {
@@ -72,7 +82,7 @@ enum {
   FOR_RUN = 1 << COMMAND_RUN,
   FOR_IMPORT = 1 << COMMAND_IMPORT,
   FOR_SEARCH = 1 << COMMAND_SEARCH,
-  FOR_ALL = ~0
+  FOR_PROGRAMS = (1 << COMMAND_FMT) - 1 // the commands that elaborate one
 };
 typedef enum {
   FLAG_OUTPUT,
@@ -108,6 +118,8 @@ typedef enum {
   FLAG_RESUME,
   FLAG_FOLDER,
   FLAG_RANKING_JSON,
+  FLAG_CHECK,
+  FLAG_STDIO,
   FLAG_JSON,
   FLAG_COUNT
 } FlagName;
@@ -119,7 +131,7 @@ static const struct {
     [FLAG_OUTPUT] = {"-o", "OUT",
                      "where to write (default: FILE's name less .seq, or standard output for text)",
                      FOR_BUILD},
-    [FLAG_DEFINE] = {"-D", "NAME=VALUE", "replace the value of a `const`; may be repeated", FOR_ALL},
+    [FLAG_DEFINE] = {"-D", "NAME=VALUE", "replace the value of a `const`; may be repeated", FOR_PROGRAMS},
     [FLAG_EMIT] = {"--emit", "KIND",
                    "a library: static, shared or wasm. Or a stage, as text: ast, ir, llvm or asm", FOR_BUILD},
     [FLAG_WEIGHTS] = {"--weights", "FILE", "the weights to build into a library", FOR_BUILD},
@@ -174,8 +186,12 @@ static const struct {
     [FLAG_RANKING_JSON] = {"--json", NULL,
                            "print the ranking as one object, or else the errors as an object a line",
                            FOR_SEARCH},
+    [FLAG_CHECK] = {"--check", NULL,
+                    "change nothing; list the files that would change, and exit 1 if there are any",
+                    1 << COMMAND_FMT},
+    [FLAG_STDIO] = {"--stdio", NULL, "changes nothing; some editors pass it", 1 << COMMAND_LSP},
     [FLAG_JSON] = {"--json", NULL, "write diagnostics to standard output, as an object a line",
-                   FOR_ALL & ~FOR_RUN & ~FOR_SEARCH},
+                   (FOR_PROGRAMS | 1 << COMMAND_FMT) & ~FOR_RUN & ~FOR_SEARCH},
 };
 
 static const char *const kinds[] = {
@@ -289,6 +305,8 @@ static bool set_option(Arena *arena, FlagName flag, const char *value, Options *
   case FLAG_START: options->start_token = value; break;
   case FLAG_MPI: options->mpi = true; break;
   case FLAG_PLAIN: options->unoptimised = true; break;
+  case FLAG_CHECK: options->only_checks = true; break;
+  case FLAG_STDIO: break;
   case FLAG_RANKING_JSON:
   case FLAG_JSON: options->json = true; break;
   case FLAG_EMIT:
@@ -434,7 +452,12 @@ OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnos
     if (answers) return print_version();
     if (is_flag && !read_flag(arena, &argv, options, diagnostics)) return OPTIONS_WRONG;
     if (is_flag) continue;
-    if (options->file) {
+    PUSH(arena, options->files, word);
+    if (options->command == COMMAND_LSP) {
+      error_at(diagnostics, NOWHERE, "`seqc lsp` takes no file, found `%s`", word);
+      return OPTIONS_WRONG;
+    }
+    if (options->file && options->command != COMMAND_FMT) {
       error_at(diagnostics, NOWHERE, "`seqc %s` takes one file, found `%s` and `%s`", first, options->file,
                word);
       return OPTIONS_WRONG;
@@ -442,7 +465,8 @@ OptionsOutcome read_options(Arena *arena, char **argv, Options *options, Diagnos
     options->file = word;
   }
   options->model_arguments = argv;
-  if (options->file || options->command == COMMAND_SEARCH) return settle(arena, options, diagnostics);
+  if (options->file || options->command == COMMAND_SEARCH || options->command == COMMAND_LSP)
+    return settle(arena, options, diagnostics);
   add_help(error_at(diagnostics, NOWHERE, "`seqc %s` needs a .seq file", first), "for example: seqc %s %s",
            first, commands[options->command].example);
   return OPTIONS_WRONG;

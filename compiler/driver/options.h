@@ -11,6 +11,8 @@ typedef enum {
   COMMAND_EXTERN,
   COMMAND_IMPORT,
   COMMAND_SEARCH,
+  COMMAND_FMT,
+  COMMAND_LSP,
 } Command;
 typedef enum {
   EMIT_EXECUTABLE,
@@ -53,6 +55,9 @@ typedef struct {
   // For `import`:
   const char *torch, *unknown_token, *end_token, *start_token;
   Strings maps, vocabularies;
+  // For `fmt`:
+  Strings files;
+  bool only_checks;
   SearchOptions search;
   char **model_arguments; // for `run` and `search`: what follows seqc's own, ending in NULL
 } Options;

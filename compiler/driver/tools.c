@@ -35,17 +35,6 @@ bool write_bytes(const char *path, Code code) {
   return fclose(file) == 0 && written;
 }
 
-Code print_to_memory(Arena *arena, void (*print)(FILE *out, const void *context), const void *context) {
-  char *text = NULL;
-  size_t length = 0;
-  FILE *out = open_memstream(&text, &length);
-  print(out, context);
-  fclose(out);
-  Code code = {arena_copy(arena, text, length + 1), length};
-  free(text);
-  return code;
-}
-
 bool cannot_write(const char *path, Diagnostics *diagnostics) {
   error_at(diagnostics, NOWHERE, "cannot write %s: %s", path, strerror(errno));
   return false;

@@ -29,9 +29,6 @@ void scratch_close(Scratch *scratch);
 bool write_bytes(const char *path, Code code);
 Code read_bytes(Arena *arena, const char *path);
 
-// What `print` writes, with a NUL after it.
-Code print_to_memory(Arena *arena, void (*print)(FILE *out, const void *context), const void *context);
-
 // Reports errno, and is false.
 bool cannot_write(const char *path, Diagnostics *diagnostics);
 // The path, spelt so that no tool takes it for an option.

@@ -1,13 +1,12 @@
-// Finds the attention weights that decoding reads: those that `return` depends on, and that step with the
-// output.
+// Finds each attention's weights. A report shows them all. Decoding reads those that `return` depends on, and
+// that step with the output.
 #include "elaborate/elaborator.h"
 #include "ir/flow.h"
 
 typedef struct {
   Elaborator *e;
-  int axis;
-  bool *wanted;  // by id
   Map softmaxes; // from an attention's Instance to its Nodes
+  Alignments found;
 } Finder;
 
 static bool is_attention(const Instance *instance) {
@@ -15,55 +14,70 @@ static bool is_attention(const Instance *instance) {
   return definition && definition->kind == DEFINITION_ATTENTION;
 }
 
-// One that a `fn` or `layer` takes belongs to the attention that called it.
+// A softmax that a `fn` or `layer` takes belongs to the attention that called it. One that no attention has
+// is attention all the same, written out.
 static void sort_softmaxes(Finder *finder) {
   Arena *arena = finder->e->arena;
   EACH(softmax, finder->e->softmaxes) {
     const Instance *owner = softmax.instance;
     while (owner && !is_attention(owner)) owner = owner->caller ? owner->caller->instance : NULL;
-    if (!owner || softmax.axis->axis == finder->axis) continue;
+    if (!owner && softmax.weights->path)
+      PUSH(arena, finder->found,
+           (Alignment){softmax.weights, softmax.weights->path, softmax.axis->axis, false});
+    if (!owner || softmax.axis->axis == owner->axis->axis) continue;
     void **list = map_place(arena, &finder->softmaxes, &owner, sizeof owner);
     if (!*list) *list = NEW(arena, Nodes, 0);
     PUSH(arena, *(Nodes *)*list, softmax.weights);
   }
 }
 
-static void offer(Finder *finder, Value value, const char *path) {
+static void offer(Finder *finder, const Instance *attention, Value value, const char *path) {
   if (value.kind != VALUE_TENSOR) return;
-  Node *node = value.node;
-  if (!finder->wanted[node->id] || !shape_is_single(node->shape) || node->axes.count != 2 ||
-      !axes_hold(node->axes, finder->axis))
-    return;
-  finder->wanted[node->id] = false; // an attention may pass another's weights on as its own
-  Graph *graph = finder->e->graph;
-  graph->origin = node->origin;
-  graph->path = node->path;
-  PUSH(graph->arena, graph->exports,
-       make_along(graph, finder->axis, NODE(OP_EXPORT, INPUTS(node), .index = graph->exports.count)));
-  PUSH(graph->arena, finder->e->signature->alignments, path);
+  Axes unstepped = axes_without(value.node->axes, attention->axis->axis);
+  if (unstepped.count)
+    PUSH(finder->e->arena, finder->found, (Alignment){value.node, path, unstepped.list[0], true});
 }
 
 static void offer_attention(Finder *finder, const Instance *attention) {
   Arena *arena = finder->e->arena;
   const Slot *weights = map_find_name(&attention->names, "weights");
   if (weights && weights->equation && weights->kind == SLOT_FAMILY) {
-    EACH(head, weights->members) offer(finder, head->value, place_path(arena, head->place));
+    EACH(head, weights->members) offer(finder, attention, head->value, place_path(arena, head->place));
   } else if (weights && weights->equation) {
-    offer(finder, weights->value, place_path(arena, weights->place));
+    offer(finder, attention, weights->value, place_path(arena, weights->place));
   } else {
     const Nodes *softmaxes = map_find(&finder->softmaxes, &attention, sizeof attention);
     if (softmaxes && softmaxes->count == 1)
-      offer(finder, tensor_value(softmaxes->items[0]), softmaxes->items[0]->path);
+      offer(finder, attention, tensor_value(softmaxes->items[0]), softmaxes->items[0]->path);
   }
 }
 
-void export_alignments(Elaborator *e) {
-  Finder finder = {e, output_port(e->signature)->axis, NEW_ARRAY(e->arena, bool, e->graph->nodes.count), {0}};
-  if (finder.axis == NO_AXIS) return;
-  finder.wanted[e->graph->results[SEQ_RESULT_OUTPUT]->id] = true;
-  mark_upstream(e->graph, finder.wanted, NULL);
+Alignments find_alignments(Elaborator *e) {
+  Finder finder = {.e = e};
   sort_softmaxes(&finder);
   EACH(slot, e->slots)
     if (slot->instance && slot == slot->instance->result && is_attention(slot->instance))
       offer_attention(&finder, slot->instance);
+  return finder.found;
+}
+
+void export_alignments(Elaborator *e, Alignments alignments) {
+  Graph *graph = e->graph;
+  int axis = output_port(e->signature)->axis;
+  if (axis == NO_AXIS) return;
+  bool *wanted = NEW_ARRAY(e->arena, bool, graph->nodes.count);
+  wanted[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
+  mark_upstream(graph, wanted, NULL);
+  EACH(alignment, alignments) {
+    Node *node = alignment.weights;
+    if (!alignment.is_declared || !wanted[node->id] || !shape_is_single(node->shape) ||
+        node->axes.count != 2 || !axes_hold(node->axes, axis))
+      continue;
+    wanted[node->id] = false; // an attention may pass another's weights on as its own
+    graph->origin = node->origin;
+    graph->path = node->path;
+    PUSH(graph->arena, graph->exports,
+         make_along(graph, axis, NODE(OP_EXPORT, INPUTS(node), .index = graph->exports.count)));
+    PUSH(graph->arena, e->signature->alignments, alignment.path);
+  }
 }

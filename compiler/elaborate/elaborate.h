@@ -13,17 +13,25 @@ typedef struct Module {
   LIST(const Expr *) replaced; // the values of constants that -D has overridden
 } Module;
 
+typedef struct Watch Watch;
+
 typedef struct {
   Module *prelude, *main;
   LIST(Module *) modules; // the two above, and all that is imported
+  Watch *watch;           // while `examine` runs
 } Program;
 
 const Source *prelude_source(Arena *arena);
+// Just the text of one file. NULL after an error.
+const Source *load_source(Arena *arena, const char *path, Diagnostics *diagnostics);
 // Reads and parses a file, what it imports, and the prelude. NULL after an error.
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics);
 // The same for files in memory, of which the first is the main one. No other can be imported.
 typedef LIST(const Source *) Sources;
 Program *load_sources(Arena *arena, Sources sources, Diagnostics *diagnostics);
+// The same for an editor, whose sources are named by their real paths and stand in for only those files. What
+// has a syntax error or cannot be read is left out, so the result is NULL only past a limit.
+Program *load_edited(Arena *arena, Sources sources, Diagnostics *diagnostics);
 // Where `path` leads, if it is written in `file`.
 const char *path_beside(Arena *arena, const char *file, const char *path);
 // Carries out `-D NAME=VALUE`.

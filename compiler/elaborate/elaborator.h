@@ -325,6 +325,12 @@ Diagnostics *for_mismatch(const Elaborator *e, Shape a, Shape b);
 // The index of an UNKNOWN that stands for whatever a caller might give.
 enum { UNKNOWN_INPUT = 1 };
 
+// watch.c: these do nothing unless `examine` is running.
+void watch_value(Elaborator *e, const Expr *expr, Value value);
+void watch_slot(Elaborator *e, const Slot *slot);
+// `member` is NULL if the owner has none of that name.
+void watch_member(Elaborator *e, Name name, const Closure *owner, const Slot *member);
+
 // unused.c
 void warn_of_unused(Elaborator *e);
 
@@ -357,10 +363,20 @@ const char *place_path(Arena *arena, Place *place);
 void assign_paths(Elaborator *e);
 
 // alignments.c
-void export_alignments(Elaborator *e);
+typedef struct {
+  Node *weights;
+  const char *path;
+  int memory;       // the axis that they are spread over
+  bool is_declared; // they are an `attention`'s, and not just a softmax along an axis
+} Alignment;
+
+typedef LIST(Alignment) Alignments;
+
+Alignments find_alignments(Elaborator *e);
+void export_alignments(Elaborator *e, Alignments alignments);
 
 // named.c
-void list_named_values(Elaborator *e);
+void list_named_values(Elaborator *e, Alignments alignments);
 
 // ports.c
 // Returns, for each, whether its declaration has an error.

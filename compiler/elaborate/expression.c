@@ -328,5 +328,6 @@ Value evaluate(Site site, const Expr *expr) {
   DESCEND(site);
   if (!take_steps(site, 1)) return FAILED;
   Value value = evaluate_by_kind(site, expr);
+  watch_value(site.e, expr, value);
   return take_steps(site, steps_for_sizes(&value)) ? value : FAILED;
 }

@@ -15,44 +15,54 @@ EMBED_FILE(prelude_text, PRELUDE_PATH);
 typedef struct {
   Arena *arena;
   Diagnostics *diagnostics;
-  Sources given; // if there are any, they stand in for the file system
+  Sources given;  // if there are any, they stand in for the file system
+  bool is_edited; // or only for the files that they name
   Program *program;
   Map by_real_path;
   size_t bytes_left; // of MAX_SOURCE_BYTES
 } Loader;
 
-static const Source *find_given(Loader *loader, const char *path, Origin wanted_at) {
+static bool reads_files(const Loader *loader) { return !loader->given.count || loader->is_edited; }
+
+static const Source *find_given(const Loader *loader, const char *path) {
   EACH(source, loader->given)
     if (!strcmp(source->name, path)) return source;
-  error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", path, strerror(ENOENT));
   return NULL;
 }
 
 // Whatever else is wrong would only follow from the files that are then missing.
 static void stop_loading(Loader *loader) { loader->diagnostics->is_closed = true; }
 
+static const Source *admit(Loader *loader, const Source *source, Origin wanted_at) {
+  if ((size_t)source->length <= loader->bytes_left) {
+    loader->bytes_left -= (size_t)source->length;
+    return source;
+  }
+  error_at(loader->diagnostics, wanted_at, "cannot read %s: a program's files may hold at most %d MiB in all",
+           source->name, MAX_SOURCE_BYTES >> 20);
+  stop_loading(loader);
+  return NULL;
+}
+
 static const Source *read_stream(Loader *loader, FILE *file, const char *name, Origin wanted_at) {
   Arena *arena = loader->arena, *scratch = arena_new();
-  char *buffer = arena_alloc(scratch, loader->bytes_left + 1);
+  char *buffer = arena_alloc(scratch, loader->bytes_left + 2);
   size_t length = fread(buffer, 1, loader->bytes_left + 1, file);
   const Source *source = NULL;
-  if (ferror(file)) {
+  if (ferror(file))
     error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", name, strerror(errno));
-  } else if (length > loader->bytes_left) {
-    error_at(loader->diagnostics, wanted_at,
-             "cannot read %s: a program's files may hold at most %d MiB in all", name,
-             MAX_SOURCE_BYTES >> 20);
-    stop_loading(loader);
-  } else {
-    loader->bytes_left -= length;
-    source = source_new(arena, name, arena_copy(arena, buffer, length + 1), (int)length);
-  }
+  else
+    source =
+        admit(loader, source_new(arena, name, arena_copy(arena, buffer, length + 1), (int)length), wanted_at);
   arena_free(scratch);
   return source;
 }
 
 static const Source *read_source(Loader *loader, const char *path, Origin wanted_at) {
-  if (loader->given.count) return find_given(loader, path, wanted_at);
+  if (!reads_files(loader)) {
+    error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", path, strerror(ENOENT));
+    return NULL;
+  }
   if (!strcmp(path, "-")) return read_stream(loader, stdin, "<stdin>", wanted_at);
   // A pipe or a terminal might keep seqc waiting for ever, which only its own command line may ask for.
   struct stat status;
@@ -69,8 +79,14 @@ static const Source *read_source(Loader *loader, const char *path, Origin wanted
   return source;
 }
 
+const Source *load_source(Arena *arena, const char *path, Diagnostics *diagnostics) {
+  return read_source(&(Loader){arena, diagnostics, .bytes_left = MAX_SOURCE_BYTES}, path, NOWHERE);
+}
+
 static Module *add_module(Loader *loader, const Source *source) {
-  Module *module = NEW(loader->arena, Module, .file = parse(loader->arena, source, loader->diagnostics));
+  File *file = (loader->is_edited ? parse_partly : parse)(loader->arena, source, loader->diagnostics);
+  if (loader->is_edited && !file) stop_loading(loader);
+  Module *module = NEW(loader->arena, Module, .file = file);
   PUSH(loader->arena, loader->program->modules, module);
   return module;
 }
@@ -85,7 +101,7 @@ const char *path_beside(Arena *arena, const char *file, const char *path) {
 // A file is read once, however it is reached, so imports may form a cycle.
 static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
   char resolved[PATH_MAX];
-  const char *real_path = !loader->given.count && realpath(path, resolved) ? resolved : path;
+  const char *real_path = reads_files(loader) && realpath(path, resolved) ? resolved : path;
   Module *module = map_find_name(&loader->by_real_path, real_path);
   if (module) return module;
   if (loader->program->modules.count > MAX_FILES) {
@@ -93,7 +109,9 @@ static Module *load_module(Loader *loader, const char *path, Origin wanted_at) {
     stop_loading(loader);
     return NULL;
   }
-  const Source *source = read_source(loader, path, wanted_at);
+  const Source *source = find_given(loader, real_path);
+  source = source ? admit(loader, source, wanted_at) : read_source(loader, path, wanted_at);
+  if (!source && loader->is_edited) source = source_new(loader->arena, path, "", 0);
   module = source ? add_module(loader, source) : NEW(loader->arena, Module, 0);
   map_put_name(loader->arena, &loader->by_real_path, real_path, module);
   if (!module->file) return module;
@@ -110,19 +128,24 @@ const Source *prelude_source(Arena *arena) {
   return prelude;
 }
 
-static Program *load(Arena *arena, const char *path, Sources given, Diagnostics *diagnostics) {
-  Loader loader = {arena, diagnostics, given, NEW(arena, Program, 0), {0}, MAX_SOURCE_BYTES};
+static Program *load(Arena *arena, const char *path, Sources given, bool is_edited,
+                     Diagnostics *diagnostics) {
+  Loader loader = {arena, diagnostics, given, is_edited, NEW(arena, Program, 0), {0}, MAX_SOURCE_BYTES};
   loader.program->prelude = add_module(&loader, prelude_source(arena));
   loader.program->main = load_module(&loader, path, NOWHERE);
-  return diagnostics->error_count ? NULL : loader.program;
+  return (is_edited ? diagnostics->is_closed : diagnostics->error_count > 0) ? NULL : loader.program;
 }
 
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics) {
-  return load(arena, path, (Sources){0}, diagnostics);
+  return load(arena, path, (Sources){0}, false, diagnostics);
 }
 
 Program *load_sources(Arena *arena, Sources sources, Diagnostics *diagnostics) {
-  return load(arena, sources.items[0]->name, sources, diagnostics);
+  return load(arena, sources.items[0]->name, sources, false, diagnostics);
+}
+
+Program *load_edited(Arena *arena, Sources sources, Diagnostics *diagnostics) {
+  return load(arena, sources.items[0]->name, sources, true, diagnostics);
 }
 
 bool override_constant(Arena *arena, Program *program, const char *assignment, Diagnostics *diagnostics) {

@@ -156,6 +156,7 @@ static Reference member_of_call(Site site, Instance *instance, Name name) {
   if (closure->builtin && is_unknown(read_slot(site, instance->result))) return BAD_PATH;
   Slot *slot = map_find_name(&instance->names, name.text);
   if (!slot && !closure->builtin && !strcmp(name.text, "result")) slot = instance->result;
+  watch_member(site.e, name, closure, slot);
   if (slot) return (Reference){.slot = slot};
   site.span = name.span;
   Diagnostic *error = ERROR(site, "`%s` has no member `%s`", closure->name, name.text);

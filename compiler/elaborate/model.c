@@ -128,8 +128,9 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   if (diagnostics->error_count) return NULL;
   warn_of_unused(e);
   if (!model) return NULL;
-  export_alignments(e);
-  list_named_values(e);
+  Alignments alignments = find_alignments(e);
+  export_alignments(e, alignments);
+  list_named_values(e, alignments);
   if (e->halted) return NULL;
   graph_finish(e->graph);
   return e->graph;

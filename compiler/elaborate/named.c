@@ -1,4 +1,4 @@
-// Lists every value that has a path, for `inspect`.
+// Lists every value that has a path, and those that a report has figures for, for `inspect`.
 #include "elaborate/elaborator.h"
 
 #include <stdlib.h>
@@ -8,7 +8,7 @@ typedef struct {
   Elaborator *e;
   int *stepped;   // by node id: 1 + the axis that the node was stepped along, or 0
   int node_count; // before any were added here
-  Map by_path, by_node;
+  Map by_path, by_node, parts;
 } Lister;
 
 static bool is_positioned(Value value) { return value.kind == VALUE_TENSOR || value.kind == VALUE_TOKEN; }
@@ -34,6 +34,28 @@ static int outermost_axis(const Lister *lister, const Node *node) {
   return axes_hold(node->axes, output) ? output : NO_AXIS;
 }
 
+static Named name_value(Lister *lister, const char *path, Value value) {
+  Elaborator *e = lister->e;
+  void **number = map_place(e->arena, &lister->by_node, &value.node, sizeof value.node);
+  if (!*number) {
+    *number = NEW(e->arena, int, e->graph->shown.count);
+    PUSH(e->arena, e->graph->shown, value.node);
+  }
+  return (Named){path, *(int *)*number, outermost_axis(lister, value.node),
+                 value.kind == VALUE_TOKEN ? value.vocabulary : -1};
+}
+
+// A gate or an attention may only pass on another's value, which is then listed once.
+static void add_part(Lister *lister, SeqPartKind kind, const char *path, Value value, int memory) {
+  Elaborator *e = lister->e;
+  if (value.kind != VALUE_TENSOR) return;
+  int key[] = {(int)kind, value.node->id};
+  void **known = map_place(e->arena, &lister->parts, key, sizeof key);
+  if (*known) return;
+  *known = value.node;
+  PUSH(e->arena, e->signature->parts, (ReportPart){kind, name_value(lister, path, value), memory});
+}
+
 // The first value to ask for a path gets it.
 static void add_value(Lister *lister, const char *path, Value value) {
   Elaborator *e = lister->e;
@@ -41,14 +63,7 @@ static void add_value(Lister *lister, const char *path, Value value) {
   if (value.kind == VALUE_SIZE) value = tensor_value(make_size(e->graph, value.size));
   if (!is_positioned(value) || map_find_name(&lister->by_path, path)) return;
   map_put_name(e->arena, &lister->by_path, path, path);
-  void **number = map_place(e->arena, &lister->by_node, &value.node, sizeof value.node);
-  if (!*number) {
-    *number = NEW(e->arena, int, e->graph->shown.count);
-    PUSH(e->arena, e->graph->shown, value.node);
-  }
-  PUSH(e->arena, e->signature->named,
-       (Named){path, *(int *)*number, outermost_axis(lister, value.node),
-               value.kind == VALUE_TOKEN ? value.vocabulary : -1});
+  PUSH(e->arena, e->signature->named, name_value(lister, path, value));
 }
 
 static const char *member_path(Arena *arena, Place *owner, const char *name) {
@@ -72,7 +87,10 @@ static void add_member(Lister *lister, const Slot *slot) {
   const char *path = slot_path(arena, slot);
   if (!path || is_result_slot(slot) || (slot->equation && slot->equation->kind == EQUATION_NEXT)) return;
   add_value(lister, path, slot->value);
+  if (slot->equation && slot->equation->kind == EQUATION_GATE)
+    add_part(lister, SEQ_PART_GATE, path, slot->value, NO_AXIS);
   if (slot->kind != SLOT_STATE) return;
+  add_part(lister, SEQ_PART_STATE, path, slot->value, NO_AXIS);
   const Node *delay = slot->value.node;
   add_value(lister, arena_format(arena, "%s'", path), tensor_value(delay->inputs[0]));
   Node *start = make_spread(lister->e->graph, delay->inputs[1], delay->shape, delay->inputs[1]->axes);
@@ -92,7 +110,7 @@ static int compare_paths(const void *left, const void *right) {
   return strverscmp(((const Named *)left)->path, ((const Named *)right)->path);
 }
 
-void list_named_values(Elaborator *e) {
+void list_named_values(Elaborator *e, Alignments alignments) {
   Lister lister = {.e = e,
                    .stepped = NEW_ARRAY(e->arena, int, e->graph->nodes.count),
                    .node_count = e->graph->nodes.count};
@@ -111,6 +129,8 @@ void list_named_values(Elaborator *e) {
       add_value(&lister, place_path(e->arena, slot->instance->place), slot->value);
   add_value(&lister, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]));
   EACH(slot, slots) add_alias(e, slot);
+  EACH(alignment, alignments)
+    add_part(&lister, SEQ_PART_ALIGNMENT, alignment.path, tensor_value(alignment.weights), alignment.memory);
   EACH(node, e->graph->nodes)
     if (node->op == OP_WEIGHT)
       add_value(&lister, e->signature->weights.items[node->index].path, tensor_value(node));

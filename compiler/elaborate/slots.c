@@ -27,6 +27,7 @@ Slot *slot_new(Elaborator *e, Slot description) {
   if (slot->instance) slot->module = slot->instance->closure->module;
   if (slot->kind == SLOT_KNOWN) slot->progress = READ;
   PUSH(e->arena, e->slots, slot);
+  watch_slot(e, slot);
   return slot;
 }
 

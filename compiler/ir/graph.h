@@ -48,6 +48,13 @@ typedef struct {
   int vocabulary; // a token's port, or -1
 } Named;
 
+// As SeqPart.
+typedef struct {
+  SeqPartKind kind;
+  Named value;
+  int memory; // an alignment's axis, or NO_AXIS
+} ReportPart;
+
 // A number, or else a size that depends on a vocabulary.
 typedef struct {
   double number;
@@ -73,6 +80,7 @@ typedef struct {
   LIST(Weight) weights;
   LIST(SeqSetting) settings;
   LIST(Named) named;
+  LIST(ReportPart) parts;
   LIST(SeqAlias) aliases;
   LIST(Foreign) foreigns;
   Ints axis_ports;    // for each axis, the port whose length it has

@@ -33,6 +33,7 @@ enum { ANY_COUNT = -1 };
   X(TRAINING,    "training",    0,         GENERATED,   given,       given,    none) \
   X(SMOOTHING,   "smoothing",   0,         GENERATED,   given,       given,    none)        /* of labels, in training */ \
   X(LOSS_SCALE,  "loss_scale",  0,         GENERATED,   given,       given,    none)        /* the gradient of each term of the loss */ \
+  X(ANCHOR,      "anchor",      0,         GENERATED,   given,       given,    none)        /* as in SeqFrame */ \
   X(IOTA,        "iota",        0,         GENERATED,   given,       given,    none)        /* [0, 1, 2, ...] */ \
   X(POSITION,    "position",    0,         GENERATED,   given,       given,    none)        /* along axis */ \
   X(LENGTH,      "length",      0,         GENERATED,   given,       given,    none)        /* of axis */ \

@@ -1,5 +1,7 @@
 #include "passes/derivatives.h"
 
+#include "ir/flow.h"
+
 #include <math.h>
 
 // In each rule, `y` is the node, `dy` its gradient, and `x` the input whose share is wanted.
@@ -162,6 +164,20 @@ bool passes_gradient(const Graph *graph, const Node *user, int input) {
   if (user->op == OP_SELECT) return input > 0;
   if (user->op == OP_ROW) return input == 0;
   return user->op == OP_BLOCK || rules[user->op] != grad_none;
+}
+
+bool *find_learning(const Graph *graph) {
+  bool *learns = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  EACH(node, graph->nodes) learns[node->id] = node->op == OP_WEIGHT;
+  mark_downstream(graph, learns, passes_gradient);
+  return learns;
+}
+
+bool *find_mattering(const Graph *graph) {
+  bool *matters = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  matters[graph->results[SEQ_RESULT_LOSS]->id] = true;
+  mark_upstream(graph, matters, passes_gradient);
+  return matters;
 }
 
 // A product's share for its block goes straight to the matrix, so no block needs a gradient of its own.

@@ -23,3 +23,6 @@ typedef struct {
 Node *share_receiver(const Node *node, int input);
 Share derive_share(const Backward *backward, int input);
 bool passes_gradient(const Graph *graph, const Node *user, int input);
+// By id: what depends on a weight, and what the loss depends on, in ways that a gradient can pass.
+bool *find_learning(const Graph *graph);
+bool *find_mattering(const Graph *graph);

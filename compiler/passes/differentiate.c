@@ -16,18 +16,13 @@ typedef LIST(Share) Shares;
 // Arrays are by the id of a node of the forward graph.
 typedef struct {
   Graph *graph;
-  bool *learns; // depends on a weight
+  int forward_count;
+  const bool *learns; // depends on a weight
+  const int *loops;   // instead, where no gradient is to leave the component that it is in
   bool *guarded;
   Shares *shares;
   Node **carries; // for a delay, its mirror
 } Tape;
-
-static bool *find_learning(const Graph *graph) {
-  bool *learns = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
-  EACH(node, graph->nodes) learns[node->id] = node->op == OP_WEIGHT;
-  mark_downstream(graph, learns, passes_gradient);
-  return learns;
-}
 
 // The side of an `if` that is not taken may be NaN, and 0 * NaN must not reach the weights. Only what feeds
 // an `if`, and may not be finite, pays for the guard.
@@ -131,6 +126,13 @@ static Nodes gather_terms(Tape *tape, const Node *node) {
   return terms;
 }
 
+// C code always adds to the gradients of its weights, so those must be there.
+static bool wants_share(const Tape *tape, const Node *node, const Node *input) {
+  if (!tape->loops) return tape->learns[input->id];
+  return tape->loops[input->id] == tape->loops[node->id] ||
+         (node->op == OP_FOREIGN && input->op == OP_WEIGHT);
+}
+
 static void pass_back(Tape *tape, Node *node) {
   Graph *graph = tape->graph;
   Nodes terms = gather_terms(tape, node);
@@ -149,46 +151,92 @@ static void pass_back(Tape *tape, Node *node) {
 
   Backward backward = {graph, node, gradient, tape->guarded[node->id]};
   for (int i = node->op == OP_DELAY; i < node->input_count; i++)
-    if (tape->learns[node->inputs[i]->id] && passes_gradient(graph, node, i))
+    if (wants_share(tape, node, node->inputs[i]) && passes_gradient(graph, node, i))
       give(tape, share_receiver(node, i), derive_share(&backward, i));
 }
 
-static void visit_backward(Rewriter *rewriter, const Node *node) {
-  rewriter_visit(rewriter, node);
-  rewriter->to->is_backward = true;
+static void visit_backward(Graph *graph, const Node *node) {
+  graph->origin = node->origin;
+  graph->path = node->path;
+  graph->is_backward = true;
 }
 
-Graph *differentiate(const Graph *from) {
+// On a copy of the graph.
+static Tape start_tape(const Graph *from) {
   Rewriter rewriter = rewriter_new(from, from->simplifies);
   EACH(node, from->nodes) {
     rewriter_visit(&rewriter, node);
     rewriter.mapped[node->id] = rewriter_copy(&rewriter, node);
   }
   Graph *graph = rewriter_close(&rewriter);
-  Arena *arena = graph->arena;
-  int forward_count = graph->nodes.count;
-  Tape tape = {graph, find_learning(graph), find_guarded(graph), NEW_ARRAY(arena, Shares, forward_count),
-               NEW_ARRAY(arena, Node *, forward_count)};
+  int count = graph->nodes.count;
+  return (Tape){graph, count, .guarded = find_guarded(graph),
+                .shares = NEW_ARRAY(graph->arena, Shares, count),
+                .carries = NEW_ARRAY(graph->arena, Node *, count)};
+}
 
-  Node *loss = graph->results[SEQ_RESULT_LOSS];
-  bool *matters = NEW_ARRAY(arena, bool, forward_count);
-  matters[loss->id] = true;
-  mark_upstream(graph, matters, passes_gradient);
-  for (int id = 0; id < forward_count; id++) {
-    Node *node = graph->nodes.items[id];
-    if (node->op != OP_DELAY || !matters[id] || !tape.learns[node->inputs[0]->id]) continue;
-    visit_backward(&rewriter, node);
-    tape.carries[id] =
-        make_delay(graph, node->axis, -node->index, node->shape, node->axes, make_constant(graph, 0));
-    give(&tape, node->inputs[0], (Share){.value = tape.carries[id]});
+static void mirror_state(Tape *tape, const Node *state) {
+  Graph *graph = tape->graph;
+  visit_backward(graph, state);
+  Node *carry = tape->carries[state->id] =
+      make_delay(graph, state->axis, -state->index, state->shape, state->axes, make_constant(graph, 0));
+  if (wants_share(tape, state, state->inputs[0])) give(tape, state->inputs[0], (Share){.value = carry});
+}
+
+static void unwind(Tape *tape) {
+  for (int id = tape->forward_count - 1; id >= 0; id--) {
+    visit_backward(tape->graph, tape->graph->nodes.items[id]);
+    pass_back(tape, tape->graph->nodes.items[id]);
   }
+}
 
-  visit_backward(&rewriter, loss);
+Graph *differentiate(const Graph *from) {
+  Tape tape = start_tape(from);
+  Graph *graph = tape.graph;
+  tape.learns = find_learning(graph);
+  const bool *matters = find_mattering(graph);
+  for (int id = 0; id < tape.forward_count; id++) {
+    const Node *node = graph->nodes.items[id];
+    if (node->op == OP_DELAY && matters[id] && tape.learns[node->inputs[0]->id]) mirror_state(&tape, node);
+  }
+  Node *loss = graph->results[SEQ_RESULT_LOSS];
+  visit_backward(graph, loss);
   Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE));
   give(&tape, loss, (Share){.value = make_spread(graph, scale, loss->shape, loss->axes)});
-  for (int id = forward_count - 1; id >= 0; id--) {
-    visit_backward(&rewriter, graph->nodes.items[id]);
-    pass_back(&tape, graph->nodes.items[id]);
+  unwind(&tape);
+  graph_finish(graph);
+  return graph;
+}
+
+// Random signs at the anchor's position, and zeros elsewhere.
+static Node *make_impulse(Graph *graph, const Node *state, int stream) {
+  Node *one = make_constant(graph, 1), *anchor = make(graph, NODE(OP_ANCHOR, .shape = NUMBER_SHAPE));
+  Node *length = make_along(graph, state->axis, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES));
+  Node *where = make_unary(graph, OP_FLOOR, multiply(graph, anchor, subtract(graph, length, one)));
+  Node *draw = make(graph, NODE(OP_RANDOM, .shape = state->shape, .axes = state->axes, .index = stream));
+  Node *is_low = make_binary(graph, OP_LESS, draw, make_constant(graph, 0.5));
+  Node *sign = make_select(graph, is_low, make_constant(graph, -1), one);
+  Node *is_there = make_binary(graph, OP_EQUAL, make_position(graph, state->axis), where);
+  return make_select(graph, is_there, sign, make_constant(graph, 0));
+}
+
+// Gives each shown state an impulse for a gradient, and shows what becomes of that instead. As none leaves
+// its loop, one pass measures every loop apart from the others.
+Graph *trace_states(const Graph *from) {
+  Tape tape = start_tape(from);
+  Graph *graph = tape.graph;
+  tape.loops = find_components(graph).of;
+  EACH(show, graph->shown) {
+    const Node *state = show->inputs[0];
+    mirror_state(&tape, state);
+    give(&tape, state, (Share){.value = make_impulse(graph, state, INT32_MAX - show->index)});
+  }
+  unwind(&tape);
+  EACH(show, graph->shown) {
+    visit_backward(graph, show);
+    Node *gradient = tape.carries[show->inputs[0]->id]->inputs[0];
+    graph->shown.items[show_index] =
+        make_along(graph, show->axis, NODE(OP_SHOW, INPUTS(gradient), .index = show->index));
   }
   graph_finish(graph);
   return graph;

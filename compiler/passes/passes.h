@@ -9,6 +9,7 @@ Graph *for_evaluation(const Graph *graph);
 Graph *for_evaluation_in_windows(const Graph *graph);
 Graph *for_prediction(const Graph *graph);
 Graph *for_inspection(const Graph *graph);
+Graph *for_tracing(const Graph *graph);
 Graph *for_streaming(const Graph *graph);
 
 Graph *decode_by_steps(const Graph *graph);
@@ -16,4 +17,5 @@ Graph *carry_across_windows(const Graph *from);
 Graph *split_products(const Graph *graph);
 Graph *group_sums(const Graph *graph);
 Graph *differentiate(const Graph *from);
+Graph *trace_states(const Graph *from);
 Graph *list_rows(const Graph *graph);

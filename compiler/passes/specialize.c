@@ -1,5 +1,7 @@
 // Narrows a model to what one plan computes. Where the output is given, `previous` is that output delayed.
+#include "ir/flow.h"
 #include "ir/rewrite.h"
+#include "passes/derivatives.h"
 #include "passes/passes.h"
 
 static Node *settle(Rewriter *rewriter, Node *node, void *context) {
@@ -57,16 +59,47 @@ Graph *for_streaming(const Graph *graph) {
   return rewrite(for_prediction(&unaligned), hold_first, NULL);
 }
 
+static void show(Graph *graph, Node **shown, Named named) {
+  graph->path = named.path;
+  if ((*shown)->op != OP_SHOW)
+    *shown = make_along(graph, named.outermost, NODE(OP_SHOW, INPUTS(*shown), .index = named.shown));
+}
+
 // Each value is copied out by a kernel of its own, which runs only if the value is asked for. So the model
 // is planned as usual, and a wide value of two axes takes memory only when someone wants to see it.
 Graph *for_inspection(const Graph *graph) {
   Graph *settled = specialize(graph, SEQ_PLAN_INSPECT, SEQ_RESULT_COUNT, SEQ_RESULT_COUNT);
-  EACH(named, graph->signature->named) {
-    Node **shown = &settled->shown.items[named.shown];
-    settled->path = named.path;
-    if ((*shown)->op != OP_SHOW)
-      *shown = make_along(settled, named.outermost, NODE(OP_SHOW, INPUTS(*shown), .index = named.shown));
+  EACH(named, graph->signature->named) show(settled, &settled->shown.items[named.shown], named);
+  EACH(part, graph->signature->parts) show(settled, &settled->shown.items[part.value.shown], part.value);
+  graph_finish(settled);
+  return settled;
+}
+
+// By component. C code need have no backward function unless training calls it.
+static bool *find_untraceable(const Graph *graph, Components components) {
+  bool *untraceable = NEW_ARRAY(graph->arena, bool, components.count);
+  const bool *learns = find_learning(graph), *matters = find_mattering(graph);
+  EACH(node, graph->nodes)
+    untraceable[components.of[node->id]] |=
+        node->op == OP_FOREIGN && !(learns[node->id] && matters[node->id]);
+  return untraceable;
+}
+
+// Shows just the states, for trace_states to put their gradients in their place.
+Graph *for_tracing(const Graph *graph) {
+  Components components = find_components(graph);
+  const bool *untraceable = find_untraceable(graph, components);
+  Graph narrowed = *graph;
+  narrowed.shown = (Nodes){0};
+  LIST(Named) states = {0};
+  EACH(part, graph->signature->parts) {
+    Node *state = graph->shown.items[part.value.shown];
+    if (part.kind != SEQ_PART_STATE || untraceable[components.of[state->id]]) continue;
+    PUSH(graph->arena, narrowed.shown, state);
+    PUSH(graph->arena, states, part.value);
   }
+  Graph *settled = specialize(&narrowed, SEQ_PLAN_INSPECT, SEQ_RESULT_COUNT, SEQ_RESULT_COUNT);
+  EACH(state, states) show(settled, &settled->shown.items[state_index], state);
   graph_finish(settled);
   return settled;
 }

@@ -153,8 +153,7 @@ static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
     if (strstr(diagnostic->message, "`a candidate`"))
       add_help(diagnostic, "a cell that is searched for has the setting H, one input and the state `h`, and "
                            "may lack all else");
-    PUSH(arena, diagnostics->list, diagnostic);
-    diagnostics->error_count++;
+    adopt_diagnostic(diagnostics, diagnostic);
   }
   if (!model) return false;
   // A cell that cannot be called does no harm to a model that never calls it.

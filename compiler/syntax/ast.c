@@ -92,18 +92,21 @@ Equations ast_add_equation(Builder *builder, Equations list, Equation *equation)
 Definition *ast_definition(Builder *builder, DefinitionKind kind, Name name, Arguments settings,
                            Inputs inputs) {
   Diagnostics *diagnostics = builder->diagnostics;
+  int earlier_errors = diagnostics->error_count;
   if (kind == DEFINITION_MODEL && inputs.count >= MAX_PORTS) // the output is one too
     error_at(diagnostics, AT(name.span), "a model may have at most %d ports", MAX_PORTS);
   if (kind != DEFINITION_MODEL && inputs.count > MAX_INPUTS)
     error_at(diagnostics, AT(name.span), "a definition may have at most %d inputs", MAX_INPUTS);
   if (settings.count > MAX_INPUTS)
     error_at(diagnostics, AT(name.span), "a definition may have at most %d settings", MAX_INPUTS);
+  builder->is_past_limit |= diagnostics->error_count > earlier_errors;
   return NEW(builder->arena, Definition, .kind = kind, .name = name, .settings = settings, .inputs = inputs);
 }
 
 void ast_import(Builder *builder, Name path) {
   if (builder->file->imports.count == MAX_FILES)
     error_at(builder->diagnostics, AT(path.span), "a file may have at most %d imports", MAX_FILES);
+  builder->is_past_limit |= builder->file->imports.count == MAX_FILES;
   PUSH(builder->arena, builder->file->imports, path);
 }
 

@@ -160,6 +160,7 @@ typedef struct {
   Arena *arena;
   Diagnostics *diagnostics;
   File *file;
+  bool is_past_limit;
 } Builder;
 
 // Reports an expression that is too deep, which ends the parse.

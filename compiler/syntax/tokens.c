@@ -191,6 +191,7 @@ int seq_yylex(SEQ_YYSTYPE *value, Span *span, Builder *builder, Tokens *tokens) 
   Token token = take_raw(tokens);
   while (token.kind == TOKEN_LINE_END && !closes_statement(tokens)) token = take_raw(tokens);
   if (token.kind == TOKEN_NAME) token.kind = classify_word(tokens, &token);
+  if (tokens->taken) PUSH(builder->arena, *tokens->taken, token);
   tokens->before_last = last;
   tokens->last = token;
   *value = token.value;
@@ -271,14 +272,23 @@ static const char *guess_intent(Tokens *tokens, const char *const *expected, int
   return nearest.best ? arena_format(tokens->builder->arena, "did you mean `%s`?", nearest.best) : NULL;
 }
 
+// Cut at a whole character.
+static const char *quote_start(Tokens *tokens, Span span) {
+  enum { MOST_BYTES = 40 };
+  if (span.end > span.start + MOST_BYTES)
+    for (span.end = span.start + MOST_BYTES;
+         span.end > span.start && (span.source->text[span.end] & 0xC0) == 0x80;)
+      span.end--;
+  return arena_format(tokens->builder->arena, "`%s`", text_of(tokens, span));
+}
+
 void report_syntax_error(Tokens *tokens, const char *const *expected, int expected_count) {
   if (tokens->offset < 0) return;
   Arena *arena = tokens->builder->arena;
   Token found = tokens->last;
-  const char *shown = found.kind == TOKEN_END ? "the file's end"
-                      : found.kind == TOKEN_LINE_END
-                          ? "the line's end"
-                          : arena_format(arena, "`%.40s`", text_of(tokens, found.span));
+  const char *shown = found.kind == TOKEN_END        ? "the file's end"
+                      : found.kind == TOKEN_LINE_END ? "the line's end"
+                                                     : quote_start(tokens, found.span);
   Diagnostic *error = error_at(tokens->builder->diagnostics, AT(found.span), "expected %s, found %s",
                                describe_expected(arena, expected, expected_count), shown);
   error->help = guess_intent(tokens, expected, expected_count);
@@ -288,12 +298,27 @@ void report_syntax_error(Tokens *tokens, const char *const *expected, int expect
     add_note(error, open.span, "this `%c` is still open", open.kind);
 }
 
-File *parse(Arena *arena, const Source *source, Diagnostics *diagnostics) {
-  int earlier_errors = diagnostics->error_count;
-  Builder builder = {arena, diagnostics, NEW(arena, File, .source = source)};
-  Tokens tokens = {.builder = &builder, .last = {.kind = TOKEN_LINE_END, .span = {source, 0, 0}}};
+static Builder run_parser(Arena *arena, const Source *source, TokenList *taken, Diagnostics *diagnostics) {
+  Builder builder = {arena, diagnostics, .file = NEW(arena, File, .source = source)};
+  Tokens tokens = {
+      .builder = &builder, .last = {.kind = TOKEN_LINE_END, .span = {source, 0, 0}}, .taken = taken};
   scanner_open(&tokens, source);
   seq_yyparse(&builder, &tokens);
   scanner_close(&tokens);
-  return diagnostics->error_count == earlier_errors ? builder.file : NULL;
+  return builder;
+}
+
+File *parse_with_tokens(Arena *arena, const Source *source, TokenList *taken, Diagnostics *diagnostics) {
+  int earlier_errors = diagnostics->error_count;
+  File *file = run_parser(arena, source, taken, diagnostics).file;
+  return diagnostics->error_count == earlier_errors ? file : NULL;
+}
+
+File *parse(Arena *arena, const Source *source, Diagnostics *diagnostics) {
+  return parse_with_tokens(arena, source, NULL, diagnostics);
+}
+
+File *parse_partly(Arena *arena, const Source *source, Diagnostics *diagnostics) {
+  Builder builder = run_parser(arena, source, NULL, diagnostics);
+  return builder.is_past_limit || diagnostics->is_closed ? NULL : builder.file;
 }

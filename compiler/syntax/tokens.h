@@ -10,6 +10,11 @@ typedef struct {
   Span span;
 } Token;
 
+typedef LIST(Token) TokenList;
+
+// As `parse`, and lists the tokens that the parser took. The last is the file's end.
+File *parse_with_tokens(Arena *arena, const Source *source, TokenList *taken, Diagnostics *diagnostics);
+
 struct Tokens {
   Builder *builder;
   void *scanner;
@@ -17,7 +22,8 @@ struct Tokens {
   Token last, ahead;
   int before_last; // a kind
   bool has_ahead;
-  LIST(Token) open_brackets;
+  TokenList open_brackets;
+  TokenList *taken; // or NULL
 };
 
 // For the lexer's actions. Each returns the token's kind.

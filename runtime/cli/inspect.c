@@ -1,8 +1,9 @@
-// `inspect`: prints the values that paths name, for each example.
+// `inspect`: writes a report, or prints the values that paths name for each example.
 #include "cli/answers.h"
 #include "cli/decoding.h"
 #include "cli/nearest.h"
 #include "cli/print.h"
+#include "cli/report.h"
 
 #include <stdlib.h>
 
@@ -170,7 +171,7 @@ static bool print_example(const Block *block, int32_t index, const Question *que
   SeqView views[MOST_REPEATS];
   ok = ok && seq_machine_inspect(machine, &example, key, block->context, views)
            ? print_views(block, views, error)
-           : seq_fail(error, SEQ_NO_MEMORY, "an example's values do not fit in memory");
+           : seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
   seq_output_free(&predicted);
   free(fields);
   return ok;
@@ -178,9 +179,10 @@ static bool print_example(const Block *block, int32_t index, const Question *que
 
 static bool inspect(const Options *options, SeqError *error) {
   if (options->list.origin) return list_paths(options, error);
-  if (!options->show.count)
-    return seq_fail(error, SEQ_BAD_REQUEST,
-                    "`inspect` needs --show PATH; --list shows the paths that there are");
+  if (!options->show.count) return write_report(options, error);
+  if (options->log.origin || options->examples.origin == BY_FLAG)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s is for the report, which --show takes the place of",
+                    options->log.origin ? "log" : "examples");
   const SeqNamed *wanted[MOST_REPEATS + 1] = {0};
   for (int32_t i = 0; i < options->show.count; i++)
     if (!find_named(options->model, options->show.each[i], &wanted[i], error)) return false;
@@ -193,10 +195,15 @@ static bool inspect(const Options *options, SeqError *error) {
 
 static const Flag flags[] = {
     FLAG(weights, FILE, NULL, "the trained weights"),
-    ANSWER_FLAGS,
-    FLAG(show, PATH, NULL, "the value to print; may be repeated"),
+    FLAG(data, DATA, "-", "the examples; - is standard input. Or PORT=FILE, for each port"),
+    FLAG(output, FILE, NULL, "where to write (default: report.html, or standard output for JSON)"),
+    FLAG(log, FILE, NULL, "what `train --log` wrote, for the report's curves"),
+    FLAG(examples, COUNT, "8", "the report looks inside so many of the first examples, and the worst"),
+    FORMAT_FLAGS,
+    CUT_FLAGS,
+    FLAG(show, PATH, NULL, "print this value instead of writing a report; may be repeated"),
     FLAG(list, SWITCH, NULL, "list the paths, with their shapes and axes"),
-    FLAG(json, SWITCH, NULL, "print --list as a JSON object a line"),
+    FLAG(json, SWITCH, NULL, "give the report's numbers, or --list, as JSON"),
     MAX_LENGTH_FLAG,
     FLAG(count, COUNT, NULL,
          "for a model with no input: inspect this many of its samples, instead of --data"),
@@ -207,14 +214,13 @@ static const Flag flags[] = {
 
 const Command inspect_command = {
     .name = "inspect",
-    .summary = "print a value from inside the model, for each example",
-    .usage = "--weights FILE --show PATH",
+    .summary = "write a report on what goes on inside the model, or print one value",
+    .usage = "--weights FILE --data FILE",
     .details =
-        "Prints a line of JSON for each example, nested by axis, the stepped one outermost, and then by "
-        "shape.\n"
-        "Several values come as one object. `previous` is the data's output if it has one, and otherwise\n"
-        "the model's own prediction.",
-    .example = "--weights model.safetensors --data test.tsv --show result",
+        "Writes one HTML file, with attention, gates, gradients, weights and the worst examples.\n"
+        "With --show it prints a line of JSON for each example instead, nested by axis and then by shape.\n"
+        "`previous` is the data's output if it has one, and otherwise the model's own prediction.",
+    .example = "--weights model.safetensors --data test.tsv --log log.jsonl",
     .flags = flags,
     .run = inspect,
 };

@@ -64,7 +64,7 @@ typedef struct {
   Value max_output, min_length, length, count, prefix, temperature, top_k, top_p;
   Value beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;
   Value dynamic, vocabulary, seconds, profile;
-  Value show, list;
+  Value show, list, examples;
   json_t *recalled; // owns the texts of settings that came from a checkpoint
 } Options;
 

@@ -27,7 +27,7 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
     buffers = larger(buffers, plan->buffer_count);
     slots = larger(slots, plan->slot_count + plan->export_count);
   }
-  slots += PORT_SLOTS + model->port_count + model->named_count;
+  slots += PORT_SLOTS + model->port_count + model->named_count + model->part_count;
   *machine = (SeqMachine){
       .weights = weights,
       .block_rows = BLOCK_ROWS,

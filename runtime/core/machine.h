@@ -88,7 +88,7 @@ bool seq_machine_foresee(SeqMachine *machine, const SeqExample *example, uint32_
 typedef struct {
   const float *rows;
   int32_t stride;
-  int32_t axis_count, lengths[SEQ_MAX_AXES];
+  int32_t axis_count, lengths[SEQ_MAX_AXES], ports[SEQ_MAX_AXES];
   int32_t shape[2];
 } SeqView;
 
@@ -96,3 +96,7 @@ typedef struct {
 // until the machine runs again.
 bool seq_machine_inspect(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
                          const SeqNamed *const *wanted, SeqView *views);
+// The same for the gradients of states, as SeqPart has them, with `anchor` as in SeqFrame. C code adds to
+// `gradients`, which has the layout of the weights. They must be packed for training.
+bool seq_machine_trace(SeqMachine *machine, const SeqExample *example, uint32_t random_key, float anchor,
+                       float *gradients, const SeqNamed *const *wanted, SeqView *views);

@@ -30,6 +30,8 @@ void seq_error_set(SeqError *error, SeqStatus status, const char *format, ...)
   "a batch does not fit in memory; lower --batch, or shorten its sequences with --segment, --window or "     \
   "--max-length"
 
+#define SEQ_EXAMPLE_TOO_LARGE "an example's values do not fit in memory"
+
 static inline bool seq_out_of_memory(SeqError *error) {
   return seq_fail(error, SEQ_NO_MEMORY, "out of memory");
 }

@@ -90,7 +90,7 @@ typedef struct {
   int32_t source; // a weight in SeqModel.packs, a buffer in a SeqOp
   int32_t transposed;
   int32_t panel;
-  int32_t only_trains; // no plan but the one for training reads it
+  int32_t only_trains; // only a backward pass reads it
   SeqPrecision precision;
   SeqSize source_width, row, column, depth, width;
 } SeqPack;
@@ -221,6 +221,7 @@ typedef struct {
   uint32_t random_key;
   float loss_scale;
   float training, smoothing; // what a plan for training takes for `training`, and for label smoothing
+  float anchor; // how far along its axis each state gets the gradient that is traced, from 0 to 1
 } SeqFrame;
 
 // `operands` says which buffers, tables and origins to use, so that one function serves every like op.
@@ -315,6 +316,7 @@ typedef enum {
   SEQ_PLAN_EVAL,
   SEQ_PLAN_PREDICT,
   SEQ_PLAN_INSPECT,
+  SEQ_PLAN_TRACE, // follows a gradient back through each loop of states
   // These take a part of the output's axis, and carry on from the part before.
   SEQ_PLAN_TRAIN_WINDOW,
   SEQ_PLAN_EVAL_WINDOW,
@@ -334,6 +336,16 @@ typedef struct {
   int32_t vocabulary; // a token's port, or -1
 } SeqNamed;
 
+typedef enum { SEQ_PART_GATE, SEQ_PART_STATE, SEQ_PART_ALIGNMENT } SeqPartKind;
+
+// A value that a report has figures for.
+typedef struct {
+  SeqPartKind kind;
+  SeqNamed value;   // for a state, the buffer is in the plan for tracing, and holds its gradient
+  int32_t memory;   // which of an alignment's axes it is spread over
+  int32_t reversed; // a bit for each of its axes along which it runs against the data
+} SeqPart;
+
 // An equation or an input that is only another name for a call or a path, and so has its members.
 typedef struct {
   const char *path, *target;
@@ -351,11 +363,13 @@ typedef struct {
   const SeqPack *packs;
   const SeqSetting *settings;
   const SeqNamed *named;
+  const SeqPart *parts;
   const SeqAlias *aliases;
   const SeqForeign *foreigns;
   const char *window_obstacle; // why the plans for windows are empty, or NULL
   const char *cpu;             // that it was built for
-  int32_t port_count, weight_count, pack_count, setting_count, named_count, alias_count, foreign_count;
+  int32_t port_count, weight_count, pack_count, setting_count, named_count, part_count, alias_count,
+      foreign_count;
   int32_t looks_ahead; // along the output, if only in the loss, which then differs in windows
   int32_t detaches;    // the program calls `detach`, so some gradients are not the loss's true slope
   int32_t smooths;     // the loss holds a cross-entropy with the output, to which label smoothing applies

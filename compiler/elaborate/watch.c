@@ -1,0 +1,89 @@
+// Values are noted as they come up, and described at the end, when their axes are known.
+#include "elaborate/watch.h"
+
+#include "elaborate/elaborator.h"
+
+#include <string.h>
+
+enum { MOST_SIGHTINGS = 8 };
+
+typedef struct {
+  Elaborator *e;
+  const Slot *slot; // or else:
+  Value value;
+} Note;
+
+struct Watch {
+  Watched watched;
+  LIST(Note) notes;
+  Findings findings;
+};
+
+static bool is_same_place(Span a, Span b) { return a.source && a.source == b.source && a.start == b.start; }
+
+void watch_value(Elaborator *e, const Expr *expr, Value value) {
+  Watch *watch = e->program->watch;
+  if (watch && expr == watch->watched.expr) PUSH(e->arena, watch->notes, (Note){e, .value = value});
+}
+
+void watch_slot(Elaborator *e, const Slot *slot) {
+  Watch *watch = e->program->watch;
+  if (watch && slot->kind != SLOT_BUILTIN && is_same_place(slot->name.span, watch->watched.declaration))
+    PUSH(e->arena, watch->notes, (Note){e, .slot = slot});
+}
+
+void watch_member(Elaborator *e, Name name, const Closure *owner, const Slot *member) {
+  Watch *watch = e->program->watch;
+  if (!watch || !watch->watched.expr || !is_same_place(name.span, watch->watched.expr->name.span)) return;
+  watch->findings.owner = owner->definition;
+  watch->findings.builtin_owner = owner->builtin ? owner->name : NULL;
+  if (!member) return;
+  if (watch->watched.expr->primed && member->next) member = member->next;
+  if (!owner->builtin) watch->findings.declaration = member->name.span;
+  PUSH(e->arena, watch->notes, (Note){e, .slot = member});
+}
+
+// Axes are solved only within a model, and mean nothing past an error.
+static const char *describe_axes(const Elaborator *e, const Node *node) {
+  if (!e->spoilt || (e->diagnostics->error_count && e->spoilt[node->id])) return "";
+  Strings names = {0};
+  for (int i = 0; i < node->axes.count && i < SEQ_MAX_AXES; i++)
+    PUSH(e->arena, names, e->signature->ports.items[e->signature->axis_ports.items[node->axes.list[i]]].name);
+  return names.count ? arena_format(e->arena, " along %s", arena_join(e->arena, names, ", ")) : "";
+}
+
+// NULL if there is nothing to say.
+static const char *describe_type(Elaborator *e, Value value) {
+  switch (value.kind) {
+  case VALUE_TENSOR:
+  case VALUE_TOKEN:
+    return arena_format(e->arena, "%s%s",
+                        value.kind == VALUE_TOKEN ? "token" : shape_text(e->graph, value.node->shape),
+                        describe_axes(e, value.node));
+  case VALUE_CONSTANT: return arena_format(e->arena, "= %.10g", value.number);
+  case VALUE_SIZE:
+    return e->is_trial ? NULL : arena_format(e->arena, "= %s", size_text(e->graph, value.size));
+  case VALUE_DEFINITION: return arena_format(e->arena, "= %s", value.closure->name);
+  default: return NULL;
+  }
+}
+
+static void add_sighting(Findings *findings, Note note) {
+  Elaborator *e = note.e;
+  const Slot *slot = note.slot;
+  const char *type = describe_type(e, slot ? slot->value : note.value);
+  EACH(known, findings->sightings)
+    if (type && !strcmp(known.type, type)) return;
+  bool has_path = e->spoilt && slot && slot->equation && slot->instance && slot->instance->weight_place;
+  if (type)
+    PUSH(e->arena, findings->sightings,
+         (Sighting){type, has_path ? place_path(e->arena, slot->place) : NULL});
+}
+
+Findings examine(Arena *arena, Program *program, Watched watched) {
+  Watch *watch = program->watch = NEW(arena, Watch, .watched = watched);
+  elaborate(arena, program, NEW(arena, Diagnostics, .arena = arena));
+  EACH(note, watch->notes)
+    if (watch->findings.sightings.count < MOST_SIGHTINGS) add_sighting(&watch->findings, note);
+  return watch->findings;
+}

@@ -1,0 +1,121 @@
+// The words that the language itself gives, each with what an editor says of it.
+#include "lsp/symbols.h"
+#include "seq/settings.h"
+
+#define LISTED(array) ((Symbols){array, COUNT_OF(array), COUNT_OF(array)})
+
+// clang-format off
+#define FUNCTION(name, rest, text) {name, SYMBOL_FUNCTION, .usage = name rest, .about = (text)}
+#define CONSTANT(name, text) {name, SYMBOL_CONSTANT, .usage = (name), .about = (text)}
+#define TYPE(name, rest, text) {name, SYMBOL_TYPE, .usage = name rest, .about = (text)}
+#define KEYWORD(name, rest, text) {name, SYMBOL_KEYWORD, .usage = name rest, .about = (text)}
+
+Symbols builtin_symbols(void) {
+  static Symbol symbols[] = {
+      FUNCTION("dense", "[N](a, b, ..., bias: 0, init: INITIALISER)", "W @ concat(a, b, ...) + b, with weights of its own."),
+      FUNCTION("embed", "[N](token, init: INITIALISER)", "The token's row of a table of weights."),
+      FUNCTION("sigmoid", "(x)", "1 / (1 + exp(-x)), for each entry."),
+      FUNCTION("tanh", "(x)", "The hyperbolic tangent of each entry."),
+      FUNCTION("relu", "(x)", "max(x, 0), for each entry."),
+      FUNCTION("exp", "(x)", "e to the power of each entry."),
+      FUNCTION("log", "(x)", "The natural logarithm of each entry."),
+      FUNCTION("sqrt", "(x)", "The square root of each entry."),
+      FUNCTION("abs", "(x)", "Each entry without its sign."),
+      FUNCTION("sin", "(x)", "The sine of each entry, in radians."),
+      FUNCTION("cos", "(x)", "The cosine of each entry, in radians."),
+      FUNCTION("erf", "(x)", "The error function of each entry."),
+      FUNCTION("floor", "(x)", "Each entry, rounded down."),
+      FUNCTION("detach", "(x)", "The same value, through which no gradient passes."),
+      FUNCTION("min", "(x, over: s)", "The least of a vector, or along an axis. min(a, b) compares entry by entry."),
+      FUNCTION("max", "(x, over: s)", "The largest of a vector, or along an axis. max(a, b) compares entry by entry."),
+      FUNCTION("sum", "(x, over: s)", "Of a vector's entries, or along the axis of s."),
+      FUNCTION("mean", "(x, over: s)", "Of a vector's entries, or along the axis of s."),
+      FUNCTION("softmax", "(x, over: s)", "exp(x) as shares that sum to 1, within a vector or along the axis of s."),
+      FUNCTION("log_softmax", "(x, over: s)", "The logarithm of softmax, without its overflow."),
+      FUNCTION("cumsum", "(x, over: s)", "The running total, within a vector or along the axis of s."),
+      FUNCTION("dot", "(a, b)", "sum(a * b), of two vectors."),
+      FUNCTION("outer", "(a, b)", "The matrix of each entry of a times each entry of b."),
+      FUNCTION("concat", "(a, b, ...)", "Vectors, numbers and whole families, end to end."),
+      FUNCTION("transpose", "(matrix)", "Its rows as columns."),
+      FUNCTION("reshape", "[M, N](x)", "The same numbers in another shape, row by row."),
+      FUNCTION("one_hot", "(token)", "A vector with 1 for the token, and 0 for the rest of its vocabulary."),
+      FUNCTION("size", "(x)", "The length of a vector, or of a token's vocabulary."),
+      FUNCTION("first", "(x, over: s)", "The value at the first position."),
+      FUNCTION("last", "(x, over: s)", "The value at the last position."),
+      FUNCTION("reverse", "(x, over: s)", "The positions in the opposite order."),
+      FUNCTION("shift", "(x, k, over: s)", "The value k positions earlier, or zeros where there is none."),
+      FUNCTION("length", "(s)", "The number of positions along its axis."),
+      FUNCTION("position", "(s)", "This position's number along its axis, from 0."),
+      FUNCTION("previous", "(port)", "The output one position back: the data's in training, and else the model's own."),
+      FUNCTION("dropout", "(x, p, locked: false)", "In training, zeroes entries with chance p and scales up the rest."),
+      FUNCTION("noise", "(x)", "Standard normal draws, with the shape and the axes of x."),
+      FUNCTION("cross_entropy", "(logits, token)", "Minus the log-probability of the token."),
+      FUNCTION("uniform", "(a)", "An initialiser, between -a and a."),
+      FUNCTION("normal", "(sd)", "An initialiser, around 0."),
+      CONSTANT("glorot", "An initialiser: uniform, scaled by both of a matrix's sizes."),
+      CONSTANT("orthogonal", "An initialiser: a random orthogonal matrix."),
+      CONSTANT("identity", "An initialiser: ones on the diagonal."),
+      CONSTANT("true", "1."),
+      CONSTANT("false", "0."),
+      CONSTANT("none", "As in `bias: none`."),
+      CONSTANT("training", "1 in training, and otherwise 0."),
+  };
+  return LISTED(symbols);
+}
+
+Symbols type_symbols(bool of_port) {
+  static Symbol inputs[] = {
+      TYPE("seq", " [N]", "The whole sequence, and not one position of it. The shape may be left out."),
+      TYPE("token", "", "An entry of a vocabulary."),
+  };
+  static Symbol ports[] = {
+      TYPE("chars", "", "Text, as Unicode characters."),
+      TYPE("words", "(min_count: 1, max_size: N, lowercase: false)", "Text, cut at spaces."),
+      TYPE("pieces", "[N]", "Text, as N subwords that are learnt from the data."),
+      TYPE("label", "", "One class."),
+      TYPE("labels", "", "A class for each position."),
+      TYPE("series", "[N](standardize: false)", "A vector for each position."),
+  };
+  return of_port ? LISTED(ports) : LISTED(inputs);
+}
+
+Symbols keyword_symbols(bool in_block) {
+  static Symbol equations[] = {
+      KEYWORD("let", " a = EXPR", "A named value."),
+      KEYWORD("gate", " f[H](x, h)", "sigmoid(dense[H](x, h)), marked as a gate."),
+      KEYWORD("param", " W: [M, N]", "A weight."),
+      KEYWORD("state", " h: [H]", "Memory, whose next value is h'."),
+      KEYWORD("shared", " read = Reader[H]", "One set of weights for every call of a name."),
+      KEYWORD("return", " EXPR", "The result."),
+      KEYWORD("loss", " EXPR", "Replaces a model's usual loss."),
+  };
+  static Symbol declarations[] = {
+      KEYWORD("import", " \"file.seq\"", "The definitions and constants of another file."),
+      KEYWORD("const", " NAME = EXPR", "A constant, which -D can replace."),
+      KEYWORD("fn", " name(x)", "A function, without weights or state."),
+      KEYWORD("layer", " Name[H](x)", "A function with weights."),
+      KEYWORD("cell", " Name[H](x)", "Steps along an axis, with state."),
+      KEYWORD("scorer", " Name(query, key)", "Gives one number for a query and a key."),
+      KEYWORD("attention", " Name(query, memory: seq)", "Gathers from a memory."),
+      KEYWORD("encoder", " Name(x: seq)", "Reads a whole sequence."),
+      KEYWORD("decoder", " Name(before, memory: seq)", "Steps along the output."),
+      KEYWORD("extern", " fn name(x) -> [N] from \"file.c\"", "A definition in C."),
+      KEYWORD("model", " Name(text: words) -> topic: label", "The ports, and the equations between them."),
+      KEYWORD("train", " { rate: 0.001 }", "Defaults for training."),
+  };
+  return in_block ? LISTED(equations) : LISTED(declarations);
+}
+
+Symbols train_setting_symbols(void) {
+#define AS_SYMBOL(name, type, fallback, help) {#name, SYMBOL_TRAIN_SETTING, .usage = #name, .about = (help)},
+  static Symbol symbols[] = {SEQ_SETTINGS(AS_SYMBOL)};
+  return LISTED(symbols);
+}
+
+Symbols builtin_members(const char *owner) {
+  static Symbol dense[] = {{"W", SYMBOL_VALUE, .usage = "W", .about = "The matrix of `dense`."},
+                           {"b", SYMBOL_VALUE, .usage = "b", .about = "The bias of `dense`."}};
+  static Symbol embed[] = {{"table", SYMBOL_VALUE, .usage = "table", .about = "A row for each token."}};
+  return strcmp(owner, "embed") ? LISTED(dense) : LISTED(embed);
+}
+// clang-format on

@@ -1,0 +1,109 @@
+#include "cli/report.h"
+
+#include "cli/decoding.h"
+#include "cli/print.h"
+#include "data/replacement.h"
+#include "report/report.h"
+#include "seq/keys.h"
+
+#include <unistd.h>
+
+typedef struct {
+  const char *path; // "-" for standard output
+  bool is_json;
+} Destination;
+
+static bool choose_destination(const Options *options, Destination *to, SeqError *error) {
+  const char *path = options->output.origin ? options->output.text
+                     : options->json.origin ? "-"
+                                            : "report.html";
+  const char *dot = strrchr(path, '.');
+  SeqText suffix = seq_text(dot && !strchr(dot, '/') ? dot + 1 : "");
+  bool is_page = seq_text_is_name(suffix, "html") || seq_text_is_name(suffix, "htm");
+  *to = (Destination){path, options->json.origin || seq_text_is_name(suffix, "json")};
+  if (suffix.length && !(to->is_json ? seq_text_is_name(suffix, "json") : is_page))
+    return seq_fail(error, SEQ_BAD_REQUEST, "cannot write %s: the report is .html, or with --json, .json",
+                    path);
+  return !strcmp(path, "-") ||
+         check_output(path, (const Value *[]){&options->data, &options->weights, &options->log, NULL}, error);
+}
+
+static bool check_request(const Options *options, SeqError *error) {
+  if (options->count.origin && options->data.origin == BY_FLAG)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--count draws samples instead of reading --data; give one of them");
+  if (!options->count.origin && options->data.origin != BY_FLAG && isatty(STDIN_FILENO))
+    return seq_fail(error, SEQ_BAD_REQUEST, "the report needs --data FILE%s",
+                    seq_has_input(options->model) ? "" : ", or --count N to draw samples");
+  return check_count(options, error) && require_weights(options, error);
+}
+
+static json_t *file_name(const Value *file) {
+  if (!file->origin) return NULL;
+  const char *slash = strrchr(file->text, '/');
+  return json_string(slash ? slash + 1 : seq_file_name(file->text));
+}
+
+static bool add_heading(json_t *report, const Options *options, const Instance *instance, SeqError *error) {
+  const SeqModel *model = options->model;
+  json_t *ports = json_array();
+  for (int32_t i = 0; i < model->port_count; i++)
+    json_array_append_new(ports, json_pack("{ss ss sb}", "name", model->ports[i].name, "kind",
+                                           seq_port_kind_name(model->ports[i].kind), "generated",
+                                           seq_port_is_generated(model, i)));
+  return json_object_update_new(report,
+                                json_pack("{ss sI so so? so? sb}", "model", model->name, "parameters",
+                                          (json_int_t)instance_parameter_count(instance), "ports", ports,
+                                          "weights_file", file_name(&options->weights), "data_file",
+                                          options->count.origin ? NULL : file_name(&options->data),
+                                          "has_gradients", model->precision != SEQ_INT8)) == 0 ||
+         seq_out_of_memory(error);
+}
+
+static bool compile_report(json_t *report, const Options *options, const Instance *instance,
+                           SeqError *error) {
+  SeqSubject subject = {
+      instance->shards, instance->vocabularies, chosen_search(options, instance->vocabularies),
+      seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), instance_parameter_count(instance)};
+  SeqSurvey survey = {&subject, options->examples.count, .batch_size = options->batch.count};
+  SeqSource source = data_source(options, &options->data, prediction_cut(options, instance->vocabularies));
+  bool ok = add_heading(report, options, instance, error) &&
+            (!options->log.origin || seq_report_curves(report, options->log.text, error)) &&
+            (options->count.origin ? seq_survey_samples(&survey, options->count.count, error)
+                                   : seq_survey_data(&survey, source, error)) &&
+            seq_report_details(report, &survey, error) && seq_report_saturation(report, &survey, error) &&
+            seq_report_gradients(report, &survey, error) &&
+            seq_report_tensors(report, instance->weights, error);
+  seq_survey_release(&survey);
+  return ok;
+}
+
+static bool print_report(FILE *stream, const json_t *report, bool as_json, SeqError *error) {
+  return (as_json ? seq_print_report_data(stream, report) : seq_print_report_page(stream, report)) ||
+         seq_out_of_memory(error);
+}
+
+static bool save_report(const json_t *report, Destination to, SeqError *error) {
+  if (!strcmp(to.path, "-")) return print_report(stdout, report, to.is_json, error);
+  SeqReplacement file;
+  if (!seq_replacement_begin(&file, to.path, error)) return false;
+  if (!print_report(file.stream, report, to.is_json, error)) {
+    seq_replacement_abandon(&file);
+    return false;
+  }
+  if (!seq_replacement_commit(&file, error)) return false;
+  fprintf(stderr, "Wrote %s\n", to.path);
+  return true;
+}
+
+bool write_report(const Options *options, SeqError *error) {
+  Destination to;
+  Instance instance = {0};
+  json_t *report = json_object();
+  bool ok = check_request(options, error) && choose_destination(options, &to, error) &&
+            instance_load(&instance, options, error) && compile_report(report, options, &instance, error) &&
+            save_report(report, to, error);
+  json_decref(report);
+  instance_release(&instance);
+  return ok;
+}

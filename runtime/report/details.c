@@ -1,0 +1,275 @@
+// What a report shows of single examples: their tokens, their gates and their attention, all in the data's
+// order.
+#include "cli/print.h"
+#include "report/grid.h"
+#include "report/parts.h"
+#include "report/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+  // Of heat maps. An example that has more shows only its first positions, and later examples only their
+  // text.
+  ENTRIES_OF_EXAMPLE = 1 << 22,
+  ENTRIES_OF_REPORT = 3 * ENTRIES_OF_EXAMPLE,
+  MOST_POSITIONS = 4096,
+  LEAST_POSITIONS = 16,
+  MOST_HEADS = 16, // an alignment with more numbers for a pair of positions is shown as their mean
+  MOST_COMPONENTS = 4,
+};
+
+typedef struct {
+  const SeqSubject *subject;
+  const SeqModel *model;
+  SeqParts parts; // and then `loss`, among those that are wanted
+  SeqView *views;
+  int64_t entries_left;
+  int64_t limit; // on the positions of each axis, in this example
+} Detailer;
+
+static int64_t shown(const Detailer *detailer, int64_t length) {
+  return length < detailer->limit ? length : detailer->limit;
+}
+
+// Ports
+
+static bool add_tokens(json_t *tokens, const Detailer *detailer, int32_t port, SeqField field, int32_t length,
+                       SeqError *error) {
+  const SeqVocabulary *vocabulary = seq_vocabulary_of(detailer->subject->vocabularies, port);
+  bool ok = true;
+  for (int32_t at = 0; ok && at < shown(detailer, length); at++) {
+    SeqText spelling =
+        seq_vocabulary_spelling(vocabulary, at < field.length ? field.tokens[at] : SEQ_END_TOKEN);
+    ok = seq_append(tokens, json_stringn(spelling.length ? spelling.start : "", spelling.length), error);
+  }
+  return ok;
+}
+
+// In the data's units: a curve for each of a series' first components, or one through a vector.
+static bool add_curves(json_t *curves, const Detailer *detailer, int32_t index, SeqField field,
+                       SeqError *error) {
+  const SeqPort *port = &detailer->model->ports[index];
+  const SeqUnits *units = &detailer->subject->vocabularies->units[index];
+  bool is_series = port->axis >= 0, ok = true;
+  for (int32_t c = 0; ok && c < (is_series ? port->width : 1) && c < MOST_COMPONENTS; c++) {
+    json_t *curve = json_array();
+    ok = seq_append(curves, curve, error);
+    for (int64_t at = 0; ok && at < shown(detailer, is_series ? field.length : port->width); at++) {
+      int64_t component = is_series ? c : at;
+      double value = field.numbers[is_series ? at * port->width + c : at];
+      if (units->means) value = value * units->deviations[component] + units->means[component];
+      ok = seq_append(curve, json_finite(value), error);
+    }
+  }
+  return ok;
+}
+
+static json_t *describe_field(const Detailer *detailer, int32_t port, SeqField field, SeqError *error) {
+  bool has_tokens = seq_port_has_tokens(&detailer->model->ports[port]);
+  int32_t length = field.length + seq_port_has_end(detailer->model, port);
+  json_t *items = json_array(),
+         *json = json_pack("{si so}", "length", length, has_tokens ? "tokens" : "curves", items);
+  if (json && (has_tokens ? add_tokens(items, detailer, port, field, length, error)
+                          : add_curves(items, detailer, port, field, error)))
+    return json;
+  json_decref(json);
+  return NULL;
+}
+
+// Heat maps
+
+// Two of a view's axes, or one and the units. Any other axes are averaged over.
+typedef struct {
+  const SeqView *view;
+  int32_t reversed;
+  int32_t row_axis, column_axis; // -1 where it has none
+  int64_t head;                  // of an alignment; -1 for their mean
+  bool is_gate;                  // its rows are the units
+} Plane;
+
+static double mean_beyond(const Plane *plane, int32_t axis, const float *row, const int64_t *at,
+                          int64_t unit) {
+  const SeqView *view = plane->view;
+  double sum = 0;
+  if (axis == view->axis_count || axis == SEQ_MAX_AXES) {
+    if (unit >= 0) return row[unit];
+    for (int64_t i = 0; i < seq_view_width(view); i++) sum += row[i];
+    return sum / (double)seq_view_width(view);
+  }
+  int64_t step = seq_view_rows_within(view, axis + 1) * view->stride, length = view->lengths[axis];
+  if (axis == plane->row_axis || axis == plane->column_axis) {
+    int64_t position = at[axis == plane->column_axis];
+    if (plane->reversed & (1 << axis)) position = length - 1 - position;
+    return mean_beyond(plane, axis + 1, row + (position * step), at, unit);
+  }
+  for (int64_t i = 0; i < length; i++) sum += mean_beyond(plane, axis + 1, row + (i * step), at, unit);
+  return sum / (double)length;
+}
+
+static double plane_entry(const void *context, int64_t row, int64_t column) {
+  const Plane *plane = context;
+  return mean_beyond(plane, 0, plane->view->rows, (int64_t[]){row, column},
+                     plane->is_gate ? row : plane->head);
+}
+
+static Plane plane_of(const SeqPart *part, const SeqView *view) {
+  if (part->kind == SEQ_PART_GATE)
+    return (Plane){view, part->reversed, -1, view->axis_count ? 0 : -1, .is_gate = true};
+  return (Plane){view, part->reversed, view->axis_count < 2 ? -1 : part->memory == 0,
+                 .column_axis = part->memory};
+}
+
+static SeqGrid grid_of(const Detailer *detailer, const Plane *plane) {
+  const SeqView *view = plane->view;
+  return (SeqGrid){plane->is_gate        ? seq_view_width(view)
+                   : plane->row_axis < 0 ? 1
+                                         : shown(detailer, view->lengths[plane->row_axis]),
+                   plane->column_axis < 0 ? 1 : shown(detailer, view->lengths[plane->column_axis]),
+                   plane_entry, plane, .high = plane->is_gate};
+}
+
+static int64_t count_maps(const Plane *plane) {
+  return plane->is_gate || seq_view_width(plane->view) > MOST_HEADS ? 1 : seq_view_width(plane->view);
+}
+
+static int64_t count_entries(const Detailer *detailer) {
+  int64_t count = 0;
+  for (int32_t i = 0; i < detailer->parts.count; i++) {
+    Plane plane = plane_of(detailer->parts.each[i], &detailer->views[i]);
+    SeqGrid grid = grid_of(detailer, &plane);
+    count += count_maps(&plane) * grid.rows * grid.columns;
+  }
+  return count;
+}
+
+static json_t *port_of_axis(const SeqView *view, int32_t axis) {
+  return axis < 0 ? json_null() : json_integer(view->ports[axis]);
+}
+
+static bool add_maps(json_t *maps, const Detailer *detailer, int32_t index, SeqError *error) {
+  const SeqPart *part = detailer->parts.each[index];
+  const SeqView *view = &detailer->views[index];
+  Plane plane = plane_of(part, view);
+  int64_t count = count_maps(&plane);
+  bool ok = true;
+  for (int64_t head = 0; ok && head < count; head++) {
+    plane.head = count == seq_view_width(view) ? head : -1;
+    // clang-format off
+    ok = seq_append(maps, json_pack("{so so so sb sb so}",
+        "path", count > 1 ? json_sprintf("%s[%d]", part->value.path, (int)head) : json_string(part->value.path),
+        "row_port", port_of_axis(view, plane.row_axis),
+        "column_port", port_of_axis(view, plane.column_axis),
+        "reversed", plane.column_axis >= 0 && (part->reversed & (1 << plane.column_axis)),
+        "averaged", view->axis_count > 2 - plane.is_gate || (!plane.is_gate && plane.head < 0),
+        "grid", seq_grid_json(grid_of(detailer, &plane))), error);
+    // clang-format on
+  }
+  return ok;
+}
+
+// Examples
+
+// Only where the loss has a term for each position of the output.
+static json_t *describe_losses(const Detailer *detailer, const SeqView *view) {
+  if (view->axis_count != 1 ||
+      view->ports[0] != detailer->model->ports[seq_output_port(detailer->model)].axis)
+    return json_null();
+  json_t *losses = json_array();
+  for (int64_t at = 0; at < shown(detailer, view->lengths[0]); at++)
+    json_array_append_new(losses, json_finite(view->rows[at * view->stride]));
+  return losses;
+}
+
+static bool look_inside(json_t *entry, Detailer *detailer, const SeqSpecimen *specimen, SeqError *error) {
+  if (!seq_machine_inspect(detailer->subject->shards->each->machine, &specimen->example,
+                           detailer->subject->random_key, detailer->parts.wanted, detailer->views))
+    return seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
+  detailer->limit = MOST_POSITIONS;
+  while (detailer->limit > LEAST_POSITIONS && count_entries(detailer) > ENTRIES_OF_EXAMPLE)
+    detailer->limit /= 2;
+  if (!seq_put(entry, "losses", describe_losses(detailer, &detailer->views[detailer->parts.count]), error))
+    return false;
+  if (detailer->entries_left <= 0) return true;
+  detailer->entries_left -= count_entries(detailer);
+  json_t *gates = json_array(), *alignments = json_array();
+  bool ok = seq_put(entry, "inside", json_pack("{so so}", "gates", gates, "alignments", alignments), error);
+  for (int32_t i = 0; ok && i < detailer->parts.count; i++)
+    ok = add_maps(detailer->parts.each[i]->kind == SEQ_PART_GATE ? gates : alignments, detailer, i, error);
+  return ok;
+}
+
+static bool add_example(json_t *examples, Detailer *detailer, SeqSpecimen *specimen, bool compares,
+                        SeqError *error) {
+  const SeqModel *model = detailer->model;
+  json_t *ports = json_array();
+  json_t *entry = json_pack("{sI so so sb so}", "number", (json_int_t)specimen->number, "start",
+                            specimen->start < 0 ? json_null() : json_integer(specimen->start), "loss",
+                            json_finite(specimen->has_output ? specimen->loss : NAN), "has_output",
+                            specimen->has_output, "ports", ports);
+  bool ok =
+      seq_append(examples, entry, error) &&
+      ((specimen->has_output && !compares) || seq_specimen_predict(specimen, detailer->subject, error)) &&
+      look_inside(entry, detailer, specimen, error);
+  for (int32_t port = 0; ok && port < model->port_count; port++)
+    ok = seq_append(ports, describe_field(detailer, port, specimen->fields[port], error), error);
+  return ok &&
+         (!compares ||
+          seq_put(entry, "prediction",
+                  describe_field(detailer, seq_output_port(model), specimen->prediction, error), error));
+}
+
+static int32_t find_specimen(const SeqSpecimens *specimens, const SeqSpecimen *specimen) {
+  for (int32_t i = 0; i < specimens->count; i++)
+    if (seq_specimen_at(specimens, i) == specimen) return i;
+  return -1;
+}
+
+// With no input, nothing says which example the model is to give, so it has no prediction to compare.
+static bool add_examples(json_t *report, Detailer *detailer, const SeqSurvey *survey, SeqError *error) {
+  bool predicts = seq_has_input(detailer->model);
+  json_t *examples = json_array(), *worst = json_array();
+  bool ok = seq_put(report, "examples", examples, error);
+  ok = seq_put(report, "worst", worst, error) && ok;
+  for (int32_t i = 0; ok && i < survey->first.count; i++) {
+    SeqSpecimen *specimen = seq_specimen_at(&survey->first, i);
+    ok = add_example(examples, detailer, specimen, predicts && find_specimen(&survey->worst, specimen) >= 0,
+                     error);
+  }
+  for (int32_t i = 0; ok && i < survey->worst.count; i++) {
+    SeqSpecimen *specimen = seq_specimen_at(&survey->worst, i);
+    int32_t place = find_specimen(&survey->first, specimen);
+    ok = seq_append(worst, json_integer(place < 0 ? (json_int_t)json_array_size(examples) : place), error) &&
+         (place >= 0 || add_example(examples, detailer, specimen, predicts, error));
+  }
+  return ok;
+}
+
+static json_t *describe_totals(const SeqSurvey *survey, const SeqModel *model) {
+  bool has_accuracy = survey->positions && seq_port_has_tokens(&model->ports[seq_output_port(model)]);
+  // clang-format off
+  return json_pack("{sI sI si so so}",
+      "examples", (json_int_t)survey->example_count,
+      "passages", (json_int_t)survey->passage_count,
+      "sampled", survey->sample.count,
+      "loss", json_finite(survey->loss.terms ? seq_loss_mean(survey->loss) : NAN),
+      "accuracy", json_finite(has_accuracy ? (double)survey->hits / (double)survey->positions : NAN));
+  // clang-format on
+}
+
+bool seq_report_details(json_t *report, const SeqSurvey *survey, SeqError *error) {
+  const SeqModel *model = survey->subject->vocabularies->model;
+  Detailer detailer = {survey->subject, model,
+                       .views = calloc((size_t)model->part_count + 1, sizeof(SeqView)),
+                       .entries_left = ENTRIES_OF_REPORT};
+  bool ok = (seq_parts_list(&detailer.parts, model, (1 << SEQ_PART_GATE) | (1 << SEQ_PART_ALIGNMENT)) &&
+             detailer.views) ||
+            seq_out_of_memory(error);
+  for (int32_t i = 0; ok && i < model->named_count; i++)
+    if (!strcmp(model->named[i].path, "loss")) detailer.parts.wanted[detailer.parts.count] = &model->named[i];
+  ok = ok && seq_put(report, "totals", describe_totals(survey, model), error) &&
+       add_examples(report, &detailer, survey, error);
+  seq_parts_release(&detailer.parts);
+  free(detailer.views);
+  return ok;
+}

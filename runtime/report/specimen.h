@@ -1,0 +1,37 @@
+// An example that a report keeps, after its reader has moved on.
+#pragma once
+
+#include "core/search.h"
+#include "data/vocabulary.h"
+#include "train/shards.h"
+
+// The model that is reported on.
+typedef struct {
+  SeqShards *shards;
+  SeqVocabularies *vocabularies;
+  SeqSearch search;
+  uint32_t random_key;
+  int64_t parameter_count;
+} SeqSubject;
+
+typedef struct {
+  SeqExample example;
+  int64_t number;  // of its example in the data, from 1
+  int64_t start;   // its first position there if it is a passage of a longer one, and otherwise -1
+  bool has_output; // from the data
+  double loss;     // the mean of its terms, if it has that
+  SeqField prediction;
+  bool is_predicted;
+  int32_t holder_count;
+  SeqField fields[];
+} SeqSpecimen;
+
+// Copies the fields. It starts with one holder. NULL when memory runs out.
+SeqSpecimen *seq_specimen_new(const SeqModel *model, const SeqField *fields, uint32_t id);
+// Frees it once its last holder lets go.
+void seq_specimen_drop(SeqSpecimen *specimen);
+
+// Without an output from the data, the prediction then stands in for that.
+bool seq_specimen_predict(SeqSpecimen *specimen, const SeqSubject *subject, SeqError *error);
+// On its longest axis.
+int32_t seq_specimen_length(const SeqSpecimen *specimen, const SeqModel *model);

@@ -1,0 +1,248 @@
+#include "report/survey.h"
+
+#include "data/corpus.h"
+#include "data/feed.h"
+#include "seq/random.h"
+#include "train/inference.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+  MOST_WORST = 12,
+  MOST_SAMPLED = 512,
+  // A stream, or a sequence longer than this that looks only back, is cut into passages.
+  LONGEST_WHOLE = 4096,
+  PASSAGE = 512,
+  BLOCK_POSITIONS = 1 << 16, // that are scored together
+  // The sample has `sample_work` over the count of weights for its positions, within these bounds.
+  LEAST_SAMPLE_POSITIONS = 1 << 11,
+  MOST_SAMPLE_POSITIONS = 1 << 16,
+};
+
+static const double sample_work = 4e9;
+
+// Keeping
+
+static void cut_back(SeqSpecimens *specimens, int32_t count) {
+  while (specimens->count > count) seq_specimen_drop(seq_specimen_at(specimens, --specimens->count));
+  specimens->list.length = (size_t)specimens->count * sizeof(SeqSpecimen *);
+}
+
+static void release(SeqSpecimens *specimens) {
+  cut_back(specimens, 0);
+  seq_bytes_release(&specimens->list);
+}
+
+typedef double Priority(const SeqSpecimen *specimen);
+
+static double by_arrival(const SeqSpecimen *specimen) { return -(double)specimen->example.id; }
+static double by_lot(const SeqSpecimen *specimen) { return seq_subkey(0, specimen->example.id); }
+static double by_loss(const SeqSpecimen *specimen) {
+  return isnan(specimen->loss) ? INFINITY : specimen->loss;
+}
+
+// The list keeps the `most` of the highest priority, in that order.
+static bool offer(SeqSpecimens *specimens, SeqSpecimen *specimen, Priority *priority, int32_t most) {
+  int32_t place = specimens->count;
+  while (place > 0 && priority(seq_specimen_at(specimens, place - 1)) < priority(specimen)) place--;
+  if (!seq_bytes_append(&specimens->list, &specimen, sizeof specimen)) return false;
+  SeqSpecimen **items = specimens->list.data;
+  memmove(items + place + 1, items + place, (size_t)(specimens->count++ - place) * sizeof *items);
+  items[place] = specimen;
+  specimen->holder_count++;
+  cut_back(specimens, most);
+  return true;
+}
+
+// Scoring
+
+typedef struct {
+  SeqSurvey *survey;
+  const SeqModel *model;
+  SeqSpecimens unscored;
+  int64_t unscored_positions;
+  SeqBytes *held;   // [ports], of an example that is yet to be taken
+  SeqField *fields; // [ports]
+  int64_t taken;    // of its positions
+  bool has_output;
+} Surveyor;
+
+static bool score_block(Surveyor *surveyor, SeqError *error) {
+  SeqSurvey *survey = surveyor->survey;
+  int32_t count = surveyor->unscored.count;
+  SeqExample *examples = calloc((size_t)count + 1, sizeof *examples);
+  SeqScore *scores = calloc((size_t)count + 1, sizeof *scores);
+  bool ok = (examples && scores) || seq_out_of_memory(error);
+  for (int32_t i = 0; ok && i < count; i++) examples[i] = seq_specimen_at(&surveyor->unscored, i)->example;
+  ok = ok && seq_score_all(survey->subject->shards, (SeqBatch){examples, count, survey->subject->random_key},
+                           survey->batch_size, scores, error);
+  for (int32_t i = 0; ok && i < count; i++) {
+    SeqSpecimen *specimen = seq_specimen_at(&surveyor->unscored, i);
+    SeqLoss loss = {scores[i].loss, seq_loss_terms(surveyor->model, &examples[i])};
+    specimen->loss = seq_loss_mean(loss);
+    survey->loss = seq_loss_plus(survey->loss, loss);
+    survey->hits += scores[i].hits;
+    survey->positions += seq_position_count(surveyor->model, &examples[i], seq_output_port(surveyor->model));
+    ok = offer(&survey->worst, specimen, by_loss, MOST_WORST) || seq_out_of_memory(error);
+  }
+  free(examples);
+  free(scores);
+  cut_back(&surveyor->unscored, 0);
+  surveyor->unscored_positions = 0;
+  return ok;
+}
+
+// Of the surveyor's fields.
+static bool add_specimen(Surveyor *surveyor, int64_t start, SeqError *error) {
+  SeqSurvey *survey = surveyor->survey;
+  SeqSpecimen *specimen =
+      seq_specimen_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
+  if (!specimen) return seq_out_of_memory(error);
+  survey->example_count += start <= 0;
+  specimen->number = survey->example_count;
+  specimen->start = start;
+  specimen->has_output = surveyor->has_output;
+  surveyor->unscored_positions += 1 + seq_specimen_length(specimen, surveyor->model);
+  bool ok = offer(&survey->first, specimen, by_arrival, survey->first_count) &&
+            offer(&survey->sample, specimen, by_lot, MOST_SAMPLED) &&
+            (!specimen->has_output || offer(&surveyor->unscored, specimen, by_arrival, INT32_MAX));
+  seq_specimen_drop(specimen);
+  if (!ok) return seq_out_of_memory(error);
+  return surveyor->unscored_positions < BLOCK_POSITIONS || score_block(surveyor, error);
+}
+
+// Passages
+
+static int32_t output_axis(const SeqModel *model) { return model->ports[seq_output_port(model)].axis; }
+
+static bool may_cut(const SeqModel *model) {
+  for (int32_t port = 0; port < model->port_count; port++)
+    if (model->ports[port].axis >= 0 && model->ports[port].axis != output_axis(model)) return false;
+  return output_axis(model) >= 0 && !model->window_obstacle &&
+         !seq_port_has_end(model, seq_output_port(model));
+}
+
+static int64_t count_held(const Surveyor *surveyor, int32_t port) {
+  return (int64_t)surveyor->held[port].length / seq_position_bytes(&surveyor->model->ports[port]);
+}
+
+// Each part repeats the ports that are no sequence.
+static bool hold(Surveyor *surveyor, SeqRecord record) {
+  surveyor->has_output = record.has_output;
+  for (int32_t index = 0; index < surveyor->model->port_count; index++) {
+    const SeqPort *port = &surveyor->model->ports[index];
+    if (port->axis < 0) surveyor->held[index].length = 0;
+    if (!seq_bytes_append(&surveyor->held[index], record.fields[index].tokens,
+                          (size_t)(record.fields[index].length * seq_position_bytes(port))))
+      return false;
+  }
+  return true;
+}
+
+static void point_at(Surveyor *surveyor, int64_t first, int64_t most) {
+  for (int32_t index = 0; index < surveyor->model->port_count; index++) {
+    const SeqPort *port = &surveyor->model->ports[index];
+    int64_t held = count_held(surveyor, index), skipped = port->axis >= 0 && held ? first : 0;
+    surveyor->fields[index] = (SeqField){
+        .tokens = held ? (const int32_t *)surveyor->held[index].data + (skipped * port->width) : NULL,
+        .length = (int32_t)(held - skipped < most ? held - skipped : most)};
+  }
+}
+
+static bool take_passages(Surveyor *surveyor, bool ends, SeqError *error) {
+  const SeqModel *model = surveyor->model;
+  int64_t held = count_held(surveyor, output_axis(model)), first = 0;
+  bool is_whole = !seq_is_continuous(model) && surveyor->taken == 0 && held <= LONGEST_WHOLE;
+  if (is_whole && !ends) return true;
+  for (; !is_whole && (held - first >= PASSAGE || (ends && first < held)); first += PASSAGE) {
+    point_at(surveyor, first, PASSAGE);
+    if (!add_specimen(surveyor, surveyor->taken + first, error)) return false;
+  }
+  point_at(surveyor, 0, held + 1);
+  if (is_whole && !add_specimen(surveyor, -1, error)) return false;
+  surveyor->taken = ends ? 0 : surveyor->taken + first;
+  for (int32_t index = 0; index < model->port_count; index++) {
+    SeqBytes *bytes = &surveyor->held[index];
+    size_t gone = (size_t)(first * seq_position_bytes(&model->ports[index]));
+    if (ends) bytes->length = 0;
+    if (!gone || !bytes->length || model->ports[index].axis < 0) continue;
+    bytes->length -= gone;
+    memmove(bytes->data, (char *)bytes->data + gone, bytes->length);
+  }
+  return true;
+}
+
+static bool take_record(Surveyor *surveyor, SeqRecord record, bool ends, SeqError *error) {
+  const SeqModel *model = surveyor->model;
+  if (may_cut(model))
+    return (hold(surveyor, record) || seq_out_of_memory(error)) &&
+           take_passages(surveyor, ends && !seq_is_continuous(model), error);
+  memcpy(surveyor->fields, record.fields, (size_t)model->port_count * sizeof(SeqField));
+  surveyor->has_output = record.has_output;
+  return add_specimen(surveyor, -1, error);
+}
+
+// The whole
+
+static bool read_data(Surveyor *surveyor, SeqSource source, SeqError *error) {
+  const SeqModel *model = surveyor->model;
+  SeqFeed *feed =
+      seq_feed_open(source, seq_has_input(model) ? SEQ_FOR_INSPECTION : SEQ_FOR_SCORING,
+                    surveyor->survey->subject->vocabularies, may_cut(model) && !source.cut.segment, error);
+  bool ok = feed;
+  for (SeqRead read = SEQ_READ_BLANK; ok && read != SEQ_READ_END;) {
+    SeqRecord record;
+    read = seq_feed_next(feed, true, &record, error);
+    ok = read == SEQ_READ_ONE || read == SEQ_READ_PART
+             ? take_record(surveyor, record, read == SEQ_READ_ONE, error)
+             : read != SEQ_READ_FAILED;
+  }
+  seq_feed_close(feed);
+  return ok && (!seq_is_continuous(model) || take_passages(surveyor, true, error)) &&
+         score_block(surveyor, error) &&
+         (surveyor->survey->example_count > 0 ||
+          seq_fail(error, SEQ_BAD_DATA, "%s holds no examples", seq_file_name(source.path)));
+}
+
+static bool settle_sample(SeqSurvey *survey, SeqError *error) {
+  const SeqSubject *subject = survey->subject;
+  double left = fmin(fmax(sample_work / (double)(subject->parameter_count + 1), LEAST_SAMPLE_POSITIONS),
+                     MOST_SAMPLE_POSITIONS);
+  int32_t count = 0;
+  for (; count < survey->sample.count && left > 0; count++) {
+    SeqSpecimen *specimen = seq_specimen_at(&survey->sample, count);
+    if (!specimen->has_output && !seq_specimen_predict(specimen, subject, error)) return false;
+    left -= seq_specimen_length(specimen, subject->vocabularies->model);
+  }
+  cut_back(&survey->sample, count);
+  return true;
+}
+
+bool seq_survey_data(SeqSurvey *survey, SeqSource source, SeqError *error) {
+  const SeqModel *model = survey->subject->vocabularies->model;
+  Surveyor surveyor = {survey, model, .held = calloc((size_t)model->port_count, sizeof(SeqBytes)),
+                       .fields = calloc((size_t)model->port_count, sizeof(SeqField))};
+  bool ok = ((surveyor.held && surveyor.fields) || seq_out_of_memory(error)) &&
+            read_data(&surveyor, source, error) && settle_sample(survey, error);
+  for (int32_t port = 0; surveyor.held && port < model->port_count; port++)
+    seq_bytes_release(&surveyor.held[port]);
+  free(surveyor.held);
+  free(surveyor.fields);
+  release(&surveyor.unscored);
+  return ok;
+}
+
+bool seq_survey_samples(SeqSurvey *survey, int32_t count, SeqError *error) {
+  Surveyor surveyor = {survey, survey->subject->vocabularies->model, .fields = &(SeqField){.length = 0}};
+  bool ok = true;
+  for (int32_t i = 0; ok && i < count; i++) ok = add_specimen(&surveyor, -1, error);
+  release(&surveyor.unscored);
+  return ok && settle_sample(survey, error);
+}
+
+void seq_survey_release(SeqSurvey *survey) {
+  release(&survey->first);
+  release(&survey->worst);
+  release(&survey->sample);
+}
