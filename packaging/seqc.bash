@@ -8,6 +8,7 @@ _seqc() {
   else
     case $previous in
       --emit) choices="static shared wasm ast ir llvm asm" ;;
+      --task) choices="arithmetic xml" ;;
       --calls) choices="stream whole both" ;;
       --precision) choices="f32 bf16 bf16-emulated int8" ;;
       --target) choices="x86_64-linux-gnu aarch64-linux-gnu wasm32-wasi" ;;

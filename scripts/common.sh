@@ -16,7 +16,7 @@ COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjanss
 # Without one of these, the tests that need it are skipped.
 # shellcheck disable=SC2034
 OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc
-  libclang-rt-19-dev-wasm32 nodejs node-typescript chromium python3 strace dpkg-dev file)
+  libclang-rt-19-dev-wasm32 nodejs node-typescript chromium python3 strace dpkg-dev file python3-matplotlib)
 
 # Progress goes to standard error, so that a script's results can be piped.
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -59,6 +59,7 @@ has_package() {
     libclang-rt-19-dev-wasm32) [[ -f $(clang-19 --target=wasm32-wasi -print-libgcc-file-name) ]] ;;
     nodejs) command -v node ;;
     node-typescript) command -v tsc ;;
+    python3-matplotlib) /usr/bin/python3 -c "import matplotlib" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;
     *) command -v "$1" ;;
@@ -97,6 +98,17 @@ conda_environment() {
     [[ ! -d $folder/conda-meta ]] || action=install
     micromamba "$action" --yes --prefix "$folder" --channel conda-forge "$@" >&2 ||
       fail "could not make the $name environment"
+    echo "$*" >"$folder/.packages"
+  fi
+  echo "$folder"
+}
+
+# node_packages PACKAGE...: prints a cached folder whose node_modules has these from npm.
+node_packages() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/seq/node
+  if [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]]; then
+    say "Installing $* into $folder"
+    npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --silent "$@" >&2 || fail "could not install $*"
     echo "$*" >"$folder/.packages"
   fi
   echo "$folder"

@@ -110,6 +110,10 @@ static int compare_paths(const void *left, const void *right) {
   return strverscmp(((const Named *)left)->path, ((const Named *)right)->path);
 }
 
+static int compare_parts(const void *left, const void *right) {
+  return compare_paths(&((const ReportPart *)left)->value, &((const ReportPart *)right)->value);
+}
+
 void list_named_values(Elaborator *e, Alignments alignments) {
   Lister lister = {.e = e,
                    .stepped = NEW_ARRAY(e->arena, int, e->graph->nodes.count),
@@ -135,4 +139,6 @@ void list_named_values(Elaborator *e, Alignments alignments) {
     if (node->op == OP_WEIGHT)
       add_value(&lister, e->signature->weights.items[node->index].path, tensor_value(node));
   qsort(e->signature->named.items, (size_t)e->signature->named.count, sizeof(Named), compare_paths);
+  if (e->signature->parts.count)
+    qsort(e->signature->parts.items, (size_t)e->signature->parts.count, sizeof(ReportPart), compare_parts);
 }

@@ -13,7 +13,8 @@ typedef struct {
   int word_start, word_end;
   bool is_prose; // within a comment or a string
   char before;   // the last byte of code before the word, or a line end
-  int brace;     // the `{` that is open, or -1
+  int before_at;
+  int brace; // the `{` that is open, or -1
   int bracket_count;
 } Surroundings;
 
@@ -40,7 +41,9 @@ static Surroundings look_around(const Source *source, int offset) {
     around.bracket_count +=
         (byte == '(' || byte == '[') - ((byte == ')' || byte == ']') && around.bracket_count);
     bool goes_on = byte == '\n' && (around.bracket_count || strchr("+-*/%@^<>=", around.before));
-    if (!strchr(" \t\r", byte) && !goes_on) around.before = byte;
+    if (strchr(" \t\r", byte) || goes_on) continue;
+    around.before = byte;
+    around.before_at = at;
   }
   return around;
 }
@@ -76,25 +79,22 @@ static const Source *mend(Arena *arena, const Source *source, Surroundings aroun
   return source_new(arena, source->name, mended, (int)strlen(mended));
 }
 
-static bool is_train_block(const Source *source, int brace) {
-  int end = brace;
-  while (end > 0 && isspace((unsigned char)source->text[end - 1])) end--;
-  int start = end - (int)strlen("train");
-  return start >= 0 && !strncmp(source->text + start, "train", strlen("train")) &&
-         (start == 0 || source->text[start - 1] == '\n');
+// Past any spaces.
+static const char *word_before(Arena *arena, const char *text, int end) {
+  while (end > 0 && isspace((unsigned char)text[end - 1])) end--;
+  int start = end;
+  while (start > 0 && is_word_byte(text[start - 1])) start--;
+  return arena_format(arena, "%.*s", end - start, text + start);
 }
 
-static Symbols list_choices(Arena *arena, const File *file, const Expr *value) {
+static Symbols list_choices(Arena *arena, const char *setting_name) {
 #define AS_TYPE(name, type, ...) SEQ_SETTING_##type,
   static const SeqSettingType types[] = {SEQ_SETTINGS(AS_TYPE)};
   Symbols settings = train_setting_symbols(), choices = {0};
-  EACH(block, file->train_blocks)
-    EACH(entry, block.settings) {
-      const Symbol *setting = entry.value == value ? find_symbol(settings, entry.name.text, false) : NULL;
-      for (const char *const *name = setting ? seq_setting_choices(types[setting - settings.items]) : NULL;
-           name && *name; name++)
-        PUSH(arena, choices, (Symbol){*name, SYMBOL_CONSTANT, .usage = *name});
-    }
+  const Symbol *setting = find_symbol(settings, setting_name, false);
+  for (const char *const *name = setting ? seq_setting_choices(types[setting - settings.items]) : NULL;
+       name && *name; name++)
+    PUSH(arena, choices, (Symbol){*name, SYMBOL_CONSTANT, .usage = *name});
   return choices;
 }
 
@@ -130,9 +130,13 @@ static const Definition *definition_before(const File *file, int offset) {
 static Symbols list_candidates(Request request, Surroundings around) {
   Arena *arena = request.arena;
   bool is_in_block = around.brace >= 0, starts_statement = around.before == '\n' || around.before == '{';
-  bool is_train = is_in_block && is_train_block(request.source, around.brace);
+  bool is_train = is_in_block && !strcmp(word_before(arena, request.source->text, around.brace), "train");
   if (is_train && !around.bracket_count && (starts_statement || around.before == ','))
     return train_setting_symbols();
+  if (is_train && around.before == ':') {
+    Symbols choices = list_choices(arena, word_before(arena, request.source->text, around.before_at));
+    if (choices.count) return choices;
+  }
   if (starts_statement && !is_in_block) return keyword_symbols(false);
 
   request.source = mend(arena, request.source, around);
@@ -152,8 +156,7 @@ static Symbols list_candidates(Request request, Surroundings around) {
       return type_symbols(definition ? definition->kind == DEFINITION_MODEL
                                      : !strncmp(line, "model", strlen("model")));
   }
-  Symbols choices = is_train ? list_choices(arena, file, cursor.expr) : (Symbols){0};
-  return choices.count ? choices : list_scope(arena, program, definition, cursor.equation);
+  return list_scope(arena, program, definition, cursor.equation);
 }
 
 json_t *answer_completion(const Request *request) {

@@ -18,7 +18,8 @@ static uint64_t compute(Term term, uint64_t a, uint64_t b, uint64_t weights) {
   case TERM_MULTIPLY: return a * b;
   case TERM_COMPLEMENT: return 1 - a;
   case TERM_SCALED: return a * mix(amount, 0);
-  default: return mix(mix(a, term.kind), mix(amount, weights));
+  // A bias counts the same on any product of a sum.
+  default: return mix(mix(a, term.kind), weights) + ((uint64_t)term.amount * mix(0, 0));
   }
 }
 

@@ -58,6 +58,7 @@ Candidate *add_mutant(Pool *pool, const Candidate *parent, const char *definitio
 
 double relative_merit(const Task *task, double figure, double other) {
   if (isnan(figure) || isnan(other)) return isnan(figure) ? -INFINITY : 1;
+  if (seeks_least(task) && figure > 0 && other > 0) return other / figure;
   double gain = seeks_least(task) ? other - figure : figure - other;
   return 1 + gain / fmax(fabs(other), 1e-6);
 }

@@ -78,7 +78,8 @@ void plan_round(Pool *pool);
 // Takes in the results of the rounds before that one, which have all ended.
 void count_rounds(Pool *pool, int end);
 
-// 1 if the figure is the same as the other's, and more if it is better.
+// 1 if the figure is the same as the other's, and more if it is better. Where both are above 0, it is their
+// ratio.
 double relative_merit(const Task *task, double figure, double other);
 // The dice of one round or one final measure.
 Dice dice_for(const Pool *pool, SeqKeyUse use, int number);

@@ -60,7 +60,9 @@ static int read_dense(Reader *reader, Arguments arguments) {
   int sum = NO_TERM, product = NO_TERM;
   EACH(argument, arguments) {
     if (argument.name.text) {
-      if (product != NO_TERM) reader->cell.terms[product].amount = read_bias(reader, argument.value);
+      double bias = read_bias(reader, argument.value);
+      if (product == NO_TERM || !(bias >= 0 && bias <= INT32_MAX)) return NO_TERM;
+      reader->cell.terms[product].amount = bias;
       continue;
     }
     product = add(reader, (Term){TERM_DENSE, .inputs = {read_term(reader, argument.value)}});

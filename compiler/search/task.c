@@ -157,7 +157,7 @@ static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
   }
   if (!model) return false;
   // A cell that cannot be called does no harm to a model that never calls it.
-  if (fits(arena, task, "cell Probe() = 0\n")) {
+  if (fits(arena, task, "cell Probe[H]() = H\n")) {
     error_at(diagnostics, NOWHERE, "the model in %s does not use `%s`", task->file, task->constant);
     return false;
   }

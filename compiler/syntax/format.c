@@ -39,6 +39,7 @@ typedef struct {
   bool is_head;        // the statement is what comes before a block
   bool ends_statement; // the last token does
   bool is_prefix;      // the last token is a `-` that negates
+  bool last_is_brace;  // of a block of several lines
 } Formatter;
 
 static Line *last_line(const Formatter *f) { return &f->lines.items[f->lines.count - 1]; }
@@ -72,9 +73,9 @@ static Gap take_comments(Formatter *f, int end, int indent, bool keeps_blank_lin
     }
     if (f->source->text[at] != '#') continue;
     Span comment = comment_at(f->source, at);
-    bool is_first_in_block = f->last.kind == '{' && last_line(f)->words.count;
-    if (keeps_blank_lines && gap.line_ends > 1 && !is_first_in_block) add_blank_line(f);
-    if (gap.has_line_end && f->last.kind == '}' && last_line(f)->words.count) add_blank_line(f);
+    bool follows_brace = f->last_is_brace && last_line(f)->words.count;
+    if (keeps_blank_lines && (follows_brace ? gap.has_line_end && f->last.kind == '}' : gap.line_ends > 1))
+      add_blank_line(f);
     if (gap.has_line_end || !f->lines.count) PUSH(f->arena, f->lines, (Line){.indent = indent});
     last_line(f)->comment = comment;
     gap.has_blank_line |= gap.line_ends > 1;
@@ -99,8 +100,8 @@ static bool needs_space(const Formatter *f, int kind) {
   bool is_in_square = f->brackets.count && f->brackets.items[f->brackets.count - 1].kind == '[';
   if (kind == '.' || kind == TOKEN_MEMBER_NUMBER)
     return last == TOKEN_NUMBER; // or `1 .2` would become a number
-  if (is_closer(kind) || kind == ',' || kind == ':' || kind == '\'' || kind == TOKEN_RANGE || kind == '}')
-    return false;
+  if (kind == '}') return last != '{';
+  if (is_closer(kind) || kind == ',' || kind == ':' || kind == '\'' || kind == TOKEN_RANGE) return false;
   if (last == '(' || last == '[' || last == '.' || last == TOKEN_RANGE || f->is_prefix) return false;
   if (last == ':') return !is_in_square;
   if (kind == '[' && last == TOKEN_NAME && f->before_last.kind == ':' && !f->depth && f->brackets.count == 1)
@@ -117,9 +118,21 @@ static int continuation_indent(const Formatter *f, int kind) {
   return is_closer(kind) ? outer : outer + step;
 }
 
+static bool is_on_one_line(const Token *first, const Token *last) {
+  return !memchr(first->span.source->text + first->span.end, '\n',
+                 (size_t)(last->span.start - first->span.end));
+}
+
+// A block that is written on one line stays so, as a part of its statement.
+static bool opens_block(const Token *token) {
+  const Token *end = token;
+  while (token->kind == '{' && end->kind != '}') end++;
+  return token->kind == '{' && !is_on_one_line(token, end);
+}
+
 static bool leads_to_block(const Token *token) {
   while (token->kind != '{' && token->kind != TOKEN_LINE_END && token->kind != TOKEN_END) token++;
-  return token->kind == '{';
+  return opens_block(token);
 }
 
 // Above any comments that lead up to here.
@@ -135,18 +148,15 @@ static void insert_blank_line(Formatter *f) {
 // A blank line parts each block at the top level from its neighbours, and none lies just inside its braces.
 static void start_statement(Formatter *f, const Token *token) {
   Gap gap = take_comments(f, token->span.start, f->depth * INDENT, true);
-  bool follows_code = f->lines.count && last_line(f)->words.count;
+  bool follows_brace = f->last_is_brace && last_line(f)->words.count;
   f->is_head = !f->depth && leads_to_block(token);
   if (!f->depth) f->is_train = token->kind == TOKEN_TRAIN;
-  if (token->kind == '}') {
+  if (token->kind == '}')
     f->depth--;
-    if (f->last.kind == '{' && follows_code && !last_line(f)->comment.source) return;
-  } else if (follows_code && (f->last.kind == '{' || f->last.kind == '}') ? f->last.kind == '}'
-                                                                          : gap.line_ends > 1) {
+  else if (follows_brace ? f->last.kind == '}' : gap.line_ends > 1)
     add_blank_line(f);
-  } else if (f->is_head && !gap.has_blank_line && f->last.kind != '}') {
+  else if (f->is_head && !gap.has_blank_line && !f->last_is_brace)
     insert_blank_line(f);
-  }
   PUSH(f->arena, f->lines, (Line){.indent = f->depth * INDENT});
 }
 
@@ -158,23 +168,24 @@ static void continue_statement(Formatter *f, const Token *token) {
 
 static void add_token(Formatter *f, const Token *token) {
   int kind = token->kind;
-  (f->ends_statement || kind == '}' ? start_statement : continue_statement)(f, token);
+  bool opens = opens_block(token), closes = kind == '}' && f->depth;
+  (f->ends_statement || closes ? start_statement : continue_statement)(f, token);
   Line *line = last_line(f);
   PUSH(f->arena, line->words, (Word){token->span, line->words.count && needs_space(f, kind)});
   if (kind == '(' || kind == '[') PUSH(f->arena, f->brackets, (Bracket){kind, line->indent});
   f->brackets.count -= is_closer(kind);
-  f->depth += kind == '{';
+  f->depth += opens;
   f->is_prefix = kind == '-' && !ends_operand(f->last.kind);
-  f->ends_statement = kind == '{';
+  f->ends_statement = opens;
+  f->last_is_brace = opens || closes;
   f->before_last = f->last;
   f->last = *token;
 }
 
 // A last comma is kept only at the end of a line.
 static bool is_idle_comma(const Token *token) {
-  Span gap = {token->span.source, token->span.end, token[1].span.start};
-  return token->kind == ',' && is_closer(token[1].kind) &&
-         !memchr(gap.source->text + gap.start, '\n', (size_t)(gap.end - gap.start));
+  return token->kind == ',' && (is_closer(token[1].kind) || token[1].kind == '}') &&
+         is_on_one_line(token, token + 1);
 }
 
 // Text
@@ -230,7 +241,7 @@ const Source *format_source(Arena *arena, const Source *source, Diagnostics *dia
   if (!file) return NULL;
   Formatter f = {arena, source, .ends_statement = true};
   for (const Token *token = tokens.items; token->kind != TOKEN_END; token++) {
-    if (token->kind == TOKEN_LINE_END || (token->kind == ',' && f.is_train && !f.brackets.count))
+    if (token->kind == TOKEN_LINE_END || (token->kind == ',' && f.is_train && f.depth && !f.brackets.count))
       f.ends_statement = true;
     else if (!is_idle_comma(token))
       add_token(&f, token);

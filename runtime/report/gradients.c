@@ -81,8 +81,8 @@ static int compare_floats(const void *left, const void *right) {
 static bool add_state(json_t *states, const Tracing *tracing, int32_t state, SeqError *error) {
   const Decay *decays = &tracing->decays[(size_t)state * MOST_RUNS];
   json_t *low = json_array(), *median = json_array(), *high = json_array();
-  json_t *entry = json_pack("{ss so so so sn}", "path", tracing->states.wanted[state]->path, "low", low,
-                            "median", median, "high", high, "ending");
+  json_t *entry = json_pack("{ss si so so so sn}", "path", tracing->states.wanted[state]->path, "runs",
+                            tracing->run_count, "low", low, "median", median, "high", high, "ending");
   bool ok = seq_append(states, entry, error);
   for (int32_t distance = 0; ok; distance++) {
     float found[MOST_RUNS];

@@ -4,10 +4,12 @@ seq_add_suite(compiler
     agreement_test.c
     beams.c
     callers.c
+    cells_test.c
     errors_test.c
     explain_test.c
     extern_test.c
     files.c
+    format_test.c
     growth_test.c
     guard_page_test.c
     large_programs.c

@@ -3,6 +3,7 @@
 #include "compiler/beams.h"
 #include "compiler/windows.h"
 #include "core/running.h"
+#include "passes/passes.h"
 #include "seq/random.h"
 
 #include <criterion/criterion.h>
@@ -184,6 +185,29 @@ static const char *compare_named_values(const Trial *trial, const SeqExample *ex
   return difference;
 }
 
+// The weights must be packed for training.
+static const char *compare_traces(const Trial *trial, const SeqExample *example) {
+  const SeqModel *model = trial->compiled->model;
+  LIST(const SeqNamed *) states = {0};
+  for (int i = 0; i < model->part_count; i++)
+    if (model->parts[i].kind == SEQ_PART_STATE) PUSH(trial->arena, states, &model->parts[i].value);
+  PUSH(trial->arena, states, NULL);
+  SeqView *views = NEW_ARRAY(trial->arena, SeqView, states.count);
+  SeqMachine *machine = trial_machine(trial);
+  cr_assert(seq_machine_trace(machine, example, 7, 0.75F,
+                              NEW_ARRAY(trial->arena, float, trial->compiled->length), states.items, views));
+  const Graph *traced = trace_states(for_tracing(trial->model));
+  Conditions conditions = {trial->vocabulary_sizes, trial->weights, .random_key = 7, .anchor = 0.75};
+  Evaluation *reference = evaluation_new(trial->arena, traced, conditions, *example);
+  const char *difference = NULL;
+  cr_assert_eq(traced->shown.count, states.count - 1);
+  EACH(show, traced->shown)
+    if (!is_alike(views[show_index], evaluate_everywhere(reference, show->inputs[0], show->axis)))
+      difference = arena_format(trial->arena, "`%s` is traced wrongly", show->path);
+  seq_machine_free(machine);
+  return difference;
+}
+
 void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu) {
   trial_compile(trial, cpu);
   const char *build =
@@ -205,6 +229,8 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
     difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
     cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
   }
+  difference = compare_traces(trial, &trial->examples.items[trial->examples.count - 1]);
+  cr_expect_null(difference, "%s: %s", build, difference);
   Learning windowed = learning_in_one_window(trial);
   difference = windowed.gradients ? find_difference(trial, reference, windowed, TOLERANCE) : NULL;
   cr_expect_null(difference, "%s in a window: %s", build, difference);

@@ -131,6 +131,7 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   case OP_CONSTANT: return node->number;
   case OP_SIZE: return count(v, node->offset[0]);
   case OP_TRAINING: return v->conditions.training;
+  case OP_ANCHOR: return v->conditions.anchor;
   case OP_SMOOTHING: return v->conditions.smoothing;
   case OP_LOSS_SCALE: return v->conditions.loss_scale;
   case OP_IOTA: return i;

@@ -12,6 +12,7 @@ typedef struct {
   bool training;
   uint32_t random_key;
   double loss_scale, smoothing;
+  double anchor;
 } Conditions;
 
 typedef struct Evaluation Evaluation;

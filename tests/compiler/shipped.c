@@ -93,8 +93,8 @@ static Values evaluate(const Trial *trial, SeqExample example, SeqField output, 
   int ports = trial->model->signature->ports.count;
   SeqField *fields = arena_copy(trial->arena, example.fields, (size_t)ports * sizeof(SeqField));
   fields[ports - 1] = output;
-  Conditions conditions = {
-      trial->vocabulary_sizes, trial->weights, false, seq_seed_key(1, SEQ_KEY_SAMPLES), 0, 0};
+  Conditions conditions = {trial->vocabulary_sizes, trial->weights,
+                           .random_key = seq_seed_key(1, SEQ_KEY_SAMPLES)};
   return evaluate_everywhere(
       evaluation_new(trial->arena, trial->model, conditions, (SeqExample){.fields = fields}),
       trial->model->results[result], NO_AXIS);

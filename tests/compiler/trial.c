@@ -246,10 +246,11 @@ static double run_reference(const Trial *trial, double **gradients) {
   double loss = 0, terms = 0;
   EACH(example, trial->examples) {
     Arena *arena = arena_new();
-    Evaluation *evaluation = evaluation_new(
-        arena, graph,
-        (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training, RANDOM_KEY, 1, 0},
-        example);
+    Evaluation *evaluation =
+        evaluation_new(arena, graph,
+                       (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training,
+                                    RANDOM_KEY, .loss_scale = 1},
+                       example);
     Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS], NO_AXIS);
     for (int i = 0; i < losses.points; i++) loss += losses.numbers[i];
     terms += losses.points;
@@ -293,7 +294,7 @@ Learning compiled_learning(const Trial *trial, int threads) {
 
 Evaluation *reference_evaluation(const Trial *trial, SeqExample example) {
   return evaluation_new(trial->arena, trial->model,
-                        (Conditions){trial->vocabulary_sizes, trial->weights, false, 0, 0, 0}, example);
+                        (Conditions){trial->vocabulary_sizes, trial->weights, .training = false}, example);
 }
 
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result) {

@@ -19,10 +19,3 @@ static inline void make_amplifier_weights(void) {
   write_file("signal.jsonl", "{\"x\": [[0.5], [-0.25], [1]], \"y\": [[0], [0], [0]]}\n");
   shell_ok("seqc run amplifier.seq train --data signal.jsonl --updates 0 --weights amplifier.safetensors");
 }
-
-// The command must exit with `status`, and say something that holds `part`.
-static inline void expect_refusal(int status, const char *command, const char *part) {
-  Outcome outcome = shell("%s", command);
-  cr_expect_eq(outcome.status, status, "`%s` exited %d: %s", command, outcome.status, outcome.err);
-  EXPECT_PART(outcome.err, part);
-}

@@ -30,6 +30,7 @@ seq_add_suite(commands
     output_command_test.c
     predict_command_test.c
     ranks_command_test.c
+    report_command_test.c
     resume_command_test.c
     score_command_test.c
     search_command_test.c

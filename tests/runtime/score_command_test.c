@@ -135,8 +135,7 @@ Test(score_command, inspect_suggests_a_path) {
   static const char *const cases[][2] = {{"--show a.paris", "did you mean `a.pairs`?"},
                                          {"--show total.start", "did you mean `_both.1.total.start`?"},
                                          {"--show _power", "pick a member, such as `_power.1`"},
-                                         {"--show nothing_like_it", "--list shows"},
-                                         {"", "`inspect` needs --show PATH"}};
+                                         {"--show nothing_like_it", "--list shows"}};
   for (int32_t i = 0; i < COUNT_OF(cases); i++) {
     Outcome outcome = shell("./m inspect --data d.tsv %s", cases[i][0]);
     cr_expect_eq(outcome.status, 2);

@@ -2,4 +2,5 @@
 
 #include <stdint.h>
 
-#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof *(array)))
+// Spelt as the compiler spells it, so that a test may have both.
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))

@@ -24,3 +24,5 @@
 
 // The command must exit with `status`, print nothing, and say just `message` on standard error.
 void expect_failure(int status, const char *command, const char *message);
+// The command must exit with `status`, and say something that holds `part`.
+void expect_refusal(int status, const char *command, const char *part);

@@ -38,7 +38,7 @@ function marksOf({ low, high, isPower, isWhole }, wanted) {
  * @param {Scale} up
  * @param {{width?: number, height?: number, above?: number}} size of the plot, and the room for a key above it
  */
-function axes(title, across, up, { width = 330, height = 210, above = 0 } = {}) {
+function axes(title, across, up, { width = 300, height = 200, above = 0 } = {}) {
   const upMarks = marksOf(up, height / 42);
   const left = 32 + widest(upMarks.map(([, label]) => label));
   const top = 32 + above;
@@ -72,7 +72,7 @@ function rangeOf(values, margin) {
   const finite = /** @type {number[]} */ (values.filter(Number.isFinite));
   const low = finite.reduce((a, b) => Math.min(a, b), finite[0] ?? 0);
   const high = finite.reduce((a, b) => Math.max(a, b), low);
-  const spare = high > low ? margin * (high - low) : Math.max(Math.abs(low) / 10, 0.5);
+  const spare = high > low ? margin * (high - low) : Math.abs(low) / 10 || 0.5;
   return { low: low - spare, high: high + spare };
 }
 
@@ -90,7 +90,7 @@ function rangeOf(values, margin) {
  * @param {Partial<Scale> & {title: string}} up
  * @param {{width?: number, height?: number, mark?: {at: number, name: string}}} options
  */
-function lineChart(title, lines, acrossTitle, up, { width = 330, height = 210, mark } = {}) {
+function lineChart(title, lines, acrossTitle, up, { width = 300, height = 200, mark } = {}) {
   const across = { title: acrossTitle, isWhole: true, ...rangeOf(lines.flatMap(({ points }) => points.map(([at]) => at)), 0) };
   const values = lines.flatMap(({ points, band }) => [...points.map(([, value]) => value), ...(band ?? []).flat()]);
   const upward = { ...rangeOf(values, 0.04), ...up };

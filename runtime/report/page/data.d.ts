@@ -54,6 +54,7 @@ interface Saturation {
 /** Powers of ten, by distance from 0: the first decile, the median and the last decile. */
 interface Decay {
   path: string;
+  runs: number;
   low: (number | null)[];
   median: number[];
   high: (number | null)[];

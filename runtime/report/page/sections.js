@@ -62,8 +62,6 @@ const isSpaced = (port) => report.ports[port].kind !== "chars";
 /** @param {Example} example */
 const nameOf = ({ number, start }) => (start === null ? `${number}` : `${number} from ${spell(start)}`);
 
-const sampleNote = `over ${counted(report.totals.sampled, report.totals.passages > report.totals.examples ? "passage" : "example")}`;
-
 // One example
 
 /**
@@ -201,9 +199,10 @@ function showSummary() {
 }
 
 function showSaturation() {
-  const { gates } = report;
+  const { gates, totals } = report;
   if (!gates.length) return fill("saturation", note("This model has no gates."));
-  const about = `A point for each unit, ${sampleNote}. One on the dashed line is always either shut or open, like a switch. One at the origin never is.`;
+  const sample = counted(totals.sampled, totals.passages > totals.examples ? "passage" : "example");
+  const about = `A point for each unit, over ${sample}. One on the dashed line is always either shut or open, like a switch. One at the origin never is.`;
   const rows = gates.map(({ path, shut, open }) => [path, spell(shut.length), percent(meanOf(shut)), percent(meanOf(open))]);
   const shares = html("div", { className: "scroller" }, table(["Gate", "#Units", "#Below 0.1", "#Above 0.9"], rows));
   fill("saturation", note(about), paged(gates, 12, ({ path }) => path, (gate) => figure(`saturation-${gate.path}`, () => saturationChart(gate))), shares);
@@ -230,7 +229,7 @@ function showGradients() {
     const title = lines.length > 1 ? owner : `${owner}.${lines[0].name}`;
     return figure(`gradient-${owner}`, () => lineChart(title, lines, "k, positions back", { title: "norm of the gradient, against k = 0", isPower: true }));
   };
-  const about = `Each loop of states is given a gradient at one position, and this much of it reaches each state k positions before. The line is the median ${sampleNote}, and the band holds the middle four fifths.`;
+  const about = `Each loop of states is given a gradient at one position, and this much of it reaches each state k positions before. The line is the median of ${report.states[0].runs} runs, and the band holds the middle four fifths.`;
   fill("gradients", note(about), paged([...owners], 12, ([owner]) => owner, draw));
 }
 
@@ -259,7 +258,7 @@ function showTraining() {
 }
 
 function showWeights() {
-  const { weights } = report;
+  const weights = [...report.weights].sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
   if (!weights.length) return fill("weights", note("This model has no weights."));
   const figures = gallery();
   /** @param {Tensor} tensor */

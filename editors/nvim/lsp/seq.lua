@@ -1,0 +1,1 @@
+return { cmd = { "seqc", "lsp" }, filetypes = { "seq" } }

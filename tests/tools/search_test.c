@@ -1,0 +1,105 @@
+// `seqc search`. tests/compiler/cells_test.c has its mutations.
+#include "search/dice.h"
+#include "tools/common.h"
+
+static void enter_with_task(void) {
+  scratch_enter();
+  shell_ok("cp " TOOLS "/parity.seq . && printf "
+           "'0\\teven\\n1\\todd\\n01\\todd\\n11\\teven\\n10\\todd\\n00\\teven\\n' >train.tsv &&"
+           "printf '011\\teven\\n001\\todd\\n' >valid.tsv && printf '110\\teven\\n100\\todd\\n' >test.tsv");
+}
+
+TestSuite(search, .init = enter_with_task, .fini = scratch_leave, .timeout = 600);
+
+#define SEARCH                                                                                               \
+  "seqc search parity.seq --data train.tsv --valid valid.tsv --test test.tsv --trials 1 --keep 1 "
+#define WITHOUT_TIMES "sed 's/, \"seconds\".*//' "
+// A search that was begun with this format. Its lag is cut to 2, so that a few rounds already build on each
+// other.
+#define STORED(folder)                                                                                       \
+  "mkdir -p " folder "/tasks && cp " TOOLS "/search/journal.jsonl " folder " && cp " TOOLS                   \
+  "/search/memory.seq " folder "/tasks && "
+
+Test(search, threads_and_stops_change_nothing) {
+  shell_ok(STORED("one") SEARCH "-o one --resume --candidates 6 --threads 1");
+  Outcome stopped =
+      shell(STORED("two") "{ " SEARCH "-o two --resume --candidates 6 --threads 3 & } &&"
+                          "until [ $(wc -l <two/journal.jsonl) -gt 9 ]; do sleep 0.02; done;" SEARCH
+                          "-o two --resume; kill $!; wait $!");
+  cr_expect_eq(stopped.status, 128 + 15);
+  EXPECT_PART(stopped.err, "another search is writing two/journal.jsonl");
+  EXPECT_PART(stopped.err, "Stopped; the same command with --resume");
+  shell_ok("test ! -e two/work && printf '{\"cell\": \"Cel' >>two/journal.jsonl &&" SEARCH
+           "-o two --resume --candidates 6 --threads 2");
+  EXPECT_TEXT(shell_ok(WITHOUT_TIMES "two/journal.jsonl; cat two/ranking.tsv"),
+              shell_ok(WITHOUT_TIMES "one/journal.jsonl; cat one/ranking.tsv"));
+  cr_expect_eq(NUMBER("grep -c definition one/journal.jsonl"), 6);
+  EXPECT_TEXT(shell_ok("head -8 one/journal.jsonl"), shell_ok("cat " TOOLS "/search/journal.jsonl"));
+}
+
+Test(search, the_best_cell_gives_its_figure_again_in_the_users_own_program) {
+  const char *summary = shell_ok(STORED("s") SEARCH "-o s --resume --candidates 4 --json");
+  cr_expect_eq(figure(summary, "tried"), 4);
+  shell_ok("awk -F '\\t' '$2 ~ /^Cell/ && $3 != \"\"' s/ranking.tsv >row && name=$(cut -f 2 row) && seqc fmt "
+           "--check s/$name.seq &&"
+           "{ echo \"import \\\"s/$name.seq\\\"\"; sed \"s/GRU/$name/; s/rate: 0.05/$(cut -f 12 row)/\" "
+           "parity.seq; } >found.seq &&"
+           "seqc build found.seq -o m 2>warnings && test ! -s warnings");
+  // The five seeds of the finals, for the first task after the filter, in a search with the seed 1.
+  Dice dice = {.key = seq_subkey(seq_seed_key(1, SEQ_KEY_SAMPLES), 1)};
+  double mean = 0;
+  for (int i = 0; i < 5; i++)
+    mean +=
+        figure(shell_ok("./m train --data train.tsv --valid valid.tsv --weights w --threads 1 --seed %lld &&"
+                        "./m eval --data test.tsv --weights w --json",
+                        (1LL << 32) + roll(&dice)),
+               "loss") /
+        5;
+  cr_expect_float_eq(NUMBER("cut -f 9 row"), mean, 1e-6 * mean);
+}
+
+Test(search, it_outlives_trials_that_diverge) {
+  Outcome outcome = shell(SEARCH "--candidates 3 -- --optimizer sgd --rate 1e38 --clip 0");
+  cr_expect_eq(outcome.status, 0, "%s", outcome.err);
+  EXPECT_PART(outcome.out, "diverged");
+  EXPECT_PART(outcome.err, "the GRU diverged in every trial");
+  cr_expect_eq(NUMBER("grep -c definition search/journal.jsonl"), 3);
+}
+
+Test(search, the_built_in_tasks_are_sound_and_both_ancestors_pass_the_filter) {
+  shell_ok("seqc search --time 0 && cd search/tasks && sed -i -E 's/(updates|valid_every): .*/\\1: 20/' "
+           "arithmetic.seq xml.seq");
+  EXPECT_TEXT(
+      shell_ok("tr -d 'a-z_' <search/tasks/arithmetic-test.tsv | awk -F '\\t' '{ split($1, n, /[-+=]/);"
+               "right += ($1 ~ /\\+/ ? n[1] + n[2] : n[1] - n[2]) \".\" == $2 } END { print right }'"),
+      "4000\n");
+  EXPECT_TEXT(
+      shell_ok("sed -E ':a; s/<([a-h]+)><\\/\\1>//; ta' search/tasks/xml-test.tsv | uniq -c | tr -d ' '"),
+      "4000\n");
+  const char *table = shell_ok("seqc search --candidates 0 --trials 1");
+  EXPECT_PART(table, "arithmetic accuracy          xml accuracy\n");
+  EXPECT_PART(table, "\nGRU          1.000     1.000 ");
+  cr_expect_eq(NUMBER("grep -cE '\"task\": \"memory\"[^}]*\"figure\": (1|0.9[5-9])' search/journal.jsonl"),
+               2);
+}
+
+Test(search, mistakes_are_named_before_any_time_is_spent) {
+  expect_refusal(2, "seqc search parity.seq --data train.tsv", "needs --data to train on, and --test");
+  expect_refusal(2, "seqc search --data train.tsv", "name its .seq file");
+  expect_refusal(2, "seqc search --time 5x", "--time takes a time");
+  expect_refusal(2, "seqc search --task xlm", "did you mean `xml`?");
+  expect_refusal(1, SEARCH "--constant Rnn", "has no constant `Rnn`");
+  expect_refusal(1, SEARCH "--test missing.tsv", "cannot read missing.tsv");
+  expect_refusal(1, SEARCH "-- --seed 3", "--seed cannot follow `--`");
+  expect_refusal(1, SEARCH "--resume", "there is no search/journal.jsonl");
+  expect_refusal(1, SEARCH "-o .", "holds no search");
+  shell_ok("test ! -e search && cp parity.seq kept");
+  expect_refusal(1, "sed 's/last(rnn)/last(rnn.c)/' kept >parity.seq &&" SEARCH, "and the state `h`");
+  expect_refusal(1, "sed 's/Cell(/GRU[6](/' kept >parity.seq &&" SEARCH, "does not use `Cell`");
+  shell_ok("cp kept parity.seq &&" STORED("s") "true");
+  expect_refusal(1, SEARCH "-o s", "adding --resume");
+  expect_refusal(1, SEARCH "-o s --resume --seed 2", "another --seed");
+  expect_refusal(1, SEARCH "-o s --resume -- --epochs 2", "another program, other data or other flags");
+  expect_refusal(1, "sed -i '8s/tanh/cos/' s/journal.jsonl &&" SEARCH "-o s --resume", "damaged at line 8");
+  expect_refusal(1, "echo 'no label' >>train.tsv &&" SEARCH, "train.tsv:7");
+}
