@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the project's scripts share: installing missing packages, and building. Sourced by bash.
+# What the project's scripts share: installing missing packages, fetching data, and building. Sourced by bash.
 #
 # Sourcing it moves to the root of the checkout. BUILD_DIR names the build folder (default: build).
 
@@ -112,6 +112,22 @@ node_packages() {
     echo "$*" >"$folder/.packages"
   fi
   echo "$folder"
+}
+
+# fetch_data FOLDER FILE [OWNER/REPOSITORY/COMMIT/PATH]: takes FILE from the folder, gzipped or not. If that is empty,
+# it downloads FILE from GitHub, unless the working folder has it already.
+fetch_data() {
+  local source=$1/$2
+  [[ -f $source ]] || source+=.gz
+  if [[ -n $1 ]]; then
+    [[ -f $source ]] || fail "$1 has no $2"
+    gzip --decompress --stdout --force "$source" >"$2.part"
+  elif [[ ! -f $2 ]]; then
+    say "Downloading $3"
+    curl --fail --silent --show-error --location --output "$2.part" "https://raw.githubusercontent.com/$3" ||
+      fail "could not download $2; put the files that the example's README lists in a folder, and name that"
+  fi
+  [[ ! -f $2.part ]] || mv "$2.part" "$2"
 }
 
 # build TARGET [CMAKE_OPTION...]

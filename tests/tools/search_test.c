@@ -59,7 +59,7 @@ Test(search, the_best_cell_gives_its_figure_again_in_the_users_own_program) {
 }
 
 Test(search, it_outlives_trials_that_diverge) {
-  Outcome outcome = shell(SEARCH "--candidates 3 -- --optimizer sgd --rate 1e38 --clip 0");
+  Outcome outcome = shell(SEARCH "--candidates 3 -- --optimizer sgd --rate 1e300 --clip 0");
   cr_expect_eq(outcome.status, 0, "%s", outcome.err);
   EXPECT_PART(outcome.out, "diverged");
   EXPECT_PART(outcome.err, "the GRU diverged in every trial");
