@@ -80,10 +80,38 @@ static void add_sighting(Findings *findings, Note note) {
          (Sighting){type, has_path ? place_path(e->arena, slot->place) : NULL});
 }
 
+// A definition is not elaborated until it has a `return`, and a next value for each state. Its result is then
+// a name that nothing has, so nothing is claimed of that.
+static void finish_definition(Builder *builder, Definition *definition) {
+  Span nowhere = {builder->file->source, builder->file->source->length, builder->file->source->length};
+  Expr *zero = ast_number(builder, nowhere, 0);
+  Map given = {0};
+  EACH(equation, definition->equations)
+    if (equation->kind == EQUATION_NEXT || equation->kind == EQUATION_RETURN)
+      map_put_name(builder->arena, &given, equation->kind == EQUATION_NEXT ? equation->name.text : "",
+                   equation);
+  EACH(equation, definition->equations)
+    if (equation->kind == EQUATION_STATE && !map_find_name(&given, equation->name.text))
+      PUSH(builder->arena, definition->equations,
+           ast_equation(builder,
+                        (Equation){EQUATION_NEXT, nowhere, {equation->name.text, nowhere}, .value = zero}));
+  if (!definition->c_file.text && !map_find_name(&given, ""))
+    PUSH(builder->arena, definition->equations,
+         ast_result(builder, nowhere, nowhere, EQUATION_RETURN,
+                    ast_named(builder, nowhere, EXPR_NAME, NULL, (Name){"", nowhere}, false)));
+}
+
 Findings examine(Arena *arena, Program *program, Watched watched) {
   Watch *watch = program->watch = NEW(arena, Watch, .watched = watched);
-  elaborate(arena, program, NEW(arena, Diagnostics, .arena = arena));
-  EACH(note, watch->notes)
-    if (watch->findings.sightings.count < MOST_SIGHTINGS) add_sighting(&watch->findings, note);
+  Builder builder = {arena, NEW(arena, Diagnostics, .arena = arena), .file = (File *)program->main->file};
+  EACH(definition, builder.file->definitions) finish_definition(&builder, definition);
+  elaborate(arena, program, builder.diagnostics);
+  EACH(note, watch->notes) {
+    if (watch->findings.sightings.count == MOST_SIGHTINGS) break;
+    add_sighting(&watch->findings, note);
+    // A family's members may stand in other equations too.
+    for (int i = 0; note.slot && i < note.slot->members.count; i++)
+      PUSH(arena, watch->notes, (Note){note.e, .slot = note.slot->members.items[i]});
+  }
   return watch->findings;
 }

@@ -19,8 +19,13 @@ static const Symbol *symbol_at(Arena *arena, Name name, Span declaration) {
 
 // A setting or a state of what is called, or an option of a built-in function, which that one's usage shows.
 static const Symbol *look_up_label(Arena *arena, Symbols scope, Cursor cursor) {
+  enum { MOST_HOPS = 8 }; // through constants, which may form a cycle
+  const Symbol *callee = NULL;
   const Expr *head = head_name(cursor.labelled);
-  const Symbol *callee = head ? find_symbol(scope, head->name.text, true) : NULL;
+  for (int hops = 0; head && hops < MOST_HOPS; hops++) {
+    callee = find_symbol(scope, head->name.text, true);
+    head = callee && callee->value ? head_name(callee->value) : NULL;
+  }
   if (!callee || !callee->definition) return callee && callee->usage ? callee : NULL;
   return find_symbol(list_members(arena, callee->definition), cursor.name.text, false);
 }
@@ -77,13 +82,17 @@ json_t *answer_hover(const Request *request) {
   Cursor cursor = meaning.cursor;
   Strings lines = {0};
   const char *label = cursor.call ? "gives" : !cursor.name.text ? "this is" : NULL;
+  bool is_next = cursor.expr
+                     ? cursor.expr->primed
+                     : cursor.is_declaration && cursor.equation && cursor.equation->kind == EQUATION_NEXT;
+  const char *prime = is_next ? "'" : "";
   EACH(sighting, meaning.findings.sightings) {
     bool is_value = sighting.type[0] == '=';
     const char *type =
         label ? arena_format(arena, "%s %s", label, sighting.type + (is_value ? 2 : 0))
-              : arena_format(arena, "%s%s %s", cursor.name.text, is_value ? "" : ":", sighting.type);
+              : arena_format(arena, "%s%s%s %s", cursor.name.text, prime, is_value ? "" : ":", sighting.type);
     bool shows_path = sighting.path && strcmp(sighting.path, cursor.name.text ? cursor.name.text : "") != 0;
-    PUSH(arena, lines, shows_path ? arena_format(arena, "%s   # %s", type, sighting.path) : type);
+    PUSH(arena, lines, shows_path ? arena_format(arena, "%s   # %s%s", type, sighting.path, prime) : type);
   }
   if (meaning.symbol && !(cursor.is_declaration && !cursor.is_train_setting)) {
     const char *comment = comment_of(arena, meaning.symbol), *usage = usage_of(arena, meaning.symbol);

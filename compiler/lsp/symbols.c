@@ -30,8 +30,11 @@ Symbols list_members(Arena *arena, const Definition *definition) {
 }
 
 static void add_file(Arena *arena, const File *file, Symbols *symbols) {
-  EACH(constant, file->constants)
-    PUSH(arena, *symbols, declared(constant.name, SYMBOL_CONSTANT, constant.value->kind != EXPR_NUMBER));
+  EACH(constant, file->constants) {
+    Symbol symbol = declared(constant.name, SYMBOL_CONSTANT, constant.value->kind != EXPR_NUMBER);
+    symbol.value = constant.value;
+    PUSH(arena, *symbols, symbol);
+  }
   EACH(definition, file->definitions) {
     Symbol symbol = declared(definition->name,
                              definition->kind == DEFINITION_FN ? SYMBOL_FUNCTION : SYMBOL_DEFINITION, true);

@@ -19,12 +19,13 @@ typedef enum {
 typedef struct {
   const char *name;
   SymbolKind kind;
+  bool may_be_called;
   // What the language itself gives has these two,
   const char *usage, *about;
   // and what a file declares has these.
   Span span;
   const Definition *definition; // if it is one
-  bool may_be_called;
+  const Expr *value;            // a constant's
 } Symbol;
 
 typedef LIST(Symbol) Symbols;

@@ -38,10 +38,11 @@ void store_document(Workspace *workspace, const char *uri, const json_t *text) {
 }
 
 void close_document(Workspace *workspace, const char *uri) {
-  Document *document = find_document(workspace, uri), **link = &workspace->documents;
   uncheck_documents(workspace);
+  Document **link = &workspace->documents;
+  while (*link && strcmp((*link)->uri, uri) != 0) link = &(*link)->next;
+  const Document *document = *link;
   if (!document) return;
-  while (*link != document) link = &(*link)->next;
   *link = document->next;
   arena_free(document->arena);
 }

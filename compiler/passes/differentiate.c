@@ -128,7 +128,7 @@ static Nodes gather_terms(Tape *tape, const Node *node) {
 
 // C code always adds to the gradients of its weights, so those must be there.
 static bool wants_share(const Tape *tape, const Node *node, const Node *input) {
-  if (!tape->loops) return tape->learns[input->id];
+  if (tape->learns) return tape->learns[input->id];
   return tape->loops[input->id] == tape->loops[node->id] ||
          (node->op == OP_FOREIGN && input->op == OP_WEIGHT);
 }

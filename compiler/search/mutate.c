@@ -12,8 +12,8 @@ static bool reads(const Cell *cell, int reader, int wanted, bool *cleared) {
   return false;
 }
 
-static bool is_made_from(const Cell *cell, int term, int other) {
-  return reads(cell, term, other, (bool[TERM_ROOM]){0});
+static bool is_made_from(const Cell *cell, int whole, int part) {
+  return reads(cell, whole, part, (bool[TERM_ROOM]){0});
 }
 
 static int pick_ancestor(const Cell *cell, int term, Dice *dice) {

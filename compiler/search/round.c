@@ -17,6 +17,7 @@ static Outcome try_task(const Bench *bench, const Pool *pool, int index, Round *
   const Task *task = &pool->tasks.items[index];
   const Candidate *candidate = round->candidate;
   if (!build_trial(bench, task, candidate->definition)) return OUTCOME_UNFIT;
+  if (candidate == pool->gru && round->is_new) check_test_data(bench, task);
   Trial inherited =
       candidate->parent && index != FILTER ? candidate->parent->best[index] : (Trial){.figure = NAN};
   double merit = -INFINITY, figure = NAN;

@@ -27,6 +27,8 @@ static const struct {
 
 // Putting a cell in
 
+static const char candidate_file[] = "<candidate>";
+
 static Argument *find_constant(const Program *program, const char *name, Module **owner) {
   EACH(module, program->modules)
     EACH(constant, module->file->constants)
@@ -51,7 +53,7 @@ Graph *elaborate_with_cell(Arena *arena, const Task *task, const char *definitio
         task->constant);
     return NULL;
   }
-  Source *source = source_new(arena, "<candidate>", definition, (int)strlen(definition));
+  Source *source = source_new(arena, candidate_file, definition, (int)strlen(definition));
   File *file = parse(arena, source, diagnostics);
   if (!file) return NULL;
   Module *module = NEW(arena, Module, .file = file);
@@ -59,12 +61,16 @@ Graph *elaborate_with_cell(Arena *arena, const Task *task, const char *definitio
   PUSH(arena, owner->imports, module);
   PUSH(arena, ((File *)owner->file)->imports, (Name){source->name, constant->name.span});
 
-  // No program can spell this name, so none has it. `GRU[H]` keeps its size.
+  // No program can spell this name, so none has it. Of the settings in `LSTM[H, 0]`, only the size is kept.
   Name name = {file->definitions.items[0]->name.text = "a candidate", constant->value->span};
   Expr **cell = &constant->value;
   if ((*cell)->kind == EXPR_BRACKETS) {
-    (*cell)->arguments.count = 1;
-    cell = &(*cell)->operands[0];
+    Arguments size = {0};
+    EACH(setting, (*cell)->arguments)
+      if (setting.name.text ? !strcmp(setting.name.text, "H") : setting_index == 0)
+        PUSH(arena, size, setting);
+    (*cell)->arguments = size;
+    if (size.count) cell = &(*cell)->operands[0];
   }
   *cell = NEW(arena, Expr, .kind = EXPR_NAME, .span = name.span, .name = name);
   int errors = diagnostics->error_count;
@@ -129,9 +135,11 @@ static bool hash_task(Arena *arena, Task *task, const Program *program, Diagnost
     if (module != program->prelude) hash = hash_text(hash, module->file->source->text);
   EACH(definition, task->definitions) hash = hash_text(hash, definition);
   EACH(flag, task->flags) hash = hash_text(hash, flag);
+  // No round depends on the test data, so a search may be resumed with other.
+  uint64_t unused = HASH_START;
   for (Split split = 0; split < SPLIT_COUNT; split++)
     EACH(given, task->data[split])
-      if (!hash_data(arena, given, &hash, diagnostics)) return false;
+      if (!hash_data(arena, given, split == SPLIT_TEST ? &unused : &hash, diagnostics)) return false;
   task->hash = hash;
   return true;
 }
@@ -150,6 +158,13 @@ static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
   const Graph *model = elaborate_with_cell(arena, task, PROBE(""), &program, &found);
   EACH(diagnostic, found.list) {
     if (diagnostic->is_warning) continue;
+    if (diagnostic->origin.span.source && !strcmp(diagnostic->origin.span.source->name, candidate_file)) {
+      add_help(error_at(diagnostics, NOWHERE, "`%s` must name one cell, whose first setting is its size",
+                        task->constant),
+               "write `const %s = GRU`, and put such as `Stack[%s[H], 2]` where it is called", task->constant,
+               task->constant);
+      continue;
+    }
     if (strstr(diagnostic->message, "`a candidate`"))
       add_help(diagnostic, "a cell that is searched for has the setting H, one input and the state `h`, and "
                            "may lack all else");
@@ -165,6 +180,9 @@ static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
   task->metric = training_setting(task, model, "valid_metric");
   task->rate = strtod(training_setting(task, model, "rate"), NULL);
   task->clip = strtod(training_setting(task, model, "clip"), NULL);
+  bool decodes = !seeks_least(task) && strcmp(task->metric, "accuracy") != 0;
+  if (decodes || training_setting(task, model, "window") || model->signature->ports.items->continuous)
+    task->plans = PLANS_TO_LEARN;
   if (!task->data[SPLIT_VALID].count && !training_setting(task, model, "valid_share"))
     add_words(arena, &task->flags, "--valid-share", "0.1", NULL);
   return hash_task(arena, task, program, diagnostics);
@@ -175,7 +193,7 @@ static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
 static bool write_split(Task *task, BuiltInTask kind, Split split, const char *path) {
   FILE *out = fopen(path, "we");
   if (!out) return false;
-  Dice dice = {.key = seq_subkey(kind, split)};
+  Dice dice = {.key = seq_subkey((uint32_t)kind, (uint32_t)split)};
   Positions total = {0};
   for (int i = 0; i < built_in[kind].counts[split]; i++) {
     Positions positions = built_in[kind].sample(out, &dice);
@@ -191,8 +209,7 @@ static bool write_task(Arena *arena, BuiltInTask kind, const char *folder, Task 
                        Diagnostics *diagnostics) {
   static const char *const splits[] = {"train", "valid", "test"};
   const char *name = task_name(kind), *program = built_in[kind].program;
-  *task = (Task){name, arena_format(arena, "%s/%s.seq", folder, name), "Cell",
-                 .plans = (1 << SEQ_PLAN_TRAIN) | (1 << SEQ_PLAN_EVAL)};
+  *task = (Task){name, arena_format(arena, "%s/%s.seq", folder, name), "Cell", .plans = PLANS_TO_TRAIN};
   if (access(task->file, F_OK) != 0 && !write_bytes(task->file, (Code){program, strlen(program)}))
     return cannot_write(task->file, diagnostics);
   for (Split split = 0; split < SPLIT_COUNT; split++) {

@@ -20,7 +20,7 @@ typedef struct {
   const char *metric;
   double rate, clip;
   bool has_sized_input; // the cell's input has size H
-  uint64_t hash;        // of all that its results depend on
+  uint64_t hash;        // of all that its rounds depend on
 } Task;
 
 typedef LIST(Task) Tasks;

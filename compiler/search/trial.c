@@ -69,6 +69,19 @@ static double run_for_figure(const Bench *bench, const Task *task, Strings comma
   return figure;
 }
 
+// A run of no updates measures just as validation does, and takes the same flags as any other.
+static double measure_on_test(const Bench *bench, const Task *task, const char *flag, Strings files) {
+  Strings command = start_command(bench, task, "/dev/null");
+  add_data(bench, &command, flag, files);
+  add_data(bench, &command, "--valid", task->data[SPLIT_TEST]);
+  add_words(bench->arena, &command, "--updates=0", "--valid-share=0", NULL);
+  return run_for_figure(bench, task, command);
+}
+
+void check_test_data(const Bench *bench, const Task *task) {
+  measure_on_test(bench, task, "--data", task->data[SPLIT_TRAIN]);
+}
+
 double run_trial(const Bench *bench, const Task *task, Settings settings, int64_t seed, Split split) {
   Arena *arena = bench->arena;
   const char *weights = split == SPLIT_TEST ? path_in(bench, "weights") : "/dev/null";
@@ -80,13 +93,8 @@ double run_trial(const Bench *bench, const Task *task, Settings settings, int64_
             arena_format(arena, "--clip=%.9g", settings.clip),
             settings.init > 0 ? arena_format(arena, "--init=uniform(%.9g)", settings.init) : NULL, NULL);
   double figure = run_for_figure(bench, task, command);
-  if (split == SPLIT_TEST && !isnan(figure)) {
-    // A run of no updates measures just as validation did, and takes the same flags as the first.
-    command = start_command(bench, task, "/dev/null");
-    add_data(bench, &command, "--valid", task->data[SPLIT_TEST]);
-    add_words(arena, &command, "--from", weights, "--updates=0", "--valid-share=0", NULL);
-    figure = run_for_figure(bench, task, command);
-  }
+  if (split == SPLIT_TEST && !isnan(figure))
+    figure = measure_on_test(bench, task, "--from", (Strings){&weights, 1, 1});
   // A wrong guess at a position that is not scored counts against those that are.
   double share = task->scored_share[split];
   return share == 1 || isnan(figure) ? figure : fmax(1 - (1 - figure) / share, 0);

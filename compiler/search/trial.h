@@ -26,3 +26,5 @@ bool build_trial(const Bench *bench, const Task *task, const char *definition);
 // Trains what was last built, and gives the task's metric on SPLIT_VALID or SPLIT_TEST. NAN if it diverges,
 // and after an error.
 double run_trial(const Bench *bench, const Task *task, Settings settings, int64_t seed, Split split);
+// Has what was last built read the test data, so that a flaw in that does not wait for the end of the search.
+void check_test_data(const Bench *bench, const Task *task);

@@ -12,7 +12,7 @@ struct SeqFeed {
   const SeqVocabularies *vocabularies;
   const SeqModel *row_model;
   SeqCut cut;
-  bool gives_parts;
+  bool gives_parts, may_lack_output;
   SeqRecord last; // from the reader
   SeqRowsSoFar rows;
   int64_t dropped; // rows, from the front of those that are held
@@ -30,6 +30,7 @@ SeqFeed *seq_feed_open(SeqSource source, SeqPurpose purpose, SeqVocabularies *vo
     *feed = (SeqFeed){.vocabularies = vocabularies,
                       .cut = source.cut,
                       .gives_parts = gives_parts,
+                      .may_lack_output = purpose == SEQ_FOR_INSPECTION,
                       .held = calloc(count, sizeof *feed->held),
                       .fields = calloc(count, sizeof *feed->fields),
                       .texts = calloc(count, sizeof *feed->texts)};
@@ -78,6 +79,10 @@ static bool hold(SeqFeed *feed, bool ends) {
     int64_t rows = feed->dropped + ((int64_t)held->values.length / seq_position_bytes(port));
     if (port->axis >= 0 && rows < feed->rows.count) feed->rows.count = rows;
   }
+  // A series that is too short to hold both a past and its future is all past.
+  SeqCut cut = feed->cut;
+  if (feed->may_lack_output && ends && cut.horizon && feed->rows.count < (int64_t)cut.segment + cut.horizon)
+    feed->rows.has_output = feed->last.has_output = false;
   return true;
 }
 

@@ -46,19 +46,22 @@ static bool add_tokens(json_t *tokens, const Detailer *detailer, int32_t port, S
   return ok;
 }
 
-// In the data's units: a curve for each of a series' first components, or one through a vector.
+// In the data's units: a curve for each of a series' first components, or one through a vector. A forecast of
+// several columns holds them row by row.
 static bool add_curves(json_t *curves, const Detailer *detailer, int32_t index, SeqField field,
                        SeqError *error) {
   const SeqPort *port = &detailer->model->ports[index];
   const SeqUnits *units = &detailer->subject->vocabularies->units[index];
-  bool is_series = port->axis >= 0, ok = true;
-  for (int32_t c = 0; ok && c < (is_series ? port->width : 1) && c < MOST_COMPONENTS; c++) {
+  int32_t columns = seq_column_count(port);
+  int32_t count = port->axis >= 0 ? port->width : columns < port->width ? columns : 1;
+  int64_t length = (int64_t)field.length * port->width / count;
+  bool ok = true;
+  for (int32_t c = 0; ok && c < count && c < MOST_COMPONENTS; c++) {
     json_t *curve = json_array();
     ok = seq_append(curves, curve, error);
-    for (int64_t at = 0; ok && at < shown(detailer, is_series ? field.length : port->width); at++) {
-      int64_t component = is_series ? c : at;
-      double value = field.numbers[is_series ? at * port->width + c : at];
-      if (units->means) value = value * units->deviations[component] + units->means[component];
+    for (int64_t at = c; ok && at < shown(detailer, length) * count; at += count) {
+      double value = field.numbers[at];
+      if (units->means) value = value * units->deviations[at % port->width] + units->means[at % port->width];
       ok = seq_append(curve, json_finite(value), error);
     }
   }
@@ -160,7 +163,7 @@ static bool add_maps(json_t *maps, const Detailer *detailer, int32_t index, SeqE
         "path", count > 1 ? json_sprintf("%s[%d]", part->value.path, (int)head) : json_string(part->value.path),
         "row_port", port_of_axis(view, plane.row_axis),
         "column_port", port_of_axis(view, plane.column_axis),
-        "reversed", plane.column_axis >= 0 && (part->reversed & (1 << plane.column_axis)),
+        "reversed", part->reversed != 0,
         "averaged", view->axis_count > 2 - plane.is_gate || (!plane.is_gate && plane.head < 0),
         "grid", seq_grid_json(grid_of(detailer, &plane))), error);
     // clang-format on

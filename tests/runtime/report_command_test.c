@@ -161,6 +161,15 @@ Test(report_command, a_stream_or_a_long_series_is_cut_into_passages) {
   EXPECT_TEXT(text_at("examples 8 losses 495"), "49.0");
 }
 
+Test(report_command, a_forecast_has_a_curve_for_each_column_in_the_datas_units) {
+  write_file("m.seq", "model M(x: series[1](from: \"a\")) -> y: [4](from: [\"a\", \"b\"], standardize: true) "
+                      "= dense[4](last(x))\n");
+  write_file("d.csv", "a,b\n1,10\n2,20\n3,30\n");
+  shell_ok("seqc build m.seq -o m && ./m train --data d.csv --weights w --segment 1 --horizon 2 --updates 0");
+  read_report("./m inspect --data d.csv --weights w");
+  expect_numbers(text_at("examples 0 ports 1 curves"), "2 3 20 30", 1e-4);
+}
+
 Test(report_command, a_log_is_thinned_and_only_its_last_run_is_drawn) {
   write_series(2);
   report_on("model M(x: series[1]) -> y: [1] = last(x)\n");

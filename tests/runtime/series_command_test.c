@@ -14,6 +14,8 @@ Test(series_command, the_model_sees_standard_units_and_the_user_the_datas) {
   cr_expect_eq(figure(shell_ok("./m train --data d.csv --weights w --updates 0 --json"), "examples"), 2);
   EXPECT_TEXT(shell_ok("./m inspect --weights w --data d.csv --show past"),
               "[[-1.0], [1.0], [-1.0]]\n[[1.0], [-1.0], [1.0]]\n");
+  EXPECT_TEXT(shell_ok("head -4 d.csv | ./m inspect --weights w --format csv --show future"),
+              "[-1.0, -1.0]\n");
   EXPECT_TEXT(shell_ok("./m predict --weights w --data d.csv"),
               "[90.0, 90.0]\n[110.0, 110.0]\n[110.0, 110.0]\n[90.0, 90.0]\n");
   // The errors are 20, 20, 0 and 20.

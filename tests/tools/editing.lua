@@ -181,6 +181,27 @@ for name in table.concat(vim.fn.readfile(arg[1] .. "/compiler/elaborate/builtins
   expect_part(offers("(x, |"), " " .. name .. " ")
 end
 
+-- Definitions that are not finished, a family, and a constant that names a cell
+set_text([=[
+const Cell = LSTM
+cell Half[H](x) {
+  state h: [H]
+}
+model M(t: words) -> y: label {
+  let half = Half[3](f[0])
+  let f[0] = embed[3](t)
+  let f[k in 1..2] = Cell[k, forget_bias = 0](f[k - 1])
+  let r = GRU[4](embed[8](t))
+  let n = r.h'
+  let z = r.
+}]=])
+expect(hover("state |h"), "h: [3] along t   # half.h")
+expect(ask("hover", "let |half"), nil)
+expect_part(offers("let z = r.|"), " reset update ")
+expect_part(hover("r.|h'"), "h': [4] along t   # r.1.h'\n")
+expect_part(hover("](|f[k - 1]"), "f: [3] along t   # f.0\nf: [1] along t   # f.1\n")
+expect(definition("|forget_bias"), "prelude.seq: forget_bias = 1](x) {")
+
 -- Formatting
 set_text((program:gsub(" = ", "="):gsub("\n  ", "\n\t")))
 vim.lsp.buf.format({ timeout_ms = 60000 })

@@ -96,10 +96,14 @@ Test(search, mistakes_are_named_before_any_time_is_spent) {
   shell_ok("test ! -e search && cp parity.seq kept");
   expect_refusal(1, "sed 's/last(rnn)/last(rnn.c)/' kept >parity.seq &&" SEARCH, "and the state `h`");
   expect_refusal(1, "sed 's/Cell(/GRU[6](/' kept >parity.seq &&" SEARCH, "does not use `Cell`");
+  expect_refusal(1, "sed 's/GRU.6./Stack[GRU[6], 2]/' kept >parity.seq &&" SEARCH, "must name one cell");
+  shell_ok("sed 's/GRU.6./LSTM[forget_bias = 0, H = 6]/' kept >parity.seq &&" SEARCH "-o named --time 0");
   shell_ok("cp kept parity.seq &&" STORED("s") "true");
   expect_refusal(1, SEARCH "-o s", "adding --resume");
   expect_refusal(1, SEARCH "-o s --resume --seed 2", "another --seed");
   expect_refusal(1, SEARCH "-o s --resume -- --epochs 2", "another program, other data or other flags");
   expect_refusal(1, "sed -i '8s/tanh/cos/' s/journal.jsonl &&" SEARCH "-o s --resume", "damaged at line 8");
+  expect_refusal(1, "printf '1\\tnew\\n' >>test.tsv &&" SEARCH, "test.tsv:3");
+  cr_expect_eq(NUMBER("wc -l <search/journal.jsonl"), 1);
   expect_refusal(1, "echo 'no label' >>train.tsv &&" SEARCH, "train.tsv:7");
 }

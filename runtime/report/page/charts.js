@@ -39,7 +39,7 @@ function marksOf({ low, high, isPower, isWhole }, wanted) {
  * @param {{width?: number, height?: number, above?: number}} size of the plot, and the room for a key above it
  */
 function axes(title, across, up, { width = 300, height = 200, above = 0 } = {}) {
-  const upMarks = marksOf(up, height / 42);
+  const upMarks = marksOf(up, Math.max(height / 42, 3.5));
   const left = 32 + widest(upMarks.map(([, label]) => label));
   const top = 32 + above;
   const bottom = top + height;

@@ -14,7 +14,7 @@ interface HeatMap {
   path: string;
   row_port: number | null;
   column_port: number | null;
-  /** The model reads the columns from the last to the first. */
+  /** The model has computed it along a reversed sequence. */
   reversed: boolean;
   /** Each entry is a mean, over a further axis or over many heads. */
   averaged: boolean;

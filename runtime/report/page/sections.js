@@ -85,7 +85,7 @@ function sideOf(example, port, asRead) {
 }
 
 /** @param {HeatMap} map */
-const titleOf = ({ path, reversed, averaged }) => `${path}${averaged ? " (mean)" : ""}${reversed ? ", which reads right to left" : ""}`;
+const titleOf = ({ path, reversed, averaged }) => `${path}${averaged ? " (mean)" : ""}${reversed ? " (along a reversed sequence)" : ""}`;
 
 /**
  * @param {Example} example
