@@ -3,6 +3,7 @@
 #include "formats/lines.h"
 #include "report/report.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { MOST_POINTS = 1000, MOST_CURVES = 16 };
@@ -76,20 +77,25 @@ static void add_entry(Log *log, json_t *entry, double update) {
   }
 }
 
-// Other lines are passed over: progress that was printed to the same file, or half a line from a run that
-// goes on.
+// Lines that are not JSON's objects are passed over, as progress may have been printed to the same file.
 static bool read_log(Log *log, const char *path, SeqError *error) {
   SeqLines *lines = seq_lines_open(path, NULL, false, error);
   if (!lines) return false;
   SeqLine line;
   SeqRead read = SEQ_READ_ONE;
+  int64_t damaged_count = 0, first_damaged = 0;
   while ((read = seq_lines_next(lines, true, &line, error)) != SEQ_READ_END && read != SEQ_READ_FAILED) {
     json_t *entry = json_loadb(line.text.start, line.text.length, 0, NULL);
     const json_t *update = json_object_get(entry, "update");
     if (json_is_number(update)) add_entry(log, entry, json_number_value(update));
+    if (!entry && line.text.length && line.text.start[0] == '{' && !damaged_count++)
+      first_damaged = line.number;
     json_decref(entry);
   }
   seq_lines_close(lines);
+  if (damaged_count)
+    print_doubt("left out %" PRId64 " line%s of %s, as cut off or damaged; the first is line %" PRId64,
+                damaged_count, seq_plural(damaged_count), seq_file_name(path), first_damaged);
   return read == SEQ_READ_END &&
          (log->count ||
           seq_fail(error, SEQ_BAD_DATA, "%s has no line such as `train --log` writes", seq_file_name(path)));

@@ -183,6 +183,8 @@ Test(report_command, a_log_is_thinned_and_only_its_last_run_is_drawn) {
   EXPECT_TEXT(text_at("log curves loss 999"), "[4000,3998.5]");
   EXPECT_TEXT(text_at("log curves max_gradient_norm 500"), "[2004,3.0]");
   EXPECT_TEXT(text_at("log best_update"), "4000.0");
+  EXPECT_PART(shell("./m inspect --data d.tsv --log log").err,
+              "left out 1 line of log, as cut off or damaged; the first is line 4005");
   expect_failure(1, "./m inspect --data d.tsv --log d.tsv",
                  "error: d.tsv has no line such as `train --log` writes\n");
 }

@@ -227,7 +227,7 @@ function showGradients() {
       band: low.map((exponent, distance) => [exponent, high[distance]]),
     }));
     const title = lines.length > 1 ? owner : `${owner}.${lines[0].name}`;
-    return figure(`gradient-${owner}`, () => lineChart(title, lines, "k, positions back", { title: "norm of the gradient, against k = 0", isPower: true }));
+    return figure(`gradient-${owner}`, () => lineChart(title, lines, "k, positions back", { title: "relative norm of the gradient", isPower: true }));
   };
   const about = `Each loop of states is given a gradient at one position, and this much of it reaches each state k positions before. The line is the median of ${report.states[0].runs} runs, and the band holds the middle four fifths.`;
   fill("gradients", note(about), paged([...owners], 12, ([owner]) => owner, draw));
