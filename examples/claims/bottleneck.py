@@ -10,9 +10,9 @@ from lab import Lab, on_all_cores, print_table, read_lines, summary, write_lines
 
 LENGTHS = [2, 4, 8, 12, 16, 24, 32, 48, 64]
 MODELS = {
-    "attention, 64": ["H=64"],
-    "one vector of 64": ["Attends=0", "H=64"],
-    "one vector of 128": ["Attends=0", "H=128"],
+    "attention, 64": ["H=32"],
+    "one vector of 64": ["Attends=0", "H=32"],
+    "one vector of 128": ["Attends=0", "H=64"],
 }
 
 

@@ -94,7 +94,7 @@ class Lab:
 
     def write_search_tasks(self) -> None:
         run(self.seqc, "search", "--time", 0)
-        write_lines("cells.seq", read_lines(str(PROGRAMS / "cells.seq")))
+        write_lines("cells.seq", read_lines(str(PROGRAMS / "library/cells.seq")))
         for task in ("arithmetic", "xml"):
             write_lines(f"{task}.seq", ['import "cells.seq"', *read_lines(f"search/tasks/{task}.seq")])
 
