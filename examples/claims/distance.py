@@ -6,11 +6,11 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from figures import draw_lines, panels, save
+from figures import draw_lines, label_accuracy, panels, save
 from lab import Lab, on_all_cores, print_table, read_lines, summary, write_lines
 from sentences import write_sentences
 
-CELLS = ["RNN", "LSTM", "GRU"]
+CELLS = {"RNN": "RNN", "LSTM": "LSTM", "GRU": "GRU", "LSTM, forget bias 5": "LSTM[forget_bias=5]"}
 DISTANCES = [5, 10, 25, 50, 100, 200, 400]
 NUMBERS = ["singular", "plural"]
 ATTRACTORS = range(5)
@@ -21,11 +21,11 @@ def try_generated(lab: Lab, one: Axes, mixed: Axes) -> None:
     tests = {far: write_sentences(f"test-{far}.tsv", lab.count(500), [far]) for far in DISTANCES}
     trains = {far: write_sentences(f"train-{far}.tsv", lab.count(4000), [far]) for far in DISTANCES}
     trains[MIXED] = write_sentences("train-mixed.tsv", lab.count(4000), DISTANCES)
-    models = on_all_cores(lambda cell: lab.build("agree.seq", f"Cell={cell}"), CELLS)
+    models = on_all_cores(lambda cell: lab.build("agree.seq", f"Cell={CELLS[cell]}"), CELLS)
 
     def trial(case: tuple[int, str, int]) -> dict[int, float]:
         taught, cell, seed = case
-        trained = lab.train(models[cell], trains[taught], seed, 400)
+        trained = lab.train(models[cell], trains[taught], seed, 1200)
         return {
             far: 100 * trained.measure(tests[far])["accuracy"] for far in DISTANCES if taught in (far, MIXED)
         }
@@ -43,15 +43,8 @@ def try_generated(lab: Lab, one: Axes, mixed: Axes) -> None:
             [title, *DISTANCES], ([cell, *(summary(seeds, 0) for seeds in lines[cell])] for cell in CELLS)
         )
         draw_lines(axes, DISTANCES, lines)
-        axes.set(
-            title=title,
-            xlabel="words between subject and verb",
-            ylabel="accuracy (%)",
-            xscale="log",
-            ylim=(42, 102),
-        )
-        axes.set_xticks(DISTANCES, DISTANCES)
-        axes.minorticks_off()
+        label_accuracy(axes, title, "words between subject and verb", DISTANCES)
+        axes.get_legend().remove()  # there is room for it only in the panels below
 
 
 def convert_original() -> None:
@@ -78,7 +71,7 @@ def try_wikipedia(lab: Lab, singular: Axes, plural: Axes) -> None:
     kinds = [
         (number, int(count)) for _, number, count in (line.split("\t") for line in read_lines("test.tsv"))
     ]
-    models = on_all_cores(lambda cell: lab.build("agree.seq", f"Cell={cell}", "LeastCount=2"), CELLS)
+    models = on_all_cores(lambda cell: lab.build("agree.seq", f"Cell={CELLS[cell]}", "LeastCount=2"), CELLS)
 
     def trial(case: tuple[str, int]) -> list[str]:
         return (

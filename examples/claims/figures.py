@@ -30,7 +30,7 @@ def draw_lines(axes: Axes, across: Sequence[float], lines: Mapping[str, Sequence
     """Each line has, for each point across, a value for each seed."""
     for index, (name, points) in enumerate(lines.items()):
         colour, places = COLOURS[index], across[: len(points)]
-        marker = {"marker": MARKERS[index], "markersize": 4, "markevery": 1 + len(points) // 9}
+        marker = {"marker": MARKERS[index], "markersize": 4, "markevery": 1 + len(points) // 12}
         axes.plot(places, [statistics.mean(seeds) for seeds in points], color=colour, label=name, **marker)
         axes.fill_between(
             places, list(map(min, points)), list(map(max, points)), color=colour, alpha=0.15, lw=0
@@ -53,3 +53,10 @@ def save(figure: Figure, name: str) -> None:
     path = Path(f"{name}.svg").resolve()
     figure.savefig(path, metadata={"Date": None, "Creator": None})
     print(f"Wrote {path}", file=sys.stderr)
+
+
+def label_accuracy(axes: Axes, title: str, across: str, ticks: Sequence[float]) -> None:
+    """For a choice between two answers, against a logarithmic axis."""
+    axes.set(title=title, xlabel=across, ylabel="accuracy (%)", xscale="log", ylim=(42, 102))
+    axes.set_xticks(ticks, ticks)
+    axes.minorticks_off()

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from figures import draw_lines, panels, save
+from figures import draw_lines, label_accuracy, panels, save
 from lab import Lab, on_all_cores, print_table, summary
 from sentences import write_sentences
 
 GAINS: list[float] = [0.5, 1, 2, 4]
 NEAR, FAR = 8, 100
 CLIPS = {"not clipped": 0, "clipped at 1": 1}
-RATES = [0.03, 0.1, 0.3]
+RATES = [0.03, 0.1, 0.2, 0.3, 0.5, 1]
 UPDATES = 1000
 
 
@@ -56,19 +56,11 @@ def try_clipping(lab: Lab, model: str, far: int, axes: Axes) -> None:
     rows = ([name, *(summary(seeds, 0) for seeds in lines[name]), f"{largest[name]:.2g}"] for name in CLIPS)
     print_table([f"Accuracy at {far} words, by rate", *RATES, "largest gradient"], rows)
     draw_lines(axes, RATES, lines)
-    axes.set(
-        title=f"Trained at a distance of {far}",
-        xlabel="rate of SGD",
-        ylabel="accuracy (%)",
-        xscale="log",
-        ylim=(42, 102),
-    )
-    axes.set_xticks(RATES, RATES)
-    axes.minorticks_off()
+    label_accuracy(axes, f"Trained at a distance of {far}", "rate of SGD", RATES)
 
 
 def main() -> None:
-    lab = Lab(seed_count=5)
+    lab = Lab(seed_count=10)
     figure, axes = panels(3)
     models = on_all_cores(lambda gain: lab.build("agree.seq", f"Cell=VariedRNN[gain={gain}]"), GAINS)
     trace_gradients(lab, models, write_sentences("traced.tsv", lab.count(64), [FAR]), axes[0])
