@@ -69,4 +69,5 @@ def main() -> None:
     save(figure, "ablation")
 
 
-main()
+if __name__ == "__main__":
+    main()

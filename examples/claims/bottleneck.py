@@ -63,4 +63,5 @@ def main() -> None:
     save(figure, "bottleneck")
 
 
-main()
+if __name__ == "__main__":
+    main()

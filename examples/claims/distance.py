@@ -112,4 +112,5 @@ def main() -> None:
     save(figure, "distance")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -43,4 +43,5 @@ def main() -> None:
     save(figure, "scorers")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -102,4 +102,5 @@ def main() -> None:
     save(figure, "switches")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -69,4 +69,5 @@ def main() -> None:
     save(figure, "vanishing")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -5,7 +5,8 @@
 
 static void enter(void) {
   scratch_enter();
-  shell_ok("mkdir data && seq 300 | awk '{ print \"w\" $1 %% 7, \"w\" $1 %% 3 }' | tee data/train.txt >data/valid.txt &&"
+  shell_ok("mkdir data && seq 300 | awk '{ print \"w\" $1 %% 7, \"w\" $1 %% 3 }' | tee data/train.txt "
+           ">data/valid.txt &&"
            "seq 2000 | tr 0-9 a-j | awk '{ print $1, \"A B\" }' >dictionary");
 }
 
@@ -13,18 +14,26 @@ TestSuite(claims, .init = enter, .fini = scratch_leave);
 
 static void expect_to_run(const char *name, const char *heading, const char *label) {
   require_tools("/usr/bin/python3 -c 'import matplotlib'");
-  EXPECT_PART(shell_ok("DICTIONARY=$PWD/dictionary SEQC='" SEQC "' '" SOURCE_DIR "/examples/claims/run' %s data --quick", name), heading);
+  EXPECT_PART(shell_ok("DICTIONARY=$PWD/dictionary SEQC='" SEQC "' '" SOURCE_DIR
+                       "/examples/claims/run' %s data --quick",
+                       name),
+              heading);
   EXPECT_PART(shell_ok("cat \"$XDG_CACHE_HOME/seq/claims/%s/%s.svg\"", name, name), label);
 }
 
 Test(claims, distance_takes_the_sentences_as_they_are_published) {
-  write_file("data/subj_agr_filtered.text", "the keys are here . <eos>\nthe key passes . <eos>\nthe sheep cut . <eos>\n"
-                                            "keys to it pass . <eos>\nthe release was late . <eos>\n");
-  write_file("data/subj_agr_filtered.gold", "2\tare\tis\t0\n2\tpasses\tpass\t0\n2\tcut\tcut\t0\n3\tpass\tpasses\t1\n2\twas\twere\t0\n");
+  write_file("data/subj_agr_filtered.text",
+             "the keys are here . <eos>\nthe key passes . <eos>\nthe sheep cut . <eos>\n"
+             "keys to it pass . <eos>\nthe release was late . <eos>\n");
+  write_file("data/subj_agr_filtered.gold",
+             "2\tare\tis\t0\n2\tpasses\tpass\t0\n2\tcut\tcut\t0\n3\tpass\tpasses\t1\n2\twas\twere\t0\n");
   expect_to_run("distance", "| Trained at that distance | 5 |", "attractors");
-  EXPECT_TEXT(shell_ok("cd \"$XDG_CACHE_HOME/seq/claims/distance\" && sort train.tsv test.tsv && grep release test.tsv &&"
-                       "cut -f 1 test-400.tsv | awk '{ print NF - 2 }' | uniq"),
-              "keys to it\tplural\t1\nthe key\tsingular\t0\nthe keys\tplural\t0\nthe release\tsingular\t0\nthe release\tsingular\t0\n400\n");
+  EXPECT_TEXT(
+      shell_ok(
+          "cd \"$XDG_CACHE_HOME/seq/claims/distance\" && sort train.tsv test.tsv && grep release test.tsv &&"
+          "cut -f 1 test-400.tsv | awk '{ print NF - 2 }' | uniq"),
+      "keys to it\tplural\t1\nthe key\tsingular\t0\nthe keys\tplural\t0\nthe release\tsingular\t0\nthe "
+      "release\tsingular\t0\n400\n");
 }
 
 Test(claims, vanishing) { expect_to_run("vanishing", "| gain 0.5 | -", "positions back"); }
