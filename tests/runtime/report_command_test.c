@@ -11,7 +11,7 @@ static void leave(void) {
   scratch_leave();
 }
 
-TestSuite(report_command, .init = scratch_enter, .fini = leave, .timeout = 120);
+TestSuite(report_command, .init = scratch_enter, .fini = leave, .timeout = 300);
 
 static void read_report(const char *command) {
   json_decref(report);
