@@ -5,6 +5,7 @@
 #include "search/journal.h"
 #include "search/ranking.h"
 #include "search/round.h"
+#include "train/clock.h"
 
 #include <dirent.h>
 #include <errno.h>

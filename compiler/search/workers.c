@@ -3,6 +3,7 @@
 
 #include "base/report.h"
 #include "driver/tools.h"
+#include "train/clock.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -10,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 typedef struct {
@@ -31,12 +31,6 @@ struct Workers {
 
 static Workers *volatile current;
 static volatile sig_atomic_t caught_signal;
-
-double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 int stopping_signal(void) { return caught_signal; }
 

@@ -30,5 +30,3 @@ typedef struct {
 
 // False if no job is running, after a job's error, and after a signal.
 bool wait_for_job(Workers *workers, Ending *ending);
-
-double seconds_now(void);
