@@ -81,7 +81,7 @@ set_source_files_properties(driver/link.c PROPERTIES
 
 # What a library is compiled from, as a list that library/link.c embeds.
 set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
-set(library_sources core/float_mode.h core/running.h core/states.c core/execute.c data/units.h
+set(library_sources core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c data/units.h
   include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/stream.h library/vocabulary.h
   core/weights.h)
 foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack
@@ -111,8 +111,8 @@ set_source_files_properties(search/task.c PROPERTIES
 
 # seqc reads, packs and writes weights with the runtime's own code.
 set(weights_code core/bytes.c core/memory.c core/pack.c core/quantise.c core/spell.c core/text.c core/unicode.c
-  core/weights.c data/facts.c data/lock.c data/safetensors.c data/stored_ports.c data/stored_units.c data/text.c data/units.c
-  data/vocabulary.c data/weights_file.c)
+  core/weights.c data/facts.c data/lock.c data/safetensors.c data/stored_ports.c data/stored_units.c data/table_facts.c
+  data/text.c data/units.c data/vocabulary.c data/weights_file.c)
 list(TRANSFORM weights_code PREPEND ${runtime_folder}/)
 
 add_executable(seqc

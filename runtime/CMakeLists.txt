@@ -36,34 +36,48 @@ target_include_directories(seq_library PRIVATE include .)
 add_library(seq_commands OBJECT
   formats/aligned.c
   formats/columns.c
+  formats/conll.c
   formats/conllu.c
   formats/conllu_columns.c
-  formats/csv.c
   formats/csv_header.c
   formats/csv_library.c
   formats/csv_rows.c
+  formats/fasttext.c
   formats/format.c
   formats/groups.c
   formats/input.c
   formats/json_members.c
   formats/jsonl.c
+  formats/lengths.c
   formats/lines.c
   formats/loading.c
   formats/npy.c
   formats/npy_header.c
   formats/place.c
+  formats/positions.c
   formats/sound_library.c
+  formats/table.c
+  formats/table_layout.c
+  formats/table_marks.c
+  formats/table_names.c
+  formats/table_rows.c
+  formats/time_columns.c
   formats/totals.c
-  formats/tsv.c
+  formats/tsv_header.c
   formats/tsv_rows.c
   formats/wav.c
   formats/wav_chunks.c
+  time/dates.c
+  time/steps.c
+  time/times.c
+  data/checks.c
   data/corpus.c
   data/dataset.c
   data/digest.c
   data/error.c
   data/facts.c
   data/feed.c
+  data/gaps.c
   data/holdout.c
   data/load.c
   data/lock.c
@@ -77,6 +91,8 @@ add_library(seq_commands OBJECT
   data/stored_ports.c
   data/stored_units.c
   data/subwords.c
+  data/summary.c
+  data/table_facts.c
   data/tape.c
   data/text.c
   data/tokens.c
@@ -92,6 +108,7 @@ add_library(seq_commands OBJECT
   train/batcher.c
   train/checkpoint.c
   train/decoder.c
+  train/forecasts.c
   train/foreign_check.c
   train/gradcheck.c
   train/gradients.c
@@ -125,6 +142,7 @@ add_library(seq_commands OBJECT
   report/survey.c
   report/tensors.c
   cli/answers.c
+  cli/baseline.c
   cli/bench.c
   cli/capacity.c
   cli/cli.c
@@ -132,6 +150,7 @@ add_library(seq_commands OBJECT
   cli/crash.c
   cli/decoding.c
   cli/eval.c
+  cli/forecast_figures.c
   cli/gradcheck.c
   cli/help.c
   cli/inspect.c

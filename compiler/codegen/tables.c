@@ -191,7 +191,10 @@ static LLVMValueRef write_port(const Writer *w, SeqPort port) {
   return RECORD(w, string(w, port.name), integer(w, port.kind), integer(w, port.width), integer(w, port.axis),
                 integer(w, port.vocabulary), integer(w, port.min_count), integer(w, port.max_size),
                 integer(w, port.lowercase), integer(w, port.continuous), integer(w, port.standardize),
-                integer(w, port.from_count), array(w, "from", from));
+                integer(w, port.from_count), array(w, "from", from),
+                port.missing ? string(w, port.missing) : LLVMConstNull(w->e->ptr),
+                LLVMConstReal(w->e->f32, port.missing_number), integer(w, port.expects_missing),
+                integer(w, port.holds_horizon));
 }
 
 static int reversed_axes(const Plan *inspection, const Directions *directions, Named named) {
@@ -305,8 +308,9 @@ void emit_model(Emitter *e, Plan *const plans[SEQ_PLAN_COUNT], const Packs *all_
              integer(w, packs.count), integer(w, settings.count), integer(w, named.count),
              integer(w, parts.count), integer(w, aliases.count), integer(w, signature->foreigns.count),
              integer(w, signature->looks_ahead), integer(w, signature->detaches),
-             integer(w, signature->smooths), integer(w, e->scratch_floats), integer(w, e->target->precision),
-             integer(w, e->instructions), LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
+             integer(w, signature->smooths), integer(w, signature->loss_kind), integer(w, e->scratch_floats),
+             integer(w, e->target->precision), integer(w, e->instructions),
+             LLVMConstArray2(LLVMTypeOf(written[0]), written, SEQ_PLAN_COUNT)));
   LLVMSetLinkage(model, LLVMExternalLinkage);
   if (e->target->is_library) LLVMSetVisibility(model, LLVMHiddenVisibility);
 }

@@ -55,6 +55,7 @@ static const Builtin builtins[] = {
     {"length", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_LENGTH},
     {"position", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_POSITION},
     {"previous", run_previous, GIVES_ALIKE, .least = 1, .most = 1},
+    {"known", run_known, GIVES_ALIKE, .least = 1, .most = 1},
     {"dropout", run_dropout, GIVES_ALIKE, 2, 2, .options = {"locked"}},
     {"noise", run_noise, GIVES_ALIKE, .least = 1, .most = 1},
     {"cross_entropy", run_cross_entropy, GIVES_NUMBER, .least = 2, .most = 2},

@@ -68,7 +68,8 @@ Value run_elementwise(Call *call), run_relu(Call *call), run_dot(Call *call), ru
 // reductions.c
 Value run_sum(Call *call), run_mean(Call *call), run_extreme(Call *call), run_softmax(Call *call),
     run_log_softmax(Call *call), run_cumsum(Call *call), run_cross_entropy(Call *call), run_move(Call *call),
-    run_measure(Call *call), run_previous(Call *call);
+    run_measure(Call *call), run_previous(Call *call), run_known(Call *call);
+Node *known_of(Graph *graph, const Node *port);
 Node *cross_entropy(Graph *graph, Node *logits, Node *token);
 Node *smooth_labels(Site site, Node *entropy, Node *logits, Node *token);
 Node *log_total(Graph *graph, Node *logits);

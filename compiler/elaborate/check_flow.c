@@ -146,7 +146,7 @@ void check_causality(Elaborator *e) {
   check_windows(e, needed);
   count_remembered_positions(e, needed, waits);
   EACH(node, graph->nodes)
-    if (needed[node->id] && node->op == OP_PORT && node->index == e->signature->ports.count - 1)
+    if (needed[node->id] && op_reads_port(node->op) && node->index == e->signature->ports.count - 1)
       add_help(error_at(e->diagnostics, node->origin,
                         "`return` depends on `%s`, which is what it has to predict", output->name),
                output->axis == NO_AXIS ? "only the `loss` may read `%s`"

@@ -1,5 +1,6 @@
 // Elaborates the model, and gives the graph its results.
 #include "elaborate/builtins.h"
+#include "ir/flow.h"
 
 static Value port_value(Site site, int index) {
   const Signature *signature = site.e->signature;
@@ -51,6 +52,14 @@ static Node *read_loss(Elaborator *e, Slot *slot) {
   return spread_along(graph, make_slice(graph, loss, fixed_size(0), NUMBER_SHAPE), NUMBER_SHAPE, example);
 }
 
+// A token is missing only where it is a row of a series, at a time that the data skips.
+static Node *where_known(Graph *graph, Value target, Node *value) {
+  bool may_be_missing = false;
+  EACH(port, graph->signature->ports) may_be_missing |= port.kind == SEQ_PORT_SERIES;
+  return target.kind == VALUE_TOKEN && !may_be_missing ? value
+                                                       : multiply(graph, known_of(graph, target.node), value);
+}
+
 static void set_results(Elaborator *e, Instance *model, Value target) {
   Site site = {e, model->result, model->result->expr->span};
   Node *output = read_output(site, model->result, target), **results = e->graph->results;
@@ -59,17 +68,28 @@ static void set_results(Elaborator *e, Instance *model, Value target) {
   Graph *graph = graph_at(site);
   results[SEQ_RESULT_OUTPUT] = output;
   if (target.kind == VALUE_TOKEN) {
-    results[SEQ_RESULT_ERROR] = cross_entropy(graph, output, target.node);
+    Node *entropy = cross_entropy(graph, output, target.node);
+    results[SEQ_RESULT_ERROR] = where_known(graph, target, entropy);
     results[SEQ_RESULT_LOG_TOTAL] = log_total(graph, output);
-    results[SEQ_RESULT_HIT] = is_likeliest(graph, output, target.node);
+    results[SEQ_RESULT_HIT] = where_known(graph, target, is_likeliest(graph, output, target.node));
+    if (!model->loss) loss = where_known(graph, target, smooth_labels(site, entropy, output, target.node));
   } else {
-    Node *miss = subtract(graph, output, target.node);
+    Node *miss = where_known(graph, target, subtract(graph, output, target.node));
     results[SEQ_RESULT_ERROR] = divide(graph, make_unary(graph, OP_SUM, multiply(graph, miss, miss)),
                                        make_size(graph, miss->shape.sizes[0]));
+    if (!model->loss) loss = results[SEQ_RESULT_ERROR];
   }
-  if (!model->loss) loss = results[SEQ_RESULT_ERROR];
-  if (!model->loss && target.kind == VALUE_TOKEN) loss = smooth_labels(site, loss, output, target.node);
   results[SEQ_RESULT_LOSS] = loss;
+}
+
+static SeqLossKind classify_own_loss(const Graph *graph) {
+  bool *needed = NEW_ARRAY(graph->arena, bool, graph->nodes.count), reads = false, masks = false;
+  needed[graph->results[SEQ_RESULT_LOSS]->id] = true;
+  mark_upstream(graph, needed, NULL);
+  EACH(node, graph->nodes)
+    if (needed[node->id] && op_reads_port(node->op) && node->index == graph->signature->ports.count - 1)
+      *(node->op == OP_KNOWN ? &masks : &reads) = true;
+  return reads && !masks ? SEQ_LOSS_UNMASKED : SEQ_LOSS_OWN;
 }
 
 static const Instance *elaborate_model(Site top, const Definition *definition) {
@@ -134,5 +154,6 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   list_named_values(e, alignments);
   if (e->halted) return NULL;
   graph_finish(e->graph);
+  if (instance->loss) e->signature->loss_kind = classify_own_loss(e->graph);
   return e->graph;
 }

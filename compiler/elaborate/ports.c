@@ -1,6 +1,9 @@
 // A model's ports: their types, options, axes and vocabularies.
 #include "elaborate/elaborator.h"
+#include "seq/sharing.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -163,6 +166,24 @@ static void read_from(const Ports *all, int index, Expr *expr) {
   port->from_count = count;
 }
 
+static void read_missing(const Ports *all, int index, Expr *expr) {
+  Site site = site_of(all->site, expr);
+  SeqPort *port = &all->ports[index];
+  if (port->missing) ERROR(site, "`missing:` is given twice");
+  Value value = expr->kind == EXPR_STRING ? (Value){.kind = VALUE_NONE} : evaluate(site, expr);
+  if (value.kind != VALUE_NONE && value.kind != VALUE_CONSTANT) {
+    if (value.kind != VALUE_FAILED) ERROR(site, "`missing:` takes a number, a spelling in quotes, or `none`");
+    return;
+  }
+  port->missing = value.kind == VALUE_CONSTANT ? arena_format(site.e->arena, "%.9g", value.number)
+                  : expr->kind == EXPR_STRING  ? expr->name.text
+                                               : "";
+  char *end = NULL;
+  float number = strtof(port->missing, &end);
+  port->missing_number = *port->missing && !*end ? number : NAN;
+  port->expects_missing = true;
+}
+
 static void read_option(const Ports *all, int index, Argument option) {
   const SeqPort *port = &all->ports[index];
   const char *name = option.name.text;
@@ -180,6 +201,10 @@ static void read_option(const Ports *all, int index, Argument option) {
     read_from(all, index, option.value);
     return;
   }
+  if (!strcmp(name, "missing") && holds_numbers(port)) {
+    read_missing(all, index, option.value);
+    return;
+  }
   if (!strcmp(name, "standardize") && holds_numbers(port)) {
     site = site_of(site, option.value);
     as_whole(site, evaluate(site, option.value), "`standardize`", &all->ports[index].standardize);
@@ -187,6 +212,7 @@ static void read_option(const Ports *all, int index, Argument option) {
   }
   Suggestion nearest = {.wanted = name};
   suggestion_offer(&nearest, "from");
+  if (holds_numbers(port)) suggestion_offer(&nearest, "missing");
   if (port->axis != NO_AXIS) suggestion_offer(&nearest, "continuous");
   for (int i = 0; i < COUNT_OF(text_options) && seq_port_is_text(port); i++) {
     if (port->kind == SEQ_PORT_PIECES && !text_options[i].suits_pieces) continue;
@@ -248,6 +274,36 @@ static bool join_port(const Ports *all, int index) {
   return ok;
 }
 
+// How a column spells a missing number does not depend on who reads it.
+static void share_missing(const Ports *all, const SeqPort *owner) {
+  for (SeqPort *port = all->ports; port < all->ports + all->declared.count; port++) {
+    if (port->missing || !holds_numbers(port) ||
+        seq_count_shared_columns(port, owner) < seq_column_count(port))
+      continue;
+    port->missing = owner->missing;
+    port->missing_number = owner->missing_number;
+    port->expects_missing = true;
+  }
+}
+
+// For ports that have no errors.
+static bool is_declared_along_output(const Ports *all, int index) {
+  int output = all->declared.count - 1;
+  for (int hops = 0; index != output && all->declared.items[index].along.text && hops < output; hops++)
+    index = find_port(all, all->declared.items[index].along);
+  return index == output;
+}
+
+// An output `along` an input lies beside that input's past, unless the output's own past is elsewhere.
+static void find_horizon_inputs(const Ports *all) {
+  int output = all->declared.count - 1, axis = all->ports[output].axis;
+  int past = axis == NO_AXIS ? -1 : seq_past_of_output(all->ports, all->declared.count);
+  for (int i = 0; i < output; i++)
+    all->ports[i].holds_horizon =
+        axis != NO_AXIS && all->ports[i].axis == axis &&
+        (is_declared_along_output(all, i) || (past >= 0 && all->ports[past].axis != axis));
+}
+
 const bool *declare_ports(Site site, Inputs declared) {
   Arena *arena = site.e->arena;
   bool *has_error = NEW_ARRAY(arena, bool, declared.count),
@@ -261,5 +317,10 @@ const bool *declare_ports(Site site, Inputs declared) {
     EACH(option, options) read_option(&all, input_index, option);
     is_astray[input_index] |= site.e->diagnostics->error_count > errors;
   }
+  bool is_sound = true;
+  EACH(input, declared) is_sound &= !is_astray[input_index];
+  if (is_sound) find_horizon_inputs(&all);
+  EACH(input, declared)
+    if (is_sound && all.ports[input_index].missing) share_missing(&all, &all.ports[input_index]);
   return is_astray;
 }

@@ -231,3 +231,19 @@ Value run_previous(Call *call) {
                         .index = call->site.e->signature->ports.count - 1));
   return port;
 }
+
+Node *known_of(Graph *graph, const Node *port) {
+  return make(graph, NODE(OP_KNOWN, .shape = port->shape, .axes = port->axes, .index = port->index));
+}
+
+Value run_known(Call *call) {
+  Value port = argument_value(call, 0);
+  if (port.kind == VALUE_FAILED || call->site.e->is_trial) return FAILED;
+  if ((port.kind != VALUE_TENSOR && port.kind != VALUE_TOKEN) || port.node->op != OP_PORT) {
+    add_help(ERROR(argument_site(call, 0), "`known` reads one of the model's ports"),
+             "only the data has missing values, so call it on the port and pass the result on");
+    return FAILED;
+  }
+  call->site.e->signature->ports.items[port.node->index].expects_missing = true;
+  return tensor_value(known_of(graph_at(call->site), port.node));
+}

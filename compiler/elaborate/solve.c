@@ -141,7 +141,7 @@ Nodes solve_axes(Elaborator *e) {
   EACH(node, e->graph->nodes) visit(&solver, node);
   // Type rules applied while the graph was being built saw only part of it.
   EACH(node, solver.order)
-    if (node->op != OP_PORT && node->op != OP_PREVIOUS) node->axes = SINGLE_AXES;
+    if (!op_reads_port(node->op) && node->op != OP_PREVIOUS) node->axes = SINGLE_AXES;
 
   EACH(node, solver.order) make_due(&solver, node, 0);
   settle(&solver);

@@ -28,7 +28,7 @@ const Directions *find_directions(const Graph *graph) {
   Directions *directions = NEW_ARRAY(graph->arena, Directions, graph->nodes.count);
   Nodes *users = find_users(graph), changed = {0};
   EACH(node, graph->nodes) {
-    if (node->op != OP_PORT) continue;
+    if (!op_reads_port(node->op)) continue;
     directions[node->id].of_axis[0] = FORWARD;
     PUSH(graph->arena, changed, node);
   }

@@ -99,6 +99,7 @@ typedef struct {
   const char *look_ahead_words;
   bool looks_ahead; // along the output, if only in the loss
   bool detaches, smooths;
+  SeqLossKind loss_kind;
 } Signature;
 
 typedef struct {

@@ -28,6 +28,7 @@ enum { UNEVEN_BLOCK = 1 };
 #define OPS(X) \
   X(WEIGHT,      "weight",      0,         STORED,      given,       given,    none)        /* [index] */ \
   X(PORT,        "port",        0,         STORED,      given,       given,    none)        /* [index] */ \
+  X(KNOWN,       "known",       0,         STORED,      given,       given,    none)        /* 1 where the data gave port [index] a value */ \
   X(PREVIOUS,    "previous",    0,         STORED,      given,       given,    none)        /* the output, one position back */ \
   X(CARRIED,     "carried",     0,         STORED,      given,       given,    none)        /* export [index] of the window before, or zeros */ \
   X(CONSTANT,    "constant",    0,         GENERATED,   given,       given,    none)        /* number */ \
@@ -110,6 +111,8 @@ int op_input_count(Op op);
 OpForm op_form(Op op);
 
 static inline int op_is_elementwise(Op op) { return op_form(op) == FORM_CHEAP || op_form(op) == FORM_COSTLY; }
+
+static inline int op_reads_port(Op op) { return op == OP_PORT || op == OP_KNOWN; }
 
 // Copies that the runtime reads, and that no pass may therefore take away.
 static inline int op_is_read_outside(Op op) { return op == OP_SHOW || op == OP_EXPORT || op == OP_ROW_LIST; }

@@ -44,6 +44,7 @@ static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
   case OP_WEIGHT:
   case OP_ROW_LIST:
   case OP_GRADIENT: fprintf(out, " %s", signature->weights.items[node->index].path); break;
+  case OP_KNOWN:
   case OP_PORT: fprintf(out, " %s", signature->ports.items[node->index].name); break;
   case OP_CONSTANT: fprintf(out, " %.9g", node->number); break;
   case OP_SIZE: fprintf(out, " %s", size_text(graph, node->offset[0])); break;

@@ -3,6 +3,7 @@
 #include "library/interface.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const char *in_image(const Library *library, const char *type, size_t offset) {
   return offset ? arena_format(library->arena, "(%s *)(seq_image + %zu)", type, offset) : "NULL";
@@ -35,12 +36,10 @@ static void print_ports(FILE *out, const Library *library) {
   }
 }
 
-// The stream's buffer for a port, or with the output's number for `previous`. -1 if it reads none.
-static int stream_buffer(const Library *library, int port) {
+// -1 if the stream reads none.
+static int stream_buffer(const Library *library, SeqBufferRole role, int index) {
   EACH(buffer, library->stream->plan->buffers)
-    if (port == output_index(library) ? buffer.role == SEQ_BUFFER_PREVIOUS
-                                      : buffer.role == SEQ_BUFFER_PORT && buffer.index == port)
-      return buffer_index;
+    if (buffer.role == role && buffer.index == index) return buffer_index;
   return -1;
 }
 
@@ -71,9 +70,16 @@ static void define_streaming(FILE *out, const Library *library, Call call, const
 
 static void print_streaming(FILE *out, const Library *library) {
   fputs("\nstatic const SeqInlet inlets[] = {\n", out);
-  EACH(port, library->signature->ports)
-    fprintf(out, "  {%s, &ports[%d], %d, %d},\n", ring_of(library, stream_buffer(library, port_index)),
-            port_index, port.width, port.axis != NO_AXIS);
+  EACH(port, library->signature->ports) {
+    int values = port_index == output_index(library) ? stream_buffer(library, SEQ_BUFFER_PREVIOUS, 0)
+                                                     : stream_buffer(library, SEQ_BUFFER_PORT, port_index);
+    fprintf(out, "  {%s, %s, &ports[%d], %d, %d, %d, %s},\n", ring_of(library, values),
+            ring_of(library, stream_buffer(library, SEQ_BUFFER_KNOWN, port_index)), port_index, port.width,
+            port.axis != NO_AXIS, port.expects_missing,
+            port.missing && isfinite(port.missing_number)
+                ? arena_format(library->arena, "%aF", port.missing_number)
+                : "NAN");
+  }
   print_named(out, library,
               "};\nstatic const SeqStream stream = {$_STATE_SIZE, %d, inlets, %d, %g, %s, %s};\n"
               "size_t @_state_size(void) { return $_STATE_SIZE; }\n",

@@ -16,6 +16,8 @@ static void print_port(FILE *out, const Library *library, int index) {
         : port->standardize ? ", in the units of the training data.\n"
                             : ".\n",
         out);
+  if (port->vocabulary < 0 && port->expects_missing && index != output_index(library))
+    fputs("// NaN stands for a missing number.\n", out);
   if (port->vocabulary < 0) {
     print_named(out, library, "#define $_%s_WIDTH %d // numbers%s\n", macro, port->width,
                 port->axis == NO_AXIS ? "" : " at each position");

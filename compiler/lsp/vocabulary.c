@@ -47,6 +47,7 @@ Symbols builtin_symbols(void) {
       FUNCTION("length", "(s)", "The number of positions along its axis."),
       FUNCTION("position", "(s)", "This position's number along its axis, from 0."),
       FUNCTION("previous", "(port)", "The output one position back: the data's in training, and else the model's own."),
+      FUNCTION("known", "(port)", "1 for each number that the data gave, and 0 for a missing one."),
       FUNCTION("dropout", "(x, p, locked: false)", "In training, zeroes entries with chance p and scales up the rest."),
       FUNCTION("noise", "(x)", "Standard normal draws, with the shape and the axes of x."),
       FUNCTION("cross_entropy", "(logits, token)", "Minus the log-probability of the token."),
@@ -74,7 +75,7 @@ Symbols type_symbols(bool of_port) {
       TYPE("pieces", "[N]", "Text, as N subwords that are learnt from the data."),
       TYPE("label", "", "One class."),
       TYPE("labels", "", "A class for each position."),
-      TYPE("series", "[N](standardize: false)", "A vector for each position."),
+      TYPE("series", "[N](standardize: false, missing: -9999)", "A vector for each position."),
   };
   return of_port ? LISTED(ports) : LISTED(inputs);
 }

@@ -114,6 +114,7 @@ static Buffer describe_buffer(const Plan *plan, Node *node, SeqKeep keep) {
   SeqBufferRole role = node->op == OP_WEIGHT    ? SEQ_BUFFER_WEIGHT
                        : node->op == OP_CARRIED ? SEQ_BUFFER_CARRIED
                        : node->op == OP_PORT    ? SEQ_BUFFER_PORT
+                       : node->op == OP_KNOWN   ? SEQ_BUFFER_KNOWN
                                                 : SEQ_BUFFER_PACKED;
   return (Buffer){role, node->index, SEQ_KEEP_ALL, node};
 }

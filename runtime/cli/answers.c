@@ -34,9 +34,13 @@ typedef struct {
 static bool add_question(Answers *answers, const SeqRecord *record, bool goes_on, SeqError *error) {
   Question question = {.is_blank = true};
   if (record) {
-    question =
-        (Question){false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows};
+    question = (Question){
+        false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows, NULL};
     question.origin.start = seq_dataset_copy(&answers->examples, record->origin.start, record->origin.length);
+    if (record->time_count > 0 &&
+        !(question.times = seq_dataset_copy(&answers->examples, record->times,
+                                            (size_t)record->time_count * sizeof(SeqTime))))
+      return seq_out_of_memory(error);
     if (!question.origin.start) return seq_out_of_memory(error);
     if (!seq_dataset_add(&answers->examples, *record, error)) return false;
   }
@@ -77,7 +81,8 @@ static bool answer_block(Answers *answers, bool is_part, SeqError *error) {
                  is_part,
                  answers->stream,
                  answers->writer.format ? &answers->writer : NULL,
-                 answers->context};
+                 answers->context,
+                 answers->writer.traits};
   bool ok = (!answerer->solve || answerer->solve(&block, error)) && print_answers(answers, &block, error);
   for (size_t i = 0; answerer->release && i < (size_t)batch.count; i++)
     answerer->release(results + (i * answerer->result_bytes));
@@ -180,6 +185,7 @@ static bool holds_examples(const Answers *answers) {
     return false;
   source.format = NULL;
   source.warn = NULL;
+  source.columns = source.time = NULL;
   SeqError ignored;
   SeqRecord record;
   SeqFeed *feed = seq_feed_open(source, SEQ_FOR_EVALUATION, vocabularies, true, &ignored);
@@ -231,7 +237,7 @@ static bool check_output_file(const Options *options, const Answerer *answerer, 
   if (is_foreign)
     return seq_fail(error, SEQ_BAD_FILE, "cannot write %s: .%.*s is not a supported format; `%s` writes %s",
                     options->output.text, SEQ_EXCERPT(suffix), options->command,
-                    answerer->takes_writer ? SEQ_FORMAT_NAMES : "lines of text or JSON");
+                    answerer->takes_writer ? SEQ_OUTPUT_FORMAT_NAMES : "lines of text or JSON");
   const SeqFormat *format = options->output_format.format;
   SeqFileKind kind = format == &seq_wav_format   ? SEQ_FILE_SOUND
                      : format == &seq_npy_format ? SEQ_FILE_ARRAY
@@ -241,7 +247,10 @@ static bool check_output_file(const Options *options, const Answerer *answerer, 
 }
 
 bool follow_output_suffix(Options *options, SeqError *error) {
-  (void)error;
+  const SeqFormat *format = options->output_format.format;
+  if (format == &seq_conll_format || format == &seq_fasttext_format)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--output-format needs " SEQ_OUTPUT_FORMAT_NAMES ", found `%s`",
+                    options->output_format.text);
   if (!options->output_format.origin)
     options->output_format.format = seq_format_named(output_suffix(options));
   if (options->output_format.format == &seq_jsonl_format) options->json.origin = BY_FLAG;
@@ -259,6 +268,7 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
   bool ok = require_weights(options, error) &&
             (!writes_file || check_output_file(options, answerer, error)) &&
             instance_load(&answers.instance, options, error) &&
+            check_latest(options, answers.instance.vocabularies, error) &&
             (!answerer->begin || answerer->begin(options, &answers.instance, context, error)) &&
             (writes_file ? answer_into_file : answer)(&answers, error);
   seq_dataset_release(&answers.examples);

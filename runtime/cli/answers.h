@@ -12,6 +12,7 @@ typedef struct {
   bool follows, goes_on; // as a part of an example
   SeqText origin;
   SeqSpan rows;
+  const SeqTime *times; // as in SeqRecord, or NULL
 } Question;
 
 // Some examples that are answered together.
@@ -25,6 +26,7 @@ typedef struct {
   FILE *stream;
   SeqWriter *writer; // NULL where answers are lines
   void *context;
+  const SeqTraits *traits;
 } Block;
 
 typedef struct {

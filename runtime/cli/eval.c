@@ -1,6 +1,7 @@
 // `eval`: prints the figures that fit the model's output.
 #include "cli/command.h"
 #include "cli/decoding.h"
+#include "cli/forecast_figures.h"
 #include "cli/print.h"
 #include "seq/keys.h"
 #include "train/judge.h"
@@ -15,7 +16,7 @@ static bool add(json_t *figures, const char *name, double value, SeqError *error
   return json_object_set_new(figures, name, json_finite(value)) == 0 || seq_out_of_memory(error);
 }
 
-static double mean(double sum, int64_t count) { return count > 0 ? sum / (double)count : NAN; }
+static double mean(double sum, double count) { return count > 0 ? sum / count : NAN; }
 
 // `<unk>` is easy to foresee, being many words in one. Each of those has only its share of that probability.
 static bool add_unknowns(json_t *figures, const Instance *instance, SeqTotals totals, SeqError *error) {
@@ -66,13 +67,19 @@ static bool add_judgement(json_t *figures, const Options *options, const Decodin
 static bool add_residuals(json_t *figures, const Options *options, const Instance *instance, SeqCorpus *data,
                           SeqError *error) {
   SeqResiduals found;
-  return seq_measure_residuals(instance->shards, data, options->batch.count,
-                               seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found, error) &&
-         add(figures, "mse", found.squared, error) && add(figures, "mae", found.absolute, error) &&
-         (!options->model->ports[seq_output_port(options->model)].standardize ||
-          add(figures, "standardized_mse", found.standardised, error)) &&
-         (!instance->vocabularies->units[seq_output_port(options->model)].sample_rate ||
-          add(figures, "error_to_signal", found.squared / found.signal, error));
+  SeqForecastComparison forecasts = {data, prediction_cut(options, instance->vocabularies),
+                                     .season = options->season.origin ? options->season.count : data->season};
+  bool ok = seq_measure_residuals(instance->shards, data, options->batch.count,
+                                  seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found,
+                                  forecasts.cut.horizon ? &forecasts : NULL, error) &&
+            add(figures, "mse", found.squared, error) && add(figures, "mae", found.absolute, error) &&
+            (!options->model->ports[seq_output_port(options->model)].standardize ||
+             add(figures, "standardized_mse", found.standardised, error)) &&
+            (!instance->vocabularies->units[seq_output_port(options->model)].sample_rate ||
+             add(figures, "error_to_signal", found.squared / found.signal, error)) &&
+            (!forecasts.cut.horizon || add_forecast_figures(figures, &forecasts) || seq_out_of_memory(error));
+  seq_forecast_comparison_release(&forecasts);
+  return ok;
 }
 
 static bool measure_dynamically(const Options *options, const Instance *instance, SeqCorpus *data,
@@ -137,6 +144,26 @@ static bool check_request(const Options *options, SeqError *error) {
          check_window(options, error) && check_decoding(options, error);
 }
 
+static bool load_data(const Options *options, SeqVocabularies *vocabularies, SeqCorpus *data,
+                      SeqError *error) {
+  SeqLoading loading = {data_source(options, &options->data, prediction_cut(options, vocabularies)),
+                        .purpose = SEQ_FOR_EVALUATION};
+  if (options->season.origin &&
+      (!loading.source.cut.horizon || options->dynamic.origin ||
+       seq_port_has_tokens(&options->model->ports[seq_output_port(options->model)])))
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--season has no effect, since `eval` compares no forecast of numbers here");
+  if (options->valid_share.origin == BY_FLAG)
+    loading.share = options->valid_share.amount;
+  else if (options->held_out.origin && (loading.share = vocabularies->table.valid_share) == 0)
+    return seq_fail(
+        error, SEQ_BAD_REQUEST,
+        "the weights do not say that training held anything out; give the share with --valid-share");
+  // Where segments were only a way to train, the ends of sequences were held out all the same.
+  loading.holding_cut = training_cut(options, vocabularies);
+  return seq_corpus_load(data, loading, vocabularies, error);
+}
+
 static bool eval(const Options *options, SeqError *error) {
   Instance instance = {0};
   Decoding decoding = {0};
@@ -144,11 +171,7 @@ static bool eval(const Options *options, SeqError *error) {
   json_t *figures = json_object();
   bool ok = check_request(options, error) && instance_load(&instance, options, error) &&
             decoding_open(&decoding, options, &instance, error) &&
-            seq_corpus_load(&data,
-                            (SeqLoading){data_source(options, &options->data,
-                                                     prediction_cut(options, instance.vocabularies)),
-                                         .purpose = SEQ_FOR_EVALUATION},
-                            instance.vocabularies, error) &&
+            load_data(options, instance.vocabularies, &data, error) &&
             measure(options, &instance, &decoding, &data, figures, error) &&
             print_figures(json_incref(figures), options->json.origin, error);
   json_decref(figures);
@@ -164,6 +187,10 @@ static const Flag flags[] = {
     ENSEMBLE_FLAG,
     FORMAT_FLAGS,
     CUT_FLAGS,
+    NAMED_FLAG("held-out", held_out, SWITCH, NULL, "score only what `train` held out of this data"),
+    FLAG(valid_share, SHARE, NULL, "score only what `train` would hold out with this share"),
+    FLAG(season, COUNT, NULL,
+         "positions in a season, for forecasts (default: a day, a week or a year, by the step)"),
     FLAG(json, SWITCH, NULL, "print one JSON object"),
     DECODING_FLAGS,
     FLAG(bleu_tokenizer, TEXT, NULL, "sacreBLEU's 13a, zh or char (default: by the references' script)"),
@@ -182,12 +209,14 @@ const Command eval_command = {
     .name = "eval",
     .summary = "measure the loss and the errors on examples",
     .usage = "--weights FILE --data FILE",
-    .details = "Prints the mean loss. For numbers it prints the errors of what `predict` gives, in the "
-               "data's units.\n"
-               "For tokens it prints the perplexity and the accuracy by position, with the reference as "
-               "`previous`.\n"
-               "Then it decodes as `predict` does, and prints the share of exact outputs, BLEU, chrF and "
-               "error rates.",
+    .details =
+        "Prints the mean loss. For numbers it prints the errors of what `predict` gives, in the "
+        "data's units.\n"
+        "For forecasts it adds those of the last value and of the season before, by step and by group.\n"
+        "For tokens it prints the perplexity and the accuracy by position, with the reference as "
+        "`previous`.\n"
+        "Then it decodes as `predict` does, and prints the share of exact outputs, BLEU, chrF and "
+        "error rates.",
     .example = "--weights model.safetensors --data test.tsv --json",
     .flags = flags,
     .run = eval,

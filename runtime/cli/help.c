@@ -49,6 +49,8 @@ static const char *placeholder(ValueType type) {
   case VALUE_ENCODING:
   case VALUE_SEPARATOR:
   case VALUE_DECIMAL:
+  case VALUE_DATES:
+  case VALUE_ROWS:
   case VALUE_QUOTES:
   case VALUE_FORMAT: return "NAME";
   case VALUE_LINES: return "N[-M]";

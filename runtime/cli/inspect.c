@@ -211,6 +211,7 @@ static const Flag flags[] = {
     FLAG(examples, COUNT, "8", "the report looks inside so many of the first examples, and the worst"),
     FORMAT_FLAGS,
     CUT_FLAGS,
+    LATEST_FLAG,
     FLAG(show, PATH, NULL, "print this value instead of writing a report; may be repeated"),
     FLAG(list, SWITCH, NULL, "list the paths, with their shapes and axes"),
     FLAG(json, SWITCH, NULL, "give the report's numbers, or --list, as JSON"),

@@ -97,6 +97,13 @@ static const char *parse_value(ValueType type, Value *value) {
                ? NULL
                : "point or comma";
   case VALUE_QUOTES: return parse_either(text, "csv", "text", &value->choice) ? NULL : "csv or text";
+  case VALUE_DATES:
+    if (seq_text_is_name(seq_text(text), "ymd")) value->choice = SEQ_DATES_YMD;
+    return seq_text_is_name(seq_text(text), "ymd") || parse_either(text, "dmy", "mdy", &value->choice)
+               ? NULL
+               : "dmy, mdy or ymd";
+  case VALUE_ROWS:
+    return parse_either(text, "examples", "positions", &value->choice) ? NULL : "examples or positions";
   case VALUE_LINES: return parse_lines(text, value) ? NULL : "a line's number, or a range such as 1-5";
   case VALUE_FILE:
   case VALUE_FILES:
@@ -245,6 +252,12 @@ static bool check_together(const Options *options, SeqError *error) {
                                 options->horizon.origin == BY_FLAG))
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--whole cuts nothing, so it takes no --segment, --stride or --horizon");
+  if (options->group.origin && options->rows.choice == SEQ_ROWS_EXAMPLES)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--group makes each row a position, so it takes no --rows examples");
+  for (const Value *const *list = (const Value *[]){&options->columns, &options->time, NULL}; *list; list++)
+    if ((*list)->origin && seq_text_find_flaw(seq_text((*list)->text)))
+      return seq_fail(error, SEQ_BAD_REQUEST, "the names of columns must be UTF-8");
   int32_t piped = count_piped(&options->data), valid_piped = count_piped(&options->valid);
   if (piped && valid_piped)
     return seq_fail(error, SEQ_BAD_REQUEST, "--data and --valid cannot both be standard input");

@@ -25,6 +25,8 @@ typedef enum {
   VALUE_SEPARATOR,
   VALUE_DECIMAL,
   VALUE_QUOTES,
+  VALUE_DATES,
+  VALUE_ROWS,
   VALUE_LINES, // `count` of them from `whole`
   VALUE_FILE,
   VALUE_FILES, // may be repeated
@@ -60,6 +62,7 @@ typedef struct {
   SEQ_SETTINGS(AS_VALUE)
   Value data, valid, format, encoding, header, no_header, group, separator, decimal, quotes, ignore_lines,
       whole;
+  Value columns, time, dates, rows, as_read, latest, held_out, season;
   Value weights, from, output, output_format, json, log, resume, overwrite;
   Value max_output, min_length, length, count, prefix, temperature, top_k, top_p;
   Value beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;

@@ -20,6 +20,7 @@ typedef struct {
   const SeqPort *port;
   int32_t example;
   const SeqHypothesis *hypothesis;
+  const Question *question;
 } Answer;
 
 static bool begin(const Options *options, const Instance *instance, void *context, SeqError *error) {
@@ -85,6 +86,8 @@ static json_t *json_tokens(Answer answer, int32_t port, SeqField field) {
 static json_t *json_output(Answer answer) {
   const SeqField *output = &answer.hypothesis->output;
   if (answer.port->kind == SEQ_PORT_VECTOR) return json_vector(output->numbers, answer.port->width);
+  if (answer.port->kind == SEQ_PORT_SERIES)
+    return json_rows(output->numbers, output->length, answer.port->width);
   if (answer.port->kind != SEQ_PORT_LABELS) {
     const SeqBytes *text = spell(answer);
     return text ? json_text(seq_bytes_text(text)) : NULL;
@@ -103,10 +106,40 @@ static json_t *with_pieces(json_t *object, const char *key, Answer answer, int32
   return with_key(object, key, json_tokens(answer, port, field));
 }
 
+static json_t *json_time(SeqTime time, SeqTimeStyle style) {
+  SeqTimeText spelt = seq_spell_time(time, style);
+  return !*spelt.text  ? json_null()
+         : style.scale ? json_loads(spelt.text, JSON_DECODE_ANY, NULL)
+                       : json_string(spelt.text);
+}
+
+// The keys that say what a forecast is of. A label is that of the horizon's last row.
+static json_t *json_forecast_place(Answer answer) {
+  const Block *block = answer.block;
+  const Question *question = answer.question;
+  int32_t horizon = prediction_cut(block->options, block->instance->vocabularies).horizon;
+  json_t *object = json_object();
+  if (!horizon || !question->times) return object;
+  const SeqTime *ahead = question->times + question->rows.count;
+  json_t *times = answer.port->kind == SEQ_PORT_LABEL
+                      ? json_time(ahead[horizon - 1], block->traits->time_style)
+                      : json_array();
+  for (int32_t i = 0; json_is_array(times) && i < horizon; i++)
+    times = with_item(times, json_time(ahead[i], block->traits->time_style));
+  object = with_key(object, strcmp(answer.port->name, "time") == 0 ? "times" : "time", times);
+  if (!block->options->group.origin) return object;
+  return with_key(object, strcmp(answer.port->name, "group") == 0 ? "groups" : "group",
+                  json_text(question->origin));
+}
+
 static json_t *json_answer(Answer answer) {
   const Options *options = answer.block->options;
   const SeqHypothesis *hypothesis = answer.hypothesis;
   json_t *object = with_key(json_object(), answer.port->name, json_output(answer));
+  if (json_object_update_new(object, json_forecast_place(answer)) != 0) {
+    json_decref(object);
+    return NULL;
+  }
   if (options->scores.origin || options->n_best.origin)
     object = with_key(with_key(object, "score", json_finite(hypothesis->score)), "log_probability",
                       json_finite(hypothesis->log_probability));
@@ -194,7 +227,7 @@ static bool write_output(Answer answer, const Question *question, SeqError *erro
   return seq_writer_add(answer.block->writer,
                         &(SeqAnswer){answer.hypothesis->output, seq_bytes_text(text),
                                      answer.hypothesis->score, question->origin, question->rows,
-                                     question->goes_on},
+                                     question->times, question->goes_on},
                         error);
 }
 
@@ -213,14 +246,16 @@ static bool print_output(const Block *block, int32_t index, const Question *ques
   const SeqFound *found = (const SeqFound *)block->results + index;
   int32_t port = seq_output_port(options->model);
   Answer answer = {block, &options->model->ports[port], index,
-                   block->is_part ? &predictor->part : found->each};
+                   block->is_part ? &predictor->part : found->each, question};
   SeqField output = answer.hypothesis->output;
   seq_restore_units(&block->instance->vocabularies->units[port], answer.port->width, (float *)output.numbers,
                     (size_t)output.length * (size_t)answer.port->width);
   if (!question->goes_on) predictor->run.position = 0;
   note_cut(predictor, answer.hypothesis);
   if (block->writer) return write_output(answer, question, error);
-  if (answer.port->kind == SEQ_PORT_SERIES) return print_series(answer, question, error);
+  bool shows_times = options->json.origin && question->times &&
+                     prediction_cut(options, block->instance->vocabularies).horizon;
+  if (answer.port->kind == SEQ_PORT_SERIES && !shows_times) return print_series(answer, question, error);
   if (options->n_best.origin) return print_json(block->stream, json_list(answer, found), error);
   if (options->json.origin) return print_json(block->stream, json_answer(answer), error);
   if (!seq_port_has_tokens(answer.port)) return print_json(block->stream, json_output(answer), error);
@@ -267,7 +302,8 @@ static bool predict(const Options *options, SeqError *error) {
 static const Flag flags[] = {
     ENSEMBLE_FLAG,
     ANSWER_FLAGS,
-    FLAG(output_format, FORMAT, NULL, SEQ_FORMAT_NAMES " (default: by the suffix of --output)"),
+    FLAG(output_format, FORMAT, NULL, SEQ_OUTPUT_FORMAT_NAMES " (default: by the suffix of --output)"),
+    LATEST_FLAG,
     FLAG(json, SWITCH, NULL, "print each output as a JSON object"),
     DECODING_FLAGS,
     FLAG(n_best, COUNT, NULL, "print so many outputs for each example, with their scores, as a JSON array"),

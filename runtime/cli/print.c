@@ -80,6 +80,11 @@ static void say(const SeqError *error, const char *kind, Colour colour) {
   fputs(line, stderr);
 }
 
+void print_line(SeqText text) {
+  print_escaped(stderr, text);
+  fputc('\n', stderr);
+}
+
 void print_error(const SeqError *error) { say(error, "error", RED); }
 void print_warning(const SeqError *doubt) { say(doubt, "warning", YELLOW); }
 
@@ -122,6 +127,43 @@ bool print_json_line(FILE *stream, json_t *value, SeqError *error) {
 
 int count_columns(const char *name) { return (int)seq_text_character_count(seq_text(name)); }
 
+static void print_figure(const json_t *value, int digits, int width) {
+  if (json_is_string(value)) {
+    print_text(stdout, seq_text(json_string_value(value)));
+    printf("%*s",
+           width > count_columns(json_string_value(value)) ? width - count_columns(json_string_value(value))
+                                                           : 0,
+           "");
+  } else if (json_is_integer(value)) {
+    printf("%-*" JSON_INTEGER_FORMAT, width, json_integer_value(value));
+  } else {
+    printf("%-*.*g", width, digits, json_is_real(value) ? json_real_value(value) : NAN);
+  }
+}
+
+// Objects with the same keys, of which the first names the row.
+static void print_table(json_t *rows) {
+  enum { DIGITS = 5, NUMBER_COLUMNS = 10 };
+  int first_width = 0;
+  for (size_t i = 0; i < json_array_size(rows); i++) {
+    const char *name = json_string_value(json_object_iter_value(json_object_iter(json_array_get(rows, i))));
+    if (name && count_columns(name) > first_width) first_width = count_columns(name);
+  }
+  putchar('\n');
+  for (size_t line = 0; line <= json_array_size(rows); line++) {
+    json_t *row = json_array_get(rows, line ? line - 1 : 0), *value = NULL;
+    const char *name = NULL;
+    size_t column = 0;
+    json_object_foreach(row, name, value) {
+      int width = column++ ? NUMBER_COLUMNS : first_width;
+      width = column == json_object_size(row) ? 0 : width > count_columns(name) ? width : count_columns(name);
+      if (line) print_figure(value, DIGITS, width);
+      if (!line) printf("%-*s", width, name);
+      fputs(width ? "  " : "\n", stdout);
+    }
+  }
+}
+
 bool print_figures(json_t *figures, bool as_json, SeqError *error) {
   if (as_json || !figures) return print_json_line(stdout, figures, error);
   const char *name = NULL;
@@ -131,13 +173,13 @@ bool print_figures(json_t *figures, bool as_json, SeqError *error) {
     if ((int)strlen(name) > width) width = (int)strlen(name);
   }
   json_object_foreach(figures, name, value) {
-    if (json_is_integer(value)) {
-      printf("%-*s  %" JSON_INTEGER_FORMAT "\n", width, name, json_integer_value(value));
-    } else if (json_is_string(value)) {
-      printf("%-*s  %s\n", width, name, json_string_value(value));
-    } else {
-      printf("%-*s  %.9g\n", width, name, json_is_real(value) ? json_real_value(value) : NAN);
+    if (json_is_array(value)) {
+      print_table(value);
+      continue;
     }
+    printf("%-*s  ", width, name);
+    print_figure(value, 9, 0);
+    putchar('\n');
   }
   json_decref(figures);
   return true;

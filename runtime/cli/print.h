@@ -19,6 +19,7 @@ const char *colour_code(FILE *stream, Colour colour);
 // control characters and bytes that are not UTF-8.
 void print_error(const SeqError *error);
 void print_warning(const SeqError *doubt);
+void print_line(SeqText text);
 void print_doubt(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // Text of a result. Only a terminal has its control characters spelt out.
@@ -32,7 +33,8 @@ json_t *json_vector(const float *numbers, int32_t count);
 // These three take over the reference to `value`, which is NULL if memory ran out.
 bool print_json(FILE *stream, json_t *value, SeqError *error);
 bool print_json_line(FILE *stream, json_t *value, SeqError *error);
-// An object of numbers and words, to standard output: as JSON, or as a line for each.
+// An object of numbers and words, to standard output: as JSON, or as a line for each. An array of such
+// objects is a table.
 bool print_figures(json_t *figures, bool as_json, SeqError *error);
 
 // For lining up names.

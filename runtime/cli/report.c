@@ -51,8 +51,8 @@ static json_t *describe_port(const SeqModel *model, int32_t index) {
   json_t *columns = json_array();
   for (int32_t i = 0; i < seq_column_count(port); i++)
     json_array_append_new(columns, json_string(seq_column_name(port, i)));
-  return json_pack("{ss ss sb so so}", "name", port->name, "kind", seq_port_kind_name(port->kind),
-                   "generated", seq_port_is_generated(model, index), "axis",
+  return json_pack("{ss sb ss sb so so}", "name", port->name, "holds_horizon", port->holds_horizon, "kind",
+                   seq_port_kind_name(port->kind), "generated", seq_port_is_generated(model, index), "axis",
                    port->axis < 0 ? json_null() : json_integer(port->axis), "columns", columns);
 }
 
@@ -85,14 +85,14 @@ static bool compile_report(json_t *report, const Options *options, const Instanc
                         .horizon = cut.horizon ? cut.horizon : instance->vocabularies->cut.horizon};
   SeqSurvey survey = {&subject, options->examples.count, .batch_size = options->batch.count};
   SeqSource source = data_source(options, &options->data, cut);
-  bool ok = add_heading(report, options, &subject, error) &&
-            (!options->log.origin ||
-             seq_report_curves(report, options->log.text, instance->weights, options->weights.text, error)) &&
-            (options->count.origin ? seq_survey_samples(&survey, options->count.count, error)
-                                   : seq_survey_data(&survey, source, error)) &&
-            seq_report_details(report, &survey, error) && seq_report_saturation(report, &survey, error) &&
-            seq_report_gradients(report, &survey, error) &&
-            seq_report_tensors(report, instance->weights, error);
+  bool ok =
+      check_latest(options, instance->vocabularies, error) && add_heading(report, options, &subject, error) &&
+      (!options->log.origin ||
+       seq_report_curves(report, options->log.text, instance->weights, options->weights.text, error)) &&
+      (options->count.origin ? seq_survey_samples(&survey, options->count.count, error)
+                             : seq_survey_data(&survey, source, error)) &&
+      seq_report_details(report, &survey, error) && seq_report_saturation(report, &survey, error) &&
+      seq_report_gradients(report, &survey, error) && seq_report_tensors(report, instance->weights, error);
   seq_survey_release(&survey);
   return ok;
 }

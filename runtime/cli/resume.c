@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NOTE_FIELDS "{s:o, s:I, s:I, s:f, s:I, s:o, s:b}"
+#define NOTE_FIELDS "{s:o, s:I, s:I, s:f, s:o, s:o, s:b}"
 
 // Settings
 
@@ -97,15 +97,15 @@ bool recall_settings(Options *options, SeqError *error) {
 // The run
 
 bool recall_run(Training *training, SeqCheckpoint *checkpoint, SeqError *error) {
-  json_t *settings = NULL, *log = NULL;
-  json_int_t data = 0, valid = 0, terms = 0;
+  json_t *settings = NULL, *terms = NULL, *log = NULL;
+  json_int_t data = 0, valid = 0;
   int is_finished = 0;
   if (json_unpack(checkpoint->notes, NOTE_FIELDS, "settings", &settings, "data", &data, "valid", &valid,
                   "loss", &training->recent.sum, "terms", &terms, "log", &log, "finished",
                   &is_finished) != 0 ||
-      !log_recall(&training->log, log))
+      !json_is_number(terms) || !log_recall(&training->log, log))
     return seq_checkpoint_is_damaged(checkpoint, error);
-  training->recent.terms = terms;
+  training->recent.terms = json_number_value(terms);
   const char *changed = data != training->data.fingerprint     ? "data"
                         : valid != training->valid.fingerprint ? "valid"
                                                                : NULL;
@@ -132,15 +132,17 @@ bool save_checkpoint(Training *training, bool is_finished, SeqError *error) {
       "data", (json_int_t)training->data.fingerprint,
       "valid", (json_int_t)training->valid.fingerprint,
       "loss", training->recent.sum,
-      "terms", (json_int_t)training->recent.terms,
+      "terms", json_real(training->recent.terms),
       "log", log_note(&training->log),
       "finished", is_finished);
   // clang-format on
-  bool ok = json_object_set_new(notes, "validation_due", json_boolean(training->is_validation_due)) == 0 &&
-                    json_object_set_new(notes, "holds_out_last", json_boolean(training->holds_out_last)) == 0
-                ? seq_checkpoint_save(files->checkpoint_path, &training->trainer,
-                                      training->instance.vocabularies, &training->best, notes, error)
-                : seq_out_of_memory(error);
+  bool ok =
+      json_object_set_new(notes, "validation_due", json_boolean(training->is_validation_due)) == 0 &&
+              json_object_set_new(notes, "holds_out_last", json_boolean(training->holds_out_last)) == 0 &&
+              json_object_set_new(notes, "predates_times", json_boolean(training->predates_times)) == 0
+          ? seq_checkpoint_save(files->checkpoint_path, &training->trainer, training->instance.vocabularies,
+                                &training->best, notes, error)
+          : seq_out_of_memory(error);
   json_decref(notes);
   return ok;
 }

@@ -24,6 +24,11 @@ SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularie
   return cut;
 }
 
+bool check_latest(const Options *options, const SeqVocabularies *vocabularies, SeqError *error) {
+  return !options->latest.origin || prediction_cut(options, vocabularies).horizon ||
+         seq_fail(error, SEQ_BAD_REQUEST, "--latest is for forecasts, and there is no --horizon");
+}
+
 SeqSource data_source(const Options *options, const Value *file, SeqCut cut) {
   SeqHeader header = SEQ_HEADER_DETECT;
   if (options->header.origin) header = SEQ_HEADER_PRESENT;
@@ -34,6 +39,12 @@ SeqSource data_source(const Options *options, const Value *file, SeqCut cut) {
                      .format = options->format.format,
                      .encoding = options->encoding.text,
                      .group = options->group.text,
+                     .columns = options->columns.text,
+                     .time = options->time.text,
+                     .date_order = (SeqDateOrder)options->dates.choice,
+                     .rows = (SeqRowRole)options->rows.choice,
+                     .as_read = options->as_read.origin,
+                     .is_latest = options->latest.origin,
                      .separator = (char)options->separator.choice,
                      .header = header,
                      .ignored_lines = {options->ignore_lines.whole, options->ignore_lines.count},

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 static bool check_request(const Options *options, bool warns, SeqError *error) {
   bool only_writes = options->updates.origin && options->updates.whole == 0 && !options->resume.origin;
@@ -41,6 +42,8 @@ static bool load(Training *training, const Value *file, SeqLoading loading, SeqC
   loading.source = data_source(training->options, file, vocabularies->cut);
   loading.source.keeps_texts = loading.share > 0 && validation_decodes(training->options);
   if (!is_leader(training)) loading.source.warn = NULL;
+  loading.is_trusted = training->options->resume.origin;
+  if (training->predates_times && !loading.source.time) loading.source.time = "none";
   return !file->origin || seq_corpus_load(data, loading, vocabularies, error);
 }
 
@@ -53,6 +56,7 @@ static bool load_data(Training *training, SeqError *error) {
               (SeqLoading){.purpose = SEQ_FOR_TRAINING,
                            .share = chosen_share(options),
                            .held = &training->valid,
+                           .summary = &training->summary,
                            .takes_last_numbers = training->holds_out_last},
               &training->data, error) &&
          load(training, &options->valid, (SeqLoading){.purpose = SEQ_FOR_EVALUATION}, &training->valid,
@@ -110,6 +114,7 @@ static bool prepare(Training *training, SeqError *error) {
         seq_checkpoint_open(&checkpoint, training->files.checkpoint_path, error);
     instance->weights = ok ? seq_weights_take(&checkpoint.file, instance->vocabularies, error) : NULL;
     ok = instance->weights;
+    training->predates_times = !json_is_false(json_object_get(checkpoint.notes, "predates_times"));
     training->holds_out_last = !json_is_false(json_object_get(checkpoint.notes, "holds_out_last"));
   }
   ok = ok && load_data(training, error) && instance_initialise(instance, options, error) &&
@@ -137,6 +142,14 @@ static void announce(const Training *training) {
   fputc('\n', stderr);
 }
 
+static void show_reading(const Training *training) {
+  if (!is_leader(training) || !training->summary || training->options->resume.origin) return;
+  fputs("The first example, as the model sees it:\n", stderr);
+  for (SeqText rest = seq_text(training->summary), line;
+       seq_text_take_until(&rest, '\n', &line) && line.length > 0;)
+    print_line(line);
+}
+
 static void say_what_was_saved(const Training *training) {
   const Options *options = training->options;
   const SeqBatcher *batcher = &training->trainer.batcher;
@@ -155,9 +168,10 @@ static void say_what_was_saved(const Training *training) {
   }
 }
 
-static bool report(const Training *training, SeqError *error) {
+static bool report(Training *training, SeqError *error) {
   if (!is_leader(training)) return true;
   say_what_was_saved(training);
+  compare_with_baseline(training);
   if (!training->options->json.origin) return true;
   // clang-format off
   json_t *figures = json_pack("{s:I, s:i, s:i, s:i, s:i, s:I, s:f, s:o, s:o, s:I, s:f, s:f}",
@@ -183,9 +197,11 @@ static bool train(const Options *options, SeqError *error) {
             check_request(options, is_leader(&training), error) && claim_files(&training, error) &&
             prepare(&training, error);
   if (ok) announce(&training);
+  if (ok) show_reading(&training);
   ok = ok && run_training(&training, error) && report(&training, error);
   if (ok) seq_ranks_finish(&training.instance.ranks);
   release_files(&training);
+  free(training.summary);
   seq_block_release(&training.best.weights);
   seq_trainer_release(&training.trainer);
   seq_corpus_release(&training.data);

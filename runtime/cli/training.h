@@ -24,6 +24,8 @@ typedef struct {
   SeqCorpus data, valid;
   int32_t left_out;
   bool holds_out_last; // as the checkpoint's run did: `takes_last_numbers` in SeqLoading
+  bool predates_times; // the checkpoint's run took its rows in the file's order, whatever their dates
+  char *summary;       // of how the data was read
   SeqTrainer trainer;
   Limits limits;
   SeqBest best;
@@ -77,6 +79,11 @@ bool save_checkpoint(Training *training, bool is_finished, SeqError *error);
 // Measures the weights as they would be saved, and says whether they beat the best. Every rank gets the
 // verdict. If `can_stop`, a signal need not wait for it.
 bool validate_weights(Training *training, bool can_stop, Verdict *verdict, SeqError *error);
+
+// baseline.c
+
+// Says so if the saved weights have learned nothing. The shards are of no use afterwards.
+void compare_with_baseline(Training *training);
 
 // training_loop.c
 

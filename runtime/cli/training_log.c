@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define NOTE_FIELDS "{s:I, s:I, s:I, s:I, s:f, s:I, s:f, s:f, s:f}"
+#define NOTE_FIELDS "{s:I, s:I, s:I, s:I, s:f, s:o, s:f, s:f, s:f}"
 
 enum { SUMMED_BYTES = 512 };
 
@@ -112,7 +112,7 @@ json_t *log_note(const TrainingLog *log) {
   json_t *note = json_pack(
       NOTE_FIELDS, "length", (json_int_t)log->length, "checksum", (json_int_t)log->checksum, "updates",
       (json_int_t)log->updates, "clipped", (json_int_t)log->clipped, "loss", log->loss.sum, "terms",
-      (json_int_t)log->loss.terms, "rate", log->rate, "norms", log->norm_sum, "largest", log->largest_norm);
+      json_real(log->loss.terms), "rate", log->rate, "norms", log->norm_sum, "largest", log->largest_norm);
   if (json_object_update_new(note,
                              json_pack("{s:s, s:s}", "run", log->run.text, "latest", log->latest.text)) == 0)
     return note;
@@ -121,10 +121,12 @@ json_t *log_note(const TrainingLog *log) {
 }
 
 bool log_recall(TrainingLog *log, json_t *note) {
-  json_int_t length = 0, checksum = 0, updates = 0, clipped = 0, terms = 0;
+  json_int_t length = 0, checksum = 0, updates = 0, clipped = 0;
+  json_t *terms = NULL;
   if (json_unpack(note, NOTE_FIELDS, "length", &length, "checksum", &checksum, "updates", &updates, "clipped",
                   &clipped, "loss", &log->loss.sum, "terms", &terms, "rate", &log->rate, "norms",
-                  &log->norm_sum, "largest", &log->largest_norm) != 0)
+                  &log->norm_sum, "largest", &log->largest_norm) != 0 ||
+      !json_is_number(terms))
     return false;
   log->run = seq_digest_from(json_string_value(json_object_get(note, "run")));
   log->latest = seq_digest_from(json_string_value(json_object_get(note, "latest")));
@@ -132,6 +134,6 @@ bool log_recall(TrainingLog *log, json_t *note) {
   log->checksum = (uint32_t)checksum;
   log->updates = updates;
   log->clipped = clipped;
-  log->loss.terms = terms;
+  log->loss.terms = json_number_value(terms);
   return length >= 0;
 }

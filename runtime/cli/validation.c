@@ -18,7 +18,7 @@ static bool measure(Training *training, Verdict *verdict, SeqError *error) {
                     options->valid.origin ? seq_file_name(options->valid.text) : "the held-out data",
                     seq_updates_done(&training->trainer));
   if (verdict->metric == SEQ_METRIC_ACCURACY)
-    verdict->figure = totals.positions ? (double)totals.hits / (double)totals.positions : 0;
+    verdict->figure = totals.positions > 0 ? (double)totals.hits / totals.positions : 0;
   if (verdict->metric == SEQ_METRIC_LOSS || verdict->metric == SEQ_METRIC_ACCURACY) return true;
   SeqDecoder decoder = {.shards = training->instance.shards,
                         .vocabularies = training->instance.vocabularies,

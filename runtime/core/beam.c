@@ -130,6 +130,11 @@ static void offer_continuations(const Search *search, int32_t example, int32_t h
   SeqOutlook outlook = seq_stepper_outlook(&search->stepper, hypothesis);
   Path *path = &search->open[hypothesis];
   double base = path->log_probability - outlook.log_total;
+  const SeqField *wanted = &search->batch.examples[example].fields[search->output];
+  if (settings->is_forced && position < wanted->length && !seq_is_known(wanted, (size_t)position)) {
+    seq_shortlist_offer(list, (SeqCandidate){path->log_probability, hypothesis, token});
+    return;
+  }
   if (settings->is_forced) path->hits += seq_likeliest(outlook.values, search->stepper.width) == token;
   path->is_cut = !settings->is_forced && search->has_end && position + 1 == search->lengths[example] &&
                  seq_likeliest(outlook.values, search->stepper.width) != SEQ_END_TOKEN;

@@ -33,6 +33,11 @@ void *seq_bytes_zeros(SeqBytes *bytes, size_t length) {
   return memset(bytes->data, 0, length);
 }
 
+void seq_bytes_drop(SeqBytes *bytes, size_t length) {
+  bytes->length = length < bytes->length ? bytes->length - length : 0;
+  if (bytes->length > 0 && length > 0) memmove(bytes->data, (char *)bytes->data + length, bytes->length);
+}
+
 void seq_bytes_release(SeqBytes *bytes) {
   free(bytes->data);
   *bytes = (SeqBytes){0};

@@ -15,4 +15,6 @@ bool seq_bytes_reserve(SeqBytes *bytes, size_t extra);
 bool seq_bytes_append(SeqBytes *bytes, const void *source, size_t length);
 // Replaces them with zeros. Returns `data`, or NULL when memory runs out.
 void *seq_bytes_zeros(SeqBytes *bytes, size_t length);
+// Takes so many from the front, or all that there are.
+void seq_bytes_drop(SeqBytes *bytes, size_t length);
 void seq_bytes_release(SeqBytes *bytes);

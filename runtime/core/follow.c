@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double mean_squared_error(const float *found, const float *wanted, size_t width) {
+static double mean_squared_error(const float *found, const SeqField *wanted, size_t first, size_t width) {
   double sum = 0;
-  for (size_t i = 0; i < width; i++) sum += ((double)found[i] - wanted[i]) * ((double)found[i] - wanted[i]);
+  for (size_t i = 0; i < width; i++) {
+    double gap = (double)found[i] - wanted->numbers[first + i];
+    if (seq_is_known(wanted, first + i)) sum += gap * gap;
+  }
   return sum / (double)width;
 }
 
@@ -20,9 +23,10 @@ static bool extend_numbers(SeqStepper *stepper, SeqBatch batch, bool is_forced, 
   for (int32_t i = 0; i < stepper->count; i++) {
     int32_t example = stepper->example_of[i];
     SeqHypothesis *hypothesis = found[example].each;
+    const SeqField *wanted = &batch.examples[example].fields[port];
     const float *given = seq_stepper_outlook(stepper, i).values,
-                *chosen = is_forced ? batch.examples[example].fields[port].numbers + at : given;
-    if (is_forced) hypothesis->log_probability -= mean_squared_error(given, chosen, width);
+                *chosen = is_forced ? wanted->numbers + at : given;
+    if (is_forced) hypothesis->log_probability -= mean_squared_error(given, wanted, at, width);
     memcpy((float *)hypothesis->output.numbers + at, chosen, width * sizeof(float));
     if (stepper->position == lengths[example]) continue;
     memcpy(stepper->previous + ((size_t)kept * width), chosen, width * sizeof(float));

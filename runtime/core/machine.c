@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The slots in order. Those of the ports are followed by those for work and for what is carried, and the last
-// are for what is shown.
+// The slots in order. Each port has two, for its values and for which are known. Then come those for work and
+// for what is carried, and the last are for what is shown.
 enum { SCRATCH_SLOT, PREVIOUS_SLOT, PORT_SLOTS };
 
 enum {
@@ -27,7 +27,7 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
     buffers = larger(buffers, plan->buffer_count);
     slots = larger(slots, plan->slot_count + plan->export_count);
   }
-  slots += PORT_SLOTS + model->port_count + model->named_count + model->part_count;
+  slots += PORT_SLOTS + (2 * model->port_count) + model->named_count + model->part_count;
   *machine = (SeqMachine){
       .weights = weights,
       .block_rows = BLOCK_ROWS,
@@ -170,12 +170,13 @@ static bool is_wanted(const SeqMachine *machine, const SeqBuffer *buffer) {
 
 // -1 for a buffer that has none of the machine's memory.
 static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
+  int32_t first_work = PORT_SLOTS + (2 * machine->roster.port_count);
   switch (buffer->role) {
   case SEQ_BUFFER_PREVIOUS: return PREVIOUS_SLOT;
-  case SEQ_BUFFER_PORT: return PORT_SLOTS + buffer->index;
-  case SEQ_BUFFER_WORK: return PORT_SLOTS + machine->roster.port_count + buffer->index;
-  case SEQ_BUFFER_CARRIED:
-    return PORT_SLOTS + machine->roster.port_count + machine->plan->slot_count + buffer->index;
+  case SEQ_BUFFER_PORT: return PORT_SLOTS + (2 * buffer->index);
+  case SEQ_BUFFER_KNOWN: return PORT_SLOTS + (2 * buffer->index) + 1;
+  case SEQ_BUFFER_WORK: return first_work + buffer->index;
+  case SEQ_BUFFER_CARRIED: return first_work + machine->plan->slot_count + buffer->index;
   case SEQ_BUFFER_SHOWN: return is_wanted(machine, buffer) ? machine->slot_limit - 1 - buffer->index : -1;
   default: return -1;
   }
@@ -246,6 +247,7 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
   const SeqPort *port = &machine->weights->model->ports[index];
   const SeqLayout *layout = &machine->layouts[machine->plan->buffers[buffer].space];
   size_t width = (size_t)port->width;
+  bool takes_marks = machine->plan->buffers[buffer].role == SEQ_BUFFER_KNOWN;
   for (int32_t e = 0; e < batch.count; e++) {
     const SeqField *field = &batch.examples[e].fields[index];
     int32_t count =
@@ -254,7 +256,10 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
     for (int32_t step = 0, at = window ? window->first : 0; step < count; step++, at++) {
       float *row =
           seq_machine_row(machine, buffer, layout->step_first.items[step] + layout->offsets.items[e]);
-      if (port->vocabulary >= 0)
+      if (takes_marks)
+        for (size_t i = 0; i < width; i++)
+          row[i] = at >= field->length || seq_is_known(field, ((size_t)at * width) + i) ? 1 : 0;
+      else if (port->vocabulary >= 0)
         *row = (float)(at < field->length ? field->tokens[at] : SEQ_END_TOKEN);
       else if (width == 1)
         *row = field->numbers[at];
@@ -275,7 +280,8 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
   if (!place_buffers(machine, gradients) || !build_tables(machine, false) || !build_tables(machine, true))
     return false;
   for (int32_t i = 0; i < plan->buffer_count; i++)
-    if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
+    if (plan->buffers[i].role == SEQ_BUFFER_PORT || plan->buffers[i].role == SEQ_BUFFER_KNOWN)
+      fill_port(machine, i, batch);
   bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
   if (carries) seq_move_states(machine, batch, true);
   seq_execute_stages(machine);

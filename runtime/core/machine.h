@@ -12,8 +12,13 @@ typedef struct {
     const int32_t *tokens; // [length], without an end token
     const float *numbers;  // [length][the port's width]
   };
-  int32_t length; // 1 for a port that is no sequence
+  int32_t length;         // 1 for a port that is no sequence
+  const uint8_t *missing; // [length][width], 1 where the value is a stand-in. May be NULL if none is
 } SeqField;
+
+static inline bool seq_is_known(const SeqField *field, size_t at) {
+  return !field->missing || !field->missing[at];
+}
 
 // Some positions of the output's axis, at least one. Inputs along other axes stay whole.
 typedef struct {
@@ -55,8 +60,10 @@ void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch);
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);
 // How many floats a plan for windows carries along for this example.
 size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example);
+// The positions of its output, each counting by the share of it that is known.
+double seq_known_positions(const SeqModel *model, const SeqExample *example);
 // How many terms an example adds to the loss, which is a mean over all the terms of a batch.
-int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example);
+double seq_loss_terms(const SeqModel *model, const SeqExample *example);
 
 // Runs forward and backward in training mode. Sets *loss to the sum of the loss's terms, and adds `scale`
 // times that sum's gradient to `gradients`, which has the layout of SeqWeights.values. A table that the plan

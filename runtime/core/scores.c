@@ -3,9 +3,21 @@
 
 #include <string.h>
 
-int64_t seq_loss_terms(const SeqModel *model, const SeqExample *example) {
+double seq_known_positions(const SeqModel *model, const SeqExample *example) {
+  int32_t output = seq_output_port(model), count = seq_position_count(model, example, output);
+  const SeqField *field = &example->fields[output];
+  if (!field->missing) return count;
+  int64_t width = model->ports[output].width, first = example->window ? example->window->first : 0,
+          missing = 0;
+  for (int64_t at = first * width; at < (first + count) * width && at < field->length * width; at++)
+    missing += field->missing[at];
+  return count - ((double)missing / (double)width);
+}
+
+double seq_loss_terms(const SeqModel *model, const SeqExample *example) {
+  if (model->loss_kind == SEQ_LOSS_DEFAULT) return seq_known_positions(model, example);
   const SeqSpace *space = seq_loss_space(model);
-  int64_t terms = 1;
+  double terms = 1;
   for (int32_t axis = 0; axis < space->rank; axis++)
     terms *= seq_position_count(model, example, space->ports[axis]);
   return terms;

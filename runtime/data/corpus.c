@@ -10,13 +10,21 @@ bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, S
   corpus->tracks = calloc(count, sizeof *corpus->tracks);
   corpus->spans = calloc(count, sizeof *corpus->spans);
   corpus->outline = calloc(count, sizeof *corpus->outline);
-  if (!corpus->tracks || !corpus->spans || !corpus->outline) return seq_out_of_memory(error);
+  corpus->missing = calloc(count, sizeof *corpus->missing);
+  if (!corpus->tracks || !corpus->missing || !corpus->spans || !corpus->outline)
+    return seq_out_of_memory(error);
   corpus->track_count = (int32_t)count;
   return true;
 }
 
 void seq_corpus_release(SeqCorpus *corpus) {
-  for (int32_t track = 0; track < corpus->track_count; track++) seq_tape_release(&corpus->tracks[track]);
+  for (int32_t track = 0; track < corpus->track_count; track++) {
+    seq_tape_release(&corpus->tracks[track]);
+    seq_tape_release(&corpus->missing[track]);
+  }
+  seq_bytes_release(&corpus->sequences);
+  seq_vocabulary_release(&corpus->names);
+  free(corpus->missing);
   seq_tape_release(&corpus->index);
   free(corpus->tracks);
   free(corpus->spans);
@@ -30,23 +38,86 @@ bool seq_corpus_list(SeqCorpus *corpus, const SeqSpan *spans, SeqError *error) {
   if (corpus->count == INT32_MAX)
     return seq_fail(error, SEQ_BAD_DATA, "the data has more than %d examples", INT32_MAX);
   corpus->count++;
+  corpus->is_midway = false;
   return seq_tape_append(&corpus->index, spans, entry_bytes(corpus), error);
 }
 
-bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, bool ends, SeqError *error) {
+static bool pad_with_zeros(SeqTape *tape, int64_t length, SeqError *error) {
+  static const char zeros[1 << 12];
+  for (int64_t left = 0; (left = length - seq_tape_length(tape)) > 0;)
+    if (!seq_tape_append(tape, zeros, left < (int64_t)sizeof zeros ? (size_t)left : sizeof zeros, error))
+      return false;
+  return true;
+}
+
+bool seq_corpus_append(SeqCorpus *corpus, int32_t port, const void *values, const uint8_t *missing,
+                       size_t count, SeqError *error) {
+  SeqTape *track = &corpus->tracks[port], *marks = &corpus->missing[port];
+  int64_t before = seq_tape_length(track) / (int64_t)sizeof(float);
+  if (!seq_tape_append(track, values, count * sizeof(float), error)) return false;
+  if (missing) return pad_with_zeros(marks, before, error) && seq_tape_append(marks, missing, count, error);
+  return !seq_corpus_has_missing(corpus, port) || pad_with_zeros(marks, before + (int64_t)count, error);
+}
+
+static SeqSpan marks_of(SeqSpan bytes) {
+  return (SeqSpan){bytes.first / (int64_t)sizeof(float), bytes.count / (int64_t)sizeof(float)};
+}
+
+bool seq_corpus_read_missing(SeqCorpus *corpus, int32_t port, SeqSpan span, uint8_t *missing,
+                             SeqError *error) {
+  span = marks_of(span);
+  if (seq_corpus_has_missing(corpus, port))
+    return seq_tape_read(&corpus->missing[port], span.first, missing, (size_t)span.count, error);
+  memset(missing, 0, (size_t)span.count);
+  return true;
+}
+
+typedef struct {
+  SeqCorpus *corpus;
+  int32_t port;
+  int64_t offset;
+  SeqBytes missing;
+  SeqValuesVisitor *visitor;
+  void *context;
+} Visit;
+
+static bool visit_piece(void *values, size_t length, void *context, SeqError *error) {
+  Visit *visit = context;
+  size_t count = length / sizeof(float);
+  if (seq_corpus_has_missing(visit->corpus, visit->port) &&
+      !((seq_bytes_reserve(&visit->missing, count) || seq_out_of_memory(error)) &&
+        seq_corpus_read_missing(visit->corpus, visit->port, (SeqSpan){visit->offset, (int64_t)length},
+                                visit->missing.data, error)))
+    return false;
+  visit->offset += (int64_t)length;
+  return visit->visitor(values, visit->missing.data, count, visit->context, error);
+}
+
+bool seq_corpus_visit(SeqCorpus *corpus, int32_t port, SeqSpan span, SeqValuesVisitor *visitor, void *context,
+                      SeqError *error) {
+  Visit visit = {corpus, port, span.first, .visitor = visitor, .context = context};
+  bool ok =
+      seq_tape_visit(&corpus->tracks[port], span, (size_t)seq_position_bytes(&corpus->model->ports[port]),
+                     false, visit_piece, &visit, error);
+  seq_bytes_release(&visit.missing);
+  return ok;
+}
+
+bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, SeqError *error) {
   int32_t port_count = corpus->model->port_count;
   for (int32_t track = 0; track < corpus->track_count; track++) {
-    SeqText bytes = track >= port_count
-                        ? record.texts[track - port_count]
-                        : (SeqText){(const char *)record.fields[track].tokens,
-                                    (size_t)(record.fields[track].length *
-                                             seq_position_bytes(&corpus->model->ports[track]))};
-    if (!corpus->is_midway) corpus->spans[track] = (SeqSpan){seq_tape_length(&corpus->tracks[track]), 0};
-    corpus->spans[track].count += (int64_t)bytes.length;
-    if (!seq_tape_append(&corpus->tracks[track], bytes.start, bytes.length, error)) return false;
+    SeqTape *tape = &corpus->tracks[track];
+    if (!corpus->is_midway) corpus->spans[track] = (SeqSpan){seq_tape_length(tape), 0};
+    const SeqField *field = track < port_count ? &record.fields[track] : NULL;
+    const SeqText *text = field ? NULL : &record.texts[track - port_count];
+    if (field ? !seq_corpus_append(corpus, track, field->tokens, field->missing,
+                                   (size_t)field->length * (size_t)corpus->model->ports[track].width, error)
+              : !seq_tape_append(tape, text->start, text->length, error))
+      return false;
+    corpus->spans[track].count = seq_tape_length(tape) - corpus->spans[track].first;
   }
-  corpus->is_midway = !ends;
-  return !ends || seq_corpus_list(corpus, corpus->spans, error);
+  corpus->is_midway = true;
+  return true;
 }
 
 static bool look_up_in(SeqCorpus *corpus, SeqTape *index, int32_t example, SeqError *error) {
@@ -124,12 +195,15 @@ bool seq_corpus_fetch(SeqCorpus *corpus, int32_t example, const SeqSpan *window,
                       SEQ_MAX_POSITIONS);
     fields[index] = (SeqField){.tokens = fetch_bytes(&corpus->tracks[index], span, into, error),
                                .length = (int32_t)length};
-    if (!fields[index].tokens) return false;
+    if (!fields[index].tokens ||
+        (seq_corpus_has_missing(corpus, index) &&
+         !(fields[index].missing = fetch_bytes(&corpus->missing[index], marks_of(span), into, error))))
+      return false;
   }
   return seq_dataset_list(into, (SeqExample){.fields = fields, .id = (uint32_t)example}, error);
 }
 
-// Where sequences have been cut, the text is spelt from the tokens.
+// Where sequences have been cut, the text is spelt from the tokens. A missing one has no text.
 static bool fetch_text(SeqCorpus *corpus, int32_t port, SeqDataset *into, SeqBytes *scratch,
                        SeqError *error) {
   int32_t track = corpus->model->port_count + port;
@@ -142,7 +216,7 @@ static bool fetch_text(SeqCorpus *corpus, int32_t port, SeqDataset *into, SeqByt
       return false;
     scratch->length = (size_t)span.count;
   } else if (seq_port_has_tokens(&corpus->model->ports[port]) &&
-             !seq_vocabularies_spell(corpus->vocabularies, port, field.tokens, field.length, scratch)) {
+             !seq_spell_known(corpus->vocabularies, port, field.tokens, &field, scratch)) {
     return seq_out_of_memory(error);
   }
   return seq_dataset_add_text(into, seq_bytes_text(scratch), error);

@@ -6,6 +6,14 @@
 
 #include "data/dataset.h"
 
+// One of the sequences from which forecasts were cut.
+typedef struct {
+  int32_t name; // in the corpus's `names`
+  int32_t first_example;
+  SeqSpan output;        // in bytes of its track
+  int64_t scaling_count; // its first rows, which are not held out
+} SeqSequence;
+
 // Starts as {0}.
 typedef struct {
   const SeqModel *model;
@@ -15,18 +23,39 @@ typedef struct {
   bool has_texts;
   int32_t track_count; // the ports, and as many again if it was opened with texts
   SeqTape *tracks;
+  SeqTape *missing; // [ports]: a byte for each value of the track, or none at all if no value is missing
   SeqTape index;
   SeqSpan *spans; // [tracks], in bytes: those of the example that was last looked up, or is being added
   SeqField *outline;
   bool is_midway;
+  // For forecasts that are to be evaluated:
+  SeqBytes sequences;
+  SeqVocabulary names; // of their groups
+  int32_t season;      // in positions, or 0
 } SeqCorpus;
 
 bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, SeqError *error);
 void seq_corpus_release(SeqCorpus *corpus);
 
-// Adds a part of an example, or with `ends` its last.
-bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, bool ends, SeqError *error);
-// Adds an example of values that the tracks have.
+static inline bool seq_corpus_has_missing(const SeqCorpus *corpus, int32_t port) {
+  return seq_tape_length(&corpus->missing[port]) > 0;
+}
+// Reads what is missing of a span of a track, a byte for each value.
+bool seq_corpus_read_missing(SeqCorpus *corpus, int32_t port, SeqSpan span, uint8_t *missing,
+                             SeqError *error);
+
+// Shows a span of a port's track in pieces of whole positions. `missing` is NULL if nothing is.
+typedef bool SeqValuesVisitor(const void *values, const uint8_t *missing, size_t count, void *context,
+                              SeqError *error);
+bool seq_corpus_visit(SeqCorpus *corpus, int32_t port, SeqSpan span, SeqValuesVisitor *visitor, void *context,
+                      SeqError *error);
+// Adds values to a port's track.
+bool seq_corpus_append(SeqCorpus *corpus, int32_t port, const void *values, const uint8_t *missing,
+                       size_t count, SeqError *error);
+
+// Adds a part of an example to the tracks, and to `corpus->spans`.
+bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, SeqError *error);
+// Adds an example of values that the tracks have, which ends one that was being added.
 bool seq_corpus_list(SeqCorpus *corpus, const SeqSpan *spans, SeqError *error);
 // Sets `corpus->spans`.
 bool seq_corpus_look_up(SeqCorpus *corpus, int32_t example, SeqError *error);

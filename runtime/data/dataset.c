@@ -53,7 +53,10 @@ bool seq_dataset_add(SeqDataset *data, SeqRecord record, SeqError *error) {
     size_t length = (size_t)(fields[port].length * seq_position_bytes(&model->ports[port]));
     fields[port].tokens =
         seq_dataset_copy(data, fields[port].tokens, length); // or the numbers, which share the pointer
-    if (!fields[port].tokens) return seq_out_of_memory(error);
+    if (!fields[port].tokens ||
+        (fields[port].missing &&
+         !(fields[port].missing = seq_dataset_copy(data, fields[port].missing, length / sizeof(float)))))
+      return seq_out_of_memory(error);
     if (record.texts && !seq_dataset_add_text(data, record.texts[port], error)) return false;
   }
   return seq_dataset_list(data, (SeqExample){.fields = fields, .id = data->first_id + (uint32_t)data->count},

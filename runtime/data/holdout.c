@@ -17,8 +17,19 @@ typedef struct {
   bool takes_last;           // of them
 } Parting;
 
-static bool append_to(void *bytes, size_t length, void *tape, SeqError *error) {
+static bool append_text(void *bytes, size_t length, void *tape, SeqError *error) {
   return seq_tape_append(tape, bytes, length, error);
+}
+
+typedef struct {
+  SeqCorpus *held;
+  int32_t port;
+} Copy;
+
+static bool append_values(const void *values, const uint8_t *missing, size_t count, void *context,
+                          SeqError *error) {
+  const Copy *copy = context;
+  return seq_corpus_append(copy->held, copy->port, values, missing, count, error);
 }
 
 // Copies the spans that are in `held->spans`.
@@ -26,7 +37,10 @@ static bool copy_example(SeqCorpus *corpus, SeqCorpus *held, SeqError *error) {
   for (int32_t track = 0; track < corpus->track_count; track++) {
     SeqSpan from = held->spans[track];
     held->spans[track].first = seq_tape_length(&held->tracks[track]);
-    if (!seq_tape_visit(&corpus->tracks[track], from, 1, false, append_to, &held->tracks[track], error))
+    if (track < corpus->model->port_count
+            ? !seq_corpus_visit(corpus, track, from, append_values, &(Copy){held, track}, error)
+            : !seq_tape_visit(&corpus->tracks[track], from, 1, false, append_text, &held->tracks[track],
+                              error))
       return false;
   }
   return seq_corpus_list(held, held->spans, error);
@@ -47,13 +61,15 @@ static bool move_example(SeqCorpus *corpus, int32_t example, void *context, SeqE
   return copy_example(corpus, parting->held, error);
 }
 
+int64_t seq_count_kept(int64_t length, double share) { return length - llround((double)length * share); }
+
 // A forecast's past may lie in the training rows, as it will in use. What is foretold does not.
 static bool move_end(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
   (void)example;
   const Parting *parting = context;
   const SeqModel *model = corpus->model;
   int64_t length = seq_corpus_length(corpus, seq_first_sequence(model));
-  int64_t kept = length - llround((double)length * parting->share);
+  int64_t kept = seq_count_kept(length, parting->share);
   int64_t past = parting->cut.horizon ? parting->cut.segment : 0, first = kept > past ? kept - past : 0;
   SeqSpan *held = parting->held->spans;
   for (int32_t track = 0; track < corpus->track_count; track++) {

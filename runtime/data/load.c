@@ -2,8 +2,11 @@
 // are, and both are rewritten on the tapes once their counts and moments are known.
 #include "data/load.h"
 
+#include "core/missing.h"
+#include "data/checks.h"
 #include "data/holdout.h"
 #include "data/subwords.h"
+#include "data/summary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,9 +16,10 @@ typedef struct {
   SeqLoading asked;
   const char *name;
   SeqVocabularies *vocabularies;
-  SeqCorpus *all[2]; // the second is NULL if nothing is held out
-  int32_t port;      // that a visitor is at
-  void *context;     // and what else it needs
+  SeqCorpus *all[2];       // the second is NULL if nothing is held out
+  int64_t *missing_counts; // [ports]
+  int32_t port;            // that a visitor is at
+  void *context;           // and what else it needs
 } Loader;
 
 #define EACH_CORPUS(corpus, loader)                                                                          \
@@ -24,6 +28,24 @@ typedef struct {
 
 // Reading
 
+static bool lists_sequences(const Loader *loader) {
+  return loader->asked.source.cut.horizon && loader->asked.purpose == SEQ_FOR_EVALUATION;
+}
+
+// A forecast's last rows without an output are a horizon, from which nothing can be learned.
+static bool end_sequence(const Loader *loader, SeqCorpus *corpus, SeqRecord record, SeqError *error) {
+  const SeqModel *model = corpus->model;
+  for (int32_t port = 0; record.known_count >= 0 && port < model->port_count; port++)
+    if (model->ports[port].axis >= 0)
+      corpus->spans[port].count = record.known_count * seq_position_bytes(&model->ports[port]);
+  if (!seq_corpus_list(corpus, corpus->spans, error)) return false;
+  if (!lists_sequences(loader)) return true;
+  SeqSequence sequence = {
+      .name = loader->asked.source.group ? seq_vocabulary_count(&corpus->names, record.origin) : 0};
+  return (sequence.name >= 0 && seq_bytes_append(&corpus->sequences, &sequence, sizeof sequence)) ||
+         seq_out_of_memory(error);
+}
+
 static bool read_all(Loader *loader, SeqReader *reader, SeqError *error) {
   SeqCorpus *corpus = loader->all[0];
   while (!loader->asked.limit || corpus->count < loader->asked.limit) {
@@ -31,22 +53,64 @@ static bool read_all(Loader *loader, SeqReader *reader, SeqError *error) {
     SeqRead read = seq_reader_next(reader, true, &record, error);
     if (read == SEQ_READ_END) break;
     if (read == SEQ_READ_BLANK) continue;
-    if (read == SEQ_READ_FAILED || !seq_corpus_add(corpus, record, read == SEQ_READ_ONE, error)) return false;
+    if (read == SEQ_READ_FAILED || !seq_corpus_add(corpus, record, error) ||
+        (read == SEQ_READ_ONE && !end_sequence(loader, corpus, record, error)))
+      return false;
   }
   return corpus->count > 0 || seq_fail(error, SEQ_BAD_DATA, "%s holds no examples", loader->name);
 }
 
-static bool hold_out(Loader *loader, SeqError *error) {
-  SeqCorpus *corpus = loader->all[0], *held = loader->all[1] = loader->asked.held;
+static bool count_marks(const void *values, const uint8_t *missing, size_t count, void *total,
+                        SeqError *error) {
+  (void)values, (void)error;
+  for (size_t i = 0; missing && i < count; i++) *(int64_t *)total += missing[i];
+  return true;
+}
+
+// A stand-in is no answer to learn from.
+static bool count_missing(Loader *loader, SeqError *error) {
+  SeqCorpus *corpus = loader->all[0];
+  const SeqModel *model = corpus->model;
+  for (int32_t port = 0; port < model->port_count; port++)
+    for (int32_t example = 0; seq_corpus_has_missing(corpus, port) && example < corpus->count; example++)
+      if (!seq_corpus_look_up(corpus, example, error) ||
+          !seq_corpus_visit(corpus, port, corpus->spans[port], count_marks, &loader->missing_counts[port],
+                            error))
+        return false;
+  int32_t output = seq_output_port(model);
+  int64_t count = loader->missing_counts[output];
+  const char *name = model->ports[output].name;
+  if (count > 0 && count == seq_tape_length(&corpus->missing[output]))
+    return seq_fail(error, SEQ_BAD_DATA, "%s lacks every value of `%s`", loader->name, name);
+  return count == 0 || model->loss_kind != SEQ_LOSS_UNMASKED ||
+         seq_fail(error, SEQ_BAD_DATA,
+                  "%s lacks %" PRId64
+                  " value%s of `%s`, which the program's `loss` reads; multiply its terms by `known(%s)`",
+                  loader->name, count, seq_plural(count), name, name);
+}
+
+static bool hold_out(Loader *loader, SeqCorpus *held, SeqError *error) {
+  SeqCorpus *corpus = loader->all[0];
   if (!seq_corpus_open(held, corpus->model, corpus->has_texts, error)) return false;
-  bool keeps_texts = !seq_holds_out_positions(corpus->model, loader->asked.source.cut, corpus->count);
-  if (!seq_hold_out(corpus, held, loader->asked.share, loader->asked.source.cut,
-                    loader->asked.takes_last_numbers, error))
+  SeqCut cut = loader->asked.source.cut.segment ? loader->asked.source.cut : loader->asked.holding_cut;
+  bool keeps_texts = !seq_holds_out_positions(corpus->model, cut, corpus->count);
+  if (!seq_hold_out(corpus, held, loader->asked.share, cut, loader->asked.takes_last_numbers, error))
     return false;
   held->has_texts &= keeps_texts;
   return (corpus->count > 0 && held->count > 0) ||
          seq_fail(error, SEQ_BAD_DATA, "%s is too small for --valid-share %g to leave something to %s on",
                   loader->name, loader->asked.share, corpus->count ? "validate" : "train");
+}
+
+// Forecasts are left whole, and cut only where they are held out, so that their baselines have all the past.
+static bool divide(Loader *loader, SeqError *error) {
+  if (loader->asked.held) return hold_out(loader, loader->all[1] = loader->asked.held, error);
+  if (lists_sequences(loader)) return true;
+  SeqCorpus held = {0};
+  bool ok = hold_out(loader, &held, error);
+  seq_corpus_release(loader->all[0]);
+  *loader->all[0] = held;
+  return ok;
 }
 
 // Vocabularies and units
@@ -103,10 +167,11 @@ static bool rank_vocabulary(Loader *loader, int32_t owner, SeqError *error) {
 
 static int32_t row_width(const Loader *loader) { return loader->all[0]->model->ports[loader->port].width; }
 
-static bool add_moments(void *numbers, size_t length, void *context, SeqError *error) {
+static bool add_moments(const void *numbers, const uint8_t *missing, size_t count, void *context,
+                        SeqError *error) {
   (void)error;
   const Loader *loader = context;
-  seq_moments_add(loader->context, row_width(loader), numbers, length / sizeof(float));
+  seq_moments_add(loader->context, row_width(loader), numbers, missing, count);
   return true;
 }
 
@@ -119,8 +184,7 @@ static bool measure_units(Loader *loader, int32_t port, SeqError *error) {
   bool ok = (loader->context && seq_units_reserve(units, width)) || seq_out_of_memory(error);
   for (int32_t example = 0; ok && example < corpus->count; example++)
     ok = seq_corpus_look_up(corpus, example, error) &&
-         seq_tape_visit(&corpus->tracks[port], corpus->spans[port], (size_t)row_width(loader) * sizeof(float),
-                        false, add_moments, loader, error);
+         seq_corpus_visit(corpus, port, corpus->spans[port], add_moments, loader, error);
   if (ok) seq_units_set(units, width, loader->context, row_width(loader));
   free(loader->context);
   return ok;
@@ -140,6 +204,8 @@ static bool standardise(void *numbers, size_t length, void *context, SeqError *e
   const Loader *loader = context;
   seq_standardise(&loader->vocabularies->units[loader->port], row_width(loader), numbers,
                   length / sizeof(float));
+  if (seq_corpus_has_missing(loader->context, loader->port))
+    seq_zero_unfilled(numbers, length / sizeof(float));
   return true;
 }
 
@@ -172,6 +238,10 @@ static bool take_fingerprint(SeqCorpus *corpus, SeqError *error) {
                           &corpus->fingerprint, error))
         return false;
   }
+  for (SeqTape *marks = corpus->missing; marks < corpus->missing + corpus->model->port_count; marks++)
+    if (!seq_tape_visit(marks, (SeqSpan){0, seq_tape_length(marks)}, 1, false, add_to_hash,
+                        &corpus->fingerprint, error))
+      return false;
   return true;
 }
 
@@ -182,15 +252,27 @@ typedef struct {
   int32_t short_count; // of sequences that gave no segment
 } Cutting;
 
+// Gives the first row of its first forecast's past.
+static int64_t note_sequence(SeqCorpus *corpus, int32_t example, int64_t length, const SeqLoading *asked) {
+  SeqSequence *sequence = (SeqSequence *)corpus->sequences.data + example;
+  sequence->first_example = corpus->count;
+  sequence->output = corpus->spans[seq_output_port(corpus->model)];
+  sequence->scaling_count = seq_count_kept(length, asked->share);
+  int64_t first = sequence->scaling_count - asked->source.cut.segment;
+  return asked->share > 0 && first > 0 ? first : 0;
+}
+
 static bool list_segments(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
-  (void)example;
   Cutting *cutting = context;
   const SeqLoading *asked = &cutting->loader->asked;
   SeqRowsSoFar rows = {seq_corpus_length(corpus, seq_first_sequence(corpus->model)), true, true};
+  int64_t first = lists_sequences(cutting->loader) ? note_sequence(corpus, example, rows.count, asked) : 0;
+  rows.count -= first;
   if (rows.count > cutting->longest) cutting->longest = rows.count;
   int64_t number = 0;
   for (SeqSpan segment; seq_cut_segment(asked->source.cut, number, rows, &segment); number++) {
     if (asked->limit && corpus->count == asked->limit) return true;
+    segment.first += first;
     for (int32_t port = 0; port < corpus->model->port_count; port++) {
       cutting->spans[port] = seq_cut_bytes(asked->source.cut, cutting->loader->vocabularies->model,
                                            corpus->model, port, segment);
@@ -209,9 +291,10 @@ static bool cut_segments(const Loader *loader, SeqCorpus *corpus, SeqError *erro
       cutting.spans ? seq_corpus_edit(corpus, list_segments, &cutting, error) : seq_out_of_memory(error);
   free(cutting.spans);
   if (!ok || cutting.short_count == 0) return ok;
-  const char *part = corpus == loader->all[1] ? "the held-out end of "
-                     : loader->all[1]         ? "what is left of "
-                                              : "";
+  const char *part = corpus == loader->all[1] || (loader->asked.share > 0 && !loader->all[1])
+                         ? "the held-out end of "
+                     : loader->all[1] ? "what is left of "
+                                      : "";
   int64_t needed = (int64_t)cut.segment + cut.horizon;
   if (corpus->count == 0)
     return seq_fail(error, SEQ_BAD_DATA,
@@ -240,29 +323,55 @@ static bool note_longest_output(const Loader *loader, SeqCorpus *corpus, SeqErro
 }
 
 static bool finish(Loader *loader, SeqCorpus *corpus, SeqError *error) {
-  for (loader->port = 0; loader->port < corpus->model->port_count; loader->port++)
-    if (corpus->model->ports[loader->port].standardize &&
+  loader->context = corpus;
+  for (loader->port = 0; loader->port < corpus->model->port_count; loader->port++) {
+    const SeqPort *port = &corpus->model->ports[loader->port];
+    if ((port->standardize || (!seq_port_has_tokens(port) && seq_corpus_has_missing(corpus, loader->port))) &&
         !visit_track(loader, corpus, true, standardise, error))
       return false;
+  }
   return (!seq_is_continuous(corpus->model) || loader->asked.limit ||
           join_stream(corpus, loader->name, error)) &&
          take_fingerprint(corpus, error) && note_longest_output(loader, corpus, error) &&
          (!loader->asked.source.cut.segment || cut_segments(loader, corpus, error));
 }
 
+static bool read_corpus(Loader *loader, SeqReader *reader, SeqError *error) {
+  const SeqLoading *asked = &loader->asked;
+  SeqCorpus *corpus = loader->all[0];
+  const SeqTraits *traits = seq_reader_traits(reader);
+  bool has_texts = (asked->purpose == SEQ_FOR_EVALUATION || asked->source.keeps_texts) &&
+                   !asked->source.cut.segment && !seq_is_continuous(loader->vocabularies->model);
+  if (!seq_corpus_open(corpus, seq_reader_model(reader), has_texts, error) ||
+      !read_all(loader, reader, error))
+    return false;
+  corpus->season = seq_season_of(&traits->facts.step, !traits->time_style.scale);
+  return (!asked->summary || asked->is_trusted ||
+          seq_check_reading(corpus, loader->vocabularies, &asked->source, traits, error)) &&
+         count_missing(loader, error);
+}
+
 bool seq_corpus_load(SeqCorpus *corpus, SeqLoading loading, SeqVocabularies *vocabularies, SeqError *error) {
-  Loader loader = {loading, seq_file_name(loading.source.path), vocabularies, .all = {corpus}};
-  bool has_texts = (loading.purpose == SEQ_FOR_EVALUATION || loading.source.keeps_texts) &&
-                   !loading.source.cut.segment && !seq_is_continuous(vocabularies->model);
-  SeqReader *reader = seq_reader_open(loading.source, loading.purpose, vocabularies, error);
-  bool ok = reader && seq_corpus_open(corpus, seq_reader_model(reader), has_texts, error) &&
-            read_all(&loader, reader, error) && (loading.share == 0 || hold_out(&loader, error)) &&
+  Loader loader = {loading, seq_file_name(loading.source.path), vocabularies, .all = {corpus},
+                   .missing_counts = calloc((size_t)vocabularies->model->port_count, sizeof(int64_t))};
+  SeqReader *reader = loader.missing_counts || seq_out_of_memory(error)
+                          ? seq_reader_open(loading.source, loading.purpose, vocabularies, error)
+                          : NULL;
+  bool ok = reader && read_corpus(&loader, reader, error) && (loading.share == 0 || divide(&loader, error)) &&
             (vocabularies->settled || settle(&loader, error));
   EACH_CORPUS(part, &loader) ok = ok && finish(&loader, part, error);
   EACH_CORPUS(part, &loader) {
     part->model = vocabularies->model;
     part->vocabularies = vocabularies;
   }
+  if (ok && loading.summary) {
+    ok = (*loading.summary =
+              seq_summarise_reading(corpus, seq_reader_traits(reader), loader.missing_counts, error));
+    seq_table_facts_release(&vocabularies->table);
+    vocabularies->table = seq_reader_take_facts(reader);
+    vocabularies->table.valid_share = loading.share;
+  }
   seq_reader_close(reader);
+  free(loader.missing_counts);
   return ok;
 }

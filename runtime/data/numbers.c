@@ -2,7 +2,7 @@
 #include "data/values.h"
 
 #include <math.h>
-#include <strings.h>
+#include <stdio.h>
 
 // Where one cell's numbers go.
 typedef struct {
@@ -16,6 +16,12 @@ typedef struct {
 
 static bool add(const Sink *sink, float number) {
   return seq_bytes_append(sink->numbers, &number, sizeof number) || seq_out_of_memory(sink->error);
+}
+
+static bool add_missing_vector(const Sink *sink) {
+  for (int32_t i = 0; i < sink->port->width; i++)
+    if (!add(sink, NAN)) return false;
+  return true;
 }
 
 static bool wrong_width(const Sink *sink, const char *at, size_t position, size_t count) {
@@ -36,6 +42,7 @@ static bool add_numeral(const Sink *sink, SeqText text);
 
 // Exports from a table often have their numbers as strings.
 static bool add_json_number(const Sink *sink, const json_t *value) {
+  if (json_is_null(value)) return add(sink, NAN);
   if (json_is_string(value)) return add_numeral(sink, seq_text_trim(seq_text(json_string_value(value))));
   if (!json_is_number(value)) return seq_wrong_kind(sink->cell, sink->port, "a number", value, sink->error);
   float number = (float)json_number_value(value);
@@ -49,6 +56,7 @@ static bool add_json_number(const Sink *sink, const json_t *value) {
 static bool add_json_vector(const Sink *sink, const json_t *vector, size_t position) {
   if (sink->port->width == 1 && (json_is_number(vector) || json_is_string(vector)))
     return add_json_number(sink, vector);
+  if (json_is_null(vector)) return add_missing_vector(sink);
   if (!json_is_array(vector))
     return seq_wrong_kind(sink->cell, sink->port,
                           sink->is_vector ? "an array of numbers" : "an array of numbers at each position",
@@ -71,31 +79,35 @@ static bool add_json(const Sink *sink, const json_t *value) {
 
 // Text
 
-static bool spells_nan(SeqText text) {
-  size_t sign = *text.start == '-' || *text.start == '+';
-  return text.length == sign + 3 && strncasecmp(text.start + sign, "nan", 3) == 0;
-}
-
-static bool add_numeral(const Sink *sink, SeqText text) {
+static bool refuse_numeral(const Sink *sink, SeqText text) {
   const SeqLine *line = sink->cell->line;
   const char *name = sink->port->name;
-  float number = 0;
-  if (text.length == 0) return seq_fail_at(sink->error, line, text.start, "`%s` lacks a number here", name);
-  if (!seq_numerals_read(sink->numerals, line, text, &number, sink->error)) return false;
-  if (isfinite(number)) return add(sink, number);
-  if (isinf(number) || spells_nan(text))
-    return seq_fail_at(sink->error, line, text.start,
-                       "`%s` holds %.*s, which is not finite as a 32-bit float", name, SEQ_EXCERPT(text));
-  char advice[128] = "";
-  if (sink->numerals->is_under_header && seq_text_is_name(text, name))
+  char advice[256] = "";
+  bool has_digits = false;
+  for (size_t i = 0; i < text.length; i++) has_digits |= text.start[i] >= '0' && text.start[i] <= '9';
+  if (sink->cell->is_position && seq_text_is_name(text, name))
     (void)snprintf(advice, sizeof advice,
                    "; if this is the header, --ignore-lines 1-%lld leaves out what lies above it",
                    (long long)line->number - 1);
-  else if (sink->numerals->is_under_header && !sink->numerals->has_begun)
-    (void)snprintf(advice, sizeof advice, "; if this row gives units, --ignore-lines %lld leaves it out",
-                   (long long)line->number);
+  else if (!has_digits && !seq_text_holds(text, '"'))
+    (void)snprintf(advice, sizeof advice,
+                   "; if that stands for a missing one, give the port `missing: \"%.*s\"`",
+                   SEQ_EXCERPT(text));
+  else if (sink->cell->is_position && seq_count_numerals(text, " ,;") > 1)
+    (void)snprintf(advice, sizeof advice, "; if each row holds a whole series, pass --rows examples");
   return seq_fail_at(sink->error, line, text.start, "`%s` needs a number, found `%.*s`%s", name,
                      SEQ_EXCERPT(text), advice);
+}
+
+static bool add_numeral(const Sink *sink, SeqText text) {
+  float number = 0;
+  if (!seq_numerals_read(sink->numerals, sink->cell->line, text, &number, sink->error)) return false;
+  if (isfinite(number)) return add(sink, number);
+  if (seq_spells_missing(text, sink->port->missing)) return add(sink, NAN);
+  return isinf(number) ? seq_fail_at(sink->error, sink->cell->line, text.start,
+                                     "`%s` holds %.*s, which is not finite as a 32-bit float",
+                                     sink->port->name, SEQ_EXCERPT(text))
+                       : refuse_numeral(sink, text);
 }
 
 // Whether a run such as `1,5 2,5` has commas within its numbers. That shows only in how many a vector has.
@@ -131,6 +143,7 @@ static bool add_vector(const Sink *sink, SeqText text) {
   size_t count = 0;
   if (sink->port->width == 1 && (sink->cell->is_position || !seq_text_holds(text, ' ')))
     return add_numeral(sink, text);
+  if (seq_spells_missing(text, sink->port->missing)) return add_missing_vector(sink);
   if (seq_text_holds(text, ';')) {
     for (SeqText numeral; seq_text_take_until(&text, ';', &numeral); count++)
       if (!add_numeral(sink, seq_text_trim(numeral))) return false;
@@ -144,8 +157,6 @@ static bool add_vector(const Sink *sink, SeqText text) {
 static bool add_series(const Sink *sink, SeqText text) {
   size_t width = (size_t)sink->port->width, count = 0;
   bool has_semicolons = seq_text_holds(text, ';');
-  if (width == 1 && !has_semicolons && seq_text_holds(text, ','))
-    seq_numerals_note_list(sink->numerals, sink->cell->line, text);
   if (!has_semicolons)
     return add_run(sink, text, &count) &&
            (count % width == 0 || wrong_width(sink, text.start, count / width, count % width));
@@ -208,6 +219,20 @@ static bool add_columns(const Sink *sink) {
   return ok;
 }
 
+// Short series leave empty fields at the end of a wide table's rows.
+static bool add_fields(const Sink *sink) {
+  const SeqCell *cell = sink->cell;
+  size_t count = cell->count, width = (size_t)sink->port->width;
+  while (count > (sink->is_vector ? width : 0) && seq_text_trim(cell->parts[count - 1].text).length == 0)
+    count--;
+  if (!sink->is_vector && count % width && count + width - (count % width) <= cell->count)
+    count += width - (count % width);
+  for (size_t i = 0; i < count; i++)
+    if (!add_numeral(sink, seq_text_trim(cell->parts[i].text))) return false;
+  return (sink->is_vector ? count == width : count % width == 0) ||
+         wrong_width(sink, cell->text.start, count / width, sink->is_vector ? count : count % width);
+}
+
 bool seq_read_numbers(const SeqCell *cell, const SeqPort *port, SeqNumerals *numerals, SeqBytes *numbers,
                       SeqError *error) {
   if (cell->numbers)
@@ -215,5 +240,5 @@ bool seq_read_numbers(const SeqCell *cell, const SeqPort *port, SeqNumerals *num
   SeqPort named = *port;
   if (seq_column_count(port) == 1) named.name = seq_column_name(port, 0);
   Sink sink = {cell, &named, port->kind == SEQ_PORT_VECTOR || cell->is_position, numerals, numbers, error};
-  return cell->parts ? add_columns(&sink) : add_cell(&sink);
+  return cell->is_run ? add_fields(&sink) : cell->parts ? add_columns(&sink) : add_cell(&sink);
 }

@@ -1,7 +1,11 @@
 // Picks a file's format, and makes checked examples of the cells that the format finds.
 #include "data/reader.h"
 
+#include "core/missing.h"
+#include "data/gaps.h"
 #include "data/values.h"
+#include "formats/columns.h"
+#include "seq/sharing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,6 +16,7 @@ typedef struct {
   SeqBytes values, spelt; // what the record points to
   int64_t length;         // of the example so far
   SeqLine place;          // of its last cell, without the text
+  SeqGaps gaps;
 } Port;
 
 struct SeqReader {
@@ -26,10 +31,10 @@ struct SeqReader {
   SeqCell *cells;
   SeqField *fields;
   SeqText *texts;
-  SeqBytes scratch;
+  SeqBytes scratch, times;
+  int64_t known_count;        // as in SeqRecord
   bool is_midway, has_output; // through an example
   bool has_begun;
-  int64_t lone_count; // of examples that are one position of a series, or -1 once there is another kind
 };
 
 // Opening
@@ -57,18 +62,17 @@ static bool choose_format(SeqReader *reader, const SeqFormat **format, SeqError 
             : source->format   ? source->format
             : suffix.length    ? seq_format_named(suffix)
                                : &seq_tsv_format;
-  if (!*format)
-    return seq_fail(
-        error, SEQ_BAD_DATA,
-        "cannot read %s: .%.*s is not a supported format; convert it to " SEQ_FORMAT_NAMES
-        ", or if it is one of those, say which with --format. A file for one port is given as PORT=FILE",
-        source->path, SEQ_EXCERPT(suffix));
-  // These flags are CSV's alone, so they say what a .txt or a pipe holds.
+  // Files of fastText and CoNLL are often named for their use, as `.train` is.
+  reader->parser.has_unknown_suffix = !*format;
+  if (!*format && (source->group || source->separator)) return seq_refuse_suffix(source->path, error);
+  if (!*format) *format = &seq_tsv_format;
+  // These flags say that a .txt or a pipe may have any separator.
   if (*format == &seq_tsv_format && !source->format && (source->group || source->separator))
     *format = &seq_csv_format;
-  if (source->group && *format != &seq_csv_format)
-    return seq_fail(error, SEQ_BAD_REQUEST, "--group splits the rows of CSV, and %s is not read as that",
-                    seq_file_name(source->path));
+  bool has_time = source->time && !seq_text_is_name(seq_text(source->time), "none");
+  if ((source->group || has_time) && *format != &seq_csv_format && *format != &seq_tsv_format)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s names a column of CSV or TSV, and %s is not read as either",
+                    source->group ? "group" : "time", seq_file_name(source->path));
   if (!(*format)->array) return true;
   *format = &seq_aligned_format;
   return give_to_one_port(reader, error);
@@ -82,6 +86,23 @@ static bool check_columns(const SeqReader *reader, SeqError *error) {
   return true;
 }
 
+// Such an output is the last of the input's rows, which any model can copy.
+static bool check_target(const SeqReader *reader, SeqError *error) {
+  const SeqModel *model = reader->vocabularies->model;
+  const SeqSource *source = &reader->parser.source;
+  const SeqPort *output = &model->ports[seq_output_port(model)];
+  int32_t past = seq_past_of_output(model->ports, model->port_count);
+  if (past < 0 || output->axis >= 0 || source->cut.horizon || source->port_paths || source->as_read ||
+      reader->purpose != SEQ_FOR_TRAINING || seq_port_is_text(&model->ports[past]))
+    return true;
+  return seq_fail(
+      error, SEQ_BAD_DATA,
+      "`%s` reads the same column as `%s`, so the model would be given its answer; to forecast the rows that "
+      "follow, set `segment` and `horizon` in the `train` block, or pass --segment N --horizon %d. If it is "
+      "meant, pass --as-read",
+      output->name, model->ports[past].name, output->width / seq_column_count(output));
+}
+
 static bool allocate(SeqReader *reader) {
   size_t count = (size_t)reader->row_model.port_count;
   SeqTraits *traits = &reader->parser.traits;
@@ -91,6 +112,7 @@ static bool allocate(SeqReader *reader) {
          (reader->cells = calloc(count, sizeof *reader->cells)) &&
          (reader->fields = calloc(count, sizeof *reader->fields)) &&
          (reader->texts = calloc(count, sizeof *reader->texts)) &&
+         (traits->wheres = calloc(count, sizeof *traits->wheres)) &&
          (traits->sample_rates = calloc(count, sizeof *traits->sample_rates)) &&
          (traits->sample_bits = calloc(count, sizeof *traits->sample_bits));
 }
@@ -101,11 +123,11 @@ static bool prepare(SeqReader *reader, SeqError *error) {
   const SeqFormat *format = NULL;
   if (!allocate(reader)) return seq_out_of_memory(error);
   if (!seq_cut_check(parser->source.cut, reader->vocabularies->cut, model, error) ||
-      !choose_format(reader, &format, error))
+      !check_target(reader, error) || !choose_format(reader, &format, error))
     return false;
   memcpy(reader->row_ports, model->ports, (size_t)model->port_count * sizeof *model->ports);
-  seq_cut_lay_out(parser->source.cut, reader->row_ports, model->port_count, format == &seq_csv_format);
-  model->ports = reader->row_ports;
+  seq_cut_lay_out(parser->source.cut, reader->row_ports, model->port_count, false);
+  model->ports = parser->ports = reader->row_ports;
 
   parser->is_live = reader->purpose != SEQ_FOR_TRAINING && reader->purpose != SEQ_FOR_EVALUATION;
   if (seq_is_continuous(model) && model->port_count == 1 &&
@@ -136,7 +158,9 @@ SeqReader *seq_reader_open(SeqSource source, SeqPurpose purpose, SeqVocabularies
                                .output_vocabulary = seq_port_has_tokens(&model->ports[output])
                                                         ? seq_vocabulary_of(vocabularies, output)
                                                         : NULL,
+                               .trained = &vocabularies->table,
                                .source = source,
+                               .finds_step = purpose == SEQ_FOR_TRAINING,
                                .ignores_output = purpose == SEQ_FOR_PREDICTION,
                                .numerals.given = source.decimal_mark};
   reader->purpose = purpose;
@@ -154,7 +178,10 @@ void seq_reader_close(SeqReader *reader) {
   for (int32_t port = 0; reader->ports && port < parser->model->port_count; port++) {
     seq_bytes_release(&reader->ports[port].values);
     seq_bytes_release(&reader->ports[port].spelt);
+    seq_gaps_release(&reader->ports[port].gaps);
   }
+  seq_table_facts_release(&parser->traits.facts);
+  seq_bytes_release(&reader->times);
   seq_bytes_release(&reader->scratch);
   void *arrays[] = {reader->row_ports,
                     (void *)reader->paths,
@@ -162,6 +189,7 @@ void seq_reader_close(SeqReader *reader) {
                     reader->cells,
                     reader->fields,
                     reader->texts,
+                    parser->traits.wheres,
                     parser->traits.sample_rates,
                     parser->traits.sample_bits};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
@@ -170,6 +198,12 @@ void seq_reader_close(SeqReader *reader) {
 
 const SeqModel *seq_reader_model(const SeqReader *reader) { return &reader->row_model; }
 const SeqTraits *seq_reader_traits(const SeqReader *reader) { return &reader->parser.traits; }
+
+SeqTableFacts seq_reader_take_facts(SeqReader *reader) {
+  SeqTableFacts facts = reader->parser.traits.facts;
+  reader->parser.traits.facts = (SeqTableFacts){0};
+  return facts;
+}
 
 // Fields
 
@@ -209,17 +243,67 @@ static SeqTokenSink sink_of(SeqReader *reader, int32_t index) {
                         .scratch = &reader->scratch};
 }
 
+// A forecast's last rows have no output yet.
+static bool lacks_token(const SeqReader *reader, const SeqCell *cell) {
+  bool lacks = cell->is_position && (cell->is_skipped || reader->parser.source.cut.horizon);
+  for (size_t i = 0; lacks && i < seq_cell_field_count(cell); i++)
+    lacks = seq_text_trim(seq_cell_field(cell, i)).length == 0;
+  return lacks;
+}
+
 static bool read_values(SeqReader *reader, int32_t index, SeqError *error) {
   const SeqPort *port = &reader->row_ports[index];
   const SeqCell *cell = &reader->cells[index];
   Port *own = &reader->ports[index];
+  size_t first = own->values.length / sizeof(float);
   if (!seq_port_has_tokens(port))
-    return seq_read_numbers(cell, port, &reader->parser.numerals, &own->values, error);
+    return seq_read_numbers(cell, port, &reader->parser.numerals, &own->values, error) &&
+           (reader->parser.traits.sample_rates[index] ||
+            seq_gaps_note(&own->gaps, port, own->values.data, first,
+                          (own->values.length / sizeof(float)) - first, cell->line) ||
+            seq_out_of_memory(error));
+  // No token could stand in for a sequence's first.
+  if (own->length > 0 && lacks_token(reader, cell)) {
+    own->gaps.has_missing = true;
+    return seq_bytes_append(&own->values, &(int32_t){SEQ_MISSING_TOKEN}, sizeof(int32_t)) ||
+           seq_out_of_memory(error);
+  }
   SeqTokenSink sink = sink_of(reader, index);
   size_t start = own->spelt.length;
   return seq_read_tokens(cell, &sink, error) &&
          (!sink.text || !port->lowercase || !reader->parser.source.keeps_case ||
           spell_with_case(cell, sink, start, error));
+}
+
+// For the values of a forecast's output from `first` on, which end at the sequence's last row so far.
+static void note_known(SeqReader *reader, size_t first) {
+  int32_t index = seq_output_port(&reader->row_model);
+  const SeqPort *port = &reader->row_ports[index];
+  const Port *own = &reader->ports[index];
+  size_t count = own->values.length / sizeof(float), end = count;
+  while (end > first &&
+         (seq_port_has_tokens(port) ? ((const int32_t *)own->values.data)[end - 1] == SEQ_MISSING_TOKEN
+                                    : seq_is_missing(port, ((const float *)own->values.data)[end - 1])))
+    end--;
+  if (reader->known_count < 0) reader->known_count = 0;
+  if (end > first) reader->known_count = own->length - (int64_t)((count - end) / (size_t)port->width);
+}
+
+// Prediction needs no more of the output than where it ends, so nothing in its column is an error.
+static void glance_at_output(SeqReader *reader) {
+  int32_t index = seq_output_port(&reader->row_model);
+  const SeqPort *port = &reader->row_ports[index];
+  const SeqCell *cell = &reader->cells[index];
+  Port *own = &reader->ports[index];
+  SeqNumerals numerals = {.given = reader->parser.numerals.given, .shown = SEQ_DECIMAL_POINT};
+  SeqError ignored;
+  bool ok = seq_port_has_tokens(port) ? cell->is_position && !lacks_token(reader, cell) &&
+                                            seq_bytes_zeros(&own->values, sizeof(int32_t))
+                                      : seq_read_numbers(cell, port, &numerals, &own->values, &ignored);
+  own->length += cell->is_position ? 1 : (int64_t)own->values.length / seq_position_bytes(port);
+  if (!ok) own->values.length = 0;
+  if (cell->is_position || own->length == reader->ports[port->axis].length) note_known(reader, 0);
+  own->values.length = 0;
 }
 
 static bool read_cell(SeqReader *reader, int32_t index, SeqError *error) {
@@ -229,6 +313,8 @@ static bool read_cell(SeqReader *reader, int32_t index, SeqError *error) {
   if (!read_values(reader, index, error)) return false;
   own->place = (SeqLine){.file = cell->line->file, .number = cell->line->number};
   own->length += (int64_t)(own->values.length - before) / seq_position_bytes(&reader->row_ports[index]);
+  if (reader->parser.source.cut.horizon && index == seq_output_port(&reader->row_model))
+    note_known(reader, before / sizeof(float));
   return own->length <= SEQ_MAX_POSITIONS ||
          seq_fail_at(error, cell->line, NULL, "`%s` has more than %d positions",
                      reader->row_ports[index].name, SEQ_MAX_POSITIONS);
@@ -269,32 +355,10 @@ static bool check_rate(SeqReader *reader, int32_t index, SeqError *error) {
   return true;
 }
 
-// Brackets show that a line is a whole series.
-static void count_lone_position(SeqReader *reader) {
-  if (reader->lone_count < 0) return;
-  int32_t first = seq_first_sequence(&reader->row_model);
-  bool is_lone = first >= 0 && reader->row_ports[first].kind == SEQ_PORT_SERIES &&
-                 reader->ports[first].place.number > 0 && !seq_is_continuous(&reader->row_model) &&
-                 !seq_text_holds(reader->cells[first].text, '[');
+static bool check_codes(const SeqReader *reader, SeqError *error) {
   for (int32_t port = 0; port < reader->row_model.port_count; port++)
-    is_lone &= reader->row_ports[port].kind != SEQ_PORT_SERIES || reader->ports[port].length <= 1;
-  reader->lone_count = is_lone ? reader->lone_count + 1 : -1;
-}
-
-// A log of sensors that is not named .csv would otherwise be run with no memory at all.
-static bool check_lone_positions(const SeqReader *reader, SeqError *error) {
-  const SeqParser *parser = &reader->parser;
-  bool is_aligned = parser->format == &seq_aligned_format;
-  if (reader->lone_count < 2 || (parser->format != &seq_tsv_format && !is_aligned)) return true;
-  int32_t first = seq_first_sequence(&reader->row_model);
-  return seq_fail(
-      error, SEQ_BAD_DATA,
-      "each line of %s has one position of `%s`; if they are the positions of one series, %s, and "
-      "if each is a series, put it in brackets, as in [[1]]",
-      reader->ports[first].place.file, reader->row_ports[first].name,
-      is_aligned                         ? "make the ports' files the columns of one CSV file"
-      : parser->numerals.is_under_header ? "pass --format csv"
-                                         : "pass --format csv --no-header");
+    if (!seq_gaps_check_codes(&reader->ports[port].gaps, &reader->row_ports[port], error)) return false;
+  return true;
 }
 
 // Examples
@@ -311,8 +375,11 @@ static bool read_cells(SeqReader *reader, bool ends, SeqError *error) {
     SeqTokenSink sink = ends_line ? sink_of(reader, port) : (SeqTokenSink){0};
     if (ends_line && !seq_add_line_end(&reader->cells[port], &sink, error)) return false;
   }
+  if (reader->parser.ignores_output && reader->parser.source.cut.horizon && reader->cells[output].line)
+    glance_at_output(reader);
   reader->has_begun = true;
-  return true;
+  return ends || !reader->parser.traits.facts.has_step ||
+         seq_bytes_append(&reader->times, &reader->parser.time, sizeof(SeqTime)) || seq_out_of_memory(error);
 }
 
 static size_t count_values(const SeqReader *reader) {
@@ -329,41 +396,56 @@ static SeqRead gather(SeqReader *reader, bool wait, SeqError *error) {
     memset(reader->cells, 0, (size_t)parser->model->port_count * sizeof *reader->cells);
     SeqRead read = parser->format->next(parser, wait && count == 0, reader->cells, error);
     if (read == SEQ_READ_LATER && count > 0) break;
-    if (read == SEQ_READ_END &&
-        !(seq_numerals_finish(&parser->numerals, error) && check_lone_positions(reader, error)))
-      return SEQ_READ_FAILED;
+    if (read == SEQ_READ_END && !check_codes(reader, error)) return SEQ_READ_FAILED;
     if (read != SEQ_READ_ONE && read != SEQ_READ_PART) return read;
     reader->is_midway = read == SEQ_READ_PART;
-    if (!read_cells(reader, !reader->is_midway, error)) {
-      (void)seq_numerals_check_lists(&parser->numerals, error); // the likelier cause
-      return SEQ_READ_FAILED;
-    }
-    if (read == SEQ_READ_PART) continue;
-    count_lone_position(reader);
-    return read;
+    if (!read_cells(reader, !reader->is_midway, error)) return SEQ_READ_FAILED;
+    if (read == SEQ_READ_ONE) return read;
   }
   return SEQ_READ_PART;
+}
+
+static bool make_field(SeqReader *reader, int32_t index, SeqError *error) {
+  const SeqPort *port = &reader->row_ports[index];
+  Port *own = &reader->ports[index];
+  SeqField *field = &reader->fields[index];
+  *field = (SeqField){.tokens = own->values.data, // or the numbers, which share the pointer
+                      .length = (int32_t)((int64_t)own->values.length / seq_position_bytes(port))};
+  reader->texts[index] = seq_bytes_text(&own->spelt);
+  if (field->length == 0 || (!reader->is_midway && !own->gaps.has_missing)) return true;
+  if (!seq_gaps_fill(&own->gaps, port, &own->values, own->length == field->length, &field->missing))
+    return seq_out_of_memory(error);
+  // A held-out word is later discounted, whether or not it was a stand-in.
+  for (int32_t at = 0;
+       field->missing && seq_port_is_text(port) && !reader->vocabularies->settled && at < field->length;
+       at++) {
+    SeqVocabulary *vocabulary = seq_vocabulary_of(reader->vocabularies, index);
+    if (field->missing[at])
+      (void)seq_vocabulary_count(vocabulary, seq_vocabulary_spelling(vocabulary, field->tokens[at]));
+  }
+  return true;
 }
 
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error) {
   int32_t port_count = reader->row_model.port_count;
   reader->has_output &= reader->is_midway;
+  if (!reader->is_midway) reader->known_count = -1;
+  reader->times.length = 0;
   for (Port *port = reader->ports; port < reader->ports + port_count; port++) {
     port->values.length = port->spelt.length = 0;
     if (!reader->is_midway) port->length = 0;
   }
   SeqRead read = gather(reader, wait, error);
   if (read != SEQ_READ_ONE && read != SEQ_READ_PART) return read;
-  for (int32_t port = 0; port < port_count; port++) {
-    const SeqBytes *values = &reader->ports[port].values;
-    reader->fields[port] = (SeqField){
-        .tokens = values->data, // or the numbers, which share the pointer
-        .length = (int32_t)((int64_t)values->length / seq_position_bytes(&reader->row_ports[port]))};
-    reader->texts[port] = seq_bytes_text(&reader->ports[port].spelt);
-  }
+  if (reader->parser.is_live && !check_codes(reader, error)) return SEQ_READ_FAILED;
+  for (int32_t port = 0; port < port_count; port++)
+    if (!make_field(reader, port, error)) return SEQ_READ_FAILED;
   *record = (SeqRecord){.fields = reader->fields,
                         .texts = keeps_texts(reader) ? reader->texts : NULL,
                         .has_output = reader->has_output,
-                        .origin = reader->parser.origin};
+                        .origin = reader->parser.origin,
+                        .times = reader->times.data,
+                        .time_count = (int64_t)(reader->times.length / sizeof(SeqTime)),
+                        .known_count = reader->known_count};
   return read;
 }

@@ -19,8 +19,12 @@ typedef struct {
   // [ports], for evaluation and prediction: the tokens as text, with no `<unk>` put in. Otherwise NULL.
   const SeqText *texts;
   bool has_output;
-  SeqText origin; // as in SeqParser
-  SeqSpan rows;   // of its sequence, if it is a segment or a part
+  SeqText origin;       // as in SeqParser
+  SeqSpan rows;         // of its sequence, if it is a segment or a part
+  const SeqTime *times; // of those rows, if they have any, and then of a forecast's horizon
+  int64_t time_count;
+  int64_t known_count; // in a forecast: the sequence's rows up to the last that has its output, or -1 if it
+                       // has no place for one
 } SeqRecord;
 
 typedef struct SeqReader SeqReader;
@@ -33,6 +37,8 @@ void seq_reader_close(SeqReader *reader);
 // The row model, to which the records belong: they are not yet cut or standardised.
 const SeqModel *seq_reader_model(const SeqReader *reader);
 const SeqTraits *seq_reader_traits(const SeqReader *reader);
+// Takes over what the traits have of these.
+SeqTableFacts seq_reader_take_facts(SeqReader *reader);
 
 // The record lasts until the next call.
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error);

@@ -1,5 +1,7 @@
 #include "data/segments.h"
 
+#include "seq/sharing.h"
+
 int32_t seq_first_sequence(const SeqModel *model) {
   for (int32_t port = 0; port < model->port_count; port++)
     if (model->ports[port].axis >= 0) return port;
@@ -13,11 +15,19 @@ static bool check_horizon(SeqCut cut, const SeqModel *model, SeqError *error) {
   if (first == index)
     return seq_fail(error, SEQ_BAD_REQUEST, "--horizon needs an input that is a sequence, and %s has none",
                     model->name);
-  if (output->axis >= 0 && output->axis != index && cut.horizon != cut.segment)
-    return seq_fail(
-        error, SEQ_BAD_REQUEST,
-        "`%s` lies along `%s`, so --horizon must equal --segment; without `along` it may have any length",
-        output->name, model->ports[output->axis].name);
+  for (const SeqPort *input = model->ports; output->axis >= 0 && input < output; input++) {
+    if (input->holds_horizon && seq_count_shared_columns(input, output))
+      return seq_fail(error, SEQ_BAD_REQUEST,
+                      "`%s` lies along `%s` and reads its column, so it would hold the answer; take away "
+                      "that `along`, or that column",
+                      input->name, output->name);
+    if (input->axis == output->axis && !input->holds_horizon && cut.horizon != cut.segment)
+      return seq_fail(
+          error, SEQ_BAD_REQUEST,
+          "`%s` lies along `%s`, so --horizon must equal --segment; without `along` it may have any length, "
+          "and an input that is declared `along %s` holds the horizon's rows",
+          output->name, input->name, output->name);
+  }
   if (output->kind != SEQ_PORT_VECTOR ||
       (output->width % cut.horizon == 0 && (columns == 1 || output->width / cut.horizon == columns)))
     return true;
@@ -82,7 +92,7 @@ SeqSpan seq_cut_bytes(SeqCut cut, const SeqModel *model, const SeqModel *row_mod
   const SeqPort *own = &model->ports[port], *by_row = &row_model->ports[port];
   int64_t row_bytes = seq_position_bytes(by_row);
   if (by_row->axis < 0) return (SeqSpan){0, row_bytes};
-  if (cut.horizon && port == seq_output_port(model))
+  if (cut.horizon && (port == seq_output_port(model) || own->holds_horizon))
     segment = (SeqSpan){segment.first + segment.count, cut.horizon};
   int64_t count = own->axis < 0 ? seq_position_bytes(own) : segment.count * row_bytes;
   return (SeqSpan){((segment.first + segment.count) * row_bytes) - count, count};

@@ -14,8 +14,8 @@ typedef struct {
 // `trained` is the cut that the weights hold to, or {0} where they are about to learn this one.
 bool seq_cut_check(SeqCut cut, SeqCut trained, const SeqModel *model, SeqError *error);
 
-// Changes a copy of the model's ports to the row model's. With `has_value_a_row`, as in CSV, the ports that
-// are no sequences are given in every row.
+// Changes a copy of the model's ports to the row model's. With `has_value_a_row`, as where a table's rows are
+// positions, the ports that are no sequences are given in every row. It may be called again, to add that.
 void seq_cut_lay_out(SeqCut cut, SeqPort *ports, int32_t count, bool has_value_a_row);
 
 // The first port that is a sequence, or -1.

@@ -76,17 +76,19 @@ static size_t count_filed(const SeqTape *tape, int64_t offset, size_t length) {
   return before_end < length ? before_end : length;
 }
 
-// Small reads that follow each other closely share a system call.
+// Small reads that follow each other closely, either way, share a system call.
 static bool read_ahead(SeqTape *tape, int64_t offset, char *bytes, size_t length, SeqError *error) {
-  bool is_near = offset >= tape->last_read && offset - tape->last_read < NEAR_BYTES && length < NEAR_BYTES;
+  bool is_near = llabs(offset - tape->last_read) < NEAR_BYTES && length < NEAR_BYTES;
+  bool goes_back = offset < tape->last_read;
   tape->last_read = offset + (int64_t)length;
   if (offset < tape->ahead_start || tape->last_read > tape->ahead_start + (int64_t)tape->ahead.length) {
     if (!is_near) return read_file(tape, offset, bytes, length, error);
-    size_t count = count_filed(tape, offset, BLOCK_BYTES);
+    int64_t start = !goes_back ? offset : tape->last_read > BLOCK_BYTES ? tape->last_read - BLOCK_BYTES : 0;
+    size_t count = count_filed(tape, start, BLOCK_BYTES);
     tape->ahead.length = 0;
     if (!seq_bytes_reserve(&tape->ahead, BLOCK_BYTES)) return seq_out_of_memory(error);
-    if (!read_file(tape, offset, tape->ahead.data, count, error)) return false;
-    tape->ahead_start = offset;
+    if (!read_file(tape, start, tape->ahead.data, count, error)) return false;
+    tape->ahead_start = start;
     tape->ahead.length = count;
   }
   memcpy(bytes, (const char *)tape->ahead.data + (offset - tape->ahead_start), length);

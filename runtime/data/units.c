@@ -15,9 +15,11 @@ void seq_units_release(SeqUnits *units) {
   free(units->deviations);
 }
 
-void seq_moments_add(SeqMoments *moments, int32_t width, const float *numbers, size_t count) {
+void seq_moments_add(SeqMoments *moments, int32_t width, const float *numbers, const uint8_t *missing,
+                     size_t count) {
   for (size_t at = 0; at < count; at += (size_t)width)
     for (size_t i = 0; i < (size_t)width; i++) {
+      if (missing && missing[at + i]) continue;
       SeqMoments *own = &moments[i];
       double gap = numbers[at + i] - own->mean;
       own->mean += gap / ++own->count;

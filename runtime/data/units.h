@@ -33,7 +33,8 @@ typedef struct {
   double count, mean, squares;
 } SeqMoments;
 
-void seq_moments_add(SeqMoments *moments /* [width] */, int32_t width, const float *numbers, size_t count);
+void seq_moments_add(SeqMoments *moments /* [width] */, int32_t width, const float *numbers,
+                     const uint8_t *missing /* may be NULL */, size_t count);
 // A port that holds several rows of the data repeats their moments. A component that never varies keeps its
 // scale.
 void seq_units_set(SeqUnits *units, int32_t width, const SeqMoments *moments, int32_t moment_count);

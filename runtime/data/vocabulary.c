@@ -80,6 +80,10 @@ void seq_vocabulary_discount(SeqVocabulary *vocabulary, int32_t token) {
   entry_of(vocabulary, token)->uses--;
 }
 
+int64_t seq_vocabulary_uses(const SeqVocabulary *vocabulary, int32_t token) {
+  return entry_of(vocabulary, token)->uses;
+}
+
 void seq_vocabulary_release(SeqVocabulary *vocabulary) {
   seq_bytes_release(&vocabulary->spellings);
   seq_bytes_release(&vocabulary->entries);
@@ -161,6 +165,7 @@ void seq_vocabularies_free(SeqVocabularies *vocabularies) {
     if (vocabularies->by_owner) seq_vocabulary_release(&vocabularies->by_owner[port]);
     if (vocabularies->units) seq_units_release(&vocabularies->units[port]);
   }
+  seq_table_facts_release(&vocabularies->table);
   free(vocabularies->units);
   free(vocabularies->by_owner);
   free(vocabularies->sizes);
@@ -192,4 +197,15 @@ bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, c
                             int32_t count, SeqBytes *text) {
   return seq_spell_tokens(&vocabularies->model->ports[port], spell, seq_vocabulary_of(vocabularies, port),
                           tokens, count, text);
+}
+
+bool seq_spell_known(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
+                     const SeqField *reference, SeqBytes *text) {
+  if (!reference->missing) return seq_vocabularies_spell(vocabularies, port, tokens, reference->length, text);
+  int32_t *known = calloc((size_t)reference->length + 1, sizeof *known), count = 0;
+  for (int32_t at = 0; known && at < reference->length; at++)
+    if (!reference->missing[at]) known[count++] = tokens[at];
+  bool ok = known && seq_vocabularies_spell(vocabularies, port, known, count, text);
+  free(known);
+  return ok;
 }

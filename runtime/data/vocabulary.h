@@ -1,8 +1,10 @@
 // The spellings of a model's tokens, and their numbers.
 #pragma once
 
+#include "core/machine.h"
 #include "core/spell.h"
 #include "data/segments.h"
+#include "data/table_facts.h"
 #include "data/text.h"
 #include "data/units.h"
 
@@ -23,6 +25,7 @@ int32_t seq_vocabulary_find(const SeqVocabulary *vocabulary, SeqText spelling);
 int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling);
 // Takes one use back.
 void seq_vocabulary_discount(SeqVocabulary *vocabulary, int32_t token);
+int64_t seq_vocabulary_uses(const SeqVocabulary *vocabulary, int32_t token);
 SeqText seq_vocabulary_spelling(const SeqVocabulary *vocabulary, int32_t token);
 void seq_vocabulary_release(SeqVocabulary *vocabulary);
 
@@ -34,6 +37,7 @@ typedef struct {
   int32_t *sizes;          // [ports] once settled, 0 for a port of numbers
   SeqUnits *units;         // [ports]
   SeqCut cut;
+  SeqTableFacts table;
   int32_t longest_output; // that the model was trained to generate, or 0
   bool settled;
 } SeqVocabularies;
@@ -59,6 +63,9 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port);
 // Fixes the sizes. `source` names where the spellings came from, should there be none or too many.
 bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, SeqError *error);
 
+// As the next, for tokens that lie along `reference`, and without those that it lacks.
+bool seq_spell_known(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
+                     const SeqField *reference, SeqBytes *text);
 // As seq_spell_tokens.
 bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
                             int32_t count, SeqBytes *text);

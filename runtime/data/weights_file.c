@@ -130,7 +130,7 @@ bool seq_check_all_taken(const SeqTensorFile *file, const SeqModel *model, SeqEr
 
 SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
   if (!seq_ports_load(file, vocabularies, error) || !load_vocabularies(file, vocabularies, error) ||
-      !seq_units_load(file, vocabularies, error))
+      !seq_units_load(file, vocabularies, error) || !seq_table_facts_load(file, &vocabularies->table, error))
     return NULL;
   SeqWeights *weights = seq_weights_new(vocabularies->model, vocabularies->sizes);
   if (weights ? load_tensors(file, weights, error) : seq_out_of_memory(error)) return weights;
@@ -178,7 +178,8 @@ static bool store_pieces(json_t *metadata, const SeqPort *port, const SeqVocabul
 
 json_t *seq_weights_metadata(const char *format, const SeqVocabularies *vocabularies) {
   json_t *metadata = json_pack("{s:s}", "format", format);
-  bool ok = metadata && seq_ports_store(metadata, vocabularies) && seq_units_store(metadata, vocabularies);
+  bool ok = metadata && seq_ports_store(metadata, vocabularies) && seq_units_store(metadata, vocabularies) &&
+            seq_table_facts_store(metadata, &vocabularies->table);
   for (int32_t index = 0; ok && index < vocabularies->model->port_count; index++) {
     const SeqPort *port = &vocabularies->model->ports[index];
     if (!seq_port_has_tokens(port)) continue;

@@ -1,5 +1,5 @@
 // A file for each port: lines of text, or an array of numbers. Those with one number make an example.
-#include "formats/format.h"
+#include "formats/lengths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,6 +56,32 @@ static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqErro
                            seq_lines_next(column->lines, true, &column->line, error) != SEQ_READ_FAILED);
 }
 
+typedef struct {
+  SeqLengths lengths;
+  int32_t width;
+} Survey;
+
+static bool note_line(void *context, const SeqLine *line) {
+  Survey *survey = context;
+  seq_lengths_note(&survey->lengths, line, line->text, survey->width);
+  return true;
+}
+
+static bool check_series(const SeqParser *parser, const Files *files, SeqError *error) {
+  Survey survey = {.lengths.parser = parser};
+  int32_t first = -1;
+  for (int32_t port = 0; !parser->source.rows && port < parser->port_count; port++) {
+    if (parser->model->ports[port].kind != SEQ_PORT_SERIES) continue;
+    if (!files->columns[port].lines) return true;
+    if (first < 0) first = port;
+    survey.width = parser->model->ports[port].width;
+    seq_lines_preview(files->columns[port].lines, SEQ_HEAD_BYTES, note_line, &survey);
+  }
+  return first < 0 ||
+         seq_check_are_series(&survey.lengths, files->columns[first].name, parser->model->ports[first].name,
+                              "make the ports' files the columns of one CSV file", error);
+}
+
 static bool differ(const Column *shorter, const Column *longer, SeqError *error) {
   bool are_lines = shorter->lines && longer->lines;
   return seq_fail(
@@ -75,8 +101,12 @@ static bool open_files(SeqParser *parser, SeqError *error) {
     if (!open_column(parser, port, column, error)) return false;
     if (column->array && known && known->count != column->count) return differ(known, column, error);
     if (column->array) known = column;
+    if (column->name)
+      (void)snprintf(parser->traits.wheres[port].text, sizeof(SeqWhere), "%.*s",
+                     SEQ_EXCERPT(seq_text(column->name)));
   }
-  return true;
+  parser->traits.may_have_header = !known && parser->source.header == SEQ_HEADER_DETECT;
+  return check_series(parser, files, error);
 }
 
 // Blank lines at the end of a file are no reason to call it longer.

@@ -7,7 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LISTED = 12 };
+enum {
+  MOST_LISTED = 12,
+  FIRST_CALENDAR_PLACE = SEQ_NO_COLUMN - 1, // the others lie below it
+};
 
 typedef struct {
   int32_t first, count; // of its places
@@ -87,13 +90,31 @@ static Match look_up(Index *index, const char *name) {
   return (Match){SEQ_NO_COLUMN, false};
 }
 
-int32_t seq_columns_find_other(SeqColumns *columns, SeqRow header, const char *name) {
+bool seq_find_column(SeqRow header, const char *name, int32_t *column, SeqError *error) {
   Index index = {0};
-  Match match = build_index(&index, header) ? look_up(&index, name) : (Match){SEQ_NO_COLUMN, false};
+  bool ok = build_index(&index, header) || seq_out_of_memory(error);
+  Match match = ok ? look_up(&index, name) : (Match){SEQ_NO_COLUMN, false};
   release_index(&index);
-  if (match.column == SEQ_NO_COLUMN && !columns->missing) columns->missing = name;
-  if (match.is_repeated) columns->repeated = name;
-  return match.column;
+  *column = match.column;
+  return ok && seq_columns_check(&(SeqColumns){.missing = match.column == SEQ_NO_COLUMN ? name : NULL,
+                                               .repeated = match.is_repeated ? name : NULL},
+                                 header, error);
+}
+
+// `date.hour`, or the same with the name of a column.
+static Match look_up_calendar(SeqColumns *columns, Index *index, const char *name) {
+  const char *dot = strrchr(name, '.');
+  int32_t part = 0;
+  while (dot && part < SEQ_CALENDAR_PARTS && !seq_text_is_name(seq_text(dot + 1), seq_calendar_names[part]))
+    part++;
+  char *source = dot && part < SEQ_CALENDAR_PARTS ? strndup(name, (size_t)(dot - name)) : NULL;
+  bool is_any = source && seq_text_is_name(seq_text(source), "date");
+  int32_t column = source && !is_any ? look_up(index, source).column : SEQ_NO_COLUMN;
+  free(source);
+  if (!is_any && column == SEQ_NO_COLUMN) return (Match){SEQ_NO_COLUMN, false};
+  columns->calendar_name = name;
+  if (!is_any) columns->calendar_column = column;
+  return (Match){FIRST_CALENDAR_PLACE - part, false};
 }
 
 // `predict` writes a port that has one name and several numbers as `y.0`, `y.1` and so on.
@@ -106,7 +127,10 @@ static Match look_up_component(Index *index, const SeqPort *port, int32_t compon
 }
 
 static void start_again(SeqColumns *columns) {
-  *columns = (SeqColumns){.ports = columns->ports, .places = columns->places, .parts = columns->parts};
+  *columns = (SeqColumns){.ports = columns->ports,
+                          .places = columns->places,
+                          .parts = columns->parts,
+                          .calendar_column = SEQ_NO_COLUMN};
   columns->ports.length = columns->places.length = 0;
 }
 
@@ -126,32 +150,92 @@ static bool add_named_port(SeqColumns *columns, Index *index, const SeqPort *por
   for (int32_t i = 0; i < (is_numbered ? port->width : seq_column_count(port)); i++) {
     const char *name = seq_column_name(port, is_numbered ? 0 : i);
     Match match = is_numbered ? look_up_component(index, port, i) : look_up(index, name);
+    if (match.column == SEQ_NO_COLUMN) match = look_up_calendar(columns, index, name);
     if (!add_place(columns, &found, match.column)) return false;
     is_whole &= match.column != SEQ_NO_COLUMN;
     if (match.column == SEQ_NO_COLUMN && is_needed && !columns->missing) columns->missing = name;
     if (match.is_repeated && is_needed) columns->repeated = name;
-    if (match.column != SEQ_NO_COLUMN && columns->named_count++ == 0) columns->named = name;
+    if (match.column >= 0 && columns->named_count++ == 0) columns->named = name;
   }
   return seq_bytes_append(&columns->ports, is_whole ? &found : &(PortColumns){0}, sizeof found);
 }
 
-bool seq_columns_by_name(SeqColumns *columns, const SeqParser *parser, SeqRow header) {
+static bool match_ports(SeqColumns *columns, const SeqParser *parser, SeqRow header, bool takes_own_names) {
   start_again(columns);
   Index index = {0};
   bool ok = build_index(&index, header);
-  for (int32_t port = 0; ok && port < parser->model->port_count; port++)
-    ok = add_named_port(columns, &index, &parser->model->ports[port], port < parser->port_count);
+  for (int32_t i = 0; ok && i < parser->model->port_count; i++) {
+    SeqPort port = parser->model->ports[i];
+    if (takes_own_names && look_up(&index, seq_column_name(&port, 0)).column == SEQ_NO_COLUMN &&
+        look_up(&index, port.name).column != SEQ_NO_COLUMN)
+      port.from = NULL;
+    ok = add_named_port(columns, &index, &port, i < parser->port_count);
+  }
   release_index(&index);
   return ok;
 }
 
+bool seq_columns_by_name(SeqColumns *columns, const SeqParser *parser, SeqRow header) {
+  return match_ports(columns, parser, header, false);
+}
+
+static const int32_t *places_of(const SeqColumns *columns, int32_t port, int32_t *count) {
+  PortColumns own = ((const PortColumns *)columns->ports.data)[port];
+  *count = own.count;
+  return (const int32_t *)columns->places.data + own.first;
+}
+
+static bool check_list(const SeqColumns *columns, const SeqParser *parser, const char *list,
+                       SeqError *error) {
+  if (columns->missing || columns->repeated)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    columns->missing ? "--columns %s has no field for `%s`" : "--columns %s names `%s` twice",
+                    list, columns->missing ? columns->missing : columns->repeated);
+  for (int32_t port = 0, count = 0; columns->name_count && port < parser->model->port_count; port++) {
+    const int32_t *places = places_of(columns, port, &count);
+    for (int32_t i = 0; count > 1 && i < count; i++)
+      if (places[i] == columns->run)
+        return seq_fail(error, SEQ_BAD_REQUEST,
+                        "`%s` has several columns, so `*` in --columns cannot follow one of them",
+                        parser->model->ports[port].name);
+  }
+  return true;
+}
+
+bool seq_columns_by_list(SeqColumns *columns, const SeqParser *parser, const char *list, SeqBytes *fields,
+                         SeqRow *names, SeqError *error) {
+  int32_t count = 0, run = SEQ_NO_COLUMN;
+  fields->length = 0;
+  for (SeqText rest = seq_text(list), name; seq_text_take_until(&rest, ',', &name); count++) {
+    name = seq_text_trim(name);
+    if (name.length > 0 && name.start[name.length - 1] == '*') {
+      if (run != SEQ_NO_COLUMN)
+        return seq_fail(error, SEQ_BAD_REQUEST, "--columns %s has two names with `*`", list);
+      run = count;
+      name.length--;
+    }
+    if (!seq_bytes_append(fields, &name, sizeof name)) return seq_out_of_memory(error);
+  }
+  static const SeqLine flag = {.file = "--columns"};
+  *names = (SeqRow){&flag, fields->data, count};
+  if (!match_ports(columns, parser, *names, true)) return seq_out_of_memory(error);
+  columns->name_count = run == SEQ_NO_COLUMN ? 0 : count;
+  columns->run = run;
+  return check_list(columns, parser, list, error);
+}
+
+const char *seq_columns_listed_for(const SeqParser *parser, SeqRow first) {
+  if (parser->source.columns) return parser->source.columns;
+  return first.count == parser->trained->field_count ? parser->trained->columns : NULL;
+}
+
 // In CSV each number has a field. In TSV a port has one for each name in its `from:`.
-bool seq_columns_in_order(SeqColumns *columns, const SeqParser *parser) {
+bool seq_columns_in_order(SeqColumns *columns, const SeqParser *parser, bool is_csv) {
   start_again(columns);
   int32_t column = 0;
   for (const SeqPort *port = parser->model->ports; port < parser->model->ports + parser->model->port_count;
        port++) {
-    bool has_field_a_number = parser->format == &seq_csv_format && !seq_port_has_tokens(port);
+    bool has_field_a_number = is_csv && !seq_port_has_tokens(port);
     PortColumns found = {0};
     for (int32_t i = 0; i < (has_field_a_number ? port->width : seq_column_count(port)); i++)
       if (!add_place(columns, &found, column++)) return false;
@@ -189,18 +273,77 @@ int32_t seq_columns_width(const SeqColumns *columns, int32_t port_count) {
   return width;
 }
 
+void seq_columns_describe(const SeqColumns *columns, SeqParser *parser, SeqRow names) {
+  for (int32_t port = 0, count = 0; port < parser->port_count; port++) {
+    const int32_t *places = places_of(columns, port, &count);
+    char *text = parser->traits.wheres[port].text, *end = text + sizeof(SeqWhere) - 1;
+    for (int32_t i = 0; i < count && text < end; i++) {
+      int32_t place = places[i];
+      const char *comma = i ? ", " : "";
+      SeqText name = place >= 0 && place < names.count ? seq_text_trim(names.fields[place]) : seq_text("");
+      size_t room = (size_t)(end - text) + 1;
+      if (place < 0)
+        text +=
+            snprintf(text, room, "%sthe time's %s", comma, seq_calendar_names[FIRST_CALENDAR_PLACE - place]);
+      else if (columns->name_count && place >= columns->run)
+        text +=
+            snprintf(text, room, place == columns->run ? "%scolumn %d and on" : "%scolumn %d from the end",
+                     comma, place == columns->run ? place + 1 : columns->name_count - place);
+      else
+        text += snprintf(text, room, name.length ? "%scolumn %d `%.*s`" : "%scolumn %d", comma, place + 1,
+                         SEQ_EXCERPT(name));
+    }
+    if (text > end) (void)snprintf(parser->traits.wheres[port].text, sizeof(SeqWhere), "%d columns", count);
+  }
+}
+
+void seq_columns_mark_read(const SeqColumns *columns, bool *is_read, int32_t count) {
+  const int32_t *places = columns->places.data;
+  for (size_t i = 0; i < columns->places.length / sizeof *places; i++)
+    if (places[i] >= 0 && places[i] < count) is_read[places[i]] = true;
+}
+
+// The run's parts follow those of all places.
+bool seq_columns_fit(SeqColumns *columns, SeqRow row) {
+  size_t count = (columns->places.length / sizeof(int32_t)) + (size_t)row.count;
+  return !columns->name_count || seq_bytes_reserve(&columns->parts, count * sizeof(SeqCell));
+}
+
+void seq_columns_set_time(SeqColumns *columns, SeqTime time) {
+  int32_t numbers[SEQ_CALENDAR_PARTS];
+  seq_calendar_numbers(time, numbers);
+  for (int32_t part = 0; part < SEQ_CALENDAR_PARTS; part++)
+    (void)snprintf(columns->calendar[part], sizeof columns->calendar[part], "%u",
+                   (unsigned)numbers[part] % 1000);
+}
+
+static SeqText text_at(const SeqColumns *columns, SeqRow row, int32_t place) {
+  return place < 0 ? seq_text(columns->calendar[FIRST_CALENDAR_PLACE - place])
+                   : seq_columns_field(columns, row, place);
+}
+
 SeqCell seq_columns_cell(SeqColumns *columns, int32_t port, SeqRow row) {
   PortColumns own = ((const PortColumns *)columns->ports.data)[port];
-  if (own.needed == 0 || own.needed > row.count) return (SeqCell){0};
+  if (own.count == 0 || own.needed > row.count || columns->name_count > row.count) return (SeqCell){0};
   const int32_t *places = (const int32_t *)columns->places.data + own.first;
-  SeqCell cell = {.line = row.line, .text = row.fields[*places]};
-  if (own.count == 1) return cell;
-  SeqCell *parts = (SeqCell *)columns->parts.data + own.first;
-  for (int32_t i = 0; i < own.count; i++)
-    parts[i] = (SeqCell){.line = row.line, .text = row.fields[places[i]]};
+  SeqCell cell = {.line = row.line,
+                  .text = text_at(columns, row, *places),
+                  .is_run = columns->name_count && *places == columns->run};
+  if (own.count == 1 && !cell.is_run) return cell;
+  SeqCell *parts = (SeqCell *)columns->parts.data +
+                   (cell.is_run ? columns->places.length / sizeof *places : (size_t)own.first);
+  int32_t count = cell.is_run ? row.count - columns->name_count + 1 : own.count;
+  for (int32_t i = 0; i < count; i++)
+    parts[i] = (SeqCell){.line = row.line,
+                         .text = cell.is_run ? row.fields[*places + i] : text_at(columns, row, places[i])};
   cell.parts = parts;
-  cell.count = (size_t)own.count;
+  cell.count = (size_t)count;
   return cell;
+}
+
+int32_t seq_row_filled_width(SeqRow row) {
+  while (row.count > 0 && seq_text_trim(row.fields[row.count - 1]).length == 0) row.count--;
+  return row.count;
 }
 
 bool seq_check_field_count(const SeqLine *line, size_t count, SeqError *error) {

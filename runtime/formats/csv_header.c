@@ -1,8 +1,6 @@
 // The header is the first row that names every column that is needed, with any of the usual separators. What
-// lies above it is a title.
-#include "formats/csv_header.h"
-
-enum { MOST_TITLE_BYTES = 1 << 16 };
+// lies above it is a title. A title may hold one name by chance, so the rows below such a line must fit it.
+#include "formats/table.h"
 
 static const char usual_separators[] = ",;\t|";
 
@@ -11,19 +9,20 @@ typedef struct {
   int64_t line_number;
   char separator;
   int32_t named_count, field_count, filled_count;
+  bool names_all;
 } Candidate;
 
-// The next row, if the lines that have arrived make one. Anything else, a title's stray quote included, is no
-// header.
-static SeqRead try_row(SeqCsvTable *table, SeqParser *parser, char separator, SeqRow *row, SeqError *error) {
+// The next row, if the lines make one. Anything else, a title's stray quote included, is SEQ_READ_BLANK.
+static SeqRead try_row(SeqDataTable *table, char separator, bool wait, SeqRow *row, SeqError *error) {
+  SeqParser *parser = table->parser;
   SeqRead read = SEQ_READ_PART;
   SeqError ignored;
   for (int count = 0; read == SEQ_READ_PART && count < SEQ_MAX_TITLE_LINES; count++) {
-    read = seq_lines_next(parser->lines, true, &parser->line, error);
-    if (read == SEQ_READ_FAILED || (read == SEQ_READ_END && count == 0)) return read;
-    if (read == SEQ_READ_ONE) read = seq_csv_add_line(&table->rows, &parser->line, separator, row, &ignored);
+    read = seq_lines_next(parser->lines, wait, &parser->line, error);
+    if (read != SEQ_READ_ONE && count == 0) return read;
+    if (read == SEQ_READ_ONE) read = seq_csv_add_line(&table->csv, &parser->line, separator, row, &ignored);
   }
-  (void)seq_csv_check_closed(&table->rows, &ignored);
+  table->csv.is_begun = false;
   return read == SEQ_READ_ONE && !seq_row_is_empty(*row) ? SEQ_READ_ONE : SEQ_READ_BLANK;
 }
 
@@ -33,13 +32,14 @@ static bool is_better(Candidate candidate, Candidate best) {
 }
 
 // Tries the coming line with each separator, and stays before it.
-static SeqRead choose_separator(SeqCsvTable *table, SeqParser *parser, Candidate *best, SeqError *error) {
+static SeqRead choose_separator(SeqDataTable *table, bool wait, Candidate *best, SeqError *error) {
+  SeqParser *parser = table->parser;
   const char given[] = {parser->source.separator, '\0'};
   *best = (Candidate){0};
   for (const char *separator = *given ? given : usual_separators; *separator; separator++) {
     SeqRow row;
     seq_lines_mark(parser->lines);
-    SeqRead read = try_row(table, parser, *separator, &row, error);
+    SeqRead read = try_row(table, *separator, wait, &row, error);
     seq_lines_unmark(parser->lines, true);
     if (read == SEQ_READ_BLANK) continue;
     if (read != SEQ_READ_ONE) return read;
@@ -47,187 +47,203 @@ static SeqRead choose_separator(SeqCsvTable *table, SeqParser *parser, Candidate
       seq_out_of_memory(error);
       return SEQ_READ_FAILED;
     }
-    Candidate candidate = {row.line->number, *separator, table->columns.named_count, row.count,
-                           seq_row_filled_width(row)};
+    const SeqColumns *columns = &table->columns;
+    Candidate candidate = {row.line->number,          *separator,       columns->named_count, row.count,
+                           seq_row_filled_width(row), !columns->missing};
     if (is_better(candidate, *best)) *best = candidate;
   }
   return best->separator ? SEQ_READ_ONE : SEQ_READ_BLANK;
 }
 
-static void adopt(SeqCsvTable *table, const SeqParser *parser, Candidate header) {
-  table->separator = (char)(header.field_count > 1 || parser->source.separator ? header.separator : '\0');
-  table->width = header.field_count;
-  table->filled_width = header.filled_count;
-}
-
-static bool check_names(SeqCsvTable *table, const SeqParser *parser, SeqRow row, SeqError *error) {
-  const char *group = parser->source.group;
-  if (!seq_columns_by_name(&table->columns, parser, row)) return seq_out_of_memory(error);
-  table->group_column = group ? seq_columns_find_other(&table->columns, row, group) : SEQ_NO_COLUMN;
-  return seq_columns_check(&table->columns, row, error);
-}
-
-// Reads the candidate's row. Stays before it unless it is the header.
-static bool take_header(SeqCsvTable *table, SeqParser *parser, Candidate candidate, SeqError *error) {
-  SeqRow row = {0};
-  seq_lines_mark(parser->lines);
-  bool ok = try_row(table, parser, candidate.separator, &row, error) == SEQ_READ_ONE &&
-            seq_csv_check_returns(&parser->line, candidate.separator, 1, error) &&
-            check_names(table, parser, row, error) &&
-            (seq_bytes_append(&table->header, row.line->text.start, row.line->text.length) ||
-             seq_out_of_memory(error));
-  seq_lines_unmark(parser->lines, !ok);
-  if (ok) adopt(table, parser, candidate);
-  return ok;
-}
-
-static void add_advice(SeqError *error, Candidate nearest) {
-  size_t length = strlen(error->message);
-  (void)snprintf(error->message + length, sizeof error->message - length, "%s",
-                 nearest.named_count > 0
-                     ? ""
-                     : "; a port's `from:` names its column, and --no-header takes the columns in order");
-}
-
-// The fields of a line that names all the columns that are needed, or else 0.
-static int32_t count_header_fields(SeqCsvTable *scratch, const SeqParser *parser, const SeqLine *line,
-                                   char separator) {
-  SeqRow row;
-  SeqError ignored;
-  bool is_header = seq_text_holds(line->text, separator) &&
-                   seq_csv_add_line(&scratch->rows, line, separator, &row, &ignored) == SEQ_READ_ONE &&
-                   seq_columns_by_name(&scratch->columns, parser, row) && !scratch->columns.missing;
-  (void)seq_csv_check_closed(&scratch->rows, &ignored);
-  return is_header ? row.count : 0;
-}
-
-static bool opens_quote(SeqText text) {
-  bool is_open = false;
-  for (size_t i = 0; i < text.length; i++) is_open ^= text.start[i] == '"';
-  return is_open;
-}
-
-// A title may be a column's name, or hold it. Gives the number of a line soon after that names it too and is
-// wider, and moves to it, or else 0. From a pipe, only among the lines that have arrived.
-static int64_t find_wider_header(const SeqCsvTable *table, SeqParser *parser) {
-  SeqCsvTable scratch = {0};
-  SeqLine line;
+// The lines stand before the candidate, and stay there.
+static bool is_fitted_by_rows(SeqDataTable *table, Candidate header) {
   SeqError later; // it comes again in its turn
-  int64_t found = 0;
-  size_t bytes = 0;
+  SeqRow row;
   int count = 0;
-  seq_lines_mark(parser->lines);
-  for (; !found && count < SEQ_MAX_TITLE_LINES; count++) {
-    if (seq_lines_next(parser->lines, false, &line, &later) != SEQ_READ_ONE) break;
-    bytes += line.text.length;
-    if (bytes > MOST_TITLE_BYTES || opens_quote(line.text)) break;
-    const char own[] = {table->separator, '\0'};
-    bool keeps_own = *own && (parser->source.separator || seq_text_holds(line.text, *own));
-    for (const char *separator = keeps_own ? own : usual_separators; *separator; separator++)
-      if (count_header_fields(&scratch, parser, &line, *separator) > table->width) found = line.number;
+  size_t bytes = 0;
+  bool fits = header.field_count > 1;
+  seq_lines_mark(table->parser->lines);
+  for (; fits && count < SEQ_MAX_TITLE_LINES && (count < 2 || bytes < SEQ_HEAD_BYTES);
+       bytes += table->parser->line.text.length + 1) {
+    SeqRead read = try_row(table, header.separator, false, &row, &later);
+    if (read == SEQ_READ_BLANK) continue;
+    if (read != SEQ_READ_ONE) break;
+    fits = row.count >= header.filled_count && seq_row_filled_width(row) <= header.field_count;
+    count++;
   }
-  seq_lines_unmark(parser->lines, true);
-  while (found && --count > 0) (void)seq_lines_next(parser->lines, true, &line, &later);
-  seq_csv_table_release(&scratch);
-  return found;
+  seq_lines_unmark(table->parser->lines, true);
+  return fits && count > 1;
 }
 
-// Gives SEQ_READ_BLANK if the header that was just taken is a title after all, and moves to the real one.
-static SeqRead confirm(SeqCsvTable *table, SeqParser *parser, Candidate taken, SeqError *error) {
-  bool is_weak =
-      taken.named_count == 1 && !parser->source.group && parser->source.header != SEQ_HEADER_PRESENT;
-  int64_t wider = is_weak ? find_wider_header(table, parser) : 0;
-  if (!wider) return SEQ_READ_ONE;
-  table->header.length = 0;
-  if (taken.field_count > 1 || !seq_port_has_tokens(parser->model->ports)) return SEQ_READ_BLANK;
-  // Under a lone name of text, any line could be an example.
-  seq_line_error(error, &(SeqLine){.file = parser->line.file, .number = wider}, NULL,
-                 "the header may be this line or line %lld; pass --header for that one, or for this one %s",
-                 (long long)taken.line_number, seq_advise_leaving_out(parser, 1, wider - 1).text);
-  return SEQ_READ_FAILED;
+typedef struct {
+  Candidate nearest; // the header, or else the row that comes nearest to being one
+  int64_t rival;     // the line of a lone name above it, or 0
+  int64_t quoted;    // the first line whose quotes do not pair up, or 0
+} Search;
+
+static bool is_certain(const SeqParser *parser, Candidate header) {
+  return header.named_count > 1 || parser->source.group || parser->source.header == SEQ_HEADER_PRESENT;
 }
 
-static SeqRead search(SeqCsvTable *table, SeqParser *parser, SeqError *error) {
-  Candidate nearest = {0};
-  SeqError failure = {0}, attempt = {0};
-  for (int count = 0; count <= SEQ_MAX_TITLE_LINES;) {
+// Whether the search is over.
+static bool consider(SeqDataTable *table, Search *search, Candidate candidate) {
+  Candidate first = search->nearest;
+  if (!candidate.names_all || !first.names_all) {
+    if (!first.names_all && (candidate.names_all || is_better(candidate, first))) search->nearest = candidate;
+    return candidate.names_all &&
+           (is_certain(table->parser, candidate) || is_fitted_by_rows(table, candidate));
+  }
+  if (candidate.field_count <= first.field_count || !is_fitted_by_rows(table, candidate)) return false;
+  search->nearest = candidate;
+  if (first.field_count == 1) search->rival = first.line_number;
+  return true;
+}
+
+// Once it has a header, it goes on only among the lines that have arrived.
+static bool search_title(SeqDataTable *table, Search *search, SeqError *error) {
+  SeqParser *parser = table->parser;
+  size_t bytes = 0;
+  for (int count = 0; count <= SEQ_MAX_TITLE_LINES && bytes < SEQ_HEAD_BYTES;) {
+    bool is_found = search->nearest.names_all;
     Candidate candidate;
-    SeqRead read = choose_separator(table, parser, &candidate, error);
-    if (read == SEQ_READ_FAILED) return read;
-    if (read == SEQ_READ_END) break;
-    if (read == SEQ_READ_ONE && take_header(table, parser, candidate, &attempt)) {
-      read = confirm(table, parser, candidate, error);
-      if (read != SEQ_READ_BLANK) return read;
-      continue;
-    }
-    if (read == SEQ_READ_ONE && is_better(candidate, nearest)) {
-      nearest = candidate;
-      failure = attempt;
-    }
-    if (seq_lines_next(parser->lines, true, &parser->line, error) == SEQ_READ_FAILED) return SEQ_READ_FAILED;
-    bool is_blank = seq_text_trim(parser->line.text).length == 0;
-    if (!nearest.separator && !failure.status && seq_text_holds(parser->line.text, '"'))
-      seq_line_error(&failure, &parser->line, NULL, "this is no header, as its quotes do not pair up");
-    count += !is_blank;
+    SeqRead read = choose_separator(table, !is_found, &candidate, error);
+    if (read == SEQ_READ_FAILED) return is_found;
+    if ((read != SEQ_READ_ONE && read != SEQ_READ_BLANK) ||
+        (read == SEQ_READ_ONE && consider(table, search, candidate)))
+      break;
+    if (seq_lines_next(parser->lines, true, &parser->line, error) != SEQ_READ_ONE) return is_found;
+    if (!search->quoted && read == SEQ_READ_BLANK && seq_text_holds(parser->line.text, '"'))
+      search->quoted = parser->line.number;
+    count += seq_text_trim(parser->line.text).length > 0;
+    if (is_found) bytes += parser->line.text.length + 1;
   }
-  if (!failure.status) return SEQ_READ_END;
-  *error = failure;
-  if (nearest.separator) add_advice(error, nearest);
-  return SEQ_READ_FAILED;
+  return true;
+}
+
+// Reads up to the candidate's row, and finds its names.
+static bool go_to(SeqDataTable *table, Candidate candidate, SeqRow *row, SeqError *error) {
+  SeqParser *parser = table->parser;
+  for (bool is_there = false; !is_there;) {
+    seq_lines_mark(parser->lines);
+    SeqRead read = seq_lines_next(parser->lines, true, &parser->line, error);
+    is_there = parser->line.number == candidate.line_number;
+    seq_lines_unmark(parser->lines, is_there);
+    if (read != SEQ_READ_ONE) return false;
+  }
+  table->separator =
+      (char)(candidate.field_count > 1 || parser->source.separator ? candidate.separator : '\0');
+  return try_row(table, candidate.separator, true, row, error) == SEQ_READ_ONE &&
+         seq_csv_check_returns(&parser->line, candidate.separator, 1, error) &&
+         (seq_columns_by_name(&table->columns, parser, *row) || seq_out_of_memory(error));
+}
+
+static bool take_found(SeqDataTable *table, Search search, SeqError *error) {
+  const SeqParser *parser = table->parser;
+  SeqRow row;
+  if (!go_to(table, search.nearest, &row, error)) return false;
+  // Under a lone name of text, any line could be an example.
+  if (search.rival && seq_port_has_tokens(parser->model->ports))
+    return seq_fail_at(
+        error, row.line, NULL,
+        "the header may be this line or line %lld; pass --header for that one, or for this one %s",
+        (long long)search.rival, seq_advise_leaving_out(parser, 1, row.line->number - 1).text);
+  if (!search.nearest.names_all && search.nearest.named_count > 0 && parser->source.columns)
+    return seq_refuse_some_names(table, row, error);
+  if (seq_table_take_header(table, row, error)) return true;
+  size_t length = strlen(error->message);
+  if (search.nearest.named_count == 0)
+    (void)snprintf(
+        error->message + length, sizeof error->message - length,
+        "; name a port's column with `from:`, or all the fields with --columns. With --header the ports take "
+        "them in order, and with --no-header this row is data");
+  return false;
 }
 
 // Of the separators in the first row, a comma may well be a decimal mark or text, and the others hardly.
-static SeqRead begin_without_header(SeqCsvTable *table, SeqParser *parser, SeqError *error) {
-  if (parser->source.group) {
-    seq_error_set(error, SEQ_BAD_REQUEST, "--group names a column, so the file needs a header");
-    return SEQ_READ_FAILED;
-  }
-  table->group_column = SEQ_NO_COLUMN;
-  if (!seq_columns_in_order(&table->columns, parser)) {
+static SeqRead find_first_row(SeqDataTable *table, Candidate *best, SeqError *error) {
+  SeqParser *parser = table->parser;
+  const char given[] = {parser->source.separator, '\0'};
+  if (!seq_columns_in_order(&table->columns, parser, true)) {
     seq_out_of_memory(error);
     return SEQ_READ_FAILED;
   }
-  const char given[] = {parser->source.separator, '\0'};
-  int32_t needed = parser->port_count ? seq_columns_width(&table->columns, parser->port_count) : 1;
-  const char *separators = needed == 1 && parser->source.decimal_mark == SEQ_DECIMAL_COMMA ? "|;\t" : ",|;\t";
-  for (;;) {
-    Candidate best = {0};
-    for (const char *separator = *given ? given : separators; *separator; separator++) {
+  int32_t needed = parser->port_count && !parser->source.columns
+                       ? seq_columns_width(&table->columns, parser->port_count)
+                       : 1;
+  bool is_lone = needed == 1 && !parser->source.columns && parser->source.decimal_mark == SEQ_DECIMAL_COMMA;
+  for (*best = (Candidate){0};;) {
+    for (const char *separator = *given ? given : is_lone ? "|;\t" : ",|;\t"; *separator; separator++) {
       SeqRow row;
       seq_lines_mark(parser->lines);
-      SeqRead read = try_row(table, parser, *separator, &row, error);
+      SeqRead read = try_row(table, *separator, true, &row, error);
       seq_lines_unmark(parser->lines, true);
       if (read == SEQ_READ_FAILED || read == SEQ_READ_END) return read;
-      if (read == SEQ_READ_ONE && (!best.separator || (row.count > 1 && row.count >= needed)))
-        best = (Candidate){
-            .separator = *separator, .field_count = row.count, .filled_count = seq_row_filled_width(row)};
+      if (read == SEQ_READ_ONE && (!best->separator || (row.count > 1 && row.count >= needed)))
+        *best = (Candidate){row.line->number, *separator, .field_count = row.count};
     }
-    adopt(table, parser, best);
-    if (best.separator) return SEQ_READ_ONE;
-    seq_lines_mark(parser->lines);
+    if (best->separator) return SEQ_READ_ONE;
     SeqRead read = seq_lines_next(parser->lines, true, &parser->line, error);
-    bool is_bad = read == SEQ_READ_ONE && seq_text_holds(parser->line.text, '"');
-    seq_lines_unmark(parser->lines, is_bad);
-    if (is_bad) table->separator = (char)(*given ? *given : ',');
-    if (is_bad || read != SEQ_READ_ONE) return read;
+    if (read != SEQ_READ_ONE) return read;
+    if (!seq_text_holds(parser->line.text, '"')) continue;
+    seq_line_error(error, &parser->line, NULL, "the quotes of this row do not pair up");
+    return SEQ_READ_FAILED;
   }
 }
 
-SeqRead seq_csv_find_header(SeqCsvTable *table, SeqParser *parser, SeqError *error) {
-  return (parser->source.header == SEQ_HEADER_ABSENT ? begin_without_header : search)(table, parser, error);
+// Gives SEQ_READ_BLANK, and stays where it was, unless a flag or the weights say what the fields are.
+static SeqRead go_without_names(SeqDataTable *table, bool has_some_names, SeqError *error) {
+  SeqLines *lines = table->parser->lines;
+  Candidate first;
+  SeqRow row;
+  bool is_header = false;
+  seq_lines_mark(lines);
+  SeqRead read = find_first_row(table, &first, error);
+  if (read == SEQ_READ_ONE && !go_to(table, first, &row, error)) read = SEQ_READ_FAILED;
+  if (read == SEQ_READ_ONE &&
+      !(has_some_names ? seq_table_has_trained_header : seq_table_knows_fields)(table, row))
+    read = SEQ_READ_BLANK;
+  if (read == SEQ_READ_ONE && !seq_table_go_without_names(table, row, &is_header, error))
+    read = SEQ_READ_FAILED;
+  seq_lines_unmark(lines, !is_header);
+  return read;
 }
 
-void seq_csv_table_release(SeqCsvTable *table) {
-  seq_csv_rows_release(&table->rows);
-  seq_columns_release(&table->columns);
-  seq_bytes_release(&table->header);
+SeqRead seq_csv_find_header(SeqDataTable *table, SeqError *error) {
+  SeqParser *parser = table->parser;
+  const SeqSource *source = &parser->source;
+  if (!seq_csv_library(error)) return SEQ_READ_FAILED;
+  Search search = {0};
+  if (source->header == SEQ_HEADER_DETECT || (source->header == SEQ_HEADER_PRESENT && !source->columns)) {
+    seq_lines_mark(parser->lines);
+    bool ok = search_title(table, &search, error);
+    seq_lines_unmark(parser->lines, true);
+    if (!ok) return SEQ_READ_FAILED;
+  }
+  if (!search.nearest.separator && search.quoted) {
+    seq_line_error(error, &(SeqLine){.file = parser->line.file, .number = search.quoted}, NULL,
+                   "this is no header, as its quotes do not pair up");
+    return SEQ_READ_FAILED;
+  }
+  SeqRead read = search.nearest.names_all ? SEQ_READ_BLANK
+                                          : go_without_names(table, search.nearest.named_count > 0, error);
+  if (read != SEQ_READ_BLANK) return read;
+  return take_found(table, search, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
 }
 
 int32_t seq_csv_count_names(const SeqParser *parser, const SeqLine *line) {
-  SeqCsvTable table = {0};
+  SeqCsvRows rows = {0};
+  SeqColumns columns = {0};
   int32_t count = 0;
-  for (const char *separator = ",;"; *separator && count == 0; separator++)
-    if (count_header_fields(&table, parser, line, *separator) > 1) count = table.columns.named_count;
-  seq_csv_table_release(&table);
+  for (const char *separator = ",;"; *separator && count == 0; separator++) {
+    SeqRow row;
+    SeqError ignored;
+    rows.is_begun = false;
+    if (seq_text_holds(line->text, *separator) &&
+        seq_csv_add_line(&rows, line, *separator, &row, &ignored) == SEQ_READ_ONE && row.count > 1 &&
+        seq_columns_by_name(&columns, parser, row) && !columns.missing)
+      count = columns.named_count;
+  }
+  seq_csv_rows_release(&rows);
+  seq_columns_release(&columns);
   return count;
 }

@@ -191,8 +191,3 @@ bool seq_csv_check_returns(const SeqLine *line, char separator, int32_t width, S
   for (const char *at = line->text.start; *at != '\r'; at++) is_quoted ^= *at == '"';
   return is_quoted || seq_refuse_return(line, error);
 }
-
-int32_t seq_row_filled_width(SeqRow row) {
-  while (row.count > 0 && seq_text_trim(row.fields[row.count - 1]).length == 0) row.count--;
-  return row.count;
-}

@@ -30,8 +30,3 @@ void seq_csv_rows_release(SeqCsvRows *rows);
 
 // Fails if CRs outside quotes may end rows of `width` fields within the line.
 bool seq_csv_check_returns(const SeqLine *line, char separator, int32_t width, SeqError *error);
-
-// The fields up to the last that is not blank.
-int32_t seq_row_filled_width(SeqRow row);
-// Whether every field is blank, as in the rows that a spreadsheet saves below its data.
-static inline bool seq_row_is_empty(SeqRow row) { return seq_row_filled_width(row) == 0; }

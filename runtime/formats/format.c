@@ -4,8 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const SeqFormat *const formats[] = {&seq_tsv_format,    &seq_jsonl_format, &seq_csv_format,
-                                           &seq_conllu_format, &seq_npy_format,   &seq_wav_format};
+static const SeqFormat *const formats[] = {&seq_tsv_format,   &seq_jsonl_format,  &seq_csv_format,
+                                           &seq_conll_format, &seq_conllu_format, &seq_fasttext_format,
+                                           &seq_npy_format,   &seq_wav_format};
 
 const SeqFormat *seq_format_named(SeqText name) {
   for (size_t i = 0; i < sizeof formats / sizeof formats[0]; i++) {
@@ -30,6 +31,14 @@ SeqText seq_suffix_of(const char *path) {
   SeqText name = seq_text(slash ? slash + 1 : path);
   SeqText suffix = take_suffix(&name);
   return seq_text_is_name(suffix, "gz") ? take_suffix(&name) : suffix;
+}
+
+bool seq_refuse_suffix(const char *path, SeqError *error) {
+  return seq_fail(
+      error, SEQ_BAD_DATA,
+      "cannot read %s: .%.*s is not a supported format; convert it to " SEQ_FORMAT_NAMES
+      ", or if it is one of those, say which with --format. A file for one port is given as PORT=FILE",
+      path, SEQ_EXCERPT(seq_suffix_of(path)));
 }
 
 SeqLines *seq_parser_open_lines(const SeqParser *parser, const char *path, SeqError *error) {

@@ -6,17 +6,20 @@
 #include "data/segments.h"
 #include "data/vocabulary.h"
 #include "formats/lines.h"
+#include "time/dates.h"
 
 #include <jansson.h>
 
 enum {
   SEQ_MAX_TITLE_LINES = 100, // above a header
   SEQ_MAX_POSITIONS = 1 << 30,
+  SEQ_TIME_NAME_BYTES = 64,
   SEQ_PART_VALUES = 1 << 16, // a long sequence comes in parts of about so many numbers
 };
 
 typedef enum { SEQ_HEADER_DETECT, SEQ_HEADER_PRESENT, SEQ_HEADER_ABSENT } SeqHeader;
 typedef enum { SEQ_QUOTES_DETECT, SEQ_QUOTES_ENCLOSE, SEQ_QUOTES_ARE_TEXT } SeqQuoting;
+typedef enum { SEQ_ROWS_DETECT, SEQ_ROWS_EXAMPLES, SEQ_ROWS_POSITIONS } SeqRowRole;
 
 typedef struct SeqFormat SeqFormat;
 
@@ -27,7 +30,11 @@ typedef struct {
   // If not NULL, each port's own file, or NULL for a port that has none. `path` is then one of them.
   const char *const *port_paths;
   const char *encoding; // NULL for UTF-8
-  const char *group;    // the column that splits a CSV file into sequences, or NULL
+  const char *group;    // the column that splits a table into sequences, or NULL
+  const char *columns;  // these two as their flags spell them, or NULL
+  const char *time;
+  SeqDateOrder date_order;
+  SeqRowRole rows;
   SeqHeader header;
   SeqQuoting quoting; // in TSV
   SeqDecimalMark decimal_mark;
@@ -36,6 +43,9 @@ typedef struct {
   void (*warn)(const SeqError *notice); // told of what is right but may surprise; may be NULL
   bool has_sibling;                     // another source of the same command, whose flags are the same
   char separator;                       // of a CSV file, or 0 for that of its header
+  bool as_read;                         // what looks like a mistake is meant
+  bool is_latest;                       // only the forecast that follows each sequence's end is wanted
+  bool may_stream;                      // a sequence's first rows can be answered before its last have come
   bool keeps_texts;                     // whatever it is read for
   bool keeps_case; // in the texts of `lowercase` inputs, which are to be copied into the output
 } SeqSource;
@@ -49,12 +59,28 @@ typedef struct SeqCell {
   const struct SeqCell *parts; // one for each of the port's columns
   size_t count;                // of the numbers or the parts
   bool is_position;            // just one, so that a word may hold spaces and a number commas
+  bool is_run;                 // each part is one field of a run, as --columns NAME* makes
+  bool is_skipped;             // it stands for a time that has no row
 } SeqCell;
+
+// Where a port's values lie, for people.
+typedef struct {
+  char text[96];
+} SeqWhere;
 
 // What is known of a file once an example has been read from it.
 typedef struct {
   bool is_one_sequence;
   bool is_conllu;
+  bool may_have_header; // no name or flag has said that the first row is data
+  SeqWhere *wheres;     // [ports], each empty if it goes by the port's names
+  SeqTableFacts facts;
+  // If `facts` has a step:
+  char time_name[SEQ_TIME_NAME_BYTES];
+  SeqTimeStyle time_style;
+  bool is_reordered, is_streamed;
+  int64_t skipped_count; // of the steps that have no row, as far as the rows have been read
+  int32_t spare_count; // of positions that are added to each sequence, for the calendar of its last forecast
   int32_t *sample_rates; // [ports], 0 for one that is not audio
   int32_t *sample_bits;  // [ports], or SEQ_FLOAT_SAMPLES
 } SeqTraits;
@@ -62,18 +88,22 @@ typedef struct {
 // A file being read in some format.
 typedef struct {
   const SeqModel *model; // with the ports as the file has them
-  int32_t port_count;    // those that an example must give: all of the model's, or only its inputs
+  SeqPort *ports;        // the same, for a format that finds its rows to be positions
+  const SeqTableFacts *trained;
+  int32_t port_count; // those that an example must give: all of the model's, or only its inputs
   const SeqVocabulary *output_vocabulary; // NULL for numbers
   SeqSource source;
   const SeqFormat *format;
-  bool ignores_output;
-  bool keeps_blank_lines; // they are part of a stream of characters
-  bool is_live;           // each example is wanted as soon as it arrives
-  SeqLines *lines;        // NULL where each port has its own file
+  bool ignores_output, finds_step; // the second, whatever training found
+  bool has_unknown_suffix;         // so it is read only if its lines show their format
+  bool keeps_blank_lines;          // they are part of a stream of characters
+  bool is_live;                    // each example is wanted as soon as it arrives
+  SeqLines *lines;                 // NULL where each port has its own file
   SeqLine line;
   SeqNumerals numerals;
   SeqTraits traits;
   SeqText origin; // what an answer is written beside: the example's group, or its sentence of CoNLL-U
+  SeqTime time;   // of the position, if the traits have a step
   void *state;    // the format's own, NULL at first
 } SeqParser;
 
@@ -87,24 +117,30 @@ typedef struct {
 } SeqArrayFormat;
 
 struct SeqFormat {
-  const char *names[3]; // each is a suffix, and a value for --format
+  const char *names[4]; // each is a suffix, and a value for --format
   // Fills in the cells of the ports that the example gives. They start empty, and last until the next call.
   SeqRead (*next)(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error);
   void (*free_state)(void *state);
   const SeqArrayFormat *array; // in place of those two
 };
 
-extern const SeqFormat seq_tsv_format, seq_jsonl_format, seq_csv_format, seq_conllu_format, seq_npy_format,
-    seq_wav_format;
+extern const SeqFormat seq_tsv_format, seq_jsonl_format, seq_csv_format, seq_conll_format, seq_conllu_format,
+    seq_fasttext_format, seq_npy_format, seq_wav_format;
 // For a source with `port_paths`.
 extern const SeqFormat seq_aligned_format;
 
+// Whether text, whose lines stand before the first that is not blank, is in one of those formats.
+bool seq_looks_like_conll(SeqParser *parser);
+bool seq_looks_like_fasttext(SeqParser *parser);
+
 // The format that `name` stands for, in any letter case, or NULL.
 const SeqFormat *seq_format_named(SeqText name);
-#define SEQ_FORMAT_NAMES "tsv, txt, jsonl, csv, conllu, npy or wav"
+#define SEQ_FORMAT_NAMES "tsv, txt, jsonl, csv, conll, conllu, fasttext, npy or wav"
 
 // What follows the last dot of a file's name, apart from `.gz`. Empty if there is none.
 SeqText seq_suffix_of(const char *path);
+// Fails for a file whose suffix names no format.
+bool seq_refuse_suffix(const char *path, SeqError *error);
 
 // Opens a file's lines as the source says. NULL on failure.
 SeqLines *seq_parser_open_lines(const SeqParser *parser, const char *path, SeqError *error);

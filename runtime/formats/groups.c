@@ -4,6 +4,7 @@
 #include "formats/groups.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 
 enum { RECENT_BYTES = 1 << 22, NO_ROW = -1 };
 
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
   int64_t next; // of its group, among the recent rows
   int64_t line_number;
+  SeqTime time;
   uint32_t field_count, text_length;
   Field fields[];
 } Row;
@@ -22,6 +24,8 @@ typedef struct {
 typedef struct {
   SeqSpan last_chunk;
   int64_t first_recent, last_recent;
+  int64_t last_instant;
+  bool is_unsorted;
 } Chain;
 
 static size_t row_bytes(const Row *row) {
@@ -55,14 +59,21 @@ static bool write_recent(SeqGroups *groups, SeqError *error) {
   return true;
 }
 
-// These two are false when memory runs out.
-static bool link_next_row(SeqGroups *groups, SeqText name) {
+// -1 when memory runs out. Most rows are of the same group as the one before.
+static int32_t find_group(SeqGroups *groups, SeqText name) {
   int32_t size = groups->names.size;
-  if (!seq_text_normalise(&name, SEQ_KEEP_CASE, &groups->name)) return false;
-  int32_t group = seq_vocabulary_count(&groups->names, name);
-  if (group < 0 ||
-      (group == size && !seq_bytes_append(&groups->chains, &(Chain){.first_recent = NO_ROW}, sizeof(Chain))))
-    return false;
+  if (size > 0 && seq_text_equal(name, seq_vocabulary_spelling(&groups->names, groups->latest)))
+    return groups->latest;
+  int32_t group = seq_text_normalise(&name, SEQ_KEEP_CASE, &groups->name)
+                      ? seq_vocabulary_count(&groups->names, name)
+                      : -1;
+  Chain chain = {.first_recent = NO_ROW, .last_instant = INT64_MIN};
+  if (group < 0 || (group == size && !seq_bytes_append(&groups->chains, &chain, sizeof chain))) return -1;
+  return groups->latest = group;
+}
+
+// These two are false when memory runs out.
+static bool link_next_row(SeqGroups *groups, int32_t group) {
   Chain *chain = chain_of(groups, group);
   int64_t place = (int64_t)groups->recent.length;
   bool is_first = chain->first_recent == NO_ROW;
@@ -71,9 +82,9 @@ static bool link_next_row(SeqGroups *groups, SeqText name) {
   return !is_first || seq_bytes_append(&groups->touched, &group, sizeof group);
 }
 
-static bool keep_row(SeqBytes *rows, SeqRow row) {
+static bool keep_row(SeqBytes *rows, SeqRow row, SeqTime time) {
   SeqText text = row.line->text;
-  Row head = {NO_ROW, row.line->number, (uint32_t)row.count, (uint32_t)text.length};
+  Row head = {NO_ROW, row.line->number, time, (uint32_t)row.count, (uint32_t)text.length};
   size_t length = row_bytes(&head);
   if (!seq_bytes_reserve(rows, length)) return false;
   Row *kept = memset(row_at(rows, (int64_t)rows->length), 0, length);
@@ -85,17 +96,24 @@ static bool keep_row(SeqBytes *rows, SeqRow row) {
   return true;
 }
 
-bool seq_groups_add(SeqGroups *groups, SeqText name, SeqRow row, SeqError *error) {
+bool seq_groups_add(SeqGroups *groups, SeqText name, SeqRow row, SeqTime time, SeqError *error) {
   groups->line.file = row.line->file;
-  if (!link_next_row(groups, name) || !keep_row(&groups->recent, row)) return seq_out_of_memory(error);
+  int32_t group = find_group(groups, name);
+  if (group < 0 || !link_next_row(groups, group) || !keep_row(&groups->recent, row, time))
+    return seq_out_of_memory(error);
+  Chain *chain = chain_of(groups, group);
+  chain->is_unsorted |= seq_instant(time) < chain->last_instant;
+  chain->last_instant = seq_instant(time);
+  groups->is_unsorted |= chain->is_unsorted;
+  groups->row_count++;
   return groups->recent.length < RECENT_BYTES || write_recent(groups, error);
 }
 
-// Empties the chain.
-static bool list_chunks(SeqGroups *groups, Chain *chain, SeqError *error) {
-  for (SeqSpan *span = &chain->last_chunk; span->count > 0;) {
-    if (!seq_bytes_append(&groups->unread, span, sizeof *span)) return seq_out_of_memory(error);
-    if (!seq_tape_read(&groups->chunks, span->first, span, sizeof *span, error)) return false;
+static bool list_chunks(SeqGroups *groups, const Chain *chain, SeqError *error) {
+  groups->unread.length = 0;
+  for (SeqSpan span = chain->last_chunk; span.count > 0;) {
+    if (!seq_bytes_append(&groups->unread, &span, sizeof span)) return seq_out_of_memory(error);
+    if (!seq_tape_read(&groups->chunks, span.first, &span, sizeof span, error)) return false;
   }
   return true;
 }
@@ -104,38 +122,114 @@ static bool read_chunk(SeqGroups *groups, SeqError *error) {
   groups->unread.length -= sizeof(SeqSpan);
   SeqSpan span = ((const SeqSpan *)groups->unread.data)[groups->unread.length / sizeof span];
   groups->chunk_offset = sizeof span;
-  if (!seq_bytes_zeros(&groups->chunk, (size_t)span.count)) return seq_out_of_memory(error);
+  groups->chunk.length = 0;
+  if (!seq_bytes_reserve(&groups->chunk, (size_t)span.count)) return seq_out_of_memory(error);
+  groups->chunk.length = (size_t)span.count;
   return seq_tape_read(&groups->chunks, span.first, groups->chunk.data, groups->chunk.length, error);
 }
 
-static bool take_row(SeqGroups *groups, SeqRow *row, SeqError *error) {
-  const Row *kept = row_at(&groups->chunk, (int64_t)groups->chunk_offset);
-  groups->chunk_offset += row_bytes(kept);
-  if (!seq_bytes_reserve(&groups->fields, kept->field_count * sizeof(SeqText)))
-    return seq_out_of_memory(error);
-  const char *text = (const char *)(kept->fields + kept->field_count);
-  SeqText *fields = groups->fields.data;
-  for (uint32_t i = 0; i < kept->field_count; i++)
-    fields[i] = (SeqText){text + kept->fields[i].start, kept->fields[i].length};
-  groups->line.number = kept->line_number;
-  groups->line.text = (SeqText){text, kept->text_length};
-  *row = (SeqRow){&groups->line, fields, (int32_t)kept->field_count};
+// Sorting
+
+typedef struct {
+  int64_t instant;
+  SeqSpan bytes; // on the tape
+} Key;
+
+static int compare_keys(const void *left, const void *right) {
+  const Key *a = left, *b = right;
+  if (a->instant != b->instant) return a->instant < b->instant ? -1 : 1;
+  return (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
+}
+
+static bool list_keys(SeqGroups *groups, const Chain *chain, SeqBytes *keys, SeqError *error) {
+  keys->length = 0;
+  if (!list_chunks(groups, chain, error)) return false;
+  while (groups->unread.length > 0) {
+    int64_t start =
+        ((const SeqSpan *)groups->unread.data)[(groups->unread.length / sizeof(SeqSpan)) - 1].first;
+    if (!read_chunk(groups, error)) return false;
+    for (Key key; groups->chunk_offset < groups->chunk.length;
+         groups->chunk_offset += (size_t)key.bytes.count) {
+      const Row *row = row_at(&groups->chunk, (int64_t)groups->chunk_offset);
+      key = (Key){seq_instant(row->time), {start + (int64_t)groups->chunk_offset, (int64_t)row_bytes(row)}};
+      if (!seq_bytes_append(keys, &key, sizeof key)) return seq_out_of_memory(error);
+    }
+  }
   return true;
 }
 
-SeqRead seq_groups_next(SeqGroups *groups, SeqText *name, SeqRow *row, SeqError *error) {
+// Adds the rows again, in order, to a chain that starts afresh. Only their keys need fit in memory.
+static bool sort_group(SeqGroups *groups, int32_t group, SeqBytes *keys, SeqError *error) {
+  Chain *chain = chain_of(groups, group);
+  if (!list_keys(groups, chain, keys, error)) return false;
+  size_t count = keys->length / sizeof(Key);
+  if (count > 0) qsort(keys->data, count, sizeof(Key), compare_keys);
+  *chain = (Chain){.first_recent = NO_ROW};
+  SeqBytes *recent = &groups->recent;
+  for (size_t i = 0; i < count; i++) {
+    SeqSpan bytes = ((const Key *)keys->data)[i].bytes;
+    if (!link_next_row(groups, group) || !seq_bytes_reserve(recent, (size_t)bytes.count))
+      return seq_out_of_memory(error);
+    Row *row = row_at(recent, (int64_t)recent->length);
+    if (!seq_tape_read(&groups->chunks, bytes.first, row, (size_t)bytes.count, error)) return false;
+    row->next = NO_ROW;
+    recent->length += (size_t)bytes.count;
+    if (recent->length >= RECENT_BYTES && !write_recent(groups, error)) return false;
+  }
+  return true;
+}
+
+bool seq_groups_sort(SeqGroups *groups, SeqError *error) {
+  SeqBytes keys = {0};
+  bool ok = write_recent(groups, error);
+  for (int32_t group = 0; ok && group < groups->names.size; group++)
+    ok = !chain_of(groups, group)->is_unsorted || sort_group(groups, group, &keys, error);
+  seq_bytes_release(&keys);
+  return ok;
+}
+
+// Reading
+
+static bool take_row(SeqGroups *groups, bool wants_fields, SeqRow *row, SeqTime *time, SeqError *error) {
+  const Row *kept = row_at(&groups->chunk, (int64_t)groups->chunk_offset);
+  groups->chunk_offset += row_bytes(kept);
+  uint32_t count = wants_fields ? kept->field_count : 0;
+  if (!seq_bytes_reserve(&groups->fields, count * sizeof(SeqText))) return seq_out_of_memory(error);
+  const char *text = (const char *)(kept->fields + kept->field_count);
+  SeqText *fields = groups->fields.data;
+  for (uint32_t i = 0; i < count; i++)
+    fields[i] = (SeqText){text + kept->fields[i].start, kept->fields[i].length};
+  groups->line.number = kept->line_number;
+  groups->line.text = (SeqText){text, kept->text_length};
+  *row = (SeqRow){&groups->line, fields, (int32_t)count};
+  *time = kept->time;
+  return true;
+}
+
+SeqRead seq_groups_next(SeqGroups *groups, bool wants_fields, SeqText *name, SeqRow *row, SeqTime *time,
+                        SeqError *error) {
   if (groups->current == groups->names.size) return SEQ_READ_END;
   *name = seq_vocabulary_spelling(&groups->names, groups->current);
-  if (!write_recent(groups, error) || !list_chunks(groups, chain_of(groups, groups->current), error))
-    return SEQ_READ_FAILED;
+  if (!groups->has_listed) {
+    if (!write_recent(groups, error) || !list_chunks(groups, chain_of(groups, groups->current), error))
+      return SEQ_READ_FAILED;
+    groups->chunk_offset = groups->chunk.length = 0;
+    groups->has_listed = true;
+  }
   if (groups->chunk_offset == groups->chunk.length) {
     if (groups->unread.length == 0) {
       groups->current++;
+      groups->has_listed = false;
       return SEQ_READ_ONE;
     }
     if (!read_chunk(groups, error)) return SEQ_READ_FAILED;
   }
-  return take_row(groups, row, error) ? SEQ_READ_PART : SEQ_READ_FAILED;
+  return take_row(groups, wants_fields, row, time, error) ? SEQ_READ_PART : SEQ_READ_FAILED;
+}
+
+void seq_groups_rewind(SeqGroups *groups) {
+  groups->current = 0;
+  groups->has_listed = false;
 }
 
 void seq_groups_release(SeqGroups *groups) {

@@ -172,6 +172,8 @@ bool seq_input_read(SeqInput *input, void *into, size_t room, size_t *length, co
   return *length > 0 || input->state <= AT_END || report(input, place, error);
 }
 
+bool seq_input_is_live(const SeqInput *input) { return input->is_live; }
+
 bool seq_input_would_wait(const SeqInput *input) {
   struct pollfd request = {.fd = input->descriptor, .events = POLLIN};
   return input->is_live && !input->has_more && input->state < AT_END && poll(&request, 1, 0) <= 0;

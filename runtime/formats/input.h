@@ -14,6 +14,7 @@ void seq_input_close(SeqInput *input);
 // which is then repeated at every call. `place` is for its message.
 bool seq_input_read(SeqInput *input, void *into, size_t room, size_t *length, const SeqLine *place,
                     SeqError *error);
+bool seq_input_is_live(const SeqInput *input);
 bool seq_input_would_wait(const SeqInput *input);
 // Whether the last read found the end.
 bool seq_input_has_ended(const SeqInput *input);

@@ -7,7 +7,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 
-enum { MOST_CHARACTER_BYTES = 4 };
+enum { MOST_CHARACTER_BYTES = 4, MOST_MARKS = 4 };
 enum { READ_BYTES = 1 << 16, MOST_GROWTH = 16 }; // TSCII makes four characters of one byte
 
 typedef struct {
@@ -24,9 +24,9 @@ struct SeqLines {
   iconv_t converter;
   SeqBytes unconverted;
   SeqBytes buffer;
-  Place next, mark;
+  Place next, marks[MOST_MARKS];
+  int mark_count;
   int64_t first_ignored, ignored_count;
-  bool is_marked;
   bool has_feeds; // among all that has been read
   bool ended;
   bool is_unconverted; // what follows the buffer's last line
@@ -117,15 +117,16 @@ static bool convert_more(SeqLines *lines, SeqError *error) {
 static bool refill(SeqLines *lines, SeqError *error) {
   SeqBytes *buffer = &lines->buffer;
   Place *next = &lines->next;
-  if (!lines->is_marked) lines->mark = *next;
-  size_t dropped = lines->mark.start;
+  size_t dropped = lines->mark_count ? lines->marks->start : next->start;
   if (dropped > 0) {
     buffer->length -= dropped;
     memmove(buffer->data, (char *)buffer->data + dropped, buffer->length);
     next->start -= dropped;
     next->scanned -= dropped;
-    lines->mark.start = 0;
-    lines->mark.scanned -= dropped;
+    for (Place *mark = lines->marks; mark < lines->marks + lines->mark_count; mark++) {
+      mark->start -= dropped;
+      mark->scanned -= dropped;
+    }
   }
   if (buffer->length - next->start > SEQ_MAX_LINE_BYTES) {
     SeqLine line = coming_line(lines);
@@ -193,14 +194,23 @@ static bool check_encoding(const SeqLines *lines, const SeqLine *line, SeqError 
                      (unsigned char)*flaw, may_be_cut ? "unless it is truncated here, " : "");
 }
 
-void seq_lines_mark(SeqLines *lines) {
-  lines->mark = lines->next;
-  lines->is_marked = true;
-}
+bool seq_lines_are_live(const SeqLines *lines) { return seq_input_is_live(lines->input); }
+
+void seq_lines_mark(SeqLines *lines) { lines->marks[lines->mark_count++] = lines->next; }
 
 void seq_lines_unmark(SeqLines *lines, bool goes_back) {
-  if (goes_back) lines->next = lines->mark;
-  lines->is_marked = false;
+  lines->mark_count--;
+  if (goes_back) lines->next = lines->marks[lines->mark_count];
+}
+
+void seq_lines_preview(SeqLines *lines, size_t bytes, SeqLineVisitor *visit, void *context) {
+  SeqLine line;
+  SeqError later; // it comes again in its turn
+  seq_lines_mark(lines);
+  for (size_t seen = 0;
+       seen < bytes && seq_lines_next(lines, false, &line, &later) == SEQ_READ_ONE && visit(context, &line);)
+    seen += line.text.length + 1;
+  seq_lines_unmark(lines, true);
 }
 
 SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *error) {

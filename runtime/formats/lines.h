@@ -30,9 +30,21 @@ void seq_lines_close(SeqLines *lines);
 // The line's text lasts until the next call.
 SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *error);
 
+// Whether they come from a pipe or a terminal, each as it arrives.
+bool seq_lines_are_live(const SeqLines *lines);
+
 // Whether the line is a file's last, and has no line end.
 static inline bool seq_line_is_unended(const SeqLine *line) { return !line->text.start[line->text.length]; }
 
-// For looking ahead: the lines between these two calls are kept, and with `goes_back` are given again.
+// For looking ahead: the lines between these two calls are kept, and with `goes_back` are given again. Pairs
+// may nest, four deep.
 void seq_lines_mark(SeqLines *lines);
 void seq_lines_unmark(SeqLines *lines, bool goes_back);
+
+// How far a reader looks ahead: to see how a file is laid out, and for what would settle a doubt.
+enum { SEQ_HEAD_BYTES = 1 << 16, SEQ_FAR_BYTES = 1 << 24 };
+
+// Shows the coming lines that have arrived, until `visit` is false or it has seen so many bytes, and stays
+// before them.
+typedef bool SeqLineVisitor(void *context, const SeqLine *line);
+void seq_lines_preview(SeqLines *lines, size_t bytes, SeqLineVisitor *visit, void *context);

@@ -187,7 +187,7 @@ static bool read_numbers(File *file, int64_t count, SeqError *error) {
       double value = decode(&file->header, bits);
       if (!file->holds_labels) ((float *)file->numbers.data)[(at * width) + component] = (float)value;
       if (file->holds_labels && !add_label(file, bits)) return seq_out_of_memory(error);
-      if (isfinite((float)value)) continue;
+      if (isfinite((float)value) || (isnan(value) && !file->holds_labels)) continue;
       return seq_fail_at(error, &file->place, NULL,
                          "example %" PRId64 ", position %" PRId64 ", component %" PRId64
                          " (each from 0) is %g, which is not finite as a 32-bit float",

@@ -1,5 +1,5 @@
-// Totals are the last rows of a table of numbers, and each begins with another of the usual names.
-#include "formats/totals.h"
+// The last rows of a table of numbers, if each begins with another of these names, may sum it up or be data.
+#include "formats/table.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -9,9 +9,9 @@ static const char *const names[] = {"total", "totals", "grand total", "sum",    
                                     "min",   "max",    "minimum",     "maximum", "count",   "std",  "stdev"};
 enum { PLAIN_NAMES = (1 << 6) - 1 };
 
-// The bit of the name, or 0.
-static uint32_t name_of(SeqText field) {
-  field = seq_text_trim(field);
+// The bit of the row's name, or 0.
+static uint32_t name_of(SeqRow row) {
+  SeqText field = seq_text_trim(row.fields[0]);
   if (field.length == 0 || !isalpha((unsigned char)*field.start)) return 0;
   field.length -= field.start[field.length - 1] == ':';
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
@@ -20,50 +20,41 @@ static uint32_t name_of(SeqText field) {
   return 0;
 }
 
-// Not where a port reads the first column as text.
-static bool may_have_totals(const SeqCsvTable *table, const SeqModel *model) {
+bool seq_may_be_total(const SeqDataTable *table, SeqRow row) {
+  const SeqModel *model = table->parser->model;
   bool has_numbers = false;
-  for (int32_t port = 0; port < model->port_count; port++) {
-    bool has_tokens = seq_port_has_tokens(&model->ports[port]);
-    if (has_tokens && seq_columns_needed(&table->columns, port) == 1) return false;
-    has_numbers |= !has_tokens;
-  }
-  return has_numbers;
+  for (int32_t port = 0; port < model->port_count; port++)
+    has_numbers |= !seq_port_has_tokens(&model->ports[port]);
+  return has_numbers && table->is_read.length > 0 && !*(const bool *)table->is_read.data &&
+         !table->parser->source.as_read && (name_of(row) & ~table->ordinary_names);
 }
 
-// The line of the last total, or 0 if data follows.
-static int64_t find_last_total(const SeqTotals *totals, const SeqCsvTable *table, SeqParser *parser,
-                               uint32_t seen) {
-  SeqCsvRows rows = {0};
-  SeqLine line;
-  SeqRow row;
-  SeqError later; // it comes again in its turn
-  SeqRead read = SEQ_READ_ONE;
-  int64_t last = parser->line.number;
-  seq_lines_mark(parser->lines);
-  while ((read = seq_lines_next(parser->lines, true, &line, &later)) == SEQ_READ_ONE &&
-         seq_csv_add_line(&rows, &line, table->separator, &row, &later) == SEQ_READ_ONE) {
-    if (seq_row_is_empty(row)) continue;
-    uint32_t name = name_of(row.fields[0]) & ~(seen | totals->ordinary_names);
-    if (!name) break;
-    seen |= name;
-    last = line.number;
+typedef struct {
+  uint32_t ordinary, seen;
+  SeqLine first;
+  char name[16];
+  int64_t last;
+} Totals;
+
+static bool add_total(void *context, SeqRow row) {
+  Totals *totals = context;
+  uint32_t name = name_of(row) & ~(totals->seen | totals->ordinary);
+  if (name && !totals->seen) {
+    totals->first = (SeqLine){.file = row.line->file, .number = row.line->number};
+    (void)snprintf(totals->name, sizeof totals->name, "%.*s", SEQ_EXCERPT(seq_text_trim(row.fields[0])));
   }
-  seq_lines_unmark(parser->lines, true);
-  seq_csv_rows_release(&rows);
-  return read == SEQ_READ_END && (seen & PLAIN_NAMES) ? last : 0;
+  totals->seen |= name;
+  totals->last = row.line->number;
+  return name;
 }
 
-bool seq_check_not_total(SeqTotals *totals, const SeqCsvTable *table, SeqParser *parser, SeqRow row,
-                         SeqError *error) {
-  uint32_t name = name_of(row.fields[0]) & ~totals->ordinary_names;
-  if (!name) return true;
-  int64_t last = may_have_totals(table, parser->model) ? find_last_total(totals, table, parser, name) : 0;
-  totals->ordinary_names |= name;
-  return !last ||
-         seq_fail_at(
-             error, row.line, NULL,
-             "`%.*s` may sum up the rows above it; if so, %s, and if it is data, give it another name",
-             SEQ_EXCERPT(seq_text_trim(row.fields[0])),
-             seq_advise_leaving_out(parser, row.line->number, last).text);
+bool seq_check_not_total(SeqDataTable *table, SeqError *error) {
+  Totals totals = {.ordinary = table->ordinary_names};
+  bool are_last = seq_table_preview(table, SEQ_FAR_BYTES, true, add_total, &totals);
+  table->ordinary_names |= totals.seen;
+  return !are_last || !(totals.seen & PLAIN_NAMES) ||
+         seq_fail_at(error, &totals.first, NULL,
+                     "`%s` may sum up the rows above it; if so, %s, and if it is data, pass --as-read",
+                     totals.name,
+                     seq_advise_leaving_out(table->parser, totals.first.number, totals.last).text);
 }

@@ -5,19 +5,23 @@
 
 // Starts as {0}.
 typedef struct {
-  SeqQuoting quoting;
+  SeqQuoting quoting;      // while it is DETECT, quotes are text
   SeqCsvRows field, whole; // to try a field, and a row, as CSV
   SeqBytes fields, unquoted;
-  SeqLine line; // the copy in `unquoted`
-  // What the file has shown, where no flag or header has settled it.
-  int64_t kept_line, doubled_line; // the last whose quotes were kept as text, and were a spreadsheet's
-  bool has_stray_quote;            // one that no spreadsheet would write
+  SeqLine line;      // the copy in `unquoted`
+  int64_t seen_line; // the last that was looked at for quotes
+  int64_t kept_line; // one whose quotes were kept as text
 } SeqTsvRows;
 
-// Splits the parser's line alone, and minds the quotes of its first `width` fields. The row lasts until the
-// next call.
-bool seq_tsv_split_line(SeqTsvRows *rows, const SeqParser *parser, int32_t width, SeqRow *row,
-                        SeqError *error);
-// The same for a row of data, in which quotes may enclose tabs and line ends.
-bool seq_tsv_read_row(SeqTsvRows *rows, SeqParser *parser, int32_t width, SeqRow *row, SeqError *error);
+// Splits a line alone, and takes off the quotes that enclose a field. The row lasts until the next call.
+bool seq_tsv_split_enclosed(SeqTsvRows *rows, const SeqLine *line, SeqRow *row, SeqError *error);
+// Splits the parser's line, and those that follow if quotes enclose its end.
+bool seq_tsv_read_row(SeqTsvRows *rows, SeqParser *parser, SeqRow *row, SeqError *error);
+
+static inline bool seq_tsv_has_new_quotes(const SeqTsvRows *rows, const SeqLine *line) {
+  return rows->quoting == SEQ_QUOTES_DETECT && line->number > rows->seen_line &&
+         seq_text_holds(line->text, '"');
+}
+// Looks on from such a line for what its quotes are. A row needs `width` fields.
+bool seq_tsv_settle_quotes(SeqTsvRows *rows, SeqParser *parser, int32_t width, SeqError *error);
 void seq_tsv_rows_release(SeqTsvRows *rows);

@@ -1,6 +1,7 @@
 #include "library/predict.h"
 
 #include "core/float_mode.h"
+#include "core/missing.h"
 #include "core/search.h"
 #include "core/spell.h"
 #include "library/reading.h"
@@ -21,11 +22,22 @@ typedef struct {
   const SeqModel *model;
   int32_t output;
   SeqCallResult *result;
-  SeqBytes *values; // [ports], with the prefix as the output's
+  SeqBytes *values; // [ports], with the prefix as the output's. Then as many again, for what is missing
   SeqField *fields;
   SeqMachine *machine;
   uint32_t random_key;
 } Call;
+
+static bool fill_missing(const Call *call, int32_t index, size_t count) {
+  const SeqPort *port = &call->model->ports[index];
+  float *last = malloc((size_t)port->width * sizeof *last);
+  uint8_t *missing = seq_bytes_zeros(&call->values[call->model->port_count + index], count);
+  bool ok = last && missing;
+  for (int32_t i = 0; ok && i < port->width; i++) last[i] = NAN;
+  if (ok) seq_fill_missing(port, call->values[index].data, count, last, missing);
+  free(last);
+  return ok;
+}
 
 static SeqCallStatus take_array(const Call *call, int32_t index, SeqGiven given) {
   const SeqPort *port = &call->model->ports[index];
@@ -35,10 +47,14 @@ static SeqCallStatus take_array(const Call *call, int32_t index, SeqGiven given)
   if (given.length > MOST_POSITIONS || __builtin_mul_overflow(given.length, (size_t)port->width, &count) ||
       count > SIZE_MAX / sizeof(float) || !seq_bytes_append(value, given.data, count * sizeof(float)))
     return seq_lack_memory(call->result);
-  for (size_t i = 0; !baked->size && i < count; i++)
-    if (!isfinite(((const float *)value->data)[i]))
+  bool fills = !baked->size && port->expects_missing;
+  if (fills && !fill_missing(call, index, count)) return seq_lack_memory(call->result);
+  for (const float *number = value->data; !baked->size && number < (const float *)value->data + count;
+       number++)
+    if (isinf(*number) || (isnan(*number) && !fills))
       return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "a number is not finite");
   seq_standardise(&baked->units, port->width, value->data, count);
+  if (fills) seq_zero_unfilled(value->data, count);
   for (const int32_t *token = value->data; baked->size && count > 0; count--, token++)
     if (*token < 0 || *token >= baked->size)
       return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "a token is outside its vocabulary");
@@ -69,7 +85,9 @@ static SeqCallStatus take_input(const Call *call, int32_t index, SeqGiven given)
   if (status) return status;
   size_t length = value->length / sizeof(float) / (size_t)port->width;
   if (length > MOST_POSITIONS) return seq_lack_memory(call->result);
-  call->fields[index] = (SeqField){.tokens = value->data, .length = (int32_t)length};
+  call->fields[index] = (SeqField){.tokens = value->data,
+                                   .length = (int32_t)length,
+                                   .missing = call->values[call->model->port_count + index].data};
   if (port->axis >= 0 && call->fields[port->axis].length != (int32_t)length)
     return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "inputs that lie along each other differ in length");
   return SEQ_CALL_OK;
@@ -226,11 +244,11 @@ int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const
                model,
                seq_output_port(model),
                &found,
-               calloc((size_t)model->port_count, sizeof(SeqBytes)),
+               calloc(2 * (size_t)model->port_count, sizeof(SeqBytes)),
                calloc((size_t)model->port_count, sizeof(SeqField)),
                .machine = seq_machine_new(library->weights)};
   SeqCallStatus status = answer(&call, inputs, &chosen);
-  for (int32_t port = 0; call.values && port < model->port_count; port++)
+  for (int32_t port = 0; call.values && port < 2 * model->port_count; port++)
     seq_bytes_release(&call.values[port]);
   free(call.values);
   free(call.fields);

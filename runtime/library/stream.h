@@ -7,6 +7,7 @@
 #include "core/float_mode.h"
 #include "library/baked.h"
 
+#include <math.h>
 #include <string.h>
 
 // The generated code: what runs at a reset, and for some positions within one block.
@@ -19,10 +20,12 @@ typedef struct {
 } SeqRing;
 
 typedef struct {
-  SeqRing ring;
+  SeqRing ring, known;
   const SeqBakedPort *port;
   int32_t width;
   bool is_sequence; // or else it is given once, at a reset
+  bool expects_missing;
+  float missing_number; // as in SeqPort
 } SeqInlet;
 
 typedef struct {
@@ -39,6 +42,20 @@ SEQ_INLINE float *seq_ring_row(void *state, SeqRing ring, int64_t position) {
   return (float *)state + ring.offset + (((size_t)position & (ring.rows - 1)) * ring.stride);
 }
 
+// The row before holds the last numbers that were known. At first it is zeros, which is the training mean.
+SEQ_INLINE void seq_inlet_fill(const SeqInlet *inlet, void *state, int64_t position, const float *given) {
+  const SeqUnits *units = &inlet->port->units;
+  for (int32_t i = 0; i < inlet->width; i++) {
+    float number = given[i];
+    bool is_known = !isnan(number) && number != inlet->missing_number;
+    if (inlet->known.offset) seq_ring_row(state, inlet->known, position)[i] = is_known ? 1 : 0;
+    if (!inlet->ring.offset) continue;
+    if (units->means) seq_standardise(&(SeqUnits){units->means + i, units->deviations + i, 0}, 1, &number, 1);
+    seq_ring_row(state, inlet->ring, position)[i] =
+        is_known ? number : seq_ring_row(state, inlet->ring, position - 1)[i];
+  }
+}
+
 // A token that is out of range becomes the first, which in text is `<unk>`.
 SEQ_INLINE void seq_inlet_take(const SeqInlet *inlet, void *state, int64_t position, const void *given,
                                size_t at) {
@@ -46,8 +63,11 @@ SEQ_INLINE void seq_inlet_take(const SeqInlet *inlet, void *state, int64_t posit
   size_t width = (size_t)inlet->width;
   if (inlet->port->size) {
     int32_t token = ((const int32_t *)given)[at];
-    *row = token >= 0 && token < inlet->port->size ? (float)token : 0;
-  } else {
+    if (inlet->ring.offset) *row = token >= 0 && token < inlet->port->size ? (float)token : 0;
+    if (inlet->known.offset) *seq_ring_row(state, inlet->known, position) = 1;
+  } else if (inlet->expects_missing) {
+    seq_inlet_fill(inlet, state, position, (const float *)given + (at * width));
+  } else if (inlet->ring.offset) {
     memcpy(row, (const float *)given + (at * width), width * sizeof(float));
     seq_standardise(&inlet->port->units, inlet->width, row, width);
   }
@@ -58,8 +78,7 @@ SEQ_INLINE void seq_stream_reset(const SeqStream *stream, void *state, const voi
   SeqFloatMode mode = seq_enter_float_mode();
   memset(state, 0, stream->state_bytes);
   for (int32_t i = 0; i < stream->input_count; i++)
-    if (!stream->inlets[i].is_sequence && stream->inlets[i].ring.offset)
-      seq_inlet_take(&stream->inlets[i], state, 0, inputs[i], 0);
+    if (!stream->inlets[i].is_sequence) seq_inlet_take(&stream->inlets[i], state, 0, inputs[i], 0);
   seq_stream_start(state);
   seq_leave_float_mode(mode);
 }
@@ -101,7 +120,7 @@ SEQ_INLINE void seq_stream_process(const SeqStream *stream, void *state, const v
     if (rows > count - done) rows = count - done;
     for (size_t row = 0; row < rows; row++) {
       for (int32_t i = 0; i < stream->input_count; i++)
-        if (stream->inlets[i].is_sequence && stream->inlets[i].ring.offset)
+        if (stream->inlets[i].is_sequence)
           seq_inlet_take(&stream->inlets[i], state, position + (int64_t)row, inputs[i], done + row);
       if (stream->inlets[stream->input_count].ring.offset)
         seq_stream_take_previous(stream, state, position + (int64_t)row, inputs[stream->input_count],

@@ -155,7 +155,8 @@ static bool look_inside(json_t *entry, Detailer *detailer, const SeqSpecimen *sp
 }
 
 // With no input, nothing says which example the model is to give, so it has no prediction to compare.
-static bool add_example(json_t *examples, Detailer *detailer, SeqSpecimen *specimen, SeqError *error) {
+static bool add_example(json_t *examples, Detailer *detailer, SeqSpecimen *specimen, SeqTimeStyle style,
+                        SeqError *error) {
   const SeqModel *model = detailer->model;
   bool compares = specimen->has_output && seq_has_input(model);
   json_t *ports = json_array();
@@ -165,6 +166,8 @@ static bool add_example(json_t *examples, Detailer *detailer, SeqSpecimen *speci
                             specimen->has_output, "ports", ports);
   bool ok =
       seq_append(examples, entry, error) &&
+      (!specimen->times || seq_put(entry, "times", seq_describe_times(specimen, style), error)) &&
+      (!specimen->group || seq_put(entry, "group", json_string(specimen->group), error)) &&
       ((specimen->has_output && !compares) || seq_specimen_predict(specimen, detailer->subject, error)) &&
       look_inside(entry, detailer, specimen, error);
   for (int32_t port = 0; ok && port < model->port_count; port++)
@@ -186,25 +189,25 @@ static bool add_examples(json_t *report, Detailer *detailer, const SeqSurvey *su
   bool ok = seq_put(report, "examples", examples, error);
   ok = seq_put(report, "worst", worst, error) && ok;
   for (int32_t i = 0; ok && i < survey->first.count; i++)
-    ok = add_example(examples, detailer, seq_specimen_at(&survey->first, i), error);
+    ok = add_example(examples, detailer, seq_specimen_at(&survey->first, i), survey->time_style, error);
   for (int32_t i = 0; ok && i < survey->worst.count; i++) {
     SeqSpecimen *specimen = seq_specimen_at(&survey->worst, i);
     int32_t place = find_specimen(&survey->first, specimen);
     ok = seq_append(worst, json_integer(place < 0 ? (json_int_t)json_array_size(examples) : place), error) &&
-         (place >= 0 || add_example(examples, detailer, specimen, error));
+         (place >= 0 || add_example(examples, detailer, specimen, survey->time_style, error));
   }
   return ok;
 }
 
 static json_t *describe_totals(const SeqSurvey *survey, const SeqModel *model) {
-  bool has_accuracy = survey->positions && seq_port_has_tokens(&model->ports[seq_output_port(model)]);
+  bool has_accuracy = survey->positions > 0 && seq_port_has_tokens(&model->ports[seq_output_port(model)]);
   // clang-format off
   return json_pack("{sI sI si so so}",
       "examples", (json_int_t)survey->example_count,
       "passages", (json_int_t)survey->passage_count,
       "sampled", survey->sample.count,
-      "loss", json_finite(survey->loss.terms ? seq_loss_mean(survey->loss) : NAN),
-      "accuracy", json_finite(has_accuracy ? (double)survey->hits / (double)survey->positions : NAN));
+      "loss", json_finite(survey->loss.terms > 0 ? seq_loss_mean(survey->loss) : NAN),
+      "accuracy", json_finite(has_accuracy ? (double)survey->hits / survey->positions : NAN));
   // clang-format on
 }
 
@@ -220,6 +223,7 @@ bool seq_report_details(json_t *report, const SeqSurvey *survey, SeqError *error
     if (model->parts[i].kind == SEQ_PART_LOSS)
       detailer.parts.wanted[detailer.parts.count] = &model->parts[i].value;
   ok = ok && seq_put(report, "totals", describe_totals(survey, model), error) &&
+       (!*survey->time_name || seq_put(report, "time_name", json_string(survey->time_name), error)) &&
        add_examples(report, &detailer, survey, error);
   seq_parts_release(&detailer.parts);
   free(detailer.views);

@@ -22,6 +22,7 @@ static bool add_tokens(json_t *json, const SeqSubject *subject, int32_t port, Se
   for (int32_t at = 0; ok && at < length && at < SEQ_MOST_SHOWN_TOKENS; at++) {
     SeqText spelling =
         seq_vocabulary_spelling(vocabulary, at < field.length ? field.tokens[at] : SEQ_END_TOKEN);
+    if (at < field.length && !seq_is_known(&field, (size_t)at)) spelling = seq_text("?");
     ok = seq_append(tokens, json_stringn(spelling.length ? spelling.start : "", spelling.length), error);
   }
   return ok;
@@ -59,7 +60,7 @@ static bool add_curves(json_t *json, SeqFieldWriter *writer, int32_t index, SeqF
     ok = seq_append(curves, curve, error);
     writer->number_count += points;
     for (int64_t at = c; ok && at < points * count; at += count) {
-      double value = field.numbers[at];
+      double value = seq_is_known(&field, (size_t)at) ? field.numbers[at] : NAN;
       if (units->means) value = in_data_units(value, units->means[at % width], units->deviations[at % width]);
       ok = seq_append(curve, json_finite(value), error);
     }
@@ -77,4 +78,15 @@ json_t *seq_describe_field(SeqFieldWriter *writer, int32_t port, SeqField field,
     return json;
   json_decref(json);
   return NULL;
+}
+
+json_t *seq_describe_times(const SeqSpecimen *specimen, SeqTimeStyle style) {
+  json_t *times = json_array();
+  for (int64_t at = 0; times && at < specimen->time_count && at < 2 * (int64_t)MOST_POINTS; at++) {
+    if (json_array_append_new(times, json_string(seq_spell_time(specimen->times[at], style).text)) == 0)
+      continue;
+    json_decref(times);
+    times = NULL;
+  }
+  return times;
 }

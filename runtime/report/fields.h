@@ -15,3 +15,5 @@ typedef struct {
 
 // A `Field` of page/data.d.ts, or NULL when memory runs out.
 json_t *seq_describe_field(SeqFieldWriter *writer, int32_t port, SeqField field, SeqError *error);
+// The times of its first rows, as text. NULL when memory runs out.
+json_t *seq_describe_times(const SeqSpecimen *specimen, SeqTimeStyle style);

@@ -7,7 +7,8 @@
 SeqSpecimen *seq_specimen_new(const SeqModel *model, const SeqField *fields, uint32_t id) {
   size_t head = sizeof(SeqSpecimen) + ((size_t)model->port_count * sizeof(SeqField)), total = head;
   for (int32_t port = 0; port < model->port_count; port++)
-    total += (size_t)(fields[port].length * seq_position_bytes(&model->ports[port]));
+    total += (size_t)(fields[port].length * seq_position_bytes(&model->ports[port])) *
+             (fields[port].missing ? 2 : 1);
   SeqSpecimen *specimen = malloc(total);
   if (!specimen) return NULL;
   *specimen = (SeqSpecimen){.example = {specimen->fields, .id = id}, .start = -1, .holder_count = 1};
@@ -17,6 +18,9 @@ SeqSpecimen *seq_specimen_new(const SeqModel *model, const SeqField *fields, uin
     if (bytes) memcpy(values, fields[port].tokens, bytes);
     specimen->fields[port] = (SeqField){.tokens = (const int32_t *)values, .length = fields[port].length};
     values += bytes;
+    if (!fields[port].missing) continue;
+    specimen->fields[port].missing = memcpy(values, fields[port].missing, bytes / sizeof(float));
+    values += bytes;
   }
   return specimen;
 }
@@ -24,6 +28,8 @@ SeqSpecimen *seq_specimen_new(const SeqModel *model, const SeqField *fields, uin
 void seq_specimen_drop(SeqSpecimen *specimen) {
   if (!specimen || --specimen->holder_count > 0) return;
   seq_output_free(&specimen->prediction);
+  free(specimen->times);
+  free(specimen->group);
   free(specimen);
 }
 

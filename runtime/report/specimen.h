@@ -23,6 +23,9 @@ typedef struct {
   double loss;     // the mean of its terms, if it has that
   SeqField prediction;
   bool is_predicted;
+  SeqTime *times; // of its rows and then of its horizon, or NULL
+  int64_t time_count;
+  char *group; // or NULL
   int32_t holder_count;
   SeqField fields[];
 } SeqSpecimen;

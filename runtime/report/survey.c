@@ -63,7 +63,9 @@ typedef struct {
   const SeqModel *model;
   SeqSpecimens unscored;
   int64_t unscored_positions;
-  SeqBytes *held;   // [ports], of an example that is yet to be taken
+  SeqBytes *held; // [ports], of an example that is yet to be taken. Then as many again, for what is missing
+  SeqBytes times;
+  SeqText group;
   SeqField *fields; // [ports]
   int64_t taken;    // of its positions
   bool has_output;
@@ -77,8 +79,7 @@ static bool count_score(Surveyor *surveyor, SeqSpecimen *specimen, SeqScore scor
   specimen->loss = seq_loss_mean(loss);
   survey->loss = seq_loss_plus(survey->loss, loss);
   survey->hits += score.hits;
-  survey->positions +=
-      seq_position_count(surveyor->model, &specimen->example, seq_output_port(surveyor->model));
+  survey->positions += seq_known_positions(surveyor->model, &specimen->example);
   return offer(&survey->worst, specimen, by_loss, MOST_WORST) || seq_out_of_memory(error);
 }
 
@@ -121,6 +122,17 @@ static bool score_block(Surveyor *surveyor, SeqError *error) {
   return ok;
 }
 
+// Takes the times from `first` on.
+static bool place_specimen(const Surveyor *surveyor, SeqSpecimen *specimen, int64_t first) {
+  int64_t count = (int64_t)(surveyor->times.length / sizeof(SeqTime)) - first;
+  specimen->time_count = specimen->start >= 0 && count > PASSAGE ? PASSAGE : count;
+  size_t bytes = (size_t)specimen->time_count * sizeof(SeqTime);
+  if (count > 0 && !(specimen->times = malloc(bytes))) return false;
+  if (count > 0) memcpy(specimen->times, (const SeqTime *)surveyor->times.data + first, bytes);
+  return !surveyor->group.length ||
+         (specimen->group = strndup(surveyor->group.start, surveyor->group.length));
+}
+
 // Of the surveyor's fields.
 static bool add_specimen(Surveyor *surveyor, int64_t start, SeqError *error) {
   SeqSurvey *survey = surveyor->survey;
@@ -133,7 +145,8 @@ static bool add_specimen(Surveyor *surveyor, int64_t start, SeqError *error) {
   specimen->has_output = surveyor->has_output;
   surveyor->unscored_positions += 1 + seq_specimen_length(specimen, surveyor->model);
   bool is_passage = start >= 0, is_batched = specimen->has_output && !is_passage;
-  bool ok = (offer(&survey->first, specimen, by_arrival, survey->first_count) &&
+  bool ok = (place_specimen(surveyor, specimen, is_passage ? start - surveyor->taken : 0) &&
+             offer(&survey->first, specimen, by_arrival, survey->first_count) &&
              offer(&survey->sample, specimen, by_lot, MOST_SAMPLED) &&
              (!is_batched || offer(&surveyor->unscored, specimen, by_arrival, INT32_MAX))) ||
             seq_out_of_memory(error);
@@ -164,10 +177,14 @@ static bool hold(Surveyor *surveyor, SeqRecord record) {
   surveyor->has_output = record.has_output;
   for (int32_t index = 0; index < surveyor->model->port_count; index++) {
     const SeqPort *port = &surveyor->model->ports[index];
-    if (port->axis < 0) surveyor->held[index].length = 0;
-    if (!seq_bytes_append(&surveyor->held[index], record.fields[index].tokens,
-                          (size_t)(record.fields[index].length * seq_position_bytes(port))))
+    SeqField field = record.fields[index];
+    SeqBytes *values = &surveyor->held[index], *missing = values + surveyor->model->port_count;
+    size_t count = (size_t)field.length * (size_t)port->width;
+    if (port->axis < 0) values->length = missing->length = 0;
+    if (!seq_bytes_append(values, field.tokens, count * sizeof(float)) || !seq_bytes_reserve(missing, count))
       return false;
+    for (size_t at = 0; at < count; at++)
+      ((uint8_t *)missing->data)[missing->length++] = !seq_is_known(&field, at);
   }
   return true;
 }
@@ -178,7 +195,10 @@ static void point_at(Surveyor *surveyor, int64_t first, int64_t most) {
     int64_t held = count_held(surveyor, index), skipped = port->axis >= 0 && held ? first : 0;
     surveyor->fields[index] = (SeqField){
         .tokens = held ? (const int32_t *)surveyor->held[index].data + (skipped * port->width) : NULL,
-        .length = (int32_t)(held - skipped < most ? held - skipped : most)};
+        .length = (int32_t)(held - skipped < most ? held - skipped : most),
+        .missing = held ? (const uint8_t *)surveyor->held[surveyor->model->port_count + index].data +
+                              (skipped * port->width)
+                        : NULL};
   }
 }
 
@@ -195,24 +215,28 @@ static bool take_passages(Surveyor *surveyor, bool ends, SeqError *error) {
   if (is_whole && !add_specimen(surveyor, -1, error)) return false;
   surveyor->taken = ends ? 0 : surveyor->taken + first;
   for (int32_t index = 0; index < model->port_count; index++) {
-    SeqBytes *bytes = &surveyor->held[index];
-    size_t gone = (size_t)(first * seq_position_bytes(&model->ports[index]));
-    if (ends) bytes->length = 0;
-    if (!gone || !bytes->length || model->ports[index].axis < 0) continue;
-    bytes->length -= gone;
-    memmove(bytes->data, (char *)bytes->data + gone, bytes->length);
+    size_t gone = ends                           ? SIZE_MAX
+                  : model->ports[index].axis < 0 ? 0
+                                                 : (size_t)(first * model->ports[index].width);
+    seq_bytes_drop(&surveyor->held[index], ends ? gone : gone * sizeof(float));
+    seq_bytes_drop(&surveyor->held[model->port_count + index], gone);
   }
+  seq_bytes_drop(&surveyor->times, ends ? SIZE_MAX : (size_t)first * sizeof(SeqTime));
   return true;
 }
 
 static bool take_record(Surveyor *surveyor, SeqRecord record, bool ends, SeqError *error) {
   const SeqModel *model = surveyor->model;
-  if (may_cut(model))
+  if (!seq_bytes_append(&surveyor->times, record.times, (size_t)record.time_count * sizeof(SeqTime)))
+    return seq_out_of_memory(error);
+  if (may_cut(model) && !surveyor->survey->subject->horizon)
     return (hold(surveyor, record) || seq_out_of_memory(error)) &&
            take_passages(surveyor, ends && !seq_is_continuous(model), error);
   memcpy(surveyor->fields, record.fields, (size_t)model->port_count * sizeof(SeqField));
   surveyor->has_output = record.has_output;
-  return add_specimen(surveyor, -1, error);
+  bool ok = add_specimen(surveyor, -1, error);
+  surveyor->times.length = 0;
+  return ok;
 }
 
 // The whole
@@ -226,10 +250,13 @@ static bool read_data(Surveyor *surveyor, SeqSource source, SeqError *error) {
   for (SeqRead read = SEQ_READ_BLANK; ok && read != SEQ_READ_END;) {
     SeqRecord record;
     read = seq_feed_next(feed, true, &record, error);
-    ok = read == SEQ_READ_ONE || read == SEQ_READ_PART
-             ? take_record(surveyor, record, read == SEQ_READ_ONE, error)
-             : read != SEQ_READ_FAILED;
+    bool has_record = read == SEQ_READ_ONE || read == SEQ_READ_PART;
+    surveyor->group = has_record && source.group ? record.origin : (SeqText){0};
+    ok = has_record ? take_record(surveyor, record, read == SEQ_READ_ONE, error) : read != SEQ_READ_FAILED;
   }
+  if (feed) surveyor->survey->time_style = seq_feed_traits(feed)->time_style;
+  if (feed)
+    memcpy(surveyor->survey->time_name, seq_feed_traits(feed)->time_name, sizeof surveyor->survey->time_name);
   seq_feed_close(feed);
   return ok && (!seq_is_continuous(model) || take_passages(surveyor, true, error)) &&
          score_block(surveyor, error) &&
@@ -254,16 +281,17 @@ static bool settle_sample(SeqSurvey *survey, SeqError *error) {
 bool seq_survey_data(SeqSurvey *survey, SeqSource source, SeqError *error) {
   const SeqModel *model = survey->subject->vocabularies->model;
   Surveyor surveyor = {
-      survey, model, .held = calloc((size_t)model->port_count, sizeof(SeqBytes)),
+      survey, model, .held = calloc(2 * (size_t)model->port_count, sizeof(SeqBytes)),
       .fields = calloc((size_t)model->port_count, sizeof(SeqField)),
       .series = {.shards = survey->subject->shards, .random_key = survey->subject->random_key}};
   bool ok = ((surveyor.held && surveyor.fields) || seq_out_of_memory(error)) &&
             read_data(&surveyor, source, error) && settle_sample(survey, error);
-  for (int32_t port = 0; surveyor.held && port < model->port_count; port++)
+  for (int32_t port = 0; surveyor.held && port < 2 * model->port_count; port++)
     seq_bytes_release(&surveyor.held[port]);
   free(surveyor.held);
   free(surveyor.fields);
   seq_bytes_release(&surveyor.state);
+  seq_bytes_release(&surveyor.times);
   seq_series_release(&surveyor.series);
   release(&surveyor.unscored);
   return ok;

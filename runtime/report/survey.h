@@ -23,7 +23,10 @@ typedef struct {
       sample; // drawn evenly from all, and as many as can be run in a few seconds. Each has an output
   int64_t example_count, passage_count;
   SeqLoss loss; // these three over the examples that have an output
-  int64_t hits, positions;
+  int64_t hits;
+  double positions;
+  SeqTimeStyle time_style;
+  char time_name[SEQ_TIME_NAME_BYTES];
 } SeqSurvey;
 
 bool seq_survey_data(SeqSurvey *survey, SeqSource source, SeqError *error);

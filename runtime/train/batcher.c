@@ -138,7 +138,7 @@ static void move_on(SeqBatcher *batcher) {
   if (next->example == batcher->lane_count) *next = (SeqBookmark){.epoch = next->epoch + 1};
 }
 
-// Every rank counts the member's terms, and one fetches its values.
+// Every rank counts the member's terms, which takes its values only if some are missing.
 static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqShare *share, SeqError *error) {
   const Lane *lane = (const Lane *)batcher->lanes.data + member;
   SeqSpan span = {lane->span.first + batcher->next.position, lane->span.count - batcher->next.position};
@@ -150,19 +150,21 @@ static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqSh
     window->state = state;
   }
 
-  SeqDataset *own = &batcher->own;
-  if (is_own(batcher, member)
-          ? !seq_corpus_fetch(batcher->data, lane->example, window ? &span : NULL, own, error)
-          : !seq_corpus_look_up(batcher->data, lane->example, error))
-    return false;
-  SeqExample outline = seq_corpus_outline(batcher->data);
-  SeqExample *example =
-      is_own(batcher, member) ? (SeqExample *)own->examples.data + own->count - 1 : &outline;
-  example->window = window;
-  if (cuts_stream(batcher)) example->id = (uint32_t)(batcher->next.example + member);
-  share->terms += seq_loss_terms(batcher->data->model, example);
-  share->positions += span.count;
-  return true;
+  SeqCorpus *data = batcher->data;
+  SeqDataset other = {.model = data->model}, *into = is_own(batcher, member) ? &batcher->own : &other;
+  bool fetches = into != &other || seq_corpus_has_missing(data, seq_output_port(data->model));
+  bool ok = fetches ? seq_corpus_fetch(data, lane->example, window ? &span : NULL, into, error)
+                    : seq_corpus_look_up(data, lane->example, error);
+  if (ok) {
+    SeqExample outline = seq_corpus_outline(data);
+    SeqExample *example = fetches ? (SeqExample *)into->examples.data + into->count - 1 : &outline;
+    example->window = window;
+    if (cuts_stream(batcher)) example->id = (uint32_t)(batcher->next.example + member);
+    share->terms += seq_loss_terms(data->model, example);
+    share->positions += span.count;
+  }
+  seq_dataset_release(&other);
+  return ok;
 }
 
 bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share, SeqError *error) {

@@ -39,7 +39,8 @@ typedef struct {
   const SeqExample *examples; // this rank's
   int32_t count;
   // Of all ranks. Positions are the output's, or the longest input's when the output is no sequence.
-  int64_t terms, positions;
+  int64_t positions;
+  double terms;
 } SeqShare;
 
 // Goes to a bookmark, with states of zeros.

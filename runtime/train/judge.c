@@ -17,6 +17,11 @@ static SeqText reference_of(const Trial *trial, int32_t example) {
   return seq_dataset_texts(trial->data, example)[trial->port];
 }
 
+static bool is_wholly_missing(const Trial *trial, int32_t example) {
+  return seq_dataset_examples(trial->data)[example].fields[trial->port].missing &&
+         reference_of(trial, example).length == 0;
+}
+
 static SeqTokenizer choose_tokenizer(const Trial *trial) {
   SeqScripts scripts = {0};
   for (int32_t i = 0; i < trial->data->count; i++) seq_scripts_add(&scripts, reference_of(trial, i));
@@ -95,9 +100,10 @@ static int compare_examples(const void *left, const void *right, void *trial) {
 }
 
 static bool rate_errors(Trial *trial, SeqJudgement *judgement) {
-  int32_t count = trial->data->count, *order = calloc((size_t)count + 1, sizeof *order);
+  int32_t count = 0, *order = calloc((size_t)trial->data->count + 1, sizeof *order);
   if (!order) return false;
-  for (int32_t i = 0; i < count; i++) order[i] = i;
+  for (int32_t i = 0; i < trial->data->count; i++)
+    if (!is_wholly_missing(trial, i)) order[count++] = i;
   qsort_r(order, (size_t)count, sizeof *order, compare_examples, trial);
   double items = 0, wrong = 0, edits = 0, tokens = 0;
   bool ok = true;
@@ -121,15 +127,17 @@ static bool rate_errors(Trial *trial, SeqJudgement *judgement) {
 
 static bool compare_lines(const Trial *trial, SeqJudgement *judgement) {
   SeqOverlap overlap = {.tokenizer = trial->tokenizer};
-  double exact = 0;
+  double exact = 0, count = 0;
   for (int32_t i = 0; i < trial->data->count; i++) {
+    if (is_wholly_missing(trial, i)) continue;
+    count++;
     SeqText output = seq_bytes_text(&trial->outputs[i]);
     exact += seq_text_equal(output, reference_of(trial, i));
     if (seq_port_is_text(&trial->data->model->ports[trial->port]) &&
         !seq_overlap_add(&overlap, output, reference_of(trial, i)))
       return false;
   }
-  *judgement = (SeqJudgement){.exact = exact / trial->data->count,
+  *judgement = (SeqJudgement){.exact = count > 0 ? exact / count : NAN,
                               .bleu = seq_bleu(&overlap),
                               .chrf = seq_chrf(&overlap),
                               .tokenizer = trial->tokenizer};
@@ -149,8 +157,12 @@ static bool judge(const SeqDecoder *decoder, const SeqDataset *data, const SeqTo
   int32_t cut_count = 0;
   for (int32_t i = 0; found && i < data->count; i++) {
     cut_count += ok && found[i].each->is_cut;
-    ok = ok && (seq_spell_output(decoder, found[i].each, &batch.examples[i], seq_dataset_texts(data, i),
-                                 &trial.outputs[i]) ||
+    const SeqField *wanted = &batch.examples[i].fields[trial.port];
+    ok = ok && ((wanted->missing && wanted->length == found[i].each->output.length
+                     ? seq_spell_known(decoder->vocabularies, trial.port, found[i].each->output.tokens,
+                                       wanted, &trial.outputs[i])
+                     : seq_spell_output(decoder, found[i].each, &batch.examples[i],
+                                        seq_dataset_texts(data, i), &trial.outputs[i])) ||
                 seq_out_of_memory(error));
     seq_found_release(&found[i]);
   }

@@ -5,7 +5,6 @@
 #include "seq/random.h"
 #include "train/inference.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -23,12 +22,12 @@ static void add_score(const Measuring *measuring, const SeqExample *example, Seq
   int32_t output = seq_output_port(model);
   totals->loss.sum += score.loss;
   totals->loss.terms += seq_loss_terms(model, example);
-  totals->positions += seq_position_count(model, example, output);
+  totals->positions += seq_known_positions(model, example);
   totals->error += score.error;
   totals->hits += score.hits;
   const SeqField *field = &example->fields[output];
   for (int32_t at = 0; seq_port_is_text(&model->ports[output]) && at < field->length; at++)
-    totals->unknowns += field->tokens[at] == SEQ_UNKNOWN_TOKEN;
+    totals->unknowns += field->tokens[at] == SEQ_UNKNOWN_TOKEN && seq_is_known(field, (size_t)at);
 }
 
 static bool score_together(void *context, SeqBatch block, SeqError *error) {
@@ -47,7 +46,7 @@ static bool learn(const Measuring *measuring, SeqBatch batch, SeqError *error) {
   double norm = seq_gather_gradient(measuring->shards);
   if (!isfinite(norm))
     return seq_fail(error, SEQ_NOT_FINITE,
-                    "dynamic evaluation diverged after %" PRId64 " positions; try a lower --rate or --clip",
+                    "dynamic evaluation diverged after %.0f positions; try a lower --rate or --clip",
                     measuring->totals->positions);
   return seq_optimizer_step(measuring->optimizer, measuring->shards, norm) || seq_out_of_memory(error);
 }

@@ -7,8 +7,8 @@
 // Sums over all the data.
 typedef struct {
   SeqLoss loss;
-  int64_t positions; // of the output
-  double error;      // the cross-entropy, or the squared error averaged over components
+  double positions; // of the output, as far as they are known
+  double error;     // the cross-entropy, or the squared error averaged over components
   int64_t hits;
   int64_t unknowns; // positions at which the reference is `<unk>`
 } SeqTotals;

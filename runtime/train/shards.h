@@ -44,17 +44,14 @@ void seq_shards_free(SeqShards *shards);
 void seq_shards_pack(SeqShards *shards);
 
 typedef struct {
-  double sum;
-  int64_t terms;
+  double sum, terms;
 } SeqLoss;
 
 static inline SeqLoss seq_loss_plus(SeqLoss a, SeqLoss b) {
   return (SeqLoss){a.sum + b.sum, a.terms + b.terms};
 }
 
-static inline double seq_loss_mean(SeqLoss loss) {
-  return loss.terms > 0 ? loss.sum / (double)loss.terms : 0;
-}
+static inline double seq_loss_mean(SeqLoss loss) { return loss.terms > 0 ? loss.sum / loss.terms : 0; }
 
 // Runs forward and backward, and leaves the gradient of the batch's mean loss for seq_gather_gradient.
 bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error);

@@ -49,7 +49,8 @@ bool seq_synthesise(SeqCorpus *data, const SeqVocabularies *vocabularies, SeqSyn
                       &rooms[port], &fields[port]) ||
            seq_out_of_memory(error);
     }
-    ok = ok && seq_corpus_add(data, (SeqRecord){.fields = fields}, true, error);
+    ok = ok && seq_corpus_add(data, (SeqRecord){.fields = fields}, error) &&
+         seq_corpus_list(data, data->spans, error);
   }
   for (int32_t port = 0; rooms && port < model->port_count; port++) seq_bytes_release(&rooms[port]);
   free(rooms);

@@ -10,7 +10,7 @@
 typedef struct {
   bool has_positions;
   int32_t width; // of a row
-  bool shows_example, shows_row, shows_span;
+  bool shows_example, shows_row, shows_span, shows_time;
 } Layout;
 
 static Layout lay_out(const SeqWriter *writer) {
@@ -19,13 +19,19 @@ static Layout lay_out(const SeqWriter *writer) {
   SeqCut cut = writer->source.cut;
   bool lies_along = port->axis >= 0 && port->axis != seq_output_port(model);
   bool has_rows = lies_along && port->kind != SEQ_PORT_CHARS &&
-                  (writer->source.group || cut.segment || model->ports[port->axis].kind == SEQ_PORT_SERIES);
+                  (writer->source.group || writer->traits->facts.has_step || cut.segment ||
+                   model->ports[port->axis].kind == SEQ_PORT_SERIES);
   bool holds_rows = port->kind == SEQ_PORT_VECTOR && cut.horizon;
   Layout layout = {.has_positions = port->kind == SEQ_PORT_SERIES || has_rows || holds_rows,
                    .width = holds_rows ? port->width / cut.horizon : port->width};
   layout.shows_row = layout.has_positions && (cut.segment || !writer->traits->is_one_sequence);
   layout.shows_example = layout.shows_row && (cut.segment || !writer->source.group);
   layout.shows_span = cut.segment && !layout.has_positions;
+  // A pipe that is answered as it comes has its header before any step is known to be skipped.
+  const SeqTraits *traits = writer->traits;
+  bool is_rearranged = traits->is_reordered || (traits->skipped_count > 0 && !traits->is_streamed);
+  layout.shows_time = traits->facts.has_step &&
+                      (cut.horizon || (is_rearranged && (layout.has_positions ? lies_along : cut.segment)));
   return layout;
 }
 
@@ -74,6 +80,8 @@ static bool write_header(const SeqWriter *writer, SeqError *error) {
   if (writer->source.group && !write_text(stream, seq_text(writer->source.group), error)) return false;
   fprintf(stream, "%s%s%s%s", writer->source.group ? "," : "", layout.shows_example ? "example," : "",
           layout.shows_row ? "row," : "", layout.shows_span ? "first_row,last_row," : "");
+  if (layout.shows_time && !write_text(stream, seq_text(writer->traits->time_name), error)) return false;
+  if (layout.shows_time) fputc(',', stream);
   for (int32_t column = 0; column < layout.width; column++) {
     if (column > 0) fputc(',', stream);
     if (!write_name(stream, seq_written_port(writer), layout, column, error)) return false;
@@ -94,6 +102,11 @@ static bool write_place(const SeqWriter *writer, Layout layout, const SeqAnswer 
     fprintf(stream, "%" PRId64 ",",
             rows.first + (writer->source.cut.horizon ? rows.count : 0) + position + 1);
   if (layout.shows_span) fprintf(stream, "%" PRId64 ",%" PRId64 ",", rows.first + 1, rows.first + rows.count);
+  if (!layout.shows_time) return true;
+  int32_t horizon = writer->source.cut.horizon;
+  int64_t at = !layout.has_positions ? rows.count + horizon - 1 : horizon ? rows.count + position : position;
+  bool has_time = !horizon || !layout.has_positions || position < horizon;
+  fprintf(stream, "%s,", has_time ? seq_spell_time(answer->times[at], writer->traits->time_style).text : "");
   return true;
 }
 
@@ -126,6 +139,10 @@ static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
                       ? (int64_t)answer->output.length * seq_written_port(writer)->width / layout.width
                       : 1;
   for (int64_t position = 0; position < count; position++) {
+    // With nothing to say which they are, rows must stay beside those of the input.
+    if (answer->times && layout.has_positions && writer->traits->is_streamed && !layout.shows_row &&
+        !layout.shows_time && answer->times[position].kind == SEQ_TIME_SKIPPED)
+      continue;
     if (!write_place(writer, layout, answer, position, error) ||
         !write_values(writer, layout, answer, position, error))
       return false;

@@ -10,8 +10,9 @@ typedef struct {
   SeqField output; // in the data's own units
   SeqText text;    // of tokens
   double score;
-  SeqText origin; // these two are the SeqRecord's
+  SeqText origin; // these three are the SeqRecord's
   SeqSpan rows;
+  const SeqTime *times;
   bool goes_on; // in another part
 } SeqAnswer;
 
@@ -43,6 +44,8 @@ struct SeqOutputFormat {
 };
 
 extern const SeqOutputFormat seq_csv_output, seq_conllu_output, seq_npy_output, seq_wav_output;
+
+#define SEQ_OUTPUT_FORMAT_NAMES "tsv, txt, jsonl, csv, conllu, npy or wav"
 
 // NULL for a format of lines, which the commands print themselves.
 const SeqOutputFormat *seq_output_format(const SeqFormat *format);

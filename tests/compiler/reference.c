@@ -127,6 +127,10 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   switch (node->op) {
   case OP_WEIGHT: return v->conditions.weights[node->index][i];
   case OP_PORT: return port_entry(v, node->index, own_position, i);
+  case OP_KNOWN:
+    return own_position >= v->example.fields[node->index].length ||
+           seq_is_known(&v->example.fields[node->index],
+                        (size_t)(own_position * count(v, node->shape.sizes[0]) + i));
   case OP_PREVIOUS: return port_entry(v, node->index, own_position - 1, i);
   case OP_CONSTANT: return node->number;
   case OP_SIZE: return count(v, node->offset[0]);

@@ -45,8 +45,8 @@ Test(reproduce, each_task_on_tables_and_sounds_trains_and_scores) {
   // Empty rows stand in for most of the hours. The last value misses by 1 to 24, whose mean square is
   // 204.1667.
   shell_ok(
-      "seq 0 14399 | awk 'BEGIN { print \"hour,OT\" } { print ($1 >= 8400 && $1 < 8700 || $1 >= 11300 && $1 "
-      "< 11600 ? $1 \",\" $1 %% 1000 : \"\") }' > data/ETTh1.csv");
+      "seq 0 14399 | awk 'BEGIN { print \"hour,OT\" } { print ($1 >= 8200 && $1 < 8750 || $1 >= 11100 && $1 "
+      "< 11650 ? $1 \",\" $1 %% 1000 : \"\") }' > data/ETTh1.csv");
   cr_expect_float_eq(strtod(shell_ok(REPRODUCE "etth1 data | sed -n 's/^mse//p' | tail -1"), NULL), 204.1667,
                      0.01);
 }

@@ -195,3 +195,26 @@ Test(predicting, int8_serves_an_executable_and_a_library_alike_but_does_not_trai
   for (int i = 0; i < COUNT_OF(commands); i++)
     expect_refusal(1, commands[i], "built with --precision int8, which is for inference only");
 }
+
+Test(predicting, a_library_fills_missing_numbers_as_the_executable_does) {
+  write_file("gaps.seq", "model Gaps(x: series[1](standardize: true, missing: -9999)) -> y: series[2] along "
+                         "x = concat(x, known(x))\n");
+  write_file("d.jsonl", "{\"x\": [10, 30], \"y\": [[0, 0], [0, 0]]}\n");
+  write_file("call.c", "#include \"m.h\"\n#include <math.h>\n#include <stdio.h>\n"
+                       "int main(void) {\n"
+                       "  _Alignas(64) static char state[M_STATE_SIZE];\n"
+                       "  float x[40] = {NAN, 30, -9999}, y[80];\n"
+                       "  for (int i = 3; i < 39; i++) x[i] = NAN;\n"
+                       "  m_result whole;\n"
+                       "  m_reset(state);\n"
+                       "  m_process(state, x, y, 40);\n"
+                       "  if (m_predict(x, 40, NULL, &whole)) return 1;\n"
+                       "  for (int i = 0; i < 80; i += 2) printf(\"%g %g %g %g\\n\", y[i], y[i + 1], "
+                       "whole.numbers[i], whole.numbers[i + 1]);\n"
+                       "  m_release(&whole);\n"
+                       "}\n");
+  shell_ok("seqc run gaps.seq train --data d.jsonl --updates 0 --weights w && "
+           "seqc build gaps.seq --weights w --emit shared --calls both --name m -o m.so && cc call.c ./m.so "
+           "-o call");
+  EXPECT_TEXT(shell_ok("./call | uniq"), "0 0 0 0\n1 1 1 1\n1 0 1 0\n-2 1 -2 1\n");
+}

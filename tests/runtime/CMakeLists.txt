@@ -4,6 +4,7 @@
 seq_add_suite(runtime
   SOURCES
     arrays_test.c
+    columns_test.c
     conllu_test.c
     corpus_test.c
     csv_test.c
@@ -15,6 +16,7 @@ seq_add_suite(runtime
     pool_test.c
     reader_property_test.c
     reader_test.c
+    times_test.c
     vocabulary_test.c
     weights_file_test.c
   LIBRARIES seq_core seq_commands)
@@ -28,6 +30,7 @@ seq_add_suite(commands
     compiled.c
     edited_command_test.c
     files_command_test.c
+    forecast_command_test.c
     held.c
     large_command_test.c
     length_command_test.c
@@ -43,5 +46,6 @@ seq_add_suite(commands
     series_command_test.c
     settings_command_test.c
     stream_command_test.c
+    table_command_test.c
     text_command_test.c
     train_command_test.c)

@@ -53,7 +53,8 @@ Test(csv, a_row_is_an_example_of_text) {
 Test(csv, last_rows_that_may_be_totals_are_refused) {
   EXPECT_TEXT(read_as(&sensor, "a.csv", "day,temp,débit,y\nMon,1,2,3\nTue,4,5,6\nTotal,5,7,9\n,,,\n"),
               "a.csv:4: `Total` may sum up the rows above it; if so, pass --ignore-lines 4, and if it is "
-              "data, give it another name");
+              "data, pass --as-read");
+  EXPECT_TEXT(read_csv(&sensor, (SeqSource){.as_read = true}, NULL), "[1 2 4 5 5 7|3 6 9]");
   EXPECT_TEXT(read_csv(&sensor, (SeqSource){.ignored_lines = {4, 1}}, NULL), "[1 2 4 5|3 6]");
   EXPECT_PART(read_as(&sensor, "a.csv",
                       "day,temp,débit,y\nMon,1,2,3\nMin,1,2,3\nTotal:,1,2,3\n\n\"Average\",1,2,3\n"),
@@ -73,8 +74,7 @@ Test(csv, a_mark_that_may_mean_thousands_needs_a_flag) {
   EXPECT_TEXT(read_csv(&sensor, (SeqSource){.decimal_mark = SEQ_DECIMAL_POINT}, doubtful), "[1 12000|3]");
   EXPECT_TEXT(read_csv(&sensor, (SeqSource){.decimal_mark = SEQ_DECIMAL_COMMA}, doubtful), "[1 12|3]");
   EXPECT_TEXT(read_as(&sensor, "a.csv", "temp;débit;y\n1,125;2;3\n"), "[1.125 2|3]");
-  EXPECT_PART(read_as(&sensor, "a.csv", "temp;débit;y\n12.000;2,5;3\n"),
-              "a.csv:2:1: the point in 12.000 may mark");
+  EXPECT_TEXT(read_as(&sensor, "a.csv", "temp;débit;y\n12.000;2,5;3\n"), "[12000 2.5|3]");
   EXPECT_PART(read_as(&sensor, "a.csv", "temp;débit;y\n999;2;3\n1.001;2;3\n"),
               "a.csv:3:1: the point in 1.001 may mark");
   EXPECT_PART(read_as(&sensor, "a.csv", "temp\tdébit\ty\tz\n999\t2\t3\t0,5\n1.001\t2\t3\t1\n"),
@@ -96,12 +96,18 @@ Test(csv, a_log_that_is_named_tsv_is_never_misread_in_silence) {
                           SEQ_FOR_TRAINING, "1,5\n"),
               "[1 5]");
   SeqSource source = {.path = "a.tsv", .decimal_mark = SEQ_DECIMAL_COMMA};
-  EXPECT_TEXT(read_source(&sensor, source, SEQ_FOR_PREDICTION, commas),
-              "each line of a.tsv has one position of `x`; if they are the positions of one series, pass "
-              "--format csv, and if each is a series, put it in brackets, as in [[1]]");
-  source.format = &seq_csv_format;
-  EXPECT_TEXT(read_source(&sensor, source, SEQ_FOR_PREDICTION, NULL), "[1.5 2.25 4.5 5|]");
-  EXPECT_PART(read_as(&load, "a.txt", "1\n2\n"), "pass --format csv --no-header,");
+  EXPECT_TEXT(read_source(&sensor, source, SEQ_FOR_PREDICTION, commas), "[1.5 2.25 4.5 5|]");
+  EXPECT_TEXT(read_as(&load, "a.tsv", "t\tload\n0\t1\n\n1\tNA\n2\t3\n"), "[1 ? 3]");
+  EXPECT_TEXT(read_as(&load, "a.tsv", "day\tload\n2020-01-02\t2,5\n2020-01-01\t1,5\n"), "[1.5 2.5]");
+  EXPECT_TEXT(read_as(&load, "a.tsv", "day\tload\n2020-01-02\t2 5\n2020-01-01\t1\n"), "[2 5][1]");
+  EXPECT_TEXT(read_as(&load, "a.txt", "1\n2\n"),
+              "each line of a.txt has one position of `load`; if they are the positions of one series, pass "
+              "--rows positions, and if each is a series, pass --as-read");
+  EXPECT_TEXT(
+      read_source(&load, (SeqSource){.path = "a.txt", .rows = SEQ_ROWS_POSITIONS}, SEQ_FOR_TRAINING, NULL),
+      "[1 2]");
+  EXPECT_TEXT(read_source(&load, (SeqSource){.path = "a.txt", .as_read = true}, SEQ_FOR_TRAINING, NULL),
+              "[1][2]");
   source = (SeqSource){.path = "a.txt", .port_paths = (const char *[]){"a.txt"}};
   EXPECT_PART(read_source(&load, source, SEQ_FOR_TRAINING, NULL),
               "make the ports' files the columns of one CSV file");
@@ -109,10 +115,12 @@ Test(csv, a_log_that_is_named_tsv_is_never_misread_in_silence) {
 }
 
 Test(csv, a_value_that_a_lone_column_lacks_is_not_dropped) {
-  EXPECT_TEXT(read_as(&load, "a.csv", "load\n1\n\"\"\n3\n"), "a.csv:3:2: `load` lacks a number here");
+  EXPECT_TEXT(read_as(&load, "a.csv", "load\n1\n\"\"\n3\n"), "[1 ? 3]");
   EXPECT_TEXT(read_as(&load, "a.csv", "load\n1\n\n3\n"),
-              "a.csv:3: this row of the series is empty; fill in its value, or if none is missing, pass "
+              "a.csv:3: this row of the series is empty; if its value is missing, pass --rows positions, and "
+              "if it is no row, pass "
               "--ignore-lines 3");
+  EXPECT_TEXT(read_csv(&load, (SeqSource){.rows = SEQ_ROWS_POSITIONS}, NULL), "[1 ? 3]");
   EXPECT_TEXT(read_csv(&load, (SeqSource){.ignored_lines = {3, 1}}, NULL), "[1 3]");
   EXPECT_PART(read_csv(&load, (SeqSource){.header = SEQ_HEADER_ABSENT}, "1\n\n3\n"),
               "a.csv:2: this row of the series is empty");
@@ -144,8 +152,7 @@ Test(csv, a_title_may_hold_the_one_name_that_is_needed) {
 
 Test(csv, lines_that_are_no_data_name_the_flag_that_leaves_them_out) {
   EXPECT_TEXT(read_as(&load, "a.csv", "t,load\ns,kW\n0,1\n"),
-              "a.csv:2:3: `load` needs a number, found `kW`; if this row gives units, --ignore-lines 2 "
-              "leaves it out");
+              "a.csv:2: `load` needs a number, found `kW`; if this row gives units, pass --ignore-lines 2");
   EXPECT_TEXT(read_csv(&load, (SeqSource){.ignored_lines = {2, 1}}, NULL), "[1]");
   EXPECT_PART(read_as(&load, "a.csv", "Channel,load\nRate,100\nt,load\n0,1\n"),
               "a.csv:3:3: `load` needs a number, found `load`; if this is the header, --ignore-lines 1-2 ");
@@ -157,8 +164,8 @@ Test(csv, flags_stand_in_for_a_header) {
               "[1.5 2 4 5|3 6]");
   EXPECT_TEXT(
       read_csv(&load, (SeqSource){.header = SEQ_HEADER_ABSENT}, "1,5\n2,5\n"),
-      "a.csv:1:3: the row has 2 fields, but the ports take 1; give the file a header that names their "
-      "columns, in place of --no-header, or if its commas are decimal, pass --decimal comma");
+      "a.csv:1:3: the row has 2 fields, but the ports take 1; name them all with --columns, where - is "
+      "skipped and NAME* takes all that the others leave. If the commas are decimal, pass --decimal comma");
   EXPECT_TEXT(
       read_csv(&load, (SeqSource){.header = SEQ_HEADER_ABSENT, .decimal_mark = SEQ_DECIMAL_COMMA}, NULL),
       "[1.5 2.5]");
@@ -179,7 +186,7 @@ Test(csv, a_column_splits_the_rows_into_sequences) {
       read_csv(&model, (SeqSource){0}, walks),
       "a.csv:5:5: `kind` has one value for a whole sequence, but this is not that of line 2; --group");
   EXPECT_TEXT(read_csv(&model, (SeqSource){.group = "id"}, "id,x,kind\n,1,a\n"),
-              "a.csv:2:1: this row has no `id` to say which sequence it is part of");
+              "a.csv:2: this row has no `id` to say which sequence it is part of");
   EXPECT_PART(read_csv(&model, (SeqSource){.group = "who"}, walks),
               "a.csv:1: the header has no column `who`");
   EXPECT_TEXT(read_csv(&model, (SeqSource){.group = "id"}, "id,x,kind,id\n1,2,a,3\n"),
@@ -197,12 +204,13 @@ Test(csv, from_names_keys_and_columns_of_the_other_formats_too) {
 
 Test(csv, bad_cells_are_named_with_their_place) {
   static const char *const cases[][2] = {
-      {"temp,débit,y\n1,,3\n", "a.csv:2:3: `débit` lacks a number here"},
-      {"temp,débit,y\n1,2,3\n1,2,n/a\n", "a.csv:3:5: `y` needs a number, found `n/a`"},
-      {"temp,débit,y\nNaN,2,3\n", "a.csv:2:1: `temp` holds NaN, which is not finite as a 32-bit float"},
+      {"temp,débit,y\n1,2,3\n1,2,4 kg\n", "a.csv:3:5: `y` needs a number, found `4 kg`"},
       {"temp,débit,y\n1,2,1e39\n", "a.csv:2:5: `y` holds 1e39, which is not finite as a 32-bit float"},
-      {"note,temp,débit,y\n\"é\n\"\"é\"\"\",1,x,3\n", "a.csv:3:10: `débit` needs a number, found `x`"},
-      {"temp,débit,y\n1,2\n", "a.csv:2:4: the row has 2 fields, but the header has 3"},
+      {"note,temp,débit,y\n\"é\n\"\"é\"\"\",1,x,3\n",
+       "a.csv:3:10: `débit` needs a number, found `x`; if that stands for a missing one, give the port "
+       "`missing: \"x\"`"},
+      {"temp,débit,y\n1,2\n", "a.csv:2:4: the row has 2 fields, but the header has 3; if it is not cut "
+                              "short, add a separator for each field that is empty"},
       {"temp,débit,y,note\n1,2,3,a\n4,5,6", "a.csv:3:6: the row has 3 fields, but the header has 4; if it is "
                                             "not cut short, add a separator for each field that is empty"},
       {"temp,débit,y\n1,5,2,3\n", "a.csv:2:7: the row has 4 fields, but the header has 3; a value that holds "

@@ -49,7 +49,7 @@ Test(large_command, an_update_does_not_grow_with_the_vocabulary) {
   write_file("p.seq", "model P(x: words) -> y: label = dense[size(y)](last(embed[16](x)))\n");
   shell_ok("seqc build p.seq -o m && seq 200000 | awk '{ print $1 \"\\t\" $1 %% 2 }' >d.tsv");
   shell_ok("ulimit -t 20; ./m train --data d.tsv --weights /dev/null --batch 1 --updates 50000 --beta1 0.5 "
-           "--threads 1");
+           "--threads 1 --as-read");
 }
 
 // Rows of all lengths cross the edges of the tapes' blocks, and their tokens are renumbered on disk.

@@ -77,7 +77,9 @@ static void show_example(FILE *stream, const SeqVocabularies *vocabularies, cons
     const SeqField *field = &example->fields[port];
     for (int32_t i = 0; i < field->length * model->ports[port].width; i++) {
       if (i > 0) fputc(' ', stream);
-      if (seq_port_has_tokens(&model->ports[port])) {
+      if (!seq_is_known(field, (size_t)i)) {
+        fputc('?', stream);
+      } else if (seq_port_has_tokens(&model->ports[port])) {
         show_token(stream, vocabularies, port, field->tokens[i]);
       } else {
         fprintf(stream, "%g", field->numbers[i]);

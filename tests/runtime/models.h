@@ -28,7 +28,7 @@ SeqWeights *weights_for(const SeqModel *model);
 const char *error_text(const SeqError *error);
 // A vocabulary's spellings in order, with spaces between.
 const char *spellings(const SeqVocabularies *vocabularies, int32_t port);
-// Each example as `[a b|1 2]`, with a bar between the ports.
+// Each example as `[a b|1 2]`, with a bar between the ports, and `?` for what is missing.
 const char *show_corpus(SeqCorpus *corpus);
 // A file's examples, or else the error.
 const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose);

@@ -18,7 +18,7 @@ Test(reader, every_way_of_saving_a_table_gives_the_same_examples) {
       "\uFEFFcafé\tK AE F EY\n\uFEFFoh\tOW",
       "cafe\u0301\tK AE F EY\noh\tOW\n",
       "\n café \t K  AE F EY \n\n \t\noh\tOW\n\n",
-      "café\tK AE F EY\t1\textra\noh\tOW\t\n",
+      "café\tK AE F EY\t\t\noh\tOW\t\n",
       "word\tphones\ncafé\tK AE F EY\noh\tOW\n",
       "word\tphones\ncafé\tK AE F EY\nword\tphones\noh\tOW\n",
       "\uFEFFid\t Phones \tWORD\r\n1\tK AE F EY\tcafé\r\n2\tOW\toh\r\n",
@@ -91,7 +91,7 @@ Test(reader, the_suffix_picks_the_format_through_gzip_and_in_any_case) {
   EXPECT_TEXT(read_as(&pronouncer, "b.JSONL.gz", NULL), "[a|A]");
   EXPECT_TEXT(read_as(&pronouncer, "a.xlsx", "a,A\n"),
               "cannot read a.xlsx: .xlsx is not a supported format; convert it to tsv, txt, jsonl, csv, "
-              "conllu, npy or wav, or if it is "
+              "conll, conllu, fasttext, npy or wav, or if it is "
               "one of those, say which with --format. A file for one port is given as PORT=FILE");
 
   SeqVocabularies *vocabularies = seq_vocabularies_new(&pronouncer);
@@ -187,7 +187,7 @@ Test(reader, quotes_are_text_unless_a_spreadsheet_put_them_there) {
   SeqSource source = {.path = "a.tsv", .quoting = SEQ_QUOTES_ARE_TEXT};
   EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, saved),
               "[\"say \"\"no\"\"\"|A][\"so, no\"|B]");
-  EXPECT_TEXT(read_as(&classifier, "a.tsv", "a\tA\t\"no port, no doubt\"\n"), "[a|A]");
+  EXPECT_TEXT(read_as(&classifier, "a.tsv", "text\tkind\tnote\na\tA\t\"no port, no doubt\"\n"), "[a|A]");
 }
 
 Test(reader, quotes_that_could_be_either_need_a_flag) {
@@ -196,9 +196,8 @@ Test(reader, quotes_that_could_be_either_need_a_flag) {
        "a.tsv:1:1: these quotes may enclose the field or be part of it; pass --quotes csv", "[a b|A]",
        "[\"a b\"|\"A\"]"},
       {"a\tA\n\"so, no\"\tB\n", "a.tsv:2:1: these quotes may", "[a|A][so, no|B]", "[a|A][\"so, no\"|B]"},
-      {"\"a\"\tA\n\"\"\"b\"\"\"\tB\n", "a.tsv:2:1: line 2 has quotes as CSV doubles them, and line 1 as text",
-       "[a|A][\"b\"|B]", "[\"a\"|A][\"\"\"b\"\"\"|B]"},
-      {"\"\"\"b\"\"\"\tB\n5\"\tA\n", "a.tsv:2:1: line 1 has quotes as CSV doubles them, and line 2 as text",
+      {"\"a\"\tA\n\"\"\"b\"\"\"\tB\n", "[a|A][\"b\"|B]", "[a|A][\"b\"|B]", "[\"a\"|A][\"\"\"b\"\"\"|B]"},
+      {"\"\"\"b\"\"\"\tB\n5\"\tA\n", "a.tsv:2: line 1 has quotes as CSV doubles them, and line 2 as text",
        "[\"b\"|B][5\"|A]", "[\"\"\"b\"\"\"|B][5\"|A]"},
   };
   static const SeqQuoting flags[] = {SEQ_QUOTES_DETECT, SEQ_QUOTES_ENCLOSE, SEQ_QUOTES_ARE_TEXT};
@@ -212,7 +211,7 @@ Test(reader, quotes_that_could_be_either_need_a_flag) {
 Test(reader, quotes_may_enclose_tabs_and_line_ends) {
   SeqSource source = {.path = "a.tsv", .quoting = SEQ_QUOTES_ENCLOSE};
   EXPECT_PART(read_as(&classifier, "a.tsv", "text\tkind\n\"a\n\nb\"\tA\nc\tC\n"),
-              "; if quotes enclose a field that holds a line end, pass --quotes csv");
+              "a.tsv:2: quotes here may enclose a field that holds a line end; pass --quotes csv");
   EXPECT_TEXT(read_source(&classifier, source, SEQ_FOR_TRAINING, NULL), "[a b|A][c|C]");
   EXPECT_PART(read_source(&translator, (SeqSource){.path = "a.tsv"}, SEQ_FOR_PREDICTION, "\"a\nb\"\n"),
               "a.tsv:1: quotes here may enclose a field that holds a line end; pass --quotes csv");
@@ -233,8 +232,8 @@ Test(reader, every_kind_of_space_parts_words) {
 Test(reader, numbers_in_json_may_be_strings) {
   EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"1.5\", 2]], \"y\": [\" -3\", \"4e1\", 5]}"),
               "[1.5 2|-3 40 5]");
-  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"n/a\", 2]], \"y\": []}"),
-              "a.jsonl:1: `x` needs a number, found `n/a`");
+  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"n/a\", null], null], \"y\": [1, null, 3]}"),
+              "[? ? ? ?|1 ? 3]");
 }
 
 Test(reader, another_encoding_is_named_and_never_guessed) {
@@ -332,17 +331,17 @@ Test(reader, bad_lines_are_named_with_their_place) {
       {&regressor, "a.tsv", "1 2; 3 4 5\t1 2 3\n",
        "a.tsv:1:6: `x` needs 2 numbers at each position, found 3 at position 2"},
       {&regressor, "a.tsv", "1 2x\t1 2 3\n", "a.tsv:1:3: `x` needs a number, found `2x`"},
-      {&regressor, "a.tsv", "1 2\t1,,3\n", "a.tsv:1:7: `y` lacks a number here"},
       {&regressor, "a.tsv", "1,5 2,5\t1 2 3\n",
        "a.tsv:1:3: `x` has both commas and spaces between its numbers; if the commas are decimal, pass "
        "--decimal comma"},
-      {&regressor, "a.tsv", "1 nan\t1 2 3\n",
-       "a.tsv:1:3: `x` holds nan, which is not finite as a 32-bit float"},
+      {&regressor, "a.tsv", "1 inf\t1 2 3\n",
+       "a.tsv:1:3: `x` holds inf, which is not finite as a 32-bit float"},
       {&regressor, "a.tsv", "1 2\t[1, 2, 1e39]\n",
        "a.tsv:1:5: `y` holds 1e+39, which is not finite as a 32-bit float"},
       {&regressor, "a.tsv", "1 2\t[1, 2 3]\n", "a.tsv:1:11: invalid JSON: ']' expected near '3'"},
       {&regressor, "a.jsonl", "{\"x\": [[1, NaN]]}", "a.jsonl:1:14: invalid JSON: invalid token near 'NaN'"},
-      {&regressor, "a.jsonl", "{\"x\": [[1, null]], \"y\": []}", "a.jsonl:1: `x` needs a number, found null"},
+      {&regressor, "a.jsonl", "{\"x\": [[1, true]], \"y\": []}",
+       "a.jsonl:1: `x` needs a number, found a boolean"},
       {&regressor, "a.jsonl", "{\"x\": [1, 2], \"y\": []}",
        "a.jsonl:1: `x` needs an array of numbers at each position, found a number"},
       {&regressor, "a.jsonl", "{\"x\": [[1]], \"y\": []}",
@@ -456,7 +455,7 @@ Test(reader, a_pipe_gives_what_has_arrived_without_waiting_for_more) {
   SeqError error;
   SeqReader *reader = seq_reader_open((SeqSource){.path = "pipe"}, SEQ_FOR_PREDICTION, vocabularies, &error);
   SeqRecord record;
-  dprintf(writer, "word\tphones\na\n\nab");
+  dprintf(writer, "id\tword\n1\ta\n\n2\tab");
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_ONE);
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_BLANK);
   cr_expect_eq(seq_reader_next(reader, false, &record, &error), SEQ_READ_LATER);

@@ -40,7 +40,8 @@ Test(resume_command, with_rows_at_rest) {
            "2 }' >d.tsv");
   static const char *const averages[] = {"", "--average 0.99"};
   for (int i = 0; i < COUNT_OF(averages); i++) {
-    shell_ok("echo train --data d.tsv --batch 4 --beta1 0.1 --beta2 0.9 --rate 0.01 %s > flags", averages[i]);
+    shell_ok("echo train --data d.tsv --as-read --batch 4 --beta1 0.1 --beta2 0.9 --rate 0.01 %s > flags",
+             averages[i]);
     shell_ok("./m $(cat flags) --weights whole --updates 60 && ./m $(cat flags) --weights w --updates 35 && "
              "cp w.checkpoint other.checkpoint");
     shell_ok("./m $(cat flags) --weights w --updates 60 --resume && cmp w whole");

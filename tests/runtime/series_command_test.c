@@ -19,8 +19,8 @@ Test(series_command, the_model_sees_standard_units_and_the_user_the_datas) {
   EXPECT_TEXT(shell_ok("./m predict --weights w --data d.csv"),
               "[90.0, 90.0]\n[110.0, 110.0]\n[110.0, 110.0]\n[90.0, 90.0]\n");
   // The errors are 20, 20, 0 and 20.
-  EXPECT_TEXT(shell_ok("./m eval --weights w --data d.csv --json"),
-              "{\"loss\": 3.0, \"mse\": 300.0, \"mae\": 15.0, \"standardized_mse\": 3.0}\n");
+  EXPECT_PART(shell_ok("./m eval --weights w --data d.csv --json"),
+              "{\"loss\": 3.0, \"mse\": 300.0, \"mae\": 15.0, \"standardized_mse\": 3.0, ");
   EXPECT_TEXT(shell_ok("./m predict --weights w --data d.csv --stride 2 --output-format csv"),
               "example,row,level\n1,4,90\n1,5,90\n2,6,110\n2,7,110\n3,7,90\n3,8,90\n");
   EXPECT_TEXT(
@@ -129,7 +129,7 @@ Test(series_command, a_flag_leaves_lines_out) {
                       "C,l/s\navg,avg\n1,2\n");
   EXPECT_TEXT(shell_ok("./m predict --data d.csv --ignore-lines 2-3"), "[[1.0, 2.0]]\n");
   EXPECT_PART(shell("./m predict --data d.csv --ignore-lines 2").err,
-              "d.csv:3:1: error: `temp` needs a number");
+              "d.csv:3: error: `temp` needs a number");
   EXPECT_PART(shell("./m predict --ignore-lines 3-2").err,
               "--ignore-lines needs a line's number, or a range");
 }

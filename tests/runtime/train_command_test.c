@@ -155,8 +155,8 @@ Test(train_command, format_and_header_flags_reach_the_reader) {
   cr_expect_eq(figure(shell_ok("%s --no-header", train), "examples"), 2);
   cr_expect_eq(
       figure(shell_ok("gzip < d.data | ./m train --data - --weights w --updates 0 --json"), "examples"), 1);
-  expect_failure(1, "printf 'a\\tX\\n' | ./m train --data - --header --weights w",
-                 "<stdin>:1: error: the header has no column `text`, only `a`, `X`\n");
+  expect_failure(1, "printf 'a\\ttags\\n' | ./m train --data - --header --weights w",
+                 "<stdin>:1: error: the header has no column `text`, only `a`, `tags`\n");
 }
 
 Test(train_command, a_failure_gives_one_message_and_loses_nothing) {
@@ -167,9 +167,11 @@ Test(train_command, a_failure_gives_one_message_and_loses_nothing) {
   const char *before = shell_ok("ls && cksum w d.tsv m");
   static const char *const cases[][2] = {
       {"./m train --weights w --data none.tsv", "error: cannot read none.tsv: No such file or directory\n"},
-      {"./m train --weights w --data bad.tsv", "bad.tsv:2:3: error: `x` needs a number, found `x`\n"},
+      {"./m train --weights w --data bad.tsv", "bad.tsv:2:3: error: `x` needs a number, found `x`; if that "
+                                               "stands for a missing one, give the port `missing: \"x\"`\n"},
       {"./m train --weights w --data d.tsv --valid bad.tsv",
-       "bad.tsv:2:3: error: `x` needs a number, found `x`\n"},
+       "bad.tsv:2:3: error: `x` needs a number, found `x`; if that stands for a missing one, give the port "
+       "`missing: \"x\"`\n"},
       {"./m train --weights w --data -", "error: <stdin> holds no examples\n"},
       {"./m train --weights w --data d.csv", "error: d.csv holds no examples\n"},
       {"./m train --weights w --data d.tsv --from cut",

@@ -53,6 +53,10 @@ typedef struct {
   int32_t standardize;
   int32_t from_count;
   const char *const *from; // the data's columns or fields, or NULL for the one of the port's own name
+  const char *missing;     // a further spelling of a missing number. Empty for `none`, and NULL if not given
+  float missing_number;    // the same, or NaN if it is no number
+  int32_t expects_missing; // it has `missing:`, or the program asks what is `known` of it
+  int32_t holds_horizon;   // in a forecast, this input has the rows of the output and not those of the past
 } SeqPort;
 
 typedef enum {
@@ -143,6 +147,7 @@ typedef struct {
 typedef enum {
   SEQ_BUFFER_WORK,     // `index` is a slot; buffers that are never live together share one
   SEQ_BUFFER_PORT,     // filled from the batch; `index` is the port
+  SEQ_BUFFER_KNOWN,    // the same, with 1 for each value that the data gave, and 0 for a missing one
   SEQ_BUFFER_PREVIOUS, // filled by the search with each hypothesis's last choice
   SEQ_BUFFER_WEIGHT,   // `index` is the weight
   SEQ_BUFFER_GRADIENT, // the same; kernels add to it
@@ -352,6 +357,12 @@ typedef struct {
   const char *path, *target;
 } SeqAlias;
 
+typedef enum {
+  SEQ_LOSS_DEFAULT,  // counts only what is known of the output
+  SEQ_LOSS_OWN,      // the program's
+  SEQ_LOSS_UNMASKED, // the program's, which reads the output and never asks what is `known` of it
+} SeqLossKind;
+
 // An entry of the program's `train` block, spelt as on the command line.
 typedef struct {
   const char *name, *value;
@@ -374,6 +385,7 @@ typedef struct {
   int32_t looks_ahead; // along the output, if only in the loss, which then differs in windows
   int32_t detaches;    // the program calls `detach`, so some gradients are not the loss's true slope
   int32_t smooths;     // the loss holds a cross-entropy with the output, to which label smoothing applies
+  SeqLossKind loss_kind;
   int32_t scratch_floats;
   SeqPrecision precision; // in int8, the plans for training are empty
   int32_t instructions;   // the SeqInstructions that its kernels use

@@ -1,6 +1,8 @@
 // Two axes of numbers, and the figures of points and bars on them.
 "use strict";
 
+const markSpacing = 62;
+
 /**
  * @typedef {object} Scale
  * @property {string} title
@@ -8,6 +10,7 @@
  * @property {number} high
  * @property {boolean} [isPower] its numbers are powers of ten
  * @property {boolean} [isWhole]
+ * @property {(at: number) => string} [timeAt] what a position is called in place of its number
  */
 
 /** @param {number} exponent */
@@ -17,11 +20,29 @@ function spellPower(exponent) {
 }
 
 /**
+ * Times are long, so fewer fit. Their strides suit hours and months.
+ * @param {number} low
+ * @param {number} high
+ * @param {(at: number) => string} timeAt
+ * @param {number} wanted marks, if they were numbers
+ * @returns {[number, string][]}
+ */
+function timeMarks(low, high, timeAt, wanted) {
+  const labelAt = (/** @type {number} */ at) => timeAt(at).replace(/(\d\d:\d\d):00([+-].*)?$/, "$1");
+  const room = Math.max(Math.floor((wanted * markSpacing) / (1.5 * textWidth(labelAt(low)) + 12)), 1);
+  const least = (high - low + 1) / room;
+  const stride = [1, 2, 3, 4, 6, 12].find((each) => each >= least) ?? 24 * Math.ceil(least / 24);
+  const places = Array.from({ length: Math.floor((high - low) / stride) + 1 }, (_, index) => low + index * stride);
+  return places.map((at) => [at, labelAt(at)]);
+}
+
+/**
  * @param {Scale} scale
  * @param {number} wanted
  * @returns {[number, string][]}
  */
-function marksOf({ low, high, isPower, isWhole }, wanted) {
+function marksOf({ low, high, isPower, isWhole, timeAt }, wanted) {
+  if (timeAt) return timeMarks(Math.ceil(low), Math.floor(high), timeAt, wanted);
   if (!isPower) return ticks(low, high, wanted, isWhole ? 1 : 0).map((value) => [value, spell(value, 7)]);
   if (high - low > 2.5) return ticks(low, high, wanted, 1).map((value) => [value, spellPower(value)]);
   const decades = ticks(low - 1, high, 4, 1).map((exponent) => 10 ** exponent);
@@ -55,9 +76,9 @@ function axes(title, across, up, { width = 300, height = 200, above = 0 } = {}) 
     shape(svg, "line", { x1: left, x2: left + width, y1: y(value), y2: y(value), stroke: theme.rule });
     write(svg, label, left - 7, y(value), { anchor: "end", fill: theme.faint });
   }
-  for (const [value, label] of marksOf(across, width / 62)) {
+  for (const [value, label] of marksOf(across, width / markSpacing)) {
     shape(svg, "line", { x1: x(value), x2: x(value), y1: bottom, y2: bottom + 4, stroke: theme.faint });
-    write(svg, label, Math.min(x(value), left + width + 17 - textWidth(label) / 2), bottom + 14, { fill: theme.faint });
+    write(svg, label, clamp(x(value), textWidth(label) / 2 + 1, left + width + 17 - textWidth(label) / 2), bottom + 14, { fill: theme.faint });
   }
   shape(svg, "path", { d: `M${left} ${top}V${bottom}h${width}`, fill: "none", stroke: theme.faint });
   write(svg, across.title, Math.min(left + width / 2, left + width + 17 - textWidth(across.title) / 2), bottom + 33);

@@ -21,7 +21,7 @@ interface HeatMap {
   grid: Grid;
 }
 
-/** A port's value: tokens, or a curve for each column. A vector that is no forecast is one curve. Either may end early. */
+/** A port's value: tokens, or a curve for each column. A vector that is no forecast is one curve. Either may end early, and a missing number is null. */
 interface Field {
   length: number;
   tokens?: string[];
@@ -34,6 +34,10 @@ interface Example {
   number: number;
   /** Where it begins, if it is a passage of a longer sequence. */
   start: number | null;
+  /** Of its rows, and then of a forecast's horizon. One that cannot be known is empty. */
+  times?: string[];
+  /** As `--group` names its sequence. */
+  group?: string;
   loss: number | null;
   /** Without one from the data, the last port holds the model's own. */
   has_output: boolean;
@@ -86,6 +90,8 @@ interface Port {
   name: string;
   kind: string;
   generated: boolean;
+  /** In a forecast, it has the rows of the output. */
+  holds_horizon: boolean;
   /** The first port that has the same positions, if it is a sequence. */
   axis: number | null;
   /** Of the data. */
@@ -109,6 +115,8 @@ interface ModelReport {
   ports: Port[];
   /** The output is so many rows that follow those of the inputs. 0 unless it is a forecast. */
   horizon: number;
+  /** The column that gives the examples' times. */
+  time_name?: string;
   /** A passage's prediction goes on from the state that the one before it left. */
   carries_predictions: boolean;
   weights_file: string | null;

@@ -68,10 +68,13 @@ function columnName(port, count, index) {
 /** @type {(port: number, field: Field) => Column[]} */
 const columnsOf = (port, { curves = [], curve_count = 1 }) => curves.map((data, index) => ({ name: columnName(port, curve_count, index), data }));
 
+/** @type {(port: number) => boolean} */
+const holdsPast = (port) => port < outputPort && report.ports[port].axis !== null && !report.ports[port].holds_horizon;
+
 /** @param {Example} example */
 function outputColumns(example) {
   const { data, prediction } = outputsOf(example);
-  const inputs = example.ports.flatMap((field, port) => (report.horizon && port < outputPort && report.ports[port].axis !== null ? columnsOf(port, field) : []));
+  const inputs = example.ports.flatMap((field, port) => (report.horizon && holdsPast(port) ? columnsOf(port, field) : []));
   return columnsOf(outputPort, example.ports[outputPort]).map(({ name }, index) => ({
     name,
     past: inputs.find((input) => input.name === name)?.data,
@@ -124,15 +127,19 @@ function numberTable(numbers) {
  * @param {LineOptions} options
  */
 function columnFigure(example, port, { name, past, data, prediction }, options) {
-  const isForecast = port === outputPort && report.horizon > 0;
+  const isForecast = (port === outputPort || report.ports[port].holds_horizon) && report.horizon > 0;
   const start = example.start ?? 0;
-  const now = start + (isForecast ? example.ports[report.ports.findIndex(({ axis }) => axis !== null)].length : 0);
+  const pastLength = example.ports.find((_, other) => holdsPast(other))?.length ?? (example.times?.length ?? report.horizon) - report.horizon;
+  const now = start + (isForecast ? pastLength : 0);
   /** @type {Line[]} */
   const lines = [];
   if (past) lines.push({ name: "past", points: pointsOf(past, start), look: -1 });
   if (data) lines.push({ name: port === outputPort ? "data" : "", points: pointsOf(data, now), look: port === outputPort ? 0 : -1 });
   if (prediction) lines.push({ name: "prediction", points: pointsOf(prediction, now), look: 1 });
-  const across = isForecast || report.ports[port].axis !== null ? "position" : "entry";
+  const hasPositions = isForecast || report.ports[port].axis !== null;
+  const { times } = example;
+  const timeAt = times && hasPositions ? (/** @type {number} */ at) => times[at - start] || `+${at - now + 1}` : undefined;
+  const across = timeAt ? visible(report.time_name ?? "") : hasPositions ? "position" : "entry";
   const mark = past && { at: now - 0.5, name: "" };
-  return lineFigure(`${name}-${nameOf(example)}`, name, lines, across, { title: "" }, { digits: exactDigits, mark, ...options });
+  return lineFigure(`${name}-${nameOf(example)}`, name, lines, across, { title: "" }, { digits: exactDigits, mark, timeAt, ...options });
 }

@@ -74,6 +74,7 @@ function drawLine(svg, line, index, { x, y }, isSparse) {
  * @property {number} [digits] of the readout
  * @property {(at: number) => string} [remark] ends the readout
  * @property {Zoom} [zoom]
+ * @property {(at: number) => string} [timeAt] as in a Scale
  */
 
 /**
@@ -122,7 +123,7 @@ function drawLines(title, lines, across, up, { width = 300, height = 200, mark }
  * @param {LineOptions} options
  */
 function lineFigure(name, title, lines, acrossTitle, up, options = {}) {
-  const { digits = 4, mark, remark, zoom = new Zoom() } = options;
+  const { digits = 4, mark, remark, timeAt, zoom = new Zoom() } = options;
   const places = [...new Set(lines.flatMap(({ points }) => points.map(([at]) => at)))].sort((a, b) => a - b);
   const canZoom = places.length > mostUnzoomed;
   /** @type {(at: number) => number} */
@@ -162,7 +163,7 @@ function lineFigure(name, title, lines, acrossTitle, up, options = {}) {
     Object.assign(slider, { hidden: count === places.length, max: places.length - count, value: first });
 
     const shown = places.slice(first, first + count);
-    const across = { title: acrossTitle, isWhole: true, ...rangeOf(shown, 0) };
+    const across = { title: acrossTitle, isWhole: true, timeAt, ...rangeOf(shown, 0) };
     const cut = lines.map((line) => {
       /** @type {(_: unknown, i: number) => boolean} */
       const isShown = (_, i) => line.points[i][0] >= across.low && line.points[i][0] <= across.high;
@@ -184,7 +185,7 @@ function lineFigure(name, title, lines, acrossTitle, up, options = {}) {
           if (value !== null) shape(layer, "circle", { cx: x(at), cy: y(value), r: 3.5, fill: styleOf(line, index).stroke });
           return [`${line.name.split(",")[0]} ${spell(up.isPower && value !== null ? 10 ** value : value, digits)}`.trim()];
         });
-        return `At ${spell(at, 9)}: ${readings.join(", ")}${remark ? ` (${remark(at)})` : ""}`;
+        return `At ${timeAt?.(at) ?? spell(at, 9)}: ${readings.join(", ")}${remark ? ` (${remark(at)})` : ""}`;
       },
       select: canZoom ? (from, to) => showStretch(first + nearest(from), nearest(to) - nearest(from) + 1) : undefined,
       passEnd(step) {

@@ -82,7 +82,7 @@ function showPrediction(example) {
   const isShaded = Boolean(data?.tokens && example.losses);
   const isAlone = Boolean(example.start) && (isShaded || (Boolean(prediction) && !report.carries_predictions));
   const sentences = [
-    `Example ${nameOf(example)} ${loss}.`,
+    `Example ${nameOf(example)}${example.group ? `, of ${visible(example.group)},` : ""} ${loss}.`,
     isShaded && "A token is shaded by its own loss.",
     list.querySelector(".wrong") && "Mistakes are underlined.",
     isAlone && "What is shown is of the passage on its own, from a fresh state.",

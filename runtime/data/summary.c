@@ -1,0 +1,99 @@
+#include "data/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { SHOWN_BYTES = 56, SHOWN_TOKENS = 64 };
+
+static void print_where(FILE *stream, const SeqPort *port, const SeqWhere *where) {
+  fputs(where->text, stream);
+  for (int32_t i = 0; !*where->text && i < seq_column_count(port) && i < 4; i++)
+    fprintf(stream, "%s`%s`", i ? ", " : "", seq_column_name(port, i));
+  if (!*where->text && seq_column_count(port) > 4) fputs(" and others", stream);
+}
+
+// Bars part pieces, and semicolons part positions.
+static void print_values(FILE *stream, const SeqVocabularies *vocabularies, int32_t index, SeqField field) {
+  const SeqPort *port = &vocabularies->model->ports[index];
+  long start = ftell(stream);
+  int64_t at = 0, count = (int64_t)field.length * port->width;
+  for (; at < count && ftell(stream) - start < SHOWN_BYTES; at++) {
+    if (at > 0 && port->kind != SEQ_PORT_CHARS)
+      fputs(port->kind == SEQ_PORT_PIECES              ? "|"
+            : port->width > 1 && at % port->width == 0 ? "; "
+                                                       : " ",
+            stream);
+    SeqText spelling = seq_port_has_tokens(port)
+                           ? seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, index), field.tokens[at])
+                           : seq_text("");
+    if (!seq_is_known(&field, (size_t)at))
+      fputc('?', stream);
+    else if (seq_text_holds(spelling, '\n'))
+      fputs("\\n", stream);
+    else if (seq_port_has_tokens(port))
+      fprintf(stream, "%.*s", SEQ_EXCERPT(spelling));
+    else
+      fprintf(stream, "%.4g", field.numbers[at]);
+  }
+  if (at < count) fputs(" ...", stream);
+}
+
+static void print_port(FILE *stream, const SeqCorpus *corpus, int32_t index, SeqField field,
+                       int64_t missing_count) {
+  const SeqPort *port = &corpus->model->ports[index];
+  if (missing_count) fprintf(stream, ", %" PRId64 " missing", missing_count);
+  if (port->standardize) fputs(", standardised", stream);
+  fputs(": ", stream);
+  print_values(stream, corpus->vocabularies, index, field);
+  int64_t length = seq_corpus_length(corpus, index);
+  if (port->axis >= 0) fprintf(stream, " (%" PRId64 " position%s)", length, seq_plural(length));
+  if (port->kind == SEQ_PORT_LABEL) fprintf(stream, " (one of %d)", corpus->vocabularies->sizes[index]);
+  fputc('\n', stream);
+}
+
+static void print_time(FILE *stream, const SeqTraits *traits) {
+  const SeqStep *step = &traits->facts.step;
+  fprintf(stream, "  The rows follow `%s`%s", traits->time_name,
+          traits->is_reordered ? ", and were put in its order" : "");
+  if (!seq_step_is_usual(step)) {
+    fputs(". They have no usual step, so all are neighbours\n", stream);
+    return;
+  }
+  fprintf(stream, ". The step is %s", seq_spell_step(step, traits->time_style).text);
+  if (step->has_closed)
+    fprintf(stream, ", and rows are neighbours across gaps that recur%s",
+            step->has_holidays ? ", such as weekends, and across holidays" : "");
+  if (traits->skipped_count)
+    fprintf(stream, ". %" PRId64 " skipped %s", traits->skipped_count,
+            traits->skipped_count == 1 ? "step is a missing position" : "steps are missing positions");
+  fputc('\n', stream);
+}
+
+char *seq_summarise_reading(SeqCorpus *corpus, const SeqTraits *traits, const int64_t *missing_counts,
+                            SeqError *error) {
+  const SeqModel *model = corpus->model;
+  SeqDataset first = {.model = model};
+  char *text = NULL;
+  size_t length = 0;
+  FILE *stream = open_memstream(&text, &length);
+  // A stream is one example, and may be vast.
+  bool ok =
+      (stream || seq_out_of_memory(error)) &&
+      seq_corpus_fetch(corpus, 0,
+                       model->ports[seq_output_port(model)].axis >= 0 ? &(SeqSpan){0, SHOWN_TOKENS} : NULL,
+                       &first, error);
+  int widest = 0;
+  for (int32_t port = 0; port < model->port_count; port++)
+    if ((int)strlen(model->ports[port].name) > widest) widest = (int)strlen(model->ports[port].name);
+  for (int32_t port = 0; ok && port < model->port_count; port++) {
+    fprintf(stream, "  %-*s  from ", widest, model->ports[port].name);
+    print_where(stream, &model->ports[port], &traits->wheres[port]);
+    print_port(stream, corpus, port, seq_dataset_examples(&first)->fields[port], missing_counts[port]);
+  }
+  if (ok && traits->facts.has_step) print_time(stream, traits);
+  if (stream && fclose(stream) != 0 && ok) ok = seq_out_of_memory(error);
+  seq_dataset_release(&first);
+  if (!ok) free(text);
+  return ok ? text : NULL;
+}

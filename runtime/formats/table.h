@@ -1,0 +1,88 @@
+// CSV and TSV, which differ only in how a line is split and how the header is found. Three rules hold for
+// both:
+//
+// - Every field is accounted for, by a header, by --columns or by a port.
+// - Whatever could be read in two ways is settled before its row is given out, by a look at the rows that
+//   follow. If they do not settle it, that is an error which names a flag.
+// - Whether the examples make sense is not asked here, but for all formats in data/checks.c.
+#pragma once
+
+#include "formats/tsv_rows.h"
+
+// Starts as {parser, is_tsv}.
+typedef struct {
+  SeqParser *parser;
+  bool is_tsv;
+  char separator; // of CSV, or 0 in a file of one column
+  SeqCsvRows csv;
+  SeqTsvRows tsv;
+
+  SeqColumns columns;
+  SeqRow names; // from a header or --columns. It has no fields if the ports take theirs in order
+  SeqLine names_line;
+  SeqBytes name_fields, name_text;
+  SeqBytes header;      // its text, to know it again in files that were joined
+  SeqBytes is_read;     // by field: whether a port reads it
+  int32_t width;        // the fields that a row has, or 0 where rows may differ
+  int32_t filled_width; // those without the blank ones at the end
+  bool is_whole_line;   // it is the value of the only port
+
+  bool has_positions;
+  bool has_marks_settled;
+  uint32_t ordinary_names; // of totals: a bit for each that has begun a row of data
+  SeqSpan empty_rows;      // just above the last row: the line of the first, and their count
+} SeqDataTable;
+
+// csv_header.c and tsv_header.c
+
+// These leave the lines at the first row of data. They give SEQ_READ_END for a file with no rows at all.
+SeqRead seq_csv_find_header(SeqDataTable *table, SeqError *error);
+// The lines stand before the first that is not blank. A header with commas makes the table CSV.
+SeqRead seq_tsv_find_header(SeqDataTable *table, SeqError *error);
+// How many of the ports' columns a line names with commas or semicolons between, or 0 if it lacks one that is
+// needed.
+int32_t seq_csv_count_names(const SeqParser *parser, const SeqLine *line);
+
+// table_names.c
+
+// For a row whose names `table->columns` has just found.
+bool seq_table_take_header(SeqDataTable *table, SeqRow header, SeqError *error);
+// Whether a flag or the weights say how to read a file that begins with this row, which names no port.
+bool seq_table_knows_fields(const SeqDataTable *table, SeqRow first);
+bool seq_table_has_trained_header(const SeqDataTable *table, SeqRow first);
+// Fails for a first row that names only some of the ports.
+bool seq_refuse_some_names(const SeqDataTable *table, SeqRow first, SeqError *error);
+// Gives the fields of such a file to the ports. Sets *is_header if the row is one all the same.
+bool seq_table_go_without_names(SeqDataTable *table, SeqRow first, bool *is_header, SeqError *error);
+bool seq_table_check_width(SeqDataTable *table, SeqRow row, SeqError *error);
+
+// table_rows.c
+
+// The next row of data, which lasts until the next call. A blank line of TSV is SEQ_READ_BLANK.
+SeqRead seq_table_next_row(SeqDataTable *table, bool wait, SeqRow *row, SeqError *error);
+// Waits for a row to come, and stays before it.
+SeqRead seq_table_await_row(SeqDataTable *table, bool wait, SeqError *error);
+// Shows the coming rows, unchecked, until `visit` is false or it has seen so many bytes, and stays before
+// them. From a pipe it shows only those that have arrived, unless it `waits`. True if it came to the file's
+// end.
+typedef bool SeqRowVisitor(void *context, SeqRow row);
+bool seq_table_preview(SeqDataTable *table, size_t bytes, bool waits, SeqRowVisitor *visit, void *context);
+void seq_table_release(SeqDataTable *table);
+
+// table_layout.c
+
+// Decides whether a row is an example or a position.
+bool seq_table_lay_out(SeqDataTable *table, bool has_time, SeqError *error);
+
+// table_marks.c
+
+// Notes what a row's numbers show of the decimal mark. True if one of them is in doubt.
+bool seq_table_note_marks(SeqDataTable *table, SeqRow row);
+// Looks for what settles that, from its row on.
+void seq_table_settle_marks(SeqDataTable *table);
+
+// totals.c
+
+bool seq_may_be_total(const SeqDataTable *table, SeqRow row);
+// For such a row, which the lines stand before. Fails if all that follow are alike.
+bool seq_check_not_total(SeqDataTable *table, SeqError *error);

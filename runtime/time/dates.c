@@ -1,0 +1,199 @@
+#include "time/dates.h"
+
+#include <ctype.h>
+
+enum { FIRST_YEAR = 1000, FIRST_COMPACT_YEAR = 1700, LAST_COMPACT_YEAR = 2199, COMPACT_DIGITS = 8 };
+
+typedef struct {
+  const char *format;
+  SeqDateOrder order;
+} Form;
+
+#define IN_ORDER(order, a, b, c)                                                                             \
+  {a "/" b "/" c, order}, {a "." b "." c, order}, { a "-" b "-" c, order }
+#define ANY(format) {format, SEQ_DATES_DETECT}
+
+static const Form forms[] = {
+    ANY("%Y-%m-%d"),
+    ANY("%Y/%m/%d"),
+    ANY("%Y.%m.%d"),
+    ANY("%Y%m%d"),
+    IN_ORDER(SEQ_DATES_DMY, "%d", "%m", "%Y"),
+    IN_ORDER(SEQ_DATES_DMY, "%d", "%m", "%y"),
+    IN_ORDER(SEQ_DATES_MDY, "%m", "%d", "%Y"),
+    IN_ORDER(SEQ_DATES_MDY, "%m", "%d", "%y"),
+    IN_ORDER(SEQ_DATES_YMD, "%y", "%m", "%d"),
+    ANY("%d %b %Y"),
+    ANY("%d %b %y"),
+    ANY("%d %b, %Y"),
+    ANY("%d. %b %Y"),
+    ANY("%d-%b-%Y"),
+    ANY("%d-%b-%y"),
+    ANY("%d/%b/%Y"),
+    ANY("%d/%b/%y"),
+    ANY("%b %d, %Y"),
+    ANY("%b %d %Y"),
+    ANY("%b. %d, %Y"),
+    ANY("%b-%d-%Y"),
+    ANY("%b %d, %y"),
+    ANY("%Y-%b-%d"),
+    ANY("%Y %b %d"),
+    ANY("%Y-%m"),
+    ANY("%Y/%m"),
+    ANY("%YM%m"),
+    ANY("%m/%Y"),
+    ANY("%m-%Y"),
+    ANY("%b %Y"),
+    ANY("%b-%Y"),
+    ANY("%b-%y"),
+    ANY("%Y %b"),
+    ANY("%Y-%b"),
+};
+
+// Those without marks count only where a date leads straight into them.
+static const char *const clock_forms[] = {"%H:%M:%S", "%H:%M",  "%I:%M:%S %p", "%I:%M %p", "%I %p",
+                                          "%H.%M.%S", "%H%M%S", "%H%M",        "%H"};
+enum {
+  FORM_COUNT = sizeof forms / sizeof *forms,
+  CLOCK_COUNT = sizeof clock_forms / sizeof *clock_forms,
+  MARKED_CLOCKS = 6
+};
+
+static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+static const char *skip_spaces(const char *at) {
+  while (*at == ' ') at++;
+  return at;
+}
+
+static bool copy_trimmed(SeqText text, char *copy) {
+  text = seq_text_trim(text);
+  if (text.length == 0 || text.length > SEQ_LONGEST_DATE) return false;
+  memcpy(copy, text.start, text.length);
+  copy[text.length] = '\0';
+  return true;
+}
+
+bool seq_midnight_of(struct tm parts, int64_t *local) {
+  struct tm day = {.tm_year = parts.tm_year, .tm_mon = parts.tm_mon, .tm_mday = parts.tm_mday};
+  *local = timegm(&day) * SEQ_SECOND;
+  return day.tm_mon == parts.tm_mon && day.tm_mday == parts.tm_mday;
+}
+
+// Times of day
+
+// What may follow one: an offset, or a zone's name. A name gives no offset, as many stand for several.
+static bool read_zone(const char *at, SeqTime *time, bool *has_offset) {
+  at = skip_spaces(at);
+  if (strncmp(at, "UTC", 3) == 0 || strncmp(at, "GMT", 3) == 0) at += 3;
+  struct tm parts = {0};
+  const char *end = *at ? strptime(at, "%z", &parts) : NULL;
+  *has_offset = end;
+  time->offset = (int32_t)parts.tm_gmtoff;
+  at = skip_spaces(end ? end : at);
+  size_t letters = 0;
+  while (isupper((unsigned char)at[letters])) letters++;
+  return !at[letters] && (letters == 0 || (letters >= 3 && letters <= 5));
+}
+
+static bool try_clock(SeqDateReader *reader, const char *at, int32_t form, SeqTime *time) {
+  struct tm parts = {0};
+  if (!(at = strptime(at, clock_forms[form], &parts))) return false;
+  int64_t clock = (parts.tm_hour * SEQ_HOUR) + (parts.tm_min * SEQ_MINUTE) + (parts.tm_sec * SEQ_SECOND);
+  bool has_seconds = strchr(clock_forms[form], 'S'), has_offset = false;
+  if (has_seconds && (*at == '.' || *at == ',') && is_digit(at[1]))
+    for (int64_t unit = SEQ_SECOND / 10; is_digit(*++at); unit /= 10) clock += (*at - '0') * unit;
+  if (!read_zone(at, time, &has_offset)) return false;
+  time->local += clock;
+  reader->clock_form = form;
+  reader->style.has_clock = true;
+  reader->style.has_offset |= has_offset;
+  return true;
+}
+
+static bool add_clock(SeqDateReader *reader, char *at, int32_t form_count, SeqTime *time) {
+  // Meters often end a day so.
+  bool ends_day = strncmp(at, "24:00", 5) == 0;
+  if (ends_day) at[0] = at[1] = '0';
+  bool ok = reader->clock_form < form_count && try_clock(reader, at, reader->clock_form, time);
+  for (int32_t form = 0; !ok && form < form_count; form++) ok = try_clock(reader, at, form, time);
+  if (ends_day) memcpy(at, (char[]){'2', '4'}, 2);
+  if (ok && ends_day) time->local += SEQ_DAY;
+  return ok;
+}
+
+bool seq_read_clock(SeqDateReader *reader, SeqText text, SeqTime *time) {
+  char copy[SEQ_LONGEST_DATE + 1];
+  return copy_trimmed(text, copy) && add_clock(reader, copy, MARKED_CLOCKS, time);
+}
+
+// Dates
+
+static bool is_compact(int32_t form) { return strcmp(forms[form].format, "%Y%m%d") == 0; }
+
+// What follows a date.
+static bool read_rest(SeqDateReader *reader, char *at, int32_t form, SeqTime *time) {
+  if (!*at) return true;
+  if (!strchr(forms[form].format, 'd')) return false;
+  if (is_digit(*at))
+    return is_compact(form) && strlen(at) % 2 == 0 && add_clock(reader, at, CLOCK_COUNT, time);
+  bool has_t = *at == 'T';
+  if (!strchr("T ,:_", *at) ||
+      !add_clock(reader, (char *)skip_spaces(at + 1), has_t ? CLOCK_COUNT : MARKED_CLOCKS, time))
+    return false;
+  reader->style.has_t |= has_t;
+  return true;
+}
+
+// A year of two digits is the one nearest to that of the date before, or at first to 2000.
+static void choose_century(const SeqDateReader *reader, struct tm *parts) {
+  int near = reader->date_length ? reader->parts.tm_year : 100;
+  while (parts->tm_year - near >= 49) parts->tm_year -= 100;
+  while (near - parts->tm_year > 51) parts->tm_year += 100;
+}
+
+static bool try_date(SeqDateReader *reader, char *text, int32_t form, SeqTime *time) {
+  if (forms[form].order && forms[form].order != reader->order) return false;
+  struct tm parts = {.tm_mday = 1};
+  char *end = strptime(text, forms[form].format, &parts);
+  int year = parts.tm_year + 1900;
+  // strptime takes fewer digits than a part should have.
+  if (!end || year < FIRST_YEAR ||
+      (is_compact(form) && (end - text != COMPACT_DIGITS || strspn(text, "0123456789") < COMPACT_DIGITS ||
+                            year < FIRST_COMPACT_YEAR || year > LAST_COMPACT_YEAR)))
+    return false;
+  if (strchr(forms[form].format, 'y')) choose_century(reader, &parts);
+  int64_t midnight = 0;
+  if (!seq_midnight_of(parts, &midnight)) return false;
+  *time = (SeqTime){.local = midnight};
+  if (!read_rest(reader, end, form, time)) return false;
+  reader->form = form;
+  reader->date_length = (size_t)(end - text);
+  memcpy(reader->date, text, reader->date_length);
+  reader->parts = parts;
+  reader->midnight = midnight;
+  reader->style.has_month = true;
+  reader->style.has_day |= strchr(forms[form].format, 'd') != NULL;
+  return true;
+}
+
+bool seq_read_date(SeqDateReader *reader, SeqText text, SeqTime *time) {
+  char copy[SEQ_LONGEST_DATE + 1], *date = copy;
+  if (!copy_trimmed(text, copy)) return false;
+  char *after_weekday = is_digit(*copy) ? NULL : strptime(copy, "%a", &(struct tm){0});
+  if (after_weekday) date = after_weekday + strspn(after_weekday, ",. ");
+  *time = (SeqTime){.local = reader->midnight};
+  if (reader->date_length && strncmp(date, reader->date, reader->date_length) == 0 &&
+      read_rest(reader, date + reader->date_length, reader->form, time))
+    return true;
+  bool ok = try_date(reader, date, reader->form, time);
+  for (int32_t form = 0; !ok && form < FORM_COUNT; form++) ok = try_date(reader, date, form, time);
+  return ok;
+}
+
+int32_t seq_read_month(SeqText text) {
+  char copy[SEQ_LONGEST_DATE + 1];
+  struct tm parts = {0};
+  const char *end = copy_trimmed(text, copy) ? strptime(copy, "%b", &parts) : NULL;
+  return end && !*end ? parts.tm_mon + 1 : 0;
+}
