@@ -11,6 +11,8 @@ import tempfile
 import wave
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 from growth import Cost, figures_and_ratios, least_cost
@@ -58,6 +60,19 @@ def csv(path: Path, rows: int) -> None:
     )
 
 
+def dated(path: Path, minutes: Iterable[int]) -> None:
+    times = ((datetime(2000, 1, 1, tzinfo=UTC) + timedelta(minutes=minute), minute) for minute in minutes)
+    write_lines(path, chain(["time,site,x"], (f"{time:%F %T},s1,{minute % 997 / 8}" for time, minute in times)))
+
+
+def oldest_first(path: Path, rows: int) -> None:
+    dated(path, range(rows))
+
+
+def newest_first(path: Path, rows: int) -> None:
+    dated(path, reversed(range(rows)))
+
+
 def npy(path: Path, rows: int) -> None:
     header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, 1)}}".ljust(118).encode()
     with path.open("wb") as file:
@@ -83,12 +98,15 @@ class Case:
 
 
 BY_PORT = "--data x={data} --data y={data}"
+AS_CSV = "--data {data} --format csv"
 CASES = [
     Case("TSV", tsv, TAGGER, 2_000_000),
     Case("JSON Lines", jsonl, TAGGER, 2_000_000),
     Case("CoNLL-U", conllu, TAGGER, 500_000),
     Case("CSV", csv, SENSOR, 1_000_000, training_flags="--segment 100 --stride 1"),
     Case("CSV in 1,000 groups", csv, SENSOR, 1_000_000, "--data {data} --group site"),
+    Case("CSV with dates", oldest_first, SENSOR, 1_000_000, AS_CSV, "--segment 100 --stride 1"),
+    Case("CSV, newest first", newest_first, SENSOR, 1_000_000, AS_CSV, "--segment 100 --stride 1"),
     Case("`.npy`", npy, SENSOR, 2_000_000, BY_PORT, "--segment 100"),
     Case("WAV", wav, SENSOR, 10_000_000, BY_PORT, "--segment 1000"),
 ]

@@ -7,8 +7,7 @@
 
 enum { FIRST_CAPACITY = 64 };
 
-bool seq_bytes_reserve(SeqBytes *bytes, size_t extra) {
-  if (bytes->data && extra <= bytes->capacity - bytes->length) return true;
+bool seq_bytes_grow(SeqBytes *bytes, size_t extra) {
   if (extra > (SIZE_MAX / 4) - bytes->length) return false;
   size_t capacity = bytes->capacity ? 2 * bytes->capacity : FIRST_CAPACITY;
   if (capacity < bytes->length + extra) capacity = bytes->length + extra;
@@ -16,13 +15,6 @@ bool seq_bytes_reserve(SeqBytes *bytes, size_t extra) {
   if (!data) return false;
   bytes->data = data;
   bytes->capacity = capacity;
-  return true;
-}
-
-bool seq_bytes_append(SeqBytes *bytes, const void *source, size_t length) {
-  if (!seq_bytes_reserve(bytes, length)) return false;
-  if (length > 0) memcpy((char *)bytes->data + bytes->length, source, length);
-  bytes->length += length;
   return true;
 }
 

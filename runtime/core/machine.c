@@ -247,24 +247,47 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
   const SeqPort *port = &machine->weights->model->ports[index];
   const SeqLayout *layout = &machine->layouts[machine->plan->buffers[buffer].space];
   size_t width = (size_t)port->width;
-  bool takes_marks = machine->plan->buffers[buffer].role == SEQ_BUFFER_KNOWN;
   for (int32_t e = 0; e < batch.count; e++) {
     const SeqField *field = &batch.examples[e].fields[index];
     int32_t count =
         machine->roster.lengths.items[((size_t)e * (size_t)machine->roster.port_count) + (size_t)index];
     const SeqWindow *window = window_on(machine->weights->model, &batch.examples[e], index);
+    // A lone example's narrow rows lie end to end, as its numbers do.
+    if (batch.count == 1 && port->vocabulary < 0 && machine->strides[buffer] == port->width && count > 0) {
+      memcpy(machine->buffers[buffer], field->numbers + ((size_t)(window ? window->first : 0) * width),
+             (size_t)count * width * sizeof(float));
+      return;
+    }
     for (int32_t step = 0, at = window ? window->first : 0; step < count; step++, at++) {
       float *row =
           seq_machine_row(machine, buffer, layout->step_first.items[step] + layout->offsets.items[e]);
-      if (takes_marks)
-        for (size_t i = 0; i < width; i++)
-          row[i] = at >= field->length || seq_is_known(field, ((size_t)at * width) + i) ? 1 : 0;
-      else if (port->vocabulary >= 0)
+      if (port->vocabulary >= 0)
         *row = (float)(at < field->length ? field->tokens[at] : SEQ_END_TOKEN);
       else if (width == 1)
         *row = field->numbers[at];
       else
         memcpy(row, field->numbers + ((size_t)at * width), width * sizeof(float));
+    }
+  }
+}
+
+// Nearly all is known, so the buffer is filled with ones, and then loses those that are not.
+static void fill_known(const SeqMachine *machine, int32_t buffer, SeqBatch batch) {
+  const SeqModel *model = machine->weights->model;
+  const SeqBuffer *about = &machine->plan->buffers[buffer];
+  const SeqLayout *layout = &machine->layouts[about->space];
+  float *ones = machine->buffers[buffer];
+  for (size_t i = 0, count = count_floats(machine, about); i < count; i++) ones[i] = 1;
+  size_t width = (size_t)model->ports[about->index].width;
+  for (int32_t e = 0; e < batch.count; e++) {
+    const SeqField *field = &batch.examples[e].fields[about->index];
+    const SeqWindow *window = window_on(model, &batch.examples[e], about->index);
+    int32_t count = field->missing ? seq_position_count(model, &batch.examples[e], about->index) : 0;
+    for (int32_t step = 0, at = window ? window->first : 0; step < count && at < field->length;
+         step++, at++) {
+      float *row =
+          seq_machine_row(machine, buffer, layout->step_first.items[step] + layout->offsets.items[e]);
+      for (size_t i = 0; i < width; i++) row[i] = field->missing[((size_t)at * width) + i] ? 0 : 1;
     }
   }
 }
@@ -279,9 +302,10 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
     if (!cut_into_blocks(machine, port)) return false;
   if (!place_buffers(machine, gradients) || !build_tables(machine, false) || !build_tables(machine, true))
     return false;
-  for (int32_t i = 0; i < plan->buffer_count; i++)
-    if (plan->buffers[i].role == SEQ_BUFFER_PORT || plan->buffers[i].role == SEQ_BUFFER_KNOWN)
-      fill_port(machine, i, batch);
+  for (int32_t i = 0; i < plan->buffer_count; i++) {
+    if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
+    if (plan->buffers[i].role == SEQ_BUFFER_KNOWN) fill_known(machine, i, batch);
+  }
   bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
   if (carries) seq_move_states(machine, batch, true);
   seq_execute_stages(machine);

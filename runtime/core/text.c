@@ -5,6 +5,7 @@
 enum { EXCERPT_BYTES = 60 };
 
 static bool is_ascii(char byte) { return (unsigned char)byte < 0x80; }
+static bool is_visible_ascii(char byte) { return (unsigned char)byte > ' ' && is_ascii(byte); }
 static bool continues_character(char byte) { return ((unsigned char)byte & 0xC0) == 0x80; }
 
 static SeqText take(SeqText *rest, size_t length) {
@@ -48,6 +49,8 @@ static void skip_spaces(SeqText *text) {
 }
 
 SeqText seq_text_trim(SeqText text) {
+  if (text.length > 0 && is_visible_ascii(text.start[0]) && is_visible_ascii(text.start[text.length - 1]))
+    return text;
   skip_spaces(&text);
   while (text.length > 0) {
     size_t last = text.length - 1;
@@ -95,12 +98,13 @@ size_t seq_text_character_count(SeqText text) {
 }
 
 const char *seq_text_find_flaw(SeqText text) {
-  while (text.length > 0) {
-    int32_t code = 0;
-    size_t length = seq_text_decode(text, &code);
-    if (length == 0 || code == 0) return text.start;
-    take(&text, length);
-  }
+  // Most text is ASCII without a NUL, which a loop with no branch shows quickly.
+  unsigned char high_bits = 0;
+  for (size_t at = 0; at < text.length; at++)
+    high_bits |= (unsigned char)(text.start[at] | (text.start[at] - 1));
+  int32_t code = 0;
+  for (size_t length; high_bits >= 0x80 && text.length > 0; take(&text, length))
+    if (!(length = seq_text_decode(text, &code)) || code == 0) return text.start;
   return NULL;
 }
 

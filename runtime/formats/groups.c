@@ -25,7 +25,7 @@ typedef struct {
   SeqSpan last_chunk;
   int64_t first_recent, last_recent;
   int64_t last_instant;
-  bool is_unsorted;
+  bool has_rows, rises, falls; // from some row to the next
 } Chain;
 
 static size_t row_bytes(const Row *row) {
@@ -67,7 +67,7 @@ static int32_t find_group(SeqGroups *groups, SeqText name) {
   int32_t group = seq_text_normalise(&name, SEQ_KEEP_CASE, &groups->name)
                       ? seq_vocabulary_count(&groups->names, name)
                       : -1;
-  Chain chain = {.first_recent = NO_ROW, .last_instant = INT64_MIN};
+  Chain chain = {.first_recent = NO_ROW};
   if (group < 0 || (group == size && !seq_bytes_append(&groups->chains, &chain, sizeof chain))) return -1;
   return groups->latest = group;
 }
@@ -102,9 +102,18 @@ bool seq_groups_add(SeqGroups *groups, SeqText name, SeqRow row, SeqTime time, S
   if (group < 0 || !link_next_row(groups, group) || !keep_row(&groups->recent, row, time))
     return seq_out_of_memory(error);
   Chain *chain = chain_of(groups, group);
-  chain->is_unsorted |= seq_instant(time) < chain->last_instant;
+  int64_t rise = seq_instant(time) - chain->last_instant;
+  if (chain->has_rows) {
+    chain->rises |= rise >= 0;
+    chain->falls |= rise < 0;
+    groups->is_unsorted |= chain->falls;
+    groups->is_shuffled |= chain->rises && chain->falls;
+    if (groups->row_count == groups->names.size || llabs(rise) < groups->least_gap)
+      groups->least_gap = llabs(rise);
+    if (llabs(rise) > groups->largest_gap) groups->largest_gap = llabs(rise);
+  }
+  chain->has_rows = true;
   chain->last_instant = seq_instant(time);
-  groups->is_unsorted |= chain->is_unsorted;
   groups->row_count++;
   return groups->recent.length < RECENT_BYTES || write_recent(groups, error);
 }
@@ -183,15 +192,39 @@ bool seq_groups_sort(SeqGroups *groups, SeqError *error) {
   SeqBytes keys = {0};
   bool ok = write_recent(groups, error);
   for (int32_t group = 0; ok && group < groups->names.size; group++)
-    ok = !chain_of(groups, group)->is_unsorted || sort_group(groups, group, &keys, error);
+    ok = !(chain_of(groups, group)->rises && chain_of(groups, group)->falls) ||
+         sort_group(groups, group, &keys, error);
   seq_bytes_release(&keys);
   return ok;
 }
 
 // Reading
 
+// A group that came newest first needs no sorting: it is read from its end.
+static bool list_backwards(SeqGroups *groups, SeqError *error) {
+  groups->starts.length = 0;
+  for (size_t at = groups->chunk_offset; at < groups->chunk.length;
+       at += row_bytes(row_at(&groups->chunk, (int64_t)at)))
+    if (!seq_bytes_append(&groups->starts, &at, sizeof at)) return seq_out_of_memory(error);
+  return true;
+}
+
+static void reverse_chunks(SeqGroups *groups) {
+  SeqSpan *spans = groups->unread.data;
+  for (size_t low = 0, high = groups->unread.length / sizeof *spans; low + 1 < high; low++) {
+    SeqSpan span = spans[--high];
+    spans[high] = spans[low];
+    spans[low] = span;
+  }
+}
+
 static bool take_row(SeqGroups *groups, bool wants_fields, SeqRow *row, SeqTime *time, SeqError *error) {
-  const Row *kept = row_at(&groups->chunk, (int64_t)groups->chunk_offset);
+  size_t start = groups->chunk_offset;
+  if (groups->starts.length > 0) {
+    groups->starts.length -= sizeof start;
+    start = ((const size_t *)groups->starts.data)[groups->starts.length / sizeof start];
+  }
+  const Row *kept = row_at(&groups->chunk, (int64_t)start);
   groups->chunk_offset += row_bytes(kept);
   uint32_t count = wants_fields ? kept->field_count : 0;
   if (!seq_bytes_reserve(&groups->fields, count * sizeof(SeqText))) return seq_out_of_memory(error);
@@ -210,10 +243,12 @@ SeqRead seq_groups_next(SeqGroups *groups, bool wants_fields, SeqText *name, Seq
                         SeqError *error) {
   if (groups->current == groups->names.size) return SEQ_READ_END;
   *name = seq_vocabulary_spelling(&groups->names, groups->current);
+  bool goes_back = chain_of(groups, groups->current)->falls;
   if (!groups->has_listed) {
     if (!write_recent(groups, error) || !list_chunks(groups, chain_of(groups, groups->current), error))
       return SEQ_READ_FAILED;
-    groups->chunk_offset = groups->chunk.length = 0;
+    if (goes_back) reverse_chunks(groups);
+    groups->chunk_offset = groups->chunk.length = groups->starts.length = 0;
     groups->has_listed = true;
   }
   if (groups->chunk_offset == groups->chunk.length) {
@@ -222,7 +257,7 @@ SeqRead seq_groups_next(SeqGroups *groups, bool wants_fields, SeqText *name, Seq
       groups->has_listed = false;
       return SEQ_READ_ONE;
     }
-    if (!read_chunk(groups, error)) return SEQ_READ_FAILED;
+    if (!read_chunk(groups, error) || (goes_back && !list_backwards(groups, error))) return SEQ_READ_FAILED;
   }
   return take_row(groups, wants_fields, row, time, error) ? SEQ_READ_PART : SEQ_READ_FAILED;
 }
@@ -240,6 +275,7 @@ void seq_groups_release(SeqGroups *groups) {
   seq_bytes_release(&groups->touched);
   seq_bytes_release(&groups->unread);
   seq_bytes_release(&groups->chunk);
+  seq_bytes_release(&groups->starts);
   seq_bytes_release(&groups->name);
   seq_bytes_release(&groups->fields);
 }

@@ -15,13 +15,16 @@ typedef struct {
   SeqBytes touched;    // the groups that have any of those
   SeqTape chunks;
   int64_t row_count;
-  bool is_unsorted; // some row is earlier than the one before it in its group
-  int32_t latest;   // the group that was last added to
-  int32_t current;  // the group that is being given out
-  bool has_listed;  // its chunks
-  SeqBytes unread;  // the spans of its chunks, the next one last
+  bool is_unsorted;               // some row is earlier than the one before it in its group
+  bool is_shuffled;               // and another is not
+  int64_t least_gap, largest_gap; // between the times of two such rows
+  int32_t latest;                 // the group that was last added to
+  int32_t current;                // the group that is being given out
+  bool has_listed;                // its chunks
+  SeqBytes unread;                // the spans of its chunks, the next one last
   SeqBytes chunk;
-  size_t chunk_offset;
+  size_t chunk_offset; // counts its bytes that have been read
+  SeqBytes starts;     // of its rows that are left, if it is read backwards
   SeqLine line;
   SeqBytes name, fields;
 } SeqGroups;

@@ -152,9 +152,11 @@ static bool find_line_end(SeqLines *lines) {
   }
   size_t end = next->scanned;
   bool passes_nul = is_ignored(lines, next->count + 1);
-  while (end < length && (bytes[end] || passes_nul) && bytes[end] != '\n' &&
-         (bytes[end] != '\r' || lines->has_feeds))
+  while (end < length) {
+    end += strcspn(bytes + end, lines->has_feeds ? "\n" : "\n\r");
+    if (end == length || bytes[end] || !passes_nul) break;
     end++;
+  }
   next->scanned = end + (end < length && !bytes[end]);
   return end < length;
 }

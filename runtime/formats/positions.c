@@ -77,7 +77,7 @@ static bool gather(SeqPositions *positions, SeqError *error) {
   positions->row_count = groups->row_count;
   traits_of(positions)->is_reordered = groups->is_unsorted;
   traits_of(positions)->is_streamed = !positions->has_ended;
-  return read != SEQ_READ_FAILED && (!groups->is_unsorted || seq_groups_sort(groups, error));
+  return read != SEQ_READ_FAILED && (!groups->is_shuffled || seq_groups_sort(groups, error));
 }
 
 // Checks
@@ -208,6 +208,10 @@ static bool find_step(SeqPositions *positions, SeqError *error) {
           seq_out_of_memory(error));
   seq_bytes_release(&walk.intervals);
   traits_of(positions)->time_style = style_of(positions);
+  const SeqGroups *groups = &positions->groups;
+  if (!groups->is_shuffled && groups->least_gap == facts->step.length &&
+      groups->largest_gap == facts->step.length && facts->step.length)
+    return ok;
   return ok && visit_pairs(positions, &walk, check_own_step, error);
 }
 

@@ -80,7 +80,7 @@ static SeqRead read_settled(SeqDataTable *table, bool wait, SeqRow *row, SeqErro
   SeqParser *parser = table->parser;
   seq_lines_mark(parser->lines);
   SeqRead read = split_next(table, wait, row, error);
-  bool is_data = read == SEQ_READ_ONE && !seq_row_is_empty(*row) && !is_header_again(table, *row);
+  bool is_data = read == SEQ_READ_ONE && row->count > 0 && !is_header_again(table, *row);
   bool has_quotes =
       is_data && table->is_tsv && !table->is_whole_line && seq_tsv_has_new_quotes(&table->tsv, row->line);
   bool has_marks = is_data && !has_quotes && seq_table_note_marks(table, *row);

@@ -4,6 +4,7 @@
 #include "data/load.h"
 #include "runtime/ports.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,10 +18,13 @@ static const SeqPort tagger[] = {TOKENS("form", WORDS, 0, 0, .lowercase = 1), TO
                      pair[] = {NUMBERS("x", SERIES, 2, 0, .standardize = 1)},
                      labels[] = {TOKENS("y", LABELS, 0, 0)}, vector[] = {NUMBERS("x", VECTOR, 2, -1)},
                      sensor[] = {NUMBERS("s", SERIES, 2, 0, FROM("x", "y")), TOKENS("text", LABEL, -1, 1)},
-                     forecast[] = {NUMBERS("x", SERIES, 1, 0), NUMBERS("z", VECTOR, 2, -1, FROM("x"))};
-static const SeqModel models[] = {MODEL_OF(tagger), MODEL_OF(classifier), MODEL_OF(stream),
-                                  MODEL_OF(mono),   MODEL_OF(pair),       MODEL_OF(labels),
-                                  MODEL_OF(vector), MODEL_OF(sensor),     MODEL_OF(forecast)};
+                     forecast[] = {NUMBERS("x", SERIES, 1, 0), NUMBERS("z", VECTOR, 2, -1, FROM("x"))},
+                     planned[] = {NUMBERS("x", SERIES, 1, 0),
+                                  NUMBERS("h", SERIES, 1, 1, FROM("date.hour"), .holds_horizon = 1),
+                                  TOKENS("y", LABELS, 1, 2)};
+static const SeqModel models[] = {
+    MODEL_OF(tagger), MODEL_OF(classifier), MODEL_OF(stream), MODEL_OF(mono),     MODEL_OF(pair),
+    MODEL_OF(labels), MODEL_OF(vector),     MODEL_OF(sensor), MODEL_OF(forecast), MODEL_OF(planned)};
 
 static const SeqSource sources[] = {
     {0},
@@ -38,6 +42,16 @@ static const SeqSource sources[] = {
     {.cut = {2, 1, 2}},
     {.cut = {1, 3, 1}, .group = "g"},
     {.ignored_lines = {2, 2}},
+    {.columns = "y,x*"},
+    {.columns = "text,-,x,y", .header = SEQ_HEADER_PRESENT},
+    {.columns = "form,-*,upos"},
+    {.rows = SEQ_ROWS_POSITIONS},
+    {.rows = SEQ_ROWS_EXAMPLES},
+    {.as_read = true},
+    {.time = "t", .cut = {2, 1, 2}},
+    {.time = "t,g"},
+    {.time = "none", .cut = {2, 1, 2}},
+    {.date_order = SEQ_DATES_MDY, .cut = {2, 2, 2}, .group = "g"},
     {.keeps_texts = true, .keeps_case = true},
 };
 
@@ -61,6 +75,9 @@ static void check_field(const SeqVocabularies *vocabularies, int32_t index, cons
   require(field.length == (port->axis < 0 ? 1 : stored[port->axis].length) && field.length == fed.length);
   require(field.length == 0 ||
           memcmp(field.tokens, fed.tokens, (size_t)(field.length * seq_position_bytes(port))) == 0);
+  for (size_t at = 0; at < (size_t)field.length * (size_t)port->width; at++)
+    require(seq_is_known(&field, at) == seq_is_known(&fed, at) &&
+            (seq_port_has_tokens(port) || !isnan(field.numbers[at])));
   for (int32_t at = 0; seq_port_has_tokens(port) && at < field.length; at++)
     require(field.tokens[at] >= 0 && field.tokens[at] < vocabularies->sizes[index]);
 }
@@ -73,6 +90,11 @@ static void compare_with_feed(SeqSource source, SeqVocabularies *vocabularies, c
   SeqRecord record;
   for (SeqRead read; (read = seq_feed_next(feed, true, &record, &error)) != SEQ_READ_END;) {
     if (read == SEQ_READ_BLANK) continue;
+    // A feed cannot wait for the numbers that would show -9999 to be a reading.
+    if (read == SEQ_READ_FAILED && strstr(error.message, "`missing: none`")) {
+      count = data->count;
+      break;
+    }
     require(read == SEQ_READ_ONE && count < data->count);
     for (int32_t port = 0; port < data->model->port_count; port++)
       check_field(vocabularies, port, seq_dataset_examples(data)[count].fields, record.fields[port]);
@@ -82,17 +104,44 @@ static void compare_with_feed(SeqSource source, SeqVocabularies *vocabularies, c
   seq_feed_close(feed);
 }
 
+// Each forecast must have its whole past, and times that rise.
+static void check_forecasts(SeqSource source, SeqPurpose purpose, SeqVocabularies *vocabularies) {
+  SeqError error;
+  SeqFeed *feed = seq_feed_open(source, purpose, vocabularies, false, &error);
+  require(feed);
+  SeqRecord record;
+  for (SeqRead read;
+       (read = seq_feed_next(feed, true, &record, &error)) != SEQ_READ_END && read != SEQ_READ_FAILED;) {
+    if (read == SEQ_READ_BLANK) continue;
+    require(record.rows.count == source.cut.segment &&
+            (!record.times || record.time_count == source.cut.segment + source.cut.horizon));
+    for (int64_t at = 1; at < record.time_count; at++)
+      require(record.times[at].kind != SEQ_TIME_OF_ROW || record.times[at - 1].kind != SEQ_TIME_OF_ROW ||
+              seq_instant(record.times[at - 1]) < seq_instant(record.times[at]));
+    for (int64_t at = 0; at < record.time_count; at++)
+      (void)seq_spell_time(record.times[at], seq_feed_traits(feed)->time_style);
+  }
+  seq_feed_close(feed);
+}
+
 static void read_for(const SeqModel *model, SeqSource source) {
   SeqVocabularies *vocabularies = seq_vocabularies_new(model);
   SeqCorpus corpus = {0};
   SeqDataset data = {.model = model};
   SeqError error = {0};
-  if (seq_corpus_load(&corpus, (SeqLoading){source, .purpose = SEQ_FOR_TRAINING}, vocabularies, &error)) {
+  char *summary = NULL;
+  if (seq_corpus_load(&corpus, (SeqLoading){source, .purpose = SEQ_FOR_TRAINING, .summary = &summary},
+                      vocabularies, &error)) {
     require(seq_corpus_fetch_all(&corpus, &data, &error));
     if (!seq_is_continuous(model)) compare_with_feed(source, vocabularies, &data);
+    for (int32_t i = 0; source.cut.horizon && i < 3; i++) {
+      source.is_latest = i == 2;
+      check_forecasts(source, i ? SEQ_FOR_PREDICTION : SEQ_FOR_INSPECTION, vocabularies);
+    }
   } else {
     require(error.status != SEQ_OK && error.status != SEQ_NO_MEMORY && *error.message);
   }
+  free(summary);
   seq_dataset_release(&data);
   seq_corpus_release(&corpus);
   seq_vocabularies_free(vocabularies);
