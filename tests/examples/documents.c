@@ -62,6 +62,14 @@ Test(documents, the_forecast_can_be_followed) {
   cr_expect_float_eq(strtod(shell_ok("tail -1 forecast.csv | cut -d , -f 3"), NULL), 30, 2);
 }
 
+Test(documents, the_tutorials_forecast_beats_the_week_before) {
+  follow_page("docs/forecast.md");
+  cr_expect_eq(strtol(shell_ok("grep -c '^test ' commands"), NULL, 10), 1);
+  shell_ok("./sales eval --data sales.csv --weights sales.safetensors --held-out |"
+           " awk '{ figures[$1] = $2 } END { exit !(figures[\"mae\"] < figures[\"seasonal_mae\"]) }'");
+  EXPECT_PART(read_file("forecast.html"), "\"2025-01-13\"]");
+}
+
 Test(documents, the_library_can_be_followed) {
   follow_page("docs/libraries.md");
   cr_expect_eq(strtol(shell_ok("grep -c '^test ' commands"), NULL, 10), 1);

@@ -257,3 +257,20 @@ Test(page, models_without_tokens_weights_or_outputs_have_a_page_too) {
   // clang-format on
   EXPECT_STEPS(steps);
 }
+
+Test(page, a_forecast_is_drawn_over_its_times) {
+  NEEDS_BROWSER;
+  build("forecast", "");
+  write_file("d.csv",
+             "shop,When,level\n<b>,2020-01-01,1\n<b>,2020-01-03,3\n<b>,2020-01-04,4\n<b>,2020-01-05,5\n");
+  shell_ok("./m train --data d.csv --group shop --weights w --updates 0 && ./m inspect --weights w --data "
+           "d.csv --group shop");
+  static const Step steps[] = {
+      {"texts('#prediction svg text').split('|').filter((text) => /^20|When/.test(text)).join(' ')",
+       "2020-01-01 2020-01-02 2020-01-03 2020-01-04 2020-01-05 When"},
+      {"all('#prediction path.line').map((path) => path.getAttribute('d').replace(/[^ML]/g, '')).join(' ')",
+       "MM ML ML"},
+      {"texts('header option')", "1 (worst 1): <b>, 2020-01-04"},
+  };
+  EXPECT_STEPS(steps);
+}

@@ -7,7 +7,8 @@ function setUpExamples() {
   const select = /** @type {HTMLSelectElement} */ (part("#example"));
   report.examples.forEach((example, index) => {
     const port = example.ports.findIndex(({ tokens }) => tokens);
-    const text = example.ports[port]?.tokens?.slice(0, 40).join(isSpaced(port) ? " " : "");
+    const when = example.times && [example.group, example.times.at(-report.horizon)].filter(Boolean).join(", ");
+    const text = when || example.ports[port]?.tokens?.slice(0, 40).join(isSpaced(port) ? " " : "");
     const rank = report.worst.indexOf(index);
     select.append(html("option", {}, `${nameOf(example)}${rank < 0 ? "" : ` (worst ${rank + 1})`}${text ? `: ${shorten(text, 40)}` : ""}`));
   });
