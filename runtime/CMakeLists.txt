@@ -42,10 +42,13 @@ add_library(seq_commands OBJECT
   formats/csv_header.c
   formats/csv_library.c
   formats/csv_rows.c
+  formats/date_order.c
   formats/fasttext.c
   formats/format.c
   formats/groups.c
+  formats/header_index.c
   formats/input.c
+  formats/intervals.c
   formats/json_members.c
   formats/jsonl.c
   formats/lengths.c
@@ -72,6 +75,7 @@ add_library(seq_commands OBJECT
   time/times.c
   data/checks.c
   data/corpus.c
+  data/cutting.c
   data/dataset.c
   data/digest.c
   data/error.c
@@ -83,6 +87,7 @@ add_library(seq_commands OBJECT
   data/lock.c
   data/numbers.c
   data/numerals.c
+  data/opening.c
   data/outputs.c
   data/reader.c
   data/replacement.c

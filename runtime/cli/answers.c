@@ -34,8 +34,9 @@ typedef struct {
 static bool add_question(Answers *answers, const SeqRecord *record, bool goes_on, SeqError *error) {
   Question question = {.is_blank = true};
   if (record) {
-    question = (Question){
-        false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows, NULL};
+    question =
+        (Question){false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows,
+                   NULL,  record->time_count};
     question.origin.start = seq_dataset_copy(&answers->examples, record->origin.start, record->origin.length);
     if (record->time_count > 0 &&
         !(question.times = seq_dataset_copy(&answers->examples, record->times,
@@ -119,7 +120,8 @@ static bool finish(Answers *answers, SeqError *error) {
   return !answers->writer.format || seq_writer_finish(&answers->writer, error);
 }
 
-// The lines before a bad one are still answered.
+// The lines before a bad one are still answered. Those before a doubt are not, as its flag applies to them
+// too.
 static bool answer_data(Answers *answers, SeqError *error) {
   SeqSource source = answers->writer.source;
   // Nobody types a header or a spreadsheet's quotes, and a port's name may well be the first thing they try.
@@ -135,8 +137,10 @@ static bool answer_data(Answers *answers, SeqError *error) {
   bool ok = true;
   for (SeqRead read = SEQ_READ_ONE; ok && read != SEQ_READ_END;) {
     read = fill_block(answers, feed, takes_parts, error);
+    if (read == SEQ_READ_FAILED && error->status == SEQ_DOUBTFUL_DATA) ok = false;
     SeqError later;
-    ok = answer_block(answers, false, read == SEQ_READ_FAILED ? &later : error) && read != SEQ_READ_FAILED;
+    ok = ok && answer_block(answers, false, read == SEQ_READ_FAILED ? &later : error) &&
+         read != SEQ_READ_FAILED;
   }
   ok = ok && finish(answers, error);
   seq_feed_close(feed);

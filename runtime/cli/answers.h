@@ -13,6 +13,7 @@ typedef struct {
   SeqText origin;
   SeqSpan rows;
   const SeqTime *times; // as in SeqRecord, or NULL
+  int64_t time_count;
 } Question;
 
 // Some examples that are answered together.

@@ -227,7 +227,7 @@ static bool write_output(Answer answer, const Question *question, SeqError *erro
   return seq_writer_add(answer.block->writer,
                         &(SeqAnswer){answer.hypothesis->output, seq_bytes_text(text),
                                      answer.hypothesis->score, question->origin, question->rows,
-                                     question->times, question->goes_on},
+                                     question->times, question->time_count, question->goes_on},
                         error);
 }
 

@@ -41,7 +41,7 @@ bool seq_gaps_check_codes(const SeqGaps *gaps, const SeqPort *port, SeqError *er
   const Component *components = gaps->codes.data;
   for (int32_t i = 0; gaps->codes.length && i < port->width; i++)
     if (components[i].code < 2 * components[i].least_other)
-      return seq_fail_at(
+      return seq_doubt_at(
           error, &components[i].line, NULL,
           "`%s` holds %g, far below its other numbers; if that stands for a missing one, give each port "
           "that reads it `missing: %g`, and if it is a reading, `missing: none`",

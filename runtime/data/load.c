@@ -4,6 +4,7 @@
 
 #include "core/missing.h"
 #include "data/checks.h"
+#include "data/cutting.h"
 #include "data/holdout.h"
 #include "data/subwords.h"
 #include "data/summary.h"
@@ -28,10 +29,6 @@ typedef struct {
 
 // Reading
 
-static bool lists_sequences(const Loader *loader) {
-  return loader->asked.source.cut.horizon && loader->asked.purpose == SEQ_FOR_EVALUATION;
-}
-
 // A forecast's last rows without an output are a horizon, from which nothing can be learned.
 static bool end_sequence(const Loader *loader, SeqCorpus *corpus, SeqRecord record, SeqError *error) {
   const SeqModel *model = corpus->model;
@@ -39,7 +36,7 @@ static bool end_sequence(const Loader *loader, SeqCorpus *corpus, SeqRecord reco
     if (model->ports[port].axis >= 0)
       corpus->spans[port].count = record.known_count * seq_position_bytes(&model->ports[port]);
   if (!seq_corpus_list(corpus, corpus->spans, error)) return false;
-  if (!lists_sequences(loader)) return true;
+  if (!seq_lists_sequences(&loader->asked)) return true;
   SeqSequence sequence = {
       .name = loader->asked.source.group ? seq_vocabulary_count(&corpus->names, record.origin) : 0};
   return (sequence.name >= 0 && seq_bytes_append(&corpus->sequences, &sequence, sizeof sequence)) ||
@@ -80,8 +77,11 @@ static bool count_missing(Loader *loader, SeqError *error) {
   int32_t output = seq_output_port(model);
   int64_t count = loader->missing_counts[output];
   const char *name = model->ports[output].name;
-  if (count > 0 && count == seq_tape_length(&corpus->missing[output]))
-    return seq_fail(error, SEQ_BAD_DATA, "%s lacks every value of `%s`", loader->name, name);
+  for (int32_t port = loader->asked.purpose == SEQ_FOR_TRAINING ? 0 : output; port <= output; port++)
+    if (loader->missing_counts[port] > 0 &&
+        loader->missing_counts[port] == seq_tape_length(&corpus->missing[port]))
+      return seq_fail(error, SEQ_BAD_DATA, "%s lacks every value of `%s`", loader->name,
+                      model->ports[port].name);
   return count == 0 || model->loss_kind != SEQ_LOSS_UNMASKED ||
          seq_fail(error, SEQ_BAD_DATA,
                   "%s lacks %" PRId64
@@ -105,7 +105,7 @@ static bool hold_out(Loader *loader, SeqCorpus *held, SeqError *error) {
 // Forecasts are left whole, and cut only where they are held out, so that their baselines have all the past.
 static bool divide(Loader *loader, SeqError *error) {
   if (loader->asked.held) return hold_out(loader, loader->all[1] = loader->asked.held, error);
-  if (lists_sequences(loader)) return true;
+  if (seq_lists_sequences(&loader->asked)) return true;
   SeqCorpus held = {0};
   bool ok = hold_out(loader, &held, error);
   seq_corpus_release(loader->all[0]);
@@ -245,69 +245,6 @@ static bool take_fingerprint(SeqCorpus *corpus, SeqError *error) {
   return true;
 }
 
-typedef struct {
-  const Loader *loader;
-  SeqSpan *spans; // [tracks]
-  int64_t longest;
-  int32_t short_count; // of sequences that gave no segment
-} Cutting;
-
-// Gives the first row of its first forecast's past.
-static int64_t note_sequence(SeqCorpus *corpus, int32_t example, int64_t length, const SeqLoading *asked) {
-  SeqSequence *sequence = (SeqSequence *)corpus->sequences.data + example;
-  sequence->first_example = corpus->count;
-  sequence->output = corpus->spans[seq_output_port(corpus->model)];
-  sequence->scaling_count = seq_count_kept(length, asked->share);
-  int64_t first = sequence->scaling_count - asked->source.cut.segment;
-  return asked->share > 0 && first > 0 ? first : 0;
-}
-
-static bool list_segments(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
-  Cutting *cutting = context;
-  const SeqLoading *asked = &cutting->loader->asked;
-  SeqRowsSoFar rows = {seq_corpus_length(corpus, seq_first_sequence(corpus->model)), true, true};
-  int64_t first = lists_sequences(cutting->loader) ? note_sequence(corpus, example, rows.count, asked) : 0;
-  rows.count -= first;
-  if (rows.count > cutting->longest) cutting->longest = rows.count;
-  int64_t number = 0;
-  for (SeqSpan segment; seq_cut_segment(asked->source.cut, number, rows, &segment); number++) {
-    if (asked->limit && corpus->count == asked->limit) return true;
-    segment.first += first;
-    for (int32_t port = 0; port < corpus->model->port_count; port++) {
-      cutting->spans[port] = seq_cut_bytes(asked->source.cut, cutting->loader->vocabularies->model,
-                                           corpus->model, port, segment);
-      cutting->spans[port].first += corpus->spans[port].first;
-    }
-    if (!seq_corpus_list(corpus, cutting->spans, error)) return false;
-  }
-  cutting->short_count += number == 0;
-  return true;
-}
-
-static bool cut_segments(const Loader *loader, SeqCorpus *corpus, SeqError *error) {
-  SeqCut cut = loader->asked.source.cut;
-  Cutting cutting = {.loader = loader, .spans = calloc((size_t)corpus->track_count, sizeof(SeqSpan))};
-  bool ok =
-      cutting.spans ? seq_corpus_edit(corpus, list_segments, &cutting, error) : seq_out_of_memory(error);
-  free(cutting.spans);
-  if (!ok || cutting.short_count == 0) return ok;
-  const char *part = corpus == loader->all[1] || (loader->asked.share > 0 && !loader->all[1])
-                         ? "the held-out end of "
-                     : loader->all[1] ? "what is left of "
-                                      : "";
-  int64_t needed = (int64_t)cut.segment + cut.horizon;
-  if (corpus->count == 0)
-    return seq_fail(error, SEQ_BAD_DATA,
-                    "%s%s has %s%" PRId64 " position%s, and --segment %d with --horizon %d needs %" PRId64,
-                    part, loader->name, cutting.short_count > 1 ? "sequences of at most " : "",
-                    cutting.longest, seq_plural(cutting.longest), cut.segment, cut.horizon, needed);
-  SeqError doubt;
-  seq_error_set(&doubt, SEQ_BAD_DATA, "left out %d sequence%s of %s%s, as shorter than %" PRId64 " positions",
-                cutting.short_count, seq_plural(cutting.short_count), part, loader->name, needed);
-  if (loader->asked.source.warn) loader->asked.source.warn(&doubt);
-  return true;
-}
-
 // Weights that are trained further keep what they saw before. A forecast has its horizon instead.
 static bool note_longest_output(const Loader *loader, SeqCorpus *corpus, SeqError *error) {
   const SeqModel *model = corpus->model;
@@ -333,7 +270,8 @@ static bool finish(Loader *loader, SeqCorpus *corpus, SeqError *error) {
   return (!seq_is_continuous(corpus->model) || loader->asked.limit ||
           join_stream(corpus, loader->name, error)) &&
          take_fingerprint(corpus, error) && note_longest_output(loader, corpus, error) &&
-         (!loader->asked.source.cut.segment || cut_segments(loader, corpus, error));
+         (!loader->asked.source.cut.segment ||
+          seq_cut_corpus(corpus, &loader->asked, loader->vocabularies->model, error));
 }
 
 static bool read_corpus(Loader *loader, SeqReader *reader, SeqError *error) {

@@ -169,11 +169,11 @@ bool seq_numerals_read(SeqNumerals *numerals, const SeqLine *line, SeqText text,
   const char *name = numeral.mark == SEQ_DECIMAL_COMMA ? "comma" : "point";
   SeqDecimalMark mark = numeral.is_doubtful ? seq_numerals_settle(numerals, numeral.mark) : numeral.mark;
   if (!mark)
-    return seq_fail_at(error, line, text.start,
-                       "the %s in %.*s may mark decimals or thousands; " SETTLE_MARKS, name,
-                       SEQ_EXCERPT(text));
+    return seq_doubt_at(error, line, text.start,
+                        "the %s in %.*s may mark decimals or thousands; " SETTLE_MARKS, name,
+                        SEQ_EXCERPT(text));
   if (numerals->assumed && numerals->assumed != mark)
-    return seq_fail_at(
+    return seq_doubt_at(
         error, line, text.start,
         "%.*s shows decimal %ss, but numbers above it were read with the other mark; " SETTLE_MARKS,
         SEQ_EXCERPT(text), name);

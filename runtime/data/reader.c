@@ -1,11 +1,11 @@
-// Picks a file's format, and makes checked examples of the cells that the format finds.
+// Makes checked examples of the cells that a file's format finds.
 #include "data/reader.h"
 
 #include "core/missing.h"
 #include "data/gaps.h"
+#include "data/opening.h"
 #include "data/values.h"
 #include "formats/columns.h"
-#include "seq/sharing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,70 +39,6 @@ struct SeqReader {
 
 // Opening
 
-// An array is one port's, and a forecast's output is cut from its input.
-static bool give_to_one_port(SeqReader *reader, SeqError *error) {
-  SeqParser *parser = &reader->parser;
-  const SeqModel *model = parser->model;
-  SeqSource *source = &parser->source;
-  if (parser->port_count > 1 && !(model->port_count == 2 && source->cut.horizon))
-    return seq_fail(
-        error, SEQ_BAD_REQUEST,
-        "%s holds the numbers of one port; give each its own file, as --data %s=FILE --data %s=FILE",
-        seq_file_name(source->path), model->ports[0].name, model->ports[1].name);
-  for (int32_t port = 0; port == 0 || port < parser->port_count; port++) reader->paths[port] = source->path;
-  source->port_paths = reader->paths;
-  return true;
-}
-
-// A name with no suffix, as standard input and a shell's `<(...)` have, means text.
-static bool choose_format(SeqReader *reader, const SeqFormat **format, SeqError *error) {
-  const SeqSource *source = &reader->parser.source;
-  SeqText suffix = seq_suffix_of(source->path);
-  *format = source->port_paths ? &seq_aligned_format
-            : source->format   ? source->format
-            : suffix.length    ? seq_format_named(suffix)
-                               : &seq_tsv_format;
-  // Files of fastText and CoNLL are often named for their use, as `.train` is.
-  reader->parser.has_unknown_suffix = !*format;
-  if (!*format && (source->group || source->separator)) return seq_refuse_suffix(source->path, error);
-  if (!*format) *format = &seq_tsv_format;
-  // These flags say that a .txt or a pipe may have any separator.
-  if (*format == &seq_tsv_format && !source->format && (source->group || source->separator))
-    *format = &seq_csv_format;
-  bool has_time = source->time && !seq_text_is_name(seq_text(source->time), "none");
-  if ((source->group || has_time) && *format != &seq_csv_format && *format != &seq_tsv_format)
-    return seq_fail(error, SEQ_BAD_REQUEST, "--%s names a column of CSV or TSV, and %s is not read as either",
-                    source->group ? "group" : "time", seq_file_name(source->path));
-  if (!(*format)->array) return true;
-  *format = &seq_aligned_format;
-  return give_to_one_port(reader, error);
-}
-
-static bool check_columns(const SeqReader *reader, SeqError *error) {
-  for (const SeqPort *port = reader->row_ports; port < reader->row_ports + reader->parser.port_count; port++)
-    if (!seq_port_has_tokens(port) && seq_column_count(port) > 1 && port->from_count != port->width)
-      return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has %d numbers from %d columns, so it needs --horizon %d",
-                      port->name, port->width, port->from_count, port->width / port->from_count);
-  return true;
-}
-
-// Such an output is the last of the input's rows, which any model can copy.
-static bool check_target(const SeqReader *reader, SeqError *error) {
-  const SeqModel *model = reader->vocabularies->model;
-  const SeqSource *source = &reader->parser.source;
-  const SeqPort *output = &model->ports[seq_output_port(model)];
-  int32_t past = seq_past_of_output(model->ports, model->port_count);
-  if (past < 0 || output->axis >= 0 || source->cut.horizon || source->port_paths || source->as_read ||
-      reader->purpose != SEQ_FOR_TRAINING || seq_port_is_text(&model->ports[past]))
-    return true;
-  return seq_fail(
-      error, SEQ_BAD_DATA,
-      "`%s` reads the same column as `%s`, so the model would be given its answer; to forecast the rows that "
-      "follow, set `segment` and `horizon` in the `train` block, or pass --segment N --horizon %d. If it is "
-      "meant, pass --as-read",
-      output->name, model->ports[past].name, output->width / seq_column_count(output));
-}
-
 static bool allocate(SeqReader *reader) {
   size_t count = (size_t)reader->row_model.port_count;
   SeqTraits *traits = &reader->parser.traits;
@@ -120,11 +56,12 @@ static bool allocate(SeqReader *reader) {
 static bool prepare(SeqReader *reader, SeqError *error) {
   SeqParser *parser = &reader->parser;
   SeqModel *model = &reader->row_model;
-  const SeqFormat *format = NULL;
   if (!allocate(reader)) return seq_out_of_memory(error);
   if (!seq_cut_check(parser->source.cut, reader->vocabularies->cut, model, error) ||
-      !check_target(reader, error) || !choose_format(reader, &format, error))
+      (reader->purpose == SEQ_FOR_TRAINING && !seq_check_target(model, &parser->source, error)) ||
+      !seq_choose_format(parser, reader->paths, error))
     return false;
+  const SeqFormat *format = parser->format;
   memcpy(reader->row_ports, model->ports, (size_t)model->port_count * sizeof *model->ports);
   seq_cut_lay_out(parser->source.cut, reader->row_ports, model->port_count, false);
   model->ports = parser->ports = reader->row_ports;
@@ -136,8 +73,7 @@ static bool prepare(SeqReader *reader, SeqError *error) {
     if (parser->source.header == SEQ_HEADER_DETECT && seq_port_is_text(model->ports))
       parser->source.header = SEQ_HEADER_ABSENT;
   }
-  parser->format = format;
-  return check_columns(reader, error) &&
+  return seq_check_column_counts(parser, error) &&
          (format == &seq_aligned_format ||
           (parser->lines = seq_parser_open_lines(parser, parser->source.path, error)));
 }

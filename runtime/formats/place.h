@@ -18,3 +18,6 @@ const char *seq_file_name(const char *path);
 void seq_line_error(SeqError *error, const SeqLine *line, const char *at, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 #define seq_fail_at(...) (seq_line_error(__VA_ARGS__), false)
+// The same for what could be read in two ways.
+#define seq_doubt_at(error, ...)                                                                             \
+  (seq_line_error(error, __VA_ARGS__), (error)->status = SEQ_DOUBTFUL_DATA, false)

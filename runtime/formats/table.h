@@ -33,6 +33,12 @@ typedef struct {
   SeqSpan empty_rows;      // just above the last row: the line of the first, and their count
 } SeqDataTable;
 
+// Trimmed, and empty if the row is too short to have it.
+static inline SeqText seq_table_field(const SeqDataTable *table, SeqRow row, int32_t column) {
+  bool has_it = table->columns.name_count ? row.count >= table->columns.name_count : column < row.count;
+  return has_it ? seq_text_trim(seq_columns_field(&table->columns, row, column)) : seq_text("");
+}
+
 // csv_header.c and tsv_header.c
 
 // These leave the lines at the first row of data. They give SEQ_READ_END for a file with no rows at all.
@@ -68,6 +74,11 @@ SeqRead seq_table_await_row(SeqDataTable *table, bool wait, SeqError *error);
 typedef bool SeqRowVisitor(void *context, SeqRow row);
 bool seq_table_preview(SeqDataTable *table, size_t bytes, bool waits, SeqRowVisitor *visit, void *context);
 void seq_table_release(SeqDataTable *table);
+
+// Whether nothing is answered before the file's end, so that a look ahead may as well wait for a pipe.
+static inline bool seq_table_is_read_whole(const SeqDataTable *table) {
+  return table->has_positions && (table->parser->source.group || !table->parser->source.may_stream);
+}
 
 // table_layout.c
 

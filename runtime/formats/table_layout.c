@@ -74,7 +74,10 @@ static bool judge_lengths(SeqDataTable *table, const SeqLengths *found, bool has
   const SeqParser *parser = table->parser;
   const char *file = seq_file_name(parser->source.path), *port = find_series(parser)->name;
   int64_t count = found->single_count + found->list_count + found->doubt_count;
-  if (table->is_tsv && (!found->is_named || parser->source.as_read))
+  // A label beside each lone position is no log, if it is meant.
+  bool is_meant = parser->source.as_read && parser->model->ports[seq_output_port(parser->model)].axis < 0 &&
+                  !parser->source.cut.segment;
+  if (table->is_tsv && (!found->is_named || is_meant))
     return seq_check_are_series(found, file, port, "pass --rows positions", error);
   if (table->is_tsv && found->list_count > 0)
     return found->list_count * RARE >= count || seq_fail(error, SEQ_BAD_DATA,

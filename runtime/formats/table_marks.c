@@ -61,6 +61,7 @@ static bool look_at(void *context, SeqRow row) {
 }
 
 void seq_table_settle_marks(SeqDataTable *table) {
-  (void)seq_table_preview(table, SEQ_FAR_BYTES, false, look_at, &(Search){.table = table});
+  (void)seq_table_preview(table, SEQ_FAR_BYTES, seq_table_is_read_whole(table), look_at,
+                          &(Search){.table = table});
   table->has_marks_settled = true;
 }

@@ -5,34 +5,11 @@
 
 enum {
   SAMPLED_ROWS = 100,
-  ALL_ORDERS = (1 << SEQ_DATES_DMY) | (1 << SEQ_DATES_MDY) | (1 << SEQ_DATES_YMD),
   DATE_PARTS = 3,
 };
 
 // Well within 64 bits, so that no difference overflows.
 static const long double largest_time = 2e18L;
-
-static bool has_field(const SeqDataTable *table, SeqRow row, int32_t column) {
-  return row.count >= table->columns.name_count && (table->columns.name_count || column < row.count);
-}
-
-static SeqText field_of(const SeqDataTable *table, SeqRow row, int32_t column) {
-  return has_field(table, row, column) ? seq_text_trim(seq_columns_field(&table->columns, row, column))
-                                       : seq_text("");
-}
-
-// A bit for each order in which the text is a date.
-static unsigned try_orders(SeqText text, SeqTime *times /* [orders] */) {
-  if (text.length < sizeof "1/2/03" - 1 || text.length > SEQ_LONGEST_DATE) return 0;
-  if (seq_read_date(&(SeqDateReader){0}, text, times)) {
-    times[SEQ_DATES_DMY] = times[SEQ_DATES_MDY] = times[SEQ_DATES_YMD] = *times;
-    return ALL_ORDERS;
-  }
-  unsigned orders = 0;
-  for (SeqDateOrder order = SEQ_DATES_DMY; order <= SEQ_DATES_YMD; order++)
-    if (seq_read_date(&(SeqDateReader){.order = order}, text, &times[order])) orders |= 1U << order;
-  return orders;
-}
 
 // Finding the columns
 
@@ -45,9 +22,9 @@ typedef struct {
 
 static bool sample_row(void *context, SeqRow row) {
   Sample *sample = context;
-  SeqText text = field_of(sample->table, row, sample->column);
+  SeqText text = seq_table_field(sample->table, row, sample->column);
   SeqTime times[SEQ_DATES_YMD + 1] = {0};
-  unsigned orders = try_orders(text, times);
+  unsigned orders = seq_try_date_orders(text, times);
   sample->date_count += orders != 0;
   sample->timed_count += orders && seq_time_of_day(times[__builtin_ctz(orders)].local) != 0;
   sample->clock_count += !orders && seq_read_clock(&(SeqDateReader){0}, text, times);
@@ -86,12 +63,12 @@ static bool find_candidates(void *context, SeqRow row) {
   Candidates *found = context;
   for (int32_t column = 0; column < found->table->names.count && found->count < MOST_TRIED; column++) {
     SeqText text = column != found->group && is_free(found->table, column)
-                       ? field_of(found->table, row, column)
+                       ? seq_table_field(found->table, row, column)
                        : seq_text("");
     bool is_number =
         seq_text_count_digits(text) < text.length && !isnan(seq_scan_numeral(text, SEQ_DECIMAL_POINT).number);
     SeqTime times[SEQ_DATES_YMD + 1];
-    if (!is_number && try_orders(text, times)) found->columns[found->count++] = column;
+    if (!is_number && seq_try_date_orders(text, times)) found->columns[found->count++] = column;
   }
   return ++found->row_count < FIRST_ROWS;
 }
@@ -171,80 +148,6 @@ bool seq_find_time_columns(SeqTimeColumns *time, SeqDataTable *table, bool is_wa
   return check_calendar(time, table, error);
 }
 
-// The order of day and month
-
-typedef struct {
-  const SeqDataTable *table;
-  int32_t column;
-  unsigned orders; // that all dates so far allow
-  bool differ;     // some date is another in two of them
-  bool has_dots;
-  // With a year of two digits, it comes first only if that is the part which changes less often.
-  int64_t changes[2];
-  long last_ends[2];
-  int64_t row_count;
-  SeqLine first;
-  char text[SEQ_LONGEST_DATE + 1], last[SEQ_LONGEST_DATE + 1];
-} Orders;
-
-static unsigned count_likely(const Orders *found) {
-  unsigned others = found->orders & ~(1U << SEQ_DATES_YMD);
-  return others && found->changes[0] >= found->changes[1] ? others : found->orders;
-}
-
-static void note_ends(Orders *found, const char *date) {
-  char *end = NULL;
-  long ends[2] = {strtol(date, &end, 10)};
-  for (int i = 0; i < 2 && *end; i++) ends[1] = strtol(end + 1, &end, 10);
-  for (int i = 0; i < 2; i++) {
-    found->changes[i] += found->row_count > 0 && ends[i] != found->last_ends[i];
-    found->last_ends[i] = ends[i];
-  }
-  found->row_count++;
-}
-
-static bool narrow_orders(void *context, SeqRow row) {
-  Orders *found = context;
-  SeqText text = field_of(found->table, row, found->column), date = text;
-  if (text.length > SEQ_LONGEST_DATE || text.length == 0) return true;
-  (void)seq_text_take_word(&(SeqText){text.start, text.length}, &date);
-  if (seq_text_equal(date, seq_text(found->last))) return true;
-  (void)snprintf(found->last, sizeof found->last, "%.*s", (int)date.length, date.start);
-  SeqTime times[SEQ_DATES_YMD + 1] = {0};
-  unsigned orders = try_orders(text, times);
-  if (orders == ALL_ORDERS && times->local == times[SEQ_DATES_DMY].local &&
-      times->local == times[SEQ_DATES_YMD].local && found->row_count == 0)
-    return false;
-  // What fits no order that is left is an error at its own row.
-  if (!(orders & found->orders)) return true;
-  found->orders &= orders;
-  note_ends(found, found->last);
-  found->has_dots = seq_text_holds(date, '.');
-  if (!found->differ && times[SEQ_DATES_DMY].local != times[SEQ_DATES_MDY].local) {
-    found->differ = true;
-    found->first = (SeqLine){.file = row.line->file, .number = row.line->number};
-    memcpy(found->text, found->last, sizeof found->text);
-  }
-  return __builtin_popcount(found->row_count < SAMPLED_ROWS ? found->orders : count_likely(found)) > 1;
-}
-
-bool seq_settle_dates(SeqTimeColumns *time, SeqDataTable *table, SeqError *error) {
-  time->dates.order = table->parser->source.date_order;
-  if (time->form != SEQ_TIME_AS_DATE || time->dates.order) return true;
-  Orders found = {table, *time->columns, .orders = ALL_ORDERS};
-  (void)seq_table_preview(table, SEQ_FAR_BYTES, false, narrow_orders, &found);
-  if (found.row_count == 0) return true;
-  unsigned orders = count_likely(&found);
-  // Nobody puts the month first between dots.
-  if (found.has_dots && (orders & (1U << SEQ_DATES_DMY))) orders &= ~(1U << SEQ_DATES_MDY);
-  time->dates.order = (SeqDateOrder)__builtin_ctz(orders);
-  if (__builtin_popcount(orders) == 1 || !found.differ) return true;
-  return seq_fail_at(error, &found.first, NULL,
-                     "no row shows which part of %s is the day; pass --dates dmy if it is the first, or "
-                     "--dates mdy if the second%s",
-                     found.text, orders & (1U << SEQ_DATES_YMD) ? ", or --dates ymd if the last" : "");
-}
-
 // Reading
 
 static bool read_whole(SeqText text, int least, int most, int *whole) {
@@ -313,7 +216,7 @@ bool seq_read_time(SeqTimeColumns *time, const SeqDataTable *table, SeqRow row, 
   *found = (SeqTime){0};
   struct tm date = {.tm_mday = 1};
   for (int32_t i = 0, part = time->form == SEQ_TIME_AS_PARTS ? 0 : DATE_PARTS; i < time->count; i++) {
-    SeqText text = field_of(table, row, time->columns[i]);
+    SeqText text = seq_table_field(table, row, time->columns[i]);
     if (i == 0 && time->form != SEQ_TIME_AS_PARTS ? read_first(time, text, found)
                                                   : read_part(time, text, &part, &date, found))
       continue;

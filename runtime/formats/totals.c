@@ -54,8 +54,8 @@ bool seq_check_not_total(SeqDataTable *table, SeqError *error) {
   bool are_last = seq_table_preview(table, SEQ_FAR_BYTES, true, add_total, &totals);
   table->ordinary_names |= totals.seen;
   return !are_last || !(totals.seen & PLAIN_NAMES) ||
-         seq_fail_at(error, &totals.first, NULL,
-                     "`%s` may sum up the rows above it; if so, %s, and if it is data, pass --as-read",
-                     totals.name,
-                     seq_advise_leaving_out(table->parser, totals.first.number, totals.last).text);
+         seq_doubt_at(error, &totals.first, NULL,
+                      "`%s` may sum up the rows above it; if so, %s, and if it is data, pass --as-read",
+                      totals.name,
+                      seq_advise_leaving_out(table->parser, totals.first.number, totals.last).text);
 }

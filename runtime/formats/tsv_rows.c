@@ -127,7 +127,7 @@ bool seq_tsv_settle_quotes(SeqTsvRows *rows, SeqParser *parser, int32_t width, S
   if (found.has_failed) return false;
   int64_t text_line = found.stray_line ? found.stray_line : rows->kept_line;
   if (found.doubled_line && text_line)
-    return seq_fail_at(
+    return seq_doubt_at(
         error, (&(SeqLine){.file = parser->line.file, .number = rows->seen_line}), NULL,
         "line %lld has quotes as CSV doubles them, and line %lld as text has them; " SETTLE_QUOTES,
         (long long)found.doubled_line, (long long)text_line);
@@ -136,6 +136,7 @@ bool seq_tsv_settle_quotes(SeqTsvRows *rows, SeqParser *parser, int32_t width, S
   if (found.wrapped_line) rows->kept_line = found.wrapped_line;
   if (rows->quoting != SEQ_QUOTES_DETECT || !found.doubt.status) return true;
   *error = found.doubt;
+  error->status = SEQ_DOUBTFUL_DATA;
   return false;
 }
 

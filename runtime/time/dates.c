@@ -1,6 +1,7 @@
 #include "time/dates.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 enum { FIRST_YEAR = 1000, FIRST_COMPACT_YEAR = 1700, LAST_COMPACT_YEAR = 2199, COMPACT_DIGITS = 8 };
 
@@ -177,9 +178,23 @@ static bool try_date(SeqDateReader *reader, char *text, int32_t form, SeqTime *t
   return true;
 }
 
+// strptime knows no quarters, so `2020Q2` and `Q2 2020` become their first month.
+static void respell_quarter(char *text) {
+  char *mark = strchr(text, 'Q');
+  size_t length = strlen(text);
+  if (!mark || mark[1] < '1' || mark[1] > '4' || length < sizeof "2020Q2" - 1 ||
+      length > sizeof "2020-Q2" - 1)
+    return;
+  char year[5] = "";
+  if (mark != text && mark[2]) return;
+  memcpy(year, mark == text ? text + length - 4 : text, 4);
+  (void)snprintf(text, SEQ_LONGEST_DATE, "%s-%d", year, (3 * (mark[1] - '1')) + 1);
+}
+
 bool seq_read_date(SeqDateReader *reader, SeqText text, SeqTime *time) {
   char copy[SEQ_LONGEST_DATE + 1], *date = copy;
   if (!copy_trimmed(text, copy)) return false;
+  respell_quarter(copy);
   char *after_weekday = is_digit(*copy) ? NULL : strptime(copy, "%a", &(struct tm){0});
   if (after_weekday) date = after_weekday + strspn(after_weekday, ",. ");
   *time = (SeqTime){.local = reader->midnight};
@@ -196,4 +211,16 @@ int32_t seq_read_month(SeqText text) {
   struct tm parts = {0};
   const char *end = copy_trimmed(text, copy) ? strptime(copy, "%b", &parts) : NULL;
   return end && !*end ? parts.tm_mon + 1 : 0;
+}
+
+unsigned seq_try_date_orders(SeqText text, SeqTime *times) {
+  if (text.length < sizeof "1/2/03" - 1 || text.length > SEQ_LONGEST_DATE) return 0;
+  if (seq_read_date(&(SeqDateReader){0}, text, times)) {
+    times[SEQ_DATES_DMY] = times[SEQ_DATES_MDY] = times[SEQ_DATES_YMD] = *times;
+    return SEQ_ALL_DATE_ORDERS;
+  }
+  unsigned orders = 0;
+  for (SeqDateOrder order = SEQ_DATES_DMY; order <= SEQ_DATES_YMD; order++)
+    if (seq_read_date(&(SeqDateReader){.order = order}, text, &times[order])) orders |= 1U << order;
+  return orders;
 }

@@ -7,7 +7,10 @@
 // Of a date whose parts are all numbers, and whose year does not come first in full.
 typedef enum { SEQ_DATES_DETECT, SEQ_DATES_DMY, SEQ_DATES_MDY, SEQ_DATES_YMD } SeqDateOrder;
 
-enum { SEQ_LONGEST_DATE = 63 };
+enum {
+  SEQ_LONGEST_DATE = 63,
+  SEQ_ALL_DATE_ORDERS = (1 << SEQ_DATES_DMY) | (1 << SEQ_DATES_MDY) | (1 << SEQ_DATES_YMD),
+};
 
 // Reads one column. Starts as {.order = order}, where DETECT takes none of those dates.
 typedef struct {
@@ -25,6 +28,8 @@ typedef struct {
 bool seq_read_date(SeqDateReader *reader, SeqText text, SeqTime *time);
 // Adds a time of day, and sets any offset.
 bool seq_read_clock(SeqDateReader *reader, SeqText text, SeqTime *time);
+// A bit for each order in which the text is a date. `times` gets it at each of those.
+unsigned seq_try_date_orders(SeqText text, SeqTime *times);
 // By its name, from 1. 0 if it is none.
 int32_t seq_read_month(SeqText text);
 

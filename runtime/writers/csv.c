@@ -105,8 +105,10 @@ static bool write_place(const SeqWriter *writer, Layout layout, const SeqAnswer 
   if (!layout.shows_time) return true;
   int32_t horizon = writer->source.cut.horizon;
   int64_t at = !layout.has_positions ? rows.count + horizon - 1 : horizon ? rows.count + position : position;
-  bool has_time = !horizon || !layout.has_positions || position < horizon;
-  fprintf(stream, "%s,", has_time ? seq_spell_time(answer->times[at], writer->traits->time_style).text : "");
+  fprintf(stream, "%s,",
+          at >= 0 && at < answer->time_count
+              ? seq_spell_time(answer->times[at], writer->traits->time_style).text
+              : "");
   return true;
 }
 
@@ -140,8 +142,8 @@ static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
                       : 1;
   for (int64_t position = 0; position < count; position++) {
     // With nothing to say which they are, rows must stay beside those of the input.
-    if (answer->times && layout.has_positions && writer->traits->is_streamed && !layout.shows_row &&
-        !layout.shows_time && answer->times[position].kind == SEQ_TIME_SKIPPED)
+    if (position < answer->time_count && layout.has_positions && writer->traits->is_streamed &&
+        !layout.shows_row && !layout.shows_time && answer->times[position].kind == SEQ_TIME_SKIPPED)
       continue;
     if (!write_place(writer, layout, answer, position, error) ||
         !write_values(writer, layout, answer, position, error))

@@ -10,9 +10,10 @@ typedef struct {
   SeqField output; // in the data's own units
   SeqText text;    // of tokens
   double score;
-  SeqText origin; // these three are the SeqRecord's
+  SeqText origin; // these four are the SeqRecord's
   SeqSpan rows;
   const SeqTime *times;
+  int64_t time_count;
   bool goes_on; // in another part
 } SeqAnswer;
 

@@ -98,6 +98,8 @@ Test(csv, a_log_that_is_named_tsv_is_never_misread_in_silence) {
   SeqSource source = {.path = "a.tsv", .decimal_mark = SEQ_DECIMAL_COMMA};
   EXPECT_TEXT(read_source(&sensor, source, SEQ_FOR_PREDICTION, commas), "[1.5 2.25 4.5 5|]");
   EXPECT_TEXT(read_as(&load, "a.tsv", "t\tload\n0\t1\n\n1\tNA\n2\t3\n"), "[1 ? 3]");
+  EXPECT_TEXT(read_source(&load, (SeqSource){.path = "a.tsv", .as_read = true}, SEQ_FOR_TRAINING, NULL),
+              "[1 ? 3]");
   EXPECT_TEXT(read_as(&load, "a.tsv", "day\tload\n2020-01-02\t2,5\n2020-01-01\t1,5\n"), "[1.5 2.5]");
   EXPECT_TEXT(read_as(&load, "a.tsv", "day\tload\n2020-01-02\t2 5\n2020-01-01\t1\n"), "[2 5][1]");
   EXPECT_TEXT(read_as(&load, "a.txt", "1\n2\n"),

@@ -232,8 +232,8 @@ Test(reader, every_kind_of_space_parts_words) {
 Test(reader, numbers_in_json_may_be_strings) {
   EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"1.5\", 2]], \"y\": [\" -3\", \"4e1\", 5]}"),
               "[1.5 2|-3 40 5]");
-  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"n/a\", null], null], \"y\": [1, null, 3]}"),
-              "[? ? ? ?|1 ? 3]");
+  EXPECT_TEXT(read_as(&regressor, "a.jsonl", "{\"x\": [[\"n/a\", 2], null], \"y\": [1, null, 3]}"),
+              "[? 2 ? ?|1 ? 3]");
 }
 
 Test(reader, another_encoding_is_named_and_never_guessed) {

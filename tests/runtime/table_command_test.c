@@ -62,7 +62,9 @@ Test(table_command, answers_stay_beside_their_rows) {
   write_file("d.csv", "id,x\na,1\n,\nc,3\n\nd,4\n,\n,\n");
   EXPECT_TEXT(shell_ok("./m predict --data d.csv"), "[2.0]\n\n[6.0]\n[8.0]\n");
   write_file("d.csv", "id,x\na,1\nb,\"1,234\"\nc,980\n");
-  EXPECT_TEXT(shell("./m predict --data d.csv").out, "[2.0]\n");
+  expect_failure(1, "./m predict --data d.csv",
+                 "d.csv:3:4: error: the comma in 1,234 may mark decimals or thousands; pass --decimal comma "
+                 "or --decimal point, whichever marks the decimals\n");
 
   build_from("model Sum(x: series[1]) -> y: series[1] along x = cumsum(x, over: x)\n");
   write_file("d.csv", "day,x\n2020-01-01,1\n2020-01-02,2\n");
