@@ -51,6 +51,35 @@ Test(reproduce, each_task_on_tables_and_sounds_trains_and_scores) {
                      0.01);
 }
 
+// Two markets, for 42 days and the one after. On day d, one's price is d * d plus a jump that repeats every
+// 14 days, and the other's is twice that. Over the test days, 28 to 41, the jumps cancel. So in the mean a
+// day earlier is lower by 1.5 * (2d - 1) = 102, and a week earlier by 1.5 * (14d - 49) = 651.
+static void write_markets(void) {
+  write_file("markets.awk",
+             "BEGIN {\n"
+             "  past = \"data/electricity-short-with-ex-vars.csv\"\n"
+             "  future = \"data/electricity-short-future-ex-vars.csv\"\n"
+             "  print \"unique_id,ds,y,Exogenous1,Exogenous2\" > past\n"
+             "  print \"unique_id,ds,Exogenous1,Exogenous2\" > future\n"
+             "  for (m = 1; m <= 2; m++) for (d = 0; d <= 42; d++) for (h = 0; h < 24; h++) {\n"
+             "    row = sprintf(\"M%d,202%d-%02d-%02d %02d:00,\", m, m, 1 + d / 31, 1 + d % 31, h)\n"
+             "    price = m * (d * d + (d % 14) ^ 3 % 50)\n"
+             "    if (d < 42) print row price \",\" price \",\" h > past\n"
+             "    else print row price \",\" h > future\n"
+             "  }\n"
+             "}\n");
+  shell_ok("mkdir data && awk -f markets.awk");
+}
+
+Test(reproduce, electricity_is_scored_at_each_midnight_and_forecasts_the_next_day) {
+  write_markets();
+  shell_ok(REPRODUCE "electricity data >scores");
+  // Only from midnight is the last value that of the day before, for all 24 hours.
+  EXPECT_TEXT(shell_ok("awk '/^(last_value|seasonal)_mae/ { printf \"%%.1f \", $2 }' scores"),
+              "102.0 102.0 651.0 ");
+  EXPECT_TEXT(shell_ok("grep -o '202.-..-..' scores | uniq -c | xargs"), "24 2021-02-12 24 2022-02-12\n");
+}
+
 // The earlier program's checkpoint outlasts a run that fails before it saves.
 Test(reproduce, an_edited_copy_trains_afresh_and_keeps_the_earlier_weights) {
   const char *run = "examples/reproduce trec data";
@@ -77,6 +106,17 @@ Test(reproduce, least_squares_forecasts_what_the_last_value_cannot) {
   const char *found = baselines("etth1");
   EXPECT_PART(found, "the last value: loss 2.0000\n");
   EXPECT_PART(found, "least squares, with a ridge of 0: loss 0.0000\n");
+}
+
+Test(reproduce, the_linear_forecasts_of_prices_read_what_is_known_ahead) {
+  write_markets();
+  const char *found = baselines("electricity");
+  EXPECT_PART(found, "a day earlier: mae 102.0000\n");
+  EXPECT_PART(found, "a week earlier: mae 651.0000\n");
+  // A covariate gives the jumps away. Without it the error is about 20, and with it under half of that.
+  double error = 0;
+  cr_assert_eq(sscanf(found, "least squares: mae %lf", &error), 1);
+  cr_expect_lt(error, 15);
 }
 
 // Each test set has one label in four that training contradicts.
