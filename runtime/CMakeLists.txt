@@ -44,6 +44,7 @@ add_library(seq_commands OBJECT
   formats/csv_rows.c
   formats/date_order.c
   formats/fasttext.c
+  formats/file_order.c
   formats/format.c
   formats/groups.c
   formats/header_index.c

@@ -255,7 +255,8 @@ static bool check_together(const Options *options, SeqError *error) {
   if (options->group.origin && options->rows.choice == SEQ_ROWS_EXAMPLES)
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--group makes each row a position, so it takes no --rows examples");
-  for (const Value *const *list = (const Value *[]){&options->columns, &options->time, NULL}; *list; list++)
+  for (const Value *const *list = (const Value *[]){&options->columns, &options->time, &options->group, NULL};
+       *list; list++)
     if ((*list)->origin && seq_text_find_flaw(seq_text((*list)->text)))
       return seq_fail(error, SEQ_BAD_REQUEST, "the names of columns must be UTF-8");
   int32_t piped = count_piped(&options->data), valid_piped = count_piped(&options->valid);

@@ -127,7 +127,7 @@ static json_t *json_forecast_place(Answer answer) {
   for (int32_t i = 0; json_is_array(times) && i < horizon; i++)
     times = with_item(times, json_time(ahead[i], block->traits->time_style));
   object = with_key(object, strcmp(answer.port->name, "time") == 0 ? "times" : "time", times);
-  if (!block->options->group.origin) return object;
+  if (!block->traits->facts.group) return object;
   return with_key(object, strcmp(answer.port->name, "group") == 0 ? "groups" : "group",
                   json_text(question->origin));
 }

@@ -33,12 +33,14 @@ SeqSource data_source(const Options *options, const Value *file, SeqCut cut) {
   SeqHeader header = SEQ_HEADER_DETECT;
   if (options->header.origin) header = SEQ_HEADER_PRESENT;
   if (options->no_header.origin) header = SEQ_HEADER_ABSENT;
+  bool is_ungrouped = options->group.origin && strcmp(options->group.text, "none") == 0;
   if (!cut.stride) cut.stride = cut.segment;
   return (SeqSource){.path = file->text,
                      .port_paths = file->is_by_port ? file->each : NULL,
                      .format = options->format.format,
                      .encoding = options->encoding.text,
-                     .group = options->group.text,
+                     .group = is_ungrouped ? NULL : options->group.text,
+                     .is_ungrouped = is_ungrouped,
                      .columns = options->columns.text,
                      .time = options->time.text,
                      .date_order = (SeqDateOrder)options->dates.choice,

@@ -12,7 +12,7 @@
                  "the first line is data, even if it names the ports"),                                      \
       FLAG(columns, TEXT, NULL, "names the fields of a file without a header, as text,-,topic or kind,x*"),  \
       FLAG(rows, ROWS, NULL, "what a table's rows are: examples or positions (default: what they show)"),    \
-      FLAG(group, TEXT, NULL, "the column of a table that says which sequence a row is part of"),            \
+      FLAG(group, TEXT, NULL, "the columns that say which sequence a row is part of, or none"),              \
       FLAG(time, TEXT, NULL,                                                                                 \
            "the columns that order a series' rows, or none (default: the first of dates)"),                  \
       FLAG(dates, DATES, NULL, "the order in 01/02/2020: dmy, mdy or ymd (default: what the dates show)"),   \

@@ -39,7 +39,8 @@ static bool check_lengths(const Check *check, SeqError *error) {
       check->file,
       model->ports[first].kind == SEQ_PORT_SERIES
           ? "save the rows as a table, or pass --rows positions"
-          : "end each sentence with a blank line, or name the column that tells them apart with --group");
+          : "end each sentence with a blank line, or name the column that tells them apart with --group. If "
+            "the ports have each other's fields, name those with --columns");
 }
 
 // As when the text and the label have changed places.

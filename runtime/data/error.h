@@ -8,7 +8,7 @@ typedef enum {
   SEQ_BAD_REQUEST, // the caller asked for something that makes no sense, whatever the files hold
   SEQ_BAD_FILE,    // the system would not read or write it
   SEQ_BAD_DATA,
-  SEQ_DOUBTFUL_DATA, // it could be read in two ways
+  SEQ_DOUBTFUL_DATA, // it could be read in two ways, or is refused as a whole
   SEQ_BAD_WEIGHTS,
   SEQ_BAD_GRADIENT,
   SEQ_NOT_FINITE,

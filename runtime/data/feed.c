@@ -160,19 +160,19 @@ static int64_t count_past_rows(const SeqFeed *feed, bool ends) {
 static bool refuse_past(const SeqFeed *feed, int64_t past, SeqError *error) {
   const SeqModel *model = feed->row_model;
   SeqCut cut = feed->source.cut;
-  SeqText group = feed->source.group ? feed->last.origin : (SeqText){0};
+  SeqText group = seq_feed_traits(feed)->facts.group ? feed->last.origin : (SeqText){0};
   char subject[256];
   (void)snprintf(subject, sizeof subject, group.length ? "`%.*s` in" : "%.*sa series in",
                  SEQ_EXCERPT(group.length ? group : seq_text("")));
   const char *file = seq_file_name(feed->source.path);
   if (past < cut.segment)
-    return seq_fail(error, SEQ_BAD_DATA,
+    return seq_fail(error, SEQ_DOUBTFUL_DATA,
                     "%s %s has %" PRId64
                     " position%s, and a forecast needs the %d of --segment; give it a longer past",
                     subject, file, past, seq_plural(past), cut.segment);
   const SeqPort *input = model->ports;
   while (!input->holds_horizon) input++;
-  return seq_fail(error, SEQ_BAD_DATA,
+  return seq_fail(error, SEQ_DOUBTFUL_DATA,
                   "`%s` needs the %d rows that follow the end of %s %s, which has %" PRId64
                   " of them; add those rows, with `%s` left empty",
                   input->name, cut.horizon, subject, file, feed->total - past,

@@ -17,7 +17,8 @@ typedef struct {
   SeqLoading asked;
   const char *name;
   SeqVocabularies *vocabularies;
-  SeqCorpus *all[2];       // the second is NULL if nothing is held out
+  SeqCorpus *all[2]; // the second is NULL if nothing is held out
+  const SeqTraits *traits;
   int64_t *missing_counts; // [ports]
   int32_t port;            // that a visitor is at
   void *context;           // and what else it needs
@@ -38,7 +39,7 @@ static bool end_sequence(const Loader *loader, SeqCorpus *corpus, SeqRecord reco
   if (!seq_corpus_list(corpus, corpus->spans, error)) return false;
   if (!seq_lists_sequences(&loader->asked)) return true;
   SeqSequence sequence = {
-      .name = loader->asked.source.group ? seq_vocabulary_count(&corpus->names, record.origin) : 0};
+      .name = loader->traits->facts.group ? seq_vocabulary_count(&corpus->names, record.origin) : 0};
   return (sequence.name >= 0 && seq_bytes_append(&corpus->sequences, &sequence, sizeof sequence)) ||
          seq_out_of_memory(error);
 }
@@ -277,7 +278,7 @@ static bool finish(Loader *loader, SeqCorpus *corpus, SeqError *error) {
 static bool read_corpus(Loader *loader, SeqReader *reader, SeqError *error) {
   const SeqLoading *asked = &loader->asked;
   SeqCorpus *corpus = loader->all[0];
-  const SeqTraits *traits = seq_reader_traits(reader);
+  const SeqTraits *traits = loader->traits = seq_reader_traits(reader);
   bool has_texts = (asked->purpose == SEQ_FOR_EVALUATION || asked->source.keeps_texts) &&
                    !asked->source.cut.segment && !seq_is_continuous(loader->vocabularies->model);
   if (!seq_corpus_open(corpus, seq_reader_model(reader), has_texts, error) ||

@@ -58,8 +58,13 @@ static float respell(SeqText text, SeqDecimalMark mark, const char *exponent) {
   if (take_sign(&text)) *next++ = '-';
   size_t leading = copy_digits(&text, &next);
   bool may_group = leading >= 1 && leading <= GROUP_DIGITS && *(next - leading) != '0';
-  while (may_group && take_grouping(&text, mark))
-    if (copy_digits(&text, &next) != GROUP_DIGITS) return NAN;
+  size_t group = GROUP_DIGITS;
+  // In India, all groups but the last have two digits.
+  for (const char *before = text.start; may_group && take_grouping(&text, mark); before = text.start)
+    if ((group = copy_digits(&text, &next)) != GROUP_DIGITS &&
+        !(group == 2 && *before == ',' && leading <= 2))
+      return NAN;
+  if (group != GROUP_DIGITS) return NAN;
   if (take_prefix(&text, mark == SEQ_DECIMAL_COMMA ? "," : ".")) *next++ = '.';
   (void)copy_digits(&text, &next);
   if (text.length > 0 && text.start[0] != 'e' && text.start[0] != 'E') return NAN;

@@ -56,7 +56,9 @@ static bool allocate(SeqReader *reader) {
 static bool prepare(SeqReader *reader, SeqError *error) {
   SeqParser *parser = &reader->parser;
   SeqModel *model = &reader->row_model;
-  if (!allocate(reader)) return seq_out_of_memory(error);
+  if (!allocate(reader) ||
+      (parser->source.group && !(parser->traits.facts.group = strdup(parser->source.group))))
+    return seq_out_of_memory(error);
   if (!seq_cut_check(parser->source.cut, reader->vocabularies->cut, model, error) ||
       (reader->purpose == SEQ_FOR_TRAINING && !seq_check_target(model, &parser->source, error)) ||
       !seq_choose_format(parser, reader->paths, error))

@@ -56,6 +56,23 @@ static bool load_count(const SeqTensorFile *file, const char *key, int32_t *coun
   return read_count(file, key, json_string_value(json_object_get(file->metadata, key)), count, error);
 }
 
+// Without `horizon_inputs`, such an input was given the rows of the past, and the horizon had to be as long.
+static bool check_horizon_inputs(const SeqTensorFile *file, const SeqVocabularies *vocabularies,
+                                 SeqError *error) {
+  const SeqModel *model = vocabularies->model;
+  SeqCut cut = vocabularies->cut;
+  if (!cut.horizon || cut.horizon != cut.segment || json_object_get(file->metadata, "horizon_inputs"))
+    return true;
+  for (const SeqPort *port = model->ports; port < model->ports + model->port_count; port++)
+    if (port->holds_horizon)
+      return seq_fail(
+          error, SEQ_BAD_WEIGHTS,
+          "%s was trained with the past's rows in `%s`, which now holds the horizon's; train new weights, or "
+          "declare it and the output `along` the input that holds the past",
+          file->path, port->name);
+  return true;
+}
+
 bool seq_units_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
   const SeqModel *model = vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++)
@@ -64,7 +81,8 @@ bool seq_units_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, Se
   return load_count(file, "segment", &cut->segment, error) &&
          load_count(file, "stride", &cut->stride, error) &&
          load_count(file, "horizon", &cut->horizon, error) &&
-         load_count(file, "longest_output", &vocabularies->longest_output, error);
+         load_count(file, "longest_output", &vocabularies->longest_output, error) &&
+         check_horizon_inputs(file, vocabularies, error);
 }
 
 // Nine digits tell every float from its neighbours.
@@ -97,7 +115,11 @@ bool seq_units_store(json_t *metadata, const SeqVocabularies *vocabularies) {
       return false;
   }
   SeqCut cut = vocabularies->cut;
-  return store_count(metadata, "segment", cut.segment) && store_count(metadata, "stride", cut.stride) &&
+  int32_t ahead_count = 0;
+  for (int32_t index = 0; cut.horizon && index < vocabularies->model->port_count; index++)
+    ahead_count += vocabularies->model->ports[index].holds_horizon;
+  return store_count(metadata, "horizon_inputs", ahead_count) &&
+         store_count(metadata, "segment", cut.segment) && store_count(metadata, "stride", cut.stride) &&
          store_count(metadata, "horizon", cut.horizon) &&
          store_count(metadata, "longest_output", vocabularies->longest_output);
 }

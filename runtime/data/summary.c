@@ -67,6 +67,10 @@ static void print_time(FILE *stream, const SeqTraits *traits) {
   if (traits->skipped_count)
     fprintf(stream, ". %" PRId64 " skipped %s", traits->skipped_count,
             traits->skipped_count == 1 ? "step is a missing position" : "steps are missing positions");
+  if (traits->early_count)
+    fprintf(stream,
+            ". Rows that come far sooner, of which there are %" PRId64 ", count as a step all the same",
+            traits->early_count);
   fputc('\n', stream);
 }
 
@@ -92,6 +96,8 @@ char *seq_summarise_reading(SeqCorpus *corpus, const SeqTraits *traits, const in
     print_port(stream, corpus, port, seq_dataset_examples(&first)->fields[port], missing_counts[port]);
   }
   if (ok && traits->facts.has_step) print_time(stream, traits);
+  if (ok && traits->is_in_file_order)
+    fputs("  No column of dates was found, so the rows are in the file's order\n", stream);
   if (stream && fclose(stream) != 0 && ok) ok = seq_out_of_memory(error);
   seq_dataset_release(&first);
   if (!ok) free(text);

@@ -7,10 +7,14 @@
 #define LONGEST_STEP (INT64_MAX / 4)
 enum { MOST_MONTHS = 12 * 10000 };
 
+static const char *const order_names[] = {NULL, "dmy", "mdy", "ymd"};
+enum { ORDER_COUNT = sizeof order_names / sizeof *order_names };
+
 void seq_table_facts_release(SeqTableFacts *facts) {
   free(facts->columns);
   free(facts->header);
   free(facts->time);
+  free(facts->group);
   *facts = (SeqTableFacts){0};
 }
 
@@ -41,17 +45,21 @@ bool seq_table_facts_load(const SeqTensorFile *file, SeqTableFacts *facts, SeqEr
   const char *text = json_string_value(json_object_get(file->metadata, "table"));
   if (!text) return true;
   json_t *json = json_loads(text, 0, NULL), *step = NULL;
-  const char *columns = NULL, *header = NULL, *time = NULL;
-  int is_conll = 0;
-  bool is_sound = json_unpack(json, "{s?s s?i s?s s?s s?o s?b s?F}", "columns", &columns, "fields",
+  const char *columns = NULL, *header = NULL, *time = NULL, *group = NULL, *dates = "";
+  int is_conll = 0, has_plain_times = 0;
+  bool is_sound = json_unpack(json, "{s?s s?s s?b s?s s?i s?s s?s s?o s?b s?F}", "group", &group, "dates",
+                              &dates, "plain_times", &has_plain_times, "columns", &columns, "fields",
                               &facts->field_count, "header", &header, "time", &time, "step", &step, "conll",
                               &is_conll, "valid_share", &facts->valid_share) == 0 &&
                   facts->valid_share >= 0 && facts->valid_share < 1 &&
                   (!step || load_step(step, &facts->step));
   facts->has_step = step;
   facts->is_conll = is_conll;
+  facts->has_plain_times = has_plain_times;
+  for (int32_t order = 1; order < ORDER_COUNT; order++)
+    if (strcmp(dates, order_names[order]) == 0) facts->date_order = order;
   bool ok = is_sound ? (copy_string(columns, &facts->columns) && copy_string(header, &facts->header) &&
-                        copy_string(time, &facts->time)) ||
+                        copy_string(time, &facts->time) && copy_string(group, &facts->group)) ||
                            seq_out_of_memory(error)
                      : seq_fail(error, SEQ_BAD_WEIGHTS, "`table` in %s is damaged", file->path);
   json_decref(json);
@@ -79,7 +87,9 @@ static json_t *describe_step(const SeqStep *step) {
 
 bool seq_table_facts_store(json_t *metadata, const SeqTableFacts *facts) {
   json_t *json =
-      json_pack("{ss* ss* ss*}", "columns", facts->columns, "header", facts->header, "time", facts->time);
+      json_pack("{ss* ss* so* ss* ss* ss*}", "group", facts->group, "dates", order_names[facts->date_order],
+                "plain_times", facts->has_plain_times ? json_true() : NULL, "columns", facts->columns,
+                "header", facts->header, "time", facts->time);
   bool ok = json &&
             (!facts->columns || json_object_set_new(json, "fields", json_integer(facts->field_count)) == 0) &&
             (!facts->has_step || json_object_set_new(json, "step", describe_step(&facts->step)) == 0) &&

@@ -10,7 +10,9 @@ typedef struct {
   int32_t field_count; // for a file with so many fields
   char *header;        // a line of other names, which --header skipped
   char *time;          // as --time gave it
-  bool has_step;
+  char *group;
+  int32_t date_order;             // a SeqDateOrder, if its dates needed one
+  bool has_step, has_plain_times; // the second, if they are numbers
   SeqStep step;
   bool is_conll;
   double valid_share;

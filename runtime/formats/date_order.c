@@ -61,7 +61,9 @@ static bool narrow_orders(void *context, SeqRow row) {
 }
 
 bool seq_settle_dates(SeqTimeColumns *time, SeqDataTable *table, SeqError *error) {
+  SeqTableFacts *facts = &table->parser->traits.facts;
   time->dates.order = table->parser->source.date_order;
+  facts->date_order = (int32_t)time->dates.order;
   if (time->form != SEQ_TIME_AS_DATE || time->dates.order) return true;
   Orders found = {table, *time->columns, .orders = SEQ_ALL_DATE_ORDERS};
   (void)seq_table_preview(table, SEQ_FAR_BYTES, seq_table_is_read_whole(table), narrow_orders, &found);
@@ -69,7 +71,10 @@ bool seq_settle_dates(SeqTimeColumns *time, SeqDataTable *table, SeqError *error
   unsigned orders = count_likely(&found);
   // Nobody puts the month first between dots.
   if (found.has_dots && (orders & (1U << SEQ_DATES_DMY))) orders &= ~(1U << SEQ_DATES_MDY);
+  unsigned trained = (1U << table->parser->trained->date_order) & orders;
+  if (trained) orders = trained;
   time->dates.order = (SeqDateOrder)__builtin_ctz(orders);
+  if (__builtin_popcount(orders) == 1) facts->date_order = (int32_t)time->dates.order;
   if (__builtin_popcount(orders) == 1 || !found.differ) return true;
   return seq_fail_at(error, &found.first, NULL,
                      "no row shows which part of %s is the day; pass --dates dmy if it is the first, or "

@@ -43,6 +43,7 @@ typedef struct {
   void (*warn)(const SeqError *notice); // told of what is right but may surprise; may be NULL
   bool has_sibling;                     // another source of the same command, whose flags are the same
   char separator;                       // of a CSV file, or 0 for that of its header
+  bool is_ungrouped;                    // whatever training was
   bool as_read;                         // what looks like a mistake is meant
   bool is_latest;                       // only the forecast that follows each sequence's end is wanted
   bool may_stream;                      // a sequence's first rows can be answered before its last have come
@@ -72,13 +73,15 @@ typedef struct {
 typedef struct {
   bool is_one_sequence;
   bool is_conllu;
-  bool may_have_header; // no name or flag has said that the first row is data
-  SeqWhere *wheres;     // [ports], each empty if it goes by the port's names
+  bool is_in_file_order; // its rows are the positions of a series, and no time was found for them
+  bool may_have_header;  // no name or flag has said that the first row is data
+  SeqWhere *wheres;      // [ports], each empty if it goes by the port's names
   SeqTableFacts facts;
   // If `facts` has a step:
   char time_name[SEQ_TIME_NAME_BYTES];
   SeqTimeStyle time_style;
   bool is_reordered, is_streamed;
+  int64_t early_count;   // of the rows that come half a step or less after another
   int64_t skipped_count; // of the steps that have no row, as far as the rows have been read
   int32_t spare_count; // of positions that are added to each sequence, for the calendar of its last forecast
   int32_t *sample_rates; // [ports], 0 for one that is not audio

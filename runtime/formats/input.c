@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { BUFFER_BYTES = 1 << 16, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
+enum { BUFFER_BYTES = 1 << 16, GZIP_WINDOW_BITS = MAX_WBITS + 16, PATIENT_MILLISECONDS = 200 };
 
 static const unsigned char magic[] = {0x1F, 0x8B};
 
@@ -35,6 +35,7 @@ struct SeqInput {
   bool is_drained; // the descriptor has no more
   bool has_more;   // the last read ran out of room, so the next need not wait
   bool has_ended;
+  int waited; // milliseconds, each rounded up
   State state;
   int reason; // for UNREADABLE
   z_stream stream;
@@ -174,9 +175,14 @@ bool seq_input_read(SeqInput *input, void *into, size_t room, size_t *length, co
 
 bool seq_input_is_live(const SeqInput *input) { return input->is_live; }
 
-bool seq_input_would_wait(const SeqInput *input) {
+bool seq_input_would_wait(SeqInput *input, bool is_patient) {
   struct pollfd request = {.fd = input->descriptor, .events = POLLIN};
-  return input->is_live && !input->has_more && input->state < AT_END && poll(&request, 1, 0) <= 0;
+  if (!input->is_live || input->has_more || input->state >= AT_END || poll(&request, 1, 0) > 0) return false;
+  while (is_patient && input->waited < PATIENT_MILLISECONDS) {
+    input->waited++;
+    if (poll(&request, 1, 1) > 0) return false;
+  }
+  return true;
 }
 
 bool seq_input_has_ended(const SeqInput *input) { return input->has_ended; }

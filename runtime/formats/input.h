@@ -15,6 +15,7 @@ void seq_input_close(SeqInput *input);
 bool seq_input_read(SeqInput *input, void *into, size_t room, size_t *length, const SeqLine *place,
                     SeqError *error);
 bool seq_input_is_live(const SeqInput *input);
-bool seq_input_would_wait(const SeqInput *input);
+// If `is_patient`, it first waits a moment, until those moments add up to a fifth of a second.
+bool seq_input_would_wait(SeqInput *input, bool is_patient);
 // Whether the last read found the end.
 bool seq_input_has_ended(const SeqInput *input);

@@ -13,6 +13,12 @@ static bool has_calendar(const SeqPositions *positions) {
   return positions->time->form != SEQ_TIME_AS_NUMBER;
 }
 
+static bool takes_trained_step(const SeqPositions *positions) {
+  const SeqParser *parser = positions->table->parser;
+  return parser->trained->has_step && !parser->finds_step &&
+         parser->trained->has_plain_times != has_calendar(positions);
+}
+
 bool seq_check_order(const SeqPositions *positions, SeqRowPair pair, SeqError *error) {
   int64_t earlier = seq_instant(pair.interval.earlier), later = seq_instant(pair.interval.later);
   if (earlier < later) return true;
@@ -83,13 +89,11 @@ static bool sample_pair(SeqPositions *positions, Walk *walk, const SeqRowPair *p
 }
 
 static bool refuse_own_step(const SeqPositions *positions, const Walk *walk, SeqError *error) {
-  const SeqParser *parser = positions->table->parser;
   return seq_fail_at(error, &walk->own_line, NULL,
                      "this series has steps of %s, but %s steps of %s; to take its rows as neighbours all "
                      "the same, pass --time none",
                      seq_spell_step(&walk->own, style_of(positions)).text,
-                     parser->trained->has_step && !parser->finds_step ? "the weights were trained on"
-                                                                      : "most have",
+                     takes_trained_step(positions) ? "the weights were trained on" : "most have",
                      seq_spell_step(seq_step_of(positions), style_of(positions)).text);
 }
 
@@ -110,6 +114,8 @@ static bool check_own_step(SeqPositions *positions, Walk *walk, const SeqRowPair
     if (walk->run == 1) seq_step_between(pair->interval, has_calendar(positions), &walk->own);
     walk->own_line = (SeqLine){.file = pair->line->file, .number = pair->line->number};
   }
+  int64_t gap = seq_instant(pair->interval.later) - seq_instant(pair->interval.earlier);
+  seq_traits_of(positions)->early_count += 2 * gap <= seq_step_of(positions)->length;
   SeqTime skipped;
   for (int64_t steps = 0;
        seq_step_on(seq_step_of(positions), pair->interval.earlier, &pair->interval.later, &steps, &skipped);)
@@ -124,7 +130,8 @@ bool seq_find_rows_step(SeqPositions *positions, SeqError *error) {
   Walk walk = {0};
   bool ok = true;
   facts->has_step = true;
-  if (parser->trained->has_step && !parser->finds_step)
+  facts->has_plain_times = !has_calendar(positions);
+  if (takes_trained_step(positions))
     facts->step = parser->trained->step;
   else
     ok = visit_pairs(positions, &walk, sample_pair, error) &&

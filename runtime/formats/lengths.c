@@ -15,6 +15,7 @@ static bool is_in_threes(SeqText text) {
 static Length judge_numeral(const SeqLengths *lengths, SeqText text) {
   SeqDecimalMark given = lengths->parser->numerals.given;
   bool has_space = seq_text_holds(text, ' ');
+  if (!lengths->is_named && !lengths->is_csv && seq_count_numerals(text, " ,;") == 0) return TOO_FEW;
   if (!has_space && !seq_text_holds(text, ',') && !seq_text_holds(text, ';')) return SINGLE;
   if (isnan(seq_scan_numeral(text, given).number)) return seq_count_numerals(text, " ,;") > 1 ? LIST : SINGLE;
   if (lengths->is_csv) return is_in_threes(text) ? DOUBT : SINGLE;

@@ -29,6 +29,7 @@ struct SeqLines {
   int64_t first_ignored, ignored_count;
   bool has_feeds; // among all that has been read
   bool ended;
+  int patience;        // how many callers have asked for it
   bool is_unconverted; // what follows the buffer's last line
 };
 
@@ -198,6 +199,8 @@ static bool check_encoding(const SeqLines *lines, const SeqLine *line, SeqError 
 
 bool seq_lines_are_live(const SeqLines *lines) { return seq_input_is_live(lines->input); }
 
+void seq_lines_be_patient(SeqLines *lines, bool is_patient) { lines->patience += is_patient ? 1 : -1; }
+
 void seq_lines_mark(SeqLines *lines) { lines->marks[lines->mark_count++] = lines->next; }
 
 void seq_lines_unmark(SeqLines *lines, bool goes_back) {
@@ -218,7 +221,7 @@ void seq_lines_preview(SeqLines *lines, size_t bytes, SeqLineVisitor *visit, voi
 SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *error) {
   do {
     while (!find_line_end(lines) && !lines->ended) {
-      if (!wait && seq_input_would_wait(lines->input)) return SEQ_READ_LATER;
+      if (!wait && seq_input_would_wait(lines->input, lines->patience > 0)) return SEQ_READ_LATER;
       if (!refill(lines, error)) return SEQ_READ_FAILED;
     }
     if (lines->next.start == lines->buffer.length) return SEQ_READ_END;

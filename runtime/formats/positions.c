@@ -16,15 +16,25 @@ static SeqRead read_row(SeqPositions *positions, bool wait, SeqRow *row, SeqTime
 
 // Where no name comes twice, each stands only on the first of its rows.
 typedef struct {
-  SeqBytes last;
+  SeqBytes last, joined;
   SeqLine unnamed; // the first row without one
   bool has_repeat;
 } Names;
 
 static bool name_row(SeqPositions *positions, Names *names, SeqRow row, SeqText *name, SeqError *error) {
   *name = seq_text("");
-  if (positions->group_column < 0) return true;
-  SeqText own = seq_text_trim(row.fields[positions->group_column]);
+  const int32_t *columns = positions->table->group_columns.data;
+  size_t count = positions->table->group_columns.length / sizeof *columns;
+  if (count == 0) return true;
+  SeqText own = seq_text_trim(row.fields[*columns]);
+  names->joined.length = 0;
+  for (size_t i = 0; count > 1 && i < count; i++) {
+    SeqText part = seq_text_trim(row.fields[columns[i]]);
+    if (!seq_bytes_append(&names->joined, ", ", i ? 2 : 0) ||
+        !seq_bytes_append(&names->joined, part.start, part.length))
+      return seq_out_of_memory(error);
+    own = seq_bytes_text(&names->joined);
+  }
   if (own.length == 0 && !names->unnamed.file)
     names->unnamed = (SeqLine){.file = row.line->file, .number = row.line->number};
   if (own.length > 0 && !names->has_repeat) {
@@ -43,6 +53,7 @@ static bool gather(SeqPositions *positions, SeqError *error) {
   bool may_stream =
       !seq_table_is_read_whole(positions->table) && seq_lines_are_live(positions->table->parser->lines);
   Names names = {0};
+  seq_lines_be_patient(positions->table->parser->lines, true);
   SeqRead read = SEQ_READ_ONE;
   while (read == SEQ_READ_ONE &&
          !(may_stream && !groups->is_unsorted && groups->row_count > SEQ_MOST_INTERVALS)) {
@@ -55,7 +66,9 @@ static bool gather(SeqPositions *positions, SeqError *error) {
         !(name_row(positions, &names, row, &name, error) && seq_groups_add(groups, name, row, time, error)))
       read = SEQ_READ_FAILED;
   }
+  seq_lines_be_patient(positions->table->parser->lines, false);
   seq_bytes_release(&names.last);
+  seq_bytes_release(&names.joined);
   positions->is_gathered = true;
   positions->row_count = groups->row_count;
   seq_traits_of(positions)->is_reordered = groups->is_unsorted;
@@ -84,8 +97,6 @@ bool seq_positions_open(SeqPositions *positions, SeqError *error) {
   SeqText *fields = seq_bytes_zeros(&positions->empty_fields, width * sizeof *fields);
   if (!fields) return seq_out_of_memory(error);
   for (size_t i = 0; i < width; i++) fields[i] = seq_text("");
-  positions->group_column = SEQ_NO_COLUMN;
-  if (group && !seq_find_column(table->names, group, &positions->group_column, error)) return false;
   if ((group || positions->time) && !gather(positions, error)) return false;
   if (positions->time && !seq_find_rows_step(positions, error)) return false;
   if (positions->time) seq_traits_of(positions)->spare_count = count_spare(positions);
@@ -117,7 +128,9 @@ static SeqRead fetch(SeqPositions *positions, bool wait, SeqError *error) {
 static SeqRead add_for_empty_row(SeqPositions *positions, SeqError *error) {
   SeqDataTable *table = positions->table;
   SeqSpan *empty = &table->empty_rows;
-  if (table->width != 1 || positions->count == 0 || positions->waiting != SEQ_READ_PART) empty->count = 0;
+  if ((table->width != 1 && table->parser->source.rows != SEQ_ROWS_POSITIONS) ||
+      table->parser->source.group || positions->count == 0 || positions->waiting != SEQ_READ_PART)
+    empty->count = 0;
   if (empty->count == 0) return SEQ_READ_BLANK;
   empty->count--;
   if (table->parser->source.rows == SEQ_ROWS_POSITIONS) return SEQ_READ_PART;

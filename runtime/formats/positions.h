@@ -9,7 +9,6 @@
 typedef struct {
   SeqDataTable *table;
   SeqTimeColumns *time; // NULL if no time orders the rows
-  int32_t group_column;
   SeqGroups groups;
   bool is_gathered; // rows come from `groups`, and then from the table unless it has ended
   bool has_ended;

@@ -153,7 +153,8 @@ static bool begin_rows(SeqParser *parser, File *file, SeqError *error) {
   for (int32_t port = 0; port < parser->port_count; port++)
     has_series |= parser->model->ports[port].kind == SEQ_PORT_SERIES;
   parser->numerals.expects_commas = table->separator == ';';
-  if (!seq_find_time_columns(time, table, has_series, error)) return false;
+  if (!seq_table_find_groups(table, error) || !seq_find_time_columns(time, table, has_series, error))
+    return false;
   if (!seq_table_lay_out(table, time->count > 0, error)) {
     SeqRow row;
     SeqError likelier; // such as fields that no port takes
@@ -164,6 +165,8 @@ static bool begin_rows(SeqParser *parser, File *file, SeqError *error) {
       table->has_positions && time->count > 0 && !time->is_refused && (has_series || time->is_asked_for);
   if ((orders || table->columns.calendar_name) && !seq_settle_dates(time, table, error)) return false;
   if (!table->has_positions) return true;
+  parser->traits.is_in_file_order = has_series && time->count == 0 && !time->is_refused;
+  if (parser->traits.is_in_file_order && !seq_check_file_order(table, error)) return false;
   seq_cut_lay_out(parser->source.cut, parser->ports, file->port_count, true);
   parser->traits.is_one_sequence = !parser->source.group;
   file->positions = (SeqPositions){table, .time = orders ? time : NULL};

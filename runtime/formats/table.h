@@ -22,11 +22,12 @@ typedef struct {
   SeqLine names_line;
   SeqBytes name_fields, name_text;
   SeqBytes header;      // its text, to know it again in files that were joined
-  SeqBytes is_read;     // by field: whether a port reads it
+  SeqBytes is_read;     // by field: whether a port or --group reads it
   int32_t width;        // the fields that a row has, or 0 where rows may differ
   int32_t filled_width; // those without the blank ones at the end
   bool is_whole_line;   // it is the value of the only port
 
+  SeqBytes group_columns; // of int32_t
   bool has_positions;
   bool has_marks_settled;
   uint32_t ordinary_names; // of totals: a bit for each that has begun a row of data
@@ -37,6 +38,13 @@ typedef struct {
 static inline SeqText seq_table_field(const SeqDataTable *table, SeqRow row, int32_t column) {
   bool has_it = table->columns.name_count ? row.count >= table->columns.name_count : column < row.count;
   return has_it ? seq_text_trim(seq_columns_field(&table->columns, row, column)) : seq_text("");
+}
+
+// Whether it is a named column that neither a port nor --group reads.
+static inline bool seq_table_is_unread(const SeqDataTable *table, int32_t column) {
+  return column >= 0 && column < table->names.count &&
+         !(table->columns.name_count && column == table->columns.run) &&
+         !((size_t)column < table->is_read.length && ((const bool *)table->is_read.data)[column]);
 }
 
 // csv_header.c and tsv_header.c
@@ -60,6 +68,8 @@ bool seq_table_has_trained_header(const SeqDataTable *table, SeqRow first);
 bool seq_refuse_some_names(const SeqDataTable *table, SeqRow first, SeqError *error);
 // Gives the fields of such a file to the ports. Sets *is_header if the row is one all the same.
 bool seq_table_go_without_names(SeqDataTable *table, SeqRow first, bool *is_header, SeqError *error);
+// Finds the columns of --group, or else those that training had, which the parser's source then names.
+bool seq_table_find_groups(SeqDataTable *table, SeqError *error);
 bool seq_table_check_width(SeqDataTable *table, SeqRow row, SeqError *error);
 
 // table_rows.c

@@ -5,12 +5,16 @@
 
 #include <ctype.h>
 
-enum { RARE = 20 }; // one list among so many single numbers may be a slip
+enum {
+  RARE = 20, // one list among so many single numbers may be a slip
+  MOST_WORDY_ROWS = 3,
+};
 
 typedef struct {
   SeqDataTable *table;
   SeqLengths lengths;
   int64_t row_count, wordy_line; // the second is that of a first row which has words for its numbers
+  int64_t last_wordy_line;
   char word[64];
   const char *column;
   bool has_numbers_below;
@@ -22,15 +26,21 @@ static bool begins_with_number(SeqText field) {
   return field.length > 0 && isdigit((unsigned char)field.start[sign]);
 }
 
+static bool has_number(SeqRow row) {
+  for (int32_t i = 0; i < row.count; i++)
+    if (begins_with_number(row.fields[i])) return true;
+  return false;
+}
+
 static void note_words(Survey *survey, SeqRow row, const SeqPort *port, const SeqCell *cell) {
   SeqText text = seq_text_trim(cell->text);
-  if (survey->row_count > 0) survey->has_numbers_below |= seq_count_numerals(text, " ,;[]") > 0;
+  survey->has_numbers_below |= seq_count_numerals(text, " ,;[]") > 0 && has_number(row);
+  if (survey->has_numbers_below || has_number(row)) return;
+  if (survey->wordy_line) survey->last_wordy_line = row.line->number;
   if (survey->row_count > 0 || survey->wordy_line || seq_spells_missing(text, port->missing) ||
       seq_count_numerals(text, " ,;[]"))
     return;
-  for (int32_t i = 0; i < row.count; i++)
-    if (begins_with_number(row.fields[i])) return;
-  survey->wordy_line = row.line->number;
+  survey->wordy_line = survey->last_wordy_line = row.line->number;
   survey->column = seq_column_name(port, 0);
   (void)snprintf(survey->word, sizeof survey->word, "%.*s", SEQ_EXCERPT(text));
 }
@@ -43,7 +53,7 @@ static bool note_row(void *context, SeqRow row) {
     const SeqPort *port = &table->parser->model->ports[index];
     SeqCell cell = seq_port_has_tokens(port) ? (SeqCell){0} : seq_columns_cell(&table->columns, index, row);
     if (!cell.line) continue;
-    if (survey->row_count < 2) note_words(survey, row, port, &cell);
+    if (survey->row_count <= MOST_WORDY_ROWS) note_words(survey, row, port, &cell);
     if (port->kind == SEQ_PORT_SERIES && !cell.is_run)
       seq_lengths_note(&survey->lengths, cell.line, cell.text, cell.parts ? 1 : port->width);
   }
@@ -59,7 +69,7 @@ static bool check_first_row(const Survey *survey, SeqError *error) {
       error, (&(SeqLine){.file = seq_file_name(parser->source.path), .number = survey->wordy_line}), NULL,
       "`%s` needs a number, found `%s`; if this row %s, %s", survey->column, survey->word,
       is_under_header ? "gives units" : "is a header",
-      is_under_header ? seq_advise_leaving_out(parser, survey->wordy_line, survey->wordy_line).text
+      is_under_header ? seq_advise_leaving_out(parser, survey->wordy_line, survey->last_wordy_line).text
                       : "pass --header");
 }
 

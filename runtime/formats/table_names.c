@@ -93,6 +93,44 @@ bool seq_table_go_without_names(SeqDataTable *table, SeqRow first, bool *is_head
          finish_naming(table, error);
 }
 
+// Groups
+
+static bool add_group_column(SeqDataTable *table, SeqText name, SeqError *error) {
+  char *copy = strndup(name.start, name.length);
+  int32_t column = 0;
+  bool ok = (copy || seq_out_of_memory(error)) && seq_find_column(table->names, copy, &column, error) &&
+            (seq_bytes_append(&table->group_columns, &column, sizeof column) || seq_out_of_memory(error));
+  free(copy);
+  return ok;
+}
+
+// One column's own name may hold a comma.
+static bool find_group_columns(SeqDataTable *table, const char *list, SeqError *error) {
+  if (add_group_column(table, seq_text(list), error)) return true;
+  for (SeqText rest = seq_text(list), name; seq_text_take_until(&rest, ',', &name);)
+    if (!add_group_column(table, name, error)) return false;
+  return true;
+}
+
+bool seq_table_find_groups(SeqDataTable *table, SeqError *error) {
+  SeqParser *parser = table->parser;
+  SeqSource *source = &parser->source;
+  bool recalls = !source->group && !source->is_ungrouped && source->rows != SEQ_ROWS_EXAMPLES &&
+                 !table->columns.name_count;
+  const char *list = recalls ? parser->trained->group : source->group;
+  if (!list) return true;
+  if (!find_group_columns(table, list, error)) {
+    table->group_columns.length = 0;
+    return recalls;
+  }
+  if (recalls && !(source->group = parser->traits.facts.group = strdup(list)))
+    return seq_out_of_memory(error);
+  const int32_t *columns = table->group_columns.data;
+  for (size_t i = 0; i < table->group_columns.length / sizeof *columns; i++)
+    if ((size_t)columns[i] < table->is_read.length) ((bool *)table->is_read.data)[columns[i]] = true;
+  return true;
+}
+
 // Widths
 
 static bool refuse_extra_fields(const SeqParser *parser, SeqRow row, int32_t taken, bool may_be_decimals,
@@ -142,6 +180,18 @@ static bool check_needed(const SeqDataTable *table, SeqRow row, SeqError *error)
   return true;
 }
 
+static bool refuse_short_row(const SeqDataTable *table, SeqRow row, const char *measure, int32_t least,
+                             SeqError *error) {
+  const char *cause = table->is_tsv ? likely_cause(table, row) : "";
+  bool may_be_note = !*cause && row.count == 1;
+  return seq_fail_at(
+      error, row.line, row.line->text.start + row.line->text.length,
+      "the row has %d field%s, but %s %d%s%s%s", row.count, seq_plural(row.count), measure, least,
+      *cause ? cause : "; if it is not cut short, add a separator for each field that is empty",
+      may_be_note ? ", or if it is a note, " : "",
+      may_be_note ? seq_advise_leaving_out(table->parser, row.line->number, row.line->number).text : "");
+}
+
 bool seq_table_check_width(SeqDataTable *table, SeqRow row, SeqError *error) {
   if (table->is_whole_line) return true;
   bool is_listed = table->parser->traits.facts.columns;
@@ -154,13 +204,7 @@ bool seq_table_check_width(SeqDataTable *table, SeqRow row, SeqError *error) {
                        table->is_tsv || is_listed ? "" : "; a value that holds the separator needs quotes");
   // Any of its fields may be the one that is missing, or the file may be cut short within it.
   int32_t least = table->columns.name_count ? table->columns.name_count : table->filled_width;
-  if (row.count < least)
-    return seq_fail_at(error, row.line, row.line->text.start + row.line->text.length,
-                       "the row has %d field%s, but %s %d%s", row.count, seq_plural(row.count), measure,
-                       least,
-                       table->is_tsv && *likely_cause(table, row)
-                           ? likely_cause(table, row)
-                           : "; if it is not cut short, add a separator for each field that is empty");
+  if (row.count < least) return refuse_short_row(table, row, measure, least, error);
   if (table->names.count > 0) return seq_columns_fit(&table->columns, row) || seq_out_of_memory(error);
   return check_needed(table, row, error) && check_left_over(table, row, error);
 }

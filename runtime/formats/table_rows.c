@@ -53,6 +53,7 @@ bool seq_table_preview(SeqDataTable *table, size_t bytes, bool waits, SeqRowVisi
   SeqError later; // it comes again in its turn
   SeqRead read = SEQ_READ_BLANK;
   seq_lines_mark(table->parser->lines);
+  seq_lines_be_patient(table->parser->lines, true);
   for (size_t seen = 0; seen < bytes; seen += table->parser->line.text.length + 1) {
     SeqRow row;
     read = split_next(table, waits, &row, &later);
@@ -61,6 +62,7 @@ bool seq_table_preview(SeqDataTable *table, size_t bytes, bool waits, SeqRowVisi
       continue;
     if (read != SEQ_READ_ONE || !visit(context, row)) break;
   }
+  seq_lines_be_patient(table->parser->lines, false);
   seq_lines_unmark(table->parser->lines, true);
   return read == SEQ_READ_END;
 }
@@ -126,4 +128,5 @@ void seq_table_release(SeqDataTable *table) {
   seq_bytes_release(&table->name_text);
   seq_bytes_release(&table->header);
   seq_bytes_release(&table->is_read);
+  seq_bytes_release(&table->group_columns);
 }

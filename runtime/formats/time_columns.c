@@ -5,6 +5,7 @@
 
 enum {
   SAMPLED_ROWS = 100,
+  FEW_ROWS = 3,
   DATE_PARTS = 3,
 };
 
@@ -18,6 +19,9 @@ typedef struct {
   int32_t column;
   int32_t row_count, date_count, clock_count, timed_count; // the last, of dates with a time of day
   bool is_all_digits;
+  // Whether a row has the same text as the one before, and whether one has another.
+  bool repeats, varies;
+  char last[SEQ_LONGEST_DATE + 1];
 } Sample;
 
 static bool sample_row(void *context, SeqRow row) {
@@ -29,6 +33,9 @@ static bool sample_row(void *context, SeqRow row) {
   sample->timed_count += orders && seq_time_of_day(times[__builtin_ctz(orders)].local) != 0;
   sample->clock_count += !orders && seq_read_clock(&(SeqDateReader){0}, text, times);
   sample->is_all_digits &= seq_text_count_digits(text) == text.length;
+  if (sample->row_count > 0)
+    *(seq_text_equal(text, seq_text(sample->last)) ? &sample->repeats : &sample->varies) = true;
+  (void)snprintf(sample->last, sizeof sample->last, "%.*s", SEQ_EXCERPT(text));
   return ++sample->row_count < SAMPLED_ROWS;
 }
 
@@ -45,26 +52,19 @@ static bool holds_dates(Sample sample) {
 }
 static bool holds_clocks(Sample sample) { return 2 * sample.clock_count > sample.row_count; }
 
-static bool is_free(const SeqDataTable *table, int32_t column) {
-  return column >= 0 && column < table->names.count &&
-         !(table->columns.name_count && column == table->columns.run) &&
-         !((size_t)column < table->is_read.length && ((const bool *)table->is_read.data)[column]);
-}
-
 enum { MOST_TRIED = 16, FIRST_ROWS = 3 };
 
 // The columns that have a date in one of the first rows, so that a wide table is not sampled for each.
 typedef struct {
   const SeqDataTable *table;
-  int32_t group, row_count, count, columns[MOST_TRIED];
+  int32_t row_count, count, columns[MOST_TRIED];
 } Candidates;
 
 static bool find_candidates(void *context, SeqRow row) {
   Candidates *found = context;
   for (int32_t column = 0; column < found->table->names.count && found->count < MOST_TRIED; column++) {
-    SeqText text = column != found->group && is_free(found->table, column)
-                       ? seq_table_field(found->table, row, column)
-                       : seq_text("");
+    SeqText text =
+        seq_table_is_unread(found->table, column) ? seq_table_field(found->table, row, column) : seq_text("");
     bool is_number =
         seq_text_count_digits(text) < text.length && !isnan(seq_scan_numeral(text, SEQ_DECIMAL_POINT).number);
     SeqTime times[SEQ_DATES_YMD + 1];
@@ -73,10 +73,8 @@ static bool find_candidates(void *context, SeqRow row) {
   return ++found->row_count < FIRST_ROWS;
 }
 
-static bool find_default(SeqTimeColumns *time, SeqDataTable *table, SeqError *error) {
-  const char *group = table->parser->source.group;
-  Candidates found = {table, .group = SEQ_NO_COLUMN};
-  if (group && !seq_find_column(table->names, group, &found.group, error)) return false;
+static void find_default(SeqTimeColumns *time, SeqDataTable *table) {
+  Candidates found = {.table = table};
   if (table->columns.calendar_column >= 0)
     found.columns[found.count++] = table->columns.calendar_column;
   else
@@ -86,12 +84,17 @@ static bool find_default(SeqTimeColumns *time, SeqDataTable *table, SeqError *er
     Sample sample = found.columns[i] < first.column ? sample_column(table, found.columns[i]) : first;
     if (holds_dates(sample)) first = sample;
   }
-  if (!first.table) return true;
+  if (!first.table) return;
   time->columns[time->count++] = first.column;
-  for (int32_t side = 1; side >= -1 && time->count == 1 && first.timed_count == 0; side -= 2)
-    if (is_free(table, first.column + side) && holds_clocks(sample_column(table, first.column + side)))
-      time->columns[time->count++] = first.column + side;
-  return true;
+  for (int32_t side = 1; side >= -1 && time->count == 1 && first.timed_count == 0; side -= 2) {
+    Sample beside = seq_table_is_unread(table, first.column + side)
+                        ? sample_column(table, first.column + side)
+                        : (Sample){0};
+    // Beside a row a day, a time that varies is a reading, such as that of sunrise.
+    if (holds_clocks(beside) &&
+        (first.repeats || !beside.varies || first.row_count < FEW_ROWS || table->columns.calendar_name))
+      time->columns[time->count++] = beside.column;
+  }
 }
 
 static bool find_listed(SeqTimeColumns *time, SeqDataTable *table, const char *list, SeqError *error) {
@@ -135,11 +138,11 @@ bool seq_find_time_columns(SeqTimeColumns *time, SeqDataTable *table, bool is_wa
     if (given) return false;
     time->count = 0;
   }
-  if ((time->is_asked_for || time->is_refused) && !(parser->traits.facts.time = strdup(list)))
+  if (list && (time->is_asked_for || time->is_refused) && !(parser->traits.facts.time = strdup(list)))
     return seq_out_of_memory(error);
   bool looks = time->count == 0 && table->names.count > 0 &&
                ((is_wanted && !time->is_refused) || table->columns.calendar_name);
-  if (looks && !find_default(time, table, error)) return false;
+  if (looks) find_default(time, table);
   if (time->count == 0) return check_calendar(time, table, error);
   bool is_one = time->count == 1 || (time->count == 2 && time->form == SEQ_TIME_AS_DATE);
   SeqText name = is_one ? seq_text_trim(table->names.fields[*time->columns]) : (SeqText){0};

@@ -22,11 +22,13 @@ typedef struct {
   SeqDateReader dates;
 } SeqTimeColumns;
 
-// Both are for a table that stands before its first row. Without `is_wanted`, only a flag or the calendar
-// makes the first look.
+// These three are for a table that stands before its first row. Without `is_wanted`, only a flag or the
+// calendar makes the first look.
 bool seq_find_time_columns(SeqTimeColumns *time, SeqDataTable *table, bool is_wanted, SeqError *error);
 // Settles whether the day or the month comes first.
 bool seq_settle_dates(SeqTimeColumns *time, SeqDataTable *table, SeqError *error);
+// For a series that has no time. Fails if it seems to run backwards.
+bool seq_check_file_order(SeqDataTable *table, SeqError *error);
 
 bool seq_read_time(SeqTimeColumns *time, const SeqDataTable *table, SeqRow row, SeqTime *found,
                    SeqError *error);

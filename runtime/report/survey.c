@@ -251,7 +251,7 @@ static bool read_data(Surveyor *surveyor, SeqSource source, SeqError *error) {
     SeqRecord record;
     read = seq_feed_next(feed, true, &record, error);
     bool has_record = read == SEQ_READ_ONE || read == SEQ_READ_PART;
-    surveyor->group = has_record && source.group ? record.origin : (SeqText){0};
+    surveyor->group = has_record && seq_feed_traits(feed)->facts.group ? record.origin : (SeqText){0};
     ok = has_record ? take_record(surveyor, record, read == SEQ_READ_ONE, error) : read != SEQ_READ_FAILED;
   }
   if (feed) surveyor->survey->time_style = seq_feed_traits(feed)->time_style;

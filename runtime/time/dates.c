@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
-enum { FIRST_YEAR = 1000, FIRST_COMPACT_YEAR = 1700, LAST_COMPACT_YEAR = 2199, COMPACT_DIGITS = 8 };
+enum { FIRST_YEAR = 1000, FIRST_COMPACT_YEAR = 1700, LAST_COMPACT_YEAR = 2199 };
 
 typedef struct {
   const char *format;
@@ -39,6 +41,9 @@ static const Form forms[] = {
     ANY("%b %d, %y"),
     ANY("%Y-%b-%d"),
     ANY("%Y %b %d"),
+    ANY("%Y年%m月%d日"),
+    ANY("%Y年%m月"),
+    ANY("%Y%m"),
     ANY("%Y-%m"),
     ANY("%Y/%m"),
     ANY("%YM%m"),
@@ -51,13 +56,14 @@ static const Form forms[] = {
     ANY("%Y-%b"),
 };
 
-// Those without marks count only where a date leads straight into them.
-static const char *const clock_forms[] = {"%H:%M:%S", "%H:%M",  "%I:%M:%S %p", "%I:%M %p", "%I %p",
-                                          "%H.%M.%S", "%H%M%S", "%H%M",        "%H"};
+// The later ones could be numbers, and count only after a date.
+static const char *const clock_forms[] = {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I %p", "%H.%M.%S",
+                                          "%I-%p",    "%H.%M", "%H%M%S",      "%H%M",     "%H"};
 enum {
   FORM_COUNT = sizeof forms / sizeof *forms,
   CLOCK_COUNT = sizeof clock_forms / sizeof *clock_forms,
-  MARKED_CLOCKS = 6
+  LONE_CLOCKS = 6,
+  LAST_MARKED_CLOCK = 7
 };
 
 static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
@@ -99,7 +105,10 @@ static bool read_zone(const char *at, SeqTime *time, bool *has_offset) {
 
 static bool try_clock(SeqDateReader *reader, const char *at, int32_t form, SeqTime *time) {
   struct tm parts = {0};
+  const char *start = at;
   if (!(at = strptime(at, clock_forms[form], &parts))) return false;
+  // With no marks between them, each part has its two digits.
+  if (form > LAST_MARKED_CLOCK && (size_t)(at - start) != strlen(clock_forms[form])) return false;
   int64_t clock = (parts.tm_hour * SEQ_HOUR) + (parts.tm_min * SEQ_MINUTE) + (parts.tm_sec * SEQ_SECOND);
   bool has_seconds = strchr(clock_forms[form], 'S'), has_offset = false;
   if (has_seconds && (*at == '.' || *at == ',') && is_digit(at[1]))
@@ -125,22 +134,24 @@ static bool add_clock(SeqDateReader *reader, char *at, int32_t form_count, SeqTi
 
 bool seq_read_clock(SeqDateReader *reader, SeqText text, SeqTime *time) {
   char copy[SEQ_LONGEST_DATE + 1];
-  return copy_trimmed(text, copy) && add_clock(reader, copy, MARKED_CLOCKS, time);
+  return copy_trimmed(text, copy) && add_clock(reader, copy, LONE_CLOCKS, time);
 }
 
 // Dates
 
-static bool is_compact(int32_t form) { return strcmp(forms[form].format, "%Y%m%d") == 0; }
+// How many digits a form without marks has, or 0.
+static ptrdiff_t count_compact_digits(int32_t form) {
+  return strcmp(forms[form].format, "%Y%m%d") == 0 ? 8 : strcmp(forms[form].format, "%Y%m") == 0 ? 6 : 0;
+}
 
 // What follows a date.
 static bool read_rest(SeqDateReader *reader, char *at, int32_t form, SeqTime *time) {
   if (!*at) return true;
   if (!strchr(forms[form].format, 'd')) return false;
   if (is_digit(*at))
-    return is_compact(form) && strlen(at) % 2 == 0 && add_clock(reader, at, CLOCK_COUNT, time);
+    return count_compact_digits(form) && strlen(at) % 2 == 0 && add_clock(reader, at, CLOCK_COUNT, time);
   bool has_t = *at == 'T';
-  if (!strchr("T ,:_", *at) ||
-      !add_clock(reader, (char *)skip_spaces(at + 1), has_t ? CLOCK_COUNT : MARKED_CLOCKS, time))
+  if (!strchr("T ,:_", *at) || !add_clock(reader, (char *)skip_spaces(at + 1), CLOCK_COUNT, time))
     return false;
   reader->style.has_t |= has_t;
   return true;
@@ -158,10 +169,11 @@ static bool try_date(SeqDateReader *reader, char *text, int32_t form, SeqTime *t
   struct tm parts = {.tm_mday = 1};
   char *end = strptime(text, forms[form].format, &parts);
   int year = parts.tm_year + 1900;
+  ptrdiff_t digits = count_compact_digits(form);
   // strptime takes fewer digits than a part should have.
   if (!end || year < FIRST_YEAR ||
-      (is_compact(form) && (end - text != COMPACT_DIGITS || strspn(text, "0123456789") < COMPACT_DIGITS ||
-                            year < FIRST_COMPACT_YEAR || year > LAST_COMPACT_YEAR)))
+      (digits && (end - text != digits || (ptrdiff_t)strspn(text, "0123456789") < digits ||
+                  year < FIRST_COMPACT_YEAR || year > LAST_COMPACT_YEAR)))
     return false;
   if (strchr(forms[form].format, 'y')) choose_century(reader, &parts);
   int64_t midnight = 0;
@@ -178,32 +190,72 @@ static bool try_date(SeqDateReader *reader, char *text, int32_t form, SeqTime *t
   return true;
 }
 
-// strptime knows no quarters, so `2020Q2` and `Q2 2020` become their first month.
+// Spellings that strptime does not know
+
+static void remove_text(char *at, size_t length) { memmove(at, at + length, strlen(at + length) + 1); }
+
+// `2020Q2` and `Q2 2020` become their first month.
 static void respell_quarter(char *text) {
-  char *mark = strchr(text, 'Q');
+  char *mark = strchr(text, 'Q'), year[5] = "";
   size_t length = strlen(text);
   if (!mark || mark[1] < '1' || mark[1] > '4' || length < sizeof "2020Q2" - 1 ||
-      length > sizeof "2020-Q2" - 1)
+      length > sizeof "2020-Q2" - 1 || (mark != text && mark[2]))
     return;
-  char year[5] = "";
-  if (mark != text && mark[2]) return;
   memcpy(year, mark == text ? text + length - 4 : text, 4);
-  (void)snprintf(text, SEQ_LONGEST_DATE, "%s-%d", year, (3 * (mark[1] - '1')) + 1);
+  (void)snprintf(text, sizeof "2020-10", "%s-%d", year, (3 * ((mark[1] - '1') & 3)) + 1);
+}
+
+// `2021-W24` becomes its Monday. The fourth of January is always in the first week.
+static void respell_week(char *text) {
+  struct tm parts = {.tm_mday = 4};
+  const char *end = strchr(text, 'W') ? strptime(text, "%Y-W", &parts) : NULL;
+  int64_t midnight = 0;
+  if (!end || strlen(end) != 2 || strspn(end, "0123456789") != 2 || !seq_midnight_of(parts, &midnight))
+    return;
+  int64_t week = strtol(end, NULL, 10),
+          day = seq_day_of(midnight) - seq_weekday(seq_day_of(midnight)) + (7 * (week - 1));
+  parts = seq_calendar_of(day * SEQ_DAY);
+  if (week >= 1 && week <= 53) (void)strftime(text, sizeof "2020-01-01", "%Y-%m-%d", &parts);
+}
+
+// `1st`, `Sept`, and a year that follows the time, as `date` prints it.
+static void respell_words(char *text) {
+  static const char *const endings[] = {"st", "nd", "rd", "th"};
+  for (char *at = text; *at; at++) {
+    for (size_t i = 0; is_digit(*at) && i < sizeof endings / sizeof *endings; i++)
+      if (strncmp(at + 1, endings[i], 2) == 0) remove_text(at + 1, 2);
+    if (strncasecmp(at, "Sept", 4) == 0 && !isalpha((unsigned char)at[4])) remove_text(at + 3, 1);
+  }
+  char *clock = strptime(text, "%b %d ", &(struct tm){0}), *year = strrchr(text, ' '),
+       copy[SEQ_LONGEST_DATE + 1];
+  if (!clock || !year || year < clock || strlen(year) != sizeof " 2020" - 1 || !is_digit(year[1]) ||
+      clock[strspn(clock, "0123456789")] != ':')
+    return;
+  (void)snprintf(copy, sizeof copy, "%.*s%s %.*s", (int)(clock - text), text, year + 1, (int)(year - clock),
+                 clock);
+  memcpy(text, copy, strlen(text));
+}
+
+static bool try_forms(SeqDateReader *reader, char *text, SeqTime *time) {
+  for (int32_t form = 0; form < FORM_COUNT; form++)
+    if (try_date(reader, text, form, time)) return true;
+  return false;
 }
 
 bool seq_read_date(SeqDateReader *reader, SeqText text, SeqTime *time) {
-  char copy[SEQ_LONGEST_DATE + 1], *date = copy;
+  char copy[SEQ_LONGEST_DATE + sizeof "2020-01-01"], *date = copy; // with room to be respelt
   if (!copy_trimmed(text, copy)) return false;
-  respell_quarter(copy);
   char *after_weekday = is_digit(*copy) ? NULL : strptime(copy, "%a", &(struct tm){0});
   if (after_weekday) date = after_weekday + strspn(after_weekday, ",. ");
   *time = (SeqTime){.local = reader->midnight};
   if (reader->date_length && strncmp(date, reader->date, reader->date_length) == 0 &&
       read_rest(reader, date + reader->date_length, reader->form, time))
     return true;
-  bool ok = try_date(reader, date, reader->form, time);
-  for (int32_t form = 0; !ok && form < FORM_COUNT; form++) ok = try_date(reader, date, form, time);
-  return ok;
+  if (try_date(reader, date, reader->form, time)) return true;
+  respell_quarter(date);
+  respell_week(date);
+  respell_words(date);
+  return try_forms(reader, date, time);
 }
 
 int32_t seq_read_month(SeqText text) {

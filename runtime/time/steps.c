@@ -11,8 +11,11 @@
 #define LONGEST_HOLIDAY (14 * SEQ_DAY)
 
 enum {
-  JITTER = 10, // a row may be a step over this early or late
-  RARE = 10,   // a slot is closed if it lacks a row so many times as often as it has one
+  JITTER = 10,             // a row may be a step over this early or late
+  DRIFT = 200,             // and most rows by a step over this
+  FINEST_GRID = 48,        // steps in a usual interval of a timetable
+  TIMETABLE_INTERVALS = 6, // that it takes to show one
+  RARE = 10,               // a slot is closed if it lacks a row so many times as often as it has one
 };
 
 // Where the clocks change, days are still whole.
@@ -26,7 +29,10 @@ static int64_t length_of(const SeqStep *step) { return step->months ? step->mont
 static bool is_near(int64_t length, int64_t usual) { return llabs(length - usual) <= usual / JITTER; }
 
 bool seq_is_one_step(const SeqStep *step, SeqInterval interval) {
-  return is_near(distance(interval), length_of(step));
+  SeqTime next;
+  if (is_near(distance(interval), length_of(step))) return true;
+  return step->has_closed && seq_step_on(step, interval.earlier, NULL, &(int64_t){0}, &next) &&
+         llabs(next.local - interval.later.local) <= step->length / JITTER;
 }
 
 // The months that a length could be, or 0. A month's first working day may come a few days late.
@@ -106,6 +112,17 @@ static int compare_lengths(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
+// The round length that a jittering clock was aiming at, if one is within a `share` of this.
+static int64_t round_off(int64_t length, int64_t share) {
+  static const int64_t units[] = {SEQ_DAY,        SEQ_HOUR,   5 * SEQ_MINUTE,   SEQ_MINUTE,
+                                  5 * SEQ_SECOND, SEQ_SECOND, SEQ_SECOND / 100, 1000};
+  for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+    int64_t rounded = (length + (units[i] / 2)) / units[i] * units[i];
+    if (llabs(rounded - length) <= length / share) return rounded;
+  }
+  return length;
+}
+
 // The commonest of the sorted lengths, or where a clock jitters their median. 0 unless half are near it.
 static int64_t find_usual(const int64_t *lengths, size_t count) {
   size_t most = 0, near_count = 0;
@@ -115,7 +132,9 @@ static int64_t find_usual(const int64_t *lengths, size_t count) {
     if (end - first > most) commonest = lengths[first];
     if (end - first > most) most = end - first;
   }
-  return 2 * most >= count ? commonest : 2 * near_count >= count ? median : 0;
+  if (most * JITTER >= count * (JITTER - 1)) return commonest;
+  if (2 * most >= count) return near_count > most ? round_off(commonest, DRIFT) : commonest;
+  return 2 * near_count >= count ? round_off(median, JITTER) : 0;
 }
 
 // Four weeks, or thirty days, are no month if they never vary.
@@ -148,6 +167,30 @@ void seq_step_between(SeqInterval interval, bool has_calendar, SeqStep *step) {
   set_usual(&interval, 1, distance(interval), has_calendar, step);
 }
 
+// What divides all the sorted lengths that are not rare.
+static int64_t find_divisor(const int64_t *lengths, size_t count) {
+  int64_t divisor = 0;
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    while (end < count && lengths[end] == lengths[first]) end++;
+    for (int64_t other = (end - first) * RARE >= count ? lengths[first] : 0, rest = 0; other; other = rest) {
+      rest = divisor % other;
+      divisor = other;
+    }
+  }
+  return divisor;
+}
+
+// Rows at 8:00 and 18:00, or on Mondays, Wednesdays and Fridays, lie on a finer grid, most of which is
+// closed.
+static bool try_timetable(const SeqInterval *intervals, size_t count, int64_t grid, SeqStep *step) {
+  SeqStep finer = {.length = grid};
+  if (!find_closed_slots(intervals, count, &finer)) return false;
+  size_t kept_count = 0;
+  for (size_t i = 0; finer.has_closed && i < count; i++) kept_count += seq_is_one_step(&finer, intervals[i]);
+  if (5 * kept_count >= 4 * count) *step = finer;
+  return true;
+}
+
 bool seq_find_step(const SeqInterval *intervals, size_t count, bool has_calendar, SeqStep *step) {
   *step = (SeqStep){0};
   if (count == 0) return true;
@@ -155,9 +198,15 @@ bool seq_find_step(const SeqInterval *intervals, size_t count, bool has_calendar
   if (!lengths) return false;
   for (size_t i = 0; i < count; i++) lengths[i] = distance(intervals[i]);
   qsort(lengths, count, sizeof *lengths, compare_lengths);
-  set_usual(intervals, count, find_usual(lengths, count), has_calendar, step);
+  int64_t usual = find_usual(lengths, count), grid = find_divisor(lengths, count),
+          median = lengths[(count - 1) / 2];
   free(lengths);
-  return !has_calendar || !step->length || step->length >= WEEK || find_closed_slots(intervals, count, step);
+  set_usual(intervals, count, usual, has_calendar, step);
+  if (!has_calendar || step->months || median >= WEEK) return true;
+  if (step->length && step->length < WEEK && !find_closed_slots(intervals, count, step)) return false;
+  bool may_be_timetable = count >= TIMETABLE_INTERVALS && grid >= SEQ_MINUTE && SEQ_DAY % grid == 0 &&
+                          grid != usual && grid * FINEST_GRID >= median;
+  return !may_be_timetable || try_timetable(intervals, count, grid, step);
 }
 
 // Stepping

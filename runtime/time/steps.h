@@ -35,7 +35,7 @@ typedef struct {
 bool seq_find_step(const SeqInterval *intervals, size_t count, bool has_calendar, SeqStep *step);
 // The step of these two rows alone.
 void seq_step_between(SeqInterval interval, bool has_calendar, SeqStep *step);
-// Whether the rows are about one step apart.
+// Whether the later row is about where the next position would be.
 bool seq_is_one_step(const SeqStep *step, SeqInterval interval);
 
 // Gives the positions after `earlier` one by one, and is false once it has come to `later`. That is NULL past

@@ -19,13 +19,13 @@ static Layout lay_out(const SeqWriter *writer) {
   SeqCut cut = writer->source.cut;
   bool lies_along = port->axis >= 0 && port->axis != seq_output_port(model);
   bool has_rows = lies_along && port->kind != SEQ_PORT_CHARS &&
-                  (writer->source.group || writer->traits->facts.has_step || cut.segment ||
+                  (writer->traits->facts.group || writer->traits->facts.has_step || cut.segment ||
                    model->ports[port->axis].kind == SEQ_PORT_SERIES);
   bool holds_rows = port->kind == SEQ_PORT_VECTOR && cut.horizon;
   Layout layout = {.has_positions = port->kind == SEQ_PORT_SERIES || has_rows || holds_rows,
                    .width = holds_rows ? port->width / cut.horizon : port->width};
   layout.shows_row = layout.has_positions && (cut.segment || !writer->traits->is_one_sequence);
-  layout.shows_example = layout.shows_row && (cut.segment || !writer->source.group);
+  layout.shows_example = layout.shows_row && (cut.segment || !writer->traits->facts.group);
   layout.shows_span = cut.segment && !layout.has_positions;
   // A pipe that is answered as it comes has its header before any step is known to be skipped.
   const SeqTraits *traits = writer->traits;
@@ -77,8 +77,9 @@ static bool write_header(const SeqWriter *writer, SeqError *error) {
   if (writer->example > 0 || writer->position > 0) return true;
   FILE *stream = writer->stream;
   Layout layout = lay_out(writer);
-  if (writer->source.group && !write_text(stream, seq_text(writer->source.group), error)) return false;
-  fprintf(stream, "%s%s%s%s", writer->source.group ? "," : "", layout.shows_example ? "example," : "",
+  if (writer->traits->facts.group && !write_text(stream, seq_text(writer->traits->facts.group), error))
+    return false;
+  fprintf(stream, "%s%s%s%s", writer->traits->facts.group ? "," : "", layout.shows_example ? "example," : "",
           layout.shows_row ? "row," : "", layout.shows_span ? "first_row,last_row," : "");
   if (layout.shows_time && !write_text(stream, seq_text(writer->traits->time_name), error)) return false;
   if (layout.shows_time) fputc(',', stream);
@@ -95,8 +96,8 @@ static bool write_place(const SeqWriter *writer, Layout layout, const SeqAnswer 
                         SeqError *error) {
   FILE *stream = writer->stream;
   SeqSpan rows = answer->rows;
-  if (writer->source.group && !write_text(stream, answer->origin, error)) return false;
-  if (writer->source.group) fputc(',', stream);
+  if (writer->traits->facts.group && !write_text(stream, answer->origin, error)) return false;
+  if (writer->traits->facts.group) fputc(',', stream);
   if (layout.shows_example) fprintf(stream, "%" PRId64 ",", writer->example + 1);
   if (layout.shows_row)
     fprintf(stream, "%" PRId64 ",",

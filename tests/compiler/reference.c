@@ -130,7 +130,7 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   case OP_KNOWN:
     return own_position >= v->example.fields[node->index].length ||
            seq_is_known(&v->example.fields[node->index],
-                        (size_t)(own_position * count(v, node->shape.sizes[0]) + i));
+                        ((size_t)own_position * (size_t)count(v, node->shape.sizes[0])) + (size_t)i);
   case OP_PREVIOUS: return port_entry(v, node->index, own_position - 1, i);
   case OP_CONSTANT: return node->number;
   case OP_SIZE: return count(v, node->offset[0]);

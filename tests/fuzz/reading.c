@@ -115,6 +115,7 @@ static void check_forecasts(SeqSource source, SeqPurpose purpose, SeqVocabularie
     if (read == SEQ_READ_BLANK) continue;
     require(record.rows.count == source.cut.segment &&
             (!record.times || record.time_count == source.cut.segment + source.cut.horizon));
+    if (!record.times) continue;
     for (int64_t at = 1; at < record.time_count; at++)
       require(record.times[at].kind != SEQ_TIME_OF_ROW || record.times[at - 1].kind != SEQ_TIME_OF_ROW ||
               seq_instant(record.times[at - 1]) < seq_instant(record.times[at]));

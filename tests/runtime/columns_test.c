@@ -102,6 +102,25 @@ Test(columns, a_group_may_be_named_on_its_first_row_alone) {
               "a.csv:4: this row has no `n` to say which sequence it is part of");
 }
 
+Test(columns, several_columns_may_name_a_group) {
+  EXPECT_TEXT(read_source(&load, (SeqSource){.path = "a.csv", .group = "shop,item"}, SEQ_FOR_TRAINING,
+                          "shop,item,x\nA,1,1\nA,2,2\nB,1,3\nA,1,4\n"),
+              "[1 4][2][3]");
+}
+
+Test(columns, a_row_of_empty_fields_is_missing_if_rows_are_said_to_be_positions) {
+  EXPECT_TEXT(read_source(&load, (SeqSource){.path = "a.csv", .rows = SEQ_ROWS_POSITIONS}, SEQ_FOR_TRAINING,
+                          "x,z\n1,1\n,\n3,3\n"),
+              "[1 ? 3]");
+}
+
+Test(columns, rows_that_are_no_data_are_named_for_leaving_out) {
+  EXPECT_PART(read_as(&load, "a.csv", "Price,x\nTicker,AAPL\nDate,\n2021-01-01,1\n"),
+              "pass --ignore-lines 2-3");
+  EXPECT_PART(read_as(&load, "a.csv", "t,x\n1,1\n2,2\nSource: ours\n"),
+              "if it is a note, pass --ignore-lines 4");
+}
+
 Test(columns, fasttext_has_its_labels_first) {
   EXPECT_TEXT(read_as(&classifier, "a.txt", "__label__A a b\n\n__label__B\tc\n"), "[a b|A][c|B]");
   EXPECT_PART(read_as(&classifier, "a.valid", "__label__A __label__B a\n"),
@@ -118,6 +137,7 @@ Test(columns, fasttext_has_its_labels_first) {
 Test(columns, any_row_settles_a_doubtful_mark) {
   EXPECT_TEXT(read_as(&load, "a.csv", "x\n\"13,500\"\n7\n\"2,001,100\"\n"), "[13500 7 2.0011e+06]");
   EXPECT_TEXT(read_as(&load, "a.csv", "t,x\n1,\"2,001,100\"\n2,\"13,500\"\n"), "[2.0011e+06 13500]");
+  EXPECT_TEXT(read_as(&load, "a.csv", "t,x\n1,\"98,500\"\n2,\"1,23,456\"\n"), "[98500 123456]");
   EXPECT_TEXT(read_as(&load, "a.csv", "price,x\n50.25,\"13,500\"\n"), "[13500]");
   EXPECT_TEXT(read_as(&load, "a.csv", "t,x\n1,1.250\n2,\"0,5\"\n"), "[1250 0.5]");
   EXPECT_PART(read_as(&load, "a.csv", "t,x\n1,0.5\n2,\"0,5\"\n3,1.250\n"),

@@ -103,6 +103,38 @@ Test(forecast_command, stored_weights_know_their_table) {
               "row,when 4,2024-12-27 5,2024-12-30 5,2024-12-30 6,2024-12-31\n");
 }
 
+Test(forecast_command, the_weights_remember_the_groups_and_the_order_of_dates) {
+  build("forecast", "");
+  shell_ok("(echo shop,day,level; seq -f 'a,%%g/01/2020,1' 13; seq -f 'b,%%g/01/2020,2' 13) > d.csv");
+  shell_ok("./m train --data d.csv --weights w --updates 0 --group shop");
+  write_file(
+      "d.csv",
+      "shop,day,level\na,1/2/2020,1\na,2/2/2020,1\na,3/2/2020,4\nb,4/2/2020,1\nb,5/2/2020,1\nb,6/2/2020,7\n");
+  EXPECT_TEXT(shell_ok(LATEST " | xargs"), "shop,example,row,day,level a,1,4,2020-02-04,4 a,1,5,2020-02-05,4 "
+                                           "b,2,4,2020-02-07,7 b,2,5,2020-02-08,7\n");
+  const char *as_one = "example,row,day,level\n1,7,2020-02-07,7\n1,8,2020-02-08,7\n";
+  EXPECT_TEXT(shell_ok(LATEST " --group none"), as_one);
+  EXPECT_TEXT(shell_ok("cut -d , -f 2- d.csv > one.csv && mv one.csv d.csv && " LATEST), as_one);
+  write_file("d.csv", "shop,day,level\na,1/2/2020,1\na,2/2/2020,1\na,3/2/2020,4\nb,4/2/2020,1\n");
+  expect_failure(
+      1, LATEST,
+      "error: `b` in d.csv has 1 position, and a forecast needs the 3 of --segment; give it a longer past\n");
+}
+
+Test(forecast_command, a_jittering_clock_has_a_round_step) {
+  build("forecast", "");
+  shell_ok("(echo t,level; seq 0 29 | awk '{ print \"@\" 600 * $1 + $1 %% 3 * 2 }' | date -u -f - '+%%F "
+           "%%T,1') > d.csv");
+  EXPECT_PART(shell("./m train --data d.csv --weights w --updates 0").err, "The step is 10 minutes\n");
+}
+
+Test(forecast_command, training_says_if_it_found_no_dates) {
+  build("forecast", "");
+  shell_ok("(echo level; seq 9) > d.csv");
+  EXPECT_PART(shell("./m train --data d.csv --weights w --updates 0").err,
+              "No column of dates was found, so the rows are in the file's order\n");
+}
+
 Test(forecast_command, events_have_no_next_time) {
   build("forecast", "");
   write_file("d.csv", "day,level\n2020-01-01,1\n2020-01-02,1\n2020-01-05,1\n2020-01-12,1\n2020-02-01,7\n");
@@ -137,6 +169,19 @@ Test(forecast_command, an_input_along_the_output_holds_the_horizon) {
                  "`leak` lies along `y` and reads its column");
   build_from("model F(x: series[1](from: \"y\")) -> y: series[1] along x = x\n");
   EXPECT_TEXT(shell_ok("./m predict --data d.csv --segment 2 --horizon 2 --latest"), "[[4.0], [5.0]]\n");
+}
+
+// 0.1.0 trained them on `plan: series[1] along y`, which then held the past, with a segment and a horizon
+// of 2.
+Test(forecast_command, weights_whose_input_held_the_past_are_not_given_the_horizon) {
+  write_file("d.csv", "y,plan\n1,10\n2,20\n");
+  shell_ok("cp '" SOURCE_DIR "/tests/runtime/programs/past_plan.safetensors' w");
+  build_from("model F(past: series[1](from: \"y\"), plan: series[1] along y) -> y: series[1] {\n"
+             " param b: [1] = 5\n return plan + b + 0 * last(past)\n}\n");
+  expect_refusal(1, "./m predict --data d.csv --weights w", "w was trained with the past's rows in `plan`");
+  shell_ok("sed -i 's/along y) -> y: series.1./along past) -> y: series[1] along past/' p.seq && seqc build "
+           "p.seq -o m");
+  EXPECT_TEXT(shell_ok("./m predict --data d.csv --weights w"), "[[15.0], [25.0]]\n");
 }
 
 Test(forecast_command, the_calendar_goes_on_past_the_data) {

@@ -30,6 +30,14 @@ Test(times, dates_are_read_as_people_write_them) {
       {"Jan-62", "1962-01"},
       {"2020Q2", "2020-04"},
       {"Q4 2020", "2020-10"},
+      {"202403", "2024-03"},
+      {"2021-W01", "2021-01-04"},
+      {"2020-W53", "2020-12-28"},
+      {"29 Sept 2021", "2021-09-29"},
+      {"March 1st, 2024", "2024-03-01"},
+      {"2024年3月5日", "2024-03-05"},
+      {"Tue Mar  5 07:08:09 2024", "2024-03-05 07:08:09"},
+      {"2024-03-05 07", "2024-03-05 07:00:00"},
       {"2024-03-05 7:08", "2024-03-05 07:08:00"},
       {"202403050708", "2024-03-05 07:08:00"},
       {"2024030507", "2024-03-05 07:00:00"},
@@ -41,6 +49,7 @@ Test(times, dates_are_read_as_people_write_them) {
       {"1969-12-31 24:00", "1970-01-01 00:00:00"},
       {"1969-12-31 23:59:59.5", "1969-12-31 23:59:59.500"},
       {"2023-02-29", ""},
+      {"2021-W54", ""},
       {"1-01", ""},
       {"2024", ""},
       {"202435", ""},
@@ -82,6 +91,23 @@ Test(times, rows_follow_their_dates) {
   EXPECT_TEXT(read_timed((SeqSource){.group = "g"},
                          "g,day,x\na,2021-01-01,2\nb,2020-01-01,3\na,2020-01-01,1\nb,2022-01-01,5\n"),
               "[1 2][3 ? 5]");
+}
+
+Test(times, a_clock_beside_daily_dates_is_a_reading) {
+  EXPECT_TEXT(
+      read_log("day,bed,x\n2020-01-01,22:30,1\n2020-01-02,01:05,2\n2020-01-03,23:45,3\n2020-01-05,00:10,5\n"
+               "2020-01-06,23:00,6\n"),
+      "[1 2 3 ? 5 6]");
+}
+
+Test(times, a_falling_column_that_is_named_as_a_time_is_a_doubt) {
+  EXPECT_PART(read_log("Year,x\n2013,3\n2012,2\n2011,1\n"),
+              "`Year` falls from row to row; pass --time 'Year'");
+  EXPECT_TEXT(read_timed((SeqSource){.time = "Year"}, NULL), "[1 2 3]");
+  EXPECT_TEXT(read_timed((SeqSource){.time = "none"}, NULL), "[3 2 1]");
+  EXPECT_TEXT(read_log("month,x\n11,1\n12,2\n1,3\n"), "[1 2 3]");
+  EXPECT_PART(read_log("date,x\nmärz 2013,3\nmärz 2012,2\n"),
+              "`date` has dates such as `märz 2013`, which cannot be read, and seem to run backwards");
 }
 
 Test(times, a_doubt_about_the_time_names_its_flag) {
@@ -135,6 +161,9 @@ Test(times, only_a_gap_that_does_not_recur_is_missing) {
   cr_expect_eq(count_positions(30, 21, "d % 7 < 5 && m >= 570 && m < 960 && d != 8 && !(d == 3 && m == 720)"),
                14 * 13);
   cr_expect_eq(count_positions(60, 3, "t != 600 && t != 2400"), 72);
+  cr_expect_eq(count_positions(60, 20, "m == 480 || m == 1080"), 40, "twice a day");
+  cr_expect_eq(count_positions(60, 20, "(m == 420 || m == 840 || m == 1260) && t != 7 * 1440 + 840"), 60);
+  cr_expect_eq(count_positions(1440, 70, "d % 7 == 1 || d % 7 == 3"), 20, "twice a week");
   cr_expect_eq(count_positions(1, 1, "int(sqrt(t)) ^ 2 == t"), 38, "events");
 }
 
