@@ -114,9 +114,10 @@ Test(reproduce, the_linear_forecasts_of_prices_read_what_is_known_ahead) {
   EXPECT_PART(found, "a day earlier: mae 102.0000\n");
   EXPECT_PART(found, "a week earlier: mae 651.0000\n");
   // A covariate gives the jumps away. Without it the error is about 20, and with it under half of that.
-  double error = 0;
-  cr_assert_eq(sscanf(found, "least squares: mae %lf", &error), 1);
-  cr_expect_lt(error, 15);
+  static const char label[] = "least squares: mae ";
+  cr_assert_eq(strncmp(found, label, strlen(label)), 0, "%s", found);
+  double error = strtod(found + strlen(label), NULL);
+  cr_expect(error > 0 && error < 15, "%s", found);
 }
 
 // Each test set has one label in four that training contradicts.
