@@ -62,7 +62,8 @@ def csv(path: Path, rows: int) -> None:
 
 def dated(path: Path, minutes: Iterable[int]) -> None:
     times = ((datetime(2000, 1, 1, tzinfo=UTC) + timedelta(minutes=minute), minute) for minute in minutes)
-    write_lines(path, chain(["time,site,x"], (f"{time:%F %T},s1,{minute % 997 / 8}" for time, minute in times)))
+    rows = (f"{time:%F %T},s1,{minute % 997 / 8}" for time, minute in times)
+    write_lines(path, chain(["time,site,x"], rows))
 
 
 def oldest_first(path: Path, rows: int) -> None:
