@@ -154,9 +154,7 @@ static bool check_first_row(Check *check, bool is_by_word, SeqError *error) {
 }
 
 static bool holds_only_tokens(const SeqModel *model) {
-  for (int32_t port = 0; port < model->port_count; port++)
-    if (!seq_port_has_tokens(&model->ports[port])) return false;
-  return !seq_is_continuous(model);
+  return !seq_has_numbers(model, model->port_count) && !seq_is_continuous(model);
 }
 
 bool seq_check_reading(SeqCorpus *corpus, const SeqVocabularies *vocabularies, const SeqSource *source,

@@ -15,15 +15,18 @@ typedef struct {
   int32_t needed;
 } PortColumns;
 
-bool seq_find_column(SeqRow header, const char *name, int32_t *column, SeqError *error) {
+bool seq_find_column(SeqRow header, SeqText wanted, int32_t *column, SeqError *error) {
   SeqHeaderIndex index = {0};
-  bool ok = seq_header_index_build(&index, header) || seq_out_of_memory(error);
+  char *name = strndup(wanted.start, wanted.length);
+  bool ok = (name && seq_header_index_build(&index, header)) || seq_out_of_memory(error);
   SeqHeaderMatch match = ok ? seq_header_look_up(&index, name) : (SeqHeaderMatch){SEQ_NO_COLUMN, false};
   seq_header_index_release(&index);
   *column = match.column;
-  return ok && seq_columns_check(&(SeqColumns){.missing = match.column == SEQ_NO_COLUMN ? name : NULL,
-                                               .repeated = match.is_repeated ? name : NULL},
-                                 header, error);
+  ok = ok && seq_columns_check(&(SeqColumns){.missing = match.column == SEQ_NO_COLUMN ? name : NULL,
+                                             .repeated = match.is_repeated ? name : NULL},
+                               header, error);
+  free(name);
+  return ok;
 }
 
 // `date.hour`, or the same with the name of a column.
@@ -128,8 +131,12 @@ static bool check_list(const SeqColumns *columns, const SeqParser *parser, const
   return true;
 }
 
-bool seq_columns_by_list(SeqColumns *columns, const SeqParser *parser, const char *list, SeqBytes *fields,
+bool seq_columns_by_list(SeqColumns *columns, SeqParser *parser, SeqRow first, SeqBytes *fields,
                          SeqRow *names, SeqError *error) {
+  // The names point into the list, and training replaces what the weights had.
+  const char *list = parser->traits.facts.columns = strdup(seq_columns_listed_for(parser, first));
+  if (!list) return seq_out_of_memory(error);
+  parser->traits.facts.field_count = first.count;
   int32_t count = 0, run = SEQ_NO_COLUMN;
   fields->length = 0;
   for (SeqText rest = seq_text(list), name; seq_text_take_until(&rest, ',', &name); count++) {

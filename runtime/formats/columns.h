@@ -30,19 +30,19 @@ typedef struct {
 // These two are false when memory runs out. A port that is not needed is left out unless it has every column.
 bool seq_columns_by_name(SeqColumns *columns, const SeqParser *parser, SeqRow header);
 bool seq_columns_in_order(SeqColumns *columns, const SeqParser *parser, bool is_csv);
-// The same for the names that --columns lists, which it gives as a row in `fields`. A port's own name serves
-// too.
-bool seq_columns_by_list(SeqColumns *columns, const SeqParser *parser, const char *list, SeqBytes *fields,
-                         SeqRow *names, SeqError *error);
-// That list, from the flag or the weights, for a file without a header that begins with this row. NULL if
-// there is none.
+// The list of --columns, from the flag or the weights, for a file without a header that begins with this row.
+// NULL if there is none.
 const char *seq_columns_listed_for(const SeqParser *parser, SeqRow first);
+// Finds the ports in that list, notes it in the traits, and gives its names as a row in `fields`. A port's
+// own name serves too.
+bool seq_columns_by_list(SeqColumns *columns, SeqParser *parser, SeqRow first, SeqBytes *fields,
+                         SeqRow *names, SeqError *error);
 void seq_columns_release(SeqColumns *columns);
 
 // Fails if the header lacks a name or repeats it.
 bool seq_columns_check(const SeqColumns *columns, SeqRow header, SeqError *error);
 // Finds a further column.
-bool seq_find_column(SeqRow header, const char *name, int32_t *column, SeqError *error);
+bool seq_find_column(SeqRow header, SeqText wanted, int32_t *column, SeqError *error);
 // Sets the traits' `wheres`. `names` has no fields if the ports take theirs in order.
 void seq_columns_describe(const SeqColumns *columns, SeqParser *parser, SeqRow names);
 // Sets is_read[field] for each that a port reads, of the first `count`.

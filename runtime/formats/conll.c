@@ -132,12 +132,9 @@ static bool name_in_order(SeqParser *parser, File *file, SeqRow row, SeqError *e
   return seq_columns_check(&file->columns, named, error);
 }
 
-static bool name_by_list(SeqParser *parser, File *file, const char *list, SeqRow first, SeqError *error) {
-  SeqTableFacts *facts = &parser->traits.facts;
+static bool name_by_list(SeqParser *parser, File *file, SeqRow first, SeqError *error) {
   SeqRow names;
-  facts->field_count = first.count;
-  if (!(facts->columns = strdup(list))) return seq_out_of_memory(error);
-  if (!seq_columns_by_list(&file->columns, parser, facts->columns, &file->names, &names, error)) return false;
+  if (!seq_columns_by_list(&file->columns, parser, first, &file->names, &names, error)) return false;
   seq_columns_describe(&file->columns, parser, names);
   return (file->columns.name_count ? first.count >= names.count : first.count == names.count) ||
          seq_fail_at(error, first.line, NULL, "the row has %d field%s, but --columns names %d", first.count,
@@ -156,8 +153,8 @@ static bool name_fields(SeqParser *parser, File *file, SeqRow first, bool *is_he
     seq_columns_describe(&file->columns, parser, first);
     return seq_columns_check(&file->columns, first, error);
   }
-  const char *list = seq_columns_listed_for(parser, first);
-  return list ? name_by_list(parser, file, list, first, error) : name_in_order(parser, file, first, error);
+  return seq_columns_listed_for(parser, first) ? name_by_list(parser, file, first, error)
+                                               : name_in_order(parser, file, first, error);
 }
 
 static bool take_word(SeqParser *parser, File *file, SeqRow row, SeqCell *cells, SeqError *error) {

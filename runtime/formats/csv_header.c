@@ -210,10 +210,9 @@ static SeqRead go_without_names(SeqDataTable *table, bool has_some_names, SeqErr
 
 SeqRead seq_csv_find_header(SeqDataTable *table, SeqError *error) {
   SeqParser *parser = table->parser;
-  const SeqSource *source = &parser->source;
   if (!seq_csv_library(error)) return SEQ_READ_FAILED;
   Search search = {0};
-  if (source->header == SEQ_HEADER_DETECT || (source->header == SEQ_HEADER_PRESENT && !source->columns)) {
+  if (seq_seeks_names(&parser->source)) {
     seq_lines_mark(parser->lines);
     bool ok = search_title(table, &search, error);
     seq_lines_unmark(parser->lines, true);

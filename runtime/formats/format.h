@@ -136,6 +136,13 @@ extern const SeqFormat seq_aligned_format;
 bool seq_looks_like_conll(SeqParser *parser);
 bool seq_looks_like_fasttext(SeqParser *parser);
 
+// Whether any of the model's first so many ports holds numbers.
+static inline bool seq_has_numbers(const SeqModel *model, int32_t port_count) {
+  for (int32_t port = 0; port < port_count; port++)
+    if (!seq_port_has_tokens(&model->ports[port])) return true;
+  return false;
+}
+
 // The format that `name` stands for, in any letter case, or NULL.
 const SeqFormat *seq_format_named(SeqText name);
 #define SEQ_FORMAT_NAMES "tsv, txt, jsonl, csv, conll, conllu, fasttext, npy or wav"

@@ -149,9 +149,7 @@ static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *
 static bool begin_rows(SeqParser *parser, File *file, SeqError *error) {
   SeqDataTable *table = &file->table;
   SeqTimeColumns *time = &file->time;
-  bool has_series = false;
-  for (int32_t port = 0; port < parser->port_count; port++)
-    has_series |= parser->model->ports[port].kind == SEQ_PORT_SERIES;
+  bool has_series = seq_find_series(parser);
   parser->numerals.expects_commas = table->separator == ';';
   if (!seq_table_find_groups(table, error) || !seq_find_time_columns(time, table, has_series, error))
     return false;

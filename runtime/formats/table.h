@@ -49,6 +49,11 @@ static inline bool seq_table_is_unread(const SeqDataTable *table, int32_t column
 
 // csv_header.c and tsv_header.c
 
+// With both --header and --columns, the first row is skipped whatever it names.
+static inline bool seq_seeks_names(const SeqSource *source) {
+  return source->header == SEQ_HEADER_DETECT || (source->header == SEQ_HEADER_PRESENT && !source->columns);
+}
+
 // These leave the lines at the first row of data. They give SEQ_READ_END for a file with no rows at all.
 SeqRead seq_csv_find_header(SeqDataTable *table, SeqError *error);
 // The lines stand before the first that is not blank. A header with commas makes the table CSV.
@@ -92,6 +97,8 @@ static inline bool seq_table_is_read_whole(const SeqDataTable *table) {
 
 // table_layout.c
 
+// The first that an example must give, or NULL.
+const SeqPort *seq_find_series(const SeqParser *parser);
 // Decides whether a row is an example or a position.
 bool seq_table_lay_out(SeqDataTable *table, bool has_time, SeqError *error);
 

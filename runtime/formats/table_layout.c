@@ -73,8 +73,7 @@ static bool check_first_row(const Survey *survey, SeqError *error) {
                       : "pass --header");
 }
 
-// The first that is needed, or NULL.
-static const SeqPort *find_series(const SeqParser *parser) {
+const SeqPort *seq_find_series(const SeqParser *parser) {
   for (int32_t port = 0; port < parser->port_count; port++)
     if (parser->model->ports[port].kind == SEQ_PORT_SERIES) return &parser->model->ports[port];
   return NULL;
@@ -82,7 +81,7 @@ static const SeqPort *find_series(const SeqParser *parser) {
 
 static bool judge_lengths(SeqDataTable *table, const SeqLengths *found, bool has_time, SeqError *error) {
   const SeqParser *parser = table->parser;
-  const char *file = seq_file_name(parser->source.path), *port = find_series(parser)->name;
+  const char *file = seq_file_name(parser->source.path), *port = seq_find_series(parser)->name;
   int64_t count = found->single_count + found->list_count + found->doubt_count;
   // A label beside each lone position is no log, if it is meant.
   bool is_meant = parser->source.as_read && parser->model->ports[seq_output_port(parser->model)].axis < 0 &&
@@ -109,16 +108,14 @@ bool seq_table_lay_out(SeqDataTable *table, bool has_time, SeqError *error) {
   const SeqSource *source = &parser->source;
   Survey survey = {table, .lengths = {parser, !table->is_tsv,
                                       .is_named = table->names.count > 0 || table->header.length > 0}};
-  bool has_numbers = false;
-  for (int32_t port = 0; port < parser->port_count; port++)
-    has_numbers |= !seq_port_has_tokens(&parser->model->ports[port]);
-  if (has_numbers) (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, note_row, &survey);
+  if (seq_has_numbers(parser->model, parser->port_count))
+    (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, note_row, &survey);
   if (!check_first_row(&survey, error)) return false;
   table->has_positions = source->group || source->rows == SEQ_ROWS_POSITIONS;
   if (table->columns.name_count)
     return !table->has_positions ||
            seq_fail(error, SEQ_BAD_REQUEST, "with `*` in --columns a row is an example, so it takes no %s",
                     source->group ? "--group" : "--rows positions");
-  return table->has_positions || source->rows || !find_series(parser) ||
+  return table->has_positions || source->rows || !seq_find_series(parser) ||
          judge_lengths(table, &survey.lengths, has_time, error);
 }

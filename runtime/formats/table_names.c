@@ -55,13 +55,8 @@ bool seq_refuse_some_names(const SeqDataTable *table, SeqRow first, SeqError *er
       table->parser->source.columns ? "pass --header" : "give that port its column's name with `from:`");
 }
 
-static bool take_list(SeqDataTable *table, const char *list, SeqRow first, SeqError *error) {
-  SeqTableFacts *facts = &table->parser->traits.facts;
-  // The names point into the list, and training replaces what the weights had.
-  if (!(facts->columns = strdup(list))) return seq_out_of_memory(error);
-  facts->field_count = first.count;
-  if (!seq_columns_by_list(&table->columns, table->parser, facts->columns, &table->name_fields, &table->names,
-                           error))
+static bool take_list(SeqDataTable *table, SeqRow first, SeqError *error) {
+  if (!seq_columns_by_list(&table->columns, table->parser, first, &table->name_fields, &table->names, error))
     return false;
   table->width = table->filled_width = table->columns.name_count ? 0 : table->names.count;
   return true;
@@ -88,20 +83,17 @@ bool seq_table_go_without_names(SeqDataTable *table, SeqRow first, bool *is_head
   if (*is_header && !(keep_header(table, first) && (parser->traits.facts.header = strndup(
                                                         first.line->text.start, first.line->text.length))))
     return seq_out_of_memory(error);
-  const char *list = seq_columns_listed_for(parser, first);
-  return (list ? take_list(table, list, first, error) : take_order(table, first, *is_header, error)) &&
+  return (seq_columns_listed_for(parser, first) ? take_list(table, first, error)
+                                                : take_order(table, first, *is_header, error)) &&
          finish_naming(table, error);
 }
 
 // Groups
 
 static bool add_group_column(SeqDataTable *table, SeqText name, SeqError *error) {
-  char *copy = strndup(name.start, name.length);
   int32_t column = 0;
-  bool ok = (copy || seq_out_of_memory(error)) && seq_find_column(table->names, copy, &column, error) &&
-            (seq_bytes_append(&table->group_columns, &column, sizeof column) || seq_out_of_memory(error));
-  free(copy);
-  return ok;
+  return seq_find_column(table->names, name, &column, error) &&
+         (seq_bytes_append(&table->group_columns, &column, sizeof column) || seq_out_of_memory(error));
 }
 
 // One column's own name may hold a comma.

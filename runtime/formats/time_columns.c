@@ -105,11 +105,7 @@ static bool find_listed(SeqTimeColumns *time, SeqDataTable *table, const char *l
     if (time->count == SEQ_MOST_TIME_COLUMNS)
       return seq_fail(error, SEQ_BAD_REQUEST, "--time takes at most %d columns, from the year to the second",
                       SEQ_MOST_TIME_COLUMNS);
-    char *copy = strndup(name.start, name.length);
-    bool ok = copy ? seq_find_column(table->names, copy, &time->columns[time->count], error)
-                   : seq_out_of_memory(error);
-    free(copy);
-    if (!ok) return false;
+    if (!seq_find_column(table->names, name, &time->columns[time->count], error)) return false;
   }
   Sample sample = sample_column(table, *time->columns);
   time->form = holds_dates(sample)    ? SEQ_TIME_AS_DATE

@@ -23,11 +23,8 @@ static uint32_t name_of(SeqRow row) {
 bool seq_may_be_total(const SeqDataTable *table, SeqRow row) {
   if (!(name_of(row) & ~table->ordinary_names)) return false;
   const SeqModel *model = table->parser->model;
-  bool has_numbers = false;
-  for (int32_t port = 0; port < model->port_count; port++)
-    has_numbers |= !seq_port_has_tokens(&model->ports[port]);
-  return has_numbers && table->is_read.length > 0 && !*(const bool *)table->is_read.data &&
-         !table->parser->source.as_read;
+  return seq_has_numbers(model, model->port_count) && table->is_read.length > 0 &&
+         !*(const bool *)table->is_read.data && !table->parser->source.as_read;
 }
 
 typedef struct {

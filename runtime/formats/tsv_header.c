@@ -99,8 +99,7 @@ static Finding search_header(SeqDataTable *table, SeqError *error) {
 static bool check_names_none(const SeqDataTable *table, SeqRow row, SeqError *error) {
   const SeqSource *source = &table->parser->source;
   const SeqColumns *columns = &table->columns;
-  if (source->header == SEQ_HEADER_ABSENT || (source->header == SEQ_HEADER_PRESENT && source->columns))
-    return true;
+  if (!seq_seeks_names(source)) return true;
   if (source->header == SEQ_HEADER_PRESENT) return !columns->named || seq_columns_check(columns, row, error);
   return check_for_other_format(table->parser, error) &&
          (!columns->named || seq_table_has_trained_header(table, row) ||
@@ -111,9 +110,7 @@ SeqRead seq_tsv_find_header(SeqDataTable *table, SeqError *error) {
   SeqParser *parser = table->parser;
   const SeqSource *source = &parser->source;
   table->tsv.quoting = source->quoting;
-  bool searches =
-      source->header == SEQ_HEADER_DETECT || (source->header == SEQ_HEADER_PRESENT && !source->columns);
-  Finding finding = searches ? search_header(table, error) : NO_HEADER;
+  Finding finding = seq_seeks_names(source) ? search_header(table, error) : NO_HEADER;
   table->is_tsv = finding != CSV_HEADER;
   if (finding == CSV_HEADER) return seq_csv_find_header(table, error);
   if (finding != NO_HEADER) return finding == TSV_HEADER ? SEQ_READ_ONE : SEQ_READ_FAILED;
