@@ -28,12 +28,13 @@ static bool name_row(SeqPositions *positions, Names *names, SeqRow row, SeqText 
   if (count == 0) return true;
   SeqText own = seq_text_trim(row.fields[*columns]);
   names->joined.length = 0;
-  for (size_t i = 0; count > 1 && i < count; i++) {
+  for (size_t i = 0, filled = 0; count > 1 && i < count; i++) {
     SeqText part = seq_text_trim(row.fields[columns[i]]);
     if (!seq_bytes_append(&names->joined, ", ", i ? 2 : 0) ||
         !seq_bytes_append(&names->joined, part.start, part.length))
       return seq_out_of_memory(error);
-    own = seq_bytes_text(&names->joined);
+    filled += part.length;
+    if (filled > 0) own = seq_bytes_text(&names->joined);
   }
   if (own.length == 0 && !names->unnamed.file)
     names->unnamed = (SeqLine){.file = row.line->file, .number = row.line->number};

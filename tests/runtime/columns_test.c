@@ -106,6 +106,11 @@ Test(columns, several_columns_may_name_a_group) {
   EXPECT_TEXT(read_source(&load, (SeqSource){.path = "a.csv", .group = "shop,item"}, SEQ_FOR_TRAINING,
                           "shop,item,x\nA,1,1\nA,2,2\nB,1,3\nA,1,4\n"),
               "[1 4][2][3]");
+  SeqSource source = {.path = "a.csv", .group = "shop,item"};
+  EXPECT_TEXT(read_source(&load, source, SEQ_FOR_TRAINING, "shop,item,x\nA,1,1\n,,2\nB,1,3\n,,4\n"),
+              "[1 2][3 4]");
+  EXPECT_PART(read_source(&load, source, SEQ_FOR_TRAINING, "shop,item,x\nA,1,1\nA,1,2\n,,3\n"),
+              "a.csv:4: this row has no `shop,item`");
 }
 
 Test(columns, a_row_of_empty_fields_is_missing_if_rows_are_said_to_be_positions) {
