@@ -52,15 +52,12 @@ add_library(seq_compiler STATIC
   codegen/panels.c codegen/product.c codegen/rings.c codegen/row_product.c codegen/stream.c codegen/stream_frame.c
   codegen/sweep.c codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
   search/cell.c search/fingerprint.c search/mutate.c search/read.c search/spell.c
-  driver/c_build.c driver/c_files.c driver/compile.c driver/toolchain.c driver/tools.c
-  ../runtime/data/error.c ../runtime/data/outputs.c ../runtime/data/replacement.c
+  driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/toolchain.c driver/tools.c
 )
-target_include_directories(seq_compiler
-  PUBLIC . ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/include
-  PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(seq_compiler PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(seq_compiler SYSTEM PRIVATE ${llvm_includedir})
 target_link_directories(seq_compiler PUBLIC ${llvm_libdir})
-target_link_libraries(seq_compiler PUBLIC ${llvm_libs} PkgConfig::utf8proc PkgConfig::jansson Threads::Threads m)
+target_link_libraries(seq_compiler PUBLIC seq_weights ${llvm_libs} Threads::Threads)
 # The dictionary gives a fuzzer the words that comparisons would, and tracing those takes a third of its time.
 if(SEQ_FUZZ)
   target_compile_options(seq_compiler PRIVATE -fno-sanitize-coverage=trace-cmp)
@@ -81,7 +78,7 @@ set_source_files_properties(driver/link.c PROPERTIES
 
 # What a library is compiled from, as a list that library/link.c embeds.
 set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
-set(library_sources core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c data/units.h
+set(library_sources core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c weights/units.h
   include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/stream.h library/vocabulary.h
   core/weights.h)
 foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack
@@ -109,15 +106,8 @@ set(tasks ${CMAKE_CURRENT_SOURCE_DIR}/search/tasks)
 set_source_files_properties(search/task.c PROPERTIES
   OBJECT_DEPENDS "${tasks}/arithmetic.seq;${tasks}/memory.seq;${tasks}/xml.seq" COMPILE_DEFINITIONS TASKS_FOLDER="${tasks}")
 
-# seqc reads, packs and writes weights with the runtime's own code.
-set(weights_code core/bytes.c core/memory.c core/pack.c core/quantise.c core/spell.c core/text.c core/unicode.c
-  core/weights.c data/facts.c data/lock.c data/safetensors.c data/stored_ports.c data/stored_units.c data/table_facts.c
-  data/text.c data/units.c data/vocabulary.c data/weights_file.c)
-list(TRANSFORM weights_code PREPEND ${runtime_folder}/)
-
 add_executable(seqc
   driver/cache.c driver/explain.c driver/fmt.c driver/link.c driver/main.c driver/notices.c driver/options.c
-  driver/stored.c
   import/file_kinds.c import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c
   import/uses.c import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
@@ -125,9 +115,8 @@ add_executable(seqc
   lsp/completion.c lsp/cursor.c lsp/meaning.c lsp/problems.c lsp/protocol.c lsp/server.c lsp/symbols.c
   lsp/vocabulary.c lsp/workspace.c
   search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/samples.c search/search.c
-  search/task.c search/trial.c search/workers.c
-  ${weights_code})
-target_include_directories(seqc PRIVATE ${runtime_folder} ${CMAKE_CURRENT_BINARY_DIR})
+  search/task.c search/trial.c search/workers.c)
+target_include_directories(seqc PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(seqc PRIVATE seq_compiler resolv)
 # Relocating LLVM would be most of what is left of a cached run.
 target_link_options(seqc PRIVATE -no-pie -Wl,--gc-sections)

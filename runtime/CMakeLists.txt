@@ -1,10 +1,7 @@
-# Criterion crashes under it, so it goes only into what a model is linked with.
-if(SEQ_SANITIZE_THREADS)
-  add_compile_options(${SEQ_SANITIZERS} -O1 -g1)
-endif()
+# Each library uses only those before it. seqc links seq_core, seq_common and seq_weights too.
 
 # Runs a model's plans. Needs only libc and libm.
-add_library(seq_core OBJECT
+add_library(seq_core STATIC
   core/amx.c
   core/beam.c
   core/bytes.c
@@ -27,13 +24,46 @@ add_library(seq_core OBJECT
   core/weights.c
 )
 target_include_directories(seq_core PUBLIC include .)
+target_link_libraries(seq_core PUBLIC m)
 
 # seqc compiles these itself, for each library's processor. Here they get the warnings and the linter.
 add_library(seq_library OBJECT library/normalising.c library/predict.c library/reading.c)
 target_include_directories(seq_library PRIVATE include .)
 
-# Files, training and the command line: all else in a model's executable but main().
-add_library(seq_commands OBJECT
+# What any program needs: errors, flags, and the safe replacing of files.
+add_library(seq_common STATIC
+  common/error.c
+  common/lock.c
+  common/outputs.c
+  common/replacement.c
+  common/text.c
+)
+target_link_libraries(seq_common PUBLIC seq_core PkgConfig::jansson PkgConfig::utf8proc)
+
+# Weights files, with their vocabularies and units.
+add_library(seq_weights STATIC
+  weights/digest.c
+  weights/facts.c
+  weights/safetensors.c
+  weights/segments.c
+  weights/stored_ports.c
+  weights/stored_units.c
+  weights/table_facts.c
+  weights/units.c
+  weights/vocabulary.c
+  weights/weights_file.c
+)
+target_link_libraries(seq_weights PUBLIC seq_common)
+
+# Reads examples and writes answers.
+add_library(seq_data STATIC
+  io/input.c
+  io/lines.c
+  io/location.c
+  io/spool.c
+  time/dates.c
+  time/steps.c
+  time/times.c
   formats/aligned.c
   formats/columns.c
   formats/conll.c
@@ -48,16 +78,14 @@ add_library(seq_commands OBJECT
   formats/format.c
   formats/groups.c
   formats/header_index.c
-  formats/input.c
   formats/intervals.c
   formats/json_members.c
   formats/jsonl.c
   formats/lengths.c
-  formats/lines.c
   formats/loading.c
   formats/npy.c
   formats/npy_header.c
-  formats/place.c
+  formats/numerals.c
   formats/positions.c
   formats/sound_library.c
   formats/table.c
@@ -71,46 +99,32 @@ add_library(seq_commands OBJECT
   formats/tsv_rows.c
   formats/wav.c
   formats/wav_chunks.c
-  time/dates.c
-  time/steps.c
-  time/times.c
   data/checks.c
   data/corpus.c
   data/cutting.c
   data/dataset.c
-  data/digest.c
-  data/error.c
-  data/facts.c
   data/feed.c
   data/gaps.c
   data/holdout.c
   data/load.c
-  data/lock.c
   data/numbers.c
-  data/numerals.c
   data/opening.c
-  data/outputs.c
   data/reader.c
-  data/replacement.c
-  data/safetensors.c
-  data/segments.c
-  data/stored_ports.c
-  data/stored_units.c
   data/subwords.c
   data/summary.c
-  data/table_facts.c
-  data/tape.c
-  data/text.c
   data/tokens.c
-  data/units.c
-  data/vocabulary.c
   data/walk.c
-  data/weights_file.c
   writers/conllu.c
   writers/csv.c
   writers/npy.c
   writers/wav.c
   writers/writer.c
+)
+target_link_libraries(seq_data PUBLIC seq_weights PkgConfig::zlib Threads::Threads)
+target_include_directories(seq_data SYSTEM PUBLIC ${CSV_INCLUDE_DIR} ${sndfile_INCLUDE_DIRS})
+
+# Trains, decodes and measures.
+add_library(seq_train STATIC
   train/batcher.c
   train/checkpoint.c
   train/decoder.c
@@ -136,6 +150,13 @@ add_library(seq_commands OBJECT
   train/shards.c
   train/synthetic.c
   train/trainer.c
+)
+target_link_libraries(seq_train PUBLIC seq_data)
+# Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
+set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
+
+# The command line: all else in a model's executable but main().
+add_library(seq_commands STATIC
   report/curves.c
   report/details.c
   report/fields.c
@@ -181,11 +202,7 @@ add_library(seq_commands OBJECT
   cli/training_settings.c
   cli/validation.c
 )
-target_link_libraries(seq_commands PUBLIC
-  seq_core PkgConfig::jansson PkgConfig::utf8proc PkgConfig::zlib Threads::Threads m)
-target_include_directories(seq_commands SYSTEM PUBLIC ${CSV_INCLUDE_DIR} ${sndfile_INCLUDE_DIRS})
-# Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
-set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
+target_link_libraries(seq_commands PUBLIC seq_train)
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
 set(page_files report.html report.css
@@ -196,11 +213,23 @@ set_source_files_properties(report/page.c PROPERTIES OBJECT_DEPENDS "${page_file
 set_source_files_properties(cli/notices.c PROPERTIES
   OBJECT_DEPENDS "${SEQ_NOTICES}/executable.txt;${SEQ_NOTICES}/pieces.txt" COMPILE_DEFINITIONS NOTICES_FOLDER="${SEQ_NOTICES}")
 
-# What seqc links into a model's executable.
+# What seqc links into a model's executable: one archive with the objects of all those libraries.
 add_library(seq_runtime STATIC cli/main.c)
-target_link_libraries(seq_runtime PUBLIC seq_core seq_commands)
+target_link_libraries(seq_runtime PRIVATE seq_commands)
+foreach(library seq_core seq_common seq_weights seq_data seq_train seq_commands)
+  if(SEQ_SANITIZE_THREADS)
+    # Criterion crashes under it, and seqc is not linked with it, so here models get objects of their own.
+    get_target_property(sources ${library} SOURCES)
+    target_sources(seq_runtime PRIVATE ${sources})
+  else()
+    target_sources(seq_runtime PRIVATE $<TARGET_OBJECTS:${library}>)
+  endif()
+endforeach()
+if(SEQ_SANITIZE_THREADS)
+  target_compile_options(seq_runtime PRIVATE ${SEQ_SANITIZERS} -O1 -g1)
+endif()
 if(SEQ_PIECES)
-  target_sources(seq_runtime PRIVATE data/sentencepiece.cc)
+  target_sources(seq_runtime PRIVATE weights/sentencepiece.cc)
   target_include_directories(seq_runtime SYSTEM PRIVATE ${sentencepiece_INCLUDE_DIRS})
 endif()
 

@@ -1,6 +1,6 @@
 #include "driver/cache.h"
 
-#include "data/replacement.h"
+#include "common/replacement.h"
 #include "driver/c_build.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 #include "driver/fmt.h"
 
 #include "base/report.h"
-#include "data/replacement.h"
+#include "common/replacement.h"
 #include "driver/link.h"
 #include "elaborate/elaborate.h"
 #include "syntax/format.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/diagnostic.h"
-#include "data/weights_file.h"
 #include "ir/graph.h"
+#include "weights/weights_file.h"
 
 // Starts as {0}, and is released after a failure too.
 typedef struct {

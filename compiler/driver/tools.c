@@ -1,6 +1,6 @@
 #include "driver/tools.h"
 
-#include "data/replacement.h"
+#include "common/replacement.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "import/import.h"
 
-#include "data/lock.h"
-#include "data/outputs.h"
+#include "common/lock.h"
+#include "common/outputs.h"
 #include "import/importer.h"
 
 static bool map_all(Importer *importer) {

@@ -3,10 +3,10 @@
 #include "library/library.h"
 
 #include "core/pack.h"
-#include "data/facts.h"
 #include "library/interface.h"
 #include "library/unicode_rules.h"
 #include "seq/keys.h"
+#include "weights/facts.h"
 
 #include <resolv.h>
 #include <stdlib.h>

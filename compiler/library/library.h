@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/codegen.h"
-#include "data/outputs.h"
+#include "common/outputs.h"
 #include "driver/options.h"
 #include "driver/stored.h"
 

@@ -1,6 +1,6 @@
 #include "library/unicode_rules.h"
 
-#include "data/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <utf8proc.h>

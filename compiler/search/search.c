@@ -1,11 +1,11 @@
 #include "search/search.h"
 
 #include "base/stack.h"
+#include "common/clock.h"
 #include "driver/tools.h"
 #include "search/journal.h"
 #include "search/ranking.h"
 #include "search/round.h"
-#include "train/clock.h"
 
 #include <dirent.h>
 #include <errno.h>

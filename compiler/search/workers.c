@@ -2,9 +2,9 @@
 #include "search/workers.h"
 
 #include "base/report.h"
-#include "data/replacement.h"
+#include "common/clock.h"
+#include "common/replacement.h"
 #include "driver/tools.h"
-#include "train/clock.h"
 
 #include <errno.h>
 #include <signal.h>

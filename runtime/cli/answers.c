@@ -4,8 +4,8 @@
 
 #include "cli/leftover.h"
 #include "cli/print.h"
+#include "common/replacement.h"
 #include "data/feed.h"
-#include "data/replacement.h"
 #include "seq/keys.h"
 
 #include <stdlib.h>

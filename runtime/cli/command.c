@@ -2,8 +2,8 @@
 #include "cli/command.h"
 
 #include "cli/capacity.h"
-#include "data/replacement.h"
-#include "data/weights_file.h"
+#include "common/replacement.h"
+#include "weights/weights_file.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/source.h"
+#include "common/clock.h"
+#include "common/outputs.h"
 #include "data/load.h"
-#include "data/outputs.h"
-#include "train/clock.h"
 #include "train/optimizer.h"
 
 typedef struct {

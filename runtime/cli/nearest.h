@@ -1,7 +1,7 @@
 // Finds the name that a mistyped one was most likely meant to be.
 #pragma once
 
-#include "data/text.h"
+#include "common/text.h"
 
 // Starts with `given` set and the rest zero.
 typedef struct {

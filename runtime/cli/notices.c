@@ -1,7 +1,7 @@
 #include "cli/notices.h"
 
-#include "data/sentencepiece.h"
 #include "seq/embedded.h"
+#include "weights/sentencepiece.h"
 
 #include <stdio.h>
 

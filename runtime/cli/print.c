@@ -1,7 +1,7 @@
 // The one place that knows how messages and figures look.
 #include "cli/print.h"
 
-#include "data/text.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <math.h>
@@ -95,18 +95,6 @@ void print_doubt(const char *format, ...) {
   vsnprintf(doubt.message, sizeof doubt.message, format, arguments);
   va_end(arguments);
   print_warning(&doubt);
-}
-
-json_t *json_finite(double number) { return isfinite(number) ? json_real(number) : json_null(); }
-
-json_t *json_vector(const float *numbers, int32_t count) {
-  json_t *array = json_array();
-  for (int32_t i = 0; array && i < count; i++) {
-    if (json_array_append_new(array, json_finite(numbers[i])) == 0) continue;
-    json_decref(array);
-    return NULL;
-  }
-  return array;
 }
 
 // Nine digits tell every float from its neighbours.

@@ -1,9 +1,10 @@
 // Messages for people, and results for people or machines.
 #pragma once
 
+#include "common/error.h"
 #include "core/text.h"
-#include "data/error.h"
 
+#include "common/json.h"
 #include <jansson.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,11 +25,6 @@ void print_doubt(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // Text of a result. Only a terminal has its control characters spelt out.
 void print_text(FILE *stream, SeqText text);
-
-// A JSON number, or null if it is not finite.
-json_t *json_finite(double number);
-// An array of those, or NULL when memory runs out.
-json_t *json_vector(const float *numbers, int32_t count);
 
 // These three take over the reference to `value`, which is NULL if memory ran out.
 bool print_json(FILE *stream, json_t *value, SeqError *error);

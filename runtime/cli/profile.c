@@ -2,7 +2,7 @@
 #include "cli/profile.h"
 
 #include "cli/print.h"
-#include "train/clock.h"
+#include "common/clock.h"
 
 #include <stdalign.h>
 #include <stdlib.h>

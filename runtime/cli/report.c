@@ -2,7 +2,7 @@
 
 #include "cli/decoding.h"
 #include "cli/print.h"
-#include "data/replacement.h"
+#include "common/replacement.h"
 #include "report/report.h"
 #include "seq/keys.h"
 #include "train/series.h"
@@ -87,8 +87,8 @@ static bool compile_report(json_t *report, const Options *options, const Instanc
   SeqSource source = data_source(options, &options->data, cut);
   bool ok =
       check_latest(options, instance->vocabularies, error) && add_heading(report, options, &subject, error) &&
-      (!options->log.origin ||
-       seq_report_curves(report, options->log.text, instance->weights, options->weights.text, error)) &&
+      (!options->log.origin || seq_report_curves(report, options->log.text, instance->weights,
+                                                 options->weights.text, print_warning, error)) &&
       (options->count.origin ? seq_survey_samples(&survey, options->count.count, error)
                              : seq_survey_data(&survey, source, error)) &&
       seq_report_details(report, &survey, error) && seq_report_saturation(report, &survey, error) &&

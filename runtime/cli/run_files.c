@@ -1,8 +1,8 @@
 // The files of a run: that it may write them, that it alone does, and that an earlier run's are kept.
 #include "cli/leftover.h"
 #include "cli/training.h"
-#include "data/replacement.h"
-#include "data/weights_file.h"
+#include "common/replacement.h"
+#include "weights/weights_file.h"
 
 #include <libgen.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "data/vocabulary.h"
+#include "weights/vocabulary.h"
 
 #define FORMAT_FLAGS                                                                                         \
   FLAG(format, FORMAT, NULL, SEQ_FORMAT_NAMES " (default: by the file's suffix)"),                           \

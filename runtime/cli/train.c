@@ -1,7 +1,7 @@
 // `train`: checks what is asked, loads the data and the weights, and reports how the run went.
 #include "cli/print.h"
 #include "cli/training.h"
-#include "data/weights_file.h"
+#include "weights/weights_file.h"
 
 #include <inttypes.h>
 #include <math.h>

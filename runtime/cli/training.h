@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/training_log.h"
-#include "data/lock.h"
+#include "common/lock.h"
 #include "train/checkpoint.h"
 
 typedef struct {

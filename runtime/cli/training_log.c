@@ -1,7 +1,7 @@
 #include "cli/training_log.h"
 
 #include "cli/print.h"
-#include "data/lock.h"
+#include "common/lock.h"
 
 #include <errno.h>
 #include <math.h>

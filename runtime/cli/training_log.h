@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/progress.h"
-#include "data/digest.h"
+#include "weights/digest.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -54,7 +54,7 @@ static bool check_labels(const Check *check, SeqError *error) {
   bool *is_seen = calloc((size_t)size, sizeof *is_seen), ok = is_seen || seq_out_of_memory(error);
   for (int32_t example = 0, token = 0; ok && example < corpus->count; example++) {
     ok = seq_corpus_look_up(corpus, example, error) &&
-         seq_tape_read(&corpus->tracks[output], corpus->spans[output].first, &token, sizeof token, error);
+         seq_spool_read(&corpus->tracks[output], corpus->spans[output].first, &token, sizeof token, error);
     distinct += ok && !is_seen[token];
     if (ok) is_seen[token] = true;
   }

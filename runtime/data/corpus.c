@@ -19,13 +19,13 @@ bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, S
 
 void seq_corpus_release(SeqCorpus *corpus) {
   for (int32_t track = 0; track < corpus->track_count; track++) {
-    seq_tape_release(&corpus->tracks[track]);
-    seq_tape_release(&corpus->missing[track]);
+    seq_spool_release(&corpus->tracks[track]);
+    seq_spool_release(&corpus->missing[track]);
   }
   seq_bytes_release(&corpus->sequences);
   seq_vocabulary_release(&corpus->names);
   free(corpus->missing);
-  seq_tape_release(&corpus->index);
+  seq_spool_release(&corpus->index);
   free(corpus->tracks);
   free(corpus->spans);
   free(corpus->outline);
@@ -39,23 +39,23 @@ bool seq_corpus_list(SeqCorpus *corpus, const SeqSpan *spans, SeqError *error) {
     return seq_fail(error, SEQ_BAD_DATA, "the data has more than %d examples", INT32_MAX);
   corpus->count++;
   corpus->is_midway = false;
-  return seq_tape_append(&corpus->index, spans, entry_bytes(corpus), error);
+  return seq_spool_append(&corpus->index, spans, entry_bytes(corpus), error);
 }
 
-static bool pad_with_zeros(SeqTape *tape, int64_t length, SeqError *error) {
+static bool pad_with_zeros(SeqSpool *spool, int64_t length, SeqError *error) {
   static const char zeros[1 << 12];
-  for (int64_t left = 0; (left = length - seq_tape_length(tape)) > 0;)
-    if (!seq_tape_append(tape, zeros, left < (int64_t)sizeof zeros ? (size_t)left : sizeof zeros, error))
+  for (int64_t left = 0; (left = length - seq_spool_length(spool)) > 0;)
+    if (!seq_spool_append(spool, zeros, left < (int64_t)sizeof zeros ? (size_t)left : sizeof zeros, error))
       return false;
   return true;
 }
 
 bool seq_corpus_append(SeqCorpus *corpus, int32_t port, const void *values, const uint8_t *missing,
                        size_t count, SeqError *error) {
-  SeqTape *track = &corpus->tracks[port], *marks = &corpus->missing[port];
-  int64_t before = seq_tape_length(track) / (int64_t)sizeof(float);
-  if (!seq_tape_append(track, values, count * sizeof(float), error)) return false;
-  if (missing) return pad_with_zeros(marks, before, error) && seq_tape_append(marks, missing, count, error);
+  SeqSpool *track = &corpus->tracks[port], *marks = &corpus->missing[port];
+  int64_t before = seq_spool_length(track) / (int64_t)sizeof(float);
+  if (!seq_spool_append(track, values, count * sizeof(float), error)) return false;
+  if (missing) return pad_with_zeros(marks, before, error) && seq_spool_append(marks, missing, count, error);
   return !seq_corpus_has_missing(corpus, port) || pad_with_zeros(marks, before + (int64_t)count, error);
 }
 
@@ -67,7 +67,7 @@ bool seq_corpus_read_missing(SeqCorpus *corpus, int32_t port, SeqSpan span, uint
                              SeqError *error) {
   span = marks_of(span);
   if (seq_corpus_has_missing(corpus, port))
-    return seq_tape_read(&corpus->missing[port], span.first, missing, (size_t)span.count, error);
+    return seq_spool_read(&corpus->missing[port], span.first, missing, (size_t)span.count, error);
   memset(missing, 0, (size_t)span.count);
   return true;
 }
@@ -97,8 +97,8 @@ bool seq_corpus_visit(SeqCorpus *corpus, int32_t port, SeqSpan span, SeqValuesVi
                       SeqError *error) {
   Visit visit = {corpus, port, span.first, .visitor = visitor, .context = context};
   bool ok =
-      seq_tape_visit(&corpus->tracks[port], span, (size_t)seq_position_bytes(&corpus->model->ports[port]),
-                     false, visit_piece, &visit, error);
+      seq_spool_visit(&corpus->tracks[port], span, (size_t)seq_position_bytes(&corpus->model->ports[port]),
+                      false, visit_piece, &visit, error);
   seq_bytes_release(&visit.missing);
   return ok;
 }
@@ -106,23 +106,23 @@ bool seq_corpus_visit(SeqCorpus *corpus, int32_t port, SeqSpan span, SeqValuesVi
 bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, SeqError *error) {
   int32_t port_count = corpus->model->port_count;
   for (int32_t track = 0; track < corpus->track_count; track++) {
-    SeqTape *tape = &corpus->tracks[track];
-    if (!corpus->is_midway) corpus->spans[track] = (SeqSpan){seq_tape_length(tape), 0};
+    SeqSpool *spool = &corpus->tracks[track];
+    if (!corpus->is_midway) corpus->spans[track] = (SeqSpan){seq_spool_length(spool), 0};
     const SeqField *field = track < port_count ? &record.fields[track] : NULL;
     const SeqText *text = field ? NULL : &record.texts[track - port_count];
     if (field ? !seq_corpus_append(corpus, track, field->tokens, field->missing,
                                    (size_t)field->length * (size_t)corpus->model->ports[track].width, error)
-              : !seq_tape_append(tape, text->start, text->length, error))
+              : !seq_spool_append(spool, text->start, text->length, error))
       return false;
-    corpus->spans[track].count = seq_tape_length(tape) - corpus->spans[track].first;
+    corpus->spans[track].count = seq_spool_length(spool) - corpus->spans[track].first;
   }
   corpus->is_midway = true;
   return true;
 }
 
-static bool look_up_in(SeqCorpus *corpus, SeqTape *index, int32_t example, SeqError *error) {
-  return seq_tape_read(index, example * (int64_t)entry_bytes(corpus), corpus->spans, entry_bytes(corpus),
-                       error);
+static bool look_up_in(SeqCorpus *corpus, SeqSpool *index, int32_t example, SeqError *error) {
+  return seq_spool_read(index, example * (int64_t)entry_bytes(corpus), corpus->spans, entry_bytes(corpus),
+                        error);
 }
 
 bool seq_corpus_look_up(SeqCorpus *corpus, int32_t example, SeqError *error) {
@@ -138,14 +138,14 @@ SeqExample seq_corpus_outline(SeqCorpus *corpus) {
 }
 
 bool seq_corpus_edit(SeqCorpus *corpus, SeqCorpusEditor *editor, void *context, SeqError *error) {
-  SeqTape old = corpus->index;
+  SeqSpool old = corpus->index;
   int32_t count = corpus->count;
-  corpus->index = (SeqTape){0};
+  corpus->index = (SeqSpool){0};
   corpus->count = 0;
   bool ok = true;
   for (int32_t example = 0; ok && example < count; example++)
     ok = look_up_in(corpus, &old, example, error) && editor(corpus, example, context, error);
-  seq_tape_release(&old);
+  seq_spool_release(&old);
   return ok;
 }
 
@@ -163,12 +163,12 @@ bool seq_corpus_drop_longer(SeqCorpus *corpus, int32_t length, SeqError *error) 
 // Fetching
 
 // NULL on failure.
-static const void *fetch_bytes(SeqTape *track, SeqSpan span, SeqDataset *into, SeqError *error) {
-  const void *view = seq_tape_view(track, span.first);
+static const void *fetch_bytes(SeqSpool *track, SeqSpan span, SeqDataset *into, SeqError *error) {
+  const void *view = seq_spool_view(track, span.first);
   if (view) return view;
   void *room = seq_dataset_room(into, (size_t)span.count);
   if (!room) seq_error_set(error, SEQ_NO_MEMORY, SEQ_BATCH_TOO_LARGE);
-  return room && seq_tape_read(track, span.first, room, (size_t)span.count, error) ? room : NULL;
+  return room && seq_spool_read(track, span.first, room, (size_t)span.count, error) ? room : NULL;
 }
 
 static SeqSpan narrow(SeqSpan bytes, SeqSpan window, int64_t position_bytes) {
@@ -212,7 +212,7 @@ static bool fetch_text(SeqCorpus *corpus, int32_t port, SeqDataset *into, SeqByt
   if (corpus->has_texts) {
     SeqSpan span = corpus->spans[track];
     if (!seq_bytes_reserve(scratch, (size_t)span.count)) return seq_out_of_memory(error);
-    if (!seq_tape_read(&corpus->tracks[track], span.first, scratch->data, (size_t)span.count, error))
+    if (!seq_spool_read(&corpus->tracks[track], span.first, scratch->data, (size_t)span.count, error))
       return false;
     scratch->length = (size_t)span.count;
   } else if (seq_port_has_tokens(&corpus->model->ports[port]) &&

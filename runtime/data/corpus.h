@@ -1,10 +1,11 @@
-// All the examples of a file, on tapes, so that there may be more of them than memory holds.
+// All the examples of a file, in spools, so that there may be more of them than memory holds.
 //
 // A *track* is the values of one port end to end, or their text. The index has a span of each track for every
 // example. So cutting, joining and leaving out examples change only the index, and segments may overlap.
 #pragma once
 
 #include "data/dataset.h"
+#include "io/spool.h"
 
 // One of the sequences from which forecasts were cut.
 typedef struct {
@@ -22,9 +23,9 @@ typedef struct {
   uint32_t fingerprint; // a hash of the tokens and numbers
   bool has_texts;
   int32_t track_count; // the ports, and as many again if it was opened with texts
-  SeqTape *tracks;
-  SeqTape *missing; // [ports]: a byte for each value of the track, or none at all if no value is missing
-  SeqTape index;
+  SeqSpool *tracks;
+  SeqSpool *missing; // [ports]: a byte for each value of the track, or none at all if no value is missing
+  SeqSpool index;
   SeqSpan *spans; // [tracks], in bytes: those of the example that was last looked up, or is being added
   SeqField *outline;
   bool is_midway;
@@ -38,7 +39,7 @@ bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, S
 void seq_corpus_release(SeqCorpus *corpus);
 
 static inline bool seq_corpus_has_missing(const SeqCorpus *corpus, int32_t port) {
-  return seq_tape_length(&corpus->missing[port]) > 0;
+  return seq_spool_length(&corpus->missing[port]) > 0;
 }
 // Reads what is missing of a span of a track, a byte for each value.
 bool seq_corpus_read_missing(SeqCorpus *corpus, int32_t port, SeqSpan span, uint8_t *missing,

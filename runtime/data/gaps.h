@@ -1,7 +1,7 @@
 // Finds the missing values among those that are read for a port, and gives each its stand-in.
 #pragma once
 
-#include "formats/place.h"
+#include "io/location.h"
 #include "seq/model.h"
 
 // A token that the data lacks, until it is filled.

@@ -17,8 +17,8 @@ typedef struct {
   bool takes_last;           // of them
 } Parting;
 
-static bool append_text(void *bytes, size_t length, void *tape, SeqError *error) {
-  return seq_tape_append(tape, bytes, length, error);
+static bool append_text(void *bytes, size_t length, void *spool, SeqError *error) {
+  return seq_spool_append(spool, bytes, length, error);
 }
 
 typedef struct {
@@ -36,11 +36,11 @@ static bool append_values(const void *values, const uint8_t *missing, size_t cou
 static bool copy_example(SeqCorpus *corpus, SeqCorpus *held, SeqError *error) {
   for (int32_t track = 0; track < corpus->track_count; track++) {
     SeqSpan from = held->spans[track];
-    held->spans[track].first = seq_tape_length(&held->tracks[track]);
+    held->spans[track].first = seq_spool_length(&held->tracks[track]);
     if (track < corpus->model->port_count
             ? !seq_corpus_visit(corpus, track, from, append_values, &(Copy){held, track}, error)
-            : !seq_tape_visit(&corpus->tracks[track], from, 1, false, append_text, &held->tracks[track],
-                              error))
+            : !seq_spool_visit(&corpus->tracks[track], from, 1, false, append_text, &held->tracks[track],
+                               error))
       return false;
   }
   return seq_corpus_list(held, held->spans, error);
@@ -104,8 +104,8 @@ static bool read_start(SeqCorpus *corpus, int32_t example, int32_t port, Start *
   SeqSpan span = corpus->spans[port];
   start->count = span.count / (int64_t)sizeof(float);
   if (start->count > MOST_COMPARED) start->count = MOST_COMPARED;
-  return seq_tape_read(&corpus->tracks[port], span.first, start->numbers,
-                       (size_t)start->count * sizeof(float), error);
+  return seq_spool_read(&corpus->tracks[port], span.first, start->numbers,
+                        (size_t)start->count * sizeof(float), error);
 }
 
 static bool varies(const uint32_t *numbers, int64_t count, int64_t step) {

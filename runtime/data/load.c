@@ -1,5 +1,5 @@
 // The file is read once, as it may be a pipe. Tokens are numbered as they are met and numbers kept as they
-// are, and both are rewritten on the tapes once their counts and moments are known.
+// are, and both are rewritten in the spools once their counts and moments are known.
 #include "data/load.h"
 
 #include "core/missing.h"
@@ -80,7 +80,7 @@ static bool count_missing(Loader *loader, SeqError *error) {
   const char *name = model->ports[output].name;
   for (int32_t port = loader->asked.purpose == SEQ_FOR_TRAINING ? 0 : output; port <= output; port++)
     if (loader->missing_counts[port] > 0 &&
-        loader->missing_counts[port] == seq_tape_length(&corpus->missing[port]))
+        loader->missing_counts[port] == seq_spool_length(&corpus->missing[port]))
       return seq_fail(error, SEQ_BAD_DATA, "%s lacks every value of `%s`", loader->name,
                       model->ports[port].name);
   return count == 0 || model->loss_kind != SEQ_LOSS_UNMASKED ||
@@ -116,12 +116,12 @@ static bool divide(Loader *loader, SeqError *error) {
 
 // Vocabularies and units
 
-static bool visit_track(Loader *loader, SeqCorpus *corpus, bool rewrites, SeqTapeVisitor *visitor,
+static bool visit_track(Loader *loader, SeqCorpus *corpus, bool rewrites, SeqSpoolVisitor *visitor,
                         SeqError *error) {
-  SeqTape *track = &corpus->tracks[loader->port];
-  return seq_tape_visit(track, (SeqSpan){0, seq_tape_length(track)},
-                        (size_t)seq_position_bytes(&corpus->model->ports[loader->port]), rewrites, visitor,
-                        loader, error);
+  SeqSpool *track = &corpus->tracks[loader->port];
+  return seq_spool_visit(track, (SeqSpan){0, seq_spool_length(track)},
+                         (size_t)seq_position_bytes(&corpus->model->ports[loader->port]), rewrites, visitor,
+                         loader, error);
 }
 
 static bool discount(void *tokens, size_t length, void *context, SeqError *error) {
@@ -140,7 +140,7 @@ static bool renumber(void *bytes, size_t length, void *context, SeqError *error)
   return true;
 }
 
-static bool visit_sharers(Loader *loader, SeqCorpus *corpus, int32_t owner, SeqTapeVisitor *visitor,
+static bool visit_sharers(Loader *loader, SeqCorpus *corpus, int32_t owner, SeqSpoolVisitor *visitor,
                           SeqError *error) {
   for (loader->port = owner; loader->port < corpus->model->port_count; loader->port++)
     if (corpus->model->ports[loader->port].vocabulary == owner &&
@@ -217,7 +217,7 @@ static bool join_stream(SeqCorpus *corpus, const char *name, SeqError *error) {
   if (!seq_corpus_look_up(corpus, corpus->count - 1, error)) return false;
   for (SeqSpan *span = corpus->spans; span < corpus->spans + corpus->track_count; span++)
     *span = (SeqSpan){0, span->first + span->count};
-  seq_tape_release(&corpus->index);
+  seq_spool_release(&corpus->index);
   corpus->count = 0;
   return corpus->spans->count > 0 ? seq_corpus_list(corpus, corpus->spans, error)
                                   : seq_fail(error, SEQ_BAD_DATA, "%s holds no examples", name);
@@ -235,13 +235,13 @@ static bool take_fingerprint(SeqCorpus *corpus, SeqError *error) {
     for (int32_t port = 0; port < corpus->model->port_count; port++)
       if (!add_to_hash(&(uint32_t){(uint32_t)seq_corpus_length(corpus, port)}, sizeof(uint32_t),
                        &corpus->fingerprint, error) ||
-          !seq_tape_visit(&corpus->tracks[port], corpus->spans[port], 1, false, add_to_hash,
-                          &corpus->fingerprint, error))
+          !seq_spool_visit(&corpus->tracks[port], corpus->spans[port], 1, false, add_to_hash,
+                           &corpus->fingerprint, error))
         return false;
   }
-  for (SeqTape *marks = corpus->missing; marks < corpus->missing + corpus->model->port_count; marks++)
-    if (!seq_tape_visit(marks, (SeqSpan){0, seq_tape_length(marks)}, 1, false, add_to_hash,
-                        &corpus->fingerprint, error))
+  for (SeqSpool *marks = corpus->missing; marks < corpus->missing + corpus->model->port_count; marks++)
+    if (!seq_spool_visit(marks, (SeqSpan){0, seq_spool_length(marks)}, 1, false, add_to_hash,
+                         &corpus->fingerprint, error))
       return false;
   return true;
 }

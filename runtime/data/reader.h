@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/machine.h"
-#include "data/vocabulary.h"
 #include "formats/format.h"
+#include "weights/vocabulary.h"
 
 typedef enum {
   SEQ_FOR_TRAINING,   // all ports

@@ -2,7 +2,7 @@
 // cut once the pieces are known.
 #include "data/subwords.h"
 
-#include "data/sentencepiece.h"
+#include "weights/sentencepiece.h"
 
 enum {
   FIRST_BYTE = SEQ_END_TOKEN + 1, // a line of a stream has an end token after it
@@ -46,8 +46,8 @@ static bool take_bytes(void *bytes, size_t length, void *context, SeqError *erro
 // The text of the example in `corpus->spans`, which lasts until the next call.
 static bool take_text(SeqCorpus *corpus, int32_t port, Waiting *waiting, SeqText *text, SeqError *error) {
   *waiting = (Waiting){.text = {waiting->text.data, 0, waiting->text.capacity}};
-  if (!seq_tape_visit(&corpus->tracks[port], corpus->spans[port], sizeof(int32_t), false, take_bytes, waiting,
-                      error))
+  if (!seq_spool_visit(&corpus->tracks[port], corpus->spans[port], sizeof(int32_t), false, take_bytes,
+                       waiting, error))
     return false;
   *text = seq_text_trim(seq_bytes_text(&waiting->text));
   return true;
@@ -71,7 +71,7 @@ static bool gather_lines(SeqCorpus *corpus, int32_t owner, SeqBytes *lines, SeqE
   int64_t bytes = 0;
   for (int32_t port = owner; port < model->port_count; port++)
     if (model->ports[port].vocabulary == owner)
-      bytes += seq_tape_length(&corpus->tracks[port]) / (int64_t)sizeof(int32_t);
+      bytes += seq_spool_length(&corpus->tracks[port]) / (int64_t)sizeof(int32_t);
   Waiting waiting = {0};
   bool ok = true;
   for (int64_t example = 0; ok && example < corpus->count; example += 1 + (bytes / SAMPLE_BYTES)) {
@@ -128,7 +128,7 @@ bool seq_subwords_learn(SeqCorpus *corpus, SeqVocabularies *vocabularies, int32_
 typedef struct {
   const SeqVocabulary *vocabulary;
   int32_t port;
-  SeqTape track; // the new one
+  SeqSpool track; // the new one
   Waiting waiting;
   SeqBytes tokens;
 } Recutting;
@@ -142,8 +142,8 @@ static bool recut_example(SeqCorpus *corpus, int32_t example, void *context, Seq
   if (!seq_subwords_cut(job->vocabulary, text, &job->tokens) ||
       !seq_bytes_append(&job->tokens, &(int32_t){SEQ_END_TOKEN}, job->waiting.has_end * sizeof(int32_t)))
     return seq_out_of_memory(error);
-  corpus->spans[job->port] = (SeqSpan){seq_tape_length(&job->track), (int64_t)job->tokens.length};
-  return seq_tape_append(&job->track, job->tokens.data, job->tokens.length, error) &&
+  corpus->spans[job->port] = (SeqSpan){seq_spool_length(&job->track), (int64_t)job->tokens.length};
+  return seq_spool_append(&job->track, job->tokens.data, job->tokens.length, error) &&
          seq_corpus_list(corpus, corpus->spans, error);
 }
 
@@ -154,7 +154,7 @@ bool seq_subwords_recut(SeqCorpus *corpus, const SeqVocabularies *vocabularies, 
     if (corpus->model->ports[port].vocabulary != owner) continue;
     Recutting job = {.vocabulary = seq_vocabulary_of(vocabularies, owner), .port = port};
     ok = seq_corpus_edit(corpus, recut_example, &job, error);
-    seq_tape_release(&corpus->tracks[port]);
+    seq_spool_release(&corpus->tracks[port]);
     corpus->tracks[port] = job.track;
     seq_bytes_release(&job.waiting.text);
     seq_bytes_release(&job.tokens);

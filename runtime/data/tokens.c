@@ -8,21 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error) {
-  // As reals, integers too large for 64 bits are no error in a key that nothing reads.
-  size_t flags = JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES;
-  json_error_t flaw;
-  json_t *value = json_loadb(text.start, text.length, flags, &flaw);
-  if (value) return value;
-  const char *at = text.start + (flaw.position > 0 ? flaw.position - 1 : 0);
-  if (json_error_code(&flaw) == json_error_null_character) {
-    seq_line_error(error, line, at, "a string holds \\u0000, which is no text");
-  } else {
-    seq_line_error(error, line, at, "invalid JSON: %s", flaw.text);
-  }
-  return NULL;
-}
-
 static const char *kind_of(const json_t *value) {
   if (json_is_object(value)) return "an object";
   if (json_is_array(value)) return "an array";

@@ -1,8 +1,8 @@
 // Turns a cell of any format into a port's tokens or numbers.
 #pragma once
 
-#include "data/vocabulary.h"
 #include "formats/format.h"
+#include "weights/vocabulary.h"
 
 // Where one port's tokens go.
 typedef struct {
@@ -26,6 +26,3 @@ bool seq_add_line_end(const SeqCell *cell, const SeqTokenSink *sink, SeqError *e
 // Sets the error that a JSON value is not what is `wanted`, and is false.
 bool seq_wrong_kind(const SeqCell *cell, const SeqPort *port, const char *wanted, const json_t *found,
                     SeqError *error);
-
-// Parses `text`, a part of `line`. NULL on failure.
-json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error);

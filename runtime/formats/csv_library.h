@@ -1,7 +1,7 @@
 // libcsv, which is loaded when CSV is first met.
 #pragma once
 
-#include "data/error.h"
+#include "common/error.h"
 
 #include <csv.h>
 

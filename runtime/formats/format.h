@@ -1,12 +1,12 @@
 // What a data format provides: for each example, where each port's value stands in the file.
-// Formats know nothing of tokens or of how numbers are spelt, which are the business of data/values.c.
+// Formats know nothing of tokens or of how numbers are spelt, which are the business of data/values.h.
 #pragma once
 
-#include "data/numerals.h"
-#include "data/segments.h"
-#include "data/vocabulary.h"
-#include "formats/lines.h"
+#include "formats/numerals.h"
+#include "io/lines.h"
 #include "time/dates.h"
+#include "weights/segments.h"
+#include "weights/vocabulary.h"
 
 #include <jansson.h>
 
@@ -135,6 +135,9 @@ extern const SeqFormat seq_aligned_format;
 // Whether text, whose lines stand before the first that is not blank, is in one of those formats.
 bool seq_looks_like_conll(SeqParser *parser);
 bool seq_looks_like_fasttext(SeqParser *parser);
+
+// Parses `text`, a part of `line`. NULL on failure.
+json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error);
 
 // Whether any of the model's first so many ports holds numbers.
 static inline bool seq_has_numbers(const SeqModel *model, int32_t port_count) {

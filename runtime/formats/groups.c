@@ -1,6 +1,6 @@
-// Rows gather in memory, a few megabytes at a time. Then each group's go to the tape side by side, as a chunk
-// that starts with the span of the group's chunk before. So the tape is only appended to, and is read a chunk
-// and not a row at a time.
+// Rows gather in memory, a few megabytes at a time. Then each group's go to the spool side by side, as a
+// chunk that starts with the span of the group's chunk before. So the spool is only appended to, and is read
+// a chunk and not a row at a time.
 #include "formats/groups.h"
 
 #include <stdalign.h>
@@ -40,14 +40,14 @@ static Chain *chain_of(const SeqGroups *groups, int32_t group) {
 }
 
 static bool write_chunk(SeqGroups *groups, Chain *chain, SeqError *error) {
-  int64_t start = seq_tape_length(&groups->chunks);
-  if (!seq_tape_append(&groups->chunks, &chain->last_chunk, sizeof chain->last_chunk, error)) return false;
+  int64_t start = seq_spool_length(&groups->chunks);
+  if (!seq_spool_append(&groups->chunks, &chain->last_chunk, sizeof chain->last_chunk, error)) return false;
   while (chain->first_recent != NO_ROW) {
     const Row *row = row_at(&groups->recent, chain->first_recent);
-    if (!seq_tape_append(&groups->chunks, row, row_bytes(row), error)) return false;
+    if (!seq_spool_append(&groups->chunks, row, row_bytes(row), error)) return false;
     chain->first_recent = row->next;
   }
-  chain->last_chunk = (SeqSpan){start, seq_tape_length(&groups->chunks) - start};
+  chain->last_chunk = (SeqSpan){start, seq_spool_length(&groups->chunks) - start};
   return true;
 }
 
@@ -122,7 +122,7 @@ static bool list_chunks(SeqGroups *groups, const Chain *chain, SeqError *error) 
   groups->unread.length = 0;
   for (SeqSpan span = chain->last_chunk; span.count > 0;) {
     if (!seq_bytes_append(&groups->unread, &span, sizeof span)) return seq_out_of_memory(error);
-    if (!seq_tape_read(&groups->chunks, span.first, &span, sizeof span, error)) return false;
+    if (!seq_spool_read(&groups->chunks, span.first, &span, sizeof span, error)) return false;
   }
   return true;
 }
@@ -134,14 +134,14 @@ static bool read_chunk(SeqGroups *groups, SeqError *error) {
   groups->chunk.length = 0;
   if (!seq_bytes_reserve(&groups->chunk, (size_t)span.count)) return seq_out_of_memory(error);
   groups->chunk.length = (size_t)span.count;
-  return seq_tape_read(&groups->chunks, span.first, groups->chunk.data, groups->chunk.length, error);
+  return seq_spool_read(&groups->chunks, span.first, groups->chunk.data, groups->chunk.length, error);
 }
 
 // Sorting
 
 typedef struct {
   int64_t instant;
-  SeqSpan bytes; // on the tape
+  SeqSpan bytes; // in the spool
 } Key;
 
 static int compare_keys(const void *left, const void *right) {
@@ -180,7 +180,7 @@ static bool sort_group(SeqGroups *groups, int32_t group, SeqBytes *keys, SeqErro
     if (!link_next_row(groups, group) || !seq_bytes_reserve(recent, (size_t)bytes.count))
       return seq_out_of_memory(error);
     Row *row = row_at(recent, (int64_t)recent->length);
-    if (!seq_tape_read(&groups->chunks, bytes.first, row, (size_t)bytes.count, error)) return false;
+    if (!seq_spool_read(&groups->chunks, bytes.first, row, (size_t)bytes.count, error)) return false;
     row->next = NO_ROW;
     recent->length += (size_t)bytes.count;
     if (recent->length >= RECENT_BYTES && !write_recent(groups, error)) return false;
@@ -269,7 +269,7 @@ void seq_groups_rewind(SeqGroups *groups) {
 
 void seq_groups_release(SeqGroups *groups) {
   seq_vocabulary_release(&groups->names);
-  seq_tape_release(&groups->chunks);
+  seq_spool_release(&groups->chunks);
   seq_bytes_release(&groups->chains);
   seq_bytes_release(&groups->recent);
   seq_bytes_release(&groups->touched);

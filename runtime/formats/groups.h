@@ -1,19 +1,19 @@
 // Gathers a table's rows by the value of one column. They may come in any order, as a log of several sensors
-// does, and are kept on a tape until the last has come. Each group's can then be put in the order of their
+// does, and are kept in a spool until the last has come. Each group's can then be put in the order of their
 // times.
 #pragma once
 
-#include "data/tape.h"
-#include "data/vocabulary.h"
 #include "formats/columns.h"
+#include "io/spool.h"
+#include "weights/vocabulary.h"
 
 // Starts as {0}.
 typedef struct {
   SeqVocabulary names; // in the order of their first rows
   SeqBytes chains;     // for each, where its rows are
-  SeqBytes recent;     // rows that are not yet on the tape
+  SeqBytes recent;     // rows that are not yet in the spool
   SeqBytes touched;    // the groups that have any of those
-  SeqTape chunks;
+  SeqSpool chunks;
   int64_t row_count;
   bool is_unsorted;               // some row is earlier than the one before it in its group
   bool is_shuffled;               // and another is not

@@ -1,5 +1,5 @@
 // JSON Lines: an object a line, with a key for each port.
-#include "data/values.h"
+#include "formats/format.h"
 #include "formats/json_members.h"
 
 #include <stdlib.h>
@@ -10,6 +10,21 @@ typedef struct {
   SeqBytes copy;   // of a line, without what no port reads
   SeqCell parts[]; // [the columns of all ports]
 } File;
+
+json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error) {
+  // As reals, integers too large for 64 bits are no error in a key that nothing reads.
+  size_t flags = JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES;
+  json_error_t flaw;
+  json_t *value = json_loadb(text.start, text.length, flags, &flaw);
+  if (value) return value;
+  const char *at = text.start + (flaw.position > 0 ? flaw.position - 1 : 0);
+  if (json_error_code(&flaw) == json_error_null_character) {
+    seq_line_error(error, line, at, "a string holds \\u0000, which is no text");
+  } else {
+    seq_line_error(error, line, at, "invalid JSON: %s", flaw.text);
+  }
+  return NULL;
+}
 
 // Like a header's names, a key may be in another letter case.
 static const json_t *find_value(json_t *object, const char *name) {

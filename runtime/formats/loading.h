@@ -2,7 +2,7 @@
 // and no executable holds any of their code, which is under the LGPL.
 #pragma once
 
-#include "data/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 

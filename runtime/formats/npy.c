@@ -13,7 +13,7 @@ enum { EXAMPLES, POSITIONS, COMPONENTS, AXES };
 enum { BLOCK_BYTES = 1 << 24 };
 
 typedef struct {
-  SeqTape tape;
+  SeqSpool spool;
   SeqLine place;
   SeqNpyHeader header;
   int64_t sizes[AXES];
@@ -26,7 +26,7 @@ typedef struct {
 
 static void close_file(void *state) {
   File *file = state;
-  seq_tape_release(&file->tape);
+  seq_spool_release(&file->spool);
   seq_bytes_release(&file->numbers);
   seq_bytes_release(&file->block);
   free(file);
@@ -80,8 +80,8 @@ static void *open_file(SeqParser *parser, int32_t port, const char *path, int64_
   }
   file->place.file = seq_file_name(path);
   file->holds_labels = seq_port_has_tokens(&parser->model->ports[port]);
-  bool ok = seq_tape_open(&file->tape, path, error) &&
-            seq_npy_read_header(&file->tape, file->place.file, &file->header, error) &&
+  bool ok = seq_spool_open(&file->spool, path, error) &&
+            seq_npy_read_header(&file->spool, file->place.file, &file->header, error) &&
             check_shape(parser, file, &parser->model->ports[port], error);
   *example_count = file->sizes[EXAMPLES];
   if (ok) return file;
@@ -137,8 +137,8 @@ static bool add_label(File *file, uint64_t bits) {
 }
 
 static bool read_items(File *file, int64_t first, int64_t count, void *into, SeqError *error) {
-  return seq_tape_read(&file->tape, file->header.data_start + (first * file->header.item_bytes), into,
-                       (size_t)(count * file->header.item_bytes), error);
+  return seq_spool_read(&file->spool, file->header.data_start + (first * file->header.item_bytes), into,
+                        (size_t)(count * file->header.item_bytes), error);
 }
 
 // Fills the block with some positions of the next example, and if that is all of them, of those after it.

@@ -63,8 +63,9 @@ static bool read_dictionary(const char *text, const char *name, SeqNpyHeader *he
                   header->rank);
 }
 
-static bool check_length(const SeqTape *file, const char *name, const SeqNpyHeader *header, SeqError *error) {
-  int64_t wanted = header->item_bytes, found = seq_tape_length(file) - header->data_start;
+static bool check_length(const SeqSpool *file, const char *name, const SeqNpyHeader *header,
+                         SeqError *error) {
+  int64_t wanted = header->item_bytes, found = seq_spool_length(file) - header->data_start;
   for (int32_t axis = 0; axis < header->rank; axis++)
     if (__builtin_mul_overflow(wanted, header->shape[axis], &wanted)) wanted = INT64_MAX;
   if (found < wanted)
@@ -78,11 +79,11 @@ static bool check_length(const SeqTape *file, const char *name, const SeqNpyHead
                   name, found - wanted, seq_npy_spell_shape(header).text);
 }
 
-bool seq_npy_read_header(SeqTape *file, const char *name, SeqNpyHeader *header, SeqError *error) {
+bool seq_npy_read_header(SeqSpool *file, const char *name, SeqNpyHeader *header, SeqError *error) {
   unsigned char start[PREAMBLE_BYTES] = {0};
-  int64_t length = seq_tape_length(file);
+  int64_t length = seq_spool_length(file);
   size_t start_bytes = length < PREAMBLE_BYTES ? (size_t)length : PREAMBLE_BYTES;
-  if (!seq_tape_read(file, 0, start, start_bytes, error)) return false;
+  if (!seq_spool_read(file, 0, start, start_bytes, error)) return false;
   if (length == 0 || memcmp(start, MAGIC, start_bytes < MAGIC_BYTES ? start_bytes : MAGIC_BYTES) != 0)
     return seq_fail(error, SEQ_BAD_DATA, "%s is not a .npy file%s", name,
                     memcmp(start, "PK", 2) == 0 ? ", but an archive; unzip a .npz to get its arrays" : "");
@@ -102,7 +103,7 @@ bool seq_npy_read_header(SeqTape *file, const char *name, SeqNpyHeader *header, 
   char *text = calloc((size_t)size + 1, 1);
   if (!text) return seq_out_of_memory(error);
   bool ok =
-      seq_tape_read(file, first, text, (size_t)size, error) && read_dictionary(text, name, header, error);
+      seq_spool_read(file, first, text, (size_t)size, error) && read_dictionary(text, name, header, error);
   free(text);
   return ok && check_length(file, name, header, error);
 }

@@ -1,7 +1,7 @@
 // The header of NumPy's .npy files. https://numpy.org/doc/stable/reference/generated/numpy.lib.format.html
 #pragma once
 
-#include "data/tape.h"
+#include "io/spool.h"
 
 enum { SEQ_NPY_MAX_RANK = 3, SEQ_NPY_MAX_HEADER_BYTES = 1 << 16, SEQ_NPY_WRITTEN_HEADER_BYTES = 128 };
 
@@ -15,7 +15,7 @@ typedef struct {
 } SeqNpyHeader;
 
 // Fails unless the file holds all the numbers that its header promises.
-bool seq_npy_read_header(SeqTape *file, const char *name, SeqNpyHeader *header, SeqError *error);
+bool seq_npy_read_header(SeqSpool *file, const char *name, SeqNpyHeader *header, SeqError *error);
 
 // As Python prints a tuple.
 typedef struct {

@@ -1,4 +1,4 @@
-// Rows are gathered on a tape, since the last may belong first. Only a pipe whose rows come in order is
+// Rows are gathered in a spool, since the last may belong first. Only a pipe whose rows come in order is
 // passed on as it arrives, with the step of those that came together at its start.
 #include "formats/intervals.h"
 

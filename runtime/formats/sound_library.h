@@ -2,7 +2,7 @@
 // model that meets none runs without it.
 #pragma once
 
-#include "data/error.h"
+#include "common/error.h"
 
 #include <sndfile.h>
 

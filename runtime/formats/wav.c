@@ -11,18 +11,18 @@ typedef struct {
   const SeqSoundLibrary *library;
   SNDFILE *sound;
   SF_INFO info;
-  SeqTape tape;
-  int64_t offset; // libsndfile's, in the tape
+  SeqSpool spool;
+  int64_t offset; // libsndfile's, in the spool
   SeqError failure;
   SeqLine place;
   int64_t position;
   SeqBytes numbers;
 } File;
 
-// How libsndfile reads the tape
+// How libsndfile reads the spool
 
 static sf_count_t tell(void *state) { return ((File *)state)->offset; }
-static sf_count_t measure(void *state) { return seq_tape_length(&((File *)state)->tape); }
+static sf_count_t measure(void *state) { return seq_spool_length(&((File *)state)->spool); }
 
 static sf_count_t seek(sf_count_t offset, int whence, void *state) {
   sf_count_t base = whence == SEEK_CUR ? tell(state) : whence == SEEK_END ? measure(state) : 0;
@@ -34,7 +34,8 @@ static sf_count_t read_bytes(void *into, sf_count_t count, void *state) {
   File *file = state;
   sf_count_t left = measure(state) - file->offset;
   if (count > left) count = left;
-  if (count <= 0 || !seq_tape_read(&file->tape, file->offset, into, (size_t)count, &file->failure)) return 0;
+  if (count <= 0 || !seq_spool_read(&file->spool, file->offset, into, (size_t)count, &file->failure))
+    return 0;
   file->offset += count;
   return count;
 }
@@ -42,7 +43,7 @@ static sf_count_t read_bytes(void *into, sf_count_t count, void *state) {
 static void close_file(void *state) {
   File *file = state;
   if (file->sound) file->library->close(file->sound);
-  seq_tape_release(&file->tape);
+  seq_spool_release(&file->spool);
   seq_bytes_release(&file->numbers);
   free(file);
 }
@@ -65,8 +66,8 @@ static int32_t sample_bytes(int format) {
 // libsndfile would take many other formats too, each with faults of its own to look for.
 static bool check_signature(File *file, SeqError *error) {
   char start[12] = "";
-  if (seq_tape_length(&file->tape) >= (int64_t)sizeof start &&
-      !seq_tape_read(&file->tape, 0, start, sizeof start, error))
+  if (seq_spool_length(&file->spool) >= (int64_t)sizeof start &&
+      !seq_spool_read(&file->spool, 0, start, sizeof start, error))
     return false;
   return memcmp(start + 8, "WAVE", 4) == 0 ||
          seq_fail(error, SEQ_BAD_DATA, "%s is not a WAV file, or is truncated", file->place.file);
@@ -82,7 +83,7 @@ static bool open_sound(File *file, const SeqPort *port, SeqError *error) {
   file->sound = file->library->open_virtual(&access, SFM_READ, &file->info, file);
   // The chunks may show a plainer cause than libsndfile gives.
   if (!file->sound)
-    return seq_wav_check_whole(&file->tape, name, 0, 0, error) &&
+    return seq_wav_check_whole(&file->spool, name, 0, 0, error) &&
            seq_fail(error, SEQ_BAD_DATA, "%s is truncated or damaged: %s", name,
                     file->library->strerror(NULL));
   if (file->info.channels != port->width)
@@ -92,7 +93,7 @@ static bool open_sound(File *file, const SeqPort *port, SeqError *error) {
     return seq_fail(error, SEQ_BAD_DATA, "%s has %" PRId64 " samples, and the limit is %d", name,
                     file->info.frames, SEQ_MAX_POSITIONS);
   int64_t frame_bytes = (int64_t)sample_bytes(file->info.format) * file->info.channels;
-  return seq_wav_check_whole(&file->tape, name, frame_bytes, file->info.frames, error) &&
+  return seq_wav_check_whole(&file->spool, name, frame_bytes, file->info.frames, error) &&
          (file->info.frames > 0 || seq_fail(error, SEQ_BAD_DATA, "%s holds no samples", name));
 }
 
@@ -104,7 +105,7 @@ static void *open_file(SeqParser *parser, int32_t port, const char *path, int64_
     return NULL;
   }
   file->place.file = seq_file_name(path);
-  if (!seq_tape_open(&file->tape, path, error) || !open_sound(file, &parser->model->ports[port], error)) {
+  if (!seq_spool_open(&file->spool, path, error) || !open_sound(file, &parser->model->ports[port], error)) {
     close_file(file);
     return NULL;
   }

@@ -9,7 +9,7 @@
 enum { HEADER_BYTES = 12, HEAD_BYTES = 8, RF64_SIZE_OFFSET = 28, ID3V1_BYTES = 128, ID3V2_HEAD_BYTES = 10 };
 
 typedef struct {
-  SeqTape *tape;
+  SeqSpool *spool;
   const char *name;
   int64_t length;
   bool is_big_endian;
@@ -24,7 +24,7 @@ typedef struct {
 static bool read_head(const File *file, int64_t at, Head *head) {
   *head = (Head){0};
   int64_t count = file->length - at < (int64_t)sizeof *head ? file->length - at : (int64_t)sizeof *head;
-  return count <= 0 || seq_tape_read(file->tape, at, head->bytes, (size_t)count, file->error);
+  return count <= 0 || seq_spool_read(file->spool, at, head->bytes, (size_t)count, file->error);
 }
 
 static bool starts_with(Head head, const char *name) { return memcmp(head.bytes, name, strlen(name)) == 0; }
@@ -131,9 +131,9 @@ static bool check_rest(const File *file, SeqSpan samples, int64_t end) {
   return end <= file->length + HEAD_BYTES || truncated(file, "bytes", end, file->length);
 }
 
-bool seq_wav_check_whole(SeqTape *tape, const char *name, int64_t frame_bytes, int64_t frames,
+bool seq_wav_check_whole(SeqSpool *spool, const char *name, int64_t frame_bytes, int64_t frames,
                          SeqError *error) {
-  File file = {tape, name, seq_tape_length(tape), .error = error};
+  File file = {spool, name, seq_spool_length(spool), .error = error};
   Head header;
   SeqSpan samples;
   if (!read_head(&file, 0, &header)) return false;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/unicode.h"
-#include "data/units.h"
+#include "weights/units.h"
 
 extern const char seq_image[] __attribute__((visibility("hidden"), aligned(64)));
 

@@ -1,10 +1,10 @@
 // Finds the run of the report's weights in a training log, and thins its curves to as many points as a figure
 // can show.
-#include "cli/print.h"
-#include "data/digest.h"
-#include "data/safetensors.h"
-#include "formats/lines.h"
+#include "common/json.h"
+#include "io/lines.h"
 #include "report/report.h"
+#include "weights/digest.h"
+#include "weights/safetensors.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -136,7 +136,7 @@ static bool add_entry(Log *log, json_t *entry, double update, SeqError *error) {
 
 // Lines that are not JSON's objects are passed over, as progress may have been printed to the same file. The
 // last may be unfinished, as the run may still be writing it.
-static bool read_log(Log *log, const char *path, SeqError *error) {
+static bool read_log(Log *log, const char *path, void (*warn)(const SeqError *doubt), SeqError *error) {
   SeqLines *lines = seq_lines_open(path, NULL, false, error);
   SeqLine line;
   SeqRead read = SEQ_READ_ONE;
@@ -156,9 +156,13 @@ static bool read_log(Log *log, const char *path, SeqError *error) {
   }
   if (lines) seq_lines_close(lines);
   if (!ok || read != SEQ_READ_END) return false;
-  if (damaged)
-    print_doubt("%s breaks off in line %" PRId64 ", so the curves end before that", seq_file_name(path),
-                damaged);
+  if (damaged) {
+    SeqError doubt;
+    seq_error_set(&doubt, SEQ_DOUBTFUL_DATA,
+                  "%s breaks off in line %" PRId64 ", so the curves end before that", seq_file_name(path),
+                  damaged);
+    warn(&doubt);
+  }
   return end_run(log, error);
 }
 
@@ -173,10 +177,10 @@ static SeqDigest find_last_logged(const char *weights_path) {
 }
 
 bool seq_report_curves(json_t *report, const char *log_path, const SeqWeights *weights,
-                       const char *weights_path, SeqError *error) {
+                       const char *weights_path, void (*warn)(const SeqError *doubt), SeqError *error) {
   Log log = {seq_weights_digest(weights), find_last_logged(weights_path), .report = report};
   begin_run(&log.run);
-  if (!read_log(&log, log_path, error)) return false;
+  if (!read_log(&log, log_path, warn, error)) return false;
   if (!log.has_lines)
     return seq_fail(error, SEQ_BAD_DATA, "%s has no line such as `train --log` writes",
                     seq_file_name(log_path));

@@ -1,6 +1,6 @@
 // What a report shows of single examples: their ports, predictions, gates and attention, all in the data's
 // order.
-#include "cli/print.h"
+#include "common/json.h"
 #include "report/fields.h"
 #include "report/grid.h"
 #include "report/parts.h"

@@ -1,6 +1,6 @@
 #include "report/fields.h"
 
-#include "cli/print.h"
+#include "common/json.h"
 #include "report/report.h"
 
 #include <float.h>

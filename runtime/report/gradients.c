@@ -2,7 +2,7 @@
 //
 // A run gives all of a loop's states a gradient of random signs at one position. What arrives at each state
 // is measured against what that state was given, and the runs are summed up by their median and deciles.
-#include "cli/print.h"
+#include "common/json.h"
 #include "report/parts.h"
 #include "report/report.h"
 #include "seq/random.h"

@@ -9,7 +9,7 @@
 
 // `log`. Fails if that is not the log of these weights, whose path is NULL if they have no file.
 bool seq_report_curves(json_t *report, const char *log_path, const SeqWeights *weights,
-                       const char *weights_path, SeqError *error);
+                       const char *weights_path, void (*warn)(const SeqError *doubt), SeqError *error);
 // `totals`, `examples` and `worst`
 bool seq_report_details(json_t *report, const SeqSurvey *survey, SeqError *error);
 // `gates`

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/search.h"
-#include "data/vocabulary.h"
 #include "train/shards.h"
+#include "weights/vocabulary.h"
 
 // The model that is reported on.
 typedef struct {

@@ -1,5 +1,5 @@
 // Each weight's statistics, its histogram, and a picture of it.
-#include "cli/print.h"
+#include "common/json.h"
 #include "report/grid.h"
 #include "report/report.h"
 

@@ -3,7 +3,7 @@
 // `resting/` how far each row of a table has fallen behind, and the metadata's `run` all the counts.
 #include "train/checkpoint.h"
 
-#include "data/weights_file.h"
+#include "weights/weights_file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // All that a run needs to go on exactly as it would have, in a safetensors file of its own.
 #pragma once
 
-#include "data/safetensors.h"
 #include "train/trainer.h"
+#include "weights/safetensors.h"
 
 // The best that validation has seen. Starts as {0}.
 typedef struct {

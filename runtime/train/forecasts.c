@@ -25,8 +25,8 @@ static bool read_rows(SeqForecastComparison *comparison, int64_t offset, int64_t
   if (!seq_bytes_reserve(past, count * sizeof(float)) || !seq_bytes_reserve(missing, count))
     return seq_out_of_memory(error);
   SeqSpan span = {offset, (int64_t)(count * sizeof(float))};
-  bool ok = seq_tape_read(&comparison->data->tracks[output_of(comparison)], offset,
-                          (char *)past->data + past->length, (size_t)span.count, error) &&
+  bool ok = seq_spool_read(&comparison->data->tracks[output_of(comparison)], offset,
+                           (char *)past->data + past->length, (size_t)span.count, error) &&
             seq_corpus_read_missing(comparison->data, output_of(comparison), span,
                                     (uint8_t *)missing->data + missing->length, error);
   past->length += (size_t)span.count;

@@ -1,8 +1,8 @@
 // Checks a gradient against finite differences of a loss that is computed in single precision.
 #pragma once
 
+#include "common/error.h"
 #include "core/weights.h"
-#include "data/error.h"
 
 // Sets *loss for the weights' present values. The same values must give the same loss.
 typedef bool SeqLossFunction(void *context, double *loss, SeqError *error);

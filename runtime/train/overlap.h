@@ -2,7 +2,7 @@
 // their references, over a whole corpus, and run from 0 to 100.
 #pragma once
 
-#include "data/text.h"
+#include "common/text.h"
 
 enum { SEQ_BLEU_ORDERS = 4, SEQ_CHRF_ORDERS = 6 };
 

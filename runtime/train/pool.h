@@ -1,7 +1,7 @@
 // A few threads that run short tasks together, with denormals flushed to zero.
 #pragma once
 
-#include "data/error.h"
+#include "common/error.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 // of every batch.
 #pragma once
 
-#include "data/error.h"
+#include "common/error.h"
 #include "mpi/transport.h"
 
 #include <stdint.h>

@@ -2,8 +2,8 @@
 // with a machine and a gradient of its own, and the threads meet only when the whole batch is done.
 #pragma once
 
+#include "common/text.h"
 #include "core/machine.h"
-#include "data/text.h"
 #include "train/marks.h"
 #include "train/pool.h"
 

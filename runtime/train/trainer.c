@@ -1,8 +1,8 @@
 // One update: the next batch, its gradient on all threads and ranks, and the optimiser's step.
 #include "train/trainer.h"
 
+#include "common/clock.h"
 #include "seq/keys.h"
-#include "train/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,6 +3,7 @@
 #include "formats/sound_library.h"
 #include "writers/writer.h"
 
+#include "io/spool.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -16,14 +17,14 @@ typedef struct {
   int32_t rate, bits;
   int64_t channels, frames;
   float peak;
-  SeqTape held; // of floats
+  SeqSpool held; // of floats
   SeqBytes samples;
 } File;
 
 static void close_file(void *state) {
   File *file = state;
   if (file->sound) file->library->close(file->sound);
-  seq_tape_release(&file->held);
+  seq_spool_release(&file->held);
   seq_bytes_release(&file->samples);
   free(file);
 }
@@ -123,7 +124,7 @@ static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
   file->frames += answer->output.length;
   return check_size(writer, file, error) &&
          (file->sound ? write_samples(writer, numbers, answer->output.length, error)
-                      : seq_tape_append(&file->held, numbers, count * sizeof *numbers, error));
+                      : seq_spool_append(&file->held, numbers, count * sizeof *numbers, error));
 }
 
 static bool write_piece(void *numbers, size_t length, void *context, SeqError *error) {
@@ -141,8 +142,8 @@ static bool write_held(SeqWriter *writer, File *file, SeqError *error) {
     file->bits = SEQ_FLOAT_SAMPLES;
   }
   return open_sound(writer, file, error) &&
-         seq_tape_visit(&file->held, (SeqSpan){0, seq_tape_length(&file->held)},
-                        (size_t)file->channels * sizeof(float), false, write_piece, writer, error);
+         seq_spool_visit(&file->held, (SeqSpan){0, seq_spool_length(&file->held)},
+                         (size_t)file->channels * sizeof(float), false, write_piece, writer, error);
 }
 
 static bool finish(SeqWriter *writer, SeqError *error) {

@@ -32,7 +32,6 @@ seq_add_suite(compiler
     updates_test.c
     vector_math_test.c
     windows.c
-    ${PROJECT_SOURCE_DIR}/compiler/driver/stored.c
   LIBRARIES seq_compiler seq_core seq_commands ${CMAKE_DL_LIBS})
 # Criterion starts the program anew for each test, and relocating LLVM would be much of a short one.
 target_link_options(test_compiler PRIVATE -no-pie)

@@ -22,8 +22,8 @@ seq_add_fuzzer(front_end LIBRARIES seq_compiler SEEDS examples/*/*.seq tests/*/*
 
 add_library(seq_fuzz_reading OBJECT reading.c)
 target_include_directories(seq_fuzz_reading PRIVATE ..)
-target_link_libraries(seq_fuzz_reading PRIVATE seq_commands)
-set(readers seq_fuzz_reading seq_commands seq_core)
+target_link_libraries(seq_fuzz_reading PRIVATE seq_data)
+set(readers seq_fuzz_reading seq_train)
 seq_add_fuzzer(tsv LIBRARIES ${readers})
 seq_add_fuzzer(jsonl LIBRARIES ${readers})
 seq_add_fuzzer(csv LIBRARIES ${readers})

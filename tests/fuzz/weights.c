@@ -1,9 +1,9 @@
 // Takes the bytes for a weights file and for a checkpoint, of the program in seeds/weights/.
-#include "data/weights_file.h"
 #include "fuzz/reading.h"
 #include "runtime/ports.h"
 #include "train/checkpoint.h"
 #include "train/synthetic.h"
+#include "weights/weights_file.h"
 
 #include <stdlib.h>
 

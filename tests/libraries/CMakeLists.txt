@@ -8,7 +8,7 @@ seq_add_suite(libraries
     predicting_test.c
     streaming_test.c
     web_test.c
-    ../runtime/compiled.c)
+  LIBRARIES seq_test_compiled)
 target_compile_definitions(test_libraries PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 # The tests compile these callers themselves. Here they get headers, and so the warnings and the linter.

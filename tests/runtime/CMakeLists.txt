@@ -19,7 +19,11 @@ seq_add_suite(runtime
     times_test.c
     vocabulary_test.c
     weights_file_test.c
-  LIBRARIES seq_core seq_commands)
+  LIBRARIES seq_train)
+
+# Builds the programs in programs/, for any suite.
+add_library(seq_test_compiled STATIC compiled.c)
+target_link_libraries(seq_test_compiled PUBLIC seq_test_support)
 
 # The commands of compiled models, used as a user would.
 seq_add_suite(commands
@@ -27,7 +31,6 @@ seq_add_suite(commands
     chance_test.c
     check_commands_test.c
     command_line_test.c
-    compiled.c
     edited_command_test.c
     files_command_test.c
     forecast_command_test.c
@@ -48,4 +51,5 @@ seq_add_suite(commands
     stream_command_test.c
     table_command_test.c
     text_command_test.c
-    train_command_test.c)
+    train_command_test.c
+  LIBRARIES seq_test_compiled)

@@ -124,30 +124,30 @@ Test(corpus, windows_that_overlap_are_held_out_from_the_end) {
   EXPECT_TEXT(held_outputs(&lag, "sin(2 * n), sin(2 * n + 1), sin(2 * n + 2), sin(2 * n + 3)"), "44444");
 }
 
-Test(corpus, a_tape_reads_and_writes_alike_in_memory_and_in_its_file) {
-  enum { COUNT = (SEQ_TAPE_MEMORY_BYTES / 4) + 100000, RUN = 1000 };
-  SeqTape tape = {0};
+Test(corpus, a_spool_reads_and_writes_alike_in_memory_and_in_its_file) {
+  enum { COUNT = (SEQ_SPOOL_MEMORY_BYTES / 4) + 100000, RUN = 1000 };
+  SeqSpool spool = {0};
   SeqError error;
   int32_t run[RUN];
   for (int32_t first = 0; first < COUNT; first += RUN) {
     for (int32_t i = 0; i < RUN; i++) run[i] = first + i;
-    cr_assert(seq_tape_append(&tape, run, sizeof run, &error));
+    cr_assert(seq_spool_append(&spool, run, sizeof run, &error));
   }
-  cr_assert(tape.has_file && tape.end.length > 0);
-  int64_t edge = tape.file_length / 4;
+  cr_assert(spool.has_file && spool.end.length > 0);
+  int64_t edge = spool.file_length / 4;
   const int64_t places[] = {0, 1, 2, edge - 1, edge, 77777, 77778};
   for (int32_t i = 0; i < COUNT_OF(places); i++) {
     int32_t two[2];
-    cr_assert(seq_tape_read(&tape, 4 * places[i], two, sizeof two, &error));
+    cr_assert(seq_spool_read(&spool, 4 * places[i], two, sizeof two, &error));
     cr_expect(two[0] == places[i] && two[1] == places[i] + 1, "at %d", (int)places[i]);
   }
   for (int32_t i = COUNT_OF(places) - 1; i >= 0; i--) {
     int32_t two[2];
-    cr_assert(seq_tape_write(&tape, 4 * places[i], (int32_t[]){-i, i}, sizeof two, &error));
-    cr_assert(seq_tape_read(&tape, 4 * places[i], two, sizeof two, &error));
+    cr_assert(seq_spool_write(&spool, 4 * places[i], (int32_t[]){-i, i}, sizeof two, &error));
+    cr_assert(seq_spool_read(&spool, 4 * places[i], two, sizeof two, &error));
     cr_expect(two[0] == -i && two[1] == i, "at %d", (int)places[i]);
   }
-  seq_tape_release(&tape);
+  seq_spool_release(&spool);
 }
 
 Test(corpus, an_order_of_any_length_is_a_well_mixed_permutation) {

@@ -52,7 +52,7 @@ Test(large_command, an_update_does_not_grow_with_the_vocabulary) {
            "--threads 1 --as-read");
 }
 
-// Rows of all lengths cross the edges of the tapes' blocks, and their tokens are renumbered on disk.
+// Rows of all lengths cross the edges of the spools' blocks, and their tokens are renumbered on disk.
 Test(large_command, text_on_disk_is_the_text_that_was_read) {
   build("tag", "");
   shell_ok("awk 'BEGIN { for (i = 0; i < 30000; i++) { w = t = \"\"; for (n = i %% 7; n >= 0; n--) { w = w "

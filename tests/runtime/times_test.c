@@ -187,7 +187,7 @@ Test(times, the_calendar_gives_numbers_and_labels) {
   EXPECT_PART(read_as(&model, "a.csv", "when,x\n1,1\n"), "needs a column of dates, and a.csv has none");
 }
 
-// More rows than memory holds at once, so that they are sorted on the tape.
+// More rows than memory holds at once, so that they are sorted in the spool.
 Test(times, any_order_of_many_rows_gives_the_same_series) {
   uint32_t fingerprints[3];
   static const char *const orders[] = {"cat", "tac", "sort -t , -k 3"};

@@ -1,7 +1,7 @@
 // The weights file: its bytes, what it must hold to fit a model, and how it is replaced.
-#include "data/weights_file.h"
 #include "runtime/models.h"
 #include "support/shell.h"
+#include "weights/weights_file.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -1,0 +1,137 @@
+// Ports that read in another way fit the same tensors, and would give nonsense without a sign of it.
+#include "weights/stored_ports.h"
+
+#include "weights/facts.h"
+
+#include <stdlib.h>
+
+#define WAY_ON "or train new weights for this program"
+
+typedef enum { TYPE, FROM, LOWERCASE, CONTINUOUS, ALONG, FACT_COUNT } Fact;
+static const char *const fact_names[FACT_COUNT] = {"type", "from", "lowercase", "continuous", "along"};
+
+static char *spell_columns(const SeqPort *port) {
+  json_t *columns = json_array();
+  bool ok = columns;
+  for (int32_t i = 0; ok && i < seq_column_count(port); i++)
+    ok = json_array_append_new(columns, json_string(seq_column_name(port, i))) == 0;
+  char *text = ok ? json_dumps(columns, 0) : NULL;
+  json_decref(columns);
+  return text;
+}
+
+// To be freed. NULL when memory runs out.
+static char *spell_fact(const SeqPort *ports, int32_t index, Fact fact) {
+  const SeqPort *port = &ports[index];
+  switch (fact) {
+  case TYPE: return strdup(seq_port_kind_name(port->kind));
+  case FROM: return spell_columns(port);
+  case ALONG: return strdup(port->axis < 0 || port->axis == index ? "" : ports[port->axis].name);
+  default: return strdup((fact == LOWERCASE ? port->lowercase : port->continuous) ? "true" : "false");
+  }
+}
+
+static bool refuse(const SeqTensorFile *file, const SeqPort *port, Fact fact, const char *stored,
+                   const char *own, SeqError *error) {
+  if (fact == TYPE)
+    return seq_fail(error, SEQ_BAD_WEIGHTS,
+                    "`%s` is `%s` in %s, but `%s` in the model; declare it as it was, " WAY_ON, port->name,
+                    stored, file->path, own);
+  if (fact == ALONG)
+    return seq_fail(error, SEQ_BAD_WEIGHTS,
+                    "`%s` lies along %s in %s, but along %s in the model; declare it as it was, " WAY_ON,
+                    port->name, *stored ? stored : "no other port", file->path, *own ? own : "no other port");
+  return seq_fail(
+      error, SEQ_BAD_WEIGHTS,
+      "`%s` has `%s: %.400s` in %s, but `%s: %.400s` in the model; declare it as it was%s, " WAY_ON,
+      port->name, fact_names[fact], stored, file->path, fact_names[fact], own,
+      fact == FROM ? " and name the data's columns so" : "");
+}
+
+// `named` has the model's ports, under the names that the file knows them by.
+static bool check_fact(const SeqTensorFile *file, const SeqModel *model, const SeqPort *named, int32_t index,
+                       Fact fact, SeqError *error) {
+  const char *stored = NULL;
+  char *own = spell_fact(model->ports, index, fact), *renamed = spell_fact(named, index, fact);
+  bool ok = (own && renamed && seq_find_fact(file, fact_names[fact], &named[index], &stored)) ||
+            seq_out_of_memory(error);
+  ok = ok && (!stored || seq_text_is_name(seq_text(stored), own) || strcmp(stored, renamed) == 0 ||
+              refuse(file, &model->ports[index], fact, stored, own, error));
+  free(own);
+  free(renamed);
+  return ok;
+}
+
+static bool has_port(const SeqModel *model, const char *name) {
+  for (int32_t i = 0; i < model->port_count; i++)
+    if (strcmp(model->ports[i].name, name) == 0) return true;
+  return false;
+}
+
+// Its place among the file's ports, or -1 for a new one. One that is only renamed has kept its place.
+static int32_t find_place(const json_t *names, const SeqModel *model, int32_t index) {
+  for (size_t place = 0; place < json_array_size(names); place++) {
+    const char *name = json_string_value(json_array_get(names, place));
+    if (name && strcmp(name, model->ports[index].name) == 0) return (int32_t)place;
+  }
+  const char *former = json_string_value(json_array_get(names, (size_t)index));
+  return former && !has_port(model, former) ? index : -1;
+}
+
+// Their order is that of the fields in a file without a header, and of a library's parameters.
+static bool match_ports(const SeqTensorFile *file, const json_t *names, const SeqModel *model, SeqPort *named,
+                        SeqError *error) {
+  for (int32_t index = 0, last = -1, last_place = -1; index < model->port_count; index++) {
+    int32_t place = find_place(names, model, index);
+    named[index] = model->ports[index];
+    if (place < 0) continue;
+    named[index].name = json_string_value(json_array_get(names, (size_t)place));
+    if (place < last_place)
+      return seq_fail(
+          error, SEQ_BAD_WEIGHTS,
+          "`%s` comes before `%s` in %s, but after it in the model; declare the ports in that order, " WAY_ON,
+          model->ports[index].name, model->ports[last].name, file->path);
+    last = index;
+    last_place = place;
+  }
+  return true;
+}
+
+bool seq_ports_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
+  const SeqModel *model = vocabularies->model;
+  const char *listed = json_string_value(json_object_get(file->metadata, "ports"));
+  json_t *names = listed ? json_loads(listed, 0, NULL) : NULL;
+  SeqPort *named = calloc((size_t)model->port_count, sizeof *named);
+  bool ok = named ? match_ports(file, names, model, named, error) : seq_out_of_memory(error);
+  for (int32_t index = 0; ok && index < model->port_count; index++)
+    for (Fact fact = 0; ok && fact < FACT_COUNT; fact++)
+      ok = check_fact(file, model, named, index, fact, error);
+  free(named);
+  json_decref(names);
+  const char *sigma = json_string_value(json_object_get(file->metadata, "final_sigma"));
+  for (int32_t index = 0; index < model->port_count; index++)
+    vocabularies->by_owner[index].lowers_simply = !sigma || strcmp(sigma, "true") != 0;
+  return ok;
+}
+
+bool seq_ports_store(json_t *metadata, const SeqVocabularies *vocabularies) {
+  const SeqModel *model = vocabularies->model;
+  json_t *names = json_array();
+  bool ok = names, lowers = false;
+  for (int32_t index = 0; ok && index < model->port_count; index++) {
+    const SeqPort *port = &model->ports[index];
+    lowers |= port->lowercase && !seq_vocabulary_of(vocabularies, index)->lowers_simply;
+    ok = json_array_append_new(names, json_string(port->name)) == 0;
+    for (Fact fact = 0; ok && fact < FACT_COUNT; fact++) {
+      char *text = spell_fact(model->ports, index, fact);
+      ok = text && seq_store_fact(metadata, fact_names[fact], port, text);
+      free(text);
+    }
+  }
+  char *listed = ok ? json_dumps(names, JSON_COMPACT) : NULL;
+  ok = listed && json_object_set_new(metadata, "ports", json_string(listed)) == 0 &&
+       (!lowers || json_object_set_new(metadata, "final_sigma", json_string("true")) == 0);
+  free(listed);
+  json_decref(names);
+  return ok;
+}

@@ -1,0 +1,30 @@
+// The weights file: a model's tensors and vocabularies, which are all that prediction needs.
+#pragma once
+
+#include "core/weights.h"
+#include "weights/safetensors.h"
+#include "weights/vocabulary.h"
+
+// Reads a file that must fit the model exactly, and settles `vocabularies`, which must be new.
+// The weights are not yet packed. NULL on failure.
+SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, SeqError *error);
+
+// Replaces the file atomically.
+bool seq_weights_save(const char *path, const SeqWeights *weights, const SeqVocabularies *vocabularies,
+                      SeqError *error);
+// The same, with SEQ_LAST_LOGGED unless that is NULL.
+bool seq_weights_save_logged(const char *path, const SeqWeights *weights, const SeqVocabularies *vocabularies,
+                             const char *last_logged, SeqError *error);
+
+// The parts of the above, which a checkpoint is made of too.
+
+#define SEQ_CHECKPOINT_FAMILY "seq-checkpoint/"
+
+// Takes the vocabularies and the weights out of an open file. NULL on failure.
+SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error);
+// Fails if a tensor is still in the file.
+bool seq_check_all_taken(const SeqTensorFile *file, const SeqModel *model, SeqError *error);
+
+SeqTensor seq_weight_tensor(const SeqWeights *weights, int32_t index);
+// NULL when memory runs out.
+json_t *seq_weights_metadata(const char *format, const SeqVocabularies *vocabularies);
