@@ -32,7 +32,6 @@ add_flex_bison_dependency(lexer parser)
 add_library(seq_compiler STATIC
   base/arena.c base/code.c base/diagnostic.c base/heap.c base/map.c base/object_cache.c base/report.c
   base/source.c base/stack.c
-  base/suggest.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/format.c syntax/print.c syntax/tokens.c
   elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
@@ -99,15 +98,18 @@ set_source_files_properties(library/module.c PROPERTIES
 
 set(notices seqc.txt executable.txt pieces.txt static.txt shared.txt wasm.txt unicode.txt)
 list(TRANSFORM notices PREPEND ${SEQ_NOTICES}/)
-set_source_files_properties(driver/notices.c PROPERTIES
-  OBJECT_DEPENDS "${notices}" COMPILE_DEFINITIONS NOTICES_FOLDER="${SEQ_NOTICES}")
+set(with_notices commands/main.c driver/link.c library/build.c)
+set_property(SOURCE ${with_notices} APPEND PROPERTY OBJECT_DEPENDS ${notices})
+set_property(SOURCE ${with_notices} APPEND PROPERTY COMPILE_DEFINITIONS NOTICES_FOLDER="${SEQ_NOTICES}")
 
 set(tasks ${CMAKE_CURRENT_SOURCE_DIR}/search/tasks)
 set_source_files_properties(search/task.c PROPERTIES
   OBJECT_DEPENDS "${tasks}/arithmetic.seq;${tasks}/memory.seq;${tasks}/xml.seq" COMPILE_DEFINITIONS TASKS_FOLDER="${tasks}")
 
 add_executable(seqc
-  driver/cache.c driver/explain.c driver/fmt.c driver/link.c driver/main.c driver/notices.c driver/options.c
+  commands/build.c commands/check.c commands/command.c commands/compilation.c commands/fmt.c commands/import.c
+  commands/main.c commands/search.c
+  driver/cache.c driver/explain.c driver/link.c
   import/file_kinds.c import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c
   import/uses.c import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c

@@ -33,9 +33,11 @@ target_include_directories(seq_library PRIVATE include .)
 # What any program needs: errors, flags, and the safe replacing of files.
 add_library(seq_common STATIC
   common/error.c
+  common/flags.c
   common/lock.c
   common/outputs.c
   common/replacement.c
+  common/suggest.c
   common/text.c
 )
 target_link_libraries(seq_common PUBLIC seq_core PkgConfig::jansson PkgConfig::utf8proc)
@@ -182,7 +184,6 @@ add_library(seq_commands STATIC
   cli/help.c
   cli/inspect.c
   cli/leftover.c
-  cli/nearest.c
   cli/notices.c
   cli/options.c
   cli/predict.c

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/source.h"
-#include "base/suggest.h"
+#include "common/suggest.h"
 
 typedef struct {
   Span span;

@@ -36,18 +36,18 @@ const char *path_in_cache(Arena *arena, const char *folder, const char *name, Di
   return NULL;
 }
 
-const char *cached_path(Arena *arena, const Program *program, const Options *options, const Target *target,
-                        Diagnostics *diagnostics) {
+const char *cached_path(Arena *arena, const Program *program, Strings definitions, const Target *target,
+                        bool uses_mpi, Diagnostics *diagnostics) {
   struct stat compiler = {0};
   stat("/proc/self/exe", &compiler);
   uint64_t hash =
       hash_text(HASH_START,
                 arena_format(arena, "%s %jd %jd %ld %s %s %d %d %d", SEQ_VERSION, (intmax_t)compiler.st_size,
                              (intmax_t)compiler.st_mtim.tv_sec, compiler.st_mtim.tv_nsec, target->cpu,
-                             target->features, target->optimises, (int)target->precision, options->mpi));
+                             target->features, target->optimises, (int)target->precision, uses_mpi));
   EACH(module, program->modules) // a profile gives the files' names
     hash = hash_text(hash_text(hash, base_name(module->file->source->name)), module->file->source->text);
-  EACH(definition, options->definitions) hash = hash_text(hash, definition);
+  EACH(definition, definitions) hash = hash_text(hash, definition);
   hash = hash_c_files(arena, program, target, hash);
   return path_in_cache(arena, "models", arena_format(arena, "%016" PRIx64, hash), diagnostics);
 }

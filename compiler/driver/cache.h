@@ -2,14 +2,13 @@
 #pragma once
 
 #include "codegen/target.h"
-#include "driver/options.h"
 #include "elaborate/elaborate.h"
 
 // Its folder exists. NULL after an error.
 const char *path_in_cache(Arena *arena, const char *folder, const char *name, Diagnostics *diagnostics);
 // Such a path, which changes with anything that would change the executable.
-const char *cached_path(Arena *arena, const Program *program, const Options *options, const Target *target,
-                        Diagnostics *diagnostics);
+const char *cached_path(Arena *arena, const Program *program, Strings definitions, const Target *target,
+                        bool uses_mpi, Diagnostics *diagnostics);
 
 // Whether the executable is there. If so, it counts as just used.
 bool use_cached(const char *path);

@@ -8,6 +8,8 @@
 EMBED_FILE(runtime_archive, RUNTIME_PATH);
 EMBED_FILE(transport_source, TRANSPORT_PATH ".c");
 EMBED_FILE(transport_header, TRANSPORT_PATH ".h");
+EMBED_FILE(executable_notice, NOTICES_FOLDER "/executable.txt");
+EMBED_FILE(pieces_notice, NOTICES_FOLDER "/pieces.txt");
 
 bool write_output(const char *path, Code code, Diagnostics *diagnostics) {
   if (strcmp(path, "-") != 0) return write_bytes(path, code) || cannot_write(path, diagnostics);
@@ -66,10 +68,15 @@ static bool link_in(Scratch *scratch, const char *path, Objects objects, Extras 
   return false;
 }
 
-bool has_pieces(const Signature *signature) {
+static bool has_pieces(const Signature *signature) {
   EACH(port, signature->ports)
     if (port.kind == SEQ_PORT_PIECES) return true;
   return false;
+}
+
+void print_executable_notices(FILE *out, const Signature *signature) {
+  fputs(executable_notice, out);
+  if (has_pieces(signature)) fputs(pieces_notice, out);
 }
 
 bool build_executable(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],

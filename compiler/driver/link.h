@@ -6,7 +6,8 @@
 // The path `-` is standard output.
 bool write_output(const char *path, Code code, Diagnostics *diagnostics);
 
-bool has_pieces(const Signature *signature);
+// Those of the works that a model's executable holds.
+void print_executable_notices(FILE *out, const Signature *signature);
 
 // Compiles the plans and the C files that they call, and links them with the runtime through the system's C
 // compiler. An executable that is already there is replaced only once the new one is whole.

@@ -108,7 +108,8 @@ static bool save(const char *path, const Stored *stored, SeqError *error) {
   return ok;
 }
 
-void import_from_torch(Arena *arena, const Graph *model, const Options *options, Diagnostics *diagnostics) {
+void import_from_torch(Arena *arena, const Graph *model, const ImportOptions *options,
+                       Diagnostics *diagnostics) {
   const Signature *signature = model->signature;
   Importer importer = {arena,       model,
                        signature,   options,

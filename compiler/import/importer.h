@@ -1,8 +1,8 @@
 // What the parts of an import share. Each function that is false or NULL has reported why.
 #pragma once
 
-#include "driver/options.h"
 #include "driver/stored.h"
+#include "import/import.h"
 
 typedef struct {
   const char *name;
@@ -23,7 +23,7 @@ typedef struct {
   Arena *arena;
   const Graph *model;
   const Signature *signature;
-  const Options *options;
+  const ImportOptions *options;
   Diagnostics *diagnostics;
   Stored stored;
   LIST(SeqTensorFile *) files; // the state_dict's one file, or its shards

@@ -110,7 +110,7 @@ static bool add_tokens(const Importer *importer, int owner, Strings tokens, cons
 static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
   const SeqModel *model = &importer->stored.model;
   const SeqPort *port = &model->ports[owner];
-  const Options *options = importer->options;
+  const ImportOptions *options = importer->options;
   const char *path = find_file(importer, owner);
   if (!path) {
     add_help(error_at(importer->diagnostics, NOWHERE, "`%s` needs a vocabulary", port->name),
@@ -162,7 +162,7 @@ static bool check_ports(const Importer *importer) {
 }
 
 bool read_vocabularies(Importer *importer) {
-  const Options *options = importer->options;
+  const ImportOptions *options = importer->options;
   const char *chosen[] = {options->unknown_token, options->end_token, options->start_token};
   bool is_found[COUNT_OF(chosen)] = {is_denied(chosen[0]), is_denied(chosen[1]), false};
   importer->orders = NEW_ARRAY(importer->arena, Order, importer->signature->ports.count);

@@ -2,16 +2,24 @@
 
 #include "driver/c_build.h"
 #include "driver/compile.h"
-#include "driver/notices.h"
 #include "ir/flow.h"
 #include "library/link.h"
+#include "seq/embedded.h"
 
-Strings library_paths(Arena *arena, const char *path, Emit emit) {
+EMBED_FILE(static_notice, NOTICES_FOLDER "/static.txt");
+EMBED_FILE(shared_notice, NOTICES_FOLDER "/shared.txt");
+EMBED_FILE(wasm_notice, NOTICES_FOLDER "/wasm.txt");
+EMBED_FILE(unicode_notice, NOTICES_FOLDER "/unicode.txt");
+
+const char *const precision_names[] = {
+    [SEQ_F32] = "f32", [SEQ_BF16] = "bf16", [SEQ_BF16_EMULATED] = "bf16-emulated", [SEQ_INT8] = "int8"};
+
+Strings library_paths(Arena *arena, const char *path, LibraryKind kind) {
   const char *name = base_name(path), *dot = strrchr(name, '.');
   const char *stem = dot && dot > name ? arena_format(arena, "%.*s", (int)(dot - path), path) : path;
   Strings paths = {0};
   add_words(arena, &paths, path, arena_format(arena, "%s.h", stem), NULL);
-  if (emit == EMIT_WASM)
+  if (kind == LIBRARY_WASM)
     add_words(arena, &paths, arena_format(arena, "%s.mjs", stem), arena_format(arena, "%s.d.mts", stem),
               NULL);
   // After the whole name, since the kinds of one library hold different works.
@@ -75,6 +83,12 @@ static bool compile(Library *library, const Program *program, Objects *objects) 
   return !library->diagnostics->error_count;
 }
 
+static void print_notices(FILE *out, const Library *library) {
+  LibraryKind kind = library->options->kind;
+  fputs(kind == LIBRARY_WASM ? wasm_notice : kind == LIBRARY_SHARED ? shared_notice : static_notice, out);
+  if (reads_text(library)) fputs(unicode_notice, out);
+}
+
 typedef struct {
   const Library *library;
   Strings paths;
@@ -85,7 +99,7 @@ static void print_companion(FILE *out, const void *context) {
   const Companion *file = context;
   if (file->index == file->paths.count - 1) {
     fputs(SEQ_WRITTEN_BY_SEQC " " SEQ_VERSION ". Pass it on with the library.\n\n", out);
-    print_library_notices(out, file->library->options->emit, reads_text(file->library));
+    print_notices(out, file->library);
     return;
   }
   if (file->index == 1) print_header(out, file->library);
@@ -107,7 +121,7 @@ static void write_files(const Library *library, Objects objects, Strings paths, 
     ok = rename(made.items[i], paths.items[i]) == 0 || cannot_write(paths.items[i], library->diagnostics);
 }
 
-void build_library(Arena *arena, const Program *program, const Graph *model, const Options *options,
+void build_library(Arena *arena, const Program *program, const Graph *model, const LibraryOptions *options,
                    const Target *target, Strings paths, Diagnostics *diagnostics) {
   Library library = {
       arena, options, target, model->signature, diagnostics, .reads_previous = reads_previous(model)};
@@ -124,9 +138,9 @@ void build_library(Arena *arena, const Program *program, const Graph *model, con
   stored_release(&library.stored);
 }
 
-void print_library_licences(FILE *out, Arena *arena, const Graph *model, const Options *options,
+void print_library_licences(FILE *out, Arena *arena, const Graph *model, const LibraryOptions *options,
                             const Target *target, Diagnostics *diagnostics) {
   Library library = {
       arena, options, target, model->signature, diagnostics, .reads_previous = reads_previous(model)};
-  if (choose_interface(&library)) print_library_notices(out, options->emit, reads_text(&library));
+  if (choose_interface(&library)) print_notices(out, &library);
 }

@@ -2,16 +2,28 @@
 #pragma once
 
 #include "codegen/target.h"
-#include "driver/options.h"
 #include "elaborate/elaborate.h"
 
+typedef enum { NO_LIBRARY, LIBRARY_STATIC, LIBRARY_SHARED, LIBRARY_WASM } LibraryKind;
+typedef enum { CALLS_BY_MODEL, CALLS_STREAM, CALLS_WHOLE, CALLS_BOTH } Calls;
+
+// As --precision and a library's header spell them.
+extern const char *const precision_names[SEQ_INT8 + 1];
+
+typedef struct {
+  LibraryKind kind;
+  const char *weights; // NULL for a model that needs none
+  const char *name;    // the prefix of its names, or NULL for the model's
+  Calls calls;
+} LibraryOptions;
+
 // The library's path, and then those of the files that go beside it.
-Strings library_paths(Arena *arena, const char *path, Emit emit);
+Strings library_paths(Arena *arena, const char *path, LibraryKind kind);
 
 // No file is replaced until all are whole.
-void build_library(Arena *arena, const Program *program, const Graph *model, const Options *options,
+void build_library(Arena *arena, const Program *program, const Graph *model, const LibraryOptions *options,
                    const Target *target, Strings paths, Diagnostics *diagnostics);
 
 // The notices that would go beside the library. They need no weights.
-void print_library_licences(FILE *out, Arena *arena, const Graph *model, const Options *options,
+void print_library_licences(FILE *out, Arena *arena, const Graph *model, const LibraryOptions *options,
                             const Target *target, Diagnostics *diagnostics);

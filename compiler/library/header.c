@@ -155,7 +155,7 @@ void print_header(FILE *out, const Library *library) {
       "#ifdef __cplusplus\n"
       "extern \"C\" {\n"
       "#endif\n",
-      library->signature->name, precision_name(target->precision), architecture_triple(target->architecture),
+      library->signature->name, precision_names[target->precision], architecture_triple(target->architecture),
       target->cpu,
       instructions
           ? arena_format(library->arena, " with the %s instructions", seq_instructions_name(instructions))

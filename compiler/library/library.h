@@ -3,8 +3,8 @@
 
 #include "codegen/codegen.h"
 #include "common/outputs.h"
-#include "driver/options.h"
 #include "driver/stored.h"
+#include "library/build.h"
 
 // Beyond these, code could not reach its constants, nor a browser hold a state.
 enum { MOST_IMAGE_BYTES = 1 << 30, MOST_STATE_BYTES = 1 << 30 };
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
-  const Options *options;
+  const LibraryOptions *options;
   const Target *target;
   const Signature *signature;
   Diagnostics *diagnostics;

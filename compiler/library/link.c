@@ -113,9 +113,9 @@ const char *link_library(const Library *library, Objects objects, Scratch *scrat
   const char *path = scratch_file(scratch, "library.out");
   Strings command = compiler_command(library, scratch);
   if (!add_inputs(library, objects, scratch, &command)) return NULL;
-  if (library->options->emit == EMIT_STATIC)
+  if (library->options->kind == LIBRARY_STATIC)
     return make_archive(library, command, scratch, path) ? path : NULL;
-  if (library->options->emit == EMIT_SHARED) // bound as it is loaded, so that no call waits for the loader
+  if (library->options->kind == LIBRARY_SHARED) // bound as it is loaded, so that no call waits for the loader
     add_words(arena, &command, "-shared", "-Wl,-z,defs,-z,now,--as-needed", NULL);
   else
     add_words(arena, &command, "-mexec-model=reactor",

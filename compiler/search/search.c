@@ -133,9 +133,9 @@ static void warn_of_failures(const Search *search) {
                search->journal.path);
 }
 
-static bool list_tasks(Arena *arena, const Options *options, const char *folder, const Task *own,
+static bool list_tasks(Arena *arena, const SearchOptions *options, const char *folder, const Task *own,
                        Tasks *tasks, Diagnostics *diagnostics) {
-  int wanted = (1 << TASK_MEMORY) | options->search.tasks;
+  int wanted = (1 << TASK_MEMORY) | options->tasks;
   for (BuiltInTask kind = 0; kind < TASK_COUNT; kind++) {
     if (!(wanted & (1 << kind))) continue;
     Task task;
@@ -172,21 +172,24 @@ static bool claim_folder(const char *folder, const char *journal, bool resumes, 
 }
 
 // Nothing is written until the user's own task is known to be sound.
-static bool prepare(Search *search, const Options *options, const char *folder) {
+static bool prepare(Search *search) {
+  const SearchOptions *options = search->options;
+  const char *folder = options->folder;
   Pool *pool = &search->pool;
   Arena *arena = pool->arena;
   Diagnostics *diagnostics = search->diagnostics;
   Task own = {0};
   if (options->file && !prepare_own_task(arena, options, &own, diagnostics)) return false;
   search->journal.path = arena_format(arena, "%s/journal.jsonl", folder);
-  if (!claim_folder(folder, search->journal.path, options->search.resumes, diagnostics)) return false;
+  if (!claim_folder(folder, search->journal.path, options->resumes, diagnostics)) return false;
   open_pool(pool);
   return lock_journal(&search->journal, diagnostics) &&
          list_tasks(arena, options, folder, &own, &pool->tasks, diagnostics) &&
-         read_journal(&search->journal, pool, options->search.resumes, diagnostics);
+         read_journal(&search->journal, pool, options->resumes, diagnostics);
 }
 
-static void run_search(Search *search, const Options *options, const char *folder) {
+static void run_search(Search *search) {
+  const char *folder = search->options->folder;
   const Pool *pool = &search->pool;
   Standings standings;
   if (!play_rounds(search)) return;
@@ -200,25 +203,24 @@ static void run_search(Search *search, const Options *options, const char *folde
   if (!hold_finals(pool, search->options->keep, search->workers, &standings) ||
       !check_finals(search, standings) || !write_ranking(pool, standings, folder, search->diagnostics))
     return;
-  print_ranking(stdout, pool, standings, options->json);
+  print_ranking(stdout, pool, standings, search->options->json);
   fprintf(stderr, "Wrote %s/ranking.tsv, and the best cells beside it\n", folder);
 }
 
-void search_for_cells(Arena *arena, const Options *options, const Target *target, Diagnostics *diagnostics) {
-  const SearchOptions *asked = &options->search;
-  const char *folder = options->output ? options->output : "search";
-  int workers = asked->threads ? asked->threads : count_cores();
+void search_for_cells(Arena *arena, const SearchOptions *options, const Target *target,
+                      Diagnostics *diagnostics) {
+  int workers = options->threads ? options->threads : count_cores();
   int lag = workers * LAG_FOR_A_WORKER > LEAST_LAG ? workers * LAG_FOR_A_WORKER : LEAST_LAG;
-  Search search = {asked,
+  Search search = {options,
                    diagnostics,
-                   {arena, .seed = asked->seed, .trial_count = asked->trials, .lag = lag},
+                   {arena, .seed = options->seed, .trial_count = options->trials, .lag = lag},
                    .worker_count = workers,
                    .started = seconds_now()};
-  if (prepare(&search, options, folder) && asked->seconds > 0)
+  if (prepare(&search) && options->seconds > 0)
     search.workers =
-        workers_open(arena, target, workers, arena_format(arena, "%s/work", folder), diagnostics);
+        workers_open(arena, target, workers, arena_format(arena, "%s/work", options->folder), diagnostics);
   if (search.workers) {
-    run_search(&search, options, folder);
+    run_search(&search);
     workers_close(search.workers);
   }
   if (search.journal.file) fclose(search.journal.file);

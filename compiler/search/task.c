@@ -6,6 +6,7 @@
 #include "seq/settings.h"
 #include "syntax/parse.h"
 
+#include "common/flags.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,14 +17,16 @@ EMBED_FILE(arithmetic_program, TASKS_FOLDER "/arithmetic.seq");
 EMBED_FILE(xml_program, TASKS_FOLDER "/xml.seq");
 
 static const struct {
-  const char *program;
+  const char *name, *program;
   Sampler *sample;
   int counts[SPLIT_COUNT];
 } built_in[] = {
-    [TASK_MEMORY] = {memory_program, sample_memory, {16000, 1000, 1000}},
-    [TASK_ARITHMETIC] = {arithmetic_program, sample_arithmetic, {48000, 4000, 4000}},
-    [TASK_XML] = {xml_program, sample_xml, {40000, 4000, 4000}},
+    [TASK_MEMORY] = {"memory", memory_program, sample_memory, {16000, 1000, 1000}},
+    [TASK_ARITHMETIC] = {"arithmetic", arithmetic_program, sample_arithmetic, {48000, 4000, 4000}},
+    [TASK_XML] = {"xml", xml_program, sample_xml, {40000, 4000, 4000}},
 };
+
+const char *task_name(BuiltInTask task) { return built_in[task].name; }
 
 // Putting a cell in
 
@@ -83,13 +86,10 @@ Graph *elaborate_with_cell(Arena *arena, const Task *task, const char *definitio
 // Learning what a program says
 
 // The value that follows the last --NAME among the flags, or NULL.
-static const char *find_flag(Arena *arena, Strings flags, const char *name) {
+static const char *find_flag(Strings flags, const char *name) {
   const char *value = NULL;
   EACH(flag, flags) {
-    char *word = arena_format(arena, "%.*s", (int)strcspn(flag, "="), flag);
-    if (strncmp(word, "--", 2) != 0) continue;
-    for (char *dash = word + 2; (dash = strchr(dash, '-'));) *dash = '_';
-    if (!strcmp(word + 2, name))
+    if (strspn(flag, "-") == 2 && seq_is_same_flag_name(seq_flag_name_in(flag), name))
       value = strchr(flag, '=')              ? strchr(flag, '=') + 1
               : flag_index + 1 < flags.count ? flags.items[flag_index + 1]
                                              : "";
@@ -100,7 +100,7 @@ static const char *find_flag(Arena *arena, Strings flags, const char *name) {
 static const char *training_setting(const Task *task, const Graph *model, const char *name) {
 #define AS_DEFAULT(id, type, fallback, help) {#id, fallback},
   static const SeqSetting defaults[] = {SEQ_SETTINGS(AS_DEFAULT)};
-  const char *value = find_flag(model->arena, task->flags, name);
+  const char *value = find_flag(task->flags, name);
   EACH(setting, model->signature->settings)
     if (!value && !strcmp(setting.name, name)) value = setting.value;
   for (int i = 0; i < COUNT_OF(defaults); i++)
@@ -221,27 +221,26 @@ static bool write_task(Arena *arena, BuiltInTask kind, const char *folder, Task 
   return true;
 }
 
-static bool check_flags(Arena *arena, Strings flags, Diagnostics *diagnostics) {
+static bool check_flags(Strings flags, Diagnostics *diagnostics) {
   static const char *const taken[] = {"data", "valid", "weights", "from", "resume",
                                       "log",  "seed",  "threads", "init"};
   for (int i = 0; i < COUNT_OF(taken); i++)
-    if (find_flag(arena, flags, taken[i]))
+    if (find_flag(flags, taken[i]))
       error_at(diagnostics, NOWHERE, "--%s cannot follow `--`, since the search sets it for each trial",
                taken[i]);
   return !diagnostics->error_count;
 }
 
-bool prepare_own_task(Arena *arena, const Options *options, Task *task, Diagnostics *diagnostics) {
-  const SearchOptions *search = &options->search;
+bool prepare_own_task(Arena *arena, const SearchOptions *options, Task *task, Diagnostics *diagnostics) {
   *task = (Task){"model",
                  options->file,
-                 search->constant,
+                 options->constant,
                  options->definitions,
-                 .data = {search->data, search->valid, search->test},
+                 .data = {options->data, options->valid, options->test},
                  .plans = PLANS_TO_LEARN,
                  .scored_share = {1, 1, 1}};
-  for (char **word = options->model_arguments; *word; word++) PUSH(arena, task->flags, *word);
-  return check_flags(arena, task->flags, diagnostics) && examine_task(arena, task, diagnostics);
+  EACH(word, options->train_flags) PUSH(arena, task->flags, word);
+  return check_flags(task->flags, diagnostics) && examine_task(arena, task, diagnostics);
 }
 
 bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "driver/compile.h"
-#include "driver/options.h"
 #include "elaborate/elaborate.h"
 
+#include "search/search.h"
 #include <string.h>
 
 typedef enum { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_COUNT } Split;
@@ -26,7 +26,7 @@ typedef struct {
 typedef LIST(Task) Tasks;
 
 // Both are false after an error. A built-in task's program and data are written to `folder`.
-bool prepare_own_task(Arena *arena, const Options *options, Task *task, Diagnostics *diagnostics);
+bool prepare_own_task(Arena *arena, const SearchOptions *options, Task *task, Diagnostics *diagnostics);
 bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,
                            Diagnostics *diagnostics);
 

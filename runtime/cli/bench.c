@@ -111,7 +111,7 @@ static bool bench(const Options *options, SeqError *error) {
   return ok;
 }
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     FLAG(length, COUNT, "50", "positions in every sequence, generated text's end token among them"),
     FLAG(batch, COUNT, NULL, "examples in an update"),
     FLAG(vocabulary, COUNT, "100", "entries in every vocabulary"),

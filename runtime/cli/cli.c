@@ -4,10 +4,10 @@
 #include "cli/command.h"
 #include "cli/crash.h"
 #include "cli/help.h"
-#include "cli/nearest.h"
 #include "cli/notices.h"
 #include "cli/print.h"
 #include "cli/processor.h"
+#include "common/suggest.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -19,28 +19,22 @@ static const Command *const commands[] = {
     &inspect_command, &gradcheck_command, &bench_command, NULL};
 
 static const Command *find_command(const char *name, SeqError *error) {
-  Nearest nearest = {.given = seq_text(name)};
+  Suggestion nearest = {.wanted = name};
   for (const Command *const *command = commands; *command; command++) {
     if (strcmp((*command)->name, name) == 0) return *command;
-    nearest_offer(&nearest, (*command)->name);
+    suggestion_offer(&nearest, (*command)->name);
   }
-  nearest_offer(&nearest, "--help");
-  nearest_offer(&nearest, "--version");
-  nearest_offer(&nearest, "--licences");
-  if (nearest.name) {
-    seq_error_set(error, SEQ_BAD_REQUEST, "unknown command `%s`; did you mean `%s`?", name, nearest.name);
+  suggestion_offer(&nearest, "--help");
+  suggestion_offer(&nearest, "--version");
+  suggestion_offer(&nearest, "--licences");
+  if (nearest.best) {
+    seq_error_set(error, SEQ_BAD_REQUEST, "unknown command `%s`; did you mean `%s`?", name, nearest.best);
   } else if (name[0] == '-') {
     seq_error_set(error, SEQ_BAD_REQUEST, "a command must come first, before `%s`", name);
   } else {
     seq_error_set(error, SEQ_BAD_REQUEST, "unknown command `%s`", name);
   }
   return NULL;
-}
-
-static bool is_help(const char *word) { return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0; }
-static bool is_version(const char *word) { return strcmp(word, "--version") == 0; }
-static bool is_licences(const char *word) {
-  return strcmp(word, "--licences") == 0 || strcmp(word, "--licenses") == 0;
 }
 
 static bool holds(char **words, bool (*is_wanted)(const char *word)) {
@@ -50,15 +44,15 @@ static bool holds(char **words, bool (*is_wanted)(const char *word)) {
 
 // `words` holds at least one, and ends with NULL.
 static bool dispatch(Options *options, char **words, SeqError *error) {
-  if (holds(words, is_version)) {
+  if (holds(words, seq_asks_for_version)) {
     printf("%s, compiled by seqc " SEQ_VERSION "\n", options->model->name);
     return true;
   }
-  if (holds(words, is_licences)) {
+  if (holds(words, seq_asks_for_licences)) {
     print_notices();
     return true;
   }
-  bool asks_help = strcmp(words[0], "help") == 0 || is_help(words[0]);
+  bool asks_help = strcmp(words[0], "help") == 0 || seq_asks_for_help(words[0]);
   if (asks_help && !*++words) {
     print_overview(stdout, options, commands);
     return true;
@@ -67,7 +61,7 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
   if (!command) return false;
   options->command = command->name;
   bool ok = options_set_defaults(options, command->flags, error);
-  if (ok && (asks_help || holds(words, is_help)))
+  if (ok && (asks_help || holds(words, seq_asks_for_help)))
     print_command_help(options, command);
   else
     ok = ok && options_parse(options, command->flags, words + 1, error) &&

@@ -13,7 +13,7 @@ typedef struct {
   const char *usage;   // the flags that it needs
   const char *details; // lines of help
   const char *example; // the flags of a typical use
-  const Flag *flags;
+  const SeqFlag *flags;
   bool (*run)(const Options *options, SeqError *error);
   bool (*amend)(Options *options, SeqError *error); // has the last word on the options, if not NULL
   bool trains;

@@ -181,7 +181,7 @@ static bool eval(const Options *options, SeqError *error) {
   return ok;
 }
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     FLAG(data, DATA, NULL,
          "the examples, with their outputs; - is standard input. Or PORT=FILE, for each port"),
     ENSEMBLE_FLAG,

@@ -285,7 +285,7 @@ static bool gradcheck(const Options *options, SeqError *error) {
   return ok;
 }
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     FLAG(data, DATA, NULL, "check on the first examples of this file, instead of generated ones"),
     FLAG(weights, FILE, NULL, "check at these weights, instead of random ones"),
     FORMAT_FLAGS,

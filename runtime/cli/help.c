@@ -36,41 +36,11 @@ void print_overview(FILE *stream, const Options *options, const Command *const *
           program);
 }
 
-static const char *placeholder(ValueType type) {
-  switch (type) {
-  case VALUE_COUNT:
-  case VALUE_WHOLE: return "N";
-  case VALUE_SHARE:
-  case VALUE_AMOUNT: return "X";
-  case VALUE_OPTIMIZER:
-  case VALUE_SCHEDULE:
-  case VALUE_METRIC:
-  case VALUE_INITIALISER:
-  case VALUE_ENCODING:
-  case VALUE_SEPARATOR:
-  case VALUE_DECIMAL:
-  case VALUE_DATES:
-  case VALUE_ROWS:
-  case VALUE_QUOTES:
-  case VALUE_FORMAT: return "NAME";
-  case VALUE_LINES: return "N[-M]";
-  case VALUE_FILES:
-  case VALUE_DATA:
-  case VALUE_FILE: return "FILE";
-  case VALUE_PATHS:
-  case VALUE_PATH: return "PATH";
-  case VALUE_TEXT: return "TEXT";
-  case VALUE_SWITCH: break;
-  }
-  return "";
-}
-
 void print_command_help(const Options *options, const Command *command) {
   printf("Usage: %s %s %s%s[FLAG ...]\n\n%s\n\nFlags:\n", options->program, command->name, command->usage,
          *command->usage ? " " : "", command->details);
-  for (const Flag *flag = command->flags; flag->name; flag++) {
-    int width = printf("  --%s %s", flag_name(flag->name).text, placeholder(flag->type));
-    printf("%*s%s", FLAG_COLUMNS - width, "", flag->help);
+  for (const SeqFlag *flag = command->flags; flag->name; flag++) {
+    seq_print_flag(stdout, flag, FLAG_COLUMNS);
     const Value *value = options_value(options, flag);
     if (value->origin)
       printf(value->origin == BY_PROGRAM ? " (this program: %s)" : " (default: %s)", value->text);

@@ -1,9 +1,9 @@
 // `inspect`: writes a report, or prints the values that paths name for each example.
 #include "cli/answers.h"
 #include "cli/decoding.h"
-#include "cli/nearest.h"
 #include "cli/print.h"
 #include "cli/report.h"
+#include "common/suggest.h"
 #include "report/parts.h"
 
 #include <stdlib.h>
@@ -29,11 +29,11 @@ static bool is_inside(const char *path, const char *owner) {
 }
 
 static bool report_unknown(const SeqModel *model, const char *given, const char *path, SeqError *error) {
-  Nearest nearest = {.given = seq_text(path)};
+  Suggestion nearest = {.wanted = path};
   const char *inside = NULL, *around = NULL;
   size_t length = strlen(path);
   for (const SeqNamed *named = model->named; named < model->named + model->named_count; named++) {
-    nearest_offer(&nearest, named->path);
+    suggestion_offer(&nearest, named->path);
     size_t extra = strlen(named->path) - length;
     if (strlen(named->path) <= length) continue;
     if (!inside && is_inside(named->path, path)) inside = named->path;
@@ -43,9 +43,9 @@ static bool report_unknown(const SeqModel *model, const char *given, const char 
   if (inside)
     return seq_fail(error, SEQ_BAD_REQUEST, "`%s` is not one value; pick a member, such as `%s`", given,
                     inside);
-  if (around || nearest.name)
+  if (around || nearest.best)
     return seq_fail(error, SEQ_BAD_REQUEST, "no value has the path `%s`; did you mean `%s`?", given,
-                    around ? around : nearest.name);
+                    around ? around : nearest.best);
   return seq_fail(error, SEQ_BAD_REQUEST, "no value has the path `%s`; --list shows those that there are",
                   given);
 }
@@ -203,7 +203,7 @@ static bool inspect(const Options *options, SeqError *error) {
   return answer_all(options, &answerer, wanted, error);
 }
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     FLAG(weights, FILE, NULL, "the trained weights"),
     FLAG(data, DATA, "-", "the examples; - is standard input. Or PORT=FILE, for each port"),
     FLAG(output, FILE, NULL, "where to write (default: report.html, or standard output for JSON)"),

@@ -1,39 +1,19 @@
-// Parses flags and settings. The locale is never set, so numbers are read and written alike everywhere.
+// The types of a model's flags and settings: how each is read, and which of its origins counts.
 #include "cli/options.h"
 
-#include "cli/nearest.h"
+#include "common/suggest.h"
 #include "data/reader.h"
 #include "train/pool.h"
 
-#include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define AS_FLAG(name, type, fallback, help) FLAG(name, type, fallback, help),
-const Flag setting_flags[] = {SEQ_SETTINGS(AS_FLAG){0}};
-
-static bool parse_amount(const char *text, double *amount) {
-  char *end = NULL;
-  *amount = strtod(text, &end);
-  return end != text && *end == '\0' && isfinite(*amount) && *amount >= 0;
-}
-
-// Takes `1e6` too.
-static bool parse_whole(const char *text, int64_t *whole) {
-  char *end = NULL;
-  errno = 0;
-  *whole = strtoll(text, &end, 10);
-  if (end != text && *end == '\0') return errno == 0 && *whole >= 0;
-  double amount = 0;
-  if (!parse_amount(text, &amount) || amount != floor(amount) || amount > 0x1p53) return false;
-  *whole = (int64_t)amount;
-  return true;
-}
+const SeqFlag setting_flags[] = {SEQ_SETTINGS(AS_FLAG){0}};
 
 static bool parse_count(const char *text, int32_t *count) {
   int64_t whole = 0;
-  if (!parse_whole(text, &whole) || whole < 1 || whole > INT32_MAX) return false;
+  if (!seq_parse_whole(text, &whole) || whole < 1 || whole > INT32_MAX) return false;
   *count = (int32_t)whole;
   return true;
 }
@@ -41,7 +21,7 @@ static bool parse_count(const char *text, int32_t *count) {
 static bool parse_choice(const char *text, ValueType type, int32_t *choice) {
   const char *const *names = seq_setting_choices((SeqSettingType)type);
   for (*choice = 0; names[*choice]; ++*choice)
-    if (strcmp(flag_name(text).text, flag_name(names[*choice]).text) == 0) return true;
+    if (seq_is_same_flag_name(seq_text(text), names[*choice])) return true;
   return false;
 }
 
@@ -76,11 +56,12 @@ static const char *parse_value(ValueType type, Value *value) {
   const char *text = value->text;
   switch (type) {
   case VALUE_COUNT: return parse_count(text, &value->count) ? NULL : "a whole number from 1 to 2147483647";
-  case VALUE_WHOLE: return parse_whole(text, &value->whole) ? NULL : "a whole number, 0 or more";
-  case VALUE_AMOUNT: return parse_amount(text, &value->amount) ? NULL : "a number, 0 or more";
+  case VALUE_WHOLE: return seq_parse_whole(text, &value->whole) ? NULL : "a whole number, 0 or more";
+  case VALUE_AMOUNT: return seq_parse_amount(text, &value->amount) ? NULL : "a number, 0 or more";
   case VALUE_SHARE:
-    return parse_amount(text, &value->amount) && value->amount < 1 ? NULL
-                                                                   : "a number, 0 or more and less than 1";
+    return seq_parse_amount(text, &value->amount) && value->amount < 1
+               ? NULL
+               : "a number, 0 or more and less than 1";
   case VALUE_OPTIMIZER: return parse_choice(text, type, &value->choice) ? NULL : ONE_OF(SEQ_OPTIMIZERS);
   case VALUE_SCHEDULE: return parse_choice(text, type, &value->choice) ? NULL : ONE_OF(SEQ_SCHEDULES);
   case VALUE_METRIC: return parse_choice(text, type, &value->choice) ? NULL : ONE_OF(SEQ_METRICS);
@@ -128,20 +109,23 @@ static int32_t port_before_file(const SeqModel *model, const char *text) {
 static bool check_port_name(const SeqModel *model, const char *text, SeqError *error) {
   SeqText name = {text, strcspn(text, "=/")};
   if (text[name.length] != '=' || access(text, F_OK) == 0) return true;
-  Nearest nearest = {.given = name};
-  for (int32_t port = 0; port < model->port_count; port++) nearest_offer(&nearest, model->ports[port].name);
+  char wanted[256];
+  (void)snprintf(wanted, sizeof wanted, "%.*s", SEQ_EXCERPT(name));
+  Suggestion nearest = {.wanted = wanted};
+  for (int32_t port = 0; port < model->port_count; port++)
+    suggestion_offer(&nearest, model->ports[port].name);
   return seq_fail(error, SEQ_BAD_REQUEST, "%s has no port `%.*s`; did you mean `%s`?", model->name,
-                  SEQ_EXCERPT(name), nearest.name ? nearest.name : model->ports->name);
+                  SEQ_EXCERPT(name), nearest.best ? nearest.best : model->ports->name);
 }
 
 // A later setting may override an earlier, as scripts expect, but a file must not be dropped in silence.
-static bool add_to_list(const SeqModel *model, const Flag *flag, Value *value, SeqError *error) {
-  int32_t port = flag->type == VALUE_DATA ? port_before_file(model, value->text) : -1;
-  if (flag->type == VALUE_DATA && port < 0 && !check_port_name(model, value->text, error)) return false;
-  bool takes_one = flag->type == VALUE_FILE || flag->type == VALUE_DATA;
+static bool add_to_list(const SeqModel *model, const SeqFlag *flag, Value *value, SeqError *error) {
+  int32_t port = value_type(flag) == VALUE_DATA ? port_before_file(model, value->text) : -1;
+  if (value_type(flag) == VALUE_DATA && port < 0 && !check_port_name(model, value->text, error)) return false;
+  bool takes_one = value_type(flag) == VALUE_FILE || value_type(flag) == VALUE_DATA;
   if (takes_one && value->count && (port < 0 || !value->is_by_port))
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s is given twice, and takes one file%s", flag->name,
-                    flag->type == VALUE_DATA ? ", or else PORT=FILE for each port" : "");
+                    value_type(flag) == VALUE_DATA ? ", or else PORT=FILE for each port" : "");
   if (port < 0 && value->count == MOST_REPEATS)
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s may be given at most %d times", flag->name, MOST_REPEATS);
   if (!value->each)
@@ -159,60 +143,68 @@ static bool add_to_list(const SeqModel *model, const Flag *flag, Value *value, S
   return true;
 }
 
-static bool set(Options *options, const Flag *flag, const char *text, Origin origin, SeqError *error) {
+static bool set(Options *options, const SeqFlag *flag, const char *text, Origin origin, SeqError *error) {
   Value *value = (Value *)((char *)options + flag->offset);
   if (value->origin != origin) {
     free((void *)value->each);
     *value = (Value){.origin = origin};
   }
   value->text = text;
-  bool is_listed = flag->type == VALUE_PATHS || (flag->type >= VALUE_FILE && flag->type <= VALUE_PATH);
+  bool is_listed =
+      value_type(flag) == VALUE_PATHS || (value_type(flag) >= VALUE_FILE && value_type(flag) <= VALUE_PATH);
   if (is_listed && !add_to_list(options->model, flag, value, error)) return false;
-  const char *wanted = parse_value(flag->type, value);
+  const char *wanted = parse_value(value_type(flag), value);
   if (!wanted) return true;
   return seq_fail(error, SEQ_BAD_REQUEST, "%s%s needs %s, found `%s`",
-                  origin == BY_FLAG ? "--" : "the program's ",
-                  origin == BY_FLAG ? flag_name(flag->name).text : flag->name, wanted, text);
+                  origin == BY_FLAG ? "" : "the program's ",
+                  origin == BY_FLAG ? seq_spell_flag(flag).text : flag->name, wanted, text);
 }
 
-bool options_replace(Options *options, const Flag *flag, const char *text, Origin origin, SeqError *error) {
+typedef struct {
+  Options *options;
+  SeqError *error;
+} StoreContext;
+
+static bool store(const SeqFlag *flag, const char *text, void *field, void *context) {
+  (void)field; // set() serves the other origins too, and finds it itself
+  const StoreContext *reading = context;
+  return set(reading->options, flag, text, BY_FLAG, reading->error);
+}
+
+const SeqFlagType value_types[] = {
+    [VALUE_COUNT] = {"N", store},        [VALUE_WHOLE] = {"N", store},
+    [VALUE_AMOUNT] = {"X", store},       [VALUE_SHARE] = {"X", store},
+    [VALUE_OPTIMIZER] = {"NAME", store}, [VALUE_SCHEDULE] = {"NAME", store},
+    [VALUE_METRIC] = {"NAME", store},    [VALUE_INITIALISER] = {"NAME", store},
+    [VALUE_FORMAT] = {"NAME", store},    [VALUE_ENCODING] = {"NAME", store},
+    [VALUE_SEPARATOR] = {"NAME", store}, [VALUE_DECIMAL] = {"NAME", store},
+    [VALUE_QUOTES] = {"NAME", store},    [VALUE_DATES] = {"NAME", store},
+    [VALUE_ROWS] = {"NAME", store},      [VALUE_FILE] = {"FILE", store},
+    [VALUE_FILES] = {"FILE", store},     [VALUE_DATA] = {"FILE", store},
+    [VALUE_PATH] = {"PATH", store},      [VALUE_PATHS] = {"PATH", store},
+    [VALUE_TEXT] = {"TEXT", store},      [VALUE_LINES] = {"N[-M]", store},
+    [VALUE_SWITCH] = {NULL, store},
+};
+
+bool options_replace(Options *options, const SeqFlag *flag, const char *text, Origin origin,
+                     SeqError *error) {
   Value *value = (Value *)((char *)options + flag->offset);
   free((void *)value->each);
   *value = (Value){0};
   return !text || set(options, flag, text, origin, error);
 }
 
-FlagName flag_name(const char *name) {
-  FlagName spelt = {""};
-  for (size_t i = 0; name[i] && i + 1 < sizeof spelt.text; i++)
-    spelt.text[i] = (char)(name[i] == '_' ? '-' : name[i]);
-  return spelt;
-}
-
-static bool is_named(const Flag *flag, SeqText name) {
-  FlagName spelt = flag_name(flag->name);
-  if (strlen(spelt.text) != name.length) return false;
-  for (size_t i = 0; i < name.length; i++)
-    if (spelt.text[i] != (name.start[i] == '_' ? '-' : name.start[i])) return false;
-  return true;
-}
-
-static const Flag *find_flag(const Flag *flags, SeqText name) {
-  while (flags->name && !is_named(flags, name)) flags++;
-  return flags->name ? flags : NULL;
-}
-
-static bool set_fallbacks(Options *options, const Flag *flags, SeqError *error) {
+static bool set_fallbacks(Options *options, const SeqFlag *flags, SeqError *error) {
   for (; flags->name; flags++)
     if (flags->fallback && !set(options, flags, flags->fallback, BY_DEFAULT, error)) return false;
   return true;
 }
 
-bool options_set_defaults(Options *options, const Flag *flags, SeqError *error) {
+bool options_set_defaults(Options *options, const SeqFlag *flags, SeqError *error) {
   if (!set_fallbacks(options, setting_flags, error)) return false;
   for (int32_t i = 0; i < options->model->setting_count; i++) {
     const SeqSetting *setting = &options->model->settings[i];
-    const Flag *flag = find_flag(setting_flags, seq_text(setting->name));
+    const SeqFlag *flag = seq_find_flag(setting_flags, seq_text(setting->name));
     if (!flag)
       return seq_fail(error, SEQ_BAD_REQUEST, "the program has an unknown setting `%s`", setting->name);
     if (!set(options, flag, setting->value, BY_PROGRAM, error)) return false;
@@ -220,23 +212,37 @@ bool options_set_defaults(Options *options, const Flag *flags, SeqError *error) 
   return set_fallbacks(options, flags, error);
 }
 
-static bool reject(const Options *options, const Flag *flags, const char *word, SeqText name,
-                   SeqError *error) {
-  if (word[0] != '-' || word[1] == '\0')
-    return seq_fail(error, SEQ_BAD_REQUEST, "unexpected `%s`: every value follows its flag, as in `--%s %s`",
-                    word, flags->name, word);
+static bool reject_flag(const Options *options, const SeqFlag *flags, const char *word, SeqError *error) {
   if (word[1] == 'D')
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "-D is for seqc, and goes before the command: seqc run FILE -D NAME=VALUE %s",
                     options->command);
-  Nearest nearest = {.given = seq_is_other_name_for_rate(name.start, name.length) ? seq_text("rate") : name};
-  for (; flags->name; flags++) nearest_offer(&nearest, flags->name);
-  nearest_offer(&nearest, "help");
+  SeqText name = seq_flag_name_in(word);
+  SeqFlagSpelling nearest =
+      seq_suggest_flag(flags, seq_is_other_name_for_rate(name.start, name.length) ? seq_text("rate") : name);
   int length = (int)(name.start + name.length - word);
-  if (!nearest.name)
+  if (!*nearest.text)
     return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no flag %.*s", options->command, length, word);
-  return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no flag %.*s; did you mean --%s?", options->command,
-                  length, word, flag_name(nearest.name).text);
+  return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no flag %.*s; did you mean %s?", options->command, length,
+                  word, nearest.text);
+}
+
+static bool read_flags(Options *options, const SeqFlag *flags, char **words, SeqError *error) {
+  SeqFlagParser parser = {
+      .flags = flags, .options = options, .context = &(StoreContext){options, error}, .words = words};
+  switch (seq_parse_flags(&parser)) {
+  case SEQ_FLAGS_ENDED: return true;
+  case SEQ_FLAGS_AT_OPERAND:
+    return seq_fail(error, SEQ_BAD_REQUEST, "unexpected `%s`: every value follows its flag, as in `%s %s`",
+                    *parser.words, seq_spell_flag(flags).text, *parser.words);
+  case SEQ_FLAGS_AT_UNKNOWN: return reject_flag(options, flags, *parser.words, error);
+  case SEQ_FLAGS_LACK_VALUE:
+    return seq_fail(error, SEQ_BAD_REQUEST, "%s needs a value", seq_spell_flag(parser.flag).text);
+  case SEQ_FLAGS_SPARE_VALUE:
+    return seq_fail(error, SEQ_BAD_REQUEST, "%s takes no value", seq_spell_flag(parser.flag).text);
+  case SEQ_FLAGS_BAD_VALUE: break;
+  }
+  return false;
 }
 
 static int32_t count_piped(const Value *files) {
@@ -269,32 +275,15 @@ static bool check_together(const Options *options, SeqError *error) {
   return true;
 }
 
-bool options_parse(Options *options, const Flag *flags, char **words, SeqError *error) {
-  for (; *words; words++) {
-    const char *word = *words;
-    size_t dashes = strspn(word, "-");
-    SeqText name = {word + dashes, strcspn(word + dashes, "=")};
-    const Flag *flag = dashes == 2 ? find_flag(flags, name) : NULL;
-    if (!flag) return reject(options, flags, word, name, error);
-
-    const char *text = name.start[name.length] == '=' ? name.start + name.length + 1 : NULL;
-    if (flag->type == VALUE_SWITCH) {
-      if (text) return seq_fail(error, SEQ_BAD_REQUEST, "--%s takes no value", flag->name);
-      text = word;
-    } else if (!text) {
-      text = *++words;
-      if (!text || strncmp(text, "--", 2) == 0)
-        return seq_fail(error, SEQ_BAD_REQUEST, "--%s needs a value", flag_name(flag->name).text);
-    }
-    if (!set(options, flag, text, BY_FLAG, error)) return false;
-  }
+bool options_parse(Options *options, const SeqFlag *flags, char **words, SeqError *error) {
+  if (!read_flags(options, flags, words, error)) return false;
   const char *rate = seq_default_rate(seq_setting_choices(SEQ_SETTING_OPTIMIZER)[options->optimizer.choice]);
   return (options->rate.origin ||
-          set(options, find_flag(setting_flags, seq_text("rate")), rate, BY_DEFAULT, error)) &&
+          set(options, seq_find_flag(setting_flags, seq_text("rate")), rate, BY_DEFAULT, error)) &&
          check_together(options, error);
 }
 
-static void release_lists(Options *options, const Flag *flags) {
+static void release_lists(Options *options, const SeqFlag *flags) {
   for (; flags->name; flags++) {
     Value *value = (Value *)((char *)options + flags->offset);
     free((void *)value->each);
@@ -302,7 +291,7 @@ static void release_lists(Options *options, const Flag *flags) {
   }
 }
 
-void options_release(Options *options, const Flag *flags) {
+void options_release(Options *options, const SeqFlag *flags) {
   release_lists(options, setting_flags);
   release_lists(options, flags);
   json_decref(options->recalled);

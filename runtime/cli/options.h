@@ -1,6 +1,7 @@
 // What a command is asked to do: its flags, over the program's `train` block, over the defaults.
 #pragma once
 
+#include "common/flags.h"
 #include "formats/format.h"
 #include "seq/settings.h"
 #include "train/initialise.h"
@@ -71,38 +72,28 @@ typedef struct {
   json_t *recalled; // owns the texts of settings that came from a checkpoint
 } Options;
 
-// A list of flags ends with {0}.
-typedef struct {
-  const char *name;
-  size_t offset; // of its value in Options
-  ValueType type;
-  const char *fallback; // this command's own default, which comes before the program's
-  const char *help;
-} Flag;
+// By ValueType.
+extern const SeqFlagType value_types[];
+static inline ValueType value_type(const SeqFlag *flag) { return (ValueType)(flag->type - value_types); }
 
+// A fallback is this command's own default, which comes before the program's.
 #define NAMED_FLAG(name, field, type, fallback, help)                                                        \
-  {name, offsetof(Options, field), VALUE_##type, fallback, help}
+  {name, offsetof(Options, field), &value_types[VALUE_##type], help, fallback}
 #define FLAG(field, type, fallback, help) NAMED_FLAG(#field, field, type, fallback, help)
 
 #define THREADS_FLAG FLAG(threads, COUNT, NULL, "threads to use (default: the cores allowed to the process)")
 
 // Those of SEQ_SETTINGS.
-extern const Flag setting_flags[];
+extern const SeqFlag setting_flags[];
 
-bool options_set_defaults(Options *options, const Flag *flags, SeqError *error);
+bool options_set_defaults(Options *options, const SeqFlag *flags, SeqError *error);
 // `words` ends with NULL.
-bool options_parse(Options *options, const Flag *flags, char **words, SeqError *error);
+bool options_parse(Options *options, const SeqFlag *flags, char **words, SeqError *error);
 // Gives a flag a value from elsewhere than the command line, or with a NULL `text` unsets it. The text is
 // borrowed.
-bool options_replace(Options *options, const Flag *flag, const char *text, Origin origin, SeqError *error);
-void options_release(Options *options, const Flag *flags);
+bool options_replace(Options *options, const SeqFlag *flag, const char *text, Origin origin, SeqError *error);
+void options_release(Options *options, const SeqFlag *flags);
 
-// A flag's name as help and messages spell it, with `-` for a setting's `_`. Either may be typed.
-typedef struct {
-  char text[32];
-} FlagName;
-FlagName flag_name(const char *name);
-
-static inline const Value *options_value(const Options *options, const Flag *flag) {
+static inline const Value *options_value(const Options *options, const SeqFlag *flag) {
   return (const Value *)((const char *)options + flag->offset);
 }

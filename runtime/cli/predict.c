@@ -299,7 +299,7 @@ static bool predict(const Options *options, SeqError *error) {
   return ok;
 }
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     ENSEMBLE_FLAG,
     ANSWER_FLAGS,
     FLAG(output_format, FORMAT, NULL, SEQ_OUTPUT_FORMAT_NAMES " (default: by the suffix of --output)"),

@@ -22,7 +22,7 @@ static json_t *spell_setting(const Value *value) {
 // Each with its origin, which decides between `epochs` and `updates`.
 static json_t *list_settings(const Options *options) {
   json_t *settings = json_object();
-  for (const Flag *flag = setting_flags; flag->name; flag++) {
+  for (const SeqFlag *flag = setting_flags; flag->name; flag++) {
     const Value *value = options_value(options, flag);
     if (!value->origin || json_object_set_new(settings, flag->name,
                                               json_pack("[oi]", spell_setting(value), value->origin)) == 0)
@@ -41,15 +41,15 @@ static bool is_overridden(const Options *options, const Value *value) {
                                       value == &options->log_every || value == &options->save_every);
 }
 
-static bool means_the_same(const Flag *flag, const Value *given, const char *spelling,
+static bool means_the_same(const SeqFlag *flag, const Value *given, const char *spelling,
                            const Value *recalled) {
-  if (flag->type == VALUE_PATHS || flag->type == VALUE_INITIALISER)
+  if (value_type(flag) == VALUE_PATHS || value_type(flag) == VALUE_INITIALISER)
     return recalled->origin && strcmp(spelling, recalled->text) == 0;
   return recalled->origin && given->count == recalled->count && given->whole == recalled->whole &&
          given->amount == recalled->amount && given->choice == recalled->choice;
 }
 
-static bool recall_setting(Options *options, const Flag *flag, const SeqCheckpoint *checkpoint,
+static bool recall_setting(Options *options, const SeqFlag *flag, const SeqCheckpoint *checkpoint,
                            SeqError *error) {
   const Value *value = options_value(options, flag);
   json_t *stored = json_object_get(options->recalled, flag->name);
@@ -61,11 +61,10 @@ static bool recall_setting(Options *options, const Flag *flag, const SeqCheckpoi
   json_t *spelling = value->origin == BY_FLAG ? spell_setting(value) : NULL;
   bool ok = options_replace(options, flag, text, (Origin)origin, error);
   if (ok && spelling && !means_the_same(flag, &given, json_string_value(spelling), value))
-    ok = seq_fail(
-        error, SEQ_BAD_REQUEST,
-        "cannot resume with --%s %s, as the run has %s; leave that flag out, or start a new run from "
-        "its weights with --from in place of --resume",
-        flag_name(flag->name).text, json_string_value(spelling), text ? text : "none");
+    ok = seq_fail(error, SEQ_BAD_REQUEST,
+                  "cannot resume with %s %s, as the run has %s; leave that flag out, or start a new run from "
+                  "its weights with --from in place of --resume",
+                  seq_spell_flag(flag).text, json_string_value(spelling), text ? text : "none");
   json_decref(spelling);
   return ok;
 }
@@ -79,7 +78,7 @@ static bool recall_from(Options *options, const char *path, SeqError *error) {
   if (ok) options->recalled = json_incref(json_object_get(checkpoint.notes, "settings"));
   ok = ok && (json_is_object(options->recalled) || seq_checkpoint_is_damaged(&checkpoint, error));
   Options given = *options;
-  for (const Flag *flag = setting_flags; ok && flag->name; flag++)
+  for (const SeqFlag *flag = setting_flags; ok && flag->name; flag++)
     ok = is_overridden(&given, options_value(&given, flag)) ||
          recall_setting(options, flag, &checkpoint, error);
   seq_checkpoint_close(&checkpoint);

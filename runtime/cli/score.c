@@ -35,7 +35,7 @@ static bool score(const Options *options, SeqError *error) {
   return answer_all(options, &answerer, NULL, error);
 }
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     ENSEMBLE_FLAG,
     ANSWER_FLAGS,
     FLAG(json, SWITCH, NULL, "print a JSON object, with the score and the count of positions"),

@@ -212,7 +212,7 @@ static bool train(const Options *options, SeqError *error) {
 
 #define AS_FLAG(name, type, fallback, help) FLAG(name, type, NULL, help),
 
-static const Flag flags[] = {
+static const SeqFlag flags[] = {
     FLAG(data, DATA, NULL, "the training examples; - is standard input. Or PORT=FILE, for each port"),
     FLAG(valid, DATA, NULL, "examples that decide which weights are best, given as --data is"),
     FLAG(weights, FILE, NULL, "where to save the weights"),

@@ -1,7 +1,7 @@
 // Checks `train`'s settings against each other and the model, and makes a trainer of them.
-#include "cli/nearest.h"
 #include "cli/print.h"
 #include "cli/training.h"
+#include "common/suggest.h"
 
 // A flag that can do nothing is a mistake. The program's own setting may be meant for other runs.
 static bool needs(const Value *value, const char *flag, bool is_met, const char *what, bool warns,
@@ -93,13 +93,15 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
 }
 
 static bool reject_path(const SeqModel *model, SeqText path, SeqError *error) {
-  Nearest nearest = {.given = path};
-  for (int32_t i = 0; i < model->weight_count; i++) nearest_offer(&nearest, model->weights[i].path);
-  for (int32_t i = 0; i < model->named_count; i++) nearest_offer(&nearest, model->named[i].path);
-  if (nearest.name && !seq_text_equal(seq_text(nearest.name), path))
+  char wanted[256];
+  (void)snprintf(wanted, sizeof wanted, "%.*s", SEQ_EXCERPT(path));
+  Suggestion nearest = {.wanted = wanted};
+  for (int32_t i = 0; i < model->weight_count; i++) suggestion_offer(&nearest, model->weights[i].path);
+  for (int32_t i = 0; i < model->named_count; i++) suggestion_offer(&nearest, model->named[i].path);
+  if (nearest.best && !seq_text_equal(seq_text(nearest.best), path))
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "there is no weight to freeze at or under `%.*s`; did you mean `%s`?", SEQ_EXCERPT(path),
-                    nearest.name);
+                    nearest.best);
   return seq_fail(error, SEQ_BAD_REQUEST,
                   "there is no weight to freeze at or under `%.*s`; `inspect --list` shows the paths",
                   SEQ_EXCERPT(path));

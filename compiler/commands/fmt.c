@@ -1,6 +1,6 @@
-#include "driver/fmt.h"
-
+// `seqc fmt`: finds the programs under each path, and lays them out or checks that they are.
 #include "base/report.h"
+#include "commands/command.h"
 #include "common/replacement.h"
 #include "driver/link.h"
 #include "elaborate/elaborate.h"
@@ -8,8 +8,13 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+typedef struct {
+  bool only_checks;
+} FmtOptions;
 
 static int compare_names(const FTSENT **a, const FTSENT **b) {
   return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -58,9 +63,13 @@ static bool format_file(Arena *arena, const char *path, bool only_checks, Diagno
 }
 
 // Each file has diagnostics of its own, so that one with too many errors does not end the work on the rest.
-bool format_files(Arena *arena, const Options *options, Diagnostics *diagnostics) {
+static void format_files(Invocation *invocation) {
+  FmtOptions options = {0};
+  if (!read_command_line(invocation, &options)) return;
+  Arena *arena = invocation->arena;
+  Diagnostics *diagnostics = invocation->diagnostics;
   Strings files = {0};
-  EACH(path, options->files) {
+  EACH(path, invocation->files) {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
       add_folder(arena, path, &files, diagnostics);
@@ -70,8 +79,27 @@ bool format_files(Arena *arena, const Options *options, Diagnostics *diagnostics
   bool all_in_style = true;
   EACH(path, files) {
     Diagnostics found = {.arena = arena};
-    all_in_style &= format_file(arena, path, options->only_checks, &found);
+    all_in_style &= format_file(arena, path, options.only_checks, &found);
     EACH(diagnostic, found.list) adopt_diagnostic(diagnostics, diagnostic);
   }
-  return all_in_style;
+  if (!all_in_style) invocation->status = EXIT_FAILURE;
 }
+
+static const SeqFlag flags[] = {
+    OPTION("check", NULL, store_true, FmtOptions, only_checks,
+           "change nothing; list the files that would change, and exit 1 if there are any"),
+    JSON_OPTION,
+    {0},
+};
+
+const Subcommand fmt_command = {
+    .name = "fmt",
+    .summary = "lay out programs in the one style",
+    .usage = "[--check] FILE...",
+    .about = "Rewrites each file in the one style, with its comments and its meaning as they were. A folder\n"
+             "stands for the .seq files under it, and - goes from standard input to standard output.",
+    .example = "model.seq",
+    .flags = flags,
+    .operands = TAKES_FILES,
+    .run = format_files,
+};

@@ -1,0 +1,359 @@
+// `seqc build`, which makes an executable, a library or the text of a stage, and `seqc run`, which makes an
+// executable in the cache.
+#include "library/build.h"
+#include "commands/compilation.h"
+#include "driver/cache.h"
+#include "driver/link.h"
+#include "driver/tools.h"
+#include "syntax/parse.h"
+
+#include <unistd.h>
+
+typedef struct EmitKind EmitKind;
+
+typedef struct {
+  const char *output, *depfile;
+  Strings definitions;
+  const EmitKind *emit;
+  TargetOptions target;
+  LibraryOptions library;
+  bool mpi, shows_licences;
+} BuildOptions;
+
+typedef struct {
+  BuildOptions options;
+  Target target;
+  Compilation compilation;
+} BuildJob;
+
+// What --emit makes
+
+static void print_ast(FILE *out, void *context) {
+  const BuildJob *job = context;
+  print_file(out, job->compilation.program->main->file);
+}
+
+static void print_ir(FILE *out, void *context) {
+  static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval",         "predict",    "inspect",
+                                                    "trace", "train window", "eval window"};
+  BuildJob *job = context;
+  Compilation *c = &job->compilation;
+  if (!plan_model(c, "build", &job->target)) return;
+  fprintf(out, "model %s\n", c->model->signature->name);
+  graph_print(out, c->model);
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
+    fprintf(out, "\nplan %s\n", names[kind]);
+    plan_print(out, c->plans[kind]);
+  }
+}
+
+static void print_code(FILE *out, BuildJob *job, CodeForm kind) {
+  Compilation *c = &job->compilation;
+  if (!plan_model(c, "build", &job->target)) return;
+  Code code = generate_text(c->arena, contents_of_plans(c->arena, c->plans, &job->target), &job->target, kind,
+                            c->diagnostics);
+  if (code.length) fwrite(code.bytes, 1, code.length, out);
+}
+
+static void print_llvm(FILE *out, void *job) { print_code(out, job, CODE_LLVM); }
+static void print_assembly(FILE *out, void *job) { print_code(out, job, CODE_ASSEMBLY); }
+
+struct EmitKind {
+  const char *name;
+  void (*print)(FILE *out, void *job); // a stage as text, or NULL for compiled code
+  LibraryKind library;
+  const char *prefix, *suffix; // of compiled code's default name
+};
+
+// A stage also needs its first characters under SEQ_FILE_STAGE in common/outputs.c, so that a later build may
+// replace its file.
+static const EmitKind emit_kinds[] = {
+    {NULL, .prefix = "", .suffix = ""}, // an executable, which is the default
+    {"static", .library = LIBRARY_STATIC, .prefix = "lib", .suffix = ".a"},
+    {"shared", .library = LIBRARY_SHARED, .prefix = "lib", .suffix = ".so"},
+    {"wasm", .library = LIBRARY_WASM, .prefix = "", .suffix = ".wasm"},
+    {"ast", .print = print_ast},
+    {"ir", .print = print_ir},
+    {"llvm", .print = print_llvm},
+    {"asm", .print = print_assembly},
+};
+
+static void print_licences(FILE *out, void *context) {
+  BuildJob *job = context;
+  Compilation *c = &job->compilation;
+  if (!find_model(c, "build")) return;
+  if (job->options.library.kind)
+    print_library_licences(out, c->arena, c->model, &job->options.library, &job->target, c->diagnostics);
+  else
+    print_executable_notices(out, c->model->signature);
+}
+
+static const char *output_path(const BuildJob *job) {
+  const EmitKind *emit = job->options.emit;
+  if (job->options.output) return job->options.output;
+  if (emit->print) return "-";
+  Arena *arena = job->compilation.arena;
+  const char *name = base_name(job->compilation.file), *dot = strrchr(name, '.');
+  const char *stem = dot && dot > name ? arena_format(arena, "%.*s", (int)(dot - name), name) : "model";
+  return arena_format(arena, "%s%s%s", emit->prefix, stem, emit->suffix);
+}
+
+// The output, and then any files that go beside it.
+static Strings list_outputs(const BuildJob *job) {
+  Arena *arena = job->compilation.arena;
+  if (job->options.library.kind) return library_paths(arena, output_path(job), job->options.library.kind);
+  Strings paths = {0};
+  PUSH(arena, paths, output_path(job));
+  return paths;
+}
+
+// --depfile
+
+static void print_for_make(FILE *out, const char *path) {
+  for (; *path; path++) fprintf(out, "%s%c", *path == '$' ? "$" : strchr(" #", *path) ? "\\" : "", *path);
+}
+
+static void print_target(FILE *out, const void *job) {
+  print_for_make(out, output_path(job));
+  fputc(':', out);
+}
+
+static void print_dependencies(FILE *out, void *context) {
+  const BuildJob *job = context;
+  const Compilation *c = &job->compilation;
+  Strings paths = list_sources(c);
+  EACH(input, c->inputs) PUSH(c->arena, paths, input);
+  print_target(out, job);
+  EACH(path, paths) {
+    if (access(path, F_OK) != 0) continue; // standard input, or C that nothing calls
+    fputc(' ', out);
+    print_for_make(out, path);
+  }
+  fputc('\n', out);
+}
+
+// `key: value` looks like a rule too, so an earlier one must name a program or this output.
+static bool may_write_depfile(const BuildJob *job, const char *path) {
+  const Compilation *c = &job->compilation;
+  if (!may_write(c, path, SEQ_FILE_DEPFILE, job->options.emit->print)) return false;
+  if (!strcmp(path, "-") || !seq_has_content(path)) return true;
+  Code rule = read_bytes(c->arena, path), target = print_to_memory(c->arena, print_target, job);
+  if (memmem(rule.bytes, rule.length, ".seq", strlen(".seq")) ||
+      memmem(rule.bytes, rule.length, target.bytes, target.length))
+    return true;
+  error_at(
+      c->diagnostics, NOWHERE,
+      "will not write %s: it holds text, not a program's dependencies; name another file, or delete that one",
+      path);
+  return false;
+}
+
+static void write_depfile(BuildJob *job, const char *path, Strings outputs) {
+  const Compilation *c = &job->compilation;
+  EACH(output, outputs)
+    if (are_one_file(path, output))
+      error_at(c->diagnostics, NOWHERE, "--depfile cannot be %s, which has just been built", path);
+  write_text(c, path, print_dependencies, job);
+}
+
+// `seqc build`
+
+static void make_executable(Compilation *c, const Target *target, bool uses_mpi, const char *path) {
+  if (plan_model(c, "build", target))
+    build_executable(c->arena, c->program, c->plans, target, uses_mpi, path, c->diagnostics);
+}
+
+static void write_outputs(BuildJob *job) {
+  const BuildOptions *options = &job->options;
+  Compilation *c = &job->compilation;
+  Strings outputs = list_outputs(job);
+  bool is_text = options->emit->print;
+  EACH(path, outputs)
+    if (!may_write(c, path,
+                   path_index ? SEQ_FILE_INTERFACE
+                   : is_text  ? SEQ_FILE_STAGE
+                              : SEQ_FILE_COMPILED,
+                   is_text))
+      return;
+  if (options->depfile && !may_write_depfile(job, options->depfile)) return;
+  if (is_text)
+    write_text(c, outputs.items[0], options->emit->print, job);
+  else if (!options->library.kind)
+    make_executable(c, &job->target, options->mpi, outputs.items[0]);
+  else if (find_model(c, "build"))
+    build_library(c->arena, c->program, c->model, &options->library, &job->target, outputs, c->diagnostics);
+  if (options->depfile) write_depfile(job, options->depfile, outputs);
+}
+
+static const char *find_conflict(Arena *arena, const BuildOptions *options) {
+  const LibraryOptions *library = &options->library;
+  Architecture architecture = options->target.architecture;
+  const char *flag = library->weights ? "--weights"
+                     : library->name  ? "--name"
+                     : library->calls ? "--calls"
+                                      : NULL;
+  if (architecture != ARCH_X86_64 && !options->emit->name) flag = "--target";
+  if (flag && !library->kind)
+    return arena_format(arena, "%s is for a library; add --emit static, shared or wasm", flag);
+  if (options->shows_licences && options->emit->print) return "--licences is for an executable or a library";
+  if (library->kind && options->mpi) return "--mpi is for training, which a library does not do";
+  if (library->kind && (architecture == ARCH_WASM32) != (library->kind == LIBRARY_WASM))
+    return "--emit wasm goes with --target wasm32-wasi, and neither with any other";
+  return NULL;
+}
+
+static void fill_in_defaults(BuildOptions *options) {
+  TargetOptions *target = &options->target;
+  options->library.kind = options->emit->library;
+  if (options->library.kind == LIBRARY_WASM && !target->has_architecture) target->architecture = ARCH_WASM32;
+  // A library runs on other machines than the one that built it.
+  if (!target->cpu && (options->library.kind || target->architecture != ARCH_X86_64))
+    target->cpu = baseline_cpu(target->architecture);
+}
+
+static void build(Invocation *invocation) {
+  BuildJob job = {.options = {.emit = emit_kinds}};
+  BuildOptions *options = &job.options;
+  Compilation *c = &job.compilation;
+  if (!read_command_line(invocation, options)) return;
+  fill_in_defaults(options);
+  if (!check_conflict(invocation, find_conflict(invocation->arena, options)) ||
+      !make_target(invocation, options->target, &job.target) ||
+      !open_program(c, invocation, options->definitions))
+    return;
+  job.target.is_library = options->library.kind != NO_LIBRARY;
+  if (options->library.weights) PUSH(c->arena, c->inputs, options->library.weights);
+  if (options->shows_licences)
+    write_text(c, "-", print_licences, &job);
+  else
+    write_outputs(&job);
+}
+
+static bool store_precision(const SeqFlag *flag, const char *text, void *field, void *context) {
+  int choice = read_choice(flag, text, precision_names, COUNT_OF(precision_names), context);
+  if (choice >= 0) *(SeqPrecision *)field = (SeqPrecision)choice;
+  return choice >= 0;
+}
+
+static bool store_emit(const SeqFlag *flag, const char *text, void *field, void *context) {
+  const char *names[COUNT_OF(emit_kinds)];
+  for (int i = 0; i < COUNT_OF(emit_kinds); i++) names[i] = emit_kinds[i].name;
+  int choice = read_choice(flag, text, names, COUNT_OF(names), context);
+  if (choice >= 0) *(const EmitKind **)field = &emit_kinds[choice];
+  return choice >= 0;
+}
+
+static bool store_calls(const SeqFlag *flag, const char *text, void *field, void *context) {
+  static const char *const names[] = {
+      [CALLS_STREAM] = "stream", [CALLS_WHOLE] = "whole", [CALLS_BOTH] = "both"};
+  int choice = read_choice(flag, text, names, COUNT_OF(names), context);
+  if (choice >= 0) *(Calls *)field = (Calls)choice;
+  return choice >= 0;
+}
+
+static bool store_triple(const SeqFlag *flag, const char *text, void *field, void *context) {
+  (void)flag;
+  TargetOptions *target = field;
+  target->has_architecture = true;
+  return read_triple(text, &target->architecture, ((Invocation *)context)->diagnostics);
+}
+
+// `run` has these too.
+#define CODE_OPTIONS(Options)                                                                                \
+  OPTION("cpu", "NAME", store_text, Options, target.cpu,                                                     \
+         "such as x86-64-v3 (default: this machine's, `native`; for a library, the baseline)"),              \
+      OPTION("precision", "TYPE", store_precision, Options, target.precision,                                \
+             "of the operands of products: f32 (default), bf16, bf16-emulated, or for inference int8"),      \
+      OPTION("mpi", NULL, store_true, Options, mpi, "let `train` run on several machines, under mpirun"),    \
+      OPTION("-O0", NULL, store_true, Options, target.unoptimised,                                           \
+             "do not optimise: each operation is a kernel of its own")
+
+static const SeqFlag build_flags[] = {
+    OPTION("-o", "OUT", store_text, BuildOptions, output,
+           "where to write (default: FILE's name less .seq, or standard output for text)"),
+    DEFINE_OPTION(BuildOptions),
+    OPTION("emit", "KIND", store_emit, BuildOptions, emit,
+           "a library: static, shared or wasm. Or a stage, as text: ast, ir, llvm or asm"),
+    OPTION("weights", "FILE", store_text, BuildOptions, library.weights,
+           "the weights to build into a library"),
+    OPTION("calls", "KIND", store_calls, BuildOptions, library.calls,
+           "that a library has: stream, whole or both (default: by the model's ports)"),
+    OPTION("name", "PREFIX", store_text, BuildOptions, library.name,
+           "of a library's names (default: the model's name in lower case)"),
+    OPTION("target", "TRIPLE", store_triple, BuildOptions, target,
+           "cross-compile a library, such as for aarch64-linux-gnu"),
+    CODE_OPTIONS(BuildOptions),
+    OPTION("depfile", "FILE", store_text, BuildOptions, depfile,
+           "write a rule for make, which lists the files that were read"),
+    OPTION("licences", NULL, store_true, BuildOptions, shows_licences,
+           "build nothing, and print the notices of the works that it would hold"),
+    JSON_OPTION,
+    {0},
+};
+
+const Subcommand build_command = {
+    .name = "build",
+    .summary = "make a native executable or a library, or show a stage of the compiler",
+    .usage = "FILE [OPTION...]",
+    .about = "Compiles a program into an executable that needs neither seqc nor LLVM. With --emit static, "
+             "shared\n"
+             "or wasm, makes a library that has trained weights built in, and writes its header beside it.",
+    .example = "model.seq -D H=256 -o model",
+    .flags = build_flags,
+    .operands = TAKES_FILE,
+    .run = build,
+};
+
+// `seqc run`
+
+typedef struct {
+  Strings definitions;
+  TargetOptions target;
+  bool mpi;
+} RunOptions;
+
+// What the model is to call itself, so that its help and hints show commands that work as they stand.
+static char *spell_run(Arena *arena, const char *file, const RunOptions *options) {
+  char *words = arena_format(arena, "seqc run %s%s%s", file, options->target.unoptimised ? " -O0" : "",
+                             options->mpi ? " --mpi" : "");
+  if (options->target.precision != SEQ_F32)
+    words = arena_format(arena, "%s --precision %s", words, precision_names[options->target.precision]);
+  EACH(definition, options->definitions) words = arena_format(arena, "%s -D '%s'", words, definition);
+  return words;
+}
+
+static void run(Invocation *invocation) {
+  RunOptions options = {0};
+  Target target;
+  Compilation c;
+  if (!read_command_line(invocation, &options) || !make_target(invocation, options.target, &target) ||
+      !open_program(&c, invocation, options.definitions))
+    return;
+  const char *path =
+      cached_path(c.arena, c.program, options.definitions, &target, options.mpi, c.diagnostics);
+  if (path && !use_cached(path)) {
+    make_executable(&c, &target, options.mpi, path);
+    trim_cache(c.arena, path);
+  }
+  if (c.diagnostics->error_count) return;
+  invocation->executable = path;
+  *--invocation->words = spell_run(c.arena, c.file, &options);
+}
+
+static const SeqFlag run_flags[] = {
+    DEFINE_OPTION(RunOptions),
+    CODE_OPTIONS(RunOptions),
+    {0},
+};
+
+const Subcommand run_command = {
+    .name = "run",
+    .summary = "build (cached) and run",
+    .usage = "FILE [OPTION...] COMMAND [ARGUMENT...]",
+    .about = "Builds a program, unless the cache has it, and runs one of the executable's commands.\n"
+             "`seqc run FILE --help` lists those.",
+    .example = "model.seq -D H=256 train --data train.tsv --weights model.safetensors",
+    .flags = run_flags,
+    .operands = TAKES_FILE_AND_COMMAND,
+    .run = run,
+};

@@ -1,0 +1,93 @@
+#include "commands/compilation.h"
+
+#include "driver/link.h"
+#include "driver/tools.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+bool make_target(Invocation *invocation, TargetOptions options, Target *target) {
+  if (!choose_target(invocation->arena, options.architecture, options.cpu, target, invocation->diagnostics)) {
+    invocation->status = EXIT_BAD_COMMAND_LINE;
+    return false;
+  }
+  if (!choose_precision(target, options.precision, invocation->diagnostics)) return false;
+  target->optimises = !options.unoptimised;
+  return true;
+}
+
+bool open_program(Compilation *c, Invocation *invocation, Strings definitions) {
+  *c = (Compilation){invocation, invocation->arena, invocation->diagnostics,
+                     .file = invocation->files.items[0]};
+  c->program = load_program(c->arena, c->file, c->diagnostics);
+  if (!c->program) return false;
+  EACH(definition, definitions) {
+    if (override_constant(c->arena, c->program, definition, c->diagnostics)) continue;
+    invocation->status = EXIT_BAD_COMMAND_LINE;
+    return false;
+  }
+  return true;
+}
+
+bool find_model(Compilation *c, const char *purpose) {
+  c->model = elaborate(c->arena, c->program, c->diagnostics);
+  if (!c->model && !c->diagnostics->error_count)
+    add_help(error_at(c->diagnostics, AT(((Span){c->program->main->file->source, 0, 0})),
+                      "this file has no `model` to %s", purpose),
+             "add one, as in `model Name(text: words) -> topic: label { ... }`");
+  return c->model;
+}
+
+bool plan_model(Compilation *c, const char *purpose, const Target *target) {
+  return find_model(c, purpose) &&
+         make_plans(c->model, target->precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS, target->optimises,
+                    c->plans, c->diagnostics);
+}
+
+// Outputs
+
+Strings list_sources(const Compilation *c) {
+  Strings paths = {0};
+  EACH(module, c->program->modules)
+    if (!module->file->source->is_prelude) PUSH(c->arena, paths, module->file->source->name);
+  CFiles files = find_c_files(c->arena, c->program);
+  EACH(file, files) PUSH(c->arena, paths, file->path);
+  return paths;
+}
+
+static bool is_among(const char *path, Strings files) {
+  EACH(file, files)
+    if (are_one_file(path, file)) return true;
+  return false;
+}
+
+// What the path is that keeps it from being written, or NULL.
+static const char *find_obstacle(const Compilation *c, const char *path, bool is_text) {
+  if (is_among(path, list_sources(c))) return "one of the program's own files";
+  if (is_among(path, c->inputs)) return "also an input";
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (is_text) return NULL;
+  if (!strcmp(path, "-")) return "no file";
+  // Renaming would replace a device or a pipe with a file.
+  return !exists || S_ISREG(old.st_mode) ? NULL : S_ISDIR(old.st_mode) ? "a folder" : "not an ordinary file";
+}
+
+bool may_write(const Compilation *c, const char *path, SeqFileKind kind, bool is_text) {
+  const char *obstacle = find_obstacle(c, path, is_text);
+  if (obstacle)
+    add_help(error_at(c->diagnostics, NOWHERE, "cannot write %s: it is %s", path, obstacle),
+             "name another with -o");
+  return !obstacle && (!strcmp(path, "-") || may_replace(path, kind, c->diagnostics));
+}
+
+void write_text(const Compilation *c, const char *path, void (*print)(FILE *out, void *context),
+                void *context) {
+  char *text = NULL;
+  size_t length = 0;
+  FILE *out = open_memstream(&text, &length);
+  print(out, context);
+  fclose(out);
+  if (!c->diagnostics->error_count) write_output(path, (Code){text, length}, c->diagnostics);
+  free(text);
+}
