@@ -136,6 +136,7 @@ add_library(seq_train STATIC
   train/gradients.c
   train/inference.c
   train/initialise.c
+  train/instance.c
   train/judge.c
   train/loops.c
   train/metrics.c
@@ -151,7 +152,11 @@ add_library(seq_train STATIC
   train/series.c
   train/shards.c
   train/synthetic.c
-  train/trainer.c
+  train/updater.c
+  trainer/files.c
+  trainer/log.c
+  trainer/loop.c
+  trainer/trainer.c
 )
 target_link_libraries(seq_train PUBLIC seq_data)
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
@@ -173,7 +178,6 @@ add_library(seq_commands STATIC
   cli/answers.c
   cli/baseline.c
   cli/bench.c
-  cli/capacity.c
   cli/cli.c
   cli/command.c
   cli/crash.c
@@ -192,16 +196,11 @@ add_library(seq_commands STATIC
   cli/profile.c
   cli/progress.c
   cli/report.c
-  cli/resume.c
-  cli/run_files.c
   cli/score.c
   cli/source.c
   cli/stopping.c
   cli/train.c
-  cli/training_log.c
-  cli/training_loop.c
   cli/training_settings.c
-  cli/validation.c
 )
 target_link_libraries(seq_commands PUBLIC seq_train)
 

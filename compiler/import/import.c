@@ -103,7 +103,7 @@ static bool save(const char *path, const Stored *stored, SeqError *error) {
             (!seq_may_be_only_copy(path) || seq_keep(&kept, path, 0, error)) &&
             seq_weights_save(path, stored->weights, stored->vocabularies, error);
   if (ok) seq_stamp(path);
-  seq_settle_kept(&kept, ok);
+  if (seq_settle_kept(&kept, ok)) fprintf(stderr, SEQ_KEPT_FORMAT "\n", kept.path, kept.old_name);
   seq_unlock(&lock);
   return ok;
 }

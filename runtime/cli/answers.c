@@ -21,7 +21,7 @@ typedef struct {
   const Options *options;
   const Answerer *answerer;
   void *context;
-  Instance instance;
+  SeqInstance instance;
   FILE *stream;
   const char *stream_name;
   SeqWriter writer; // with no format where answers are lines
@@ -205,7 +205,7 @@ static bool commit(SeqReplacement *file, const Options *options, SeqError *error
   bool ok = (options->overwrite.origin || !seq_may_be_only_copy(path) || seq_keep(&kept, path, 0, error)) &&
             seq_replacement_commit(file, error);
   if (ok) seq_stamp(path);
-  seq_settle_kept(&kept, ok);
+  if (seq_settle_kept(&kept, ok)) fprintf(stderr, SEQ_KEPT_FORMAT "\n", kept.path, kept.old_name);
   return ok;
 }
 
@@ -277,6 +277,6 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
             (writes_file ? answer_into_file : answer)(&answers, error);
   seq_dataset_release(&answers.examples);
   seq_bytes_release(&answers.questions);
-  instance_release(&answers.instance);
+  seq_instance_release(&answers.instance);
   return ok;
 }

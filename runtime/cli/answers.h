@@ -19,7 +19,7 @@ typedef struct {
 // Some examples that are answered together.
 typedef struct {
   const Options *options;
-  const Instance *instance;
+  const SeqInstance *instance;
   SeqBatch batch;
   const SeqDataset *data; // the same examples
   void *results;          // [batch.count], of the answerer's own type, and zeros at first
@@ -37,7 +37,7 @@ typedef struct {
   void (*release)(void *result);
   bool (*print)(const Block *block, int32_t index, const Question *question, SeqError *error);
   // Runs once the weights are loaded, if not NULL.
-  bool (*begin)(const Options *options, const Instance *instance, void *context, SeqError *error);
+  bool (*begin)(const Options *options, const SeqInstance *instance, void *context, SeqError *error);
   bool takes_parts, takes_writer;
 } Answerer;
 

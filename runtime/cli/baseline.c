@@ -1,7 +1,7 @@
 // Sets the weights that were saved beside the simplest model there is: the mean, or the commonest label. Both
 // are measured on a sample, which is small beside the work of training.
 #include "cli/print.h"
-#include "cli/training.h"
+#include "cli/train.h"
 #include "train/inference.h"
 
 #include <math.h>
@@ -97,9 +97,9 @@ static double score_commonest(const SeqDataset *learned, const SeqDataset *teste
   return hits;
 }
 
-static void judge(const Training *training, const SeqDataset *learned, const SeqDataset *tested,
+static void judge(const SeqTrainer *trainer, const SeqDataset *learned, const SeqDataset *tested,
                   SeqScore total, double positions) {
-  const SeqVocabularies *vocabularies = training->instance.vocabularies;
+  const SeqVocabularies *vocabularies = trainer->instance.vocabularies;
   int32_t output = seq_output_port(vocabularies->model), commonest = 0;
   const SeqPort *port = &vocabularies->model->ports[output];
   char finding[512];
@@ -129,34 +129,34 @@ static void judge(const Training *training, const SeqDataset *learned, const Seq
         unscaled);
 }
 
-static bool score_saved(Training *training, const SeqDataset *sample, SeqScore *scores, SeqError *error) {
-  SeqWeights *weights = training->instance.weights;
+static bool score_saved(SeqTrainer *trainer, const SeqDataset *sample, SeqScore *scores, SeqError *error) {
+  SeqWeights *weights = trainer->instance.weights;
   float *own = weights->values;
-  bool is_best = training->best.is_known && training->saved_update == training->best.update;
-  weights->values = is_best ? training->best.weights.floats : seq_trainer_result(&training->trainer);
-  seq_shards_pack(training->instance.shards);
-  bool ok = seq_score_all(training->instance.shards, seq_dataset_batch(sample),
-                          training->options->batch.count, scores, error);
+  bool is_best = trainer->best.is_known && trainer->saved_update == trainer->best.update;
+  weights->values = is_best ? trainer->best.weights.floats : seq_updater_result(&trainer->updater);
+  seq_shards_pack(trainer->instance.shards);
+  bool ok = seq_score_all(trainer->instance.shards, seq_dataset_batch(sample), trainer->settings.batch,
+                          scores, error);
   weights->values = own;
   return ok;
 }
 
-void compare_with_baseline(Training *training) {
-  const SeqModel *model = training->options->model;
-  if (!is_leader(training) || seq_updates_done(&training->trainer) == 0) return;
+void compare_with_baseline(SeqTrainer *trainer) {
+  const SeqModel *model = trainer->settings.model;
+  if (!seq_trainer_is_leader(trainer) || seq_updates_done(&trainer->updater) == 0) return;
   SeqDataset learned = {.model = model}, valid = {.model = model},
-             *tested = training->valid.count ? &valid : &learned;
+             *tested = trainer->valid.count ? &valid : &learned;
   SeqError ignored; // the run has succeeded, and a sample that does not fit in memory takes nothing from that
   SeqScore *scores = calloc(MOST_EXAMPLES, sizeof *scores), total = {0};
-  if (scores && draw_sample(&training->data, &learned, &ignored) &&
-      (tested == &learned || draw_sample(&training->valid, &valid, &ignored)) &&
-      score_saved(training, tested, scores, &ignored)) {
+  if (scores && draw_sample(&trainer->data, &learned, &ignored) &&
+      (tested == &learned || draw_sample(&trainer->valid, &valid, &ignored)) &&
+      score_saved(trainer, tested, scores, &ignored)) {
     double positions = 0;
     for (int32_t i = 0; i < tested->count; i++) {
       total = (SeqScore){.error = total.error + scores[i].error, .hits = total.hits + scores[i].hits};
       positions += seq_known_positions(model, &seq_dataset_examples(tested)[i]);
     }
-    if (positions > 0) judge(training, &learned, tested, total, positions);
+    if (positions > 0) judge(trainer, &learned, tested, total, positions);
   }
   free(scores);
   seq_dataset_release(&learned);

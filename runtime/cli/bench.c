@@ -3,7 +3,7 @@
 #include "cli/print.h"
 #include "cli/profile.h"
 #include "train/synthetic.h"
-#include "train/trainer.h"
+#include "train/updater.h"
 
 #include <stdlib.h>
 
@@ -20,29 +20,29 @@ typedef struct {
   Profile *profile;        // or NULL
 } Timing;
 
-static bool take_update(SeqTrainer *trainer, SeqUpdate *update, SeqError *error) {
-  return seq_trainer_find_gradient(trainer, update, error) && seq_trainer_step(trainer, update, error);
+static bool take_update(SeqUpdater *updater, SeqUpdate *update, SeqError *error) {
+  return seq_updater_find_gradient(updater, update, error) && seq_updater_step(updater, update, error);
 }
 
-static bool time_updates(const Options *options, SeqTrainer *trainer, Timing *timing, SeqError *error) {
+static bool time_updates(const Options *options, SeqUpdater *updater, Timing *timing, SeqError *error) {
   SeqUpdate update;
   for (int i = 0; i < WARM_UP_UPDATES; i++)
-    if (!take_update(trainer, &update, error)) return false;
-  if (options->profile.origin) timing->profile = profile_new(trainer->shards);
+    if (!take_update(updater, &update, error)) return false;
+  if (options->profile.origin) timing->profile = profile_new(updater->shards);
   if (options->profile.origin && !timing->profile) return seq_out_of_memory(error);
   double now = seconds_now();
   double deadline = now + options->seconds.amount;
   bool has_time = true;
   for (int64_t count = 0; count < LEAST_UPDATES || has_time; count++) {
     double started = now;
-    if (!take_update(trainer, &update, error)) return false;
+    if (!take_update(updater, &update, error)) return false;
     now = seconds_now();
     if (!seq_bytes_append(&timing->seconds, &(double){now - started}, sizeof(double)))
       return seq_out_of_memory(error);
     if (timing->profile) profile_add(timing->profile, &update);
     timing->exchange_seconds += update.exchange_seconds;
     has_time = now < deadline;
-    seq_ranks_follow_first(&trainer->batcher.ranks, &has_time, sizeof has_time);
+    seq_ranks_follow_first(&updater->batcher.ranks, &has_time, sizeof has_time);
   }
   timing->positions = update.positions;
   return true;
@@ -55,7 +55,8 @@ static int compare_times(const void *left, const void *right) {
 }
 
 // The median, which a neighbour's burst of work does not move.
-static bool report(const Options *options, const Instance *instance, const Timing *timing, SeqError *error) {
+static bool report(const Options *options, const SeqInstance *instance, const Timing *timing,
+                   SeqError *error) {
   if (instance->ranks.rank > 0) return true;
   double *seconds = timing->seconds.data;
   size_t count = timing->seconds.length / sizeof *seconds;
@@ -69,7 +70,7 @@ static bool report(const Options *options, const Instance *instance, const Timin
       "length", options->length.count,
       "batch", options->batch.count,
       "threads", instance->shards->count,
-      "parameters", (json_int_t)instance_parameter_count(instance));
+      "parameters", (json_int_t)seq_instance_parameter_count(instance));
   // clang-format on
   if (instance->ranks.others) {
     json_object_set_new(figures, "ranks", json_integer(seq_rank_count(&instance->ranks)));
@@ -79,35 +80,36 @@ static bool report(const Options *options, const Instance *instance, const Timin
   return print_figures(figures, options->json.origin, error);
 }
 
-static bool measure(const Options *options, const Instance *instance, SeqError *error) {
+static bool measure(const Options *options, const SeqInstance *instance, SeqError *error) {
   int32_t batch_size = options->batch.count;
   SeqSynthesis synthesis = {.count = batch_size <= INT32_MAX / BATCHES ? BATCHES * batch_size : batch_size,
                             .length = options->length.count,
                             .seed = options->seed.whole};
   SeqCorpus data = {0};
-  SeqTrainer trainer = {
+  SeqUpdater updater = {
       .shards = instance->shards,
       .batcher = {.data = &data, .ranks = instance->ranks, .size = batch_size, .seed = options->seed.whole},
       .optimizer = chosen_optimizer(options),
       .schedule = {.rate = options->rate.amount}};
   Timing timing = {0};
   bool ok = seq_synthesise(&data, instance->vocabularies, synthesis, error) &&
-            time_updates(options, &trainer, &timing, error) && report(options, instance, &timing, error);
+            time_updates(options, &updater, &timing, error) && report(options, instance, &timing, error);
   profile_free(timing.profile);
   seq_bytes_release(&timing.seconds);
-  seq_trainer_release(&trainer);
+  seq_updater_release(&updater);
   seq_corpus_release(&data);
   return ok;
 }
 
 static bool bench(const Options *options, SeqError *error) {
-  Instance instance = {0};
-  bool ok = seq_ranks_start(&instance.ranks, error) && instance_open(&instance, options, NULL, error) &&
-            instance_size_vocabularies(&instance, options, error) &&
-            instance_initialise(&instance, options, error) && instance_start(&instance, options, error) &&
-            measure(options, &instance, error);
+  SeqInstance instance = {0};
+  bool ok =
+      seq_ranks_start(&instance.ranks, error) && seq_instance_open(&instance, options->model, NULL, error) &&
+      instance_size_vocabularies(&instance, options, error) &&
+      seq_instance_initialise(&instance, options->seed.whole, options->init.initialiser, error) &&
+      seq_instance_start(&instance, options->threads.count, error) && measure(options, &instance, error);
   if (ok) seq_ranks_finish(&instance.ranks);
-  instance_release(&instance);
+  seq_instance_release(&instance);
   return ok;
 }
 

@@ -1,38 +1,7 @@
 // Turns options into the runtime's objects, for all commands alike.
 #include "cli/command.h"
 
-#include "cli/capacity.h"
-#include "common/replacement.h"
-#include "weights/weights_file.h"
-
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-bool instance_open(Instance *instance, const Options *options, const char *weights_path, SeqError *error) {
-  instance->vocabularies = seq_vocabularies_new(options->model);
-  if (!instance->vocabularies) return seq_out_of_memory(error);
-  if (!weights_path) return true;
-  instance->weights = seq_weights_load(weights_path, instance->vocabularies, error);
-  return instance->weights;
-}
-
-bool instance_initialise(Instance *instance, const Options *options, SeqError *error) {
-  if (instance->weights) return true;
-  instance->weights = seq_weights_new(options->model, instance->vocabularies->sizes);
-  if (instance->weights &&
-      seq_weights_initialise(instance->weights, options->seed.whole, options->init.initialiser))
-    return true;
-  return seq_fail(error, SEQ_NO_MEMORY, "the weights do not fit in memory");
-}
-
-bool instance_start(Instance *instance, const Options *options, SeqError *error) {
-  int32_t thread_count =
-      options->threads.origin ? options->threads.count : seq_ranks_thread_count(&instance->ranks);
-  seq_allow_working_memory(memory_capacity() / 10 * 9);
-  instance->shards = seq_shards_new(instance->weights, thread_count, error);
-  return instance->shards;
-}
 
 static bool has_same_units(const SeqUnits *a, const SeqUnits *b, int32_t width) {
   for (int32_t i = 0; a->means && i < width; i++)
@@ -40,7 +9,7 @@ static bool has_same_units(const SeqUnits *a, const SeqUnits *b, int32_t width) 
   return a->sample_rate == b->sample_rate;
 }
 
-static bool check_vocabularies(const Instance *first, const Instance *other, const Value *files,
+static bool check_vocabularies(const SeqInstance *first, const SeqInstance *other, const Value *files,
                                int32_t index, SeqError *error) {
   const SeqModel *model = first->vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++) {
@@ -61,15 +30,16 @@ static bool check_vocabularies(const Instance *first, const Instance *other, con
   return true;
 }
 
-static bool load_one(Instance *instance, const Options *options, const char *path, SeqError *error) {
-  return instance_open(instance, options, path, error) && instance_initialise(instance, options, error) &&
-         instance_start(instance, options, error);
+static bool load_one(SeqInstance *instance, const Options *options, const char *path, SeqError *error) {
+  return seq_instance_open(instance, options->model, path, error) &&
+         seq_instance_initialise(instance, options->seed.whole, options->init.initialiser, error) &&
+         seq_instance_start(instance, options->threads.count, error);
 }
 
-bool instance_load(Instance *instance, const Options *options, SeqError *error) {
+bool instance_load(SeqInstance *instance, const Options *options, SeqError *error) {
   const Value *files = &options->weights;
   if (!load_one(instance, options, files->origin ? files->each[0] : NULL, error)) return false;
-  Instance *last = instance;
+  SeqInstance *last = instance;
   for (int32_t i = 1; i < files->count; i++, last = last->partner) {
     last->partner = calloc(1, sizeof *last->partner);
     if (!last->partner) return seq_out_of_memory(error);
@@ -81,28 +51,13 @@ bool instance_load(Instance *instance, const Options *options, SeqError *error) 
   return true;
 }
 
-void instance_release(Instance *instance) {
-  if (instance->partner) instance_release(instance->partner);
-  free(instance->partner);
-  seq_shards_free(instance->shards);
-  seq_weights_free(instance->weights);
-  seq_vocabularies_free(instance->vocabularies);
-}
-
-bool instance_size_vocabularies(Instance *instance, const Options *options, SeqError *error) {
+bool instance_size_vocabularies(SeqInstance *instance, const Options *options, SeqError *error) {
   int32_t size = options->vocabulary.count;
   if (size <= SEQ_END_TOKEN || size > SEQ_MAX_VOCABULARY)
     return seq_fail(error, SEQ_BAD_REQUEST, "--vocabulary must be from 2 to %d", SEQ_MAX_VOCABULARY);
   for (int32_t port = 0; port < options->model->port_count; port++)
     if (seq_port_has_tokens(&options->model->ports[port])) instance->vocabularies->sizes[port] = size;
   return true;
-}
-
-int64_t instance_parameter_count(const Instance *instance) {
-  int64_t count = 0;
-  for (int32_t i = 0; i < instance->weights->model->weight_count; i++)
-    count += (int64_t)seq_weight_length(instance->weights, i);
-  return count;
 }
 
 static double amount_or(const Value *value, double fallback) {
@@ -164,28 +119,8 @@ bool require_weights(const Options *options, SeqError *error) {
          require_file(options, &options->weights, "weights", error);
 }
 
-static bool is_file(const struct stat *file, const char *path) {
-  struct stat other;
-  if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(path, &other)) != 0) return false;
-  return other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
-bool is_same_file(const char *output, const Value *input) {
-  struct stat file;
-  if (stat(output, &file) != 0) return false;
-  for (int32_t i = 0; i < input->count; i++)
-    if (input->each[i] && is_file(&file, input->each[i])) return true;
-  return false;
-}
-
 bool check_output(const char *path, SeqFileKind kind, const Value *const *inputs, SeqError *error) {
-  struct stat file;
-  if (stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
-    if (is_file(&file, "/proc/self/exe"))
-      return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is this program", path);
-    for (; *inputs; inputs++)
-      if (is_same_file(path, *inputs))
-        return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is also an input", path);
-  }
-  return seq_check_kind(path, kind, error) && seq_replacement_try(path, 1, error);
+  for (; *inputs; inputs++)
+    if (!seq_check_not_input(path, (*inputs)->each, (*inputs)->count, error)) return false;
+  return seq_check_output(path, kind, error);
 }

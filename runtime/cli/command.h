@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/outputs.h"
 #include "data/load.h"
+#include "train/instance.h"
 #include "train/optimizer.h"
 
 typedef struct {
@@ -22,29 +23,11 @@ typedef struct {
 extern const Command train_command, predict_command, eval_command, score_command, inspect_command,
     gradcheck_command, bench_command;
 
-// A model made ready to run. Starts as {0}, and is released after a failure too.
-typedef struct Instance {
-  SeqVocabularies *vocabularies;
-  SeqWeights *weights;
-  SeqShards *shards;
-  SeqRanks ranks;
-  struct Instance *partner; // the next member of an ensemble, or NULL
-} Instance;
-
-// The three steps, in order. First the file's vocabularies and weights, or for NULL, empty vocabularies.
-bool instance_open(Instance *instance, const Options *options, const char *weights_path, SeqError *error);
-// Then, unless a file gave them, first weights for `vocabularies->sizes`.
-bool instance_initialise(Instance *instance, const Options *options, SeqError *error);
-// Then the threads.
-bool instance_start(Instance *instance, const Options *options, SeqError *error);
-// All three, for each file of --weights.
-bool instance_load(Instance *instance, const Options *options, SeqError *error);
-void instance_release(Instance *instance);
+// Opens, initialises and starts one for each file of --weights.
+bool instance_load(SeqInstance *instance, const Options *options, SeqError *error);
 
 // For generated data: sizes the vocabularies, which stay without spellings.
-bool instance_size_vocabularies(Instance *instance, const Options *options, SeqError *error);
-
-int64_t instance_parameter_count(const Instance *instance);
+bool instance_size_vocabularies(SeqInstance *instance, const Options *options, SeqError *error);
 
 SeqOptimizer chosen_optimizer(const Options *options);
 // 0 for none.
@@ -62,7 +45,6 @@ bool require_file(const Options *options, const Value *file, const char *flag, S
 bool learns_from_data(const SeqModel *model);
 // Fails without --weights, unless the model has neither those nor weights.
 bool require_weights(const Options *options, SeqError *error);
-bool is_same_file(const char *output, const Value *input);
 // Fails if `path` cannot be written, or is of another kind, or is this executable or one of the files
 // `inputs`, which ends with NULL.
 bool check_output(const char *path, SeqFileKind kind, const Value *const *inputs, SeqError *error);

@@ -180,7 +180,7 @@ static bool read_prefix(Decoding *decoding, const Options *options, SeqError *er
                    port->name));
 }
 
-bool decoding_open(Decoding *decoding, const Options *options, const Instance *instance, SeqError *error) {
+bool decoding_open(Decoding *decoding, const Options *options, const SeqInstance *instance, SeqError *error) {
   decoding->decoder = (SeqDecoder){instance->shards,
                                    instance->vocabularies,
                                    options->batch.count,

@@ -41,5 +41,5 @@ typedef struct {
   bool *attentions;
 } Decoding;
 
-bool decoding_open(Decoding *decoding, const Options *options, const Instance *instance, SeqError *error);
+bool decoding_open(Decoding *decoding, const Options *options, const SeqInstance *instance, SeqError *error);
 void decoding_release(Decoding *decoding);

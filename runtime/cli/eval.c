@@ -19,7 +19,7 @@ static bool add(json_t *figures, const char *name, double value, SeqError *error
 static double mean(double sum, double count) { return count > 0 ? sum / count : NAN; }
 
 // `<unk>` is easy to foresee, being many words in one. Each of those has only its share of that probability.
-static bool add_unknowns(json_t *figures, const Instance *instance, SeqTotals totals, SeqError *error) {
+static bool add_unknowns(json_t *figures, const SeqInstance *instance, SeqTotals totals, SeqError *error) {
   int32_t merged =
       seq_vocabulary_of(instance->vocabularies, seq_output_port(instance->weights->model))->merged;
   if (totals.unknowns == 0 && merged <= 0) return true;
@@ -64,8 +64,8 @@ static bool add_judgement(json_t *figures, const Options *options, const Decodin
                                add(figures, "token_error_rate", found.token_error_rate, error)));
 }
 
-static bool add_residuals(json_t *figures, const Options *options, const Instance *instance, SeqCorpus *data,
-                          SeqError *error) {
+static bool add_residuals(json_t *figures, const Options *options, const SeqInstance *instance,
+                          SeqCorpus *data, SeqError *error) {
   SeqResiduals found;
   SeqForecastComparison forecasts = {data, prediction_cut(options, instance->vocabularies),
                                      .season = options->season.origin ? options->season.count : data->season};
@@ -82,7 +82,7 @@ static bool add_residuals(json_t *figures, const Options *options, const Instanc
   return ok;
 }
 
-static bool measure_dynamically(const Options *options, const Instance *instance, SeqCorpus *data,
+static bool measure_dynamically(const Options *options, const SeqInstance *instance, SeqCorpus *data,
                                 SeqTotals *totals, SeqError *error) {
   SeqOptimizer optimizer = seq_optimizer(SEQ_OPTIMIZER_SGD, options->rate.amount);
   optimizer.clip = options->clip.amount;
@@ -101,7 +101,7 @@ static bool decodes(const Options *options) {
          !seq_is_continuous(model) && !options->dynamic.origin;
 }
 
-static bool measure(const Options *options, const Instance *instance, const Decoding *decoding,
+static bool measure(const Options *options, const SeqInstance *instance, const Decoding *decoding,
                     SeqCorpus *data, json_t *figures, SeqError *error) {
   const SeqModel *model = options->model;
   SeqTotals totals;
@@ -165,7 +165,7 @@ static bool load_data(const Options *options, SeqVocabularies *vocabularies, Seq
 }
 
 static bool eval(const Options *options, SeqError *error) {
-  Instance instance = {0};
+  SeqInstance instance = {0};
   Decoding decoding = {0};
   SeqCorpus data = {0};
   json_t *figures = json_object();
@@ -177,7 +177,7 @@ static bool eval(const Options *options, SeqError *error) {
   json_decref(figures);
   seq_corpus_release(&data);
   decoding_release(&decoding);
-  instance_release(&instance);
+  seq_instance_release(&instance);
   return ok;
 }
 

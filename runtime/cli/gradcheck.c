@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
   const Options *options;
-  Instance instance;
+  SeqInstance instance;
   SeqCorpus corpus;
   SeqDataset data; // all of it
   float *gradient;
@@ -56,7 +56,7 @@ static bool compute_loss(void *context, double *mean, SeqError *error) {
 
 static bool gather_corpus(Checking *checking, SeqError *error) {
   const Options *options = checking->options;
-  Instance *instance = &checking->instance;
+  SeqInstance *instance = &checking->instance;
   if (options->data.origin)
     return seq_corpus_load(
         &checking->corpus,
@@ -80,8 +80,9 @@ static bool gather_examples(Checking *checking, SeqError *error) {
 
 static bool prepare(Checking *checking, SeqError *error) {
   const Options *options = checking->options;
-  Instance *instance = &checking->instance;
-  if (!instance_open(instance, options, options->weights.text, error) || !gather_examples(checking, error))
+  SeqInstance *instance = &checking->instance;
+  if (!seq_instance_open(instance, options->model, options->weights.text, error) ||
+      !gather_examples(checking, error))
     return false;
   if (!instance->weights) {
     instance->weights = seq_weights_new(options->model, instance->vocabularies->sizes);
@@ -89,7 +90,7 @@ static bool prepare(Checking *checking, SeqError *error) {
       return seq_out_of_memory(error);
   }
   double loss = 0;
-  if (!instance_start(instance, options, error)) return false;
+  if (!seq_instance_start(instance, options->threads.count, error)) return false;
   checking->samples = seq_samples_new(options->model, instance->shards->each[0].machine);
   if (!checking->samples) return seq_out_of_memory(error);
   if (!compute_loss(checking, &loss, error)) return false;
@@ -281,7 +282,7 @@ static bool gradcheck(const Options *options, SeqError *error) {
   free(checking.gradient);
   seq_dataset_release(&checking.data);
   seq_corpus_release(&checking.corpus);
-  instance_release(&checking.instance);
+  seq_instance_release(&checking.instance);
   return ok;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
   const Question *question;
 } Answer;
 
-static bool begin(const Options *options, const Instance *instance, void *context, SeqError *error) {
+static bool begin(const Options *options, const SeqInstance *instance, void *context, SeqError *error) {
   Predictor *predictor = context;
   predictor->run = (SeqSeriesRun){.shards = instance->shards};
   return decoding_open(&predictor->decoding, options, instance, error);

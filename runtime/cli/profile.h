@@ -1,7 +1,7 @@
 // `bench --profile`: where an update's time goes.
 #pragma once
 
-#include "train/trainer.h"
+#include "train/updater.h"
 
 #include <jansson.h>
 

@@ -41,7 +41,7 @@ static Phrase speed(const Progress *progress) {
 
 // That of the last update, counted from 1.
 static Phrase epoch(const Progress *progress) {
-  SeqBookmark next = progress->trainer->batcher.next;
+  SeqBookmark next = progress->updater->batcher.next;
   int64_t number = next.epoch + (next.update > 0);
   Phrase phrase;
   snprintf(phrase.text, sizeof phrase.text, "epoch %" PRId64 "/%" PRId64, number,
@@ -50,12 +50,12 @@ static Phrase epoch(const Progress *progress) {
 }
 
 static double share_done(const Progress *progress) {
-  return fmin(1, (double)seq_updates_done(progress->trainer) / (double)progress->trainer->schedule.total);
+  return fmin(1, (double)seq_updates_done(progress->updater) / (double)progress->updater->schedule.total);
 }
 
 static Phrase time_left(const Progress *progress) {
-  int64_t done = seq_updates_done(progress->trainer);
-  double left = fmax(0, (double)(progress->trainer->schedule.total - done));
+  int64_t done = seq_updates_done(progress->updater);
+  double left = fmax(0, (double)(progress->updater->schedule.total - done));
   return duration((seconds_now() - progress->started) * left / (double)(done - progress->first_update));
 }
 
@@ -114,13 +114,13 @@ static void show(Progress *progress) {
   progress->shown = seconds_now();
 }
 
-Progress progress_start(const SeqTrainer *trainer, int64_t most_epochs, bool speaks) {
+Progress progress_start(const SeqUpdater *updater, int64_t most_epochs, bool speaks) {
   double now = seconds_now();
-  int64_t per_epoch = trainer->batcher.updates_in_epoch, total = trainer->schedule.total;
+  int64_t per_epoch = updater->batcher.updates_in_epoch, total = updater->schedule.total;
   int64_t epochs = per_epoch > 0 && total > 0 ? ((total - 1) / per_epoch) + 1 : 0;
-  return (Progress){.trainer = trainer,
+  return (Progress){.updater = updater,
                     .epoch_total = epochs < most_epochs ? epochs : most_epochs,
-                    .first_update = seq_updates_done(trainer),
+                    .first_update = seq_updates_done(updater),
                     .speaks = speaks,
                     .has_bar = is_terminal(stderr),
                     .started = now,
@@ -148,32 +148,32 @@ void progress_clear(Progress *progress) {
   progress->bar_is_drawn = false;
 }
 
-static Phrase describe(const Verdict *verdict) {
+static Phrase describe(const SeqValidation *validation) {
   Phrase phrase = {""};
-  if (!verdict) return phrase;
+  if (!validation) return phrase;
   char figure[24] = "", cut[24] = "";
-  if (verdict->cut_count) snprintf(cut, sizeof cut, ", %d cut off", verdict->cut_count);
-  if (verdict->metric != SEQ_METRIC_LOSS)
-    snprintf(figure, sizeof figure, "  %s %#.4g", seq_setting_choices(SEQ_SETTING_METRIC)[verdict->metric],
-             verdict->figure);
-  snprintf(phrase.text, sizeof phrase.text, "  valid %#.4g%s%s%s", verdict->loss, figure, cut,
-           verdict->is_best ? " (best)" : "");
+  if (validation->cut_count) snprintf(cut, sizeof cut, ", %d cut off", validation->cut_count);
+  if (validation->metric != SEQ_METRIC_LOSS)
+    snprintf(figure, sizeof figure, "  %s %#.4g", seq_setting_choices(SEQ_SETTING_METRIC)[validation->metric],
+             validation->figure);
+  snprintf(phrase.text, sizeof phrase.text, "  valid %#.4g%s%s%s", validation->loss, figure, cut,
+           validation->is_best ? " (best)" : "");
   return phrase;
 }
 
-void progress_list(Progress *progress, double loss, const Verdict *verdict, bool is_last) {
+void progress_list(Progress *progress, double loss, const SeqValidation *validation, bool is_last) {
   // Thousands of tiny epochs get a line a second, and validations have a turn of their own.
-  double now = seconds_now(), since = now - (verdict ? progress->judged : progress->listed);
+  double now = seconds_now(), since = now - (validation ? progress->judged : progress->listed);
   if (!progress->speaks || (progress->epoch_total > MOST_LISTED_EPOCHS && !is_last && since < 1)) return;
   progress->listed = progress->shown = now;
-  if (verdict) progress->judged = now;
+  if (validation) progress->judged = now;
   progress_clear(progress);
 
   Phrase update = {""};
-  if (progress->trainer->batcher.next.update > 0 && !is_last)
-    snprintf(update.text, sizeof update.text, "  update %" PRId64, seq_updates_done(progress->trainer));
+  if (progress->updater->batcher.next.update > 0 && !is_last)
+    snprintf(update.text, sizeof update.text, "  update %" PRId64, seq_updates_done(progress->updater));
   fprintf(stderr, "%s%s  loss %#.4g%s  %s  %s %s\n", epoch(progress).text, update.text, loss,
-          describe(verdict).text, speed(progress).text,
+          describe(validation).text, speed(progress).text,
           (is_last ? duration(now - progress->started) : time_left(progress)).text,
           is_last ? "in all" : "left");
 }

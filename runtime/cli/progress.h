@@ -1,18 +1,10 @@
 // Shows how training is going, on standard error: a bar on a terminal, and otherwise a line now and then.
 #pragma once
 
-#include "train/trainer.h"
-
-// What a validation found.
-typedef struct {
-  SeqMetric metric;
-  double loss, figure;
-  bool is_best;
-  int32_t cut_count; // of outputs that did not end by themselves
-} Verdict;
+#include "trainer/log.h"
 
 typedef struct {
-  const SeqTrainer *trainer;
+  const SeqUpdater *updater;
   int64_t epoch_total;
   int64_t first_update; // the count at which this process took over
   bool speaks, has_bar, bar_is_drawn;
@@ -23,13 +15,13 @@ typedef struct {
   SeqLoss recent;        // since the loss was last shown
 } Progress;
 
-Progress progress_start(const SeqTrainer *trainer, int64_t most_epochs, bool speaks);
+Progress progress_start(const SeqUpdater *updater, int64_t most_epochs, bool speaks);
 void progress_add(Progress *progress, const SeqUpdate *update, double seconds);
 
 // Positions a second so far.
 double progress_speed(const Progress *progress);
 
 // Leaves a line for the end of an epoch or a run, or for a validation. `verdict` may be NULL.
-void progress_list(Progress *progress, double loss, const Verdict *verdict, bool is_last);
+void progress_list(Progress *progress, double loss, const SeqValidation *validation, bool is_last);
 // Removes the bar, so that other text can follow.
 void progress_clear(Progress *progress);

@@ -74,14 +74,14 @@ static bool add_heading(json_t *report, const Options *options, const SeqSubject
   return json_object_update_new(report, heading) == 0 || seq_out_of_memory(error);
 }
 
-static bool compile_report(json_t *report, const Options *options, const Instance *instance,
+static bool compile_report(json_t *report, const Options *options, const SeqInstance *instance,
                            SeqError *error) {
   SeqCut cut = prediction_cut(options, instance->vocabularies);
   SeqSubject subject = {instance->shards,
                         instance->vocabularies,
                         chosen_search(options, instance->vocabularies),
                         seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES),
-                        instance_parameter_count(instance),
+                        seq_instance_parameter_count(instance),
                         .horizon = cut.horizon ? cut.horizon : instance->vocabularies->cut.horizon};
   SeqSurvey survey = {&subject, options->examples.count, .batch_size = options->batch.count};
   SeqSource source = data_source(options, &options->data, cut);
@@ -117,12 +117,12 @@ static bool save_report(const json_t *report, Destination to, SeqError *error) {
 
 bool write_report(const Options *options, SeqError *error) {
   Destination to;
-  Instance instance = {0};
+  SeqInstance instance = {0};
   json_t *report = json_object();
   bool ok = check_request(options, error) && choose_destination(options, &to, error) &&
             instance_load(&instance, options, error) && compile_report(report, options, &instance, error) &&
             save_report(report, to, error);
   json_decref(report);
-  instance_release(&instance);
+  seq_instance_release(&instance);
   return ok;
 }

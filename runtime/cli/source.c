@@ -2,17 +2,17 @@
 
 #include "cli/print.h"
 
-static int32_t flag_or(const Value *value, int32_t fallback) {
-  return value->origin == BY_FLAG ? value->count : fallback;
+static int32_t if_by_flag(const Value *value) { return value->origin == BY_FLAG ? value->count : 0; }
+
+SeqCutRequest chosen_cut(const Options *options) {
+  return (SeqCutRequest){
+      .is_whole = options->whole.origin,
+      .given = {if_by_flag(&options->segment), if_by_flag(&options->stride), if_by_flag(&options->horizon)},
+      .fallback = {options->segment.count, options->stride.count, options->horizon.count}};
 }
 
 SeqCut training_cut(const Options *options, const SeqVocabularies *vocabularies) {
-  if (options->whole.origin) return (SeqCut){0};
-  SeqCut cut = vocabularies->cut.segment
-                   ? vocabularies->cut
-                   : (SeqCut){options->segment.count, options->stride.count, options->horizon.count};
-  return (SeqCut){flag_or(&options->segment, cut.segment), flag_or(&options->stride, cut.stride),
-                  flag_or(&options->horizon, cut.horizon)};
+  return seq_cut_choose(chosen_cut(options), vocabularies->cut);
 }
 
 SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularies) {
@@ -20,7 +20,7 @@ SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularie
   int32_t output = seq_output_port(options->model), axis = options->model->ports[output].axis;
   if (cut.horizon || axis < 0 || axis == output) return cut;
   if (options->segment.origin != BY_FLAG && options->stride.origin != BY_FLAG) return (SeqCut){0};
-  cut.stride = flag_or(&options->stride, 0);
+  cut.stride = if_by_flag(&options->stride);
   return cut;
 }
 

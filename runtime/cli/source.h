@@ -34,7 +34,8 @@
       FLAG(horizon, COUNT, NULL, "the output is the so many positions that follow each segment"),            \
       FLAG(whole, SWITCH, NULL, "cut nothing, although training did")
 
-// A flag comes before the weights, and they before the program. A stride that none of them gives stays 0.
+// A flag comes before the weights, and they before the program.
+SeqCutRequest chosen_cut(const Options *options);
 SeqCut training_cut(const Options *options, const SeqVocabularies *vocabularies);
 // Segments were then only a way to train, if the output answers each position of its input.
 SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularies);

@@ -3,8 +3,9 @@
 // Whatever sent the signal may kill the process soon: mpirun does so after a second. So a thread on the first
 // rank waits for it. The training thread holds a lock but for its long stretches, in which nothing that a
 // checkpoint holds changes.
+#include "cli/leftover.h"
 #include "cli/print.h"
-#include "cli/training.h"
+#include "cli/train.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -27,23 +28,25 @@ static void note_signal(int number) {
 
 static void save_and_say(Training *training) {
   SeqError error;
-  bool ok = save_on_the_way(training, true, &error);
+  bool ok = seq_trainer_save(&training->trainer, &error);
   progress_clear(&training->progress);
   if (ok) {
-    fprintf(stderr, "Stopped after update %" PRId64 "%s\n", seq_updates_done(&training->trainer),
-            training->files.checkpoint_path ? "; the same command with --resume goes on from there" : "");
+    fprintf(stderr, "Stopped after update %" PRId64 "%s\n", seq_updates_done(&training->trainer.updater),
+            training->trainer.files.checkpoint_path ? "; the same command with --resume goes on from there"
+                                                    : "");
   } else {
     print_error(&error);
   }
-  release_files(training);
+  remove_when_stopped(NULL);
+  seq_trainer_unlock(&training->trainer);
 }
 
 // A large checkpoint takes longer than mpirun allows, so there a copy of the process writes it, outside the
 // group that is killed. The copy holds the lock on the files until it is done.
 static void save_once(Training *training) {
-  if (has_nothing_to_save || !is_leader(training)) return;
+  if (has_nothing_to_save || !seq_trainer_is_leader(&training->trainer)) return;
   has_nothing_to_save = true;
-  pid_t writer = training->instance.ranks.uses_mpi ? fork() : -1;
+  pid_t writer = training->trainer.settings.ranks.uses_mpi ? fork() : -1;
   if (writer < 0) {
     save_and_say(training);
   } else if (writer > 0) {
@@ -71,14 +74,14 @@ static void *watch(void *context) {
   pthread_mutex_lock(&lock);
   if (!has_nothing_to_save) {
     save_once(training);
-    if (!training->instance.ranks.uses_mpi) die_of(caught_signal);
+    if (!training->trainer.settings.ranks.uses_mpi) die_of(caught_signal);
   }
   pthread_mutex_unlock(&lock);
   return NULL;
 }
 
 // A second signal changes nothing, since `timeout` and job schedulers send two.
-bool watch_for_signals(Training *training, SeqError *error) {
+static bool watch_for_signals(Training *training, SeqError *error) {
   sem_init(&wake, 0, 0);
   pthread_mutex_lock(&lock);
   int failure = pthread_create(&watcher, NULL, watch, training);
@@ -89,22 +92,46 @@ bool watch_for_signals(Training *training, SeqError *error) {
   return true;
 }
 
-void stop_watching(void) {
+static void stop_watching(void) {
   has_nothing_to_save = true;
   sem_post(&wake);
   pthread_mutex_unlock(&lock);
   pthread_join(watcher, NULL);
 }
 
-void begin_long_work(void) { pthread_mutex_unlock(&lock); }
-void end_long_work(void) { pthread_mutex_lock(&lock); }
+static void begin_long_work(void *context) {
+  (void)context;
+  pthread_mutex_unlock(&lock);
+}
 
-void stop_if_signalled(Training *training) {
-  const SeqRanks *ranks = &training->instance.ranks;
-  bool wishes[] = {caught_signal == SIGINT, caught_signal == SIGTERM};
-  seq_ranks_combine(ranks, wishes, sizeof wishes, SEQ_OR_OF_BYTES);
-  if (!wishes[0] && !wishes[1]) return;
+static void end_long_work(void *context) {
+  (void)context;
+  pthread_mutex_lock(&lock);
+}
+
+static bool is_signalled(void *context) {
+  (void)context;
+  return caught_signal;
+}
+
+// Only some ranks may have had the signal yet.
+static _Noreturn void stop_together(Training *training) {
+  const SeqRanks *ranks = &training->trainer.settings.ranks;
+  bool is_interrupted = caught_signal == SIGINT;
+  seq_ranks_combine(ranks, &is_interrupted, sizeof is_interrupted, SEQ_OR_OF_BYTES);
   save_once(training);
   seq_ranks_finish(ranks);
-  die_of(wishes[0] ? SIGINT : SIGTERM);
+  die_of(is_interrupted ? SIGINT : SIGTERM);
+}
+
+bool run_until_signalled(Training *training, SeqError *error) {
+  SeqTrainerCallbacks *callbacks = &training->trainer.callbacks;
+  callbacks->should_stop = is_signalled;
+  callbacks->begin_long_work = begin_long_work;
+  callbacks->end_long_work = end_long_work;
+  if (!watch_for_signals(training, error)) return false;
+  bool ok = seq_trainer_run(&training->trainer, error);
+  if (!ok && error->status == SEQ_STOPPED) stop_together(training);
+  stop_watching();
+  return ok;
 }

@@ -1,7 +1,9 @@
-// Checks `train`'s settings against each other and the model, and makes a trainer of them.
+// `train`'s settings: checks them against each other and the model, turns them into the trainer's, and keeps
+// them in a checkpoint for --resume.
 #include "cli/print.h"
-#include "cli/training.h"
-#include "common/suggest.h"
+#include "cli/train.h"
+
+// Checking
 
 // A flag that can do nothing is a mistake. The program's own setting may be meant for other runs.
 static bool needs(const Value *value, const char *flag, bool is_met, const char *what, bool warns,
@@ -28,20 +30,11 @@ static bool check_metric(const Options *options, SeqError *error) {
          seq_fail(error, SEQ_BAD_REQUEST, "--valid-metric %s needs %s", options->valid_metric.text, lack);
 }
 
-double chosen_share(const Options *options) {
-  return options->valid.origin ? 0 : options->valid_share.amount;
-}
-
-bool validation_decodes(const Options *options) {
-  return options->valid_metric.choice != SEQ_METRIC_LOSS &&
-         options->valid_metric.choice != SEQ_METRIC_ACCURACY;
-}
-
 bool check_settings(const Options *options, bool warns, SeqError *error) {
   const SeqModel *model = options->model;
   int32_t optimizer = options->optimizer.choice, schedule = options->schedule.choice;
   // A run that is resumed without its --valid is told so by the checkpoint.
-  bool validates = options->valid.origin || chosen_share(options) > 0 || options->resume.origin,
+  bool validates = options->valid.origin || options->valid_share.amount > 0 || options->resume.origin,
        is_stream = seq_is_continuous(model);
   bool steps = schedule == SEQ_SCHEDULE_STEP, decays = steps || schedule == SEQ_SCHEDULE_PLATEAU;
   const struct {
@@ -72,7 +65,8 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
       {&options->valid_every, "valid-every", validates, "--valid"},
       {&options->valid_metric, "valid-metric", validates || options->valid_metric.choice == SEQ_METRIC_LOSS,
        "--valid"},
-      {&options->valid_beam, "valid-beam", validation_decodes(options) || options->valid_beam.count == 1,
+      {&options->valid_beam, "valid-beam",
+       seq_metric_decodes((SeqMetric)options->valid_metric.choice) || options->valid_beam.count == 1,
        "--valid-metric bleu, chrf or exact"},
       {&options->log_every, "log-every",
        options->log.origin || options->resume.origin || options->log_every.origin != BY_FLAG, "--log"},
@@ -92,76 +86,136 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
   return check_metric(options, error) && check_window(options, error);
 }
 
-static bool reject_path(const SeqModel *model, SeqText path, SeqError *error) {
-  char wanted[256];
-  (void)snprintf(wanted, sizeof wanted, "%.*s", SEQ_EXCERPT(path));
-  Suggestion nearest = {.wanted = wanted};
-  for (int32_t i = 0; i < model->weight_count; i++) suggestion_offer(&nearest, model->weights[i].path);
-  for (int32_t i = 0; i < model->named_count; i++) suggestion_offer(&nearest, model->named[i].path);
-  if (nearest.best && !seq_text_equal(seq_text(nearest.best), path))
-    return seq_fail(error, SEQ_BAD_REQUEST,
-                    "there is no weight to freeze at or under `%.*s`; did you mean `%s`?", SEQ_EXCERPT(path),
-                    nearest.best);
-  return seq_fail(error, SEQ_BAD_REQUEST,
-                  "there is no weight to freeze at or under `%.*s`; `inspect --list` shows the paths",
-                  SEQ_EXCERPT(path));
-}
+// For the trainer
 
-static bool freeze(const Options *options, SeqShards *shards, bool trains, SeqError *error) {
-  for (int32_t i = 0; i < options->freeze.count; i++)
-    for (SeqText rest = seq_text(options->freeze.each[i]), path; seq_text_take_until(&rest, ',', &path);) {
-      path = seq_text_trim(path);
-      if (!seq_shards_freeze(shards, path))
-        return shards->frozen ? reject_path(options->model, path, error) : seq_out_of_memory(error);
-    }
-  return !trains || !shards->frozen || memchr(shards->frozen, false, (size_t)options->model->weight_count) ||
-         seq_fail(error, SEQ_BAD_REQUEST,
-                  "every weight is frozen, so training would change nothing; freeze fewer paths");
-}
-
-// `updates` lifts a limit on epochs that was set further from the user than it was itself.
-static Limits chosen_limits(const Options *options) {
-  return (Limits){options->updates.origin > options->epochs.origin ? INT64_MAX : options->epochs.whole,
-                  options->updates.origin ? options->updates.whole : INT64_MAX};
-}
-
-// Where epochs differ in their updates, this goes by the first.
-static int64_t planned_updates(Limits limits, int64_t per_epoch) {
-  int64_t total = 0;
-  if (__builtin_mul_overflow(limits.epochs, per_epoch, &total)) total = INT64_MAX;
-  return limits.updates < total ? limits.updates : total;
-}
-
-bool make_trainer(Training *training, SeqError *error) {
-  const Options *options = training->options;
-  const Instance *instance = &training->instance;
-  int64_t parts = options->accumulate.count;
-  // As with epochs, the nearer of two settings that say the same thing wins.
+SeqTrainerSettings chosen_settings(const Options *options, SeqRanks ranks) {
+  bool logs_to_output = options->log.origin && strcmp(options->log.text, "-") == 0;
+  // Of two settings that say the same thing, the one that was set nearer to the user wins.
   bool by_tokens =
       options->batch_tokens.origin >= options->batch.origin && !seq_is_continuous(options->model);
-  SeqTrainer *trainer = &training->trainer;
-  *trainer = (SeqTrainer){.shards = instance->shards,
-                          .batcher = {.data = &training->data,
-                                      .weights = instance->weights,
-                                      .ranks = instance->ranks,
-                                      .size = parts * options->batch.count,
-                                      .positions = by_tokens ? parts * options->batch_tokens.count : 0,
-                                      .window = chosen_window(options),
-                                      .seed = options->seed.whole},
-                          .optimizer = chosen_optimizer(options),
-                          .schedule = {.kind = (SeqScheduleKind)options->schedule.choice,
-                                       .rate = options->rate.amount,
-                                       .min_rate = options->min_rate.amount,
-                                       .decay = options->decay.amount,
-                                       .warmup = options->warmup.whole,
-                                       .every = options->decay_every.count,
-                                       .after = options->decay_after.origin ? options->decay_after.whole
-                                                                            : options->decay_every.count},
-                          .part_count = options->accumulate.count};
-  training->limits = chosen_limits(options);
-  if (trainer->batcher.window) instance->shards->plan = SEQ_PLAN_TRAIN_WINDOW;
-  seq_shards_set_mode(instance->shards, true, (float)options->label_smoothing.amount);
-  if (training->data.count > 0 && !seq_batcher_seek(&trainer->batcher, (SeqBookmark){0}, error)) return false;
-  trainer->schedule.total = planned_updates(training->limits, trainer->batcher.updates_in_epoch);
-  return freeze(options, instance->shards, trainer->schedule.total > 0, error);
+  bool lifts_epochs = options->updates.origin > options->epochs.origin;
+  return (SeqTrainerSettings){
+      .model = options->model,
+      .ranks = ranks,
+      .data = data_source(options, &options->data, (SeqCut){0}),
+      .valid = data_source(options, &options->valid, (SeqCut){0}),
+      .cut = chosen_cut(options),
+      .valid_share = options->valid_share.amount,
+      .max_length = options->max_length.count,
+      .weights_path = options->weights.text,
+      .from_path = options->from.text,
+      .log_path = logs_to_output ? "standard output" : options->log.text,
+      .log_stream = logs_to_output ? stdout : NULL,
+      .resumes = options->resume.origin,
+      .overwrites = options->overwrite.origin,
+      .seed = options->seed.whole,
+      .initialiser = options->init.initialiser,
+      .threads = options->threads.count,
+      .batch = options->batch.count,
+      .accumulate = options->accumulate.count,
+      .batch_positions = by_tokens ? options->batch_tokens.count : 0,
+      .window = chosen_window(options),
+      .optimizer = chosen_optimizer(options),
+      .schedule = {.kind = (SeqScheduleKind)options->schedule.choice,
+                   .rate = options->rate.amount,
+                   .min_rate = options->min_rate.amount,
+                   .decay = options->decay.amount,
+                   .warmup = options->warmup.whole,
+                   .every = options->decay_every.count,
+                   .after =
+                       options->decay_after.origin ? options->decay_after.whole : options->decay_every.count},
+      .label_smoothing = options->label_smoothing.amount,
+      .frozen = options->freeze.each,
+      .frozen_count = options->freeze.count,
+      .epochs = lifts_epochs ? INT64_MAX : options->epochs.whole,
+      .updates = options->updates.origin ? options->updates.whole : INT64_MAX,
+      .metric = (SeqMetric)options->valid_metric.choice,
+      .valid_beam = options->valid_beam.count,
+      .valid_every = options->valid_every.count,
+      .patience = options->patience.count,
+      .log_every = options->log_every.count,
+      .save_every = options->save_every.count,
+  };
+}
+
+// Resuming
+
+static json_t *spell_setting(const Value *value) {
+  json_t *text = json_string(value->each ? value->each[0] : value->text);
+  for (int32_t i = 1; text && value->each && i < value->count; i++) {
+    json_t *longer = json_sprintf("%s,%s", json_string_value(text), value->each[i]);
+    json_decref(text);
+    text = longer;
+  }
+  return text;
+}
+
+// Each with its origin, which decides between `epochs` and `updates`.
+json_t *list_settings(const Options *options) {
+  json_t *settings = json_object();
+  for (const SeqFlag *flag = setting_flags; flag->name; flag++) {
+    const Value *value = options_value(options, flag);
+    if (!value->origin || json_object_set_new(settings, flag->name,
+                                              json_pack("[oi]", spell_setting(value), value->origin)) == 0)
+      continue;
+    json_decref(settings);
+    return NULL;
+  }
+  return settings;
+}
+
+// Those that say when to stop and what to write may change, since they change no update.
+static bool is_overridden(const Options *options, const Value *value) {
+  if (value == &options->epochs || value == &options->updates)
+    return options->epochs.origin == BY_FLAG || options->updates.origin == BY_FLAG;
+  return value->origin == BY_FLAG && (value == &options->threads || value == &options->patience ||
+                                      value == &options->log_every || value == &options->save_every);
+}
+
+static bool means_the_same(const SeqFlag *flag, const Value *given, const char *spelling,
+                           const Value *recalled) {
+  if (value_type(flag) == VALUE_PATHS || value_type(flag) == VALUE_INITIALISER)
+    return recalled->origin && strcmp(spelling, recalled->text) == 0;
+  return recalled->origin && given->count == recalled->count && given->whole == recalled->whole &&
+         given->amount == recalled->amount && given->choice == recalled->choice;
+}
+
+static bool are_settings(json_t *settings) {
+  for (const SeqFlag *flag = setting_flags; flag->name; flag++) {
+    json_t *stored = json_object_get(settings, flag->name);
+    const char *text = NULL;
+    int origin = UNSET;
+    if (stored &&
+        (json_unpack(stored, "[si]", &text, &origin) != 0 || origin < BY_DEFAULT || origin > BY_FLAG))
+      return false;
+  }
+  return json_is_object(settings);
+}
+
+static bool recall_setting(Options *options, const SeqFlag *flag, SeqError *error) {
+  const Value *value = options_value(options, flag);
+  json_t *stored = json_object_get(options->recalled, flag->name);
+  const char *text = flag->fallback; // for a setting that is newer than the checkpoint
+  int origin = BY_DEFAULT;
+  if (stored) (void)json_unpack(stored, "[si]", &text, &origin);
+  Value given = *value;
+  json_t *spelling = value->origin == BY_FLAG ? spell_setting(value) : NULL;
+  bool ok = options_replace(options, flag, text, (Origin)origin, error);
+  if (ok && spelling && !means_the_same(flag, &given, json_string_value(spelling), value))
+    ok = seq_fail(error, SEQ_BAD_REQUEST,
+                  "cannot resume with %s %s, as the run has %s; leave that flag out, or start a new run from "
+                  "its weights with --from in place of --resume",
+                  seq_spell_flag(flag).text, json_string_value(spelling), text ? text : "none");
+  json_decref(spelling);
+  return ok;
+}
+
+bool recall_settings(Options *options, SeqError *error) {
+  if (!options->resume.origin || !options->weights.origin) return true;
+  options->recalled = seq_trainer_read_notes(options->weights.text, are_settings, error);
+  bool ok = options->recalled;
+  Options given = *options;
+  for (const SeqFlag *flag = setting_flags; ok && flag->name; flag++)
+    ok = is_overridden(&given, options_value(&given, flag)) || recall_setting(options, flag, error);
+  return ok;
 }

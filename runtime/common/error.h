@@ -1,4 +1,5 @@
-// Errors as values. The runtime's libraries fill one in and return false or NULL; only cli/ prints it.
+// Errors as values. The runtime's libraries fill one in and return false or NULL; only a command line prints
+// it.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +14,7 @@ typedef enum {
   SEQ_BAD_GRADIENT,
   SEQ_NOT_FINITE,
   SEQ_NO_MEMORY,
+  SEQ_STOPPED, // as the caller asked
 } SeqStatus;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "common/outputs.h"
 
+#include "common/replacement.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <regex.h>
@@ -82,6 +84,30 @@ bool seq_check_kind(const char *path, SeqFileKind kind, SeqError *error) {
                   found < KIND_COUNT ? kinds[found].name : "something else", kinds[kind].name);
 }
 
+// Inputs
+
+bool seq_is_same_file(const char *output, const char *input) {
+  struct stat file, other;
+  return input && stat(output, &file) == 0 &&
+         (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(input, &other)) == 0 &&
+         other.st_dev == file.st_dev && other.st_ino == file.st_ino;
+}
+
+bool seq_check_not_input(const char *path, const char *const *inputs, int count, SeqError *error) {
+  struct stat file;
+  if (stat(path, &file) != 0 || !S_ISREG(file.st_mode)) return true;
+  for (int i = 0; i < count; i++)
+    if (seq_is_same_file(path, inputs[i]))
+      return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is also an input", path);
+  return true;
+}
+
+bool seq_check_output(const char *path, SeqFileKind kind, SeqError *error) {
+  if (seq_is_same_file(path, "/proc/self/exe"))
+    return seq_fail(error, SEQ_BAD_FILE, "will not write %s: it is this program", path);
+  return seq_check_kind(path, kind, error) && seq_replacement_try(path, 1, error);
+}
+
 // Stamps
 
 #define STAMP_ATTRIBUTE "user.seq.written"
@@ -155,19 +181,16 @@ bool seq_keep(SeqKept *kept, const char *path, int number, SeqError *error) {
   return keep(kept, path, number, true, error);
 }
 
-void seq_settle_kept(const SeqKept *kept, bool is_replaced) {
-  if (!kept->path) return;
-  if (is_replaced)
-    (void)fprintf(stderr, "Kept the earlier %s as %s\n", kept->path, kept->old_name);
-  else if (access(kept->path, F_OK) == 0)
+bool seq_settle_kept(const SeqKept *kept, bool is_replaced) {
+  if (!kept->path) return false;
+  if (is_replaced) return true;
+  if (access(kept->path, F_OK) == 0)
     unlink(kept->old_name);
   else
     (void)rename(kept->old_name, kept->path);
+  return false;
 }
 
-bool seq_set_aside(const char *path, int number, SeqError *error) {
-  SeqKept kept = {0};
-  bool ok = keep(&kept, path, number, false, error);
-  seq_settle_kept(&kept, ok);
-  return ok;
+bool seq_set_aside(SeqKept *kept, const char *path, int number, SeqError *error) {
+  return keep(kept, path, number, false, error);
 }

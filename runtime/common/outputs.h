@@ -28,6 +28,13 @@ typedef enum {
 // pipe have nothing to lose.
 bool seq_check_kind(const char *path, SeqFileKind kind, SeqError *error);
 
+// The same, and fails too if the path is the running program or cannot be written.
+bool seq_check_output(const char *path, SeqFileKind kind, SeqError *error);
+
+// In these two, an input may be NULL for none, or `-` for standard input.
+bool seq_is_same_file(const char *output, const char *input);
+bool seq_check_not_input(const char *path, const char *const *inputs, int count, SeqError *error);
+
 // Whether it is an ordinary file that is not empty.
 bool seq_has_content(const char *path);
 
@@ -49,7 +56,10 @@ int seq_free_old_number(const char *const *paths, int count);
 // Gives the file its old name too, so that the path is never empty before it is replaced. Where files cannot
 // have two names, it is renamed. A number of 0 is the first that is free.
 bool seq_keep(SeqKept *kept, const char *path, int number, SeqError *error);
-// Tells the user where the file is now, or if it was not replaced after all, undoes the keeping.
-void seq_settle_kept(const SeqKept *kept, bool is_replaced);
-// Both steps, for a file that is only to get out of the way.
-bool seq_set_aside(const char *path, int number, SeqError *error);
+// Undoes the keeping if the file was not replaced after all. True if a file stays kept.
+bool seq_settle_kept(const SeqKept *kept, bool is_replaced);
+// Renames a file that is only to get out of the way.
+bool seq_set_aside(SeqKept *kept, const char *path, int number, SeqError *error);
+
+// Tells the user where a file is now, given its `path` and its `old_name`.
+#define SEQ_KEPT_FORMAT "Kept the earlier %s as %s"

@@ -44,17 +44,17 @@ static SeqTensor state_tensor(SeqBytes states) {
 
 // Saving
 
-static json_t *describe(const SeqTrainer *trainer, const SeqVocabularies *vocabularies, const SeqBest *best,
+static json_t *describe(const SeqUpdater *updater, const SeqVocabularies *vocabularies, const SeqBest *best,
                         json_t *notes) {
-  SeqBookmark next = trainer->batcher.mark;
+  SeqBookmark next = updater->batcher.mark;
   // clang-format off
   json_t *run = json_pack(RUN_FIELDS,
-      "updates", (json_int_t)seq_updates_done(trainer),
+      "updates", (json_int_t)seq_updates_done(updater),
       "epoch", (json_int_t)next.epoch,
       "update_in_epoch", (json_int_t)next.update,
       "example", next.example,
       "position", (json_int_t)next.position,
-      "plateaus", (json_int_t)trainer->schedule.plateau_count,
+      "plateaus", (json_int_t)updater->schedule.plateau_count,
       "has_best", best->is_known,
       "best_update", (json_int_t)best->update,
       "best_loss", best->loss,
@@ -72,9 +72,9 @@ static json_t *describe(const SeqTrainer *trainer, const SeqVocabularies *vocabu
   return NULL;
 }
 
-static bool write_tensors(const char *path, json_t *metadata, const SeqTrainer *trainer, Copies copies,
+static bool write_tensors(const char *path, json_t *metadata, const SeqUpdater *updater, Copies copies,
                           SeqBytes states, SeqError *error) {
-  SeqWeights trained = *trainer->shards->weights, *weights = &trained;
+  SeqWeights trained = *updater->shards->weights, *weights = &trained;
   trained.values = trained.storage.floats; // and not the average, which a validation puts in their place
   int32_t weight_count = weights->model->weight_count, count = 0;
   SeqTensor *tensors = calloc(((size_t)weight_count * (2 + COPY_COUNT)) + 1, sizeof *tensors);
@@ -87,13 +87,13 @@ static bool write_tensors(const char *path, json_t *metadata, const SeqTrainer *
       ok = tensors[count++].name;
     }
   int32_t first_resting = count;
-  for (int32_t i = 0; ok && i < trainer->optimizer.table_count; i++) {
-    const SeqResting *table = &trainer->optimizer.tables[i];
-    if (!table->rows || !(trainer->optimizer.first.floats || trainer->optimizer.average.floats)) continue;
+  for (int32_t i = 0; ok && i < updater->optimizer.table_count; i++) {
+    const SeqResting *table = &updater->optimizer.tables[i];
+    if (!table->rows || !(updater->optimizer.first.floats || updater->optimizer.average.floats)) continue;
     SeqTensor *tensor = &tensors[count++];
     *tensor = resting_tensor(weights, i, calloc((size_t)table->rows, sizeof(float)));
     ok = tensor->name && tensor->values;
-    if (ok) seq_resting_save(table, seq_updates_done(trainer), tensor->values);
+    if (ok) seq_resting_save(table, seq_updates_done(updater), tensor->values);
   }
   tensors[count] = state_tensor(states);
   ok = ok ? seq_tensor_file_write(path, metadata, tensors, count + (states.length > 0), error)
@@ -104,12 +104,12 @@ static bool write_tensors(const char *path, json_t *metadata, const SeqTrainer *
   return ok;
 }
 
-bool seq_checkpoint_save(const char *path, const SeqTrainer *trainer, const SeqVocabularies *vocabularies,
+bool seq_checkpoint_save(const char *path, const SeqUpdater *updater, const SeqVocabularies *vocabularies,
                          const SeqBest *best, json_t *notes, SeqError *error) {
-  json_t *metadata = describe(trainer, vocabularies, best, notes);
-  bool ok = (metadata || seq_out_of_memory(error)) && seq_trainer_check_weights(trainer, error) &&
-            write_tensors(path, metadata, trainer, copies_of(&trainer->optimizer, best),
-                          trainer->batcher.marked_states, error);
+  json_t *metadata = describe(updater, vocabularies, best, notes);
+  bool ok = (metadata || seq_out_of_memory(error)) && seq_updater_check_weights(updater, error) &&
+            write_tensors(path, metadata, updater, copies_of(&updater->optimizer, best),
+                          updater->batcher.marked_states, error);
   json_decref(metadata);
   return ok;
 }
@@ -145,7 +145,7 @@ static bool take(SeqTensorFile *file, SeqTensor tensor, SeqError *error) {
   return ok;
 }
 
-static bool restore_counts(const SeqCheckpoint *checkpoint, SeqTrainer *trainer, SeqBest *best,
+static bool restore_counts(const SeqCheckpoint *checkpoint, SeqUpdater *updater, SeqBest *best,
                            SeqError *error) {
   json_int_t updates = 0, epoch = 0, update = 0, position = 0, plateaus = 0, best_update = 0, stale = 0;
   int example = 0, has_best = 0;
@@ -156,21 +156,21 @@ static bool restore_counts(const SeqCheckpoint *checkpoint, SeqTrainer *trainer,
                   &best->figure, "stale", &stale, "notes", &notes) != 0 ||
       updates < 0)
     return seq_checkpoint_is_damaged(checkpoint, error);
-  trainer->optimizer.step_count = updates;
-  trainer->schedule.plateau_count = plateaus;
+  updater->optimizer.step_count = updates;
+  updater->schedule.plateau_count = plateaus;
   best->is_known = has_best;
   best->update = best_update;
   best->stale_count = stale;
-  if (!seq_batcher_seek(&trainer->batcher, (SeqBookmark){epoch, update, example, position}, error))
+  if (!seq_batcher_seek(&updater->batcher, (SeqBookmark){epoch, update, example, position}, error))
     return false;
-  return seq_batcher_is_on_course(&trainer->batcher) || seq_checkpoint_is_damaged(checkpoint, error);
+  return seq_batcher_is_on_course(&updater->batcher) || seq_checkpoint_is_damaged(checkpoint, error);
 }
 
 // A build that lists no rows, as with -O0, has none that rest. So it may save no such tensor, or have no use
 // for one.
-static bool restore_resting(SeqCheckpoint *checkpoint, SeqTrainer *trainer, int32_t index, SeqError *error) {
-  const SeqWeights *weights = trainer->shards->weights;
-  SeqOptimizer *optimizer = &trainer->optimizer;
+static bool restore_resting(SeqCheckpoint *checkpoint, SeqUpdater *updater, int32_t index, SeqError *error) {
+  const SeqWeights *weights = updater->shards->weights;
+  SeqOptimizer *optimizer = &updater->optimizer;
   int64_t rows = seq_row_count(weights, index);
   SeqTensor left = resting_tensor(weights, index, calloc((size_t)rows + 1, sizeof(float)));
   bool ok = (left.name && left.values) || seq_out_of_memory(error);
@@ -188,13 +188,13 @@ static bool restore_resting(SeqCheckpoint *checkpoint, SeqTrainer *trainer, int3
   return ok;
 }
 
-bool seq_checkpoint_restore(SeqCheckpoint *checkpoint, SeqTrainer *trainer, SeqBest *best, SeqError *error) {
-  const SeqWeights *weights = trainer->shards->weights;
-  if (!restore_counts(checkpoint, trainer, best, error)) return false;
-  if ((seq_updates_done(trainer) > 0 && !seq_optimizer_prepare(&trainer->optimizer, trainer->shards)) ||
+bool seq_checkpoint_restore(SeqCheckpoint *checkpoint, SeqUpdater *updater, SeqBest *best, SeqError *error) {
+  const SeqWeights *weights = updater->shards->weights;
+  if (!restore_counts(checkpoint, updater, best, error)) return false;
+  if ((seq_updates_done(updater) > 0 && !seq_optimizer_prepare(&updater->optimizer, updater->shards)) ||
       (best->is_known && !seq_block_of_zeros(&best->weights, weights->length)))
     return seq_out_of_memory(error);
-  Copies copies = copies_of(&trainer->optimizer, best);
+  Copies copies = copies_of(&updater->optimizer, best);
   for (int copy = 0; copy < COPY_COUNT; copy++)
     for (int32_t i = 0; copies.each[copy] && i < weights->model->weight_count; i++) {
       SeqTensor tensor = copy_tensor(weights, i, prefixes[copy], copies.each[copy]);
@@ -202,12 +202,12 @@ bool seq_checkpoint_restore(SeqCheckpoint *checkpoint, SeqTrainer *trainer, SeqB
       free((void *)tensor.name);
       if (!ok) return false;
     }
-  for (int32_t i = 0; i < trainer->optimizer.table_count && seq_optimizer_coasting(&trainer->optimizer) >= 0;
+  for (int32_t i = 0; i < updater->optimizer.table_count && seq_optimizer_coasting(&updater->optimizer) >= 0;
        i++)
-    if (!restore_resting(checkpoint, trainer, i, error)) return false;
-  if (trainer->batcher.next.position > 0) {
-    if (!take(&checkpoint->file, state_tensor(trainer->batcher.states), error)) return false;
-    seq_batcher_keep_own_states(&trainer->batcher);
+    if (!restore_resting(checkpoint, updater, i, error)) return false;
+  if (updater->batcher.next.position > 0) {
+    if (!take(&checkpoint->file, state_tensor(updater->batcher.states), error)) return false;
+    seq_batcher_keep_own_states(&updater->batcher);
   }
   return seq_check_all_taken(&checkpoint->file, weights->model, error);
 }

@@ -97,3 +97,10 @@ SeqSpan seq_cut_bytes(SeqCut cut, const SeqModel *model, const SeqModel *row_mod
   int64_t count = own->axis < 0 ? seq_position_bytes(own) : segment.count * row_bytes;
   return (SeqSpan){((segment.first + segment.count) * row_bytes) - count, count};
 }
+
+SeqCut seq_cut_choose(SeqCutRequest request, SeqCut trained) {
+  if (request.is_whole) return (SeqCut){0};
+  SeqCut given = request.given, other = trained.segment ? trained : request.fallback;
+  return (SeqCut){given.segment ? given.segment : other.segment, given.stride ? given.stride : other.stride,
+                  given.horizon ? given.horizon : other.horizon};
+}

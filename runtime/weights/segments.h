@@ -11,6 +11,16 @@ typedef struct {
   int32_t segment, stride, horizon;
 } SeqCut;
 
+// What a caller wants, before it knows how the weights were trained.
+typedef struct {
+  bool is_whole;   // nothing is to be cut
+  SeqCut given;    // each field that is not 0 comes before the weights' own
+  SeqCut fallback; // for weights that have none
+} SeqCutRequest;
+
+// A stride that nothing gives stays 0.
+SeqCut seq_cut_choose(SeqCutRequest request, SeqCut trained);
+
 // Fails if the model's ports cannot be cut so.
 // `trained` is the cut that the weights hold to, or {0} where they are about to learn this one.
 bool seq_cut_check(SeqCut cut, SeqCut trained, const SeqModel *model, SeqError *error);

@@ -17,16 +17,16 @@ static void restore(SeqCheckpoint *checkpoint, SeqWeights *weights, const SeqVoc
   SeqError error;
   SeqCorpus data = {0};
   SeqBest best = {0};
-  SeqTrainer trainer = {.shards = seq_shards_new(weights, 1, &error),
+  SeqUpdater updater = {.shards = seq_shards_new(weights, 1, &error),
                         .batcher = {.data = &data, .weights = weights, .size = 2, .window = 2},
                         .optimizer = seq_optimizer(SEQ_OPTIMIZER_ADAM, 0.1)};
-  if (!trainer.shards ||
+  if (!updater.shards ||
       !seq_synthesise(&data, vocabularies, (SeqSynthesis){.count = 5, .length = 5}, &error))
     abort();
-  (void)seq_checkpoint_restore(checkpoint, &trainer, &best, &error);
+  (void)seq_checkpoint_restore(checkpoint, &updater, &best, &error);
   seq_block_release(&best.weights);
-  seq_trainer_release(&trainer);
-  seq_shards_free(trainer.shards);
+  seq_updater_release(&updater);
+  seq_shards_free(updater.shards);
   seq_corpus_release(&data);
 }
 

@@ -1,5 +1,5 @@
 // One update: the next batch, its gradient on all threads and ranks, and the optimiser's step.
-#include "train/trainer.h"
+#include "train/updater.h"
 
 #include "common/clock.h"
 #include "seq/keys.h"
@@ -24,18 +24,18 @@ static const char *find_not_finite(const SeqShards *shards, const float *values)
 #define DIVERGED "training diverged at update %" PRId64 ": "
 #define ADVICE "; try a lower --rate or --clip"
 
-bool seq_trainer_check_weights(const SeqTrainer *trainer, SeqError *error) {
-  const char *path = find_not_finite(trainer->shards, trainer->shards->weights->storage.floats);
+bool seq_updater_check_weights(const SeqUpdater *updater, SeqError *error) {
+  const char *path = find_not_finite(updater->shards, updater->shards->weights->storage.floats);
   if (!path) return true;
-  return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "`%s` is not finite" ADVICE, seq_updates_done(trainer),
+  return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "`%s` is not finite" ADVICE, seq_updates_done(updater),
                   path);
 }
 
-static bool check_finite(const SeqTrainer *trainer, const SeqUpdate *update, SeqError *error) {
+static bool check_finite(const SeqUpdater *updater, const SeqUpdate *update, SeqError *error) {
   if (isfinite(update->loss.sum) && isfinite(update->norm)) return true;
-  int64_t number = seq_updates_done(trainer) + 1;
+  int64_t number = seq_updates_done(updater) + 1;
   const char *advice = number == 1 ? "; check the equations and the scale of the data" : ADVICE;
-  const char *path = find_not_finite(trainer->shards, seq_gathered_gradient(trainer->shards));
+  const char *path = find_not_finite(updater->shards, seq_gathered_gradient(updater->shards));
   if (!path)
     return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "%s is not finite%s", number,
                     isfinite(update->loss.sum) ? "the gradient's norm" : "the loss", advice);
@@ -53,66 +53,66 @@ static double lap(double *clock) {
   return *clock - before;
 }
 
-static bool sum_gradient(SeqTrainer *trainer, SeqShare share, SeqUpdate *update, double *clock,
+static bool sum_gradient(SeqUpdater *updater, SeqShare share, SeqUpdate *update, double *clock,
                          SeqError *error) {
   uint32_t key =
-      seq_subkey(seq_seed_key(trainer->batcher.seed, SEQ_KEY_UPDATE), (uint32_t)seq_updates_done(trainer));
-  int64_t parts = trainer->part_count < share.count ? trainer->part_count : share.count;
+      seq_subkey(seq_seed_key(updater->batcher.seed, SEQ_KEY_UPDATE), (uint32_t)seq_updates_done(updater));
+  int64_t parts = updater->part_count < share.count ? updater->part_count : share.count;
   if (parts < 1) parts = 1;
   for (int64_t part = 0; part < parts; part++) {
     int64_t first = part * share.count / parts, end = (part + 1) * share.count / parts;
-    if (!seq_shards_backward_part(trainer->shards,
+    if (!seq_shards_backward_part(updater->shards,
                                   (SeqBatch){share.examples + first, (int32_t)(end - first), key},
                                   &update->loss, error))
       return false;
     update->shard_seconds += lap(clock);
-    update->norm = seq_gather_gradient(trainer->shards);
+    update->norm = seq_gather_gradient(updater->shards);
     update->gather_seconds += lap(clock);
   }
-  const SeqRanks *ranks = &trainer->batcher.ranks;
+  const SeqRanks *ranks = &updater->batcher.ranks;
   if (!ranks->others) return true;
   seq_ranks_combine(ranks, &update->loss.sum, 1, SEQ_SUM_OF_DOUBLES);
   update->shard_seconds += lap(clock); // waiting for the slowest
-  update->norm = seq_gather_from_ranks(trainer->shards, ranks);
+  update->norm = seq_gather_from_ranks(updater->shards, ranks);
   update->exchange_seconds = lap(clock);
   return true;
 }
 
-bool seq_trainer_find_gradient(SeqTrainer *trainer, SeqUpdate *update, SeqError *error) {
+bool seq_updater_find_gradient(SeqUpdater *updater, SeqUpdate *update, SeqError *error) {
   double clock = seconds_now();
-  SeqOptimizer *optimizer = &trainer->optimizer;
+  SeqOptimizer *optimizer = &updater->optimizer;
   optimizer->rate =
-      seq_schedule_rate(&trainer->schedule, seq_updates_done(trainer), trainer->batcher.next.epoch);
+      seq_schedule_rate(&updater->schedule, seq_updates_done(updater), updater->batcher.next.epoch);
   SeqShare share;
-  if (!seq_batcher_next(&trainer->batcher, &share, error)) return false;
+  if (!seq_batcher_next(&updater->batcher, &share, error)) return false;
   *update = (SeqUpdate){.loss.terms = share.terms, .positions = share.positions, .rate = optimizer->rate};
-  return sum_gradient(trainer, share, update, &clock, error) && check_finite(trainer, update, error);
+  return sum_gradient(updater, share, update, &clock, error) && check_finite(updater, update, error);
 }
 
-bool seq_trainer_step(SeqTrainer *trainer, SeqUpdate *update, SeqError *error) {
+bool seq_updater_step(SeqUpdater *updater, SeqUpdate *update, SeqError *error) {
   double clock = seconds_now();
-  SeqOptimizer *optimizer = &trainer->optimizer;
+  SeqOptimizer *optimizer = &updater->optimizer;
   update->is_clipped = seq_optimizer_clips(optimizer, update->norm);
-  if (!seq_optimizer_step(optimizer, trainer->shards, update->norm)) return seq_out_of_memory(error);
+  if (!seq_optimizer_step(optimizer, updater->shards, update->norm)) return seq_out_of_memory(error);
   update->step_seconds = lap(&clock);
   return true;
 }
 
-float *seq_trainer_result(SeqTrainer *trainer) {
-  const SeqWeights *weights = trainer->shards->weights;
-  float *average = seq_optimizer_average(&trainer->optimizer, weights);
+float *seq_updater_result(SeqUpdater *updater) {
+  const SeqWeights *weights = updater->shards->weights;
+  float *average = seq_optimizer_average(&updater->optimizer, weights);
   return average ? average : weights->storage.floats;
 }
 
-void seq_trainer_swap_average(SeqTrainer *trainer) {
-  SeqWeights *weights = trainer->shards->weights;
-  if (!trainer->optimizer.average.floats) return;
+void seq_updater_swap_average(SeqUpdater *updater) {
+  SeqWeights *weights = updater->shards->weights;
+  if (!updater->optimizer.average.floats) return;
   weights->values =
-      weights->values == weights->storage.floats ? seq_trainer_result(trainer) : weights->storage.floats;
-  seq_shards_pack(trainer->shards);
+      weights->values == weights->storage.floats ? seq_updater_result(updater) : weights->storage.floats;
+  seq_shards_pack(updater->shards);
 }
 
-void seq_trainer_release(SeqTrainer *trainer) {
-  seq_optimizer_release(&trainer->optimizer);
-  seq_batcher_release(&trainer->batcher);
+void seq_updater_release(SeqUpdater *updater) {
+  seq_optimizer_release(&updater->optimizer);
+  seq_batcher_release(&updater->batcher);
 }

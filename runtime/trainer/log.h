@@ -1,20 +1,28 @@
-// --log: a JSON object a line, each for the updates since the line before.
+// The training log: a JSON object a line, each for the updates since the line before.
 //
 // Each line has a digest of the weights as they would then be saved, and one that names the run. So
 // `inspect` can tell whether a log is that of some weights, and a run that is repeated has the same digests.
 #pragma once
 
-#include "cli/progress.h"
+#include "train/updater.h"
 #include "weights/digest.h"
 
 #include <jansson.h>
 #include <stdio.h>
 
+// What a validation found.
+typedef struct {
+  SeqMetric metric;
+  double loss, figure;
+  bool is_best;
+  int32_t cut_count; // of outputs that did not end by themselves
+} SeqValidation;
+
 // Starts as {0}, which counts but writes nothing.
 typedef struct {
   FILE *stream;
   const char *path;
-  bool is_file;
+  bool is_file, is_borrowed;
   int64_t length;    // of the file, in bytes
   uint32_t checksum; // of its last lines
   SeqDigest run;     // of the weights after the first update
@@ -24,17 +32,18 @@ typedef struct {
   double rate, norm_sum, largest_norm;
   int64_t positions; // these two only since this process began
   double seconds;
-} TrainingLog;
+} SeqTrainingLog;
 
 // Keeps the first `length` bytes of the file, so that a resumed run repeats no line. Another run's log is
-// kept whole.
-bool log_open(TrainingLog *log, const char *path, SeqError *error);
-void log_close(TrainingLog *log);
+// kept whole, and sets `is_foreign`. A `stream` that is not NULL is borrowed in place of the file.
+bool seq_log_open(SeqTrainingLog *log, const char *path, FILE *stream, bool *is_foreign, SeqError *error);
+void seq_log_close(SeqTrainingLog *log);
 
-void log_add(TrainingLog *log, SeqTrainer *trainer, const SeqUpdate *update, double seconds);
+void seq_log_add(SeqTrainingLog *log, SeqUpdater *updater, const SeqUpdate *update, double seconds);
 // `verdict` is NULL unless there has just been a validation.
-bool log_write(TrainingLog *log, SeqTrainer *trainer, const Verdict *verdict, SeqError *error);
+bool seq_log_write(SeqTrainingLog *log, SeqUpdater *updater, const SeqValidation *validation,
+                   SeqError *error);
 
 // What a checkpoint keeps of it. The first is NULL when memory runs out, and the second false for a bad note.
-json_t *log_note(const TrainingLog *log);
-bool log_recall(TrainingLog *log, json_t *note);
+json_t *seq_log_note(const SeqTrainingLog *log);
+bool seq_log_recall(SeqTrainingLog *log, json_t *note);

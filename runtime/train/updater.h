@@ -8,12 +8,12 @@
 typedef struct {
   SeqShards *shards;
   SeqBatcher batcher;
-  SeqOptimizer optimizer; // its step count is the trainer's count of updates
+  SeqOptimizer optimizer; // its step count is the count of updates
   SeqSchedule schedule;
   int32_t part_count; // a batch is run in so many parts, one after another
-} SeqTrainer;
+} SeqUpdater;
 
-static inline int64_t seq_updates_done(const SeqTrainer *trainer) { return trainer->optimizer.step_count; }
+static inline int64_t seq_updates_done(const SeqUpdater *updater) { return updater->optimizer.step_count; }
 
 typedef struct {
   SeqLoss loss;
@@ -25,15 +25,15 @@ typedef struct {
 
 // An update is these two in turn. The first changes no weight, and fails if the loss or the gradient is not
 // finite.
-bool seq_trainer_find_gradient(SeqTrainer *trainer, SeqUpdate *update, SeqError *error);
-bool seq_trainer_step(SeqTrainer *trainer, SeqUpdate *update, SeqError *error);
+bool seq_updater_find_gradient(SeqUpdater *updater, SeqUpdate *update, SeqError *error);
+bool seq_updater_step(SeqUpdater *updater, SeqUpdate *update, SeqError *error);
 
 // Fails if the last update made a weight overflow, which otherwise only the next one would show.
-bool seq_trainer_check_weights(const SeqTrainer *trainer, SeqError *error);
+bool seq_updater_check_weights(const SeqUpdater *updater, SeqError *error);
 
 // The values to save now: the average if there is one, or else the weights.
-float *seq_trainer_result(SeqTrainer *trainer);
+float *seq_updater_result(SeqUpdater *updater);
 // Puts the average, if there is one, in place of the weights, or puts them back.
-void seq_trainer_swap_average(SeqTrainer *trainer);
+void seq_updater_swap_average(SeqUpdater *updater);
 
-void seq_trainer_release(SeqTrainer *trainer);
+void seq_updater_release(SeqUpdater *updater);
