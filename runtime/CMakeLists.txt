@@ -138,6 +138,7 @@ add_library(seq_train STATIC
   train/initialise.c
   train/instance.c
   train/judge.c
+  train/lazy_rows.c
   train/loops.c
   train/metrics.c
   train/optimizer.c
@@ -146,7 +147,6 @@ add_library(seq_train STATIC
   train/pool.c
   train/ranks.c
   train/residuals.c
-  train/resting.c
   train/schedule.c
   train/scripts.c
   train/series.c
@@ -169,10 +169,10 @@ add_library(seq_commands STATIC
   report/fields.c
   report/gradients.c
   report/grid.c
+  report/kept_example.c
   report/page.c
   report/parts.c
   report/saturation.c
-  report/specimen.c
   report/survey.c
   report/tensors.c
   cli/answers.c

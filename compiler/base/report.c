@@ -12,29 +12,29 @@ typedef struct {
   const char *kind, *message;
   Span span;
   Remarks labels;
-} Part;
+} MessagePart;
 
-typedef LIST(Part) Parts;
+typedef LIST(MessagePart) MessageParts;
 
 // The first part is always in the user's own files. What lies in the prelude, and the calls, follow as notes.
-static Parts split_into_parts(const Diagnostic *diagnostic) {
+static MessageParts split_into_parts(const Diagnostic *diagnostic) {
   Arena *arena = diagnostic->arena;
   Origin origin = diagnostic->origin, shown = outside_prelude(origin);
   bool moved = shown.call != origin.call;
-  Parts parts = {0};
+  MessageParts parts = {0};
   PUSH(arena, parts,
-       (Part){diagnostic->is_warning ? "warning" : "error", diagnostic->message, shown.span,
-              moved ? (Remarks){0} : diagnostic->labels});
+       (MessagePart){diagnostic->is_warning ? "warning" : "error", diagnostic->message, shown.span,
+                     moved ? (Remarks){0} : diagnostic->labels});
   if (moved)
     PUSH(arena, parts,
-         (Part){"note", arena_format(arena, "in `%s`, here", origin.call->callee), origin.span,
-                diagnostic->labels});
-  EACH(note, diagnostic->notes) PUSH(arena, parts, (Part){"note", note.text, note.span, {0}});
+         (MessagePart){"note", arena_format(arena, "in `%s`, here", origin.call->callee), origin.span,
+                       diagnostic->labels});
+  EACH(note, diagnostic->notes) PUSH(arena, parts, (MessagePart){"note", note.text, note.span, {0}});
   int calls = 0;
   for (const CallSite *call = shown.call; call && calls < MOST_CALLS_SHOWN; call = call->caller, calls++)
     if (!call->span.source->is_prelude)
       PUSH(arena, parts,
-           (Part){"note", arena_format(arena, "in this call of `%s`", call->callee), call->span, {0}});
+           (MessagePart){"note", arena_format(arena, "in this call of `%s`", call->callee), call->span, {0}});
   return parts;
 }
 
@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
   FILE *out;
   const char *error, *warning, *accent, *bold, *plain;
-} Printer;
+} TextReporter;
 
 // Prints the bytes from `start` to `end`, or `fill` for each column that they take. A tab takes one, and
 // whatever a terminal would act on is shown as U+FFFD.
@@ -80,7 +80,7 @@ static void print_lines(FILE *out, const char *text) {
   }
 }
 
-static void print_underline(const Printer *printer, Excerpt line, int gutter, Remark label) {
+static void print_underline(const TextReporter *printer, Excerpt line, int gutter, Remark label) {
   const char *text = label.span.source->text;
   int end = label.span.end < line.line_end ? label.span.end : line.line_end;
   fprintf(printer->out, "  %*s | %s", gutter, "", printer->accent);
@@ -104,7 +104,7 @@ static Excerpt excerpt_at(Span span) {
   return line;
 }
 
-static void print_part(const Printer *printer, Part part) {
+static void print_part(const TextReporter *printer, MessagePart part) {
   FILE *out = printer->out;
   const char *tint = *part.kind == 'e'   ? printer->error
                      : *part.kind == 'w' ? printer->warning
@@ -148,11 +148,11 @@ static Diagnostic **in_source_order(const Diagnostics *diagnostics) {
 }
 
 void report_as_text(FILE *out, const Diagnostics *diagnostics, bool colour) {
-  Printer printer = {out, "", "", "", "", ""};
-  if (colour) printer = (Printer){out, "\033[1;31m", "\033[1;33m", "\033[1;36m", "\033[1m", "\033[0m"};
+  TextReporter printer = {out, "", "", "", "", ""};
+  if (colour) printer = (TextReporter){out, "\033[1;31m", "\033[1;33m", "\033[1;36m", "\033[1m", "\033[0m"};
   Diagnostic **sorted = in_source_order(diagnostics);
   for (int i = 0; i < diagnostics->list.count && i < MOST_SHOWN; i++) {
-    Parts parts = split_into_parts(sorted[i]);
+    MessageParts parts = split_into_parts(sorted[i]);
     EACH(part, parts) print_part(&printer, part);
     if (sorted[i]->detail) print_lines(out, sorted[i]->detail);
     if (!sorted[i]->help) continue;
@@ -165,7 +165,7 @@ void report_as_text(FILE *out, const Diagnostics *diagnostics, bool colour) {
             diagnostics->list.count - MOST_SHOWN);
 }
 
-static json_t *part_as_json(Part part) {
+static json_t *part_as_json(MessagePart part) {
   json_t *object = json_pack("{ss}", "severity", part.kind);
   json_object_set_new(object, "message", json_string(part.message));
   if (!part.span.source) return object;
@@ -179,7 +179,7 @@ static json_t *part_as_json(Part part) {
 void report_as_json(FILE *out, const Diagnostics *diagnostics) {
   Diagnostic **sorted = in_source_order(diagnostics);
   for (int i = 0; i < diagnostics->list.count; i++) {
-    Parts parts = split_into_parts(sorted[i]);
+    MessageParts parts = split_into_parts(sorted[i]);
     json_t *object = part_as_json(parts.items[0]), *notes = json_array();
     for (int note = 1; note < parts.count; note++)
       json_array_append_new(notes, part_as_json(parts.items[note]));

@@ -21,20 +21,20 @@ typedef struct {
   int (*work)(void *);
   void *context;
   int status;
-} Errand;
+} ThreadCall;
 
-static void *run_errand(void *argument) {
-  Errand *errand = argument;
-  errand->status = errand->work(errand->context);
+static void *run_call(void *argument) {
+  ThreadCall *call = argument;
+  call->status = call->work(call->context);
   return NULL;
 }
 
 int run_on_deep_stack(int (*work)(void *), void *context) {
-  Errand errand = {work, context, 1};
+  ThreadCall call = {work, context, 1};
   pthread_t thread;
-  if (start_on_deep_stack(&thread, run_errand, &errand))
+  if (start_on_deep_stack(&thread, run_call, &call))
     pthread_join(thread, NULL);
   else
     fputs("seqc: error: out of memory\n", stderr);
-  return errand.status;
+  return call.status;
 }

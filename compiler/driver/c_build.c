@@ -19,9 +19,9 @@ typedef struct {
 
 typedef struct {
   const char *name, *class, *type, *section;
-} Symbol;
+} ObjectSymbol;
 
-typedef LIST(Symbol) Symbols;
+typedef LIST(ObjectSymbol) ObjectSymbols;
 
 static Origin where_named(const CFile *file) { return AT(file->definitions.items[0]->c_file.span); }
 
@@ -113,7 +113,7 @@ static const char *take_column(char **line) {
 }
 
 // A row of nm's table is name|value|class|type|size|line|section.
-static bool list_symbols(const Build *build, Symbols *symbols) {
+static bool list_symbols(const Build *build, ObjectSymbols *symbols) {
   Strings command = {0};
   add_words(build->arena, &command, tool(build, "nm"), "--format=sysv", build->object, NULL);
   ToolRun run = run_tool(build->arena, command);
@@ -121,14 +121,16 @@ static bool list_symbols(const Build *build, Symbols *symbols) {
   for (char *line; (line = strsep(&rest, "\n"));) {
     const char *columns[7];
     for (int i = 0; i < COUNT_OF(columns); i++) columns[i] = take_column(&line);
-    if (*columns[6]) PUSH(build->arena, *symbols, (Symbol){columns[0], columns[2], columns[3], columns[6]});
+    if (*columns[6])
+      PUSH(build->arena, *symbols, (ObjectSymbol){columns[0], columns[2], columns[3], columns[6]});
   }
   return report_tool(build, command, run);
 }
 
-static bool is_undefined(Symbol symbol) { return !strcmp(symbol.section, "*UND*"); }
+static bool is_undefined(ObjectSymbol symbol) { return !strcmp(symbol.section, "*UND*"); }
 
-static bool check_defined(const Build *build, Symbols symbols, const Definition *definition, bool backward) {
+static bool check_defined(const Build *build, ObjectSymbols symbols, const Definition *definition,
+                          bool backward) {
   const char *name = foreign_symbol(build->arena, definition->name.text, backward);
   Suggestion nearest = {.wanted = name};
   EACH(symbol, symbols) {
@@ -155,14 +157,14 @@ static bool has_hidden_state(const char *name) {
 }
 
 // A constant that holds addresses lies in .data.rel.ro, and a thread's own variable has the type TLS.
-static bool is_shared_state(Symbol symbol) {
+static bool is_shared_state(ObjectSymbol symbol) {
   if (is_undefined(symbol)) return has_hidden_state(symbol.name);
   return !strcmp(symbol.type, "OBJECT") && !strpbrk(symbol.class, "rRtT") &&
          !strstr(symbol.section, ".rel.ro");
 }
 
 // NULL if calls of the file's functions may run at once.
-static const char *find_shared_state(const Build *build, Symbols symbols) {
+static const char *find_shared_state(const Build *build, ObjectSymbols symbols) {
   EACH(symbol, symbols)
     if (is_shared_state(symbol))
       return arena_format(build->arena, "%.*s", (int)strcspn(symbol.name, "."), symbol.name);
@@ -170,7 +172,7 @@ static const char *find_shared_state(const Build *build, Symbols symbols) {
 }
 
 // Only the linker knows what the C library has, so it gets to try on this file alone.
-static bool check_links(Build *build, Symbols symbols) {
+static bool check_links(Build *build, ObjectSymbols symbols) {
   Strings command = c_compiler(build->arena, build->target->architecture);
   add_words(build->arena, &command, "-shared", "-Wl,-z,defs", build->object, "-lm", "-o",
             scratch_file(&build->scratch, "trial.so"), NULL);
@@ -239,7 +241,7 @@ static bool take_turns(Build *build, Strings functions, const char *shared, Obje
 
 static bool check_and_hide(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects *objects) {
   Arena *arena = build->arena;
-  Symbols symbols = {0};
+  ObjectSymbols symbols = {0};
   if (!list_symbols(build, &symbols)) return false;
   Strings hide = {0}, functions = {0};
   bool ok = check_links(build, symbols);

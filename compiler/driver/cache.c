@@ -60,10 +60,10 @@ bool use_cached(const char *path) {
 typedef struct {
   const char *path;
   struct stat status;
-} Entry;
+} CacheEntry;
 
 static int newest_first(const void *one, const void *other) {
-  time_t a = ((const Entry *)one)->status.st_mtime, b = ((const Entry *)other)->status.st_mtime;
+  time_t a = ((const CacheEntry *)one)->status.st_mtime, b = ((const CacheEntry *)other)->status.st_mtime;
   return (a < b) - (a > b);
 }
 
@@ -71,13 +71,13 @@ void trim_cache(Arena *arena, const char *path) {
   const char *folder = arena_format(arena, "%.*s", (int)(base_name(path) - path), path);
   DIR *listing = opendir(folder);
   if (!listing) return;
-  LIST(Entry) entries = {0};
+  LIST(CacheEntry) entries = {0};
   for (const struct dirent *found; (found = readdir(listing));) {
-    Entry entry = {.path = arena_format(arena, "%s%s", folder, found->d_name)};
+    CacheEntry entry = {.path = arena_format(arena, "%s%s", folder, found->d_name)};
     if (found->d_name[0] != '.' && lstat(entry.path, &entry.status) == 0) PUSH(arena, entries, entry);
   }
   closedir(listing);
-  if (entries.count) qsort(entries.items, (size_t)entries.count, sizeof(Entry), newest_first);
+  if (entries.count) qsort(entries.items, (size_t)entries.count, sizeof(CacheEntry), newest_first);
   off_t bytes = 0;
   EACH(entry, entries) {
     time_t idle = time(NULL) - entry.status.st_mtime;

@@ -15,11 +15,11 @@ int find_weight(const Importer *importer, const char *path) {
 // One of a piece's two dimensions.
 typedef struct {
   int64_t count, torch_count;
-  const Order *order; // NULL if it is the same on both sides
-  bool takes_start;   // in place of the end token
+  const TokenOrder *order; // NULL if it is the same on both sides
+  bool takes_start;        // in place of the end token
 } Side;
 
-static bool is_in_order(const Order *order) {
+static bool is_in_order(const TokenOrder *order) {
   EACH(place, order->places)
     if (place != place_index) return false;
   return order->start < 0;
@@ -30,7 +30,7 @@ static bool find_side(const Importer *importer, const Weight *weight, Size size,
   *side = (Side){count, count, NULL, false};
   for (const SizeTerm *term = size.terms; term; term = term->next) {
     const SeqPort *port = &importer->signature->ports.items[term->port];
-    const Order *order = &importer->orders[port->vocabulary];
+    const TokenOrder *order = &importer->orders[port->vocabulary];
     if (!size.fixed && term->scale == 1 && count_terms(size) == 1) {
       *side = (Side){count, order->count, order, false};
     } else if (!is_in_order(order)) {
@@ -68,7 +68,7 @@ static const char *dimensions_text(Arena *arena, int rank, int64_t rows, int64_t
                      : arena_format(arena, "[%" PRId64 ", %" PRId64 "]", rows, columns);
 }
 
-static bool check_shape(const Importer *importer, const Weight *weight, Piece piece, Side rows,
+static bool check_shape(const Importer *importer, const Weight *weight, TensorPiece piece, Side rows,
                         Side columns) {
   const Tensor *tensor = piece.tensor;
   int64_t wanted_rows = rows.torch_count * piece.gate_count;
@@ -80,7 +80,7 @@ static bool check_shape(const Importer *importer, const Weight *weight, Piece pi
       importer->diagnostics, NOWHERE, "tensor `%s` has shape %s, but `%s` needs it to be %s", tensor->name,
       dimensions_text(importer->arena, tensor->rank, tensor->rows, tensor->columns), weight->path,
       dimensions_text(importer->arena, weight->shape.rank, wanted_rows, columns.torch_count));
-  const Order *order = rows.order && tensor->rows != wanted_rows ? rows.order : columns.order;
+  const TokenOrder *order = rows.order && tensor->rows != wanted_rows ? rows.order : columns.order;
   if (order)
     add_help(error, "the vocabulary of `%s` lists %d tokens, not counting blank lines",
              importer->signature->ports.items[order - importer->orders].name, order->count);
@@ -89,7 +89,8 @@ static bool check_shape(const Importer *importer, const Weight *weight, Piece pi
   return false;
 }
 
-static void add_piece(const Weight *weight, Piece piece, Side rows, Side columns, float *to, int64_t stride) {
+static void add_piece(const Weight *weight, TensorPiece piece, Side rows, Side columns, float *to,
+                      int64_t stride) {
   const float *band = piece.tensor->values + (piece.gate * rows.torch_count * columns.torch_count);
   for (int64_t row = 0; row < rows.count; row++)
     for (int64_t column = 0; column < columns.count; column++) {
@@ -116,11 +117,11 @@ static bool store(Importer *importer, int index, const float *values, const char
   return true;
 }
 
-bool fill_weight(Importer *importer, int index, const Piece *pieces, int count) {
+bool fill_weight(Importer *importer, int index, const TensorPiece *pieces, int count) {
   const Weight *weight = &importer->signature->weights.items[index];
   float *values = NEW_ARRAY(importer->arena, float, seq_weight_length(importer->stored.weights, index));
   int64_t stride = size_given(weight->shape.sizes[1], importer->stored.vocabularies->sizes), column = 0;
-  for (const Piece *piece = pieces; piece < pieces + count; piece++) {
+  for (const TensorPiece *piece = pieces; piece < pieces + count; piece++) {
     Side rows, columns;
     if (!piece->tensor) continue;
     if (!find_side(importer, weight, weight->shape.sizes[0], &rows) ||
@@ -137,5 +138,5 @@ bool fill_weight(Importer *importer, int index, const Piece *pieces, int count) 
 bool fill_with_zeros(Importer *importer, int index, int64_t count) {
   Tensor *zeros =
       NEW(importer->arena, Tensor, "a bias of zeros", 1, count, 1, NEW_ARRAY(importer->arena, float, count));
-  return fill_weight(importer, index, &(Piece){zeros, 0, 1, fixed_size(1)}, 1);
+  return fill_weight(importer, index, &(TensorPiece){zeros, 0, 1, fixed_size(1)}, 1);
 }

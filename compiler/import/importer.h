@@ -17,7 +17,7 @@ typedef struct {
   Ints places; // -1 for a token that PyTorch lacks
   int count;   // in PyTorch
   int start;   // the place of what a decoder is fed in place of `</s>`, or -1
-} Order;
+} TokenOrder;
 
 typedef struct {
   Arena *arena;
@@ -29,7 +29,7 @@ typedef struct {
   LIST(SeqTensorFile *) files; // the state_dict's one file, or its shards
   Strings tensor_names;        // in those
   Map entries;                 // for state_dict.c, by those names and by the others that tied tensors have
-  Order *orders;               // by port, at the first of those that share a vocabulary
+  TokenOrder *orders;          // by port, at the first of those that share a vocabulary
   const char **sources;        // by weight: the tensor that has filled it, or NULL
 } Importer;
 
@@ -61,11 +61,11 @@ typedef struct {
   const Tensor *tensor; // NULL for zeros
   int gate, gate_count; // which of its equal bands of rows
   Size columns;
-} Piece;
+} TensorPiece;
 
 // -1 if there is none.
 int find_weight(const Importer *importer, const char *path);
 // A matrix is its pieces side by side, and a vector is their sum.
-bool fill_weight(Importer *importer, int index, const Piece *pieces, int count);
+bool fill_weight(Importer *importer, int index, const TensorPiece *pieces, int count);
 // As from a vector of so many zeros.
 bool fill_with_zeros(Importer *importer, int index, int64_t count);

@@ -3,21 +3,21 @@
 
 // A recurrent layer has an input part and a hidden part, each with a matrix and perhaps a bias, and each of
 // those holds a band of rows for every gate.
-typedef enum { INPUT = 1, HIDDEN = 2, BOTH = INPUT | HIDDEN } Parts;
+typedef enum { INPUT = 1, HIDDEN = 2, BOTH = INPUT | HIDDEN } LayerParts;
 
 // A `dense` of a cell, or just a matrix.
 typedef struct {
   const char *matrix, *bias;
   int gate;
-  Parts matrices, biases;
-} Rule;
+  LayerParts matrices, biases;
+} GateMapping;
 
 enum { MOST_RULES = 4 };
 
 static const struct {
   const char *name, *module;
   int gate_count;
-  Rule rules[MOST_RULES];
+  GateMapping rules[MOST_RULES];
 } cells[] = {
     {"LSTM",
      "an LSTM",
@@ -49,17 +49,17 @@ static int member_of(const Importer *importer, const char *path, const char *mem
 typedef struct {
   const char *module, *suffix; // as in "_l1_reverse"
   const Tensor *matrices[2], *biases[2];
-} Layer;
+} TorchLayer;
 
-static const char *name_in(const Importer *importer, const Layer *layer, const char *tensor) {
+static const char *name_in(const Importer *importer, const TorchLayer *layer, const char *tensor) {
   return join(importer, layer->module, arena_format(importer->arena, "%s%s", tensor, layer->suffix));
 }
 
-static bool exists(const Importer *importer, const Layer *layer) {
+static bool exists(const Importer *importer, const TorchLayer *layer) {
   return has_tensor(importer, name_in(importer, layer, "weight_ih"));
 }
 
-static bool read_layer(Importer *importer, Layer *layer) {
+static bool read_layer(Importer *importer, TorchLayer *layer) {
   static const char *const names[][2] = {{"weight_ih", "bias_ih"}, {"weight_hh", "bias_hh"}};
   if (has_tensor(importer, name_in(importer, layer, "weight_hr"))) {
     error_at(importer->diagnostics, NOWHERE,
@@ -75,22 +75,23 @@ static bool read_layer(Importer *importer, Layer *layer) {
   return true;
 }
 
-static bool apply_rule(Importer *importer, const char *path, const Layer *layer, Rule rule, int gate_count) {
+static bool apply_rule(Importer *importer, const char *path, const TorchLayer *layer, GateMapping rule,
+                       int gate_count) {
   int matrix = member_of(importer, path, rule.matrix),
       bias = rule.bias ? member_of(importer, path, rule.bias) : -1, count = 0;
   const Size *sizes = importer->signature->weights.items[matrix].shape.sizes;
   bool has_both = rule.matrices == BOTH;
   Size columns[] = {size_plus(importer->arena, sizes[1], has_both ? -1 : 0, sizes[0]),
                     has_both ? sizes[0] : sizes[1]};
-  Piece matrices[2] = {{0}}, biases[2];
+  TensorPiece matrices[2] = {{0}}, biases[2];
   for (int i = 0; i < 2; i++) {
     if (rule.matrices & (1 << i))
-      matrices[count++] = (Piece){layer->matrices[i], rule.gate, gate_count, columns[i]};
+      matrices[count++] = (TensorPiece){layer->matrices[i], rule.gate, gate_count, columns[i]};
     biases[i] =
-        (Piece){rule.biases & (1 << i) ? layer->biases[i] : NULL, rule.gate, gate_count, fixed_size(1)};
+        (TensorPiece){rule.biases & (1 << i) ? layer->biases[i] : NULL, rule.gate, gate_count, fixed_size(1)};
   }
   if (has_both && takes_state_first(importer, matrix, path)) {
-    Piece input = matrices[0];
+    TensorPiece input = matrices[0];
     matrices[0] = matrices[1];
     matrices[1] = input;
   }
@@ -107,7 +108,8 @@ static bool apply_rule(Importer *importer, const char *path, const Layer *layer,
 static int find_cell(const Importer *importer, const char *path) {
   for (int cell = 0; cell < COUNT_OF(cells); cell++) {
     bool has_all = true;
-    for (const Rule *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix; rule++)
+    for (const GateMapping *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix;
+         rule++)
       has_all &= member_of(importer, path, rule->matrix) >= 0;
     if (has_all) return cell;
   }
@@ -118,7 +120,8 @@ static bool resets_before_product(const Importer *importer, const char *path) {
   return member_of(importer, path, "reset.W") >= 0 && member_of(importer, path, "candidate.W") >= 0;
 }
 
-static bool refuse_layer(const Importer *importer, const char *path, const Layer *layer, int64_t gate_count) {
+static bool refuse_layer(const Importer *importer, const char *path, const TorchLayer *layer,
+                         int64_t gate_count) {
   const char *tensor = layer->matrices[0]->name;
   int own = 0, theirs = find_cell(importer, path);
   while (own < COUNT_OF(cells) && cells[own].gate_count != gate_count) own++;
@@ -142,7 +145,7 @@ static bool refuse_layer(const Importer *importer, const char *path, const Layer
   return false;
 }
 
-static bool map_layer(Importer *importer, const char *path, Layer layer) {
+static bool map_layer(Importer *importer, const char *path, TorchLayer layer) {
   if (!read_layer(importer, &layer)) return false;
   const Tensor *hidden = layer.matrices[1];
   int64_t gate_count =
@@ -150,7 +153,8 @@ static bool map_layer(Importer *importer, const char *path, Layer layer) {
   int cell = find_cell(importer, path);
   if (cell < 0 || cells[cell].gate_count != gate_count)
     return refuse_layer(importer, path, &layer, gate_count);
-  for (const Rule *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix; rule++)
+  for (const GateMapping *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix;
+       rule++)
     if (!apply_rule(importer, path, &layer, *rule, cells[cell].gate_count)) return false;
   return true;
 }
@@ -163,8 +167,8 @@ static bool has_weights_under(const Importer *importer, const char *path) {
 
 // `suffix` is that of the forward direction.
 static bool map_directions(Importer *importer, const char *path, const char *module, const char *suffix) {
-  Layer forward = {.module = module, .suffix = suffix},
-        backward = {.module = module, .suffix = arena_format(importer->arena, "%s_reverse", suffix)};
+  TorchLayer forward = {.module = module, .suffix = suffix},
+             backward = {.module = module, .suffix = arena_format(importer->arena, "%s_reverse", suffix)};
   const char *inner = join(importer, path, "forward");
   bool has_two = has_weights_under(importer, inner);
   return map_layer(importer, has_two ? inner : path, forward) &&
@@ -178,15 +182,15 @@ static bool map_stack(Importer *importer, const char *path, const char *module) 
     const char *suffix = arena_format(importer->arena, "_l%d", k),
                *inner = arena_format(importer->arena, "%s.layers.%d", path, k + 1);
     bool is_stacked = has_weights_under(importer, inner);
-    if (!exists(importer, &(Layer){.module = module, .suffix = suffix}) || (k > 0 && !is_stacked))
+    if (!exists(importer, &(TorchLayer){.module = module, .suffix = suffix}) || (k > 0 && !is_stacked))
       return true;
     if (!map_directions(importer, is_stacked ? inner : path, module, suffix)) return false;
   }
 }
 
 static bool copy_tensor(Importer *importer, int weight, const char *name) {
-  Piece piece = {take_tensor(importer, name), 0, 1,
-                 importer->signature->weights.items[weight].shape.sizes[1]};
+  TensorPiece piece = {take_tensor(importer, name), 0, 1,
+                       importer->signature->weights.items[weight].shape.sizes[1]};
   return piece.tensor && fill_weight(importer, weight, &piece, 1);
 }
 
@@ -249,13 +253,14 @@ bool map_module(Importer *importer, const char *path, const char *module) {
   if (find_weight(importer, path) >= 0 && has_tensor(importer, module))
     return copy_tensor(importer, find_weight(importer, path), module);
   if (has_tensor(importer, join(importer, module, "weight"))) return map_plain(importer, path, module);
-  if (exists(importer, &(Layer){.module = module, .suffix = "_l0"})) return map_stack(importer, path, module);
-  if (exists(importer, &(Layer){.module = module, .suffix = ""}))
-    return map_layer(importer, path, (Layer){.module = module, .suffix = ""});
+  if (exists(importer, &(TorchLayer){.module = module, .suffix = "_l0"}))
+    return map_stack(importer, path, module);
+  if (exists(importer, &(TorchLayer){.module = module, .suffix = ""}))
+    return map_layer(importer, path, (TorchLayer){.module = module, .suffix = ""});
   // One layer of a stack, as in `rnn.l1` or `rnn.l1_reverse`.
   const char *dot = strrchr(module, '.');
-  Layer layer = {.module = arena_format(importer->arena, "%.*s", dot ? (int)(dot - module) : 0, module),
-                 .suffix = arena_format(importer->arena, "_%s", dot ? dot + 1 : module)};
+  TorchLayer layer = {.module = arena_format(importer->arena, "%.*s", dot ? (int)(dot - module) : 0, module),
+                      .suffix = arena_format(importer->arena, "_%s", dot ? dot + 1 : module)};
   return exists(importer, &layer) ? map_directions(importer, path, layer.module, layer.suffix)
                                   : refuse_module(importer, module);
 }

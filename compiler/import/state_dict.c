@@ -10,7 +10,7 @@
 typedef struct {
   const SeqTensorFile *file;
   Tensor tensor; // without values until it is taken
-} Entry;
+} StateDictEntry;
 
 static bool add_file(Importer *importer, const char *path) {
   Arena *arena = importer->arena;
@@ -23,13 +23,13 @@ static bool add_file(Importer *importer, const char *path) {
   }
   for (void *at = json_object_iter(file->tensors); at; at = json_object_iter_next(file->tensors, at)) {
     const char *name = json_object_iter_key(at);
-    const Entry *other = map_find_name(&importer->entries, name);
+    const StateDictEntry *other = map_find_name(&importer->entries, name);
     if (other) {
       error_at(importer->diagnostics, NOWHERE, "tensor `%s` is in both %s and %s", name, other->file->path,
                path);
       return false;
     }
-    map_put_name(arena, &importer->entries, name, NEW(arena, Entry, file, {.name = name}));
+    map_put_name(arena, &importer->entries, name, NEW(arena, StateDictEntry, file, {.name = name}));
     PUSH(arena, importer->tensor_names, name);
   }
   return true;
@@ -93,7 +93,7 @@ bool has_tensor(const Importer *importer, const char *name) {
 }
 
 bool is_taken(const Importer *importer, const char *name) {
-  return ((const Entry *)map_find_name(&importer->entries, name))->tensor.values;
+  return ((const StateDictEntry *)map_find_name(&importer->entries, name))->tensor.values;
 }
 
 static float read_f32(const void *at) { return *(const float *)at; }
@@ -147,7 +147,7 @@ static const char *read_tensor(Importer *importer, const SeqTensorFile *file, Te
 }
 
 const Tensor *take_tensor(Importer *importer, const char *name) {
-  Entry *entry = map_find_name(&importer->entries, name);
+  StateDictEntry *entry = map_find_name(&importer->entries, name);
   const char *flaw = !entry                 ? "is missing"
                      : entry->tensor.values ? NULL
                                             : read_tensor(importer, entry->file, &entry->tensor);

@@ -10,7 +10,7 @@
 typedef struct {
   const char *spelling;
   double number; // its place or its count, or -1
-} Entry;
+} ListedToken;
 
 typedef struct {
   Arena *arena;
@@ -18,9 +18,9 @@ typedef struct {
   SeqPortKind kind;
   Diagnostics *diagnostics;
   LIST(SeqText) lines;
-  LIST(Entry) entries;
+  LIST(ListedToken) entries;
   bool are_places; // the numbers can be nothing else
-} List;
+} VocabularyFile;
 
 static const char *copy_text(Arena *arena, SeqText text) {
   return arena_format(arena, "%.*s", (int)text.length, text.start);
@@ -41,13 +41,14 @@ static const char *spell_json(Arena *arena, const json_t *value) {
   return json_is_string(value) ? arena_format(arena, "%s", json_string_value(value)) : NULL;
 }
 
-static bool take_json(List *list, json_t *json) {
+static bool take_json(VocabularyFile *list, json_t *json) {
   for (size_t i = 0; i < json_array_size(json); i++)
-    PUSH(list->arena, list->entries, (Entry){spell_json(list->arena, json_array_get(json, i)), (double)i});
+    PUSH(list->arena, list->entries,
+         (ListedToken){spell_json(list->arena, json_array_get(json, i)), (double)i});
   for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
     const json_t *value = json_object_iter_value(at);
     SeqText key = seq_text(json_object_iter_key(at));
-    Entry entry = {copy_text(list->arena, key), json_number_value(value)};
+    ListedToken entry = {copy_text(list->arena, key), json_number_value(value)};
     if (!json_is_integer(value))
       entry.spelling = read_number(list->arena, key, &entry.number) ? spell_json(list->arena, value) : NULL;
     PUSH(list->arena, list->entries, entry);
@@ -61,7 +62,7 @@ static bool take_json(List *list, json_t *json) {
 // Lines
 
 // A token may itself be a space.
-static const char *spell(const List *list, SeqText token, bool may_be_quoted) {
+static const char *spell(const VocabularyFile *list, SeqText token, bool may_be_quoted) {
   if (seq_text_trim(token).length) token = seq_text_trim(token);
   if (!may_be_quoted || token.length < 3 || token.start[0] != '"' || token.start[token.length - 1] != '"')
     return copy_text(list->arena, token);
@@ -72,12 +73,12 @@ static const char *spell(const List *list, SeqText token, bool may_be_quoted) {
 
 // Where a table has its number. People join the two without quoting, so in the last two a token may hold
 // separators.
-typedef enum { SECOND_OF_MANY, NUMBER_LAST, NUMBER_FIRST } Order;
+typedef enum { SECOND_OF_MANY, NUMBER_LAST, NUMBER_FIRST } NumberColumn;
 
 typedef struct {
   const char *separator;
-  Order order;
-} Layout;
+  NumberColumn order;
+} ListLayout;
 
 static int count_separators(SeqText text, char separator) {
   int count = 0;
@@ -86,7 +87,7 @@ static int count_separators(SeqText text, char separator) {
 }
 
 // Returns how many columns follow the two, or -1 if the line does not fit.
-static int split_line(const List *list, SeqText line, Layout layout, Entry *entry) {
+static int split_line(const VocabularyFile *list, SeqText line, ListLayout layout, ListedToken *entry) {
   bool is_csv = strchr(",;", *layout.separator);
   while (layout.order != NUMBER_FIRST && line.length && line.start[line.length - 1] == ' ') line.length--;
   size_t skipped =
@@ -109,14 +110,14 @@ static int split_line(const List *list, SeqText line, Layout layout, Entry *entr
 }
 
 // Every line after a title and a header must fit, since a lone token such as `1,000` may look as if it did.
-static bool take_table(List *list, Layout layout) {
+static bool take_table(VocabularyFile *list, ListLayout layout) {
   enum { MOST_HEADING_LINES = 8 };
   list->entries.count = 0;
   list->are_places = layout.order == NUMBER_FIRST;
   int columns = 0, headings = 0;
   EACH(line, list->lines) {
     if (count_separators(line, *layout.separator) == (int)line.length) continue; // a spreadsheet's empty row
-    Entry entry = {0};
+    ListedToken entry = {0};
     int more = split_line(list, line, layout, &entry);
     if (!list->entries.count) columns = more;
     if (more != columns || (more < 0 && line_index >= MOST_HEADING_LINES)) return false;
@@ -127,7 +128,7 @@ static bool take_table(List *list, Layout layout) {
          (!headings || seq_text_holds(seq_text_trim(list->lines.items[headings - 1]), *layout.separator));
 }
 
-static void take_lines(List *list, SeqText text) {
+static void take_lines(VocabularyFile *list, SeqText text) {
   char line_end = seq_text_holds(text, '\n') ? '\n' : '\r';
   for (SeqText line; seq_text_take_until(&text, line_end, &line);) {
     if (line.length && line.start[line.length - 1] == '\r') line.length--;
@@ -137,15 +138,15 @@ static void take_lines(List *list, SeqText text) {
   // A `label` may well be "Class 1".
   static const char *const separators[] = {"\t", ",", ";", ": ", " "};
   for (int i = 0; i < COUNT_OF(separators) - (list->kind == SEQ_PORT_LABEL); i++)
-    for (Order order = SECOND_OF_MANY; order <= NUMBER_FIRST; order++)
-      if (take_table(list, (Layout){separators[i], order})) return;
+    for (NumberColumn order = SECOND_OF_MANY; order <= NUMBER_FIRST; order++)
+      if (take_table(list, (ListLayout){separators[i], order})) return;
   list->entries.count = 0;
   list->are_places = false;
-  EACH(line, list->lines) PUSH(list->arena, list->entries, (Entry){spell(list, line, false), -1});
+  EACH(line, list->lines) PUSH(list->arena, list->entries, (ListedToken){spell(list, line, false), -1});
 }
 
 // What no text could ever match is a line of some other layout.
-static bool check_spellings(const List *list) {
+static bool check_spellings(const VocabularyFile *list) {
   EACH(entry, list->entries) {
     if (!seq_text_trim(seq_text(entry.spelling)).length ||
         !strpbrk(entry.spelling, list->kind == SEQ_PORT_LABEL ? "\t" : " \t"))
@@ -162,7 +163,7 @@ static bool check_spellings(const List *list) {
 // Order
 
 // The lowest number from `first` on that no entry has, or -1 if they have just as many as there are entries.
-static int find_gap(const List *list, int first) {
+static int find_gap(const VocabularyFile *list, int first) {
   bool *is_given = NEW_ARRAY(list->arena, bool, list->entries.count);
   EACH(entry, list->entries) {
     double place = entry.number - first;
@@ -173,7 +174,7 @@ static int find_gap(const List *list, int first) {
   return -1;
 }
 
-static bool is_falling(const List *list) {
+static bool is_falling(const VocabularyFile *list) {
   for (int i = 1; i < list->entries.count; i++)
     if (list->entries.items[i].number > list->entries.items[i - 1].number) return false;
   return true;
@@ -181,7 +182,7 @@ static bool is_falling(const List *list) {
 
 // Numbers that run from 0 without a gap are places. Those that run from 1 may leave row 0 for padding, or may
 // not.
-static bool put_in_order(const List *list, Strings *tokens) {
+static bool put_in_order(const VocabularyFile *list, Strings *tokens) {
   int gap = find_gap(list, 0), count = list->entries.count;
   if (gap >= 0 && (list->are_places || (find_gap(list, 1) < 0 && !is_falling(list)))) {
     add_help(
@@ -195,7 +196,7 @@ static bool put_in_order(const List *list, Strings *tokens) {
   return true;
 }
 
-static bool take_text(List *list, SeqText text) {
+static bool take_text(VocabularyFile *list, SeqText text) {
   json_error_t flaw;
   json_t *json = json_loadb(text.start, text.length, JSON_REJECT_DUPLICATES, &flaw);
   const char *suffix = strrchr(list->path, '.');
@@ -225,6 +226,6 @@ bool read_token_list(Arena *arena, const char *path, SeqPortKind kind, Strings *
     add_help(error_at(diagnostics, NOWHERE, "%s is not UTF-8 text", path), "save it again in that encoding");
     return false;
   }
-  List list = {arena, path, kind, diagnostics, .are_places = false};
+  VocabularyFile list = {arena, path, kind, diagnostics, .are_places = false};
   return take_text(&list, text) && put_in_order(&list, tokens);
 }

@@ -65,7 +65,7 @@ static bool holds(Strings tokens, const char *spelling) {
 
 // Seq feeds a decoder `</s>` first. A vocabulary may list a start token that was never used, so that is not
 // guessed.
-static bool find_start(const Importer *importer, Strings tokens, const char *path, Order *order) {
+static bool find_start(const Importer *importer, Strings tokens, const char *path, TokenOrder *order) {
   const char *chosen = importer->options->start_token;
   int start = find_special(tokens, chosen, (const char *[]){"<s>", "<sos>", "<bos>"});
   if (chosen && start != order->places.items[SEQ_END_TOKEN]) order->start = start;
@@ -85,7 +85,7 @@ static bool find_start(const Importer *importer, Strings tokens, const char *pat
 
 static bool add_tokens(const Importer *importer, int owner, Strings tokens, const char *path) {
   SeqVocabulary *vocabulary = seq_vocabulary_of(importer->stored.vocabularies, owner);
-  Order *order = &importer->orders[owner];
+  TokenOrder *order = &importer->orders[owner];
   int reserved = order->places.count;
   SeqBytes scratch = {0};
   bool ok = true;
@@ -119,8 +119,8 @@ static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
     return false;
   }
   if (!read_token_list(importer->arena, path, port->kind, tokens, importer->diagnostics)) return false;
-  Order *order = &importer->orders[owner];
-  *order = (Order){.count = tokens->count, .start = -1};
+  TokenOrder *order = &importer->orders[owner];
+  *order = (TokenOrder){.count = tokens->count, .start = -1};
   if (!seq_port_is_text(port)) return add_tokens(importer, owner, *tokens, path);
   PUSH(importer->arena, order->places,
        find_special(*tokens, options->unknown_token, (const char *[]){"<unk>", "[unk]", "<oov>"}));
@@ -165,7 +165,7 @@ bool read_vocabularies(Importer *importer) {
   const ImportOptions *options = importer->options;
   const char *chosen[] = {options->unknown_token, options->end_token, options->start_token};
   bool is_found[COUNT_OF(chosen)] = {is_denied(chosen[0]), is_denied(chosen[1]), false};
-  importer->orders = NEW_ARRAY(importer->arena, Order, importer->signature->ports.count);
+  importer->orders = NEW_ARRAY(importer->arena, TokenOrder, importer->signature->ports.count);
   if (!check_ports(importer)) return false;
   EACH(port, importer->signature->ports) {
     Strings tokens = {0};

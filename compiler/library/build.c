@@ -93,10 +93,10 @@ typedef struct {
   const Library *library;
   Strings paths;
   int index;
-} Companion;
+} SidecarFile;
 
-static void print_companion(FILE *out, const void *context) {
-  const Companion *file = context;
+static void print_sidecar(FILE *out, const void *context) {
+  const SidecarFile *file = context;
   if (file->index == file->paths.count - 1) {
     fputs(SEQ_WRITTEN_BY_SEQC " " SEQ_VERSION ". Pass it on with the library.\n\n", out);
     print_notices(out, file->library);
@@ -114,7 +114,7 @@ static void write_files(const Library *library, Objects objects, Strings paths, 
   for (int i = 1; ok && i < paths.count; i++) {
     PUSH(library->arena, made, scratch_file(scratch, arena_format(library->arena, "%d.text", i)));
     ok = write_bytes(made.items[i],
-                     print_to_memory(library->arena, print_companion, &(Companion){library, paths, i})) ||
+                     print_to_memory(library->arena, print_sidecar, &(SidecarFile){library, paths, i})) ||
          cannot_write(paths.items[i], library->diagnostics);
   }
   for (int i = 0; ok && i < paths.count; i++)

@@ -55,7 +55,7 @@ static const char *result_ring(const Library *library, SeqResult result) {
   return ring_of(library, node ? home_of(plan, node)->buffer : -1);
 }
 
-static void define_streaming(FILE *out, const Library *library, Call call, const char *callee,
+static void define_streaming(FILE *out, const Library *library, EntryPoint call, const char *callee,
                              const char *last_arguments) {
   print_prototype(out, library, call);
   fprintf(out, " {\n  %s(&stream, state, (const void *[]){", callee);
@@ -107,7 +107,7 @@ static void print_weights(FILE *out, const Library *library) {
         out);
 }
 
-static void define_prediction(FILE *out, const Library *library, Call call) {
+static void define_prediction(FILE *out, const Library *library, EntryPoint call) {
   print_prototype(out, library, call);
   fputs(" {\n  return seq_library_predict(&library, (SeqGiven[]){", out);
   for (int i = 0; i < output_index(library); i++) {

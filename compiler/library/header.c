@@ -40,7 +40,7 @@ static void print_port(FILE *out, const Library *library, int index) {
                 name);
 }
 
-static void declare(FILE *out, const Library *library, Call call) {
+static void declare(FILE *out, const Library *library, EntryPoint call) {
   print_prototype(out, library, call);
   fputs(";\n", out);
 }

@@ -95,25 +95,25 @@ bool predicts_from_tokens(const Library *library) {
   return false;
 }
 
-static bool is_whole(Call call) { return call == CALL_PREDICT || call == CALL_PREDICT_TOKENS; }
+static bool is_whole(EntryPoint call) { return call == CALL_PREDICT || call == CALL_PREDICT_TOKENS; }
 
-static bool takes_text(Call call, const SeqPort *port) {
+static bool takes_text(EntryPoint call, const SeqPort *port) {
   return is_whole(call) && is_given_as_text(port) &&
          !(call == CALL_PREDICT_TOKENS && is_split_at_spaces(port));
 }
 
-bool takes_length(Call call, const SeqPort *port) {
+bool takes_length(EntryPoint call, const SeqPort *port) {
   return is_whole(call) && !takes_text(call, port) && port->axis != NO_AXIS;
 }
 
-bool takes_port(const Library *library, Call call, int port) {
+bool takes_port(const Library *library, EntryPoint call, int port) {
   const SeqPort *about = &library->signature->ports.items[port];
   if (port < output_index(library)) return is_whole(call) || (call == CALL_RESET) == (about->axis == NO_AXIS);
   return (call == CALL_STEP || call == CALL_PROCESS) && about->vocabulary >= 0 && library->reads_previous;
 }
 
 // The endings keep a port's name from being a keyword or a macro.
-const char *parameter_name(const Library *library, Call call, int port) {
+const char *parameter_name(const Library *library, EntryPoint call, int port) {
   const SeqPort *about = &library->signature->ports.items[port];
   if (port == output_index(library)) return "previous";
   const char *ending = about->vocabulary < 0                    ? "values"
@@ -123,7 +123,7 @@ const char *parameter_name(const Library *library, Call call, int port) {
   return arena_format(library->arena, "%s_%s", library->port_names.items[port], ending);
 }
 
-static void add_parameters(const Library *library, Call call, int port, Strings *parameters) {
+static void add_parameters(const Library *library, EntryPoint call, int port, Strings *parameters) {
   Arena *arena = library->arena;
   const SeqPort *about = &library->signature->ports.items[port];
   const char *type = about->vocabulary < 0                         ? "const float *"
@@ -136,7 +136,7 @@ static void add_parameters(const Library *library, Call call, int port, Strings 
     PUSH(arena, *parameters, arena_format(arena, "size_t %s_length", library->port_names.items[port]));
 }
 
-void print_prototype(FILE *out, const Library *library, Call call) {
+void print_prototype(FILE *out, const Library *library, EntryPoint call) {
   static const char *const names[] = {"void @_reset", "void @_step", "void @_process", "int @_predict",
                                       "int @_predict_tokens"};
   static const char *const ends[] = {NULL, "float *out", "float *out, size_t count",

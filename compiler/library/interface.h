@@ -7,10 +7,10 @@
 void print_named(FILE *out, const Library *library, const char *format, ...) PRINTS(3);
 const char *macro_name(const Library *library, int port);
 
-typedef enum { CALL_RESET, CALL_STEP, CALL_PROCESS, CALL_PREDICT, CALL_PREDICT_TOKENS } Call;
+typedef enum { CALL_RESET, CALL_STEP, CALL_PROCESS, CALL_PREDICT, CALL_PREDICT_TOKENS } EntryPoint;
 
 // Whether the call has a parameter for a port. The output's stands for `previous`.
-bool takes_port(const Library *library, Call call, int port);
+bool takes_port(const Library *library, EntryPoint call, int port);
 // Whether `predict` takes it as UTF-8.
 static inline bool is_given_as_text(const SeqPort *port) {
   return port->vocabulary >= 0 && port->kind != SEQ_PORT_PIECES;
@@ -19,8 +19,8 @@ static inline bool is_given_as_text(const SeqPort *port) {
 static inline bool is_split_at_spaces(const SeqPort *port) {
   return port->kind == SEQ_PORT_WORDS || port->kind == SEQ_PORT_LABELS;
 }
-bool takes_length(Call call, const SeqPort *port);
+bool takes_length(EntryPoint call, const SeqPort *port);
 bool predicts_from_tokens(const Library *library);
-const char *parameter_name(const Library *library, Call call, int port);
+const char *parameter_name(const Library *library, EntryPoint call, int port);
 // Without a semicolon or a body.
-void print_prototype(FILE *out, const Library *library, Call call);
+void print_prototype(FILE *out, const Library *library, EntryPoint call);

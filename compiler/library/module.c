@@ -39,7 +39,7 @@ void print_module(FILE *out, const Library *library, const char *wasm_name) {
 }
 
 // With a comma after each.
-static void print_parameters(FILE *out, const Library *library, Call call) {
+static void print_parameters(FILE *out, const Library *library, EntryPoint call) {
   EACH(port, library->signature->ports) {
     if (!takes_port(library, call, port_index)) continue;
     const char *type = call == CALL_PREDICT && is_split_at_spaces(&port) ? "string | readonly string[]"

@@ -87,34 +87,34 @@ static const char *word_before(Arena *arena, const char *text, int end) {
   return arena_format(arena, "%.*s", end - start, text + start);
 }
 
-static Symbols list_choices(Arena *arena, const char *setting_name) {
+static VisibleNames list_choices(Arena *arena, const char *setting_name) {
 #define AS_TYPE(name, type, ...) SEQ_SETTING_##type,
   static const SeqSettingType types[] = {SEQ_SETTINGS(AS_TYPE)};
-  Symbols settings = train_setting_symbols(), choices = {0};
-  const Symbol *setting = find_symbol(settings, setting_name, false);
+  VisibleNames settings = train_setting_symbols(), choices = {0};
+  const VisibleName *setting = find_symbol(settings, setting_name, false);
   for (const char *const *name = setting ? seq_setting_choices(types[setting - settings.items]) : NULL;
        name && *name; name++)
-    PUSH(arena, choices, (Symbol){*name, SYMBOL_CONSTANT, .usage = *name});
+    PUSH(arena, choices, (VisibleName){*name, SYMBOL_CONSTANT, .usage = *name});
   return choices;
 }
 
-static Symbols list_owned(Arena *arena, Program *program, const Expr *member) {
+static VisibleNames list_owned(Arena *arena, Program *program, const Expr *member) {
   Findings findings = examine(arena, program, (Watched){.expr = member});
   return findings.owner           ? list_members(arena, findings.owner)
          : findings.builtin_owner ? builtin_members(findings.builtin_owner)
-                                  : (Symbols){0};
+                                  : (VisibleNames){0};
 }
 
 // An equation starts with a keyword, or with the next value of a state.
-static Symbols list_starts(Arena *arena, const Definition *definition) {
-  Symbols starts = {0}, keywords = keyword_symbols(true);
+static VisibleNames list_starts(Arena *arena, const Definition *definition) {
+  VisibleNames starts = {0}, keywords = keyword_symbols(true);
   EACH(keyword, keywords) PUSH(arena, starts, keyword);
   for (int i = 0; definition && i < definition->equations.count; i++) {
     const Equation *equation = definition->equations.items[i];
     if (equation->kind == EQUATION_STATE)
       PUSH(arena, starts,
-           (Symbol){arena_format(arena, "%s'", equation->name.text), SYMBOL_STATE,
-                    .span = equation->name.span});
+           (VisibleName){arena_format(arena, "%s'", equation->name.text), SYMBOL_STATE,
+                         .span = equation->name.span});
   }
   return starts;
 }
@@ -127,21 +127,21 @@ static const Definition *definition_before(const File *file, int offset) {
   return found;
 }
 
-static Symbols list_candidates(Request request, Surroundings around) {
+static VisibleNames list_candidates(Request request, Surroundings around) {
   Arena *arena = request.arena;
   bool is_in_block = around.brace >= 0, starts_statement = around.before == '\n' || around.before == '{';
   bool is_train = is_in_block && !strcmp(word_before(arena, request.source->text, around.brace), "train");
   if (is_train && !around.bracket_count && (starts_statement || around.before == ','))
     return train_setting_symbols();
   if (is_train && around.before == ':') {
-    Symbols choices = list_choices(arena, word_before(arena, request.source->text, around.before_at));
+    VisibleNames choices = list_choices(arena, word_before(arena, request.source->text, around.before_at));
     if (choices.count) return choices;
   }
   if (starts_statement && !is_in_block) return keyword_symbols(false);
 
   request.source = mend(arena, request.source, around);
   Program *program = load_request(&request, &(Diagnostics){.arena = arena});
-  if (!program) return (Symbols){0};
+  if (!program) return (VisibleNames){0};
   const File *file = program->main->file;
   Cursor cursor = find_cursor(file, around.word_start);
   const Definition *definition = cursor.definition || !is_in_block || is_train
@@ -149,7 +149,7 @@ static Symbols list_candidates(Request request, Surroundings around) {
                                      : definition_before(file, around.brace);
   if (starts_statement) return list_starts(arena, definition);
   if (cursor.expr && cursor.expr->kind == EXPR_MEMBER) return list_owned(arena, program, cursor.expr);
-  if (cursor.is_declaration || (around.before == '.' && !cursor.expr)) return (Symbols){0};
+  if (cursor.is_declaration || (around.before == '.' && !cursor.expr)) return (VisibleNames){0};
   if (around.before == ':' && !is_in_block && around.bracket_count < 2) {
     const char *line = request.source->text + locate((Span){request.source, around.word_start, 0}).line_start;
     if (cursor.is_type || !cursor.expr)
@@ -163,7 +163,7 @@ json_t *answer_completion(const Request *request) {
   Arena *arena = request->arena;
   Surroundings around = look_around(request->source, request->offset);
   bool has_nul = strlen(request->source->text) < (size_t)request->source->length;
-  Symbols symbols = around.is_prose || has_nul ? (Symbols){0} : list_candidates(*request, around);
+  VisibleNames symbols = around.is_prose || has_nul ? (VisibleNames){0} : list_candidates(*request, around);
   json_t *items = json_array();
   Map offered = {0};
   EACH(symbol, symbols) {

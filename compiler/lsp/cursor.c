@@ -3,9 +3,9 @@
 typedef struct {
   int offset;
   Cursor cursor;
-} Finder;
+} CursorSearch;
 
-static bool touches(const Finder *finder, Span span) {
+static bool touches(const CursorSearch *finder, Span span) {
   return span.source && span.start <= finder->offset && finder->offset <= span.end;
 }
 
@@ -14,14 +14,14 @@ const Expr *head_name(const Expr *expr) {
   return expr->kind == EXPR_NAME || expr->kind == EXPR_BUILTIN ? expr : NULL;
 }
 
-static bool in_name(Finder *finder, Name name, bool is_declaration) {
+static bool in_name(CursorSearch *finder, Name name, bool is_declaration) {
   if (!touches(finder, name.span)) return false;
   finder->cursor.name = name;
   finder->cursor.is_declaration = is_declaration;
   return true;
 }
 
-static bool in_expr(Finder *finder, const Expr *expr) {
+static bool in_expr(CursorSearch *finder, const Expr *expr) {
   if (!expr || !touches(finder, expr->span)) return false;
   Cursor *cursor = &finder->cursor;
   EACH(argument, expr->arguments) {
@@ -40,19 +40,19 @@ static bool in_expr(Finder *finder, const Expr *expr) {
   return true;
 }
 
-static bool in_arguments(Finder *finder, Arguments arguments) {
+static bool in_arguments(CursorSearch *finder, Arguments arguments) {
   EACH(argument, arguments)
     if (in_name(finder, argument.name, true) || in_expr(finder, argument.value)) return true;
   return false;
 }
 
-static bool in_input(Finder *finder, Input input) {
+static bool in_input(CursorSearch *finder, Input input) {
   finder->cursor.is_type = in_expr(finder, input.type);
   return finder->cursor.is_type || in_name(finder, input.name, true) || in_name(finder, input.along, false);
 }
 
 // The value of `gate f[H](x)` spans the whole equation, so the name comes first.
-static bool in_equation(Finder *finder, const Equation *equation) {
+static bool in_equation(CursorSearch *finder, const Equation *equation) {
   if (!touches(finder, equation->span)) return false;
   finder->cursor.equation = equation;
   const Expr *parts[] = {equation->first, equation->last, equation->shape, equation->along, equation->value};
@@ -61,7 +61,7 @@ static bool in_equation(Finder *finder, const Equation *equation) {
   return true;
 }
 
-static bool in_definition(Finder *finder, const Definition *definition) {
+static bool in_definition(CursorSearch *finder, const Definition *definition) {
   bool found = in_name(finder, definition->name, true) || in_arguments(finder, definition->settings) ||
                in_input(finder, definition->output);
   EACH(input, definition->inputs) found = found || in_input(finder, input);
@@ -70,7 +70,7 @@ static bool in_definition(Finder *finder, const Definition *definition) {
 }
 
 Cursor find_cursor(const File *file, int offset) {
-  Finder finder = {.offset = offset};
+  CursorSearch finder = {.offset = offset};
   EACH(import, file->imports)
     if (in_name(&finder, import, false)) return finder.cursor;
   if (in_arguments(&finder, file->constants)) return finder.cursor;

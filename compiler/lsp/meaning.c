@@ -9,18 +9,18 @@
 
 typedef struct {
   Cursor cursor;
-  const Symbol *symbol; // or NULL
+  const VisibleName *symbol; // or NULL
   Findings findings;
 } Meaning;
 
-static const Symbol *symbol_at(Arena *arena, Name name, Span declaration) {
-  return NEW(arena, Symbol, name.text, .span = declaration);
+static const VisibleName *symbol_at(Arena *arena, Name name, Span declaration) {
+  return NEW(arena, VisibleName, name.text, .span = declaration);
 }
 
 // A setting or a state of what is called, or an option of a built-in function, which that one's usage shows.
-static const Symbol *look_up_label(Arena *arena, Symbols scope, Cursor cursor) {
+static const VisibleName *look_up_label(Arena *arena, VisibleNames scope, Cursor cursor) {
   enum { MOST_HOPS = 8 }; // through constants, which may form a cycle
-  const Symbol *callee = NULL;
+  const VisibleName *callee = NULL;
   const Expr *head = head_name(cursor.labelled);
   for (int hops = 0; head && hops < MOST_HOPS; hops++) {
     callee = find_symbol(scope, head->name.text, true);
@@ -30,18 +30,18 @@ static const Symbol *look_up_label(Arena *arena, Symbols scope, Cursor cursor) {
   return find_symbol(list_members(arena, callee->definition), cursor.name.text, false);
 }
 
-static const Symbol *look_up(Arena *arena, const Program *program, Cursor cursor) {
+static const VisibleName *look_up(Arena *arena, const Program *program, Cursor cursor) {
   const char *name = cursor.name.text;
   if (cursor.is_train_setting) return find_symbol(train_setting_symbols(), name, false);
   if (cursor.is_declaration) return symbol_at(arena, cursor.name, cursor.name.span);
   EACH(import, program->main->file->imports)
     if (import.span.start == cursor.name.span.start)
       return symbol_at(arena, import, (Span){program->main->imports.items[import_index]->file->source, 0, 0});
-  const Symbol *type =
+  const VisibleName *type =
       cursor.is_type ? find_symbol(type_symbols(cursor.definition->kind == DEFINITION_MODEL), name, false)
                      : NULL;
   if (type) return type;
-  Symbols scope = list_scope(arena, program, cursor.definition, cursor.equation);
+  VisibleNames scope = list_scope(arena, program, cursor.definition, cursor.equation);
   if (cursor.labelled) return look_up_label(arena, scope, cursor);
   return find_symbol(scope, cursor.expr && cursor.expr->primed ? arena_format(arena, "%s'", name) : name,
                      cursor.call);
@@ -70,7 +70,7 @@ static Meaning find_meaning(const Request *request, bool wants_types) {
 }
 
 json_t *answer_definition(const Request *request) {
-  const Symbol *symbol = find_meaning(request, false).symbol;
+  const VisibleName *symbol = find_meaning(request, false).symbol;
   return symbol ? describe_location(request, symbol->span) : NULL;
 }
 

@@ -4,12 +4,12 @@
 
 enum { LONGEST_USAGE = 400, MOST_COMMENT_LINES = 20 };
 
-static Symbol declared(Name name, SymbolKind kind, bool may_be_called) {
-  return (Symbol){name.text, kind, .span = name.span, .may_be_called = may_be_called};
+static VisibleName declared(Name name, SymbolKind kind, bool may_be_called) {
+  return (VisibleName){name.text, kind, .span = name.span, .may_be_called = may_be_called};
 }
 
-Symbols list_members(Arena *arena, const Definition *definition) {
-  Symbols symbols = {0};
+VisibleNames list_members(Arena *arena, const Definition *definition) {
+  VisibleNames symbols = {0};
   EACH(equation, definition->equations) {
     EquationKind kind = equation->kind;
     if (kind != EQUATION_NEXT && kind != EQUATION_RETURN && kind != EQUATION_LOSS)
@@ -29,24 +29,24 @@ Symbols list_members(Arena *arena, const Definition *definition) {
   return symbols;
 }
 
-static void add_file(Arena *arena, const File *file, Symbols *symbols) {
+static void add_file(Arena *arena, const File *file, VisibleNames *symbols) {
   EACH(constant, file->constants) {
-    Symbol symbol = declared(constant.name, SYMBOL_CONSTANT, constant.value->kind != EXPR_NUMBER);
+    VisibleName symbol = declared(constant.name, SYMBOL_CONSTANT, constant.value->kind != EXPR_NUMBER);
     symbol.value = constant.value;
     PUSH(arena, *symbols, symbol);
   }
   EACH(definition, file->definitions) {
-    Symbol symbol = declared(definition->name,
-                             definition->kind == DEFINITION_FN ? SYMBOL_FUNCTION : SYMBOL_DEFINITION, true);
+    VisibleName symbol = declared(
+        definition->name, definition->kind == DEFINITION_FN ? SYMBOL_FUNCTION : SYMBOL_DEFINITION, true);
     symbol.definition = definition;
     if (definition->kind != DEFINITION_MODEL) PUSH(arena, *symbols, symbol);
   }
 }
 
-Symbols list_scope(Arena *arena, const Program *program, const Definition *definition,
-                   const Equation *equation) {
-  Symbols symbols = {0}, builtins = builtin_symbols();
-  Symbols members = definition ? list_members(arena, definition) : (Symbols){0};
+VisibleNames list_scope(Arena *arena, const Program *program, const Definition *definition,
+                        const Equation *equation) {
+  VisibleNames symbols = {0}, builtins = builtin_symbols();
+  VisibleNames members = definition ? list_members(arena, definition) : (VisibleNames){0};
   if (equation && equation->index.text)
     PUSH(arena, symbols, declared(equation->index, SYMBOL_CONSTANT, false));
   EACH(member, members) PUSH(arena, symbols, member);
@@ -62,9 +62,9 @@ Symbols list_scope(Arena *arena, const Program *program, const Definition *defin
   return symbols;
 }
 
-const Symbol *find_symbol(Symbols symbols, const char *name, bool is_called) {
+const VisibleName *find_symbol(VisibleNames symbols, const char *name, bool is_called) {
   for (int i = 0; i < symbols.count; i++) {
-    const Symbol *symbol = &symbols.items[i];
+    const VisibleName *symbol = &symbols.items[i];
     if (!strcmp(symbol->name, name) && (!is_called || symbol->may_be_called || symbol->usage)) return symbol;
   }
   return NULL;
@@ -80,7 +80,7 @@ static const char *one_line(Arena *arena, const char *start, size_t length) {
   return text;
 }
 
-const char *usage_of(Arena *arena, const Symbol *symbol) {
+const char *usage_of(Arena *arena, const VisibleName *symbol) {
   if (!symbol->span.source) return symbol->usage;
   const char *line = symbol->span.source->text + locate(symbol->span).line_start;
   line += strspn(line, " \t");
@@ -90,7 +90,7 @@ const char *usage_of(Arena *arena, const Symbol *symbol) {
 }
 
 // That above a definition is not about the inputs and settings on its line.
-const char *comment_of(Arena *arena, const Symbol *symbol) {
+const char *comment_of(Arena *arena, const VisibleName *symbol) {
   const Source *source = symbol->span.source;
   if (!source) return symbol->about ? arena_format(arena, "# %s", symbol->about) : NULL;
   int start = locate(symbol->span).line_start;

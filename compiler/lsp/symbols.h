@@ -26,28 +26,28 @@ typedef struct {
   Span span;
   const Definition *definition; // if it is one
   const Expr *value;            // a constant's
-} Symbol;
+} VisibleName;
 
-typedef LIST(Symbol) Symbols;
+typedef LIST(VisibleName) VisibleNames;
 
 // symbols.c
 // Its settings, its inputs and its equations.
-Symbols list_members(Arena *arena, const Definition *definition);
+VisibleNames list_members(Arena *arena, const Definition *definition);
 // Each before any that it hides. `definition` and `equation` may be NULL.
-Symbols list_scope(Arena *arena, const Program *program, const Definition *definition,
-                   const Equation *equation);
+VisibleNames list_scope(Arena *arena, const Program *program, const Definition *definition,
+                        const Equation *equation);
 // NULL if there is none. A name that is called skips values.
-const Symbol *find_symbol(Symbols symbols, const char *name, bool is_called);
+const VisibleName *find_symbol(VisibleNames symbols, const char *name, bool is_called);
 
 // How it is declared, on one line.
-const char *usage_of(Arena *arena, const Symbol *symbol);
+const char *usage_of(Arena *arena, const VisibleName *symbol);
 // The comment above that, each line with its `#`, or NULL.
-const char *comment_of(Arena *arena, const Symbol *symbol);
+const char *comment_of(Arena *arena, const VisibleName *symbol);
 
 // vocabulary.c
-Symbols builtin_symbols(void);
-Symbols type_symbols(bool of_port);
-Symbols keyword_symbols(bool in_block);
-Symbols train_setting_symbols(void);
+VisibleNames builtin_symbols(void);
+VisibleNames type_symbols(bool of_port);
+VisibleNames keyword_symbols(bool in_block);
+VisibleNames train_setting_symbols(void);
 // The weights of `dense` or `embed`.
-Symbols builtin_members(const char *owner);
+VisibleNames builtin_members(const char *owner);

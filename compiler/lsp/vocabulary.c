@@ -2,7 +2,7 @@
 #include "lsp/symbols.h"
 #include "seq/settings.h"
 
-#define LISTED(array) ((Symbols){array, COUNT_OF(array), COUNT_OF(array)})
+#define LISTED(array) ((VisibleNames){array, COUNT_OF(array), COUNT_OF(array)})
 
 // clang-format off
 #define FUNCTION(name, rest, text) {name, SYMBOL_FUNCTION, .usage = name rest, .about = (text)}
@@ -10,8 +10,8 @@
 #define TYPE(name, rest, text) {name, SYMBOL_TYPE, .usage = name rest, .about = (text)}
 #define KEYWORD(name, rest, text) {name, SYMBOL_KEYWORD, .usage = name rest, .about = (text)}
 
-Symbols builtin_symbols(void) {
-  static Symbol symbols[] = {
+VisibleNames builtin_symbols(void) {
+  static VisibleName symbols[] = {
       FUNCTION("dense", "[N](a, b, ..., bias: 0, init: INITIALISER)", "W @ concat(a, b, ...) + b, with weights of its own."),
       FUNCTION("embed", "[N](token, init: INITIALISER)", "The token's row of a table of weights."),
       FUNCTION("sigmoid", "(x)", "1 / (1 + exp(-x)), for each entry."),
@@ -64,12 +64,12 @@ Symbols builtin_symbols(void) {
   return LISTED(symbols);
 }
 
-Symbols type_symbols(bool of_port) {
-  static Symbol inputs[] = {
+VisibleNames type_symbols(bool of_port) {
+  static VisibleName inputs[] = {
       TYPE("seq", " [N]", "The whole sequence, and not one position of it. The shape may be left out."),
       TYPE("token", "", "An entry of a vocabulary."),
   };
-  static Symbol ports[] = {
+  static VisibleName ports[] = {
       TYPE("chars", "", "Text, as Unicode characters."),
       TYPE("words", "(min_count: 1, max_size: N, lowercase: false)", "Text, cut at spaces."),
       TYPE("pieces", "[N]", "Text, as N subwords that are learnt from the data."),
@@ -80,8 +80,8 @@ Symbols type_symbols(bool of_port) {
   return of_port ? LISTED(ports) : LISTED(inputs);
 }
 
-Symbols keyword_symbols(bool in_block) {
-  static Symbol equations[] = {
+VisibleNames keyword_symbols(bool in_block) {
+  static VisibleName equations[] = {
       KEYWORD("let", " a = EXPR", "A named value."),
       KEYWORD("gate", " f[H](x, h)", "sigmoid(dense[H](x, h)), marked as a gate."),
       KEYWORD("param", " W: [M, N]", "A weight."),
@@ -90,7 +90,7 @@ Symbols keyword_symbols(bool in_block) {
       KEYWORD("return", " EXPR", "The result."),
       KEYWORD("loss", " EXPR", "Replaces a model's usual loss."),
   };
-  static Symbol declarations[] = {
+  static VisibleName declarations[] = {
       KEYWORD("import", " \"file.seq\"", "The definitions and constants of another file."),
       KEYWORD("const", " NAME = EXPR", "A constant, which -D can replace."),
       KEYWORD("fn", " name(x)", "A function, without weights or state."),
@@ -107,16 +107,16 @@ Symbols keyword_symbols(bool in_block) {
   return in_block ? LISTED(equations) : LISTED(declarations);
 }
 
-Symbols train_setting_symbols(void) {
+VisibleNames train_setting_symbols(void) {
 #define AS_SYMBOL(name, type, fallback, help) {#name, SYMBOL_TRAIN_SETTING, .usage = #name, .about = (help)},
-  static Symbol symbols[] = {SEQ_SETTINGS(AS_SYMBOL)};
+  static VisibleName symbols[] = {SEQ_SETTINGS(AS_SYMBOL)};
   return LISTED(symbols);
 }
 
-Symbols builtin_members(const char *owner) {
-  static Symbol dense[] = {{"W", SYMBOL_VALUE, .usage = "W", .about = "The matrix of `dense`."},
+VisibleNames builtin_members(const char *owner) {
+  static VisibleName dense[] = {{"W", SYMBOL_VALUE, .usage = "W", .about = "The matrix of `dense`."},
                            {"b", SYMBOL_VALUE, .usage = "b", .about = "The bias of `dense`."}};
-  static Symbol embed[] = {{"table", SYMBOL_VALUE, .usage = "table", .about = "A row for each token."}};
+  static VisibleName embed[] = {{"table", SYMBOL_VALUE, .usage = "table", .about = "A row for each token."}};
   return strcmp(owner, "embed") ? LISTED(dense) : LISTED(embed);
 }
 // clang-format on

@@ -1,6 +1,6 @@
 #include "search/cell.h"
 
-int add_term(Cell *cell, Term term) {
+int add_term(Cell *cell, CellTerm term) {
   cell->terms[cell->count] = term;
   return cell->count++;
 }
@@ -17,13 +17,13 @@ typedef struct {
   int copies[TERM_ROOM]; // 1 + its place in `to`, or 0
 } Tidier;
 
-static bool is_same_term(Term a, Term b) {
+static bool is_same_term(CellTerm a, CellTerm b) {
   return a.kind == b.kind && a.kind != TERM_DENSE && a.inputs[0] == b.inputs[0] &&
          a.inputs[1] == b.inputs[1] && a.amount == b.amount;
 }
 
-static int find_or_add(Cell *cell, Term term) {
-  Term input = cell->terms[term.inputs[0]];
+static int find_or_add(Cell *cell, CellTerm term) {
+  CellTerm input = cell->terms[term.inputs[0]];
   if (term.kind == TERM_SAME) return term.inputs[0];
   if (term.kind == TERM_RELU && (input.kind == TERM_RELU || input.kind == TERM_SIGMOID))
     return term.inputs[0];
@@ -35,7 +35,7 @@ static int find_or_add(Cell *cell, Term term) {
 
 static int copy_term(Tidier *tidier, int index) {
   if (!tidier->copies[index]) {
-    Term term = tidier->from->terms[index];
+    CellTerm term = tidier->from->terms[index];
     for (int i = 0; i < 2; i++)
       term.inputs[i] = i < term_input_count(term.kind) ? copy_term(tidier, term.inputs[i]) : 0;
     tidier->copies[index] = 1 + find_or_add(&tidier->to, term);

@@ -1,7 +1,7 @@
 // A cell as the search sees it: a small graph in which every term is a vector of size H.
 #pragma once
 
-#include "search/dice.h"
+#include "search/rng.h"
 #include "syntax/ast.h"
 
 typedef enum {
@@ -27,7 +27,7 @@ typedef struct {
   int inputs[2];
   double amount;
   const char *name; // handed down from an ancestor's equation, or NULL
-} Term;
+} CellTerm;
 
 enum {
   MOST_TERMS = 40,    // an LSTM has 24
@@ -38,13 +38,13 @@ enum {
 
 // Once it is tidy, each term follows its inputs, and none is idle.
 typedef struct {
-  Term terms[TERM_ROOM];
+  CellTerm terms[TERM_ROOM];
   int count;
   int next[2]; // h', which is the result too, and c' or NO_TERM
 } Cell;
 
 // cell.c
-int add_term(Cell *cell, Term term);
+int add_term(Cell *cell, CellTerm term);
 int count_terms_of(const Cell *cell, TermKind kind);
 // Leaves out what the result does not need, and merges equal terms.
 Cell tidy_cell(const Cell *cell);
@@ -57,7 +57,7 @@ bool cell_remembers(const Cell *cell);
 
 // mutate.c
 // One to three changes. False if they give a cell that is too large, or that cannot remember.
-bool mutate_cell(const Cell *parent, Dice *dice, Cell *mutant);
+bool mutate_cell(const Cell *parent, Rng *rng, Cell *mutant);
 
 // spell.c
 // Whether a tidy cell does more with `x` than multiply it by a matrix, so that `x` must have size H.

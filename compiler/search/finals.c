@@ -15,18 +15,18 @@ static Standing *standing_of(const Finals *finals, int job, int *task) {
 }
 
 // Every finalist gets the same seeds, which lie above all that a round can draw.
-static json_t *measure(const Bench *bench, const void *context, int number) {
+static json_t *measure(const WorkerContext *worker_context, const void *context, int number) {
   const Pool *pool = ((const Finals *)context)->pool;
   int index = 0;
   const Candidate *candidate = standing_of(context, number, &index)->candidate;
-  const Task *task = &pool->tasks.items[index];
-  Dice dice = dice_for(pool, SEQ_KEY_SAMPLES, index);
+  const SearchTask *task = &pool->tasks.items[index];
+  Rng rng = rng_for(pool, SEQ_KEY_SAMPLES, index);
   json_t *figures = json_array();
-  if (isnan(candidate->best[index].figure) || !build_trial(bench, task, candidate->definition))
+  if (isnan(candidate->best[index].figure) || !build_trial(worker_context, task, candidate->definition))
     return figures;
-  for (int i = 0; i < FINAL_SEEDS && !bench->diagnostics->error_count; i++) {
-    double figure =
-        run_trial(bench, task, candidate->best[index].settings, (1LL << 32) + roll(&dice), SPLIT_TEST);
+  for (int i = 0; i < FINAL_SEEDS && !worker_context->diagnostics->error_count; i++) {
+    double figure = run_trial(worker_context, task, candidate->best[index].settings,
+                              (1LL << 32) + draw_bits(&rng), SPLIT_TEST);
     if (isfinite(figure)) json_array_append_new(figures, json_real(figure));
   }
   return figures;
@@ -47,7 +47,7 @@ static bool measure_all(const Finals *finals, Workers *workers) {
   for (int started = 0, ended = 0; ended < count; ended++) {
     for (; started < count && has_idle_worker(workers); started++)
       if (!start_job(workers, measure, finals, started)) return false;
-    Ending ending;
+    JobResult ending;
     if (!wait_for_job(workers, &ending)) return false;
     int task = 0;
     Standing *standing = standing_of(finals, ending.number, &task);

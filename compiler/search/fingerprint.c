@@ -9,7 +9,7 @@ static uint64_t mix(uint64_t a, uint64_t b) {
   return hash ^ (hash >> 32);
 }
 
-static uint64_t compute(Term term, uint64_t a, uint64_t b, uint64_t weights) {
+static uint64_t compute(CellTerm term, uint64_t a, uint64_t b, uint64_t weights) {
   uint64_t amount = 0;
   memcpy(&amount, &term.amount, sizeof amount);
   switch (term.kind) {
@@ -18,9 +18,17 @@ static uint64_t compute(Term term, uint64_t a, uint64_t b, uint64_t weights) {
   case TERM_MULTIPLY: return a * b;
   case TERM_COMPLEMENT: return 1 - a;
   case TERM_SCALED: return a * mix(amount, 0);
-  // A bias counts the same on any product of a sum.
-  default: return mix(mix(a, term.kind), weights) + ((uint64_t)term.amount * mix(0, 0));
+  case TERM_X:
+  case TERM_H:
+  case TERM_C:
+  case TERM_SAME:
+  case TERM_DENSE:
+  case TERM_TANH:
+  case TERM_SIGMOID:
+  case TERM_RELU: break;
   }
+  // A bias counts the same on any product of a sum.
+  return mix(mix(a, term.kind), weights) + ((uint64_t)term.amount * mix(0, 0));
 }
 
 // The results at the second and third positions, by when each state has reached them. `weights` is by term.
@@ -30,7 +38,7 @@ static uint64_t run(const Cell *cell, const uint64_t *weights, uint64_t first_in
   uint64_t results = 0;
   for (int position = 0; position < 3; position++) {
     for (int i = 0; i < cell->count; i++) {
-      Term term = cell->terms[i];
+      CellTerm term = cell->terms[i];
       values[i] = term.kind <= TERM_C
                       ? given[term.kind]
                       : compute(term, values[term.inputs[0]], values[term.inputs[1]], weights[i]);

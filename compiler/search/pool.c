@@ -9,8 +9,8 @@ enum {
   RETRIAL_ODDS = 8,   // one round in so many gives a member of the pool more settings
 };
 
-Dice dice_for(const Pool *pool, SeqKeyUse use, int number) {
-  return (Dice){.key = seq_subkey(seq_seed_key(pool->seed, use), (uint32_t)number)};
+Rng rng_for(const Pool *pool, SeqKeyUse use, int number) {
+  return (Rng){.key = seq_subkey(seq_seed_key(pool->seed, use), (uint32_t)number)};
 }
 
 // Cells
@@ -56,7 +56,7 @@ Candidate *add_mutant(Pool *pool, const Candidate *parent, const char *definitio
 
 // Results
 
-double relative_merit(const Task *task, double figure, double other) {
+double relative_merit(const SearchTask *task, double figure, double other) {
   if (isnan(figure) || isnan(other)) return isnan(figure) ? -INFINITY : 1;
   if (seeks_least(task) && figure > 0 && other > 0) return other / figure;
   double gain = seeks_least(task) ? other - figure : figure - other;
@@ -105,9 +105,9 @@ int rounds_needed(const Pool *pool) {
 }
 
 // The higher the power, the more it favours the fittest.
-static Candidate *pick_member(const Pool *pool, double power, Dice *dice) {
+static Candidate *pick_member(const Pool *pool, double power, Rng *rng) {
   int count = pool->passed.count < POOL_SIZE ? pool->passed.count : POOL_SIZE;
-  return pool->passed.items[(int)(count * pow(roll_share(dice), power))];
+  return pool->passed.items[(int)(count * pow(draw_uniform(rng), power))];
 }
 
 static bool suits_tasks(const Pool *pool, const Cell *cell) {
@@ -116,12 +116,12 @@ static bool suits_tasks(const Pool *pool, const Cell *cell) {
   return true;
 }
 
-static Round plan_mutant(Pool *pool, Dice *dice) {
+static Round plan_mutant(Pool *pool, Rng *rng) {
   Round round = {.is_new = true};
   while (!round.candidate) {
-    const Candidate *parent = pick_member(pool, 2, dice);
+    const Candidate *parent = pick_member(pool, 2, rng);
     Cell cell;
-    if (!mutate_cell(&parent->cell, dice, &cell) || !suits_tasks(pool, &cell)) continue;
+    if (!mutate_cell(&parent->cell, rng, &cell) || !suits_tasks(pool, &cell)) continue;
     uint64_t fingerprint = fingerprint_cell(&cell);
     if (map_find(&pool->by_fingerprint, &fingerprint, sizeof fingerprint))
       round.repeats++;
@@ -135,14 +135,14 @@ static Round plan_mutant(Pool *pool, Dice *dice) {
 void plan_round(Pool *pool) {
   int number = pool->rounds.count;
   count_rounds(pool, rounds_needed(pool));
-  Dice dice = dice_for(pool, SEQ_KEY_ORDER, number);
+  Rng rng = rng_for(pool, SEQ_KEY_ORDER, number);
   Candidate *ancestors[] = {pool->gru, pool->lstm};
   Round round = {0};
   if (number < OPENING_ROUNDS)
     round = (Round){ancestors[number % 2], .is_new = number < 2};
-  else if (roll_below(&dice, RETRIAL_ODDS))
-    round = plan_mutant(pool, &dice);
+  else if (draw_below(&rng, RETRIAL_ODDS))
+    round = plan_mutant(pool, &rng);
   else
-    round.candidate = roll_below(&dice, 4) ? pick_member(pool, 3, &dice) : ancestors[roll_below(&dice, 2)];
+    round.candidate = draw_below(&rng, 4) ? pick_member(pool, 3, &rng) : ancestors[draw_below(&rng, 2)];
   PUSH(pool->arena, pool->rounds, round);
 }

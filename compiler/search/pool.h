@@ -55,7 +55,7 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
-  Tasks tasks; // the filter first
+  SearchTasks tasks; // the filter first
   int64_t seed;
   int trial_count; // in a round, for each task
   int lag;
@@ -80,6 +80,6 @@ void count_rounds(Pool *pool, int end);
 
 // 1 if the figure is the same as the other's, and more if it is better. Where both are above 0, it is their
 // ratio.
-double relative_merit(const Task *task, double figure, double other);
+double relative_merit(const SearchTask *task, double figure, double other);
 // The dice of one round or one final measure.
-Dice dice_for(const Pool *pool, SeqKeyUse use, int number);
+Rng rng_for(const Pool *pool, SeqKeyUse use, int number);

@@ -4,8 +4,8 @@
 
 #include <unistd.h>
 
-Tally tally_rounds(const Pool *pool, int count) {
-  Tally tally = {0};
+RoundCounts tally_rounds(const Pool *pool, int count) {
+  RoundCounts tally = {0};
   for (const Round *round = pool->rounds.items; round < pool->rounds.items + count; round++) {
     if (!round->is_new || !round->candidate->parent) continue;
     tally.tried++;
@@ -106,7 +106,7 @@ bool write_ranking(const Pool *pool, Standings standings, const char *folder, Di
 }
 
 static void print_as_json(FILE *out, const Pool *pool, Standings standings) {
-  Tally tally = tally_rounds(pool, pool->counted);
+  RoundCounts tally = tally_rounds(pool, pool->counted);
   json_t *object = json_pack("{si si si si si si so}", "tried", tally.tried, "remembered", tally.remembered,
                              "passed", tally.passed, "diverged", tally.diverged, "broken", tally.broken,
                              "repeats", tally.repeats, "ranking", describe_standings(pool, standings));
@@ -121,7 +121,7 @@ void print_ranking(FILE *out, const Pool *pool, Standings standings, bool as_jso
     return;
   }
   fprintf(out, "%-10s %7s %9s", "cell", "fitness", "in search");
-  for (const Task *task = pool->tasks.items + FILTER + 1; task < pool->tasks.items + pool->tasks.count;
+  for (const SearchTask *task = pool->tasks.items + FILTER + 1; task < pool->tasks.items + pool->tasks.count;
        task++)
     fprintf(out, "  %20s", arena_format(pool->arena, "%s %s", task->name, task->metric));
   fputc('\n', out);

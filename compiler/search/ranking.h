@@ -11,6 +11,6 @@ void print_ranking(FILE *out, const Pool *pool, Standings standings, bool as_jso
 // Of the mutants in the first so many rounds.
 typedef struct {
   int tried, remembered, passed, diverged, broken, repeats;
-} Tally;
+} RoundCounts;
 
-Tally tally_rounds(const Pool *pool, int count);
+RoundCounts tally_rounds(const Pool *pool, int count);

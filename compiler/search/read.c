@@ -9,17 +9,17 @@ typedef struct {
   const Definition *definition;
   Cell cell;
   int of_equation[TERM_ROOM]; // 1 + its term, NO_TERM while it is being read, and 0 before
-} Reader;
+} CellReader;
 
-static int read_term(Reader *reader, const Expr *expr);
+static int read_term(CellReader *reader, const Expr *expr);
 
-static int add(Reader *reader, Term term) {
+static int add(CellReader *reader, CellTerm term) {
   for (int i = 0; i < term_input_count(term.kind); i++)
     if (term.inputs[i] == NO_TERM) return NO_TERM;
   return reader->cell.count < TERM_ROOM ? add_term(&reader->cell, term) : NO_TERM;
 }
 
-static int find_equation(const Reader *reader, const char *name, bool primed) {
+static int find_equation(const CellReader *reader, const char *name, bool primed) {
   EACH(equation, reader->definition->equations)
     if (!strcmp(equation->name.text, name) && (equation->kind == EQUATION_NEXT) == primed && equation->value)
       return equation_index;
@@ -27,7 +27,7 @@ static int find_equation(const Reader *reader, const char *name, bool primed) {
 }
 
 // A name that ends in a number was only made up for want of a better one, and is not handed down.
-static int read_equation(Reader *reader, int index) {
+static int read_equation(CellReader *reader, int index) {
   if (index < 0 || reader->of_equation[index] == NO_TERM) return NO_TERM;
   if (reader->of_equation[index]) return reader->of_equation[index] - 1;
   const Equation *equation = reader->definition->equations.items[index];
@@ -41,14 +41,14 @@ static int read_equation(Reader *reader, int index) {
   return term;
 }
 
-static int read_name(Reader *reader, const Expr *expr) {
+static int read_name(CellReader *reader, const Expr *expr) {
   static const char *const given[] = {[TERM_X] = "x", [TERM_H] = "h", [TERM_C] = "c"};
   for (int i = 0; i < COUNT_OF(given) && !expr->primed; i++)
     if (!strcmp(expr->name.text, given[i])) return i;
   return read_equation(reader, find_equation(reader, expr->name.text, expr->primed));
 }
 
-static double read_bias(const Reader *reader, const Expr *expr) {
+static double read_bias(const CellReader *reader, const Expr *expr) {
   EACH(setting, reader->definition->settings)
     if (setting.value && expr->kind == EXPR_NAME && !strcmp(setting.name.text, expr->name.text))
       return setting.value->number;
@@ -56,7 +56,7 @@ static double read_bias(const Reader *reader, const Expr *expr) {
 }
 
 // A product for each input, so that each can be changed apart.
-static int read_dense(Reader *reader, Arguments arguments) {
+static int read_dense(CellReader *reader, Arguments arguments) {
   int sum = NO_TERM, product = NO_TERM;
   EACH(argument, arguments) {
     if (argument.name.text) {
@@ -65,30 +65,32 @@ static int read_dense(Reader *reader, Arguments arguments) {
       reader->cell.terms[product].amount = bias;
       continue;
     }
-    product = add(reader, (Term){TERM_DENSE, .inputs = {read_term(reader, argument.value)}});
-    sum = argument_index ? add(reader, (Term){TERM_ADD, .inputs = {sum, product}}) : product;
+    product = add(reader, (CellTerm){TERM_DENSE, .inputs = {read_term(reader, argument.value)}});
+    sum = argument_index ? add(reader, (CellTerm){TERM_ADD, .inputs = {sum, product}}) : product;
   }
   return sum;
 }
 
-static int read_call(Reader *reader, const Expr *call) {
+static int read_call(CellReader *reader, const Expr *call) {
   static const char *const functions[] = {"tanh", "sigmoid", "relu"};
   const Expr *callee = call->operands[0];
   if (callee->kind == EXPR_BRACKETS) return read_dense(reader, call->arguments);
   for (int i = 0; i < COUNT_OF(functions) && callee->name.text && call->arguments.count == 1; i++)
     if (!strcmp(callee->name.text, functions[i]))
-      return add(reader, (Term){(TermKind)(TERM_TANH + i),
-                                .inputs = {read_term(reader, call->arguments.items->value)}});
+      return add(reader, (CellTerm){(TermKind)(TERM_TANH + i),
+                                    .inputs = {read_term(reader, call->arguments.items->value)}});
   return NO_TERM;
 }
 
-static int read_binary(Reader *reader, const Expr *expr) {
+static int read_binary(CellReader *reader, const Expr *expr) {
   const Expr *left = expr->operands[0];
   Operator op = expr->op;
   if (op != OPERATOR_PLUS && op != OPERATOR_MINUS && op != OPERATOR_TIMES) return NO_TERM;
-  Term term = {.kind = op == OPERATOR_PLUS ? TERM_ADD : op == OPERATOR_MINUS ? TERM_SUBTRACT : TERM_MULTIPLY};
+  CellTerm term = {.kind = op == OPERATOR_PLUS    ? TERM_ADD
+                           : op == OPERATOR_MINUS ? TERM_SUBTRACT
+                                                  : TERM_MULTIPLY};
   if (left->kind == EXPR_NUMBER && op == OPERATOR_TIMES)
-    term = (Term){TERM_SCALED, .amount = left->number};
+    term = (CellTerm){TERM_SCALED, .amount = left->number};
   else if (left->kind == EXPR_NUMBER && op == OPERATOR_MINUS && left->number == 1)
     term.kind = TERM_COMPLEMENT;
   else
@@ -97,7 +99,7 @@ static int read_binary(Reader *reader, const Expr *expr) {
   return add(reader, term);
 }
 
-static int read_term(Reader *reader, const Expr *expr) {
+static int read_term(CellReader *reader, const Expr *expr) {
   return expr->kind == EXPR_NAME     ? read_name(reader, expr)
          : expr->kind == EXPR_CALL   ? read_call(reader, expr)
          : expr->kind == EXPR_BINARY ? read_binary(reader, expr)
@@ -106,8 +108,8 @@ static int read_term(Reader *reader, const Expr *expr) {
 
 bool read_cell(const Definition *definition, Cell *cell) {
   if (definition->equations.count > TERM_ROOM) return false;
-  Reader reader = {.definition = definition};
-  for (TermKind kind = TERM_X; kind <= TERM_C; kind++) add_term(&reader.cell, (Term){.kind = kind});
+  CellReader reader = {.definition = definition};
+  for (TermKind kind = TERM_X; kind <= TERM_C; kind++) add_term(&reader.cell, (CellTerm){.kind = kind});
   int *next = reader.cell.next, c = find_equation(&reader, "c", true);
   next[0] = read_equation(&reader, find_equation(&reader, "h", true));
   next[1] = c < 0 ? TERM_C : read_equation(&reader, c);

@@ -7,24 +7,26 @@ static const double least_recall = 0.95, least_merit = 0.9;
 static const char *const outcomes[] = {OUTCOMES(AS_NAME)};
 
 // A new cell starts where its parent did best, so that one unlucky draw does not lose it.
-static Settings choose_settings(const Task *task, const Round *round, Trial inherited, bool is_first,
-                                Dice *dice) {
-  if (!is_first || !round->is_new) return draw_settings(task, dice);
+static Settings choose_settings(const SearchTask *task, const Round *round, Trial inherited, bool is_first,
+                                Rng *rng) {
+  if (!is_first || !round->is_new) return draw_settings(task, rng);
   return isnan(inherited.figure) ? usual_settings(task) : inherited.settings;
 }
 
-static Outcome try_task(const Bench *bench, const Pool *pool, int index, Round *round, Dice *dice) {
-  const Task *task = &pool->tasks.items[index];
+static Outcome try_task(const WorkerContext *worker_context, const Pool *pool, int index, Round *round,
+                        Rng *rng) {
+  const SearchTask *task = &pool->tasks.items[index];
   const Candidate *candidate = round->candidate;
-  if (!build_trial(bench, task, candidate->definition)) return OUTCOME_UNFIT;
-  if (candidate == pool->gru && round->is_new) check_test_data(bench, task);
+  if (!build_trial(worker_context, task, candidate->definition)) return OUTCOME_UNFIT;
+  if (candidate == pool->gru && round->is_new) check_test_data(worker_context, task);
   Trial inherited =
       candidate->parent && index != FILTER ? candidate->parent->best[index] : (Trial){.figure = NAN};
   double merit = -INFINITY, figure = NAN;
-  for (int i = 0; i < (index == FILTER ? 1 : pool->trial_count) && !bench->diagnostics->error_count; i++) {
-    Settings settings = choose_settings(task, round, inherited, i == 0, dice);
-    figure = run_trial(bench, task, settings, roll(dice), SPLIT_VALID);
-    PUSH(bench->arena, round->trials, (Trial){index, settings, figure});
+  for (int i = 0; i < (index == FILTER ? 1 : pool->trial_count) && !worker_context->diagnostics->error_count;
+       i++) {
+    Settings settings = choose_settings(task, round, inherited, i == 0, rng);
+    figure = run_trial(worker_context, task, settings, draw_bits(rng), SPLIT_VALID);
+    PUSH(worker_context->arena, round->trials, (Trial){index, settings, figure});
     merit = fmax(merit, relative_merit(task, figure, pool->gru->best[index].figure));
   }
   if (isinf(merit)) return OUTCOME_DIVERGED;
@@ -33,16 +35,17 @@ static Outcome try_task(const Bench *bench, const Pool *pool, int index, Round *
 }
 
 // Only a new mutant drops out at the first task that it fails.
-json_t *play_round(const Bench *bench, const void *context, int number) {
+json_t *play_round(const WorkerContext *worker_context, const void *context, int number) {
   const Pool *pool = context;
   Round round = pool->rounds.items[number];
-  Dice dice = dice_for(pool, SEQ_KEY_UPDATE, number);
+  Rng rng = rng_for(pool, SEQ_KEY_UPDATE, number);
   bool may_drop_out = round.is_new && round.candidate->parent;
   round.outcome = OUTCOME_PASSED;
   for (int task = round.is_new ? FILTER : FILTER + 1;
-       task < pool->tasks.count && round.outcome == OUTCOME_PASSED && !bench->diagnostics->error_count;
+       task < pool->tasks.count && round.outcome == OUTCOME_PASSED &&
+       !worker_context->diagnostics->error_count;
        task++) {
-    Outcome outcome = try_task(bench, pool, task, &round, &dice);
+    Outcome outcome = try_task(worker_context, pool, task, &round, &rng);
     if (may_drop_out) round.outcome = outcome;
   }
   return describe_result(pool, &round);

@@ -1,7 +1,7 @@
 // The data of the built-in tasks, which is the same in every search.
 #pragma once
 
-#include "search/dice.h"
+#include "search/rng.h"
 
 #include <stdio.h>
 
@@ -11,5 +11,5 @@ typedef struct {
 } Positions;
 
 // Each writes one line.
-typedef Positions Sampler(FILE *out, Dice *dice);
+typedef Positions Sampler(FILE *out, Rng *rng);
 Sampler sample_memory, sample_arithmetic, sample_xml;

@@ -28,12 +28,12 @@ typedef struct {
   Workers *workers;
   int worker_count;
   double started, next_line;
-} Search;
+} CellSearch;
 
 // Running the rounds
 
 // What is running must end, and then come the finals, whose trials take as long as the ancestors' did.
-static double seconds_to_finish(const Search *search) {
+static double seconds_to_finish(const CellSearch *search) {
   const Pool *pool = &search->pool;
   double seconds = 0, count = 0;
   for (int i = 0; i < search->journal.round_count; i++) {
@@ -54,14 +54,14 @@ static const char *find_unmeasured_task(const Pool *pool) {
 }
 
 // The opening is played whatever the budget, or there would be nothing to rank.
-static bool wants_round(const Search *search) {
+static bool wants_round(const CellSearch *search) {
   const SearchOptions *options = search->options;
   return rounds_needed(&search->pool) == 0 ||
          (!find_unmeasured_task(&search->pool) && search->pool.mutant_count < options->candidates &&
           seconds_now() - search->started + seconds_to_finish(search) < options->seconds);
 }
 
-static void show_progress(Search *search, bool is_last) {
+static void show_progress(CellSearch *search, bool is_last) {
   const Pool *pool = &search->pool;
   double passed = seconds_now() - search->started;
   bool draws = isatty(STDERR_FILENO);
@@ -73,7 +73,7 @@ static void show_progress(Search *search, bool is_last) {
     fprintf(stderr, "\r\033[K[%-*.*s] ", BAR_COLUMNS, (int)(fmin(share, 1) * BAR_COLUMNS),
             "################");
   }
-  Tally tally = tally_rounds(pool, search->journal.round_count);
+  RoundCounts tally = tally_rounds(pool, search->journal.round_count);
   fprintf(stderr, "%d:%02d  %d tried, %d past the filter, %d kept", (int)passed / 60, (int)passed % 60,
           tally.tried, tally.remembered, tally.passed);
   if (pool->passed.count)
@@ -81,7 +81,7 @@ static void show_progress(Search *search, bool is_last) {
   if (!draws || is_last) fputc('\n', stderr);
 }
 
-static bool end_round(Search *search, Ending ending) {
+static bool end_round(CellSearch *search, JobResult ending) {
   Round *round = &search->pool.rounds.items[ending.number];
   round->seconds = ending.seconds;
   if (!read_result(&search->pool, ending.result, round)) round->outcome = OUTCOME_CRASHED;
@@ -89,9 +89,9 @@ static bool end_round(Search *search, Ending ending) {
   return write_journal(&search->journal, &search->pool, search->diagnostics);
 }
 
-static bool play_rounds(Search *search) {
+static bool play_rounds(CellSearch *search) {
   Pool *pool = &search->pool;
-  for (Ending ending;;) {
+  for (JobResult ending;;) {
     while (has_idle_worker(search->workers) && rounds_needed(pool) <= search->journal.round_count &&
            wants_round(search)) {
       plan_round(pool);
@@ -108,14 +108,14 @@ static bool play_rounds(Search *search) {
 
 // Before and after
 
-static void refuse_unmeasured(const Search *search, const char *file, const char *when) {
+static void refuse_unmeasured(const CellSearch *search, const char *file, const char *when) {
   add_help(
       error_at(search->diagnostics, NOWHERE, "the GRU diverged %s on %s, so no cell can be compared with it",
                when, file),
       "lower the `rate` or set a `clip` until `train` works with a GRU, and search again into a new folder");
 }
 
-static bool check_finals(const Search *search, Standings standings) {
+static bool check_finals(const CellSearch *search, Standings standings) {
   const Pool *pool = &search->pool;
   EACH(standing, standings)
     for (int task = FILTER + 1; standing.candidate == pool->gru && task < pool->tasks.count; task++)
@@ -124,21 +124,21 @@ static bool check_finals(const Search *search, Standings standings) {
   return !search->diagnostics->error_count;
 }
 
-static void warn_of_failures(const Search *search) {
+static void warn_of_failures(const CellSearch *search) {
   const Pool *pool = &search->pool;
-  Tally tally = tally_rounds(pool, pool->counted);
+  RoundCounts tally = tally_rounds(pool, pool->counted);
   if (tally.broken)
     warning_at(search->diagnostics, NOWHERE,
                "%d of the cells could not be built; %s has them as unfit or crashed", tally.broken,
                search->journal.path);
 }
 
-static bool list_tasks(Arena *arena, const SearchOptions *options, const char *folder, const Task *own,
-                       Tasks *tasks, Diagnostics *diagnostics) {
+static bool list_tasks(Arena *arena, const SearchOptions *options, const char *folder, const SearchTask *own,
+                       SearchTasks *tasks, Diagnostics *diagnostics) {
   int wanted = (1 << TASK_MEMORY) | options->tasks;
   for (BuiltInTask kind = 0; kind < TASK_COUNT; kind++) {
     if (!(wanted & (1 << kind))) continue;
-    Task task;
+    SearchTask task;
     if (!prepare_built_in_task(arena, kind, arena_format(arena, "%s/tasks", folder), &task, diagnostics))
       return false;
     PUSH(arena, *tasks, task);
@@ -172,13 +172,13 @@ static bool claim_folder(const char *folder, const char *journal, bool resumes, 
 }
 
 // Nothing is written until the user's own task is known to be sound.
-static bool prepare(Search *search) {
+static bool prepare(CellSearch *search) {
   const SearchOptions *options = search->options;
   const char *folder = options->folder;
   Pool *pool = &search->pool;
   Arena *arena = pool->arena;
   Diagnostics *diagnostics = search->diagnostics;
-  Task own = {0};
+  SearchTask own = {0};
   if (options->file && !prepare_own_task(arena, options, &own, diagnostics)) return false;
   search->journal.path = arena_format(arena, "%s/journal.jsonl", folder);
   if (!claim_folder(folder, search->journal.path, options->resumes, diagnostics)) return false;
@@ -188,7 +188,7 @@ static bool prepare(Search *search) {
          read_journal(&search->journal, pool, options->resumes, diagnostics);
 }
 
-static void run_search(Search *search) {
+static void run_search(CellSearch *search) {
   const char *folder = search->options->folder;
   const Pool *pool = &search->pool;
   Standings standings;
@@ -211,11 +211,11 @@ void search_for_cells(Arena *arena, const SearchOptions *options, const Target *
                       Diagnostics *diagnostics) {
   int workers = options->threads ? options->threads : count_cores();
   int lag = workers * LAG_FOR_A_WORKER > LEAST_LAG ? workers * LAG_FOR_A_WORKER : LEAST_LAG;
-  Search search = {options,
-                   diagnostics,
-                   {arena, .seed = options->seed, .trial_count = options->trials, .lag = lag},
-                   .worker_count = workers,
-                   .started = seconds_now()};
+  CellSearch search = {options,
+                       diagnostics,
+                       {arena, .seed = options->seed, .trial_count = options->trials, .lag = lag},
+                       .worker_count = workers,
+                       .started = seconds_now()};
   if (prepare(&search) && options->seconds > 0)
     search.workers =
         workers_open(arena, target, workers, arena_format(arena, "%s/work", options->folder), diagnostics);

@@ -13,18 +13,18 @@ typedef struct {
   const char *text;
   Binding binding;
   bool is_named;
-} Spelling;
+} TermText;
 
 typedef struct {
   Arena *arena;
   const Cell *cell;
-  Spelling spelt[TERM_ROOM];
+  TermText spelt[TERM_ROOM];
   Strings equations;
   int gate_count, value_count; // that have been given a number for a name
 } Speller;
 
 static const char *operand(const Speller *speller, int term, Binding least) {
-  Spelling spelt = speller->spelt[term];
+  TermText spelt = speller->spelt[term];
   return spelt.binding < least ? arena_format(speller->arena, "(%s)", spelt.text) : spelt.text;
 }
 
@@ -36,7 +36,7 @@ typedef struct {
 
 static void gather(const Speller *speller, int index, bool is_whole, Sum *sum) {
   Arena *arena = speller->arena;
-  Term term = speller->cell->terms[index];
+  CellTerm term = speller->cell->terms[index];
   bool is_open = is_whole || !speller->spelt[index].is_named;
   if (is_open && term.kind == TERM_DENSE) {
     PUSH(arena, sum->products, speller->spelt[term.inputs[0]].text);
@@ -52,54 +52,59 @@ static void gather(const Speller *speller, int index, bool is_whole, Sum *sum) {
   }
 }
 
-static Spelling spell_sum(const Speller *speller, int index) {
+static TermText spell_sum(const Speller *speller, int index) {
   Arena *arena = speller->arena;
   Sum sum = {.rest = ""};
   gather(speller, index, true, &sum);
-  if (!sum.products.count) return (Spelling){sum.rest + strlen(" + "), .binding = BINDS_AS_SUM};
+  if (!sum.products.count) return (TermText){sum.rest + strlen(" + "), .binding = BINDS_AS_SUM};
   if (sum.bias != 0) PUSH(arena, sum.products, arena_format(arena, "bias: %g", sum.bias));
-  return (Spelling){arena_format(arena, "dense[H](%s)%s", arena_join(arena, sum.products, ", "), sum.rest),
+  return (TermText){arena_format(arena, "dense[H](%s)%s", arena_join(arena, sum.products, ", "), sum.rest),
                     .binding = *sum.rest ? BINDS_AS_SUM : BINDS_FULLY};
 }
 
-static Spelling spell_term(const Speller *speller, int index) {
+static TermText spell_term(const Speller *speller, int index) {
   static const char *const words[] = {
       [TERM_X] = "x",      [TERM_H] = "h", [TERM_C] = "c", [TERM_TANH] = "tanh", [TERM_SIGMOID] = "sigmoid",
       [TERM_RELU] = "relu"};
   Arena *arena = speller->arena;
-  Term term = speller->cell->terms[index];
+  CellTerm term = speller->cell->terms[index];
   int first = term.inputs[0];
   switch (term.kind) {
   case TERM_DENSE:
   case TERM_ADD:
   case TERM_SUBTRACT: return spell_sum(speller, index);
   case TERM_SCALED:
-    return (Spelling){arena_format(arena, "%g * %s", term.amount, operand(speller, first, BINDS_FULLY)),
+    return (TermText){arena_format(arena, "%g * %s", term.amount, operand(speller, first, BINDS_FULLY)),
                       .binding = BINDS_AS_SCALED};
   case TERM_COMPLEMENT:
-    return (Spelling){arena_format(arena, "1 - %s", operand(speller, first, BINDS_AS_SCALED)),
+    return (TermText){arena_format(arena, "1 - %s", operand(speller, first, BINDS_AS_SCALED)),
                       .binding = BINDS_AS_SUM};
   case TERM_MULTIPLY:
-    return (Spelling){arena_format(arena, "%s * %s", operand(speller, first, BINDS_AS_PRODUCT),
+    return (TermText){arena_format(arena, "%s * %s", operand(speller, first, BINDS_AS_PRODUCT),
                                    operand(speller, term.inputs[1], BINDS_AS_PRODUCT)),
                       .binding = BINDS_AS_PRODUCT};
-  default:
-    return (Spelling){term.kind <= TERM_C
-                          ? words[term.kind]
-                          : arena_format(arena, "%s(%s)", words[term.kind], speller->spelt[first].text),
+  case TERM_TANH:
+  case TERM_SIGMOID:
+  case TERM_RELU:
+    return (TermText){arena_format(arena, "%s(%s)", words[term.kind], speller->spelt[first].text),
                       .binding = BINDS_FULLY};
+  case TERM_SAME: return speller->spelt[first];
+  case TERM_X:
+  case TERM_H:
+  case TERM_C: break;
   }
+  return (TermText){words[term.kind], .binding = BINDS_FULLY};
 }
 
 static int count_readers(const Cell *cell, int index) {
   int count = 0;
-  for (const Term *term = cell->terms; term < cell->terms + cell->count; term++)
+  for (const CellTerm *term = cell->terms; term < cell->terms + cell->count; term++)
     for (int i = 0; i < term_input_count(term->kind); i++) count += term->inputs[i] == index;
   return count;
 }
 
-static const char *spell_gate(Speller *speller, Term gate, const char *name) {
-  Spelling sum = speller->spelt[gate.inputs[0]];
+static const char *spell_gate(Speller *speller, CellTerm gate, const char *name) {
+  TermText sum = speller->spelt[gate.inputs[0]];
   bool is_plain = sum.binding == BINDS_FULLY && !strncmp(sum.text, "dense[", strlen("dense["));
   return is_plain ? arena_format(speller->arena, "gate %s%s", name, sum.text + strlen("dense"))
                   : arena_format(speller->arena, "gate %s = sigmoid(%s)", name, sum.text);
@@ -109,7 +114,7 @@ static const char *spell_gate(Speller *speller, Term gate, const char *name) {
 static void name_term(Speller *speller, int index) {
   Arena *arena = speller->arena;
   const Cell *cell = speller->cell;
-  Term term = cell->terms[index];
+  CellTerm term = cell->terms[index];
   const char *text = speller->spelt[index].text, *name = term.name;
   if (index == cell->next[1] || index == cell->next[0]) {
     name = index == cell->next[1] ? "c'" : "h'";
@@ -126,11 +131,11 @@ static void name_term(Speller *speller, int index) {
   } else {
     return;
   }
-  speller->spelt[index] = (Spelling){name, BINDS_FULLY, true};
+  speller->spelt[index] = (TermText){name, BINDS_FULLY, true};
 }
 
 bool needs_sized_input(const Cell *cell) {
-  for (const Term *term = cell->terms; term < cell->terms + cell->count; term++)
+  for (const CellTerm *term = cell->terms; term < cell->terms + cell->count; term++)
     for (int i = 0; i < term_input_count(term->kind); i++)
       if (term->kind != TERM_DENSE && cell->terms[term->inputs[i]].kind == TERM_X) return true;
   return cell->next[1] != NO_TERM && cell->terms[cell->next[1]].kind == TERM_X;

@@ -42,7 +42,7 @@ static Argument *find_constant(const Program *program, const char *name, Module 
   return NULL;
 }
 
-Graph *elaborate_with_cell(Arena *arena, const Task *task, const char *definition, Program **program,
+Graph *elaborate_with_cell(Arena *arena, const SearchTask *task, const char *definition, Program **program,
                            Diagnostics *diagnostics) {
   if (!(*program = load_program(arena, task->file, diagnostics))) return NULL;
   EACH(assignment, task->definitions)
@@ -97,7 +97,7 @@ static const char *find_flag(Strings flags, const char *name) {
   return value;
 }
 
-static const char *training_setting(const Task *task, const Graph *model, const char *name) {
+static const char *training_setting(const SearchTask *task, const Graph *model, const char *name) {
 #define AS_DEFAULT(id, type, fallback, help) {#id, fallback},
   static const SeqSetting defaults[] = {SEQ_SETTINGS(AS_DEFAULT)};
   const char *value = find_flag(task->flags, name);
@@ -129,7 +129,7 @@ static bool hash_data(Arena *arena, const char *given, uint64_t *hash, Diagnosti
   return true;
 }
 
-static bool hash_task(Arena *arena, Task *task, const Program *program, Diagnostics *diagnostics) {
+static bool hash_task(Arena *arena, SearchTask *task, const Program *program, Diagnostics *diagnostics) {
   uint64_t hash = hash_text(HASH_START, task->constant);
   EACH(module, program->modules)
     if (module != program->prelude) hash = hash_text(hash, module->file->source->text);
@@ -147,12 +147,12 @@ static bool hash_task(Arena *arena, Task *task, const Program *program, Diagnost
 // The least that a candidate has.
 #define PROBE(type) "cell Probe[H](x" type ") {\n  state h: [H]\n  h' = dense[H](x, h)\n  return h'\n}\n"
 
-static bool fits(Arena *arena, const Task *task, const char *definition) {
+static bool fits(Arena *arena, const SearchTask *task, const char *definition) {
   Program *program = NULL;
   return elaborate_with_cell(arena, task, definition, &program, &(Diagnostics){.arena = arena});
 }
 
-static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
+static bool examine_task(Arena *arena, SearchTask *task, Diagnostics *diagnostics) {
   Program *program = NULL;
   Diagnostics found = {.arena = arena};
   const Graph *model = elaborate_with_cell(arena, task, PROBE(""), &program, &found);
@@ -191,13 +191,13 @@ static bool examine_task(Arena *arena, Task *task, Diagnostics *diagnostics) {
 
 // The tasks
 
-static bool write_split(Task *task, BuiltInTask kind, Split split, const char *path) {
+static bool write_split(SearchTask *task, BuiltInTask kind, Split split, const char *path) {
   FILE *out = fopen(path, "we");
   if (!out) return false;
-  Dice dice = {.key = seq_subkey((uint32_t)kind, (uint32_t)split)};
+  Rng rng = {.key = seq_subkey((uint32_t)kind, (uint32_t)split)};
   Positions total = {0};
   for (int i = 0; i < built_in[kind].counts[split]; i++) {
-    Positions positions = built_in[kind].sample(out, &dice);
+    Positions positions = built_in[kind].sample(out, &rng);
     total = (Positions){total.all + positions.all, total.scored + positions.scored};
   }
   task->scored_share[split] = (double)total.scored / (double)total.all;
@@ -206,11 +206,11 @@ static bool write_split(Task *task, BuiltInTask kind, Split split, const char *p
 }
 
 // A program that is there already stays, so its sizes can be changed before a search begins.
-static bool write_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,
+static bool write_task(Arena *arena, BuiltInTask kind, const char *folder, SearchTask *task,
                        Diagnostics *diagnostics) {
   static const char *const splits[] = {"train", "valid", "test"};
   const char *name = task_name(kind), *program = built_in[kind].program;
-  *task = (Task){name, arena_format(arena, "%s/%s.seq", folder, name), "Cell", .plans = PLANS_TO_TRAIN};
+  *task = (SearchTask){name, arena_format(arena, "%s/%s.seq", folder, name), "Cell", .plans = PLANS_TO_TRAIN};
   if (access(task->file, F_OK) != 0 && !write_bytes(task->file, (Code){program, strlen(program)}))
     return cannot_write(task->file, diagnostics);
   for (Split split = 0; split < SPLIT_COUNT; split++) {
@@ -231,19 +231,20 @@ static bool check_flags(Strings flags, Diagnostics *diagnostics) {
   return !diagnostics->error_count;
 }
 
-bool prepare_own_task(Arena *arena, const SearchOptions *options, Task *task, Diagnostics *diagnostics) {
-  *task = (Task){"model",
-                 options->file,
-                 options->constant,
-                 options->definitions,
-                 .data = {options->data, options->valid, options->test},
-                 .plans = PLANS_TO_LEARN,
-                 .scored_share = {1, 1, 1}};
+bool prepare_own_task(Arena *arena, const SearchOptions *options, SearchTask *task,
+                      Diagnostics *diagnostics) {
+  *task = (SearchTask){"model",
+                       options->file,
+                       options->constant,
+                       options->definitions,
+                       .data = {options->data, options->valid, options->test},
+                       .plans = PLANS_TO_LEARN,
+                       .scored_share = {1, 1, 1}};
   EACH(word, options->train_flags) PUSH(arena, task->flags, word);
   return check_flags(task->flags, diagnostics) && examine_task(arena, task, diagnostics);
 }
 
-bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,
+bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, SearchTask *task,
                            Diagnostics *diagnostics) {
   if (mkdir(folder, 0777) != 0 && errno != EEXIST) return cannot_write(folder, diagnostics);
   return write_task(arena, kind, folder, task, diagnostics) && examine_task(arena, task, diagnostics);

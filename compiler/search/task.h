@@ -21,17 +21,17 @@ typedef struct {
   double rate, clip;
   bool has_sized_input; // the cell's input has size H
   uint64_t hash;        // of all that its rounds depend on
-} Task;
+} SearchTask;
 
-typedef LIST(Task) Tasks;
+typedef LIST(SearchTask) SearchTasks;
 
 // Both are false after an error. A built-in task's program and data are written to `folder`.
-bool prepare_own_task(Arena *arena, const SearchOptions *options, Task *task, Diagnostics *diagnostics);
-bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, Task *task,
+bool prepare_own_task(Arena *arena, const SearchOptions *options, SearchTask *task, Diagnostics *diagnostics);
+bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, SearchTask *task,
                            Diagnostics *diagnostics);
 
 // The task's model, with the one cell that `definition` holds in the place of its own. NULL after an error.
-Graph *elaborate_with_cell(Arena *arena, const Task *task, const char *definition, Program **program,
+Graph *elaborate_with_cell(Arena *arena, const SearchTask *task, const char *definition, Program **program,
                            Diagnostics *diagnostics);
 
-static inline bool seeks_least(const Task *task) { return !strcmp(task->metric, "loss"); }
+static inline bool seeks_least(const SearchTask *task) { return !strcmp(task->metric, "loss"); }

@@ -95,8 +95,8 @@ static _Noreturn void work(const Workers *workers, const Worker *worker, Job *jo
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   closefrom(STDERR_FILENO + 1); // or it would hold the journal's lock
   Diagnostics diagnostics = {.arena = workers->arena};
-  json_t *result =
-      job(&(Bench){workers->arena, workers->target, worker->folder, &diagnostics}, context, worker->number);
+  json_t *result = job(&(WorkerContext){workers->arena, workers->target, worker->folder, &diagnostics},
+                       context, worker->number);
   if (diagnostics.error_count)
     result = json_string_nocheck(print_to_memory(workers->arena, print_diagnostics, &diagnostics).bytes);
   _exit(json_dump_file(result, worker->result_path, JSON_ENCODE_ANY) != 0);
@@ -119,7 +119,7 @@ bool start_job(Workers *workers, Job *job, const void *context, int number) {
   return true;
 }
 
-bool wait_for_job(Workers *workers, Ending *ending) {
+bool wait_for_job(Workers *workers, JobResult *ending) {
   Worker *worker = NULL;
   int status = 0;
   while (!worker && workers->busy_count && !caught_signal) {
@@ -131,7 +131,7 @@ bool wait_for_job(Workers *workers, Ending *ending) {
   if (!worker) return false;
   worker->process = 0;
   workers->busy_count--;
-  *ending = (Ending){worker->number, .seconds = seconds_now() - worker->started};
+  *ending = (JobResult){worker->number, .seconds = seconds_now() - worker->started};
   if (caught_signal || WIFSIGNALED(status)) return !caught_signal;
   json_t *result = status == 0 ? json_load_file(worker->result_path, JSON_DECODE_ANY, NULL) : NULL;
   if (result && !json_is_string(result)) {

@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 // Runs in a copy of the process, as it was when the job was started.
-typedef json_t *Job(const Bench *bench, const void *context, int number);
+typedef json_t *Job(const WorkerContext *worker_context, const void *context, int number);
 
 typedef struct Workers Workers;
 
@@ -26,7 +26,7 @@ typedef struct {
   int number;
   json_t *result; // NULL if the job crashed
   double seconds;
-} Ending;
+} JobResult;
 
 // False if no job is running, after a job's error, and after a signal.
-bool wait_for_job(Workers *workers, Ending *ending);
+bool wait_for_job(Workers *workers, JobResult *ending);

@@ -32,11 +32,11 @@ typedef struct {
 
 // A NULL `record` is a blank line.
 static bool add_question(Answers *answers, const SeqRecord *record, bool goes_on, SeqError *error) {
-  Question question = {.is_blank = true};
+  AnswerContext question = {.is_blank = true};
   if (record) {
     question =
-        (Question){false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows,
-                   NULL,  record->time_count};
+        (AnswerContext){false, record->has_output, answers->is_midway, goes_on, record->origin, record->rows,
+                        NULL,  record->time_count};
     question.origin.start = seq_dataset_copy(&answers->examples, record->origin.start, record->origin.length);
     if (record->time_count > 0 &&
         !(question.times = seq_dataset_copy(&answers->examples, record->times,
@@ -52,11 +52,12 @@ static bool add_question(Answers *answers, const SeqRecord *record, bool goes_on
 static bool has_room(const Answers *answers) {
   int64_t wanted =
       (int64_t)BATCHES_A_THREAD * answers->instance.shards->count * answers->options->batch.count;
-  return answers->examples.count < wanted && answers->questions.length < MOST_BLOCK_LINES * sizeof(Question);
+  return answers->examples.count < wanted &&
+         answers->questions.length < MOST_BLOCK_LINES * sizeof(AnswerContext);
 }
 
-static bool print_answers(const Answers *answers, const Block *block, SeqError *error) {
-  const Question *questions = answers->questions.data;
+static bool print_answers(const Answers *answers, const AnswerBatch *block, SeqError *error) {
+  const AnswerContext *questions = answers->questions.data;
   int32_t index = 0;
   for (size_t i = 0; i < answers->questions.length / sizeof *questions; i++) {
     if (questions[i].is_blank ? block->writer && !seq_writer_add(block->writer, NULL, error)
@@ -74,16 +75,16 @@ static bool answer_block(Answers *answers, bool is_part, SeqError *error) {
                     seq_seed_key(answers->options->seed.whole, SEQ_KEY_SAMPLES)};
   char *results = calloc(((size_t)batch.count * answerer->result_bytes) + 1, 1);
   if (!results) return seq_out_of_memory(error);
-  Block block = {answers->options,
-                 &answers->instance,
-                 batch,
-                 &answers->examples,
-                 results,
-                 is_part,
-                 answers->stream,
-                 answers->writer.format ? &answers->writer : NULL,
-                 answers->context,
-                 answers->writer.traits};
+  AnswerBatch block = {answers->options,
+                       &answers->instance,
+                       batch,
+                       &answers->examples,
+                       results,
+                       is_part,
+                       answers->stream,
+                       answers->writer.format ? &answers->writer : NULL,
+                       answers->context,
+                       answers->writer.traits};
   bool ok = (!answerer->solve || answerer->solve(&block, error)) && print_answers(answers, &block, error);
   for (size_t i = 0; answerer->release && i < (size_t)batch.count; i++)
     answerer->release(results + (i * answerer->result_bytes));
@@ -148,7 +149,7 @@ static bool answer_data(Answers *answers, SeqError *error) {
 }
 
 static bool answer_nothing(Answers *answers, SeqError *error) {
-  const Value *count = &answers->options->count;
+  const OptionValue *count = &answers->options->count;
   const SeqField no_output = {0};
   static const SeqTraits one = {.is_one_sequence = true}, several = {0};
   answers->writer.traits = count->count > 1 ? &several : &one;
@@ -246,8 +247,8 @@ static bool check_output_file(const Options *options, const Answerer *answerer, 
   SeqFileKind kind = format == &seq_wav_format   ? SEQ_FILE_SOUND
                      : format == &seq_npy_format ? SEQ_FILE_ARRAY
                                                  : SEQ_FILE_TEXT;
-  return check_output(options->output.text, kind, (const Value *[]){&options->data, &options->weights, NULL},
-                      error);
+  return check_output(options->output.text, kind,
+                      (const OptionValue *[]){&options->data, &options->weights, NULL}, error);
 }
 
 bool follow_output_suffix(Options *options, SeqError *error) {

@@ -14,7 +14,7 @@ typedef struct {
   SeqSpan rows;
   const SeqTime *times; // as in SeqRecord, or NULL
   int64_t time_count;
-} Question;
+} AnswerContext;
 
 // Some examples that are answered together.
 typedef struct {
@@ -28,14 +28,14 @@ typedef struct {
   SeqWriter *writer; // NULL where answers are lines
   void *context;
   const SeqTraits *traits;
-} Block;
+} AnswerBatch;
 
 typedef struct {
   SeqPurpose purpose;
   size_t result_bytes;
-  bool (*solve)(const Block *block, SeqError *error); // these two may be NULL
+  bool (*solve)(const AnswerBatch *block, SeqError *error); // these two may be NULL
   void (*release)(void *result);
-  bool (*print)(const Block *block, int32_t index, const Question *question, SeqError *error);
+  bool (*print)(const AnswerBatch *block, int32_t index, const AnswerContext *question, SeqError *error);
   // Runs once the weights are loaded, if not NULL.
   bool (*begin)(const Options *options, const SeqInstance *instance, void *context, SeqError *error);
   bool takes_parts, takes_writer;

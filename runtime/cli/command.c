@@ -9,7 +9,7 @@ static bool has_same_units(const SeqUnits *a, const SeqUnits *b, int32_t width) 
   return a->sample_rate == b->sample_rate;
 }
 
-static bool check_vocabularies(const SeqInstance *first, const SeqInstance *other, const Value *files,
+static bool check_vocabularies(const SeqInstance *first, const SeqInstance *other, const OptionValue *files,
                                int32_t index, SeqError *error) {
   const SeqModel *model = first->vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++) {
@@ -37,7 +37,7 @@ static bool load_one(SeqInstance *instance, const Options *options, const char *
 }
 
 bool instance_load(SeqInstance *instance, const Options *options, SeqError *error) {
-  const Value *files = &options->weights;
+  const OptionValue *files = &options->weights;
   if (!load_one(instance, options, files->origin ? files->each[0] : NULL, error)) return false;
   SeqInstance *last = instance;
   for (int32_t i = 1; i < files->count; i++, last = last->partner) {
@@ -60,7 +60,7 @@ bool instance_size_vocabularies(SeqInstance *instance, const Options *options, S
   return true;
 }
 
-static double amount_or(const Value *value, double fallback) {
+static double amount_or(const OptionValue *value, double fallback) {
   return value->origin ? value->amount : fallback;
 }
 
@@ -104,7 +104,7 @@ bool check_count(const Options *options, SeqError *error) {
                   "--count is for a model with no input; %s answers each example once", options->model->name);
 }
 
-bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error) {
+bool require_file(const Options *options, const OptionValue *file, const char *flag, SeqError *error) {
   return file->origin || seq_fail(error, SEQ_BAD_REQUEST, "`%s` needs --%s FILE", options->command, flag);
 }
 
@@ -119,7 +119,7 @@ bool require_weights(const Options *options, SeqError *error) {
          require_file(options, &options->weights, "weights", error);
 }
 
-bool check_output(const char *path, SeqFileKind kind, const Value *const *inputs, SeqError *error) {
+bool check_output(const char *path, SeqFileKind kind, const OptionValue *const *inputs, SeqError *error) {
   for (; *inputs; inputs++)
     if (!seq_check_not_input(path, (*inputs)->each, (*inputs)->count, error)) return false;
   return seq_check_output(path, kind, error);

@@ -40,13 +40,13 @@ bool check_trains(const Options *options, SeqError *error);
 // Fails if --count is given to a model that has an input.
 bool check_count(const Options *options, SeqError *error);
 // Fails unless the flag for a file was given.
-bool require_file(const Options *options, const Value *file, const char *flag, SeqError *error);
+bool require_file(const Options *options, const OptionValue *file, const char *flag, SeqError *error);
 // Whether the model has vocabularies or units, which it gets from data.
 bool learns_from_data(const SeqModel *model);
 // Fails without --weights, unless the model has neither those nor weights.
 bool require_weights(const Options *options, SeqError *error);
 // Fails if `path` cannot be written, or is of another kind, or is this executable or one of the files
 // `inputs`, which ends with NULL.
-bool check_output(const char *path, SeqFileKind kind, const Value *const *inputs, SeqError *error);
+bool check_output(const char *path, SeqFileKind kind, const OptionValue *const *inputs, SeqError *error);
 
 #define ENSEMBLE_FLAG FLAG(weights, FILES, NULL, "the trained weights; repeat it for an ensemble")

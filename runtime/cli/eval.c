@@ -19,7 +19,8 @@ static bool add(json_t *figures, const char *name, double value, SeqError *error
 static double mean(double sum, double count) { return count > 0 ? sum / count : NAN; }
 
 // `<unk>` is easy to foresee, being many words in one. Each of those has only its share of that probability.
-static bool add_unknowns(json_t *figures, const SeqInstance *instance, SeqTotals totals, SeqError *error) {
+static bool add_unknowns(json_t *figures, const SeqInstance *instance, SeqMetricSums totals,
+                         SeqError *error) {
   int32_t merged =
       seq_vocabulary_of(instance->vocabularies, seq_output_port(instance->weights->model))->merged;
   if (totals.unknowns == 0 && merged <= 0) return true;
@@ -30,7 +31,7 @@ static bool add_unknowns(json_t *figures, const SeqInstance *instance, SeqTotals
 }
 
 // Leaves *tokenizer alone unless the flag is given.
-static bool read_tokenizer(const Value *flag, SeqTokenizer *tokenizer, SeqError *error) {
+static bool read_tokenizer(const OptionValue *flag, SeqTokenizer *tokenizer, SeqError *error) {
   for (SeqTokenizer each = 0; flag->origin && each < SEQ_TOKENIZER_COUNT; each++) {
     *tokenizer = each;
     if (strcmp(flag->text, seq_tokenizer_name(each)) == 0) return true;
@@ -83,7 +84,7 @@ static bool add_residuals(json_t *figures, const Options *options, const SeqInst
 }
 
 static bool measure_dynamically(const Options *options, const SeqInstance *instance, SeqCorpus *data,
-                                SeqTotals *totals, SeqError *error) {
+                                SeqMetricSums *totals, SeqError *error) {
   SeqOptimizer optimizer = seq_optimizer(SEQ_OPTIMIZER_SGD, options->rate.amount);
   optimizer.clip = options->clip.amount;
   int32_t window = options->window.origin == BY_FLAG   ? options->window.count
@@ -104,7 +105,7 @@ static bool decodes(const Options *options) {
 static bool measure(const Options *options, const SeqInstance *instance, const Decoding *decoding,
                     SeqCorpus *data, json_t *figures, SeqError *error) {
   const SeqModel *model = options->model;
-  SeqTotals totals;
+  SeqMetricSums totals;
   bool ok = options->dynamic.origin ? measure_dynamically(options, instance, data, &totals, error)
                                     : seq_measure(instance->shards, data, options->batch.count,
                                                   chosen_window(options), &totals, error);

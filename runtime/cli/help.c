@@ -41,7 +41,7 @@ void print_command_help(const Options *options, const Command *command) {
          *command->usage ? " " : "", command->details);
   for (const SeqFlag *flag = command->flags; flag->name; flag++) {
     seq_print_flag(stdout, flag, FLAG_COLUMNS);
-    const Value *value = options_value(options, flag);
+    const OptionValue *value = options_value(options, flag);
     if (value->origin)
       printf(value->origin == BY_PROGRAM ? " (this program: %s)" : " (default: %s)", value->text);
     putchar('\n');

@@ -103,12 +103,12 @@ static bool list_paths(const Options *options, SeqError *error) {
 // Printing a value
 
 typedef struct {
-  const Block *block;
+  const AnswerBatch *block;
   const SeqNamed *named;
   SeqView view;
-} Printer;
+} ValuePrinter;
 
-static json_t *json_token(const Printer *printer, float token) {
+static json_t *json_token(const ValuePrinter *printer, float token) {
   if (token < 0) return json_null(); // before the first label
   const SeqVocabulary *vocabulary =
       seq_vocabulary_of(printer->block->instance->vocabularies, printer->named->vocabulary);
@@ -116,7 +116,7 @@ static json_t *json_token(const Printer *printer, float token) {
   return json_stringn(spelling.start, spelling.length);
 }
 
-static bool print_row(const Printer *printer, const float *row, SeqError *error) {
+static bool print_row(const ValuePrinter *printer, const float *row, SeqError *error) {
   FILE *stream = printer->block->stream;
   const int32_t *shape = printer->view.shape;
   if (printer->named->vocabulary >= 0) return print_json(stream, json_token(printer, *row), error);
@@ -131,7 +131,7 @@ static bool print_row(const Printer *printer, const float *row, SeqError *error)
 }
 
 // A row at a time, since as one JSON value it would take ten times the memory.
-static bool print_axis(const Printer *printer, int32_t axis, const float *rows, SeqError *error) {
+static bool print_axis(const ValuePrinter *printer, int32_t axis, const float *rows, SeqError *error) {
   const SeqView *view = &printer->view;
   if (axis == view->axis_count || axis == SEQ_MAX_AXES) return print_row(printer, rows, error);
   FILE *stream = printer->block->stream;
@@ -146,9 +146,9 @@ static bool print_axis(const Printer *printer, int32_t axis, const float *rows, 
   return true;
 }
 
-static bool print_views(const Block *block, const SeqView *views, SeqError *error) {
+static bool print_views(const AnswerBatch *block, const SeqView *views, SeqError *error) {
   const SeqNamed *const *wanted = block->context;
-  const Value *paths = &block->options->show;
+  const OptionValue *paths = &block->options->show;
   bool is_keyed = paths->count > 1;
   for (int32_t i = 0; i < paths->count; i++) {
     if (is_keyed) {
@@ -156,14 +156,15 @@ static bool print_views(const Block *block, const SeqView *views, SeqError *erro
       if (!print_json(block->stream, json_string(paths->each[i]), error)) return false;
       fputs(": ", block->stream);
     }
-    if (!print_axis(&(Printer){block, wanted[i], views[i]}, 0, views[i].rows, error)) return false;
+    if (!print_axis(&(ValuePrinter){block, wanted[i], views[i]}, 0, views[i].rows, error)) return false;
   }
   if (is_keyed) fputc('}', block->stream);
   return true;
 }
 
 // Without an output in the data, the model's own prediction stands in for it.
-static bool print_example(const Block *block, int32_t index, const Question *question, SeqError *error) {
+static bool print_example(const AnswerBatch *block, int32_t index, const AnswerContext *question,
+                          SeqError *error) {
   const SeqModel *model = block->options->model;
   SeqMachine *machine = block->instance->shards->each[0].machine;
   bool has_output = question->has_output;

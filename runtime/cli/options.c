@@ -39,7 +39,7 @@ static bool parse_separator(const char *text, int32_t *choice) {
 }
 
 // `2`, or `1-5`.
-static bool parse_lines(const char *text, Value *value) {
+static bool parse_lines(const char *text, OptionValue *value) {
   char *end = NULL;
   int64_t first = strtoll(text, &end, 10), last = *end == '-' ? strtoll(end + 1, &end, 10) : first;
   if (*end || first < 1 || last < first || last > INT32_MAX) return false;
@@ -52,7 +52,7 @@ static bool parse_lines(const char *text, Value *value) {
 #define ONE_OF(CHOICES) "one of:" CHOICES(AS_CHOICE)
 
 // Returns NULL, or else what the text should have been.
-static const char *parse_value(ValueType type, Value *value) {
+static const char *parse_value(ValueType type, OptionValue *value) {
   const char *text = value->text;
   switch (type) {
   case VALUE_COUNT: return parse_count(text, &value->count) ? NULL : "a whole number from 1 to 2147483647";
@@ -119,7 +119,7 @@ static bool check_port_name(const SeqModel *model, const char *text, SeqError *e
 }
 
 // A later setting may override an earlier, as scripts expect, but a file must not be dropped in silence.
-static bool add_to_list(const SeqModel *model, const SeqFlag *flag, Value *value, SeqError *error) {
+static bool add_to_list(const SeqModel *model, const SeqFlag *flag, OptionValue *value, SeqError *error) {
   int32_t port = value_type(flag) == VALUE_DATA ? port_before_file(model, value->text) : -1;
   if (value_type(flag) == VALUE_DATA && port < 0 && !check_port_name(model, value->text, error)) return false;
   bool takes_one = value_type(flag) == VALUE_FILE || value_type(flag) == VALUE_DATA;
@@ -143,11 +143,12 @@ static bool add_to_list(const SeqModel *model, const SeqFlag *flag, Value *value
   return true;
 }
 
-static bool set(Options *options, const SeqFlag *flag, const char *text, Origin origin, SeqError *error) {
-  Value *value = (Value *)((char *)options + flag->offset);
+static bool set(Options *options, const SeqFlag *flag, const char *text, ValueOrigin origin,
+                SeqError *error) {
+  OptionValue *value = (OptionValue *)((char *)options + flag->offset);
   if (value->origin != origin) {
     free((void *)value->each);
-    *value = (Value){.origin = origin};
+    *value = (OptionValue){.origin = origin};
   }
   value->text = text;
   bool is_listed =
@@ -186,11 +187,11 @@ const SeqFlagType value_types[] = {
     [VALUE_SWITCH] = {NULL, store},
 };
 
-bool options_replace(Options *options, const SeqFlag *flag, const char *text, Origin origin,
+bool options_replace(Options *options, const SeqFlag *flag, const char *text, ValueOrigin origin,
                      SeqError *error) {
-  Value *value = (Value *)((char *)options + flag->offset);
+  OptionValue *value = (OptionValue *)((char *)options + flag->offset);
   free((void *)value->each);
-  *value = (Value){0};
+  *value = (OptionValue){0};
   return !text || set(options, flag, text, origin, error);
 }
 
@@ -245,7 +246,7 @@ static bool read_flags(Options *options, const SeqFlag *flags, char **words, Seq
   return false;
 }
 
-static int32_t count_piped(const Value *files) {
+static int32_t count_piped(const OptionValue *files) {
   int32_t count = 0;
   for (int32_t i = 0; i < files->count; i++) count += files->each[i] && strcmp(files->each[i], "-") == 0;
   return count;
@@ -261,7 +262,8 @@ static bool check_together(const Options *options, SeqError *error) {
   if (options->group.origin && options->rows.choice == SEQ_ROWS_EXAMPLES)
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--group makes each row a position, so it takes no --rows examples");
-  for (const Value *const *list = (const Value *[]){&options->columns, &options->time, &options->group, NULL};
+  for (const OptionValue *const *list =
+           (const OptionValue *[]){&options->columns, &options->time, &options->group, NULL};
        *list; list++)
     if ((*list)->origin && seq_text_find_flaw(seq_text((*list)->text)))
       return seq_fail(error, SEQ_BAD_REQUEST, "the names of columns must be UTF-8");
@@ -285,7 +287,7 @@ bool options_parse(Options *options, const SeqFlag *flags, char **words, SeqErro
 
 static void release_lists(Options *options, const SeqFlag *flags) {
   for (; flags->name; flags++) {
-    Value *value = (Value *)((char *)options + flags->offset);
+    OptionValue *value = (OptionValue *)((char *)options + flags->offset);
     free((void *)value->each);
     value->each = NULL;
   }

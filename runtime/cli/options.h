@@ -7,7 +7,7 @@
 #include "train/initialise.h"
 
 // Each overrides those before it.
-typedef enum { UNSET, BY_DEFAULT, BY_PROGRAM, BY_FLAG } Origin;
+typedef enum { UNSET, BY_DEFAULT, BY_PROGRAM, BY_FLAG } ValueOrigin;
 
 // The types of settings, as in SEQ_SETTINGS, and those of the other flags.
 // NOLINTNEXTLINE(cert-int09-c,readability-enum-initial-value): the flags' own follow the last setting's
@@ -39,7 +39,7 @@ typedef enum {
 
 // `text` is how it was spelt. Its type says which other field holds it; all are zero while it is unset.
 typedef struct {
-  Origin origin;
+  ValueOrigin origin;
   const char *text;
   int32_t count; // also how many `each` holds
   int64_t whole;
@@ -50,25 +50,25 @@ typedef struct {
   // All that a repeated flag was given, or the one file. For PORT=FILE, each port's file or NULL.
   const char **each;
   bool is_by_port;
-} Value;
+} OptionValue;
 
 enum { MOST_REPEATS = 256 };
 
-#define AS_VALUE(name, ...) Value name;
+#define AS_VALUE(name, ...) OptionValue name;
 
 typedef struct {
   const SeqModel *model;
   const char *program; // as the user would type it
   const char *command;
   SEQ_SETTINGS(AS_VALUE)
-  Value data, valid, format, encoding, header, no_header, group, separator, decimal, quotes, ignore_lines,
-      whole;
-  Value columns, time, dates, rows, as_read, latest, held_out, season;
-  Value weights, from, output, output_format, json, log, resume, overwrite;
-  Value max_output, min_length, length, count, prefix, temperature, top_k, top_p;
-  Value beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;
-  Value bleu_tokenizer, dynamic, vocabulary, seconds, profile;
-  Value show, list, examples;
+  OptionValue data, valid, format, encoding, header, no_header, group, separator, decimal, quotes,
+      ignore_lines, whole;
+  OptionValue columns, time, dates, rows, as_read, latest, held_out, season;
+  OptionValue weights, from, output, output_format, json, log, resume, overwrite;
+  OptionValue max_output, min_length, length, count, prefix, temperature, top_k, top_p;
+  OptionValue beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;
+  OptionValue bleu_tokenizer, dynamic, vocabulary, seconds, profile;
+  OptionValue show, list, examples;
   json_t *recalled; // owns the texts of settings that came from a checkpoint
 } Options;
 
@@ -91,9 +91,10 @@ bool options_set_defaults(Options *options, const SeqFlag *flags, SeqError *erro
 bool options_parse(Options *options, const SeqFlag *flags, char **words, SeqError *error);
 // Gives a flag a value from elsewhere than the command line, or with a NULL `text` unsets it. The text is
 // borrowed.
-bool options_replace(Options *options, const SeqFlag *flag, const char *text, Origin origin, SeqError *error);
+bool options_replace(Options *options, const SeqFlag *flag, const char *text, ValueOrigin origin,
+                     SeqError *error);
 void options_release(Options *options, const SeqFlag *flags);
 
-static inline const Value *options_value(const Options *options, const SeqFlag *flag) {
-  return (const Value *)((const char *)options + flag->offset);
+static inline const OptionValue *options_value(const Options *options, const SeqFlag *flag) {
+  return (const OptionValue *)((const char *)options + flag->offset);
 }

@@ -16,11 +16,11 @@ typedef struct {
 
 // One of an example's outputs.
 typedef struct {
-  const Block *block;
+  const AnswerBatch *block;
   const SeqPort *port;
   int32_t example;
   const SeqHypothesis *hypothesis;
-  const Question *question;
+  const AnswerContext *question;
 } Answer;
 
 static bool begin(const Options *options, const SeqInstance *instance, void *context, SeqError *error) {
@@ -29,7 +29,7 @@ static bool begin(const Options *options, const SeqInstance *instance, void *con
   return decoding_open(&predictor->decoding, options, instance, error);
 }
 
-static bool decode(const Block *block, SeqError *error) {
+static bool decode(const AnswerBatch *block, SeqError *error) {
   Predictor *predictor = block->context;
   predictor->run.random_key = block->batch.random_key;
   return block->is_part
@@ -41,7 +41,7 @@ static void release_found(void *found) { seq_found_release(found); }
 
 // The text lasts until the next call. NULL when memory runs out.
 static const SeqBytes *spell(Answer answer) {
-  const Block *block = answer.block;
+  const AnswerBatch *block = answer.block;
   Predictor *predictor = block->context;
   const SeqText *texts =
       seq_has_input(block->options->model) ? seq_dataset_texts(block->data, answer.example) : NULL;
@@ -115,8 +115,8 @@ static json_t *json_time(SeqTime time, SeqTimeStyle style) {
 
 // The keys that say what a forecast is of. A label is that of the horizon's last row.
 static json_t *json_forecast_place(Answer answer) {
-  const Block *block = answer.block;
-  const Question *question = answer.question;
+  const AnswerBatch *block = answer.block;
+  const AnswerContext *question = answer.question;
   int32_t horizon = prediction_cut(block->options, block->instance->vocabularies).horizon;
   json_t *object = json_object();
   if (!horizon || !question->times) return object;
@@ -204,7 +204,7 @@ static void print_alignment(FILE *stream, Answer answer) {
 }
 
 // A position at a time, since as one JSON value it would take ten times the memory.
-static bool print_series(Answer answer, const Question *question, SeqError *error) {
+static bool print_series(Answer answer, const AnswerContext *question, SeqError *error) {
   FILE *stream = answer.block->stream;
   bool is_object = answer.block->options->json.origin;
   const SeqField *output = &answer.hypothesis->output;
@@ -221,7 +221,7 @@ static bool print_series(Answer answer, const Question *question, SeqError *erro
   return true;
 }
 
-static bool write_output(Answer answer, const Question *question, SeqError *error) {
+static bool write_output(Answer answer, const AnswerContext *question, SeqError *error) {
   const SeqBytes *text = seq_port_has_tokens(answer.port) ? spell(answer) : &(SeqBytes){0};
   if (!text) return seq_out_of_memory(error);
   return seq_writer_add(answer.block->writer,
@@ -240,7 +240,8 @@ static void note_cut(Predictor *predictor, const SeqHypothesis *output) {
                 predictor->answered, output->output.length, seq_plural(output->output.length));
 }
 
-static bool print_output(const Block *block, int32_t index, const Question *question, SeqError *error) {
+static bool print_output(const AnswerBatch *block, int32_t index, const AnswerContext *question,
+                         SeqError *error) {
   const Options *options = block->options;
   Predictor *predictor = block->context;
   const SeqFound *found = (const SeqFound *)block->results + index;

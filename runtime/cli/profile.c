@@ -10,12 +10,12 @@
 
 typedef struct {
   double seconds, rows;
-} Tally;
+} KernelTime;
 
 typedef struct {
   alignas(64) SeqStopwatch stopwatch;
   double last_lap;
-  Tally *tallies; // [ops]
+  KernelTime *tallies; // [ops]
 } Timer;
 
 struct Profile {
@@ -32,7 +32,7 @@ typedef struct {
   const char *name;      // which has this instead
   bool in_loop;
   double seconds, operations; // for each update
-} Entry;
+} ProfileEntry;
 
 enum { RUNTIME_ENTRIES = 3, MOST_PATHS_SHOWN = 3 };
 
@@ -57,7 +57,7 @@ Profile *profile_new(SeqShards *shards) {
   *profile = (Profile){shards, &shards->weights->model->plans[SEQ_PLAN_TRAIN], .timers = timers};
   bool ok = true;
   for (int32_t i = 0; i < shards->count; i++) {
-    timers[i] = (Timer){{lap}, 0, calloc((size_t)profile->plan->op_count + 1, sizeof(Tally))};
+    timers[i] = (Timer){{lap}, 0, calloc((size_t)profile->plan->op_count + 1, sizeof(KernelTime))};
     ok &= timers[i].tallies != NULL;
     seq_machine_time(shards->each[i].machine, &timers[i].stopwatch);
   }
@@ -93,13 +93,13 @@ static double operations_a_row(const SeqWeights *weights, const SeqLabel *label)
   return total;
 }
 
-static Entry kernel_entry(const Profile *profile, const SeqSection *section, int32_t op) {
+static ProfileEntry kernel_entry(const Profile *profile, const SeqSection *section, int32_t op) {
   const SeqShards *shards = profile->shards;
-  Entry entry = {profile->plan->ops[op].label, .in_loop = section->run != SEQ_RUN_ONCE};
+  ProfileEntry entry = {profile->plan->ops[op].label, .in_loop = section->run != SEQ_RUN_ONCE};
   int32_t used = 0; // a small batch leaves the later shards idle
   while (used < shards->count && profile->timers[used].last_lap > 0) used++;
   for (int32_t i = 0; i < used; i++) {
-    Tally tally = profile->timers[i].tallies[op];
+    KernelTime tally = profile->timers[i].tallies[op];
     entry.seconds += tally.seconds / (double)used / (double)profile->update_count;
     entry.operations +=
         tally.rows * operations_a_row(shards->weights, entry.label) / (double)profile->update_count;
@@ -108,12 +108,12 @@ static Entry kernel_entry(const Profile *profile, const SeqSection *section, int
 }
 
 static int compare_entries(const void *left, const void *right) {
-  const Entry *a = left, *b = right;
+  const ProfileEntry *a = left, *b = right;
   return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
 // The slowest first.
-static void fill_entries(const Profile *profile, Entry *entries) {
+static void fill_entries(const Profile *profile, ProfileEntry *entries) {
   const SeqPlan *plan = profile->plan;
   double updates = (double)profile->update_count, rest = profile->total.shard_seconds / updates;
   for (const SeqSection *section = plan->sections; section < plan->sections + plan->section_count; section++)
@@ -121,16 +121,17 @@ static void fill_entries(const Profile *profile, Entry *entries) {
       entries[op] = kernel_entry(profile, section, op);
       rest -= entries[op].seconds;
     }
-  Entry *own = entries + plan->op_count;
-  own[0] = (Entry){.name = "laying out the batch, and waiting for the slowest thread", .seconds = rest};
-  own[1] =
-      (Entry){.name = "summing the threads' gradients", .seconds = profile->total.gather_seconds / updates};
-  own[2] =
-      (Entry){.name = "the optimiser's step, and packing", .seconds = profile->total.step_seconds / updates};
+  ProfileEntry *own = entries + plan->op_count;
+  own[0] =
+      (ProfileEntry){.name = "laying out the batch, and waiting for the slowest thread", .seconds = rest};
+  own[1] = (ProfileEntry){.name = "summing the threads' gradients",
+                          .seconds = profile->total.gather_seconds / updates};
+  own[2] = (ProfileEntry){.name = "the optimiser's step, and packing",
+                          .seconds = profile->total.step_seconds / updates};
   qsort(entries, (size_t)plan->op_count + RUNTIME_ENTRIES, sizeof *entries, compare_entries);
 }
 
-static double gigaflops(const Entry *entry) {
+static double gigaflops(const ProfileEntry *entry) {
   return entry->seconds > 0 ? 1e-9 * entry->operations / entry->seconds : 0;
 }
 static const char *pass_of(const SeqLabel *label) { return label->is_backward ? "backward" : "forward"; }
@@ -144,7 +145,7 @@ static json_t *paths_as_json(const char *paths) {
   return array;
 }
 
-static json_t *entry_as_json(const Entry *entry, double whole) {
+static json_t *entry_as_json(const ProfileEntry *entry, double whole) {
   const SeqLabel *label = entry->label;
   // clang-format off
   if (!label) return json_pack("{s:s, s:f, s:f}", "name", entry->name, "seconds", entry->seconds, "share", entry->seconds / whole);
@@ -163,7 +164,7 @@ static json_t *entry_as_json(const Entry *entry, double whole) {
   // clang-format on
 }
 
-static void print_entry(const Entry *entry, double whole) {
+static void print_entry(const ProfileEntry *entry, double whole) {
   printf("%5.1f%% %9.3f ", 100 * entry->seconds / whole, 1e3 * entry->seconds);
   const SeqLabel *label = entry->label;
   if (!label) {
@@ -182,7 +183,7 @@ static void print_entry(const Entry *entry, double whole) {
   putchar('\n');
 }
 
-static json_t *with_entries(json_t *figures, const Entry *entries, int32_t count, double whole) {
+static json_t *with_entries(json_t *figures, const ProfileEntry *entries, int32_t count, double whole) {
   json_t *kernels = json_array(), *runtime = json_array();
   int failures =
       json_object_set_new(figures, "kernels", kernels) | json_object_set_new(figures, "runtime", runtime);
@@ -195,7 +196,7 @@ static json_t *with_entries(json_t *figures, const Entry *entries, int32_t count
 
 bool profile_print(const Profile *profile, json_t *figures, bool as_json, SeqError *error) {
   int32_t count = profile->plan->op_count + RUNTIME_ENTRIES;
-  Entry *entries = calloc((size_t)count, sizeof *entries);
+  ProfileEntry *entries = calloc((size_t)count, sizeof *entries);
   if (!entries) {
     json_decref(figures);
     return seq_out_of_memory(error);

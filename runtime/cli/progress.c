@@ -41,7 +41,7 @@ static Phrase speed(const Progress *progress) {
 
 // That of the last update, counted from 1.
 static Phrase epoch(const Progress *progress) {
-  SeqBookmark next = progress->updater->batcher.next;
+  SeqEpochCursor next = progress->updater->batcher.next;
   int64_t number = next.epoch + (next.update > 0);
   Phrase phrase;
   snprintf(phrase.text, sizeof phrase.text, "epoch %" PRId64 "/%" PRId64, number,

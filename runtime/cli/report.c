@@ -27,7 +27,7 @@ static bool choose_destination(const Options *options, Destination *to, SeqError
                     path);
   return !strcmp(path, "-") ||
          check_output(path, SEQ_FILE_REPORT,
-                      (const Value *[]){&options->data, &options->weights, &options->log, NULL}, error);
+                      (const OptionValue *[]){&options->data, &options->weights, &options->log, NULL}, error);
 }
 
 static bool check_request(const Options *options, SeqError *error) {
@@ -40,7 +40,7 @@ static bool check_request(const Options *options, SeqError *error) {
   return check_count(options, error) && require_weights(options, error);
 }
 
-static json_t *file_name(const Value *file) {
+static json_t *file_name(const OptionValue *file) {
   if (!file->origin) return NULL;
   const char *slash = strrchr(file->text, '/');
   return json_string(slash ? slash + 1 : seq_file_name(file->text));

@@ -3,12 +3,13 @@
 #include "cli/print.h"
 #include "train/inference.h"
 
-static bool measure(const Block *block, SeqError *error) {
+static bool measure(const AnswerBatch *block, SeqError *error) {
   return seq_score_all(block->instance->shards, block->batch, block->options->batch.count, block->results,
                        error);
 }
 
-static bool print_score(const Block *block, int32_t index, const Question *question, SeqError *error) {
+static bool print_score(const AnswerBatch *block, int32_t index, const AnswerContext *question,
+                        SeqError *error) {
   (void)question;
   // Not a negation, which would make -0 of an output with no positions.
   double log_probability = 0 - ((const SeqScore *)block->results)[index].error;

@@ -2,7 +2,7 @@
 
 #include "cli/print.h"
 
-static int32_t if_by_flag(const Value *value) { return value->origin == BY_FLAG ? value->count : 0; }
+static int32_t if_by_flag(const OptionValue *value) { return value->origin == BY_FLAG ? value->count : 0; }
 
 SeqCutRequest chosen_cut(const Options *options) {
   return (SeqCutRequest){
@@ -29,7 +29,7 @@ bool check_latest(const Options *options, const SeqVocabularies *vocabularies, S
          seq_fail(error, SEQ_BAD_REQUEST, "--latest is for forecasts, and there is no --horizon");
 }
 
-SeqSource data_source(const Options *options, const Value *file, SeqCut cut) {
+SeqSource data_source(const Options *options, const OptionValue *file, SeqCut cut) {
   SeqHeader header = SEQ_HEADER_DETECT;
   if (options->header.origin) header = SEQ_HEADER_PRESENT;
   if (options->no_header.origin) header = SEQ_HEADER_ABSENT;

@@ -43,4 +43,4 @@ SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularie
 // Fails if --latest is given for what is no forecast.
 bool check_latest(const Options *options, const SeqVocabularies *vocabularies, SeqError *error);
 
-SeqSource data_source(const Options *options, const Value *file, SeqCut cut);
+SeqSource data_source(const Options *options, const OptionValue *file, SeqCut cut);

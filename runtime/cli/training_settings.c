@@ -6,7 +6,7 @@
 // Checking
 
 // A flag that can do nothing is a mistake. The program's own setting may be meant for other runs.
-static bool needs(const Value *value, const char *flag, bool is_met, const char *what, bool warns,
+static bool needs(const OptionValue *value, const char *flag, bool is_met, const char *what, bool warns,
                   SeqError *error) {
   if (is_met || value->origin <= BY_DEFAULT) return true;
   if (value->origin == BY_FLAG)
@@ -38,7 +38,7 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
        is_stream = seq_is_continuous(model);
   bool steps = schedule == SEQ_SCHEDULE_STEP, decays = steps || schedule == SEQ_SCHEDULE_PLATEAU;
   const struct {
-    const Value *value;
+    const OptionValue *value;
     const char *flag;
     bool is_met;
     const char *what;
@@ -140,7 +140,7 @@ SeqTrainerSettings chosen_settings(const Options *options, SeqRanks ranks) {
 
 // Resuming
 
-static json_t *spell_setting(const Value *value) {
+static json_t *spell_setting(const OptionValue *value) {
   json_t *text = json_string(value->each ? value->each[0] : value->text);
   for (int32_t i = 1; text && value->each && i < value->count; i++) {
     json_t *longer = json_sprintf("%s,%s", json_string_value(text), value->each[i]);
@@ -154,7 +154,7 @@ static json_t *spell_setting(const Value *value) {
 json_t *list_settings(const Options *options) {
   json_t *settings = json_object();
   for (const SeqFlag *flag = setting_flags; flag->name; flag++) {
-    const Value *value = options_value(options, flag);
+    const OptionValue *value = options_value(options, flag);
     if (!value->origin || json_object_set_new(settings, flag->name,
                                               json_pack("[oi]", spell_setting(value), value->origin)) == 0)
       continue;
@@ -165,15 +165,15 @@ json_t *list_settings(const Options *options) {
 }
 
 // Those that say when to stop and what to write may change, since they change no update.
-static bool is_overridden(const Options *options, const Value *value) {
+static bool is_overridden(const Options *options, const OptionValue *value) {
   if (value == &options->epochs || value == &options->updates)
     return options->epochs.origin == BY_FLAG || options->updates.origin == BY_FLAG;
   return value->origin == BY_FLAG && (value == &options->threads || value == &options->patience ||
                                       value == &options->log_every || value == &options->save_every);
 }
 
-static bool means_the_same(const SeqFlag *flag, const Value *given, const char *spelling,
-                           const Value *recalled) {
+static bool means_the_same(const SeqFlag *flag, const OptionValue *given, const char *spelling,
+                           const OptionValue *recalled) {
   if (value_type(flag) == VALUE_PATHS || value_type(flag) == VALUE_INITIALISER)
     return recalled->origin && strcmp(spelling, recalled->text) == 0;
   return recalled->origin && given->count == recalled->count && given->whole == recalled->whole &&
@@ -193,14 +193,14 @@ static bool are_settings(json_t *settings) {
 }
 
 static bool recall_setting(Options *options, const SeqFlag *flag, SeqError *error) {
-  const Value *value = options_value(options, flag);
+  const OptionValue *value = options_value(options, flag);
   json_t *stored = json_object_get(options->recalled, flag->name);
   const char *text = flag->fallback; // for a setting that is newer than the checkpoint
   int origin = BY_DEFAULT;
   if (stored) (void)json_unpack(stored, "[si]", &text, &origin);
-  Value given = *value;
+  OptionValue given = *value;
   json_t *spelling = value->origin == BY_FLAG ? spell_setting(value) : NULL;
-  bool ok = options_replace(options, flag, text, (Origin)origin, error);
+  bool ok = options_replace(options, flag, text, (ValueOrigin)origin, error);
   if (ok && spelling && !means_the_same(flag, &given, json_string_value(spelling), value))
     ok = seq_fail(error, SEQ_BAD_REQUEST,
                   "cannot resume with %s %s, as the run has %s; leave that flag out, or start a new run from "

@@ -19,7 +19,7 @@ SeqCaseRole seq_case_role(int32_t code) {
   static const int32_t like_letters[][2] = {{0xAA, 0xAA},      {0xBA, 0xBA},       {0x2160, 0x217F},
                                             {0x24B6, 0x24E9},  {0x1F130, 0x1F149}, {0x1F150, 0x1F169},
                                             {0x1F170, 0x1F189}};
-  switch (utf8proc_category(code)) {
+  switch ((int)utf8proc_category(code)) { // few of Unicode's thirty matter here
   case UTF8PROC_CATEGORY_CN: return SEQ_UNCASED;
   case UTF8PROC_CATEGORY_LU:
   case UTF8PROC_CATEGORY_LL:

@@ -15,7 +15,7 @@ typedef struct {
   SeqCut cut;
   int32_t count, held_count; // of examples
   bool takes_last;           // of them
-} Parting;
+} HoldoutSplit;
 
 static bool append_text(void *bytes, size_t length, void *spool, SeqError *error) {
   return seq_spool_append(spool, bytes, length, error);
@@ -47,18 +47,18 @@ static bool copy_example(SeqCorpus *corpus, SeqCorpus *held, SeqError *error) {
 }
 
 // The file is cut into as many runs as there are to be examples, and one is drawn from each.
-static bool is_drawn(const Parting *parting, int64_t example) {
-  int64_t count = parting->count, runs = parting->held_count, run = example * runs / count;
+static bool is_drawn(const HoldoutSplit *split, int64_t example) {
+  int64_t count = split->count, runs = split->held_count, run = example * runs / count;
   int64_t first = (run * count + runs - 1) / runs, end = ((run + 1) * count + runs - 1) / runs;
   return example == first + (seq_subkey(0, (uint32_t)run) % (end - first));
 }
 
 static bool move_example(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
-  const Parting *parting = context;
-  if (!(parting->takes_last ? example >= parting->count - parting->held_count : is_drawn(parting, example)))
+  const HoldoutSplit *split = context;
+  if (!(split->takes_last ? example >= split->count - split->held_count : is_drawn(split, example)))
     return seq_corpus_list(corpus, corpus->spans, error);
-  memcpy(parting->held->spans, corpus->spans, (size_t)corpus->track_count * sizeof(SeqSpan));
-  return copy_example(corpus, parting->held, error);
+  memcpy(split->held->spans, corpus->spans, (size_t)corpus->track_count * sizeof(SeqSpan));
+  return copy_example(corpus, split->held, error);
 }
 
 int64_t seq_count_kept(int64_t length, double share) { return length - llround((double)length * share); }
@@ -66,12 +66,12 @@ int64_t seq_count_kept(int64_t length, double share) { return length - llround((
 // A forecast's past may lie in the training rows, as it will in use. What is foretold does not.
 static bool move_end(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
   (void)example;
-  const Parting *parting = context;
+  const HoldoutSplit *split = context;
   const SeqModel *model = corpus->model;
   int64_t length = seq_corpus_length(corpus, seq_first_sequence(model));
-  int64_t kept = seq_count_kept(length, parting->share);
-  int64_t past = parting->cut.horizon ? parting->cut.segment : 0, first = kept > past ? kept - past : 0;
-  SeqSpan *held = parting->held->spans;
+  int64_t kept = seq_count_kept(length, split->share);
+  int64_t past = split->cut.horizon ? split->cut.segment : 0, first = kept > past ? kept - past : 0;
+  SeqSpan *held = split->held->spans;
   for (int32_t track = 0; track < corpus->track_count; track++) {
     held[track] = corpus->spans[track];
     if (track >= model->port_count || model->ports[track].axis < 0) continue;
@@ -79,7 +79,7 @@ static bool move_end(SeqCorpus *corpus, int32_t example, void *context, SeqError
     held[track] = (SeqSpan){held[track].first + (first * bytes), held[track].count - (first * bytes)};
     corpus->spans[track].count = kept * bytes;
   }
-  return (kept == length || copy_example(corpus, parting->held, error)) &&
+  return (kept == length || copy_example(corpus, split->held, error)) &&
          (kept == 0 || seq_corpus_list(corpus, corpus->spans, error));
 }
 
@@ -156,10 +156,10 @@ static bool choose_examples(SeqCorpus *corpus, bool takes_last_numbers, bool *ta
 
 bool seq_hold_out(SeqCorpus *corpus, SeqCorpus *held, double share, SeqCut cut, bool takes_last_numbers,
                   SeqError *error) {
-  Parting parting = {held, share, cut, corpus->count,
-                     .held_count = (int32_t)fmax(1, round(corpus->count * share))};
+  HoldoutSplit split = {held, share, cut, corpus->count,
+                        .held_count = (int32_t)fmax(1, round(corpus->count * share))};
   if (seq_holds_out_positions(corpus->model, cut, corpus->count))
-    return seq_corpus_edit(corpus, move_end, &parting, error);
-  return choose_examples(corpus, takes_last_numbers, &parting.takes_last, error) &&
-         seq_corpus_edit(corpus, move_example, &parting, error);
+    return seq_corpus_edit(corpus, move_end, &split, error);
+  return choose_examples(corpus, takes_last_numbers, &split.takes_last, error) &&
+         seq_corpus_edit(corpus, move_example, &split, error);
 }

@@ -22,7 +22,7 @@ typedef struct {
   int64_t *missing_counts; // [ports]
   int32_t port;            // that a visitor is at
   void *context;           // and what else it needs
-} Loader;
+} CorpusLoader;
 
 #define EACH_CORPUS(corpus, loader)                                                                          \
   for (SeqCorpus **each = (loader)->all, *(corpus) = NULL; each < (loader)->all + 2 && ((corpus) = *each);   \
@@ -31,7 +31,7 @@ typedef struct {
 // Reading
 
 // A forecast's last rows without an output are a horizon, from which nothing can be learned.
-static bool end_sequence(const Loader *loader, SeqCorpus *corpus, SeqRecord record, SeqError *error) {
+static bool end_sequence(const CorpusLoader *loader, SeqCorpus *corpus, SeqRecord record, SeqError *error) {
   const SeqModel *model = corpus->model;
   for (int32_t port = 0; record.known_count >= 0 && port < model->port_count; port++)
     if (model->ports[port].axis >= 0)
@@ -44,7 +44,7 @@ static bool end_sequence(const Loader *loader, SeqCorpus *corpus, SeqRecord reco
          seq_out_of_memory(error);
 }
 
-static bool read_all(Loader *loader, SeqReader *reader, SeqError *error) {
+static bool read_all(CorpusLoader *loader, SeqReader *reader, SeqError *error) {
   SeqCorpus *corpus = loader->all[0];
   while (!loader->asked.limit || corpus->count < loader->asked.limit) {
     SeqRecord record;
@@ -66,7 +66,7 @@ static bool count_marks(const void *values, const uint8_t *missing, size_t count
 }
 
 // A stand-in is no answer to learn from.
-static bool count_missing(Loader *loader, SeqError *error) {
+static bool count_missing(CorpusLoader *loader, SeqError *error) {
   SeqCorpus *corpus = loader->all[0];
   const SeqModel *model = corpus->model;
   for (int32_t port = 0; port < model->port_count; port++)
@@ -90,7 +90,7 @@ static bool count_missing(Loader *loader, SeqError *error) {
                   loader->name, count, seq_plural(count), name, name);
 }
 
-static bool hold_out(Loader *loader, SeqCorpus *held, SeqError *error) {
+static bool hold_out(CorpusLoader *loader, SeqCorpus *held, SeqError *error) {
   SeqCorpus *corpus = loader->all[0];
   if (!seq_corpus_open(held, corpus->model, corpus->has_texts, error)) return false;
   SeqCut cut = loader->asked.source.cut.segment ? loader->asked.source.cut : loader->asked.holding_cut;
@@ -104,7 +104,7 @@ static bool hold_out(Loader *loader, SeqCorpus *held, SeqError *error) {
 }
 
 // Forecasts are left whole, and cut only where they are held out, so that their baselines have all the past.
-static bool divide(Loader *loader, SeqError *error) {
+static bool divide(CorpusLoader *loader, SeqError *error) {
   if (loader->asked.held) return hold_out(loader, loader->all[1] = loader->asked.held, error);
   if (seq_lists_sequences(&loader->asked)) return true;
   SeqCorpus held = {0};
@@ -116,7 +116,7 @@ static bool divide(Loader *loader, SeqError *error) {
 
 // Vocabularies and units
 
-static bool visit_track(Loader *loader, SeqCorpus *corpus, bool rewrites, SeqSpoolVisitor *visitor,
+static bool visit_track(CorpusLoader *loader, SeqCorpus *corpus, bool rewrites, SeqSpoolVisitor *visitor,
                         SeqError *error) {
   SeqSpool *track = &corpus->tracks[loader->port];
   return seq_spool_visit(track, (SeqSpan){0, seq_spool_length(track)},
@@ -126,7 +126,7 @@ static bool visit_track(Loader *loader, SeqCorpus *corpus, bool rewrites, SeqSpo
 
 static bool discount(void *tokens, size_t length, void *context, SeqError *error) {
   (void)error;
-  const Loader *loader = context;
+  const CorpusLoader *loader = context;
   for (size_t i = 0; i < length / sizeof(int32_t); i++)
     seq_vocabulary_discount(seq_vocabulary_of(loader->vocabularies, loader->port), ((int32_t *)tokens)[i]);
   return true;
@@ -134,13 +134,13 @@ static bool discount(void *tokens, size_t length, void *context, SeqError *error
 
 static bool renumber(void *bytes, size_t length, void *context, SeqError *error) {
   (void)error;
-  const int32_t *numbers = ((const Loader *)context)->context;
+  const int32_t *numbers = ((const CorpusLoader *)context)->context;
   int32_t *tokens = bytes;
   for (size_t i = 0; i < length / sizeof *tokens; i++) tokens[i] = numbers[tokens[i]];
   return true;
 }
 
-static bool visit_sharers(Loader *loader, SeqCorpus *corpus, int32_t owner, SeqSpoolVisitor *visitor,
+static bool visit_sharers(CorpusLoader *loader, SeqCorpus *corpus, int32_t owner, SeqSpoolVisitor *visitor,
                           SeqError *error) {
   for (loader->port = owner; loader->port < corpus->model->port_count; loader->port++)
     if (corpus->model->ports[loader->port].vocabulary == owner &&
@@ -150,7 +150,7 @@ static bool visit_sharers(Loader *loader, SeqCorpus *corpus, int32_t owner, SeqS
 }
 
 // A label that only the held-out data has is kept, since there is no `<unk>` to stand for it.
-static bool rank_vocabulary(Loader *loader, int32_t owner, SeqError *error) {
+static bool rank_vocabulary(CorpusLoader *loader, int32_t owner, SeqError *error) {
   const SeqPort *port = &loader->vocabularies->model->ports[owner];
   if (port->kind == SEQ_PORT_PIECES)
     return seq_subwords_learn(loader->all[0], loader->vocabularies, owner, loader->name, error) &&
@@ -166,17 +166,19 @@ static bool rank_vocabulary(Loader *loader, int32_t owner, SeqError *error) {
   return ok;
 }
 
-static int32_t row_width(const Loader *loader) { return loader->all[0]->model->ports[loader->port].width; }
+static int32_t row_width(const CorpusLoader *loader) {
+  return loader->all[0]->model->ports[loader->port].width;
+}
 
 static bool add_moments(const void *numbers, const uint8_t *missing, size_t count, void *context,
                         SeqError *error) {
   (void)error;
-  const Loader *loader = context;
+  const CorpusLoader *loader = context;
   seq_moments_add(loader->context, row_width(loader), numbers, missing, count);
   return true;
 }
 
-static bool measure_units(Loader *loader, int32_t port, SeqError *error) {
+static bool measure_units(CorpusLoader *loader, int32_t port, SeqError *error) {
   SeqCorpus *corpus = loader->all[0];
   SeqUnits *units = &loader->vocabularies->units[port];
   int32_t width = loader->vocabularies->model->ports[port].width;
@@ -191,7 +193,7 @@ static bool measure_units(Loader *loader, int32_t port, SeqError *error) {
   return ok;
 }
 
-static bool settle(Loader *loader, SeqError *error) {
+static bool settle(CorpusLoader *loader, SeqError *error) {
   const SeqModel *model = loader->vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++)
     if ((model->ports[port].vocabulary == port && !rank_vocabulary(loader, port, error)) ||
@@ -202,7 +204,7 @@ static bool settle(Loader *loader, SeqError *error) {
 
 static bool standardise(void *numbers, size_t length, void *context, SeqError *error) {
   (void)error;
-  const Loader *loader = context;
+  const CorpusLoader *loader = context;
   seq_standardise(&loader->vocabularies->units[loader->port], row_width(loader), numbers,
                   length / sizeof(float));
   if (seq_corpus_has_missing(loader->context, loader->port))
@@ -247,7 +249,7 @@ static bool take_fingerprint(SeqCorpus *corpus, SeqError *error) {
 }
 
 // Weights that are trained further keep what they saw before. A forecast has its horizon instead.
-static bool note_longest_output(const Loader *loader, SeqCorpus *corpus, SeqError *error) {
+static bool note_longest_output(const CorpusLoader *loader, SeqCorpus *corpus, SeqError *error) {
   const SeqModel *model = corpus->model;
   int32_t output = seq_output_port(model), *longest = &loader->vocabularies->longest_output;
   if (loader->asked.purpose != SEQ_FOR_TRAINING || !seq_port_is_generated(model, output) ||
@@ -260,7 +262,7 @@ static bool note_longest_output(const Loader *loader, SeqCorpus *corpus, SeqErro
   return true;
 }
 
-static bool finish(Loader *loader, SeqCorpus *corpus, SeqError *error) {
+static bool finish(CorpusLoader *loader, SeqCorpus *corpus, SeqError *error) {
   loader->context = corpus;
   for (loader->port = 0; loader->port < corpus->model->port_count; loader->port++) {
     const SeqPort *port = &corpus->model->ports[loader->port];
@@ -275,7 +277,7 @@ static bool finish(Loader *loader, SeqCorpus *corpus, SeqError *error) {
           seq_cut_corpus(corpus, &loader->asked, loader->vocabularies->model, error));
 }
 
-static bool read_corpus(Loader *loader, SeqReader *reader, SeqError *error) {
+static bool read_corpus(CorpusLoader *loader, SeqReader *reader, SeqError *error) {
   const SeqLoading *asked = &loader->asked;
   SeqCorpus *corpus = loader->all[0];
   const SeqTraits *traits = loader->traits = seq_reader_traits(reader);
@@ -291,8 +293,8 @@ static bool read_corpus(Loader *loader, SeqReader *reader, SeqError *error) {
 }
 
 bool seq_corpus_load(SeqCorpus *corpus, SeqLoading loading, SeqVocabularies *vocabularies, SeqError *error) {
-  Loader loader = {loading, seq_file_name(loading.source.path), vocabularies, .all = {corpus},
-                   .missing_counts = calloc((size_t)vocabularies->model->port_count, sizeof(int64_t))};
+  CorpusLoader loader = {loading, seq_file_name(loading.source.path), vocabularies, .all = {corpus},
+                         .missing_counts = calloc((size_t)vocabularies->model->port_count, sizeof(int64_t))};
   SeqReader *reader = loader.missing_counts || seq_out_of_memory(error)
                           ? seq_reader_open(loading.source, loading.purpose, vocabularies, error)
                           : NULL;

@@ -17,7 +17,7 @@ typedef struct {
   int64_t length;         // of the example so far
   SeqLine place;          // of its last cell, without the text
   SeqGaps gaps;
-} Port;
+} PortReader;
 
 struct SeqReader {
   SeqParser parser;
@@ -27,7 +27,7 @@ struct SeqReader {
   // Each is [ports].
   SeqPort *row_ports;
   const char **paths;
-  Port *ports;
+  PortReader *ports;
   SeqCell *cells;
   SeqField *fields;
   SeqText *texts;
@@ -171,7 +171,7 @@ static bool spell_with_case(const SeqCell *cell, SeqTokenSink sink, size_t start
 }
 
 static SeqTokenSink sink_of(SeqReader *reader, int32_t index) {
-  Port *own = &reader->ports[index];
+  PortReader *own = &reader->ports[index];
   return (SeqTokenSink){.port = &reader->row_ports[index],
                         .vocabulary = seq_vocabulary_of(reader->vocabularies, index),
                         .counting = !reader->vocabularies->settled,
@@ -192,7 +192,7 @@ static bool lacks_token(const SeqReader *reader, const SeqCell *cell) {
 static bool read_values(SeqReader *reader, int32_t index, SeqError *error) {
   const SeqPort *port = &reader->row_ports[index];
   const SeqCell *cell = &reader->cells[index];
-  Port *own = &reader->ports[index];
+  PortReader *own = &reader->ports[index];
   size_t first = own->values.length / sizeof(float);
   if (!seq_port_has_tokens(port))
     return seq_read_numbers(cell, port, &reader->parser.numerals, &own->values, error) &&
@@ -217,7 +217,7 @@ static bool read_values(SeqReader *reader, int32_t index, SeqError *error) {
 static void note_known(SeqReader *reader, size_t first) {
   int32_t index = seq_output_port(&reader->row_model);
   const SeqPort *port = &reader->row_ports[index];
-  const Port *own = &reader->ports[index];
+  const PortReader *own = &reader->ports[index];
   size_t count = own->values.length / sizeof(float), end = count;
   while (end > first &&
          (seq_port_has_tokens(port) ? ((const int32_t *)own->values.data)[end - 1] == SEQ_MISSING_TOKEN
@@ -232,7 +232,7 @@ static void glance_at_output(SeqReader *reader) {
   int32_t index = seq_output_port(&reader->row_model);
   const SeqPort *port = &reader->row_ports[index];
   const SeqCell *cell = &reader->cells[index];
-  Port *own = &reader->ports[index];
+  PortReader *own = &reader->ports[index];
   SeqNumerals numerals = {.given = reader->parser.numerals.given, .shown = SEQ_DECIMAL_POINT};
   SeqError ignored;
   bool ok = seq_port_has_tokens(port) ? cell->is_position && !lacks_token(reader, cell) &&
@@ -246,7 +246,7 @@ static void glance_at_output(SeqReader *reader) {
 
 static bool read_cell(SeqReader *reader, int32_t index, SeqError *error) {
   const SeqCell *cell = &reader->cells[index];
-  Port *own = &reader->ports[index];
+  PortReader *own = &reader->ports[index];
   size_t before = own->values.length;
   if (!read_values(reader, index, error)) return false;
   own->place = (SeqLine){.file = cell->line->file, .number = cell->line->number};
@@ -262,7 +262,7 @@ static bool read_cell(SeqReader *reader, int32_t index, SeqError *error) {
 
 static bool check_axis(const SeqReader *reader, int32_t index, SeqError *error) {
   const SeqPort *ports = reader->row_ports, *declared = reader->vocabularies->model->ports;
-  const Port *own = &reader->ports[index];
+  const PortReader *own = &reader->ports[index];
   int32_t axis = ports[index].axis;
   if (axis < 0 || own->length == reader->ports[axis].length) return true;
   const SeqCell *cell = &reader->cells[index];
@@ -345,7 +345,7 @@ static SeqRead gather(SeqReader *reader, bool wait, SeqError *error) {
 
 static bool make_field(SeqReader *reader, int32_t index, SeqError *error) {
   const SeqPort *port = &reader->row_ports[index];
-  Port *own = &reader->ports[index];
+  PortReader *own = &reader->ports[index];
   SeqField *field = &reader->fields[index];
   *field = (SeqField){.tokens = own->values.data, // or the numbers, which share the pointer
                       .length = (int32_t)((int64_t)own->values.length / seq_position_bytes(port))};
@@ -369,7 +369,7 @@ SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqErro
   reader->has_output &= reader->is_midway;
   if (!reader->is_midway) reader->known_count = -1;
   reader->times.length = 0;
-  for (Port *port = reader->ports; port < reader->ports + port_count; port++) {
+  for (PortReader *port = reader->ports; port < reader->ports + port_count; port++) {
     port->values.length = port->spelt.length = 0;
     if (!reader->is_midway) port->length = 0;
   }

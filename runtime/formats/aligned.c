@@ -59,16 +59,16 @@ static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqErro
 typedef struct {
   SeqLengths lengths;
   int32_t width;
-} Survey;
+} AlignedSample;
 
 static bool note_line(void *context, const SeqLine *line) {
-  Survey *survey = context;
+  AlignedSample *survey = context;
   seq_lengths_note(&survey->lengths, line, line->text, survey->width);
   return true;
 }
 
 static bool check_series(const SeqParser *parser, const Files *files, SeqError *error) {
-  Survey survey = {.lengths.parser = parser};
+  AlignedSample survey = {.lengths.parser = parser};
   int32_t first = -1;
   for (int32_t port = 0; !parser->source.rows && port < parser->port_count; port++) {
     if (parser->model->ports[port].kind != SEQ_PORT_SERIES) continue;

@@ -14,10 +14,10 @@ typedef struct {
   SeqBytes fields, names;
   int32_t width;      // 0 before the first row
   int64_t word_count; // in this sentence
-} File;
+} ConllFile;
 
 static void close_file(void *state) {
-  File *file = state;
+  ConllFile *file = state;
   seq_columns_release(&file->columns);
   seq_bytes_release(&file->fields);
   seq_bytes_release(&file->names);
@@ -66,10 +66,10 @@ typedef struct {
   int32_t width;
   int64_t line_count, run, spaced_count, tagged_count;
   bool is_uneven, has_tabs, has_long_run, has_break, starts_document;
-} Survey;
+} ConllSample;
 
 static bool note_line(void *context, const SeqLine *line) {
-  Survey *survey = context;
+  ConllSample *survey = context;
   SeqError ignored;
   SeqRow row;
   if (!split(line, &survey->fields, &row, &ignored)) return !(survey->is_uneven = true);
@@ -94,7 +94,7 @@ static bool note_line(void *context, const SeqLine *line) {
 bool seq_looks_like_conll(SeqParser *parser) {
   const SeqSource *source = &parser->source;
   if (!fits(parser->model) || source->rows) return fits(parser->model) && source->rows == SEQ_ROWS_POSITIONS;
-  Survey survey = {.parser = parser};
+  ConllSample survey = {.parser = parser};
   seq_lines_preview(parser->lines, SEQ_HEAD_BYTES, note_line, &survey);
   seq_bytes_release(&survey.fields);
   if (survey.starts_document) return true;
@@ -110,7 +110,7 @@ bool seq_looks_like_conll(SeqParser *parser) {
 
 // Reading
 
-static bool name_in_order(SeqParser *parser, File *file, SeqRow row, SeqError *error) {
+static bool name_in_order(SeqParser *parser, ConllFile *file, SeqRow row, SeqError *error) {
   int32_t output = seq_output_port(parser->model);
   if (row.count < parser->port_count)
     return seq_fail_at(error, row.line, NULL,
@@ -132,7 +132,7 @@ static bool name_in_order(SeqParser *parser, File *file, SeqRow row, SeqError *e
   return seq_columns_check(&file->columns, named, error);
 }
 
-static bool name_by_list(SeqParser *parser, File *file, SeqRow first, SeqError *error) {
+static bool name_by_list(SeqParser *parser, ConllFile *file, SeqRow first, SeqError *error) {
   SeqRow names;
   if (!seq_columns_by_list(&file->columns, parser, first, &file->names, &names, error)) return false;
   seq_columns_describe(&file->columns, parser, names);
@@ -141,7 +141,7 @@ static bool name_by_list(SeqParser *parser, File *file, SeqRow first, SeqError *
                      seq_plural(first.count), names.count);
 }
 
-static bool name_fields(SeqParser *parser, File *file, SeqRow first, bool *is_header, SeqError *error) {
+static bool name_fields(SeqParser *parser, ConllFile *file, SeqRow first, bool *is_header, SeqError *error) {
   const SeqSource *source = &parser->source;
   file->width = first.count;
   if (!seq_columns_by_name(&file->columns, parser, first)) return seq_out_of_memory(error);
@@ -157,7 +157,7 @@ static bool name_fields(SeqParser *parser, File *file, SeqRow first, bool *is_he
                                                : name_in_order(parser, file, first, error);
 }
 
-static bool take_word(SeqParser *parser, File *file, SeqRow row, SeqCell *cells, SeqError *error) {
+static bool take_word(SeqParser *parser, ConllFile *file, SeqRow row, SeqCell *cells, SeqError *error) {
   if (seq_text_holds(row.line->text, '\r')) return seq_refuse_return(row.line, error);
   if (row.count != file->width)
     return seq_fail_at(error, row.line, NULL, "the row has %d field%s, but the first has %d", row.count,
@@ -177,12 +177,12 @@ static bool open_file(SeqParser *parser, SeqError *error) {
                     "cannot read %s: CoNLL's columns are for `words` and `labels` that lie along each other",
                     seq_file_name(parser->source.path));
   parser->traits.facts.is_conll = true;
-  return (parser->state = calloc(1, sizeof(File))) || seq_out_of_memory(error);
+  return (parser->state = calloc(1, sizeof(ConllFile))) || seq_out_of_memory(error);
 }
 
 static SeqRead next_word(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
   if (!parser->state && !open_file(parser, error)) return SEQ_READ_FAILED;
-  for (File *file = parser->state;;) {
+  for (ConllFile *file = parser->state;;) {
     SeqRow row = {0};
     SeqRead read = seq_lines_next(parser->lines, wait, &parser->line, error);
     if (read == SEQ_READ_ONE && !split(&parser->line, &file->fields, &row, error)) return SEQ_READ_FAILED;

@@ -8,7 +8,7 @@ typedef struct {
   int32_t field; // SEQ_NO_COLUMN for a comment
   bool is_given;
   SeqBytes joined; // the fields of all the words, for a port whose tokens are not words
-} Port;
+} ConlluPort;
 
 typedef struct {
   SeqConlluColumns columns;
@@ -19,11 +19,11 @@ typedef struct {
   bool has_checked_ports; // against these columns
   bool awaits_words;      // the sentence has a line that no file ends with
   int32_t port_count;
-  Port ports[];
-} File;
+  ConlluPort ports[];
+} ConlluFile;
 
 static void close_file(void *state) {
-  File *file = state;
+  ConlluFile *file = state;
   for (int32_t port = 0; port < file->port_count; port++) seq_bytes_release(&file->ports[port].joined);
   seq_conllu_columns_release(&file->columns);
   seq_bytes_release(&file->sentence);
@@ -55,7 +55,7 @@ static bool check_port(const SeqParser *parser, const SeqPort *port, int32_t fie
                   seq_port_kind_name(port->kind), seq_port_is_text(port) ? "form" : "upos");
 }
 
-static bool check_ports(const SeqParser *parser, File *file, SeqError *error) {
+static bool check_ports(const SeqParser *parser, ConlluFile *file, SeqError *error) {
   for (int32_t port = 0; !file->has_checked_ports && port < parser->port_count; port++)
     if (!check_port(parser, &parser->model->ports[port], file->ports[port].field,
                     seq_conllu_names(&file->columns), error))
@@ -64,7 +64,7 @@ static bool check_ports(const SeqParser *parser, File *file, SeqError *error) {
   return true;
 }
 
-static void find_fields(const SeqModel *model, File *file) {
+static void find_fields(const SeqModel *model, ConlluFile *file) {
   for (int32_t port = 0; port < model->port_count; port++)
     file->ports[port].field = seq_conllu_find(&file->columns, seq_column_name(&model->ports[port], 0));
   file->has_checked_ports = false;
@@ -72,7 +72,8 @@ static void find_fields(const SeqModel *model, File *file) {
 
 static bool open_file(SeqParser *parser, SeqError *error) {
   const SeqModel *model = parser->model;
-  File *file = parser->state = calloc(1, sizeof *file + ((size_t)model->port_count * sizeof(Port)));
+  ConlluFile *file = parser->state =
+      calloc(1, sizeof *file + ((size_t)model->port_count * sizeof(ConlluPort)));
   if (!file) return seq_out_of_memory(error);
   file->port_count = model->port_count;
   parser->traits.is_conllu = true;
@@ -80,7 +81,7 @@ static bool open_file(SeqParser *parser, SeqError *error) {
   return true;
 }
 
-static bool read_comment(const SeqParser *parser, File *file, SeqCell *cells, SeqError *error) {
+static bool read_comment(const SeqParser *parser, ConlluFile *file, SeqCell *cells, SeqError *error) {
   SeqText comment = parser->line.text, value;
   const char *stray = memchr(comment.start, '\r', comment.length);
   if (stray && memchr(stray, '\t', (size_t)(comment.start + comment.length - stray)))
@@ -95,7 +96,7 @@ static bool read_comment(const SeqParser *parser, File *file, SeqCell *cells, Se
   }
   file->awaits_words |= seq_text_holds(comment, '=') || seq_line_is_unended(&parser->line);
   for (int32_t index = 0; index < file->port_count; index++) {
-    Port *port = &file->ports[index];
+    ConlluPort *port = &file->ports[index];
     if (port->field != SEQ_NO_COLUMN || port->is_given ||
         !seq_conllu_comment_value(comment, seq_column_name(&parser->model->ports[index], 0), &value))
       continue;
@@ -105,7 +106,7 @@ static bool read_comment(const SeqParser *parser, File *file, SeqCell *cells, Se
   return true;
 }
 
-static bool check_word(const File *file, SeqRow row, SeqError *error) {
+static bool check_word(const ConlluFile *file, SeqRow row, SeqError *error) {
   int32_t count = seq_conllu_count(&file->columns);
   for (int32_t extra = count; extra < row.count; extra++)
     if (seq_text_trim(row.fields[extra]).length > 0)
@@ -122,13 +123,13 @@ static bool check_word(const File *file, SeqRow row, SeqError *error) {
                      (long long)file->word_count + 1, SEQ_EXCERPT(id));
 }
 
-static bool read_word(const SeqParser *parser, File *file, SeqCell *cells, SeqError *error) {
+static bool read_word(const SeqParser *parser, ConlluFile *file, SeqCell *cells, SeqError *error) {
   SeqRow row;
   if (!check_ports(parser, file, error) || !seq_split_at_tabs(&parser->line, &file->fields, &row, error) ||
       !check_word(file, row, error))
     return false;
   for (int32_t index = 0; index < file->port_count; index++) {
-    Port *port = &file->ports[index];
+    ConlluPort *port = &file->ports[index];
     if (port->field == SEQ_NO_COLUMN) continue;
     SeqText text = seq_text_trim(row.fields[port->field]);
     if (has_token_a_word(&parser->model->ports[index]))
@@ -141,7 +142,7 @@ static bool read_word(const SeqParser *parser, File *file, SeqCell *cells, SeqEr
   return true;
 }
 
-static bool read_line(SeqParser *parser, File *file, SeqCell *cells, SeqError *error) {
+static bool read_line(SeqParser *parser, ConlluFile *file, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
   if (file->sentence.length == 0) file->first_line = (SeqLine){line->file, line->number, seq_text("")};
   if (file->sentence.length > SEQ_MAX_LINE_BYTES)
@@ -177,7 +178,7 @@ static void take_form(SeqText *text, SeqText form) {
 }
 
 // Whether a head, a range or the comment `text` reaches beyond the last word.
-static bool lacks_words(const File *file) {
+static bool lacks_words(const ConlluFile *file) {
   const SeqConlluColumns *columns = &file->columns;
   int32_t form = seq_conllu_find(columns, "form"), head = seq_conllu_find(columns, "head");
   int64_t word = 0, range_end = 0;
@@ -201,7 +202,7 @@ static bool lacks_words(const File *file) {
 }
 
 // A blank line should end the last sentence too, but editors drop it. So it takes more to show a cut.
-static bool check_end(const File *file, SeqError *error) {
+static bool check_end(const ConlluFile *file, SeqError *error) {
   if (file->word_count == 0)
     return !file->awaits_words || seq_fail_at(error, &file->first_line, NULL,
                                               "the file is truncated: it ends before the words of this "
@@ -215,9 +216,9 @@ static bool check_end(const File *file, SeqError *error) {
 
 // Sentences
 
-static bool end_sentence(SeqParser *parser, File *file, SeqCell *cells, SeqError *error) {
+static bool end_sentence(SeqParser *parser, ConlluFile *file, SeqCell *cells, SeqError *error) {
   for (int32_t index = 0; index < file->port_count; index++) {
-    Port *port = &file->ports[index];
+    ConlluPort *port = &file->ports[index];
     const SeqPort *about = &parser->model->ports[index];
     SeqText names = seq_conllu_names(&file->columns);
     if (port->field == SEQ_NO_COLUMN && !port->is_given && index < parser->port_count)
@@ -234,7 +235,7 @@ static bool end_sentence(SeqParser *parser, File *file, SeqCell *cells, SeqError
   return true;
 }
 
-static void begin_sentence(File *file) {
+static void begin_sentence(ConlluFile *file) {
   file->sentence.length = 0;
   file->word_count = 0;
   file->has_ended_sentence = file->awaits_words = false;
@@ -247,7 +248,7 @@ static void begin_sentence(File *file) {
 // Comments that a blank line follows belong to the sentence after them.
 static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
   if (!parser->state && !open_file(parser, error)) return SEQ_READ_FAILED;
-  File *file = parser->state;
+  ConlluFile *file = parser->state;
   if (file->has_ended_sentence) begin_sentence(file);
   for (;;) {
     SeqRead read = seq_lines_next(parser->lines, wait || file->sentence.length > 0, &parser->line, error);

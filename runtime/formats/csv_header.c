@@ -10,7 +10,7 @@ typedef struct {
   char separator;
   int32_t named_count, field_count, filled_count;
   bool names_all;
-} Candidate;
+} HeaderCandidate;
 
 // The next row, if the lines make one. Anything else, a title's stray quote included, is SEQ_READ_BLANK.
 static SeqRead try_row(SeqDataTable *table, char separator, bool wait, SeqRow *row, SeqError *error) {
@@ -26,16 +26,16 @@ static SeqRead try_row(SeqDataTable *table, char separator, bool wait, SeqRow *r
   return read == SEQ_READ_ONE && !seq_row_is_empty(*row) ? SEQ_READ_ONE : SEQ_READ_BLANK;
 }
 
-static bool is_better(Candidate candidate, Candidate best) {
+static bool is_better(HeaderCandidate candidate, HeaderCandidate best) {
   return candidate.named_count != best.named_count ? candidate.named_count > best.named_count
                                                    : candidate.field_count > best.field_count;
 }
 
 // Tries the coming line with each separator, and stays before it.
-static SeqRead choose_separator(SeqDataTable *table, bool wait, Candidate *best, SeqError *error) {
+static SeqRead choose_separator(SeqDataTable *table, bool wait, HeaderCandidate *best, SeqError *error) {
   SeqParser *parser = table->parser;
   const char given[] = {parser->source.separator, '\0'};
-  *best = (Candidate){0};
+  *best = (HeaderCandidate){0};
   for (const char *separator = *given ? given : usual_separators; *separator; separator++) {
     SeqRow row;
     seq_lines_mark(parser->lines);
@@ -48,15 +48,15 @@ static SeqRead choose_separator(SeqDataTable *table, bool wait, Candidate *best,
       return SEQ_READ_FAILED;
     }
     const SeqColumns *columns = &table->columns;
-    Candidate candidate = {row.line->number,          *separator,       columns->named_count, row.count,
-                           seq_row_filled_width(row), !columns->missing};
+    HeaderCandidate candidate = {row.line->number,          *separator,       columns->named_count, row.count,
+                                 seq_row_filled_width(row), !columns->missing};
     if (is_better(candidate, *best)) *best = candidate;
   }
   return best->separator ? SEQ_READ_ONE : SEQ_READ_BLANK;
 }
 
 // The lines stand before the candidate, and stay there.
-static bool is_fitted_by_rows(SeqDataTable *table, Candidate header) {
+static bool is_fitted_by_rows(SeqDataTable *table, HeaderCandidate header) {
   SeqError later; // it comes again in its turn
   SeqRow row;
   int count = 0;
@@ -76,18 +76,18 @@ static bool is_fitted_by_rows(SeqDataTable *table, Candidate header) {
 }
 
 typedef struct {
-  Candidate nearest; // the header, or else the row that comes nearest to being one
-  int64_t rival;     // the line of a lone name above it, or 0
-  int64_t quoted;    // the first line whose quotes do not pair up, or 0
-} Search;
+  HeaderCandidate nearest; // the header, or else the row that comes nearest to being one
+  int64_t rival;           // the line of a lone name above it, or 0
+  int64_t quoted;          // the first line whose quotes do not pair up, or 0
+} HeaderSearch;
 
-static bool is_certain(const SeqParser *parser, Candidate header) {
+static bool is_certain(const SeqParser *parser, HeaderCandidate header) {
   return header.named_count > 1 || parser->source.group || parser->source.header == SEQ_HEADER_PRESENT;
 }
 
 // Whether the search is over.
-static bool consider(SeqDataTable *table, Search *search, Candidate candidate) {
-  Candidate first = search->nearest;
+static bool consider(SeqDataTable *table, HeaderSearch *search, HeaderCandidate candidate) {
+  HeaderCandidate first = search->nearest;
   if (!candidate.names_all || !first.names_all) {
     if (!first.names_all && (candidate.names_all || is_better(candidate, first))) search->nearest = candidate;
     return candidate.names_all &&
@@ -100,12 +100,12 @@ static bool consider(SeqDataTable *table, Search *search, Candidate candidate) {
 }
 
 // Once it has a header, it goes on only among the lines that have arrived.
-static bool search_title(SeqDataTable *table, Search *search, SeqError *error) {
+static bool search_title(SeqDataTable *table, HeaderSearch *search, SeqError *error) {
   SeqParser *parser = table->parser;
   size_t bytes = 0;
   for (int count = 0; count <= SEQ_MAX_TITLE_LINES && bytes < SEQ_HEAD_BYTES;) {
     bool is_found = search->nearest.names_all;
-    Candidate candidate;
+    HeaderCandidate candidate;
     SeqRead read = choose_separator(table, !is_found, &candidate, error);
     if (read == SEQ_READ_FAILED) return is_found;
     if ((read != SEQ_READ_ONE && read != SEQ_READ_BLANK) ||
@@ -121,7 +121,7 @@ static bool search_title(SeqDataTable *table, Search *search, SeqError *error) {
 }
 
 // Reads up to the candidate's row, and finds its names.
-static bool go_to(SeqDataTable *table, Candidate candidate, SeqRow *row, SeqError *error) {
+static bool go_to(SeqDataTable *table, HeaderCandidate candidate, SeqRow *row, SeqError *error) {
   SeqParser *parser = table->parser;
   for (bool is_there = false; !is_there;) {
     seq_lines_mark(parser->lines);
@@ -137,7 +137,7 @@ static bool go_to(SeqDataTable *table, Candidate candidate, SeqRow *row, SeqErro
          (seq_columns_by_name(&table->columns, parser, *row) || seq_out_of_memory(error));
 }
 
-static bool take_found(SeqDataTable *table, Search search, SeqError *error) {
+static bool take_found(SeqDataTable *table, HeaderSearch search, SeqError *error) {
   const SeqParser *parser = table->parser;
   SeqRow row;
   if (!go_to(table, search.nearest, &row, error)) return false;
@@ -160,7 +160,7 @@ static bool take_found(SeqDataTable *table, Search search, SeqError *error) {
 }
 
 // Of the separators in the first row, a comma may well be a decimal mark or text, and the others hardly.
-static SeqRead find_first_row(SeqDataTable *table, Candidate *best, SeqError *error) {
+static SeqRead find_first_row(SeqDataTable *table, HeaderCandidate *best, SeqError *error) {
   SeqParser *parser = table->parser;
   const char given[] = {parser->source.separator, '\0'};
   if (!seq_columns_in_order(&table->columns, parser, true)) {
@@ -171,7 +171,7 @@ static SeqRead find_first_row(SeqDataTable *table, Candidate *best, SeqError *er
                        ? seq_columns_width(&table->columns, parser->port_count)
                        : 1;
   bool is_lone = needed == 1 && !parser->source.columns && parser->source.decimal_mark == SEQ_DECIMAL_COMMA;
-  for (*best = (Candidate){0};;) {
+  for (*best = (HeaderCandidate){0};;) {
     for (const char *separator = *given ? given : is_lone ? "|;\t" : ",|;\t"; *separator; separator++) {
       SeqRow row;
       seq_lines_mark(parser->lines);
@@ -179,7 +179,7 @@ static SeqRead find_first_row(SeqDataTable *table, Candidate *best, SeqError *er
       seq_lines_unmark(parser->lines, true);
       if (read == SEQ_READ_FAILED || read == SEQ_READ_END) return read;
       if (read == SEQ_READ_ONE && (!best->separator || (row.count > 1 && row.count >= needed)))
-        *best = (Candidate){row.line->number, *separator, .field_count = row.count};
+        *best = (HeaderCandidate){row.line->number, *separator, .field_count = row.count};
     }
     if (best->separator) return SEQ_READ_ONE;
     SeqRead read = seq_lines_next(parser->lines, true, &parser->line, error);
@@ -193,7 +193,7 @@ static SeqRead find_first_row(SeqDataTable *table, Candidate *best, SeqError *er
 // Gives SEQ_READ_BLANK, and stays where it was, unless a flag or the weights say what the fields are.
 static SeqRead go_without_names(SeqDataTable *table, bool has_some_names, SeqError *error) {
   SeqLines *lines = table->parser->lines;
-  Candidate first;
+  HeaderCandidate first;
   SeqRow row;
   bool is_header = false;
   seq_lines_mark(lines);
@@ -211,7 +211,7 @@ static SeqRead go_without_names(SeqDataTable *table, bool has_some_names, SeqErr
 SeqRead seq_csv_find_header(SeqDataTable *table, SeqError *error) {
   SeqParser *parser = table->parser;
   if (!seq_csv_library(error)) return SEQ_READ_FAILED;
-  Search search = {0};
+  HeaderSearch search = {0};
   if (seq_seeks_names(&parser->source)) {
     seq_lines_mark(parser->lines);
     bool ok = search_title(table, &search, error);

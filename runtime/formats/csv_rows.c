@@ -7,7 +7,7 @@ enum { GROWTH_BYTES = 1 << 16 };
 
 typedef struct {
   size_t start, length;
-} Span;
+} FieldSpan;
 
 // The lines have lost their ends already, so a CR that is left is text.
 static int is_line_feed(unsigned char byte) { return byte == '\n'; }
@@ -26,7 +26,7 @@ static const char *find_plain_close(const char *open, const char *line_end) {
   return close && (close + 1 == line_end || close[1] != '"') ? close : NULL;
 }
 
-static void add_field(SeqCsvRows *rows, Span span) {
+static void add_field(SeqCsvRows *rows, FieldSpan span) {
   rows->has_failed |= !seq_bytes_append(&rows->spans, &span, sizeof span);
   rows->field_start = rows->fed;
   rows->is_begun = rows->fed < rows->text.length;
@@ -36,7 +36,7 @@ static void add_field(SeqCsvRows *rows, Span span) {
 static void take_unescaped(void *value, size_t length, void *context) {
   SeqCsvRows *rows = context;
   char *text = rows->text.data;
-  Span span = {skip_spaces(rows, rows->field_start) + 1, length};
+  FieldSpan span = {skip_spaces(rows, rows->field_start) + 1, length};
   memset(text + span.start, ' ', rows->fed - 1 - span.start);
   memcpy(text + span.start, value, length);
   add_field(rows, span);
@@ -84,7 +84,7 @@ static void take_unquoted(SeqCsvRows *rows, size_t start) {
   rows->fed = skip_to_separator(rows, start);
   size_t end = rows->fed - 1;
   while (end > start && is_space(rows->line.text.start[end - 1], rows->separator)) end--;
-  add_field(rows, (Span){start, end - start});
+  add_field(rows, (FieldSpan){start, end - start});
 }
 
 static bool begin_field(SeqCsvRows *rows, SeqError *error) {
@@ -94,7 +94,7 @@ static bool begin_field(SeqCsvRows *rows, SeqError *error) {
   if (!rows->is_quoted) {
     take_unquoted(rows, start);
     // A blank line has no field.
-    if (start == line_end && rows->spans.length == sizeof(Span)) rows->spans.length = 0;
+    if (start == line_end && rows->spans.length == sizeof(FieldSpan)) rows->spans.length = 0;
     return true;
   }
   const char *close = find_plain_close(text + start, text + line_end);
@@ -103,7 +103,7 @@ static bool begin_field(SeqCsvRows *rows, SeqError *error) {
   if (next < line_end && text[next] != rows->separator) return fail_after_quote(rows, error);
   text[end] = ' ';
   rows->fed = next + 1;
-  add_field(rows, (Span){start + 1, end - start - 1});
+  add_field(rows, (FieldSpan){start + 1, end - start - 1});
   return true;
 }
 
@@ -119,7 +119,7 @@ static bool feed(SeqCsvRows *rows, SeqError *error) {
   while (rows->fed < rows->text.length) {
     if (!(rows->fed == rows->field_start ? begin_field : feed_library)(rows, error)) return false;
     if (rows->has_failed) return seq_out_of_memory(error);
-    if (!seq_check_field_count(&rows->line, rows->spans.length / sizeof(Span), error)) return false;
+    if (!seq_check_field_count(&rows->line, rows->spans.length / sizeof(FieldSpan), error)) return false;
   }
   return true;
 }
@@ -142,12 +142,12 @@ SeqRead seq_csv_add_line(SeqCsvRows *rows, const SeqLine *line, char separator, 
     return SEQ_READ_FAILED;
   }
   if (rows->is_begun) return SEQ_READ_PART;
-  size_t count = rows->spans.length / sizeof(Span);
+  size_t count = rows->spans.length / sizeof(FieldSpan);
   if (!seq_bytes_reserve(&rows->fields, count * sizeof(SeqText))) {
     seq_out_of_memory(error);
     return SEQ_READ_FAILED;
   }
-  const Span *spans = rows->spans.data;
+  const FieldSpan *spans = rows->spans.data;
   SeqText *fields = rows->fields.data;
   for (size_t i = 0; i < count; i++)
     fields[i] = (SeqText){rows->line.text.start + spans[i].start, spans[i].length};

@@ -17,14 +17,14 @@ typedef struct {
   int64_t row_count;
   SeqLine first;
   char text[SEQ_LONGEST_DATE + 1], last[SEQ_LONGEST_DATE + 1];
-} Orders;
+} DateOrders;
 
-static unsigned count_likely(const Orders *found) {
+static unsigned count_likely(const DateOrders *found) {
   unsigned others = found->orders & ~(1U << SEQ_DATES_YMD);
   return others && found->changes[0] >= found->changes[1] ? others : found->orders;
 }
 
-static void note_ends(Orders *found, const char *date) {
+static void note_ends(DateOrders *found, const char *date) {
   char *end = NULL;
   long ends[2] = {strtol(date, &end, 10)};
   for (int i = 0; i < 2 && *end; i++) ends[1] = strtol(end + 1, &end, 10);
@@ -36,7 +36,7 @@ static void note_ends(Orders *found, const char *date) {
 }
 
 static bool narrow_orders(void *context, SeqRow row) {
-  Orders *found = context;
+  DateOrders *found = context;
   SeqText text = seq_table_field(found->table, row, found->column), date = text;
   if (text.length > SEQ_LONGEST_DATE || text.length == 0) return true;
   (void)seq_text_take_word(&(SeqText){text.start, text.length}, &date);
@@ -65,7 +65,7 @@ bool seq_settle_dates(SeqTimeColumns *time, SeqDataTable *table, SeqError *error
   time->dates.order = table->parser->source.date_order;
   facts->date_order = (int32_t)time->dates.order;
   if (time->form != SEQ_TIME_AS_DATE || time->dates.order) return true;
-  Orders found = {table, *time->columns, .orders = SEQ_ALL_DATE_ORDERS};
+  DateOrders found = {table, *time->columns, .orders = SEQ_ALL_DATE_ORDERS};
   (void)seq_table_preview(table, SEQ_FAR_BYTES, seq_table_is_read_whole(table), narrow_orders, &found);
   if (found.row_count == 0) return true;
   unsigned orders = count_likely(&found);

@@ -19,7 +19,7 @@ typedef struct {
   SeqTime time;
   uint32_t field_count, text_length;
   Field fields[];
-} Row;
+} GroupRow;
 
 typedef struct {
   SeqSpan last_chunk;
@@ -28,12 +28,14 @@ typedef struct {
   bool has_rows, rises, falls; // from some row to the next
 } Chain;
 
-static size_t row_bytes(const Row *row) {
+static size_t row_bytes(const GroupRow *row) {
   size_t length = sizeof *row + (row->field_count * sizeof(Field)) + row->text_length + 1;
-  return (length + alignof(Row) - 1) / alignof(Row) * alignof(Row);
+  return (length + alignof(GroupRow) - 1) / alignof(GroupRow) * alignof(GroupRow);
 }
 
-static Row *row_at(const SeqBytes *rows, int64_t offset) { return (Row *)((char *)rows->data + offset); }
+static GroupRow *row_at(const SeqBytes *rows, int64_t offset) {
+  return (GroupRow *)((char *)rows->data + offset);
+}
 
 static Chain *chain_of(const SeqGroups *groups, int32_t group) {
   return (Chain *)groups->chains.data + group;
@@ -43,7 +45,7 @@ static bool write_chunk(SeqGroups *groups, Chain *chain, SeqError *error) {
   int64_t start = seq_spool_length(&groups->chunks);
   if (!seq_spool_append(&groups->chunks, &chain->last_chunk, sizeof chain->last_chunk, error)) return false;
   while (chain->first_recent != NO_ROW) {
-    const Row *row = row_at(&groups->recent, chain->first_recent);
+    const GroupRow *row = row_at(&groups->recent, chain->first_recent);
     if (!seq_spool_append(&groups->chunks, row, row_bytes(row), error)) return false;
     chain->first_recent = row->next;
   }
@@ -84,10 +86,10 @@ static bool link_next_row(SeqGroups *groups, int32_t group) {
 
 static bool keep_row(SeqBytes *rows, SeqRow row, SeqTime time) {
   SeqText text = row.line->text;
-  Row head = {NO_ROW, row.line->number, time, (uint32_t)row.count, (uint32_t)text.length};
+  GroupRow head = {NO_ROW, row.line->number, time, (uint32_t)row.count, (uint32_t)text.length};
   size_t length = row_bytes(&head);
   if (!seq_bytes_reserve(rows, length)) return false;
-  Row *kept = memset(row_at(rows, (int64_t)rows->length), 0, length);
+  GroupRow *kept = memset(row_at(rows, (int64_t)rows->length), 0, length);
   *kept = head;
   for (int32_t i = 0; i < row.count; i++)
     kept->fields[i] = (Field){(uint32_t)(row.fields[i].start - text.start), (uint32_t)row.fields[i].length};
@@ -142,10 +144,10 @@ static bool read_chunk(SeqGroups *groups, SeqError *error) {
 typedef struct {
   int64_t instant;
   SeqSpan bytes; // in the spool
-} Key;
+} SortKey;
 
 static int compare_keys(const void *left, const void *right) {
-  const Key *a = left, *b = right;
+  const SortKey *a = left, *b = right;
   if (a->instant != b->instant) return a->instant < b->instant ? -1 : 1;
   return (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
 }
@@ -157,10 +159,11 @@ static bool list_keys(SeqGroups *groups, const Chain *chain, SeqBytes *keys, Seq
     int64_t start =
         ((const SeqSpan *)groups->unread.data)[(groups->unread.length / sizeof(SeqSpan)) - 1].first;
     if (!read_chunk(groups, error)) return false;
-    for (Key key; groups->chunk_offset < groups->chunk.length;
+    for (SortKey key; groups->chunk_offset < groups->chunk.length;
          groups->chunk_offset += (size_t)key.bytes.count) {
-      const Row *row = row_at(&groups->chunk, (int64_t)groups->chunk_offset);
-      key = (Key){seq_instant(row->time), {start + (int64_t)groups->chunk_offset, (int64_t)row_bytes(row)}};
+      const GroupRow *row = row_at(&groups->chunk, (int64_t)groups->chunk_offset);
+      key =
+          (SortKey){seq_instant(row->time), {start + (int64_t)groups->chunk_offset, (int64_t)row_bytes(row)}};
       if (!seq_bytes_append(keys, &key, sizeof key)) return seq_out_of_memory(error);
     }
   }
@@ -171,15 +174,15 @@ static bool list_keys(SeqGroups *groups, const Chain *chain, SeqBytes *keys, Seq
 static bool sort_group(SeqGroups *groups, int32_t group, SeqBytes *keys, SeqError *error) {
   Chain *chain = chain_of(groups, group);
   if (!list_keys(groups, chain, keys, error)) return false;
-  size_t count = keys->length / sizeof(Key);
-  if (count > 0) qsort(keys->data, count, sizeof(Key), compare_keys);
+  size_t count = keys->length / sizeof(SortKey);
+  if (count > 0) qsort(keys->data, count, sizeof(SortKey), compare_keys);
   *chain = (Chain){.first_recent = NO_ROW};
   SeqBytes *recent = &groups->recent;
   for (size_t i = 0; i < count; i++) {
-    SeqSpan bytes = ((const Key *)keys->data)[i].bytes;
+    SeqSpan bytes = ((const SortKey *)keys->data)[i].bytes;
     if (!link_next_row(groups, group) || !seq_bytes_reserve(recent, (size_t)bytes.count))
       return seq_out_of_memory(error);
-    Row *row = row_at(recent, (int64_t)recent->length);
+    GroupRow *row = row_at(recent, (int64_t)recent->length);
     if (!seq_spool_read(&groups->chunks, bytes.first, row, (size_t)bytes.count, error)) return false;
     row->next = NO_ROW;
     recent->length += (size_t)bytes.count;
@@ -224,7 +227,7 @@ static bool take_row(SeqGroups *groups, bool wants_fields, SeqRow *row, SeqTime 
     groups->starts.length -= sizeof start;
     start = ((const size_t *)groups->starts.data)[groups->starts.length / sizeof start];
   }
-  const Row *kept = row_at(&groups->chunk, (int64_t)start);
+  const GroupRow *kept = row_at(&groups->chunk, (int64_t)start);
   groups->chunk_offset += row_bytes(kept);
   uint32_t count = wants_fields ? kept->field_count : 0;
   if (!seq_bytes_reserve(&groups->fields, count * sizeof(SeqText))) return seq_out_of_memory(error);

@@ -9,7 +9,7 @@ typedef struct {
   SeqVocabulary keys;
   SeqBytes copy;   // of a line, without what no port reads
   SeqCell parts[]; // [the columns of all ports]
-} File;
+} JsonlFile;
 
 json_t *seq_json_parse(const SeqLine *line, SeqText text, SeqError *error) {
   // As reals, integers too large for 64 bits are no error in a key that nothing reads.
@@ -37,7 +37,7 @@ static const json_t *find_value(json_t *object, const char *name) {
   return NULL;
 }
 
-static bool find_cells(SeqParser *parser, File *file, SeqCell *cells, SeqError *error) {
+static bool find_cells(SeqParser *parser, JsonlFile *file, SeqCell *cells, SeqError *error) {
   SeqCell *parts = file->parts;
   for (int32_t index = 0; index < parser->model->port_count; index++) {
     const SeqPort *port = &parser->model->ports[index];
@@ -58,7 +58,7 @@ static bool find_cells(SeqParser *parser, File *file, SeqCell *cells, SeqError *
 
 // Jansson refuses some valid JSON, such as \u0000, and the NaN that Python writes. Only what a port reads
 // may be refused.
-static json_t *parse_line(const SeqParser *parser, File *file, SeqError *error) {
+static json_t *parse_line(const SeqParser *parser, JsonlFile *file, SeqError *error) {
   SeqLine line = parser->line;
   json_t *object = seq_json_parse(&line, line.text, error);
   if (object) return object;
@@ -82,10 +82,10 @@ static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
     size_t count = 0;
     for (int32_t port = 0; port < parser->model->port_count; port++)
       count += (size_t)seq_column_count(&parser->model->ports[port]);
-    File *file = parser->state = calloc(1, sizeof(File) + (count * sizeof(SeqCell)));
+    JsonlFile *file = parser->state = calloc(1, sizeof(JsonlFile) + (count * sizeof(SeqCell)));
     if (!file || !seq_json_list_keys(parser, &file->keys)) return seq_out_of_memory(error);
   }
-  File *file = parser->state;
+  JsonlFile *file = parser->state;
   json_decref(file->object);
   file->object = parse_line(parser, file, error);
   return file->object && find_cells(parser, file, cells, error);
@@ -101,7 +101,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
 }
 
 static void close_file(void *state) {
-  File *file = state;
+  JsonlFile *file = state;
   json_decref(file->object);
   seq_vocabulary_release(&file->keys);
   seq_bytes_release(&file->copy);

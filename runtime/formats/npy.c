@@ -22,10 +22,10 @@ typedef struct {
   SeqBytes numbers; // as floats, or for labels spelt out with a space after each
   SeqBytes block;   // of the examples from `block_first`, as the file orders them
   int64_t block_first, block_count;
-} File;
+} NpyFile;
 
 static void close_file(void *state) {
-  File *file = state;
+  NpyFile *file = state;
   seq_spool_release(&file->spool);
   seq_bytes_release(&file->numbers);
   seq_bytes_release(&file->block);
@@ -33,7 +33,7 @@ static void close_file(void *state) {
 }
 
 // An axis of one component may be left out, and then that of the examples if there is one example.
-static bool fit_shape(File *file, const SeqPort *port) {
+static bool fit_shape(NpyFile *file, const SeqPort *port) {
   const int64_t *shape = file->header.shape;
   int32_t rank = file->header.rank, most = port->axis >= 0 ? 3 : 2;
   bool has_components = rank > 0 && shape[rank - 1] == port->width && (rank > 1 || port->width > 1);
@@ -48,7 +48,7 @@ static bool fit_shape(File *file, const SeqPort *port) {
   return true;
 }
 
-static bool check_shape(SeqParser *parser, File *file, const SeqPort *port, SeqError *error) {
+static bool check_shape(SeqParser *parser, NpyFile *file, const SeqPort *port, SeqError *error) {
   const char *name = file->place.file;
   if (seq_port_is_text(port))
     return seq_fail(error, SEQ_BAD_DATA, "%s holds numbers, but `%s` is text", name, port->name);
@@ -73,7 +73,7 @@ static bool check_shape(SeqParser *parser, File *file, const SeqPort *port, SeqE
 
 static void *open_file(SeqParser *parser, int32_t port, const char *path, int64_t *example_count,
                        SeqError *error) {
-  File *file = calloc(1, sizeof *file);
+  NpyFile *file = calloc(1, sizeof *file);
   if (!file) {
     seq_out_of_memory(error);
     return NULL;
@@ -126,7 +126,7 @@ static double decode(const SeqNpyHeader *header, uint64_t bits) {
 }
 
 // With all of an integer's digits, which a float would round. Adding 0 makes -0 into 0.
-static bool add_label(File *file, uint64_t bits) {
+static bool add_label(NpyFile *file, uint64_t bits) {
   const SeqNpyHeader *header = &file->header;
   char text[32];
   int length = header->kind == 'f'   ? snprintf(text, sizeof text, "%.*g ", header->item_bytes == 8 ? 16 : 9,
@@ -136,13 +136,13 @@ static bool add_label(File *file, uint64_t bits) {
   return seq_bytes_append(&file->numbers, text, (size_t)length);
 }
 
-static bool read_items(File *file, int64_t first, int64_t count, void *into, SeqError *error) {
+static bool read_items(NpyFile *file, int64_t first, int64_t count, void *into, SeqError *error) {
   return seq_spool_read(&file->spool, file->header.data_start + (first * file->header.item_bytes), into,
                         (size_t)(count * file->header.item_bytes), error);
 }
 
 // Fills the block with some positions of the next example, and if that is all of them, of those after it.
-static bool read_columns(File *file, int64_t count, SeqError *error) {
+static bool read_columns(NpyFile *file, int64_t count, SeqError *error) {
   const int64_t *sizes = file->sizes;
   int64_t item = file->header.item_bytes, example_bytes = count * sizes[COMPONENTS] * item;
   int64_t left = sizes[EXAMPLES] - file->example;
@@ -159,7 +159,7 @@ static bool read_columns(File *file, int64_t count, SeqError *error) {
   return true;
 }
 
-static bool read_block(File *file, int64_t count, SeqError *error) {
+static bool read_block(NpyFile *file, int64_t count, SeqError *error) {
   const int64_t *sizes = file->sizes;
   if (file->header.is_column_major)
     return (count == sizes[POSITIONS] && file->example < file->block_first + file->block_count) ||
@@ -171,7 +171,7 @@ static bool read_block(File *file, int64_t count, SeqError *error) {
                     file->block.data, error);
 }
 
-static bool read_numbers(File *file, int64_t count, SeqError *error) {
+static bool read_numbers(NpyFile *file, int64_t count, SeqError *error) {
   int64_t width = file->sizes[COMPONENTS];
   if (!read_block(file, count, error)) return false;
   if (!seq_bytes_reserve(&file->numbers, (size_t)(count * width) * sizeof(float)))
@@ -197,7 +197,7 @@ static bool read_numbers(File *file, int64_t count, SeqError *error) {
 }
 
 static SeqRead next_part(void *state, SeqCell *cell, SeqError *error) {
-  File *file = state;
+  NpyFile *file = state;
   if (file->example == file->sizes[EXAMPLES]) return SEQ_READ_END;
   int64_t count = 1 + (SEQ_PART_VALUES / file->sizes[COMPONENTS]),
           left = file->sizes[POSITIONS] - file->position;

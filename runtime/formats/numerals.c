@@ -78,7 +78,7 @@ static float respell(SeqText text, SeqDecimalMark mark, const char *exponent) {
 typedef struct {
   bool is_negative;
   const char *exponent;
-} Trimmings;
+} Affixes;
 
 static bool take_suffix(SeqText *text, const char *suffix) {
   size_t length = strlen(suffix);
@@ -89,26 +89,26 @@ static bool take_suffix(SeqText *text, const char *suffix) {
 }
 
 // Accounts write a negative number as (3.25) or 3.25-. A share in per cent stays as it is written.
-static Trimmings take_trimmings(SeqText *text) {
+static Affixes take_trimmings(SeqText *text) {
   static const char *const units[] = {"$", "€", "£", "¥", "₹", "%"};
   static const char *const multiples[][2] = {{"K", "e3"}, {"M", "e6"}, {"B", "e9"}};
   SeqText rest = *text;
   bool is_negative =
       take_prefix(&rest, "(") ? take_suffix(&rest, ")") : take_suffix(&rest, "-") || take_sign(&rest);
-  if (*text->start == '(' && !is_negative) return (Trimmings){.exponent = ""};
+  if (*text->start == '(' && !is_negative) return (Affixes){.exponent = ""};
   for (size_t i = 0; i < sizeof units / sizeof *units; i++)
     if (take_prefix(&rest, units[i]) || take_suffix(&rest, units[i])) {
       rest = seq_text_trim(rest);
       is_negative = is_negative || take_sign(&rest);
       break;
     }
-  Trimmings found = {is_negative, ""};
+  Affixes found = {is_negative, ""};
   // After a space, K is a unit.
   for (size_t i = 0; i < sizeof multiples / sizeof *multiples && !*found.exponent; i++)
     if (rest.length > 1 && rest.start[rest.length - 2] != ' ' && take_suffix(&rest, multiples[i][0]))
       found.exponent = multiples[i][1];
   bool is_signed_again = rest.length > 0 && (*rest.start == '-' || *rest.start == '+');
-  if (is_signed_again || rest.length == 0) return (Trimmings){.exponent = ""};
+  if (is_signed_again || rest.length == 0) return (Affixes){.exponent = ""};
   *text = rest;
   return found;
 }
@@ -144,13 +144,13 @@ static bool scan_plain(SeqText text, SeqNumeral *numeral) {
 SeqNumeral seq_scan_numeral(SeqText text, SeqDecimalMark given) {
   SeqNumeral numeral = {.number = NAN};
   if (text.length == 0 || (given != SEQ_DECIMAL_COMMA && scan_plain(text, &numeral))) return numeral;
-  Trimmings trimmings = take_trimmings(&text);
+  Affixes affixes = take_trimmings(&text);
   SeqDecimalMark mark = find_mark(text), decimal = given ? given : mark;
   char *end = NULL;
-  float number = decimal != SEQ_DECIMAL_COMMA && !*trimmings.exponent ? strtof(text.start, &end) : NAN;
-  if (end != text.start + text.length) number = respell(text, decimal, trimmings.exponent);
+  float number = decimal != SEQ_DECIMAL_COMMA && !*affixes.exponent ? strtof(text.start, &end) : NAN;
+  if (end != text.start + text.length) number = respell(text, decimal, affixes.exponent);
   if (isnan(number)) return (SeqNumeral){.number = NAN};
-  return (SeqNumeral){trimmings.is_negative ? -number : number, mark, mark && is_doubtful(text)};
+  return (SeqNumeral){affixes.is_negative ? -number : number, mark, mark && is_doubtful(text)};
 }
 
 // Another column's 1,5 may be two numbers, so it makes no thousands of a point. It only raises the doubt.

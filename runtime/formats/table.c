@@ -10,21 +10,21 @@ typedef struct {
   int64_t line_number; // 0 until a row has given it
 } Shared;
 
-typedef enum { BEFORE_HEADER, BEFORE_ROWS, AMONG_ROWS, AFTER_ROWS } Stage;
+typedef enum { BEFORE_HEADER, BEFORE_ROWS, AMONG_ROWS, AFTER_ROWS } TablePhase;
 
 typedef struct {
   SeqDataTable table;
   SeqTimeColumns time;
   SeqPositions positions;
-  Stage stage;
+  TablePhase stage;
   SeqRow held; // an example, while the empty rows above it are answered. It has no line if there is none
   SeqBytes joined;
   int32_t port_count;
   Shared shared[];
-} File;
+} TableFile;
 
 static void close_file(void *state) {
-  File *file = state;
+  TableFile *file = state;
   for (int32_t port = 0; port < file->port_count; port++) seq_bytes_release(&file->shared[port].text);
   seq_bytes_release(&file->joined);
   seq_positions_release(&file->positions);
@@ -33,7 +33,7 @@ static void close_file(void *state) {
 }
 
 // For a time that orders nothing.
-static bool read_calendar(File *file, SeqRow row, SeqError *error) {
+static bool read_calendar(TableFile *file, SeqRow row, SeqError *error) {
   SeqTime time;
   if (!file->table.columns.calendar_name) return true;
   if (!seq_read_time(&file->time, &file->table, row, &time, error)) return false;
@@ -44,7 +44,7 @@ static bool read_calendar(File *file, SeqRow row, SeqError *error) {
 // Examples
 
 // An empty row among others is given as a blank line, so that answers stay beside their rows.
-static SeqRead next_whole(File *file, bool wait, SeqCell *cells, SeqError *error) {
+static SeqRead next_whole(TableFile *file, bool wait, SeqCell *cells, SeqError *error) {
   SeqDataTable *table = &file->table;
   SeqRow row = file->held;
   SeqRead read = row.line ? SEQ_READ_ONE : seq_table_next_row(table, wait, &row, error);
@@ -80,7 +80,7 @@ static bool is_read_by_row(const SeqParser *parser, int32_t index) {
 }
 
 // Keeps the cell only in the first row that fills it. The others must agree with that, or be empty.
-static bool share(const SeqParser *parser, File *file, int32_t port, SeqCell *cell, SeqError *error) {
+static bool share(const SeqParser *parser, TableFile *file, int32_t port, SeqCell *cell, SeqError *error) {
   Shared *shared = &file->shared[port];
   SeqBytes *joined = &file->joined;
   joined->length = 0;
@@ -105,7 +105,7 @@ static bool share(const SeqParser *parser, File *file, int32_t port, SeqCell *ce
   return true;
 }
 
-static bool take_position(SeqParser *parser, File *file, SeqRow row, bool is_empty, SeqCell *cells,
+static bool take_position(SeqParser *parser, TableFile *file, SeqRow row, bool is_empty, SeqCell *cells,
                           SeqError *error) {
   if (file->positions.time && file->table.columns.calendar_name)
     seq_columns_set_time(&file->table.columns, parser->time);
@@ -126,7 +126,7 @@ static bool take_position(SeqParser *parser, File *file, SeqRow row, bool is_emp
 }
 
 // A value that no row gave is empty, which text may be and a label may not.
-static void end_sequence(const SeqParser *parser, File *file, SeqCell *cells) {
+static void end_sequence(const SeqParser *parser, TableFile *file, SeqCell *cells) {
   for (int32_t port = 0; port < file->port_count; port++) {
     if (port < parser->port_count && !is_read_by_row(parser, port) && !file->shared[port].line_number)
       cells[port] = (SeqCell){.line = &file->positions.empty_line, .text = seq_text("")};
@@ -134,7 +134,7 @@ static void end_sequence(const SeqParser *parser, File *file, SeqCell *cells) {
   }
 }
 
-static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *cells, SeqError *error) {
+static SeqRead next_position(SeqParser *parser, TableFile *file, bool wait, SeqCell *cells, SeqError *error) {
   SeqRow row;
   bool is_empty = false;
   SeqRead read = seq_positions_next(&file->positions, wait, &row, &is_empty, error);
@@ -146,7 +146,7 @@ static SeqRead next_position(SeqParser *parser, File *file, bool wait, SeqCell *
 
 // Beginning
 
-static bool begin_rows(SeqParser *parser, File *file, SeqError *error) {
+static bool begin_rows(SeqParser *parser, TableFile *file, SeqError *error) {
   SeqDataTable *table = &file->table;
   SeqTimeColumns *time = &file->time;
   bool has_series = seq_find_series(parser);
@@ -172,7 +172,7 @@ static bool begin_rows(SeqParser *parser, File *file, SeqError *error) {
 }
 
 static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
-  File *file = parser->state;
+  TableFile *file = parser->state;
   if (file->stage == BEFORE_HEADER) {
     SeqRead read = (file->table.is_tsv ? seq_tsv_find_header : seq_csv_find_header)(&file->table, error);
     if (read == SEQ_READ_FAILED) return read;
@@ -191,7 +191,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
 
 static SeqRead open_file(SeqParser *parser, bool is_tsv, bool wait, SeqCell *cells, SeqError *error) {
   int32_t port_count = parser->model->port_count;
-  File *file = parser->state = calloc(1, sizeof *file + ((size_t)port_count * sizeof(Shared)));
+  TableFile *file = parser->state = calloc(1, sizeof *file + ((size_t)port_count * sizeof(Shared)));
   if (!file) {
     seq_out_of_memory(error);
     return SEQ_READ_FAILED;

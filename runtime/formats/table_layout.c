@@ -18,7 +18,7 @@ typedef struct {
   char word[64];
   const char *column;
   bool has_numbers_below;
-} Survey;
+} LayoutSample;
 
 static bool begins_with_number(SeqText field) {
   field = seq_text_trim(field);
@@ -32,7 +32,7 @@ static bool has_number(SeqRow row) {
   return false;
 }
 
-static void note_words(Survey *survey, SeqRow row, const SeqPort *port, const SeqCell *cell) {
+static void note_words(LayoutSample *survey, SeqRow row, const SeqPort *port, const SeqCell *cell) {
   SeqText text = seq_text_trim(cell->text);
   survey->has_numbers_below |= seq_count_numerals(text, " ,;[]") > 0 && has_number(row);
   if (survey->has_numbers_below || has_number(row)) return;
@@ -46,7 +46,7 @@ static void note_words(Survey *survey, SeqRow row, const SeqPort *port, const Se
 }
 
 static bool note_row(void *context, SeqRow row) {
-  Survey *survey = context;
+  LayoutSample *survey = context;
   SeqDataTable *table = survey->table;
   if (!seq_columns_fit(&table->columns, row)) return false;
   for (int32_t index = 0; index < table->parser->port_count; index++) {
@@ -61,7 +61,7 @@ static bool note_row(void *context, SeqRow row) {
   return true;
 }
 
-static bool check_first_row(const Survey *survey, SeqError *error) {
+static bool check_first_row(const LayoutSample *survey, SeqError *error) {
   const SeqParser *parser = survey->table->parser;
   if (!survey->wordy_line || !survey->has_numbers_below) return true;
   bool is_under_header = survey->table->header.length > 0;
@@ -106,8 +106,8 @@ static bool judge_lengths(SeqDataTable *table, const SeqLengths *found, bool has
 bool seq_table_lay_out(SeqDataTable *table, bool has_time, SeqError *error) {
   const SeqParser *parser = table->parser;
   const SeqSource *source = &parser->source;
-  Survey survey = {table, .lengths = {parser, !table->is_tsv,
-                                      .is_named = table->names.count > 0 || table->header.length > 0}};
+  LayoutSample survey = {table, .lengths = {parser, !table->is_tsv,
+                                            .is_named = table->names.count > 0 || table->header.length > 0}};
   if (seq_has_numbers(parser->model, parser->port_count))
     (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, note_row, &survey);
   if (!check_first_row(&survey, error)) return false;

@@ -7,7 +7,7 @@ typedef struct {
   SeqDataTable *table;
   SeqDecimalMark doubt; // the mark of a doubtful number
   size_t bytes;
-} Search;
+} MarkSearch;
 
 static SeqNumeral scan(SeqText field) {
   if (!seq_text_holds(field, '.') && !seq_text_holds(field, ',')) return (SeqNumeral){0};
@@ -15,7 +15,7 @@ static SeqNumeral scan(SeqText field) {
 }
 
 // In a cell of several numbers, a comma may part them, and shows nothing.
-static void note_port(Search *search, int32_t index, SeqRow row) {
+static void note_port(MarkSearch *search, int32_t index, SeqRow row) {
   SeqDataTable *table = search->table;
   const SeqPort *port = &table->parser->model->ports[index];
   SeqCell cell = seq_port_has_tokens(port) ? (SeqCell){0} : seq_columns_cell(&table->columns, index, row);
@@ -30,7 +30,7 @@ static void note_port(Search *search, int32_t index, SeqRow row) {
   }
 }
 
-static void note_row(Search *search, SeqRow row, bool takes_hints) {
+static void note_row(MarkSearch *search, SeqRow row, bool takes_hints) {
   SeqDataTable *table = search->table;
   if (!seq_columns_fit(&table->columns, row)) return;
   for (int32_t port = 0; port < table->parser->port_count; port++) note_port(search, port, row);
@@ -45,14 +45,14 @@ static void note_row(Search *search, SeqRow row, bool takes_hints) {
 bool seq_table_note_marks(SeqDataTable *table, SeqRow row) {
   const SeqNumerals *numerals = &table->parser->numerals;
   if (table->has_marks_settled || numerals->given || numerals->shown) return false;
-  Search search = {.table = table};
+  MarkSearch search = {.table = table};
   note_row(&search, row, row.line->number < HINTING_LINES);
   return search.doubt && !numerals->shown;
 }
 
 // It looks far only for what would otherwise be an error.
 static bool look_at(void *context, SeqRow row) {
-  Search *search = context;
+  MarkSearch *search = context;
   const SeqNumerals *numerals = &search->table->parser->numerals;
   note_row(search, row, true);
   search->bytes += row.line->text.length;
@@ -62,6 +62,6 @@ static bool look_at(void *context, SeqRow row) {
 
 void seq_table_settle_marks(SeqDataTable *table) {
   (void)seq_table_preview(table, SEQ_FAR_BYTES, seq_table_is_read_whole(table), look_at,
-                          &(Search){.table = table});
+                          &(MarkSearch){.table = table});
   table->has_marks_settled = true;
 }

@@ -22,10 +22,10 @@ typedef struct {
   // Whether a row has the same text as the one before, and whether one has another.
   bool repeats, varies;
   char last[SEQ_LONGEST_DATE + 1];
-} Sample;
+} TimeSample;
 
 static bool sample_row(void *context, SeqRow row) {
-  Sample *sample = context;
+  TimeSample *sample = context;
   SeqText text = seq_table_field(sample->table, row, sample->column);
   SeqTime times[SEQ_DATES_YMD + 1] = {0};
   unsigned orders = seq_try_date_orders(text, times);
@@ -39,18 +39,18 @@ static bool sample_row(void *context, SeqRow row) {
   return ++sample->row_count < SAMPLED_ROWS;
 }
 
-static Sample sample_column(SeqDataTable *table, int32_t column) {
-  Sample sample = {table, column, .is_all_digits = true};
+static TimeSample sample_column(SeqDataTable *table, int32_t column) {
+  TimeSample sample = {table, column, .is_all_digits = true};
   (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, sample_row, &sample);
   return sample;
 }
 
 // A few numbers may be dates by chance, as 20210304 is.
-static bool holds_dates(Sample sample) {
+static bool holds_dates(TimeSample sample) {
   return sample.is_all_digits ? sample.date_count > 0 && sample.date_count == sample.row_count
                               : 2 * sample.date_count > sample.row_count;
 }
-static bool holds_clocks(Sample sample) { return 2 * sample.clock_count > sample.row_count; }
+static bool holds_clocks(TimeSample sample) { return 2 * sample.clock_count > sample.row_count; }
 
 enum { MOST_TRIED = 16, FIRST_ROWS = 3 };
 
@@ -58,10 +58,10 @@ enum { MOST_TRIED = 16, FIRST_ROWS = 3 };
 typedef struct {
   const SeqDataTable *table;
   int32_t row_count, count, columns[MOST_TRIED];
-} Candidates;
+} DateColumns;
 
 static bool find_candidates(void *context, SeqRow row) {
-  Candidates *found = context;
+  DateColumns *found = context;
   for (int32_t column = 0; column < found->table->names.count && found->count < MOST_TRIED; column++) {
     SeqText text =
         seq_table_is_unread(found->table, column) ? seq_table_field(found->table, row, column) : seq_text("");
@@ -74,22 +74,22 @@ static bool find_candidates(void *context, SeqRow row) {
 }
 
 static void find_default(SeqTimeColumns *time, SeqDataTable *table) {
-  Candidates found = {.table = table};
+  DateColumns found = {.table = table};
   if (table->columns.calendar_column >= 0)
     found.columns[found.count++] = table->columns.calendar_column;
   else
     (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, find_candidates, &found);
-  Sample first = {.column = INT32_MAX};
+  TimeSample first = {.column = INT32_MAX};
   for (int32_t i = 0; i < found.count; i++) {
-    Sample sample = found.columns[i] < first.column ? sample_column(table, found.columns[i]) : first;
+    TimeSample sample = found.columns[i] < first.column ? sample_column(table, found.columns[i]) : first;
     if (holds_dates(sample)) first = sample;
   }
   if (!first.table) return;
   time->columns[time->count++] = first.column;
   for (int32_t side = 1; side >= -1 && time->count == 1 && first.timed_count == 0; side -= 2) {
-    Sample beside = seq_table_is_unread(table, first.column + side)
-                        ? sample_column(table, first.column + side)
-                        : (Sample){0};
+    TimeSample beside = seq_table_is_unread(table, first.column + side)
+                            ? sample_column(table, first.column + side)
+                            : (TimeSample){0};
     // Beside a row a day, a time that varies is a reading, such as that of sunrise.
     if (holds_clocks(beside) &&
         (first.repeats || !beside.varies || first.row_count < FEW_ROWS || table->columns.calendar_name))
@@ -107,7 +107,7 @@ static bool find_listed(SeqTimeColumns *time, SeqDataTable *table, const char *l
                       SEQ_MOST_TIME_COLUMNS);
     if (!seq_find_column(table->names, name, &time->columns[time->count], error)) return false;
   }
-  Sample sample = sample_column(table, *time->columns);
+  TimeSample sample = sample_column(table, *time->columns);
   time->form = holds_dates(sample)    ? SEQ_TIME_AS_DATE
                : time->count > 1      ? SEQ_TIME_AS_PARTS
                : holds_clocks(sample) ? SEQ_TIME_AS_CLOCK

@@ -32,10 +32,10 @@ typedef struct {
   SeqLine first;
   char name[16];
   int64_t last;
-} Totals;
+} SummaryRows;
 
 static bool add_total(void *context, SeqRow row) {
-  Totals *totals = context;
+  SummaryRows *totals = context;
   uint32_t name = name_of(row) & ~(totals->seen | totals->ordinary);
   if (name && !totals->seen) {
     totals->first = (SeqLine){.file = row.line->file, .number = row.line->number};
@@ -47,7 +47,7 @@ static bool add_total(void *context, SeqRow row) {
 }
 
 bool seq_check_not_total(SeqDataTable *table, SeqError *error) {
-  Totals totals = {.ordinary = table->ordinary_names};
+  SummaryRows totals = {.ordinary = table->ordinary_names};
   bool are_last = seq_table_preview(table, SEQ_FAR_BYTES, true, add_total, &totals);
   table->ordinary_names |= totals.seen;
   return !are_last || !(totals.seen & PLAIN_NAMES) ||

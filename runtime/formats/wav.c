@@ -17,21 +17,21 @@ typedef struct {
   SeqLine place;
   int64_t position;
   SeqBytes numbers;
-} File;
+} WavFile;
 
 // How libsndfile reads the spool
 
-static sf_count_t tell(void *state) { return ((File *)state)->offset; }
-static sf_count_t measure(void *state) { return seq_spool_length(&((File *)state)->spool); }
+static sf_count_t tell(void *state) { return ((WavFile *)state)->offset; }
+static sf_count_t measure(void *state) { return seq_spool_length(&((WavFile *)state)->spool); }
 
 static sf_count_t seek(sf_count_t offset, int whence, void *state) {
   sf_count_t base = whence == SEEK_CUR ? tell(state) : whence == SEEK_END ? measure(state) : 0;
   if (__builtin_add_overflow(base, offset, &offset) || offset < 0) return -1;
-  return ((File *)state)->offset = offset;
+  return ((WavFile *)state)->offset = offset;
 }
 
 static sf_count_t read_bytes(void *into, sf_count_t count, void *state) {
-  File *file = state;
+  WavFile *file = state;
   sf_count_t left = measure(state) - file->offset;
   if (count > left) count = left;
   if (count <= 0 || !seq_spool_read(&file->spool, file->offset, into, (size_t)count, &file->failure))
@@ -41,7 +41,7 @@ static sf_count_t read_bytes(void *into, sf_count_t count, void *state) {
 }
 
 static void close_file(void *state) {
-  File *file = state;
+  WavFile *file = state;
   if (file->sound) file->library->close(file->sound);
   seq_spool_release(&file->spool);
   seq_bytes_release(&file->numbers);
@@ -64,7 +64,7 @@ static int32_t sample_bytes(int format) {
 }
 
 // libsndfile would take many other formats too, each with faults of its own to look for.
-static bool check_signature(File *file, SeqError *error) {
+static bool check_signature(WavFile *file, SeqError *error) {
   char start[12] = "";
   if (seq_spool_length(&file->spool) >= (int64_t)sizeof start &&
       !seq_spool_read(&file->spool, 0, start, sizeof start, error))
@@ -73,7 +73,7 @@ static bool check_signature(File *file, SeqError *error) {
          seq_fail(error, SEQ_BAD_DATA, "%s is not a WAV file, or is truncated", file->place.file);
 }
 
-static bool open_sound(File *file, const SeqPort *port, SeqError *error) {
+static bool open_sound(WavFile *file, const SeqPort *port, SeqError *error) {
   static SF_VIRTUAL_IO access = {measure, seek, read_bytes, NULL, tell};
   const char *name = file->place.file;
   if (port->kind != SEQ_PORT_SERIES)
@@ -99,7 +99,7 @@ static bool open_sound(File *file, const SeqPort *port, SeqError *error) {
 
 static void *open_file(SeqParser *parser, int32_t port, const char *path, int64_t *example_count,
                        SeqError *error) {
-  File *file = calloc(1, sizeof *file);
+  WavFile *file = calloc(1, sizeof *file);
   if (!file) {
     seq_out_of_memory(error);
     return NULL;
@@ -118,7 +118,7 @@ static void *open_file(SeqParser *parser, int32_t port, const char *path, int64_
   return file;
 }
 
-static bool read_samples(File *file, int64_t count, SeqError *error) {
+static bool read_samples(WavFile *file, int64_t count, SeqError *error) {
   int64_t channels = file->info.channels;
   if (!seq_bytes_reserve(&file->numbers, (size_t)(count * channels) * sizeof(float)))
     return seq_out_of_memory(error);
@@ -138,7 +138,7 @@ static bool read_samples(File *file, int64_t count, SeqError *error) {
 }
 
 static SeqRead next_part(void *state, SeqCell *cell, SeqError *error) {
-  File *file = state;
+  WavFile *file = state;
   int64_t count = 1 + (SEQ_PART_VALUES / file->info.channels), left = file->info.frames - file->position;
   if (left == 0) return SEQ_READ_END;
   if (count > left) count = left;

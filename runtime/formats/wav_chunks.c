@@ -14,14 +14,14 @@ typedef struct {
   int64_t length;
   bool is_big_endian;
   SeqError *error;
-} File;
+} RiffFile;
 
 // The bytes at some offset, with zeros for those past the end.
 typedef struct {
   unsigned char bytes[ID3V2_HEAD_BYTES];
 } Head;
 
-static bool read_head(const File *file, int64_t at, Head *head) {
+static bool read_head(const RiffFile *file, int64_t at, Head *head) {
   *head = (Head){0};
   int64_t count = file->length - at < (int64_t)sizeof *head ? file->length - at : (int64_t)sizeof *head;
   return count <= 0 || seq_spool_read(file->spool, at, head->bytes, (size_t)count, file->error);
@@ -35,13 +35,13 @@ static bool has_name(Head head) {
   return true;
 }
 
-static int64_t number_at(const File *file, const unsigned char *bytes) {
+static int64_t number_at(const RiffFile *file, const unsigned char *bytes) {
   int64_t number = 0;
   for (int i = 0; i < 4; i++) number = number << 8 | bytes[file->is_big_endian ? i : 3 - i];
   return number;
 }
 
-static int64_t size_of(const File *file, Head head) { return number_at(file, head.bytes + 4); }
+static int64_t size_of(const RiffFile *file, Head head) { return number_at(file, head.bytes + 4); }
 
 // A program that wrote to a pipe could not know a size, and gave one of about 2 or 4 GiB.
 static bool stands_for_unknown(int64_t size) {
@@ -49,14 +49,14 @@ static bool stands_for_unknown(int64_t size) {
          ((size & INT32_MAX) >= 0x7FFF0000 || (size >= 0x80000000 && size < 0x80010000));
 }
 
-static bool truncated(const File *file, const char *unit, int64_t wanted, int64_t found) {
+static bool truncated(const RiffFile *file, const char *unit, int64_t wanted, int64_t found) {
   return seq_fail(file->error, SEQ_BAD_DATA,
                   "%s is truncated: it should have %" PRId64 " %s, and has %" PRId64, file->name, wanted,
                   unit, found);
 }
 
 // Some programs leave the padding out, so zeros are passed over wherever a chunk may start.
-static bool next_head(const File *file, int64_t *at, Head *head) {
+static bool next_head(const RiffFile *file, int64_t *at, Head *head) {
   for (;;) {
     if (!read_head(file, *at, head)) return false;
     size_t zeros = 0;
@@ -67,7 +67,7 @@ static bool next_head(const File *file, int64_t *at, Head *head) {
 }
 
 // The padding need not be a zero, so long as it cannot start a name.
-static bool skip_chunk(const File *file, int64_t size, int64_t *at) {
+static bool skip_chunk(const RiffFile *file, int64_t size, int64_t *at) {
   Head padding;
   *at += size;
   if (size % 2 == 0) return true;
@@ -76,7 +76,7 @@ static bool skip_chunk(const File *file, int64_t size, int64_t *at) {
   return true;
 }
 
-static bool find_samples(const File *file, bool is_rf64, SeqSpan *samples) {
+static bool find_samples(const RiffFile *file, bool is_rf64, SeqSpan *samples) {
   Head head;
   int64_t at = HEADER_BYTES;
   for (;;) {
@@ -107,7 +107,7 @@ static int64_t measure_tag(Head head, int64_t left) {
 }
 
 // `end` is what the header gives for the whole file.
-static bool check_rest(const File *file, SeqSpan samples, int64_t end) {
+static bool check_rest(const RiffFile *file, SeqSpan samples, int64_t end) {
   int64_t at = samples.first;
   Head head;
   for (int64_t size = samples.count;;) {
@@ -133,7 +133,7 @@ static bool check_rest(const File *file, SeqSpan samples, int64_t end) {
 
 bool seq_wav_check_whole(SeqSpool *spool, const char *name, int64_t frame_bytes, int64_t frames,
                          SeqError *error) {
-  File file = {spool, name, seq_spool_length(spool), .error = error};
+  RiffFile file = {spool, name, seq_spool_length(spool), .error = error};
   Head header;
   SeqSpan samples;
   if (!read_head(&file, 0, &header)) return false;

@@ -15,7 +15,7 @@ typedef struct {
   size_t scanned;    // no line end lies between `start` and here
   int64_t count;     // of the lines before it
   bool after_return; // the last of those ended at a CR, so an LF that comes next belongs to it
-} Place;
+} LineCursor;
 
 struct SeqLines {
   const char *name;
@@ -24,7 +24,7 @@ struct SeqLines {
   iconv_t converter;
   SeqBytes unconverted;
   SeqBytes buffer;
-  Place next, marks[MOST_MARKS];
+  LineCursor next, marks[MOST_MARKS];
   int mark_count;
   int64_t first_ignored, ignored_count;
   bool has_feeds; // among all that has been read
@@ -117,14 +117,14 @@ static bool convert_more(SeqLines *lines, SeqError *error) {
 // Drops the lines already given out, and reads more after what is left.
 static bool refill(SeqLines *lines, SeqError *error) {
   SeqBytes *buffer = &lines->buffer;
-  Place *next = &lines->next;
+  LineCursor *next = &lines->next;
   size_t dropped = lines->mark_count ? lines->marks->start : next->start;
   if (dropped > 0) {
     buffer->length -= dropped;
     memmove(buffer->data, (char *)buffer->data + dropped, buffer->length);
     next->start -= dropped;
     next->scanned -= dropped;
-    for (Place *mark = lines->marks; mark < lines->marks + lines->mark_count; mark++) {
+    for (LineCursor *mark = lines->marks; mark < lines->marks + lines->mark_count; mark++) {
       mark->start -= dropped;
       mark->scanned -= dropped;
     }
@@ -146,7 +146,7 @@ static bool refill(SeqLines *lines, SeqError *error) {
 static bool find_line_end(SeqLines *lines) {
   const char *bytes = lines->buffer.data;
   size_t length = lines->buffer.length;
-  Place *next = &lines->next;
+  LineCursor *next = &lines->next;
   if (next->after_return && next->start < length) {
     next->after_return = false;
     if (bytes[next->start] == '\n') next->scanned = ++next->start;
@@ -164,7 +164,7 @@ static bool find_line_end(SeqLines *lines) {
 
 static SeqText take_line(SeqLines *lines) {
   const char *bytes = lines->buffer.data;
-  Place *next = &lines->next;
+  LineCursor *next = &lines->next;
   size_t end = next->scanned;
   SeqText text = {bytes + next->start, end - next->start};
   if (end < lines->buffer.length) {

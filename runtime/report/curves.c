@@ -27,11 +27,11 @@ typedef struct {
   double own_update;   // of the line that has the report's weights
   bool is_own;         // the run that saved them
   bool has_plain_line; // one with no digests, which may be that of any weights
-} Run;
+} LoggedRun;
 
 typedef struct {
   SeqDigest weights, last_logged; // what the report's weights are known by
-  Run run;                        // that is being read
+  LoggedRun run;                  // that is being read
   json_t *report;
   bool has_lines, has_own_run;
 } Log;
@@ -64,7 +64,7 @@ static bool is_drawn(const char *key) {
          !strncmp(key, "valid_", strlen("valid_"));
 }
 
-static Curve *find_curve(Run *run, const char *name) {
+static Curve *find_curve(LoggedRun *run, const char *name) {
   for (int32_t i = 0; i < run->count; i++)
     if (!strcmp(run->curves[i].name, name)) return &run->curves[i];
   if (run->count == MOST_CURVES || strlen(name) >= sizeof run->curves->name) return NULL;
@@ -86,7 +86,7 @@ static bool add_curve(json_t *curves, const Curve *curve, SeqError *error) {
   return ok;
 }
 
-static void begin_run(Run *run) {
+static void begin_run(LoggedRun *run) {
   run->count = 0;
   run->name = (SeqDigest){0};
   run->best_update = run->own_update = NAN;
@@ -95,7 +95,7 @@ static void begin_run(Run *run) {
 
 // Of several runs in a file, the last that saved the weights is drawn, or else the last that may have.
 static bool end_run(Log *log, SeqError *error) {
-  const Run *run = &log->run;
+  const LoggedRun *run = &log->run;
   log->has_lines |= run->count > 0;
   if (!run->count || !(run->is_own || (run->has_plain_line && !log->has_own_run))) return true;
   log->has_own_run |= run->is_own;
@@ -111,7 +111,7 @@ static bool end_run(Log *log, SeqError *error) {
 static bool is_same(SeqDigest a, SeqDigest b) { return *a.text && !strcmp(a.text, b.text); }
 
 static bool add_entry(Log *log, json_t *entry, double update, SeqError *error) {
-  Run *run = &log->run;
+  LoggedRun *run = &log->run;
   SeqDigest name = seq_digest_from(json_string_value(json_object_get(entry, "run"))),
             weights = seq_digest_from(json_string_value(json_object_get(entry, "weights")));
   if (update < run->last_update || (*run->name.text && !is_same(name, run->name))) {

@@ -136,8 +136,8 @@ static json_t *describe_losses(const Detailer *detailer, const SeqView *view) {
   return losses;
 }
 
-static bool look_inside(json_t *entry, Detailer *detailer, const SeqSpecimen *specimen, SeqError *error) {
-  if (!seq_machine_inspect(detailer->subject->shards->each->machine, &specimen->example,
+static bool look_inside(json_t *entry, Detailer *detailer, const SeqKeptExample *kept, SeqError *error) {
+  if (!seq_machine_inspect(detailer->subject->shards->each->machine, &kept->example,
                            detailer->subject->random_key, detailer->parts.wanted, detailer->views))
     return seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
   detailer->limit = SEQ_MOST_SHOWN_TOKENS;
@@ -155,32 +155,31 @@ static bool look_inside(json_t *entry, Detailer *detailer, const SeqSpecimen *sp
 }
 
 // With no input, nothing says which example the model is to give, so it has no prediction to compare.
-static bool add_example(json_t *examples, Detailer *detailer, SeqSpecimen *specimen, SeqTimeStyle style,
+static bool add_example(json_t *examples, Detailer *detailer, SeqKeptExample *kept, SeqTimeStyle style,
                         SeqError *error) {
   const SeqModel *model = detailer->model;
-  bool compares = specimen->has_output && seq_has_input(model);
+  bool compares = kept->has_output && seq_has_input(model);
   json_t *ports = json_array();
-  json_t *entry = json_pack("{sI so so sb so}", "number", (json_int_t)specimen->number, "start",
-                            specimen->start < 0 ? json_null() : json_integer(specimen->start), "loss",
-                            json_finite(specimen->has_output ? specimen->loss : NAN), "has_output",
-                            specimen->has_output, "ports", ports);
-  bool ok =
-      seq_append(examples, entry, error) &&
-      (!specimen->times || seq_put(entry, "times", seq_describe_times(specimen, style), error)) &&
-      (!specimen->group || seq_put(entry, "group", json_string(specimen->group), error)) &&
-      ((specimen->has_output && !compares) || seq_specimen_predict(specimen, detailer->subject, error)) &&
-      look_inside(entry, detailer, specimen, error);
+  json_t *entry = json_pack("{sI so so sb so}", "number", (json_int_t)kept->number, "start",
+                            kept->start < 0 ? json_null() : json_integer(kept->start), "loss",
+                            json_finite(kept->has_output ? kept->loss : NAN), "has_output", kept->has_output,
+                            "ports", ports);
+  bool ok = seq_append(examples, entry, error) &&
+            (!kept->times || seq_put(entry, "times", seq_describe_times(kept, style), error)) &&
+            (!kept->group || seq_put(entry, "group", json_string(kept->group), error)) &&
+            ((kept->has_output && !compares) || seq_kept_example_predict(kept, detailer->subject, error)) &&
+            look_inside(entry, detailer, kept, error);
   for (int32_t port = 0; ok && port < model->port_count; port++)
-    ok = seq_append(ports, seq_describe_field(&detailer->fields, port, specimen->fields[port], error), error);
+    ok = seq_append(ports, seq_describe_field(&detailer->fields, port, kept->fields[port], error), error);
   return ok && (!compares || seq_put(entry, "prediction",
                                      seq_describe_field(&detailer->fields, seq_output_port(model),
-                                                        specimen->prediction, error),
+                                                        kept->prediction, error),
                                      error));
 }
 
-static int32_t find_specimen(const SeqSpecimens *specimens, const SeqSpecimen *specimen) {
-  for (int32_t i = 0; i < specimens->count; i++)
-    if (seq_specimen_at(specimens, i) == specimen) return i;
+static int32_t find_kept_example(const SeqKeptExamples *examples, const SeqKeptExample *kept) {
+  for (int32_t i = 0; i < examples->count; i++)
+    if (seq_kept_example_at(examples, i) == kept) return i;
   return -1;
 }
 
@@ -189,12 +188,12 @@ static bool add_examples(json_t *report, Detailer *detailer, const SeqSurvey *su
   bool ok = seq_put(report, "examples", examples, error);
   ok = seq_put(report, "worst", worst, error) && ok;
   for (int32_t i = 0; ok && i < survey->first.count; i++)
-    ok = add_example(examples, detailer, seq_specimen_at(&survey->first, i), survey->time_style, error);
+    ok = add_example(examples, detailer, seq_kept_example_at(&survey->first, i), survey->time_style, error);
   for (int32_t i = 0; ok && i < survey->worst.count; i++) {
-    SeqSpecimen *specimen = seq_specimen_at(&survey->worst, i);
-    int32_t place = find_specimen(&survey->first, specimen);
+    SeqKeptExample *kept = seq_kept_example_at(&survey->worst, i);
+    int32_t place = find_kept_example(&survey->first, kept);
     ok = seq_append(worst, json_integer(place < 0 ? (json_int_t)json_array_size(examples) : place), error) &&
-         (place >= 0 || add_example(examples, detailer, specimen, survey->time_style, error));
+         (place >= 0 || add_example(examples, detailer, kept, survey->time_style, error));
   }
   return ok;
 }

@@ -80,11 +80,10 @@ json_t *seq_describe_field(SeqFieldWriter *writer, int32_t port, SeqField field,
   return NULL;
 }
 
-json_t *seq_describe_times(const SeqSpecimen *specimen, SeqTimeStyle style) {
+json_t *seq_describe_times(const SeqKeptExample *kept, SeqTimeStyle style) {
   json_t *times = json_array();
-  for (int64_t at = 0; times && at < specimen->time_count && at < 2 * (int64_t)MOST_POINTS; at++) {
-    if (json_array_append_new(times, json_string(seq_spell_time(specimen->times[at], style).text)) == 0)
-      continue;
+  for (int64_t at = 0; times && at < kept->time_count && at < 2 * (int64_t)MOST_POINTS; at++) {
+    if (json_array_append_new(times, json_string(seq_spell_time(kept->times[at], style).text)) == 0) continue;
     json_decref(times);
     times = NULL;
   }

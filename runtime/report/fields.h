@@ -1,7 +1,7 @@
 // A port's value as a report shows it: tokens as they are spelt, and numbers in the data's units.
 #pragma once
 
-#include "report/specimen.h"
+#include "report/kept_example.h"
 
 #include <jansson.h>
 
@@ -16,4 +16,4 @@ typedef struct {
 // A `Field` of page/data.d.ts, or NULL when memory runs out.
 json_t *seq_describe_field(SeqFieldWriter *writer, int32_t port, SeqField field, SeqError *error);
 // The times of its first rows, as text. NULL when memory runs out.
-json_t *seq_describe_times(const SeqSpecimen *specimen, SeqTimeStyle style);
+json_t *seq_describe_times(const SeqKeptExample *kept, SeqTimeStyle style);

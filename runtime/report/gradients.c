@@ -62,7 +62,7 @@ static void trace_share(void *context, int32_t thread) {
   for (int32_t run = thread; ok && run < tracing->run_count; run += shards->count) {
     float anchor = anchors[run % LEAST_RUNS];
     ok = seq_machine_trace(shard->machine,
-                           &seq_specimen_at(&survey->sample, run % survey->sample.count)->example,
+                           &seq_kept_example_at(&survey->sample, run % survey->sample.count)->example,
                            seq_subkey(survey->subject->random_key, (uint32_t)run), anchor,
                            shard->gradient.floats, tracing->states.wanted, views);
     for (int32_t state = 0; ok && state < tracing->states.count; state++)

@@ -7,22 +7,22 @@
 
 typedef struct {
   int64_t shut, open;
-} Unit;
+} UnitCounts;
 
 typedef struct {
-  Unit *units; // made once the gate's width is known
+  UnitCounts *units; // made once the gate's width is known
   int64_t width, rows;
-} Tally;
+} GateCounts;
 
 typedef struct {
   const SeqSurvey *survey;
   SeqParts gates;
-  Tally *tallies; // [threads][gates]
+  GateCounts *tallies; // [threads][gates]
 } Counting;
 
-static bool count_view(Tally *tally, const SeqView *view) {
+static bool count_view(GateCounts *tally, const SeqView *view) {
   tally->width = seq_view_width(view);
-  if (!tally->units && !(tally->units = calloc((size_t)tally->width, sizeof(Unit)))) return false;
+  if (!tally->units && !(tally->units = calloc((size_t)tally->width, sizeof(UnitCounts)))) return false;
   int64_t rows = seq_view_rows_within(view, 0);
   tally->rows += rows;
   for (const float *row = view->rows; rows > 0; rows--, row += view->stride)
@@ -41,7 +41,7 @@ static void count_share(void *context, int32_t thread) {
   SeqView *views = calloc((size_t)count, sizeof *views);
   bool ok = views;
   for (int32_t i = thread; ok && i < survey->sample.count; i += shards->count) {
-    ok = seq_machine_inspect(shards->each[thread].machine, &seq_specimen_at(&survey->sample, i)->example,
+    ok = seq_machine_inspect(shards->each[thread].machine, &seq_kept_example_at(&survey->sample, i)->example,
                              survey->subject->random_key, counting->gates.wanted, views);
     for (int32_t gate = 0; ok && gate < count; gate++)
       ok = count_view(&counting->tallies[((size_t)thread * (size_t)count) + (size_t)gate], &views[gate]);
@@ -53,19 +53,20 @@ static void count_share(void *context, int32_t thread) {
 // The first thread has had the first example, and so knows the width.
 static bool add_gate(json_t *gates, const Counting *counting, int32_t gate, SeqError *error) {
   size_t step = (size_t)counting->gates.count;
-  const Tally *first = &counting->tallies[gate],
-              *end = first + ((size_t)counting->survey->subject->shards->count * step);
+  const GateCounts *first = &counting->tallies[gate],
+                   *end = first + ((size_t)counting->survey->subject->shards->count * step);
   int64_t rows = 0;
-  for (const Tally *tally = first; tally < end; tally += step) rows += tally->rows;
+  for (const GateCounts *tally = first; tally < end; tally += step) rows += tally->rows;
   json_t *shut = json_array(), *open = json_array();
   bool ok = seq_append(gates,
                        json_pack("{ss sI so so}", "path", counting->gates.wanted[gate]->path, "positions",
                                  (json_int_t)rows, "shut", shut, "open", open),
                        error);
   for (int64_t i = 0; ok && i < first->width; i++) {
-    Unit total = {0};
-    for (const Tally *tally = first; tally < end; tally += step)
-      if (tally->units) total = (Unit){total.shut + tally->units[i].shut, total.open + tally->units[i].open};
+    UnitCounts total = {0};
+    for (const GateCounts *tally = first; tally < end; tally += step)
+      if (tally->units)
+        total = (UnitCounts){total.shut + tally->units[i].shut, total.open + tally->units[i].open};
     ok = seq_append(shut, json_real(rows ? (double)total.shut / (double)rows : 0), error) &&
          seq_append(open, json_real(rows ? (double)total.open / (double)rows : 0), error);
   }
@@ -81,7 +82,7 @@ bool seq_report_saturation(json_t *report, const SeqSurvey *survey, SeqError *er
              seq_out_of_memory(error));
   size_t count = (size_t)shards->count * (size_t)counting.gates.count;
   if (ok && count) {
-    counting.tallies = calloc(count + (size_t)counting.gates.count, sizeof(Tally));
+    counting.tallies = calloc(count + (size_t)counting.gates.count, sizeof(GateCounts));
     if (counting.tallies) seq_pool_run(shards->pool, shards->count, count_share, &counting);
     ok = counting.tallies ? seq_shards_succeeded(shards, shards->count, error) : seq_out_of_memory(error);
     for (int32_t gate = 0; ok && gate < counting.gates.count; gate++)

@@ -25,34 +25,32 @@ static const double sample_work = 4e9;
 
 // Keeping
 
-static void cut_back(SeqSpecimens *specimens, int32_t count) {
-  while (specimens->count > count) seq_specimen_drop(seq_specimen_at(specimens, --specimens->count));
-  specimens->list.length = (size_t)specimens->count * sizeof(SeqSpecimen *);
+static void cut_back(SeqKeptExamples *examples, int32_t count) {
+  while (examples->count > count) seq_kept_example_drop(seq_kept_example_at(examples, --examples->count));
+  examples->list.length = (size_t)examples->count * sizeof(SeqKeptExample *);
 }
 
-static void release(SeqSpecimens *specimens) {
-  cut_back(specimens, 0);
-  seq_bytes_release(&specimens->list);
+static void release(SeqKeptExamples *examples) {
+  cut_back(examples, 0);
+  seq_bytes_release(&examples->list);
 }
 
-typedef double Priority(const SeqSpecimen *specimen);
+typedef double Priority(const SeqKeptExample *kept);
 
-static double by_arrival(const SeqSpecimen *specimen) { return -(double)specimen->example.id; }
-static double by_lot(const SeqSpecimen *specimen) { return seq_subkey(0, specimen->example.id); }
-static double by_loss(const SeqSpecimen *specimen) {
-  return isnan(specimen->loss) ? INFINITY : specimen->loss;
-}
+static double by_arrival(const SeqKeptExample *kept) { return -(double)kept->example.id; }
+static double by_lot(const SeqKeptExample *kept) { return seq_subkey(0, kept->example.id); }
+static double by_loss(const SeqKeptExample *kept) { return isnan(kept->loss) ? INFINITY : kept->loss; }
 
 // The list keeps the `most` of the highest priority, in that order.
-static bool offer(SeqSpecimens *specimens, SeqSpecimen *specimen, Priority *priority, int32_t most) {
-  int32_t place = specimens->count;
-  while (place > 0 && priority(seq_specimen_at(specimens, place - 1)) < priority(specimen)) place--;
-  if (!seq_bytes_append(&specimens->list, &specimen, sizeof specimen)) return false;
-  SeqSpecimen **items = specimens->list.data;
-  memmove(items + place + 1, items + place, (size_t)(specimens->count++ - place) * sizeof *items);
-  items[place] = specimen;
-  specimen->holder_count++;
-  cut_back(specimens, most);
+static bool offer(SeqKeptExamples *examples, SeqKeptExample *kept, Priority *priority, int32_t most) {
+  int32_t place = examples->count;
+  while (place > 0 && priority(seq_kept_example_at(examples, place - 1)) < priority(kept)) place--;
+  if (!seq_bytes_append(&examples->list, &kept, sizeof kept)) return false;
+  SeqKeptExample **items = examples->list.data;
+  memmove(items + place + 1, items + place, (size_t)(examples->count++ - place) * sizeof *items);
+  items[place] = kept;
+  kept->holder_count++;
+  cut_back(examples, most);
   return true;
 }
 
@@ -61,7 +59,7 @@ static bool offer(SeqSpecimens *specimens, SeqSpecimen *specimen, Priority *prio
 typedef struct {
   SeqSurvey *survey;
   const SeqModel *model;
-  SeqSpecimens unscored;
+  SeqKeptExamples unscored;
   int64_t unscored_positions;
   SeqBytes *held; // [ports], of an example that is yet to be taken. Then as many again, for what is missing
   SeqBytes times;
@@ -73,35 +71,35 @@ typedef struct {
   SeqSeriesRun series; // and in prediction
 } Surveyor;
 
-static bool count_score(Surveyor *surveyor, SeqSpecimen *specimen, SeqScore score, SeqError *error) {
+static bool count_score(Surveyor *surveyor, SeqKeptExample *kept, SeqScore score, SeqError *error) {
   SeqSurvey *survey = surveyor->survey;
-  SeqLoss loss = {score.loss, seq_loss_terms(surveyor->model, &specimen->example)};
-  specimen->loss = seq_loss_mean(loss);
+  SeqLoss loss = {score.loss, seq_loss_terms(surveyor->model, &kept->example)};
+  kept->loss = seq_loss_mean(loss);
   survey->loss = seq_loss_plus(survey->loss, loss);
   survey->hits += score.hits;
-  survey->positions += seq_known_positions(surveyor->model, &specimen->example);
-  return offer(&survey->worst, specimen, by_loss, MOST_WORST) || seq_out_of_memory(error);
+  survey->positions += seq_known_positions(surveyor->model, &kept->example);
+  return offer(&survey->worst, kept, by_loss, MOST_WORST) || seq_out_of_memory(error);
 }
 
 // A passage goes on from the state that the one before it left, as in `eval` and `predict`.
-static bool score_passage(Surveyor *surveyor, SeqSpecimen *specimen, SeqError *error) {
+static bool score_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *error) {
   const SeqSubject *subject = surveyor->survey->subject;
-  SeqExample part = specimen->example;
+  SeqExample part = kept->example;
   size_t bytes = seq_state_length(subject->shards->weights, SEQ_PLAN_EVAL_WINDOW, &part) * sizeof(float);
-  if (specimen->start == 0 && !seq_bytes_zeros(&surveyor->state, bytes)) return seq_out_of_memory(error);
-  SeqWindow window = {.count = seq_specimen_length(specimen, surveyor->model), .state = surveyor->state.data};
+  if (kept->start == 0 && !seq_bytes_zeros(&surveyor->state, bytes)) return seq_out_of_memory(error);
+  SeqWindow window = {.count = seq_kept_example_length(kept, surveyor->model), .state = surveyor->state.data};
   part.window = &window;
   SeqScore score;
   return seq_machine_score(subject->shards->each->machine, (SeqBatch){&part, 1, subject->random_key}, &score)
-             ? count_score(surveyor, specimen, score, error)
+             ? count_score(surveyor, kept, score, error)
              : seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
 }
 
-static bool predict_passage(Surveyor *surveyor, SeqSpecimen *specimen, SeqError *error) {
+static bool predict_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *error) {
   SeqField output;
-  surveyor->series.position = specimen->start;
-  return seq_series_predict(&surveyor->series, &specimen->example, &output, error) &&
-         (seq_specimen_keep_prediction(specimen, surveyor->model, output) || seq_out_of_memory(error));
+  surveyor->series.position = kept->start;
+  return seq_series_predict(&surveyor->series, &kept->example, &output, error) &&
+         (seq_kept_example_keep_prediction(kept, surveyor->model, output) || seq_out_of_memory(error));
 }
 
 static bool score_block(Surveyor *surveyor, SeqError *error) {
@@ -110,11 +108,12 @@ static bool score_block(Surveyor *surveyor, SeqError *error) {
   SeqExample *examples = calloc((size_t)count + 1, sizeof *examples);
   SeqScore *scores = calloc((size_t)count + 1, sizeof *scores);
   bool ok = (examples && scores) || seq_out_of_memory(error);
-  for (int32_t i = 0; ok && i < count; i++) examples[i] = seq_specimen_at(&surveyor->unscored, i)->example;
+  for (int32_t i = 0; ok && i < count; i++)
+    examples[i] = seq_kept_example_at(&surveyor->unscored, i)->example;
   ok = ok && seq_score_all(survey->subject->shards, (SeqBatch){examples, count, survey->subject->random_key},
                            survey->batch_size, scores, error);
   for (int32_t i = 0; ok && i < count; i++)
-    ok = count_score(surveyor, seq_specimen_at(&surveyor->unscored, i), scores[i], error);
+    ok = count_score(surveyor, seq_kept_example_at(&surveyor->unscored, i), scores[i], error);
   free(examples);
   free(scores);
   cut_back(&surveyor->unscored, 0);
@@ -123,37 +122,36 @@ static bool score_block(Surveyor *surveyor, SeqError *error) {
 }
 
 // Takes the times from `first` on.
-static bool place_specimen(const Surveyor *surveyor, SeqSpecimen *specimen, int64_t first) {
+static bool place_kept_example(const Surveyor *surveyor, SeqKeptExample *kept, int64_t first) {
   int64_t count = (int64_t)(surveyor->times.length / sizeof(SeqTime)) - first;
-  specimen->time_count = specimen->start >= 0 && count > PASSAGE ? PASSAGE : count;
-  size_t bytes = (size_t)specimen->time_count * sizeof(SeqTime);
-  if (count > 0 && !(specimen->times = malloc(bytes))) return false;
-  if (count > 0) memcpy(specimen->times, (const SeqTime *)surveyor->times.data + first, bytes);
-  return !surveyor->group.length ||
-         (specimen->group = strndup(surveyor->group.start, surveyor->group.length));
+  kept->time_count = kept->start >= 0 && count > PASSAGE ? PASSAGE : count;
+  size_t bytes = (size_t)kept->time_count * sizeof(SeqTime);
+  if (count > 0 && !(kept->times = malloc(bytes))) return false;
+  if (count > 0) memcpy(kept->times, (const SeqTime *)surveyor->times.data + first, bytes);
+  return !surveyor->group.length || (kept->group = strndup(surveyor->group.start, surveyor->group.length));
 }
 
 // Of the surveyor's fields.
-static bool add_specimen(Surveyor *surveyor, int64_t start, SeqError *error) {
+static bool add_kept_example(Surveyor *surveyor, int64_t start, SeqError *error) {
   SeqSurvey *survey = surveyor->survey;
-  SeqSpecimen *specimen =
-      seq_specimen_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
-  if (!specimen) return seq_out_of_memory(error);
+  SeqKeptExample *kept =
+      seq_kept_example_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
+  if (!kept) return seq_out_of_memory(error);
   survey->example_count += start <= 0;
-  specimen->number = survey->example_count;
-  specimen->start = start;
-  specimen->has_output = surveyor->has_output;
-  surveyor->unscored_positions += 1 + seq_specimen_length(specimen, surveyor->model);
-  bool is_passage = start >= 0, is_batched = specimen->has_output && !is_passage;
-  bool ok = (place_specimen(surveyor, specimen, is_passage ? start - surveyor->taken : 0) &&
-             offer(&survey->first, specimen, by_arrival, survey->first_count) &&
-             offer(&survey->sample, specimen, by_lot, MOST_SAMPLED) &&
-             (!is_batched || offer(&surveyor->unscored, specimen, by_arrival, INT32_MAX))) ||
+  kept->number = survey->example_count;
+  kept->start = start;
+  kept->has_output = surveyor->has_output;
+  surveyor->unscored_positions += 1 + seq_kept_example_length(kept, surveyor->model);
+  bool is_passage = start >= 0, is_batched = kept->has_output && !is_passage;
+  bool ok = (place_kept_example(surveyor, kept, is_passage ? start - surveyor->taken : 0) &&
+             offer(&survey->first, kept, by_arrival, survey->first_count) &&
+             offer(&survey->sample, kept, by_lot, MOST_SAMPLED) &&
+             (!is_batched || offer(&surveyor->unscored, kept, by_arrival, INT32_MAX))) ||
             seq_out_of_memory(error);
   if (ok && is_passage)
-    ok = (!specimen->has_output || score_passage(surveyor, specimen, error)) &&
-         (!seq_predicts_in_parts(surveyor->model) || predict_passage(surveyor, specimen, error));
-  seq_specimen_drop(specimen);
+    ok = (!kept->has_output || score_passage(surveyor, kept, error)) &&
+         (!seq_predicts_in_parts(surveyor->model) || predict_passage(surveyor, kept, error));
+  seq_kept_example_drop(kept);
   return ok && (surveyor->unscored_positions < BLOCK_POSITIONS || score_block(surveyor, error));
 }
 
@@ -209,10 +207,10 @@ static bool take_passages(Surveyor *surveyor, bool ends, SeqError *error) {
   if (is_whole && !ends) return true;
   for (; !is_whole && (held - first >= PASSAGE || (ends && first < held)); first += PASSAGE) {
     point_at(surveyor, first, PASSAGE);
-    if (!add_specimen(surveyor, surveyor->taken + first, error)) return false;
+    if (!add_kept_example(surveyor, surveyor->taken + first, error)) return false;
   }
   point_at(surveyor, 0, held + 1);
-  if (is_whole && !add_specimen(surveyor, -1, error)) return false;
+  if (is_whole && !add_kept_example(surveyor, -1, error)) return false;
   surveyor->taken = ends ? 0 : surveyor->taken + first;
   for (int32_t index = 0; index < model->port_count; index++) {
     size_t gone = ends                           ? SIZE_MAX
@@ -234,7 +232,7 @@ static bool take_record(Surveyor *surveyor, SeqRecord record, bool ends, SeqErro
            take_passages(surveyor, ends && !seq_is_continuous(model), error);
   memcpy(surveyor->fields, record.fields, (size_t)model->port_count * sizeof(SeqField));
   surveyor->has_output = record.has_output;
-  bool ok = add_specimen(surveyor, -1, error);
+  bool ok = add_kept_example(surveyor, -1, error);
   surveyor->times.length = 0;
   return ok;
 }
@@ -270,9 +268,9 @@ static bool settle_sample(SeqSurvey *survey, SeqError *error) {
                      MOST_SAMPLE_POSITIONS);
   int32_t count = 0;
   for (; count < survey->sample.count && left > 0; count++) {
-    SeqSpecimen *specimen = seq_specimen_at(&survey->sample, count);
-    if (!specimen->has_output && !seq_specimen_predict(specimen, subject, error)) return false;
-    left -= seq_specimen_length(specimen, subject->vocabularies->model);
+    SeqKeptExample *kept = seq_kept_example_at(&survey->sample, count);
+    if (!kept->has_output && !seq_kept_example_predict(kept, subject, error)) return false;
+    left -= seq_kept_example_length(kept, subject->vocabularies->model);
   }
   cut_back(&survey->sample, count);
   return true;
@@ -300,7 +298,7 @@ bool seq_survey_data(SeqSurvey *survey, SeqSource source, SeqError *error) {
 bool seq_survey_samples(SeqSurvey *survey, int32_t count, SeqError *error) {
   Surveyor surveyor = {survey, survey->subject->vocabularies->model, .fields = &(SeqField){.length = 0}};
   bool ok = true;
-  for (int32_t i = 0; ok && i < count; i++) ok = add_specimen(&surveyor, -1, error);
+  for (int32_t i = 0; ok && i < count; i++) ok = add_kept_example(&surveyor, -1, error);
   release(&surveyor.unscored);
   return ok && settle_sample(survey, error);
 }

@@ -2,24 +2,24 @@
 #pragma once
 
 #include "formats/format.h"
-#include "report/specimen.h"
+#include "report/kept_example.h"
 
 // Starts as {0}.
 typedef struct {
   SeqBytes list;
   int32_t count;
-} SeqSpecimens;
+} SeqKeptExamples;
 
-static inline SeqSpecimen *seq_specimen_at(const SeqSpecimens *specimens, int32_t index) {
-  return ((SeqSpecimen **)specimens->list.data)[index];
+static inline SeqKeptExample *seq_kept_example_at(const SeqKeptExamples *examples, int32_t index) {
+  return ((SeqKeptExample **)examples->list.data)[index];
 }
 
 // The caller sets the first three, and the rest start as zeros.
 typedef struct {
   const SeqSubject *subject;
   int32_t first_count, batch_size;
-  SeqSpecimens first, worst;
-  SeqSpecimens
+  SeqKeptExamples first, worst;
+  SeqKeptExamples
       sample; // drawn evenly from all, and as many as can be run in a few seconds. Each has an output
   int64_t example_count, passage_count;
   SeqLoss loss; // these three over the examples that have an output

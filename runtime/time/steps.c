@@ -61,17 +61,17 @@ typedef struct {
   int64_t rows, gaps;
   int64_t first_gap_day;
   bool recurs; // it was in a gap on two days
-} Tally;
+} GapCounts;
 
-static void tally_gap(Tally *tally, int64_t day) {
+static void tally_gap(GapCounts *tally, int64_t day) {
   if (tally->gaps++ == 0) tally->first_gap_day = day;
   tally->recurs |= day != tally->first_gap_day;
 }
 
-static bool is_recurring_gap(Tally tally) { return tally.recurs && tally.rows * RARE <= tally.gaps; }
+static bool is_recurring_gap(GapCounts tally) { return tally.recurs && tally.rows * RARE <= tally.gaps; }
 
 // `weekly` is [slots], and `daily` [slots a day].
-static void tally_interval(const SeqStep *step, SeqInterval interval, Tally *weekly, Tally *daily) {
+static void tally_interval(const SeqStep *step, SeqInterval interval, GapCounts *weekly, GapCounts *daily) {
   int32_t a_day = slots_a_day(step), slot = slot_of(step, interval.later.local);
   weekly[slot].rows++;
   daily[slot % a_day].rows++;
@@ -86,9 +86,9 @@ static void tally_interval(const SeqStep *step, SeqInterval interval, Tally *wee
 
 static bool find_closed_slots(const SeqInterval *intervals, size_t count, SeqStep *step) {
   int32_t a_day = slots_a_day(step);
-  Tally *weekly = calloc((size_t)a_day * (7 + 1), sizeof *weekly);
+  GapCounts *weekly = calloc((size_t)a_day * (7 + 1), sizeof *weekly);
   if (!weekly) return false;
-  Tally *daily = weekly + ((size_t)a_day * 7);
+  GapCounts *daily = weekly + ((size_t)a_day * 7);
   weekly[slot_of(step, intervals->earlier.local)].rows++;
   daily[slot_of(step, intervals->earlier.local) % a_day].rows++;
   for (size_t i = 0; i < count; i++) tally_interval(step, intervals[i], weekly, daily);

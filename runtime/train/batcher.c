@@ -89,10 +89,10 @@ static bool is_own(const SeqBatcher *batcher, int32_t member) {
   return member % seq_rank_count(&batcher->ranks) == batcher->ranks.rank;
 }
 
-bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark, SeqError *error) {
-  batcher->next = bookmark;
-  if (!arrange(batcher, bookmark.epoch, error) ||
-      !find_batch(batcher, bookmark.example > 0 ? bookmark.example : 0, error))
+bool seq_batcher_seek(SeqBatcher *batcher, SeqEpochCursor cursor, SeqError *error) {
+  batcher->next = cursor;
+  if (!arrange(batcher, cursor.epoch, error) ||
+      !find_batch(batcher, cursor.example > 0 ? cursor.example : 0, error))
     return false;
   const Lane *lanes = batcher->lanes.data;
   size_t bytes = 0;
@@ -103,7 +103,7 @@ bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark, SeqError *error
 }
 
 bool seq_batcher_is_on_course(const SeqBatcher *batcher) {
-  SeqBookmark next = batcher->next;
+  SeqEpochCursor next = batcher->next;
   return next.epoch >= 0 && next.update >= 0 && next.update < batcher->updates_in_epoch &&
          next.example >= 0 && next.example < batcher->lane_count &&
          (next.position == 0 || (batcher->window && next.position > 0 && next.position < batcher->longest));
@@ -127,7 +127,7 @@ void seq_batcher_keep_own_states(SeqBatcher *batcher) {
 }
 
 static void move_on(SeqBatcher *batcher) {
-  SeqBookmark *next = &batcher->next;
+  SeqEpochCursor *next = &batcher->next;
   next->update++;
   if (batcher->window && batcher->longest - next->position > batcher->window) {
     next->position += batcher->window;
@@ -135,11 +135,12 @@ static void move_on(SeqBatcher *batcher) {
   }
   next->position = 0;
   next->example += count_members(batcher);
-  if (next->example == batcher->lane_count) *next = (SeqBookmark){.epoch = next->epoch + 1};
+  if (next->example == batcher->lane_count) *next = (SeqEpochCursor){.epoch = next->epoch + 1};
 }
 
 // Every rank counts the member's terms, which takes its values only if some are missing.
-static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqShare *share, SeqError *error) {
+static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqLocalBatch *local,
+                        SeqError *error) {
   const Lane *lane = (const Lane *)batcher->lanes.data + member;
   SeqSpan span = {lane->span.first + batcher->next.position, lane->span.count - batcher->next.position};
   SeqWindow *window = batcher->window ? (SeqWindow *)batcher->windows.data + member : NULL;
@@ -160,29 +161,29 @@ static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqSh
     SeqExample *example = fetches ? (SeqExample *)into->examples.data + into->count - 1 : &outline;
     example->window = window;
     if (cuts_stream(batcher)) example->id = (uint32_t)(batcher->next.example + member);
-    share->terms += seq_loss_terms(data->model, example);
-    share->positions += span.count;
+    local->terms += seq_loss_terms(data->model, example);
+    local->positions += span.count;
   }
   seq_dataset_release(&other);
   return ok;
 }
 
-bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share, SeqError *error) {
+bool seq_batcher_next(SeqBatcher *batcher, SeqLocalBatch *local, SeqError *error) {
   if (batcher->next.position == 0 && !seq_batcher_seek(batcher, batcher->next, error)) return false;
   seq_dataset_release(&batcher->own);
-  *share = (SeqShare){0};
+  *local = (SeqLocalBatch){0};
   const Lane *lanes = batcher->lanes.data;
   float *state = batcher->states.data;
   for (int32_t i = 0; i < count_members(batcher); state += lanes[i++].state_length)
-    if (!take_member(batcher, i, state, share, error)) return false;
-  share->examples = seq_dataset_examples(&batcher->own);
-  share->count = batcher->own.count;
+    if (!take_member(batcher, i, state, local, error)) return false;
+  local->examples = seq_dataset_examples(&batcher->own);
+  local->count = batcher->own.count;
   move_on(batcher);
   return true;
 }
 
 double seq_batcher_epochs_done(const SeqBatcher *batcher) {
-  SeqBookmark next = batcher->next;
+  SeqEpochCursor next = batcher->next;
   return (double)next.epoch + (next.update ? (double)next.update / (double)batcher->updates_in_epoch : 0);
 }
 

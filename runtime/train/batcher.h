@@ -1,5 +1,5 @@
 // Says what each update trains on: a batch of shuffled examples, or one window of such a batch. A stream is
-// cut into lanes, which are one batch. All of it follows from the seed and a bookmark.
+// cut into lanes, which are one batch. All of it follows from the seed and a cursor.
 #pragma once
 
 #include "data/corpus.h"
@@ -10,7 +10,7 @@ typedef struct {
   int64_t epoch, update; // both from 0, and the update within its epoch
   int32_t example;       // the batch's first, in the epoch's order
   int64_t position;      // the window's first
-} SeqBookmark;
+} SeqEpochCursor;
 
 // Starts with the fields above `next` set, and the rest zero.
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
   int32_t window;    // or 0
   int64_t seed;
 
-  SeqBookmark next;
+  SeqEpochCursor next;
   int64_t updates_in_epoch; // may change from one epoch to another
   SeqBytes states;          // floats, for the whole batch. Those of other ranks' examples are zeros
   int64_t arranged;         // 1 + the epoch that `order` is for
@@ -31,7 +31,7 @@ typedef struct {
   int64_t longest;    // of the batch's lanes
   SeqBytes lanes, windows;
   SeqDataset own;
-  SeqBookmark mark;       // `next` as it was marked,
+  SeqEpochCursor mark;    // `next` as it was marked,
   SeqBytes marked_states; // with the states of all ranks, if it lies within a batch
 } SeqBatcher;
 
@@ -41,14 +41,14 @@ typedef struct {
   // Of all ranks. Positions are the output's, or the longest input's when the output is no sequence.
   int64_t positions;
   double terms;
-} SeqShare;
+} SeqLocalBatch;
 
-// Goes to a bookmark, with states of zeros.
-bool seq_batcher_seek(SeqBatcher *batcher, SeqBookmark bookmark, SeqError *error);
-// Whether a bookmark is one that this batcher could have had, once it has been asked to seek it.
+// Goes to a cursor, with states of zeros.
+bool seq_batcher_seek(SeqBatcher *batcher, SeqEpochCursor cursor, SeqError *error);
+// Whether a cursor is one that this batcher could have had, once it has been asked to seek it.
 bool seq_batcher_is_on_course(const SeqBatcher *batcher);
-// Moves on by one update. The share lasts until the next call.
-bool seq_batcher_next(SeqBatcher *batcher, SeqShare *share, SeqError *error);
+// Moves on by one update. The batch lasts until the next call.
+bool seq_batcher_next(SeqBatcher *batcher, SeqLocalBatch *local, SeqError *error);
 // Keeps the place for a checkpoint, which may be written during the next update. All ranks call this
 // together.
 bool seq_batcher_mark(SeqBatcher *batcher, SeqError *error);

@@ -46,7 +46,7 @@ static SeqTensor state_tensor(SeqBytes states) {
 
 static json_t *describe(const SeqUpdater *updater, const SeqVocabularies *vocabularies, const SeqBest *best,
                         json_t *notes) {
-  SeqBookmark next = updater->batcher.mark;
+  SeqEpochCursor next = updater->batcher.mark;
   // clang-format off
   json_t *run = json_pack(RUN_FIELDS,
       "updates", (json_int_t)seq_updates_done(updater),
@@ -88,12 +88,12 @@ static bool write_tensors(const char *path, json_t *metadata, const SeqUpdater *
     }
   int32_t first_resting = count;
   for (int32_t i = 0; ok && i < updater->optimizer.table_count; i++) {
-    const SeqResting *table = &updater->optimizer.tables[i];
+    const SeqLazyRows *table = &updater->optimizer.tables[i];
     if (!table->rows || !(updater->optimizer.first.floats || updater->optimizer.average.floats)) continue;
     SeqTensor *tensor = &tensors[count++];
     *tensor = resting_tensor(weights, i, calloc((size_t)table->rows, sizeof(float)));
     ok = tensor->name && tensor->values;
-    if (ok) seq_resting_save(table, seq_updates_done(updater), tensor->values);
+    if (ok) seq_lazy_rows_save(table, seq_updates_done(updater), tensor->values);
   }
   tensors[count] = state_tensor(states);
   ok = ok ? seq_tensor_file_write(path, metadata, tensors, count + (states.length > 0), error)
@@ -161,7 +161,7 @@ static bool restore_counts(const SeqCheckpoint *checkpoint, SeqUpdater *updater,
   best->is_known = has_best;
   best->update = best_update;
   best->stale_count = stale;
-  if (!seq_batcher_seek(&updater->batcher, (SeqBookmark){epoch, update, example, position}, error))
+  if (!seq_batcher_seek(&updater->batcher, (SeqEpochCursor){epoch, update, example, position}, error))
     return false;
   return seq_batcher_is_on_course(&updater->batcher) || seq_checkpoint_is_damaged(checkpoint, error);
 }
@@ -178,7 +178,7 @@ static bool restore_resting(SeqCheckpoint *checkpoint, SeqUpdater *updater, int3
   ok = ok && (!json_object_get(checkpoint->file.tensors, left.name) || take(&checkpoint->file, left, error));
   for (int64_t row = 0; ok && row < rows; row++)
     ok = fabsf(left.values[row]) <= SEQ_MOST_IDLE_STEPS || seq_checkpoint_is_damaged(checkpoint, error);
-  if (ok) seq_resting_restore(&optimizer->tables[index], optimizer->step_count, left.values);
+  if (ok) seq_lazy_rows_restore(&optimizer->tables[index], optimizer->step_count, left.values);
   for (int64_t row = 0; ok && !optimizer->tables[index].rows && row < rows; row++)
     if (left.values[row] < 0)
       seq_optimizer_catch_up(optimizer, weights, (SeqSlice){index, row, row + 1}, (int64_t)-left.values[row],

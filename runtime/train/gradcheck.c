@@ -3,8 +3,8 @@
 // along a random direction, where missing parts show.
 //
 // No one step suits every tensor. A long step meets curvature and kinks and a short one meets noise, so the
-// slope is measured on a ladder of halving steps. Neighbouring rungs are extrapolated to a step of zero, and
-// how far those values disagree says how far each can be trusted.
+// slope is measured by central differences at halving steps. Neighbours are extrapolated to a step of zero,
+// and how far those values disagree says how far each can be trusted.
 #include "train/gradcheck.h"
 
 #include "seq/keys.h"
@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RUNGS = 24, NOISE_SAMPLES = 12, WITNESSES = 3, MOST_DIRECTIONS = 5 };
+enum { MAX_DIFFERENCES = 24, NOISE_SAMPLES = 12, WITNESSES = 3, MOST_DIRECTIONS = 5 };
 
 // A slope is wrong when it misses by more than `tolerance` of its size plus `margin` uncertainties.
 static const double tolerance = 0.005, margin = 3;
@@ -55,13 +55,14 @@ typedef struct {
   double step;
   double slope; // the central difference
   double bend;  // the slope ahead less the slope behind
-} Rung;
+} Difference;
 
-static bool measure_rung(const Probe *probe, double step, Rung *rung, SeqError *error) {
+static bool measure_difference(const Probe *probe, double step, Difference *difference, SeqError *error) {
   double ahead = 0;
   double behind = 0;
   if (!loss_at(probe, step, &ahead, error) || !loss_at(probe, -step, &behind, error)) return false;
-  *rung = (Rung){step, (ahead - behind) / (2 * step), (ahead + behind - 2 * probe->check->loss) / step};
+  *difference =
+      (Difference){step, (ahead - behind) / (2 * step), (ahead + behind - 2 * probe->check->loss) / step};
   return true;
 }
 
@@ -81,10 +82,10 @@ static bool measure_noise(SeqGradcheck *check, const Probe *probe, SeqError *err
       uint32_t key = seq_subkey(seq_seed_key(check->seed, SEQ_KEY_DIRECTIONS), UINT32_MAX - sample);
       for (size_t i = 0; i < probe->count; i++)
         probe->direction[i] = isfinite(probe->original[i]) ? draw_sign(key, i) * probe->original[i] : 0;
-      Rung rung;
-      if (!measure_rung(probe, ldexp(1, power), &rung, error)) return false;
-      change += fabs(rung.slope * rung.step) / NOISE_SAMPLES;
-      squares += pow(rung.bend * rung.step, 2);
+      Difference difference;
+      if (!measure_difference(probe, ldexp(1, power), &difference, error)) return false;
+      change += fabs(difference.slope * difference.step) / NOISE_SAMPLES;
+      squares += pow(difference.bend * difference.step, 2);
     }
     // Each sample holds the errors of three losses, weighted 1, 1 and 2.
     check->noise = fmax(sqrt(squares / (6 * NOISE_SAMPLES)), fmax(0.1 * last_bit, FLT_MIN));
@@ -109,18 +110,21 @@ typedef struct {
   double slope, uncertainty;
 } Estimate;
 
-// Richardson's extrapolation from a rung and the next, which cancels the error that goes as the step squared.
-static double extrapolate(const Rung *rungs) { return (4 * rungs[1].slope - rungs[0].slope) / 3; }
+// Richardson's extrapolation from a difference and the next, which cancels the error that goes as the step
+// squared.
+static double extrapolate(const Difference *differences) {
+  return (4 * differences[1].slope - differences[0].slope) / 3;
+}
 
-// The estimate from the middle two of four rungs.
-static Estimate estimate_from(const Rung *rungs, double noise) {
-  double slope = extrapolate(rungs + 1);
-  double before = fabs(slope - extrapolate(rungs));
-  double after = fabs(slope - extrapolate(rungs + 2));
-  // A smooth loss bends in proportion to the step. What is left is a kink so near that every rung straddles
+// The estimate from the middle two of four differences.
+static Estimate estimate_from(const Difference *differences, double noise) {
+  double slope = extrapolate(differences + 1);
+  double before = fabs(slope - extrapolate(differences));
+  double after = fabs(slope - extrapolate(differences + 2));
+  // A smooth loss bends in proportion to the step. What is left is a kink so near that every step straddles
   // it, and averages the slopes on its two sides.
-  double kink = fabs(2 * rungs[2].bend - rungs[1].bend) / 2;
-  return (Estimate){slope, (before > after ? before : after) + kink + noise / rungs[2].step};
+  double kink = fabs(2 * differences[2].bend - differences[1].bend) / 2;
+  return (Estimate){slope, (before > after ? before : after) + kink + noise / differences[2].step};
 }
 
 // One direction's slope, as claimed and as measured.
@@ -142,17 +146,17 @@ static bool is_precise(const Slope *slope) {
   return (margin + 1) * slope->best.uncertainty < (detectable - tolerance) * size_of(slope);
 }
 
-// Takes in the last of four rungs.
-static void consider(Slope *slope, const Rung *rungs, double noise, bool is_short) {
+// Takes in the last of four differences.
+static void consider(Slope *slope, const Difference *differences, double noise, bool is_short) {
   // Until noise blurs it, a shorter step is nearer the truth, and casts doubt on what it contradicts.
   Estimate *best = &slope->best;
-  double blur = margin * noise / rungs[3].step;
+  double blur = margin * noise / differences[3].step;
   if (blur < detectable * size_of(slope))
-    best->uncertainty = fmax(best->uncertainty, fabs(rungs[3].slope - best->slope) - blur);
+    best->uncertainty = fmax(best->uncertainty, fabs(differences[3].slope - best->slope) - blur);
 
   // Far from the weights a loss may level off, and there all slopes agree on being near zero. So a long step
   // counts only if its estimate is precise.
-  Estimate estimate = estimate_from(rungs, noise);
+  Estimate estimate = estimate_from(differences, noise);
   bool counts = is_short || estimate.uncertainty < 0.05 * fabs(estimate.slope);
   if (counts && estimate.uncertainty < best->uncertainty) *best = estimate;
 }
@@ -169,7 +173,7 @@ static double weight_scale(const Probe *probe) {
   return isfinite(scale) ? fmax(scale, 0.1) : 1;
 }
 
-// Descends the ladder along the probe's direction, which has length 1, until the claim is borne out or
+// Halves the step along the probe's direction, which has length 1, until the claim is borne out or
 // noise drowns the slope.
 static bool measure_slope(const Probe *probe, const float *gradient, double typical, Slope *slope,
                           SeqError *error) {
@@ -183,11 +187,11 @@ static bool measure_slope(const Probe *probe, const float *gradient, double typi
   double step = 2 * scale * sqrt((double)probe->count);
   if (step * typical > first_change * noise) step = first_change * noise / typical;
 
-  Rung rungs[MAX_RUNGS];
-  for (int count = 1; count <= MAX_RUNGS; count++) {
-    if (!measure_rung(probe, ldexp(step, 1 - count), &rungs[count - 1], error)) return false;
+  Difference differences[MAX_DIFFERENCES];
+  for (int count = 1; count <= MAX_DIFFERENCES; count++) {
+    if (!measure_difference(probe, ldexp(step, 1 - count), &differences[count - 1], error)) return false;
     if (count < 4) continue;
-    const Rung *last_four = &rungs[count - 4];
+    const Difference *last_four = &differences[count - 4];
     bool is_short = last_four->step <= scale / 2;
     consider(slope, last_four, noise, is_short);
     if (is_precise(slope) && miss_of(slope) < tolerance * size_of(slope)) break;

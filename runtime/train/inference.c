@@ -14,20 +14,20 @@ typedef struct {
   const SeqSearch *search; // NULL to score
   char *results;           // [all.count][result_bytes]
   size_t result_bytes;
-  const SeqPlace *places;
+  const SeqSortedExample *places;
   int32_t batch_size;
   atomic_llong next; // the first place that no thread has taken
-} Job;
+} InferenceJob;
 
 // `examples` and `results` are room for one batch.
-static bool run_batches(Job *job, SeqEnsemble ensemble, SeqExample *examples, void *results) {
+static bool run_batches(InferenceJob *job, SeqEnsemble ensemble, SeqExample *examples, void *results) {
   for (;;) {
     int64_t first = atomic_fetch_add(&job->next, job->batch_size);
     if (first >= job->all.count) return true;
     int64_t left = job->all.count - first;
     SeqBatch batch = {examples, left < job->batch_size ? (int32_t)left : job->batch_size,
                       job->all.random_key};
-    const SeqPlace *places = job->places + first;
+    const SeqSortedExample *places = job->places + first;
     for (int32_t i = 0; i < batch.count; i++) examples[i] = job->all.examples[places[i].index];
 
     size_t size = job->result_bytes;
@@ -41,7 +41,7 @@ static bool run_batches(Job *job, SeqEnsemble ensemble, SeqExample *examples, vo
 }
 
 static void run_shard(void *context, int32_t index) {
-  Job *job = context;
+  InferenceJob *job = context;
   SeqShard *shard = &job->shards->each[index];
   SeqExample *examples = calloc((size_t)job->batch_size, sizeof *examples);
   void *results = calloc((size_t)job->batch_size, job->result_bytes);
@@ -59,7 +59,7 @@ static void run_shard(void *context, int32_t index) {
 
 static int32_t divide_up(int32_t count, int32_t divisor) { return count / divisor + (count % divisor != 0); }
 
-static bool run(Job *job, int32_t batch_size, SeqError *error) {
+static bool run(InferenceJob *job, int32_t batch_size, SeqError *error) {
   SeqShards *shards = job->shards;
   if (job->all.count == 0) return true;
   job->places = seq_shards_sort(shards, job->all);
@@ -77,11 +77,11 @@ static bool run(Job *job, int32_t batch_size, SeqError *error) {
 
 bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const SeqSearch *search,
                     SeqFound *found, SeqError *error) {
-  Job job = {.shards = shards,
-             .all = all,
-             .search = search,
-             .results = (char *)found,
-             .result_bytes = sizeof *found};
+  InferenceJob job = {.shards = shards,
+                      .all = all,
+                      .search = search,
+                      .results = (char *)found,
+                      .result_bytes = sizeof *found};
   if (search->beam <= 1) return run(&job, batch_size, error);
   int32_t most = divide_up(MOST_HYPOTHESES, search->beam);
   return run(&job, most < batch_size ? most : batch_size, error) ||
@@ -105,6 +105,7 @@ static bool score_by_search(SeqShards *shards, SeqBatch all, int32_t batch_size,
 
 bool seq_score_all(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores, SeqError *error) {
   if (shards->partner) return score_by_search(shards, all, batch_size, scores, error);
-  Job job = {.shards = shards, .all = all, .results = (char *)scores, .result_bytes = sizeof *scores};
+  InferenceJob job = {
+      .shards = shards, .all = all, .results = (char *)scores, .result_bytes = sizeof *scores};
   return run(&job, batch_size, error);
 }

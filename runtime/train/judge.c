@@ -11,29 +11,29 @@ typedef struct {
   SeqBytes *outputs; // [examples], as text
   SeqTokenizer tokenizer;
   bool has_spaces; // between the words of its references
-} Trial;
+} DecodedCorpus;
 
-static SeqText reference_of(const Trial *trial, int32_t example) {
-  return seq_dataset_texts(trial->data, example)[trial->port];
+static SeqText reference_of(const DecodedCorpus *decoded, int32_t example) {
+  return seq_dataset_texts(decoded->data, example)[decoded->port];
 }
 
-static bool is_wholly_missing(const Trial *trial, int32_t example) {
-  return seq_dataset_examples(trial->data)[example].fields[trial->port].missing &&
-         reference_of(trial, example).length == 0;
+static bool is_wholly_missing(const DecodedCorpus *decoded, int32_t example) {
+  return seq_dataset_examples(decoded->data)[example].fields[decoded->port].missing &&
+         reference_of(decoded, example).length == 0;
 }
 
-static SeqTokenizer choose_tokenizer(const Trial *trial) {
+static SeqTokenizer choose_tokenizer(const DecodedCorpus *decoded) {
   SeqScripts scripts = {0};
-  for (int32_t i = 0; i < trial->data->count; i++) seq_scripts_add(&scripts, reference_of(trial, i));
+  for (int32_t i = 0; i < decoded->data->count; i++) seq_scripts_add(&scripts, reference_of(decoded, i));
   return seq_scripts_tokenizer(scripts);
 }
 
 // Edits
 
 // Characters, or else words.
-static bool split(const Trial *trial, SeqText text, SeqBytes *tokens) {
-  SeqPortKind kind = trial->data->model->ports[trial->port].kind;
-  bool by_character = kind == SEQ_PORT_CHARS || (kind == SEQ_PORT_PIECES && !trial->has_spaces);
+static bool split(const DecodedCorpus *decoded, SeqText text, SeqBytes *tokens) {
+  SeqPortKind kind = decoded->data->model->ports[decoded->port].kind;
+  bool by_character = kind == SEQ_PORT_CHARS || (kind == SEQ_PORT_PIECES && !decoded->has_spaces);
   for (SeqText token; (by_character ? seq_text_take_character : seq_text_take_word)(&text, &token);)
     if (!seq_bytes_append(tokens, &token, sizeof token)) return false;
   return true;
@@ -59,12 +59,13 @@ typedef struct {
 } Distance;
 
 // An output that lies along its input cannot slip, so each position is compared with its own.
-static bool find_distance(const Trial *trial, SeqText output, SeqText reference, Distance *distance) {
+static bool find_distance(const DecodedCorpus *decoded, SeqText output, SeqText reference,
+                          Distance *distance) {
   SeqBytes found = {0}, wanted = {0};
-  bool ok = split(trial, output, &found) && split(trial, reference, &wanted);
+  bool ok = split(decoded, output, &found) && split(decoded, reference, &wanted);
   size_t count = found.length / sizeof(SeqText), *row = NULL;
   *distance = (Distance){0, wanted.length / sizeof(SeqText)};
-  if (ok && count == distance->tokens && !seq_port_is_generated(trial->data->model, trial->port)) {
+  if (ok && count == distance->tokens && !seq_port_is_generated(decoded->data->model, decoded->port)) {
     for (size_t i = 0; i < count; i++)
       distance->edits += !seq_text_equal(((SeqText *)found.data)[i], ((SeqText *)wanted.data)[i]);
   } else if (ok) {
@@ -79,39 +80,39 @@ static bool find_distance(const Trial *trial, SeqText output, SeqText reference,
 
 // Items
 
-static SeqText input_of(const Trial *trial, int32_t example, int32_t index) {
-  const SeqPort *port = &trial->data->model->ports[index];
-  const SeqField *field = &seq_dataset_examples(trial->data)[example].fields[index];
-  if (seq_port_has_tokens(port)) return seq_dataset_texts(trial->data, example)[index];
+static SeqText input_of(const DecodedCorpus *decoded, int32_t example, int32_t index) {
+  const SeqPort *port = &decoded->data->model->ports[index];
+  const SeqField *field = &seq_dataset_examples(decoded->data)[example].fields[index];
+  if (seq_port_has_tokens(port)) return seq_dataset_texts(decoded->data, example)[index];
   return (SeqText){(const char *)field->numbers, (size_t)field->length * (size_t)port->width * sizeof(float)};
 }
 
-static int compare_inputs(const Trial *trial, int32_t a, int32_t b) {
+static int compare_inputs(const DecodedCorpus *decoded, int32_t a, int32_t b) {
   int order = 0;
-  for (int32_t port = 0; port < trial->port && order == 0; port++)
-    order = seq_text_compare(input_of(trial, a, port), input_of(trial, b, port));
+  for (int32_t port = 0; port < decoded->port && order == 0; port++)
+    order = seq_text_compare(input_of(decoded, a, port), input_of(decoded, b, port));
   return order;
 }
 
-static int compare_examples(const void *left, const void *right, void *trial) {
+static int compare_examples(const void *left, const void *right, void *decoded) {
   int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
-  int order = compare_inputs(trial, a, b);
+  int order = compare_inputs(decoded, a, b);
   return order ? order : a - b;
 }
 
-static bool rate_errors(Trial *trial, SeqJudgement *judgement) {
-  int32_t count = 0, *order = calloc((size_t)trial->data->count + 1, sizeof *order);
+static bool rate_errors(DecodedCorpus *decoded, SeqJudgement *judgement) {
+  int32_t count = 0, *order = calloc((size_t)decoded->data->count + 1, sizeof *order);
   if (!order) return false;
-  for (int32_t i = 0; i < trial->data->count; i++)
-    if (!is_wholly_missing(trial, i)) order[count++] = i;
-  qsort_r(order, (size_t)count, sizeof *order, compare_examples, trial);
+  for (int32_t i = 0; i < decoded->data->count; i++)
+    if (!is_wholly_missing(decoded, i)) order[count++] = i;
+  qsort_r(order, (size_t)count, sizeof *order, compare_examples, decoded);
   double items = 0, wrong = 0, edits = 0, tokens = 0;
   bool ok = true;
   for (int32_t first = 0, next = 0; ok && first < count; first = next) {
     Distance nearest = {SIZE_MAX, 0}, distance;
-    for (; ok && next < count && compare_inputs(trial, order[first], order[next]) == 0; next++) {
-      ok = find_distance(trial, seq_bytes_text(&trial->outputs[order[first]]),
-                         reference_of(trial, order[next]), &distance);
+    for (; ok && next < count && compare_inputs(decoded, order[first], order[next]) == 0; next++) {
+      ok = find_distance(decoded, seq_bytes_text(&decoded->outputs[order[first]]),
+                         reference_of(decoded, order[next]), &distance);
       if (distance.edits < nearest.edits) nearest = distance;
     }
     items++;
@@ -125,52 +126,52 @@ static bool rate_errors(Trial *trial, SeqJudgement *judgement) {
   return ok;
 }
 
-static bool compare_lines(const Trial *trial, SeqJudgement *judgement) {
-  SeqOverlap overlap = {.tokenizer = trial->tokenizer};
+static bool compare_lines(const DecodedCorpus *decoded, SeqJudgement *judgement) {
+  SeqOverlap overlap = {.tokenizer = decoded->tokenizer};
   double exact = 0, count = 0;
-  for (int32_t i = 0; i < trial->data->count; i++) {
-    if (is_wholly_missing(trial, i)) continue;
+  for (int32_t i = 0; i < decoded->data->count; i++) {
+    if (is_wholly_missing(decoded, i)) continue;
     count++;
-    SeqText output = seq_bytes_text(&trial->outputs[i]);
-    exact += seq_text_equal(output, reference_of(trial, i));
-    if (seq_port_is_text(&trial->data->model->ports[trial->port]) &&
-        !seq_overlap_add(&overlap, output, reference_of(trial, i)))
+    SeqText output = seq_bytes_text(&decoded->outputs[i]);
+    exact += seq_text_equal(output, reference_of(decoded, i));
+    if (seq_port_is_text(&decoded->data->model->ports[decoded->port]) &&
+        !seq_overlap_add(&overlap, output, reference_of(decoded, i)))
       return false;
   }
   *judgement = (SeqJudgement){.exact = count > 0 ? exact / count : NAN,
                               .bleu = seq_bleu(&overlap),
                               .chrf = seq_chrf(&overlap),
-                              .tokenizer = trial->tokenizer};
+                              .tokenizer = decoded->tokenizer};
   return true;
 }
 
 static bool judge(const SeqDecoder *decoder, const SeqDataset *data, const SeqTokenizer *tokenizer,
                   uint32_t random_key, SeqJudgement *judgement, SeqError *error) {
-  Trial trial = {data, seq_output_port(data->model),
-                 .outputs = calloc((size_t)data->count + 1, sizeof(SeqBytes))};
-  trial.tokenizer = choose_tokenizer(&trial);
-  trial.has_spaces = trial.tokenizer == SEQ_TOKENIZER_13A;
-  if (tokenizer) trial.tokenizer = *tokenizer;
+  DecodedCorpus decoded = {data, seq_output_port(data->model),
+                           .outputs = calloc((size_t)data->count + 1, sizeof(SeqBytes))};
+  decoded.tokenizer = choose_tokenizer(&decoded);
+  decoded.has_spaces = decoded.tokenizer == SEQ_TOKENIZER_13A;
+  if (tokenizer) decoded.tokenizer = *tokenizer;
   SeqFound *found = calloc((size_t)data->count + 1, sizeof *found);
   SeqBatch batch = {seq_dataset_examples(data), data->count, random_key};
-  bool ok = trial.outputs && found ? seq_decode(decoder, batch, found, error) : seq_out_of_memory(error);
+  bool ok = decoded.outputs && found ? seq_decode(decoder, batch, found, error) : seq_out_of_memory(error);
   int32_t cut_count = 0;
   for (int32_t i = 0; found && i < data->count; i++) {
     cut_count += ok && found[i].each->is_cut;
-    const SeqField *wanted = &batch.examples[i].fields[trial.port];
+    const SeqField *wanted = &batch.examples[i].fields[decoded.port];
     ok = ok && ((wanted->missing && wanted->length == found[i].each->output.length
-                     ? seq_spell_known(decoder->vocabularies, trial.port, found[i].each->output.tokens,
-                                       wanted, &trial.outputs[i])
+                     ? seq_spell_known(decoder->vocabularies, decoded.port, found[i].each->output.tokens,
+                                       wanted, &decoded.outputs[i])
                      : seq_spell_output(decoder, found[i].each, &batch.examples[i],
-                                        seq_dataset_texts(data, i), &trial.outputs[i])) ||
+                                        seq_dataset_texts(data, i), &decoded.outputs[i])) ||
                 seq_out_of_memory(error));
     seq_found_release(&found[i]);
   }
   ok = ok &&
-       ((compare_lines(&trial, judgement) && rate_errors(&trial, judgement)) || seq_out_of_memory(error));
+       ((compare_lines(&decoded, judgement) && rate_errors(&decoded, judgement)) || seq_out_of_memory(error));
   judgement->cut_count = cut_count;
-  for (int32_t i = 0; trial.outputs && i < data->count; i++) seq_bytes_release(&trial.outputs[i]);
-  free(trial.outputs);
+  for (int32_t i = 0; decoded.outputs && i < data->count; i++) seq_bytes_release(&decoded.outputs[i]);
+  free(decoded.outputs);
   free(found);
   return ok;
 }

@@ -12,13 +12,13 @@ typedef struct {
   SeqShards *shards;
   int32_t batch_size;
   SeqOptimizer *optimizer;
-  SeqTotals *totals;
+  SeqMetricSums *totals;
   SeqBytes scoring_state, learning_state; // the two plans need not carry the same values
 } Measuring;
 
 static void add_score(const Measuring *measuring, const SeqExample *example, SeqScore score) {
   const SeqModel *model = measuring->shards->weights->model;
-  SeqTotals *totals = measuring->totals;
+  SeqMetricSums *totals = measuring->totals;
   int32_t output = seq_output_port(model);
   totals->loss.sum += score.loss;
   totals->loss.terms += seq_loss_terms(model, example);
@@ -86,7 +86,7 @@ static bool visit_window(void *context, SeqExample part, SeqSpan span, SeqError 
 }
 
 static bool measure(Measuring measuring, SeqCorpus *data, SeqWalk walk, SeqError *error) {
-  *measuring.totals = (SeqTotals){0};
+  *measuring.totals = (SeqMetricSums){0};
   walk.take_window = visit_window;
   walk.context = &measuring;
   bool ok = seq_corpus_walk(data, walk, error);
@@ -103,8 +103,8 @@ static bool has_same_loss_in_windows(const SeqModel *model) {
   return has_term_a_position && !model->looks_ahead;
 }
 
-bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window, SeqTotals *totals,
-                 SeqError *error) {
+bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window,
+                 SeqMetricSums *totals, SeqError *error) {
   bool is_stream = seq_is_continuous(data->model);
   SeqWalk walk = {.longest_whole = shards->partner                         ? INT64_MAX
                                    : is_stream                             ? 0
@@ -118,7 +118,7 @@ bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t
 }
 
 bool seq_measure_dynamically(SeqShards *shards, SeqCorpus *data, int32_t window, SeqOptimizer *optimizer,
-                             SeqTotals *totals, SeqError *error) {
+                             SeqMetricSums *totals, SeqError *error) {
   shards->plan = window ? SEQ_PLAN_TRAIN_WINDOW : SEQ_PLAN_TRAIN;
   seq_shards_set_mode(shards, false, 0);
   SeqWalk walk = {.longest_whole = window ? 0 : INT64_MAX, .window = window, .take_block = visit_each};

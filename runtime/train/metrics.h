@@ -11,13 +11,13 @@ typedef struct {
   double error;     // the cross-entropy, or the squared error averaged over components
   int64_t hits;
   int64_t unknowns; // positions at which the reference is `<unk>`
-} SeqTotals;
+} SeqMetricSums;
 
 // A stream is taken as one lane, `window` positions at a time, so that no position loses its past.
-bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window, SeqTotals *totals,
-                 SeqError *error);
+bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window,
+                 SeqMetricSums *totals, SeqError *error);
 
 // Scores the examples one after another, in windows unless `window` is 0. Each is learned from, without
 // dropout, once it has been scored.
 bool seq_measure_dynamically(SeqShards *shards, SeqCorpus *data, int32_t window, SeqOptimizer *optimizer,
-                             SeqTotals *totals, SeqError *error);
+                             SeqMetricSums *totals, SeqError *error);

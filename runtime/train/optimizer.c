@@ -140,7 +140,7 @@ float *seq_optimizer_average(SeqOptimizer *optimizer, const SeqWeights *weights)
   memcpy(copy.floats, optimizer->average.floats, weights->length * sizeof(float));
   for (int32_t i = 0; i < optimizer->table_count; i++)
     for (int64_t row = 0; row < optimizer->tables[i].rows; row++) {
-      int64_t missed = seq_resting_missed(&optimizer->tables[i], row, step);
+      int64_t missed = seq_lazy_rows_missed(&optimizer->tables[i], row, step);
       SeqRange range = seq_slice_range(weights, (SeqSlice){i, row, row + 1});
       if (missed > 0)
         seq_approach(part_of(copy, range), part_of(weights->storage, range), range.count,
@@ -155,7 +155,7 @@ static void wake_rows(const Step *step, int32_t weight, int64_t word, SeqMarks m
   for (SeqRowRun run; seq_take_run(&marks, word, &run);)
     for (int64_t row = run.first; row < run.end; row++) {
       int64_t missed =
-          seq_resting_wake(&optimizer->tables[weight], row, optimizer->step_count, step->coasting);
+          seq_lazy_rows_wake(&optimizer->tables[weight], row, optimizer->step_count, step->coasting);
       if (missed)
         seq_optimizer_catch_up(optimizer, step->shards->weights, (SeqSlice){weight, row, row + 1}, missed,
                                optimizer->step_count - 1);
@@ -169,7 +169,7 @@ static void step_marked(const Step *step, int32_t weight, int64_t word, SeqMarks
 
 static void step_table(void *context, int32_t thread, int32_t weight) {
   const Step *step = context;
-  SeqResting *table = &step->optimizer->tables[weight];
+  SeqLazyRows *table = &step->optimizer->tables[weight];
   SeqMarks *touched = step->shards->touched[weight];
   bool all_move = !table->moving && !seq_is_frozen(step->shards, weight);
   int64_t rows = seq_row_count(step->shards->weights, weight);
@@ -180,7 +180,7 @@ static void step_table(void *context, int32_t thread, int32_t weight) {
     if (table->moving) wake_rows(step, weight, word, touched[word]);
     step_marked(step, weight, word, touched[word], true);
     step_marked(step, weight, word, moving & ~touched[word], false);
-    if (table->moving) seq_resting_retire(table, word, step->optimizer->step_count);
+    if (table->moving) seq_lazy_rows_retire(table, word, step->optimizer->step_count);
     touched[word] = 0;
   }
 }
@@ -198,7 +198,7 @@ static bool provide_tables(SeqOptimizer *optimizer, SeqShards *shards) {
   optimizer->table_count = count;
   for (int32_t i = 0; i < count && seq_optimizer_coasting(optimizer) >= 0; i++)
     if (shards->touched[i] && !seq_is_frozen(shards, i) &&
-        !(seq_resting_start(&optimizer->tables[i], seq_row_count(shards->weights, i)) &&
+        !(seq_lazy_rows_start(&optimizer->tables[i], seq_row_count(shards->weights, i)) &&
           provide(&optimizer->caught_up, optimizer->average_decay > 0, shards->weights->length)))
       return false;
   return true;
@@ -232,6 +232,6 @@ void seq_optimizer_release(SeqOptimizer *optimizer) {
   seq_block_release(&optimizer->second);
   seq_block_release(&optimizer->average);
   seq_block_release(&optimizer->caught_up);
-  for (int32_t i = 0; i < optimizer->table_count; i++) seq_resting_release(&optimizer->tables[i]);
+  for (int32_t i = 0; i < optimizer->table_count; i++) seq_lazy_rows_release(&optimizer->tables[i]);
   free(optimizer->tables);
 }

@@ -3,7 +3,7 @@
 
 #include "seq/settings.h"
 #include "train/gradients.h"
-#include "train/resting.h"
+#include "train/lazy_rows.h"
 
 typedef struct {
   SeqOptimizerKind kind;
@@ -15,7 +15,7 @@ typedef struct {
   // Laid out as the weights are, where they are used. `first` is the gradient's mean for Adam, the change's
   // square for Adadelta, and otherwise the velocity. `second` is the gradient's square.
   SeqBlock first, second, average;
-  SeqResting *tables; // [table_count], by weight. Zeros for one whose rows never rest
+  SeqLazyRows *tables; // [table_count], by weight. Zeros for one whose rows never rest
   int32_t table_count;
   SeqBlock caught_up; // where rows rest: the whole average, as it was after `caught_up_step`
   int64_t caught_up_step;

@@ -10,20 +10,20 @@
 typedef struct {
   SeqBytes now, spare;
   bool ok;
-} Line;
+} TokenisedLine;
 
-static void emit(Line *line, const char *bytes, size_t length) {
+static void emit(TokenisedLine *line, const char *bytes, size_t length) {
   line->ok = line->ok && seq_bytes_append(&line->spare, bytes, length);
 }
 
-static void end_pass(Line *line) {
+static void end_pass(TokenisedLine *line) {
   SeqBytes done = line->spare;
   line->spare = line->now;
   line->spare.length = 0;
   line->now = done;
 }
 
-static void replace(Line *line, const char *old, const char *new) {
+static void replace(TokenisedLine *line, const char *old, const char *new) {
   const char *text = line->now.data;
   for (size_t at = 0, length = strlen(old); at < line->now.length;) {
     bool matches = line->now.length - at >= length && memcmp(text + at, old, length) == 0;
@@ -47,7 +47,8 @@ static bool dash_follows_digit(char byte, char next) { return is_digit(byte) && 
 
 // Puts spaces around byte number `spaced` of each match, which is `length` bytes long. Matches do not
 // overlap.
-static void set_apart(Line *line, bool (*matches)(char byte, char next), size_t length, size_t spaced) {
+static void set_apart(TokenisedLine *line, bool (*matches)(char byte, char next), size_t length,
+                      size_t spaced) {
   const char *text = line->now.data;
   for (size_t at = 0; at < line->now.length;) {
     if (at + length > line->now.length || !matches(text[at], text[at + length - 1])) {
@@ -93,7 +94,7 @@ static bool is_chinese(SeqText character) {
   return false;
 }
 
-static void start_by_characters(Line *line, SeqText text, bool spaces_all) {
+static void start_by_characters(TokenisedLine *line, SeqText text, bool spaces_all) {
   for (SeqText character; seq_text_take_character(&text, &character);) {
     size_t spaces = spaces_all || is_chinese(character);
     emit(line, " ", spaces);
@@ -103,7 +104,7 @@ static void start_by_characters(Line *line, SeqText text, bool spaces_all) {
   end_pass(line);
 }
 
-static void start_13a(Line *line, SeqText text) {
+static void start_13a(TokenisedLine *line, SeqText text) {
   static const char *const replacements[][2] = {{"<skipped>", ""}, {"-\n", ""},   {"&quot;", "\""},
                                                 {"&amp;", "&"},    {"&lt;", "<"}, {"&gt;", ">"}};
   emit(line, " ", 1);
@@ -115,7 +116,7 @@ static void start_13a(Line *line, SeqText text) {
 }
 
 // Ends the line with a space.
-static void tokenise(Line *line, SeqText text, SeqTokenizer tokenizer) {
+static void tokenise(TokenisedLine *line, SeqText text, SeqTokenizer tokenizer) {
   if (tokenizer == SEQ_TOKENIZER_13A)
     start_13a(line, strip(text));
   else
@@ -137,10 +138,10 @@ typedef struct {
   size_t *bounds; // [count + 1]
   SeqText *grams; // [count]
   size_t count;
-} Units;
+} GramUnits;
 
 // Text that is cut into words must end with a space.
-static bool cut(Units *units, SeqText text, bool into_words) {
+static bool cut(GramUnits *units, SeqText text, bool into_words) {
   units->bounds = calloc(text.length + 1, sizeof *units->bounds);
   units->grams = calloc(text.length + 1, sizeof *units->grams);
   bool ok = units->bounds && units->grams;
@@ -158,7 +159,7 @@ static int compare_grams(const void *left, const void *right) {
 }
 
 // Returns how many there are.
-static size_t sort_grams(const Units *units, size_t order) {
+static size_t sort_grams(const GramUnits *units, size_t order) {
   size_t count = 0;
   for (; count + order <= units->count; count++)
     units->grams[count] = (SeqText){(const char *)units->bytes.data + units->bounds[count],
@@ -168,7 +169,7 @@ static size_t sort_grams(const Units *units, size_t order) {
 }
 
 static bool count_grams(SeqGramCounts *counts, size_t orders, const SeqText texts[2], bool of_words) {
-  Units output = {0}, reference = {0};
+  GramUnits output = {0}, reference = {0};
   bool ok = cut(&output, texts[0], of_words) && cut(&reference, texts[1], of_words);
   for (size_t order = 1; ok && order <= orders; order++, counts++) {
     size_t in_output = sort_grams(&output, order), in_reference = sort_grams(&reference, order);
@@ -188,7 +189,7 @@ static bool count_grams(SeqGramCounts *counts, size_t orders, const SeqText text
 }
 
 bool seq_overlap_add(SeqOverlap *overlap, SeqText output, SeqText reference) {
-  Line lines[] = {{.ok = true}, {.ok = true}};
+  TokenisedLine lines[] = {{.ok = true}, {.ok = true}};
   tokenise(&lines[0], output, overlap->tokenizer);
   tokenise(&lines[1], reference, overlap->tokenizer);
   bool ok = lines[0].ok && lines[1].ok &&

@@ -33,10 +33,10 @@ typedef struct {
   alignas(64) atomic_bool waiting; // task i of this run is there to be taken
   SeqPool *pool;
   pthread_t thread;
-} Seat;
+} PoolThread;
 
 struct SeqPool {
-  Seat *seats; // [thread_count]; the first is the caller's
+  PoolThread *seats; // [thread_count]; the first is the caller's
   int32_t thread_count, started_count;
   // A thread reads these two only after it takes a task, and they change only when all tasks are done.
   SeqTask *task;
@@ -81,7 +81,7 @@ static void take_tasks(SeqPool *pool, int32_t first) {
 }
 
 static void *work(void *argument) {
-  Seat *seat = argument;
+  PoolThread *seat = argument;
   SeqPool *pool = seat->pool;
   for (unsigned seen = 0;;) {
     await_change(pool, &pool->runs_begun, seen, &pool->begun);
@@ -108,7 +108,7 @@ void seq_pool_run(SeqPool *pool, int32_t task_count, SeqTask *task, void *contex
 
 SeqPool *seq_pool_new(int32_t thread_count, SeqError *error) {
   SeqPool *pool = malloc(sizeof *pool);
-  Seat *seats = aligned_alloc(alignof(Seat), (size_t)thread_count * sizeof *seats);
+  PoolThread *seats = aligned_alloc(alignof(PoolThread), (size_t)thread_count * sizeof *seats);
   if (!pool || !seats) {
     free(pool);
     free(seats);
@@ -119,9 +119,9 @@ SeqPool *seq_pool_new(int32_t thread_count, SeqError *error) {
   pthread_mutex_init(&pool->lock, NULL);
   pthread_cond_init(&pool->begun, NULL);
   pthread_cond_init(&pool->ended, NULL);
-  for (int32_t i = 0; i < thread_count; i++) seats[i] = (Seat){.pool = pool};
+  for (int32_t i = 0; i < thread_count; i++) seats[i] = (PoolThread){.pool = pool};
   for (; pool->started_count < thread_count; pool->started_count++) {
-    Seat *seat = &seats[pool->started_count];
+    PoolThread *seat = &seats[pool->started_count];
     int failure = pthread_create(&seat->thread, NULL, work, seat);
     if (failure == 0) continue;
     seq_error_set(error, SEQ_NO_MEMORY, "cannot start %d threads: %s", thread_count, strerror(failure));

@@ -158,17 +158,17 @@ bool seq_shards_freeze(SeqShards *shards, SeqText path) {
 // Batches
 
 static int compare_places(const void *left, const void *right) {
-  const SeqPlace *a = left;
-  const SeqPlace *b = right;
+  const SeqSortedExample *a = left;
+  const SeqSortedExample *b = right;
   if (a->positions != b->positions) return a->positions > b->positions ? -1 : 1;
   return a->index - b->index;
 }
 
-const SeqPlace *seq_shards_sort(SeqShards *shards, SeqBatch batch) {
-  if (!seq_bytes_reserve(&shards->order, (size_t)batch.count * sizeof(SeqPlace))) return NULL;
-  SeqPlace *places = shards->order.data;
+const SeqSortedExample *seq_shards_sort(SeqShards *shards, SeqBatch batch) {
+  if (!seq_bytes_reserve(&shards->order, (size_t)batch.count * sizeof(SeqSortedExample))) return NULL;
+  SeqSortedExample *places = shards->order.data;
   for (int32_t i = 0; i < batch.count; i++) {
-    places[i] = (SeqPlace){.index = i};
+    places[i] = (SeqSortedExample){.index = i};
     const SeqExample *example = &batch.examples[i];
     for (int32_t port = 0; port < shards->weights->model->port_count; port++)
       places[i].positions += example->window ? seq_position_count(shards->weights->model, example, port)
@@ -179,7 +179,7 @@ const SeqPlace *seq_shards_sort(SeqShards *shards, SeqBatch batch) {
 }
 
 // A few long examples are still worth sharing out, for all that runs outside the loops.
-static int32_t count_shards(const SeqShards *shards, SeqBatch batch, const SeqPlace *places) {
+static int32_t count_shards(const SeqShards *shards, SeqBatch batch, const SeqSortedExample *places) {
   int32_t count = batch.count / SEQ_LEAST_SHARD_EXAMPLES;
   while (count < batch.count && count < shards->count && places[count].positions >= LEAST_LONE_POSITIONS)
     count++;
@@ -188,7 +188,7 @@ static int32_t count_shards(const SeqShards *shards, SeqBatch batch, const SeqPl
 
 // Each example, the longest first, goes to the shard that has the least to do so far.
 static bool deal(SeqShards *shards, SeqBatch batch) {
-  const SeqPlace *places = seq_shards_sort(shards, batch);
+  const SeqSortedExample *places = seq_shards_sort(shards, batch);
   if (!places) return false;
   int32_t count = count_shards(shards, batch, places);
   shards->used_count = count;
@@ -208,10 +208,10 @@ typedef struct {
   SeqShards *shards;
   uint32_t random_key;
   float scale;
-} Backward;
+} BackwardPass;
 
 static void run_backward(void *context, int32_t index) {
-  const Backward *job = context;
+  const BackwardPass *job = context;
   SeqShard *shard = &job->shards->each[index];
   SeqBatch batch = {shard->examples.data, (int32_t)(shard->examples.length / sizeof(SeqExample)),
                     job->random_key};
@@ -224,7 +224,7 @@ static void run_backward(void *context, int32_t index) {
 
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error) {
   if (!seq_shards_prepare_training(shards) || !deal(shards, part)) return seq_out_of_memory(error);
-  Backward job = {shards, part.random_key, loss->terms > 0 ? 1 / (float)loss->terms : 0};
+  BackwardPass job = {shards, part.random_key, loss->terms > 0 ? 1 / (float)loss->terms : 0};
   seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
   for (int32_t i = 0; i < shards->used_count; i++) loss->sum += shards->each[i].sum;
   return seq_shards_succeeded(shards, shards->used_count, error);

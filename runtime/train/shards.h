@@ -92,9 +92,9 @@ SeqRange seq_slice_range(const SeqWeights *weights, SeqSlice slice);
 typedef struct {
   int64_t positions; // on all ports together
   int32_t index;
-} SeqPlace;
+} SeqSortedExample;
 // The result lasts until the next call. NULL when memory runs out.
-const SeqPlace *seq_shards_sort(SeqShards *shards, SeqBatch batch);
+const SeqSortedExample *seq_shards_sort(SeqShards *shards, SeqBatch batch);
 
 // Whether the first `count` shards all got the memory that they needed.
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error);

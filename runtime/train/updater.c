@@ -53,16 +53,16 @@ static double lap(double *clock) {
   return *clock - before;
 }
 
-static bool sum_gradient(SeqUpdater *updater, SeqShare share, SeqUpdate *update, double *clock,
+static bool sum_gradient(SeqUpdater *updater, SeqLocalBatch local, SeqUpdate *update, double *clock,
                          SeqError *error) {
   uint32_t key =
       seq_subkey(seq_seed_key(updater->batcher.seed, SEQ_KEY_UPDATE), (uint32_t)seq_updates_done(updater));
-  int64_t parts = updater->part_count < share.count ? updater->part_count : share.count;
+  int64_t parts = updater->part_count < local.count ? updater->part_count : local.count;
   if (parts < 1) parts = 1;
   for (int64_t part = 0; part < parts; part++) {
-    int64_t first = part * share.count / parts, end = (part + 1) * share.count / parts;
+    int64_t first = part * local.count / parts, end = (part + 1) * local.count / parts;
     if (!seq_shards_backward_part(updater->shards,
-                                  (SeqBatch){share.examples + first, (int32_t)(end - first), key},
+                                  (SeqBatch){local.examples + first, (int32_t)(end - first), key},
                                   &update->loss, error))
       return false;
     update->shard_seconds += lap(clock);
@@ -83,10 +83,10 @@ bool seq_updater_find_gradient(SeqUpdater *updater, SeqUpdate *update, SeqError 
   SeqOptimizer *optimizer = &updater->optimizer;
   optimizer->rate =
       seq_schedule_rate(&updater->schedule, seq_updates_done(updater), updater->batcher.next.epoch);
-  SeqShare share;
-  if (!seq_batcher_next(&updater->batcher, &share, error)) return false;
-  *update = (SeqUpdate){.loss.terms = share.terms, .positions = share.positions, .rate = optimizer->rate};
-  return sum_gradient(updater, share, update, &clock, error) && check_finite(updater, update, error);
+  SeqLocalBatch local;
+  if (!seq_batcher_next(&updater->batcher, &local, error)) return false;
+  *update = (SeqUpdate){.loss.terms = local.terms, .positions = local.positions, .rate = optimizer->rate};
+  return sum_gradient(updater, local, update, &clock, error) && check_finite(updater, update, error);
 }
 
 bool seq_updater_step(SeqUpdater *updater, SeqUpdate *update, SeqError *error) {

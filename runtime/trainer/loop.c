@@ -37,7 +37,7 @@ static bool check_goes_on(const SeqTrainer *trainer, SeqError *error) {
 
 static bool measure(SeqTrainer *trainer, SeqValidation *validation, SeqError *error) {
   const SeqTrainerSettings *settings = &trainer->settings;
-  SeqTotals totals;
+  SeqMetricSums totals;
   if (!seq_measure(trainer->instance.shards, &trainer->valid, settings->batch, settings->window, &totals,
                    error))
     return false;

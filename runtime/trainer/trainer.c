@@ -116,7 +116,8 @@ static bool make_updater(SeqTrainer *trainer, SeqError *error) {
                           .part_count = settings->accumulate};
   if (updater->batcher.window) instance->shards->plan = SEQ_PLAN_TRAIN_WINDOW;
   seq_shards_set_mode(instance->shards, true, (float)settings->label_smoothing);
-  if (trainer->data.count > 0 && !seq_batcher_seek(&updater->batcher, (SeqBookmark){0}, error)) return false;
+  if (trainer->data.count > 0 && !seq_batcher_seek(&updater->batcher, (SeqEpochCursor){0}, error))
+    return false;
   updater->schedule.total = planned_updates(settings, updater->batcher.updates_in_epoch);
   return freeze(settings, instance->shards, updater->schedule.total > 0, error);
 }

@@ -7,7 +7,8 @@
 
 #define WAY_ON "or train new weights for this program"
 
-typedef enum { TYPE, FROM, LOWERCASE, CONTINUOUS, ALONG, FACT_COUNT } Fact;
+typedef enum { TYPE, FROM, LOWERCASE, CONTINUOUS, ALONG } PortFact;
+enum { FACT_COUNT = ALONG + 1 };
 static const char *const fact_names[FACT_COUNT] = {"type", "from", "lowercase", "continuous", "along"};
 
 static char *spell_columns(const SeqPort *port) {
@@ -21,17 +22,19 @@ static char *spell_columns(const SeqPort *port) {
 }
 
 // To be freed. NULL when memory runs out.
-static char *spell_fact(const SeqPort *ports, int32_t index, Fact fact) {
+static char *spell_fact(const SeqPort *ports, int32_t index, PortFact fact) {
   const SeqPort *port = &ports[index];
   switch (fact) {
   case TYPE: return strdup(seq_port_kind_name(port->kind));
   case FROM: return spell_columns(port);
   case ALONG: return strdup(port->axis < 0 || port->axis == index ? "" : ports[port->axis].name);
-  default: return strdup((fact == LOWERCASE ? port->lowercase : port->continuous) ? "true" : "false");
+  case LOWERCASE: return strdup(port->lowercase ? "true" : "false");
+  case CONTINUOUS: return strdup(port->continuous ? "true" : "false");
   }
+  return NULL;
 }
 
-static bool refuse(const SeqTensorFile *file, const SeqPort *port, Fact fact, const char *stored,
+static bool refuse(const SeqTensorFile *file, const SeqPort *port, PortFact fact, const char *stored,
                    const char *own, SeqError *error) {
   if (fact == TYPE)
     return seq_fail(error, SEQ_BAD_WEIGHTS,
@@ -50,7 +53,7 @@ static bool refuse(const SeqTensorFile *file, const SeqPort *port, Fact fact, co
 
 // `named` has the model's ports, under the names that the file knows them by.
 static bool check_fact(const SeqTensorFile *file, const SeqModel *model, const SeqPort *named, int32_t index,
-                       Fact fact, SeqError *error) {
+                       PortFact fact, SeqError *error) {
   const char *stored = NULL;
   char *own = spell_fact(model->ports, index, fact), *renamed = spell_fact(named, index, fact);
   bool ok = (own && renamed && seq_find_fact(file, fact_names[fact], &named[index], &stored)) ||
@@ -104,7 +107,7 @@ bool seq_ports_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, Se
   SeqPort *named = calloc((size_t)model->port_count, sizeof *named);
   bool ok = named ? match_ports(file, names, model, named, error) : seq_out_of_memory(error);
   for (int32_t index = 0; ok && index < model->port_count; index++)
-    for (Fact fact = 0; ok && fact < FACT_COUNT; fact++)
+    for (PortFact fact = 0; ok && fact <= ALONG; fact++)
       ok = check_fact(file, model, named, index, fact, error);
   free(named);
   json_decref(names);
@@ -122,7 +125,7 @@ bool seq_ports_store(json_t *metadata, const SeqVocabularies *vocabularies) {
     const SeqPort *port = &model->ports[index];
     lowers |= port->lowercase && !seq_vocabulary_of(vocabularies, index)->lowers_simply;
     ok = json_array_append_new(names, json_string(port->name)) == 0;
-    for (Fact fact = 0; ok && fact < FACT_COUNT; fact++) {
+    for (PortFact fact = 0; ok && fact <= ALONG; fact++) {
       char *text = spell_fact(model->ports, index, fact);
       ok = text && seq_store_fact(metadata, fact_names[fact], port, text);
       free(text);

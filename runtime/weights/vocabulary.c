@@ -12,14 +12,14 @@ typedef struct {
   size_t offset; // into `spellings`
   uint32_t length, hash;
   int64_t uses;
-} Entry;
+} VocabularyEntry;
 
-static Entry *entry_of(const SeqVocabulary *vocabulary, int32_t token) {
-  return (Entry *)vocabulary->entries.data + token;
+static VocabularyEntry *entry_of(const SeqVocabulary *vocabulary, int32_t token) {
+  return (VocabularyEntry *)vocabulary->entries.data + token;
 }
 
 SeqText seq_vocabulary_spelling(const SeqVocabulary *vocabulary, int32_t token) {
-  const Entry *entry = entry_of(vocabulary, token);
+  const VocabularyEntry *entry = entry_of(vocabulary, token);
   return (SeqText){(const char *)vocabulary->spellings.data + entry->offset, entry->length};
 }
 
@@ -66,7 +66,8 @@ int32_t seq_vocabulary_count(SeqVocabulary *vocabulary, SeqText spelling) {
   uint32_t hash = hash_of(spelling);
   int32_t *slot = slot_of(vocabulary, spelling, hash);
   if (*slot == 0) {
-    Entry entry = {.offset = vocabulary->spellings.length, .length = (uint32_t)spelling.length, .hash = hash};
+    VocabularyEntry entry = {
+        .offset = vocabulary->spellings.length, .length = (uint32_t)spelling.length, .hash = hash};
     if (!seq_bytes_append(&vocabulary->spellings, spelling.start, spelling.length) ||
         !seq_bytes_append(&vocabulary->entries, &entry, sizeof entry))
       return -1;

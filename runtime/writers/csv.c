@@ -11,9 +11,9 @@ typedef struct {
   bool has_positions;
   int32_t width; // of a row
   bool shows_example, shows_row, shows_span, shows_time;
-} Layout;
+} CsvLayout;
 
-static Layout lay_out(const SeqWriter *writer) {
+static CsvLayout lay_out(const SeqWriter *writer) {
   const SeqModel *model = writer->vocabularies->model;
   const SeqPort *port = seq_written_port(writer);
   SeqCut cut = writer->source.cut;
@@ -22,8 +22,8 @@ static Layout lay_out(const SeqWriter *writer) {
                   (writer->traits->facts.group || writer->traits->facts.has_step || cut.segment ||
                    model->ports[port->axis].kind == SEQ_PORT_SERIES);
   bool holds_rows = port->kind == SEQ_PORT_VECTOR && cut.horizon;
-  Layout layout = {.has_positions = port->kind == SEQ_PORT_SERIES || has_rows || holds_rows,
-                   .width = holds_rows ? port->width / cut.horizon : port->width};
+  CsvLayout layout = {.has_positions = port->kind == SEQ_PORT_SERIES || has_rows || holds_rows,
+                      .width = holds_rows ? port->width / cut.horizon : port->width};
   layout.shows_row = layout.has_positions && (cut.segment || !writer->traits->is_one_sequence);
   layout.shows_example = layout.shows_row && (cut.segment || !writer->traits->facts.group);
   layout.shows_span = cut.segment && !layout.has_positions;
@@ -60,7 +60,7 @@ static bool write_text(FILE *stream, SeqText text, SeqError *error) {
   return ok || seq_out_of_memory(error);
 }
 
-static bool write_name(FILE *stream, const SeqPort *port, Layout layout, int32_t column, SeqError *error) {
+static bool write_name(FILE *stream, const SeqPort *port, CsvLayout layout, int32_t column, SeqError *error) {
   if (seq_column_count(port) == layout.width)
     return write_text(stream, seq_text(seq_column_name(port, column)), error);
   if (layout.width == 1) return write_text(stream, seq_text(port->name), error);
@@ -76,7 +76,7 @@ static bool write_name(FILE *stream, const SeqPort *port, Layout layout, int32_t
 static bool write_header(const SeqWriter *writer, SeqError *error) {
   if (writer->example > 0 || writer->position > 0) return true;
   FILE *stream = writer->stream;
-  Layout layout = lay_out(writer);
+  CsvLayout layout = lay_out(writer);
   if (writer->traits->facts.group && !write_text(stream, seq_text(writer->traits->facts.group), error))
     return false;
   fprintf(stream, "%s%s%s%s", writer->traits->facts.group ? "," : "", layout.shows_example ? "example," : "",
@@ -92,7 +92,7 @@ static bool write_header(const SeqWriter *writer, SeqError *error) {
 }
 
 // Examples and rows count from 1, and a forecast's rows go on from those that it was made from.
-static bool write_place(const SeqWriter *writer, Layout layout, const SeqAnswer *answer, int64_t position,
+static bool write_place(const SeqWriter *writer, CsvLayout layout, const SeqAnswer *answer, int64_t position,
                         SeqError *error) {
   FILE *stream = writer->stream;
   SeqSpan rows = answer->rows;
@@ -113,7 +113,7 @@ static bool write_place(const SeqWriter *writer, Layout layout, const SeqAnswer 
   return true;
 }
 
-static bool write_values(const SeqWriter *writer, Layout layout, const SeqAnswer *answer, int64_t position,
+static bool write_values(const SeqWriter *writer, CsvLayout layout, const SeqAnswer *answer, int64_t position,
                          SeqError *error) {
   const SeqPort *port = seq_written_port(writer);
   if (seq_port_has_tokens(port))
@@ -137,7 +137,7 @@ static bool check(const SeqWriter *writer, SeqError *error) {
 
 static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
   if (!write_header(writer, error)) return false;
-  Layout layout = lay_out(writer);
+  CsvLayout layout = lay_out(writer);
   int64_t count = layout.has_positions
                       ? (int64_t)answer->output.length * seq_written_port(writer)->width / layout.width
                       : 1;

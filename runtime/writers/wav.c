@@ -19,10 +19,10 @@ typedef struct {
   float peak;
   SeqSpool held; // of floats
   SeqBytes samples;
-} File;
+} WavOutput;
 
 static void close_file(void *state) {
-  File *file = state;
+  WavOutput *file = state;
   if (file->sound) file->library->close(file->sound);
   seq_spool_release(&file->held);
   seq_bytes_release(&file->samples);
@@ -50,7 +50,7 @@ static int32_t choose_rate(const SeqWriter *writer, int32_t *bits) {
   return 0;
 }
 
-static bool open_sound(const SeqWriter *writer, File *file, SeqError *error) {
+static bool open_sound(const SeqWriter *writer, WavOutput *file, SeqError *error) {
   SF_INFO info = {.samplerate = file->rate, .channels = (int)file->channels};
   info.format = SF_FORMAT_WAV | (file->bits == 16   ? SF_FORMAT_PCM_16
                                  : file->bits == 24 ? SF_FORMAT_PCM_24
@@ -65,7 +65,7 @@ static bool open_sound(const SeqWriter *writer, File *file, SeqError *error) {
 }
 
 static bool open_file(SeqWriter *writer, SeqError *error) {
-  File *file = writer->state = calloc(1, sizeof *file);
+  WavOutput *file = writer->state = calloc(1, sizeof *file);
   if (!file) return seq_out_of_memory(error);
   file->channels = seq_written_port(writer)->width;
   if (!(file->rate = choose_rate(writer, &file->bits)))
@@ -76,7 +76,7 @@ static bool open_file(SeqWriter *writer, SeqError *error) {
 
 // libsndfile reads a sample as n / 32768 but writes x * 32767, which would not give back what was read. So
 // samples are rounded here, and it gets whole numbers, of which it keeps the high bits.
-static bool round_samples(File *file, const float *numbers, size_t count) {
+static bool round_samples(WavOutput *file, const float *numbers, size_t count) {
   if (!seq_bytes_reserve(&file->samples, count * sizeof(int))) return false;
   double scale = ldexp(1, file->bits - 1);
   for (size_t i = 0; i < count; i++)
@@ -85,7 +85,7 @@ static bool round_samples(File *file, const float *numbers, size_t count) {
 }
 
 static bool write_samples(const SeqWriter *writer, const float *numbers, int64_t frames, SeqError *error) {
-  File *file = writer->state;
+  WavOutput *file = writer->state;
   bool is_whole = file->bits != SEQ_FLOAT_SAMPLES;
   if (is_whole && !round_samples(file, numbers, (size_t)(frames * file->channels)))
     return seq_out_of_memory(error);
@@ -94,13 +94,13 @@ static bool write_samples(const SeqWriter *writer, const float *numbers, int64_t
          seq_cannot_write(writer, error, "%s", strerror(errno));
 }
 
-static bool check_size(const SeqWriter *writer, const File *file, SeqError *error) {
+static bool check_size(const SeqWriter *writer, const WavOutput *file, SeqError *error) {
   int64_t sample_bytes = file->bits == SEQ_FLOAT_SAMPLES || file->peak > 1 ? 4 : file->bits / 8;
   return file->frames * file->channels * sample_bytes <= most_bytes ||
          seq_cannot_write(writer, error, "a WAV file holds at most 4 GiB");
 }
 
-static bool check_answer(const SeqWriter *writer, const File *file, const SeqAnswer *answer,
+static bool check_answer(const SeqWriter *writer, const WavOutput *file, const SeqAnswer *answer,
                          SeqError *error) {
   bool is_cut = writer->source.cut.segment && !writer->source.cut.horizon;
   if (is_cut ? answer->rows.first != file->frames : writer->example > 0)
@@ -117,7 +117,7 @@ static bool check_answer(const SeqWriter *writer, const File *file, const SeqAns
 static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
   if ((!writer->state && !open_file(writer, error)) || !check_answer(writer, writer->state, answer, error))
     return false;
-  File *file = writer->state;
+  WavOutput *file = writer->state;
   const float *numbers = answer->output.numbers;
   size_t count = (size_t)(answer->output.length * file->channels);
   for (size_t i = 0; i < count; i++) file->peak = fmaxf(file->peak, fabsf(numbers[i]));
@@ -133,7 +133,7 @@ static bool write_piece(void *numbers, size_t length, void *context, SeqError *e
                        error);
 }
 
-static bool write_held(SeqWriter *writer, File *file, SeqError *error) {
+static bool write_held(SeqWriter *writer, WavOutput *file, SeqError *error) {
   if (file->peak > 1) {
     SeqError note;
     seq_error_set(&note, SEQ_OK, "%s holds floats, since it reaches %.7g and samples of %d bits end at 1",
@@ -148,7 +148,7 @@ static bool write_held(SeqWriter *writer, File *file, SeqError *error) {
 
 static bool finish(SeqWriter *writer, SeqError *error) {
   if (!writer->state && !open_file(writer, error)) return false;
-  File *file = writer->state;
+  WavOutput *file = writer->state;
   if (!file->sound && !write_held(writer, file, error)) return false;
   int failure = file->library->close(file->sound);
   file->sound = NULL;

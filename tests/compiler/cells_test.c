@@ -83,10 +83,10 @@ static void expect_sound(const Cell *cell) {
 static int check_mutants(void *context) {
   (void)context;
   for (uint32_t line = 0; line < 60; line++) {
-    Dice dice = {.key = line};
+    Rng rng = {.key = line};
     Cell cell = from_prelude(line % 2 ? "LSTM" : "GRU"), mutant;
     for (int generation = 0; generation < 12; generation++) {
-      while (!mutate_cell(&cell, &dice, &mutant)) continue;
+      while (!mutate_cell(&cell, &rng, &mutant)) continue;
       expect_sound(&mutant);
       cr_assert(read_named(source_of(spell_cell(arena, &mutant, "C")), "C", &cell));
     }

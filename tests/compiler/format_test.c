@@ -2,7 +2,7 @@
 #include "base/code.h"
 #include "compiler/files.h"
 #include "elaborate/elaborate.h"
-#include "search/dice.h"
+#include "search/rng.h"
 #include "support/expect.h"
 #include "syntax/format.h"
 
@@ -67,7 +67,7 @@ typedef struct {
 // Widens spaces, and with `breaks_lines` adds blank lines and numbered comments wherever a line may end.
 static void print_mess(FILE *out, const void *context) {
   const Mess *mess = context;
-  Dice dice = {.key = mess->seed};
+  Rng rng = {.key = mess->seed};
   int depth = 0, count = 0;
   for (const char *at = mess->text; *at; at++) {
     int prose = *at == '#' ? (int)strcspn(at, "\n") : *at == '"' ? 2 + (int)strcspn(at + 1, "\"") : 1;
@@ -75,9 +75,9 @@ static void print_mess(FILE *out, const void *context) {
     fwrite(at, 1, (size_t)prose, out);
     at += prose - 1;
     if (prose > 1 || !strchr(" \n([,", *at)) continue;
-    fputs((const char *[]){"", "", " ", "\t "}[roll_below(&dice, 4)], out);
-    if (!mess->breaks_lines || (!depth && *at != '\n') || roll_below(&dice, 4)) continue;
-    if (roll_below(&dice, 2)) fprintf(out, "# %d", count++);
+    fputs((const char *[]){"", "", " ", "\t "}[draw_below(&rng, 4)], out);
+    if (!mess->breaks_lines || (!depth && *at != '\n') || draw_below(&rng, 4)) continue;
+    if (draw_below(&rng, 2)) fprintf(out, "# %d", count++);
     fputc('\n', out);
   }
 }

@@ -1,5 +1,5 @@
 // `seqc search`. tests/compiler/cells_test.c has its mutations.
-#include "search/dice.h"
+#include "search/rng.h"
 #include "tools/common.h"
 
 static void enter_with_task(void) {
@@ -46,13 +46,13 @@ Test(search, the_best_cell_gives_its_figure_again_in_the_users_own_program) {
            "parity.seq; } >found.seq &&"
            "seqc build found.seq -o m 2>warnings && test ! -s warnings");
   // The five seeds of the finals, for the first task after the filter, in a search with the seed 1.
-  Dice dice = {.key = seq_subkey(seq_seed_key(1, SEQ_KEY_SAMPLES), 1)};
+  Rng rng = {.key = seq_subkey(seq_seed_key(1, SEQ_KEY_SAMPLES), 1)};
   double mean = 0;
   for (int i = 0; i < 5; i++)
     mean +=
         figure(shell_ok("./m train --data train.tsv --valid valid.tsv --weights w --threads 1 --seed %lld &&"
                         "./m eval --data test.tsv --weights w --json",
-                        (1LL << 32) + roll(&dice)),
+                        (1LL << 32) + draw_bits(&rng)),
                "loss") /
         5;
   cr_expect_float_eq(NUMBER("cut -f 9 row"), mean, 1e-6 * mean);

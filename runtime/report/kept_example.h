@@ -28,16 +28,16 @@ typedef struct {
   char *group; // or NULL
   int32_t holder_count;
   SeqField fields[];
-} SeqSpecimen;
+} SeqKeptExample;
 
 // Copies the fields. It starts with one holder. NULL when memory runs out.
-SeqSpecimen *seq_specimen_new(const SeqModel *model, const SeqField *fields, uint32_t id);
+SeqKeptExample *seq_kept_example_new(const SeqModel *model, const SeqField *fields, uint32_t id);
 // Frees it once its last holder lets go.
-void seq_specimen_drop(SeqSpecimen *specimen);
+void seq_kept_example_drop(SeqKeptExample *kept);
 
 // Without an output from the data, the prediction then stands in for that.
-bool seq_specimen_predict(SeqSpecimen *specimen, const SeqSubject *subject, SeqError *error);
+bool seq_kept_example_predict(SeqKeptExample *kept, const SeqSubject *subject, SeqError *error);
 // The same for a prediction that has been made already, which it copies. False when memory runs out.
-bool seq_specimen_keep_prediction(SeqSpecimen *specimen, const SeqModel *model, SeqField prediction);
+bool seq_kept_example_keep_prediction(SeqKeptExample *kept, const SeqModel *model, SeqField prediction);
 // On its longest axis.
-int32_t seq_specimen_length(const SeqSpecimen *specimen, const SeqModel *model);
+int32_t seq_kept_example_length(const SeqKeptExample *kept, const SeqModel *model);
