@@ -50,8 +50,8 @@ add_library(seq_compiler STATIC
   codegen/int8.c codegen/kernels.c codegen/matrix.c codegen/operands.c codegen/outer.c codegen/packs.c
   codegen/panels.c codegen/product.c codegen/rings.c codegen/row_product.c codegen/stream.c codegen/stream_frame.c
   codegen/sweep.c codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
-  search/cell.c search/fingerprint.c search/mutate.c search/read.c search/spell.c
-  driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/toolchain.c driver/tools.c
+  search/cell.c search/cell_text.c
+  driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/tools.c
 )
 target_include_directories(seq_compiler PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(seq_compiler SYSTEM PRIVATE ${llvm_includedir})
@@ -110,14 +110,12 @@ add_executable(seqc
   commands/build.c commands/check.c commands/command.c commands/compilation.c commands/fmt.c commands/import.c
   commands/main.c commands/search.c
   driver/cache.c driver/explain.c driver/link.c
-  import/file_kinds.c import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c
-  import/uses.c import/vocabularies.c
+  import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
-  library/unicode_rules.c
-  lsp/completion.c lsp/cursor.c lsp/meaning.c lsp/problems.c lsp/protocol.c lsp/server.c lsp/symbols.c
-  lsp/vocabulary.c lsp/workspace.c
-  search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/samples.c search/search.c
-  search/task.c search/trial.c search/workers.c)
+  lsp/completion.c lsp/cursor.c lsp/meaning.c lsp/protocol.c lsp/server.c lsp/symbols.c lsp/vocabulary.c
+  lsp/workspace.c
+  search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/search.c search/task.c
+  search/trial.c search/workers.c)
 target_include_directories(seqc PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(seqc PRIVATE seq_compiler resolv)
 # Relocating LLVM would be most of what is left of a cached run.

@@ -44,12 +44,9 @@ target_link_libraries(seq_common PUBLIC seq_core PkgConfig::jansson PkgConfig::u
 
 # Weights files, with their vocabularies and units.
 add_library(seq_weights STATIC
-  weights/digest.c
-  weights/facts.c
+  weights/metadata.c
   weights/safetensors.c
   weights/segments.c
-  weights/stored_ports.c
-  weights/stored_units.c
   weights/table_facts.c
   weights/units.c
   weights/vocabulary.c
@@ -70,52 +67,38 @@ add_library(seq_data STATIC
   formats/columns.c
   formats/conll.c
   formats/conllu.c
-  formats/conllu_columns.c
   formats/csv_header.c
-  formats/csv_library.c
   formats/csv_rows.c
-  formats/date_order.c
   formats/fasttext.c
-  formats/file_order.c
   formats/format.c
   formats/groups.c
-  formats/header_index.c
-  formats/intervals.c
-  formats/json_members.c
   formats/jsonl.c
   formats/lengths.c
-  formats/loading.c
   formats/npy.c
   formats/npy_header.c
   formats/numerals.c
   formats/positions.c
-  formats/sound_library.c
+  formats/shared_libraries.c
   formats/table.c
   formats/table_layout.c
-  formats/table_marks.c
   formats/table_names.c
   formats/table_rows.c
   formats/time_columns.c
-  formats/totals.c
   formats/tsv_header.c
   formats/tsv_rows.c
   formats/wav.c
-  formats/wav_chunks.c
   data/checks.c
   data/corpus.c
-  data/cutting.c
   data/dataset.c
   data/feed.c
   data/gaps.c
   data/holdout.c
   data/load.c
   data/numbers.c
-  data/opening.c
   data/reader.c
   data/subwords.c
   data/summary.c
   data/tokens.c
-  data/walk.c
   writers/conllu.c
   writers/csv.c
   writers/npy.c
@@ -142,13 +125,9 @@ add_library(seq_train STATIC
   train/loops.c
   train/metrics.c
   train/optimizer.c
-  train/order.c
   train/overlap.c
   train/pool.c
   train/ranks.c
-  train/residuals.c
-  train/schedule.c
-  train/scripts.c
   train/series.c
   train/shards.c
   train/synthetic.c
@@ -166,10 +145,8 @@ set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-m
 add_library(seq_commands STATIC
   report/curves.c
   report/details.c
-  report/fields.c
   report/gradients.c
   report/grid.c
-  report/kept_example.c
   report/page.c
   report/parts.c
   report/saturation.c
@@ -183,16 +160,12 @@ add_library(seq_commands STATIC
   cli/crash.c
   cli/decoding.c
   cli/eval.c
-  cli/forecast_figures.c
   cli/gradcheck.c
-  cli/help.c
   cli/inspect.c
   cli/leftover.c
-  cli/notices.c
   cli/options.c
   cli/predict.c
   cli/print.c
-  cli/processor.c
   cli/profile.c
   cli/progress.c
   cli/report.c
@@ -210,7 +183,7 @@ set(page_files report.html report.css
 list(TRANSFORM page_files PREPEND ${page}/)
 set_source_files_properties(report/page.c PROPERTIES OBJECT_DEPENDS "${page_files}" COMPILE_DEFINITIONS PAGE_FOLDER="${page}")
 
-set_source_files_properties(cli/notices.c PROPERTIES
+set_source_files_properties(cli/cli.c PROPERTIES
   OBJECT_DEPENDS "${SEQ_NOTICES}/executable.txt;${SEQ_NOTICES}/pieces.txt" COMPILE_DEFINITIONS NOTICES_FOLDER="${SEQ_NOTICES}")
 
 # What seqc links into a model's executable: one archive with the objects of all those libraries.

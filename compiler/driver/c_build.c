@@ -1,6 +1,6 @@
 #include "driver/c_build.h"
 
-#include "driver/toolchain.h"
+#include "driver/tools.h"
 
 #include <errno.h>
 #include <stdlib.h>

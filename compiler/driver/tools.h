@@ -34,3 +34,12 @@ bool cannot_write(const char *path, Diagnostics *diagnostics);
 bool may_replace(const char *path, SeqFileKind kind, Diagnostics *diagnostics);
 // The path, spelt so that no tool takes it for an option.
 const char *as_operand(Arena *arena, const char *path);
+
+// The C tools for each architecture.
+
+// Starts a command with the C compiler.
+Strings c_compiler(Arena *arena, Architecture architecture);
+// One of GNU's, such as `objcopy`. WebAssembly has none.
+const char *binary_tool(Arena *arena, Architecture architecture, const char *name);
+// Says what to install.
+void advise_packages(Diagnostic *error, Architecture architecture);

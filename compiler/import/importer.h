@@ -39,9 +39,6 @@ bool has_tensor(const Importer *importer, const char *name);
 const Tensor *take_tensor(Importer *importer, const char *name);
 bool is_taken(const Importer *importer, const char *name);
 
-// For a file that did not open as safetensors.
-void explain_other_kind(Importer *importer, const char *path, const SeqError *error);
-
 // Settles the vocabularies, and their orders.
 bool read_vocabularies(Importer *importer);
 
@@ -51,7 +48,6 @@ bool map_module(Importer *importer, const char *path, const char *module);
 // Whether a dimension of a weight goes by tokens that the model is fed, or by those that it scores. Both, if
 // tied.
 typedef enum { IS_UNUSED, IS_FED, IS_SCORED, IS_TIED } Role;
-Role find_role(const Importer *importer, int weight, int dimension);
 // Whether the cell at `path` multiplies a weight by its state and then its input, and not the other way
 // round.
 bool takes_state_first(const Importer *importer, int weight, const char *path);

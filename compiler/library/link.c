@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/object_cache.h"
-#include "driver/toolchain.h"
+#include "driver/tools.h"
 #include "seq/embedded.h"
 
 #include <errno.h>

@@ -44,27 +44,26 @@ typedef struct {
 } Cell;
 
 // cell.c
+
 int add_term(Cell *cell, CellTerm term);
 int count_terms_of(const Cell *cell, TermKind kind);
 // Leaves out what the result does not need, and merges equal terms.
 Cell tidy_cell(const Cell *cell);
 
-// fingerprint.c, for a tidy cell
-// The same for cells that differ only by the rules of algebra, or in the order and names of their terms.
+// These two are for a tidy cell. The first is the same for cells that differ only by the rules of algebra, or
+// in the order and names of their terms.
 uint64_t fingerprint_cell(const Cell *cell);
 // Whether the result depends on an earlier position's input.
 bool cell_remembers(const Cell *cell);
 
-// mutate.c
 // One to three changes. False if they give a cell that is too large, or that cannot remember.
 bool mutate_cell(const Cell *parent, Rng *rng, Cell *mutant);
 
-// spell.c
+// cell_text.c
+
 // Whether a tidy cell does more with `x` than multiply it by a matrix, so that `x` must have size H.
 bool needs_sized_input(const Cell *cell);
 // Its definition in Seq.
 const char *spell_cell(Arena *arena, const Cell *cell, const char *name);
-
-// read.c
 // False if the definition has anything that spell_cell would not write.
 bool read_cell(const Definition *definition, Cell *cell);

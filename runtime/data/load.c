@@ -4,7 +4,6 @@
 
 #include "core/missing.h"
 #include "data/checks.h"
-#include "data/cutting.h"
 #include "data/holdout.h"
 #include "data/subwords.h"
 #include "data/summary.h"
@@ -12,6 +11,81 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <zlib.h>
+
+// Cutting
+//
+// Cuts the sequences of a corpus into segments, which changes only its index.
+
+// Whether the corpus keeps a SeqSequence for each, so that forecasts can be compared with baselines.
+static inline bool seq_lists_sequences(const SeqLoading *asked) {
+  return asked->source.cut.horizon && asked->purpose == SEQ_FOR_EVALUATION;
+}
+
+typedef struct {
+  const SeqLoading *asked;
+  const SeqModel *model;
+  SeqSpan *spans; // [tracks]
+  int64_t longest;
+  int32_t short_count; // of sequences that gave no segment
+} Cutting;
+
+// Gives the first row of its first forecast's past.
+static int64_t note_sequence(SeqCorpus *corpus, int32_t example, int64_t length, const SeqLoading *asked) {
+  SeqSequence *sequence = (SeqSequence *)corpus->sequences.data + example;
+  sequence->first_example = corpus->count;
+  sequence->output = corpus->spans[seq_output_port(corpus->model)];
+  sequence->scaling_count = seq_count_kept(length, asked->share);
+  int64_t first = sequence->scaling_count - asked->source.cut.segment;
+  return asked->share > 0 && first > 0 ? first : 0;
+}
+
+static bool list_segments(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
+  Cutting *cutting = context;
+  const SeqLoading *asked = cutting->asked;
+  SeqRowsSoFar rows = {seq_corpus_length(corpus, seq_first_sequence(corpus->model)), true, true};
+  int64_t first = seq_lists_sequences(asked) ? note_sequence(corpus, example, rows.count, asked) : 0;
+  rows.count -= first;
+  if (rows.count > cutting->longest) cutting->longest = rows.count;
+  int64_t number = 0;
+  for (SeqSpan segment; seq_cut_segment(asked->source.cut, number, rows, &segment); number++) {
+    if (asked->limit && corpus->count == asked->limit) return true;
+    segment.first += first;
+    for (int32_t port = 0; port < corpus->model->port_count; port++) {
+      cutting->spans[port] = seq_cut_bytes(asked->source.cut, cutting->model, corpus->model, port, segment);
+      cutting->spans[port].first += corpus->spans[port].first;
+    }
+    if (!seq_corpus_list(corpus, cutting->spans, error)) return false;
+  }
+  cutting->short_count += number == 0;
+  return true;
+}
+
+// The corpus has the row model, and `model` is the declared one.
+static bool cut_corpus(SeqCorpus *corpus, const SeqLoading *asked, const SeqModel *model, SeqError *error) {
+  const char *name = seq_file_name(asked->source.path);
+  SeqCut cut = asked->source.cut;
+  Cutting cutting = {asked, model, .spans = calloc((size_t)corpus->track_count, sizeof(SeqSpan))};
+  bool ok =
+      cutting.spans ? seq_corpus_edit(corpus, list_segments, &cutting, error) : seq_out_of_memory(error);
+  free(cutting.spans);
+  if (!ok || cutting.short_count == 0) return ok;
+  const char *part = asked->share == 0                      ? ""
+                     : asked->held && corpus != asked->held ? "what is left of "
+                                                            : "the held-out end of ";
+  int64_t needed = (int64_t)cut.segment + cut.horizon;
+  if (corpus->count == 0)
+    return seq_fail(error, SEQ_BAD_DATA,
+                    "%s%s has %s%" PRId64 " position%s, and --segment %d with --horizon %d needs %" PRId64,
+                    part, name, cutting.short_count > 1 ? "sequences of at most " : "", cutting.longest,
+                    seq_plural(cutting.longest), cut.segment, cut.horizon, needed);
+  SeqError doubt;
+  seq_error_set(&doubt, SEQ_BAD_DATA, "left out %d sequence%s of %s%s, as shorter than %" PRId64 " positions",
+                cutting.short_count, seq_plural(cutting.short_count), part, name, needed);
+  if (asked->source.warn) asked->source.warn(&doubt);
+  return true;
+}
+
+// Loading
 
 typedef struct {
   SeqLoading asked;
@@ -274,7 +348,7 @@ static bool finish(CorpusLoader *loader, SeqCorpus *corpus, SeqError *error) {
           join_stream(corpus, loader->name, error)) &&
          take_fingerprint(corpus, error) && note_longest_output(loader, corpus, error) &&
          (!loader->asked.source.cut.segment ||
-          seq_cut_corpus(corpus, &loader->asked, loader->vocabularies->model, error));
+          cut_corpus(corpus, &loader->asked, loader->vocabularies->model, error));
 }
 
 static bool read_corpus(CorpusLoader *loader, SeqReader *reader, SeqError *error) {

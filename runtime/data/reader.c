@@ -3,12 +3,84 @@
 
 #include "core/missing.h"
 #include "data/gaps.h"
-#include "data/opening.h"
 #include "data/values.h"
 #include "formats/columns.h"
+#include "formats/format.h"
+#include "seq/sharing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+// Choosing a format
+//
+// What is decided before a file is opened: its format, and whether the model's ports can be read from it so.
+
+// An array is one port's, and a forecast's output is cut from its input.
+static bool give_to_one_port(SeqParser *parser, const char **paths, SeqError *error) {
+  const SeqModel *model = parser->model;
+  SeqSource *source = &parser->source;
+  if (parser->port_count > 1 && !(model->port_count == 2 && source->cut.horizon))
+    return seq_fail(
+        error, SEQ_BAD_REQUEST,
+        "%s holds the numbers of one port; give each its own file, as --data %s=FILE --data %s=FILE",
+        seq_file_name(source->path), model->ports[0].name, model->ports[1].name);
+  for (int32_t port = 0; port == 0 || port < parser->port_count; port++) paths[port] = source->path;
+  source->port_paths = paths;
+  return true;
+}
+
+// Sets the parser's format. `paths` is [ports], and lasts as long as the parser.
+// A name with no suffix, as standard input and a shell's `<(...)` have, means text.
+static bool choose_format(SeqParser *parser, const char **paths, SeqError *error) {
+  const SeqFormat **format = &parser->format;
+  const SeqSource *source = &parser->source;
+  SeqText suffix = seq_suffix_of(source->path);
+  *format = source->port_paths ? &seq_aligned_format
+            : source->format   ? source->format
+            : suffix.length    ? seq_format_named(suffix)
+                               : &seq_tsv_format;
+  // Files of fastText and CoNLL are often named for their use, as `.train` is.
+  parser->has_unknown_suffix = !*format;
+  if (!*format && (source->group || source->separator)) return seq_refuse_suffix(source->path, error);
+  if (!*format) *format = &seq_tsv_format;
+  // These flags say that a .txt or a pipe may have any separator.
+  if (*format == &seq_tsv_format && !source->format && (source->group || source->separator))
+    *format = &seq_csv_format;
+  bool has_time = source->time && !seq_text_is_name(seq_text(source->time), "none");
+  if ((source->group || has_time) && *format != &seq_csv_format && *format != &seq_tsv_format)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s names a column of CSV or TSV, and %s is not read as either",
+                    source->group ? "group" : "time", seq_file_name(source->path));
+  if (!(*format)->array) return true;
+  *format = &seq_aligned_format;
+  return give_to_one_port(parser, paths, error);
+}
+
+// For the parser's model, once it is laid out by rows.
+static bool check_column_counts(const SeqParser *parser, SeqError *error) {
+  for (const SeqPort *port = parser->ports; port < parser->ports + parser->port_count; port++)
+    if (!seq_port_has_tokens(port) && seq_column_count(port) > 1 && port->from_count != port->width)
+      return seq_fail(error, SEQ_BAD_REQUEST, "`%s` has %d numbers from %d columns, so it needs --horizon %d",
+                      port->name, port->width, port->from_count, port->width / port->from_count);
+  return true;
+}
+
+// For training the model as it is declared.
+// Such an output is the last of the input's rows, which any model can copy.
+static bool check_target(const SeqModel *model, const SeqSource *source, SeqError *error) {
+  const SeqPort *output = &model->ports[seq_output_port(model)];
+  int32_t past = seq_past_of_output(model->ports, model->port_count);
+  if (past < 0 || output->axis >= 0 || source->cut.horizon || source->port_paths || source->as_read ||
+      seq_port_is_text(&model->ports[past]))
+    return true;
+  return seq_fail(
+      error, SEQ_BAD_DATA,
+      "`%s` reads the same column as `%s`, so the model would be given its answer; to forecast the rows that "
+      "follow, set `segment` and `horizon` in the `train` block, or pass --segment N --horizon %d. If it is "
+      "meant, pass --as-read",
+      output->name, model->ports[past].name, output->width / seq_column_count(output));
+}
+
+// The reader
 
 _Static_assert(sizeof(float) == sizeof(int32_t), "a token and a number take the same room");
 
@@ -60,8 +132,8 @@ static bool prepare(SeqReader *reader, SeqError *error) {
       (parser->source.group && !(parser->traits.facts.group = strdup(parser->source.group))))
     return seq_out_of_memory(error);
   if (!seq_cut_check(parser->source.cut, reader->vocabularies->cut, model, error) ||
-      (reader->purpose == SEQ_FOR_TRAINING && !seq_check_target(model, &parser->source, error)) ||
-      !seq_choose_format(parser, reader->paths, error))
+      (reader->purpose == SEQ_FOR_TRAINING && !check_target(model, &parser->source, error)) ||
+      !choose_format(parser, reader->paths, error))
     return false;
   const SeqFormat *format = parser->format;
   memcpy(reader->row_ports, model->ports, (size_t)model->port_count * sizeof *model->ports);
@@ -75,7 +147,7 @@ static bool prepare(SeqReader *reader, SeqError *error) {
     if (parser->source.header == SEQ_HEADER_DETECT && seq_port_is_text(model->ports))
       parser->source.header = SEQ_HEADER_ABSENT;
   }
-  return seq_check_column_counts(parser, error) &&
+  return check_column_counts(parser, error) &&
          (format == &seq_aligned_format ||
           (parser->lines = seq_parser_open_lines(parser, parser->source.path, error)));
 }

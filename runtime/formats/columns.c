@@ -1,9 +1,92 @@
 #include "formats/columns.h"
 
-#include "formats/header_index.h"
-
 #include <stdio.h>
 #include <stdlib.h>
+
+// The index of a header
+//
+// Finds a header's columns by name, in any letter case.
+// The names go into two hash tables, as they are spelt and in lower case, so that a search of a wide table
+// for many columns takes linear time.
+
+typedef struct {
+  int32_t column;
+  bool is_repeated;
+} SeqHeaderMatch;
+
+// Starts as {0}.
+typedef struct {
+  SeqVocabulary names[2]; // by whether letter case is ignored
+  SeqBytes matches[2];
+  SeqBytes scratch;
+} SeqHeaderIndex;
+
+static void header_index_release(SeqHeaderIndex *index) {
+  for (int folds = 0; folds < 2; folds++) {
+    seq_vocabulary_release(&index->names[folds]);
+    seq_bytes_release(&index->matches[folds]);
+  }
+  seq_bytes_release(&index->scratch);
+}
+
+// Apart from letter case, `Oil temp` is also `oil_temp` and `oil  temp`.
+static bool make_key(SeqText *name, bool folds, SeqBytes *scratch) {
+  *name = seq_text_trim(*name);
+  SeqBytes normal = {0};
+  bool ok = seq_text_normalise(name, folds, &normal);
+  scratch->length = 0;
+  ok = ok && seq_bytes_reserve(scratch, name->length);
+  char *key = scratch->data;
+  for (size_t i = 0; ok && i < name->length; i++) {
+    bool is_no_break_space = name->length - i >= 2 && memcmp(name->start + i, "\u00A0", 2) == 0;
+    char byte = name->start[i];
+    if (folds && (is_no_break_space || seq_is_space(byte) || byte == '_')) {
+      i += is_no_break_space;
+      if (scratch->length > 0 && key[scratch->length - 1] != ' ') key[scratch->length++] = ' ';
+    } else {
+      key[scratch->length++] = byte;
+    }
+  }
+  seq_bytes_release(&normal);
+  *name = seq_text_trim(seq_bytes_text(scratch));
+  return ok;
+}
+
+// False when memory runs out.
+static bool header_index_build(SeqHeaderIndex *index, SeqRow header) {
+  for (int folds = 0; folds < 2; folds++)
+    for (int32_t column = 0; column < header.count; column++) {
+      SeqText name = header.fields[column];
+      // NumPy's savetxt writes a header as a comment.
+      if (folds && column == 0 && name.length > 2 && memcmp(name.start, "# ", 2) == 0)
+        name = (SeqText){name.start + 2, name.length - 2};
+      int32_t size = index->names[folds].size;
+      int32_t entry =
+          make_key(&name, folds, &index->scratch) ? seq_vocabulary_count(&index->names[folds], name) : -1;
+      if (entry < 0) return false;
+      if (entry < size)
+        ((SeqHeaderMatch *)index->matches[folds].data)[entry].is_repeated = true;
+      else if (!seq_bytes_append(&index->matches[folds], &(SeqHeaderMatch){column, false},
+                                 sizeof(SeqHeaderMatch)))
+        return false;
+    }
+  return true;
+}
+
+// Its column is SEQ_NO_COLUMN if there is none.
+// An exact spelling wins, as columns may differ only in case.
+static SeqHeaderMatch header_look_up(SeqHeaderIndex *index, const char *name) {
+  for (int folds = 0; folds < 2; folds++) {
+    SeqText key = seq_text(name);
+    int32_t entry = make_key(&key, folds, &index->scratch) && key.length > 0
+                        ? seq_vocabulary_find(&index->names[folds], key)
+                        : -1;
+    if (entry >= 0) return ((const SeqHeaderMatch *)index->matches[folds].data)[entry];
+  }
+  return (SeqHeaderMatch){SEQ_NO_COLUMN, false};
+}
+
+// Columns
 
 enum {
   MOST_LISTED = 12,
@@ -18,9 +101,9 @@ typedef struct {
 bool seq_find_column(SeqRow header, SeqText wanted, int32_t *column, SeqError *error) {
   SeqHeaderIndex index = {0};
   char *name = strndup(wanted.start, wanted.length);
-  bool ok = (name && seq_header_index_build(&index, header)) || seq_out_of_memory(error);
-  SeqHeaderMatch match = ok ? seq_header_look_up(&index, name) : (SeqHeaderMatch){SEQ_NO_COLUMN, false};
-  seq_header_index_release(&index);
+  bool ok = (name && header_index_build(&index, header)) || seq_out_of_memory(error);
+  SeqHeaderMatch match = ok ? header_look_up(&index, name) : (SeqHeaderMatch){SEQ_NO_COLUMN, false};
+  header_index_release(&index);
   *column = match.column;
   ok = ok && seq_columns_check(&(SeqColumns){.missing = match.column == SEQ_NO_COLUMN ? name : NULL,
                                              .repeated = match.is_repeated ? name : NULL},
@@ -37,7 +120,7 @@ static SeqHeaderMatch look_up_calendar(SeqColumns *columns, SeqHeaderIndex *inde
     part++;
   char *source = dot && part < SEQ_CALENDAR_PARTS ? strndup(name, (size_t)(dot - name)) : NULL;
   bool is_any = source && seq_text_is_name(seq_text(source), "date");
-  int32_t column = source && !is_any ? seq_header_look_up(index, source).column : SEQ_NO_COLUMN;
+  int32_t column = source && !is_any ? header_look_up(index, source).column : SEQ_NO_COLUMN;
   free(source);
   if (!is_any && column == SEQ_NO_COLUMN) return (SeqHeaderMatch){SEQ_NO_COLUMN, false};
   columns->calendar_name = name;
@@ -50,7 +133,7 @@ static SeqHeaderMatch look_up_component(SeqHeaderIndex *index, const SeqPort *po
   char *name = NULL;
   if (asprintf(&name, "%s.%d", seq_column_name(port, 0), component) < 0)
     return (SeqHeaderMatch){SEQ_NO_COLUMN, false};
-  SeqHeaderMatch match = seq_header_look_up(index, name);
+  SeqHeaderMatch match = header_look_up(index, name);
   free(name);
   return match;
 }
@@ -72,13 +155,13 @@ static bool add_place(SeqColumns *columns, PortColumns *port, int32_t column) {
 
 static bool add_named_port(SeqColumns *columns, SeqHeaderIndex *index, const SeqPort *port, bool is_needed) {
   bool is_numbered = seq_column_count(port) == 1 && port->width > 1 &&
-                     seq_header_look_up(index, seq_column_name(port, 0)).column == SEQ_NO_COLUMN &&
+                     header_look_up(index, seq_column_name(port, 0)).column == SEQ_NO_COLUMN &&
                      look_up_component(index, port, port->width - 1).column != SEQ_NO_COLUMN;
   PortColumns found = {0};
   bool is_whole = true;
   for (int32_t i = 0; i < (is_numbered ? port->width : seq_column_count(port)); i++) {
     const char *name = seq_column_name(port, is_numbered ? 0 : i);
-    SeqHeaderMatch match = is_numbered ? look_up_component(index, port, i) : seq_header_look_up(index, name);
+    SeqHeaderMatch match = is_numbered ? look_up_component(index, port, i) : header_look_up(index, name);
     if (match.column == SEQ_NO_COLUMN) match = look_up_calendar(columns, index, name);
     if (!add_place(columns, &found, match.column)) return false;
     is_whole &= match.column != SEQ_NO_COLUMN;
@@ -92,15 +175,15 @@ static bool add_named_port(SeqColumns *columns, SeqHeaderIndex *index, const Seq
 static bool match_ports(SeqColumns *columns, const SeqParser *parser, SeqRow header, bool takes_own_names) {
   start_again(columns);
   SeqHeaderIndex index = {0};
-  bool ok = seq_header_index_build(&index, header);
+  bool ok = header_index_build(&index, header);
   for (int32_t i = 0; ok && i < parser->model->port_count; i++) {
     SeqPort port = parser->model->ports[i];
-    if (takes_own_names && seq_header_look_up(&index, seq_column_name(&port, 0)).column == SEQ_NO_COLUMN &&
-        seq_header_look_up(&index, port.name).column != SEQ_NO_COLUMN)
+    if (takes_own_names && header_look_up(&index, seq_column_name(&port, 0)).column == SEQ_NO_COLUMN &&
+        header_look_up(&index, port.name).column != SEQ_NO_COLUMN)
       port.from = NULL;
     ok = add_named_port(columns, &index, &port, i < parser->port_count);
   }
-  seq_header_index_release(&index);
+  header_index_release(&index);
   return ok;
 }
 

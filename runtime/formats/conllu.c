@@ -4,6 +4,79 @@
 
 #include <stdlib.h>
 
+// Columns
+
+enum { USUAL_COUNT = 10 };
+
+// With spaces between them.
+static SeqText conllu_names(const SeqConlluColumns *columns) {
+  return columns->declared_count ? seq_bytes_text(&columns->declared)
+                                 : seq_text("id form lemma upos xpos feats head deprel deps misc");
+}
+
+int32_t seq_conllu_count(const SeqConlluColumns *columns) {
+  return columns->declared_count ? columns->declared_count : USUAL_COUNT;
+}
+
+int32_t seq_conllu_find(const SeqConlluColumns *columns, const char *name) {
+  SeqText names = conllu_names(columns), word;
+  for (int32_t column = 0; seq_text_take_word(&names, &word); column++)
+    if (seq_text_is_name(word, name)) return column;
+  return SEQ_NO_COLUMN;
+}
+
+// Trimmed, and empty if the line lacks it or `column` is SEQ_NO_COLUMN.
+static SeqText conllu_field(SeqText line, int32_t column) {
+  SeqText field;
+  for (int32_t index = 0; index <= column && seq_text_take_until(&line, '\t', &field); index++)
+    if (index == column) return seq_text_trim(field);
+  return seq_text("");
+}
+
+bool seq_conllu_comment_value(SeqText line, const char *name, SeqText *value) {
+  SeqText own;
+  line = seq_text_trim(line);
+  *value = (SeqText){line.start + 1, line.length - 1};
+  return seq_text_take_until(value, '=', &own) && value->start && seq_text_is_name(own, name);
+}
+
+bool seq_conllu_declares(SeqText line, SeqText *names) {
+  return *seq_text_trim(line).start == '#' && seq_conllu_comment_value(line, "global.columns", names) &&
+         (*names = seq_text_trim(*names)).length > 0;
+}
+
+bool seq_conllu_declare(SeqConlluColumns *columns, SeqText names) {
+  columns->declared.length = 0;
+  columns->declared_count = 0;
+  if (!seq_bytes_append(&columns->declared, names.start, names.length)) return false;
+  for (SeqText word; seq_text_take_word(&names, &word);) columns->declared_count++;
+  columns->id = seq_conllu_find(columns, "id");
+  return true;
+}
+
+void seq_conllu_columns_release(SeqConlluColumns *columns) { seq_bytes_release(&columns->declared); }
+
+// Where the first column is not the id, a word may start with `#` too. It then has a tab or is one word.
+static bool is_comment(const SeqConlluColumns *columns, SeqText line) {
+  SeqText text = seq_text_trim(line), names;
+  if (*text.start != '#') return false;
+  return columns->id == 0 || seq_conllu_declares(line, &names) ||
+         (columns->declared_count == 1 ? seq_text_holds(text, ' ')
+                                       : conllu_field(line, columns->declared_count - 1).length == 0);
+}
+
+SeqConlluLine seq_conllu_classify(const SeqConlluColumns *columns, SeqText line) {
+  if (is_comment(columns, line)) return SEQ_CONLLU_COMMENT;
+  if (columns->id == SEQ_NO_COLUMN) return SEQ_CONLLU_WORD;
+  SeqText id = conllu_field(line, columns->id);
+  size_t digits = seq_text_count_digits(id);
+  if (digits == 0) return SEQ_CONLLU_UNKNOWN;
+  if (digits == id.length || seq_is_space(id.start[digits])) return SEQ_CONLLU_WORD;
+  return id.start[digits] == '-' || id.start[digits] == '.' ? SEQ_CONLLU_NO_WORD : SEQ_CONLLU_UNKNOWN;
+}
+
+// Words
+
 typedef struct {
   int32_t field; // SEQ_NO_COLUMN for a comment
   bool is_given;
@@ -58,7 +131,7 @@ static bool check_port(const SeqParser *parser, const SeqPort *port, int32_t fie
 static bool check_ports(const SeqParser *parser, ConlluFile *file, SeqError *error) {
   for (int32_t port = 0; !file->has_checked_ports && port < parser->port_count; port++)
     if (!check_port(parser, &parser->model->ports[port], file->ports[port].field,
-                    seq_conllu_names(&file->columns), error))
+                    conllu_names(&file->columns), error))
       return false;
   file->has_checked_ports = true;
   return true;
@@ -186,16 +259,16 @@ static bool lacks_words(const ConlluFile *file) {
   for (SeqText rest = seq_bytes_text(&file->sentence), line;
        seq_text_take_until(&rest, '\n', &line) && line.length > 0;) {
     SeqConlluLine kind = seq_conllu_classify(columns, line);
-    SeqText last = seq_conllu_field(line, columns->id);
+    SeqText last = conllu_field(line, columns->id);
     if (kind == SEQ_CONLLU_COMMENT) {
       if (form != SEQ_NO_COLUMN && word == 0 && seq_conllu_comment_value(line, "text", &value))
         text = seq_text_trim(value);
     } else if (kind == SEQ_CONLLU_WORD) {
-      if (number_in(seq_conllu_field(line, head)) > file->word_count) return true;
-      if (++word > range_end) take_form(&text, seq_conllu_field(line, form));
+      if (number_in(conllu_field(line, head)) > file->word_count) return true;
+      if (++word > range_end) take_form(&text, conllu_field(line, form));
     } else if (seq_text_take_until(&last, '-', &value) && last.start) {
       range_end = number_in(last);
-      take_form(&text, seq_conllu_field(line, form));
+      take_form(&text, conllu_field(line, form));
     }
   }
   return range_end > file->word_count || text.length > 0;
@@ -220,7 +293,7 @@ static bool end_sentence(SeqParser *parser, ConlluFile *file, SeqCell *cells, Se
   for (int32_t index = 0; index < file->port_count; index++) {
     ConlluPort *port = &file->ports[index];
     const SeqPort *about = &parser->model->ports[index];
-    SeqText names = seq_conllu_names(&file->columns);
+    SeqText names = conllu_names(&file->columns);
     if (port->field == SEQ_NO_COLUMN && !port->is_given && index < parser->port_count)
       return seq_fail_at(error, &file->first_line, NULL,
                          "the sentence has no comment `# %s = ...`, and the fields are `%.*s`; a port's "

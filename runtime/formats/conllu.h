@@ -27,10 +27,6 @@ bool seq_conllu_declares(SeqText line, SeqText *names);
 bool seq_conllu_declare(SeqConlluColumns *columns, SeqText names);
 void seq_conllu_columns_release(SeqConlluColumns *columns);
 
-// With spaces between them.
-SeqText seq_conllu_names(const SeqConlluColumns *columns);
 int32_t seq_conllu_count(const SeqConlluColumns *columns);
 // The column that has this name, or SEQ_NO_COLUMN.
 int32_t seq_conllu_find(const SeqConlluColumns *columns, const char *name);
-// Trimmed, and empty if the line lacks it or `column` is SEQ_NO_COLUMN.
-SeqText seq_conllu_field(SeqText line, int32_t column);

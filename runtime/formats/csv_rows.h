@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/columns.h"
-#include "formats/csv_library.h"
+#include "formats/shared_libraries.h"
 
 // Starts as {0}.
 typedef struct {

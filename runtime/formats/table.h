@@ -101,16 +101,3 @@ static inline bool seq_table_is_read_whole(const SeqDataTable *table) {
 const SeqPort *seq_find_series(const SeqParser *parser);
 // Decides whether a row is an example or a position.
 bool seq_table_lay_out(SeqDataTable *table, bool has_time, SeqError *error);
-
-// table_marks.c
-
-// Notes what a row's numbers show of the decimal mark. True if one of them is in doubt.
-bool seq_table_note_marks(SeqDataTable *table, SeqRow row);
-// Looks for what settles that, from its row on.
-void seq_table_settle_marks(SeqDataTable *table);
-
-// totals.c
-
-bool seq_may_be_total(const SeqDataTable *table, SeqRow row);
-// For such a row, which the lines stand before. Fails if all that follow are alike.
-bool seq_check_not_total(SeqDataTable *table, SeqError *error);

@@ -3,6 +3,89 @@
 #include <math.h>
 #include <stdlib.h>
 
+// The order within a date
+//
+// Finds from a column's dates which of their parts is the day, the month and the year.
+
+enum { TELLING_DATES = 100 }; // that show which part changes most often
+
+typedef struct {
+  const SeqDataTable *table;
+  int32_t column;
+  unsigned orders; // that all dates so far allow
+  bool differ;     // some date is another in two of them
+  bool has_dots;
+  // With a year of two digits, it comes first only if that is the part which changes less often.
+  int64_t changes[2];
+  long last_ends[2];
+  int64_t row_count;
+  SeqLine first;
+  char text[SEQ_LONGEST_DATE + 1], last[SEQ_LONGEST_DATE + 1];
+} DateOrders;
+
+static unsigned count_likely(const DateOrders *found) {
+  unsigned others = found->orders & ~(1U << SEQ_DATES_YMD);
+  return others && found->changes[0] >= found->changes[1] ? others : found->orders;
+}
+
+static void note_ends(DateOrders *found, const char *date) {
+  char *end = NULL;
+  long ends[2] = {strtol(date, &end, 10)};
+  for (int i = 0; i < 2 && *end; i++) ends[1] = strtol(end + 1, &end, 10);
+  for (int i = 0; i < 2; i++) {
+    found->changes[i] += found->row_count > 0 && ends[i] != found->last_ends[i];
+    found->last_ends[i] = ends[i];
+  }
+  found->row_count++;
+}
+
+static bool narrow_orders(void *context, SeqRow row) {
+  DateOrders *found = context;
+  SeqText text = seq_table_field(found->table, row, found->column), date = text;
+  if (text.length > SEQ_LONGEST_DATE || text.length == 0) return true;
+  (void)seq_text_take_word(&(SeqText){text.start, text.length}, &date);
+  if (seq_text_equal(date, seq_text(found->last))) return true;
+  (void)snprintf(found->last, sizeof found->last, "%.*s", (int)date.length, date.start);
+  SeqTime times[SEQ_DATES_YMD + 1] = {0};
+  unsigned orders = seq_try_date_orders(text, times);
+  if (orders == SEQ_ALL_DATE_ORDERS && times->local == times[SEQ_DATES_DMY].local &&
+      times->local == times[SEQ_DATES_YMD].local && found->row_count == 0)
+    return false;
+  // What fits no order that is left is an error at its own row.
+  if (!(orders & found->orders)) return true;
+  found->orders &= orders;
+  note_ends(found, found->last);
+  found->has_dots = seq_text_holds(date, '.');
+  if (!found->differ && times[SEQ_DATES_DMY].local != times[SEQ_DATES_MDY].local) {
+    found->differ = true;
+    found->first = (SeqLine){.file = row.line->file, .number = row.line->number};
+    memcpy(found->text, found->last, sizeof found->text);
+  }
+  return __builtin_popcount(found->row_count < TELLING_DATES ? found->orders : count_likely(found)) > 1;
+}
+
+bool seq_settle_dates(SeqTimeColumns *time, SeqDataTable *table, SeqError *error) {
+  SeqTableFacts *facts = &table->parser->traits.facts;
+  time->dates.order = table->parser->source.date_order;
+  facts->date_order = (int32_t)time->dates.order;
+  if (time->form != SEQ_TIME_AS_DATE || time->dates.order) return true;
+  DateOrders found = {table, *time->columns, .orders = SEQ_ALL_DATE_ORDERS};
+  (void)seq_table_preview(table, SEQ_FAR_BYTES, seq_table_is_read_whole(table), narrow_orders, &found);
+  if (found.row_count == 0) return true;
+  unsigned orders = count_likely(&found);
+  // Nobody puts the month first between dots.
+  if (found.has_dots && (orders & (1U << SEQ_DATES_DMY))) orders &= ~(1U << SEQ_DATES_MDY);
+  unsigned trained = (1U << table->parser->trained->date_order) & orders;
+  if (trained) orders = trained;
+  time->dates.order = (SeqDateOrder)__builtin_ctz(orders);
+  if (__builtin_popcount(orders) == 1) facts->date_order = (int32_t)time->dates.order;
+  if (__builtin_popcount(orders) == 1 || !found.differ) return true;
+  return seq_fail_at(error, &found.first, NULL,
+                     "no row shows which part of %s is the day; pass --dates dmy if it is the first, or "
+                     "--dates mdy if the second%s",
+                     found.text, orders & (1U << SEQ_DATES_YMD) ? ", or --dates ymd if the last" : "");
+}
+
 enum {
   SAMPLED_ROWS = 100,
   FEW_ROWS = 3,
@@ -226,6 +309,82 @@ bool seq_read_time(SeqTimeColumns *time, const SeqDataTable *table, SeqRow row, 
         "in the file's order, pass --time none",
         SEQ_EXCERPT(name), SEQ_EXCERPT(text),
         seq_advise_leaving_out(table->parser, row.line->number, row.line->number).text);
+  }
+  return true;
+}
+
+// Series without dates
+//
+// A series with no column of dates stays in the file's order, unless a column that is named as a time speaks
+// against that.
+
+enum { MOST_LOOKED_AT = 100, MOST_FOLLOWED = 3 }; // columns
+
+typedef struct {
+  const SeqDataTable *table;
+  int32_t column;
+  double last;
+  int64_t rises, falls;
+  bool has_text;
+  char example[SEQ_LONGEST_DATE + 1];
+} Trend;
+
+// Of text, the first four digits that could be a year. NaN if there are none.
+static double find_year(SeqText text) {
+  for (size_t at = 0, digits = 0; at < text.length; at += digits + 1) {
+    digits = seq_text_count_digits((SeqText){text.start + at, text.length - at});
+    if (digits == 4 && (text.start[at] == '1' || text.start[at] == '2'))
+      return (double)strtol(text.start + at, NULL, 10);
+  }
+  return NAN;
+}
+
+static bool note_trend(void *context, SeqRow row) {
+  Trend *trend = context;
+  SeqText text = seq_table_field(trend->table, row, trend->column);
+  char *end = NULL;
+  double key = text.length ? strtod(text.start, &end) : NAN;
+  if (text.length && end != text.start + text.length) {
+    key = find_year(text);
+    trend->has_text |= !isnan(key);
+  }
+  if (!*trend->example) (void)snprintf(trend->example, sizeof trend->example, "%.*s", SEQ_EXCERPT(text));
+  trend->rises += key > trend->last;
+  trend->falls += key < trend->last;
+  if (!isnan(key)) trend->last = key;
+  return true;
+}
+
+static bool is_named_as_time(SeqText name) {
+  static const char *const names[] = {"date",  "time", "datetime", "timestamp", "year", "quarter",
+                                      "month", "week", "day",      "period",    "ds",   "ts"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    if (seq_text_is_name(name, names[i])) return true;
+  return false;
+}
+
+bool seq_check_file_order(SeqDataTable *table, SeqError *error) {
+  const SeqParser *parser = table->parser;
+  for (int32_t column = 0, tried = 0;
+       column < table->names.count && column < MOST_LOOKED_AT && tried < MOST_FOLLOWED; column++) {
+    SeqText name = seq_text_trim(table->names.fields[column]);
+    if (!seq_table_is_unread(table, column) || !is_named_as_time(name)) continue;
+    tried++;
+    Trend trend = {table, column, .last = NAN};
+    (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, note_trend, &trend);
+    bool falls = trend.falls > 4 * trend.rises;
+    if (trend.has_text && (falls || (parser->trained->has_step && !parser->finds_step)))
+      return seq_fail_at(error, table->names.line, NULL,
+                         "`%.*s` has dates such as `%s`, which cannot be read, and %s; write them as "
+                         "2024-03-05, or if the oldest "
+                         "row is first, pass --time none",
+                         SEQ_EXCERPT(name), trend.example,
+                         falls ? "seem to run backwards" : "training followed its dates");
+    if (falls)
+      return seq_fail_at(error, table->names.line, NULL,
+                         "`%.*s` falls from row to row; pass --time '%.*s' to put the rows in its order, or "
+                         "--time none to take them as they are",
+                         SEQ_EXCERPT(name), SEQ_EXCERPT(name));
   }
   return true;
 }

@@ -3,8 +3,8 @@
 #include "common/json.h"
 #include "io/lines.h"
 #include "report/report.h"
-#include "weights/digest.h"
 #include "weights/safetensors.h"
+#include "weights/weights_file.h"
 
 #include <inttypes.h>
 #include <math.h>

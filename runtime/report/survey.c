@@ -9,6 +9,78 @@
 #include <math.h>
 #include <stdlib.h>
 
+// Kept examples
+
+// Copies the fields. It starts with one holder. NULL when memory runs out.
+static SeqKeptExample *kept_example_new(const SeqModel *model, const SeqField *fields, uint32_t id) {
+  size_t head = sizeof(SeqKeptExample) + ((size_t)model->port_count * sizeof(SeqField)), total = head;
+  for (int32_t port = 0; port < model->port_count; port++)
+    total += (size_t)(fields[port].length * seq_position_bytes(&model->ports[port])) *
+             (fields[port].missing ? 2 : 1);
+  SeqKeptExample *kept = malloc(total);
+  if (!kept) return NULL;
+  *kept = (SeqKeptExample){.example = {kept->fields, .id = id}, .start = -1, .holder_count = 1};
+  char *values = (char *)kept + head;
+  for (int32_t port = 0; port < model->port_count; port++) {
+    size_t bytes = (size_t)(fields[port].length * seq_position_bytes(&model->ports[port]));
+    if (bytes) memcpy(values, fields[port].tokens, bytes);
+    kept->fields[port] = (SeqField){.tokens = (const int32_t *)values, .length = fields[port].length};
+    values += bytes;
+    if (!fields[port].missing) continue;
+    kept->fields[port].missing = memcpy(values, fields[port].missing, bytes / sizeof(float));
+    values += bytes;
+  }
+  return kept;
+}
+
+// Frees it once its last holder lets go.
+static void kept_example_drop(SeqKeptExample *kept) {
+  if (!kept || --kept->holder_count > 0) return;
+  seq_output_free(&kept->prediction);
+  free(kept->times);
+  free(kept->group);
+  free(kept);
+}
+
+bool seq_kept_example_predict(SeqKeptExample *kept, const SeqSubject *subject, SeqError *error) {
+  if (kept->is_predicted) return true;
+  const SeqModel *model = subject->vocabularies->model;
+  int32_t output = seq_output_port(model);
+  SeqSearch search = subject->search;
+  search.takes_length = kept->has_output && !seq_port_has_tokens(&model->ports[output]);
+  kept->is_predicted = true;
+  if (!seq_machine_predict(subject->shards->each->machine, (SeqBatch){&kept->example, 1, subject->random_key},
+                           search, &kept->prediction))
+    return seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
+  if (!kept->has_output) kept->fields[output] = kept->prediction;
+  return true;
+}
+
+// The same for a prediction that has been made already, which it copies. False when memory runs out.
+static bool kept_example_keep_prediction(SeqKeptExample *kept, const SeqModel *model, SeqField prediction) {
+  int32_t output = seq_output_port(model);
+  size_t bytes = (size_t)(prediction.length * seq_position_bytes(&model->ports[output]));
+  float *numbers = malloc(bytes + 1);
+  if (!numbers) return false;
+  kept->prediction =
+      (SeqField){.numbers = memcpy(numbers, prediction.numbers, bytes), .length = prediction.length};
+  kept->is_predicted = true;
+  if (!kept->has_output) kept->fields[output] = kept->prediction;
+  return true;
+}
+
+// On its longest axis.
+static int32_t kept_example_length(const SeqKeptExample *kept, const SeqModel *model) {
+  int32_t longest = 0;
+  for (int32_t port = 0; port < model->port_count; port++) {
+    int32_t length = seq_position_count(model, &kept->example, port);
+    if (length > longest) longest = length;
+  }
+  return longest;
+}
+
+// The survey
+
 enum {
   MOST_WORST = 12,
   MOST_SAMPLED = 512,
@@ -26,7 +98,7 @@ static const double sample_work = 4e9;
 // Keeping
 
 static void cut_back(SeqKeptExamples *examples, int32_t count) {
-  while (examples->count > count) seq_kept_example_drop(seq_kept_example_at(examples, --examples->count));
+  while (examples->count > count) kept_example_drop(seq_kept_example_at(examples, --examples->count));
   examples->list.length = (size_t)examples->count * sizeof(SeqKeptExample *);
 }
 
@@ -87,7 +159,7 @@ static bool score_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *er
   SeqExample part = kept->example;
   size_t bytes = seq_state_length(subject->shards->weights, SEQ_PLAN_EVAL_WINDOW, &part) * sizeof(float);
   if (kept->start == 0 && !seq_bytes_zeros(&surveyor->state, bytes)) return seq_out_of_memory(error);
-  SeqWindow window = {.count = seq_kept_example_length(kept, surveyor->model), .state = surveyor->state.data};
+  SeqWindow window = {.count = kept_example_length(kept, surveyor->model), .state = surveyor->state.data};
   part.window = &window;
   SeqScore score;
   return seq_machine_score(subject->shards->each->machine, (SeqBatch){&part, 1, subject->random_key}, &score)
@@ -99,7 +171,7 @@ static bool predict_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *
   SeqField output;
   surveyor->series.position = kept->start;
   return seq_series_predict(&surveyor->series, &kept->example, &output, error) &&
-         (seq_kept_example_keep_prediction(kept, surveyor->model, output) || seq_out_of_memory(error));
+         (kept_example_keep_prediction(kept, surveyor->model, output) || seq_out_of_memory(error));
 }
 
 static bool score_block(Surveyor *surveyor, SeqError *error) {
@@ -135,13 +207,13 @@ static bool place_kept_example(const Surveyor *surveyor, SeqKeptExample *kept, i
 static bool add_kept_example(Surveyor *surveyor, int64_t start, SeqError *error) {
   SeqSurvey *survey = surveyor->survey;
   SeqKeptExample *kept =
-      seq_kept_example_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
+      kept_example_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
   if (!kept) return seq_out_of_memory(error);
   survey->example_count += start <= 0;
   kept->number = survey->example_count;
   kept->start = start;
   kept->has_output = surveyor->has_output;
-  surveyor->unscored_positions += 1 + seq_kept_example_length(kept, surveyor->model);
+  surveyor->unscored_positions += 1 + kept_example_length(kept, surveyor->model);
   bool is_passage = start >= 0, is_batched = kept->has_output && !is_passage;
   bool ok = (place_kept_example(surveyor, kept, is_passage ? start - surveyor->taken : 0) &&
              offer(&survey->first, kept, by_arrival, survey->first_count) &&
@@ -151,7 +223,7 @@ static bool add_kept_example(Surveyor *surveyor, int64_t start, SeqError *error)
   if (ok && is_passage)
     ok = (!kept->has_output || score_passage(surveyor, kept, error)) &&
          (!seq_predicts_in_parts(surveyor->model) || predict_passage(surveyor, kept, error));
-  seq_kept_example_drop(kept);
+  kept_example_drop(kept);
   return ok && (surveyor->unscored_positions < BLOCK_POSITIONS || score_block(surveyor, error));
 }
 
@@ -270,7 +342,7 @@ static bool settle_sample(SeqSurvey *survey, SeqError *error) {
   for (; count < survey->sample.count && left > 0; count++) {
     SeqKeptExample *kept = seq_kept_example_at(&survey->sample, count);
     if (!kept->has_output && !seq_kept_example_predict(kept, subject, error)) return false;
-    left -= seq_kept_example_length(kept, subject->vocabularies->model);
+    left -= kept_example_length(kept, subject->vocabularies->model);
   }
   cut_back(&survey->sample, count);
   return true;

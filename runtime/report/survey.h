@@ -1,8 +1,42 @@
 // Goes through the data once, in bounded memory, and keeps the few examples that a report looks at.
 #pragma once
 
+#include "core/search.h"
 #include "formats/format.h"
-#include "report/kept_example.h"
+#include "train/shards.h"
+#include "weights/vocabulary.h"
+
+// An example that a report keeps, after its reader has moved on.
+
+// The model that is reported on.
+typedef struct {
+  SeqShards *shards;
+  SeqVocabularies *vocabularies;
+  SeqSearch search;
+  uint32_t random_key;
+  int64_t parameter_count;
+  int32_t horizon; // the rows of the data that a forecast holds, or 0
+} SeqSubject;
+
+typedef struct {
+  SeqExample example;
+  int64_t number;  // of its example in the data, from 1
+  int64_t start;   // its first position there if it is a passage of a longer one, and otherwise -1
+  bool has_output; // from the data
+  double loss;     // the mean of its terms, if it has that
+  SeqField prediction;
+  bool is_predicted;
+  SeqTime *times; // of its rows and then of its horizon, or NULL
+  int64_t time_count;
+  char *group; // or NULL
+  int32_t holder_count;
+  SeqField fields[];
+} SeqKeptExample;
+
+// Without an output from the data, the prediction then stands in for that.
+bool seq_kept_example_predict(SeqKeptExample *kept, const SeqSubject *subject, SeqError *error);
+
+// The survey
 
 // Starts as {0}.
 typedef struct {

@@ -2,9 +2,30 @@
 // cut into lanes, which are one batch. All of it follows from the seed and a cursor.
 #pragma once
 
+#include "core/bytes.h"
 #include "data/corpus.h"
-#include "train/order.h"
 #include "train/ranks.h"
+
+#include <stdint.h>
+
+// A shuffled order of any number of examples, in bounded memory. It follows from a key alone, so no epoch
+// depends on those before it.
+
+enum { SEQ_MOST_LISTED_EXAMPLES = 1 << 20 };
+
+// Starts as {0}.
+typedef struct {
+  int32_t count;
+  uint32_t key;
+  SeqBytes list; // empty if there are more than are ever listed
+} SeqOrder;
+
+// False when memory runs out.
+bool seq_order_shuffle(SeqOrder *order, int32_t count, uint32_t key);
+int32_t seq_order_at(const SeqOrder *order, int32_t place);
+void seq_order_release(SeqOrder *order);
+
+// Batches
 
 typedef struct {
   int64_t epoch, update; // both from 0, and the update within its epoch

@@ -1,6 +1,6 @@
 #include "train/judge.h"
 
-#include "train/scripts.h"
+#include "train/overlap.h"
 
 #include <math.h>
 #include <stdlib.h>

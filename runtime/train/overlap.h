@@ -28,3 +28,14 @@ typedef struct {
 bool seq_overlap_add(SeqOverlap *overlap, SeqText output, SeqText reference);
 double seq_bleu(const SeqOverlap *overlap);
 double seq_chrf(const SeqOverlap *overlap);
+
+// Tells from its scripts how a text is cut into words for BLEU.
+
+// Starts as {0}.
+typedef struct {
+  int64_t han, unspaced; // characters: Chinese ones, and those of the other scripts without spaces
+  int64_t words;         // of any other letters
+} SeqScripts;
+
+void seq_scripts_add(SeqScripts *scripts, SeqText text);
+SeqTokenizer seq_scripts_tokenizer(SeqScripts scripts);

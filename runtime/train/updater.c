@@ -1,4 +1,5 @@
-// One update: the next batch, its gradient on all threads and ranks, and the optimiser's step.
+// The rate that a schedule gives, and one update: the next batch, its gradient on all threads and ranks, and
+// the optimiser's step.
 #include "train/updater.h"
 
 #include "common/clock.h"
@@ -6,6 +7,37 @@
 
 #include <inttypes.h>
 #include <math.h>
+
+// Schedules
+
+static double after_warmup(const SeqSchedule *schedule, int64_t done, int64_t epoch) {
+  double rate = schedule->rate, least = fmin(schedule->min_rate, rate), warmup = (double)schedule->warmup;
+  double progress = fmin(1, fmax(0, (double)done - warmup) / fmax(1, (double)schedule->total - warmup));
+  int64_t steps = epoch < schedule->after ? 0 : ((epoch - schedule->after) / schedule->every) + 1;
+  switch (schedule->kind) {
+  case SEQ_SCHEDULE_CONSTANT: break;
+  case SEQ_SCHEDULE_STEP: return fmax(least, rate * pow(schedule->decay, (double)steps));
+  case SEQ_SCHEDULE_PLATEAU: return fmax(least, rate * pow(schedule->decay, (double)schedule->plateau_count));
+  case SEQ_SCHEDULE_COSINE: return least + ((rate - least) * (1 + cos(M_PI * progress)) / 2);
+  case SEQ_SCHEDULE_LINEAR: return least + ((rate - least) * (1 - progress));
+  case SEQ_SCHEDULE_INVERSE_SQRT:
+    return fmax(least, rate * fmin(1, sqrt(fmax(1, warmup) / (double)(done + 1))));
+  }
+  return rate;
+}
+
+// For the update that follows `done` others, in an epoch counted from 0.
+static double schedule_rate(const SeqSchedule *schedule, int64_t done, int64_t epoch) {
+  double rise = done < schedule->warmup ? (double)(done + 1) / (double)schedule->warmup : 1;
+  return rise *
+         (schedule->kind == SEQ_SCHEDULE_CONSTANT ? schedule->rate : after_warmup(schedule, done, epoch));
+}
+
+void seq_schedule_notice(SeqSchedule *schedule, int64_t stale_count) {
+  schedule->plateau_count += stale_count > 0 && stale_count % schedule->every == 0;
+}
+
+// Updates
 
 // The path of the first tensor in which `values` is not finite, or NULL. A weight that the program
 // declares infinite is meant to be.
@@ -81,8 +113,7 @@ static bool sum_gradient(SeqUpdater *updater, SeqLocalBatch local, SeqUpdate *up
 bool seq_updater_find_gradient(SeqUpdater *updater, SeqUpdate *update, SeqError *error) {
   double clock = seconds_now();
   SeqOptimizer *optimizer = &updater->optimizer;
-  optimizer->rate =
-      seq_schedule_rate(&updater->schedule, seq_updates_done(updater), updater->batcher.next.epoch);
+  optimizer->rate = schedule_rate(&updater->schedule, seq_updates_done(updater), updater->batcher.next.epoch);
   SeqLocalBatch local;
   if (!seq_batcher_next(&updater->batcher, &local, error)) return false;
   *update = (SeqUpdate){.loss.terms = local.terms, .positions = local.positions, .rate = optimizer->rate};

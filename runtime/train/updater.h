@@ -1,9 +1,26 @@
 // Takes a dataset through its epochs, one update at a time. When to stop is for the caller to say.
 #pragma once
 
+#include "seq/settings.h"
 #include "train/batcher.h"
 #include "train/optimizer.h"
-#include "train/schedule.h"
+
+#include <stdint.h>
+
+// The learning rate over a run.
+
+typedef struct {
+  SeqScheduleKind kind;
+  double rate, min_rate, decay;
+  int64_t warmup, total; // updates
+  int64_t every, after;  // epochs, or for a plateau validations
+  int64_t plateau_count; // so far
+} SeqSchedule;
+
+// Is told after each validation how many in a row have brought no new best.
+void seq_schedule_notice(SeqSchedule *schedule, int64_t stale_count);
+
+// An update
 
 typedef struct {
   SeqShards *shards;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "train/updater.h"
-#include "weights/digest.h"
+#include "weights/weights_file.h"
 
 #include <jansson.h>
 #include <stdio.h>

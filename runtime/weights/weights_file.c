@@ -1,14 +1,15 @@
 // Keeps a model in a safetensors file: a tensor for each weight's path, and the rest as metadata.
 #include "weights/weights_file.h"
 
-#include "weights/digest.h"
-#include "weights/facts.h"
+#include "weights/metadata.h"
 #include "weights/sentencepiece.h"
-#include "weights/stored_ports.h"
-#include "weights/stored_units.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
 
 #define FORMAT_FAMILY "seq/"
 #define FORMAT FORMAT_FAMILY "1"
@@ -210,4 +211,25 @@ bool seq_weights_save_logged(const char *path, const SeqWeights *weights, const 
   free(tensors);
   json_decref(metadata);
   return ok;
+}
+
+// Digests
+
+SeqDigest seq_weights_digest(const SeqWeights *weights) {
+  uint32_t sum = 0;
+  for (int32_t i = 0; i < weights->model->weight_count; i++) {
+    const char *path = weights->model->weights[i].path;
+    sum += (uint32_t)crc32_z(crc32_z(0, (const Bytef *)path, strlen(path)),
+                             (const Bytef *)(weights->values + weights->offsets[i]),
+                             seq_weight_length(weights, i) * sizeof(float));
+  }
+  SeqDigest digest;
+  (void)snprintf(digest.text, sizeof digest.text, "%08" PRIx32, sum);
+  return digest;
+}
+
+SeqDigest seq_digest_from(const char *text) {
+  SeqDigest digest;
+  (void)snprintf(digest.text, sizeof digest.text, "%.8s", text ? text : "");
+  return digest;
 }

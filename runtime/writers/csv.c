@@ -1,6 +1,6 @@
 // CSV, laid out as it is read: a row for each position of a series, and otherwise for each example. Columns
 // before the output say which rows of the input an answer is for, unless their order does.
-#include "formats/csv_library.h"
+#include "formats/shared_libraries.h"
 #include "writers/writer.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 // WAV, through libsndfile, with the rate and the kind of samples that went in. Whole samples cannot lie
 // beyond 1, so they are held back until the end, and a sound that goes beyond is written as floats.
-#include "formats/sound_library.h"
+#include "formats/shared_libraries.h"
 #include "writers/writer.h"
 
 #include "io/spool.h"

@@ -1,7 +1,7 @@
 // How data is stored, cut, held out and shuffled.
 #include "runtime/models.h"
 #include "support/shell.h"
-#include "train/order.h"
+#include "train/batcher.h"
 
 TestSuite(corpus, .init = scratch_enter, .fini = scratch_leave, .timeout = 60);
 

@@ -1,6 +1,6 @@
 // BLEU and chrF against sacreBLEU's, as tests/recorded/overlap.py recorded them.
 #include "support/expect.h"
-#include "train/scripts.h"
+#include "train/overlap.h"
 
 #include <jansson.h>
 

@@ -1,0 +1,47 @@
+#include "formats/shared_libraries.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+typedef struct {
+  const char *name;
+  void *pointer; // where its address goes
+} ImportedFunction;
+
+typedef struct {
+  const char *file;
+  const char *need; // the error's first words: what needs it, and where it comes from
+  const ImportedFunction *imports;
+  size_t import_count;
+} SharedLibrary;
+
+static bool load_library(SharedLibrary library, SeqError *error) {
+  void *handle = dlopen(library.file, RTLD_NOW);
+  bool ok = handle;
+  for (size_t i = 0; ok && i < library.import_count; i++) {
+    void *function = dlsym(handle, library.imports[i].name);
+    memcpy(library.imports[i].pointer, (const void *)&function, sizeof function);
+    ok = function;
+  }
+  return ok || seq_fail(error, SEQ_BAD_FILE, "%s: %s", library.need, dlerror());
+}
+
+const SeqCsvLibrary *seq_csv_library(SeqError *error) {
+  static SeqCsvLibrary functions;
+  static bool is_loaded; // the writer asks for each cell
+#define AS_CSV_IMPORT(name) {"csv_" #name, (void *)&functions.name},
+  static const ImportedFunction imports[] = {SEQ_CSV_FUNCTIONS(AS_CSV_IMPORT)};
+  SharedLibrary library = {"libcsv.so.3", "CSV needs libcsv, which on Debian is libcsv3", imports,
+                           sizeof imports / sizeof imports[0]};
+  if (!is_loaded) is_loaded = load_library(library, error);
+  return is_loaded ? &functions : NULL;
+}
+
+const SeqSoundLibrary *seq_sound_library(SeqError *error) {
+  static SeqSoundLibrary functions;
+#define AS_SOUND_IMPORT(name) {"sf_" #name, (void *)&functions.name},
+  const ImportedFunction imports[] = {SEQ_SOUND_FUNCTIONS(AS_SOUND_IMPORT)};
+  SharedLibrary library = {"libsndfile.so.1", "WAV files need libsndfile, which on Debian is libsndfile1",
+                           imports, sizeof imports / sizeof imports[0]};
+  return load_library(library, error) ? &functions : NULL;
+}
