@@ -1,6 +1,11 @@
 # The tests of a suite all have one timeout, as Criterion 2.4 leaks memory when they differ.
 
-# The runtime's parts, on models that are only tables.
+# The trainer needs a model that has kernels.
+add_custom_command(OUTPUT line.o DEPENDS seqc programs/line.seq
+  COMMAND seqc build ${CMAKE_CURRENT_SOURCE_DIR}/programs/line.seq --emit asm -o line.s
+  COMMAND ${CMAKE_C_COMPILER} -c line.s -o line.o)
+
+# The runtime's parts, mostly on models that are only tables.
 seq_add_suite(runtime
   SOURCES
     arrays_test.c
@@ -8,6 +13,7 @@ seq_add_suite(runtime
     conllu_test.c
     corpus_test.c
     csv_test.c
+    flags_test.c
     gradcheck_test.c
     initialise_test.c
     models.c
@@ -17,8 +23,10 @@ seq_add_suite(runtime
     reader_property_test.c
     reader_test.c
     times_test.c
+    trainer_test.c
     vocabulary_test.c
     weights_file_test.c
+    line.o
   LIBRARIES seq_train)
 
 # Builds the programs in programs/, for any suite.
