@@ -89,7 +89,9 @@ static TermText spell_term(const Speller *speller, int index) {
   case TERM_RELU:
     return (TermText){arena_format(arena, "%s(%s)", words[term.kind], speller->spelt[first].text),
                       .binding = BINDS_FULLY};
-  case TERM_SAME: return speller->spelt[first];
+  case TERM_SAME:
+    return (TermText){arena_format(arena, "%s", operand(speller, first, BINDS_FULLY)),
+                      .binding = BINDS_FULLY};
   case TERM_X:
   case TERM_H:
   case TERM_C: break;
