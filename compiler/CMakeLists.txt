@@ -35,8 +35,8 @@ add_library(seq_compiler STATIC
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/format.c syntax/print.c syntax/tokens.c
   elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
-  elaborate/definitions.c elaborate/effort.c elaborate/expression.c elaborate/foreign.c elaborate/foresee.c
-  elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/places.c
+  elaborate/definitions.c elaborate/effort.c elaborate/expression.c elaborate/foreign.c elaborate/infer_shape.c
+  elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/paths.c
   elaborate/ports.c elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
   elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
   elaborate/watch.c
@@ -44,7 +44,7 @@ add_library(seq_compiler STATIC
   ir/shape.c ir/simplify.c ir/types.c
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
   passes/specialize.c passes/split_products.c passes/uneven.c passes/windows.c
-  plan/buffers.c plan/fuse.c plan/homes.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
+  plan/buffers.c plan/fuse.c plan/placement.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
   plan/stream.c
   codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
   codegen/int8.c codegen/kernels.c codegen/matrix.c codegen/operands.c codegen/outer.c codegen/packs.c

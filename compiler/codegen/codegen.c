@@ -1,5 +1,5 @@
 // Emits a model as one module. LLVM takes most of a build's time, so to make object code, threads each take a
-// copy of the module and compile a share of its functions.
+// copy of the module and compile a partition of its functions.
 #include "codegen/codegen.h"
 
 #include "base/map.h"
@@ -14,8 +14,8 @@
 #include <string.h>
 
 enum {
-  MOST_SHARES = 4,
-  LEAST_SHARE_INSTRUCTIONS = 4000, // fewer take no longer than to make the copy
+  MOST_PARTITIONS = 4,
+  LEAST_PARTITION_INSTRUCTIONS = 4000, // fewer take no longer than to make the copy
 };
 
 static Backend emit_module(Arena *arena, Contents contents, const Target *target) {
@@ -93,7 +93,7 @@ Contents contents_of_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], cons
 typedef struct {
   const char *name;
   int64_t instructions;
-  int share;
+  int partition;
 } Function;
 
 typedef LIST(Function) Functions;
@@ -108,9 +108,9 @@ typedef struct {
   bool has_thread;
   uint64_t key; // in the object cache
   Code object;
-} Share;
+} Partition;
 
-// Makes them visible to the other shares.
+// Makes them visible to the other partitions.
 static Functions list_functions(Arena *arena, LLVMModuleRef module, int64_t *instructions) {
   Functions functions = {0};
   for (LLVMValueRef ref = LLVMGetFirstFunction(module); ref; ref = LLVMGetNextFunction(ref)) {
@@ -128,34 +128,36 @@ static Functions list_functions(Arena *arena, LLVMModuleRef module, int64_t *ins
   return functions;
 }
 
-// Returns how many shares there are.
+// Returns how many partitions there are.
 static int deal_functions(Functions functions, int64_t instructions) {
   int count = count_cores();
-  while (count > 1 && (count > MOST_SHARES || instructions < (int64_t)count * LEAST_SHARE_INSTRUCTIONS))
+  while (count > 1 &&
+         (count > MOST_PARTITIONS || instructions < (int64_t)count * LEAST_PARTITION_INSTRUCTIONS))
     count--;
-  int64_t loads[MOST_SHARES] = {0};
+  int64_t loads[MOST_PARTITIONS] = {0};
   EACH(function, functions) {
     int lightest = 0;
     for (int i = 1; i < count; i++)
       if (loads[i] < loads[lightest]) lightest = i;
-    functions.items[function_index].share = lightest;
+    functions.items[function_index].partition = lightest;
     loads[lightest] += function.instructions;
   }
   return count;
 }
 
-static void *compile_share(void *argument) {
-  Share *share = argument;
-  Backend *backend = &share->backend;
-  if (share->number > 0) {
-    *backend = backend_open(share->target);
-    if (!backend->failure && LLVMParseBitcodeInContext2(backend->context, share->bitcode, &backend->module))
+static void *compile_partition(void *argument) {
+  Partition *partition = argument;
+  Backend *backend = &partition->backend;
+  if (partition->number > 0) {
+    *backend = backend_open(partition->target);
+    if (!backend->failure &&
+        LLVMParseBitcodeInContext2(backend->context, partition->bitcode, &backend->module))
       backend->failure = LLVMCreateMessage("cannot read its own bitcode");
     LLVMValueRef tables = backend->failure ? NULL : LLVMGetNamedGlobal(backend->module, "seq_model");
     if (tables) LLVMDeleteGlobal(tables);
   }
-  EACH(function, share->functions)
-    if (!backend->failure && function.share != share->number)
+  EACH(function, partition->functions)
+    if (!backend->failure && function.partition != partition->number)
       LLVMSetLinkage(LLVMGetNamedFunction(backend->module, function.name), LLVMAvailableExternallyLinkage);
   backend_optimise(backend);
   backend_write(backend, LLVMObjectFile);
@@ -163,23 +165,23 @@ static void *compile_share(void *argument) {
 }
 
 static uint64_t hash_module(Arena *arena, LLVMMemoryBufferRef bitcode, const Target *target,
-                            int share_count) {
+                            int partition_count) {
   const char *how =
-      arena_format(arena, "%s %s %d %d", target->cpu, target->features, target->optimises, share_count);
+      arena_format(arena, "%s %s %d %d", target->cpu, target->features, target->optimises, partition_count);
   return hash_bytes(hash_text(HASH_START, how), LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
 }
 
-static Code finish_share(Arena *arena, Share *share, Diagnostics *diagnostics) {
-  if (share->object.bytes) {
-    if (share->number == 0) backend_close(&share->backend);
-    return share->object;
+static Code finish_partition(Arena *arena, Partition *partition, Diagnostics *diagnostics) {
+  if (partition->object.bytes) {
+    if (partition->number == 0) backend_close(&partition->backend);
+    return partition->object;
   }
-  if (share->has_thread)
-    pthread_join(share->thread, NULL);
+  if (partition->has_thread)
+    pthread_join(partition->thread, NULL);
   else
-    compile_share(share);
-  Code object = take_output(arena, &share->backend, diagnostics);
-  keep_object(arena, share->key, object);
+    compile_partition(partition);
+  Code object = take_output(arena, &partition->backend, diagnostics);
+  keep_object(arena, partition->key, object);
   return object;
 }
 
@@ -192,19 +194,19 @@ bool generate_objects(Arena *arena, Contents contents, const Target *target, Obj
   bool is_cached = !first.failure && has_object_cache();
   LLVMMemoryBufferRef bitcode = count > 1 || is_cached ? LLVMWriteBitcodeToMemoryBuffer(first.module) : NULL;
   uint64_t key = is_cached ? hash_module(arena, bitcode, target, count) : 0;
-  Share shares[MOST_SHARES];
+  Partition partitions[MOST_PARTITIONS];
   for (int i = 0; i < count; i++) {
-    Share *share = &shares[i];
-    *share = (Share){target, bitcode, functions, .number = i, .key = key + (uint64_t)i};
-    if (is_cached) share->object = find_object(arena, share->key);
+    Partition *partition = &partitions[i];
+    *partition = (Partition){target, bitcode, functions, .number = i, .key = key + (uint64_t)i};
+    if (is_cached) partition->object = find_object(arena, partition->key);
     if (i == 0)
-      share->backend = first;
-    else if (!share->object.bytes)
-      share->has_thread = start_on_deep_stack(&share->thread, compile_share, share);
+      partition->backend = first;
+    else if (!partition->object.bytes)
+      partition->has_thread = start_on_deep_stack(&partition->thread, compile_partition, partition);
   }
   bool ok = true;
   for (int i = 0; i < count; i++) {
-    PUSH(arena, *objects, finish_share(arena, &shares[i], diagnostics));
+    PUSH(arena, *objects, finish_partition(arena, &partitions[i], diagnostics));
     ok &= objects->items[objects->count - 1].bytes != NULL;
   }
   if (bitcode) LLVMDisposeMemoryBuffer(bitcode);

@@ -107,7 +107,7 @@ static Flag has_gradient(const Call *call, Index row) {
 static void tell_watcher(const Call *call, LLVMValueRef rows) {
   Emitter *e = call->frame->e;
   LLVMValueRef watcher = frame_watcher(call->frame);
-  LLVMValueRef arguments[] = {watcher, as_i32(e, frame_operand(call->frame, call->node->index)), rows,
+  LLVMValueRef arguments[] = {watcher, as_i32(e, frame_operand(call->frame, call->node->payload)), rows,
                               call->in.ref, call->out.ref};
   LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(e->context),
                                       (LLVMTypeRef[]){e->ptr, e->i32, e->i32, e->ptr, e->ptr}, 5, false);
@@ -117,7 +117,7 @@ static void tell_watcher(const Call *call, LLVMValueRef rows) {
 
 static Call gather_operands(Frame *frame, const Kernel *kernel) {
   const Node *node = kernel->nodes.items[0];
-  const Foreign *foreign = &frame->plan->graph->signature->foreigns.items[node->index];
+  const Foreign *foreign = &frame->plan->graph->signature->foreigns.items[node->payload];
   int count = foreign->operands.count;
   bool backward = node->op == OP_FOREIGN_BACKWARD;
   Operand *operands = NEW_ARRAY(frame->e->arena, Operand, count + 1);
@@ -125,7 +125,7 @@ static Call gather_operands(Frame *frame, const Kernel *kernel) {
   for (int i = 0; i < count; i++)
     operands[i] = (Operand){node->inputs[i], backward ? node : NULL, .is_weight = i >= foreign->input_count};
   EACH(share, kernel->nodes)
-    if (share != node) operands[share->index].gradient = share;
+    if (share != node) operands[share->payload].gradient = share;
   operands[count].value = backward ? node->inputs[count] : node;
   operands[count].gradient = backward ? node->inputs[count + 1] : NULL;
   return (Call){frame, foreign, node, operands, .count = count + 1};

@@ -25,7 +25,7 @@ enum {
 int space_number(PlanCode *code, Axes space) {
   SeqSpace wanted = {.kind = space.kind, .rank = space.count};
   for (int i = 0; i < space.count; i++)
-    wanted.ports[i] = code->plan->graph->signature->axis_ports.items[space.list[i]];
+    wanted.ports[i] = code->plan->graph->signature->axes.items[space.list[i]].port;
   EACH(known, code->spaces)
     if (!memcmp(&known, &wanted, sizeof wanted)) return known_index;
   PUSH(code->e->arena, code->spaces, wanted);
@@ -145,7 +145,7 @@ static SeqTable describe_table(Frame *frame, Axes target, const Node *through) {
   if (!through) return table;
   int moved = axes_find(target, through->axis);
   if (through->op == OP_RENAME) {
-    table.from[moved] = axes_find(frame->space, through->index);
+    table.from[moved] = axes_find(frame->space, through->payload);
     return table;
   }
   table.axis = moved;
@@ -154,7 +154,7 @@ static SeqTable describe_table(Frame *frame, Axes target, const Node *through) {
     table.from[moved] = -1;
   } else {
     table.kind = through->op == OP_REVERSE ? SEQ_TABLE_REVERSE : SEQ_TABLE_SHIFT;
-    table.amount = through->index;
+    table.amount = through->payload;
   }
   return table;
 }
@@ -171,24 +171,24 @@ static Index origin_of(Frame *frame, const Buffer *buffer, Axes space, const Nod
 
 Rows locate_rows(Frame *frame, const Node *node, Index row, const Node *through) {
   Emitter *e = frame->e;
-  const Home *home = home_of(frame->plan, node);
-  if (home->kind == HOME_INLINED) { // a slice
+  const Placement *placement = placement_of(frame->plan, node);
+  if (placement->kind == PLACED_INLINE) { // a slice
     Rows rows = locate_rows(frame, node->inputs[0], row, through);
     rows.start = ptr_add(e, rows.start, frame_size(frame, node->offset[0]));
     return rows;
   }
   if (frame->stream) return locate_in_stream(frame, node, row, through);
-  const Buffer *buffer = &frame->plan->buffers.items[home->buffer];
-  Rows rows = {.start = {fetch(frame, FIELD_BUFFERS, home->buffer)}, .stride = index_of(e, 0)};
-  if (home->space.kind == SEQ_SPACE_SINGLE || buffer->keep == SEQ_KEEP_ROW) return rows;
+  const Buffer *buffer = &frame->plan->buffers.items[placement->buffer];
+  Rows rows = {.start = {fetch(frame, FIELD_BUFFERS, placement->buffer)}, .stride = index_of(e, 0)};
+  if (placement->space.kind == SEQ_SPACE_SINGLE || buffer->keep == SEQ_KEEP_ROW) return rows;
 
   int64_t width = 0;
   bool fixed = index_is_constant(frame_length(frame, node->shape), &width);
   rows.stride =
-      fixed ? index_of(e, seq_row_stride(width)) : (Index){fetch(frame, FIELD_STRIDES, home->buffer)};
-  if (through || !axes_equal(home->space, frame->space))
-    row = table_entry(frame, describe_table(frame, home->space, through), row);
-  Index stored_at = index_add(e, row, origin_of(frame, buffer, home->space, through));
+      fixed ? index_of(e, seq_row_stride(width)) : (Index){fetch(frame, FIELD_STRIDES, placement->buffer)};
+  if (through || !axes_equal(placement->space, frame->space))
+    row = table_entry(frame, describe_table(frame, placement->space, through), row);
+  Index stored_at = index_add(e, row, origin_of(frame, buffer, placement->space, through));
   if (through && through->op != OP_REVERSE && through->op != OP_RENAME) {
     rows.exists = index_less(e, index_of(e, -1), row);
     stored_at = index_select(e, rows.exists, stored_at, index_of(e, 0));

@@ -69,7 +69,7 @@ static void emit_cumsum(Frame *frame, const Node *node, Ptr from, Ptr to) {
   Index length = frame_length(frame, node->shape), last = index_sub(e, length, index_of(e, 1));
   Ptr total = new_variable(e, vec_constant(e, 0, 1).ref);
   EMIT_FOR(e, done, index_of(e, 0), length, index_of(e, 1)) {
-    Index at = node->index > 0 ? done.at : index_sub(e, last, done.at);
+    Index at = node->payload > 0 ? done.at : index_sub(e, last, done.at);
     Vec entry = vec_load(e, ptr_add(e, from, at), 1, ALL_LANES);
     Vec sum = vec_add(e, (Vec){variable_get(e, total)}, entry);
     variable_set(e, total, sum.ref);

@@ -11,7 +11,7 @@ SeqPrecision block_precision(const Target *target, const Node *block) {
   bool is_weight = block->inputs[0]->op == OP_WEIGHT;
   if (target->precision != SEQ_INT8) return is_weight || !target->is_library ? target->precision : SEQ_F32;
   Size depth = block->shape.sizes[0];
-  return is_weight && block->number != UNEVEN_BLOCK && !depth.terms && depth.fixed >= LEAST_INT8_DEPTH &&
+  return is_weight && !block->is_uneven && !depth.terms && depth.fixed >= LEAST_INT8_DEPTH &&
                  depth.fixed <= MOST_INT8_DEPTH
              ? SEQ_INT8
              : SEQ_F32;
@@ -26,7 +26,7 @@ SeqSize runtime_size(Arena *arena, const Signature *signature, Size size) {
 SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *block, int source) {
   const Signature *signature = plan->graph->signature;
   return (SeqPack){.source = source,
-                   .transposed = block->index,
+                   .transposed = block->is_transposed,
                    .panel = panel_width(packs->target->vectors, block->shape.sizes[1]),
                    .precision = block_precision(packs->target, block),
                    .source_width = runtime_size(packs->arena, signature, block->inputs[0]->shape.sizes[1]),
@@ -37,7 +37,7 @@ SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *block, i
 }
 
 static const char *identify(const Packs *packs, const Graph *graph, const Node *block) {
-  return arena_format(packs->arena, "%d %d %d %s, %s %s", block->inputs[0]->index, block->index,
+  return arena_format(packs->arena, "%d %d %d %s, %s %s", block->inputs[0]->weight, block->is_transposed,
                       (int)block_precision(packs->target, block), size_text(graph, block->offset[0]),
                       size_text(graph, block->offset[1]), shape_text(graph, block->shape));
 }
@@ -51,14 +51,14 @@ int pack_number(const Packs *packs, const Plan *plan, const Node *block) {
 void add_packs(Packs *packs, const Plan *plan, bool trains) {
   EACH(kernel, plan->kernels) {
     if (kernel.kind != KERNEL_PRODUCT) continue;
-    const Node *block = home_of(plan, kernel.nodes.items[0])->product->inputs[1];
-    if (home_of(plan, block)->kind != HOME_GIVEN) continue;
+    const Node *block = placement_of(plan, kernel.nodes.items[0])->product->inputs[1];
+    if (placement_of(plan, block)->kind != PLACED_BY_RUNTIME) continue;
     int number = pack_number(packs, plan, block);
     if (number < 0) {
       number = packs->list.count;
       map_put_name(packs->arena, &packs->numbers, identify(packs, plan->graph, block),
                    NEW(packs->arena, int, number));
-      PUSH(packs->arena, packs->list, describe_pack(packs, plan, block, block->inputs[0]->index));
+      PUSH(packs->arena, packs->list, describe_pack(packs, plan, block, block->inputs[0]->weight));
       packs->list.items[number].only_trains = true;
     }
     packs->list.items[number].only_trains &= trains;

@@ -66,8 +66,8 @@ static Blocking choose_blocking(const Frame *frame, Index depth) {
 
 void emit_product(Frame *frame, const Node *node) {
   Emitter *e = frame->e;
-  const Home *home = home_of(frame->plan, node);
-  const Node *block = home->product->inputs[1];
+  const Placement *placement = placement_of(frame->plan, node);
+  const Node *block = placement->product->inputs[1];
   e->precision = block_precision(e->target, block);
   Size width = block->shape.sizes[1];
   Index zero = index_of(e, 0), panel = index_of(e, panel_width(e->unit, width)),
@@ -82,10 +82,10 @@ void emit_product(Frame *frame, const Node *node) {
   Index all_words = index_mul(e, words, index_mul(e, index_div_up(e, columns, panel), panel));
 
   EMIT_DO(e, row, frame->first_row, frame->end_row, row_block) {
-    Rows x = locate_rows(frame, home->product->inputs[0], row.at, NULL),
+    Rows x = locate_rows(frame, placement->product->inputs[0], row.at, NULL),
          y = locate_rows(frame, node, row.at, NULL);
     Rows addend = {.start = ptr_null(e), .stride = zero};
-    if (home->addend) addend = locate_rows(frame, home->addend, row.at, NULL);
+    if (placement->addend) addend = locate_rows(frame, placement->addend, row.at, NULL);
     EMIT_FOR(e, k, zero, depth, depth_block) {
       Flag goes_on = index_less(e, zero, k.at);
       Block taken =

@@ -53,7 +53,7 @@ static void emit_bundle(const Row *row, const Columns *bundle, int count) {
 }
 
 static Size width_of(const Row *row, const Node *node) {
-  return home_of(row->frame->plan, node)->product->inputs[1]->shape.sizes[1];
+  return placement_of(row->frame->plan, node)->product->inputs[1]->shape.sizes[1];
 }
 
 static int64_t count_columns(const Row *row, const Node *node) {
@@ -64,16 +64,17 @@ static int64_t count_columns(const Row *row, const Node *node) {
 static Columns find_columns(const Row *row, const Node *node, Index column, int past) {
   Frame *frame = row->frame;
   Emitter *e = frame->e;
-  const Home *home = home_of(frame->plan, node);
+  const Placement *placement = placement_of(frame->plan, node);
   int panel = panel_width(e->unit, width_of(row, node)), within = past % panel;
   Index at = index_add(e, column, index_of(e, past));
   Index passed = index_mul(e, index_add(e, column, index_of(e, past - within)),
                            index_of(e, seq_packed_depth(e->precision, row->depth)));
-  Columns columns = {.w = ptr_add(e, locate_rows(frame, home->product->inputs[1], row->row, NULL).start,
+  Columns columns = {.w = ptr_add(e, locate_rows(frame, placement->product->inputs[1], row->row, NULL).start,
                                   index_add(e, passed, index_of(e, within))),
                      .y = ptr_add(e, locate_rows(frame, node, row->row, NULL).start, at),
                      .panel = panel};
-  if (home->addend) columns.start = ptr_add(e, locate_rows(frame, home->addend, row->row, NULL).start, at);
+  if (placement->addend)
+    columns.start = ptr_add(e, locate_rows(frame, placement->addend, row->row, NULL).start, at);
   return columns;
 }
 
@@ -112,7 +113,7 @@ static void emit_bundles(const Row *row, Nodes nodes, bool backwards) {
 
 void emit_row_products(Frame *frame, Nodes nodes, Index at) {
   Emitter *e = frame->e;
-  const Node *product = home_of(frame->plan, nodes.items[0])->product;
+  const Node *product = placement_of(frame->plan, nodes.items[0])->product;
   Rows x = locate_rows(frame, product->inputs[0], at, NULL);
   Row row = {frame, at,
              .depth = size_given(product->inputs[1]->shape.sizes[0], frame->stream->image->vocabulary_sizes)};

@@ -25,8 +25,8 @@ static bool is_product(const Plan *plan, int kernel) {
 }
 
 static bool reads_any(const Plan *plan, const Node *reader, int first_kernel) {
-  EACH(read, home_of(plan, reader)->reads)
-    if (home_of(plan, read.source)->kernel >= first_kernel) return true;
+  EACH(read, placement_of(plan, reader)->reads)
+    if (placement_of(plan, read.source)->kernel >= first_kernel) return true;
   return false;
 }
 
@@ -34,12 +34,12 @@ static bool reads_any(const Plan *plan, const Node *reader, int first_kernel) {
 // other.
 static Nodes find_siblings(Frame *frame, int first, int end) {
   const Plan *plan = frame->plan;
-  const Node *eldest = home_of(plan, node_of(plan, first))->product;
+  const Node *eldest = placement_of(plan, node_of(plan, first))->product;
   const Target *target = frame->e->target;
   Nodes siblings = {0};
   for (int kernel = first; kernel < end && siblings.count < MOST_SIBLINGS && is_product(plan, kernel);
        kernel++) {
-    const Node *product = home_of(plan, node_of(plan, kernel))->product;
+    const Node *product = placement_of(plan, node_of(plan, kernel))->product;
     if (product->inputs[0] != eldest->inputs[0] || reads_any(plan, node_of(plan, kernel), first) ||
         block_precision(target, product->inputs[1]) != block_precision(target, eldest->inputs[1]))
       break;
@@ -51,7 +51,7 @@ static Nodes find_siblings(Frame *frame, int first, int end) {
 // Both ways add up the same terms in the same order, so the results do not depend on how a signal is split.
 static void emit_siblings(Frame *frame, Nodes siblings) {
   Emitter *e = frame->e;
-  const Node *block = home_of(frame->plan, siblings.items[0])->product->inputs[1];
+  const Node *block = placement_of(frame->plan, siblings.items[0])->product->inputs[1];
   e->precision = block_precision(e->target, block);
   Index one = index_of(e, 1), rows = index_sub(e, frame->end_row, frame->first_row);
   if (frame->has_one_row) {
@@ -80,8 +80,8 @@ static void emit_packing(Frame *frame, const Node *block) {
     Index whole = index_mul(e, index_div(e, n.at, panel), panel);
     Ptr column = ptr_add(e, to, index_add(e, index_mul(e, whole, depth), index_sub(e, n.at, whole)));
     EMIT_FOR(e, k, zero, depth, one) {
-      Index entry = block->index ? index_add(e, index_mul(e, n.at, stride), k.at)
-                                 : index_add(e, index_mul(e, k.at, stride), n.at);
+      Index entry = block->is_transposed ? index_add(e, index_mul(e, n.at, stride), k.at)
+                                         : index_add(e, index_mul(e, k.at, stride), n.at);
       vec_store(e, ptr_add(e, column, index_mul(e, k.at, panel)),
                 vec_load(e, ptr_add(e, from, entry), 1, ALL_LANES), ALL_LANES);
     }
@@ -136,7 +136,7 @@ static LLVMValueRef emit_part(Emitter *e, StreamLayout *layout, Part part) {
 
 static int count_operations(const Plan *plan, int kernel) {
   int operations = 0;
-  EACH(node, plan->kernels.items[kernel].nodes) operations += home_of(plan, node)->operations;
+  EACH(node, plan->kernels.items[kernel].nodes) operations += placement_of(plan, node)->operations;
   return is_product(plan, kernel) ? PRODUCT_OPERATIONS : operations;
 }
 

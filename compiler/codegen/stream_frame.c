@@ -34,13 +34,13 @@ Index stream_fact(Frame *frame, SeqTable table, Index row) {
 
 Rows locate_in_stream(Frame *frame, const Node *node, Index row, const Node *through) {
   Emitter *e = frame->e;
-  Ring ring = frame->stream->rings[home_of(frame->plan, node)->buffer];
+  Ring ring = frame->stream->rings[placement_of(frame->plan, node)->buffer];
   Rows rows = {.start =
                    ptr_add(e, ring.is_in_image ? image_of(e) : state_of(frame), index_of(e, ring.offset)),
                .stride = index_of(e, ring.rows > 1 ? ring.stride : 0)};
   if (through && through->op == OP_FIRST) return rows;
   if (through) {
-    row = index_sub(e, row, index_of(e, through->index));
+    row = index_sub(e, row, index_of(e, through->payload));
     // A ring starts as zeros, which is what lies before the first position unless a state says otherwise.
     if (through->op == OP_DELAY && !is_constant(through->inputs[1], 0))
       rows.exists = index_less(e, index_of(e, -1), row);

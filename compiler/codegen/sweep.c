@@ -106,8 +106,8 @@ static void store(Sweep *sweep, Ptr row, Vec value) {
 // as one example's steps run together.
 static void fetch_next_row(Sweep *sweep, const Node *node) {
   Emitter *e = sweep->e;
-  Axes own = home_of(sweep->frame->plan, node)->space, swept = sweep->frame->space;
-  if (sweep->lanes == 1 || home_of(sweep->frame->plan, sweep->jobs.items[0].node)->loop == NO_LOOP ||
+  Axes own = placement_of(sweep->frame->plan, node)->space, swept = sweep->frame->space;
+  if (sweep->lanes == 1 || placement_of(sweep->frame->plan, sweep->jobs.items[0].node)->loop == NO_LOOP ||
       swept.count < 2 || own.count != 1 || own.list[0] != swept.list[swept.count - 1])
     return;
   Ptr next = ptr_add(e, row_of(sweep, node, NEXT).start, sweep->column);
@@ -144,7 +144,7 @@ static LLVMValueRef row_key(Sweep *sweep, const Node *node) {
   Emitter *e = sweep->e;
   Sweep inside = leave_pass(sweep);
   key = emit_subkey(e, splat(e, frame_random_key(sweep->frame), 1),
-                    as_i32(e, frame_operand(sweep->frame, node->index)));
+                    as_i32(e, frame_operand(sweep->frame, node->payload)));
   if (node->axes.kind != SEQ_SPACE_SINGLE) {
     SeqTable table = {.kind = SEQ_TABLE_KEY};
     Axes keyed = axes_with(node->axes, node->axis);
@@ -178,7 +178,7 @@ static Vec generate(Sweep *sweep, const Node *node) {
     break;
   case OP_LENGTH:
     table = (SeqTable){.kind = SEQ_TABLE_LENGTH,
-                       .amount = frame->plan->graph->signature->axis_ports.items[node->axis]};
+                       .amount = frame->plan->graph->signature->axes.items[node->axis].port};
     break;
   default: return vec_constant(e, node->number, 1);
   }
@@ -192,11 +192,11 @@ static Vec compute(Sweep *sweep, const Node *node) {
     return load_view(sweep, node);
   Vec inputs[3] = {{0}};
   for (int i = 0; i < node->input_count; i++) inputs[i] = value_of(sweep, node->inputs[i]);
-  return emit_elementwise(sweep->e, node->op, inputs);
+  return op_is_arithmetic(node->op) ? emit_arithmetic(sweep->e, node->op, inputs) : inputs[0];
 }
 
 static Vec obtain(Sweep *sweep, const Node *node) {
-  if (home_of(sweep->frame->plan, node)->kind == HOME_INLINED) return compute(sweep, node);
+  if (placement_of(sweep->frame->plan, node)->kind == PLACED_INLINE) return compute(sweep, node);
   fetch_next_row(sweep, node);
   return load(sweep, row_of(sweep, node, OWN).start);
 }
@@ -228,7 +228,7 @@ static void define(Sweep *sweep, const Node *node, Vec value) {
     remember(sweep, node, NUMBER, value.ref);
   else
     keep_for_column(sweep, node, value);
-  if (home_of(sweep->frame->plan, node)->buffer != NO_BUFFER)
+  if (placement_of(sweep->frame->plan, node)->buffer != NO_BUFFER)
     store(sweep, row_of(sweep, node, OWN).start, value);
 }
 
@@ -272,10 +272,10 @@ static int choose_lanes(const Sweep *sweep, Jobs jobs) {
   const Plan *plan = sweep->frame->plan;
   Shape shape = jobs.items[0].value->shape;
   bool is_costly = false, is_vast = shape.sizes[0].terms || shape.sizes[1].terms;
-  EACH(job, jobs) is_costly |= home_of(plan, job.node)->is_costly;
+  EACH(job, jobs) is_costly |= placement_of(plan, job.node)->is_costly;
   int64_t width = shape.sizes[0].fixed * shape.sizes[1].fixed,
           vectors = (width + unit->lanes - 1) / unit->lanes;
-  bool is_hot = is_vast || home_of(plan, jobs.items[0].node)->loop != NO_LOOP;
+  bool is_hot = is_vast || placement_of(plan, jobs.items[0].node)->loop != NO_LOOP;
   // A stream has no other row to turn to, so it takes as many as fill the pass.
   if (sweep->frame->stream && plan->fuses && is_costly && is_hot && !is_vast) {
     int lanes = MAX_LANES;
@@ -324,7 +324,7 @@ static void emit_phase(Sweep *sweep, const Kernel *kernel, int phase) {
   Arena *arena = sweep->e->scratch;
   Jobs jobs = {0};
   EACH(node, kernel->nodes) {
-    if (home_of(sweep->frame->plan, node)->phase != phase) continue;
+    if (placement_of(sweep->frame->plan, node)->phase != phase) continue;
     if (is_matrix_work(node))
       emit_matrix_row(sweep->frame, node, sweep->row);
     else
@@ -349,7 +349,8 @@ static void emit_phase(Sweep *sweep, const Kernel *kernel, int phase) {
 static void sweep_row(Frame *frame, const Kernel *kernel, Index row) {
   int last_phase = 0;
   EACH(node, kernel->nodes)
-    if (home_of(frame->plan, node)->phase > last_phase) last_phase = home_of(frame->plan, node)->phase;
+    if (placement_of(frame->plan, node)->phase > last_phase)
+      last_phase = placement_of(frame->plan, node)->phase;
   Sweep sweep = {frame, frame->e, row, .column = index_of(frame->e, 0), .lanes = 1};
   for (int phase = 0; phase <= last_phase; phase++) emit_phase(&sweep, kernel, phase);
 }
@@ -361,7 +362,7 @@ void emit_sweep(Frame *frame, const Kernel *kernel) {
     return;
   }
   // An earlier position always has an earlier row, so a running sum need only take its rows in order.
-  bool descending = kernel->nodes.items[0]->op == OP_CUMSUM_OVER && kernel->nodes.items[0]->index < 0;
+  bool descending = kernel->nodes.items[0]->op == OP_CUMSUM_OVER && kernel->nodes.items[0]->payload < 0;
   Index mirror = index_sub(e, index_add(e, frame->first_row, frame->end_row), index_of(e, 1));
   EMIT_FOR(e, row, frame->first_row, frame->end_row, index_of(e, 1))
     sweep_row(frame, kernel, descending ? index_sub(e, mirror, row.at) : row.at);

@@ -101,16 +101,16 @@ static LLVMValueRef write_buffer(Writer *w, PlanCode *code, Buffer buffer) {
   // Room for the last panel's padding.
   if (buffer.node->op == OP_BLOCK) shape.sizes[1].fixed += panel_width(w->e->unit, shape.sizes[1]);
   return RECORD(w, integer(w, buffer.role), integer(w, buffer.index),
-                integer(w, space_number(code, home_of(code->plan, buffer.node)->space)),
+                integer(w, space_number(code, placement_of(code->plan, buffer.node)->space)),
                 integer(w, buffer.keep), write_shape(w, shape));
 }
 
 static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
   const Node *node = kernel->nodes.items[0];
   LLVMValueRef nothing = LLVMConstNull(w->e->ptr), space = integer(w, space_number(code, kernel->space)),
-               shown = integer(w, node->op == OP_SHOW ? home_of(code->plan, node)->buffer : -1),
+               shown = integer(w, node->op == OP_SHOW ? placement_of(code->plan, node)->buffer : -1),
                foreign = integer(w, kernel->kind == KERNEL_FOREIGN
-                                        ? (2 * node->index) + (node->op == OP_FOREIGN_BACKWARD)
+                                        ? (2 * node->payload) + (node->op == OP_FOREIGN_BACKWARD)
                                         : -1);
   LLVMValueRef label = write_label(w, code->plan, kernel),
                rereads = integer(w, rereads_vectors(code->plan, kernel));
@@ -118,9 +118,9 @@ static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
     return RECORD(w, nothing,
                   address_of(w, "pack",
                              write_pack(w, describe_pack(w->packs, code->plan, node,
-                                                         home_of(code->plan, node->inputs[0])->buffer))),
-                  address_of(w, "operands", integers(w, &home_of(code->plan, node)->buffer, 1)), label, space,
-                  shown, foreign, rereads);
+                                                         placement_of(code->plan, node->inputs[0])->buffer))),
+                  address_of(w, "operands", integers(w, &placement_of(code->plan, node)->buffer, 1)), label,
+                  space, shown, foreign, rereads);
 
   Frame frame = begin_kernel(code, kernel);
   emit_kernel(&frame, kernel);
@@ -130,7 +130,7 @@ static LLVMValueRef write_op(Writer *w, PlanCode *code, const Kernel *kernel) {
 }
 
 static LLVMValueRef write_course(const Writer *w, SeqRun run, int axis, int first, int count) {
-  return RECORD(w, integer(w, run), integer(w, axis == NO_AXIS ? -1 : w->signature->axis_ports.items[axis]),
+  return RECORD(w, integer(w, run), integer(w, axis == NO_AXIS ? -1 : w->signature->axes.items[axis].port),
                 integer(w, first), integer(w, count));
 }
 
@@ -138,15 +138,15 @@ static LLVMValueRef write_exports(const Writer *w, const Plan *plan) {
   Nodes exports = plan->graph->exports;
   int *carried = NEW_ARRAY(w->e->arena, int, exports.count);
   EACH(node, plan->graph->nodes)
-    if (node->op == OP_CARRIED) carried[node->index] = home_of(plan, node)->buffer;
+    if (node->op == OP_CARRIED) carried[node->payload] = placement_of(plan, node)->buffer;
   Constants records = {0};
   bool aligns = w->kind == SEQ_PLAN_PREDICT;
   EACH(node, exports) {
-    const Home *home = home_of(plan, node);
+    const Placement *placement = placement_of(plan, node);
     PUSH(w->e->arena, records,
          RECORD(w, aligns ? string(w, w->signature->alignments.items[node_index]) : LLVMConstNull(w->e->ptr),
-                integer(w, home->buffer),
-                integer(w, aligns ? w->signature->axis_ports.items[home->space.list[1]] : -1),
+                integer(w, placement->buffer),
+                integer(w, aligns ? w->signature->axes.items[placement->space.list[1]].port : -1),
                 integer(w, aligns ? -1 : carried[node_index])));
   }
   return array(w, "exports", records);
@@ -165,7 +165,7 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
     PUSH(arena, stages, write_course(w, stage.run, stage.axis, stage.first_section, stage.section_count));
   EACH(list, plan->graph->gradients)
     if (list->op == OP_ROW_LIST)
-      PUSH(arena, lists, RECORD(w, integer(w, list->index), integer(w, home_of(plan, list)->buffer)));
+      PUSH(arena, lists, RECORD(w, integer(w, list->payload), integer(w, placement_of(plan, list)->buffer)));
   EACH(space, code.spaces)
     PUSH(arena, spaces,
          RECORD(w, integer(w, space.kind), integer(w, space.rank), integers(w, space.ports, SEQ_MAX_AXES)));
@@ -175,7 +175,7 @@ static LLVMValueRef write_plan(Writer *w, const Plan *plan) {
                 integers(w, table.from, SEQ_MAX_AXES), integer(w, table.axis), integer(w, table.amount)));
   int32_t results[SEQ_RESULT_COUNT];
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    results[i] = plan->graph->results[i] ? home_of(plan, plan->graph->results[i])->buffer : -1;
+    results[i] = plan->graph->results[i] ? placement_of(plan, plan->graph->results[i])->buffer : -1;
   return RECORD(w, array(w, "spaces", spaces), array(w, "tables", tables), array(w, "buffers", buffers),
                 array(w, "ops", ops), array(w, "sections", sections), array(w, "stages", stages),
                 array(w, "row_lists", lists), write_exports(w, plan), integer(w, spaces.count),
@@ -199,7 +199,7 @@ static LLVMValueRef write_port(const Writer *w, SeqPort port) {
 
 static int reversed_axes(const Plan *inspection, const Directions *directions, Named named) {
   const Node *value = inspection->graph->shown.items[named.shown];
-  Axes space = home_of(inspection, value)->space;
+  Axes space = placement_of(inspection, value)->space;
   int reversed = 0;
   for (int i = 0; i < space.count; i++) reversed |= runs_backward(directions, value, space.list[i]) << i;
   return reversed;
@@ -208,12 +208,13 @@ static int reversed_axes(const Plan *inspection, const Directions *directions, N
 static LLVMValueRef write_named(const Writer *w, const Plan *plan, Named named, const Node *node,
                                 int reversed) {
   const Graph *graph = plan->graph;
-  const Home *home = home_of(plan, node);
+  const Placement *placement = placement_of(plan, node);
   const char *type = named.vocabulary < 0 ? shape_text(graph, node->shape) : "token";
-  for (int i = 0; i < home->space.count; i++)
-    type = arena_format(w->e->arena, "%s%s%s", type, i ? ", " : " along ",
-                        w->signature->ports.items[w->signature->axis_ports.items[home->space.list[i]]].name);
-  return RECORD(w, string(w, named.path), string(w, type), integer(w, home->buffer),
+  for (int i = 0; i < placement->space.count; i++)
+    type =
+        arena_format(w->e->arena, "%s%s%s", type, i ? ", " : " along ",
+                     w->signature->ports.items[w->signature->axes.items[placement->space.list[i]].port].name);
+  return RECORD(w, string(w, named.path), string(w, type), integer(w, placement->buffer),
                 integer(w, node->shape.rank), integer(w, named.vocabulary), integer(w, reversed));
 }
 
@@ -222,14 +223,14 @@ static Constants write_parts(const Writer *w, const Plan *inspection, const Dire
                              const Plan *tracing) {
   Nodes values = inspection->graph->shown;
   const Node **gradients = NEW_ARRAY(w->e->arena, const Node *, values.count);
-  EACH(show, tracing->graph->shown) gradients[show->index] = show;
+  EACH(show, tracing->graph->shown) gradients[show->payload] = show;
   Constants records = {0};
   EACH(part, w->signature->parts) {
     bool is_state = part.kind == SEQ_PART_STATE;
     const Node *value = values.items[part.value.shown],
                *shown = is_state ? gradients[part.value.shown] : value;
     if (!shown) continue;
-    Axes space = home_of(inspection, value)->space;
+    Axes space = placement_of(inspection, value)->space;
     PUSH(w->e->arena, records,
          RECORD(w, integer(w, part.kind),
                 write_named(w, is_state ? tracing : inspection, part.value, shown,
@@ -246,9 +247,9 @@ static LLVMValueRef write_foreigns(const Writer *w, const Graph *training) {
   EACH(foreign, w->signature->foreigns)
     learns[foreign_index] = NEW_ARRAY(arena, int32_t, foreign.operands.count);
   EACH(node, training->nodes) {
-    if (node->op != OP_FOREIGN_SHARE) continue;
-    learns[node->inputs[0]->index][node->index] = true;
-    paths[node->inputs[0]->index] = node->path ? node->path : "";
+    if (node->op != OP_FOREIGN_GRADIENT) continue;
+    learns[node->inputs[0]->payload][node->payload] = true;
+    paths[node->inputs[0]->payload] = node->path ? node->path : "";
   }
   Constants records = {0};
   EACH(foreign, w->signature->foreigns) {

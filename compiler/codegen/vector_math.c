@@ -156,38 +156,43 @@ static Vec emit_remainder(Emitter *e, Vec x, Vec divisor) {
                     vec_select(e, opposed, vec_add(e, rest, divisor), rest));
 }
 
-static Vec one_if(Emitter *e, LLVMRealPredicate predicate, const Vec *in) {
-  return vec_select(e, vec_compare(e, predicate, in[0], in[1]), vec_like(e, in[0], 1), vec_like(e, in[0], 0));
+static Vec one_if(Emitter *e, LLVMRealPredicate predicate, Vec x, Vec y) {
+  return vec_select(e, vec_compare(e, predicate, x, y), vec_like(e, x, 1), vec_like(e, x, 0));
 }
 
-Vec emit_elementwise(Emitter *e, Op op, const Vec *inputs) {
-  Vec x = inputs[0];
-  switch (op) {
-  case OP_NEGATE: return negate(e, x);
-  case OP_ABS: return vec_intrinsic(e, "llvm.fabs", x);
-  case OP_ADD: return vec_add(e, x, inputs[1]);
-  case OP_SUBTRACT: return vec_sub(e, x, inputs[1]);
-  case OP_MULTIPLY: return vec_mul(e, x, inputs[1]);
-  case OP_MIN: return vec_min(e, x, inputs[1]);
-  case OP_MAX: return vec_max(e, x, inputs[1]);
-  case OP_LESS: return one_if(e, LLVMRealOLT, inputs);
-  case OP_LESS_EQUAL: return one_if(e, LLVMRealOLE, inputs);
-  case OP_EQUAL: return one_if(e, LLVMRealOEQ, inputs);
-  case OP_SELECT: return vec_select(e, compare(e, LLVMRealUNE, x, 0), inputs[1], inputs[2]);
-  case OP_FLOOR: return vec_intrinsic(e, "llvm.floor", x);
-  case OP_DIVIDE: return vec_div(e, x, inputs[1]);
-  case OP_REMAINDER: return emit_remainder(e, x, inputs[1]);
-  case OP_POWER: return emit_power(e, x, inputs[1]);
-  case OP_SQRT: return vec_intrinsic(e, "llvm.sqrt", x);
-  case OP_EXP: return emit_exp(e, x);
-  case OP_LOG: return emit_log(e, x);
-  case OP_TANH: return emit_tanh(e, x);
-  case OP_SIGMOID: return emit_sigmoid(e, x);
-  case OP_SIN: return emit_sine(e, x, 0);
-  case OP_COS: return emit_sine(e, x, 0.5);
-  case OP_ERF: return emit_erf(e, x);
-  default: return x;
-  }
+// The code of each row of ARITHMETIC_OPS, whose inputs are x, y and z.
+#define CODE(name)                                                                                           \
+  static Vec code_##name(Emitter *e, Vec x, __attribute__((unused)) Vec y, __attribute__((unused)) Vec z)
+
+CODE(negate) { return negate(e, x); }
+CODE(abs) { return vec_intrinsic(e, "llvm.fabs", x); }
+CODE(add) { return vec_add(e, x, y); }
+CODE(subtract) { return vec_sub(e, x, y); }
+CODE(multiply) { return vec_mul(e, x, y); }
+CODE(min) { return vec_min(e, x, y); }
+CODE(max) { return vec_max(e, x, y); }
+CODE(less) { return one_if(e, LLVMRealOLT, x, y); }
+CODE(less_equal) { return one_if(e, LLVMRealOLE, x, y); }
+CODE(equal) { return one_if(e, LLVMRealOEQ, x, y); }
+CODE(select) { return vec_select(e, compare(e, LLVMRealUNE, x, 0), y, z); }
+CODE(floor) { return vec_intrinsic(e, "llvm.floor", x); }
+CODE(divide) { return vec_div(e, x, y); }
+CODE(remainder) { return emit_remainder(e, x, y); }
+CODE(power) { return emit_power(e, x, y); }
+CODE(sqrt) { return vec_intrinsic(e, "llvm.sqrt", x); }
+CODE(exp) { return emit_exp(e, x); }
+CODE(log) { return emit_log(e, x); }
+CODE(tanh) { return emit_tanh(e, x); }
+CODE(sigmoid) { return emit_sigmoid(e, x); }
+CODE(sin) { return emit_sine(e, x, 0); }
+CODE(cos) { return emit_sine(e, x, 0.5); }
+CODE(erf) { return emit_erf(e, x); }
+
+#define AS_ENTRY(id, name, ...) [OP_##id] = code_##name,
+
+Vec emit_arithmetic(Emitter *e, Op op, const Vec inputs[3]) {
+  static Vec (*const codes[OP_COUNT])(Emitter *, Vec, Vec, Vec) = {ARITHMETIC_OPS(AS_ENTRY)};
+  return codes[op](e, inputs[0], inputs[1], inputs[2]);
 }
 
 static LLVMValueRef fold_down(Emitter *e, LLVMValueRef bits, uint32_t distance) {

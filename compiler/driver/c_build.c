@@ -195,8 +195,7 @@ static bool is_called(Plan *const plans[SEQ_PLAN_COUNT], const Definition *defin
   for (int kind = 0; kind < SEQ_PLAN_COUNT && plans[kind]; kind++) {
     const Graph *graph = plans[kind]->graph;
     EACH(node, graph->nodes)
-      if (node->op == op &&
-          !strcmp(graph->signature->foreigns.items[node->index].name, definition->name.text))
+      if (node->op == op && !strcmp(graph->signature->foreigns.items[node->call].name, definition->name.text))
         return true;
   }
   return false;

@@ -42,9 +42,9 @@ static void offer_attention(Finder *finder, const Instance *attention) {
   Arena *arena = finder->e->arena;
   const Slot *weights = map_find_name(&attention->names, "weights");
   if (weights && weights->equation && weights->kind == SLOT_FAMILY) {
-    EACH(head, weights->members) offer(finder, attention, head->value, place_path(arena, head->place));
+    EACH(head, weights->members) offer(finder, attention, head->value, path_text(arena, head->path));
   } else if (weights && weights->equation) {
-    offer(finder, attention, weights->value, place_path(arena, weights->place));
+    offer(finder, attention, weights->value, path_text(arena, weights->path));
   } else {
     const Nodes *softmaxes = map_find(&finder->softmaxes, &attention, sizeof attention);
     if (softmaxes && softmaxes->count == 1)
@@ -77,7 +77,7 @@ void export_alignments(Elaborator *e, Alignments alignments) {
     graph->origin = node->origin;
     graph->path = node->path;
     PUSH(graph->arena, graph->exports,
-         make_along(graph, axis, NODE(OP_EXPORT, INPUTS(node), .index = graph->exports.count)));
+         make_along(graph, axis, NODE(OP_EXPORT, INPUTS(node), .export = graph->exports.count)));
     PUSH(graph->arena, e->signature->alignments, alignment.path);
   }
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+// Those of ARITHMETIC_OPS are not listed again.
 static const Builtin builtins[] = {
     {"dense",
      run_dense,
@@ -22,17 +23,7 @@ static const Builtin builtins[] = {
      .least_settings = 1,
      .most_settings = 1,
      .holds_weights = true},
-    {"sigmoid", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_SIGMOID},
-    {"tanh", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_TANH},
     {"relu", run_relu, GIVES_ALIKE, 1, 1, .op = OP_MAX},
-    {"exp", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_EXP},
-    {"log", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_LOG},
-    {"sqrt", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_SQRT},
-    {"abs", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_ABS},
-    {"sin", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_SIN},
-    {"cos", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_COS},
-    {"erf", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_ERF},
-    {"floor", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_FLOOR},
     {"detach", run_elementwise, GIVES_ALIKE, 1, 1, .op = OP_DETACH},
     {"min", run_extreme, GIVES_REDUCED, 1, 2, {"over"}, .op = OP_MIN},
     {"max", run_extreme, GIVES_REDUCED, 1, 2, {"over"}, .op = OP_MAX},
@@ -75,12 +66,23 @@ static const struct {
     {"identity", {.kind = VALUE_INITIALISER, .init = SEQ_INIT_IDENTITY}},
 };
 
-Value builtin_value(Site site, const char *name) {
+static const Builtin *find_builtin(Arena *arena, const char *name) {
   for (int i = 0; i < COUNT_OF(builtins); i++)
-    if (!strcmp(builtins[i].name, name))
-      return (Value){.kind = VALUE_DEFINITION,
-                     .closure =
-                         NEW(site.e->arena, Closure, .name = builtins[i].name, .builtin = &builtins[i])};
+    if (!strcmp(builtins[i].name, name)) return &builtins[i];
+  for (Op op = 0; op < OP_COUNT; op++) {
+    const OpInfo *info = op_info(op);
+    if (info->about && !strcmp(info->name, name))
+      return NEW(arena, Builtin, info->name, run_elementwise, GIVES_ALIKE, info->input_count,
+                 info->input_count, .op = op);
+  }
+  return NULL;
+}
+
+Value builtin_value(Site site, const char *name) {
+  const Builtin *builtin = find_builtin(site.e->arena, name);
+  if (builtin)
+    return (Value){.kind = VALUE_DEFINITION,
+                   .closure = NEW(site.e->arena, Closure, .name = builtin->name, .builtin = builtin)};
   for (int i = 0; i < COUNT_OF(constants); i++)
     if (!strcmp(constants[i].name, name)) return constants[i].value;
   if (strcmp(name, "training") != 0) return FAILED;
@@ -89,6 +91,8 @@ Value builtin_value(Site site, const char *name) {
 
 void offer_builtins(Suggestion *nearest) {
   for (int i = 0; i < COUNT_OF(builtins); i++) suggestion_offer(nearest, builtins[i].name);
+  for (Op op = 0; op < OP_COUNT; op++)
+    if (op_info(op)->about) suggestion_offer(nearest, op_name(op));
   for (int i = 0; i < COUNT_OF(constants); i++) suggestion_offer(nearest, constants[i].name);
   suggestion_offer(nearest, "training");
 }

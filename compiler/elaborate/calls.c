@@ -31,7 +31,7 @@ Site call_site_of(Site site, const Instance *instance) {
 }
 
 bool may_hold(Site site, bool state) {
-  if (!state && !site.slot->weight_place &&
+  if (!state && !site.slot->weight_path &&
       (!site.slot->instance || site.slot->instance->closure->definition->kind != DEFINITION_FN)) {
     ERROR(site, "a constant cannot hold weights");
     return false;
@@ -63,12 +63,12 @@ static Slot *declare(Elaborator *e, Instance *instance, SlotKind kind, const Equ
                                   .equation = equation,
                                   .expr = equation->value});
   // A `fn` has no path, so its equations count as part of the caller's.
-  slot->place = instance->place;
-  if (!instance->weight_place) return slot;
+  slot->path = instance->path;
+  if (!instance->weight_path) return slot;
   bool is_result = equation->kind == EQUATION_RETURN || equation->kind == EQUATION_LOSS;
-  Place *(*find_place)(Arena *, Place *, const char *) = is_result ? place_apart : place_named;
-  slot->place = find_place(e->arena, instance->place, slot->name.text);
-  slot->weight_place = find_place(e->arena, instance->weight_place, slot->name.text);
+  PathNode *(*find_path)(Arena *, PathNode *, const char *) = is_result ? path_apart : path_named;
+  slot->path = find_path(e->arena, instance->path, slot->name.text);
+  slot->weight_path = find_path(e->arena, instance->weight_path, slot->name.text);
   return slot;
 }
 
@@ -77,8 +77,8 @@ static void declare_start(Elaborator *e, Slot *state) {
                                     .name = {"start", state->expr->span},
                                     .instance = state->instance,
                                     .expr = state->expr,
-                                    .place = place_apart(e->arena, state->place, "start"),
-                                    .weight_place = place_apart(e->arena, state->weight_place, "start")});
+                                    .path = path_apart(e->arena, state->path, "start"),
+                                    .weight_path = path_apart(e->arena, state->weight_path, "start")});
 }
 
 void declare_equations(Elaborator *e, Instance *instance) {
@@ -174,7 +174,7 @@ static void find_step_axis(Site site, Instance *instance) {
   Slots stepped = {0};
   EACH(input, instance->inputs)
     if (!is_seq_input(input->input)) PUSH(e->arena, stepped, input);
-  instance->axis = make(graph_at(site), NODE(OP_AXIS, .shape = NUMBER_SHAPE, .index = AXIS_STEPPED,
+  instance->axis = make(graph_at(site), NODE(OP_AXIS, .shape = NUMBER_SHAPE, .use = USE_STEPPED,
                                              .along = step_axis_of(caller_of(instance)),
                                              .inputs = NEW_ARRAY(e->arena, Node *, stepped.count),
                                              .input_count = stepped.count));
@@ -198,7 +198,7 @@ static bool bind_arguments(Site site, Instance *instance) {
                                     .expr = given[input_index],
                                     .written_in = site.slot,
                                     .input = &definition->inputs.items[input_index],
-                                    .place = instance->place});
+                                    .path = instance->path});
     map_put_name(e->arena, &instance->names, input.name.text, slot);
     PUSH(e->arena, instance->inputs, slot);
   }
@@ -219,17 +219,15 @@ static bool bind_arguments(Site site, Instance *instance) {
 static Instance *create(Site site, const Expr *call, const Closure *closure) {
   Elaborator *e = site.e;
   Slot *caller = site.slot;
-  Instance *instance =
-      NEW(e->arena, Instance, .closure = closure, .call = call, .caller = caller, .place = caller->place,
-          .site = {call->span, closure->name, site_origin(site).call},
-          .depth = caller->instance ? caller->instance->depth + 1 : 1);
+  Instance *instance = NEW(e->arena, Instance, .closure = closure, .call = call, .caller = caller,
+                           .path = caller->path, .site = {call->span, closure->name, site_origin(site).call},
+                           .depth = caller->instance ? caller->instance->depth + 1 : 1);
   if (closure_holds_weights(closure)) {
     if (!may_hold(site, false)) return NULL;
-    instance->place = place_of_call(e->arena, caller->place, call);
-    instance->weight_place = place_of_call(e->arena, caller->weight_place, call);
-    if (closure->shared) instance->weight_place = closure->shared;
-    if (place_length(instance->place) > MAX_PATH_BYTES ||
-        place_length(instance->weight_place) > MAX_PATH_BYTES) {
+    instance->path = path_of_call(e->arena, caller->path, call);
+    instance->weight_path = path_of_call(e->arena, caller->weight_path, call);
+    if (closure->shared) instance->weight_path = closure->shared;
+    if (path_length(instance->path) > MAX_PATH_BYTES || path_length(instance->weight_path) > MAX_PATH_BYTES) {
       halt(site, arena_format(e->arena, "a call's path may have at most %d bytes", MAX_PATH_BYTES));
       return NULL;
     }
@@ -300,7 +298,7 @@ Value read_input(Site site, Slot *input) {
   if (!is_seq_input(input->input)) return value;
   if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument, value));
   value = through_view(site, value, &(View){input, NULL});
-  value.node->number = RENAMES_INPUT;
+  value.node->is_input = true;
   oblige(argument, MUST_BE_SEQUENCE, value.node, NULL, input->name.text);
   return value;
 }

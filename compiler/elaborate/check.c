@@ -5,14 +5,12 @@
 const char *axes_in_words(const Graph *graph, Axes axes) {
   const char *text = axes.count ? "" : "nothing";
   for (int i = 0; i < axes.count; i++) {
-    const Signature *signature = graph->signature;
-    bool is_copy = axes.list[i] >= signature->ports.count;
+    const Axis *axis = axis_in(graph->signature, axes.list[i]);
     text = arena_format(graph->arena, "%s%s%s`%s`", text,
                         !i                   ? ""
                         : i + 1 < axes.count ? ", "
                                              : " and ",
-                        is_copy ? "a copy of " : "",
-                        signature->ports.items[signature->axis_ports.items[axes.list[i]]].name);
+                        axis->kind == AXIS_COPY ? "a copy of " : "", axis->name);
   }
   return text;
 }
@@ -29,11 +27,11 @@ static bool check_node(Elaborator *e, const Node *node) {
         "give it an input, other than a `seq` one, that varies along a sequence");
     return false;
   }
-  if (node->op != OP_AXIS || node->index == AXIS_UNUSED || steps_with_caller(node)) return true;
+  if (node->op != OP_AXIS || node->use == USE_NONE || steps_with_caller(node)) return true;
   Axes axes = input_axes(node);
-  if (axes.count == 1 || (axes.count == 0 && node->index == AXIS_STEPPED)) return true;
+  if (axes.count == 1 || (axes.count == 0 && node->use == USE_STEPPED)) return true;
   const char *found = axes_in_words(e->graph, axes);
-  if (node->index == AXIS_STEPPED)
+  if (node->use == USE_STEPPED)
     add_help(error_at(e->diagnostics, node->origin,
                       "this call can step along one axis, but its inputs vary along %s", found),
              "reduce one away, or attend to it through a `seq` input");
@@ -42,8 +40,8 @@ static bool check_node(Elaborator *e, const Node *node) {
   else
     add_help(
         error_at(e->diagnostics, node->origin, "expected one axis, but this value varies along %s", found),
-        node->index == AXIS_IMPLIED ? "say which with `over:`"
-                                    : "name a value that varies along only the one that is meant");
+        node->use == USE_IMPLIED ? "say which with `over:`"
+                                 : "name a value that varies along only the one that is meant");
   return false;
 }
 

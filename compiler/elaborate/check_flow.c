@@ -4,19 +4,10 @@
 
 #include <string.h>
 
-static const char *words_for(const Node *node) {
-  switch (node->op) {
-  case OP_SUM_OVER:
-  case OP_MAX_OVER: return "a reduction";
-  case OP_CUMSUM_OVER: return "`cumsum`";
-  case OP_RENAME: return "a `seq` input";
-  case OP_SHIFT: return "`shift`";
-  case OP_REVERSE: return "`reverse`";
-  case OP_LENGTH: return "`length`";
-  case OP_POSITION: return "`position`";
-  case OP_FIRST: return "`first`";
-  default: return "`last`";
-  }
+static const char *words_for(Arena *arena, const Node *node) {
+  if (op_form(node->op) == FORM_ACCUMULATED) return "a reduction";
+  if (node->op == OP_RENAME) return "a `seq` input";
+  return arena_format(arena, "`%s`", op_name(node->op == OP_CUMSUM_OVER ? OP_CUMSUM : node->op));
 }
 
 // The equations in a cycle, by path.
@@ -53,7 +44,7 @@ void check_cycles(Elaborator *e) {
                        axes_in_words(graph, axes_with(EXAMPLE_AXES, node->axis)), along);
     else if (node->op != OP_DELAY && node->axis == axis)
       error = error_at(e->diagnostics, node->origin, "%s along %s is part of a cycle that steps along it",
-                       words_for(node), along);
+                       words_for(e->arena, node), along);
     if (!error) continue;
     if (error->wants_help) add_help(error, "the cycle runs through %s", list_cycle(graph, components, node));
     spoil(e, node);
@@ -69,8 +60,8 @@ static bool sees_future(const Graph *graph, const bool *waits, const Node *node)
     return waits[node->inputs[0]->id] && !is_stepped_memory;
   }
   // Even where no value on it is read, a copy of a generated axis has a length that is not yet known.
-  if (node->axis >= signature->ports.count)
-    return signature->axis_ports.items[node->axis] == signature->ports.count - 1;
+  if (node->axis != NO_AXIS && axis_in(signature, node->axis)->kind == AXIS_COPY)
+    return axis_in(signature, node->axis)->port == signature->ports.count - 1;
   const Node *subject = node->op == OP_LENGTH ? node->along->inputs[0]
                         : node->input_count   ? node->inputs[0]
                                               : NULL;
@@ -103,12 +94,12 @@ static void check_windows(Elaborator *e, const bool *needed) {
   }
   if (!culprit) return;
   e->signature->look_ahead = culprit->origin;
-  e->signature->look_ahead_words = output->axis == NO_AXIS ? NULL : words_for(culprit);
+  e->signature->look_ahead_words = output->axis == NO_AXIS ? NULL : words_for(e->arena, culprit);
   const char *reason =
       output->axis == NO_AXIS
           ? arena_format(e->arena, "`%s` is no sequence, so it cannot be cut into windows", output->name)
           : arena_format(e->arena, "%s here would see positions of `%s` past the end of a window",
-                         words_for(culprit), e->signature->ports.items[output->axis].name);
+                         words_for(e->arena, culprit), e->signature->ports.items[output->axis].name);
   Span span = outside_prelude(culprit->origin).span;
   e->signature->window_obstacle =
       arena_format(e->arena, "%s:%d: %s", base_name(span.source->name), locate(span).line, reason);
@@ -120,10 +111,10 @@ static void check_windows(Elaborator *e, const bool *needed) {
 // While decoding, `shift` by k is k delays.
 static void count_remembered_positions(Elaborator *e, const bool *needed, const bool *waits) {
   EACH(node, e->graph->nodes) {
-    if (node->op != OP_SHIFT || node->index <= 0 || !needed[node->id] || !waits[node->inputs[0]->id] ||
+    if (node->op != OP_SHIFT || node->distance <= 0 || !needed[node->id] || !waits[node->inputs[0]->id] ||
         node->axis != output_port(e->signature)->axis)
       continue;
-    e->remembered_positions += node->index;
+    e->remembered_positions += node->distance;
     if (!take_steps((Site){e, NULL, outside_prelude(node->origin).span}, 0)) return;
   }
 }
@@ -139,14 +130,14 @@ void check_causality(Elaborator *e) {
     if (!needed[node->id] || e->spoilt[node->id] || !sees_future(graph, waits, node)) continue;
     spoil(e, node->along ? node->along : node); // a mean is both a sum and a length
     add_help(error_at(e->diagnostics, node->origin,
-                      "%s here would see positions of `%s` that are not yet decoded", words_for(node),
-                      output->name),
+                      "%s here would see positions of `%s` that are not yet decoded",
+                      words_for(e->arena, node), output->name),
              WHAT_MAY_STEP);
   }
   check_windows(e, needed);
   count_remembered_positions(e, needed, waits);
   EACH(node, graph->nodes)
-    if (needed[node->id] && op_reads_port(node->op) && node->index == e->signature->ports.count - 1)
+    if (needed[node->id] && op_reads_port(node->op) && node->port == e->signature->ports.count - 1)
       add_help(error_at(e->diagnostics, node->origin,
                         "`return` depends on `%s`, which is what it has to predict", output->name),
                output->axis == NO_AXIS ? "only the `loss` may read `%s`"

@@ -21,8 +21,11 @@ static bool kind_may_hold(DefinitionKind kind, EquationKind equation) {
   case EQUATION_LOSS: return kind == DEFINITION_MODEL;
   case EQUATION_STATE:
   case EQUATION_NEXT: return kind_steps(kind);
-  default: return kind != DEFINITION_FN;
+  case EQUATION_GATE:
+  case EQUATION_PARAM:
+  case EQUATION_SHARED: break;
   }
+  return kind != DEFINITION_FN;
 }
 
 static bool is_annotation(Input input) {

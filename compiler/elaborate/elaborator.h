@@ -15,7 +15,7 @@ typedef struct Slot Slot;
 typedef struct Instance Instance;
 typedef struct Builtin Builtin;
 typedef struct Closure Closure;
-typedef struct Place Place;
+typedef struct PathNode PathNode;
 typedef LIST(Slot *) Slots;
 
 // The `seq` inputs that a member was read through, the nearest to the member first.
@@ -79,7 +79,7 @@ struct Closure {
   const Value *settings;      // NULL until they are given
   const Value *const *preset; // those that have been given, and before that only by name, or NULL
   const Instance *named_in;   // where its name was written, which is how recursion is told from nesting
-  Place *shared;              // where its weights are, if not with each call
+  PathNode *shared;           // where its weights are, if not with each call
 };
 
 typedef enum {
@@ -107,9 +107,9 @@ struct Slot {
   Value value;
   Slot *reader;  // while READING
   bool aliasing; // while its expression is being followed to a member
-  bool is_foreseen;
-  const Shape *foreseen; // NULL if the shape cannot be told before the value
-  Place *place, *weight_place;
+  bool is_inferred;
+  const Shape *inferred; // NULL if the shape cannot be told before the value
+  PathNode *path, *weight_path;
   Map calls;          // from Expr * to Instance *
   Slot *next, *start; // a state's
   // A family has its equations, and once read its members, in order. A member has its number.
@@ -129,7 +129,7 @@ struct Instance {
   Slot *result, *loss;
   Slots inputs;
   Node *axis; // for what steps, an AXIS
-  Place *place, *weight_place;
+  PathNode *path, *weight_path;
 };
 
 // A rule that can be checked only once the axes are known. `node` is made for the construct that the rule is
@@ -159,11 +159,11 @@ typedef struct {
 typedef struct {
   Slot *source;
   Shape shape;
-} Foresight;
+} InferredShape;
 
 typedef struct {
   int first_node;
-  Place *place;
+  PathNode *path;
 } PathMark;
 
 typedef struct {
@@ -186,9 +186,9 @@ struct Elaborator {
   int remembered_positions; // by `shift` while decoding, each of which becomes a node
   bool halted;
   LIST(Deferred) deferred;
-  LIST(Foresight) foresights;
+  LIST(InferredShape) inferred_shapes;
   LIST(Obligation) obligations;
-  LIST(Place *) weight_places;
+  LIST(PathNode *) weight_paths;
   LIST(PathMark) path_marks;
   Map foreign_names;
   Map called;        // by Definition *
@@ -312,10 +312,10 @@ Node *pick_entry(Graph *graph, Node *vector, Node *index);
 // Where a slice of something of shape `whole` starts, and its shape.
 bool evaluate_bounds(Site site, const Expr *slice, Shape whole, Size *first, Shape *part);
 
-// foresee.c
+// infer_shape.c
 // False if only the value can tell.
-bool foresee_size(Site site, const Expr *expr, Size *size);
-void check_foresights(Elaborator *e);
+bool infer_size(Site site, const Expr *expr, Size *size);
+void check_inferred_shapes(Elaborator *e);
 
 // lookup.c
 void look_up_names(Elaborator *e, const Module *module, const Definition *definition);
@@ -324,8 +324,6 @@ void look_up_names(Elaborator *e, const Module *module, const Definition *defini
 void check_uncalled(const Elaborator *real);
 // Where to report that two shapes differ.
 Diagnostics *for_mismatch(const Elaborator *e, Shape a, Shape b);
-// The index of an UNKNOWN that stands for whatever a caller might give.
-enum { UNKNOWN_INPUT = 1 };
 
 // watch.c: these do nothing unless `examine` is running.
 void watch_value(Elaborator *e, const Expr *expr, Value value);
@@ -352,17 +350,17 @@ bool check_length(Site site, Shape shape);
 // Whether 0 <= index <= end, whatever the vocabularies.
 bool index_within(Arena *arena, Size index, Size end);
 
-// places.c
-Place *place_root(Arena *arena);
-Place *place_named(Arena *arena, Place *parent, const char *name);
+// paths.c
+PathNode *path_root(Arena *arena);
+PathNode *path_named(Arena *arena, PathNode *parent, const char *name);
 // About how many bytes its path has: the numbers of calls are left out.
-int place_length(const Place *place);
+int path_length(const PathNode *place);
 // For `result`, `loss` and `start`, which an equation may also be named.
-Place *place_apart(Arena *arena, Place *parent, const char *name);
-Place *place_of_call(Arena *arena, Place *equation, const Expr *call);
-Node *declare_weight(Site site, Place *place, Shape shape, Value initialiser);
+PathNode *path_apart(Arena *arena, PathNode *parent, const char *name);
+PathNode *path_of_call(Arena *arena, PathNode *equation, const Expr *call);
+Node *declare_weight(Site site, PathNode *place, Shape shape, Value initialiser);
 // These two are for when all calls have been made.
-const char *place_path(Arena *arena, Place *place);
+const char *path_text(Arena *arena, PathNode *place);
 void assign_paths(Elaborator *e);
 
 // alignments.c
@@ -397,11 +395,6 @@ Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along);
 Nodes solve_axes(Elaborator *e);
 Axes input_axes(const Node *node);
 bool steps_with_caller(const Node *axis);
-// The `number` of a RENAME for a `seq` input itself, which is moved only if it has no axis of its own. That
-// for one of its members always is.
-enum { RENAMES_INPUT = 1 };
-// What an AXIS is for.
-enum { AXIS_NAMED, AXIS_IMPLIED, AXIS_STEPPED, AXIS_UNUSED };
 
 // check.c
 void check_graph(Elaborator *e, Nodes order);

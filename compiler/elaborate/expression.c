@@ -70,7 +70,7 @@ Value combine(Site site, Op op, const char *name, int count, const Value *values
         return FAILED;
       }
   return tensor_value(
-      make(graph_at(site), NODE(op, .inputs = nodes, .input_count = count, .index = op == OP_SELECT)));
+      make(graph_at(site), NODE(op, .inputs = nodes, .input_count = count, .is_branch = op == OP_SELECT)));
 }
 
 static Value apply2(Site site, Op op, Value a, Value b) {
@@ -114,14 +114,11 @@ static Value evaluate_binary(Site site, const Expr *expr) {
   // The rest are written with others. This checks the operands once, in the order written.
   if (combine(site, OP_EQUAL, name, 2, values, spans).kind == VALUE_FAILED) return FAILED;
   Value a = values[0], b = values[1];
-  switch (expr->op) {
-  case OPERATOR_GREATER: return apply2(site, OP_LESS, b, a);
-  case OPERATOR_GREATER_EQUAL: return apply2(site, OP_LESS_EQUAL, b, a);
-  case OPERATOR_NOT_EQUAL: return logical_not(site, apply2(site, OP_EQUAL, a, b));
-  case OPERATOR_AND:
-    return logical_not(site, apply2(site, OP_MAX, logical_not(site, a), logical_not(site, b)));
-  default: return logical_not(site, apply2(site, OP_MIN, logical_not(site, a), logical_not(site, b)));
-  }
+  if (expr->op == OPERATOR_GREATER) return apply2(site, OP_LESS, b, a);
+  if (expr->op == OPERATOR_GREATER_EQUAL) return apply2(site, OP_LESS_EQUAL, b, a);
+  if (expr->op == OPERATOR_NOT_EQUAL) return logical_not(site, apply2(site, OP_EQUAL, a, b));
+  Op of_negations = expr->op == OPERATOR_AND ? OP_MAX : OP_MIN;
+  return logical_not(site, apply2(site, of_negations, logical_not(site, a), logical_not(site, b)));
 }
 
 static Value evaluate_if(Site site, const Expr *expr) {

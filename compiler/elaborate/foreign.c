@@ -119,9 +119,9 @@ Value read_foreign(Site site) {
   if (!ok) return has_shape ? unknown_of_shape(site, shape) : FAILED;
   PUSH(e->arena, e->signature->foreigns, foreign);
   Slot whole_call = *site.slot; // so that the node has the call's path, without `.result`
-  whole_call.place = instance->place;
+  whole_call.path = instance->path;
   site.slot = &whole_call;
   return tensor_value(
       make(graph_at(site), NODE(OP_FOREIGN, .inputs = operands.items, .input_count = operands.count,
-                                .shape = shape, .index = e->signature->foreigns.count - 1)));
+                                .shape = shape, .call = e->signature->foreigns.count - 1)));
 }

@@ -38,11 +38,11 @@ static bool add_members(Site site, Slot *family, const Equation *equation) {
                                       .expr = equation->value,
                                       .is_member = true,
                                       .member = k,
-                                      .place = family->place});
-    if (family->weight_place) {
+                                      .path = family->path});
+    if (family->weight_path) {
       const char *number = arena_format(e->arena, "%d", k);
-      member->place = place_named(e->arena, family->place, number);
-      member->weight_place = place_named(e->arena, family->weight_place, number);
+      member->path = path_named(e->arena, family->path, number);
+      member->weight_path = path_named(e->arena, family->weight_path, number);
     }
     PUSH(e->arena, family->members, member);
   }
@@ -327,8 +327,15 @@ static Reference follow(Site site, const Expr *expr) {
     family.slot = family_member(site, family.slot, expr->arguments);
     return family.slot ? family : BAD_PATH;
   }
-  default: return NO_PATH;
+  case EXPR_NUMBER:
+  case EXPR_STRING:
+  case EXPR_BUILTIN:
+  case EXPR_UNARY:
+  case EXPR_BINARY:
+  case EXPR_VECTOR:
+  case EXPR_SLICE: break;
   }
+  return NO_PATH;
 }
 
 static Slot *slot_of(Reference reference) {

@@ -7,7 +7,7 @@ static Value port_value(Site site, int index) {
   const SeqPort *port = &signature->ports.items[index];
   bool is_token = port->vocabulary >= 0;
   Node *node =
-      make(graph_at(site), NODE(OP_PORT, .index = index, .axes = axes_with(EXAMPLE_AXES, port->axis),
+      make(graph_at(site), NODE(OP_PORT, .port = index, .axes = axes_with(EXAMPLE_AXES, port->axis),
                                 .shape = is_token ? NUMBER_SHAPE : vector_shape(fixed_size(port->width))));
   return (Value){.kind = is_token ? VALUE_TOKEN : VALUE_TENSOR,
                  .is_output_port = index == signature->ports.count - 1,
@@ -87,7 +87,7 @@ static SeqLossKind classify_own_loss(const Graph *graph) {
   needed[graph->results[SEQ_RESULT_LOSS]->id] = true;
   mark_upstream(graph, needed, NULL);
   EACH(node, graph->nodes)
-    if (needed[node->id] && op_reads_port(node->op) && node->index == graph->signature->ports.count - 1)
+    if (needed[node->id] && op_reads_port(node->op) && node->port == graph->signature->ports.count - 1)
       *(node->op == OP_KNOWN ? &masks : &reads) = true;
   return reads && !masks ? SEQ_LOSS_UNMASKED : SEQ_LOSS_OWN;
 }
@@ -100,9 +100,9 @@ static const Instance *elaborate_model(Site top, const Definition *definition) {
   e->signature->name = definition->name.text;
   const bool *has_error = declare_ports(top, ports);
 
-  Place *root = place_root(e->arena);
+  PathNode *root = path_root(e->arena);
   Closure *closure = closure_of(e->arena, top.slot->module, definition);
-  Instance *model = NEW(e->arena, Instance, .closure = closure, .place = root, .weight_place = root);
+  Instance *model = NEW(e->arena, Instance, .closure = closure, .path = root, .weight_path = root);
   Value value = FAILED;
   EACH(port, ports) {
     top.span = port.name.span;
@@ -136,7 +136,7 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   EACH(block, file->train_blocks) read_train_block(top, block);
   read_everything(e);
   if (e->halted) return NULL;
-  check_foresights(e);
+  check_inferred_shapes(e);
   if (model) {
     assign_paths(e);
     check_graph(e, solve_axes(e));

@@ -66,8 +66,8 @@ static void add_value(Lister *lister, const char *path, Value value) {
   PUSH(e->arena, e->signature->named, name_value(lister, path, value));
 }
 
-static const char *member_path(Arena *arena, Place *owner, const char *name) {
-  return place_path(arena, place_named(arena, owner, name));
+static const char *member_path(Arena *arena, PathNode *owner, const char *name) {
+  return path_text(arena, path_named(arena, owner, name));
 }
 
 static bool is_result_slot(const Slot *slot) {
@@ -76,10 +76,10 @@ static bool is_result_slot(const Slot *slot) {
 
 // NULL if it has none. A state's next value has the state's.
 static const char *slot_path(Arena *arena, const Slot *slot) {
-  if (!slot || !slot->instance || !slot->instance->weight_place) return NULL;
+  if (!slot || !slot->instance || !slot->instance->weight_path) return NULL;
   if (slot->kind == SLOT_INPUT || (slot->kind == SLOT_KNOWN && is_positioned(slot->value)))
-    return member_path(arena, slot->instance->place, slot->name.text);
-  return slot->equation ? place_path(arena, slot->place) : NULL;
+    return member_path(arena, slot->instance->path, slot->name.text);
+  return slot->equation ? path_text(arena, slot->path) : NULL;
 }
 
 static void add_member(Lister *lister, const Slot *slot) {
@@ -94,7 +94,7 @@ static void add_member(Lister *lister, const Slot *slot) {
   const Node *delay = slot->value.node;
   add_value(lister, arena_format(arena, "%s'", path), tensor_value(delay->inputs[0]));
   Node *start = make_spread(lister->e->graph, delay->inputs[1], delay->shape, delay->inputs[1]->axes);
-  add_value(lister, member_path(arena, slot->place, "start"), tensor_value(start));
+  add_value(lister, member_path(arena, slot->path, "start"), tensor_value(start));
 }
 
 static void add_alias(Elaborator *e, Slot *slot) {
@@ -102,7 +102,7 @@ static void add_alias(Elaborator *e, Slot *slot) {
   if (!path) return;
   Instance *call = NULL;
   const char *target = slot_path(e->arena, aliased_by(e, slot, &call));
-  if (call) target = place_path(e->arena, call->place);
+  if (call) target = path_text(e->arena, call->path);
   if (target && strcmp(path, target) != 0) PUSH(e->arena, e->signature->aliases, (SeqAlias){path, target});
 }
 
@@ -121,16 +121,16 @@ void list_named_values(Elaborator *e, Alignments alignments) {
   find_stepped_axes(&lister);
   Slots slots = {0};
   EACH(slot, e->slots)
-    if (slot->instance && slot->instance->weight_place) PUSH(e->arena, slots, slot);
+    if (slot->instance && slot->instance->weight_path) PUSH(e->arena, slots, slot);
 
   // An equation hides a `return` that has its path, and either hides a call that took its name.
   EACH(slot, slots) add_member(&lister, slot);
   EACH(slot, slots)
     if (slot->equation && is_result_slot(slot))
-      add_value(&lister, place_path(e->arena, slot->place), slot->value);
+      add_value(&lister, path_text(e->arena, slot->path), slot->value);
   EACH(slot, slots)
     if (slot == slot->instance->result && slot->instance->call)
-      add_value(&lister, place_path(e->arena, slot->instance->place), slot->value);
+      add_value(&lister, path_text(e->arena, slot->instance->path), slot->value);
   add_value(&lister, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]));
   add_part(&lister, SEQ_PART_LOSS, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]), NO_AXIS);
   EACH(slot, slots) add_alias(e, slot);
@@ -138,7 +138,7 @@ void list_named_values(Elaborator *e, Alignments alignments) {
     add_part(&lister, SEQ_PART_ALIGNMENT, alignment.path, tensor_value(alignment.weights), alignment.memory);
   EACH(node, e->graph->nodes)
     if (node->op == OP_WEIGHT)
-      add_value(&lister, e->signature->weights.items[node->index].path, tensor_value(node));
+      add_value(&lister, e->signature->weights.items[node->weight].path, tensor_value(node));
   qsort(e->signature->named.items, (size_t)e->signature->named.count, sizeof(Named), compare_paths);
   if (e->signature->parts.count)
     qsort(e->signature->parts.items, (size_t)e->signature->parts.count, sizeof(ReportPart), compare_parts);

@@ -126,7 +126,7 @@ Value run_cumsum(Call *call) {
   Reduction over;
   if (!start_reduction(call, false, &over)) return FAILED;
   return tensor_value(make(over.graph, NODE(over.axis ? OP_CUMSUM_OVER : OP_CUMSUM, INPUTS(over.x),
-                                            .index = 1, .along = over.axis)));
+                                            .distance = 1, .along = over.axis)));
 }
 
 Node *cross_entropy(Graph *graph, Node *logits, Node *token) {
@@ -193,7 +193,7 @@ Value run_move(Call *call) {
   bool may_vanish = value.kind == VALUE_TOKEN && call->builtin->op != OP_REVERSE;
   Node *one = make_constant(graph, 1), *moved = may_vanish ? add(graph, value.node, one) : value.node;
   moved = make(graph, NODE(call->builtin->op, INPUTS(spread_along(graph, moved, moved->shape, axis)),
-                           .index = distance, .along = axis));
+                           .distance = distance, .along = axis));
   value.node = may_vanish ? subtract(graph, moved, one) : moved;
   value.may_be_absent |= may_vanish;
   value.is_output_port = false;
@@ -203,9 +203,9 @@ Value run_move(Call *call) {
 Value run_measure(Call *call) {
   Node *axis = axis_of(call->site, call->options[0] ? call->options[0] : call->arguments.items[0]);
   if (call->options[0])
-    axis_of(call->site, call->arguments.items[0])->index = AXIS_UNUSED;
+    axis_of(call->site, call->arguments.items[0])->use = USE_NONE;
   else
-    axis->index = AXIS_IMPLIED;
+    axis->use = USE_IMPLIED;
   if (call->builtin->op == OP_LENGTH) note_use_of_axis(call, axis);
   return tensor_value(
       make(graph_at(call->site), NODE(call->builtin->op, .shape = NUMBER_SHAPE, .along = axis)));
@@ -228,12 +228,12 @@ Value run_previous(Call *call) {
   port.may_be_absent = seq_first_previous(output) < 0;
   port.node = make(graph_at(call->site),
                    NODE(OP_PREVIOUS, .shape = port.node->shape, .axes = axes_with(EXAMPLE_AXES, output->axis),
-                        .index = call->site.e->signature->ports.count - 1));
+                        .port = call->site.e->signature->ports.count - 1));
   return port;
 }
 
 Node *known_of(Graph *graph, const Node *port) {
-  return make(graph, NODE(OP_KNOWN, .shape = port->shape, .axes = port->axes, .index = port->index));
+  return make(graph, NODE(OP_KNOWN, .shape = port->shape, .axes = port->axes, .port = port->port));
 }
 
 Value run_known(Call *call) {
@@ -244,6 +244,6 @@ Value run_known(Call *call) {
              "only the data has missing values, so call it on the port and pass the result on");
     return FAILED;
   }
-  call->site.e->signature->ports.items[port.node->index].expects_missing = true;
+  call->site.e->signature->ports.items[port.node->port].expects_missing = true;
   return tensor_value(known_of(graph_at(call->site), port.node));
 }

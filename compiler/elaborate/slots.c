@@ -11,8 +11,8 @@ Origin site_origin(Site site) {
 Graph *graph_at(Site site) {
   Elaborator *e = site.e;
   int marks = e->path_marks.count;
-  if (!marks || e->path_marks.items[marks - 1].place != site.slot->place)
-    PUSH(e->arena, e->path_marks, (PathMark){e->graph->nodes.count, site.slot->place});
+  if (!marks || e->path_marks.items[marks - 1].path != site.slot->path)
+    PUSH(e->arena, e->path_marks, (PathMark){e->graph->nodes.count, site.slot->path});
   e->graph->origin = site_origin(site);
   return e->graph;
 }
@@ -118,10 +118,10 @@ static Value read_param(Site site, const Slot *slot) {
     initialiser = evaluate(site, equation->value);
     site = site_of(site, equation->value);
   }
-  Node *weight = declare_weight(site, slot->weight_place, shape, initialiser);
+  Node *weight = declare_weight(site, slot->weight_path, shape, initialiser);
   const Closure *closure = slot->instance->closure;
   if (weight && closure->module == site.e->program->prelude)
-    site.e->signature->weights.items[weight->index].declarer = describe_prelude_call(site, closure);
+    site.e->signature->weights.items[weight->weight].declarer = describe_prelude_call(site, closure);
   return tensor_value(weight);
 }
 
@@ -129,7 +129,7 @@ static Value read_shared(Site site, const Slot *slot) {
   Value value = evaluate_callee(site, slot->expr);
   if (value.kind == VALUE_FAILED) return value;
   Closure *closure = arena_copy(site.e->arena, value.closure, sizeof *closure);
-  if (!closure->shared) closure->shared = slot->weight_place;
+  if (!closure->shared) closure->shared = slot->weight_path;
   return (Value){.kind = VALUE_DEFINITION, .closure = closure};
 }
 

@@ -11,7 +11,7 @@ Node *axis_of(Site site, const Expr *expr) {
   Elaborator *e = site.e;
   const Slot *named = expr->kind == EXPR_NAME ? find_slot(site, expr->name.text, false) : NULL;
   Graph *graph = graph_at(site_of(site, expr));
-  Node *axis = make(graph, NODE(OP_AXIS, INPUTS(NULL), .shape = NUMBER_SHAPE, .index = AXIS_NAMED)),
+  Node *axis = make(graph, NODE(OP_AXIS, INPUTS(NULL), .shape = NUMBER_SHAPE, .use = USE_NAMED)),
        *reader = axis;
   if (named && named->kind == SLOT_INPUT && is_seq_input(named->input) && named->instance->axis) {
     // A `seq` input may change from step to step. Its name still means its own axis, so the stepped one is
@@ -23,7 +23,7 @@ Node *axis_of(Site site, const Expr *expr) {
 }
 
 Node *axis_of_node(Graph *graph, Node *node) {
-  return make(graph, NODE(OP_AXIS, INPUTS(node), .shape = NUMBER_SHAPE, .index = AXIS_IMPLIED));
+  return make(graph, NODE(OP_AXIS, INPUTS(node), .shape = NUMBER_SHAPE, .use = USE_IMPLIED));
 }
 
 Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along) {
@@ -37,7 +37,7 @@ typedef struct {
   int *copies; // for an AXIS that is stepped along, the fresh copy that its `seq` inputs lie along
   int *ranks;  // in `order`
   // Rounds go through the nodes in order, and skip those whose inputs have not changed.
-  Heap agenda; // each a round, and below it a rank
+  Heap worklist; // each a round, and below it a rank
   bool *is_due;
 } Solver;
 
@@ -71,14 +71,14 @@ static Axes solve_axis(Node *node) {
 static Axes solve_rename(Solver *solver, Node *node) {
   const Node *stepped = node->along;
   Axes axes = node->inputs[0]->axes;
-  if (stepped && axes_hold(axes, stepped->axis) && (axes.count == 1 || node->number != RENAMES_INPUT)) {
-    Ints *ports = &solver->e->signature->axis_ports;
+  if (stepped && axes_hold(axes, stepped->axis) && (axes.count == 1 || !node->is_input)) {
     if (!solver->copies[stepped->id]) {
-      solver->copies[stepped->id] = ports->count;
-      PUSH(solver->e->arena, *ports, ports->items[stepped->axis]);
+      Axis copy = *axis_in(solver->e->signature, stepped->axis);
+      copy.kind = AXIS_COPY;
+      solver->copies[stepped->id] = add_axis(solver->e->arena, solver->e->signature, copy);
     }
     node->axis = stepped->axis;
-    node->index = solver->copies[stepped->id];
+    node->to_axis = solver->copies[stepped->id];
   }
   return derive_axes(node);
 }
@@ -90,28 +90,25 @@ static Axes solve_node(Solver *solver, Node *node) {
   if (node->op == OP_RENAME) return solve_rename(solver, node);
   if (node->op == OP_SPREAD) return axes_union(node->inputs[0]->axes, along ? along->axes : SINGLE_AXES);
   if (!along) return derive_axes(node);
-  if (node->op == OP_RANDOM) return node->number != 0 ? (Axes){.kind = along->axes.kind} : along->axes;
+  if (node->op == OP_RANDOM) return node->is_locked ? (Axes){.kind = along->axes.kind} : along->axes;
 
   node->axis = along->axis;
-  switch (node->op) {
-  case OP_POSITION: return along->axes;
-  case OP_LENGTH: return EXAMPLE_AXES;
-  case OP_DELAY: return axes_with(node->inputs[1]->axes, node->axis);
-  case OP_SUM_OVER:
-  case OP_MAX_OVER: return axes_without(node->inputs[0]->axes, node->axis);
-  default: return derive_axes(node);
-  }
+  if (node->op == OP_POSITION) return along->axes;
+  if (node->op == OP_LENGTH) return EXAMPLE_AXES;
+  if (node->op == OP_DELAY) return axes_with(node->inputs[1]->axes, node->axis);
+  if (op_form(node->op) == FORM_ACCUMULATED) return axes_without(node->inputs[0]->axes, node->axis);
+  return derive_axes(node);
 }
 
 static void make_due(Solver *solver, const Node *node, int64_t round) {
   if (!solver->is_due[node->id])
-    heap_push(solver->e->arena, &solver->agenda, (round << 32) + solver->ranks[node->id]);
+    heap_push(solver->e->arena, &solver->worklist, (round << 32) + solver->ranks[node->id]);
   solver->is_due[node->id] = true;
 }
 
 static void settle(Solver *solver) {
-  while (solver->agenda.count) {
-    int64_t turn = heap_pop(&solver->agenda);
+  while (solver->worklist.count) {
+    int64_t turn = heap_pop(&solver->worklist);
     Node *node = solver->order.items[turn & INT32_MAX];
     solver->is_due[node->id] = false;
     Axes axes = axes_union(node->axes, solve_node(solver, node));

@@ -68,33 +68,25 @@ static Range work_out_range(Elaborator *e, const Node *node, int depth) {
   Range anything = {-INFINITY, INFINITY}, unit = {0, 1};
   Op op = node->op;
   if (op == OP_CONSTANT) return (Range){node->number, node->number};
-  if (op == OP_SIGMOID || op == OP_LESS || op == OP_LESS_EQUAL || op == OP_EQUAL || op == OP_TRAINING)
-    return unit;
+  if (op_info(op)->range == RANGE_UNIT || op == OP_TRAINING) return unit;
   if (is_probability(e, node) || (op == OP_CUMSUM && is_probability(e, node->inputs[0]))) return unit;
-  if (op == OP_UNKNOWN && node->index == UNKNOWN_INPUT) return (Range){0.5, 0.5}; // the benefit of the doubt
+  if (op == OP_UNKNOWN && node->is_input) return (Range){0.5, 0.5}; // the benefit of the doubt
   if (op == OP_SIZE && index_within(e->arena, fixed_size(1), node->offset[0])) return (Range){1, INFINITY};
-  if (op == OP_SIN || op == OP_COS) return (Range){-1, 1};
+  bool never_falls = op == OP_EXP || op == OP_TANH || op == OP_ERF || op == OP_FLOOR;
+  if (op_info(op)->range == RANGE_SIGNED && !never_falls) return (Range){-1, 1};
   if (!node->input_count || op == OP_DELAY || depth == 0) return anything;
   const Node *parts[3];
   if (is_mixture(node, parts) && is_within_unit(range_of(e, parts[0], depth - 1)))
     return either(range_of(e, parts[1], depth - 1), range_of(e, parts[2], depth - 1));
 
   Range a = range_of(e, node->inputs[op == OP_SELECT], depth - 1);
-  switch (op) {
-  case OP_SPREAD:
-  case OP_DETACH:
-  case OP_SLICE:
-  case OP_REVERSE:
-  case OP_RENAME: return a;
-  case OP_NEGATE: return (Range){-a.high, -a.low};
-  case OP_ABS: return magnitude(a);
-  case OP_SQRT: return (Range){0, sqrt(fmax(a.high, 0))};
-  case OP_EXP:
-  case OP_TANH:
-  case OP_ERF:
-  case OP_FLOOR: return (Range){op_compute(op, &a.low), op_compute(op, &a.high)};
-  default: break;
-  }
+  if (op_form(op) == FORM_COPY || op == OP_SLICE || op == OP_REVERSE || op == OP_RENAME || op == OP_SPLIT ||
+      op == OP_JOIN)
+    return a;
+  if (op == OP_NEGATE) return (Range){-a.high, -a.low};
+  if (op == OP_ABS) return magnitude(a);
+  if (op == OP_SQRT) return (Range){0, sqrt(fmax(a.high, 0))};
+  if (never_falls) return (Range){op_compute(op, &a.low), op_compute(op, &a.high)};
   if (!op_is_elementwise(op) || node->input_count < 2) return anything;
   Range b = range_of(e, node->inputs[node->input_count - 1], depth - 1);
   if (op == OP_SELECT) return either(a, b);

@@ -46,8 +46,10 @@ static const char *spell_initialiser(Site site, Value value) {
   case SEQ_INIT_GLOROT: return "glorot";
   case SEQ_INIT_ORTHOGONAL: return "orthogonal";
   case SEQ_INIT_IDENTITY: return "identity";
-  default: return arena_format(arena, "%.15g", value.number);
+  case SEQ_INIT_DEFAULT:
+  case SEQ_INIT_CONSTANT: break;
   }
+  return arena_format(arena, "%.15g", value.number);
 }
 
 static const char *spell_value(Site site, SeqSettingType type, Argument entry) {

@@ -89,7 +89,7 @@ static Value new_symbol(Elaborator *e, const char *name) {
 
 static Slot *add_known(Elaborator *e, Instance *instance, Name name, Value value) {
   Slot *slot =
-      slot_new(e, (Slot){.name = name, .instance = instance, .value = value, .place = instance->place});
+      slot_new(e, (Slot){.name = name, .instance = instance, .value = value, .path = instance->path});
   map_put_name(e->arena, &instance->names, name.text, slot);
   return slot;
 }
@@ -99,9 +99,9 @@ static void try_definition(Elaborator *e, const Module *module, const Definition
   Closure *closure = closure_of(e->arena, module, definition);
   Value *settings = NEW_ARRAY(e->arena, Value, definition->settings.count);
   closure->settings = settings;
-  Place *root = place_root(e->arena);
-  Instance *instance = NEW(e->arena, Instance, .closure = closure, .place = root,
-                           .weight_place = closure_holds_weights(closure) ? root : NULL);
+  PathNode *root = path_root(e->arena);
+  Instance *instance = NEW(e->arena, Instance, .closure = closure, .path = root,
+                           .weight_path = closure_holds_weights(closure) ? root : NULL);
   EACH(setting, definition->settings) {
     if (with_symbols && must_be_size((Question){e, closure, setting.name.text, 0}))
       settings[setting_index] = new_symbol(e, setting.name.text);
@@ -119,8 +119,7 @@ static void try_definition(Elaborator *e, const Module *module, const Definition
           (Value){.kind = VALUE_TOKEN, .node = unknown_of_shape(site, NUMBER_SHAPE).node, .vocabulary = 0};
     // A number may be a constant, which can do more than a computed one.
     if (!input.type || !input.type->arguments.count || !evaluate_shape(site, input.type, &shape)) continue;
-    site.slot->value =
-        tensor_value(make(graph_at(site), NODE(OP_UNKNOWN, .shape = shape, .index = UNKNOWN_INPUT)));
+    site.slot->value = tensor_value(make(graph_at(site), NODE(OP_UNKNOWN, .shape = shape, .is_input = true)));
   }
   read_everything(e);
 }

@@ -128,7 +128,7 @@ static void trace_output_port(Reading *reading) {
   const Graph *graph = reading->e->graph;
   reading->reads_output = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
   EACH(node, graph->nodes)
-    reading->reads_output[node->id] = node->op == OP_PORT && node->index == graph->signature->ports.count - 1;
+    reading->reads_output[node->id] = node->op == OP_PORT && node->port == graph->signature->ports.count - 1;
   mark_downstream(graph, reading->reads_output, NULL);
 }
 

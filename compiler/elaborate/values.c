@@ -31,13 +31,10 @@ bool is_unknown(Value value) {
 }
 
 Node *as_tensor(Site site, Value value) {
-  switch (value.kind) {
-  case VALUE_FAILED: return NULL;
-  case VALUE_TENSOR: return value.node;
-  case VALUE_CONSTANT: return make_constant(graph_at(site), value.number);
-  case VALUE_SIZE: return make_size(graph_at(site), value.size);
-  default: break;
-  }
+  if (value.kind == VALUE_FAILED) return NULL;
+  if (value.kind == VALUE_TENSOR) return value.node;
+  if (value.kind == VALUE_CONSTANT) return make_constant(graph_at(site), value.number);
+  if (value.kind == VALUE_SIZE) return make_size(graph_at(site), value.size);
   Diagnostic *error = ERROR(site, "expected numbers, found %s", describe(site, value));
   if (value.kind == VALUE_TOKEN)
     add_help(error, "tokens have no arithmetic; turn it into a vector with `embed[N]` or `one_hot`");

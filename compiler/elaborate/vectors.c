@@ -10,7 +10,7 @@ static Node *add_weight(const Call *call, const char *name, Shape shape, const E
   Elaborator *e = call->site.e;
   Instance *instance = call->instance;
   Node *weight = declare_weight(option ? site_of(call->site, option) : call->site,
-                                place_named(e->arena, instance->weight_place, name), shape, initialiser);
+                                path_named(e->arena, instance->weight_path, name), shape, initialiser);
   map_put_name(e->arena, &instance->names, name,
                slot_new(e, (Slot){.name = {name, call->site.span}, .value = tensor_value(weight)}));
   return weight;
@@ -73,8 +73,8 @@ Value run_uniform(Call *call) { return initialiser_with_amount(call, SEQ_INIT_UN
 Value run_normal(Call *call) { return initialiser_with_amount(call, SEQ_INIT_NORMAL); }
 
 Value run_elementwise(Call *call) {
-  Value values[2];
-  Span spans[2];
+  Value values[3];
+  Span spans[3];
   EACH(argument, call->arguments) {
     values[argument_index] = argument_value(call, argument_index);
     spans[argument_index] = argument->span;
@@ -132,8 +132,8 @@ Value run_one_hot(Call *call) {
 }
 
 Value run_size(Call *call) {
-  Size foreseen;
-  if (foresee_size(call->site, call->arguments.items[0], &foreseen)) return size_value(foreseen);
+  Size inferred;
+  if (infer_size(call->site, call->arguments.items[0], &inferred)) return size_value(inferred);
   // A real call might tell it, where reading the value would close a cycle.
   if (call->site.e->is_trial) return FAILED;
   Value value = argument_value(call, 0);
@@ -149,7 +149,7 @@ Value run_size(Call *call) {
 // Uniform draws with the shape and axes of `x`; if locked, the same at all positions.
 static Node *draw_like(const Call *call, Node *x, bool locked) {
   return make(graph_at(call->site), NODE(OP_RANDOM, .shape = x->shape, .along = x,
-                                         .index = call->site.e->random_streams++, .number = locked));
+                                         .stream = call->site.e->random_streams++, .is_locked = locked));
 }
 
 Value run_dropout(Call *call) {

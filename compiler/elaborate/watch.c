@@ -48,7 +48,7 @@ static const char *describe_axes(const Elaborator *e, const Node *node) {
   if (!e->spoilt || (e->diagnostics->error_count && e->spoilt[node->id])) return "";
   Strings names = {0};
   for (int i = 0; i < node->axes.count && i < SEQ_MAX_AXES; i++)
-    PUSH(e->arena, names, e->signature->ports.items[e->signature->axis_ports.items[node->axes.list[i]]].name);
+    PUSH(e->arena, names, axis_in(e->signature, node->axes.list[i])->name);
   return names.count ? arena_format(e->arena, " along %s", arena_join(e->arena, names, ", ")) : "";
 }
 
@@ -64,8 +64,13 @@ static const char *describe_type(Elaborator *e, Value value) {
   case VALUE_SIZE:
     return e->is_trial ? NULL : arena_format(e->arena, "= %s", size_text(e->graph, value.size));
   case VALUE_DEFINITION: return arena_format(e->arena, "= %s", value.closure->name);
-  default: return NULL;
+  case VALUE_FAILED:
+  case VALUE_FAMILY:
+  case VALUE_INITIALISER:
+  case VALUE_NONE:
+  case VALUE_STRING: break;
   }
+  return NULL;
 }
 
 static void add_sighting(Findings *findings, Note note) {
@@ -74,10 +79,9 @@ static void add_sighting(Findings *findings, Note note) {
   const char *type = describe_type(e, slot ? slot->value : note.value);
   EACH(known, findings->sightings)
     if (type && !strcmp(known.type, type)) return;
-  bool has_path = e->spoilt && slot && slot->equation && slot->instance && slot->instance->weight_place;
+  bool has_path = e->spoilt && slot && slot->equation && slot->instance && slot->instance->weight_path;
   if (type)
-    PUSH(e->arena, findings->sightings,
-         (Sighting){type, has_path ? place_path(e->arena, slot->place) : NULL});
+    PUSH(e->arena, findings->sightings, (Sighting){type, has_path ? path_text(e->arena, slot->path) : NULL});
 }
 
 // A definition is not elaborated until it has a `return`, and a next value for each state. Its result is then

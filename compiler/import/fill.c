@@ -7,7 +7,7 @@
 //
 // What the program does with a weight, where its name does not say enough.
 
-static bool is_weight(const Node *node, int weight) { return node->op == OP_WEIGHT && node->index == weight; }
+static bool is_weight(const Node *node, int weight) { return node->op == OP_WEIGHT && node->weight == weight; }
 
 static Role find_role(const Importer *importer, int weight, int dimension) {
   int roles = 0;

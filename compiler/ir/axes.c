@@ -9,8 +9,9 @@ int axes_find(Axes axes, int axis) {
 }
 
 Axes axes_with(Axes axes, int axis) {
-  if (axes.kind == SEQ_SPACE_SINGLE) axes.kind = SEQ_SPACE_EXAMPLES;
+  if (axes.kind == SEQ_SPACE_SINGLE && !axis_is_fixed(axis)) axes.kind = SEQ_SPACE_EXAMPLES;
   if (axis == NO_AXIS || axes_hold(axes, axis) || axes.count > SEQ_MAX_AXES) return axes;
+  axes.ragged_count += !axis_is_fixed(axis);
   int at = axes.count++;
   for (; at > 0 && axes.list[at - 1] > axis; at--) axes.list[at] = axes.list[at - 1];
   axes.list[at] = axis;
@@ -19,8 +20,11 @@ Axes axes_with(Axes axes, int axis) {
 
 Axes axes_without(Axes axes, int axis) {
   Axes rest = {.kind = axes.kind};
-  for (int i = 0; i < axes.count; i++)
-    if (axes.list[i] != axis) rest.list[rest.count++] = axes.list[i];
+  for (int i = 0; i < axes.count; i++) {
+    if (axes.list[i] == axis) continue;
+    rest.list[rest.count++] = axes.list[i];
+    rest.ragged_count += i < axes.ragged_count;
+  }
   return rest;
 }
 
@@ -43,4 +47,15 @@ Axes axes_led_by(Axes axes, int axis) {
 Axes axes_beyond(Axes axes, Axes allowed) {
   for (int i = 0; i < allowed.count; i++) axes = axes_without(axes, allowed.list[i]);
   return axes;
+}
+
+Axes ragged_axes(Axes axes) {
+  while (has_fixed_axes(axes)) axes.list[--axes.count] = 0;
+  return axes;
+}
+
+Axes fixed_axes(Axes axes) {
+  Axes fixed = SINGLE_AXES;
+  for (int i = axes.ragged_count; i < axes.count; i++) fixed.list[fixed.count++] = axes.list[i];
+  return fixed;
 }

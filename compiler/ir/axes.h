@@ -1,17 +1,36 @@
-// What a value varies along. An axis is numbered as the first port that lies along it; the copies that
-// self-attention makes are numbered after the ports.
+// What a value varies along. A model has one table of axes, and an axis is a number in it.
 #pragma once
 
 #include "seq/model.h"
 
 #include <stdbool.h>
 
-enum { NO_AXIS = -1 };
+typedef enum {
+  AXIS_PORT,  // the positions of a sequence in the data. Its number is that of the first port along it
+  AXIS_COPY,  // as many positions as another has, such as the keys of self-attention
+  AXIS_FIXED, // declared by the program, and as long in every example
+} AxisKind;
 
-// In a graph the list is ascending. A plan reorders it, outermost first. Unused entries are 0.
+typedef struct {
+  AxisKind kind;
+  const char *name; // a copy has its original's
+  int port;         // whose length it has, or -1 if it is fixed
+  int length;       // if it is fixed
+} Axis;
+
+// The others are *ragged*: the runtime lays out a row for each of their positions. A fixed axis is a stride
+// within a row, and the runtime knows nothing of it. Its number has this bit, so that it sorts last.
+enum { NO_AXIS = -1, FIXED_AXIS_BIT = 1 << 30 };
+
+static inline bool axis_is_fixed(int axis) { return axis >= FIXED_AXIS_BIT; }
+// Its place in the table.
+static inline int axis_index(int axis) { return axis & ~FIXED_AXIS_BIT; }
+
+// In a graph the list is ascending. A plan reorders the ragged ones, outermost first. Unused entries are 0.
 typedef struct {
   SeqSpaceKind kind;
-  int count; // SEQ_MAX_AXES + 1 stands for too many
+  int count;        // SEQ_MAX_AXES + 1 stands for too many
+  int ragged_count; // the first so many
   int list[SEQ_MAX_AXES + 1];
 } Axes;
 
@@ -21,11 +40,18 @@ typedef struct {
 // Its place in the list, or -1.
 int axes_find(Axes axes, int axis);
 static inline bool axes_hold(Axes axes, int axis) { return axes_find(axes, axis) >= 0; }
+// A ragged axis makes a value vary by example.
 Axes axes_with(Axes axes, int axis);
 Axes axes_without(Axes axes, int axis);
 Axes axes_beyond(Axes axes, Axes allowed);
 Axes axes_union(Axes a, Axes b);
 bool axes_equal(Axes a, Axes b);
 static inline bool axes_within(Axes inner, Axes outer) { return axes_equal(axes_union(inner, outer), outer); }
-// Moves one of the axes to the front.
+// Moves one of the ragged axes to the front.
 Axes axes_led_by(Axes axes, int axis);
+// The two halves, of which the first keeps the kind.
+Axes ragged_axes(Axes axes);
+Axes fixed_axes(Axes axes);
+static inline bool has_fixed_axes(Axes axes) { return axes.count > axes.ragged_count; }
+// Whether values along these have the same rows in the same order.
+static inline bool same_rows(Axes a, Axes b) { return axes_equal(ragged_axes(a), ragged_axes(b)); }

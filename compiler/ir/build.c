@@ -15,8 +15,9 @@ static void add_size(Arena *arena, Key *key, Size size) {
 
 static void **find_equal(Graph *graph, const Node *node) {
   Arena *arena = graph->arena;
-  int64_t words[64] = {node->op,         node->index,     node->axis,
-                       node->shape.rank, node->axes.kind, node->axes.count};
+  int flags = node->is_branch | node->is_transposed << 1 | node->is_uneven << 2;
+  int64_t words[64] = {(node->op << 8) | flags, node->payload,   node->axis,
+                       node->shape.rank,        node->axes.kind, node->axes.count};
   memcpy(&words[6], &node->number, sizeof(double));
   Key key = {words, 7, COUNT_OF(words)};
   for (int i = 0; i < node->axes.count; i++) PUSH(arena, key, node->axes.list[i]);
@@ -104,10 +105,15 @@ bool may_take_apart(Graph *graph, const Node *node) {
 
 Node *make_position(Graph *graph, int axis) {
   return make_along(graph, axis,
-                    NODE(OP_POSITION, .shape = NUMBER_SHAPE, .axes = axes_with(EXAMPLE_AXES, axis)));
+                    NODE(OP_POSITION, .shape = NUMBER_SHAPE, .axes = axes_with(SINGLE_AXES, axis)));
+}
+
+Node *make_length(Graph *graph, int axis) {
+  if (axis_is_fixed(axis)) return make_constant(graph, axis_in(graph->signature, axis)->length);
+  return make_along(graph, axis, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES));
 }
 
 Node *make_delay(Graph *graph, int axis, int direction, Shape shape, Axes axes, Node *start) {
   return make_along(graph, axis,
-                    NODE(OP_DELAY, INPUTS(NULL, start), .shape = shape, .axes = axes, .index = direction));
+                    NODE(OP_DELAY, INPUTS(NULL, start), .shape = shape, .axes = axes, .distance = direction));
 }

@@ -4,7 +4,7 @@
 
 #include "ir/graph.h"
 
-// The start of a node's description, as in NODE(OP_SHIFT, .index = 1).
+// The start of a node's description, as in NODE(OP_SHIFT, .distance = 1).
 #define NODE(...) ((Node){.op = __VA_ARGS__})
 #define INPUTS(...) .inputs = (Node *[]){__VA_ARGS__}, .input_count = COUNT_OF(((Node *[]){__VA_ARGS__}))
 
@@ -28,6 +28,7 @@ Node *make_concat(Graph *graph, Nodes pieces);
 // would multiply the graph's size, so a pass may do this for only so many pieces in all.
 bool may_take_apart(Graph *graph, const Node *node);
 Node *make_position(Graph *graph, int axis);
+Node *make_length(Graph *graph, int axis);
 // Its first input is the caller's to set.
 Node *make_delay(Graph *graph, int axis, int direction, Shape shape, Axes axes, Node *start);
 

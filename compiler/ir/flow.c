@@ -65,20 +65,15 @@ bool reads_previous(const Graph *graph) {
 }
 
 bool looks_ahead(const Node *node) {
-  switch (node->op) {
-  case OP_DELAY:
-  case OP_FIRST:
-  case OP_POSITION:
-  case OP_CUMSUM_OVER: return false;
-  case OP_SHIFT: return node->index < 0;
-  default: return true;
-  }
+  const OpInfo *info = op_info(node->op);
+  return info->sees == SEES_ALL || (info->payload == PAYLOAD_DISTANCE && node->distance < 0);
 }
 
 bool looks_ahead_of_output(const Graph *graph, const Node *node) {
   const Signature *signature = graph->signature;
   int output = output_port(signature)->axis;
-  if (node->axis == NO_AXIS || signature->axis_ports.items[node->axis] != output) return false;
+  if (output == NO_AXIS || node->axis == NO_AXIS || axis_in(signature, node->axis)->port != output)
+    return false;
   return node->axis != output || looks_ahead(node); // a copy of the axis holds all its positions
 }
 

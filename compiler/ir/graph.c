@@ -4,6 +4,17 @@ Graph *graph_new(Arena *arena, const Signature *signature, bool simplifies) {
   return NEW(arena, Graph, .arena = arena, .signature = signature, .simplifies = simplifies);
 }
 
+int add_axis(Arena *arena, Signature *signature, Axis axis) {
+  PUSH(arena, signature->axes, axis);
+  return (signature->axes.count - 1) | (axis.kind == AXIS_FIXED ? FIXED_AXIS_BIT : 0);
+}
+
+int64_t count_fixed_points(const Signature *signature, Axes axes) {
+  int64_t points = 1;
+  for (int i = axes.ragged_count; i < axes.count; i++) points *= axis_in(signature, axes.list[i])->length;
+  return points;
+}
+
 typedef struct {
   Arena *arena;
   bool *seen;

@@ -15,6 +15,9 @@
 typedef struct Node Node;
 typedef LIST(Node *) Nodes;
 
+// What an AXIS is for.
+typedef enum { USE_NAMED, USE_IMPLIED, USE_STEPPED, USE_NONE } AxisUse;
+
 struct Node {
   Op op;
   int id; // its place in the graph's list
@@ -22,10 +25,26 @@ struct Node {
   Axes axes;
   Node **inputs;
   int input_count;
-  // What these mean for each operation is in ops.h.
-  int index, axis;
+  int axis; // that it works along, or NO_AXIS
+  // The operation's row in ops.h says which of these it has.
+  union {
+    int weight, port;  // their places in the signature's lists
+    int export, shown; // and in the graph's
+    int call, operand; // of C code
+    int stream;        // of random draws
+    int distance;      // how many positions, or entries, it looks back. For a running sum, 1 or -1
+    int to_axis;       // where what lay along `axis` comes to lie
+    AxisUse use;
+    int payload; // whichever it is
+  };
   double number;
   Size offset[2];
+  bool is_branch;     // SELECT: it is a program's `if`
+  bool is_transposed; // BLOCK
+  bool is_uneven;     // BLOCK: it multiplies vectors whose entries no one scale would suit
+  bool is_locked;     // RANDOM, while elaborating: the same at all positions of a sequence
+  bool
+      is_input; // while elaborating, a RENAME of a `seq` input itself, or an UNKNOWN that a caller would give
   // While elaborating, before axes are known: the node whose axes will settle `axis` or `axes`.
   Node *along;
   Origin origin;
@@ -91,7 +110,7 @@ typedef struct {
   LIST(ReportPart) parts;
   LIST(SeqAlias) aliases;
   LIST(Foreign) foreigns;
-  Ints axis_ports;    // for each axis, the port whose length it has
+  LIST(Axis) axes;
   Strings alignments; // their paths
   const char *window_obstacle;
   // Where the output first looks ahead along its axis, and what does so there. NULL if it does not.
@@ -129,6 +148,14 @@ Graph *graph_copy(Arena *arena, const Graph *graph);
 static inline const SeqPort *output_port(const Signature *signature) {
   return &signature->ports.items[signature->ports.count - 1];
 }
+
+static inline const Axis *axis_in(const Signature *signature, int axis) {
+  return &signature->axes.items[axis_index(axis)];
+}
+// Returns its number.
+int add_axis(Arena *arena, Signature *signature, Axis axis);
+// The product of the fixed axes' lengths.
+int64_t count_fixed_points(const Signature *signature, Axes axes);
 
 // The type rules. Where ops.h says "given", they return what the node has.
 Shape derive_shape(Arena *arena, const Node *node);

@@ -25,46 +25,41 @@ const char *shape_text(const Graph *graph, Shape shape) {
 }
 
 const char *axis_text(const Graph *graph, int axis) {
-  const Signature *signature = graph->signature;
-  const char *name = signature->ports.items[signature->axis_ports.items[axis]].name;
-  int copy = axis - signature->ports.count + 1;
-  return copy > 0 ? arena_format(graph->arena, "%s#%d", name, copy) : name;
+  const Axis *about = axis_in(graph->signature, axis);
+  int copy = 0;
+  for (int i = 0; about->kind == AXIS_COPY && i <= axis; i++)
+    copy += axis_in(graph->signature, i)->kind == AXIS_COPY;
+  return copy ? arena_format(graph->arena, "%s#%d", about->name, copy) : about->name;
 }
 
 const char *axes_text(const Graph *graph, Axes axes) {
   const char *text = (const char *[]){"", "example", "hypothesis"}[axes.kind];
   for (int i = 0; i < axes.count; i++)
-    text = arena_format(graph->arena, "%s, %s", text, axis_text(graph, axes.list[i]));
+    text = arena_format(graph->arena, "%s%s%s", text, *text ? ", " : "", axis_text(graph, axes.list[i]));
   return arena_format(graph->arena, "(%s)", text);
 }
 
 static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
   const Signature *signature = graph->signature;
-  switch (node->op) {
-  case OP_WEIGHT:
-  case OP_ROW_LIST:
-  case OP_GRADIENT: fprintf(out, " %s", signature->weights.items[node->index].path); break;
-  case OP_KNOWN:
-  case OP_PORT: fprintf(out, " %s", signature->ports.items[node->index].name); break;
-  case OP_CONSTANT: fprintf(out, " %.9g", node->number); break;
-  case OP_SIZE: fprintf(out, " %s", size_text(graph, node->offset[0])); break;
-  case OP_SLICE: fprintf(out, " from %s", size_text(graph, node->offset[0])); break;
-  case OP_BLOCK:
-  case OP_OUTER_SUM:
+  switch (op_info(node->op)->payload) {
+  case PAYLOAD_NONE:
+  case PAYLOAD_SHOWN:
+  case PAYLOAD_AXIS:
+  case PAYLOAD_USE: break;
+  case PAYLOAD_WEIGHT: fprintf(out, " %s", signature->weights.items[node->weight].path); break;
+  case PAYLOAD_PORT: fprintf(out, " %s", signature->ports.items[node->port].name); break;
+  case PAYLOAD_NUMBER: fprintf(out, " %.9g", node->number); break;
+  case PAYLOAD_SIZE: fprintf(out, " %s", size_text(graph, node->offset[0])); break;
+  case PAYLOAD_OFFSET: fprintf(out, " from %s", size_text(graph, node->offset[0])); break;
+  case PAYLOAD_BLOCK:
     fprintf(out, " at %s%s%s", shape_text(graph, matrix_shape(node->offset[0], node->offset[1])),
-            node->index ? " transposed" : "", node->number == UNEVEN_BLOCK ? " uneven" : "");
+            node->is_transposed ? " transposed" : "", node->is_uneven ? " uneven" : "");
     break;
-  case OP_FOREIGN:
-  case OP_FOREIGN_BACKWARD: fprintf(out, " %s", signature->foreigns.items[node->index].name); break;
-  case OP_FOREIGN_SHARE: fprintf(out, " for operand %d", node->index); break;
-  case OP_CARRIED:
-  case OP_EXPORT: fprintf(out, " %d", node->index); break;
-  case OP_RANDOM: fprintf(out, " stream %d", node->index); break;
-  case OP_SHIFT:
-  case OP_DELAY:
-  case OP_CUMSUM:
-  case OP_CUMSUM_OVER: fprintf(out, " by %d", node->index); break;
-  default: break;
+  case PAYLOAD_CALL: fprintf(out, " %s", signature->foreigns.items[node->call].name); break;
+  case PAYLOAD_OPERAND: fprintf(out, " for operand %d", node->operand); break;
+  case PAYLOAD_EXPORT: fprintf(out, " %d", node->export); break;
+  case PAYLOAD_STREAM: fprintf(out, " stream %d", node->stream); break;
+  case PAYLOAD_DISTANCE: fprintf(out, " by %d", node->distance); break;
   }
   if (node->axis != NO_AXIS) fprintf(out, " along %s", axis_text(graph, node->axis));
 }

@@ -37,18 +37,18 @@ static Node *simplify_elementwise(Graph *graph, const Node *node) {
   if (all_constant) return make_constant(graph, op_compute(node->op, numbers));
   // Work on the smaller value, and spread the result.
   if (any_spread)
-    return make(graph, NODE(node->op, .inputs = in, .input_count = node->input_count, .index = node->index));
+    return make(graph,
+                NODE(node->op, .inputs = in, .input_count = node->input_count, .is_branch = node->is_branch));
 
-  switch (node->op) {
-  case OP_ADD: return is_constant(in[0], 0) ? in[1] : is_constant(in[1], 0) ? in[0] : NULL;
-  case OP_SUBTRACT: return is_constant(in[1], 0) ? in[0] : NULL;
-  case OP_MULTIPLY: return is_constant(in[0], 1) ? in[1] : is_constant(in[1], 1) ? in[0] : NULL;
-  case OP_DIVIDE: return is_constant(in[1], 1) ? in[0] : NULL;
-  case OP_NEGATE: return in[0]->op == OP_NEGATE ? in[0]->inputs[0] : NULL;
-  case OP_POWER: return simplify_power(graph, in[0], in[1]);
-  case OP_SELECT: return in[0]->op == OP_CONSTANT ? in[in[0]->number != 0 ? 1 : 2] : NULL;
-  default: return NULL;
-  }
+  Op op = node->op;
+  if (op == OP_ADD) return is_constant(in[0], 0) ? in[1] : is_constant(in[1], 0) ? in[0] : NULL;
+  if (op == OP_SUBTRACT) return is_constant(in[1], 0) ? in[0] : NULL;
+  if (op == OP_MULTIPLY) return is_constant(in[0], 1) ? in[1] : is_constant(in[1], 1) ? in[0] : NULL;
+  if (op == OP_DIVIDE) return is_constant(in[1], 1) ? in[0] : NULL;
+  if (op == OP_NEGATE) return in[0]->op == OP_NEGATE ? in[0]->inputs[0] : NULL;
+  if (op == OP_POWER) return simplify_power(graph, in[0], in[1]);
+  if (op == OP_SELECT) return in[0]->op == OP_CONSTANT ? in[in[0]->number != 0 ? 1 : 2] : NULL;
+  return NULL;
 }
 
 // The piece that holds the whole slice, if one is known to.
@@ -97,24 +97,35 @@ static Node *simplify_concat(Graph *graph, const Node *node) {
   return pieces.count > node->input_count ? make_concat(graph, pieces) : NULL;
 }
 
+// The value that an operation undoes the making of, if it does.
+static Node *undone(const Node *node) {
+  static const Op inverses[][2] = {
+      {OP_TRANSPOSE, OP_TRANSPOSE}, {OP_REVERSE, OP_REVERSE}, {OP_SPLIT, OP_JOIN}, {OP_JOIN, OP_SPLIT}};
+  const Node *input = node->inputs[0];
+  for (int i = 0; i < COUNT_OF(inverses); i++)
+    if (node->op == inverses[i][0] && input->op == inverses[i][1] && input->axis == node->axis)
+      return input->inputs[0];
+  return NULL;
+}
+
+static bool changes_nothing(const Node *node) {
+  const Node *input = node->inputs[0];
+  if (node->op == OP_SHIFT) return node->distance == 0;
+  if (node->op == OP_RENAME) return node->axis == NO_AXIS;
+  return (node->op == OP_SPREAD || node->op == OP_SUM_OVER) && shape_equal(input->shape, node->shape) &&
+         axes_equal(input->axes, node->axes);
+}
+
 Node *simplify(Graph *graph, const Node *node) {
-  if (node->input_count == 0 || op_is_read_outside(node->op)) return NULL;
+  Op op = node->op;
+  if (node->input_count == 0 || op_is_read_outside(op) || op == OP_COPY) return NULL;
   Node *first = node->inputs[0];
-  switch (node->op) {
-  case OP_COPY: return NULL;
-  case OP_SPREAD:
-    if (first->op == OP_SPREAD) return first->inputs[0];
-    return shape_equal(first->shape, node->shape) && axes_equal(first->axes, node->axes) ? first : NULL;
-  case OP_SLICE: return simplify_slice(graph, node);
-  case OP_CONCAT: return simplify_concat(graph, node);
-  case OP_SUM:
-  case OP_LARGEST:
-    return shape_is_single(first->shape) ? make_slice(graph, first, fixed_size(0), NUMBER_SHAPE) : NULL;
-  case OP_TRANSPOSE: return first->op == OP_TRANSPOSE ? first->inputs[0] : NULL;
-  case OP_REVERSE: return first->op == OP_REVERSE && first->axis == node->axis ? first->inputs[0] : NULL;
-  case OP_SHIFT: return node->index == 0 ? first : NULL;
-  case OP_RENAME: return node->axis == NO_AXIS ? first : NULL;
-  case OP_SUM_OVER: return axes_equal(first->axes, node->axes) ? first : NULL;
-  default: return op_is_elementwise(node->op) ? simplify_elementwise(graph, node) : NULL;
-  }
+  if (op == OP_SPREAD && first->op == OP_SPREAD) return first->inputs[0];
+  if (changes_nothing(node)) return first;
+  if (undone(node)) return make_slice(graph, undone(node), fixed_size(0), node->shape);
+  if (op == OP_SLICE) return simplify_slice(graph, node);
+  if (op == OP_CONCAT) return simplify_concat(graph, node);
+  if (op_form(op) == FORM_REDUCTION && shape_is_single(first->shape))
+    return make_slice(graph, first, fixed_size(0), NUMBER_SHAPE);
+  return op_is_elementwise(op) && op != OP_SPREAD ? simplify_elementwise(graph, node) : NULL;
 }

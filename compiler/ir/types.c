@@ -56,53 +56,56 @@ static Axes axes_joined(const Node *node) {
 static Axes axes_dropped(const Node *node) { return axes_without(node->inputs[0]->axes, node->axis); }
 
 static Axes axes_renamed(const Node *node) {
-  return node->axis == NO_AXIS ? node->inputs[0]->axes : axes_with(axes_dropped(node), node->index);
+  return node->axis == NO_AXIS ? node->inputs[0]->axes : axes_with(axes_dropped(node), node->to_axis);
 }
 
-#define AS_SHAPE_RULE(id, name, inputs, form, shape, ...) shape_##shape,
-#define AS_AXES_RULE(id, name, inputs, form, shape, axes, ...) axes_##axes,
+static Axes axes_added(const Node *node) { return axes_with(node->inputs[0]->axes, node->axis); }
+
+#define AS_SHAPE_RULE(id, name, inputs, form, reads, sees, payload, shape, ...) shape_##shape,
+#define AS_AXES_RULE(id, name, inputs, form, reads, sees, payload, shape, axes, ...) axes_##axes,
 
 Shape derive_shape(Arena *arena, const Node *node) {
-  static Shape (*const rules[])(Arena *, const Node *) = {OPS(AS_SHAPE_RULE)};
-  return rules[node->op](arena, node);
+  static Shape (*const rules[])(Arena *, const Node *) = {STRUCTURAL_OPS(AS_SHAPE_RULE)};
+  return (op_is_arithmetic(node->op) ? shape_elementwise : rules[node->op])(arena, node);
 }
 
 Axes derive_axes(const Node *node) {
-  static Axes (*const rules[])(const Node *) = {OPS(AS_AXES_RULE)};
-  return rules[node->op](node);
+  static Axes (*const rules[])(const Node *) = {STRUCTURAL_OPS(AS_AXES_RULE)};
+  return (op_is_arithmetic(node->op) ? axes_joined : rules[node->op])(node);
 }
 
-static bool inputs_fit(const Node *node) {
+// Whether the whole is a run for each position of the axis, and does not itself vary along that.
+static bool is_cut_into(const Graph *graph, const Node *whole, const Node *run, int axis) {
+  Size runs = size_plus(graph->arena, fixed_size(0), axis_in(graph->signature, axis)->length,
+                        shape_length(graph->arena, run->shape));
+  return axis_is_fixed(axis) && axes_hold(run->axes, axis) && !axes_hold(whole->axes, axis) &&
+         size_equal(runs, shape_length(graph->arena, whole->shape));
+}
+
+static bool inputs_fit(const Graph *graph, const Node *node) {
   Node *const *in = node->inputs;
-  if (op_is_elementwise(node->op))
-    for (int i = 0; i < node->input_count; i++)
-      if ((in[i]->shape.rank && !shape_equal(in[i]->shape, node->shape)) ||
-          !axes_within(in[i]->axes, node->axes))
-        return false;
-  switch (node->op) {
-  case OP_MATMUL:
-  case OP_PRODUCT: return size_equal(in[0]->shape.sizes[in[0]->shape.rank - 1], in[1]->shape.sizes[0]);
-  case OP_SHIFT:
-  case OP_REVERSE:
-  case OP_FIRST:
-  case OP_LAST:
-  case OP_CUMSUM_OVER: return axes_hold(in[0]->axes, node->axis);
-  case OP_DELAY:
+  Op op = node->op;
+  for (int i = 0; op_is_elementwise(op) && i < node->input_count; i++)
+    if ((in[i]->shape.rank && !shape_equal(in[i]->shape, node->shape)) ||
+        !axes_within(in[i]->axes, node->axes))
+      return false;
+  if (op == OP_MATMUL || op == OP_PRODUCT)
+    return size_equal(in[0]->shape.sizes[in[0]->shape.rank - 1], in[1]->shape.sizes[0]);
+  if (op == OP_DELAY)
     return shape_equal(in[0]->shape, node->shape) && axes_equal(in[0]->axes, node->axes) &&
-           axes_hold(node->axes, node->axis) &&
+           axes_hold(ragged_axes(node->axes), node->axis) &&
            axes_within(in[1]->axes, axes_without(node->axes, node->axis));
-  case OP_SUM_OVER:
-  case OP_MAX_OVER:
-  case OP_ROW_SUM: return axes_within(node->axes, in[0]->axes);
-  case OP_OUTER_SUM: return axes_equal(in[0]->axes, in[1]->axes);
-  case OP_BLOCK:
-  case OP_GRADIENT: return in[0]->axes.kind == SEQ_SPACE_SINGLE;
-  default: return true;
-  }
+  if (op == OP_SPLIT) return is_cut_into(graph, in[0], node, node->axis);
+  if (op == OP_JOIN) return is_cut_into(graph, node, in[0], node->axis);
+  if (op == OP_OUTER_SUM) return same_rows(in[0]->axes, in[1]->axes);
+  if (op == OP_BLOCK || op == OP_GRADIENT) return in[0]->axes.kind == SEQ_SPACE_SINGLE;
+  if (op_form(op) == FORM_ACCUMULATED) return axes_within(node->axes, in[0]->axes);
+  bool moves = node->axis != NO_AXIS && (op_form(op) == FORM_VIEW || op == OP_CUMSUM_OVER);
+  return !moves || axes_hold(in[0]->axes, node->axis);
 }
 
 static const char *find_flaw(const Graph *graph, const Node *node) {
-  int wanted = op_input_count(node->op);
+  int wanted = op_info(node->op)->input_count;
   if (wanted != ANY_COUNT && node->input_count != wanted) return "has the wrong number of inputs";
   for (int i = 0; i < node->input_count; i++) {
     const Node *input = node->inputs[i];
@@ -112,7 +115,7 @@ static const char *find_flaw(const Graph *graph, const Node *node) {
   }
   if (!shape_equal(node->shape, derive_shape(graph->arena, node))) return "has the wrong shape";
   if (!axes_equal(node->axes, derive_axes(node))) return "has the wrong axes";
-  return inputs_fit(node) ? NULL : "has inputs that do not fit it";
+  return inputs_fit(graph, node) ? NULL : "has inputs that do not fit it";
 }
 
 const char *graph_verify(const Graph *graph) {

@@ -52,7 +52,7 @@ static const char *ring_of(const Library *library, int buffer) {
 static const char *result_ring(const Library *library, SeqResult result) {
   const Plan *plan = library->stream->plan;
   const Node *node = plan->graph->results[result];
-  return ring_of(library, node ? home_of(plan, node)->buffer : -1);
+  return ring_of(library, node ? placement_of(plan, node)->buffer : -1);
 }
 
 static void define_streaming(FILE *out, const Library *library, EntryPoint call, const char *callee,

@@ -45,7 +45,7 @@ static void add_file(Arena *arena, const File *file, VisibleNames *symbols) {
 
 VisibleNames list_scope(Arena *arena, const Program *program, const Definition *definition,
                         const Equation *equation) {
-  VisibleNames symbols = {0}, builtins = builtin_symbols();
+  VisibleNames symbols = {0}, builtins = builtin_symbols(arena);
   VisibleNames members = definition ? list_members(arena, definition) : (VisibleNames){0};
   if (equation && equation->index.text)
     PUSH(arena, symbols, declared(equation->index, SYMBOL_CONSTANT, false));

@@ -45,7 +45,7 @@ const char *usage_of(Arena *arena, const VisibleName *symbol);
 const char *comment_of(Arena *arena, const VisibleName *symbol);
 
 // vocabulary.c
-VisibleNames builtin_symbols(void);
+VisibleNames builtin_symbols(Arena *arena);
 VisibleNames type_symbols(bool of_port);
 VisibleNames keyword_symbols(bool in_block);
 VisibleNames train_setting_symbols(void);

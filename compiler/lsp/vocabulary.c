@@ -10,21 +10,11 @@
 #define TYPE(name, rest, text) {name, SYMBOL_TYPE, .usage = name rest, .about = (text)}
 #define KEYWORD(name, rest, text) {name, SYMBOL_KEYWORD, .usage = name rest, .about = (text)}
 
-VisibleNames builtin_symbols(void) {
+VisibleNames builtin_symbols(Arena *arena) {
   static VisibleName symbols[] = {
       FUNCTION("dense", "[N](a, b, ..., bias: 0, init: INITIALISER)", "W @ concat(a, b, ...) + b, with weights of its own."),
       FUNCTION("embed", "[N](token, init: INITIALISER)", "The token's row of a table of weights."),
-      FUNCTION("sigmoid", "(x)", "1 / (1 + exp(-x)), for each entry."),
-      FUNCTION("tanh", "(x)", "The hyperbolic tangent of each entry."),
       FUNCTION("relu", "(x)", "max(x, 0), for each entry."),
-      FUNCTION("exp", "(x)", "e to the power of each entry."),
-      FUNCTION("log", "(x)", "The natural logarithm of each entry."),
-      FUNCTION("sqrt", "(x)", "The square root of each entry."),
-      FUNCTION("abs", "(x)", "Each entry without its sign."),
-      FUNCTION("sin", "(x)", "The sine of each entry, in radians."),
-      FUNCTION("cos", "(x)", "The cosine of each entry, in radians."),
-      FUNCTION("erf", "(x)", "The error function of each entry."),
-      FUNCTION("floor", "(x)", "Each entry, rounded down."),
       FUNCTION("detach", "(x)", "The same value, through which no gradient passes."),
       FUNCTION("min", "(x, over: s)", "The least of a vector, or along an axis. min(a, b) compares entry by entry."),
       FUNCTION("max", "(x, over: s)", "The largest of a vector, or along an axis. max(a, b) compares entry by entry."),
@@ -61,7 +51,14 @@ VisibleNames builtin_symbols(void) {
       CONSTANT("none", "As in `bias: none`."),
       CONSTANT("training", "1 in training, and otherwise 0."),
   };
-  return LISTED(symbols);
+  VisibleNames all = {0};
+  for (int i = 0; i < COUNT_OF(symbols); i++) PUSH(arena, all, symbols[i]);
+  for (Op op = 0; op < OP_COUNT; op++) {
+    const OpInfo *info = op_info(op);
+    const char *usage = arena_format(arena, "%s(%.*s)", info->name, (3 * info->input_count) - 2, "x, y, z");
+    if (info->about) PUSH(arena, all, (VisibleName){info->name, SYMBOL_FUNCTION, .usage = usage, .about = info->about});
+  }
+  return all;
 }
 
 VisibleNames type_symbols(bool of_port) {

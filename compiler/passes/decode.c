@@ -67,7 +67,7 @@ static Node *step(Rewriter *rewriter, Node *node, void *context) {
 
   if (looks_back && node->op == OP_SHIFT) {
     Node *value = mapped_input(rewriter, node, 0);
-    for (int i = 0; i < node->index; i++) value = delay_by_one(graph, decoder->axis, value);
+    for (int i = 0; i < node->distance; i++) value = delay_by_one(graph, decoder->axis, value);
     return value;
   }
   if (looks_back && node->op == OP_CUMSUM_OVER) {

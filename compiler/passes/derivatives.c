@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-// In each rule, `y` is the node, `dy` its gradient, and `x` the input whose share is wanted.
+// In each rule, `y` is the node, `dy` its gradient, and `x` the input whose contribution is wanted.
 #define RULE(name)                                                                                           \
   static Node *grad_##name(__attribute__((unused)) Graph *g, __attribute__((unused)) Node *y,                \
                            __attribute__((unused)) Node *dy, __attribute__((unused)) Node *x,                \
@@ -28,6 +28,7 @@ static Node *along_all_of(Graph *g, Node *x, const Node *other) {
 
 RULE(none) { return NULL; }
 RULE(identity) { return dy; }
+RULE(add) { return dy; }
 RULE(negate) { return negate(g, dy); }
 RULE(subtract) { return input ? negate(g, dy) : dy; }
 RULE(multiply) { return multiply(g, dy, y->inputs[!input]); }
@@ -40,6 +41,12 @@ RULE(sin) { return multiply(g, dy, make_unary(g, OP_COS, x)); }
 RULE(cos) { return negate(g, multiply(g, dy, make_unary(g, OP_SIN, x))); }
 RULE(abs) { return multiply(g, dy, subtract(g, less(g, number(g, 0), x), less(g, x, number(g, 0)))); }
 RULE(select) { return (input == 1 ? only_where : except_where)(g, y->inputs[0], dy); }
+
+// These have no slope, so the differentiator does not look behind them.
+#define grad_less grad_none
+#define grad_less_equal grad_none
+#define grad_equal grad_none
+#define grad_floor grad_none
 
 // A tie goes to the second input, so relu has no slope at 0.
 RULE(min) { return (input ? except_where : only_where)(g, less(g, y->inputs[0], y->inputs[1]), dy); }
@@ -108,38 +115,41 @@ RULE(product) {
   const Node *block = y->inputs[1];
   Node *matrix = block->inputs[0], *vector = y->inputs[0];
   if (input)
-    return make(g, NODE(OP_OUTER_SUM, INPUTS(block->index ? dy : vector, block->index ? vector : dy),
-                        .shape = matrix->shape, .offset = {block->offset[0], block->offset[1]}));
-  Node *turned = make(g, NODE(OP_BLOCK, INPUTS(matrix),
-                              .shape = matrix_shape(block->shape.sizes[1], block->shape.sizes[0]),
-                              .offset = {block->offset[0], block->offset[1]}, .index = !block->index));
+    return make(g, NODE(OP_OUTER_SUM,
+                        INPUTS(block->is_transposed ? dy : vector, block->is_transposed ? vector : dy),
+                        .shape = matrix->shape, .axes = matrix->axes,
+                        .offset = {block->offset[0], block->offset[1]}));
+  Node *turned = make(
+      g, NODE(OP_BLOCK, INPUTS(matrix), .shape = matrix_shape(block->shape.sizes[1], block->shape.sizes[0]),
+              .offset = {block->offset[0], block->offset[1]}, .is_transposed = !block->is_transposed));
   return make_binary(g, OP_PRODUCT, dy, turned);
 }
 
-RULE(cumsum) { return make_along(g, y->axis, NODE(y->op, INPUTS(dy), .index = -y->index)); }
-RULE(shift) { return make_along(g, y->axis, NODE(OP_SHIFT, INPUTS(dy), .index = -y->index)); }
+RULE(cumsum) { return make_along(g, y->axis, NODE(y->op, INPUTS(dy), .distance = -y->distance)); }
+RULE(shift) { return make_along(g, y->axis, NODE(OP_SHIFT, INPUTS(dy), .distance = -y->distance)); }
 RULE(reverse) { return make_along(g, y->axis, NODE(OP_REVERSE, INPUTS(dy))); }
 
+RULE(split) { return make_along(g, y->axis, NODE(OP_JOIN, INPUTS(dy), .shape = x->shape)); }
+RULE(join) { return make_along(g, y->axis, NODE(OP_SPLIT, INPUTS(dy), .shape = x->shape)); }
+
 RULE(rename) {
-  return y->axis == NO_AXIS ? dy : make_along(g, y->index, NODE(OP_RENAME, INPUTS(dy), .index = y->axis));
+  return y->axis == NO_AXIS ? dy : make_along(g, y->to_axis, NODE(OP_RENAME, INPUTS(dy), .to_axis = y->axis));
 }
 
 RULE(end) {
   Node *where = number(g, 0);
-  if (y->op == OP_LAST)
-    where = subtract(g, make_along(g, y->axis, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES)),
-                     number(g, 1));
+  if (y->op == OP_LAST) where = subtract(g, make_length(g, y->axis), number(g, 1));
   return only_where(g, equal(g, make_position(g, y->axis), where), dy);
 }
 
 // One backward call serves all operands, as equal nodes are shared. It skips the rows whose gradient is zero,
-// so it needs no guard. Its own value is room for the gradient of any input that has no share.
+// so it needs no guard. Its own value is room for the gradient of any input that has no contribution.
 RULE(foreign) {
   Nodes inputs = {0};
   Size room = fixed_size(0);
   for (int i = 0; i < y->input_count; i++) {
     PUSH(g->arena, inputs, y->inputs[i]);
-    if (i < g->signature->foreigns.items[y->index].input_count)
+    if (i < g->signature->foreigns.items[y->call].input_count)
       room = size_plus(g->arena, room, 1, shape_length(g->arena, y->inputs[i]->shape));
   }
   PUSH(g->arena, inputs, y);
@@ -147,8 +157,9 @@ RULE(foreign) {
   PUSH(g->arena, inputs, make_unary(g, OP_SUM, make_unary(g, OP_ABS, dy)));
   Node *call =
       make(g, NODE(OP_FOREIGN_BACKWARD, .inputs = inputs.items, .input_count = inputs.count,
-                   .shape = vector_shape(size_plus(g->arena, room, 1, fixed_size(1))), .index = y->index));
-  return make(g, NODE(OP_FOREIGN_SHARE, INPUTS(call), .shape = x->shape, .axes = x->axes, .index = input));
+                   .shape = vector_shape(size_plus(g->arena, room, 1, fixed_size(1))), .call = y->call));
+  return make(g,
+              NODE(OP_FOREIGN_GRADIENT, INPUTS(call), .shape = x->shape, .axes = x->axes, .operand = input));
 }
 
 // For the start. The differentiator closes the cycle itself.
@@ -156,8 +167,10 @@ RULE(delay) { return make_along(g, y->axis, NODE(OP_FIRST, INPUTS(dy))); }
 
 typedef Node *Rule(Graph *g, Node *y, Node *dy, Node *x, int input);
 
-#define AS_RULE(id, name, inputs, form, shape, axes, derivative) grad_##derivative,
-static Rule *const rules[] = {OPS(AS_RULE)};
+#define AS_STRUCTURAL_RULE(id, name, inputs, form, reads, sees, payload, shape, axes, work, derivative)      \
+  grad_##derivative,
+#define AS_ARITHMETIC_RULE(id, name, ...) grad_##name,
+static Rule *const rules[OP_COUNT] = {STRUCTURAL_OPS(AS_STRUCTURAL_RULE) ARITHMETIC_OPS(AS_ARITHMETIC_RULE)};
 
 bool passes_gradient(const Graph *graph, const Node *user, int input) {
   (void)graph;
@@ -180,12 +193,14 @@ bool *find_mattering(const Graph *graph) {
   return matters;
 }
 
-// A product's share for its block goes straight to the matrix, so no block needs a gradient of its own.
-Node *share_receiver(const Node *node, int input) {
+// A product's contribution for its block goes straight to the matrix, so no block needs a gradient of its
+// own.
+Node *gradient_receiver(const Node *node, int input) {
   return node->op == OP_PRODUCT && input ? node->inputs[1]->inputs[0] : node->inputs[input];
 }
 
-// A matrix's share is an outer product with the other input, which is zeroed wherever the whole gradient is.
+// A matrix's contribution is an outer product with the other input, which is zeroed wherever the whole
+// gradient is.
 static Node *with_quiet_operand(const Backward *backward, int input) {
   Graph *g = backward->graph;
   Node *copy = arena_copy(g->arena, backward->node, sizeof(Node));
@@ -195,7 +210,7 @@ static Node *with_quiet_operand(const Backward *backward, int input) {
   return copy;
 }
 
-Share derive_share(const Backward *backward, int input) {
+Contribution derive_contribution(const Backward *backward, int input) {
   Graph *g = backward->graph;
   Node *y = backward->node, *dy = backward->gradient;
   bool multiplies = y->op == OP_MATMUL || y->op == OP_OUTER || (y->op == OP_PRODUCT && input);
@@ -203,5 +218,5 @@ Share derive_share(const Backward *backward, int input) {
   Node *value = rules[y->op](g, y, dy, y->inputs[input], input);
   bool scales = op_is_elementwise(y->op) && value != dy && y->op != OP_SELECT;
   if (backward->guarded && scales) value = except_where(g, equal(g, dy, number(g, 0)), value);
-  return (Share){value, y->op == OP_SLICE, y->offset[0]};
+  return (Contribution){value, y->op == OP_SLICE, y->offset[0]};
 }

@@ -18,15 +18,15 @@ static bool can_be_listed(const Node *gradient) {
 
 static Node *list_gradient(Rewriter *rewriter, Node *node, void *context) {
   const bool *is_dense = context;
-  if (node->op != OP_GRADIENT || is_dense[node->index]) return NULL;
+  if (node->op != OP_GRADIENT || is_dense[node->weight]) return NULL;
   Node *sum = node->inputs[0], *pieces[] = {mapped_input(rewriter, sum, 0), mapped_input(rewriter, sum, 1)};
   Node *row = make_concat(rewriter->to, (Nodes){pieces, COUNT_OF(pieces), 0});
-  return make(rewriter->to, NODE(OP_ROW_LIST, INPUTS(row), .index = node->index));
+  return make(rewriter->to, NODE(OP_ROW_LIST, INPUTS(row), .weight = node->weight));
 }
 
 Graph *list_rows(const Graph *graph) {
   // A table that is also multiplied, as when the logits are tied to it, has a gradient in every row.
   bool *is_dense = NEW_ARRAY(graph->arena, bool, graph->signature->weights.count);
-  EACH(gradient, graph->gradients) is_dense[gradient->index] |= !can_be_listed(gradient);
+  EACH(gradient, graph->gradients) is_dense[gradient->weight] |= !can_be_listed(gradient);
   return rewrite(graph, list_gradient, is_dense);
 }

@@ -15,8 +15,7 @@ static Node *settle(Rewriter *rewriter, Node *node, void *context) {
   const SeqPort *port = output_port(graph->signature);
   Node *start = make_constant(graph, seq_first_previous(port));
   Node *delay = make_delay(graph, port->axis, 1, node->shape, node->axes, start);
-  delay->inputs[0] =
-      make(graph, NODE(OP_PORT, .shape = node->shape, .axes = node->axes, .index = node->index));
+  delay->inputs[0] = make(graph, NODE(OP_PORT, .shape = node->shape, .axes = node->axes, .port = node->port));
   return delay;
 }
 
@@ -62,7 +61,7 @@ Graph *for_streaming(const Graph *graph) {
 static void show(Graph *graph, Node **shown, Named named) {
   graph->path = named.path;
   if ((*shown)->op != OP_SHOW)
-    *shown = make_along(graph, named.outermost, NODE(OP_SHOW, INPUTS(*shown), .index = named.shown));
+    *shown = make_along(graph, named.outermost, NODE(OP_SHOW, INPUTS(*shown), .shown = named.shown));
 }
 
 // Each value is copied out by a kernel of its own, which runs only if the value is asked for. So the model

@@ -61,7 +61,7 @@ static Node *multiply_piece(Graph *graph, Node *matrix, bool down, Node *piece, 
     return dot_with_rows(graph, matrix, piece, offset);
   Node *block =
       make(graph, NODE(OP_BLOCK, INPUTS(matrix), .shape = matrix_shape(depth, matrix->shape.sizes[down]),
-                       .offset = {down ? offset : zero, down ? zero : offset}, .index = !down));
+                       .offset = {down ? offset : zero, down ? zero : offset}, .is_transposed = !down));
   return make_binary(graph, OP_PRODUCT, piece, block);
 }
 

@@ -20,9 +20,7 @@ static bool is_comparison(const Node *node) {
 
 // Whether it lies within -1 to 1, whatever its inputs are.
 static bool is_squashed(const Node *node) {
-  Op op = node->op;
-  return op == OP_TANH || op == OP_SIGMOID || op == OP_SIN || op == OP_COS || op == OP_ERF ||
-         is_comparison(node) || is_softmax(node);
+  return op_info(node->op)->range != RANGE_ANY || is_softmax(node);
 }
 
 // A condition or an index only chooses among the others.
@@ -42,7 +40,7 @@ static bool *find_marks(const Graph *graph, bool (*starts)(const Graph *, const 
 static bool starts_raw(const Graph *graph, const Node *node) {
   if (node->op != OP_PORT && node->op != OP_PREVIOUS) return node->op == OP_FOREIGN;
   const SeqPort *port =
-      node->op == OP_PORT ? &graph->signature->ports.items[node->index] : output_port(graph->signature);
+      node->op == OP_PORT ? &graph->signature->ports.items[node->port] : output_port(graph->signature);
   return port->vocabulary < 0 && !port->standardize;
 }
 
@@ -86,7 +84,7 @@ static bool is_gate(const Node *node) {
 static bool never_enlarges(const Node *node) {
   Op op = node->op;
   if (op == OP_MULTIPLY) return is_gate(node->inputs[0]) || is_gate(node->inputs[1]);
-  return op_form(op) == FORM_VIEW || op == OP_SPREAD || op == OP_COPY || op == OP_DETACH || op == OP_NEGATE ||
+  return op_form(op) == FORM_VIEW || op_form(op) == FORM_COPY || op == OP_JOIN || op == OP_NEGATE ||
          op == OP_ABS || op == OP_MIN || op == OP_MAX || op == OP_SELECT || op == OP_CONCAT;
 }
 
@@ -130,21 +128,15 @@ static bool is_average(const Node *total, Nodes users) {
 }
 
 static bool starts_uneven(const Node *node, const bool *scaled, const Nodes *users) {
-  switch (node->op) {
-  case OP_IOTA:
-  case OP_POSITION:
-  case OP_LENGTH:
-  case OP_EXP:
-  case OP_CUMSUM:
-  case OP_CUMSUM_OVER: return true;
-  case OP_POWER: return node->shape.rank > 0;
-  case OP_DIVIDE: return node->inputs[1]->shape.rank > 0;
-  case OP_ADD:
-  case OP_SUBTRACT: return is_large_constant(node->inputs[0]) || is_large_constant(node->inputs[1]);
-  case OP_SUM_OVER: return !is_average(node, users[node->id]);
-  case OP_CONCAT: return scaled[node->id];
-  default: return false;
-  }
+  Op op = node->op;
+  if (op == OP_POWER) return node->shape.rank > 0;
+  if (op == OP_DIVIDE) return node->inputs[1]->shape.rank > 0;
+  if (op == OP_ADD || op == OP_SUBTRACT)
+    return is_large_constant(node->inputs[0]) || is_large_constant(node->inputs[1]);
+  if (op == OP_SUM_OVER) return !is_average(node, users[node->id]);
+  if (op == OP_CONCAT || op == OP_JOIN) return scaled[node->id];
+  return op == OP_IOTA || op == OP_POSITION || op == OP_LENGTH || op == OP_EXP || op == OP_CUMSUM ||
+         op == OP_CUMSUM_OVER;
 }
 
 // Dividing by a number changes all entries alike.
@@ -166,11 +158,9 @@ static Node *mark_block(Rewriter *rewriter, Node *node, void *uneven) {
   if (node->op != OP_PRODUCT || !((const bool *)uneven)[node->inputs[0]->id] ||
       node->inputs[1]->inputs[0]->op != OP_WEIGHT)
     return NULL;
-  Node *block = mapped_input(rewriter, node, 1);
-  block = make(rewriter->to,
-               NODE(OP_BLOCK, INPUTS(block->inputs[0]), .shape = block->shape, .index = block->index,
-                    .offset = {block->offset[0], block->offset[1]}, .number = UNEVEN_BLOCK));
-  return make_binary(rewriter->to, OP_PRODUCT, mapped_input(rewriter, node, 0), block);
+  Node block = *mapped_input(rewriter, node, 1);
+  block.is_uneven = true;
+  return make_binary(rewriter->to, OP_PRODUCT, mapped_input(rewriter, node, 0), make(rewriter->to, block));
 }
 
 Graph *mark_uneven(const Graph *graph) { return rewrite(graph, mark_block, find_uneven(graph)); }

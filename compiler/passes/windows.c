@@ -21,7 +21,7 @@ typedef struct {
 } Carrier;
 
 static Node *carry(Carrier *carrier, Graph *graph, Shape shape, Axes axes) {
-  Node *carried = make(graph, NODE(OP_CARRIED, .index = carrier->carried.count, .shape = shape,
+  Node *carried = make(graph, NODE(OP_CARRIED, .export = carrier->carried.count, .shape = shape,
                                    .axes = axes_without(axes, carrier->axis)));
   PUSH(graph->arena, carrier->carried, carried);
   PUSH(graph->arena, carrier->left, NULL);
@@ -30,32 +30,28 @@ static Node *carry(Carrier *carrier, Graph *graph, Shape shape, Axes axes) {
 }
 
 static void leave(Carrier *carrier, const Node *carried, Node *value) {
-  carrier->left.items[carried->index] = value;
+  carrier->left.items[carried->export] = value;
 }
 
 static Node *last_of(const Carrier *carrier, Graph *graph, Node *value) {
   return make_along(graph, carrier->axis, NODE(OP_LAST, INPUTS(value)));
 }
 
-static Node *window_length(const Carrier *carrier, Graph *graph) {
-  return make_along(graph, carrier->axis, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES));
-}
-
 static Node *positions_so_far(Carrier *carrier, Graph *graph) {
   if (carrier->carried.count) return carrier->carried.items[0];
   Node *count = carry(carrier, graph, NUMBER_SHAPE, EXAMPLE_AXES);
-  leave(carrier, count, add(graph, count, window_length(carrier, graph)));
+  leave(carrier, count, add(graph, count, make_length(graph, carrier->axis)));
   return count;
 }
 
 // Position p of the whole sequence has row p % k of the ring, so a window writes only the rows that it
 // changes.
 static Node *shift_through_ring(Carrier *carrier, Graph *graph, Node *shifted) {
-  Node *x = shifted->inputs[0], *k = make_constant(graph, shifted->index), *zero = make_constant(graph, 0);
+  Node *x = shifted->inputs[0], *k = make_constant(graph, shifted->distance), *zero = make_constant(graph, 0);
   Shape flat = vector_shape(shape_length(graph->arena, x->shape));
-  Node *ring = carry(carrier, graph, matrix_shape(fixed_size(shifted->index), flat.sizes[0]), x->axes);
+  Node *ring = carry(carrier, graph, matrix_shape(fixed_size(shifted->distance), flat.sizes[0]), x->axes);
   // Counted apart from the positions so far, which a float holds exactly only up to 2^24.
-  Node *turn = carry(carrier, graph, NUMBER_SHAPE, EXAMPLE_AXES), *length = window_length(carrier, graph);
+  Node *turn = carry(carrier, graph, NUMBER_SHAPE, EXAMPLE_AXES), *length = make_length(graph, carrier->axis);
   leave(carrier, turn, make_binary(graph, OP_REMAINDER, add(graph, turn, length), k));
 
   Node *position = make_position(graph, carrier->axis);
@@ -79,7 +75,7 @@ static Node *carry_into(Carrier *carrier, Graph *graph, Node *copy) {
   Node *carried = carry(carrier, graph, copy->shape, copy->axes);
   if (copy->op == OP_DELAY) {
     copy->inputs[1] = make_select(graph, so_far, carried, copy->inputs[1]);
-    carrier->states.items[carried->index] = copy;
+    carrier->states.items[carried->export] = copy;
     return copy;
   }
   bool is_first = copy->op == OP_FIRST;
@@ -106,7 +102,7 @@ Graph *carry_across_windows(const Graph *from) {
     const Node *state = carrier.states.items[carried_index];
     rewriter_visit(&rewriter, carried);
     Node *left = state ? last_of(&carrier, graph, state->inputs[0]) : carrier.left.items[carried_index];
-    PUSH(graph->arena, graph->exports, make(graph, NODE(OP_EXPORT, INPUTS(left), .index = carried_index)));
+    PUSH(graph->arena, graph->exports, make(graph, NODE(OP_EXPORT, INPUTS(left), .export = carried_index)));
   }
   graph_finish(graph);
   return graph;

@@ -36,9 +36,9 @@ static void live_through(Need *need, int first, int count) {
 
 // How much of a value must outlive its kernel for another one to read it.
 static SeqKeep keep_between(const Plan *plan, const Node *reader, Read read) {
-  const Home *from = home_of(plan, read.source), *to = home_of(plan, reader);
+  const Placement *from = placement_of(plan, read.source), *to = placement_of(plan, reader);
   if (from->loop == NO_LOOP || from->loop != to->loop) {
-    bool keeps_step = from->kind == HOME_KERNEL && from->stage == to->stage &&
+    bool keeps_step = from->kind == PLACED_IN_KERNEL && from->stage == to->stage &&
                       plan->stages.items[to->stage].run != SEQ_RUN_ONCE;
     return keeps_step ? SEQ_KEEP_BLOCK : SEQ_KEEP_ALL;
   }
@@ -48,7 +48,7 @@ static SeqKeep keep_between(const Plan *plan, const Node *reader, Read read) {
 
 static void note_read(const Allocator *allocator, const Node *reader, Read read) {
   const Plan *plan = allocator->plan;
-  const Home *from = home_of(plan, read.source), *to = home_of(plan, reader);
+  const Placement *from = placement_of(plan, read.source), *to = placement_of(plan, reader);
   Need *need = &allocator->needs[read.source->id];
   if (from->kernel == to->kernel && !read.through) {
     bool in_register = !read.by_memory && (from->phase == to->phase || shape_is_single(read.source->shape));
@@ -65,12 +65,13 @@ static void note_read(const Allocator *allocator, const Node *reader, Read read)
 static void live_at(const Allocator *allocator, const Node *node, const Node *toucher, int kernel) {
   const Plan *plan = allocator->plan;
   Need *need = &allocator->needs[node->id];
-  const Home *home = home_of(plan, toucher);
+  const Placement *placement = placement_of(plan, toucher);
   live_through(need, kernel, 1);
   if (need->keep == SEQ_KEEP_ROW || need->keep == SEQ_KEEP_STEP) return;
-  if (home->loop != NO_LOOP)
-    live_through(need, allocator->spans[home->loop].first_kernel, allocator->spans[home->loop].kernel_count);
-  Stage stage = plan->stages.items[home->stage];
+  if (placement->loop != NO_LOOP)
+    live_through(need, allocator->spans[placement->loop].first_kernel,
+                 allocator->spans[placement->loop].kernel_count);
+  Stage stage = plan->stages.items[placement->stage];
   if (stage.run != SEQ_RUN_ONCE && (need->keep == SEQ_KEEP_ALL || need->is_carried))
     live_through(need, stage.first_kernel, stage.kernel_count);
 }
@@ -86,7 +87,7 @@ static void find_needs(Allocator *allocator) {
   EACH(node, plan->graph->nodes) allocator->needs[node->id] = (Need){.first = plan->kernels.count};
   EACH(section, plan->sections)
     if (section.run != SEQ_RUN_ONCE)
-      allocator->spans[home_of(plan, plan->kernels.items[section.first_kernel].nodes.items[0])->loop] =
+      allocator->spans[placement_of(plan, plan->kernels.items[section.first_kernel].nodes.items[0])->loop] =
           section;
   EACH(kernel, plan->kernels)
     EACH(node, kernel.nodes) {
@@ -95,7 +96,7 @@ static void find_needs(Allocator *allocator) {
         need_at_least(need, SEQ_KEEP_ROW);
       if (op_is_read_outside(node->op)) keep_for_runtime(allocator, node);
       if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between(plan, node, (Read){.source = node}));
-      EACH(read, home_of(plan, node)->reads) note_read(allocator, node, read);
+      EACH(read, placement_of(plan, node)->reads) note_read(allocator, node, read);
     }
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
     if (plan->graph->results[i]) keep_for_runtime(allocator, plan->graph->results[i]);
@@ -103,27 +104,27 @@ static void find_needs(Allocator *allocator) {
     EACH(node, kernel.nodes) {
       live_at(allocator, node, node, kernel_index);
       if (kernel.kind == KERNEL_FILL) continue;
-      EACH(read, home_of(plan, node)->reads) live_at(allocator, read.source, node, kernel_index);
+      EACH(read, placement_of(plan, node)->reads) live_at(allocator, read.source, node, kernel_index);
     }
 }
 
 static Buffer describe_buffer(const Plan *plan, Node *node, SeqKeep keep) {
-  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->index, keep, node};
-  if (home_of(plan, node)->kind == HOME_KERNEL) return (Buffer){SEQ_BUFFER_WORK, -1, keep, node};
+  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->shown, keep, node};
+  if (placement_of(plan, node)->kind == PLACED_IN_KERNEL) return (Buffer){SEQ_BUFFER_WORK, -1, keep, node};
   if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, keep, node};
   SeqBufferRole role = node->op == OP_WEIGHT    ? SEQ_BUFFER_WEIGHT
                        : node->op == OP_CARRIED ? SEQ_BUFFER_CARRIED
                        : node->op == OP_PORT    ? SEQ_BUFFER_PORT
                        : node->op == OP_KNOWN   ? SEQ_BUFFER_KNOWN
                                                 : SEQ_BUFFER_PACKED;
-  return (Buffer){role, node->index, SEQ_KEEP_ALL, node};
+  return (Buffer){role, node->payload, SEQ_KEEP_ALL, node};
 }
 
 // Buffers share a slot only with their like, so that no slot is larger than what is in it.
 static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buffer) {
   const Graph *graph = plan->graph;
   const char *kind = arena_format(graph->arena, "%d %d %s %s", buffer->keep, buffer->node->op == OP_BLOCK,
-                                  axes_text(graph, home_of(plan, buffer->node)->space),
+                                  axes_text(graph, placement_of(plan, buffer->node)->space),
                                   shape_text(graph, buffer->node->shape));
   void **slots = map_place(graph->arena, free_slots, kind, strlen(kind));
   if (!*slots) *slots = NEW(graph->arena, Ints, 0);
@@ -132,19 +133,19 @@ static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buf
 
 // Whether a kernel has read each entry of `old` for the last time when it writes that entry of `node`.
 static bool has_done_with(const Plan *plan, const Kernel *kernel, const Node *node, const Node *old) {
-  int phase = home_of(plan, node)->phase, reads = 0;
+  int phase = placement_of(plan, node)->phase, reads = 0;
   bool feeds_node = false, is_read_alongside = false;
   EACH(reader, kernel->nodes)
-    EACH(read, home_of(plan, reader)->reads) {
+    EACH(read, placement_of(plan, reader)->reads) {
       if (read.source != old) continue;
-      int when = home_of(plan, reader)->phase;
+      int when = placement_of(plan, reader)->phase;
       if (!is_row_local(plan, reader, read) || when > phase) return false;
       if (when == phase && read.by_memory && kernel->kind == KERNEL_SWEEP) return false;
       reads++;
       is_read_alongside |= when == phase;
       feeds_node |= reader == node; // a pass loads an entry once, so then all have it before it is replaced
     }
-  if (kernel->kind == KERNEL_PRODUCT) return reads == 1 && home_of(plan, node)->addend == old;
+  if (kernel->kind == KERNEL_PRODUCT) return reads == 1 && placement_of(plan, node)->addend == old;
   return feeds_node || !is_read_alongside;
 }
 
@@ -153,18 +154,18 @@ static Buffer *find_overwritable(const Allocator *allocator, const Buffer *buffe
                                  const bool *handed_on) {
   const Plan *plan = allocator->plan;
   const Node *node = buffer->node;
-  const Home *home = home_of(plan, node);
+  const Placement *placement = placement_of(plan, node);
   const Need *need = &allocator->needs[node->id];
-  if (!plan->fuses || need->first != home->kernel || need->is_carried || buffer->keep == SEQ_KEEP_ROW ||
+  if (!plan->fuses || need->first != placement->kernel || need->is_carried || buffer->keep == SEQ_KEEP_ROW ||
       !op_is_elementwise(node->op) || shape_is_single(node->shape))
     return NULL;
   EACH(index, dying) {
     Buffer *old = &plan->buffers.items[index];
-    const Home *old_home = home_of(plan, old->node);
-    if (!handed_on[index] && old->keep == buffer->keep && old_home->kernel < home->kernel &&
-        !allocator->needs[old->node->id].is_carried && axes_equal(old_home->space, home->space) &&
+    const Placement *old_placement = placement_of(plan, old->node);
+    if (!handed_on[index] && old->keep == buffer->keep && old_placement->kernel < placement->kernel &&
+        !allocator->needs[old->node->id].is_carried && axes_equal(old_placement->space, placement->space) &&
         shape_equal(old->node->shape, node->shape) &&
-        has_done_with(plan, &plan->kernels.items[home->kernel], node, old->node))
+        has_done_with(plan, &plan->kernels.items[placement->kernel], node, old->node))
       return old;
   }
   return NULL;
@@ -203,10 +204,10 @@ void assign_buffers(Plan *plan) {
                          NEW_ARRAY(graph->arena, Section, plan->loops.count)};
   find_needs(&allocator);
   EACH(node, graph->nodes) {
-    Home *home = home_of(plan, node);
+    Placement *placement = placement_of(plan, node);
     const Need *need = &allocator.needs[node->id];
-    if (!need->wanted || home->buffer != NO_BUFFER) continue;
-    home->buffer = plan->buffers.count;
+    if (!need->wanted || placement->buffer != NO_BUFFER) continue;
+    placement->buffer = plan->buffers.count;
     PUSH(graph->arena, plan->buffers, describe_buffer(plan, node, need->keep));
   }
   assign_slots(&allocator);

@@ -32,14 +32,14 @@ typedef struct {
 } Scheduler;
 
 static Node *outer_task(const Scheduler *scheduler, Node *node) {
-  int loop = home_of(scheduler->plan, node)->loop;
+  int loop = placement_of(scheduler->plan, node)->loop;
   return loop == NO_LOOP ? node : scheduler->members[loop].items[0];
 }
 
 static void add_edge(Scheduler *scheduler, Node *reader, Read read) {
   const Plan *plan = scheduler->plan;
-  const Home *from = home_of(plan, read.source), *to = home_of(plan, reader);
-  if (from->kind != HOME_KERNEL || (from->loop == to->loop && is_carried(plan, reader, read))) return;
+  const Placement *from = placement_of(plan, read.source), *to = placement_of(plan, reader);
+  if (from->kind != PLACED_IN_KERNEL || (from->loop == to->loop && is_carried(plan, reader, read))) return;
   bool inside = from->loop != NO_LOOP && from->loop == to->loop;
   Task *tasks = inside ? scheduler->inside : scheduler->outside;
   Edge edge = {inside ? reader : outer_task(scheduler, reader),
@@ -50,8 +50,8 @@ static void add_edge(Scheduler *scheduler, Node *reader, Read read) {
 
 static int phase_in_sweep(const Plan *plan, const Node *node, int kernel) {
   int phase = 0;
-  EACH(read, home_of(plan, node)->reads) {
-    const Home *source = home_of(plan, read.source);
+  EACH(read, placement_of(plan, node)->reads) {
+    const Placement *source = placement_of(plan, read.source);
     if (source->kernel != kernel || read.through) continue;
     OpForm form = op_form(read.source->op);
     int from = source->phase + (read.by_memory || form == FORM_REDUCTION || form == FORM_ASSEMBLED);
@@ -64,8 +64,8 @@ static int phase_in_sweep(const Plan *plan, const Node *node, int kernel) {
 static void finish_kernel(Scheduler *scheduler, int loop, Kernel kernel) {
   Plan *plan = scheduler->plan;
   EACH(node, kernel.nodes) {
-    home_of(plan, node)->phase = phase_in_sweep(plan, node, scheduler->kernel_count);
-    home_of(plan, node)->kernel = scheduler->kernel_count;
+    placement_of(plan, node)->phase = phase_in_sweep(plan, node, scheduler->kernel_count);
+    placement_of(plan, node)->kernel = scheduler->kernel_count;
   }
   scheduler->kernel_count++;
   Units *units = &scheduler->units;
@@ -74,76 +74,78 @@ static void finish_kernel(Scheduler *scheduler, int loop, Kernel kernel) {
   PUSH(scheduler->arena, units->items[units->count - 1].kernels, kernel);
 }
 
-typedef enum { TURN_ALONE, TURN_SWEEP, TURN_LOOP } Turn;
+typedef enum { PRIORITY_ALONE, PRIORITY_SWEEP, PRIORITY_LOOP } Priority;
 
-static Turn turn_of(const Plan *plan, int loop, const Node *task) {
-  if (home_of(plan, task)->loop != loop) return TURN_LOOP;
+static Priority priority_of(const Plan *plan, int loop, const Node *task) {
+  if (placement_of(plan, task)->loop != loop) return PRIORITY_LOOP;
   // A running sum needs its rows in an order of its own, and what is shown may be skipped.
   bool stands_alone = !plan->fuses || task->op == OP_CUMSUM_OVER || task->op == OP_SHOW;
-  return kernel_kind_for(plan, task) == KERNEL_SWEEP && !stands_alone ? TURN_SWEEP : TURN_ALONE;
+  return kernel_kind_for(plan, task) == KERNEL_SWEEP && !stands_alone ? PRIORITY_SWEEP : PRIORITY_ALONE;
 }
 
 // What all examples share goes first, or waiting for it would cut a stage in two.
 static int rank_of(const Plan *plan, int loop, const Node *task) {
-  return home_of(plan, task)->work_space.kind == SEQ_SPACE_SINGLE ? 0 : 1 + (int)turn_of(plan, loop, task);
+  return placement_of(plan, task)->work_space.kind == SEQ_SPACE_SINGLE
+             ? 0
+             : 1 + (int)priority_of(plan, loop, task);
 }
 
 // Ready tasks that may share a kernel, in the order that they became ready.
 typedef struct {
   Nodes tasks;
   int looked_at;
-} Company;
+} FusionGroup;
 
 // The tasks that are ready, in one loop or outside them all.
 typedef struct {
   int loop;
   Task *tasks;
-  Heap turns; // each a rank, and below it a node's id
-  Map companies;
-} Agenda;
+  Heap queue; // each a rank, and below it a node's id
+  Map groups;
+} ReadyList;
 
 // NULL for a task that goes alone.
-static Company *company_of(Scheduler *scheduler, Agenda *agenda, const Node *task) {
-  Turn turn = turn_of(scheduler->plan, agenda->loop, task);
-  if (turn == TURN_LOOP) return NULL;
+static FusionGroup *group_of(Scheduler *scheduler, ReadyList *ready, const Node *task) {
+  Priority priority = priority_of(scheduler->plan, ready->loop, task);
+  if (priority == PRIORITY_LOOP) return NULL;
   // An outer product's left operand, a call of C code, or else a sweep's space.
   struct {
     int op, id;
     Axes space;
   } common = {0};
-  if (task->op == OP_OUTER_SUM || task->op == OP_FOREIGN_SHARE || task->op == OP_FOREIGN_BACKWARD) {
+  if (task->op == OP_OUTER_SUM || task->op == OP_FOREIGN_GRADIENT || task->op == OP_FOREIGN_BACKWARD) {
     common.op = task->op == OP_OUTER_SUM ? OP_OUTER_SUM : OP_FOREIGN_BACKWARD;
     common.id = (task->op == OP_FOREIGN_BACKWARD ? task : task->inputs[0])->id;
-  } else if (turn == TURN_SWEEP) {
-    common.space = home_of(scheduler->plan, task)->work_space;
+  } else if (priority == PRIORITY_SWEEP) {
+    common.space = placement_of(scheduler->plan, task)->work_space;
   } else {
     return NULL;
   }
-  void **company = map_place(scheduler->arena, &agenda->companies, &common, sizeof common);
-  if (!*company) *company = NEW(scheduler->arena, Company, 0);
-  return *company;
+  void **group = map_place(scheduler->arena, &ready->groups, &common, sizeof common);
+  if (!*group) *group = NEW(scheduler->arena, FusionGroup, 0);
+  return *group;
 }
 
-static void make_ready(Scheduler *scheduler, Agenda *agenda, Node *task) {
-  heap_push(scheduler->arena, &agenda->turns,
-            ((int64_t)rank_of(scheduler->plan, agenda->loop, task) << 32) + task->id);
-  Company *company = company_of(scheduler, agenda, task);
-  if (company) PUSH(scheduler->arena, company->tasks, task);
+static void make_ready(Scheduler *scheduler, ReadyList *ready, Node *task) {
+  heap_push(scheduler->arena, &ready->queue,
+            ((int64_t)rank_of(scheduler->plan, ready->loop, task) << 32) + task->id);
+  FusionGroup *group = group_of(scheduler, ready, task);
+  if (group) PUSH(scheduler->arena, group->tasks, task);
 }
 
-static void release(Scheduler *scheduler, Agenda *agenda, const Node *node, bool row_local) {
-  EACH(edge, agenda->tasks[node->id].edges)
-    if (edge.row_local == row_local && --agenda->tasks[edge.reader->id].waiting == 0)
-      make_ready(scheduler, agenda, edge.reader);
+static void release(Scheduler *scheduler, ReadyList *ready, const Node *node, bool row_local) {
+  EACH(edge, ready->tasks[node->id].edges)
+    if (edge.row_local == row_local && --ready->tasks[edge.reader->id].waiting == 0)
+      make_ready(scheduler, ready, edge.reader);
 }
 
 // Returns how many operations that adds to the kernel.
-static int take(Scheduler *scheduler, Agenda *agenda, Node *task, Kernel *kernel) {
-  if (agenda->tasks[task->id].is_taken) return 0;
-  agenda->tasks[task->id].is_taken = true;
+static int take(Scheduler *scheduler, ReadyList *ready, Node *task, Kernel *kernel) {
+  if (ready->tasks[task->id].is_taken) return 0;
+  ready->tasks[task->id].is_taken = true;
   PUSH(scheduler->arena, kernel->nodes, task);
-  release(scheduler, agenda, task, true);
-  return home_of(scheduler->plan, task)->operations;
+  release(scheduler, ready, task, true);
+  return placement_of(scheduler->plan, task)->operations;
 }
 
 static bool has_room(const Kernel *kernel, int operations) {
@@ -152,47 +154,48 @@ static bool has_room(const Kernel *kernel, int operations) {
          (kernel->nodes.count < MAX_SWEEP_NODES && operations < MAX_SWEEP_OPERATIONS);
 }
 
-static Kernel gather_kernel(Scheduler *scheduler, Agenda *agenda, Node *first) {
-  Kernel kernel = {kernel_kind_for(scheduler->plan, first), home_of(scheduler->plan, first)->work_space, {0}};
-  Company *company = company_of(scheduler, agenda, first);
+static Kernel gather_kernel(Scheduler *scheduler, ReadyList *ready, Node *first) {
+  Kernel kernel = {
+      kernel_kind_for(scheduler->plan, first), placement_of(scheduler->plan, first)->work_space, {0}};
+  FusionGroup *group = group_of(scheduler, ready, first);
   int operations = 0;
-  while (company && company->looked_at < company->tasks.count && has_room(&kernel, operations))
-    operations += take(scheduler, agenda, company->tasks.items[company->looked_at++], &kernel);
-  take(scheduler, agenda, first, &kernel);
+  while (group && group->looked_at < group->tasks.count && has_room(&kernel, operations))
+    operations += take(scheduler, ready, group->tasks.items[group->looked_at++], &kernel);
+  take(scheduler, ready, first, &kernel);
   return kernel;
 }
 
 static void run_loop(Scheduler *scheduler, int loop);
 
-static void run_tasks(Scheduler *scheduler, Agenda *agenda) {
+static void run_tasks(Scheduler *scheduler, ReadyList *ready) {
   Plan *plan = scheduler->plan;
-  while (agenda->turns.count) {
-    Node *first = plan->graph->nodes.items[heap_pop(&agenda->turns) & INT32_MAX];
-    if (agenda->tasks[first->id].is_taken) continue;
-    Kernel kernel = gather_kernel(scheduler, agenda, first);
-    if (turn_of(plan, agenda->loop, first) == TURN_LOOP)
-      run_loop(scheduler, home_of(plan, first)->loop);
+  while (ready->queue.count) {
+    Node *first = plan->graph->nodes.items[heap_pop(&ready->queue) & INT32_MAX];
+    if (ready->tasks[first->id].is_taken) continue;
+    Kernel kernel = gather_kernel(scheduler, ready, first);
+    if (priority_of(plan, ready->loop, first) == PRIORITY_LOOP)
+      run_loop(scheduler, placement_of(plan, first)->loop);
     else
-      finish_kernel(scheduler, agenda->loop, kernel);
-    EACH(node, kernel.nodes) release(scheduler, agenda, node, false);
+      finish_kernel(scheduler, ready->loop, kernel);
+    EACH(node, kernel.nodes) release(scheduler, ready, node, false);
   }
 }
 
 static void run_loop(Scheduler *scheduler, int loop) {
-  Agenda agenda = {.loop = loop, .tasks = scheduler->inside};
+  ReadyList ready = {.loop = loop, .tasks = scheduler->inside};
   EACH(member, scheduler->members[loop])
-    if (!scheduler->inside[member->id].waiting) make_ready(scheduler, &agenda, member);
-  run_tasks(scheduler, &agenda);
+    if (!scheduler->inside[member->id].waiting) make_ready(scheduler, &ready, member);
+  run_tasks(scheduler, &ready);
 }
 
 // What adds to a weight's gradient has its buffer from the start, and needs no fill.
 static void claim_gradients(Plan *plan) {
   EACH(gradient, plan->graph->gradients) {
     if (gradient->op != OP_GRADIENT) continue;
-    Node *writer = home_of(plan, gradient)->kind == HOME_ABSORBED ? gradient->inputs[0] : gradient;
-    home_of(plan, writer)->buffer = plan->buffers.count;
+    Node *writer = placement_of(plan, gradient)->kind == PLACED_IN_USER ? gradient->inputs[0] : gradient;
+    placement_of(plan, writer)->buffer = plan->buffers.count;
     PUSH(plan->graph->arena, plan->buffers,
-         (Buffer){SEQ_BUFFER_GRADIENT, gradient->index, SEQ_KEEP_ALL, writer});
+         (Buffer){SEQ_BUFFER_GRADIENT, gradient->weight, SEQ_KEEP_ALL, writer});
   }
 }
 
@@ -204,18 +207,18 @@ Units fuse_kernels(Plan *plan) {
                          .members = NEW_ARRAY(arena, Nodes, plan->loops.count)};
   claim_gradients(plan);
   Nodes computed = {0};
-  Agenda agenda = {.loop = NO_LOOP, .tasks = scheduler.outside};
+  ReadyList ready = {.loop = NO_LOOP, .tasks = scheduler.outside};
   EACH(node, graph->nodes) {
-    const Home *home = home_of(plan, node);
-    if (home->kind != HOME_KERNEL) continue;
+    const Placement *placement = placement_of(plan, node);
+    if (placement->kind != PLACED_IN_KERNEL) continue;
     PUSH(arena, computed, node);
-    if (home->loop != NO_LOOP) PUSH(arena, scheduler.members[home->loop], node);
+    if (placement->loop != NO_LOOP) PUSH(arena, scheduler.members[placement->loop], node);
   }
   EACH(node, computed)
-    EACH(read, home_of(plan, node)->reads) add_edge(&scheduler, node, read);
+    EACH(read, placement_of(plan, node)->reads) add_edge(&scheduler, node, read);
   EACH(node, computed)
     if (outer_task(&scheduler, node) == node && !scheduler.outside[node->id].waiting)
-      make_ready(&scheduler, &agenda, node);
-  run_tasks(&scheduler, &agenda);
+      make_ready(&scheduler, &ready, node);
+  run_tasks(&scheduler, &ready);
   return scheduler.units;
 }

@@ -41,26 +41,25 @@ static Work work_over(int count, Shape shape, Size depth) {
   return (Work){count, {shape.sizes[0], shape.sizes[1], depth}};
 }
 
+static Work work_none(const Node *node) { return work_over(0, node->shape, fixed_size(1)); }
+static Work work_result(const Node *node) { return work_over(1, node->shape, fixed_size(1)); }
+static Work work_input(const Node *node) { return work_result(node->inputs[0]); }
+
+static Work work_product(const Node *node) {
+  Shape right = node->inputs[1]->shape;
+  return node->op == OP_PRODUCT ? work_over(2, right, fixed_size(1))
+                                : work_over(2, node->shape, right.sizes[0]);
+}
+
+static Work work_outer_sum(const Node *node) {
+  return work_over(2, node->inputs[0]->shape, node->inputs[1]->shape.sizes[0]);
+}
+
+#define AS_WORK_RULE(id, name, inputs, form, reads, sees, payload, shape, axes, work, ...) work_##work,
+
 static Work work_of(const Node *node) {
-  Size one = fixed_size(1);
-  switch (node->op) {
-  case OP_PRODUCT: return work_over(2, node->inputs[1]->shape, one);
-  case OP_MATMUL: return work_over(2, node->shape, node->inputs[1]->shape.sizes[0]);
-  case OP_OUTER_SUM: return work_over(2, node->inputs[0]->shape, node->inputs[1]->shape.sizes[0]);
-  case OP_OUTER:
-  case OP_CUMSUM:
-  case OP_CUMSUM_OVER: return work_over(1, node->shape, one);
-  case OP_SPREAD:
-  case OP_COPY:
-  case OP_SHOW:
-  case OP_EXPORT:
-  case OP_ROW_LIST:
-  case OP_DETACH:
-  case OP_FOREIGN_SHARE: return work_over(0, node->shape, one);
-  default: break;
-  }
-  bool combines = op_form(node->op) == FORM_REDUCTION || op_form(node->op) == FORM_ACCUMULATED;
-  return work_over(combines || op_is_elementwise(node->op), (combines ? node->inputs[0] : node)->shape, one);
+  static Work (*const rules[])(const Node *) = {STRUCTURAL_OPS(AS_WORK_RULE)};
+  return (op_is_arithmetic(node->op) ? work_result : rules[node->op])(node);
 }
 
 // Only to rank a kernel's equations.
@@ -89,7 +88,8 @@ static void count_node(Tally *tally, const Node *node, bool is_inlined) {
   add_work(tally->arena, &tally->work, work);
   if (work.count || !is_inlined) credit(tally, node, estimate_cost(node, work));
   for (int i = 0; i < node->input_count; i++)
-    if (home_of(tally->plan, node->inputs[i])->kind == HOME_INLINED) count_node(tally, node->inputs[i], true);
+    if (placement_of(tally->plan, node->inputs[i])->kind == PLACED_INLINE)
+      count_node(tally, node->inputs[i], true);
 }
 
 static int compare_parts(const void *left, const void *right) {
@@ -100,7 +100,7 @@ static int compare_parts(const void *left, const void *right) {
 Label label_kernel(const Plan *plan, const Kernel *kernel) {
   Tally tally = {.plan = plan, .arena = plan->graph->arena};
   EACH(node, kernel->nodes) {
-    const Node *product = home_of(plan, node)->product;
+    const Node *product = placement_of(plan, node)->product;
     if (kernel->kind == KERNEL_FILL)
       credit(&tally, node, 0);
     else

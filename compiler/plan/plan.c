@@ -3,7 +3,7 @@
 Plan *make_plan(Arena *arena, const Graph *graph, bool fuses) {
   Plan *plan = choose_spaces(arena, graph);
   plan->fuses = fuses;
-  choose_homes(plan);
+  choose_placements(plan);
   if (fuses) sink_accumulations(plan);
   form_stages(plan, fuse_kernels(plan));
   assign_buffers(plan);
@@ -15,14 +15,14 @@ bool is_reshape(const Graph *graph, const Node *node) {
 }
 
 bool is_carried(const Plan *plan, const Node *reader, Read read) {
-  int loop = home_of(plan, reader)->loop;
+  int loop = placement_of(plan, reader)->loop;
   return read.through && read.through->op == OP_DELAY && loop != NO_LOOP &&
-         home_of(plan, read.through)->loop == loop;
+         placement_of(plan, read.through)->loop == loop;
 }
 
 bool is_row_local(const Plan *plan, const Node *reader, Read read) {
   return !read.through && op_form(read.source->op) != FORM_ACCUMULATED &&
-         axes_equal(home_of(plan, read.source)->space, home_of(plan, reader)->work_space);
+         axes_equal(placement_of(plan, read.source)->space, placement_of(plan, reader)->work_space);
 }
 
 bool is_stepped_by(Axes space, int axis) {
@@ -31,16 +31,16 @@ bool is_stepped_by(Axes space, int axis) {
 
 bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis) {
   const Node *through = read.through;
-  if (through && (through->axis == axis || (through->op == OP_RENAME && through->index == axis)))
+  if (through && (through->axis == axis || (through->op == OP_RENAME && through->to_axis == axis)))
     return false;
-  return is_stepped_by(home_of(plan, read.source)->space, axis) &&
-         is_stepped_by(home_of(plan, reader)->work_space, axis);
+  return is_stepped_by(placement_of(plan, read.source)->space, axis) &&
+         is_stepped_by(placement_of(plan, reader)->work_space, axis);
 }
 
 bool rereads_vectors(const Plan *plan, const Kernel *kernel) {
   if (kernel->kind != KERNEL_SWEEP || kernel->space.count < 2) return false;
   EACH(node, kernel->nodes)
-    EACH(read, home_of(plan, node)->reads) {
+    EACH(read, placement_of(plan, node)->reads) {
       int axis = kernel->space.list[0];
       bool lacks_axis = !axes_hold(read.source->axes, axis) ||
                         (read.through && read.through->op == OP_RENAME && read.through->axis == axis);
@@ -50,7 +50,7 @@ bool rereads_vectors(const Plan *plan, const Kernel *kernel) {
 }
 
 KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
-  if (home_of(plan, node)->product) return KERNEL_PRODUCT;
+  if (placement_of(plan, node)->product) return KERNEL_PRODUCT;
   if (op_form(node->op) == FORM_FOREIGN) return KERNEL_FOREIGN;
   return node->op == OP_OUTER_SUM ? KERNEL_OUTER : node->op == OP_BLOCK ? KERNEL_PACK : KERNEL_SWEEP;
 }
@@ -63,7 +63,7 @@ static void print_kernel(FILE *out, const Plan *plan, const Kernel *kernel) {
   static const char *const keeps[] = {"", ":step", ":two-steps", ":block", ":row"};
   fprintf(out, "      %s %s:", kernel_kind_name(kernel->kind), axes_text(plan->graph, kernel->space));
   EACH(node, kernel->nodes) {
-    int buffer = home_of(plan, node)->buffer;
+    int buffer = placement_of(plan, node)->buffer;
     fprintf(out, " %%%d%s", node->id,
             buffer == NO_BUFFER ? ":register" : keeps[plan->buffers.items[buffer].keep]);
   }

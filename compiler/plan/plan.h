@@ -16,14 +16,14 @@ typedef struct {
 typedef LIST(Read) Reads;
 
 typedef enum {
-  HOME_KERNEL,   // computed once, by one kernel
-  HOME_INLINED,  // computed wherever it is used, and never stored
-  HOME_ABSORBED, // part of its neighbour's work: a product that a sum adds in, or a gradient added in place
-  HOME_GIVEN,    // the runtime provides it
-} HomeKind;
+  PLACED_IN_KERNEL, // computed once, by one kernel
+  PLACED_INLINE,    // computed wherever it is used, and never stored
+  PLACED_IN_USER, // part of its neighbour's work: a product that a sum adds in, or a gradient added in place
+  PLACED_BY_RUNTIME, // the runtime provides it
+} PlacementKind;
 
 typedef struct {
-  HomeKind kind;
+  PlacementKind kind;
   Axes space;      // of its rows, outermost axis first
   Axes work_space; // of the rows that its kernel goes through, which differs for what is accumulated
   Node *product;   // for a sum that a product kernel computes, that product,
@@ -35,7 +35,7 @@ typedef struct {
   int kernel, stage;
   int phase; // within a sweep: all that is read from an earlier phase is complete for this row
   int buffer;
-} Home;
+} Placement;
 
 typedef enum {
   KERNEL_SWEEP,   // for each row, passes over its columns
@@ -85,9 +85,9 @@ typedef struct {
 
 typedef struct {
   const Graph *graph;
-  bool fuses;          // or else each operation is a kernel, and its value is stored
-  Home *homes;         // by node id
-  LIST(Section) loops; // how each loop runs; its kernels are in `sections`
+  bool fuses;            // or else each operation is a kernel, and its value is stored
+  Placement *placements; // by node id
+  LIST(Section) loops;   // how each loop runs; its kernels are in `sections`
   LIST(Stage) stages;
   LIST(Section) sections;
   LIST(Kernel) kernels;
@@ -101,7 +101,9 @@ Plan *make_plan(Arena *arena, const Graph *graph, bool fuses);
 const char *run_text(const Plan *plan, SeqRun run, int axis);
 void plan_print(FILE *out, const Plan *plan);
 
-static inline Home *home_of(const Plan *plan, const Node *node) { return &plan->homes[node->id]; }
+static inline Placement *placement_of(const Plan *plan, const Node *node) {
+  return &plan->placements[node->id];
+}
 // Whether a SLICE keeps all its input's numbers, so that it is no more than a change of shape.
 bool is_reshape(const Graph *graph, const Node *node);
 // Whether a read takes the step before from within the state's own loop.
@@ -118,7 +120,7 @@ KernelKind kernel_kind_for(const Plan *plan, const Node *node);
 
 // The steps of make_plan, in order.
 Plan *choose_spaces(Arena *arena, const Graph *graph);
-void choose_homes(Plan *plan);
+void choose_placements(Plan *plan);
 void sink_accumulations(Plan *plan);
 Units fuse_kernels(Plan *plan);
 void form_stages(Plan *plan, Units units);

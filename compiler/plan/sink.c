@@ -8,19 +8,19 @@
 
 // The loop that is the last thing `sum` waits for, if it needs only the current step of it.
 static int loop_to_join(const Plan *plan, Components order, const Node *sum) {
-  const Home *home = home_of(plan, sum);
+  const Placement *placement = placement_of(plan, sum);
   const Node *latest = NULL;
-  EACH(read, home->reads)
-    if (home_of(plan, read.source)->kind == HOME_KERNEL &&
+  EACH(read, placement->reads)
+    if (placement_of(plan, read.source)->kind == PLACED_IN_KERNEL &&
         (!latest || order.of[read.source->id] > order.of[latest->id]))
       latest = read.source;
   if (!latest || !in_cycle(order, latest)) return NO_LOOP;
 
-  int loop = home_of(plan, latest)->loop, axis = plan->loops.items[loop].axis;
-  if (!axes_hold(home->work_space, axis) || axes_hold(sum->axes, axis)) return NO_LOOP;
-  EACH(read, home->reads)
-    if (home_of(plan, read.source)->loop == loop && read.through && read.through->axis == axis &&
-        home_of(plan, read.through)->loop != loop)
+  int loop = placement_of(plan, latest)->loop, axis = plan->loops.items[loop].axis;
+  if (!axes_hold(placement->work_space, axis) || axes_hold(sum->axes, axis)) return NO_LOOP;
+  EACH(read, placement->reads)
+    if (placement_of(plan, read.source)->loop == loop && read.through && read.through->axis == axis &&
+        placement_of(plan, read.through)->loop != loop)
       return NO_LOOP;
   return loop;
 }
@@ -28,10 +28,10 @@ static int loop_to_join(const Plan *plan, Components order, const Node *sum) {
 void sink_accumulations(Plan *plan) {
   Components order = find_components(plan->graph);
   EACH(node, plan->graph->nodes) {
-    Home *home = home_of(plan, node);
-    if (node->op != OP_SUM_OVER || home->loop != NO_LOOP) continue;
-    home->loop = loop_to_join(plan, order, node);
-    if (home->loop != NO_LOOP)
-      home->work_space = axes_led_by(node->inputs[0]->axes, plan->loops.items[home->loop].axis);
+    Placement *placement = placement_of(plan, node);
+    if (node->op != OP_SUM_OVER || placement->loop != NO_LOOP) continue;
+    placement->loop = loop_to_join(plan, order, node);
+    if (placement->loop != NO_LOOP)
+      placement->work_space = axes_led_by(node->inputs[0]->axes, plan->loops.items[placement->loop].axis);
   }
 }

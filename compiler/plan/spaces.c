@@ -32,7 +32,7 @@ static Axes usual_order(const Orders *orders, Axes axes) {
 
 // One call of C code adds to all of its shares, so they run where it does, in a cycle or not.
 static int component_that_runs(const Orders *orders, const Node *node) {
-  return orders->components.of[(node->op == OP_FOREIGN_SHARE ? node->inputs[0] : node)->id];
+  return orders->components.of[(node->op == OP_FOREIGN_GRADIENT ? node->inputs[0] : node)->id];
 }
 
 // How `axes` are ordered where `node` is computed.
@@ -78,13 +78,15 @@ Plan *choose_spaces(Arena *arena, const Graph *graph) {
   graph = graph_copy(arena, rewrite(graph, copy_where_needed, &orders));
   find_loops(&orders, graph);
 
-  Plan *plan = NEW(arena, Plan, .graph = graph, .homes = NEW_ARRAY(arena, Home, graph->nodes.count));
+  Plan *plan =
+      NEW(arena, Plan, .graph = graph, .placements = NEW_ARRAY(arena, Placement, graph->nodes.count));
   int *loop_of = NEW_ARRAY(arena, int, orders.components.count), decoded = NO_LOOP;
   for (int component = 0; component < orders.components.count; component++) {
     const Node *delay = orders.delays[component];
     bool loops = delay && delay->axes.kind != SEQ_SPACE_HYPOTHESES;
     loop_of[component] =
-        loops ? add_loop(plan, delay->index > 0 ? SEQ_RUN_FORWARD : SEQ_RUN_BACKWARD, delay->axis) : NO_LOOP;
+        loops ? add_loop(plan, delay->distance > 0 ? SEQ_RUN_FORWARD : SEQ_RUN_BACKWARD, delay->axis)
+              : NO_LOOP;
   }
   EACH(node, graph->nodes) {
     Axes work = op_form(node->op) == FORM_ACCUMULATED || node->op == OP_OUTER_SUM ? node->inputs[0]->axes
@@ -92,11 +94,12 @@ Plan *choose_spaces(Arena *arena, const Graph *graph) {
     bool waits = node->axes.kind == SEQ_SPACE_HYPOTHESES;
     if (waits && decoded == NO_LOOP)
       decoded = add_loop(plan, SEQ_RUN_DECODED, output_port(graph->signature)->axis);
-    *home_of(plan, node) = (Home){.space = order_at(&orders, graph, node, node->axes),
-                                  .work_space = order_at(&orders, graph, node, work),
-                                  .loop = waits ? decoded : loop_of[component_that_runs(&orders, node)],
-                                  .kernel = -1,
-                                  .buffer = NO_BUFFER};
+    *placement_of(plan, node) =
+        (Placement){.space = order_at(&orders, graph, node, node->axes),
+                    .work_space = order_at(&orders, graph, node, work),
+                    .loop = waits ? decoded : loop_of[component_that_runs(&orders, node)],
+                    .kernel = -1,
+                    .buffer = NO_BUFFER};
   }
   return plan;
 }

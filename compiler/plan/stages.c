@@ -14,7 +14,7 @@ typedef struct {
   int axis; // or NO_AXIS, if it needs all its rows at once
   int group;
   LIST(Use) uses;
-} Placing;
+} Staging;
 
 // A stage in the making.
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
   Plan *plan;
   Arena *arena;
   Units units;
-  Placing *placings; // by unit
+  Staging *stagings; // by unit
   int *unit_of;      // by node id, or -1
   LIST(Group) groups;
 } Stager;
@@ -49,7 +49,7 @@ typedef void ReadVisitor(Stager *stager, int unit, const Node *reader, Read read
 static void visit_reads(Stager *stager, int unit, ReadVisitor *visit, void *context) {
   EACH(kernel, stager->units.items[unit].kernels)
     EACH(node, kernel.nodes)
-      EACH(read, home_of(stager->plan, node)->reads) {
+      EACH(read, placement_of(stager->plan, node)->reads) {
         int source = stager->unit_of[read.source->id];
         if (source >= 0 && source != unit) visit(stager, unit, node, read, context);
       }
@@ -63,8 +63,8 @@ typedef struct {
 
 static void note_use(Stager *stager, int unit, const Node *reader, Read read, void *context) {
   Latest *latest = context;
-  Placing *source = &stager->placings[stager->unit_of[read.source->id]];
-  int axis = stager->placings[unit].axis;
+  Staging *source = &stager->stagings[stager->unit_of[read.source->id]];
+  int axis = stager->stagings[unit].axis;
   Use use = {unit,
              axis != NO_AXIS && source->axis == axis && is_step_local(stager->plan, reader, read, axis)};
   PUSH(stager->arena, source->uses, use);
@@ -74,19 +74,19 @@ static void note_use(Stager *stager, int unit, const Node *reader, Read read, vo
 
 // Each unit joins the last group that it reads from, if it can keep step with it.
 static void place_early(Stager *stager, int unit) {
-  Placing *placing = &stager->placings[unit];
-  placing->axis = axis_of(stager->plan, &stager->units.items[unit]);
+  Staging *staging = &stager->stagings[unit];
+  staging->axis = axis_of(stager->plan, &stager->units.items[unit]);
   SeqRun run = run_of(stager->plan, &stager->units.items[unit]);
   Latest latest = {.group = -1};
   visit_reads(stager, unit, note_use, &latest);
   SeqRun theirs = latest.is_step_local ? stager->groups.items[latest.group].run : SEQ_RUN_ONCE;
   if (latest.is_step_local && (run == SEQ_RUN_ONCE || theirs == SEQ_RUN_ONCE || run == theirs)) {
-    placing->group = latest.group;
+    staging->group = latest.group;
   } else {
-    placing->group = stager->groups.count;
-    PUSH(stager->arena, stager->groups, (Group){.axis = placing->axis});
+    staging->group = stager->groups.count;
+    PUSH(stager->arena, stager->groups, (Group){.axis = staging->axis});
   }
-  if (run != SEQ_RUN_ONCE) stager->groups.items[placing->group].run = run;
+  if (run != SEQ_RUN_ONCE) stager->groups.items[staging->group].run = run;
 }
 
 // A vocabulary counts as wider than any layer.
@@ -98,23 +98,23 @@ static double width_of(const Node *node) {
 // Adds up what would have to be kept for all positions if the unit left its group.
 static void add_stranded(Stager *stager, int unit, const Node *reader, Read read, void *context) {
   (void)reader;
-  if (stager->placings[stager->unit_of[read.source->id]].group == stager->placings[unit].group)
+  if (stager->stagings[stager->unit_of[read.source->id]].group == stager->stagings[unit].group)
     *(double *)context += width_of(read.source);
 }
 
 // A kernel that only one later group reads moves there, unless what it reads is wider than what it makes.
 static void place_late(Stager *stager, int unit) {
-  Placing *placing = &stager->placings[unit];
+  Staging *staging = &stager->stagings[unit];
   const Unit *about = &stager->units.items[unit];
-  if (about->loop != NO_LOOP || !placing->uses.count) return;
-  int target = stager->placings[placing->uses.items[0].reader].group;
-  EACH(use, placing->uses)
-    if (!use.is_step_local || stager->placings[use.reader].group != target) return;
+  if (about->loop != NO_LOOP || !staging->uses.count) return;
+  int target = stager->stagings[staging->uses.items[0].reader].group;
+  EACH(use, staging->uses)
+    if (!use.is_step_local || stager->stagings[use.reader].group != target) return;
   double made = 0, stranded = 0;
   EACH(node, about->kernels.items[0].nodes)
     if (width_of(node) > made) made = width_of(node);
   visit_reads(stager, unit, add_stranded, &stranded);
-  if (stranded <= made) placing->group = target;
+  if (stranded <= made) staging->group = target;
 }
 
 static Stage *last_stage(const Plan *plan) { return &plan->stages.items[plan->stages.count - 1]; }
@@ -135,8 +135,8 @@ static void add_kernel(Plan *plan, int loop, Kernel kernel) {
       last_stage(plan)->section_count && plan->sections.items[plan->sections.count - 1].run == SEQ_RUN_ONCE;
   if (loop == NO_LOOP && !goes_on) start_section(plan, (Section){.run = SEQ_RUN_ONCE, .axis = NO_AXIS});
   EACH(node, kernel.nodes) {
-    home_of(plan, node)->kernel = plan->kernels.count;
-    home_of(plan, node)->stage = plan->stages.count - 1;
+    placement_of(plan, node)->kernel = plan->kernels.count;
+    placement_of(plan, node)->stage = plan->stages.count - 1;
   }
   PUSH(plan->graph->arena, plan->kernels, kernel);
   plan->sections.items[plan->sections.count - 1].kernel_count++;
@@ -147,13 +147,13 @@ static void add_kernel(Plan *plan, int loop, Kernel kernel) {
 // before the whole stage. A weight's gradient has its buffer already, and is the runtime's to clear.
 static void add_fills(Plan *plan, const Kernel *kernel, int loop, int axis, bool beside) {
   EACH(node, kernel->nodes) {
-    const Home *home = home_of(plan, node);
-    if ((op_form(node->op) != FORM_ACCUMULATED && node->op != OP_OUTER_SUM) || home->buffer != NO_BUFFER)
+    const Placement *placement = placement_of(plan, node);
+    if ((op_form(node->op) != FORM_ACCUMULATED && node->op != OP_OUTER_SUM) || placement->buffer != NO_BUFFER)
       continue;
-    bool each_step = loop == NO_LOOP ? is_stepped_by(home->space, axis)
+    bool each_step = loop == NO_LOOP ? is_stepped_by(placement->space, axis)
                                      : axes_hold(node->axes, plan->loops.items[loop].axis);
     if (each_step != beside) continue;
-    Kernel fill = {KERNEL_FILL, home->space, {0}};
+    Kernel fill = {KERNEL_FILL, placement->space, {0}};
     PUSH(plan->graph->arena, fill.nodes, node);
     add_kernel(plan, beside ? loop : NO_LOOP, fill);
   }
@@ -181,7 +181,7 @@ static void add_group(Stager *stager, const Group *group) {
 
 void form_stages(Plan *plan, Units units) {
   Arena *arena = plan->graph->arena;
-  Stager stager = {plan, arena, units, NEW_ARRAY(arena, Placing, units.count),
+  Stager stager = {plan, arena, units, NEW_ARRAY(arena, Staging, units.count),
                    .unit_of = NEW_ARRAY(arena, int, plan->graph->nodes.count)};
   EACH(node, plan->graph->nodes) stager.unit_of[node->id] = -1;
   EACH(unit, units)
@@ -190,7 +190,7 @@ void form_stages(Plan *plan, Units units) {
   for (int unit = 0; unit < units.count; unit++) place_early(&stager, unit);
   for (int unit = units.count - 1; unit >= 0; unit--) place_late(&stager, unit);
   for (int unit = 0; unit < units.count; unit++)
-    PUSH(arena, stager.groups.items[stager.placings[unit].group].units, unit);
+    PUSH(arena, stager.groups.items[stager.stagings[unit].group].units, unit);
   EACH(group, stager.groups)
     if (group.units.count) add_group(&stager, &group);
 }

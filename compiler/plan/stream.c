@@ -11,7 +11,7 @@ static bool reads_own_output(const Graph *graph) {
 }
 
 static void note_recall(const Plan *plan, const Node *source, int positions, int64_t *recalled) {
-  int buffer = home_of(plan, source)->buffer;
+  int buffer = placement_of(plan, source)->buffer;
   if (positions > recalled[buffer]) recalled[buffer] = positions;
 }
 
@@ -21,9 +21,9 @@ static void size_rings(Stream *stream) {
   EACH(kernel, plan->kernels)
     EACH(node, kernel.nodes) {
       if (node->op == OP_CUMSUM_OVER) note_recall(plan, node, 1, recalled);
-      EACH(read, home_of(plan, node)->reads)
+      EACH(read, placement_of(plan, node)->reads)
         if (read.through && read.through->op != OP_FIRST)
-          note_recall(plan, read.source, read.through->index, recalled);
+          note_recall(plan, read.source, read.through->distance, recalled);
     }
   EACH(buffer, plan->buffers) {
     bool spans_block =
@@ -37,9 +37,10 @@ static void size_rings(Stream *stream) {
 static When when_to_run(const Stream *stream, const Kernel *kernel) {
   if (kernel->space.count) return WHEN_ALWAYS;
   EACH(node, kernel->nodes)
-    EACH(read, home_of(stream->plan, node)->reads) {
-      const Home *source = home_of(stream->plan, read.source);
-      if (source->space.count || (source->kind == HOME_KERNEL && stream->when[source->kernel] != WHEN_RESET))
+    EACH(read, placement_of(stream->plan, node)->reads) {
+      const Placement *source = placement_of(stream->plan, read.source);
+      if (source->space.count ||
+          (source->kind == PLACED_IN_KERNEL && stream->when[source->kernel] != WHEN_RESET))
         return WHEN_FIRST;
     }
   return WHEN_RESET;

@@ -11,15 +11,11 @@ static void print_arguments(FILE *out, Arguments arguments) {
 }
 
 static const char *head_of(const Expr *expr) {
-  switch (expr->kind) {
-  case EXPR_MEMBER: return "member";
-  case EXPR_IF: return "if";
-  case EXPR_VECTOR: return "vector";
-  case EXPR_CALL: return "call";
-  case EXPR_BRACKETS: return "brackets";
-  case EXPR_SLICE: return "slice";
-  default: return operator_spelling(expr->op);
-  }
+  static const char *const heads[] = {
+      [EXPR_MEMBER] = "member",     [EXPR_IF] = "if",      [EXPR_VECTOR] = "vector", [EXPR_CALL] = "call",
+      [EXPR_BRACKETS] = "brackets", [EXPR_SLICE] = "slice"};
+  return expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY ? operator_spelling(expr->op)
+                                                               : heads[expr->kind];
 }
 
 // With a space before it.

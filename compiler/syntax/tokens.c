@@ -53,19 +53,12 @@ int lex_stray(Tokens *tokens, Token *token) {
 }
 
 static bool fits_in_name(utf8proc_int32_t point, bool first) {
-  switch (utf8proc_category(point)) {
-  case UTF8PROC_CATEGORY_LU:
-  case UTF8PROC_CATEGORY_LL:
-  case UTF8PROC_CATEGORY_LT:
-  case UTF8PROC_CATEGORY_LM:
-  case UTF8PROC_CATEGORY_LO:
-  case UTF8PROC_CATEGORY_NL:
-  case UTF8PROC_CATEGORY_PC: return true;
-  case UTF8PROC_CATEGORY_MN:
-  case UTF8PROC_CATEGORY_MC:
-  case UTF8PROC_CATEGORY_ND: return !first;
-  default: return !first && point >= 0x2080 && point <= 0x2089; // subscript digits
-  }
+  utf8proc_category_t category = utf8proc_category(point);
+  bool is_letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
+  if (is_letter || category == UTF8PROC_CATEGORY_NL || category == UTF8PROC_CATEGORY_PC) return true;
+  bool is_subscript = point >= 0x2080 && point <= 0x2089;
+  return !first && (category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
+                    category == UTF8PROC_CATEGORY_ND || is_subscript);
 }
 
 // The lexer's pattern takes any bytes past ASCII, so the characters are checked here.

@@ -187,7 +187,7 @@ static bool advance(Search *search) {
   SeqStepper *stepper = &search->stepper;
   if (!seq_stepper_step(stepper)) return false;
   // The stepper's own list is being written for the next step.
-  const int32_t *example_of = stepper->ensemble.machines[0]->roster.example_of.items;
+  const int32_t *example_of = stepper->ensemble.machines[0]->shape.example_of.items;
   search->next_count = 0;
   for (int32_t hypothesis = 0; hypothesis < stepper->count;) {
     int32_t example = example_of[hypothesis];

@@ -48,8 +48,8 @@ typedef struct {
 
 static void run_by_example(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   const SeqLayout *layout = &machine->layouts[op->space];
-  for (int32_t e = 0; e < machine->roster.example_count; e++) {
-    SeqExtent extent = seq_example_extent(layout->space, &machine->roster, e);
+  for (int32_t e = 0; e < machine->shape.example_count; e++) {
+    SeqExtent extent = seq_example_extent(layout->space, &machine->shape, e);
     for (int32_t step = steps.first; step < steps.end && step < extent.steps; step++) {
       int32_t first = layout->step_first.items[step] + layout->offsets.items[e];
       call_kernel(machine, op, first, first + (int32_t)extent.rows_a_step);
@@ -145,10 +145,10 @@ void seq_execute_decoding(SeqMachine *machine, const float *previous) {
   const SeqPlan *plan = machine->plan;
   for (int32_t space = 0; space < plan->space_count; space++)
     if (plan->spaces[space].kind == SEQ_SPACE_HYPOTHESES)
-      set_step_origins(machine, space, machine->roster.position, 0, 0);
+      set_step_origins(machine, space, machine->shape.position, 0, 0);
   size_t width = (size_t)machine->weights->model->ports[seq_output_port(machine->weights->model)].width;
   for (int32_t i = 0; i < plan->buffer_count; i++)
-    for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->roster.hypothesis_count;
+    for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->shape.hypothesis_count;
          h++)
       memcpy(seq_machine_row(machine, i, h), previous + ((size_t)h * width), width * sizeof(float));
   SeqFloatMode mode = seq_enter_float_mode();

@@ -17,7 +17,7 @@ static bool show(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *g
                                  (int32_t)seq_size(machine->weights, buffer->shape[1])}};
     for (int32_t axis = 0; axis < space->rank; axis++) {
       views->ports[axis] = space->ports[axis];
-      views->lengths[axis] = machine->roster.lengths.items[space->ports[axis]];
+      views->lengths[axis] = machine->shape.lengths.items[space->ports[axis]];
     }
   }
   return ok;

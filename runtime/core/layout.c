@@ -13,56 +13,56 @@ bool seq_ints_reserve(SeqInts *ints, size_t count) {
   return ints->items != NULL;
 }
 
-static int32_t length_of(const SeqRoster *roster, int32_t example, int32_t port) {
-  return roster->lengths.items[((size_t)example * (size_t)roster->port_count) + (size_t)port];
+static int32_t length_of(const SeqBatchShape *shape, int32_t example, int32_t port) {
+  return shape->lengths.items[((size_t)example * (size_t)shape->port_count) + (size_t)port];
 }
 
 // Saturates, so that the caller's check on the total catches an overflow.
-static int64_t rows_per_step(const SeqSpace *space, const SeqRoster *roster, int32_t example) {
+static int64_t rows_per_step(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
   int64_t rows = 1;
   for (int32_t axis = 1; axis < space->rank; axis++) {
-    rows *= length_of(roster, example, space->ports[axis]);
+    rows *= length_of(shape, example, space->ports[axis]);
     if (rows > INT32_MAX) rows = (int64_t)INT32_MAX + 1;
   }
   return rows;
 }
 
-static int32_t steps_of(const SeqSpace *space, const SeqRoster *roster, int32_t example) {
-  return space->rank ? length_of(roster, example, space->ports[0]) : 1;
+static int32_t steps_of(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
+  return space->rank ? length_of(shape, example, space->ports[0]) : 1;
 }
 
-SeqExtent seq_example_extent(const SeqSpace *space, const SeqRoster *roster, int32_t example) {
-  return (SeqExtent){steps_of(space, roster, example), rows_per_step(space, roster, example)};
+SeqExtent seq_example_extent(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
+  return (SeqExtent){steps_of(space, shape, example), rows_per_step(space, shape, example)};
 }
 
 // A counting sort by length, longest first.
-static bool lay_out_examples(SeqLayout *layout, const SeqRoster *roster) {
+static bool lay_out_examples(SeqLayout *layout, const SeqBatchShape *shape) {
   const SeqSpace *space = layout->space;
   int64_t total = 0;
   layout->step_count = 0;
-  for (int32_t e = 0; e < roster->example_count; e++) {
-    int32_t steps = steps_of(space, roster, e);
+  for (int32_t e = 0; e < shape->example_count; e++) {
+    int32_t steps = steps_of(space, shape, e);
     if (steps > layout->step_count) layout->step_count = steps;
-    total += steps * rows_per_step(space, roster, e);
+    total += steps * rows_per_step(space, shape, e);
     if (total > INT32_MAX / 2) return false;
   }
   layout->row_count = (int32_t)total;
   size_t entries = (size_t)layout->step_count + 1;
   if (!seq_ints_reserve(&layout->step_first, entries) ||
-      !seq_ints_reserve(&layout->offsets, (size_t)roster->example_count))
+      !seq_ints_reserve(&layout->offsets, (size_t)shape->example_count))
     return false;
 
   // counts[n] is first the rows a step of all examples of length n, then of those at least that long.
   int32_t *counts = memset(layout->step_first.items, 0, entries * sizeof(int32_t));
   int32_t *offsets = layout->offsets.items;
-  for (int32_t e = 0; e < roster->example_count; e++) {
-    int32_t steps = steps_of(space, roster, e);
+  for (int32_t e = 0; e < shape->example_count; e++) {
+    int32_t steps = steps_of(space, shape, e);
     offsets[e] = counts[steps];
-    if (steps) counts[steps] += (int32_t)rows_per_step(space, roster, e);
+    if (steps) counts[steps] += (int32_t)rows_per_step(space, shape, e);
   }
   for (int32_t n = layout->step_count - 1; n > 0; n--) counts[n] += counts[n + 1];
-  for (int32_t e = 0; e < roster->example_count; e++) {
-    int32_t steps = steps_of(space, roster, e);
+  for (int32_t e = 0; e < shape->example_count; e++) {
+    int32_t steps = steps_of(space, shape, e);
     if (steps < layout->step_count) offsets[e] += counts[steps + 1];
   }
   for (int32_t step = 1; step <= layout->step_count; step++) counts[step] += counts[step - 1];
@@ -70,7 +70,7 @@ static bool lay_out_examples(SeqLayout *layout, const SeqRoster *roster) {
 }
 
 // One step that holds `count` members in order.
-static bool lay_out_step(SeqLayout *layout, const SeqRoster *roster, int32_t count) {
+static bool lay_out_step(SeqLayout *layout, const SeqBatchShape *shape, int32_t count) {
   SeqInts spare = layout->earlier;
   layout->earlier = layout->offsets;
   layout->offsets = spare;
@@ -79,7 +79,7 @@ static bool lay_out_step(SeqLayout *layout, const SeqRoster *roster, int32_t cou
   int64_t total = 0;
   for (int32_t h = 0; h < count; h++) {
     layout->offsets.items[h] = (int32_t)total;
-    total += layout->space->rank ? rows_per_step(layout->space, roster, roster->example_of.items[h]) : 1;
+    total += layout->space->rank ? rows_per_step(layout->space, shape, shape->example_of.items[h]) : 1;
     if (total > INT32_MAX / 2) return false;
   }
   layout->step_count = 1;
@@ -88,15 +88,15 @@ static bool lay_out_step(SeqLayout *layout, const SeqRoster *roster, int32_t cou
   return true;
 }
 
-static int32_t count_members(const SeqSpace *space, const SeqRoster *roster) {
+static int32_t count_members(const SeqSpace *space, const SeqBatchShape *shape) {
   if (space->kind == SEQ_SPACE_SINGLE) return 1;
-  return space->kind == SEQ_SPACE_EXAMPLES ? roster->example_count : roster->hypothesis_count;
+  return space->kind == SEQ_SPACE_EXAMPLES ? shape->example_count : shape->hypothesis_count;
 }
 
-bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqRoster *roster) {
+bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqBatchShape *shape) {
   layout->space = space;
-  if (space->kind == SEQ_SPACE_EXAMPLES) return lay_out_examples(layout, roster);
-  return lay_out_step(layout, roster, count_members(space, roster));
+  if (space->kind == SEQ_SPACE_EXAMPLES) return lay_out_examples(layout, shape);
+  return lay_out_step(layout, shape, count_members(space, shape));
 }
 
 void seq_layout_release(SeqLayout *layout) {
@@ -122,45 +122,45 @@ bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_
   return true;
 }
 
-static int32_t row_within_member(const SeqSpace *space, const SeqRoster *roster, int32_t example,
+static int32_t row_within_member(const SeqSpace *space, const SeqBatchShape *shape, int32_t example,
                                  const int32_t *at) {
   int32_t row = 0;
   for (int32_t axis = 1; axis < space->rank; axis++)
-    row = (row * length_of(roster, example, space->ports[axis])) + at[axis];
+    row = (row * length_of(shape, example, space->ports[axis])) + at[axis];
   return row;
 }
 
 // The row of `layout` at positions `at` of the cursor's example or hypothesis.
 static int32_t row_at(const SeqLayout *layout, const SeqCursor *cursor, const int32_t *at) {
   const SeqSpace *space = layout->space;
-  const SeqRoster *roster = cursor->roster;
-  int32_t inner = row_within_member(space, roster, cursor->example, at);
+  const SeqBatchShape *shape = cursor->shape;
+  int32_t inner = row_within_member(space, shape, cursor->example, at);
   switch (space->kind) {
   case SEQ_SPACE_SINGLE: return 0;
   case SEQ_SPACE_EXAMPLES:
     return layout->step_first.items[space->rank ? at[0] : 0] + layout->offsets.items[cursor->example] + inner;
   case SEQ_SPACE_HYPOTHESES: break;
   }
-  if (at[0] == roster->position) return layout->offsets.items[cursor->member] + inner;
-  return layout->earlier.items[roster->parent_of.items[cursor->member]] + inner;
+  if (at[0] == shape->position) return layout->offsets.items[cursor->member] + inner;
+  return layout->earlier.items[shape->parent_of.items[cursor->member]] + inner;
 }
 
-SeqCursor seq_cursor(const SeqLayout *layout, const SeqRoster *roster) {
-  return (SeqCursor){.layout = layout, .roster = roster, .member = -1};
+SeqCursor seq_cursor(const SeqLayout *layout, const SeqBatchShape *shape) {
+  return (SeqCursor){.layout = layout, .shape = shape, .member = -1};
 }
 
 static bool enter_next_member(SeqCursor *cursor) {
   const SeqSpace *space = cursor->layout->space;
-  const SeqRoster *roster = cursor->roster;
+  const SeqBatchShape *shape = cursor->shape;
   bool decoding = space->kind == SEQ_SPACE_HYPOTHESES;
-  while (++cursor->member < count_members(space, roster)) {
-    cursor->example = decoding ? roster->example_of.items[cursor->member] : cursor->member;
+  while (++cursor->member < count_members(space, shape)) {
+    cursor->example = decoding ? shape->example_of.items[cursor->member] : cursor->member;
     bool empty = false;
     for (int32_t axis = 0; axis < space->rank; axis++) {
       bool decoded = decoding && axis == 0;
-      cursor->at[axis] = decoded ? roster->position : 0;
+      cursor->at[axis] = decoded ? shape->position : 0;
       cursor->end[axis] =
-          decoded ? roster->position + 1 : length_of(roster, cursor->example, space->ports[axis]);
+          decoded ? shape->position + 1 : length_of(shape, cursor->example, space->ports[axis]);
       empty |= cursor->end[axis] == 0;
     }
     if (!empty) return true;
@@ -204,7 +204,7 @@ static void lead_to_target(int32_t *entries, const SeqTable *table, const SeqLay
     start[axis] = from < 0 ? 0 : cursor->at[from];
     slope[axis] = from >= 0 && from == run->axis;
     if (table->kind == SEQ_TABLE_SAME || axis != table->axis) continue;
-    int64_t length = length_of(cursor->roster, cursor->example, space->ports[axis]);
+    int64_t length = length_of(cursor->shape, cursor->example, space->ports[axis]);
     if (table->kind == SEQ_TABLE_SHIFT) start[axis] -= table->amount;
     if (table->kind == SEQ_TABLE_REVERSE || table->kind == SEQ_TABLE_LAST)
       start[axis] = length - 1 - start[axis];
@@ -220,7 +220,7 @@ static void lead_to_target(int32_t *entries, const SeqTable *table, const SeqLay
   for (int32_t axis = 0; axis < space->rank; axis++)
     at[axis] = (int32_t)(start[axis] + (slope[axis] * first));
   int32_t row = row_at(target, cursor, at),
-          pace = row_within_member(space, cursor->roster, cursor->example, slope);
+          pace = row_within_member(space, cursor->shape, cursor->example, slope);
   const int32_t *step = target->step_first.items + (slope[0] ? at[0] : 0);
   row -= *step;
   for (int32_t done = 0; done < end - first; done++)
@@ -229,22 +229,22 @@ static void lead_to_target(int32_t *entries, const SeqTable *table, const SeqLay
 
 static int32_t fact_about(const SeqTable *table, const SeqCursor *cursor) {
   if (table->kind == SEQ_TABLE_POSITION) return cursor->at[table->axis];
-  if (table->kind == SEQ_TABLE_LENGTH) return length_of(cursor->roster, cursor->example, table->amount);
-  uint32_t key = seq_subkey(0, (uint32_t)cursor->roster->ids.items[cursor->example]);
+  if (table->kind == SEQ_TABLE_LENGTH) return length_of(cursor->shape, cursor->example, table->amount);
+  uint32_t key = seq_subkey(0, (uint32_t)cursor->shape->ids.items[cursor->example]);
   for (int32_t i = 0; i < SEQ_MAX_AXES && table->from[i] != -1; i++)
     key = seq_subkey(key, table->from[i] == SEQ_AT_START ? 0 : (uint32_t)cursor->at[table->from[i]]);
   return (int32_t)key;
 }
 
 bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *layouts,
-                     const SeqRoster *roster) {
+                     const SeqBatchShape *shape) {
   const SeqLayout *layout = &layouts[table->space];
   if (!seq_ints_reserve(entries, (size_t)layout->row_count)) return false;
   bool is_fact =
       table->kind == SEQ_TABLE_POSITION || table->kind == SEQ_TABLE_LENGTH || table->kind == SEQ_TABLE_KEY;
   int32_t last = layout->space->rank - 1;
   if (last == 0 && layout->space->kind == SEQ_SPACE_HYPOTHESES) last = -1;
-  for (SeqCursor cursor = seq_cursor(layout, roster); seq_cursor_next(&cursor);) {
+  for (SeqCursor cursor = seq_cursor(layout, shape); seq_cursor_next(&cursor);) {
     if (is_fact) {
       entries->items[cursor.row] = fact_about(table, &cursor);
       continue;

@@ -26,7 +26,7 @@ typedef struct {
   int32_t position, hypothesis_count;
   SeqInts example_of; // [hypotheses]
   SeqInts parent_of;  // [hypotheses], among those of the position before
-} SeqRoster;
+} SeqBatchShape;
 
 typedef struct {
   const SeqSpace *space;
@@ -46,9 +46,9 @@ typedef struct {
   int64_t rows_a_step;
 } SeqExtent;
 
-SeqExtent seq_example_extent(const SeqSpace *space, const SeqRoster *roster, int32_t example);
+SeqExtent seq_example_extent(const SeqSpace *space, const SeqBatchShape *shape, int32_t example);
 
-bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqRoster *roster);
+bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqBatchShape *shape);
 void seq_layout_release(SeqLayout *layout);
 
 // A port's steps, cut into runs of about `block_rows` rows. None has a single
@@ -63,15 +63,15 @@ bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_
 // Visits a space's rows by example, then by position.
 typedef struct {
   const SeqLayout *layout;
-  const SeqRoster *roster;
+  const SeqBatchShape *shape;
   int32_t member; // the example or hypothesis
   int32_t example, row;
   int32_t at[SEQ_MAX_AXES], end[SEQ_MAX_AXES];
 } SeqCursor;
 
-SeqCursor seq_cursor(const SeqLayout *layout, const SeqRoster *roster);
+SeqCursor seq_cursor(const SeqLayout *layout, const SeqBatchShape *shape);
 bool seq_cursor_next(SeqCursor *cursor);
 
 // `layouts` holds all of the plan's spaces.
 bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *layouts,
-                     const SeqRoster *roster);
+                     const SeqBatchShape *shape);

@@ -64,15 +64,15 @@ void seq_machine_free(SeqMachine *machine) {
   if (!machine) return;
   for (int32_t i = 0; i < machine->space_limit; i++) seq_layout_release(&machine->layouts[i]);
   for (int32_t i = 0; i < machine->table_limit; i++) free(machine->tables[i].items);
-  for (int32_t i = 0; i < machine->roster.port_count; i++) free(machine->blocks[i].first_step.items);
+  for (int32_t i = 0; i < machine->shape.port_count; i++) free(machine->blocks[i].first_step.items);
   seq_region_release(&machine->slots);
   (void)seq_claim_working_memory(&machine->claimed_bytes, 0);
-  SeqRoster *roster = &machine->roster;
-  void *arrays[] = {roster->lengths.items,   roster->ids.items,       roster->example_of.items,
-                    roster->parent_of.items, machine->layouts,        machine->step_capacity,
-                    machine->origins,        machine->tables,         machine->table_entries,
-                    machine->blocks,         machine->block_capacity, machine->buffers,
-                    machine->slot_lengths,   machine->strides};
+  SeqBatchShape *shape = &machine->shape;
+  void *arrays[] = {shape->lengths.items,   shape->ids.items,        shape->example_of.items,
+                    shape->parent_of.items, machine->layouts,        machine->step_capacity,
+                    machine->origins,       machine->tables,         machine->table_entries,
+                    machine->blocks,        machine->block_capacity, machine->buffers,
+                    machine->slot_lengths,  machine->strides};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   free(machine);
 }
@@ -99,16 +99,16 @@ int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int
 
 bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
   const SeqModel *model = machine->weights->model;
-  SeqRoster *roster = &machine->roster;
-  roster->example_count = batch.count;
-  roster->port_count = model->port_count;
-  roster->position = roster->hypothesis_count = 0;
-  if (!seq_ints_reserve(&roster->lengths, (size_t)batch.count * (size_t)model->port_count) ||
-      !seq_ints_reserve(&roster->ids, (size_t)batch.count))
+  SeqBatchShape *shape = &machine->shape;
+  shape->example_count = batch.count;
+  shape->port_count = model->port_count;
+  shape->position = shape->hypothesis_count = 0;
+  if (!seq_ints_reserve(&shape->lengths, (size_t)batch.count * (size_t)model->port_count) ||
+      !seq_ints_reserve(&shape->ids, (size_t)batch.count))
     return false;
-  int32_t *length = roster->lengths.items;
+  int32_t *length = shape->lengths.items;
   for (int32_t e = 0; e < batch.count; e++) {
-    roster->ids.items[e] = (int32_t)batch.examples[e].id;
+    shape->ids.items[e] = (int32_t)batch.examples[e].id;
     for (int32_t port = 0; port < model->port_count; port++)
       *length++ = seq_position_count(model, &batch.examples[e], port);
   }
@@ -120,7 +120,7 @@ static bool lay_out(SeqMachine *machine, bool hypotheses) {
   const SeqPlan *plan = machine->plan;
   for (int32_t i = 0; i < plan->space_count; i++)
     if ((plan->spaces[i].kind == SEQ_SPACE_HYPOTHESES) == hypotheses &&
-        !seq_layout_build(&machine->layouts[i], &plan->spaces[i], &machine->roster))
+        !seq_layout_build(&machine->layouts[i], &plan->spaces[i], &machine->shape))
       return false;
   return true;
 }
@@ -130,7 +130,7 @@ static bool build_tables(SeqMachine *machine, bool hypotheses) {
   for (int32_t i = 0; i < plan->table_count; i++) {
     const SeqTable *table = &plan->tables[i];
     if ((plan->spaces[table->space].kind == SEQ_SPACE_HYPOTHESES) != hypotheses) continue;
-    if (!seq_table_build(&machine->tables[i], table, machine->layouts, &machine->roster)) return false;
+    if (!seq_table_build(&machine->tables[i], table, machine->layouts, &machine->shape)) return false;
     machine->table_entries[i] = machine->tables[i].items;
   }
   return true;
@@ -170,7 +170,7 @@ static bool is_wanted(const SeqMachine *machine, const SeqBuffer *buffer) {
 
 // -1 for a buffer that has none of the machine's memory.
 static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
-  int32_t first_work = PORT_SLOTS + (2 * machine->roster.port_count);
+  int32_t first_work = PORT_SLOTS + (2 * machine->shape.port_count);
   switch (buffer->role) {
   case SEQ_BUFFER_PREVIOUS: return PREVIOUS_SLOT;
   case SEQ_BUFFER_PORT: return PORT_SLOTS + (2 * buffer->index);
@@ -250,7 +250,7 @@ static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch)
   for (int32_t e = 0; e < batch.count; e++) {
     const SeqField *field = &batch.examples[e].fields[index];
     int32_t count =
-        machine->roster.lengths.items[((size_t)e * (size_t)machine->roster.port_count) + (size_t)index];
+        machine->shape.lengths.items[((size_t)e * (size_t)machine->shape.port_count) + (size_t)index];
     const SeqWindow *window = window_on(machine->weights->model, &batch.examples[e], index);
     // A lone example's narrow rows lie end to end, as its numbers do.
     if (batch.count == 1 && port->vocabulary < 0 && machine->strides[buffer] == port->width && count > 0) {
@@ -298,7 +298,7 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
   if (!lay_out(machine, false) || !lay_out(machine, true)) return false;
   for (int32_t i = 0; i < plan->space_count; i++)
     machine->step_capacity[i] = machine->layouts[i].step_count ? machine->layouts[i].step_first.items[1] : 0;
-  for (int32_t port = 0; port < machine->roster.port_count; port++)
+  for (int32_t port = 0; port < machine->shape.port_count; port++)
     if (!cut_into_blocks(machine, port)) return false;
   if (!place_buffers(machine, gradients) || !build_tables(machine, false) || !build_tables(machine, true))
     return false;

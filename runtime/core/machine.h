@@ -88,8 +88,8 @@ typedef struct {
 bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores /* [batch.count] */);
 
 // The same for one window of a series, which gives its predictions. They last until the machine runs again.
-bool seq_machine_foresee(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
-                         SeqRows *outputs);
+bool seq_machine_forecast(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
+                          SeqRows *outputs);
 
 // A named value of one example: a row for each position of its axes, the last axis innermost.
 typedef struct {

@@ -47,7 +47,7 @@ static void transpose_floats(Piece piece) {
   int64_t whole_depth = piece.end_k / 4 * 4, whole_width = piece.width / 4 * 4;
   for (int64_t k = 0; k < whole_depth; k += 4)
     for (int64_t n = 0; n < whole_width; n += 4) {
-      // The processor cannot foresee a line here and there, and would wait for each in turn.
+      // The hardware prefetcher misses a line here and there, and each would be waited for in turn.
       int64_t ahead = k + FETCHED_AHEAD + (n / 4 % 4);
       if (ahead < whole_depth) __builtin_prefetch(piece.to + (ahead * piece.to_stride) + n, 1);
       transpose_four(piece.from + (n * piece.from_stride) + k, piece.from_stride,

@@ -10,7 +10,7 @@ struct SeqMachine {
   const SeqPlan *plan;
   const SeqNamed *const *wanted; // while inspecting
   int32_t block_rows;
-  SeqRoster roster;
+  SeqBatchShape shape;
   SeqLayout *layouts;      // [spaces]
   int32_t *step_capacity;  // [spaces], the most rows that a step has
   int32_t *block_capacity; // and that a block has
@@ -28,11 +28,11 @@ struct SeqMachine {
   SeqFrame frame;
 };
 
-// Sets up the roster, with the output's length as the data has it.
+// Sets up the shape, with the output's length as the data has it.
 bool seq_machine_admit(SeqMachine *machine, SeqBatch batch);
 // Lays out the admitted batch for a plan, and runs all its sections but a decoded one.
 bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients);
-// Runs the decoded section for the roster's hypotheses, which are no more than it had in seq_machine_run.
+// Runs the decoded section for the shape's hypotheses, which are no more than it had in seq_machine_run.
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
 
@@ -44,7 +44,7 @@ void seq_execute_stages(SeqMachine *machine);
 void seq_execute_decoding(SeqMachine *machine, const float *previous);
 
 static inline SeqCursor seq_machine_rows(const SeqMachine *machine, int32_t buffer) {
-  return seq_cursor(&machine->layouts[machine->plan->buffers[buffer].space], &machine->roster);
+  return seq_cursor(&machine->layouts[machine->plan->buffers[buffer].space], &machine->shape);
 }
 
 static inline float *seq_machine_row(const SeqMachine *machine, int32_t buffer, int32_t row) {

@@ -64,8 +64,8 @@ bool seq_machine_score(SeqMachine *machine, SeqBatch batch, SeqScore *scores) {
   return true;
 }
 
-bool seq_machine_foresee(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
-                         SeqRows *outputs) {
+bool seq_machine_forecast(SeqMachine *machine, const SeqExample *example, uint32_t random_key,
+                          SeqRows *outputs) {
   SeqBatch batch = {example, 1, random_key};
   if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, SEQ_PLAN_EVAL_WINDOW, batch, NULL))
     return false;

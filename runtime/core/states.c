@@ -27,7 +27,7 @@ static float *move_rows(const SeqMachine *machine, int32_t buffer, int32_t examp
                         bool inwards) {
   const SeqBuffer *about = &machine->plan->buffers[buffer];
   const SeqLayout *layout = &machine->layouts[about->space];
-  SeqExtent extent = seq_example_extent(layout->space, &machine->roster, example);
+  SeqExtent extent = seq_example_extent(layout->space, &machine->shape, example);
   size_t length = row_length(machine->weights, about);
   for (int32_t step = 0; step < extent.steps; step++)
     for (int32_t i = 0; i < extent.rows_a_step; i++, state += length) {

@@ -16,24 +16,24 @@ static bool decodes(const SeqMachine *machine) {
   return plan->section_count && plan->sections[plan->section_count - 1].run == SEQ_RUN_DECODED;
 }
 
-static void enrol(const SeqStepper *stepper, SeqRoster *roster) {
-  roster->position = stepper->position;
-  roster->hypothesis_count = stepper->count;
-  memcpy(roster->example_of.items, stepper->example_of, (size_t)stepper->count * sizeof(int32_t));
-  memcpy(roster->parent_of.items, stepper->parent_of, (size_t)stepper->count * sizeof(int32_t));
+static void enrol(const SeqStepper *stepper, SeqBatchShape *shape) {
+  shape->position = stepper->position;
+  shape->hypothesis_count = stepper->count;
+  memcpy(shape->example_of.items, stepper->example_of, (size_t)stepper->count * sizeof(int32_t));
+  memcpy(shape->parent_of.items, stepper->parent_of, (size_t)stepper->count * sizeof(int32_t));
 }
 
 static bool start_machine(const SeqStepper *stepper, SeqMachine *machine, SeqBatch batch,
                           const int32_t *lengths) {
   const SeqModel *model = machine->weights->model;
-  SeqRoster *roster = &machine->roster;
-  if (!seq_machine_admit(machine, batch) || !seq_ints_reserve(&roster->example_of, (size_t)stepper->count) ||
-      !seq_ints_reserve(&roster->parent_of, (size_t)stepper->count))
+  SeqBatchShape *shape = &machine->shape;
+  if (!seq_machine_admit(machine, batch) || !seq_ints_reserve(&shape->example_of, (size_t)stepper->count) ||
+      !seq_ints_reserve(&shape->parent_of, (size_t)stepper->count))
     return false;
   for (int32_t e = 0; e < batch.count; e++)
-    roster->lengths.items[((size_t)e * (size_t)model->port_count) + (size_t)seq_output_port(model)] =
+    shape->lengths.items[((size_t)e * (size_t)model->port_count) + (size_t)seq_output_port(model)] =
         lengths[e];
-  enrol(stepper, roster);
+  enrol(stepper, shape);
   return seq_machine_run(machine, SEQ_PLAN_PREDICT, batch, NULL);
 }
 
@@ -68,7 +68,7 @@ bool seq_stepper_start(SeqStepper *stepper, SeqEnsemble ensemble, SeqBatch batch
 bool seq_stepper_step(SeqStepper *stepper) {
   for (int32_t i = 0; i < stepper->ensemble.count; i++) {
     SeqMachine *machine = stepper->ensemble.machines[i];
-    enrol(stepper, &machine->roster);
+    enrol(stepper, &machine->shape);
     if (decodes(machine) && !seq_machine_step(machine, stepper->previous)) return false;
   }
   stepper->position++;
@@ -86,8 +86,8 @@ void seq_stepper_release(SeqStepper *stepper) {
 static int32_t first_row(const SeqMachine *machine, int32_t buffer, int32_t hypothesis) {
   const SeqLayout *layout = &machine->layouts[machine->plan->buffers[buffer].space];
   if (layout->space->kind == SEQ_SPACE_HYPOTHESES) return layout->offsets.items[hypothesis];
-  return layout->step_first.items[machine->roster.position] +
-         layout->offsets.items[machine->roster.example_of.items[hypothesis]];
+  return layout->step_first.items[machine->shape.position] +
+         layout->offsets.items[machine->shape.example_of.items[hypothesis]];
 }
 
 static SeqOutlook outlook_of(const SeqMachine *machine, int32_t hypothesis) {

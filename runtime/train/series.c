@@ -30,8 +30,8 @@ static bool run_member(SeqMachine *machine, const SeqSeriesRun *run, SeqExample 
     window.first = first;
     window.count = length - first < WINDOW_POSITIONS ? length - first : WINDOW_POSITIONS;
     SeqRows rows;
-    if (!seq_machine_foresee(machine, &part, seq_subkey(run->random_key, (uint32_t)(run->position + first)),
-                             &rows))
+    if (!seq_machine_forecast(machine, &part, seq_subkey(run->random_key, (uint32_t)(run->position + first)),
+                              &rows))
       return false;
     float *sum = (float *)run->outputs.data + ((size_t)first * width);
     for (const float *row = rows.first; rows.count-- > 0; row += rows.stride)

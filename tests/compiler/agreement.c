@@ -115,27 +115,26 @@ static double force_choice(const Trial *trial, SeqField output, int position, co
 static void decode_forced(const Trial *trial, SeqMachine *machine, double *errors) {
   const SeqModel *model = trial->compiled->model;
   SeqBatch batch = {trial->examples.items, trial->examples.count, 0};
-  SeqRoster *roster = &machine->roster;
+  SeqBatchShape *shape = &machine->shape;
   int output = seq_output_port(model), width = model->ports[output].width;
-  cr_assert(seq_machine_admit(machine, batch) && seq_ints_reserve(&roster->example_of, (size_t)batch.count) &&
-            seq_ints_reserve(&roster->parent_of, (size_t)batch.count));
+  cr_assert(seq_machine_admit(machine, batch) && seq_ints_reserve(&shape->example_of, (size_t)batch.count) &&
+            seq_ints_reserve(&shape->parent_of, (size_t)batch.count));
   float *previous = NEW_ARRAY(trial->arena, float, (batch.count * width));
   for (int i = 0; i < batch.count * width; i++) previous[i] = seq_first_previous(&model->ports[output]);
   for (int e = batch.count - 1; e >= 0; e--)
     if (seq_position_count(model, &batch.examples[e], output))
-      roster->example_of.items[roster->hypothesis_count++] = e;
+      shape->example_of.items[shape->hypothesis_count++] = e;
   cr_assert(seq_machine_run(machine, SEQ_PLAN_PREDICT, batch, NULL));
-  for (int kept = 0; roster->hypothesis_count;
-       roster->hypothesis_count = kept, kept = 0, roster->position++) {
+  for (int kept = 0; shape->hypothesis_count; shape->hypothesis_count = kept, kept = 0, shape->position++) {
     cr_assert(seq_machine_step(machine, previous));
-    for (int h = 0; h < roster->hypothesis_count; h++) {
-      int e = roster->example_of.items[h];
-      errors[e] += force_choice(trial, batch.examples[e].fields[output], roster->position,
+    for (int h = 0; h < shape->hypothesis_count; h++) {
+      int e = shape->example_of.items[h];
+      errors[e] += force_choice(trial, batch.examples[e].fields[output], shape->position,
                                 seq_machine_row(machine, machine->plan->results[SEQ_RESULT_OUTPUT], h),
                                 previous + (size_t)kept * (size_t)width);
-      if (roster->position + 1 == seq_position_count(model, &batch.examples[e], output)) continue;
-      roster->example_of.items[kept] = e;
-      roster->parent_of.items[kept++] = h;
+      if (shape->position + 1 == seq_position_count(model, &batch.examples[e], output)) continue;
+      shape->example_of.items[kept] = e;
+      shape->parent_of.items[kept++] = h;
     }
   }
 }

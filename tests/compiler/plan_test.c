@@ -28,7 +28,7 @@ static int count_kept(const Plan *plan, int axes, int64_t width) {
   int count = 0;
   EACH(buffer, plan->buffers)
     count += buffer.role == SEQ_BUFFER_WORK && buffer.keep == SEQ_KEEP_ALL &&
-             home_of(plan, buffer.node)->space.count == axes && fixed_width(buffer.node) == width;
+             placement_of(plan, buffer.node)->space.count == axes && fixed_width(buffer.node) == width;
   return count;
 }
 

@@ -26,7 +26,8 @@ static int width_of(const Evaluation *v, const Node *node) {
 
 static int length_of(const Evaluation *v, int axis) {
   const Signature *signature = v->graph->signature;
-  int port = signature->axis_ports.items[axis];
+  if (axis_is_fixed(axis)) return axis_in(signature, axis)->length;
+  int port = axis_in(signature, axis)->port;
   bool has_end_token = port == signature->ports.count - 1 && seq_port_is_text(output_port(signature)) &&
                        !output_port(signature)->continuous;
   return v->example.fields[port].length + has_end_token;
@@ -39,12 +40,12 @@ static int count_points(const Evaluation *v, Axes axes) {
 }
 
 static int *copy_point(const Evaluation *v, Point point) {
-  return arena_copy(v->arena, point, (size_t)v->graph->signature->axis_ports.count * sizeof(int));
+  return arena_copy(v->arena, point, (size_t)v->graph->signature->axes.count * sizeof(int));
 }
 
 static Point moved(const Evaluation *v, Point point, int axis, int position) {
   int *other = copy_point(v, point);
-  other[axis] = position;
+  other[axis_index(axis)] = position;
   return other;
 }
 
@@ -52,7 +53,7 @@ static Point moved(const Evaluation *v, Point point, int axis, int position) {
 static Point nth_point(const Evaluation *v, Point point, Axes axes, int number) {
   int *other = copy_point(v, point);
   for (int i = axes.count - 1; i >= 0; i--) {
-    other[axes.list[i]] = number % length_of(v, axes.list[i]);
+    other[axis_index(axes.list[i])] = number % length_of(v, axes.list[i]);
     number /= length_of(v, axes.list[i]);
   }
   return other;
@@ -74,12 +75,12 @@ static double port_entry(const Evaluation *v, int index, int position, int i) {
 }
 
 static double random_entry(const Evaluation *v, const Node *node, Point point, int i) {
-  uint32_t key = seq_subkey(v->conditions.random_key, (uint32_t)node->index),
-           place = seq_subkey(0, v->example.id);
+  uint32_t key = seq_subkey(v->conditions.random_key, (uint32_t)node->stream),
+           place = node->axes.kind == SEQ_SPACE_SINGLE ? 0 : seq_subkey(0, v->example.id);
   for (int axis = 0; axis < node->axes.count; axis++)
-    place = seq_subkey(place, (uint32_t)point[node->axes.list[axis]]);
+    place = seq_subkey(place, (uint32_t)point[axis_index(node->axes.list[axis])]);
   return seq_uniform(
-      seq_subkey(node->axes.kind == SEQ_SPACE_SINGLE ? key : seq_subkey(key, place), (uint32_t)i));
+      seq_subkey(axes_equal(node->axes, SINGLE_AXES) ? key : seq_subkey(key, place), (uint32_t)i));
 }
 
 // The input at another position of the node's axis, or 0 if there is no such position.
@@ -89,7 +90,7 @@ static double entry_along(Evaluation *v, const Node *node, Point point, int posi
 }
 
 static double entry_of_delay(Evaluation *v, const Node *node, Point point, int i) {
-  int position = point[node->axis] - node->index;
+  int position = point[axis_index(node->axis)] - node->distance;
   if (position < 0 || position >= length_of(v, node->axis)) return entry(v, node->inputs[1], point, i);
   return entry_along(v, node, point, position, i);
 }
@@ -112,7 +113,7 @@ static double entry_of_matmul(Evaluation *v, const Node *node, Point point, int 
 static double entry_of_reduction(Evaluation *v, const Node *node, Point point, int i) {
   const Node *input = node->inputs[0];
   int first = 0, last = width_of(v, input) - 1;
-  if (node->op == OP_CUMSUM) *(node->index > 0 ? &last : &first) = i;
+  if (node->op == OP_CUMSUM) *(node->distance > 0 ? &last : &first) = i;
   double total = node->op == OP_LARGEST ? -INFINITY : 0;
   for (int k = first; k <= last; k++)
     total =
@@ -120,59 +121,69 @@ static double entry_of_reduction(Evaluation *v, const Node *node, Point point, i
   return total;
 }
 
+static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, int i) {
+  Op op = node->op;
+  int position = node->axes.count ? point[axis_index(node->axes.list[0])] : 0;
+  if (op == OP_WEIGHT) return v->conditions.weights[node->weight][(position * width_of(v, node)) + i];
+  if (op == OP_PORT) return port_entry(v, node->port, position, i);
+  if (op == OP_KNOWN)
+    return position >= v->example.fields[node->port].length ||
+           seq_is_known(&v->example.fields[node->port],
+                        ((size_t)position * (size_t)width_of(v, node)) + (size_t)i);
+  if (op == OP_PREVIOUS) return port_entry(v, node->port, position - 1, i);
+  if (op == OP_CONSTANT) return node->number;
+  if (op == OP_SIZE) return count(v, node->offset[0]);
+  if (op == OP_TRAINING) return v->conditions.training;
+  if (op == OP_ANCHOR) return v->conditions.anchor;
+  if (op == OP_SMOOTHING) return v->conditions.smoothing;
+  if (op == OP_LOSS_SCALE) return v->conditions.loss_scale;
+  if (op == OP_IOTA) return i;
+  if (op == OP_POSITION) return position;
+  if (op == OP_LENGTH) return length_of(v, node->axis);
+  if (op == OP_RANDOM) return random_entry(v, node, point, i);
+  abort(); // only the plans for windows have another
+}
+
+static double entry_on_axis(Evaluation *v, const Node *node, Point point, int i) {
+  Op op = node->op;
+  int position = point[axis_index(node->axis)], length = length_of(v, node->axis);
+  int run = width_of(v, op == OP_JOIN ? node->inputs[0] : node);
+  if (op == OP_SHIFT) return entry_along(v, node, point, position - node->distance, i);
+  if (op == OP_REVERSE) return entry_along(v, node, point, length - 1 - position, i);
+  if (op == OP_FIRST) return entry_along(v, node, point, 0, i);
+  if (op == OP_LAST) return entry_along(v, node, point, length - 1, i);
+  if (op == OP_RENAME) return entry_along(v, node, point, point[axis_index(node->to_axis)], i);
+  if (op == OP_DELAY) return entry_of_delay(v, node, point, i);
+  if (op == OP_SPLIT) return entry(v, node->inputs[0], point, (position * run) + i);
+  if (op == OP_JOIN) return entry_along(v, node, point, i / run, i % run);
+  if (op != OP_CUMSUM_OVER) abort();
+  double sum = 0;
+  for (int at = position; at >= 0 && at < length; at -= node->distance)
+    sum += entry_along(v, node, point, at, i);
+  return sum;
+}
+
 static double compute_entry(Evaluation *v, const Node *node, Point point, int i) {
   Node **in = node->inputs;
-  int columns = count(v, node->shape.sizes[1]), position = node->axis == NO_AXIS ? 0 : point[node->axis];
-  int own_position = node->axes.count ? point[node->axes.list[0]] : 0;
-  switch (node->op) {
-  case OP_WEIGHT: return v->conditions.weights[node->index][i];
-  case OP_PORT: return port_entry(v, node->index, own_position, i);
-  case OP_KNOWN:
-    return own_position >= v->example.fields[node->index].length ||
-           seq_is_known(&v->example.fields[node->index],
-                        ((size_t)own_position * (size_t)count(v, node->shape.sizes[0])) + (size_t)i);
-  case OP_PREVIOUS: return port_entry(v, node->index, own_position - 1, i);
-  case OP_CONSTANT: return node->number;
-  case OP_SIZE: return count(v, node->offset[0]);
-  case OP_TRAINING: return v->conditions.training;
-  case OP_ANCHOR: return v->conditions.anchor;
-  case OP_SMOOTHING: return v->conditions.smoothing;
-  case OP_LOSS_SCALE: return v->conditions.loss_scale;
-  case OP_IOTA: return i;
-  case OP_POSITION: return position;
-  case OP_LENGTH: return length_of(v, node->axis);
-  case OP_RANDOM: return random_entry(v, node, point, i);
-  case OP_SUM:
-  case OP_LARGEST:
-  case OP_CUMSUM: return entry_of_reduction(v, node, point, i);
-  case OP_SLICE: return entry(v, in[0], point, count(v, node->offset[0]) + i);
-  case OP_ROW: return entry(v, in[0], point, (int)entry(v, in[1], point, 0) * width_of(v, node) + i);
-  case OP_CONCAT: return entry_of_concat(v, node, point, i);
-  case OP_MATMUL: return entry_of_matmul(v, node, point, i);
-  case OP_OUTER: return entry(v, in[0], point, i / columns) * entry(v, in[1], point, i % columns);
-  case OP_TRANSPOSE:
+  Op op = node->op;
+  int columns = count(v, node->shape.sizes[1]);
+  if (!node->input_count) return entry_of_leaf(v, node, point, i);
+  if (op_is_elementwise(op)) {
+    double operands[3] = {0};
+    for (int k = 0; k < node->input_count; k++) operands[k] = entry(v, in[k], point, i);
+    return op_compute(op, operands);
+  }
+  if (node->axis != NO_AXIS) return entry_on_axis(v, node, point, i);
+  if (op == OP_SUM || op == OP_LARGEST || op == OP_CUMSUM) return entry_of_reduction(v, node, point, i);
+  if (op == OP_SLICE) return entry(v, in[0], point, count(v, node->offset[0]) + i);
+  if (op == OP_ROW) return entry(v, in[0], point, (int)entry(v, in[1], point, 0) * width_of(v, node) + i);
+  if (op == OP_CONCAT) return entry_of_concat(v, node, point, i);
+  if (op == OP_MATMUL) return entry_of_matmul(v, node, point, i);
+  if (op == OP_OUTER) return entry(v, in[0], point, i / columns) * entry(v, in[1], point, i % columns);
+  if (op == OP_TRANSPOSE)
     return entry(v, in[0], point, i % columns * count(v, node->shape.sizes[0]) + i / columns);
-  case OP_SHIFT: return entry_along(v, node, point, position - node->index, i);
-  case OP_REVERSE: return entry_along(v, node, point, length_of(v, node->axis) - 1 - position, i);
-  case OP_FIRST: return entry_along(v, node, point, 0, i);
-  case OP_LAST: return entry_along(v, node, point, length_of(v, node->axis) - 1, i);
-  case OP_RENAME:
-    return node->axis == NO_AXIS ? entry(v, in[0], point, i)
-                                 : entry_along(v, node, point, point[node->index], i);
-  case OP_DELAY: return entry_of_delay(v, node, point, i);
-  case OP_GRADIENT: return entry(v, in[0], point, i);
-  case OP_CUMSUM_OVER: {
-    double sum = 0;
-    for (int at = position; at >= 0 && at < length_of(v, node->axis); at -= node->index)
-      sum += entry_along(v, node, point, at, i);
-    return sum;
-  }
-  default: break;
-  }
-  if (!op_is_elementwise(node->op)) abort(); // only optimisation makes the others
-  double operands[3] = {0};
-  for (int k = 0; k < node->input_count; k++) operands[k] = entry(v, in[k], point, i);
-  return op_compute(node->op, operands);
+  if (op == OP_RENAME || op == OP_GRADIENT) return entry(v, in[0], point, i);
+  abort(); // only optimisation makes the others
 }
 
 // Its result, or if `share` is not negative, that operand's gradient.
@@ -185,7 +196,7 @@ static double *run_c_code(Evaluation *v, const Node *call, Point point, int shar
   }
   double *out = NEW_ARRAY(v->arena, double, width_of(v, share < 0 ? call : call->inputs[share]));
   if (share < 0 || operands[call->input_count - 1].numbers[0] != 0)
-    call_c_code(v->arena, &v->graph->signature->foreigns.items[call->index], v->conditions.vocabulary_sizes,
+    call_c_code(v->arena, &v->graph->signature->foreigns.items[call->call], v->conditions.vocabulary_sizes,
                 operands, share, out);
   return out;
 }
@@ -194,12 +205,12 @@ static double *run_c_code(Evaluation *v, const Node *call, Point point, int shar
 static void accumulate(Evaluation *v, const Node *node, Point point, double *out) {
   const Node *input = node->inputs[0];
   Axes over = axes_beyond(input->axes, node->axes);
-  int width = width_of(v, node->op == OP_FOREIGN_SHARE ? node : input);
+  int width = width_of(v, node->op == OP_FOREIGN_GRADIENT ? node : input);
   for (int i = 0; i < width && node->op == OP_MAX_OVER; i++) out[i] = -INFINITY;
   for (int number = 0; number < count_points(v, over); number++) {
     Point other = nth_point(v, point, over, number);
-    const double *terms =
-        node->op == OP_FOREIGN_SHARE ? run_c_code(v, input, other, node->index) : value_at(v, input, other);
+    const double *terms = node->op == OP_FOREIGN_GRADIENT ? run_c_code(v, input, other, node->operand)
+                                                          : value_at(v, input, other);
     double *target = node->op == OP_ROW_SUM ? out + (int)entry(v, node->inputs[1], other, 0) * width : out;
     for (int i = 0; i < width; i++)
       target[i] = node->op == OP_MAX_OVER ? fmax(target[i], terms[i]) : target[i] + terms[i];
@@ -210,7 +221,7 @@ static const double *value_at(Evaluation *v, const Node *node, Point point) {
   if (!v->known[node->id]) v->known[node->id] = NEW_ARRAY(v->arena, double *, count_points(v, node->axes));
   int number = 0;
   for (int i = 0; i < node->axes.count; i++)
-    number = number * length_of(v, node->axes.list[i]) + point[node->axes.list[i]];
+    number = number * length_of(v, node->axes.list[i]) + point[axis_index(node->axes.list[i])];
   double **known = &v->known[node->id][number];
   if (*known) return *known;
 
@@ -218,7 +229,7 @@ static const double *value_at(Evaluation *v, const Node *node, Point point) {
   int width = width_of(v, node);
   double *out = NEW_ARRAY(v->arena, double, width);
   if (node->op == OP_SUM_OVER || node->op == OP_MAX_OVER || node->op == OP_ROW_SUM ||
-      node->op == OP_FOREIGN_SHARE)
+      node->op == OP_FOREIGN_GRADIENT)
     accumulate(v, node, point, out);
   else
     for (int i = 0; i < width; i++) out[i] = compute_entry(v, node, point, i);
@@ -233,7 +244,7 @@ Evaluation *evaluation_new(Arena *arena, const Graph *graph, Conditions conditio
 Values evaluate_everywhere(Evaluation *v, const Node *node, int outermost) {
   int points = count_points(v, node->axes), width = width_of(v, node);
   double *numbers = NEW_ARRAY(v->arena, double, (points * width));
-  Point origin = NEW_ARRAY(v->arena, int, v->graph->signature->axis_ports.count);
+  Point origin = NEW_ARRAY(v->arena, int, v->graph->signature->axes.count);
   for (int number = 0; number < points; number++) {
     const double *row = value_at(v, node, nth_point(v, origin, axes_led_by(node->axes, outermost), number));
     for (int i = 0; i < width; i++) numbers[number * width + i] = row[i];

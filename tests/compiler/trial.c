@@ -256,8 +256,8 @@ static double run_reference(const Trial *trial, double **gradients) {
     terms += losses.points;
     for (int k = 0; gradients && k < graph->gradients.count; k++) {
       Values share = evaluate_everywhere(evaluation, graph->gradients.items[k], NO_AXIS);
-      for (int i = 0; i < share.width; i++)
-        gradients[graph->gradients.items[k]->index][i] += share.numbers[i];
+      for (int i = 0; i < share.points * share.width; i++)
+        gradients[graph->gradients.items[k]->weight][i] += share.numbers[i];
     }
     arena_free(arena);
   }

@@ -63,7 +63,7 @@ static void expect_precision(Arena *arena, Case wanted) {
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++)
     EACH(node, plans[kind]->graph->nodes) {
       if (node->op != OP_BLOCK ||
-          strcmp(model->signature->weights.items[node->inputs[0]->index].path, "result.W") != 0)
+          strcmp(model->signature->weights.items[node->inputs[0]->weight].path, "result.W") != 0)
         continue;
       count++;
       cr_expect_eq(block_precision(&(Target){.precision = SEQ_INT8}, node) == SEQ_INT8, wanted.is_quantised,

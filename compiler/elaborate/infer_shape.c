@@ -3,10 +3,10 @@
 //
 // A shape follows from declarations and settings long before a value does: `tanh(dense[H](...))` is [H]
 // whatever it is given. This walk assumes that the expression is right. It is evaluated later all the same,
-// which reports its errors, and then what was foreseen is checked.
+// which reports its errors, and then what was inferred is checked.
 #include "elaborate/builtins.h"
 
-static const Shape *foresee(Site site, const Expr *expr);
+static const Shape *infer_shape(Site site, const Expr *expr);
 
 // A shape that is too large ends elaboration: arithmetic on it might overflow, and to give up on it would be
 // taken for a cycle.
@@ -23,29 +23,29 @@ static const Shape *shape_of_value(Site site, Value value) {
   return value.kind == VALUE_CONSTANT || value.kind == VALUE_SIZE ? keep(site, NUMBER_SHAPE) : NULL;
 }
 
-static const Shape *foresee_slot(Site site, Slot *slot) {
+static const Shape *infer_slot(Site site, Slot *slot) {
   Elaborator *e = site.e;
   bool is_declared = slot->kind == SLOT_PARAM || slot->kind == SLOT_STATE;
   if (slot->progress == READ || is_declared) return shape_of_value(site, read_slot(site, slot));
   if (slot->kind != SLOT_EXPRESSION && slot->kind != SLOT_INPUT && slot->kind != SLOT_FOREIGN) return NULL;
-  if (!slot->is_foreseen && take_steps(site, 1)) {
-    slot->is_foreseen = true; // so that a cycle ends here, with nothing known
+  if (!slot->is_inferred && take_steps(site, 1)) {
+    slot->is_inferred = true; // so that a cycle ends here, with nothing known
     Site inside = {e, slot->written_in, slot->name.span};
     Shape declared;
     if (slot->kind != SLOT_FOREIGN)
-      slot->foreseen = foresee(inside, slot->expr);
+      slot->inferred = infer_shape(inside, slot->expr);
     else if (foreign_result_shape(inside, &declared))
-      slot->foreseen = keep(site, declared);
+      slot->inferred = keep(site, declared);
   }
-  if (slot->foreseen || !slot->equation || slot->equation->kind != EQUATION_NEXT) return slot->foreseen;
-  return foresee_slot(site, map_find_name(&slot->instance->names, slot->name.text));
+  if (slot->inferred || !slot->equation || slot->equation->kind != EQUATION_NEXT) return slot->inferred;
+  return infer_slot(site, map_find_name(&slot->instance->names, slot->name.text));
 }
 
 // Any operand that is not a number gives the shape of all.
-static const Shape *foresee_alike(Site site, const Expr *const *operands, int count) {
+static const Shape *infer_alike(Site site, const Expr *const *operands, int count) {
   bool all_numbers = true;
   for (int i = 0; i < count; i++) {
-    const Shape *shape = operands[i] ? foresee(site, operands[i]) : &NUMBER_SHAPE;
+    const Shape *shape = operands[i] ? infer_shape(site, operands[i]) : &NUMBER_SHAPE;
     if (shape && shape->rank) return keep(site, *shape);
     all_numbers &= shape != NULL;
   }
@@ -57,26 +57,26 @@ static bool add_length(Site site, const Shape *piece, Size *length) {
   return piece && take_steps(site, count_terms(*length));
 }
 
-static const Shape *foresee_joined(Site site, const Expr *const *pieces, int count) {
+static const Shape *infer_joined(Site site, const Expr *const *pieces, int count) {
   Size length = fixed_size(0);
   for (int i = 0; i < count; i++) {
     Slot *family = slot_at_path(site, pieces[i]);
     if (!family || family->kind != SLOT_FAMILY) {
-      if (!add_length(site, foresee(site, pieces[i]), &length)) return NULL;
+      if (!add_length(site, infer_shape(site, pieces[i]), &length)) return NULL;
       continue;
     }
     if (read_slot(site, family).kind == VALUE_FAILED || !take_steps(site, family->members.count)) return NULL;
     EACH(member, family->members)
-      if (!add_length(site, foresee_slot(site, member), &length)) return NULL;
+      if (!add_length(site, infer_slot(site, member), &length)) return NULL;
   }
   return size_is(length, 0) ? NULL : keep(site, vector_shape(length));
 }
 
 // By the graph's own rule for an operation of one input or two.
-static const Shape *foresee_operation(Site site, Op op, const Expr *const *operands) {
+static const Shape *infer_operation(Site site, Op op, const Expr *const *operands) {
   Node inputs[2] = {0};
-  for (int i = 0; i < op_input_count(op); i++) {
-    const Shape *shape = foresee(site, operands[i]);
+  for (int i = 0; i < op_info(op)->input_count; i++) {
+    const Shape *shape = infer_shape(site, operands[i]);
     if (!shape) return NULL;
     inputs[i].shape = *shape;
   }
@@ -86,7 +86,7 @@ static const Shape *foresee_operation(Site site, Op op, const Expr *const *opera
   return keep(site, derive_shape(site.e->arena, &(Node){.op = op, .inputs = (Node *[]){inputs, inputs + 1}}));
 }
 
-static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *closure) {
+static const Shape *infer_builtin(Site site, const Expr *call, const Closure *closure) {
   LIST(const Expr *) inputs = {0};
   EACH(argument, call->arguments)
     if (!argument.name.text) PUSH(site.e->arena, inputs, argument.value);
@@ -96,34 +96,34 @@ static const Shape *foresee_builtin(Site site, const Expr *call, const Closure *
   case GIVES_NUMBER: return keep(site, NUMBER_SHAPE);
   case GIVES_REDUCED:
     if (call->arguments.count == 1) return keep(site, NUMBER_SHAPE);
-    return foresee_alike(site, inputs.items, inputs.count);
-  case GIVES_ALIKE: return foresee_alike(site, inputs.items, inputs.count);
-  case GIVES_JOINED: return foresee_joined(site, inputs.items, inputs.count);
+    return infer_alike(site, inputs.items, inputs.count);
+  case GIVES_ALIKE: return infer_alike(site, inputs.items, inputs.count);
+  case GIVES_JOINED: return infer_joined(site, inputs.items, inputs.count);
   case GIVES_SETTINGS:
     return has_sizes(closure->settings) ? keep(site, shape_in_settings(closure->settings)) : NULL;
-  case GIVES_AS_OP: return foresee_operation(site, closure->builtin->op, inputs.items);
+  case GIVES_AS_OP: return infer_operation(site, closure->builtin->op, inputs.items);
   }
   return NULL;
 }
 
-static const Shape *foresee_call(Site site, const Expr *call) {
+static const Shape *infer_call(Site site, const Expr *call) {
   Value callee = evaluate_callee(site, call->operands[0]);
   if (callee.kind == VALUE_FAILED) return NULL;
-  if (callee.closure->builtin) return foresee_builtin(site, call, callee.closure);
+  if (callee.closure->builtin) return infer_builtin(site, call, callee.closure);
   if (callee.closure->definition->kind == DEFINITION_SCORER) return keep(site, NUMBER_SHAPE);
   Instance *instance = instantiate(site, call, callee.closure);
-  return instance ? foresee_slot(site, instance->result) : NULL;
+  return instance ? infer_slot(site, instance->result) : NULL;
 }
 
-static const Shape *foresee_brackets(Site site, const Expr *expr) {
+static const Shape *infer_brackets(Site site, const Expr *expr) {
   Slot *member = slot_at_path(site, expr);
-  if (member) return foresee_slot(site, member);
-  const Shape *whole = foresee(site, expr->operands[0]);
+  if (member) return infer_slot(site, member);
+  const Shape *whole = infer_shape(site, expr->operands[0]);
   if (!whole) return NULL;
   return keep(site, whole->rank > expr->arguments.count ? vector_shape(whole->sizes[1]) : NUMBER_SHAPE);
 }
 
-static const Shape *foresee(Site site, const Expr *expr) {
+static const Shape *infer_shape(Site site, const Expr *expr) {
   site = site_of(site, expr);
   DESCEND(site);
   if (!take_steps(site, 1 + expr->arguments.count)) return NULL;
@@ -132,52 +132,54 @@ static const Shape *foresee(Site site, const Expr *expr) {
   case EXPR_NAME:
   case EXPR_MEMBER: {
     Slot *slot = slot_at_path(site, expr);
-    if (slot) return foresee_slot(site, slot);
+    if (slot) return infer_slot(site, slot);
     return expr->kind == EXPR_NAME ? shape_of_value(site, evaluate(site, expr)) : NULL;
   }
   case EXPR_IF: {
     int taken = branch_taken(site, expr);
     if (taken == BRANCH_FAILED) return NULL;
-    return taken ? foresee(site, operands[taken]) : foresee_alike(site, operands, 3);
+    return taken ? infer_shape(site, operands[taken]) : infer_alike(site, operands, 3);
   }
   case EXPR_NUMBER:
-  case EXPR_UNARY: return foresee_alike(site, operands, 1);
+  case EXPR_UNARY: return infer_alike(site, operands, 1);
   case EXPR_BINARY:
-    return expr->op == OPERATOR_MATMUL ? foresee_operation(site, OP_MATMUL, operands)
-                                       : foresee_alike(site, operands, 2);
-  case EXPR_CALL: return foresee_call(site, expr);
-  case EXPR_BRACKETS: return foresee_brackets(site, expr);
+    return expr->op == OPERATOR_MATMUL ? infer_operation(site, OP_MATMUL, operands)
+                                       : infer_alike(site, operands, 2);
+  case EXPR_CALL: return infer_call(site, expr);
+  case EXPR_BRACKETS: return infer_brackets(site, expr);
   case EXPR_VECTOR: {
-    const Shape *row = expr->arguments.count ? foresee(site, expr->arguments.items[0].value) : NULL;
+    const Shape *row = expr->arguments.count ? infer_shape(site, expr->arguments.items[0].value) : NULL;
     Size count = fixed_size(expr->arguments.count);
     return row ? keep(site, row->rank ? matrix_shape(count, row->sizes[0]) : vector_shape(count)) : NULL;
   }
   case EXPR_SLICE: {
-    const Shape *whole = foresee(site, operands[0]);
+    const Shape *whole = infer_shape(site, operands[0]);
     Size first;
     Shape part;
     return whole && whole->rank && evaluate_bounds(site, expr, *whole, &first, &part) ? keep(site, part)
                                                                                       : NULL;
   }
-  default: return NULL;
+  case EXPR_STRING:
+  case EXPR_BUILTIN: break;
   }
+  return NULL;
 }
 
-bool foresee_size(Site site, const Expr *expr, Size *size) {
-  const Shape *shape = foresee(site, expr);
+bool infer_size(Site site, const Expr *expr, Size *size) {
+  const Shape *shape = infer_shape(site, expr);
   if (!shape || !shape_has_length(*shape) || !check_length(site_of(site, expr), *shape)) return false;
   *size = shape_length(site.e->arena, *shape);
-  PUSH(site.e->arena, site.e->foresights, (Foresight){slot_for_later(site, expr), *shape});
+  PUSH(site.e->arena, site.e->inferred_shapes, (InferredShape){slot_for_later(site, expr), *shape});
   return true;
 }
 
-void check_foresights(Elaborator *e) {
-  EACH(foresight, e->foresights) {
-    Slot *source = foresight.source;
+void check_inferred_shapes(Elaborator *e) {
+  EACH(inferred, e->inferred_shapes) {
+    Slot *source = inferred.source;
     Site site = {e, source->written_in, source->expr->span};
     const Node *node = e->diagnostics->error_count ? NULL : as_tensor(site, source->value);
-    if (node && !shape_equal(node->shape, foresight.shape))
+    if (node && !shape_equal(node->shape, inferred.shape))
       ERROR(site, "this was taken to be %s, for the sake of its size, but is %s",
-            shape_text(e->graph, foresight.shape), describe(site, source->value));
+            shape_text(e->graph, inferred.shape), describe(site, source->value));
   }
 }

@@ -34,41 +34,38 @@ static const Node *under_slices(const Node *node) {
 
 // `addend + product` is one kernel, if that can read the addend as it reads its own rows.
 static void absorb_product(Chooser *chooser, Node *sum) {
-  Home *home = home_of(chooser->plan, sum);
-  for (int i = 1; i >= 0 && !home->product; i--) {
+  Placement *placement = placement_of(chooser->plan, sum);
+  for (int i = 1; i >= 0 && !placement->product; i--) {
     Node *product = sum->inputs[i], *addend = sum->inputs[!i];
-    Home *inner = home_of(chooser->plan, product);
+    Placement *inner = placement_of(chooser->plan, product);
     bool lines_up = addend->axes.kind == SEQ_SPACE_SINGLE ||
-                    axes_equal(home_of(chooser->plan, under_slices(addend))->space, home->space);
+                    axes_equal(placement_of(chooser->plan, under_slices(addend))->space, placement->space);
     if (product->op != OP_PRODUCT || product == addend || !has_one_user(chooser, product) ||
-        inner->loop != home->loop || !axes_equal(inner->space, home->space) ||
+        inner->loop != placement->loop || !axes_equal(inner->space, placement->space) ||
         !shape_equal(addend->shape, sum->shape) || !lines_up)
       continue;
-    inner->kind = HOME_ABSORBED;
-    home->product = product;
-    home->addend = addend;
+    inner->kind = PLACED_IN_USER;
+    placement->product = product;
+    placement->addend = addend;
     chooser->addressed[addend->id] = true;
   }
 }
 
 static bool addresses_input(const Graph *graph, const Node *node, int input) {
-  switch (op_form(node->op)) {
-  case FORM_VIEW: return input == 0 && !is_reshape(graph, node);
-  case FORM_ASSEMBLED: return node->op != OP_CONCAT && node->op != OP_CUMSUM_OVER;
-  default: return op_form(node->op) == FORM_PRODUCT || op_form(node->op) == FORM_FOREIGN;
-  }
+  OpReads reads = op_info(node->op)->reads;
+  return reads == READS_MEMORY || (reads == READS_FIRST && input == 0 && !is_reshape(graph, node));
 }
 
 static void find_needs(Chooser *chooser, Node *node) {
-  Home *home = home_of(chooser->plan, node);
+  Placement *placement = placement_of(chooser->plan, node);
   if (op_form(node->op) == FORM_STORED || (node->op == OP_BLOCK && node->inputs[0]->op == OP_WEIGHT))
-    home->kind = HOME_GIVEN;
-  if (node->op == OP_PRODUCT) home->product = node;
+    placement->kind = PLACED_BY_RUNTIME;
+  if (node->op == OP_PRODUCT) placement->product = node;
   if (node->op == OP_ADD && chooser->plan->fuses) absorb_product(chooser, node);
   if (node->op == OP_GRADIENT && has_one_user(chooser, node->inputs[0])) {
     Op op = node->inputs[0]->op;
-    if (op == OP_SUM_OVER || op == OP_ROW_SUM || op == OP_OUTER_SUM || op == OP_FOREIGN_SHARE)
-      home->kind = HOME_ABSORBED;
+    if (op == OP_SUM_OVER || op == OP_ROW_SUM || op == OP_OUTER_SUM || op == OP_FOREIGN_GRADIENT)
+      placement->kind = PLACED_IN_USER;
   }
   for (int i = 0; i < node->input_count; i++)
     chooser->addressed[node->inputs[i]->id] |= addresses_input(chooser->plan->graph, node, i);
@@ -84,15 +81,16 @@ static bool is_nearly_free(const Node *node) {
     if (varying) return false;
     varying = input;
   }
-  return op_form(node->op) == FORM_CHEAP;
+  return op_form(node->op) == FORM_CHEAP || op_form(node->op) == FORM_COPY;
 }
 
 // Its users have been decided.
 static void decide(Chooser *chooser, Node *node) {
   Plan *plan = chooser->plan;
-  Home *home = home_of(plan, node);
+  Placement *placement = placement_of(plan, node);
   OpForm form = op_form(node->op);
-  if (home->product || node->op == OP_COPY || op_is_read_outside(node->op) || is_result(plan->graph, node))
+  if (placement->product || node->op == OP_COPY || op_is_read_outside(node->op) ||
+      is_result(plan->graph, node))
     return;
   if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
   if (chooser->addressed[node->id]) {
@@ -105,28 +103,29 @@ static void decide(Chooser *chooser, Node *node) {
     if (chooser->repeats[user->id] > repeats) repeats = chooser->repeats[user->id];
   bool once = !repeats && has_one_user(chooser, node);
   if (once) {
-    Axes rows = home_of(plan, chooser->users[node->id].items[0])->work_space;
+    Axes rows = placement_of(plan, chooser->users[node->id].items[0])->work_space;
     once = rows.kind == node->axes.kind && rows.count == node->axes.count;
   }
   bool too_large = node->axes.count > 1 && !shape_is_single(node->shape);
   bool is_leaf = form == FORM_GENERATED || node->op == OP_SLICE;
   if (!plan->fuses && !is_leaf) return;
   if (!once && !is_leaf && (repeats >= MAX_REPEATED_CHAIN || !(too_large || is_nearly_free(node)))) return;
-  home->kind = HOME_INLINED;
+  placement->kind = PLACED_INLINE;
   chooser->repeats[node->id] = once ? 0 : repeats + 1;
 }
 
 // Its inputs have been counted.
 static void count_operations(Plan *plan, const Node *node) {
-  Home *home = home_of(plan, node);
-  home->operations = node->op == OP_CONCAT ? node->input_count : 1;
+  Placement *placement = placement_of(plan, node);
+  placement->operations = node->op == OP_CONCAT ? node->input_count : 1;
   for (int i = 0; i < node->input_count; i++) {
-    const Home *input = home_of(plan, node->inputs[i]);
+    const Placement *input = placement_of(plan, node->inputs[i]);
     bool is_square = i > 0 && node->inputs[i] == node->inputs[i - 1];
-    if (input->kind == HOME_INLINED && !is_square) home->operations += input->operations;
+    if (input->kind == PLACED_INLINE && !is_square) placement->operations += input->operations;
   }
-  if (home->kind == HOME_INLINED && home->operations > MAX_INLINED_OPERATIONS && node->op != OP_SLICE)
-    home->kind = HOME_KERNEL;
+  if (placement->kind == PLACED_INLINE && placement->operations > MAX_INLINED_OPERATIONS &&
+      node->op != OP_SLICE)
+    placement->kind = PLACED_IN_KERNEL;
 }
 
 static void read_inputs(Chooser *chooser, const Node *reader, Node *node);
@@ -134,19 +133,19 @@ static void read_inputs(Chooser *chooser, const Node *reader, Node *node);
 static void read_value(Chooser *chooser, const Node *reader, Node *node) {
   if (chooser->visited_for[node->id] == reader->id + 1) return;
   chooser->visited_for[node->id] = reader->id + 1;
-  if (home_of(chooser->plan, node)->kind == HOME_INLINED)
+  if (placement_of(chooser->plan, node)->kind == PLACED_INLINE)
     read_inputs(chooser, reader, node);
   else
-    PUSH(chooser->plan->graph->arena, home_of(chooser->plan, reader)->reads, (Read){.source = node});
+    PUSH(chooser->plan->graph->arena, placement_of(chooser->plan, reader)->reads, (Read){.source = node});
 }
 
 static void read_memory(Chooser *chooser, const Node *reader, Node *node, Node *through) {
-  while (home_of(chooser->plan, node)->kind == HOME_INLINED) node = node->inputs[0]; // slices
-  PUSH(chooser->plan->graph->arena, home_of(chooser->plan, reader)->reads, (Read){node, through, true});
+  while (placement_of(chooser->plan, node)->kind == PLACED_INLINE) node = node->inputs[0]; // slices
+  PUSH(chooser->plan->graph->arena, placement_of(chooser->plan, reader)->reads, (Read){node, through, true});
 }
 
 static void read_inputs(Chooser *chooser, const Node *reader, Node *node) {
-  home_of(chooser->plan, reader)->is_costly |=
+  placement_of(chooser->plan, reader)->is_costly |=
       op_form(node->op) == FORM_COSTLY && !shape_is_single(node->shape);
   for (int i = 0; i < node->input_count; i++) {
     if (!addresses_input(chooser->plan->graph, node, i))
@@ -156,7 +155,7 @@ static void read_inputs(Chooser *chooser, const Node *reader, Node *node) {
   }
 }
 
-void choose_homes(Plan *plan) {
+void choose_placements(Plan *plan) {
   const Graph *graph = plan->graph;
   int count = graph->nodes.count;
   Chooser chooser = {plan, find_users(graph), NEW_ARRAY(graph->arena, bool, count),
@@ -165,9 +164,9 @@ void choose_homes(Plan *plan) {
   for (int id = count - 1; id >= 0; id--) decide(&chooser, graph->nodes.items[id]);
   EACH(node, graph->nodes) count_operations(plan, node);
   EACH(node, graph->nodes) {
-    const Home *home = home_of(plan, node);
-    if (home->kind != HOME_KERNEL) continue;
-    read_inputs(&chooser, node, home->product ? home->product : node);
-    if (home->addend) read_memory(&chooser, node, home->addend, NULL);
+    const Placement *placement = placement_of(plan, node);
+    if (placement->kind != PLACED_IN_KERNEL) continue;
+    read_inputs(&chooser, node, placement->product ? placement->product : node);
+    if (placement->addend) read_memory(&chooser, node, placement->addend, NULL);
   }
 }
