@@ -45,11 +45,11 @@ add_library(seq_compiler STATIC
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/group_sums.c passes/list_rows.c
   passes/specialize.c passes/split_products.c passes/uneven.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/placement.c plan/label.c plan/plan.c plan/sink.c plan/spaces.c plan/stages.c
-  plan/stream.c
-  codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/foreign.c codegen/frame.c
-  codegen/int8.c codegen/kernels.c codegen/matrix.c codegen/operands.c codegen/outer.c codegen/packs.c
-  codegen/panels.c codegen/product.c codegen/rings.c codegen/row_product.c codegen/stream.c codegen/stream_frame.c
-  codegen/sweep.c codegen/tables.c codegen/target.c codegen/tile.c codegen/twins.c codegen/vector_math.c
+  loops/build.c loops/interpret.c loops/print.c loops/verify.c
+  lower/addressing.c lower/kernels.c lower/model.c lower/packs.c lower/stream.c lower/sweep.c
+  codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/function.c codegen/int8.c
+  codegen/operands.c codegen/outer.c codegen/panels.c codegen/product.c codegen/records.c codegen/row_product.c
+  codegen/small_product.c codegen/target.c codegen/tile.c codegen/vector_math.c
   search/cell.c search/cell_text.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/tools.c
 )

@@ -127,6 +127,11 @@ bool index_is_constant(Index index, int64_t *value) {
   return LLVMIsAConstantInt(index.ref);
 }
 
+bool index_is(Index index, int64_t value) {
+  int64_t known = 0;
+  return index_is_constant(index, &known) && known == value;
+}
+
 Ptr ptr_add(Emitter *e, Ptr floats, Index count) {
   return (Ptr){LLVMBuildGEP2(e->ir, e->f32, floats.ref, &count.ref, 1, "")};
 }
@@ -284,18 +289,23 @@ LLVMBasicBlockRef if_end(Emitter *e, LLVMBasicBlockRef after) {
   return NULL;
 }
 
-void for_each_vector(Emitter *e, Index width, int lanes, ColumnBody *body, void *context) {
-  Index zero = index_of(e, 0), step = index_of(e, lanes);
+void for_each_vector_in(Emitter *e, Index first, Index end, int lanes, bool masks_all, ColumnBody *body,
+                        void *context) {
+  Index step = index_of(e, lanes), width = index_sub(e, end, first);
   int64_t fixed = 0;
   bool known = index_is_constant(width, &fixed), has_tail = !known || fixed % lanes;
-  // One masked loop is half the code of a loop and a tail.
-  if (has_tail && e->unit->cheap_masks) {
-    EMIT_FOR(e, column, zero, width, step) body(context, column.at, lanes_before(e, column.at, width, lanes));
+  if (has_tail && masks_all) {
+    EMIT_FOR(e, column, first, end, step) body(context, column.at, lanes_before(e, column.at, end, lanes));
     return;
   }
-  Index whole = index_mul(e, index_div(e, width, step), step);
+  Index whole = index_sub(e, end, (Index){LLVMBuildSRem(e->ir, width.ref, step.ref, "")});
   if (!known || fixed >= lanes)
-    EMIT_FOR(e, column, zero, whole, step) body(context, column.at, ALL_LANES);
+    EMIT_FOR(e, column, first, whole, step) body(context, column.at, ALL_LANES);
   if (has_tail)
-    EMIT_IF(e, index_less(e, whole, width)) body(context, whole, lanes_before(e, whole, width, lanes));
+    EMIT_IF(e, index_less(e, whole, end)) body(context, whole, lanes_before(e, whole, end, lanes));
+}
+
+// One masked loop is half the code of a loop and a tail.
+void for_each_vector(Emitter *e, Index width, int lanes, ColumnBody *body, void *context) {
+  for_each_vector_in(e, index_of(e, 0), width, lanes, e->unit->cheap_masks, body, context);
 }

@@ -33,12 +33,11 @@ typedef struct {
   LLVMTypeRef f32, i32, i64, ptr;
   const Target *target;
   int instructions;       // as needed_instructions
-  SeqPrecision precision; // of the kernel being emitted
-  int scratch_floats;     // the most that a kernel has asked for
-  int kernel_count;
-  Arena *scratch; // lasts until the next kernel begins
-  Map functions;  // by their code
-  Map globals;    // by the constant that each holds
+  SeqPrecision precision; // of the product being emitted,
+  Ptr workspace;          // and where it may keep copies of its operands
+  int workspace_floats;   // the most that one has asked for
+  Arena *scratch;         // lasts until the next function begins
+  Map functions;          // by the address of their loop IR
 } Emitter;
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:
@@ -87,6 +86,7 @@ Index index_from_i32(Emitter *e, LLVMValueRef value);
 Index index_load(Emitter *e, Ptr int32s, Index at);
 // Whether the value is known now, and if so what it is.
 bool index_is_constant(Index index, int64_t *value);
+bool index_is(Index index, int64_t value);
 
 Ptr ptr_add(Emitter *e, Ptr floats, Index count);
 Ptr ptr_load(Emitter *e, Ptr pointers, Index at);
@@ -152,3 +152,6 @@ LLVMBasicBlockRef if_end(Emitter *e, LLVMBasicBlockRef after);
 // Emits `body` for each vector of columns up to `width`, with a mask where the last is not whole.
 typedef void ColumnBody(void *context, Index column, Flag mask);
 void for_each_vector(Emitter *e, Index width, int lanes, ColumnBody *body, void *context);
+// The same from `first` on. With `masks_all` there is one loop, and otherwise the last vector is apart.
+void for_each_vector_in(Emitter *e, Index first, Index end, int lanes, bool masks_all, ColumnBody *body,
+                        void *context);

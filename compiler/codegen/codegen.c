@@ -6,8 +6,10 @@
 #include "base/object_cache.h"
 #include "base/stack.h"
 #include "codegen/backend.h"
-#include "codegen/stream.h"
-#include "codegen/tables.h"
+#include "codegen/function.h"
+#include "codegen/panels.h"
+#include "codegen/records.h"
+#include "lower/model.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
@@ -18,10 +20,75 @@ enum {
   LEAST_PARTITION_INSTRUCTIONS = 4000, // fewer take no longer than to make the copy
 };
 
+static int panel_width_for(const Tiling *tiling, Size columns) {
+  return panel_width(tiling->details, columns.terms ? 0 : columns.fixed);
+}
+
+Tiling tiling_for(const Target *target) {
+  enum { HALF_A_FIRST_CACHE = 4096 };
+  const VectorUnit *unit = target->vectors;
+  // Two vectors at a time need twice the registers, which only those with masks have.
+  return (Tiling){unit->lanes,
+                  unit->cheap_masks ? 2 * unit->lanes : unit->lanes,
+                  HALF_A_FIRST_CACHE,
+                  panel_width_for,
+                  unit,
+                  target->precision,
+                  target->is_library,
+                  .keeps_denormals = target->architecture == ARCH_WASM32};
+}
+
+// NULL if one of them is not sound.
+static LLVMValueRef *emit_functions(Emitter *e, Backend *backend, Functions functions) {
+  LLVMValueRef *emitted = NEW_ARRAY(e->arena, LLVMValueRef, functions.count);
+  EACH(function, functions) {
+    const char *flaw = function_verify(e->arena, function);
+    if (flaw && !backend->failure) backend->failure = LLVMCreateMessage(flaw);
+    if (flaw) return NULL;
+    emitted[function_index] = emit_function(e, function);
+  }
+  return emitted;
+}
+
+static void link_field(Emitter *e, Map *links, const void *field, LLVMValueRef function) {
+  *map_place(e->arena, links, (const void *)&field, sizeof field) = function;
+}
+
+static void emit_plans(Emitter *e, Backend *backend, Contents contents) {
+  LoweredModel *lowered = lower_model(e->arena, contents.plans, contents.packs);
+  const LLVMValueRef *kernels = emit_functions(e, backend, lowered->functions);
+  if (!kernels) return;
+  SeqModel *model = &lowered->model;
+  model->cpu = e->target->cpu;
+  model->instructions = e->instructions;
+  model->scratch_floats = e->workspace_floats;
+  Map links = {0};
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    for (int op = 0; op < model->plans[kind].op_count; op++)
+      link_field(e, &links, (const void *)&model->plans[kind].ops[op].kernel,
+                 kernels[lowered->function_of[kind][op]]);
+  for (int i = 0; i < model->foreign_count; i++) {
+    const SeqForeign *foreign = &model->foreigns[i];
+    if (!foreign_learns(foreign)) continue;
+    link_field(e, &links, (const void *)&foreign->forward,
+               foreign_function(e, foreign_symbol(e->arena, foreign->name, false)));
+    link_field(e, &links, (const void *)&foreign->backward,
+               foreign_function(e, foreign_symbol(e->arena, foreign->name, true)));
+  }
+  LLVMValueRef global = emit_model(e, model, &links);
+  if (e->target->is_library) LLVMSetVisibility(global, LLVMHiddenVisibility);
+}
+
+static void emit_stream(Emitter *e, Backend *backend, Stream *stream) {
+  e->workspace_floats = 0;
+  emit_functions(e, backend, lower_stream(e->arena, stream));
+  stream->scratch_floats = e->workspace_floats;
+}
+
 static Backend emit_module(Arena *arena, Contents contents, const Target *target) {
   Backend backend = backend_open(target);
   LLVMContextRef context = backend.context;
-  const Plan *some = contents.plans ? contents.plans[0] : contents.stream->stream->plan;
+  const Plan *some = contents.plans ? contents.plans[0] : contents.stream->plan;
   backend.module = LLVMModuleCreateWithNameInContext(some->graph->signature->name, context);
   Emitter e = {arena,
                target->vectors,
@@ -35,8 +102,8 @@ static Backend emit_module(Arena *arena, Contents contents, const Target *target
                .target = target,
                .instructions = needed_instructions(target),
                .scratch = arena_new()};
-  if (contents.plans) emit_model(&e, contents.plans, contents.packs);
-  if (contents.stream) emit_stream(&e, contents.stream);
+  if (contents.plans) emit_plans(&e, &backend, contents);
+  if (contents.stream) emit_stream(&e, &backend, contents.stream);
   arena_free(e.scratch);
   LLVMDisposeBuilder(e.ir);
   backend_accept(&backend);
@@ -46,7 +113,7 @@ static Backend emit_module(Arena *arena, Contents contents, const Target *target
 static Code take_output(Arena *arena, Backend *backend, Diagnostics *diagnostics) {
   Code code = {0};
   if (backend->failure) {
-    error_at(diagnostics, NOWHERE, "internal error in LLVM: %s", backend->failure);
+    error_at(diagnostics, NOWHERE, "internal error in making code: %s", backend->failure);
   } else {
     code.length = LLVMGetBufferSize(backend->output);
     code.bytes = arena_copy(arena, LLVMGetBufferStart(backend->output), code.length);
@@ -84,24 +151,21 @@ Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics 
 }
 
 Contents contents_of_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target) {
-  Packs *packs = NEW(arena, Packs, .arena = arena, .target = target);
-  for (SeqPlanKind kind = 0; kind < SEQ_PLAN_COUNT; kind++)
-    add_packs(packs, plans[kind], seq_plan_trains(kind) || kind == SEQ_PLAN_TRACE);
-  return (Contents){.plans = plans, .packs = packs};
+  return (Contents){.plans = plans, .packs = pack_plans(arena, plans, tiling_for(target))};
 }
 
 typedef struct {
   const char *name;
   int64_t instructions;
   int partition;
-} Function;
+} SizedFunction;
 
-typedef LIST(Function) Functions;
+typedef LIST(SizedFunction) SizedFunctions;
 
 typedef struct {
   const Target *target;
   LLVMMemoryBufferRef bitcode;
-  Functions functions;
+  SizedFunctions functions;
   Backend backend;
   pthread_t thread;
   int number; // the first has the tables, and the original module
@@ -111,12 +175,12 @@ typedef struct {
 } Partition;
 
 // Makes them visible to the other partitions.
-static Functions list_functions(Arena *arena, LLVMModuleRef module, int64_t *instructions) {
-  Functions functions = {0};
+static SizedFunctions list_functions(Arena *arena, LLVMModuleRef module, int64_t *instructions) {
+  SizedFunctions functions = {0};
   for (LLVMValueRef ref = LLVMGetFirstFunction(module); ref; ref = LLVMGetNextFunction(ref)) {
     if (LLVMIsDeclaration(ref)) continue;
     size_t length = 0;
-    Function function = {.name = arena_format(arena, "%s", LLVMGetValueName2(ref, &length))};
+    SizedFunction function = {.name = arena_format(arena, "%s", LLVMGetValueName2(ref, &length))};
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(ref); block; block = LLVMGetNextBasicBlock(block))
       for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
         function.instructions++;
@@ -129,7 +193,7 @@ static Functions list_functions(Arena *arena, LLVMModuleRef module, int64_t *ins
 }
 
 // Returns how many partitions there are.
-static int deal_functions(Functions functions, int64_t instructions) {
+static int deal_functions(SizedFunctions functions, int64_t instructions) {
   int count = count_cores();
   while (count > 1 &&
          (count > MOST_PARTITIONS || instructions < (int64_t)count * LEAST_PARTITION_INSTRUCTIONS))
@@ -189,7 +253,7 @@ bool generate_objects(Arena *arena, Contents contents, const Target *target, Obj
                       Diagnostics *diagnostics) {
   Backend first = emit_module(arena, contents, target);
   int64_t instructions = 0;
-  Functions functions = list_functions(arena, first.module, &instructions);
+  SizedFunctions functions = list_functions(arena, first.module, &instructions);
   int count = first.failure ? 1 : deal_functions(functions, instructions);
   bool is_cached = !first.failure && has_object_cache();
   LLVMMemoryBufferRef bitcode = count > 1 || is_cached ? LLVMWriteBitcodeToMemoryBuffer(first.module) : NULL;

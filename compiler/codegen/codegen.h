@@ -1,18 +1,20 @@
-// From plans to machine code. This folder is the only place that knows LLVM and vector widths.
+// From plans to machine code, by way of the loop IR. This folder is the only place that knows LLVM and lanes.
 #pragma once
 
 #include "base/code.h"
-#include "codegen/rings.h"
+#include "codegen/target.h"
+#include "lower/stream.h"
 
 typedef LIST(Code) Objects;
 
 // What to compile. Either of the first two may be NULL.
 typedef struct {
   Plan *const *plans; // [SEQ_PLAN_COUNT], for the symbol `seq_model`
-  StreamLayout *stream;
+  Stream *stream;
   Packs *packs;
 } Contents;
 
+Tiling tiling_for(const Target *target);
 Contents contents_of_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Target *target);
 
 // Adds the model's object files: one, or for a large model several, which are compiled at the same time.

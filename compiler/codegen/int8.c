@@ -56,7 +56,7 @@ static void round_columns(void *context, Index column, Flag mask) {
                    4);
 }
 
-static void emit_quantising(Emitter *e, Block from, Ptr to, Index to_stride) {
+static void emit_quantising(Emitter *e, Matrix from, Ptr to, Index to_stride) {
   int lanes = e->unit->lanes;
   EMIT_FOR(e, at, index_of(e, 0), from.rows, index_of(e, 1)) {
     Quantiser row = {e, ptr_add(e, from.start, index_mul(e, at.at, from.stride)),
@@ -71,7 +71,7 @@ static void emit_quantising(Emitter *e, Block from, Ptr to, Index to_stride) {
   }
 }
 
-void quantise_rows(Emitter *e, Block from, Ptr to, Index to_stride) {
+void quantise_rows(Emitter *e, Matrix from, Ptr to, Index to_stride) {
   call_copier(e, "quantise_rows", emit_quantising, from, to, to_stride);
 }
 

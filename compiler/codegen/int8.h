@@ -5,7 +5,7 @@
 #include "codegen/operands.h"
 
 // Writes each row's words, and then its scale. `to` needs room for a vector more than the words.
-void quantise_rows(Emitter *e, Block from, Ptr to, Index to_stride);
+void quantise_rows(Emitter *e, Matrix from, Ptr to, Index to_stride);
 
 // Whether one instruction does all of add_quad_products. Otherwise it needs registers of its own.
 bool has_quad_products(const Emitter *e);

@@ -2,6 +2,11 @@
 
 #include "codegen/bf16.h"
 
+Ptr take_workspace(Emitter *e, int floats) {
+  if (floats > e->workspace_floats) e->workspace_floats = floats;
+  return e->workspace;
+}
+
 Index count_words(Emitter *e, Index depth) {
   if (e->precision == SEQ_F32) return depth;
   return index_div_up(e, depth, index_of(e, e->precision == SEQ_INT8 ? 4 : 2));
@@ -13,7 +18,7 @@ typedef struct {
   Flag has_second;
 } WordRow;
 
-static WordRow find_word_row(Emitter *e, Block from, Index k) {
+static WordRow find_word_row(Emitter *e, Matrix from, Index k) {
   Index one = index_of(e, 1), last = index_sub(e, from.rows, one);
   Index first = e->precision == SEQ_F32 ? k : index_add(e, k, k), second = index_add(e, first, one);
   return (WordRow){ptr_add(e, from.start, index_mul(e, index_min(e, first, last), from.stride)),
@@ -29,16 +34,16 @@ static Vec load_words(Emitter *e, WordRow row, Index column, Flag mask) {
   return pair_lanes(e, first, vec_select(e, row.has_second, second, vec_constant(e, 0, lanes)));
 }
 
-void call_copier(Emitter *e, const char *name, Copier *copier, Block from, Ptr to, Index to_stride) {
+void call_copier(Emitter *e, const char *name, Copier *copier, Matrix from, Ptr to, Index to_stride) {
   LLVMValueRef p[6];
-  SHARED_FUNCTION(e, function, name, "pxxxpx", p)
-  copier(e, (Block){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, (Index){p[5]});
+  SHARED_FUNCTION(e, function, arena_format(e->scratch, "%s_%d", name, (int)e->precision), "pxxxpx", p)
+  copier(e, (Matrix){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, (Index){p[5]});
   call_function(e, function.ref,
                 (LLVMValueRef[]){from.start.ref, from.stride.ref, from.rows.ref, from.columns.ref, to.ref,
                                  to_stride.ref});
 }
 
-static void emit_narrowing(Emitter *e, Block from, Ptr to, Index to_stride) {
+static void emit_narrowing(Emitter *e, Matrix from, Ptr to, Index to_stride) {
   int lanes = e->unit->lanes;
   Index zero = index_of(e, 0), step = index_of(e, lanes);
   EMIT_FOR(e, row, zero, from.rows, index_of(e, 1))
@@ -54,7 +59,7 @@ static void emit_narrowing(Emitter *e, Block from, Ptr to, Index to_stride) {
     }
 }
 
-void narrow_rows(Emitter *e, Block from, Ptr to, Index to_stride) {
+void narrow_rows(Emitter *e, Matrix from, Ptr to, Index to_stride) {
   call_copier(e, "narrow_rows", emit_narrowing, from, to, to_stride);
 }
 
@@ -75,7 +80,7 @@ static void transpose_square(Emitter *e, Vec *rows) {
   }
 }
 
-static void emit_transposition(Emitter *e, Block from, Ptr to, Index to_stride) {
+static void emit_transposition(Emitter *e, Matrix from, Ptr to, Index to_stride) {
   int lanes = e->unit->lanes;
   Index zero = index_of(e, 0), step = index_of(e, lanes);
   EMIT_FOR(e, k, zero, count_words(e, from.rows), step) {
@@ -93,11 +98,11 @@ static void emit_transposition(Emitter *e, Block from, Ptr to, Index to_stride) 
   }
 }
 
-void transpose_rows(Emitter *e, Block from, Ptr to, Index to_stride) {
+void transpose_rows(Emitter *e, Matrix from, Ptr to, Index to_stride) {
   call_copier(e, "transpose_rows", emit_transposition, from, to, to_stride);
 }
 
-static void emit_packing(Emitter *e, Block from, Ptr to, int vectors, int whole_vectors) {
+static void emit_panel(Emitter *e, Matrix from, Ptr to, int vectors, int whole_vectors) {
   int lanes = e->unit->lanes;
   Flag masks[MAX_TILE_VECTORS] = {{0}};
   for (int v = whole_vectors; v < vectors; v++)
@@ -112,11 +117,12 @@ static void emit_packing(Emitter *e, Block from, Ptr to, int vectors, int whole_
   }
 }
 
-void pack_panel(Emitter *e, int vectors, int whole_vectors, Block from, Ptr to) {
+void pack_panel(Emitter *e, int vectors, int whole_vectors, Matrix from, Ptr to) {
   LLVMValueRef p[5];
-  SHARED_FUNCTION(e, function, arena_format(e->scratch, "pack_panel_%d_%d", vectors, whole_vectors), "pxxxp",
-                  p)
-  emit_packing(e, (Block){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, vectors, whole_vectors);
+  SHARED_FUNCTION(e, function,
+                  arena_format(e->scratch, "pack_panel_%d_%d_%d", (int)e->precision, vectors, whole_vectors),
+                  "pxxxp", p)
+  emit_panel(e, (Matrix){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, vectors, whole_vectors);
   call_function(e, function.ref,
                 (LLVMValueRef[]){from.start.ref, from.stride.ref, from.rows.ref, from.columns.ref, to.ref});
 }

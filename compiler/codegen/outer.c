@@ -1,7 +1,6 @@
 // dW += transpose(L) @ R, over many rows, for one L and several R. With a block of L transposed and a panel
 // of R packed, it is a product like any other.
-#include "codegen/kernels.h"
-#include "codegen/operands.h"
+#include "codegen/contract.h"
 #include "codegen/panels.h"
 #include "codegen/tile.h"
 
@@ -10,7 +9,7 @@ enum { BLOCK_ROWS = 384, BLOCK_HEIGHT = 256 };
 
 typedef struct {
   Emitter *e;
-  Block left, right;
+  Matrix left, right;
   Ptr matrix; // at the row for the first column of `left`
   Index stride;
   Ptr transposed, panel; // the copies
@@ -20,7 +19,7 @@ typedef struct {
 static void add_panel(void *context, Index column, int vectors, int whole_vectors) {
   const Outer *outer = context;
   Emitter *e = outer->e;
-  Block right = outer->right;
+  Matrix right = outer->right;
   right.start = ptr_add(e, right.start, column);
   right.columns = index_sub(e, right.columns, column);
   pack_panel(e, vectors, whole_vectors, right, outer->panel);
@@ -32,9 +31,9 @@ static void add_panel(void *context, Index column, int vectors, int whole_vector
 }
 
 // An R of a few numbers would leave most lanes idle, so then the vectors run along L instead, and in f32.
-static bool is_narrow(const Emitter *e, const Node *sum) {
-  Size width = sum->inputs[1]->shape.sizes[0];
-  return !width.terms && width.fixed < e->unit->lanes / 2;
+static bool is_narrow(const Emitter *e, Matrix right) {
+  int64_t width = 0;
+  return index_is_constant(right.columns, &width) && width < e->unit->lanes / 2;
 }
 
 static Ptr entry_of(Emitter *e, Ptr start, Index stride, Index row, Index column) {
@@ -67,39 +66,37 @@ static void add_narrow(void *context, Index column, Flag mask) {
   }
 }
 
-static void add_to_matrix(Frame *frame, Outer outer, const Node *sum, Index row, Index above) {
-  Emitter *e = frame->e;
-  Size width = sum->inputs[1]->shape.sizes[0];
-  Rows right = locate_rows(frame, sum->inputs[1], row, NULL);
-  outer.right = (Block){right.start, right.stride, outer.left.rows, frame_size(frame, width)};
-  outer.stride = frame_size(frame, sum->shape.sizes[1]);
-  Index top = index_add(e, frame_size(frame, sum->offset[0]), above),
-        side = frame_size(frame, sum->offset[1]);
-  outer.matrix = entry_of(e, locate_rows(frame, sum, row, NULL).start, outer.stride, top, side);
-  outer.narrow_width = (int)width.fixed;
-  if (is_narrow(e, sum))
+static void add_to_matrix(Outer outer, ContractPart part, Index row, Index above) {
+  Emitter *e = outer.e;
+  Index zero = index_of(e, 0), columns = part.b.columns;
+  int64_t width = 0;
+  index_is_constant(columns, &width);
+  outer.right = (Matrix){matrix_entry(e, part.b, row, zero), part.b.stride, outer.left.rows, columns};
+  outer.matrix = matrix_entry(e, part.c, above, zero);
+  outer.stride = part.c.stride;
+  outer.narrow_width = (int)width;
+  if (is_narrow(e, part.b))
     for_each_vector(e, outer.left.columns, 2 * e->unit->lanes, add_narrow, &outer);
   else
-    for_each_panel(e, width, outer.right.columns, add_panel, &outer);
+    for_each_panel(e, panel_width(e->unit, width), columns, zero, columns, add_panel, &outer);
 }
 
-void emit_outer(Frame *frame, const Kernel *kernel) {
-  Emitter *e = frame->e;
-  const Node *left = kernel->nodes.items[0]->inputs[0];
+void emit_outer_product(Emitter *e, const Contraction *product) {
+  Matrix left = product->a;
   int transposed_words = BLOCK_HEIGHT * copy_stride(BLOCK_ROWS);
-  Outer outer = {e, .transposed = frame_scratch(frame, transposed_words +
-                                                           (BLOCK_ROWS * MAX_TILE_VECTORS * e->unit->lanes))};
+  Outer outer = {e, .transposed = take_workspace(e, transposed_words +
+                                                        (BLOCK_ROWS * MAX_TILE_VECTORS * e->unit->lanes))};
   outer.panel = ptr_add(e, outer.transposed, index_of(e, transposed_words));
   bool transposes = false;
-  EACH(sum, kernel->nodes) transposes |= !is_narrow(e, sum);
+  EACH(part, product->parts) transposes |= !is_narrow(e, part.b);
 
-  Index height = frame_size(frame, left->shape.sizes[0]), height_block = even_block(e, height, BLOCK_HEIGHT);
-  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), BLOCK_ROWS);
-  EMIT_DO(e, row, frame->first_row, frame->end_row, row_block)
-  EMIT_FOR(e, m, index_of(e, 0), height, height_block) {
-    Rows rows = locate_rows(frame, left, row.at, NULL);
-    outer.left = (Block){ptr_add(e, rows.start, m.at), rows.stride, block_at(e, &row), block_at(e, &m)};
+  Index zero = index_of(e, 0), height_block = even_block(e, left.columns, BLOCK_HEIGHT),
+        row_block = even_block(e, left.rows, BLOCK_ROWS);
+  EMIT_DO(e, row, zero, left.rows, row_block)
+  EMIT_DO(e, m, zero, left.columns, height_block) {
+    outer.left =
+        (Matrix){matrix_entry(e, left, row.at, m.at), left.stride, block_at(e, &row), block_at(e, &m)};
     if (transposes) transpose_rows(e, outer.left, outer.transposed, index_of(e, copy_stride(BLOCK_ROWS)));
-    EACH(sum, kernel->nodes) add_to_matrix(frame, outer, sum, row.at, m.at);
+    EACH(part, product->parts) add_to_matrix(outer, part, row.at, m.at);
   }
 }

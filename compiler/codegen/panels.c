@@ -9,11 +9,11 @@ static double cost_of_panel(const VectorUnit *unit, int vectors) {
 }
 
 // The cheapest, counting the narrower panel at the end: 13 vectors are 5 + 5 + 3, not 4 + 4 + 4 + 1.
-int panel_width(const VectorUnit *unit, Size width) {
+int panel_width(const VectorUnit *unit, int64_t columns) {
   int best = unit->tile_vectors;
-  if (width.terms) return best * unit->lanes;
-  int64_t count = divide_up(width.fixed, unit->lanes);
-  if (count <= best) return (int)(count ? count : 1) * unit->lanes;
+  if (!columns) return best * unit->lanes;
+  int64_t count = divide_up(columns, unit->lanes);
+  if (count <= best) return (int)count * unit->lanes;
   double least = 0;
   for (int vectors = best; vectors <= MAX_TILE_VECTORS && unit->tile_rows[vectors]; vectors++) {
     int64_t whole_panels = count / vectors;
@@ -27,16 +27,17 @@ int panel_width(const VectorUnit *unit, Size width) {
   return best * unit->lanes;
 }
 
-void for_each_panel(Emitter *e, Size width, Index columns, PanelBody *body, void *context) {
-  int lanes = e->unit->lanes, panel = panel_width(e->unit, width), vectors = panel / lanes;
-  int rest = (int)(width.fixed % panel);
+void for_each_panel(Emitter *e, int panel, Index columns, Index first, Index end, PanelBody *body,
+                    void *context) {
+  int64_t fixed = 0;
+  bool is_known = index_is_constant(columns, &fixed);
+  int lanes = e->unit->lanes, vectors = panel / lanes, rest = (int)(fixed % panel);
   Index step = index_of(e, panel), whole = index_mul(e, index_div(e, columns, step), step);
-  if (width.terms || width.fixed >= panel)
-    EMIT_FOR(e, column, index_of(e, 0), whole, step) body(context, column.at, vectors, vectors);
-  if (width.terms)
-    EMIT_IF(e, index_less(e, whole, columns)) body(context, whole, vectors, 0);
-  else if (rest)
-    body(context, whole, (int)divide_up(rest, lanes), rest / lanes);
+  if (!is_known || fixed >= panel)
+    EMIT_FOR(e, column, first, index_min(e, whole, end), step) body(context, column.at, vectors, vectors);
+  if (!is_known || rest)
+    EMIT_IF(e, index_less(e, whole, index_min(e, columns, end)))
+      body(context, whole, is_known ? (int)divide_up(rest, lanes) : vectors, rest / lanes);
 }
 
 Index even_block(Emitter *e, Index total, int largest) {

@@ -1,6 +1,6 @@
-// Y = addend + X @ W, over many rows, with W packed.
+// Y = addend + X @ W, over many rows, with W packed; and the packing of a W that the program computes.
+#include "codegen/contract.h"
 #include "codegen/int8.h"
-#include "codegen/kernels.h"
 #include "codegen/panels.h"
 #include "codegen/tile.h"
 
@@ -34,13 +34,12 @@ static int stride_of_copy(const Emitter *e, int64_t depth) {
   return copy_stride((int)seq_packed_depth(e->precision, depth));
 }
 
-Block take_words(Frame *frame, Block x, int most_rows, int64_t most_depth) {
-  Emitter *e = frame->e;
-  if (e->precision == SEQ_F32) return x;
+Matrix take_words(Emitter *e, Matrix a, int most_rows, int64_t most_depth) {
+  if (e->precision == SEQ_F32) return a;
   int stride = stride_of_copy(e, most_depth);
-  Block words = {frame_scratch(frame, most_rows * stride), index_of(e, stride), x.rows,
-                 count_words(e, x.columns)};
-  (e->precision == SEQ_INT8 ? quantise_rows : narrow_rows)(e, x, words.start, words.stride);
+  Matrix words = {take_workspace(e, most_rows * stride), index_of(e, stride), a.rows,
+                  count_words(e, a.columns)};
+  (e->precision == SEQ_INT8 ? quantise_rows : narrow_rows)(e, a, words.start, words.stride);
   return words;
 }
 
@@ -51,53 +50,49 @@ typedef struct {
 } Blocking;
 
 // A row's scale in int8 is for all of its depth. A stream has few rows, and adds up as a row product does.
-static Blocking choose_blocking(const Frame *frame, Index depth) {
-  const Emitter *e = frame->e;
+static Blocking choose_blocking(const Emitter *e, Index depth, int stream_rows) {
   Blocking blocking = {BLOCK_ROWS, e->precision == SEQ_F32 ? BLOCK_WORDS : 2 * BLOCK_WORDS, false};
-  if (!frame->stream && e->precision != SEQ_INT8) return blocking;
+  if (!stream_rows && e->precision != SEQ_INT8) return blocking;
   blocking.is_whole = index_is_constant(depth, &blocking.depth);
-  if (frame->stream)
-    blocking.rows = frame->stream->stream->block_rows;
+  if (stream_rows)
+    blocking.rows = stream_rows;
   else if (stride_of_copy(e, blocking.depth) > BLOCK_WORDS)
     blocking.rows =
         MAX_TILE_ROWS * (1 + (BLOCK_ROWS * BLOCK_WORDS / MAX_TILE_ROWS / stride_of_copy(e, blocking.depth)));
   return blocking;
 }
 
-void emit_product(Frame *frame, const Node *node) {
-  Emitter *e = frame->e;
-  const Placement *placement = placement_of(frame->plan, node);
-  const Node *block = placement->product->inputs[1];
-  e->precision = block_precision(e->target, block);
-  Size width = block->shape.sizes[1];
-  Index zero = index_of(e, 0), panel = index_of(e, panel_width(e->unit, width)),
-        columns = frame_size(frame, width);
-  Index depth = frame_size(frame, block->shape.sizes[0]),
-        words = index_add(e, count_words(e, depth),
-                          index_of(e, e->precision == SEQ_INT8 ? SEQ_INT8_EXTRA_ROWS : 0));
-  Blocking most = choose_blocking(frame, depth);
-  Index row_block = even_block(e, index_sub(e, frame->end_row, frame->first_row), most.rows),
+static int panel_of(Matrix packed) {
+  int64_t panel = 0;
+  index_is_constant(packed.stride, &panel);
+  return (int)panel;
+}
+
+static void multiply_in_tiles(Emitter *e, const Contraction *product, ContractPart part) {
+  Matrix x = product->a, y = part.c;
+  Index zero = index_of(e, 0), panel = part.b.stride, columns = y.columns, depth = x.columns;
+  Index words =
+      index_add(e, count_words(e, depth), index_of(e, e->precision == SEQ_INT8 ? SEQ_INT8_EXTRA_ROWS : 0));
+  Blocking most = choose_blocking(e, depth, product->stream_rows);
+  Index row_block = even_block(e, x.rows, most.rows),
         depth_block = most.is_whole ? depth : even_block(e, depth, (int)most.depth);
-  Ptr packed = locate_rows(frame, block, zero, NULL).start;
   Index all_words = index_mul(e, words, index_mul(e, index_div_up(e, columns, panel), panel));
 
-  EMIT_DO(e, row, frame->first_row, frame->end_row, row_block) {
-    Rows x = locate_rows(frame, placement->product->inputs[0], row.at, NULL),
-         y = locate_rows(frame, node, row.at, NULL);
-    Rows addend = {.start = ptr_null(e), .stride = zero};
-    if (placement->addend) addend = locate_rows(frame, placement->addend, row.at, NULL);
+  EMIT_DO(e, row, zero, x.rows, row_block) {
+    Ptr result = matrix_entry(e, y, row.at, zero),
+        addend = has_start(part) ? matrix_entry(e, part.start, row.at, zero) : ptr_null(e);
     EMIT_FOR(e, k, zero, depth, depth_block) {
       Flag goes_on = index_less(e, zero, k.at);
-      Block taken =
-          take_words(frame, (Block){ptr_add(e, x.start, k.at), x.stride, block_at(e, &row), block_at(e, &k)},
-                     most.rows, most.depth);
+      Matrix taken = take_words(
+          e, (Matrix){matrix_entry(e, x, row.at, k.at), x.stride, block_at(e, &row), block_at(e, &k)},
+          most.rows, most.depth);
       Strip strip = {.x = taken.start,
-                     .w = ptr_add(e, packed, index_mul(e, count_words(e, k.at), panel)),
-                     .start = ptr_select(e, goes_on, y.start, addend.start),
-                     .y = y.start,
+                     .w = ptr_add(e, part.b.start, index_mul(e, count_words(e, k.at), panel)),
+                     .start = ptr_select(e, goes_on, result, addend),
+                     .y = result,
                      .x_stride = taken.stride,
                      .w_stride = panel,
-                     .start_stride = index_select(e, goes_on, y.stride, addend.stride),
+                     .start_stride = index_select(e, goes_on, y.stride, part.start.stride),
                      .y_stride = y.stride,
                      .rows = taken.rows,
                      .depth = taken.columns,
@@ -106,7 +101,58 @@ void emit_product(Frame *frame, const Node *node) {
       Index after = index_select(e, index_less(e, index_add(e, k.at, depth_block), depth),
                                  index_mul(e, strip.depth, panel),
                                  index_sub(e, all_words, index_mul(e, count_words(e, k.at), panel)));
-      for_each_panel(e, width, columns, multiply_panel, &(Product){e, strip, words, after});
+      for_each_panel(e, panel_of(part.b), columns, product->first_column, product->end_column, multiply_panel,
+                     &(Product){e, strip, words, after});
     }
+  }
+}
+
+// A stream's two ways add up the same terms in the same order, so its results do not depend on how a signal
+// is split.
+void emit_packed_product(Emitter *e, const Contraction *product) {
+  enum { LEAST_TILED_DEPTH = 16 }; // shallower weights stay in cache, and are done before a tile is set up
+  Index zero = index_of(e, 0), one = index_of(e, 1), rows = product->a.rows;
+  int64_t depth = 0;
+  index_is_constant(product->a.columns, &depth);
+  if (!product->stream_rows) {
+    EACH(part, product->parts) multiply_in_tiles(e, product, part);
+  } else if (index_is(rows, 1)) {
+    emit_row_product(e, product, zero);
+  } else if (depth < LEAST_TILED_DEPTH) {
+    EMIT_DO(e, row, zero, rows, one) emit_row_product(e, product, row.at);
+  } else {
+    EMIT_IF(e, index_less(e, rows, index_of(e, 2))) emit_row_product(e, product, zero);
+    EMIT_IF(e, index_less(e, one, rows))
+      EACH(part, product->parts) multiply_in_tiles(e, product, part);
+  }
+}
+
+// Once its rows are words, they are turned as floats would be.
+static void pack_transposed(Emitter *e, Matrix rows, Ptr panel, int width) {
+  SeqPrecision precision = e->precision;
+  EMIT_DO(e, k, index_of(e, 0), rows.columns, index_of(e, BLOCK_WORDS)) {
+    Ptr to = ptr_add(e, panel, index_mul(e, count_words(e, k.at), index_of(e, width)));
+    Matrix words =
+        take_words(e, (Matrix){ptr_add(e, rows.start, k.at), rows.stride, rows.rows, block_at(e, &k)}, width,
+                   BLOCK_WORDS);
+    e->precision = SEQ_F32;
+    transpose_rows(e, words, to, index_of(e, width));
+    e->precision = precision;
+  }
+}
+
+void emit_packing(Emitter *e, Matrix from, bool transposes, Matrix to) {
+  Index zero = index_of(e, 0);
+  EMIT_DO(e, column, zero, to.columns, to.stride) {
+    Ptr panel = ptr_add(e, to.start, index_mul(e, column.at, count_words(e, to.rows)));
+    if (transposes)
+      pack_transposed(
+          e,
+          (Matrix){matrix_entry(e, from, column.at, zero), from.stride, block_at(e, &column), from.columns},
+          panel, panel_of(to));
+    else
+      pack_panel(e, panel_of(to) / e->unit->lanes, 0,
+                 (Matrix){ptr_add(e, from.start, column.at), from.stride, from.rows, block_at(e, &column)},
+                 panel);
   }
 }

@@ -2,9 +2,8 @@
 //
 // A tile hides the latency of its sums with many rows. One row needs as many vectors of columns instead: a
 // bundle, which spans panels, and for narrow matrices several of them.
+#include "codegen/contract.h"
 #include "codegen/int8.h"
-#include "codegen/kernels.h"
-#include "codegen/panels.h"
 #include "codegen/tile.h"
 
 enum {
@@ -21,14 +20,14 @@ typedef struct {
 } Columns;
 
 typedef struct {
-  Frame *frame;
+  Emitter *e;
   Index row;
   Ptr x;
   int64_t depth, words;
 } Row;
 
 static void emit_bundle(const Row *row, const Columns *bundle, int count) {
-  Emitter *e = row->frame->e;
+  Emitter *e = row->e;
   int lanes = e->unit->lanes;
   Ptr sums[MOST_BUNDLE_VECTORS];
   for (int v = 0; v < count; v++) sums[v] = new_variable(e, vec_constant(e, 0, lanes).ref);
@@ -52,57 +51,52 @@ static void emit_bundle(const Row *row, const Columns *bundle, int count) {
   }
 }
 
-static Size width_of(const Row *row, const Node *node) {
-  return placement_of(row->frame->plan, node)->product->inputs[1]->shape.sizes[1];
-}
-
-static int64_t count_columns(const Row *row, const Node *node) {
-  return size_given(width_of(row, node), row->frame->stream->image->vocabulary_sizes);
+static int64_t known(Index index) {
+  int64_t value = 0;
+  index_is_constant(index, &value);
+  return value;
 }
 
 // The vector that lies `past` columns after the panel that starts at `column`.
-static Columns find_columns(const Row *row, const Node *node, Index column, int past) {
-  Frame *frame = row->frame;
-  Emitter *e = frame->e;
-  const Placement *placement = placement_of(frame->plan, node);
-  int panel = panel_width(e->unit, width_of(row, node)), within = past % panel;
+static Columns find_columns(const Row *row, ContractPart part, Index column, int past) {
+  Emitter *e = row->e;
+  int panel = (int)known(part.b.stride), within = past % panel;
   Index at = index_add(e, column, index_of(e, past));
   Index passed = index_mul(e, index_add(e, column, index_of(e, past - within)),
                            index_of(e, seq_packed_depth(e->precision, row->depth)));
-  Columns columns = {.w = ptr_add(e, locate_rows(frame, placement->product->inputs[1], row->row, NULL).start,
-                                  index_add(e, passed, index_of(e, within))),
-                     .y = ptr_add(e, locate_rows(frame, node, row->row, NULL).start, at),
+  Columns columns = {.w = ptr_add(e, part.b.start, index_add(e, passed, index_of(e, within))),
+                     .y = matrix_entry(e, part.c, row->row, at),
                      .panel = panel};
-  if (placement->addend)
-    columns.start = ptr_add(e, locate_rows(frame, placement->addend, row->row, NULL).start, at);
+  if (has_start(part)) columns.start = matrix_entry(e, part.start, row->row, at);
   return columns;
 }
 
 typedef LIST(Columns) Leftovers;
 
-static void emit_whole_bundles(const Row *row, const Node *node, bool backwards, Leftovers *leftovers) {
-  Emitter *e = row->frame->e;
-  int lanes = e->unit->lanes, panel = panel_width(e->unit, width_of(row, node));
+static void emit_whole_bundles(const Row *row, ContractPart part, bool backwards, Leftovers *leftovers) {
+  Emitter *e = row->e;
+  int lanes = e->unit->lanes, panel = (int)known(part.b.stride);
   int span = ((BUNDLE_VECTORS * lanes) + panel - 1) / panel * panel;
-  int64_t width = count_columns(row, node), whole = width / span * span;
+  int64_t width = known(part.c.columns), whole = width / span * span;
   if (whole) EMIT_DO(e, done, index_of(e, 0), index_of(e, whole), index_of(e, span)) {
       Index column = backwards ? index_sub(e, index_of(e, whole - span), done.at) : done.at;
       Columns bundle[MOST_BUNDLE_VECTORS];
-      for (int v = 0; v < span / lanes; v++) bundle[v] = find_columns(row, node, column, v * lanes);
+      for (int v = 0; v < span / lanes; v++) bundle[v] = find_columns(row, part, column, v * lanes);
       emit_bundle(row, bundle, span / lanes);
     }
   for (int past = 0; whole + past < width; past += lanes) {
-    Columns columns = find_columns(row, node, index_of(e, whole), past);
+    Columns columns = find_columns(row, part, index_of(e, whole), past);
     if (whole + past + lanes > width)
       columns.mask = lanes_before(e, index_of(e, whole + past), index_of(e, width), lanes);
     PUSH(e->scratch, *leftovers, columns);
   }
 }
 
-static void emit_bundles(const Row *row, Nodes nodes, bool backwards) {
+static void emit_bundles(const Row *row, const Contraction *product, bool backwards) {
   Leftovers leftovers = {0};
-  for (int i = 0; i < nodes.count; i++)
-    emit_whole_bundles(row, nodes.items[backwards ? nodes.count - 1 - i : i], backwards, &leftovers);
+  for (int i = 0; i < product->parts.count; i++)
+    emit_whole_bundles(row, product->parts.items[backwards ? product->parts.count - 1 - i : i], backwards,
+                       &leftovers);
   // In equal shares, of which none is much short of a whole one.
   int bundles = (leftovers.count + BUNDLE_VECTORS + 1) / (BUNDLE_VECTORS + 2);
   for (int i = 0; i < bundles; i++) {
@@ -111,25 +105,21 @@ static void emit_bundles(const Row *row, Nodes nodes, bool backwards) {
   }
 }
 
-void emit_row_products(Frame *frame, Nodes nodes, Index at) {
-  Emitter *e = frame->e;
-  const Node *product = placement_of(frame->plan, nodes.items[0])->product;
-  Rows x = locate_rows(frame, product->inputs[0], at, NULL);
-  Row row = {frame, at,
-             .depth = size_given(product->inputs[1]->shape.sizes[0], frame->stream->image->vocabulary_sizes)};
-  Block words =
-      take_words(frame, (Block){x.start, x.stride, index_of(e, 1), index_of(e, row.depth)}, 1, row.depth);
-  row.x = words.start;
-  index_is_constant(words.columns, &row.words);
+void emit_row_product(Emitter *e, const Contraction *product, Index row) {
+  Matrix x = product->a;
+  Matrix words =
+      take_words(e, (Matrix){matrix_entry(e, x, row, index_of(e, 0)), x.stride, index_of(e, 1), x.columns}, 1,
+                 known(x.columns));
+  Row work = {e, row, words.start, known(x.columns), known(words.columns)};
   int64_t bytes = 0;
-  EACH(node, nodes) bytes += 4 * row.words * count_columns(&row, node);
+  EACH(part, product->parts) bytes += 4 * work.words * known(part.c.columns);
   if (bytes <= FIRST_CACHE_BYTES) {
-    emit_bundles(&row, nodes, false);
+    emit_bundles(&work, product, false);
     return;
   }
   // Weights that overflow a cache would each be gone just before their turn. So every other step starts with
   // those that the last one ended with.
-  Index parity = {LLVMBuildAnd(e->ir, at.ref, index_of(e, 1).ref, "")};
-  EMIT_IF(e, index_less(e, parity, index_of(e, 1))) emit_bundles(&row, nodes, false);
-  EMIT_IF(e, index_less(e, index_of(e, 0), parity)) emit_bundles(&row, nodes, true);
+  Index parity = {LLVMBuildAnd(e->ir, index_add(e, product->turn, row).ref, index_of(e, 1).ref, "")};
+  EMIT_IF(e, index_less(e, parity, index_of(e, 1))) emit_bundles(&work, product, false);
+  EMIT_IF(e, index_less(e, index_of(e, 0), parity)) emit_bundles(&work, product, true);
 }

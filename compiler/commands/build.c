@@ -5,6 +5,7 @@
 #include "driver/cache.h"
 #include "driver/link.h"
 #include "driver/tools.h"
+#include "lower/model.h"
 #include "syntax/parse.h"
 
 #include <unistd.h>
@@ -33,17 +34,30 @@ static void print_ast(FILE *out, void *context) {
   print_file(out, job->compilation.program->main->file);
 }
 
+static const char *const plan_names[SEQ_PLAN_COUNT] = {"train", "eval",         "predict",    "inspect",
+                                                       "trace", "train window", "eval window"};
+
 static void print_ir(FILE *out, void *context) {
-  static const char *const names[SEQ_PLAN_COUNT] = {"train", "eval",         "predict",    "inspect",
-                                                    "trace", "train window", "eval window"};
   BuildJob *job = context;
   Compilation *c = &job->compilation;
   if (!plan_model(c, "build", &job->target)) return;
   fprintf(out, "model %s\n", c->model->signature->name);
   graph_print(out, c->model);
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
-    fprintf(out, "\nplan %s\n", names[kind]);
+    fprintf(out, "\nplan %s\n", plan_names[kind]);
     plan_print(out, c->plans[kind]);
+  }
+}
+
+static void print_kernels(FILE *out, void *context) {
+  BuildJob *job = context;
+  Compilation *c = &job->compilation;
+  if (!plan_model(c, "build", &job->target)) return;
+  Tiling tiling = tiling_for(&job->target);
+  fprintf(out, "loops of %s\n", c->model->signature->name);
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
+    fprintf(out, "\nplan %s\n", plan_names[kind]);
+    print_loops(out, c->plans[kind], &tiling);
   }
 }
 
@@ -74,6 +88,7 @@ static const EmitKind emit_kinds[] = {
     {"wasm", .library = LIBRARY_WASM, .prefix = "", .suffix = ".wasm"},
     {"ast", .print = print_ast},
     {"ir", .print = print_ir},
+    {"loops", .print = print_kernels},
     {"llvm", .print = print_llvm},
     {"asm", .print = print_assembly},
 };
@@ -273,7 +288,7 @@ static const SeqFlag build_flags[] = {
            "where to write (default: FILE's name less .seq, or standard output for text)"),
     DEFINE_OPTION(BuildOptions),
     OPTION("emit", "KIND", store_emit, BuildOptions, emit,
-           "a library: static, shared or wasm. Or a stage, as text: ast, ir, llvm or asm"),
+           "a library: static, shared or wasm. Or a stage, as text: ast, ir, loops, llvm or asm"),
     OPTION("weights", "FILE", store_text, BuildOptions, library.weights,
            "the weights to build into a library"),
     OPTION("calls", "KIND", store_calls, BuildOptions, library.calls,

@@ -73,9 +73,8 @@ bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans
   return true;
 }
 
-Stream *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {
+Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {
   static const Pass passes[] = {
       PASS(for_streaming), PASS(split_products), PASS(mark_uneven), OPTIONAL(group_sums), {0}};
-  const Plan *plan = plan_one(model, passes, optimises, diagnostics);
-  return plan ? make_stream(plan) : NULL;
+  return plan_one(model, passes, optimises, diagnostics);
 }

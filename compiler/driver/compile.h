@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/diagnostic.h"
-#include "plan/stream.h"
+#include "plan/plan.h"
 
 // A bit for each SeqPlanKind.
 typedef enum {
@@ -21,4 +21,4 @@ bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans
                 Diagnostics *diagnostics);
 // For a model that does not look ahead, and has no other axis than its output's. NULL after an internal
 // error.
-Stream *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics);
+Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics);

@@ -1,14 +1,10 @@
 #include "driver/stored.h"
 
-#include "codegen/packs.h"
+#include "lower/packs.h"
 
 bool stored_open(Stored *stored, Arena *arena, const Signature *signature, Diagnostics *diagnostics) {
   SeqWeight *weights = NEW_ARRAY(arena, SeqWeight, signature->weights.count);
-  EACH(weight, signature->weights)
-    weights[weight_index] = (SeqWeight){.path = weight.path,
-                                        .rank = weight.shape.rank,
-                                        .shape = {runtime_size(arena, signature, weight.shape.sizes[0]),
-                                                  runtime_size(arena, signature, weight.shape.sizes[1])}};
+  EACH(weight, signature->weights) weights[weight_index] = runtime_weight(arena, signature, &weight);
   stored->model = (SeqModel){.name = signature->name,
                              .ports = signature->ports.items,
                              .weights = weights,

@@ -108,17 +108,6 @@ static void check_windows(Elaborator *e, const bool *needed) {
   if (output->axis != NO_AXIS) add_help(error, WHAT_MAY_STEP);
 }
 
-// While decoding, `shift` by k is k delays.
-static void count_remembered_positions(Elaborator *e, const bool *needed, const bool *waits) {
-  EACH(node, e->graph->nodes) {
-    if (node->op != OP_SHIFT || node->distance <= 0 || !needed[node->id] || !waits[node->inputs[0]->id] ||
-        node->axis != output_port(e->signature)->axis)
-      continue;
-    e->remembered_positions += node->distance;
-    if (!take_steps((Site){e, NULL, outside_prelude(node->origin).span}, 0)) return;
-  }
-}
-
 void check_causality(Elaborator *e) {
   const Graph *graph = e->graph;
   const SeqPort *output = output_port(e->signature);
@@ -135,7 +124,6 @@ void check_causality(Elaborator *e) {
              WHAT_MAY_STEP);
   }
   check_windows(e, needed);
-  count_remembered_positions(e, needed, waits);
   EACH(node, graph->nodes)
     if (needed[node->id] && op_reads_port(node->op) && node->port == e->signature->ports.count - 1)
       add_help(error_at(e->diagnostics, node->origin,

@@ -28,7 +28,7 @@ bool take_steps(Site site, int steps) {
   if (e->depth > MAX_DEPENDENCY_DEPTH)
     halt(site, arena_format(e->arena, "this value depends on a chain of more than %d others",
                             MAX_DEPENDENCY_DEPTH));
-  else if (e->graph->nodes.count + e->remembered_positions > MAX_NODES || e->slots.count > MAX_NODES)
+  else if (e->graph->nodes.count > MAX_NODES || e->slots.count > MAX_NODES)
     halt(site, arena_format(e->arena, "with every call written out, this program has more than %d operations",
                             MAX_NODES));
   else if (e->steps > MAX_STEPS)

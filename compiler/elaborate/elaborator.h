@@ -183,7 +183,6 @@ struct Elaborator {
   int slots_read, deferred_read;
   Slot *reading;
   int depth, steps, random_streams;
-  int remembered_positions; // by `shift` while decoding, each of which becomes a node
   bool halted;
   LIST(Deferred) deferred;
   LIST(InferredShape) inferred_shapes;

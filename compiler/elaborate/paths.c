@@ -69,7 +69,7 @@ Node *declare_weight(Site site, PathNode *node, Shape shape, Value initialiser) 
   }
   node->declared_at = site_origin(site);
   node->weight = make(graph_at(site), NODE(OP_WEIGHT, .shape = shape, .weight = e->signature->weights.count));
-  PUSH(e->arena, e->signature->weights, (Weight){NULL, shape, initialiser.init, initialiser.number, NULL});
+  PUSH(e->arena, e->signature->weights, (Weight){NULL, shape, 0, initialiser.init, initialiser.number, NULL});
   PUSH(e->arena, e->weight_paths, node);
   return node->weight;
 }

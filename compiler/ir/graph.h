@@ -62,6 +62,7 @@ typedef struct {
 typedef struct {
   const char *path;
   Shape shape;
+  int stack; // as in SeqWeight
   SeqInitKind init;
   double init_amount;
   const PreludeCall *declarer; // NULL unless it is a `param` of the prelude

@@ -111,6 +111,7 @@ static Node *undone(const Node *node) {
 static bool changes_nothing(const Node *node) {
   const Node *input = node->inputs[0];
   if (node->op == OP_SHIFT) return node->distance == 0;
+  if (node->op == OP_CUMSUM) return shape_is_single(node->shape);
   if (node->op == OP_RENAME) return node->axis == NO_AXIS;
   return (node->op == OP_SPREAD || node->op == OP_SUM_OVER) && shape_equal(input->shape, node->shape) &&
          axes_equal(input->axes, node->axes);

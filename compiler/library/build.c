@@ -57,14 +57,14 @@ static bool plan_calls(Library *library, const Graph *model) {
   library->contents = contents_of_plans(library->arena, library->plans, library->target);
   if (!library->predicts) library->contents.plans = NULL;
   if (!library->streams) return true;
-  library->stream = plan_stream(model, optimises, library->diagnostics);
-  if (library->stream) add_packs(library->contents.packs, library->stream->plan, false);
-  return library->stream;
+  library->stream_plan = plan_stream(model, optimises, library->diagnostics);
+  if (library->stream_plan) add_packs(library->contents.packs, library->stream_plan, false);
+  return library->stream_plan;
 }
 
 static bool lay_out_state(Library *library) {
   if (!library->streams) return true;
-  library->contents.stream = lay_out_stream(library->stream, &library->image.index);
+  library->contents.stream = lay_out_stream(library->stream_plan, &library->image.index);
   if (state_bytes(library) <= MOST_STATE_BYTES) return true;
   add_help(error_at(library->diagnostics, NOWHERE, "a stream's state would take %zu MiB, and the limit is %d",
                     state_bytes(library) >> 20, MOST_STATE_BYTES >> 20),
@@ -74,7 +74,7 @@ static bool lay_out_state(Library *library) {
 
 static bool compile(Library *library, const Program *program, Objects *objects) {
   Arena *arena = library->arena;
-  const Plan *plan = library->predicts ? library->plans[SEQ_PLAN_PREDICT] : library->stream->plan;
+  const Plan *plan = library->predicts ? library->plans[SEQ_PLAN_PREDICT] : library->stream_plan;
   if (!compile_c_files(arena, program, (Plan *const[SEQ_PLAN_COUNT]){(Plan *)plan}, library->target, objects,
                        library->diagnostics) ||
       !generate_objects(arena, library->contents, library->target, objects, library->diagnostics))

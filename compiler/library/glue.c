@@ -38,7 +38,7 @@ static void print_ports(FILE *out, const Library *library) {
 
 // -1 if the stream reads none.
 static int stream_buffer(const Library *library, SeqBufferRole role, int index) {
-  EACH(buffer, library->stream->plan->buffers)
+  EACH(buffer, library->stream_plan->buffers)
     if (buffer.role == role && buffer.index == index) return buffer_index;
   return -1;
 }
@@ -50,7 +50,7 @@ static const char *ring_of(const Library *library, int buffer) {
 }
 
 static const char *result_ring(const Library *library, SeqResult result) {
-  const Plan *plan = library->stream->plan;
+  const Plan *plan = library->stream_plan;
   const Node *node = plan->graph->results[result];
   return ring_of(library, node ? placement_of(plan, node)->buffer : -1);
 }
@@ -83,7 +83,7 @@ static void print_streaming(FILE *out, const Library *library) {
   print_named(out, library,
               "};\nstatic const SeqStream stream = {$_STATE_SIZE, %d, inlets, %d, %g, %s, %s};\n"
               "size_t @_state_size(void) { return $_STATE_SIZE; }\n",
-              library->stream->block_rows, output_index(library),
+              library->contents.stream->block_rows, output_index(library),
               seq_first_previous(output_port(library->signature)), result_ring(library, SEQ_RESULT_OUTPUT),
               result_ring(library, SEQ_RESULT_LOG_TOTAL));
   define_streaming(out, library, CALL_RESET, "seq_stream_reset", "");

@@ -109,7 +109,7 @@ static void add_weights(Library *library, FILE *image) {
                                 seq_packed_length(weights, &pack) * sizeof(float)) /
                          sizeof(float);
   if (library->predicts) add_unpacked(library, library->plans[SEQ_PLAN_PREDICT], image, unpacked);
-  if (library->streams) add_unpacked(library, library->stream->plan, image, unpacked);
+  if (library->streams) add_unpacked(library, library->stream_plan, image, unpacked);
   library->image.index =
       (ImageIndex){weights->vocabulary_sizes, packs, unpacked, packed, seq_seed_key(1, SEQ_KEY_SAMPLES)};
 }

@@ -35,7 +35,7 @@ typedef struct {
   bool streams, predicts;
 
   Plan *plans[SEQ_PLAN_COUNT];
-  const Stream *stream;
+  const Plan *stream_plan;
   Contents contents;
   Stored stored;
   Image image;
@@ -57,6 +57,6 @@ void print_declarations(FILE *out, const Library *library);
 static inline int output_index(const Library *library) { return library->signature->ports.count - 1; }
 
 static inline size_t state_bytes(const Library *library) {
-  const StreamLayout *layout = library->contents.stream;
-  return ((size_t)(layout->ring_floats + layout->scratch_floats) * sizeof(float) + 63) / 64 * 64;
+  const Stream *stream = library->contents.stream;
+  return ((size_t)(stream->ring_floats + stream->scratch_floats) * sizeof(float) + 63) / 64 * 64;
 }

@@ -2,9 +2,8 @@
 //
 // Whatever waits on the model's own choices comes to vary by hypothesis, not by example. That is all that
 // reads `previous`, and, when the model chooses the output's length, all that lies along the output. Such a
-// value can keep only this position and the last, so the other ways of looking back become delays:
+// value keeps only its latest positions, so two ways of looking back to the very start are rewritten:
 //   cumsum(x)    ->  total = delay(total) + x
-//   shift(x, k)  ->  k delays
 //   first(x)     ->  x worked out for position 0 alone, where `previous` is known beforehand
 // Elaboration has already refused whatever looks ahead.
 #include "ir/flow.h"
@@ -52,12 +51,6 @@ static Node *at_start(Rewriter *rewriter, Decoder *decoder, Node *node) {
   return decoder->at_start[node->id];
 }
 
-static Node *delay_by_one(Graph *graph, int axis, Node *value) {
-  Node *delay = make_delay(graph, axis, 1, value->shape, value->axes, make_constant(graph, 0));
-  delay->inputs[0] = value;
-  return delay;
-}
-
 static Node *step(Rewriter *rewriter, Node *node, void *context) {
   Decoder *decoder = context;
   Graph *graph = rewriter->to;
@@ -65,13 +58,9 @@ static Node *step(Rewriter *rewriter, Node *node, void *context) {
   if (looks_back && node->op == OP_FIRST) return at_start(rewriter, decoder, node->inputs[0]);
   if (!decoder->waits[node->id]) return NULL;
 
-  if (looks_back && node->op == OP_SHIFT) {
-    Node *value = mapped_input(rewriter, node, 0);
-    for (int i = 0; i < node->distance; i++) value = delay_by_one(graph, decoder->axis, value);
-    return value;
-  }
   if (looks_back && node->op == OP_CUMSUM_OVER) {
-    Node *term = mapped_input(rewriter, node, 0), *before = delay_by_one(graph, decoder->axis, term);
+    Node *term = mapped_input(rewriter, node, 0),
+         *before = make_delay(graph, decoder->axis, 1, term->shape, term->axes, make_constant(graph, 0));
     return before->inputs[0] = add(graph, before, term);
   }
   Node *moved = arena_copy(graph->arena, node, sizeof *node);

@@ -12,7 +12,7 @@ enum { LEAST_LISTED_ROWS = 256 };
 static bool can_be_listed(const Node *gradient) {
   const Node *sum = gradient->inputs[0];
   Size rows = gradient->shape.sizes[0];
-  return sum->op == OP_ROW_SUM && sum->inputs[0]->axes.count <= 1 &&
+  return sum->op == OP_ROW_SUM && sum->inputs[0]->axes.count <= 1 && !has_fixed_axes(sum->inputs[0]->axes) &&
          (rows.terms || rows.fixed >= LEAST_LISTED_ROWS);
 }
 

@@ -1,15 +1,17 @@
 // Gives memory to the values that need it, as little as will do.
 //
 // A value that is used only in the pass that makes it stays in registers. One that is used only in its own
-// sweep takes one row, in its own loop a step or two, and in its own stage a block of steps. Buffers that are
-// never live together share a slot.
+// sweep takes one task's room, in its own loop a ring of the steps that are looked back over, and in its own
+// stage a block of steps. Buffers that are never live together share a slot.
 #include "plan/plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
   bool wanted, is_carried;
   SeqKeep keep;
+  int reach;
   int first, last; // kernels
 } Need;
 
@@ -20,11 +22,8 @@ typedef struct {
 } Allocator;
 
 static void need_at_least(Need *need, SeqKeep keep) {
-  static const int size[] = {[SEQ_KEEP_ROW] = 0,
-                             [SEQ_KEEP_STEP] = 1,
-                             [SEQ_KEEP_TWO_STEPS] = 2,
-                             [SEQ_KEEP_BLOCK] = 3,
-                             [SEQ_KEEP_ALL] = 4};
+  static const int size[] = {
+      [SEQ_KEEP_TASK] = 0, [SEQ_KEEP_RING] = 1, [SEQ_KEEP_BLOCK] = 2, [SEQ_KEEP_ALL] = 3};
   if (!need->wanted || size[keep] > size[need->keep]) need->keep = keep;
   need->wanted = true;
 }
@@ -42,8 +41,13 @@ static SeqKeep keep_between(const Plan *plan, const Node *reader, Read read) {
                       plan->stages.items[to->stage].run != SEQ_RUN_ONCE;
     return keeps_step ? SEQ_KEEP_BLOCK : SEQ_KEEP_ALL;
   }
-  if (is_carried(plan, reader, read)) return SEQ_KEEP_TWO_STEPS;
-  return axes_hold(read.source->axes, plan->loops.items[from->loop].axis) ? SEQ_KEEP_STEP : SEQ_KEEP_ALL;
+  return axes_hold(read.source->axes, plan->loops.items[from->loop].axis) ? SEQ_KEEP_RING : SEQ_KEEP_ALL;
+}
+
+static int reach_of(const Node *through) {
+  bool has_distance =
+      through && op_info(through->op)->payload == PAYLOAD_DISTANCE && !axis_is_fixed(through->axis);
+  return has_distance ? abs(through->distance) : 0;
 }
 
 static void note_read(const Allocator *allocator, const Node *reader, Read read) {
@@ -52,12 +56,15 @@ static void note_read(const Allocator *allocator, const Node *reader, Read read)
   Need *need = &allocator->needs[read.source->id];
   if (from->kernel == to->kernel && !read.through) {
     bool in_register = !read.by_memory && (from->phase == to->phase || shape_is_single(read.source->shape));
-    if (!in_register) need_at_least(need, SEQ_KEEP_ROW);
+    if (!in_register) need_at_least(need, SEQ_KEEP_TASK);
     return;
   }
   SeqKeep keep = keep_between(plan, reader, read);
   need_at_least(need, keep);
-  need->is_carried |= keep == SEQ_KEEP_TWO_STEPS;
+  int reach = reach_of(read.through);
+  if (reach > need->reach) need->reach = reach;
+  need->is_carried |=
+      reach && keep == SEQ_KEEP_RING && read.through->axis == plan->loops.items[from->loop].axis;
 }
 
 // A value that holds more than a step lasts through all of a loop that touches it, and one that holds more
@@ -67,7 +74,7 @@ static void live_at(const Allocator *allocator, const Node *node, const Node *to
   Need *need = &allocator->needs[node->id];
   const Placement *placement = placement_of(plan, toucher);
   live_through(need, kernel, 1);
-  if (need->keep == SEQ_KEEP_ROW || need->keep == SEQ_KEEP_STEP) return;
+  if (need->keep == SEQ_KEEP_TASK || (need->keep == SEQ_KEEP_RING && !need->is_carried)) return;
   if (placement->loop != NO_LOOP)
     live_through(need, allocator->spans[placement->loop].first_kernel,
                  allocator->spans[placement->loop].kernel_count);
@@ -78,7 +85,7 @@ static void live_at(const Allocator *allocator, const Node *node, const Node *to
 
 static void keep_for_runtime(const Allocator *allocator, const Node *node) {
   Need *need = &allocator->needs[node->id];
-  need_at_least(need, node->axes.kind == SEQ_SPACE_HYPOTHESES ? SEQ_KEEP_STEP : SEQ_KEEP_ALL);
+  need_at_least(need, node->axes.kind == SEQ_SPACE_HYPOTHESES ? SEQ_KEEP_RING : SEQ_KEEP_ALL);
   need->last = allocator->plan->kernels.count;
 }
 
@@ -93,9 +100,9 @@ static void find_needs(Allocator *allocator) {
     EACH(node, kernel.nodes) {
       Need *need = &allocator->needs[node->id];
       if (op_form(node->op) == FORM_ASSEMBLED || node->op == OP_FOREIGN_BACKWARD)
-        need_at_least(need, SEQ_KEEP_ROW);
+        need_at_least(need, SEQ_KEEP_TASK);
       if (op_is_read_outside(node->op)) keep_for_runtime(allocator, node);
-      if (node->op == OP_CUMSUM_OVER) need_at_least(need, keep_between(plan, node, (Read){.source = node}));
+      if (node->op == OP_CUMSUM_OVER) note_read(allocator, node, (Read){node, node, true});
       EACH(read, placement_of(plan, node)->reads) note_read(allocator, node, read);
     }
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
@@ -108,24 +115,28 @@ static void find_needs(Allocator *allocator) {
     }
 }
 
-static Buffer describe_buffer(const Plan *plan, Node *node, SeqKeep keep) {
-  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->shown, keep, node};
-  if (placement_of(plan, node)->kind == PLACED_IN_KERNEL) return (Buffer){SEQ_BUFFER_WORK, -1, keep, node};
-  if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, keep, node};
-  SeqBufferRole role = node->op == OP_WEIGHT    ? SEQ_BUFFER_WEIGHT
-                       : node->op == OP_CARRIED ? SEQ_BUFFER_CARRIED
-                       : node->op == OP_PORT    ? SEQ_BUFFER_PORT
-                       : node->op == OP_KNOWN   ? SEQ_BUFFER_KNOWN
-                                                : SEQ_BUFFER_PACKED;
-  return (Buffer){role, node->payload, SEQ_KEEP_ALL, node};
+static Buffer describe_buffer(const Plan *plan, Node *node, const Need *need) {
+  static const SeqBufferRole given[OP_COUNT] = {[OP_WEIGHT] = SEQ_BUFFER_WEIGHT,
+                                                [OP_PORT] = SEQ_BUFFER_PORT,
+                                                [OP_KNOWN] = SEQ_BUFFER_KNOWN,
+                                                [OP_CARRIED] = SEQ_BUFFER_CARRIED,
+                                                [OP_BLOCK] = SEQ_BUFFER_PACKED};
+  // Within a ring, only a look along the loop's own axis needs another step.
+  int reach = need->keep == SEQ_KEEP_RING && !need->is_carried ? 0 : need->reach;
+  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->shown, need->keep, reach, node};
+  if (placement_of(plan, node)->kind == PLACED_IN_KERNEL)
+    return (Buffer){SEQ_BUFFER_WORK, -1, need->keep, reach, node};
+  if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, need->keep, reach, node};
+  return (Buffer){given[node->op], node->payload, SEQ_KEEP_ALL, reach, node};
 }
 
 // Buffers share a slot only with their like, so that no slot is larger than what is in it.
 static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buffer) {
   const Graph *graph = plan->graph;
-  const char *kind = arena_format(graph->arena, "%d %d %s %s", buffer->keep, buffer->node->op == OP_BLOCK,
-                                  axes_text(graph, placement_of(plan, buffer->node)->space),
-                                  shape_text(graph, buffer->node->shape));
+  const char *kind = arena_format(
+      graph->arena, "%d %d %d %s %s", buffer->keep, buffer->keep == SEQ_KEEP_RING ? buffer->reach : 0,
+      buffer->node->op == OP_BLOCK, axes_text(graph, placement_of(plan, buffer->node)->space),
+      shape_text(graph, buffer->node->shape));
   void **slots = map_place(graph->arena, free_slots, kind, strlen(kind));
   if (!*slots) *slots = NEW(graph->arena, Ints, 0);
   return *slots;
@@ -156,7 +167,7 @@ static Buffer *find_overwritable(const Allocator *allocator, const Buffer *buffe
   const Node *node = buffer->node;
   const Placement *placement = placement_of(plan, node);
   const Need *need = &allocator->needs[node->id];
-  if (!plan->fuses || need->first != placement->kernel || need->is_carried || buffer->keep == SEQ_KEEP_ROW ||
+  if (!plan->fuses || need->first != placement->kernel || need->is_carried || buffer->keep == SEQ_KEEP_TASK ||
       !op_is_elementwise(node->op) || shape_is_single(node->shape))
     return NULL;
   EACH(index, dying) {
@@ -208,7 +219,7 @@ void assign_buffers(Plan *plan) {
     const Need *need = &allocator.needs[node->id];
     if (!need->wanted || placement->buffer != NO_BUFFER) continue;
     placement->buffer = plan->buffers.count;
-    PUSH(graph->arena, plan->buffers, describe_buffer(plan, node, need->keep));
+    PUSH(graph->arena, plan->buffers, describe_buffer(plan, node, need));
   }
   assign_slots(&allocator);
 }

@@ -108,17 +108,15 @@ typedef struct {
 static FusionGroup *group_of(Scheduler *scheduler, ReadyList *ready, const Node *task) {
   Priority priority = priority_of(scheduler->plan, ready->loop, task);
   if (priority == PRIORITY_LOOP) return NULL;
-  // An outer product's left operand, a call of C code, or else a sweep's space.
+  // All share a space. Outer products must also share their left operand, and C code its call.
   struct {
     int op, id;
     Axes space;
-  } common = {0};
+  } common = {.space = placement_of(scheduler->plan, task)->work_space};
   if (task->op == OP_OUTER_SUM || task->op == OP_FOREIGN_GRADIENT || task->op == OP_FOREIGN_BACKWARD) {
     common.op = task->op == OP_OUTER_SUM ? OP_OUTER_SUM : OP_FOREIGN_BACKWARD;
     common.id = (task->op == OP_FOREIGN_BACKWARD ? task : task->inputs[0])->id;
-  } else if (priority == PRIORITY_SWEEP) {
-    common.space = placement_of(scheduler->plan, task)->work_space;
-  } else {
+  } else if (priority != PRIORITY_SWEEP) {
     return NULL;
   }
   void **group = map_place(scheduler->arena, &ready->groups, &common, sizeof common);
@@ -195,7 +193,7 @@ static void claim_gradients(Plan *plan) {
     Node *writer = placement_of(plan, gradient)->kind == PLACED_IN_USER ? gradient->inputs[0] : gradient;
     placement_of(plan, writer)->buffer = plan->buffers.count;
     PUSH(plan->graph->arena, plan->buffers,
-         (Buffer){SEQ_BUFFER_GRADIENT, gradient->weight, SEQ_KEEP_ALL, writer});
+         (Buffer){SEQ_BUFFER_GRADIENT, gradient->weight, SEQ_KEEP_ALL, .node = writer});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "plan/label.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,8 @@ typedef struct {
 typedef struct {
   const Plan *plan;
   Arena *arena;
-  Map counted; // nodes
+  int64_t points; // in a row
+  Map counted;    // nodes
   LIST(Part) parts;
   Works work;
 } Tally;
@@ -85,6 +87,7 @@ static void count_node(Tally *tally, const Node *node, bool is_inlined) {
   if (*counted) return;
   *counted = tally;
   Work work = work_of(node);
+  work.count *= tally->points;
   add_work(tally->arena, &tally->work, work);
   if (work.count || !is_inlined) credit(tally, node, estimate_cost(node, work));
   for (int i = 0; i < node->input_count; i++)
@@ -98,7 +101,9 @@ static int compare_parts(const void *left, const void *right) {
 }
 
 Label label_kernel(const Plan *plan, const Kernel *kernel) {
-  Tally tally = {.plan = plan, .arena = plan->graph->arena};
+  Tally tally = {.plan = plan,
+                 .arena = plan->graph->arena,
+                 .points = count_fixed_points(plan->graph->signature, kernel->space)};
   EACH(node, kernel->nodes) {
     const Node *product = placement_of(plan, node)->product;
     if (kernel->kind == KERNEL_FILL)
@@ -118,4 +123,32 @@ Label label_kernel(const Plan *plan, const Kernel *kernel) {
     label.line = locate(span).line;
   }
   return label;
+}
+
+Size estimate_row_cost(const Plan *plan, const Kernel *kernel) {
+  // A sweep waits on memory, and its `tanh` is some twenty instructions.
+  enum { CHEAP_COST = 4, COSTLY_COST = 40, SMALL_VOCABULARY = 32 };
+  const Graph *graph = plan->graph;
+  Size total = fixed_size(0);
+  EACH(node, kernel->nodes) {
+    const Placement *placement = placement_of(plan, node);
+    Work work = work_of(placement->product ? placement->product : node);
+    if (kernel->kind != KERNEL_PRODUCT && kernel->kind != KERNEL_OUTER) {
+      if (!work.count)
+        work = work_result(works_at_inputs(node) && kernel->kind == KERNEL_SWEEP ? node->inputs[0] : node);
+      work.count =
+          (CHEAP_COST * (int64_t)placement->operations) + (placement->has_costly_vector ? COSTLY_COST : 0);
+    }
+    // A Size can depend on a vocabulary only once.
+    double factor = (double)work.count * (double)count_fixed_points(graph->signature, kernel->space);
+    Size varying = fixed_size(1);
+    for (int i = 0; i < COUNT_OF(work.sizes); i++) {
+      if (work.sizes[i].terms && !varying.terms)
+        varying = vocabulary_size(graph->arena, work.sizes[i].terms->port);
+      else
+        factor *= work.sizes[i].terms ? SMALL_VOCABULARY : (double)work.sizes[i].fixed;
+    }
+    total = size_plus(graph->arena, total, (int64_t)fmin(factor, 1 << 24), varying);
+  }
+  return total;
 }

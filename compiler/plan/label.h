@@ -21,5 +21,8 @@ typedef struct {
 
 Label label_kernel(const Plan *plan, const Kernel *kernel);
 
+// As SeqOp.cost. It only has to tell a kernel that is worth sharing out from one that is not.
+Size estimate_row_cost(const Plan *plan, const Kernel *kernel);
+
 // Merges it with a like term, once its fixed sizes are multiplied out.
 void add_work(Arena *arena, Works *works, Work work);

@@ -28,10 +28,6 @@ static bool has_one_user(const Chooser *chooser, const Node *node) {
   return users.count && !is_result(chooser->plan->graph, node);
 }
 
-static const Node *under_slices(const Node *node) {
-  return node->op == OP_SLICE ? under_slices(node->inputs[0]) : node;
-}
-
 // `addend + product` is one kernel, if that can read the addend as it reads its own rows.
 static void absorb_product(Chooser *chooser, Node *sum) {
   Placement *placement = placement_of(chooser->plan, sum);
@@ -39,7 +35,7 @@ static void absorb_product(Chooser *chooser, Node *sum) {
     Node *product = sum->inputs[i], *addend = sum->inputs[!i];
     Placement *inner = placement_of(chooser->plan, product);
     bool lines_up = addend->axes.kind == SEQ_SPACE_SINGLE ||
-                    axes_equal(placement_of(chooser->plan, under_slices(addend))->space, placement->space);
+                    same_rows(placement_of(chooser->plan, under_views(addend))->space, placement->space);
     if (product->op != OP_PRODUCT || product == addend || !has_one_user(chooser, product) ||
         inner->loop != placement->loop || !axes_equal(inner->space, placement->space) ||
         !shape_equal(addend->shape, sum->shape) || !lines_up)
@@ -94,7 +90,7 @@ static void decide(Chooser *chooser, Node *node) {
     return;
   if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
   if (chooser->addressed[node->id]) {
-    if (node->op != OP_SLICE) return;
+    if (!is_offset_view(node)) return;
     chooser->addressed[node->inputs[0]->id] = true;
   }
 
@@ -106,8 +102,8 @@ static void decide(Chooser *chooser, Node *node) {
     Axes rows = placement_of(plan, chooser->users[node->id].items[0])->work_space;
     once = rows.kind == node->axes.kind && rows.count == node->axes.count;
   }
-  bool too_large = node->axes.count > 1 && !shape_is_single(node->shape);
-  bool is_leaf = form == FORM_GENERATED || node->op == OP_SLICE;
+  bool too_large = node->axes.ragged_count > 1 && !shape_is_single(node->shape);
+  bool is_leaf = form == FORM_GENERATED || is_offset_view(node);
   if (!plan->fuses && !is_leaf) return;
   if (!once && !is_leaf && (repeats >= MAX_REPEATED_CHAIN || !(too_large || is_nearly_free(node)))) return;
   placement->kind = PLACED_INLINE;
@@ -124,7 +120,7 @@ static void count_operations(Plan *plan, const Node *node) {
     if (input->kind == PLACED_INLINE && !is_square) placement->operations += input->operations;
   }
   if (placement->kind == PLACED_INLINE && placement->operations > MAX_INLINED_OPERATIONS &&
-      node->op != OP_SLICE)
+      !is_offset_view(node))
     placement->kind = PLACED_IN_KERNEL;
 }
 
@@ -140,18 +136,20 @@ static void read_value(Chooser *chooser, const Node *reader, Node *node) {
 }
 
 static void read_memory(Chooser *chooser, const Node *reader, Node *node, Node *through) {
-  while (placement_of(chooser->plan, node)->kind == PLACED_INLINE) node = node->inputs[0]; // slices
+  while (placement_of(chooser->plan, node)->kind == PLACED_INLINE) node = node->inputs[0]; // views
   PUSH(chooser->plan->graph->arena, placement_of(chooser->plan, reader)->reads, (Read){node, through, true});
 }
 
 static void read_inputs(Chooser *chooser, const Node *reader, Node *node) {
-  placement_of(chooser->plan, reader)->is_costly |=
-      op_form(node->op) == FORM_COSTLY && !shape_is_single(node->shape);
+  Placement *placement = placement_of(chooser->plan, reader);
+  if (op_form(node->op) == FORM_COSTLY)
+    *(shape_is_single(node->shape) ? &placement->has_costly_number : &placement->has_costly_vector) = true;
   for (int i = 0; i < node->input_count; i++) {
     if (!addresses_input(chooser->plan->graph, node, i))
       read_value(chooser, reader, node->inputs[i]);
     else
-      read_memory(chooser, reader, node->inputs[i], node->axis == NO_AXIS ? NULL : node);
+      read_memory(chooser, reader, node->inputs[i],
+                  node->axis == NO_AXIS || is_offset_view(node) ? NULL : node);
   }
 }
 

@@ -21,12 +21,12 @@ bool is_carried(const Plan *plan, const Node *reader, Read read) {
 }
 
 bool is_row_local(const Plan *plan, const Node *reader, Read read) {
-  return !read.through && op_form(read.source->op) != FORM_ACCUMULATED &&
+  return !read.through && !works_at_inputs(read.source) &&
          axes_equal(placement_of(plan, read.source)->space, placement_of(plan, reader)->work_space);
 }
 
 bool is_stepped_by(Axes space, int axis) {
-  return space.kind == SEQ_SPACE_EXAMPLES && space.count && space.list[0] == axis;
+  return space.kind == SEQ_SPACE_EXAMPLES && space.ragged_count && space.list[0] == axis;
 }
 
 bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis) {
@@ -37,16 +37,15 @@ bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis) {
          is_stepped_by(placement_of(plan, reader)->work_space, axis);
 }
 
-bool rereads_vectors(const Plan *plan, const Kernel *kernel) {
-  if (kernel->kind != KERNEL_SWEEP || kernel->space.count < 2) return false;
-  EACH(node, kernel->nodes)
-    EACH(read, placement_of(plan, node)->reads) {
-      int axis = kernel->space.list[0];
-      bool lacks_axis = !axes_hold(read.source->axes, axis) ||
-                        (read.through && read.through->op == OP_RENAME && read.through->axis == axis);
-      if (lacks_axis && read.source->axes.count && !shape_is_single(read.source->shape)) return true;
-    }
-  return false;
+bool works_at_inputs(const Node *node) {
+  return op_form(node->op) == FORM_ACCUMULATED || op_form(node->op) == FORM_SCATTERED ||
+         node->op == OP_OUTER_SUM;
+}
+
+int64_t count_ring_steps(const Buffer *buffer, int written) {
+  int64_t steps = 1;
+  while (steps < written + buffer->reach) steps *= 2;
+  return steps;
 }
 
 KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
@@ -59,14 +58,20 @@ const char *kernel_kind_name(KernelKind kind) {
   return (const char *[]){"sweep", "fill", "product", "outer", "pack", "extern"}[kind];
 }
 
+static const char *keep_text(const Plan *plan, int number) {
+  if (number == NO_BUFFER) return ":register";
+  const Buffer *buffer = &plan->buffers.items[number];
+  if (buffer->keep == SEQ_KEEP_RING && buffer->reach)
+    return arena_format(plan->graph->arena, ":%d-steps", (int)count_ring_steps(buffer, 1));
+  return (const char *[]){
+      [SEQ_KEEP_ALL] = "", [SEQ_KEEP_BLOCK] = ":block", [SEQ_KEEP_RING] = ":step", [SEQ_KEEP_TASK] = ":task"}
+      [buffer->keep];
+}
+
 static void print_kernel(FILE *out, const Plan *plan, const Kernel *kernel) {
-  static const char *const keeps[] = {"", ":step", ":two-steps", ":block", ":row"};
   fprintf(out, "      %s %s:", kernel_kind_name(kernel->kind), axes_text(plan->graph, kernel->space));
-  EACH(node, kernel->nodes) {
-    int buffer = placement_of(plan, node)->buffer;
-    fprintf(out, " %%%d%s", node->id,
-            buffer == NO_BUFFER ? ":register" : keeps[plan->buffers.items[buffer].keep]);
-  }
+  EACH(node, kernel->nodes)
+    fprintf(out, " %%%d%s", node->id, keep_text(plan, placement_of(plan, node)->buffer));
   const char *path = kernel->nodes.items[kernel->nodes.count - 1]->path;
   fprintf(out, "%s%s\n", path ? "  # " : "", path ? path : "");
 }

@@ -30,7 +30,7 @@ typedef struct {
   Node *addend;    // and the other term
   int loop;
   Reads reads;
-  bool is_costly; // it, or a vector that is inlined into it, takes a `tanh` or the like
+  bool has_costly_vector, has_costly_number; // it, or what is inlined into it, takes a `tanh` or the like
   int operations; // its own, and those that are inlined into it, counted once for each use
   int kernel, stage;
   int phase; // within a sweep: all that is read from an earlier phase is complete for this row
@@ -80,6 +80,7 @@ typedef struct {
   SeqBufferRole role;
   int index;
   SeqKeep keep;
+  int reach;  // how many positions back along a sequence its readers look
   Node *node; // gives the shape and the space
 } Buffer;
 
@@ -114,8 +115,15 @@ bool is_row_local(const Plan *plan, const Node *reader, Read read);
 bool is_stepped_by(Axes space, int axis);
 // Whether all that it needs of the source lies at the very step along `axis` that is being computed.
 bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis);
-// Whether a sweep over several axes reads a vector that lacks the outermost.
-bool rereads_vectors(const Plan *plan, const Kernel *kernel);
+// Whether the node is only another address in its input's memory.
+static inline bool is_offset_view(const Node *node) { return node->op == OP_SLICE || node->op == OP_SPLIT; }
+static inline const Node *under_views(const Node *node) {
+  return is_offset_view(node) ? under_views(node->inputs[0]) : node;
+}
+// Whether it is computed at the points of its inputs, and not at its own.
+bool works_at_inputs(const Node *node);
+// The positions that a ring needs room for, if so many are written at a time: a power of two.
+int64_t count_ring_steps(const Buffer *buffer, int written);
 KernelKind kernel_kind_for(const Plan *plan, const Node *node);
 
 // The steps of make_plan, in order.

@@ -5,14 +5,14 @@
 // that varies by hypothesis is one loop.
 //
 // Inside a loop the stepped axis is outermost, so that a step is one range of rows. Outside, a value takes
-// the order of the first loop with the same axes, so that it rarely needs a table to read what that loop
-// wrote.
+// the order of the first loop with the same axes, so that it mostly finds what that loop wrote
+// in its own rows.
 #include "ir/flow.h"
 #include "ir/rewrite.h"
 #include "plan/plan.h"
 
 typedef struct {
-  Map usual; // from ascending axes to ordered ones
+  Map usual; // from ragged axes to the one that goes outermost
   Components components;
   const Node **delays; // by component, one of its delays
 } Orders;
@@ -26,11 +26,12 @@ static void find_loops(Orders *orders, const Graph *graph) {
 }
 
 static Axes usual_order(const Orders *orders, Axes axes) {
-  const Axes *order = map_find(&orders->usual, &axes, sizeof axes);
-  return order ? *order : axes;
+  Axes ragged = ragged_axes(axes);
+  const int *outermost = map_find(&orders->usual, &ragged, sizeof ragged);
+  return outermost ? axes_led_by(axes, *outermost) : axes;
 }
 
-// One call of C code adds to all of its shares, so they run where it does, in a cycle or not.
+// One call of C code adds to the gradients of all its operands, so they run where it does, in a cycle or not.
 static int component_that_runs(const Orders *orders, const Node *node) {
   return orders->components.of[(node->op == OP_FOREIGN_GRADIENT ? node->inputs[0] : node)->id];
 }
@@ -44,17 +45,16 @@ static Axes order_at(const Orders *orders, const Graph *graph, const Node *node,
   return delay ? axes_led_by(axes, delay->axis) : usual_order(orders, axes);
 }
 
-// Product kernels read whole rows in their own order, and a matrix is packed from memory of its own.
+// Product kernels read whole rows in their own order.
 static Node *copy_where_needed(Rewriter *rewriter, Node *node, void *context) {
   const Orders *orders = context;
   if (op_form(node->op) != FORM_PRODUCT) return NULL;
   Node copy = *node, *inputs[2];
   copy.inputs = inputs;
   for (int i = 0; i < node->input_count; i++) {
-    const Node *input = node->inputs[i];
-    bool fits = node->op == OP_BLOCK ? input->op != OP_SLICE
-                                     : axes_equal(order_at(orders, rewriter->from, input, input->axes),
-                                                  order_at(orders, rewriter->from, node, input->axes));
+    const Node *stored = under_views(node->inputs[i]);
+    bool fits = same_rows(order_at(orders, rewriter->from, stored, stored->axes),
+                          order_at(orders, rewriter->from, node, stored->axes));
     inputs[i] = mapped_input(rewriter, node, i);
     if (!fits) inputs[i] = make_unary(rewriter->to, OP_COPY, inputs[i]);
   }
@@ -71,9 +71,9 @@ Plan *choose_spaces(Arena *arena, const Graph *graph) {
   find_loops(&orders, graph);
   EACH(node, graph->nodes) {
     if (!in_cycle(orders.components, node)) continue;
-    Axes order = order_at(&orders, graph, node, node->axes);
-    void **usual = map_place(arena, &orders.usual, &node->axes, sizeof node->axes);
-    if (!*usual) *usual = arena_copy(arena, &order, sizeof order);
+    Axes ragged = ragged_axes(node->axes);
+    void **usual = map_place(arena, &orders.usual, &ragged, sizeof ragged);
+    if (!*usual) *usual = NEW(arena, int, order_at(&orders, graph, node, ragged).list[0]);
   }
   graph = graph_copy(arena, rewrite(graph, copy_where_needed, &orders));
   find_loops(&orders, graph);
@@ -89,8 +89,9 @@ Plan *choose_spaces(Arena *arena, const Graph *graph) {
               : NO_LOOP;
   }
   EACH(node, graph->nodes) {
-    Axes work = op_form(node->op) == FORM_ACCUMULATED || node->op == OP_OUTER_SUM ? node->inputs[0]->axes
-                                                                                  : node->axes;
+    Axes work = node->axes;
+    for (int i = 0; works_at_inputs(node) && i < node->input_count; i++)
+      work = axes_union(work, node->inputs[i]->axes);
     bool waits = node->axes.kind == SEQ_SPACE_HYPOTHESES;
     if (waits && decoded == NO_LOOP)
       decoded = add_loop(plan, SEQ_RUN_DECODED, output_port(graph->signature)->axis);

@@ -38,9 +38,10 @@ static SeqRun run_of(const Plan *plan, const Unit *unit) {
 
 static int axis_of(const Plan *plan, const Unit *unit) {
   const Kernel *first = &unit->kernels.items[0];
-  if (!plan->fuses || first->space.kind != SEQ_SPACE_EXAMPLES || !first->space.count) return NO_AXIS;
-  return unit->loop == NO_LOOP && first->nodes.items[0]->op == OP_CUMSUM_OVER ? NO_AXIS
-                                                                              : first->space.list[0];
+  if (!plan->fuses || first->space.kind != SEQ_SPACE_EXAMPLES || !first->space.ragged_count) return NO_AXIS;
+  const Node *node = first->nodes.items[0];
+  bool runs_along = unit->loop == NO_LOOP && node->op == OP_CUMSUM_OVER && !axis_is_fixed(node->axis);
+  return runs_along ? NO_AXIS : first->space.list[0];
 }
 
 // Calls `visit` for each value that a unit takes from another.

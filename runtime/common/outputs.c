@@ -32,9 +32,10 @@ static const struct {
                          "^(<!doctype html>.*<title>Seq report<|\\{\"model\":\"[^\"]*\",\"parameters\":)"},
     [SEQ_FILE_JOURNAL] = {"a search's journal", "^\\{\"format\": \"seq-search/"},
     [SEQ_FILE_INTERFACE] = {"source that seqc wrote", "^(" SEQ_WRITTEN_BY_SEQC "|// Written by seqc)"},
-    [SEQ_FILE_STAGE] = {"what --emit writes",
-                        "^(\\((import|const|train|fn|layer|cell|scorer|attention|encoder|decoder|model) "
-                        "|model [^ \n]+\n  %|; ModuleID = |\t\\.text\n\t\\.file\t)"},
+    [SEQ_FILE_STAGE] =
+        {"what --emit writes",
+         "^(\\((import|const|train|fn|layer|cell|scorer|attention|encoder|decoder|model) "
+         "|model [^ \n]+\n  %|loops of [^ \n]+\n\nplan |; ModuleID = |\t\\.text\n\t\\.file\t)"},
     [SEQ_FILE_DEPFILE] = {"a rule for make", "^([^\t\n \"]|\\\\ )+:( [^\t\n]+)?\n?$"},
     [SEQ_FILE_TEXT] = {"text", "^[^" NUL "]*$"},
 };

@@ -1,6 +1,5 @@
 // Calls a plan's kernels: stage by stage, block by block within a stage, and step by step within a loop.
 #include "core/float_mode.h"
-#include "core/pack.h"
 #include "core/running.h"
 
 #include <string.h>
@@ -13,145 +12,165 @@ _Thread_local int32_t seq_running_foreign = -1;
 static void note_foreign(int32_t foreign) { seq_running_foreign = foreign; }
 #endif
 
-static void pack_computed(const SeqMachine *machine, const SeqOp *op) {
-  float *packed = machine->buffers[op->operands[0]];
-  memset(packed, 0, seq_packed_length(machine->weights, op->pack) * sizeof(float));
-  seq_pack(machine->weights, op->pack, machine->buffers[op->pack->source], packed, 0, INT64_MAX);
-}
+enum {
+  // What a thread must be given to be worth waking, in the units of SeqOp.cost. It is a few microseconds.
+  LEAST_SHARED_COST = 1 << 18,
+  // With fewer rows a product spends its time loading weights, so threads had better each load a part.
+  LEAST_SHARED_ROWS = 32,
+  WEIGHT_LOADING_ROWS = 4, // what that takes, as so many more rows
+};
 
-static void call_kernel(const SeqMachine *machine, const SeqOp *op, int32_t first_row, int32_t end_row) {
-  if (first_row == end_row || (op->shown >= 0 && !machine->buffers[op->shown])) return;
-  if (op->foreign >= 0) note_foreign(op->foreign);
-  if (op->kernel)
-    op->kernel(&machine->frame, op->operands, first_row, end_row);
-  else
-    pack_computed(machine, op);
-  if (op->foreign >= 0) note_foreign(-1);
-}
-
-static void end_lap(const SeqMachine *machine, const SeqOp *op, int32_t rows) {
-  if (machine->stopwatch)
-    machine->stopwatch->lap(machine->stopwatch, (int32_t)(op - machine->plan->ops), rows);
-}
-
-static void run_whole(const SeqMachine *machine, const SeqSection *section) {
-  const SeqOp *ops = machine->plan->ops + section->first_op;
-  for (const SeqOp *op = ops; op < ops + section->op_count; op++) {
-    call_kernel(machine, op, 0, machine->layouts[op->space].row_count);
-    end_lap(machine, op, machine->layouts[op->space].row_count);
-  }
-}
+// Sharing a kernel among threads
 
 typedef struct {
+  const SeqMachine *machine;
+  const SeqOp *op;
+  const int32_t *tasks;
+  SeqTaskField side; // the first of the two that bound what is shared out
+  int32_t count;
+} Sharing;
+
+// What a thread gets depends only on the batch and the count, so results repeat.
+static void run_part(void *context, int32_t thread) {
+  const Sharing *sharing = context;
+  const SeqMachine *machine = sharing->machine;
+  int32_t tasks[SEQ_TASK_FIELD_COUNT];
+  memcpy(tasks, sharing->tasks, sizeof tasks);
+  int64_t first = tasks[sharing->side], length = tasks[sharing->side + 1] - first;
+  tasks[sharing->side] = (int32_t)(first + (length * thread / sharing->count));
+  tasks[sharing->side + 1] = (int32_t)(first + (length * (thread + 1) / sharing->count));
+  SeqFrame frame = machine->frame;
+  frame.scratch += (size_t)thread * machine->scratch_floats;
+  // Slices of a matrix are each their own part of a gradient.
+  if (sharing->side == SEQ_TASK_FIRST || sharing->op->grid != SEQ_GRID_COLUMNS)
+    frame.buffers += (size_t)thread * (size_t)machine->plan->buffer_count;
+  sharing->op->kernel(&frame, sharing->op->operands, tasks);
+}
+
+static int32_t least(int64_t a, int32_t b) { return a < b ? (int32_t)a : b; }
+
+// False if it is better left to one thread.
+static bool share_out(const SeqMachine *machine, const SeqOp *op, const int32_t *tasks, int32_t rows) {
+  SeqTeam *team = machine->team;
+  bool has_columns = op->grid == SEQ_GRID_COLUMNS;
+  double cost =
+      (double)seq_size(machine->weights, op->cost) * (rows + (has_columns ? WEIGHT_LOADING_ROWS : 0));
+  int32_t worth =
+      cost < (double)team->count * LEAST_SHARED_COST ? (int32_t)(cost / LEAST_SHARED_COST) : team->count;
+  int32_t by_rows =
+      op->splits_rows
+          ? least((tasks[SEQ_TASK_END] - tasks[SEQ_TASK_FIRST]) / (has_columns ? LEAST_SHARED_ROWS : 1),
+                  worth)
+          : 1;
+  int32_t by_slices = op->splits_slices ? least(tasks[SEQ_TASK_END_SLICE], worth) : 1;
+  // With rows, a thread reads what it has just written itself.
+  Sharing sharing = {machine, op, tasks, by_rows >= by_slices ? SEQ_TASK_FIRST : SEQ_TASK_FIRST_SLICE,
+                     by_rows >= by_slices ? by_rows : by_slices};
+  if (sharing.count < 2) return false;
+  team->has_own_gradients |= sharing.side == SEQ_TASK_FIRST || !has_columns;
+  team->run(team, sharing.count, run_part, &sharing);
+  return true;
+}
+
+// Ops
+
+// The steps of a space that are due. ALL_STEPS for an end stands for however many it has.
+typedef struct {
   int32_t first, end;
+  int32_t position;            // of a loop, which in decoding is not the number of its layout's one step
+  int32_t block, block_before; // as in SeqTaskField
 } Steps;
 
-static void run_by_example(const SeqMachine *machine, const SeqOp *op, Steps steps) {
+enum { ALL_STEPS = -1 };
+
+static int32_t count_slices(const SeqMachine *machine, const SeqOp *op, int32_t first_step) {
+  if (op->grid == SEQ_GRID_STEPS)
+    return seq_count_running(&machine->layouts[op->space], &machine->shape, first_step);
+  if (op->grid == SEQ_GRID_ROWS) return 1;
+  return (int32_t)((seq_size(machine->weights, op->columns) + op->slice_columns - 1) / op->slice_columns);
+}
+
+// Returns how many rows it had.
+static int32_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   const SeqLayout *layout = &machine->layouts[op->space];
-  for (int32_t e = 0; e < machine->shape.example_count; e++) {
-    SeqExtent extent = seq_example_extent(layout->space, &machine->shape, e);
-    for (int32_t step = steps.first; step < steps.end && step < extent.steps; step++) {
-      int32_t first = layout->step_first.items[step] + layout->offsets.items[e];
-      call_kernel(machine, op, first, first + (int32_t)extent.rows_a_step);
-    }
+  if (steps.end == ALL_STEPS) steps.end = layout->step_count;
+  int32_t first_row = layout->step_first.items[steps.first], end_row = layout->step_first.items[steps.end];
+  if (first_row == end_row || (op->shown >= 0 && !machine->buffers[op->shown])) return end_row - first_row;
+  bool by_steps = op->grid == SEQ_GRID_STEPS;
+  const int32_t tasks[SEQ_TASK_FIELD_COUNT] = {[SEQ_TASK_FIRST] = by_steps ? steps.first : first_row,
+                                               [SEQ_TASK_END] = by_steps ? steps.end : end_row,
+                                               [SEQ_TASK_END_SLICE] = count_slices(machine, op, steps.first),
+                                               [SEQ_TASK_STEP] = steps.position,
+                                               [SEQ_TASK_BLOCK] = steps.block,
+                                               [SEQ_TASK_BLOCK_BEFORE] = steps.block_before};
+  if (op->foreign >= 0) note_foreign(op->foreign);
+  if (!machine->team || !share_out(machine, op, tasks, end_row - first_row))
+    op->kernel(&machine->frame, op->operands, tasks);
+  if (op->foreign >= 0) note_foreign(-1);
+  return end_row - first_row;
+}
+
+static void run_ops(const SeqMachine *machine, const SeqSection *section, Steps steps) {
+  for (int32_t op = section->first_op; op < section->first_op + section->op_count; op++) {
+    int32_t rows = run_op(machine, &machine->plan->ops[op], steps);
+    if (machine->stopwatch) machine->stopwatch->lap(machine->stopwatch, op, rows);
   }
 }
 
-static void run_steps(const SeqMachine *machine, const SeqSection *section, Steps steps) {
-  const SeqOp *ops = machine->plan->ops + section->first_op;
-  for (const SeqOp *op = ops; op < ops + section->op_count; op++) {
-    const int32_t *first_row = machine->layouts[op->space].step_first.items;
-    if (op->rereads && steps.end - steps.first > 1)
-      run_by_example(machine, op, steps);
-    else
-      call_kernel(machine, op, first_row[steps.first], first_row[steps.end]);
-    end_lap(machine, op, first_row[steps.end] - first_row[steps.first]);
+// Sections and stages
+
+// The one loop over time. Decoding comes through here too, a position at a time.
+static void run_section(const SeqMachine *machine, const SeqSection *section, Steps block) {
+  if (section->run == SEQ_RUN_ONCE) {
+    run_ops(machine, section, block);
+    return;
   }
-}
-
-static int32_t *origins_of(const SeqMachine *machine, int32_t space) {
-  return machine->origins + ((size_t)space * SEQ_ORIGIN_COUNT);
-}
-
-// A buffer that keeps two steps has a half for the even ones and a half for the odd.
-static void set_step_origins(SeqMachine *machine, int32_t space, int32_t step, int32_t first,
-                             int32_t first_before) {
-  int32_t *origins = origins_of(machine, space), half = machine->step_capacity[space];
-  origins[SEQ_ORIGIN_STEP] = -first;
-  origins[SEQ_ORIGIN_NOW] = (step % 2 ? half : 0) - first;
-  origins[SEQ_ORIGIN_BEFORE] = (step % 2 ? 0 : half) - first_before;
-}
-
-// `earlier` is where the block that ran before this one starts.
-static void run_loop(SeqMachine *machine, const SeqSection *section, Steps block, int32_t earlier) {
-  const SeqPlan *plan = machine->plan;
-  int32_t direction = section->run == SEQ_RUN_FORWARD ? 1 : -1;
+  if (block.end == ALL_STEPS)
+    block.end = machine->layouts[machine->plan->ops[section->first_op].space].step_count;
   for (int32_t done = 0; done < block.end - block.first; done++) {
-    int32_t step = direction > 0 ? block.first + done : block.end - 1 - done;
-    for (int32_t space = 0; space < plan->space_count; space++) {
-      if (!seq_is_stepped_by(&plan->spaces[space], section->port)) continue;
-      const int32_t *first_row = machine->layouts[space].step_first.items;
-      set_step_origins(machine, space, step, first_row[step],
-                       step < direction ? 0 : first_row[step - direction]);
-      origins_of(machine, space)[SEQ_ORIGIN_BLOCK_BEFORE] = -first_row[done ? block.first : earlier];
-    }
-    run_steps(machine, section, (Steps){step, step + 1});
+    int32_t step = section->run == SEQ_RUN_BACKWARD ? block.end - 1 - done : block.first + done;
+    run_ops(
+        machine, section,
+        (Steps){step, step + 1, block.position + step, block.block, done ? block.block : block.block_before});
   }
 }
 
-static void run_in_blocks(SeqMachine *machine, const SeqStage *stage) {
-  const SeqPlan *plan = machine->plan;
-  const SeqSection *sections = plan->sections + stage->first_section;
+static void run_sections(const SeqMachine *machine, const SeqStage *stage, Steps block) {
+  const SeqSection *sections = machine->plan->sections + stage->first_section;
+  for (const SeqSection *section = sections; section < sections + stage->section_count; section++)
+    if (section->run != SEQ_RUN_DECODED) run_section(machine, section, block);
+}
+
+static void run_stage(const SeqMachine *machine, const SeqStage *stage) {
+  if (stage->run == SEQ_RUN_ONCE) {
+    run_sections(machine, stage, (Steps){.end = ALL_STEPS});
+    return;
+  }
   const SeqBlocks *blocks = &machine->blocks[stage->port];
-  for (int32_t done = 0, earlier = 0; done < blocks->count; done++) {
+  for (int32_t done = 0, before = 0; done < blocks->count; done++) {
     const int32_t *first =
         blocks->first_step.items + (stage->run == SEQ_RUN_FORWARD ? done : blocks->count - 1 - done);
-    Steps block = {first[0], first[1]};
-    for (int32_t space = 0; space < plan->space_count; space++)
-      if (seq_is_stepped_by(&plan->spaces[space], stage->port))
-        origins_of(machine, space)[SEQ_ORIGIN_BLOCK] = -machine->layouts[space].step_first.items[block.first];
-    for (const SeqSection *section = sections; section < sections + stage->section_count; section++) {
-      if (section->run == SEQ_RUN_ONCE)
-        run_steps(machine, section, block);
-      else
-        run_loop(machine, section, block, earlier);
-    }
-    earlier = block.first;
-  }
-}
-
-static void run_at_once(SeqMachine *machine, const SeqStage *stage) {
-  const SeqPlan *plan = machine->plan;
-  const SeqSection *sections = plan->sections + stage->first_section;
-  for (const SeqSection *section = sections; section < sections + stage->section_count; section++) {
-    if (section->run == SEQ_RUN_ONCE)
-      run_whole(machine, section);
-    else if (section->run != SEQ_RUN_DECODED)
-      run_loop(machine, section, (Steps){0, machine->layouts[plan->ops[section->first_op].space].step_count},
-               0);
+    run_sections(machine, stage, (Steps){first[0], first[1], .block = first[0], .block_before = before});
+    before = first[0];
   }
 }
 
 void seq_execute_stages(SeqMachine *machine) {
-  const SeqPlan *plan = machine->plan;
   SeqFloatMode mode = seq_enter_float_mode();
   if (machine->stopwatch) machine->stopwatch->lap(machine->stopwatch, -1, 0);
-  for (int32_t i = 0; i < plan->stage_count; i++)
-    (plan->stages[i].run == SEQ_RUN_ONCE ? run_at_once : run_in_blocks)(machine, &plan->stages[i]);
+  for (int32_t i = 0; i < machine->plan->stage_count; i++) run_stage(machine, &machine->plan->stages[i]);
   seq_leave_float_mode(mode);
 }
 
 void seq_execute_decoding(SeqMachine *machine, const float *previous) {
   const SeqPlan *plan = machine->plan;
-  for (int32_t space = 0; space < plan->space_count; space++)
-    if (plan->spaces[space].kind == SEQ_SPACE_HYPOTHESES)
-      set_step_origins(machine, space, machine->shape.position, 0, 0);
   size_t width = (size_t)machine->weights->model->ports[seq_output_port(machine->weights->model)].width;
   for (int32_t i = 0; i < plan->buffer_count; i++)
     for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->shape.hypothesis_count;
          h++)
       memcpy(seq_machine_row(machine, i, h), previous + ((size_t)h * width), width * sizeof(float));
   SeqFloatMode mode = seq_enter_float_mode();
-  run_whole(machine, &plan->sections[plan->section_count - 1]);
+  run_section(machine, &plan->sections[plan->section_count - 1],
+              (Steps){.end = 1, .position = machine->shape.position});
   seq_leave_float_mode(mode);
 }

@@ -30,6 +30,6 @@ bool seq_machine_inspect(SeqMachine *machine, const SeqExample *example, uint32_
 
 bool seq_machine_trace(SeqMachine *machine, const SeqExample *example, uint32_t random_key, float anchor,
                        float *gradients, const SeqNamed *const *wanted, SeqView *views) {
-  machine->frame.anchor = anchor;
+  machine->frame.scalars[SEQ_SCALAR_ANCHOR] = anchor;
   return show(machine, SEQ_PLAN_TRACE, (SeqBatch){example, 1, random_key}, gradients, wanted, views);
 }

@@ -1,7 +1,5 @@
 #include "core/layout.h"
 
-#include "seq/random.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +33,26 @@ SeqExtent seq_example_extent(const SeqSpace *space, const SeqBatchShape *shape, 
   return (SeqExtent){steps_of(space, shape, example), rows_per_step(space, shape, example)};
 }
 
-// A counting sort by length, longest first.
+// A counting sort by length, longest first. `places` has room for one more than the longest.
+static void sort_examples(SeqLayout *layout, const SeqBatchShape *shape, int32_t *places) {
+  memset(places, 0, ((size_t)layout->step_count + 1) * sizeof *places);
+  for (int32_t e = 0; e < shape->example_count; e++) places[steps_of(layout->space, shape, e)]++;
+  for (int32_t length = layout->step_count, longer = 0; length >= 0; length--) {
+    longer += places[length];
+    places[length] = longer - places[length];
+  }
+  for (int32_t e = 0; e < shape->example_count; e++)
+    layout->order.items[places[steps_of(layout->space, shape, e)]++] = e;
+}
+
+static bool list_positions(SeqLayout *layout) {
+  if (!seq_ints_reserve(&layout->positions, (size_t)layout->row_count)) return false;
+  for (int32_t step = 0, row = 0; step < layout->step_count; step++)
+    for (int32_t end = layout->step_first.items[step + 1]; row < end; row++)
+      layout->positions.items[row] = step;
+  return true;
+}
+
 static bool lay_out_examples(SeqLayout *layout, const SeqBatchShape *shape) {
   const SeqSpace *space = layout->space;
   int64_t total = 0;
@@ -47,33 +64,35 @@ static bool lay_out_examples(SeqLayout *layout, const SeqBatchShape *shape) {
     if (total > INT32_MAX / 2) return false;
   }
   layout->row_count = (int32_t)total;
-  size_t entries = (size_t)layout->step_count + 1;
-  if (!seq_ints_reserve(&layout->step_first, entries) ||
-      !seq_ints_reserve(&layout->offsets, (size_t)shape->example_count))
+  layout->longest = layout->step_count;
+  if (!seq_ints_reserve(&layout->step_first, (size_t)layout->step_count + 1) ||
+      !seq_ints_reserve(&layout->offsets, (size_t)shape->example_count) ||
+      !seq_ints_reserve(&layout->order, (size_t)shape->example_count))
     return false;
+  int32_t *first = layout->step_first.items, rows = 0, running = 0;
+  sort_examples(layout, shape, first);
 
-  // counts[n] is first the rows a step of all examples of length n, then of those at least that long.
-  int32_t *counts = memset(layout->step_first.items, 0, entries * sizeof(int32_t));
-  int32_t *offsets = layout->offsets.items;
-  for (int32_t e = 0; e < shape->example_count; e++) {
-    int32_t steps = steps_of(space, shape, e);
-    offsets[e] = counts[steps];
-    if (steps) counts[steps] += (int32_t)rows_per_step(space, shape, e);
+  // From the last step back, as ever more examples join in. `first` has each step's rows until it is summed.
+  for (int32_t length = layout->step_count; length >= 0; length--) {
+    for (; running < shape->example_count && steps_of(space, shape, layout->order.items[running]) == length;
+         running++) {
+      layout->offsets.items[layout->order.items[running]] = rows;
+      if (length) rows += (int32_t)rows_per_step(space, shape, layout->order.items[running]);
+    }
+    first[length] = length ? rows : 0;
   }
-  for (int32_t n = layout->step_count - 1; n > 0; n--) counts[n] += counts[n + 1];
-  for (int32_t e = 0; e < shape->example_count; e++) {
-    int32_t steps = steps_of(space, shape, e);
-    if (steps < layout->step_count) offsets[e] += counts[steps + 1];
-  }
-  for (int32_t step = 1; step <= layout->step_count; step++) counts[step] += counts[step - 1];
-  return true;
+  for (int32_t step = 1; step <= layout->step_count; step++) first[step] += first[step - 1];
+  return !space->needs_positions || list_positions(layout);
 }
 
-// One step that holds `count` members in order.
-static bool lay_out_step(SeqLayout *layout, const SeqBatchShape *shape, int32_t count) {
-  SeqInts spare = layout->earlier;
-  layout->earlier = layout->offsets;
-  layout->offsets = spare;
+static int32_t count_members(const SeqSpace *space, const SeqBatchShape *shape) {
+  if (space->kind == SEQ_SPACE_SINGLE) return 1;
+  return space->kind == SEQ_SPACE_EXAMPLES ? shape->example_count : shape->hypothesis_count;
+}
+
+// One step that holds all members in order.
+static bool lay_out_step(SeqLayout *layout, const SeqBatchShape *shape) {
+  int32_t count = count_members(layout->space, shape);
   if (!seq_ints_reserve(&layout->step_first, 2) || !seq_ints_reserve(&layout->offsets, (size_t)count))
     return false;
   int64_t total = 0;
@@ -88,21 +107,69 @@ static bool lay_out_step(SeqLayout *layout, const SeqBatchShape *shape, int32_t 
   return true;
 }
 
-static int32_t count_members(const SeqSpace *space, const SeqBatchShape *shape) {
-  if (space->kind == SEQ_SPACE_SINGLE) return 1;
-  return space->kind == SEQ_SPACE_EXAMPLES ? shape->example_count : shape->hypothesis_count;
+// However far a program looks back, no more is kept than the outputs can hold.
+static bool reserve_history(SeqLayout *layout, const SeqBatchShape *shape) {
+  layout->longest = 1;
+  for (int32_t e = 0; e < shape->example_count; e++)
+    if (steps_of(layout->space, shape, e) > layout->longest)
+      layout->longest = steps_of(layout->space, shape, e);
+  int32_t history = layout->space->history;
+  uint64_t count =
+      (uint64_t)(history < layout->longest ? history : layout->longest) * (uint64_t)shape->hypothesis_count;
+  return count <= INT32_MAX / 8 && seq_ints_reserve(&layout->ancestors, (size_t)count) &&
+         seq_ints_reserve(&layout->spare_ancestors, (size_t)count);
 }
 
 bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqBatchShape *shape) {
   layout->space = space;
-  if (space->kind == SEQ_SPACE_EXAMPLES) return lay_out_examples(layout, shape);
-  return lay_out_step(layout, shape, count_members(space, shape));
+  if (!(space->kind == SEQ_SPACE_EXAMPLES ? lay_out_examples : lay_out_step)(layout, shape)) return false;
+  layout->most[SEQ_MOST_STEP_ROWS] = layout->step_count ? layout->step_first.items[1] : 0;
+  layout->most[SEQ_MOST_MEMBERS] = count_members(space, shape);
+  return space->kind != SEQ_SPACE_HYPOTHESES || reserve_history(layout, shape);
+}
+
+// Each hypothesis takes over the ancestors of its parent. Outside a beam that is mostly itself.
+static void inherit_ancestors(SeqLayout *layout, const SeqBatchShape *shape) {
+  const int32_t *parents = shape->parent_of.items;
+  int32_t unmoved = 0,
+          known = shape->position < layout->space->history ? shape->position : layout->space->history;
+  while (unmoved < shape->hypothesis_count && parents[unmoved] == unmoved) unmoved++;
+  if (unmoved == shape->hypothesis_count) return;
+  SeqInts from = layout->ancestors, to = layout->spare_ancestors;
+  for (size_t place = 0, members = (size_t)layout->most[SEQ_MOST_MEMBERS]; place < (size_t)known; place++)
+    for (int32_t h = 0; h < shape->hypothesis_count; h++)
+      to.items[(place * members) + (size_t)h] = from.items[(place * members) + (size_t)parents[h]];
+  layout->ancestors = to;
+  layout->spare_ancestors = from;
+}
+
+bool seq_layout_advance(SeqLayout *layout, const SeqBatchShape *shape) {
+  int32_t history = layout->space->history;
+  if (!lay_out_step(layout, shape)) return false;
+  if (!history) return true;
+  if (shape->position) inherit_ancestors(layout, shape);
+  size_t place = (size_t)(shape->position % history) * (size_t)layout->most[SEQ_MOST_MEMBERS];
+  memcpy(layout->ancestors.items + place, layout->offsets.items,
+         (size_t)shape->hypothesis_count * sizeof(int32_t));
+  return true;
 }
 
 void seq_layout_release(SeqLayout *layout) {
-  free(layout->step_first.items);
-  free(layout->offsets.items);
-  free(layout->earlier.items);
+  SeqInts *lists[] = {&layout->step_first, &layout->offsets,   &layout->order,
+                      &layout->positions,  &layout->ancestors, &layout->spare_ancestors};
+  for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) free(lists[i]->items);
+}
+
+int32_t seq_count_running(const SeqLayout *layout, const SeqBatchShape *shape, int32_t step) {
+  int32_t low = 0, high = count_members(layout->space, shape);
+  while (layout->space->kind == SEQ_SPACE_EXAMPLES && low < high) {
+    int32_t middle = low + ((high - low) / 2);
+    if (steps_of(layout->space, shape, layout->order.items[middle]) > step)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return high;
 }
 
 bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_rows) {
@@ -122,136 +189,22 @@ bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_
   return true;
 }
 
-static int32_t row_within_member(const SeqSpace *space, const SeqBatchShape *shape, int32_t example,
-                                 const int32_t *at) {
-  int32_t row = 0;
-  for (int32_t axis = 1; axis < space->rank; axis++)
-    row = (row * length_of(shape, example, space->ports[axis])) + at[axis];
-  return row;
-}
-
-// The row of `layout` at positions `at` of the cursor's example or hypothesis.
-static int32_t row_at(const SeqLayout *layout, const SeqCursor *cursor, const int32_t *at) {
-  const SeqSpace *space = layout->space;
-  const SeqBatchShape *shape = cursor->shape;
-  int32_t inner = row_within_member(space, shape, cursor->example, at);
-  switch (space->kind) {
-  case SEQ_SPACE_SINGLE: return 0;
-  case SEQ_SPACE_EXAMPLES:
-    return layout->step_first.items[space->rank ? at[0] : 0] + layout->offsets.items[cursor->example] + inner;
-  case SEQ_SPACE_HYPOTHESES: break;
-  }
-  if (at[0] == shape->position) return layout->offsets.items[cursor->member] + inner;
-  return layout->earlier.items[shape->parent_of.items[cursor->member]] + inner;
-}
-
 SeqCursor seq_cursor(const SeqLayout *layout, const SeqBatchShape *shape) {
-  return (SeqCursor){.layout = layout, .shape = shape, .member = -1};
-}
-
-static bool enter_next_member(SeqCursor *cursor) {
-  const SeqSpace *space = cursor->layout->space;
-  const SeqBatchShape *shape = cursor->shape;
-  bool decoding = space->kind == SEQ_SPACE_HYPOTHESES;
-  while (++cursor->member < count_members(space, shape)) {
-    cursor->example = decoding ? shape->example_of.items[cursor->member] : cursor->member;
-    bool empty = false;
-    for (int32_t axis = 0; axis < space->rank; axis++) {
-      bool decoded = decoding && axis == 0;
-      cursor->at[axis] = decoded ? shape->position : 0;
-      cursor->end[axis] =
-          decoded ? shape->position + 1 : length_of(shape, cursor->example, space->ports[axis]);
-      empty |= cursor->end[axis] == 0;
-    }
-    if (!empty) return true;
-  }
-  return false;
+  return (SeqCursor){.layout = layout, .shape = shape, .example = -1};
 }
 
 bool seq_cursor_next(SeqCursor *cursor) {
-  int32_t axis = cursor->member < 0 ? -1 : cursor->layout->space->rank - 1;
-  for (; axis >= 0 && ++cursor->at[axis] == cursor->end[axis]; axis--) cursor->at[axis] = 0;
-  if (axis > 0 && axis == cursor->layout->space->rank - 1) {
-    cursor->row++;
-    return true;
+  const SeqLayout *layout = cursor->layout;
+  if (++cursor->within >= cursor->extent.rows_a_step) {
+    cursor->within = 0;
+    cursor->step++;
   }
-  if (axis < 0 && !enter_next_member(cursor)) return false;
-  cursor->row = row_at(cursor->layout, cursor, cursor->at);
-  return true;
-}
-
-// The rows of one example or hypothesis that differ only along the last axis. A table is filled a run at a
-// time.
-typedef struct {
-  const SeqCursor *cursor; // at the first
-  int32_t axis, length;    // the axis is -1 if the run is a single row
-  const int32_t *steps;    // if the axis is the stepped one, the first row of each step
-} Run;
-
-static int32_t row_in_run(const Run *run, int32_t position) {
-  return run->cursor->row + (run->steps ? run->steps[position] : position);
-}
-
-// Along a run, each of the target's positions is a straight line, and so is its row within a step.
-static void lead_to_target(int32_t *entries, const SeqTable *table, const SeqLayout *target, const Run *run) {
-  const SeqCursor *cursor = run->cursor;
-  const SeqSpace *space = target->space;
-  int64_t first = 0, end = run->length;
-  int64_t start[SEQ_MAX_AXES] = {0};
-  int32_t slope[SEQ_MAX_AXES] = {0}, at[SEQ_MAX_AXES] = {0};
-  for (int32_t axis = 0; axis < space->rank; axis++) {
-    int32_t from = table->from[axis];
-    start[axis] = from < 0 ? 0 : cursor->at[from];
-    slope[axis] = from >= 0 && from == run->axis;
-    if (table->kind == SEQ_TABLE_SAME || axis != table->axis) continue;
-    int64_t length = length_of(cursor->shape, cursor->example, space->ports[axis]);
-    if (table->kind == SEQ_TABLE_SHIFT) start[axis] -= table->amount;
-    if (table->kind == SEQ_TABLE_REVERSE || table->kind == SEQ_TABLE_LAST)
-      start[axis] = length - 1 - start[axis];
-    if (table->kind == SEQ_TABLE_REVERSE) slope[axis] = -slope[axis];
-    if (slope[axis] > 0 && start[axis] < 0) first = -start[axis];
-    if (slope[axis] > 0 && length - start[axis] < end) end = length - start[axis];
-    if (!slope[axis] && (start[axis] < 0 || start[axis] >= length)) end = 0;
+  while (cursor->step >= cursor->extent.steps || !cursor->extent.rows_a_step) {
+    if (++cursor->example == cursor->shape->example_count) return false;
+    cursor->extent = seq_example_extent(layout->space, cursor->shape, cursor->example);
+    cursor->step = 0;
   }
-  for (int32_t position = 0; position < run->length; position++)
-    if (position < first || position >= end) entries[row_in_run(run, position)] = -1;
-  if (first >= end) return;
-
-  for (int32_t axis = 0; axis < space->rank; axis++)
-    at[axis] = (int32_t)(start[axis] + (slope[axis] * first));
-  int32_t row = row_at(target, cursor, at),
-          pace = row_within_member(space, cursor->shape, cursor->example, slope);
-  const int32_t *step = target->step_first.items + (slope[0] ? at[0] : 0);
-  row -= *step;
-  for (int32_t done = 0; done < end - first; done++)
-    entries[row_in_run(run, (int32_t)first + done)] = row + (pace * done) + step[(ptrdiff_t)slope[0] * done];
-}
-
-static int32_t fact_about(const SeqTable *table, const SeqCursor *cursor) {
-  if (table->kind == SEQ_TABLE_POSITION) return cursor->at[table->axis];
-  if (table->kind == SEQ_TABLE_LENGTH) return length_of(cursor->shape, cursor->example, table->amount);
-  uint32_t key = seq_subkey(0, (uint32_t)cursor->shape->ids.items[cursor->example]);
-  for (int32_t i = 0; i < SEQ_MAX_AXES && table->from[i] != -1; i++)
-    key = seq_subkey(key, table->from[i] == SEQ_AT_START ? 0 : (uint32_t)cursor->at[table->from[i]]);
-  return (int32_t)key;
-}
-
-bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *layouts,
-                     const SeqBatchShape *shape) {
-  const SeqLayout *layout = &layouts[table->space];
-  if (!seq_ints_reserve(entries, (size_t)layout->row_count)) return false;
-  bool is_fact =
-      table->kind == SEQ_TABLE_POSITION || table->kind == SEQ_TABLE_LENGTH || table->kind == SEQ_TABLE_KEY;
-  int32_t last = layout->space->rank - 1;
-  if (last == 0 && layout->space->kind == SEQ_SPACE_HYPOTHESES) last = -1;
-  for (SeqCursor cursor = seq_cursor(layout, shape); seq_cursor_next(&cursor);) {
-    if (is_fact) {
-      entries->items[cursor.row] = fact_about(table, &cursor);
-      continue;
-    }
-    Run run = {&cursor, last, last < 0 ? 1 : cursor.end[last], last == 0 ? layout->step_first.items : NULL};
-    lead_to_target(entries->items, table, &layouts[table->target], &run);
-    if (last >= 0) cursor.at[last] = run.length - 1;
-  }
+  cursor->row =
+      layout->step_first.items[cursor->step] + layout->offsets.items[cursor->example] + cursor->within;
   return true;
 }

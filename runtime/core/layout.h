@@ -1,4 +1,4 @@
-// Where the rows of each space lie for one batch, and the tables that lead from one space to another.
+// Where the rows of each space lie for one batch.
 //
 // Rows are ordered by their position along the space's first axis. Within a position, the examples that
 // are longest on that axis come first, so those still running are always a prefix, a step is one range of
@@ -17,7 +17,7 @@ typedef struct {
 
 bool seq_ints_reserve(SeqInts *ints, size_t count);
 
-// Who is in the batch.
+// How many examples and hypotheses a batch has, and how long they are.
 typedef struct {
   int32_t example_count, port_count;
   SeqInts lengths; // [examples][ports]
@@ -28,12 +28,14 @@ typedef struct {
   SeqInts parent_of;  // [hypotheses], among those of the position before
 } SeqBatchShape;
 
+// The lists are as in SeqSpaceArray.
 typedef struct {
   const SeqSpace *space;
   int32_t row_count, step_count;
-  SeqInts step_first; // [step_count + 1]
-  SeqInts offsets;    // for each example or hypothesis, its first row within a step
-  SeqInts earlier;    // for hypotheses, `offsets` at the position before
+  SeqInts step_first, offsets, order, positions;
+  SeqInts ancestors, spare_ancestors;
+  int32_t most[SEQ_MOST_COUNT];
+  int32_t longest; // no position reaches this
 } SeqLayout;
 
 // Whether a step along the port's positions is a range of the space's rows.
@@ -49,7 +51,11 @@ typedef struct {
 SeqExtent seq_example_extent(const SeqSpace *space, const SeqBatchShape *shape, int32_t example);
 
 bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqBatchShape *shape);
+// Moves a space of hypotheses on to the shape's position. They are no more than it was built with.
+bool seq_layout_advance(SeqLayout *layout, const SeqBatchShape *shape);
 void seq_layout_release(SeqLayout *layout);
+// How many examples or hypotheses have this step.
+int32_t seq_count_running(const SeqLayout *layout, const SeqBatchShape *shape, int32_t step);
 
 // A port's steps, cut into runs of about `block_rows` rows. None has a single
 // step unless that is all there is, so a block's first step never overwrites the step before it.
@@ -60,18 +66,14 @@ typedef struct {
 
 bool seq_blocks_build(SeqBlocks *blocks, const SeqLayout *layout, int32_t block_rows);
 
-// Visits a space's rows by example, then by position.
+// Visits the rows of a space of examples, by example and then by position.
 typedef struct {
   const SeqLayout *layout;
   const SeqBatchShape *shape;
-  int32_t member; // the example or hypothesis
   int32_t example, row;
-  int32_t at[SEQ_MAX_AXES], end[SEQ_MAX_AXES];
+  SeqExtent extent;
+  int32_t step, within;
 } SeqCursor;
 
 SeqCursor seq_cursor(const SeqLayout *layout, const SeqBatchShape *shape);
 bool seq_cursor_next(SeqCursor *cursor);
-
-// `layouts` holds all of the plan's spaces.
-bool seq_table_build(SeqInts *entries, const SeqTable *table, const SeqLayout *layouts,
-                     const SeqBatchShape *shape);

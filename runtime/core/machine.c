@@ -16,14 +16,16 @@ enum {
 
 static int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 
+static size_t round_to_lines(size_t floats) { return (floats + 15) / 16 * 16; }
+static int32_t count_threads(const SeqMachine *machine) { return machine->team ? machine->team->count : 1; }
+
 SeqMachine *seq_machine_new(const SeqWeights *weights) {
   SeqMachine *machine = calloc(1, sizeof *machine);
   if (!machine) return NULL;
   const SeqModel *model = weights->model;
-  int32_t spaces = 1, tables = 1, buffers = 1, slots = 0;
+  int32_t spaces = 1, buffers = 1, slots = 0;
   for (const SeqPlan *plan = model->plans; plan < model->plans + SEQ_PLAN_COUNT; plan++) {
     spaces = larger(spaces, plan->space_count);
-    tables = larger(tables, plan->table_count);
     buffers = larger(buffers, plan->buffer_count);
     slots = larger(slots, plan->slot_count + plan->export_count);
   }
@@ -32,45 +34,34 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
       .weights = weights,
       .block_rows = BLOCK_ROWS,
       .layouts = calloc((size_t)spaces, sizeof(SeqLayout)),
-      .step_capacity = calloc((size_t)spaces, sizeof(int32_t)),
       .block_capacity = calloc((size_t)spaces, sizeof(int32_t)),
       .blocks = calloc((size_t)model->port_count + 1, sizeof(SeqBlocks)),
-      .origins = calloc((size_t)spaces * SEQ_ORIGIN_COUNT, sizeof(int32_t)),
-      .tables = calloc((size_t)tables, sizeof(SeqInts)),
-      .table_entries = calloc((size_t)tables, sizeof(int32_t *)),
+      .arrays = calloc((size_t)seq_array_number(spaces, 0), sizeof(int32_t *)),
       .slot_lengths = calloc((size_t)slots, sizeof(size_t)),
-      .buffers = calloc((size_t)buffers, sizeof(float *)),
       .strides = calloc((size_t)buffers, sizeof(int32_t)),
+      .scratch_floats = round_to_lines((size_t)model->scratch_floats),
   };
-  if (!machine->layouts || !machine->step_capacity || !machine->origins || !machine->tables ||
-      !machine->table_entries || !machine->block_capacity || !machine->blocks || !machine->slot_lengths ||
-      !machine->buffers || !machine->strides) {
+  if (!machine->layouts || !machine->block_capacity || !machine->blocks || !machine->arrays ||
+      !machine->slot_lengths || !machine->strides) {
     seq_machine_free(machine);
     return NULL;
   }
   machine->space_limit = spaces;
-  machine->table_limit = tables;
+  machine->buffer_limit = buffers;
   machine->slot_limit = slots;
-  machine->frame = (SeqFrame){.buffers = machine->buffers,
-                              .tables = machine->table_entries,
-                              .strides = machine->strides,
-                              .origins = machine->origins,
-                              .vocabulary_sizes = weights->vocabulary_sizes,
-                              .training = 1};
+  machine->frame = (SeqFrame){.arrays = machine->arrays, .scalars[SEQ_SCALAR_TRAINING] = 1};
   return machine;
 }
 
 void seq_machine_free(SeqMachine *machine) {
   if (!machine) return;
   for (int32_t i = 0; i < machine->space_limit; i++) seq_layout_release(&machine->layouts[i]);
-  for (int32_t i = 0; i < machine->table_limit; i++) free(machine->tables[i].items);
   for (int32_t i = 0; i < machine->shape.port_count; i++) free(machine->blocks[i].first_step.items);
   seq_region_release(&machine->slots);
   (void)seq_claim_working_memory(&machine->claimed_bytes, 0);
   SeqBatchShape *shape = &machine->shape;
   void *arrays[] = {shape->lengths.items,   shape->ids.items,        shape->example_of.items,
-                    shape->parent_of.items, machine->layouts,        machine->step_capacity,
-                    machine->origins,       machine->tables,         machine->table_entries,
+                    shape->parent_of.items, machine->layouts,        machine->arrays,
                     machine->blocks,        machine->block_capacity, machine->buffers,
                     machine->slot_lengths,  machine->strides};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
@@ -78,11 +69,15 @@ void seq_machine_free(SeqMachine *machine) {
 }
 
 void seq_machine_set_mode(SeqMachine *machine, bool training, float smoothing) {
-  machine->frame.training = training;
-  machine->frame.smoothing = smoothing;
+  machine->frame.scalars[SEQ_SCALAR_TRAINING] = training;
+  machine->frame.scalars[SEQ_SCALAR_SMOOTHING] = smoothing;
 }
 
 void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher) { machine->frame.watcher = watcher; }
+
+void seq_machine_join(SeqMachine *machine, SeqTeam *team) {
+  machine->team = team && team->count > 1 ? team : NULL;
+}
 
 void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch) { machine->stopwatch = stopwatch; }
 
@@ -115,23 +110,28 @@ bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
   return true;
 }
 
-// These two are for the spaces of hypotheses, or else all the others.
-static bool lay_out(SeqMachine *machine, bool hypotheses) {
-  const SeqPlan *plan = machine->plan;
-  for (int32_t i = 0; i < plan->space_count; i++)
-    if ((plan->spaces[i].kind == SEQ_SPACE_HYPOTHESES) == hypotheses &&
-        !seq_layout_build(&machine->layouts[i], &plan->spaces[i], &machine->shape))
-      return false;
-  return true;
+// A list may have moved whenever its layout has changed.
+static void list_arrays(SeqMachine *machine, int32_t space) {
+  const SeqLayout *layout = &machine->layouts[space];
+  const int32_t *own[SEQ_SPACE_ARRAY_COUNT] = {
+      [SEQ_ARRAY_STEP_FIRST] = layout->step_first.items, [SEQ_ARRAY_OFFSETS] = layout->offsets.items,
+      [SEQ_ARRAY_ORDER] = layout->order.items,           [SEQ_ARRAY_POSITIONS] = layout->positions.items,
+      [SEQ_ARRAY_ANCESTORS] = layout->ancestors.items,   [SEQ_ARRAY_MOST] = layout->most};
+  memcpy(&machine->arrays[seq_array_number(space, 0)], own, sizeof own);
 }
 
-static bool build_tables(SeqMachine *machine, bool hypotheses) {
-  const SeqPlan *plan = machine->plan;
-  for (int32_t i = 0; i < plan->table_count; i++) {
-    const SeqTable *table = &plan->tables[i];
-    if ((plan->spaces[table->space].kind == SEQ_SPACE_HYPOTHESES) != hypotheses) continue;
-    if (!seq_table_build(&machine->tables[i], table, machine->layouts, &machine->shape)) return false;
-    machine->table_entries[i] = machine->tables[i].items;
+static bool lay_out(SeqMachine *machine) {
+  const SeqBatchShape *shape = &machine->shape;
+  const int32_t *common[SEQ_BATCH_ARRAY_COUNT] = {[SEQ_ARRAY_STRIDES] = machine->strides,
+                                                  [SEQ_ARRAY_VOCABULARY_SIZES] =
+                                                      machine->weights->vocabulary_sizes,
+                                                  [SEQ_ARRAY_LENGTHS] = shape->lengths.items,
+                                                  [SEQ_ARRAY_IDS] = shape->ids.items,
+                                                  [SEQ_ARRAY_EXAMPLE_OF] = shape->example_of.items};
+  memcpy(machine->arrays, common, sizeof common);
+  for (int32_t i = 0; i < machine->plan->space_count; i++) {
+    if (!seq_layout_build(&machine->layouts[i], &machine->plan->spaces[i], shape)) return false;
+    list_arrays(machine, i);
   }
   return true;
 }
@@ -146,7 +146,7 @@ static bool cut_into_blocks(SeqMachine *machine, int32_t port) {
       narrowest = &machine->layouts[i];
   if (!narrowest) return true;
   SeqBlocks *blocks = &machine->blocks[port];
-  if (!seq_blocks_build(blocks, narrowest, machine->block_rows)) return false;
+  if (!seq_blocks_build(blocks, narrowest, machine->block_rows * count_threads(machine))) return false;
   for (int32_t i = 0; i < plan->space_count; i++) {
     if (!seq_is_stepped_by(&plan->spaces[i], port)) continue;
     const int32_t *first_row = machine->layouts[i].step_first.items, *first_step = blocks->first_step.items;
@@ -159,7 +159,8 @@ static bool cut_into_blocks(SeqMachine *machine, int32_t port) {
 }
 
 static int64_t width_of(const SeqMachine *machine, const SeqBuffer *buffer) {
-  return seq_size(machine->weights, buffer->shape[0]) * seq_size(machine->weights, buffer->shape[1]);
+  return buffer->points * seq_size(machine->weights, buffer->shape[0]) *
+         seq_size(machine->weights, buffer->shape[1]);
 }
 
 static bool is_wanted(const SeqMachine *machine, const SeqBuffer *buffer) {
@@ -178,23 +179,41 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   case SEQ_BUFFER_WORK: return first_work + buffer->index;
   case SEQ_BUFFER_CARRIED: return first_work + machine->plan->slot_count + buffer->index;
   case SEQ_BUFFER_SHOWN: return is_wanted(machine, buffer) ? machine->slot_limit - 1 - buffer->index : -1;
-  default: return -1;
+  case SEQ_BUFFER_WEIGHT:
+  case SEQ_BUFFER_GRADIENT:
+  case SEQ_BUFFER_PACKED: break;
   }
+  return -1;
+}
+
+static int64_t count_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
+  const SeqLayout *layout = &machine->layouts[buffer->space];
+  switch (buffer->keep) {
+  case SEQ_KEEP_ALL: return layout->row_count;
+  case SEQ_KEEP_BLOCK: return machine->block_capacity[buffer->space];
+  case SEQ_KEEP_RING:
+    return (int64_t)(buffer->steps < layout->longest ? buffer->steps : layout->longest) *
+           layout->most[SEQ_MOST_STEP_ROWS];
+  case SEQ_KEEP_TASK: break;
+  }
+  return 1;
+}
+
+// From one thread's copy of a task's buffer to the next.
+static size_t thread_stride(const SeqMachine *machine, const SeqBuffer *buffer) {
+  return buffer->keep == SEQ_KEEP_TASK ? round_to_lines((size_t)width_of(machine, buffer)) + STAGGER_FLOATS
+                                       : 0;
 }
 
 static size_t count_floats(const SeqMachine *machine, const SeqBuffer *buffer) {
-  int64_t rows = 1, width = width_of(machine, buffer);
-  if (buffer->keep == SEQ_KEEP_ALL) rows = machine->layouts[buffer->space].row_count;
-  if (buffer->keep == SEQ_KEEP_STEP) rows = machine->step_capacity[buffer->space];
-  if (buffer->keep == SEQ_KEEP_TWO_STEPS) rows = 2 * (int64_t)machine->step_capacity[buffer->space];
-  if (buffer->keep == SEQ_KEEP_BLOCK) rows = machine->block_capacity[buffer->space];
-  // Where a table says "no such row", a kernel loads row 0 and discards it.
+  int64_t rows = count_rows(machine, buffer), width = width_of(machine, buffer);
+  // Where there is no such row, a kernel loads row 0 and discards it.
   if (rows == 0) rows = 1;
   size_t floats = (size_t)(((rows - 1) * seq_row_stride(width)) + width);
 #ifndef SEQ_GUARD_PAGES
-  floats = (floats + 15) / 16 * 16;
+  floats = round_to_lines(floats);
 #endif
-  return floats;
+  return floats + ((size_t)(count_threads(machine) - 1) * thread_stride(machine, buffer));
 }
 
 static bool reserve_slots(SeqMachine *machine) {
@@ -206,6 +225,30 @@ static bool reserve_slots(SeqMachine *machine) {
          seq_region_reserve(&machine->slots, machine->slot_lengths, (size_t)machine->slot_limit, false);
 }
 
+static bool reserve_buffer_lists(SeqMachine *machine) {
+  if (count_threads(machine) <= machine->thread_limit) return true;
+  free(machine->buffers);
+  machine->buffers = calloc((size_t)count_threads(machine) * (size_t)machine->buffer_limit, sizeof(float *));
+  machine->thread_limit = machine->buffers ? count_threads(machine) : 0;
+  machine->frame.buffers = machine->buffers;
+  return machine->buffers;
+}
+
+// The other threads of a team see the same buffers, but for those that each must have to itself.
+static void list_buffers_of_team(SeqMachine *machine) {
+  const SeqPlan *plan = machine->plan;
+  float **next = machine->buffers + plan->buffer_count;
+  for (int32_t thread = 1; thread < count_threads(machine); thread++)
+    for (int32_t i = 0; i < plan->buffer_count; i++) {
+      const SeqBuffer *buffer = &plan->buffers[i];
+      *next++ = buffer->role == SEQ_BUFFER_GRADIENT
+                    ? machine->team->gradients[thread] + machine->weights->offsets[buffer->index]
+                : machine->buffers[i]
+                    ? machine->buffers[i] + ((size_t)thread * thread_stride(machine, buffer))
+                    : NULL;
+    }
+}
+
 // Buffers lie at the ends of their slots, where a guard page may follow.
 static bool place_buffers(SeqMachine *machine, float *gradients) {
   const SeqPlan *plan = machine->plan;
@@ -215,13 +258,14 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
     const SeqBuffer *buffer = &plan->buffers[i];
     int32_t slot = slot_of(machine, buffer);
     if (slot < 0) continue;
-    if (width_of(machine, buffer) > INT32_MAX / 2) return false;
+    if (width_of(machine, buffer) > INT32_MAX / 2 || count_rows(machine, buffer) > INT32_MAX / 2)
+      return false;
     // Like buffers often fill whole pages. Staggered, a sweep's many streams miss each other in L1.
     size_t length = count_floats(machine, buffer) + STAGGER_FLOATS;
     if (length > machine->slot_lengths[slot]) machine->slot_lengths[slot] = length;
   }
-  machine->slot_lengths[SCRATCH_SLOT] = (size_t)weights->model->scratch_floats;
-  if (!reserve_slots(machine)) return false;
+  machine->slot_lengths[SCRATCH_SLOT] = machine->scratch_floats * (size_t)count_threads(machine);
+  if (!reserve_slots(machine) || !reserve_buffer_lists(machine)) return false;
   machine->frame.scratch = machine->slots.parts[SCRATCH_SLOT].floats;
 
   for (int32_t i = 0; i < plan->buffer_count; i++) {
@@ -239,6 +283,7 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
       *floats = buffer->role == SEQ_BUFFER_GRADIENT ? gradients + weights->offsets[buffer->index] : NULL;
     machine->strides[i] = slot < 0 ? 0 : (int32_t)seq_row_stride(width_of(machine, buffer));
   }
+  list_buffers_of_team(machine);
   return true;
 }
 
@@ -295,13 +340,10 @@ static void fill_known(const SeqMachine *machine, int32_t buffer, SeqBatch batch
 bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
   const SeqPlan *plan = machine->plan = &machine->weights->model->plans[kind];
   machine->frame.random_key = batch.random_key;
-  if (!lay_out(machine, false) || !lay_out(machine, true)) return false;
-  for (int32_t i = 0; i < plan->space_count; i++)
-    machine->step_capacity[i] = machine->layouts[i].step_count ? machine->layouts[i].step_first.items[1] : 0;
+  if (!lay_out(machine)) return false;
   for (int32_t port = 0; port < machine->shape.port_count; port++)
     if (!cut_into_blocks(machine, port)) return false;
-  if (!place_buffers(machine, gradients) || !build_tables(machine, false) || !build_tables(machine, true))
-    return false;
+  if (!place_buffers(machine, gradients)) return false;
   for (int32_t i = 0; i < plan->buffer_count; i++) {
     if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
     if (plan->buffers[i].role == SEQ_BUFFER_KNOWN) fill_known(machine, i, batch);
@@ -314,7 +356,11 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
 }
 
 bool seq_machine_step(SeqMachine *machine, const float *previous) {
-  if (!lay_out(machine, true) || !build_tables(machine, true)) return false;
+  for (int32_t i = 0; i < machine->plan->space_count; i++) {
+    if (machine->plan->spaces[i].kind != SEQ_SPACE_HYPOTHESES) continue;
+    if (!seq_layout_advance(&machine->layouts[i], &machine->shape)) return false;
+    list_arrays(machine, i);
+  }
   seq_execute_decoding(machine, previous);
   return true;
 }

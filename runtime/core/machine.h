@@ -49,6 +49,20 @@ void seq_machine_free(SeqMachine *machine);
 void seq_machine_set_mode(SeqMachine *machine, bool training, float smoothing);
 void seq_machine_watch(SeqMachine *machine, SeqWatcher *watcher);
 
+// Threads that help one machine, by sharing out each kernel that is large enough.
+typedef struct SeqTeam {
+  // Runs task(context, i) for each i below `count`, and waits for all.
+  void (*run)(struct SeqTeam *self, int32_t count, void (*task)(void *context, int32_t index), void *context);
+  int32_t count;
+  // In training, each thread after the first adds to a gradient of its own, which starts as zeros. The
+  // machine sets the flag if they may have.
+  float *const *gradients; // [count]
+  bool has_own_gradients;
+} SeqTeam;
+
+// With NULL it works alone again. The team must last until then, and its count stay as it is.
+void seq_machine_join(SeqMachine *machine, SeqTeam *team);
+
 // Is told as each op of a plan ends, and with an `op` of -1 just before the first begins.
 typedef struct SeqStopwatch {
   void (*lap)(struct SeqStopwatch *self, int32_t op, int32_t rows);

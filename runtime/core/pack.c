@@ -10,9 +10,14 @@ static int64_t packed_depth(const SeqWeights *weights, const SeqPack *pack) {
   return seq_packed_depth(pack->precision, seq_size(weights, pack->depth));
 }
 
-size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack) {
+size_t seq_packed_member_length(const SeqWeights *weights, const SeqPack *pack) {
   int64_t panels = (seq_size(weights, pack->width) + pack->panel - 1) / pack->panel;
   return (size_t)(panels * pack->panel * packed_depth(weights, pack));
+}
+
+size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack) {
+  return seq_packed_member_length(weights, pack) *
+         (size_t)seq_member_count(&weights->model->weights[pack->weight]);
 }
 
 static void transpose_four(const float *from, int64_t from_stride, float *to, int64_t to_stride) {
@@ -104,11 +109,12 @@ static int64_t clamp(int64_t value, int64_t most) { return value < 0 ? 0 : value
 
 void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
               int64_t first_row, int64_t end_row) {
-  int64_t stride = seq_size(weights, pack->source_width), panel = pack->panel,
+  int64_t stride = seq_size(weights, weights->model->weights[pack->weight].shape[1]), panel = pack->panel,
           top = seq_size(weights, pack->row);
   int64_t depth = seq_size(weights, pack->depth), width = seq_size(weights, pack->width);
   int64_t panel_floats = panel * packed_depth(weights, pack), height = pack->transposed ? width : depth;
   int64_t first = clamp(first_row - top, height), end = clamp(end_row - top, height);
+  if (first == end) return;
   bool is_f32 = pack->precision == SEQ_F32;
   source += (top * stride) + seq_size(weights, pack->column);
 

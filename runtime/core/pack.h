@@ -3,6 +3,8 @@
 
 #include "core/weights.h"
 
+// For one member of a stack, and for all of them.
+size_t seq_packed_member_length(const SeqWeights *weights, const SeqPack *pack);
 size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack);
 
 // Copies what the block has of some of the matrix's rows, in f32 or bf16. The padding is left as it is, and

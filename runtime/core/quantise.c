@@ -19,8 +19,8 @@ static void quantise_column(const float *entries, int64_t step, int64_t depth, f
 }
 
 void seq_quantise(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed) {
-  int64_t stride = seq_size(weights, pack->source_width), depth = seq_size(weights, pack->depth),
-          width = seq_size(weights, pack->width), panel = pack->panel;
+  int64_t stride = seq_size(weights, weights->model->weights[pack->weight].shape[1]),
+          depth = seq_size(weights, pack->depth), width = seq_size(weights, pack->width), panel = pack->panel;
   source += (seq_size(weights, pack->row) * stride) + seq_size(weights, pack->column);
   for (int64_t n = 0; n < width; n++)
     quantise_column(source + (pack->transposed ? n * stride : n), pack->transposed ? 1 : stride, depth,

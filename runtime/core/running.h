@@ -12,23 +12,22 @@ struct SeqMachine {
   int32_t block_rows;
   SeqBatchShape shape;
   SeqLayout *layouts;      // [spaces]
-  int32_t *step_capacity;  // [spaces], the most rows that a step has
-  int32_t *block_capacity; // and that a block has
+  int32_t *block_capacity; // [spaces], the most rows that a block has
   SeqBlocks *blocks;       // [ports]
-  int32_t *origins;        // [spaces][SEQ_ORIGIN_COUNT]
-  SeqInts *tables;
-  const int32_t **table_entries;
+  const int32_t **arrays;  // as in SeqFrame
   SeqRegion slots;
   size_t *slot_lengths;
   size_t claimed_bytes; // the most that the slots have needed
-  float **buffers;
+  float **buffers;      // [threads][buffers]
   int32_t *strides;
-  int32_t space_limit, table_limit, slot_limit;
+  size_t scratch_floats; // for each thread
+  int32_t space_limit, buffer_limit, slot_limit, thread_limit;
+  SeqTeam *team;           // or NULL
   SeqStopwatch *stopwatch; // or NULL
   SeqFrame frame;
 };
 
-// Sets up the shape, with the output's length as the data has it.
+// Sets up the batch's shape, with the output's length as the data has it.
 bool seq_machine_admit(SeqMachine *machine, SeqBatch batch);
 // Lays out the admitted batch for a plan, and runs all its sections but a decoded one.
 bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients);
@@ -43,13 +42,17 @@ void seq_move_states(const SeqMachine *machine, SeqBatch batch, bool inwards);
 void seq_execute_stages(SeqMachine *machine);
 void seq_execute_decoding(SeqMachine *machine, const float *previous);
 
+static inline size_t seq_row_length(const SeqWeights *weights, const SeqBuffer *buffer) {
+  return (size_t)(buffer->points * seq_size(weights, buffer->shape[0]) * seq_size(weights, buffer->shape[1]));
+}
+
 static inline SeqCursor seq_machine_rows(const SeqMachine *machine, int32_t buffer) {
   return seq_cursor(&machine->layouts[machine->plan->buffers[buffer].space], &machine->shape);
 }
 
 static inline float *seq_machine_row(const SeqMachine *machine, int32_t buffer, int32_t row) {
   const SeqBuffer *about = &machine->plan->buffers[buffer];
-  if (about->keep == SEQ_KEEP_TWO_STEPS)
-    row += machine->origins[((size_t)about->space * SEQ_ORIGIN_COUNT) + SEQ_ORIGIN_NOW];
+  if (about->keep == SEQ_KEEP_RING)
+    row += machine->shape.position % about->steps * machine->layouts[about->space].most[SEQ_MOST_STEP_ROWS];
   return machine->buffers[buffer] + ((size_t)row * (size_t)machine->strides[buffer]);
 }

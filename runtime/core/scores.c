@@ -27,7 +27,7 @@ bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *
   *loss = 0;
   machine->plan = NULL;
   if (batch.count == 0) return true;
-  machine->frame.loss_scale = scale;
+  machine->frame.scalars[SEQ_SCALAR_LOSS_SCALE] = scale;
   SeqPlanKind plan = batch.examples->window ? SEQ_PLAN_TRAIN_WINDOW : SEQ_PLAN_TRAIN;
   if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, plan, batch, gradients)) return false;
   int32_t terms = machine->plan->results[SEQ_RESULT_LOSS];

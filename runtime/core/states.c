@@ -4,17 +4,13 @@
 
 #include <string.h>
 
-static size_t row_length(const SeqWeights *weights, const SeqBuffer *buffer) {
-  return (size_t)(seq_size(weights, buffer->shape[0]) * seq_size(weights, buffer->shape[1]));
-}
-
 size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example) {
   const SeqPlan *plan = &weights->model->plans[kind];
   size_t total = 0;
   for (int32_t i = 0; i < plan->export_count; i++) {
     const SeqBuffer *buffer = &plan->buffers[plan->exports[i].buffer];
     const SeqSpace *space = &plan->spaces[buffer->space];
-    size_t length = row_length(weights, buffer);
+    size_t length = seq_row_length(weights, buffer);
     for (int32_t axis = 0; axis < space->rank; axis++)
       length *= (size_t)seq_position_count(weights->model, example, space->ports[axis]);
     total += length;
@@ -28,7 +24,7 @@ static float *move_rows(const SeqMachine *machine, int32_t buffer, int32_t examp
   const SeqBuffer *about = &machine->plan->buffers[buffer];
   const SeqLayout *layout = &machine->layouts[about->space];
   SeqExtent extent = seq_example_extent(layout->space, &machine->shape, example);
-  size_t length = row_length(machine->weights, about);
+  size_t length = seq_row_length(machine->weights, about);
   for (int32_t step = 0; step < extent.steps; step++)
     for (int32_t i = 0; i < extent.rows_a_step; i++, state += length) {
       float *row = seq_machine_row(machine, buffer,

@@ -28,8 +28,8 @@ static bool allocate_packs(SeqWeights *weights) {
   for (int32_t i = 0; i < model->weight_count; i++) weights->first_pack[i] = -1;
   for (int32_t i = model->pack_count - 1; i >= 0; i--) {
     lengths[i] = seq_packed_length(weights, &model->packs[i]);
-    weights->next_pack[i] = weights->first_pack[model->packs[i].source];
-    weights->first_pack[model->packs[i].source] = i;
+    weights->next_pack[i] = weights->first_pack[model->packs[i].weight];
+    weights->first_pack[model->packs[i].weight] = i;
   }
   bool ok = seq_region_reserve(&weights->packed, lengths, (size_t)model->pack_count, true);
   free(lengths);
@@ -63,15 +63,24 @@ void seq_weights_free(SeqWeights *weights) {
   free(weights);
 }
 
+static void pack_member(SeqWeights *weights, int32_t index, SeqSlice slice, int32_t member) {
+  const SeqPack *pack = &weights->model->packs[index];
+  const SeqWeight *weight = &weights->model->weights[slice.weight];
+  int64_t above = member * (seq_size(weights, weight->shape[0]) / seq_member_count(weight));
+  const float *source =
+      weights->values + weights->offsets[slice.weight] + (above * seq_size(weights, weight->shape[1]));
+  float *packed =
+      weights->packed.parts[index].floats + ((size_t)member * seq_packed_member_length(weights, pack));
+  if (pack->precision != SEQ_INT8)
+    seq_pack(weights, pack, source, packed, slice.first_row - above, slice.end_row - above);
+  else if (slice.first_row == 0)
+    seq_quantise(weights, pack, source, packed);
+}
+
 void seq_weights_pack(SeqWeights *weights, SeqSlice slice, bool trains) {
   for (int32_t i = weights->first_pack[slice.weight]; i >= 0; i = weights->next_pack[i]) {
-    const SeqPack *pack = &weights->model->packs[i];
-    const float *source = weights->values + weights->offsets[slice.weight];
-    float *packed = weights->packed.parts[i].floats;
-    if (pack->precision == SEQ_INT8) {
-      if (slice.first_row == 0) seq_quantise(weights, pack, source, packed);
-    } else if (trains || !pack->only_trains) {
-      seq_pack(weights, pack, source, packed, slice.first_row, slice.end_row);
-    }
+    if (!trains && weights->model->packs[i].only_trains) continue;
+    for (int32_t member = 0; member < seq_member_count(&weights->model->weights[slice.weight]); member++)
+      pack_member(weights, i, slice, member);
   }
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 // The generated code: what runs at a reset, and for some positions within one block.
-void seq_stream_start(void *state);
+void seq_stream_start(void *state, int64_t first, int64_t end);
 void seq_stream_run(void *state, int64_t first, int64_t end);
 
 // The latest rows of a value, in floats from the start of the state. An offset of 0 stands for none.
@@ -79,7 +79,7 @@ SEQ_INLINE void seq_stream_reset(const SeqStream *stream, void *state, const voi
   memset(state, 0, stream->state_bytes);
   for (int32_t i = 0; i < stream->input_count; i++)
     if (!stream->inlets[i].is_sequence) seq_inlet_take(&stream->inlets[i], state, 0, inputs[i], 0);
-  seq_stream_start(state);
+  seq_stream_start(state, 0, 1);
   seq_leave_float_mode(mode);
 }
 

@@ -144,8 +144,8 @@ Test(limits, numbers_in_a_value_whose_size_is_foreseen) {
 }
 
 Test(limits, axes_of_a_value) {
-  holds_to("model M(<<x$: series[1], >>x: [1]) -> y: [1] = <<sum(>>x<< + x$>><<, over: x$)>>", 4,
-           "a value may vary along at most 4 axes");
+  holds_to("model M(<<x$: series[1], >>x: [1]) -> y: [1] = <<sum(>>x<< + x$>><<, over: x$)>>", 8,
+           "a value may vary along at most 8 axes");
 }
 
 #define TOO_MANY_OPERATIONS "with every call written out, this program has more than 500000 operations"
@@ -159,11 +159,10 @@ Test(limits, operations) {
   refuses(DOUBLING "const A = F#(1)", 100, TOO_MANY_OPERATIONS);
 }
 
-Test(limits, positions_that_decoding_remembers_are_operations) {
-  const char *pattern = "model M(x: [1]) -> y: series[1] = x + shift(previous(y), #)";
-  accepts(pattern, 499000);
-  refuses(pattern, 500000, TOO_MANY_OPERATIONS);
-  refuses(pattern, 1 << 29, TOO_MANY_OPERATIONS);
+Test(limits, decoding_remembers_no_more_than_the_output_holds) {
+  write_file("p.seq",
+             "model M(x: [1]) -> y: series[1] = x + shift(previous(y), 2 ^ 29) + shift(previous(y), 1)");
+  EXPECT_TEXT(shell_ok("echo 1 | seqc run p.seq predict --max-length 5"), "[[1.0], [1.0], [2.0], [2.0], [3.0]]\n");
 }
 
 Test(limits, definitions_that_nothing_calls_are_tried_only_so_far) { accepts(DOUBLING, 100); }

@@ -125,7 +125,7 @@ Test(plan, logits_take_one_block_of_rows_which_their_gradient_overwrites) {
   const Plan *plan = trial->plans[SEQ_PLAN_TRAIN];
   Ints slots = {0};
   EACH(buffer, plan->buffers) {
-    if (buffer.role != SEQ_BUFFER_WORK || !buffer.node->shape.sizes[0].terms || buffer.keep == SEQ_KEEP_ROW)
+    if (buffer.role != SEQ_BUFFER_WORK || !buffer.node->shape.sizes[0].terms || buffer.keep == SEQ_KEEP_TASK)
       continue;
     cr_expect_eq(buffer.keep, SEQ_KEEP_BLOCK);
     PUSH(trial->arena, slots, buffer.index);

@@ -1,4 +1,5 @@
-// Random programs against the reference evaluator, optimised and not. To try many more, from seed 500 on:
+// Random programs against the reference evaluator: interpreted as loops, optimised, and with -O0. To try many
+// more, from seed 500 on:
 //   SEQ_RANDOM_PROGRAMS=1000 SEQ_FIRST_SEED=500 build/tests/compiler/test_compiler --filter 'random/*'
 #include "compiler/agreement.h"
 #include "compiler/random_program.h"
@@ -64,6 +65,7 @@ ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   const char *cpu = instruction_sets[*seed % COUNT_OF(instruction_sets)];
   if (!machine_runs(cpu)) cpu = "native";
   Learning reference = calm_reference(trial);
+  expect_compiled_to_agree(trial, reference, INTERPRETER);
   expect_compiled_to_agree(trial, reference, cpu);
   expect_unoptimised_to_agree(trial, reference, cpu);
   trial_close(trial);

@@ -7,6 +7,8 @@
 #include "driver/compile.h"
 #include "driver/tools.h"
 #include "elaborate/elaborate.h"
+#include "loops/interpret.h"
+#include "lower/model.h"
 #include "passes/passes.h"
 #include "seq/random.h"
 #include "support/shell.h"
@@ -78,6 +80,7 @@ Trial *trial_open(const char *path, const char *definitions) {
 static void unload(Trial *trial) {
   seq_weights_free(trial->compiled);
   if (trial->library) dlclose(trial->library);
+  trial->library = NULL;
 }
 
 void trial_close(Trial *trial) {
@@ -87,8 +90,10 @@ void trial_close(Trial *trial) {
 }
 
 int trial_weight_length(const Trial *trial, int weight) {
-  const Size *sizes = trial->model->signature->weights.items[weight].shape.sizes;
-  return (int)(size_given(sizes[0], trial->vocabulary_sizes) * size_given(sizes[1], trial->vocabulary_sizes));
+  const Weight *about = &trial->model->signature->weights.items[weight];
+  const Size *sizes = about->shape.sizes;
+  return (about->stack ? about->stack : 1) *
+         (int)(size_given(sizes[0], trial->vocabulary_sizes) * size_given(sizes[1], trial->vocabulary_sizes));
 }
 
 static uint32_t draw(Trial *trial, uint32_t count) {
@@ -205,7 +210,47 @@ bool machine_runs(const char *cpu) {
   return has_instructions_of(cpu);
 }
 
-void trial_compile(Trial *trial, const char *cpu) {
+static int narrow_panel(const Tiling *tiling, Size columns) { return (void)tiling, columns.terms ? 6 : 7; }
+
+const Tiling odd_tiling = {.width = 3, .costly_width = 5, .cached_floats = 64, .panel_width = narrow_panel};
+
+SeqForeignFunction *find_c_function(const char *symbol) {
+  SeqForeignFunction *function = NULL;
+  *(void **)&function = dlsym(RTLD_DEFAULT, symbol);
+  return function;
+}
+
+// What an interpreted op has in place of its operands.
+typedef struct {
+  const Function *function;
+  const int32_t *operands;
+} InterpretedOp;
+
+static void interpret_op(const SeqFrame *frame, const int32_t *operands,
+                         const int32_t tasks[SEQ_TASK_FIELD_COUNT]) {
+  const InterpretedOp *op = (const void *)operands;
+  Invocation invocation = {frame, op->operands, .find_foreign = find_c_function};
+  for (int i = 0; i < SEQ_TASK_FIELD_COUNT; i++) invocation.arguments[i] = tasks[i];
+  interpret(op->function, &invocation);
+}
+
+static const SeqModel *lower_to_interpret(Trial *trial) {
+  Arena *arena = trial->arena;
+  Packs *packs = pack_plans(arena, trial->plans, odd_tiling);
+  LoweredModel *lowered = lower_model(arena, trial->plans, packs);
+  EACH(function, lowered->functions)
+    cr_assert_null(function_verify(arena, function), "%s", function_verify(arena, function));
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    for (int i = 0; i < lowered->model.plans[kind].op_count; i++) {
+      SeqOp *op = (SeqOp *)&lowered->model.plans[kind].ops[i];
+      op->kernel = interpret_op;
+      op->operands = (const void *)NEW(arena, InterpretedOp,
+                                       lowered->functions.items[lowered->function_of[kind][i]], op->operands);
+    }
+  return &lowered->model;
+}
+
+static const SeqModel *compile_and_load(Trial *trial, const char *cpu) {
   Diagnostics diagnostics = {.arena = trial->arena};
   Target target;
   cr_assert(choose_target(trial->arena, ARCH_X86_64, cpu, &target, &diagnostics));
@@ -216,10 +261,15 @@ void trial_compile(Trial *trial, const char *cpu) {
     generate_objects(trial->arena, contents_of_plans(trial->arena, trial->plans, &target), &target, &objects,
                      &diagnostics);
   expect_no_errors(trial, &diagnostics);
-  unload(trial);
   trial->library = load_objects(trial, objects, RTLD_NOW);
-  SeqWeights *weights = trial->compiled =
-      seq_weights_new(dlsym(trial->library, "seq_model"), trial->vocabulary_sizes);
+  return dlsym(trial->library, "seq_model");
+}
+
+void trial_compile(Trial *trial, const char *cpu) {
+  unload(trial);
+  const SeqModel *model =
+      cpu && !strcmp(cpu, INTERPRETER) ? lower_to_interpret(trial) : compile_and_load(trial, cpu);
+  SeqWeights *weights = trial->compiled = seq_weights_new(model, trial->vocabulary_sizes);
   EACH(weight, trial->model->signature->weights)
     for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
       weights->values[weights->offsets[weight_index] + (size_t)i] = (float)trial->weights[weight_index][i];

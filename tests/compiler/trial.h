@@ -4,7 +4,7 @@
 
 #include "compiler/reference.h"
 #include "core/search.h"
-#include "plan/plan.h"
+#include "lower/packs.h"
 
 #include <jansson.h>
 
@@ -47,6 +47,10 @@ extern const char *const instruction_sets[3];
 // Whether this machine runs code for one of those. Says so if not, though not with cr_log_warn, which
 // would fail the run.
 bool machine_runs(const char *cpu);
+// In place of a processor: the loop IR is interpreted, with tiles that no processor has.
+#define INTERPRETER "the interpreter"
+extern const Tiling odd_tiling;
+SeqForeignFunction *find_c_function(const char *symbol);
 // Compiles and loads the model, with the trial's weights. NULL is this machine's processor.
 void trial_compile(Trial *trial, const char *cpu);
 // Its blocks have so few rows that a small batch has several.

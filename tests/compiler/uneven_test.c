@@ -1,8 +1,8 @@
 // Which products int8 leaves in f32.
 #include "base/stack.h"
-#include "codegen/packs.h"
 #include "driver/compile.h"
 #include "elaborate/elaborate.h"
+#include "lower/packs.h"
 #include "support/expect.h"
 
 typedef struct {
@@ -66,7 +66,7 @@ static void expect_precision(Arena *arena, Case wanted) {
           strcmp(model->signature->weights.items[node->inputs[0]->weight].path, "result.W") != 0)
         continue;
       count++;
-      cr_expect_eq(block_precision(&(Target){.precision = SEQ_INT8}, node) == SEQ_INT8, wanted.is_quantised,
+      cr_expect_eq(block_precision(&(Tiling){.precision = SEQ_INT8}, node) == SEQ_INT8, wanted.is_quantised,
                    "%s, in plan %d", wanted.operand, kind);
     }
   cr_expect_geq(count, 3, "%s", wanted.operand);

@@ -11,9 +11,9 @@ enum { INPUTS = 6, UNITS = 9, EXAMPLES = 24, SEEDS = 40 };
 enum { HIDDEN, READOUT, UNUSED, TENSORS };
 
 static const SeqWeight tensors[TENSORS] = {
-    {"W", 2, {{UNITS, NULL}, {INPUTS, NULL}}, SEQ_INIT_DEFAULT, 0},
-    {"v", 1, {{UNITS, NULL}, {1, NULL}}, SEQ_INIT_CONSTANT, 0},
-    {"unused", 0, {{1, NULL}, {1, NULL}}, SEQ_INIT_DEFAULT, 0},
+    {"W", 2, 0, {{UNITS, NULL}, {INPUTS, NULL}}, SEQ_INIT_DEFAULT, 0},
+    {"v", 1, 0, {{UNITS, NULL}, {1, NULL}}, SEQ_INIT_CONSTANT, 0},
+    {"unused", 0, 0, {{1, NULL}, {1, NULL}}, SEQ_INIT_DEFAULT, 0},
 };
 
 // The mean of (influence * dot(v, activation(W @ x)) - y)^2.

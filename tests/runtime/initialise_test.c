@@ -7,7 +7,7 @@
 TestSuite(initialise, .timeout = 60);
 
 #define MATRIX(path, rows, columns, kind, amount)                                                            \
-  {path, 2, {{rows, NULL}, {columns, NULL}}, SEQ_INIT_##kind, amount}
+  {path, 2, 0, {{rows, NULL}, {columns, NULL}}, SEQ_INIT_##kind, amount}
 
 enum { MOST_VALUES = 8192 };
 static const SeqInitialiser no_fallback = {SEQ_INIT_DEFAULT, 0};
@@ -50,7 +50,7 @@ static void expect_uniform(SeqWeight weight, SeqInitialiser fallback, double bou
 
 Test(initialise, distributions) {
   expect_uniform((SeqWeight)MATRIX("default", 80, 100, DEFAULT, 0), no_fallback, 0.1);
-  expect_uniform((SeqWeight){"vector", 1, {{6400, NULL}, {1, NULL}}, SEQ_INIT_DEFAULT, 0}, no_fallback,
+  expect_uniform((SeqWeight){"vector", 1, 0, {{6400, NULL}, {1, NULL}}, SEQ_INIT_DEFAULT, 0}, no_fallback,
                  1.0 / 80);
   expect_uniform((SeqWeight)MATRIX("uniform", 80, 100, UNIFORM, 3), no_fallback, 3);
   expect_uniform((SeqWeight)MATRIX("glorot", 50, 100, GLOROT, 0), no_fallback, 0.2);

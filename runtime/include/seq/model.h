@@ -1,15 +1,15 @@
 // What the compiler hands to the runtime: a model's kernels, and constant tables that say how to run them.
 //
 // Every value is a matrix of floats with one row for each point of a space. Kernels work on a range of
-// rows. The runtime owns the rest: which rows exist in a batch, where they lie, and the loops over time.
-// compiler/codegen/tables.c writes these structs field by field, so the two change together.
+// tasks. The runtime owns the rest: which rows exist in a batch, where they lie, and the loops over time.
+// compiler/codegen/records.c lists each struct's fields, and does not compile if one is left out.
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
-  SEQ_MAX_AXES = 4,
+  SEQ_MAX_AXES = 8,
   SEQ_UNKNOWN_TOKEN = 0, // `<unk>` in a text vocabulary
   SEQ_END_TOKEN = 1,     // `</s>`
   // Kernels hold a token as a float, which is exact up to here.
@@ -72,10 +72,13 @@ typedef enum {
 typedef struct {
   const char *path;
   int32_t rank;     // 0, 1 or 2
-  SeqSize shape[2]; // sizes past the rank are 1
+  int32_t stack;    // along a fixed axis, its length: the weight is so many of that rank. Otherwise 0
+  SeqSize shape[2]; // of the whole, with a stack's members one below another. Sizes past the rank are 1
   SeqInitKind init;
   float init_amount; // the constant, the bound or the deviation
 } SeqWeight;
+
+static inline int32_t seq_member_count(const SeqWeight *weight) { return weight->stack ? weight->stack : 1; }
 
 // Of the operands of products. Their sums, and all other values, are floats.
 typedef enum {
@@ -89,14 +92,14 @@ typedef enum {
 // past `width`. Entry (k, n) is source[row + k][column + n], or source[row + n][column + k] if transposed.
 // In bf16 the layout is [panels][depth / 2][panel][2], with zeros past an odd depth. In int8 it is
 // [panels][depth / 4][panel][4], and each panel ends with two more rows: its columns' scales as floats, and
-// 128 times their sums as int32.
+// 128 times their sums as int32. A stack has the same block of each member, one after another.
 typedef struct {
-  int32_t source; // a weight in SeqModel.packs, a buffer in a SeqOp
+  int32_t weight;
   int32_t transposed;
   int32_t panel;
   int32_t only_trains; // only a backward pass reads it
   SeqPrecision precision;
-  SeqSize source_width, row, column, depth, width;
+  SeqSize row, column, depth, width;
 } SeqPack;
 
 enum { SEQ_INT8_EXTRA_ROWS = 2 };
@@ -113,36 +116,42 @@ typedef enum {
   SEQ_SPACE_HYPOTHESES, // the same for hypotheses, but holds only the position now being decoded
 } SeqSpaceKind;
 
+// The ragged axes of a value. Its fixed ones lie within a row.
 typedef struct {
   SeqSpaceKind kind;
   int32_t rank;
   int32_t ports[SEQ_MAX_AXES]; // whose length each axis has
+  int32_t needs_positions;     // a kernel asks for SEQ_ARRAY_POSITIONS
+  int32_t history;             // of hypotheses: the most steps that a buffer keeps, if that is more than one
 } SeqSpace;
 
+// The lists of int32 from which kernels work out where a row lies. In a space of examples that is
+//   step_first[first position] + offsets[example] + its place among the other axes' positions
 typedef enum {
-  // The row of `target` that lies at the same positions, apart from one axis, or -1 if there is none.
-  SEQ_TABLE_SAME,
-  SEQ_TABLE_SHIFT,
-  SEQ_TABLE_REVERSE,
-  SEQ_TABLE_FIRST,
-  SEQ_TABLE_LAST,
-  // A fact about the row itself.
-  SEQ_TABLE_POSITION, // along `axis`
-  SEQ_TABLE_LENGTH,   // of port `amount`
-  SEQ_TABLE_KEY,      // for random draws: a hash of the example and its positions along the axes in `from`
-} SeqTableKind;
+  SEQ_ARRAY_STRIDES,          // [buffers], as seq_row_stride
+  SEQ_ARRAY_VOCABULARY_SIZES, // [ports]
+  SEQ_ARRAY_LENGTHS,          // [examples][ports]
+  SEQ_ARRAY_IDS,              // [examples], for random draws
+  SEQ_ARRAY_EXAMPLE_OF,       // [hypotheses]
+  SEQ_BATCH_ARRAY_COUNT
+} SeqBatchArray;
 
-// In a KEY table's `from`: position 0 of an axis that the space lacks.
-enum { SEQ_AT_START = -2 };
+// After those, each space has these. A member is an example or a hypothesis.
+typedef enum {
+  SEQ_ARRAY_STEP_FIRST, // [steps + 1]
+  SEQ_ARRAY_OFFSETS,    // [members], the first row within a step
+  SEQ_ARRAY_ORDER,      // [examples], the longest first
+  SEQ_ARRAY_POSITIONS,  // [rows], in a space of one axis
+  SEQ_ARRAY_ANCESTORS,  // [position % history][most members], the offset of a hypothesis's ancestor there
+  SEQ_ARRAY_MOST,       // as SeqMost
+  SEQ_SPACE_ARRAY_COUNT
+} SeqSpaceArray;
 
-// An int32 for each row of `space`, which the runtime works out from the batch's lengths.
-typedef struct {
-  SeqTableKind kind;
-  int32_t space, target;
-  int32_t from[SEQ_MAX_AXES]; // for each axis of `target`, the axis of `space` that gives its position, or -1
-  int32_t axis;               // the axis of `target` that is shifted, reversed or cut
-  int32_t amount;             // positions to look back
-} SeqTable;
+typedef enum { SEQ_MOST_STEP_ROWS, SEQ_MOST_MEMBERS, SEQ_MOST_COUNT } SeqMost;
+
+static inline int32_t seq_array_number(int32_t space, SeqSpaceArray array) {
+  return SEQ_BATCH_ARRAY_COUNT + (space * SEQ_SPACE_ARRAY_COUNT) + (int32_t)array;
+}
 
 typedef enum {
   SEQ_BUFFER_WORK,     // `index` is a slot; buffers that are never live together share one
@@ -157,11 +166,10 @@ typedef enum {
 } SeqBufferRole;
 
 typedef enum {
-  SEQ_KEEP_ALL,       // every row of the space
-  SEQ_KEEP_STEP,      // the rows of this step
-  SEQ_KEEP_TWO_STEPS, // and those of the step before
-  SEQ_KEEP_BLOCK,     // the rows of this block of steps; as it begins, still those of the step before
-  SEQ_KEEP_ROW,       // the row that a kernel is working on
+  SEQ_KEEP_ALL,   // every row of the space
+  SEQ_KEEP_BLOCK, // the rows of this block of steps; as it begins, still those of the step before
+  SEQ_KEEP_RING,  // the rows of the latest steps, with position p in place p % steps
+  SEQ_KEEP_TASK,  // the one point that a kernel is working on, so each thread has its own
 } SeqKeep;
 
 typedef struct {
@@ -169,7 +177,9 @@ typedef struct {
   int32_t index;
   int32_t space;
   SeqKeep keep;
-  SeqSize shape[2]; // a row holds their product
+  int32_t steps;    // of a ring: a power of two
+  int32_t points;   // the product of its fixed axes' lengths
+  SeqSize shape[2]; // a row holds so many of this
 } SeqBuffer;
 
 // Floats from one row to the next. Wide rows start on cache lines, an odd number apart, so that a column
@@ -179,16 +189,6 @@ static inline int64_t seq_row_stride(int64_t width) {
   int64_t lines = (width + 15) / 16;
   return (lines % 4 == 0 ? lines + 1 : lines) * 16;
 }
-
-// What a kernel adds to a row's number to find it in a buffer that keeps only some rows.
-typedef enum {
-  SEQ_ORIGIN_STEP,
-  SEQ_ORIGIN_NOW, // these two for SEQ_KEEP_TWO_STEPS
-  SEQ_ORIGIN_BEFORE,
-  SEQ_ORIGIN_BLOCK,
-  SEQ_ORIGIN_BLOCK_BEFORE, // for the step before, which may be another block's
-  SEQ_ORIGIN_COUNT
-} SeqOrigin;
 
 // An input, weight or result of C code, which seqc's header for that code declares with exact types. For a
 // weight the two pointers lead to its numbers, and otherwise to the address of each row.
@@ -215,22 +215,45 @@ typedef struct SeqWatcher {
               const SeqOperand *out);
 } SeqWatcher;
 
+typedef enum {
+  SEQ_SCALAR_LOSS_SCALE,
+  SEQ_SCALAR_TRAINING,  // what a plan for training takes for `training`,
+  SEQ_SCALAR_SMOOTHING, // and for label smoothing
+  SEQ_SCALAR_ANCHOR,    // how far along its axis each state gets the gradient that is traced, from 0 to 1
+  SEQ_SCALAR_COUNT
+} SeqScalar;
+
+// What a thread's kernels see of a batch.
 typedef struct {
   float *const *buffers;
-  const int32_t *const *tables;
-  const int32_t *strides;          // [buffers]
-  const int32_t *origins;          // [spaces][SEQ_ORIGIN_COUNT]
-  const int32_t *vocabulary_sizes; // [ports]
-  SeqWatcher *watcher;             // or NULL
-  float *scratch;                  // [SeqModel.scratch_floats], for a kernel's own use while it runs
+  const int32_t *const *arrays; // as SeqBatchArray and SeqSpaceArray
+  SeqWatcher *watcher;          // or NULL
+  float *scratch;               // [SeqModel.scratch_floats], for a kernel's own use while it runs
   uint32_t random_key;
-  float loss_scale;
-  float training, smoothing; // what a plan for training takes for `training`, and for label smoothing
-  float anchor; // how far along its axis each state gets the gradient that is traced, from 0 to 1
+  float scalars[SEQ_SCALAR_COUNT];
 } SeqFrame;
 
-// `operands` says which buffers, tables and origins to use, so that one function serves every like op.
-typedef void SeqKernel(const SeqFrame *frame, const int32_t *operands, int32_t first_row, int32_t end_row);
+// An op's tasks are a grid, of which one call does a rectangle.
+typedef enum {
+  SEQ_GRID_ROWS,    // rows, by one slice
+  SEQ_GRID_COLUMNS, // rows, by slices of a matrix
+  SEQ_GRID_STEPS,   // steps, by examples in the order of their lengths or by hypotheses
+} SeqTaskGrid;
+
+typedef enum {
+  SEQ_TASK_FIRST,
+  SEQ_TASK_END,
+  SEQ_TASK_FIRST_SLICE,
+  SEQ_TASK_END_SLICE,
+  SEQ_TASK_STEP,         // in a loop, its position
+  SEQ_TASK_BLOCK,        // in a stage, the first step of the block,
+  SEQ_TASK_BLOCK_BEFORE, // and of the one that holds the step before
+  SEQ_TASK_FIELD_COUNT
+} SeqTaskField;
+
+// `operands` says which buffers and arrays to use, so that one function serves every like op.
+typedef void SeqKernel(const SeqFrame *frame, const int32_t *operands,
+                       const int32_t tasks[SEQ_TASK_FIELD_COUNT]);
 
 // `count` arithmetic operations, times the three sizes.
 typedef struct {
@@ -250,15 +273,18 @@ typedef struct {
 
 typedef struct {
   SeqKernel *kernel;
-  const SeqPack *pack; // without a kernel: packs a computed matrix into buffer operands[0]
   const int32_t *operands;
   const SeqLabel *label; // NULL outside the plan for training
+  int32_t operand_count;
   int32_t space;
   int32_t shown;   // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
   int32_t foreign; // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
-  // Each step of an example reads the same vectors, as attention does its keys. Given a block of steps, it is
-  // best run on one example at a time.
-  int32_t rereads;
+  SeqTaskGrid grid;
+  // Whether threads may share out each side of the grid. They must then each have their own gradients.
+  int32_t splits_rows, splits_slices;
+  int32_t slice_columns; // in a grid of columns, a slice has so many
+  SeqSize columns;       // of these
+  SeqSize cost;          // of a row, in the time of a product's operations
 } SeqOp;
 
 typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
@@ -304,15 +330,14 @@ typedef struct {
 
 typedef struct {
   const SeqSpace *spaces;
-  const SeqTable *tables;
   const SeqBuffer *buffers;
   const SeqOp *ops;
   const SeqSection *sections; // a decoded one comes last
   const SeqStage *stages;
   const SeqRowList *row_lists;
   const SeqExport *exports;
-  int32_t space_count, table_count, buffer_count, op_count, section_count, stage_count, row_list_count,
-      export_count, slot_count;
+  int32_t space_count, buffer_count, op_count, section_count, stage_count, row_list_count, export_count,
+      slot_count;
   int32_t results[SEQ_RESULT_COUNT]; // buffers, or -1
 } SeqPlan;
 

@@ -79,12 +79,10 @@ static inline const char *const *seq_setting_choices(SeqSettingType type) {
   static const char *const optimizers[] = {SEQ_OPTIMIZERS(SEQ_AS_SPELLING) NULL},
                            *const schedules[] = {SEQ_SCHEDULES(SEQ_AS_SPELLING) NULL},
                            *const metrics[] = {SEQ_METRICS(SEQ_AS_SPELLING) NULL};
-  switch (type) {
-  case SEQ_SETTING_OPTIMIZER: return optimizers;
-  case SEQ_SETTING_SCHEDULE: return schedules;
-  case SEQ_SETTING_METRIC: return metrics;
-  default: return NULL;
-  }
+  return type == SEQ_SETTING_OPTIMIZER  ? optimizers
+         : type == SEQ_SETTING_SCHEDULE ? schedules
+         : type == SEQ_SETTING_METRIC   ? metrics
+                                        : NULL;
 }
 
 // Adadelta finds its own step, which the rate only scales.

@@ -1,20 +1,31 @@
-#include "codegen/packs.h"
-
-#include "codegen/panels.h"
+#include "lower/packs.h"
 
 enum {
   LEAST_INT8_DEPTH = 16,     // with fewer, rounding errors do not average out, and little is saved
   MOST_INT8_DEPTH = 1 << 16, // so that a sum fits in 32 bits
 };
 
-SeqPrecision block_precision(const Target *target, const Node *block) {
+SeqPrecision block_precision(const Tiling *tiling, const Node *block) {
   bool is_weight = block->inputs[0]->op == OP_WEIGHT;
-  if (target->precision != SEQ_INT8) return is_weight || !target->is_library ? target->precision : SEQ_F32;
+  if (tiling->precision != SEQ_INT8) return is_weight || !tiling->is_library ? tiling->precision : SEQ_F32;
   Size depth = block->shape.sizes[0];
   return is_weight && !block->is_uneven && !depth.terms && depth.fixed >= LEAST_INT8_DEPTH &&
                  depth.fixed <= MOST_INT8_DEPTH
              ? SEQ_INT8
              : SEQ_F32;
+}
+
+int block_panel_width(const Tiling *tiling, const Node *block) {
+  return tiling->panel_width(tiling, block->shape.sizes[1]);
+}
+
+// A kernel packs in whole tiles, so it writes past both the last row and the last column.
+Shape stored_shape(const Tiling *tiling, const Node *node) {
+  Shape shape = node->shape;
+  if (node->op != OP_BLOCK) return shape;
+  shape.sizes[0].fixed += tiling->width;
+  shape.sizes[1].fixed += block_panel_width(tiling, node);
+  return shape;
 }
 
 SeqSize runtime_size(Arena *arena, const Signature *signature, Size size) {
@@ -23,13 +34,24 @@ SeqSize runtime_size(Arena *arena, const Signature *signature, Size size) {
   return (SeqSize){size.fixed, scales};
 }
 
-SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *block, int source) {
+SeqWeight runtime_weight(Arena *arena, const Signature *signature, const Weight *weight) {
+  Size rows = size_plus(arena, fixed_size(0), weight->stack ? weight->stack : 1, weight->shape.sizes[0]);
+  return (SeqWeight){
+      weight->path,
+      weight->shape.rank,
+      weight->stack,
+      {runtime_size(arena, signature, rows), runtime_size(arena, signature, weight->shape.sizes[1])},
+      weight->init,
+      (float)weight->init_amount};
+}
+
+static SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *block) {
   const Signature *signature = plan->graph->signature;
-  return (SeqPack){.source = source,
+  return (SeqPack){.weight = block->inputs[0]->weight,
                    .transposed = block->is_transposed,
-                   .panel = panel_width(packs->target->vectors, block->shape.sizes[1]),
-                   .precision = block_precision(packs->target, block),
-                   .source_width = runtime_size(packs->arena, signature, block->inputs[0]->shape.sizes[1]),
+                   .panel = block_panel_width(&packs->tiling, block),
+                   .only_trains = true,
+                   .precision = block_precision(&packs->tiling, block),
                    .row = runtime_size(packs->arena, signature, block->offset[0]),
                    .column = runtime_size(packs->arena, signature, block->offset[1]),
                    .depth = runtime_size(packs->arena, signature, block->shape.sizes[0]),
@@ -38,7 +60,7 @@ SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *block, i
 
 static const char *identify(const Packs *packs, const Graph *graph, const Node *block) {
   return arena_format(packs->arena, "%d %d %d %s, %s %s", block->inputs[0]->weight, block->is_transposed,
-                      (int)block_precision(packs->target, block), size_text(graph, block->offset[0]),
+                      (int)block_precision(&packs->tiling, block), size_text(graph, block->offset[0]),
                       size_text(graph, block->offset[1]), shape_text(graph, block->shape));
 }
 
@@ -58,9 +80,15 @@ void add_packs(Packs *packs, const Plan *plan, bool trains) {
       number = packs->list.count;
       map_put_name(packs->arena, &packs->numbers, identify(packs, plan->graph, block),
                    NEW(packs->arena, int, number));
-      PUSH(packs->arena, packs->list, describe_pack(packs, plan, block, block->inputs[0]->weight));
-      packs->list.items[number].only_trains = true;
+      PUSH(packs->arena, packs->list, describe_pack(packs, plan, block));
     }
     packs->list.items[number].only_trains &= trains;
   }
+}
+
+Packs *pack_plans(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], Tiling tiling) {
+  Packs *packs = NEW(arena, Packs, .arena = arena, .tiling = tiling);
+  for (SeqPlanKind kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    add_packs(packs, plans[kind], seq_plan_trains(kind) || kind == SEQ_PLAN_TRACE);
+  return packs;
 }

@@ -1,0 +1,385 @@
+// Where each value lies, and the loops over a kernel's points.
+//
+// A row is the start of its step, plus its example's offset within a step, plus its place along the other
+// ragged axes. Every way of looking along an axis is arithmetic on one position, and a flag that says whether
+// there is such a position. How much a buffer keeps only changes where a step starts. A stream is the same,
+// with one example, and with a ring for every buffer.
+#include "ir/build.h"
+#include "lower/lowering.h"
+
+#include <string.h>
+
+int space_number(Spaces *spaces, Axes space) {
+  SeqSpace wanted = {.kind = space.kind, .rank = space.ragged_count};
+  for (int i = 0; i < wanted.rank; i++) wanted.ports[i] = axis_in(spaces->signature, space.list[i])->port;
+  EACH(known, spaces->list)
+    if (!memcmp(&known, &wanted, offsetof(SeqSpace, needs_positions))) return known_index;
+  PUSH(spaces->arena, spaces->list, wanted);
+  return spaces->list.count - 1;
+}
+
+// What the runtime provides
+
+static const Signature *signature_of(const Lowering *l) { return l->plan->graph->signature; }
+
+Ref argument(Lowering *l, SeqTaskField field) {
+  static const char *const names[SEQ_TASK_FIELD_COUNT] = {"first", "end",   "first_slice", "end_slice",
+                                                          "step",  "block", "block_before"};
+  return build(l->b, DO(ARGUMENT, .integer = field, .name = names[field]));
+}
+
+Ref operand(Lowering *l, const char *kind, int value) {
+  return l->stream ? integer(l->b, value) : build(l->b, DO(OPERAND, .integer = value, .name = kind));
+}
+
+static Ref from_batch(Lowering *l, SeqBatchArray which, Ref at) {
+  static const char *const names[SEQ_BATCH_ARRAY_COUNT] = {"strides", "vocabulary_sizes", "lengths", "ids",
+                                                           "example_of"};
+  Ref array = build(l->b, DO(ARRAY, ON(integer(l->b, which)), .name = names[which]));
+  return build(l->b, DO(LOOKUP, ON(array, at)));
+}
+
+static Ref from_space(Lowering *l, Axes space, SeqSpaceArray which, Ref at) {
+  static const char *const names[SEQ_SPACE_ARRAY_COUNT] = {"step_first", "offsets",   "order",
+                                                           "positions",  "ancestors", "most"};
+  int number = space_number(l->spaces, space);
+  l->spaces->list.items[number].needs_positions |= which == SEQ_ARRAY_POSITIONS;
+  const char *name = names[which];
+  if (l->names_buffers && !same_rows(space, l->space))
+    name = arena_format(l->b->arena, "%s%s", name, axes_text(l->plan->graph, ragged_axes(space)));
+  Ref array = build(l->b, DO(ARRAY, ON(operand(l, "array", seq_array_number(number, which))), .name = name));
+  return build(l->b, DO(LOOKUP, ON(array, at)));
+}
+
+static Ref step_first(Lowering *l, Axes space, Ref position) {
+  return from_space(l, space, SEQ_ARRAY_STEP_FIRST, position);
+}
+
+Ref size_of(Lowering *l, Size size) {
+  LoopBuilder *b = l->b;
+  if (l->stream) return integer(b, size_given(size, l->stream->image->vocabulary_sizes));
+  Ref total = integer(b, size.fixed);
+  for (const SizeTerm *term = size.terms; term; term = term->next)
+    total = plus(b, total,
+                 times(b, from_batch(l, SEQ_ARRAY_VOCABULARY_SIZES, operand(l, "port", term->port)),
+                       integer(b, term->scale)));
+  return total;
+}
+
+Ref length_of(Lowering *l, Shape shape) {
+  Ref rows = size_of(l, shape.sizes[0]);
+  return times(l->b, rows, size_of(l, shape.sizes[1]));
+}
+
+// Points
+
+static bool is_decoded(Axes space) { return space.kind == SEQ_SPACE_HYPOTHESES; }
+
+Ref position_at(Lowering *l, const Point *point, int axis) {
+  Ref known = point->at[axes_find(l->space, axis)];
+  if (known || l->step) return known ? known : l->step;
+  return l->stream ? point->row : from_space(l, l->space, SEQ_ARRAY_POSITIONS, point->row);
+}
+
+// Within its step, in a space of one axis.
+static Ref own_offset(Lowering *l, const Point *point) {
+  return minus(l->b, point->row, step_first(l, l->space, position_at(l, point, l->space.list[0])));
+}
+
+static Ref member_at(Lowering *l, const Point *point) {
+  if (point->member) return point->member;
+  if (is_decoded(l->space) || !l->space.ragged_count) return point->row;
+  return from_space(l, l->space, SEQ_ARRAY_ORDER, own_offset(l, point));
+}
+
+static Ref example_at(Lowering *l, const Point *point) {
+  Ref member = member_at(l, point);
+  return is_decoded(l->space) ? from_batch(l, SEQ_ARRAY_EXAMPLE_OF, member) : member;
+}
+
+Ref axis_length_at(Lowering *l, const Point *point, int axis) {
+  LoopBuilder *b = l->b;
+  const Axis *about = axis_in(signature_of(l), axis);
+  if (about->kind == AXIS_FIXED) return integer(b, about->length);
+  Ref lengths = times(b, example_at(l, point), integer(b, signature_of(l)->ports.count));
+  return from_batch(l, SEQ_ARRAY_LENGTHS, plus(b, lengths, operand(l, "port", about->port)));
+}
+
+static Ref subkey(Lowering *l, Ref key, Ref index) { return build(l->b, DO(SUBKEY, ON(key, index))); }
+
+// A stream draws what the first example of a file would.
+Ref random_key_at(Lowering *l, const Point *point, const Node *draw) {
+  LoopBuilder *b = l->b;
+  Ref zero = integer(b, 0), seed = l->stream ? integer(b, l->stream->image->random_key) : build(b, DO(SEED));
+  Ref key = subkey(l, seed, operand(l, "stream", draw->stream)), place = zero;
+  if (axes_equal(draw->axes, SINGLE_AXES)) return key;
+  if (draw->axes.kind != SEQ_SPACE_SINGLE)
+    place = subkey(l, zero, l->stream ? zero : from_batch(l, SEQ_ARRAY_IDS, example_at(l, point)));
+  Axes keyed = axes_with(draw->axes, draw->axis);
+  for (int i = 0; i < keyed.count; i++)
+    place = subkey(l, place, keyed.list[i] == draw->axis ? zero : position_at(l, point, keyed.list[i]));
+  return subkey(l, key, place);
+}
+
+// Looking along an axis
+
+// A point, with perhaps one of its positions changed.
+typedef struct {
+  const Point *point;
+  int axis; // or NO_AXIS
+  Ref position;
+  Ref exists;
+  bool is_sure_of_row; // if the position does not exist, it has been replaced by one that does
+  bool looks_back;     // to the step before, in a loop
+} Look;
+
+static Ref position_in(Lowering *l, const Look *look, int axis) {
+  return axis == look->axis ? look->position : position_at(l, look->point, axis);
+}
+
+static Look look_by_distance(Lowering *l, Look look, const Node *through) {
+  LoopBuilder *b = l->b;
+  Ref own = position_at(l, look.point, look.axis), wanted = minus(b, own, integer(b, through->distance));
+  // A stream's ring starts as zeros, which is what lies before the first position unless a state says
+  // otherwise.
+  bool is_in_ring = l->stream && !axis_is_fixed(look.axis);
+  if (!is_in_ring || (through->op == OP_DELAY && !is_constant(through->inputs[1], 0)))
+    look.exists = through->distance > 0 ? is_less(b, integer(b, -1), wanted)
+                                        : is_less(b, wanted, axis_length_at(l, look.point, look.axis));
+  look.position = is_in_ring ? wanted : choose(b, look.exists, wanted, own);
+  look.looks_back = through->op == OP_DELAY;
+  return look;
+}
+
+static Look look_through(Lowering *l, const Point *point, const Node *through) {
+  LoopBuilder *b = l->b;
+  Look look = {point, through ? through->axis : NO_AXIS, .is_sure_of_row = true};
+  if (!through) return look;
+  if (op_info(through->op)->payload == PAYLOAD_DISTANCE) return look_by_distance(l, look, through);
+  Ref zero = integer(b, 0);
+  if (through->op == OP_RENAME) {
+    look.position = position_at(l, point, through->to_axis);
+  } else if (through->op == OP_FIRST && (l->stream || axis_is_fixed(look.axis))) {
+    look.position = zero;
+  } else {
+    Ref length = axis_length_at(l, point, look.axis), last = minus(b, length, integer(b, 1));
+    look.is_sure_of_row = through->op == OP_REVERSE || axis_is_fixed(look.axis);
+    if (!look.is_sure_of_row) look.exists = is_less(b, zero, length);
+    look.position = through->op == OP_REVERSE ? minus(b, last, position_at(l, point, look.axis))
+                    : through->op == OP_FIRST ? zero
+                    : look.exists             ? choose(b, look.exists, last, zero)
+                                              : last;
+  }
+  return look;
+}
+
+// Rows
+
+static Ref place_in_ring(Lowering *l, Ref position, int64_t steps) {
+  return build(l->b, DO(MASK, ON(position, integer(l->b, steps - 1))));
+}
+
+static Ref ring_start(Lowering *l, const Buffer *buffer, Axes space, Ref position) {
+  if (buffer->keep != SEQ_KEEP_RING || !buffer->reach) return integer(l->b, 0);
+  Ref step_rows = from_space(l, space, SEQ_ARRAY_MOST, integer(l->b, SEQ_MOST_STEP_ROWS));
+  return times(l->b, place_in_ring(l, position, count_ring_steps(buffer, 1)), step_rows);
+}
+
+// What a buffer adds to the number that a row has in its space.
+static Ref origin_of(Lowering *l, const Look *look, const Buffer *buffer, Axes space) {
+  LoopBuilder *b = l->b;
+  if (buffer->keep == SEQ_KEEP_ALL) return integer(b, 0);
+  if (buffer->keep == SEQ_KEEP_BLOCK) {
+    Ref block = argument(l, SEQ_TASK_BLOCK);
+    if (look->looks_back) block = choose(b, look->exists, argument(l, SEQ_TASK_BLOCK_BEFORE), block);
+    return minus(b, integer(b, 0), step_first(l, space, block));
+  }
+  Ref position = position_in(l, look, space.list[0]), start = ring_start(l, buffer, space, position);
+  return is_decoded(space) ? start : minus(b, start, step_first(l, space, position));
+}
+
+// A beam copies nothing. It finds an earlier position in the rows of the hypothesis that it came from.
+static Ref hypothesis_offset(Lowering *l, const Look *look, Axes space) {
+  LoopBuilder *b = l->b;
+  Ref member = member_at(l, look->point);
+  if (look->axis != space.list[0])
+    return space.ragged_count > 1 ? from_space(l, space, SEQ_ARRAY_OFFSETS, member) : member;
+  int number = space_number(l->spaces, space);
+  Ref place = place_in_ring(l, look->position, l->spaces->list.items[number].history);
+  Ref members = from_space(l, space, SEQ_ARRAY_MOST, integer(b, SEQ_MOST_MEMBERS));
+  return from_space(l, space, SEQ_ARRAY_ANCESTORS, plus(b, times(b, place, members), member));
+}
+
+static Ref row_in(Lowering *l, const Look *look, Axes space) {
+  LoopBuilder *b = l->b;
+  const Point *point = look->point;
+  bool has_own_rows = point->row && same_rows(space, l->space);
+  if (has_own_rows && (look->axis == NO_AXIS || axis_is_fixed(look->axis))) return point->row;
+  if (!space.ragged_count) return example_at(l, point);
+  Ref inner = integer(b, 0);
+  for (int i = 1; i < space.ragged_count; i++)
+    inner = plus(b, times(b, inner, axis_length_at(l, point, space.list[i])),
+                 position_in(l, look, space.list[i]));
+  if (is_decoded(space)) return plus(b, hypothesis_offset(l, look, space), inner);
+  Ref within =
+      has_own_rows ? own_offset(l, point) : from_space(l, space, SEQ_ARRAY_OFFSETS, example_at(l, point));
+  return plus(b, plus(b, step_first(l, space, position_in(l, look, space.list[0])), within), inner);
+}
+
+// Buffers
+
+static const char *buffer_name(Lowering *l, const Buffer *buffer) {
+  if (!l->names_buffers) return NULL;
+  const Node *node = buffer->role == SEQ_BUFFER_PACKED ? buffer->node->inputs[0] : buffer->node;
+  const char *path = node->path ? node->path : op_name(node->op);
+  if (op_reads_port(node->op)) path = signature_of(l)->ports.items[node->port].name;
+  if (node->op == OP_WEIGHT || buffer->role == SEQ_BUFFER_GRADIENT)
+    path = signature_of(l)->weights.items[node->op == OP_WEIGHT ? node->weight : buffer->index].path;
+  return arena_format(l->b->arena, "%s%s%%%d", node->is_backward ? "d." : "", path, buffer->node->id);
+}
+
+static RowAddress locate_in_stream(Lowering *l, const Look *look, const Placement *placement) {
+  LoopBuilder *b = l->b;
+  Ring ring = l->stream->rings[placement->buffer];
+  Ref start = offset(b, build(b, ring.is_in_image ? DO(IMAGE) : DO(STATE)), integer(b, ring.offset));
+  if (ring.rows == 1) return (RowAddress){start, integer(b, 0), look->exists};
+  Ref stride = integer(b, ring.stride),
+      place = place_in_ring(l, position_in(l, look, placement->space.list[0]), ring.rows);
+  return (RowAddress){offset(b, start, times(b, place, stride)), stride, look->exists};
+}
+
+static RowAddress locate_in_batch(Lowering *l, const Look *look, const Placement *placement) {
+  LoopBuilder *b = l->b;
+  const Buffer *buffer = &l->plan->buffers.items[placement->buffer];
+  Ref zero = integer(b, 0),
+      start =
+          build(b, DO(BUFFER, ON(operand(l, "buffer", placement->buffer)), .name = buffer_name(l, buffer)));
+  if (placement->space.kind == SEQ_SPACE_SINGLE || buffer->keep == SEQ_KEEP_TASK)
+    return (RowAddress){start, zero, look->exists};
+
+  Ref width = length_of(l, buffer->node->shape);
+  Ref stride =
+      width->kind == DO_INTEGER
+          ? integer(b, seq_row_stride(width->integer * count_fixed_points(signature_of(l), placement->space)))
+          : from_batch(l, SEQ_ARRAY_STRIDES, operand(l, "buffer", placement->buffer));
+  Ref origin = origin_of(l, look, buffer, placement->space), row = row_in(l, look, placement->space);
+  // The origin changes less often, and so is added first.
+  if (look->is_sure_of_row)
+    return (RowAddress){offset(b, offset(b, start, times(b, origin, stride)), times(b, row, stride)), stride,
+                        look->exists};
+  return (RowAddress){offset(b, start, times(b, choose(b, look->exists, plus(b, origin, row), zero), stride)),
+                      stride, look->exists};
+}
+
+// From one position of a value's innermost fixed axis to the next.
+static Ref point_length(Lowering *l, const Node *node) {
+  if (node->op != OP_BLOCK) return length_of(l, node->shape);
+  LoopBuilder *b = l->b;
+  SeqPrecision precision = block_precision(l->tiling, node);
+  int panel = block_panel_width(l->tiling, node);
+  Ref depth = size_of(l, node->shape.sizes[0]);
+  Ref words = depth->kind == DO_INTEGER ? integer(b, seq_packed_depth(precision, depth->integer))
+                                        : divide_up(b, depth, precision == SEQ_F32 ? 1 : 2);
+  return times(b, times(b, divide_up(b, size_of(l, node->shape.sizes[1]), panel), words), integer(b, panel));
+}
+
+static RowAddress locate_as(Lowering *l, const Look *look, const Node *node) {
+  LoopBuilder *b = l->b;
+  const Placement *placement = placement_of(l->plan, node);
+  if (placement->kind == PLACED_INLINE) { // an offset view
+    RowAddress whole = locate_as(l, look, node->inputs[0]);
+    whole.start =
+        offset(b, whole.start,
+               node->op == OP_SLICE ? size_of(l, node->offset[0])
+                                    : times(b, position_in(l, look, node->axis), length_of(l, node->shape)));
+    return whole;
+  }
+  RowAddress found = (l->stream ? locate_in_stream : locate_in_batch)(l, look, placement);
+  Axes space = placement->space;
+  if (!has_fixed_axes(space) || l->plan->buffers.items[placement->buffer].keep == SEQ_KEEP_TASK) return found;
+  Ref place = integer(b, 0);
+  for (int i = space.ragged_count; i < space.count; i++)
+    place = plus(b, times(b, place, axis_length_at(l, look->point, space.list[i])),
+                 position_in(l, look, space.list[i]));
+  found.start = offset(b, found.start, times(b, place, point_length(l, node)));
+  return found;
+}
+
+RowAddress address_at(Lowering *l, const Point *point, const Node *node, const Node *through) {
+  Look look = look_through(l, point, through);
+  return locate_as(l, &look, node);
+}
+
+// The loops
+
+// Returns the loop's position, counted from the other end if it is the axis that descends.
+static Ref open_loop(Lowering *l, Points *points, Instruction loop, bool descends) {
+  LoopBuilder *b = l->b;
+  Ref at = (points->nests[points->count++] = open_nest(b, loop)).at;
+  if (!descends) return at;
+  return minus(b, minus(b, plus(b, loop.operands[0], loop.operands[1]), integer(b, 1)), at);
+}
+
+static Instruction loop_over(Lowering *l, bool are_tasks, const char *name, Ref first, Ref end, int step) {
+  Ref *bounds = arena_copy(l->b->scratch, (Ref[]){first, end}, 2 * sizeof(Ref));
+  return (Instruction){are_tasks ? DO_TASKS : DO_FOR, step, bounds, 2, .name = name};
+}
+
+static void open_axis(Lowering *l, Points *points, Traversal traversal, int place, int step) {
+  int axis = l->space.list[place];
+  const char *name = axis_in(signature_of(l), axis)->name;
+  if (l->names_buffers) name = axis_text(l->plan->graph, axis);
+  Instruction loop =
+      loop_over(l, false, name, integer(l->b, 0), axis_length_at(l, &points->point, axis), step);
+  points->point.at[place] = open_loop(l, points, loop, axis == traversal.descending_axis);
+}
+
+// One example after another, so that what all its steps read, such as attention's keys, stays in cache.
+static void open_steps(Lowering *l, Points *points, Traversal traversal) {
+  Point *point = &points->point;
+  int axis = l->space.list[0];
+  Instruction members = loop_over(l, traversal.splits_slices, "member", argument(l, SEQ_TASK_FIRST_SLICE),
+                                  argument(l, SEQ_TASK_END_SLICE), 1);
+  point->member = open_loop(l, points, members, false);
+  if (!is_decoded(l->space)) point->member = from_space(l, l->space, SEQ_ARRAY_ORDER, point->member);
+  if (!l->step) {
+    Ref end = least(l->b, l->end, axis_length_at(l, point, axis));
+    point->at[0] =
+        open_loop(l, points,
+                  loop_over(l, traversal.splits_rows, axis_in(signature_of(l), axis)->name, l->first, end, 1),
+                  axis == traversal.descending_axis);
+  }
+  for (int i = 1; i < l->space.ragged_count; i++)
+    open_axis(l, points, traversal, i, i + 1 == l->space.ragged_count ? traversal.tile_rows : 1);
+}
+
+Points open_points(Lowering *l, Traversal traversal) {
+  Points points = {0};
+  Axes space = l->space;
+  if (goes_by_steps(space, traversal)) {
+    open_steps(l, &points, traversal);
+  } else {
+    // An earlier position always has an earlier row, so a running sum need only take its rows in order.
+    Instruction rows = loop_over(l, traversal.splits_rows, "row", l->first, l->end, traversal.tile_rows);
+    bool is_one_piece = !traversal.splits_rows && !traversal.tile_rows;
+    if (is_one_piece)
+      points.nests[points.count++] = (Nest){NULL, l->first, minus(l->b, l->end, l->first), true};
+    points.point.row =
+        is_one_piece
+            ? l->first
+            : open_loop(l, &points, rows, space.ragged_count && space.list[0] == traversal.descending_axis);
+  }
+  points.run = points.nests[points.count - 1];
+  for (int i = space.ragged_count; i < space.count; i++) open_axis(l, &points, traversal, i, 1);
+  return points;
+}
+
+void close_points(Lowering *l, Points *points) {
+  while (points->count) close_nest(l->b, &points->nests[--points->count]);
+}
+
+Point point_after(Lowering *l, Point point, Ref count) {
+  Ref *along = point.row ? &point.row : &point.at[l->space.ragged_count - 1];
+  *along = plus(l->b, *along, count);
+  return point;
+}

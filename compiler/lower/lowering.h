@@ -1,0 +1,97 @@
+// The inside of lowering, which turns each of a plan's kernels into the loop IR.
+//
+// A kernel goes through the points of its space. addressing.c says where a value lies at a point, and is all
+// that knows how a batch or a stream is laid out. The other files each have the recipe for a kind of kernel.
+#pragma once
+
+#include "loops/build.h"
+#include "lower/stream.h"
+
+// The spaces of a plan, numbered as its kernels and buffers turn out to need them.
+typedef struct {
+  Arena *arena;
+  const Signature *signature;
+  LIST(SeqSpace) list;
+} Spaces;
+
+int space_number(Spaces *spaces, Axes space);
+
+typedef struct {
+  LoopBuilder *b;
+  const Plan *plan;
+  const Tiling *tiling;
+  Spaces *spaces;       // for a batch,
+  const Stream *stream; // or else this
+  bool names_buffers;   // for people to read
+  Axes space;           // the kernel's
+  Ref first, end;       // its rows, or in a grid of steps those
+  Ref step;             // in a loop, the one position that it is at. Otherwise NULL
+} Lowering;
+
+// Where a kernel is. What is NULL follows from the rest.
+typedef struct {
+  Ref row;
+  Ref member;           // the example or hypothesis
+  Ref at[SEQ_MAX_AXES]; // in the order of the space
+} Point;
+
+// addressing.c
+
+Ref argument(Lowering *l, SeqTaskField field);
+// A constant that like kernels differ in.
+Ref operand(Lowering *l, const char *kind, int value);
+Ref size_of(Lowering *l, Size size);
+Ref length_of(Lowering *l, Shape shape);
+Ref position_at(Lowering *l, const Point *point, int axis);
+Ref axis_length_at(Lowering *l, const Point *point, int axis);
+Ref random_key_at(Lowering *l, const Point *point, const Node *draw);
+
+// A value in memory, and the floats from there to the next row. A stride of 0 repeats one row.
+typedef struct {
+  Ref start, stride;
+  Ref exists; // NULL if it always does; otherwise `start` is only safe to read
+} RowAddress;
+
+// Where `node` lies as the point needs it, directly or `through` a SHIFT or the like.
+RowAddress address_at(Lowering *l, const Point *point, const Node *node, const Node *through);
+
+// How a kernel goes through its points.
+typedef struct {
+  bool splits_rows, splits_slices; // as in SeqOp
+  int tile_rows;                   // of the innermost ragged axis at a time, or 0 for all the rows at once
+  int descending_axis;             // or NO_AXIS
+} Traversal;
+
+// The open loops. `run` is the one over rows or over the innermost ragged axis.
+typedef struct {
+  Nest nests[SEQ_MAX_AXES + 2];
+  int count;
+  Nest run;
+  Point point;
+} Points;
+
+Points open_points(Lowering *l, Traversal traversal);
+void close_points(Lowering *l, Points *points);
+// So many further along the run.
+Point point_after(Lowering *l, Point point, Ref count);
+static inline bool goes_by_steps(Axes space, Traversal traversal) {
+  return space.ragged_count > 1 && traversal.tile_rows;
+}
+
+// kernels.c
+
+Traversal choose_traversal(const Plan *plan, const Tiling *tiling, const Kernel *kernel, bool is_of_stream);
+// The matrix whose columns a kernel's slices share out, and how many each has. 0 if it has no such slices.
+int slice_columns(const Plan *plan, const Tiling *tiling, const Kernel *kernel, Size *columns);
+void lower_kernel(Lowering *l, const Kernel *kernel);
+// Products that share their left operand and their precision, and need none of each other.
+void lower_products(Lowering *l, Nodes nodes);
+Ref matrix_at(Lowering *l, Ref start, Ref stride, Ref rows, Ref columns);
+
+// sweep.c
+
+// How many rows a sweep does best to take at a time.
+int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kernel);
+void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal);
+// What an accumulated value starts from, and how it grows.
+double neutral_for(const Node *node);

@@ -1,0 +1,317 @@
+#include "lower/model.h"
+
+#include "ir/directions.h"
+#include "lower/lowering.h"
+#include "plan/label.h"
+
+typedef struct {
+  Arena *arena;
+  Arena *scratch; // lasts for one kernel
+  const Signature *signature;
+  const Packs *packs;
+  LoweredModel *lowered;
+  Map function_numbers; // by fingerprint
+} ModelLowering;
+
+static SeqSize describe_size(const ModelLowering *m, Size size) {
+  return runtime_size(m->arena, m->signature, size);
+}
+
+// Kernels
+
+// Decoding must be told how far back its hypotheses are looked for, and so must its kernels.
+static Spaces start_spaces(Arena *arena, const Plan *plan) {
+  Spaces spaces = {arena, plan->graph->signature, {0}};
+  EACH(buffer, plan->buffers) {
+    Axes axes = placement_of(plan, buffer.node)->space;
+    int number = space_number(&spaces, axes), steps = (int)count_ring_steps(&buffer, 1);
+    SeqSpace *space = &spaces.list.items[number];
+    if (axes.kind == SEQ_SPACE_HYPOTHESES && steps > 1 && steps > space->history) space->history = steps;
+  }
+  return spaces;
+}
+
+// `l` has all but a builder and what belongs to one kernel.
+static const Function *lower_function(Arena *arena, Arena *scratch, Lowering l, const Kernel *kernel,
+                                      bool is_in_loop) {
+  const char *path = kernel->nodes.items[kernel->nodes.count - 1]->path;
+  LoopBuilder b = start_function(
+      arena, scratch,
+      (Function){.name = arena_format(arena, "%s:%.200s", kernel_kind_name(kernel->kind), path ? path : "")});
+  bool has_one_row = kernel->space.kind == SEQ_SPACE_SINGLE;
+  l.b = &b;
+  l.space = kernel->space;
+  l.first = has_one_row ? integer(&b, 0) : argument(&l, SEQ_TASK_FIRST);
+  l.end = has_one_row ? integer(&b, 1) : argument(&l, SEQ_TASK_END);
+  l.step = is_in_loop ? argument(&l, SEQ_TASK_STEP) : NULL;
+  lower_kernel(&l, kernel);
+  return finish_function(&b);
+}
+
+// Most kernels of a large model are like an earlier one. So each is first lowered only to be compared.
+static int find_function(ModelLowering *m, Lowering l, const Kernel *kernel, bool is_in_loop, SeqOp *op) {
+  arena_clear(m->scratch);
+  const Function *function = lower_function(m->scratch, m->scratch, l, kernel, is_in_loop);
+  op->operands =
+      arena_copy(m->arena, function->operands.items, (size_t)function->operands.count * sizeof(int32_t));
+  op->operand_count = function->operands.count;
+  Fingerprint words = function_fingerprint(m->scratch, function);
+  void **number =
+      map_place(m->arena, &m->function_numbers, words.items, (size_t)words.count * sizeof *words.items);
+  if (!*number) {
+    *number = NEW(m->arena, int, m->lowered->functions.count);
+    PUSH(m->arena, m->lowered->functions, lower_function(m->arena, m->scratch, l, kernel, is_in_loop));
+  }
+  return *(int *)*number;
+}
+
+static const SeqLabel *describe_label(const ModelLowering *m, const Plan *plan, const Kernel *kernel) {
+  Label label = label_kernel(plan, kernel);
+  SeqWork *work = NEW_ARRAY(m->arena, SeqWork, label.work.count);
+  EACH(term, label.work) {
+    work[term_index].count = term.count;
+    for (int i = 0; i < COUNT_OF(term.sizes); i++)
+      work[term_index].sizes[i] = describe_size(m, term.sizes[i]);
+  }
+  return NEW(m->arena, SeqLabel, kernel_kind_name(kernel->kind), arena_join(m->arena, label.paths, " "),
+             label.file, label.line, label.is_backward, work, label.work.count);
+}
+
+static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Kernel *kernel) {
+  const Node *node = kernel->nodes.items[0];
+  Traversal traversal = choose_traversal(l->plan, l->tiling, kernel, false);
+  Size columns;
+  int slice = slice_columns(l->plan, l->tiling, kernel, &columns);
+  SeqTaskGrid grid = slice                                     ? SEQ_GRID_COLUMNS
+                     : goes_by_steps(kernel->space, traversal) ? SEQ_GRID_STEPS
+                                                               : SEQ_GRID_ROWS;
+  return (SeqOp){
+      .space = space_number(l->spaces, kernel->space),
+      .shown = node->op == OP_SHOW ? placement_of(l->plan, node)->buffer : -1,
+      .foreign = kernel->kind == KERNEL_FOREIGN ? (2 * node->call) + (node->op == OP_FOREIGN_BACKWARD) : -1,
+      .grid = grid,
+      .splits_rows = traversal.splits_rows,
+      .splits_slices = traversal.splits_slices && grid != SEQ_GRID_ROWS,
+      .slice_columns = slice,
+      .columns = describe_size(m, columns),
+      .cost = describe_size(m, estimate_row_cost(l->plan, kernel))};
+}
+
+// Plans
+
+static int port_of(const Signature *signature, int axis) {
+  return axis == NO_AXIS ? -1 : axis_in(signature, axis)->port;
+}
+
+static SeqBuffer describe_buffer(const ModelLowering *m, const Lowering *l, Buffer buffer) {
+  Shape shape = stored_shape(l->tiling, buffer.node);
+  Axes space = placement_of(l->plan, buffer.node)->space;
+  return (SeqBuffer){buffer.role,
+                     buffer.role == SEQ_BUFFER_PACKED ? pack_number(m->packs, l->plan, buffer.node)
+                                                      : buffer.index,
+                     space_number(l->spaces, space),
+                     buffer.keep,
+                     buffer.keep == SEQ_KEEP_RING ? (int32_t)count_ring_steps(&buffer, 1) : 0,
+                     buffer.keep == SEQ_KEEP_TASK ? 1 : (int32_t)count_fixed_points(m->signature, space),
+                     {describe_size(m, shape.sizes[0]), describe_size(m, shape.sizes[1])}};
+}
+
+static const SeqExport *describe_exports(const ModelLowering *m, const Plan *plan, bool aligns) {
+  SeqExport *exports = NEW_ARRAY(m->arena, SeqExport, plan->graph->exports.count);
+  EACH(node, plan->graph->exports) {
+    const Placement *placement = placement_of(plan, node);
+    exports[node_index] =
+        (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL, placement->buffer,
+                    aligns ? port_of(m->signature, placement->space.list[1]) : -1, -1};
+  }
+  EACH(node, plan->graph->nodes)
+    if (node->op == OP_CARRIED) exports[node->export].carried = placement_of(plan, node)->buffer;
+  return exports;
+}
+
+static const SeqOp *describe_ops(ModelLowering *m, const Lowering *l, SeqPlanKind kind) {
+  const Plan *plan = l->plan;
+  SeqOp *ops = NEW_ARRAY(m->arena, SeqOp, plan->kernels.count);
+  int *functions = NEW_ARRAY(m->arena, int, plan->kernels.count);
+  EACH(section, plan->sections)
+    for (int k = section.first_kernel; k < section.first_kernel + section.kernel_count; k++) {
+      const Kernel *kernel = &plan->kernels.items[k];
+      ops[k] = describe_op(m, l, kernel);
+      if (kind == SEQ_PLAN_TRAIN) ops[k].label = describe_label(m, plan, kernel);
+      functions[k] = find_function(m, *l, kernel, section.run != SEQ_RUN_ONCE, &ops[k]);
+    }
+  m->lowered->function_of[kind] = functions;
+  return ops;
+}
+
+static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kind) {
+  Arena *arena = m->arena;
+  Spaces spaces = start_spaces(arena, plan);
+  Lowering l = {.plan = plan, .tiling = &m->packs->tiling, .spaces = &spaces};
+  SeqBuffer *buffers = NEW_ARRAY(arena, SeqBuffer, plan->buffers.count);
+  SeqSection *sections = NEW_ARRAY(arena, SeqSection, plan->sections.count);
+  SeqStage *stages = NEW_ARRAY(arena, SeqStage, plan->stages.count);
+  LIST(SeqRowList) lists = {0};
+  const SeqOp *ops = describe_ops(m, &l, kind);
+  EACH(buffer, plan->buffers) buffers[buffer_index] = describe_buffer(m, &l, buffer);
+  EACH(section, plan->sections)
+    sections[section_index] = (SeqSection){section.run, port_of(m->signature, section.axis),
+                                           section.first_kernel, section.kernel_count};
+  EACH(stage, plan->stages)
+    stages[stage_index] =
+        (SeqStage){stage.run, port_of(m->signature, stage.axis), stage.first_section, stage.section_count};
+  EACH(list, plan->graph->gradients)
+    if (list->op == OP_ROW_LIST)
+      PUSH(arena, lists, (SeqRowList){list->weight, placement_of(plan, list)->buffer});
+  SeqPlan described = {.spaces = spaces.list.items,
+                       .buffers = buffers,
+                       .ops = ops,
+                       .sections = sections,
+                       .stages = stages,
+                       .row_lists = lists.items,
+                       .exports = describe_exports(m, plan, kind == SEQ_PLAN_PREDICT),
+                       .space_count = spaces.list.count,
+                       .buffer_count = plan->buffers.count,
+                       .op_count = plan->kernels.count,
+                       .section_count = plan->sections.count,
+                       .stage_count = plan->stages.count,
+                       .row_list_count = lists.count,
+                       .export_count = plan->graph->exports.count,
+                       .slot_count = plan->slot_count};
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    described.results[i] = plan->graph->results[i] ? placement_of(plan, plan->graph->results[i])->buffer : -1;
+  return described;
+}
+
+// What `inspect` shows
+
+static int reversed_axes(const Plan *inspection, const Directions *directions, Named named) {
+  const Node *value = inspection->graph->shown.items[named.shown];
+  Axes space = placement_of(inspection, value)->space;
+  int reversed = 0;
+  for (int i = 0; i < space.ragged_count; i++)
+    reversed |= runs_backward(directions, value, space.list[i]) << i;
+  return reversed;
+}
+
+static SeqNamed describe_named(const ModelLowering *m, const Plan *plan, Named named, const Node *node,
+                               int reversed) {
+  const Placement *placement = placement_of(plan, node);
+  const char *type = named.vocabulary < 0 ? shape_text(plan->graph, node->shape) : "token";
+  for (int i = 0; i < placement->space.count; i++)
+    type = arena_format(m->arena, "%s%s%s", type, i ? ", " : " along ",
+                        axis_in(m->signature, placement->space.list[i])->name);
+  return (SeqNamed){named.path, type, placement->buffer, node->shape.rank, named.vocabulary, reversed};
+}
+
+// A state that the plan for tracing lacks is left out.
+static void describe_parts(const ModelLowering *m, const Plan *inspection, const Directions *directions,
+                           const Plan *tracing) {
+  SeqModel *model = &m->lowered->model;
+  Nodes values = inspection->graph->shown;
+  const Node **gradients = NEW_ARRAY(m->arena, const Node *, values.count);
+  EACH(show, tracing->graph->shown) gradients[show->shown] = show;
+  SeqPart *parts = NEW_ARRAY(m->arena, SeqPart, m->signature->parts.count);
+  EACH(part, m->signature->parts) {
+    bool is_state = part.kind == SEQ_PART_STATE;
+    const Node *value = values.items[part.value.shown],
+               *shown = is_state ? gradients[part.value.shown] : value;
+    if (shown)
+      parts[model->part_count++] =
+          (SeqPart){part.kind,
+                    describe_named(m, is_state ? tracing : inspection, part.value, shown,
+                                   reversed_axes(inspection, directions, part.value)),
+                    axes_find(placement_of(inspection, value)->space, part.memory)};
+  }
+  model->parts = parts;
+}
+
+static void describe_shown(const ModelLowering *m, const Plan *inspection, const Plan *tracing) {
+  SeqModel *model = &m->lowered->model;
+  const Directions *directions = find_directions(inspection->graph);
+  SeqNamed *named = NEW_ARRAY(m->arena, SeqNamed, m->signature->named.count);
+  EACH(value, m->signature->named)
+    named[value_index] = describe_named(m, inspection, value, inspection->graph->shown.items[value.shown],
+                                        reversed_axes(inspection, directions, value));
+  model->named = named;
+  model->named_count = m->signature->named.count;
+  model->aliases = m->signature->aliases.items;
+  model->alias_count = m->signature->aliases.count;
+  describe_parts(m, inspection, directions, tracing);
+}
+
+// The model
+
+static const SeqForeign *describe_foreigns(const ModelLowering *m, const Graph *training) {
+  SeqForeign *foreigns = NEW_ARRAY(m->arena, SeqForeign, m->signature->foreigns.count);
+  int32_t **learns = NEW_ARRAY(m->arena, int32_t *, m->signature->foreigns.count);
+  EACH(foreign, m->signature->foreigns) {
+    learns[foreign_index] = NEW_ARRAY(m->arena, int32_t, foreign.operands.count);
+    foreigns[foreign_index] = (SeqForeign){foreign.name,
+                                           foreign.file,
+                                           "",
+                                           .operands = foreign.operands.items,
+                                           .learns = learns[foreign_index],
+                                           .input_count = foreign.input_count,
+                                           .operand_count = foreign.operands.count,
+                                           .setting_count = foreign.settings.count};
+  }
+  EACH(node, training->nodes) {
+    if (node->op != OP_FOREIGN_GRADIENT) continue;
+    learns[node->inputs[0]->call][node->operand] = true;
+    if (node->path) foreigns[node->inputs[0]->call].path = node->path;
+  }
+  return foreigns;
+}
+
+bool foreign_learns(const SeqForeign *foreign) {
+  for (int i = 0; i < foreign->operand_count; i++)
+    if (foreign->learns[i]) return true;
+  return false;
+}
+
+LoweredModel *lower_model(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const Packs *packs) {
+  const Signature *signature = plans[0]->graph->signature;
+  ModelLowering m = {arena, arena_new(), signature, packs, .lowered = NEW_ARRAY(arena, LoweredModel, 1)};
+  SeqWeight *weights = NEW_ARRAY(arena, SeqWeight, signature->weights.count);
+  EACH(weight, signature->weights) weights[weight_index] = runtime_weight(arena, signature, &weight);
+  SeqModel *model = &m.lowered->model;
+  *model = (SeqModel){.name = signature->name,
+                      .ports = signature->ports.items,
+                      .weights = weights,
+                      .packs = packs->list.items,
+                      .settings = signature->settings.items,
+                      .foreigns = describe_foreigns(&m, plans[SEQ_PLAN_TRAIN]->graph),
+                      .window_obstacle = signature->window_obstacle,
+                      .port_count = signature->ports.count,
+                      .weight_count = signature->weights.count,
+                      .pack_count = packs->list.count,
+                      .setting_count = signature->settings.count,
+                      .foreign_count = signature->foreigns.count,
+                      .looks_ahead = signature->looks_ahead,
+                      .detaches = signature->detaches,
+                      .smooths = signature->smooths,
+                      .loss_kind = signature->loss_kind,
+                      .precision = packs->tiling.precision};
+  for (SeqPlanKind kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    model->plans[kind] = describe_plan(&m, plans[kind], kind);
+  if (plans[SEQ_PLAN_INSPECT]->graph->shown.count)
+    describe_shown(&m, plans[SEQ_PLAN_INSPECT], plans[SEQ_PLAN_TRACE]);
+  arena_free(m.scratch);
+  return m.lowered;
+}
+
+void print_loops(FILE *out, const Plan *plan, const Tiling *tiling) {
+  Arena *scratch = arena_new();
+  Spaces spaces = start_spaces(plan->graph->arena, plan);
+  Lowering l = {.plan = plan, .tiling = tiling, .spaces = &spaces, .names_buffers = true};
+  EACH(section, plan->sections) {
+    fprintf(out, "  %s\n", run_text(plan, section.run, section.axis));
+    for (int k = section.first_kernel; k < section.first_kernel + section.kernel_count; k++) {
+      function_print(
+          out, lower_function(scratch, scratch, l, &plan->kernels.items[k], section.run != SEQ_RUN_ONCE), 4);
+      arena_clear(scratch);
+    }
+  }
+  arena_free(scratch);
+}

@@ -1,0 +1,36 @@
+// A plan for prediction, run on a sequence that never ends.
+//
+// The kernels are those of the whole sequence, and rows are numbered from its start. But a value along the
+// axis keeps only its latest rows, in a ring at a constant place in the caller's state. The rows come a block
+// at a time, and no block passes a multiple of `block_rows`, so it never wraps around.
+#pragma once
+
+#include "loops/loops.h"
+#include "lower/packs.h"
+
+// The constant numbers that a library is built with. Offsets count floats from the start of its image.
+typedef struct {
+  const int32_t *vocabulary_sizes; // [ports]
+  const Packs *packs;
+  const size_t *weight_offsets, *pack_offsets;
+  uint32_t random_key;
+} ImageIndex;
+
+typedef struct {
+  int64_t offset, stride; // in floats
+  int64_t rows;           // a power of two
+  bool is_in_image;
+} Ring;
+
+typedef struct {
+  const Plan *plan;
+  const ImageIndex *image;
+  int block_rows;         // 1 if the model reads its own output
+  Ring *rings;            // by buffer
+  int64_t ring_floats;    // of the state. Its first line is the runtime's
+  int64_t scratch_floats; // after those, once a back end has compiled the functions
+} Stream;
+
+Stream *lay_out_stream(const Plan *plan, const ImageIndex *image);
+// Each after those that it invokes. The last two are `seq_stream_start` and `seq_stream_run`.
+Functions lower_stream(Arena *arena, const Stream *stream);

@@ -1,0 +1,509 @@
+// Sweeps: fused elementwise work and reductions.
+//
+// A sweep goes phase by phase. In each it first computes the single numbers, and then makes one pass over the
+// columns for each width. A value goes from node to node in tiles within a pass, and through memory between
+// passes.
+//
+// A number fills no tile, so where numbers are much of the work, a sweep takes several rows at a time:
+//   for row, rows in first..end step 16
+//     numbers, as tiles across the rows
+//     for lane in 0..rows
+//       passes over the columns of row + lane
+// Numbers cross between the two through scratch. So does any whose rows do not lie side by side.
+#include "lower/lowering.h"
+
+#include <math.h>
+
+// One thing that a sweep does with one value. A concatenation has one for each piece.
+typedef struct {
+  const Node *node, *value;
+  Size offset;
+  Ref total; // a reduction's
+} Job;
+
+typedef LIST(Job) Jobs;
+
+// Where tiles are being made: across rows, at one row, or across one row's columns.
+typedef struct Scope {
+  struct Scope *row; // for columns, theirs
+  Point point;
+  Block *block;
+  int width;
+  Ref extent; // NULL for one row
+  Ref column;
+  Ref lane;   // for a row among several, which
+  Map values; // by node
+} Scope;
+
+typedef struct {
+  Lowering *l;
+  LoopBuilder *b;
+  const Plan *plan;
+  int kernel;
+  Scope rows; // all that are taken at a time, which may be one
+  Ref run;    // the first of them
+  Map staged; // by node, the scratch that holds a number for each
+} Sweep;
+
+static bool is_number(const Node *node) { return shape_is_single(node->shape); }
+static bool is_inlined(const Plan *plan, const Node *node) {
+  return placement_of(plan, node)->kind == PLACED_INLINE;
+}
+
+static Op combiner_of(const Node *node) {
+  return node->op == OP_LARGEST || node->op == OP_MAX_OVER ? OP_MAX : OP_ADD;
+}
+double neutral_for(const Node *node) { return combiner_of(node) == OP_MAX ? -INFINITY : 0; }
+
+static Ref recall(const Map *map, const Node *node) { return map_find(map, &node, sizeof node); }
+static Ref remember(Sweep *s, Map *map, const Node *node, Ref value) {
+  return *map_place(s->b->scratch, map, &node, sizeof node) = value;
+}
+
+// Returns the block to go back to.
+static Block *enter(Sweep *s, Block *block) {
+  Block *left = s->b->block;
+  s->b->block = block;
+  return left;
+}
+
+// Memory
+
+static Ref load(Sweep *s, const Scope *scope, Ref start) {
+  return build(s->b, DO(LOAD, ON(offset(s->b, start, scope->column), scope->extent), .width = scope->width));
+}
+
+static void store(Sweep *s, const Scope *scope, Ref start, Ref value) {
+  build(s->b, DO(STORE, ON(offset(s->b, start, scope->column), value, scope->extent), .width = scope->width));
+}
+
+static Ref value_in(Sweep *s, Scope *scope, const Node *node);
+
+static Ref matrix_row(Sweep *s, Scope *scope, Ref matrix, Size width, const Node *number) {
+  Ref row = build(s->b, DO(TRUNCATE, ON(value_in(s, scope, number))));
+  return offset(s->b, matrix, times(s->b, row, size_of(s->l, width)));
+}
+
+// Along the innermost of two axes, a value that has only that one jumps through memory, as attention's keys
+// do. The hardware's prefetcher cannot follow, so each row asks for the next. Outside the loops there is no
+// need, as one example's steps run together.
+static void prefetch_next_row(Sweep *s, const Scope *scope, const Node *node) {
+  enum { LINE_FLOATS = 16 };
+  Axes own = placement_of(s->plan, under_views(node))->space, swept = s->l->space;
+  if (!scope->row || !s->l->step || swept.ragged_count < 2 || own.ragged_count != 1 ||
+      own.list[0] != swept.list[swept.ragged_count - 1])
+    return;
+  Point next = point_after(s->l, scope->point, integer(s->b, 1));
+  Ref start = offset(s->b, address_at(s->l, &next, node, NULL).start, scope->column);
+  for (int at = 0; at < scope->width; at += LINE_FLOATS)
+    build(s->b, DO(PREFETCH, ON(offset(s->b, start, integer(s->b, at)))));
+}
+
+// Where denormals cannot be flushed, a fading state would linger on them.
+static Ref flush_faded(Sweep *s, Ref x) {
+  LoopBuilder *b = s->b;
+  if (!s->l->tiling->keeps_denormals) return x;
+  Ref has_faded = map2(b, OP_LESS, build(b, DO(MAP, ON(x), .op = OP_ABS)), number(b, 0x1p-60));
+  return build(b, DO(MAP, ON(has_faded, number(b, 0), x), .op = OP_SELECT));
+}
+
+// A running sum views its own last value.
+static Ref load_view(Sweep *s, Scope *scope, const Node *node) {
+  Lowering *l = s->l;
+  bool moves = node->axis != NO_AXIS && !is_offset_view(node);
+  RowAddress viewed =
+      address_at(l, &scope->point, node->op == OP_CUMSUM_OVER ? node : node->inputs[0], moves ? node : NULL);
+  if (node->op == OP_SLICE) viewed.start = offset(s->b, viewed.start, size_of(l, node->offset[0]));
+  if (node->op == OP_SPLIT)
+    viewed.start = offset(s->b, viewed.start,
+                          times(s->b, position_at(l, &scope->point, node->axis), length_of(l, node->shape)));
+  if (node->op == OP_ROW)
+    viewed.start = matrix_row(s, scope, viewed.start, node->shape.sizes[0], node->inputs[1]);
+  Ref value = load(s, scope, viewed.start);
+  if (node->op == OP_DELAY) value = flush_faded(s, value);
+  if (!viewed.exists) return value;
+  Ref otherwise = node->op == OP_DELAY ? value_in(s, scope, node->inputs[1]) : number(s->b, 0);
+  return build(s->b, DO(PICK, ON(viewed.exists, value, otherwise)));
+}
+
+// Values at one row, or across its columns
+
+static Ref as_number(Sweep *s, Ref index) { return build(s->b, DO(COUNT_FROM, ON(index), .width = 1)); }
+
+static Ref generate(Sweep *s, const Scope *scope, const Node *node) {
+  Lowering *l = s->l;
+  Op op = node->op;
+  if (op == OP_CONSTANT) return number(s->b, node->number);
+  if (op == OP_SIZE) return as_number(s, size_of(l, node->offset[0]));
+  if (op == OP_POSITION) return as_number(s, position_at(l, &scope->point, node->axis));
+  if (op == OP_LENGTH) return as_number(s, axis_length_at(l, &scope->point, node->axis));
+  if (op == OP_IOTA) return build(s->b, DO(COUNT_FROM, ON(scope->column), .width = scope->width));
+  if (op == OP_RANDOM)
+    return build(s->b,
+                 DO(RANDOM, ON(random_key_at(l, &scope->point, node), scope->column), .width = scope->width));
+  SeqScalar scalar = op == OP_LOSS_SCALE  ? SEQ_SCALAR_LOSS_SCALE
+                     : op == OP_TRAINING  ? SEQ_SCALAR_TRAINING
+                     : op == OP_SMOOTHING ? SEQ_SCALAR_SMOOTHING
+                                          : SEQ_SCALAR_ANCHOR;
+  return build(s->b, DO(SCALAR, .width = 1, .integer = scalar, .name = op_name(op)));
+}
+
+static bool is_made_of_inputs(const Plan *plan, const Node *node) {
+  return op_is_elementwise(node->op) || is_reshape(plan->graph, node);
+}
+
+static Ref across_rows(Sweep *s, const Node *node, bool computes);
+
+static Ref compute(Sweep *s, Scope *scope, const Node *node) {
+  if (!is_made_of_inputs(s->plan, node)) {
+    if (!scope->row && scope->width > 1) return across_rows(s, node, true);
+    return (op_form(node->op) == FORM_GENERATED ? generate(s, scope, node) : load_view(s, scope, node));
+  }
+  Ref inputs[3] = {0};
+  for (int i = 0; i < node->input_count; i++) inputs[i] = value_in(s, scope, node->inputs[i]);
+  if (!op_is_arithmetic(node->op)) return inputs[0];
+  return build(s->b, DO(MAP, .operands = inputs, .operand_count = node->input_count, .op = node->op));
+}
+
+static Ref fetch(Sweep *s, Scope *scope, const Node *node) {
+  if (!scope->row && scope->width > 1) return across_rows(s, node, false);
+  prefetch_next_row(s, scope, node);
+  return load(s, scope, address_at(s->l, &scope->point, node, NULL).start);
+}
+
+// Numbers across rows
+
+static Scope lane_scope(Sweep *s, Ref lane) {
+  return (Scope){.point = point_after(s->l, s->rows.point, lane),
+                 .block = s->b->block,
+                 .width = 1,
+                 .column = integer(s->b, 0),
+                 .lane = lane};
+}
+
+static Ref new_scratch(Sweep *s) {
+  Block *left = enter(s, s->rows.block);
+  Ref scratch = build(s->b, DO(SCRATCH, .width = s->rows.width));
+  enter(s, left);
+  return scratch;
+}
+
+static Ref load_scratch(Sweep *s, Ref scratch) {
+  return build(s->b, DO(LOAD, ON(scratch, NULL), .width = s->rows.width));
+}
+
+// From what the first row has, what all of them do. NULL if that takes more than one load.
+static Ref widen(Sweep *s, Ref first) {
+  LoopBuilder *b = s->b;
+  if (!first->operand_count || first->block->depth < s->run->block->depth) return first;
+  Ref from = first->operands[0];
+  if (first->kind == DO_PICK) {
+    Ref yes = slope_along(from, s->run) ? NULL : widen(s, first->operands[1]),
+        no = yes ? widen(s, first->operands[2]) : NULL;
+    return no ? build(b, DO(PICK, ON(from, yes, no))) : NULL;
+  }
+  if (first->kind != DO_LOAD && first->kind != DO_COUNT_FROM) return NULL;
+  int64_t slope = slope_along(from, s->run);
+  if (slope != 1) return slope ? NULL : first;
+  return first->kind == DO_LOAD ? load(s, &s->rows, from)
+                                : build(b, DO(COUNT_FROM, ON(from), .width = s->rows.width));
+}
+
+static Ref across_rows(Sweep *s, const Node *node, bool computes) {
+  Scope first = lane_scope(s, integer(s->b, 0));
+  Ref tile = widen(s, (computes ? compute : fetch)(s, &first, node));
+  if (tile) return tile;
+  Ref scratch = new_scratch(s);
+  FOR_EACH(s->b, lane, s->rows.extent) {
+    Scope row = lane_scope(s, lane.at);
+    store_one(s->b, offset(s->b, scratch, lane.at), (computes ? compute : fetch)(s, &row, node));
+  }
+  return load_scratch(s, scratch);
+}
+
+// The scratch from which one of several rows takes a number, or NULL if it does as well to work that out.
+static Ref scratch_for(Sweep *s, const Node *node) {
+  Ref scratch = recall(&s->staged, node);
+  bool is_tiled = is_inlined(s->plan, node)
+                      ? op_form(node->op) == FORM_COSTLY
+                      : recall(&s->rows.values, node) && placement_of(s->plan, node)->kernel == s->kernel;
+  if (scratch || !is_tiled) return scratch;
+  Ref tile = value_in(s, &s->rows, node);
+  scratch = new_scratch(s);
+  Block *left = enter(s, s->rows.block);
+  build(s->b, DO(STORE, ON(scratch, tile, NULL), .width = s->rows.width));
+  enter(s, left);
+  return remember(s, &s->staged, node, scratch);
+}
+
+// A number is made outside the passes, as it is the same for all of a row's columns.
+static Ref value_in(Sweep *s, Scope *scope, const Node *node) {
+  if (scope->row && is_number(node)) scope = scope->row;
+  Ref value = recall(&scope->values, node);
+  if (value) return value;
+  Ref scratch = scope->lane ? scratch_for(s, node) : scope->row ? NULL : recall(&s->staged, node);
+  Block *left = enter(s, scope->block);
+  if (scratch)
+    value = scope->lane ? load_one(s->b, offset(s->b, scratch, scope->lane)) : load_scratch(s, scratch);
+  else
+    value = (is_inlined(s->plan, node) ? compute : fetch)(s, scope, node);
+  enter(s, left);
+  return remember(s, &scope->values, node, value);
+}
+
+// Jobs
+
+static Ref target_of(Sweep *s, Scope *scope, Job job) {
+  Lowering *l = s->l;
+  const Node *node = job.node;
+  Ref start = offset(s->b, address_at(l, &scope->point, node, NULL).start, size_of(l, job.offset));
+  if (node->op == OP_ROW_SUM) return matrix_row(s, scope, start, node->shape.sizes[1], node->inputs[1]);
+  if (node->op != OP_JOIN) return start;
+  return offset(s->b, start,
+                times(s->b, position_at(l, &scope->point, node->axis), length_of(l, job.value->shape)));
+}
+
+static bool accumulates(Job job) { return op_form(job.node->op) == FORM_ACCUMULATED; }
+static bool writes(const Sweep *s, Job job) { return placement_of(s->plan, job.node)->buffer != NO_BUFFER; }
+
+static void write(Sweep *s, const Scope *scope, Job job, Ref target, Ref value) {
+  if (!accumulates(job)) {
+    store(s, scope, target, value);
+    return;
+  }
+  prefetch_next_row(s, scope, job.node);
+  build(s->b, DO(ADD_TO, ON(offset(s->b, target, scope->column), value, scope->extent), .width = scope->width,
+                 .op = combiner_of(job.node)));
+}
+
+static Ref value_for(Sweep *s, Scope *scope, Job job) {
+  if (job.value == job.node) return remember(s, &scope->values, job.node, compute(s, scope, job.node));
+  Ref value = value_in(s, scope, job.value);
+  return job.node->op == OP_CUMSUM_OVER ? map2(s->b, OP_ADD, load_view(s, scope, job.node), value) : value;
+}
+
+// At one row, or across its columns.
+static void do_job(Sweep *s, Scope *scope, Job job) {
+  Ref value = value_for(s, scope, job);
+  if (job.total)
+    build(s->b, DO(YIELD, ON(job.total, map2(s->b, combiner_of(job.node), job.total, value), scope->extent),
+                   .width = scope->width));
+  else if (writes(s, job))
+    write(s, scope, job, target_of(s, scope, job), value);
+}
+
+// False if the results are still to be written, a row at a time.
+static bool do_job_across_rows(Sweep *s, Job job) {
+  Scope *rows = &s->rows, first = lane_scope(s, integer(s->b, 0));
+  Ref tile = value_for(s, rows, job);
+  if (!writes(s, job)) return true;
+  Ref target = target_of(s, &first, job);
+  int64_t slope = slope_along(target, s->run);
+  bool is_one_total = slope == 0 && accumulates(job) && tile->width > 1;
+  if (slope == 1) write(s, rows, job, target, tile);
+  if (is_one_total)
+    write(s, &first, job, target,
+          build(s->b, DO(REDUCE, ON(tile, rows->extent), .width = 1, .op = combiner_of(job.node))));
+  return slope == 1 || is_one_total;
+}
+
+// Passes
+
+// A `tanh` is a long chain of instructions that each wait for the last. A wider tile keeps the processor
+// busy, but is more code, so it is only for where most of the time goes.
+static int choose_width(const Sweep *s, Jobs jobs) {
+  const Tiling *tiling = s->l->tiling;
+  Shape shape = jobs.items[0].value->shape;
+  bool is_costly = false, is_vast = shape.sizes[0].terms || shape.sizes[1].terms;
+  EACH(job, jobs) is_costly |= placement_of(s->plan, job.node)->has_costly_vector;
+  if (!s->plan->fuses || !is_costly ||
+      !(is_vast || placement_of(s->plan, jobs.items[0].node)->loop != NO_LOOP))
+    return tiling->width;
+  int64_t columns = shape.sizes[0].fixed * shape.sizes[1].fixed,
+          tiles = (columns + tiling->width - 1) / tiling->width;
+  // A stream has no other row to turn to, so it takes the widest that fills the pass.
+  if (s->l->stream && !is_vast) {
+    int width = MAX_TILE_WIDTH;
+    while (width > tiling->width && columns % width) width /= 2;
+    return width;
+  }
+  return is_vast || tiles % 2 == 0 || tiles > 8 ? tiling->costly_width : tiling->width;
+}
+
+static void finish_reduction(Sweep *s, Scope *row, Job job) {
+  LoopBuilder *b = s->b;
+  Ref totals = build(b, DO(RESULT, ON(job.total), .width = job.total->width));
+  Ref total = remember(s, &row->values, job.node,
+                       build(b, DO(REDUCE, ON(totals, NULL), .width = 1, .op = combiner_of(job.node))));
+  if (row->lane) store_one(b, offset(b, remember(s, &s->staged, job.node, new_scratch(s)), row->lane), total);
+  if (writes(s, job)) store(s, row, target_of(s, row, job), total);
+}
+
+static void make_pass(Sweep *s, Scope *row, Jobs jobs) {
+  LoopBuilder *b = s->b;
+  int width = choose_width(s, jobs);
+  WITHIN(b, loop,
+         DO(FOR, ON(integer(b, 0), length_of(s->l, jobs.items[0].value->shape)), .width = width,
+            .name = "column")) {
+    Scope columns = {row, row->point, b->block, width, loop.extent, .column = loop.at};
+    EACH(job, jobs)
+      if (op_form(job.node->op) == FORM_REDUCTION)
+        jobs.items[job_index].total =
+            build(b, DO(CARRY, ON(number(b, neutral_for(job.node))), .width = width));
+    EACH(job, jobs) do_job(s, &columns, job);
+  }
+  EACH(job, jobs)
+    if (job.total) finish_reduction(s, row, job);
+}
+
+// Matrices that differ from row to row, and other work that is no pass
+
+// A vector on the left is one row and on the right one column. An outer product is a column times a row.
+static void multiply_matrices(Lowering *l, const Node *node, Ref left, Ref right, Ref result) {
+  Shape a = node->inputs[0]->shape, b = node->inputs[1]->shape;
+  bool is_outer = node->op == OP_OUTER;
+  Ref zero = integer(l->b, 0), one = integer(l->b, 1);
+  Ref rows = is_outer || a.rank == 2 ? size_of(l, a.sizes[0]) : one,
+      depth = is_outer ? one : size_of(l, b.sizes[0]), columns = size_of(l, b.sizes[!is_outer]);
+  build(l->b, DO(CONTRACT, ON(matrix_at(l, left, depth, rows, depth), zero, zero, NULL,
+                              matrix_at(l, right, columns, depth, columns), NULL,
+                              matrix_at(l, result, columns, rows, columns))));
+}
+
+static void transpose(Lowering *l, Shape shape, Ref from, Ref to) {
+  LoopBuilder *b = l->b;
+  Ref height = size_of(l, shape.sizes[0]), width = size_of(l, shape.sizes[1]);
+  FOR_EACH(b, m, height)
+  FOR_EACH(b, n, width) {
+    Ref entry = load_one(b, offset(b, offset(b, from, m.at), times(b, n.at, height)));
+    store_one(b, offset(b, offset(b, to, times(b, m.at, width)), n.at), entry);
+  }
+}
+
+static void add_up_entries(Lowering *l, const Node *node, Ref from, Ref to) {
+  LoopBuilder *b = l->b;
+  Ref length = length_of(l, node->shape), last = minus(b, length, integer(b, 1));
+  FOR_EACH(b, entry, length) {
+    Ref at = node->distance > 0 ? entry.at : minus(b, last, entry.at);
+    Ref before = entry.instruction ? build(b, DO(CARRY, ON(number(b, 0)), .width = 1)) : number(b, 0);
+    Ref sum = map2(b, OP_ADD, before, load_one(b, offset(b, from, at)));
+    store_one(b, offset(b, to, at), sum);
+    if (entry.instruction) build(b, DO(YIELD, ON(before, sum, NULL), .width = 1));
+  }
+}
+
+static void assemble(Lowering *l, const Point *point, const Node *node) {
+  Ref from = address_at(l, point, node->inputs[0], NULL).start, to = address_at(l, point, node, NULL).start;
+  if (node->op == OP_CUMSUM)
+    add_up_entries(l, node, from, to);
+  else if (node->op == OP_TRANSPOSE)
+    transpose(l, node->shape, from, to);
+  else
+    multiply_matrices(l, node, from, address_at(l, point, node->inputs[1], NULL).start, to);
+}
+
+// Phases
+
+typedef struct {
+  Nodes assembled;
+  Jobs numbers;
+  LIST(Jobs) passes;
+} Phase;
+
+static void add_job(Arena *arena, Phase *phase, Job job) {
+  if (is_number(job.value)) {
+    PUSH(arena, phase->numbers, job);
+    return;
+  }
+  int at = 0;
+  while (at < phase->passes.count &&
+         !shape_same_length(arena, phase->passes.items[at].items[0].value->shape, job.value->shape))
+    at++;
+  if (at == phase->passes.count) PUSH(arena, phase->passes, (Jobs){0});
+  PUSH(arena, phase->passes.items[at], job);
+}
+
+static void add_jobs(Arena *arena, Phase *phase, Node *node) {
+  OpForm form = op_form(node->op);
+  if (op_info(node->op)->reads == READS_MEMORY) {
+    PUSH(arena, phase->assembled, node);
+    return;
+  }
+  bool takes_input = form == FORM_REDUCTION || form == FORM_ASSEMBLED || works_at_inputs(node);
+  Size offset = fixed_size(0);
+  add_job(arena, phase, (Job){node, takes_input ? node->inputs[0] : node, offset, NULL});
+  for (int i = 1; i < node->input_count && node->op == OP_CONCAT; i++) {
+    offset = size_plus(arena, offset, 1, shape_length(arena, node->inputs[i - 1]->shape));
+    add_job(arena, phase, (Job){node, node->inputs[i], offset, NULL});
+  }
+}
+
+typedef LIST(Phase) Phases;
+
+static Phases sort_into_phases(Arena *arena, const Plan *plan, const Kernel *kernel) {
+  Phases phases = {0};
+  EACH(node, kernel->nodes) {
+    int phase = placement_of(plan, node)->phase;
+    while (phases.count <= phase) PUSH(arena, phases, (Phase){0});
+    add_jobs(arena, &phases.items[phase], node);
+  }
+  return phases;
+}
+
+static void lower_phase(Sweep *s, Phase phase) {
+  Scope *rows = &s->rows;
+  if (rows->width == 1) {
+    EACH(node, phase.assembled) assemble(s->l, &rows->point, node);
+    EACH(job, phase.numbers) do_job(s, rows, job);
+    EACH(pass, phase.passes) make_pass(s, rows, pass);
+    return;
+  }
+  Jobs scattered = {0};
+  EACH(job, phase.numbers)
+    if (!do_job_across_rows(s, job)) PUSH(s->b->scratch, scattered, job);
+  if (!scattered.count && !phase.passes.count) return;
+  FOR_EACH(s->b, lane, rows->extent) {
+    Scope row = lane_scope(s, lane.at);
+    EACH(job, scattered) write(s, &row, job, target_of(s, &row, job), value_in(s, &row, job.value));
+    EACH(pass, phase.passes) make_pass(s, &row, pass);
+  }
+}
+
+int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kernel) {
+  if (!plan->fuses || kernel->space.kind == SEQ_SPACE_SINGLE) return 1;
+  bool is_costly = false;
+  int64_t columns = 0;
+  int first_pass = INT32_MAX, last_pass = -1;
+  EACH(node, kernel->nodes) {
+    const Placement *placement = placement_of(plan, node);
+    // These need their rows one after another, or have room for only one.
+    bool has_one_row =
+        placement->buffer != NO_BUFFER && plan->buffers.items[placement->buffer].keep == SEQ_KEEP_TASK;
+    if (has_one_row || node->op == OP_CUMSUM_OVER || op_info(node->op)->reads == READS_MEMORY) return 1;
+    is_costly |= placement->has_costly_number;
+    Shape shape =
+        op_form(node->op) == FORM_REDUCTION || works_at_inputs(node) ? node->inputs[0]->shape : node->shape;
+    if (shape_is_single(shape)) continue;
+    columns += shape.sizes[0].terms || shape.sizes[1].terms ? tiling->cached_floats
+                                                            : shape.sizes[0].fixed * shape.sizes[1].fixed;
+    if (placement->phase < first_pass) first_pass = placement->phase;
+    if (placement->phase > last_pass) last_pass = placement->phase;
+  }
+  if (!columns) return tiling->width;
+  // A later pass comes back to what an earlier one read, by when all the rows have been through the cache.
+  bool stays_cached = first_pass == last_pass || columns * tiling->width <= tiling->cached_floats;
+  return is_costly && stays_cached ? tiling->width : 1;
+}
+
+void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal) {
+  Points points = open_points(l, traversal);
+  Sweep s = {l, l->b, l->plan, placement_of(l->plan, kernel->nodes.items[0])->kernel, .run = points.run.at};
+  s.rows = (Scope){.point = points.point,
+                   .block = l->b->block,
+                   .width = traversal.tile_rows,
+                   .extent = traversal.tile_rows > 1 ? points.run.extent : NULL,
+                   .column = integer(l->b, 0)};
+  Phases phases = sort_into_phases(l->b->scratch, l->plan, kernel);
+  EACH(phase, phases) lower_phase(&s, phase);
+  close_points(l, &points);
+}

@@ -1,0 +1,17 @@
+// All that lowering knows of a target.
+#pragma once
+
+#include "ir/shape.h"
+#include "seq/model.h"
+
+typedef struct Tiling {
+  int width;         // of the usual tile
+  int costly_width;  // of one for long chains of arithmetic, in the loops that take most of the time
+  int cached_floats; // how many a task can come back to cheaply
+  // The columns in a panel of a packed matrix that has so many in all.
+  int (*panel_width)(const struct Tiling *tiling, Size columns);
+  const void *details; // for that function
+  SeqPrecision precision;
+  bool is_library;
+  bool keeps_denormals; // it cannot be told to flush them
+} Tiling;
