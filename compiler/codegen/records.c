@@ -92,7 +92,8 @@ RECORD(static, label, SeqLabel, LABEL);
 
 #define OP(X, S) \
   X(S, ONE, address, kernel) X(S, LIST_OF, int, operands, operand_count) X(S, POINTS_TO, label, label, ONE_OR_NONE) \
-  X(S, ONE, int, operand_count) X(S, ONE, int, space) X(S, ONE, int, shown) X(S, ONE, int, foreign) X(S, ONE, int, grid) \
+  X(S, LIST_OF, int, adds_to, adds_to_count) X(S, ONE, int, operand_count) X(S, ONE, int, adds_to_count) \
+  X(S, ONE, int, space) X(S, ONE, int, shown) X(S, ONE, int, foreign) X(S, ONE, int, grid) \
   X(S, ONE, int, splits_rows) X(S, ONE, int, splits_slices) X(S, ONE, int, slice_columns) X(S, MANY, size, columns) \
   X(S, MANY, size, cost)
 RECORD(static, op, SeqOp, OP);

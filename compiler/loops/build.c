@@ -48,6 +48,8 @@ static Ref simplify_index(LoopBuilder *b, const Instruction *at) {
   if ((kind == DO_ADD && is_integer(x, 0)) || (kind == DO_MULTIPLY && is_integer(x, 1))) return y;
   if ((kind == DO_MULTIPLY || kind == DO_MASK) && (is_integer(x, 0) || is_integer(y, 0)))
     return integer(b, 0);
+  if (kind == DO_SUBTRACT && y->kind == DO_INTEGER && y->integer < 0)
+    return plus(b, x, integer(b, -y->integer));
   if (kind == DO_SUBTRACT && x == y) return integer(b, 0);
   if (kind == DO_SUBTRACT && x->kind == DO_ADD && x->operands[0] == y) return x->operands[1];
   return NULL;

@@ -180,22 +180,17 @@ static Ref place_in_ring(Lowering *l, Ref position, int64_t steps) {
 }
 
 static Ref ring_start(Lowering *l, const Buffer *buffer, Axes space, Ref position) {
-  if (buffer->keep != SEQ_KEEP_RING || !buffer->reach) return integer(l->b, 0);
+  if (!buffer->reach) return integer(l->b, 0);
   Ref step_rows = from_space(l, space, SEQ_ARRAY_MOST, integer(l->b, SEQ_MOST_STEP_ROWS));
   return times(l->b, place_in_ring(l, position, count_ring_steps(buffer, 1)), step_rows);
 }
 
-// What a buffer adds to the number that a row has in its space.
-static Ref origin_of(Lowering *l, const Look *look, const Buffer *buffer, Axes space) {
-  LoopBuilder *b = l->b;
-  if (buffer->keep == SEQ_KEEP_ALL) return integer(b, 0);
-  if (buffer->keep == SEQ_KEEP_BLOCK) {
-    Ref block = argument(l, SEQ_TASK_BLOCK);
-    if (look->looks_back) block = choose(b, look->exists, argument(l, SEQ_TASK_BLOCK_BEFORE), block);
-    return minus(b, integer(b, 0), step_first(l, space, block));
-  }
-  Ref position = position_in(l, look, space.list[0]), start = ring_start(l, buffer, space, position);
-  return is_decoded(space) ? start : minus(b, start, step_first(l, space, position));
+// The row of the space that the buffer's first row holds, unless it is a ring.
+static Ref first_kept_row(Lowering *l, const Look *look, const Buffer *buffer, Axes space) {
+  if (buffer->keep != SEQ_KEEP_BLOCK) return integer(l->b, 0);
+  Ref block = argument(l, SEQ_TASK_BLOCK);
+  if (look->looks_back) block = choose(l->b, look->exists, argument(l, SEQ_TASK_BLOCK_BEFORE), block);
+  return step_first(l, space, block);
 }
 
 // A beam copies nothing. It finds an earlier position in the rows of the hypothesis that it came from.
@@ -210,20 +205,32 @@ static Ref hypothesis_offset(Lowering *l, const Look *look, Axes space) {
   return from_space(l, space, SEQ_ARRAY_ANCESTORS, plus(b, times(b, place, members), member));
 }
 
-static Ref row_in(Lowering *l, const Look *look, Axes space) {
+// A row of a buffer, as a sum whose first term changes less often than the second.
+typedef struct {
+  Ref origin, rest;
+} StoredRow;
+
+static StoredRow find_row(Lowering *l, const Look *look, const Buffer *buffer, Axes space) {
   LoopBuilder *b = l->b;
   const Point *point = look->point;
-  bool has_own_rows = point->row && same_rows(space, l->space);
-  if (has_own_rows && (look->axis == NO_AXIS || axis_is_fixed(look->axis))) return point->row;
-  if (!space.ragged_count) return example_at(l, point);
-  Ref inner = integer(b, 0);
+  Ref zero = integer(b, 0);
+  if (!space.ragged_count) return (StoredRow){zero, example_at(l, point)};
+  bool is_ring = buffer->keep == SEQ_KEEP_RING, has_own_rows = point->row && same_rows(space, l->space);
+  Ref origin = is_ring ? ring_start(l, buffer, space, position_in(l, look, space.list[0]))
+                       : minus(b, zero, first_kept_row(l, look, buffer, space));
+  if (has_own_rows && (look->axis == NO_AXIS || axis_is_fixed(look->axis)))
+    return (StoredRow){
+        is_ring && !is_decoded(space) ? minus(b, origin, step_first(l, space, l->step)) : origin, point->row};
+
+  Ref inner = zero;
   for (int i = 1; i < space.ragged_count; i++)
     inner = plus(b, times(b, inner, axis_length_at(l, point, space.list[i])),
                  position_in(l, look, space.list[i]));
-  if (is_decoded(space)) return plus(b, hypothesis_offset(l, look, space), inner);
+  if (is_decoded(space)) return (StoredRow){origin, plus(b, hypothesis_offset(l, look, space), inner)};
   Ref within =
       has_own_rows ? own_offset(l, point) : from_space(l, space, SEQ_ARRAY_OFFSETS, example_at(l, point));
-  return plus(b, plus(b, step_first(l, space, position_in(l, look, space.list[0])), within), inner);
+  Ref start = is_ring ? zero : step_first(l, space, position_in(l, look, space.list[0]));
+  return (StoredRow){origin, plus(b, plus(b, start, within), inner)};
 }
 
 // Buffers
@@ -238,7 +245,7 @@ static const char *buffer_name(Lowering *l, const Buffer *buffer) {
   return arena_format(l->b->arena, "%s%s%%%d", node->is_backward ? "d." : "", path, buffer->node->id);
 }
 
-static RowAddress locate_in_stream(Lowering *l, const Look *look, const Placement *placement) {
+static RowAddress address_in_stream(Lowering *l, const Look *look, const Placement *placement) {
   LoopBuilder *b = l->b;
   Ring ring = l->stream->rings[placement->buffer];
   Ref start = offset(b, build(b, ring.is_in_image ? DO(IMAGE) : DO(STATE)), integer(b, ring.offset));
@@ -248,7 +255,7 @@ static RowAddress locate_in_stream(Lowering *l, const Look *look, const Placemen
   return (RowAddress){offset(b, start, times(b, place, stride)), stride, look->exists};
 }
 
-static RowAddress locate_in_batch(Lowering *l, const Look *look, const Placement *placement) {
+static RowAddress address_in_batch(Lowering *l, const Look *look, const Placement *placement) {
   LoopBuilder *b = l->b;
   const Buffer *buffer = &l->plan->buffers.items[placement->buffer];
   Ref zero = integer(b, 0),
@@ -262,12 +269,10 @@ static RowAddress locate_in_batch(Lowering *l, const Look *look, const Placement
       width->kind == DO_INTEGER
           ? integer(b, seq_row_stride(width->integer * count_fixed_points(signature_of(l), placement->space)))
           : from_batch(l, SEQ_ARRAY_STRIDES, operand(l, "buffer", placement->buffer));
-  Ref origin = origin_of(l, look, buffer, placement->space), row = row_in(l, look, placement->space);
-  // The origin changes less often, and so is added first.
-  if (look->is_sure_of_row)
-    return (RowAddress){offset(b, offset(b, start, times(b, origin, stride)), times(b, row, stride)), stride,
-                        look->exists};
-  return (RowAddress){offset(b, start, times(b, choose(b, look->exists, plus(b, origin, row), zero), stride)),
+  StoredRow row = find_row(l, look, buffer, placement->space);
+  if (!look->is_sure_of_row)
+    row = (StoredRow){zero, choose(b, look->exists, plus(b, row.origin, row.rest), zero)};
+  return (RowAddress){offset(b, offset(b, start, times(b, row.origin, stride)), times(b, row.rest, stride)),
                       stride, look->exists};
 }
 
@@ -283,18 +288,18 @@ static Ref point_length(Lowering *l, const Node *node) {
   return times(b, times(b, divide_up(b, size_of(l, node->shape.sizes[1]), panel), words), integer(b, panel));
 }
 
-static RowAddress locate_as(Lowering *l, const Look *look, const Node *node) {
+static RowAddress address_as(Lowering *l, const Look *look, const Node *node) {
   LoopBuilder *b = l->b;
   const Placement *placement = placement_of(l->plan, node);
   if (placement->kind == PLACED_INLINE) { // an offset view
-    RowAddress whole = locate_as(l, look, node->inputs[0]);
+    RowAddress whole = address_as(l, look, node->inputs[0]);
     whole.start =
         offset(b, whole.start,
                node->op == OP_SLICE ? size_of(l, node->offset[0])
                                     : times(b, position_in(l, look, node->axis), length_of(l, node->shape)));
     return whole;
   }
-  RowAddress found = (l->stream ? locate_in_stream : locate_in_batch)(l, look, placement);
+  RowAddress found = (l->stream ? address_in_stream : address_in_batch)(l, look, placement);
   Axes space = placement->space;
   if (!has_fixed_axes(space) || l->plan->buffers.items[placement->buffer].keep == SEQ_KEEP_TASK) return found;
   Ref place = integer(b, 0);
@@ -307,7 +312,7 @@ static RowAddress locate_as(Lowering *l, const Look *look, const Node *node) {
 
 RowAddress address_at(Lowering *l, const Point *point, const Node *node, const Node *through) {
   Look look = look_through(l, point, through);
-  return locate_as(l, &look, node);
+  return address_as(l, &look, node);
 }
 
 // The loops

@@ -101,7 +101,7 @@ void lower_products(Lowering *l, Nodes nodes) {
 }
 
 // Where a BLOCK or an OUTER_SUM lies within its matrix.
-static RowAddress locate_block(Lowering *l, const Point *point, const Node *block, const Node *matrix) {
+static RowAddress address_of_block(Lowering *l, const Point *point, const Node *block, const Node *matrix) {
   LoopBuilder *b = l->b;
   Ref start = address_at(l, point, matrix, NULL).start, stride = size_of(l, matrix->shape.sizes[1]);
   Ref above = times(b, size_of(l, block->offset[0]), stride);
@@ -122,7 +122,7 @@ static void lower_outer(Lowering *l, const Kernel *kernel, Traversal traversal) 
                            .is_transposed = true));
   Instructions operands = start_contract(l, turned, zero, zero, NULL);
   EACH(sum, kernel->nodes) {
-    RowAddress whole = locate_block(l, &points.point, sum, sum);
+    RowAddress whole = address_of_block(l, &points.point, sum, sum);
     Ref part = matrix_at(l, offset(b, whole.start, times(b, first, whole.stride)), whole.stride, height,
                          size_of(l, sum->inputs[1]->shape.sizes[0]));
     push_part(l, &operands, rows_of(l, &points, sum->inputs[1]), part, part);
@@ -135,7 +135,7 @@ static void lower_outer(Lowering *l, const Kernel *kernel, Traversal traversal) 
 
 static void lower_pack(Lowering *l, const Node *block, Traversal traversal) {
   Points points = open_points(l, traversal);
-  RowAddress from = locate_block(l, &points.point, block, block->inputs[0]);
+  RowAddress from = address_of_block(l, &points.point, block, block->inputs[0]);
   Ref rows = size_of(l, block->shape.sizes[block->is_transposed]),
       columns = size_of(l, block->shape.sizes[!block->is_transposed]);
   Ref matrix = build(

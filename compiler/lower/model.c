@@ -85,7 +85,15 @@ static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Kernel
   SeqTaskGrid grid = slice                                     ? SEQ_GRID_COLUMNS
                      : goes_by_steps(kernel->space, traversal) ? SEQ_GRID_STEPS
                                                                : SEQ_GRID_ROWS;
+  Ints adds_to = {0};
+  EACH(sum, kernel->nodes) {
+    int buffer = placement_of(l->plan, sum)->buffer;
+    if (buffer != NO_BUFFER && l->plan->buffers.items[buffer].role == SEQ_BUFFER_GRADIENT)
+      PUSH(m->arena, adds_to, l->plan->buffers.items[buffer].index);
+  }
   return (SeqOp){
+      .adds_to = adds_to.items,
+      .adds_to_count = adds_to.count,
       .space = space_number(l->spaces, kernel->space),
       .shown = node->op == OP_SHOW ? placement_of(l->plan, node)->buffer : -1,
       .foreign = kernel->kind == KERNEL_FOREIGN ? (2 * node->call) + (node->op == OP_FOREIGN_BACKWARD) : -1,

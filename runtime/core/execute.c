@@ -12,14 +12,6 @@ _Thread_local int32_t seq_running_foreign = -1;
 static void note_foreign(int32_t foreign) { seq_running_foreign = foreign; }
 #endif
 
-enum {
-  // What a thread must be given to be worth waking, in the units of SeqOp.cost. It is a few microseconds.
-  LEAST_SHARED_COST = 1 << 18,
-  // With fewer rows a product spends its time loading weights, so threads had better each load a part.
-  LEAST_SHARED_ROWS = 32,
-  WEIGHT_LOADING_ROWS = 4, // what that takes, as so many more rows
-};
-
 // Sharing a kernel among threads
 
 typedef struct {
@@ -28,6 +20,7 @@ typedef struct {
   const int32_t *tasks;
   SeqTaskField side; // the first of the two that bound what is shared out
   int32_t count;
+  bool has_own_buffers;
 } Sharing;
 
 // What a thread gets depends only on the batch and the count, so results repeat.
@@ -41,33 +34,47 @@ static void run_part(void *context, int32_t thread) {
   tasks[sharing->side + 1] = (int32_t)(first + (length * (thread + 1) / sharing->count));
   SeqFrame frame = machine->frame;
   frame.scratch += (size_t)thread * machine->scratch_floats;
-  // Slices of a matrix are each their own part of a gradient.
-  if (sharing->side == SEQ_TASK_FIRST || sharing->op->grid != SEQ_GRID_COLUMNS)
-    frame.buffers += (size_t)thread * (size_t)machine->plan->buffer_count;
+  if (sharing->has_own_buffers) frame.buffers += (size_t)thread * (size_t)machine->plan->buffer_count;
   sharing->op->kernel(&frame, sharing->op->operands, tasks);
 }
 
 static int32_t least(int64_t a, int32_t b) { return a < b ? (int32_t)a : b; }
 
+static const SeqOpSizes *sizes_of(const SeqMachine *machine, const SeqOp *op) {
+  return &machine->op_sizes[op - machine->plan->ops];
+}
+
+// How many threads so many rows would keep busy.
+static float threads_worth(const SeqMachine *machine, const SeqOp *op, int32_t rows) {
+  enum { WEIGHT_LOADING_ROWS = 4 }; // loading its weights takes a product as long as so many more rows
+  return sizes_of(machine, op)->threads_a_row *
+         (float)(rows + (op->grid == SEQ_GRID_COLUMNS ? WEIGHT_LOADING_ROWS : 0));
+}
+
 // False if it is better left to one thread.
 static bool share_out(const SeqMachine *machine, const SeqOp *op, const int32_t *tasks, int32_t rows) {
   SeqTeam *team = machine->team;
   bool has_columns = op->grid == SEQ_GRID_COLUMNS;
-  double cost =
-      (double)seq_size(machine->weights, op->cost) * (rows + (has_columns ? WEIGHT_LOADING_ROWS : 0));
-  int32_t worth =
-      cost < (double)team->count * LEAST_SHARED_COST ? (int32_t)(cost / LEAST_SHARED_COST) : team->count;
+  float busy = threads_worth(machine, op, rows);
+  int32_t worth = busy < (float)team->count ? (int32_t)busy : team->count,
+          least_rows = has_columns ? machine->least_shared_rows : 1;
   int32_t by_rows =
-      op->splits_rows
-          ? least((tasks[SEQ_TASK_END] - tasks[SEQ_TASK_FIRST]) / (has_columns ? LEAST_SHARED_ROWS : 1),
-                  worth)
-          : 1;
+      op->splits_rows ? least((tasks[SEQ_TASK_END] - tasks[SEQ_TASK_FIRST]) / least_rows, worth) : 1;
   int32_t by_slices = op->splits_slices ? least(tasks[SEQ_TASK_END_SLICE], worth) : 1;
-  // With rows, a thread reads what it has just written itself.
-  Sharing sharing = {machine, op, tasks, by_rows >= by_slices ? SEQ_TASK_FIRST : SEQ_TASK_FIRST_SLICE,
-                     by_rows >= by_slices ? by_rows : by_slices};
+  // With rows, a thread reads what it has just written itself. But it then needs a gradient of its own, and
+  // summing that is the greater cost where the matrix has more rows than the batch.
+  bool spares_gradient = has_columns && op->adds_to_count &&
+                         machine->layouts[op->space].row_count < seq_size(machine->weights, op->columns);
+  bool takes_slices = by_slices > by_rows || (by_slices == by_rows && spares_gradient);
+  Sharing sharing = {machine,
+                     op,
+                     tasks,
+                     takes_slices ? SEQ_TASK_FIRST_SLICE : SEQ_TASK_FIRST,
+                     takes_slices ? by_slices : by_rows,
+                     .has_own_buffers = !(takes_slices && has_columns)};
   if (sharing.count < 2) return false;
-  team->has_own_gradients |= sharing.side == SEQ_TASK_FIRST || !has_columns;
+  for (int32_t i = 0; sharing.has_own_buffers && i < op->adds_to_count; i++)
+    team->is_added_to[op->adds_to[i]] = true;
   team->run(team, sharing.count, run_part, &sharing);
   return true;
 }
@@ -84,10 +91,9 @@ typedef struct {
 enum { ALL_STEPS = -1 };
 
 static int32_t count_slices(const SeqMachine *machine, const SeqOp *op, int32_t first_step) {
-  if (op->grid == SEQ_GRID_STEPS)
-    return seq_count_running(&machine->layouts[op->space], &machine->shape, first_step);
-  if (op->grid == SEQ_GRID_ROWS) return 1;
-  return (int32_t)((seq_size(machine->weights, op->columns) + op->slice_columns - 1) / op->slice_columns);
+  return op->grid == SEQ_GRID_STEPS
+             ? seq_count_running(&machine->layouts[op->space], &machine->shape, first_step)
+             : sizes_of(machine, op)->slice_count;
 }
 
 // Returns how many rows it had.
@@ -104,7 +110,8 @@ static int32_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
                                                [SEQ_TASK_BLOCK] = steps.block,
                                                [SEQ_TASK_BLOCK_BEFORE] = steps.block_before};
   if (op->foreign >= 0) note_foreign(op->foreign);
-  if (!machine->team || !share_out(machine, op, tasks, end_row - first_row))
+  bool is_large = machine->team && threads_worth(machine, op, end_row - first_row) >= 2;
+  if (!is_large || !share_out(machine, op, tasks, end_row - first_row))
     op->kernel(&machine->frame, op->operands, tasks);
   if (op->foreign >= 0) note_foreign(-1);
   return end_row - first_row;

@@ -9,8 +9,12 @@
 enum { SCRATCH_SLOT, PREVIOUS_SLOT, PORT_SLOTS };
 
 enum {
-  BLOCK_ROWS =
-      224, // enough for a product to hide the loading of its weights, and few enough to stay in cache
+  // Enough for a product to hide the loading of its weights, and few enough to stay in cache.
+  BLOCK_ROWS = 224,
+  // With fewer, a product spends its time loading weights, so threads had better each load a part of those.
+  LEAST_SHARED_ROWS = 32,
+  // What a thread must be given to be worth waking, in the units of SeqOp.cost. It is a few microseconds.
+  LEAST_SHARED_COST = 1 << 18,
   STAGGER_FLOATS = 7 * 16,
 };
 
@@ -23,9 +27,10 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
   SeqMachine *machine = calloc(1, sizeof *machine);
   if (!machine) return NULL;
   const SeqModel *model = weights->model;
-  int32_t spaces = 1, buffers = 1, slots = 0;
+  int32_t spaces = 1, buffers = 1, ops = 1, slots = 0;
   for (const SeqPlan *plan = model->plans; plan < model->plans + SEQ_PLAN_COUNT; plan++) {
     spaces = larger(spaces, plan->space_count);
+    ops = larger(ops, plan->op_count);
     buffers = larger(buffers, plan->buffer_count);
     slots = larger(slots, plan->slot_count + plan->export_count);
   }
@@ -33,16 +38,19 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
   *machine = (SeqMachine){
       .weights = weights,
       .block_rows = BLOCK_ROWS,
+      .least_shared_rows = LEAST_SHARED_ROWS,
+      .least_shared_cost = LEAST_SHARED_COST,
       .layouts = calloc((size_t)spaces, sizeof(SeqLayout)),
       .block_capacity = calloc((size_t)spaces, sizeof(int32_t)),
       .blocks = calloc((size_t)model->port_count + 1, sizeof(SeqBlocks)),
       .arrays = calloc((size_t)seq_array_number(spaces, 0), sizeof(int32_t *)),
       .slot_lengths = calloc((size_t)slots, sizeof(size_t)),
       .strides = calloc((size_t)buffers, sizeof(int32_t)),
+      .op_sizes = calloc((size_t)ops, sizeof(SeqOpSizes)),
       .scratch_floats = round_to_lines((size_t)model->scratch_floats),
   };
   if (!machine->layouts || !machine->block_capacity || !machine->blocks || !machine->arrays ||
-      !machine->slot_lengths || !machine->strides) {
+      !machine->slot_lengths || !machine->strides || !machine->op_sizes) {
     seq_machine_free(machine);
     return NULL;
   }
@@ -63,7 +71,7 @@ void seq_machine_free(SeqMachine *machine) {
   void *arrays[] = {shape->lengths.items,   shape->ids.items,        shape->example_of.items,
                     shape->parent_of.items, machine->layouts,        machine->arrays,
                     machine->blocks,        machine->block_capacity, machine->buffers,
-                    machine->slot_lengths,  machine->strides};
+                    machine->slot_lengths,  machine->strides,        machine->op_sizes};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   free(machine);
 }
@@ -337,10 +345,22 @@ static void fill_known(const SeqMachine *machine, int32_t buffer, SeqBatch batch
   }
 }
 
+static void size_ops(SeqMachine *machine) {
+  for (int32_t i = 0; i < machine->plan->op_count; i++) {
+    const SeqOp *op = &machine->plan->ops[i];
+    int64_t slices = op->slice_columns ? (seq_size(machine->weights, op->columns) + op->slice_columns - 1) /
+                                             op->slice_columns
+                                       : 1;
+    machine->op_sizes[i] = (SeqOpSizes){(int32_t)slices, (float)seq_size(machine->weights, op->cost) /
+                                                             (float)machine->least_shared_cost};
+  }
+}
+
 bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
   const SeqPlan *plan = machine->plan = &machine->weights->model->plans[kind];
   machine->frame.random_key = batch.random_key;
   if (!lay_out(machine)) return false;
+  size_ops(machine);
   for (int32_t port = 0; port < machine->shape.port_count; port++)
     if (!cut_into_blocks(machine, port)) return false;
   if (!place_buffers(machine, gradients)) return false;

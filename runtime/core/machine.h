@@ -54,10 +54,10 @@ typedef struct SeqTeam {
   // Runs task(context, i) for each i below `count`, and waits for all.
   void (*run)(struct SeqTeam *self, int32_t count, void (*task)(void *context, int32_t index), void *context);
   int32_t count;
-  // In training, each thread after the first adds to a gradient of its own, which starts as zeros. The
-  // machine sets the flag if they may have.
-  float *const *gradients; // [count]
-  bool has_own_gradients;
+  // In training, each thread after the first has a gradient of its own, which starts as zeros. The machine
+  // marks the weights that they may have added to, so that the rest is never touched.
+  float **gradients; // [count]
+  bool *is_added_to; // [weights]
 } SeqTeam;
 
 // With NULL it works alone again. The team must last until then, and its count stay as it is.

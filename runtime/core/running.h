@@ -4,12 +4,18 @@
 #include "core/layout.h"
 #include "core/machine.h"
 
+// Worked out for each batch, since a step of a small cell cannot afford to divide.
+typedef struct {
+  int32_t slice_count;
+  float threads_a_row; // its cost, in what is worth waking one for
+} SeqOpSizes;
+
 // Each array is as long as the largest of the model's plans needs.
 struct SeqMachine {
   const SeqWeights *weights;
   const SeqPlan *plan;
-  const SeqNamed *const *wanted; // while inspecting
-  int32_t block_rows;
+  const SeqNamed *const *wanted;                            // while inspecting
+  int32_t block_rows, least_shared_rows, least_shared_cost; // for each thread. Tests lower them
   SeqBatchShape shape;
   SeqLayout *layouts;      // [spaces]
   int32_t *block_capacity; // [spaces], the most rows that a block has
@@ -20,6 +26,7 @@ struct SeqMachine {
   size_t claimed_bytes; // the most that the slots have needed
   float **buffers;      // [threads][buffers]
   int32_t *strides;
+  SeqOpSizes *op_sizes;  // [ops]
   size_t scratch_floats; // for each thread
   int32_t space_limit, buffer_limit, slot_limit, thread_limit;
   SeqTeam *team;           // or NULL

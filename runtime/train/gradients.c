@@ -3,6 +3,7 @@
 #include "train/loops.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { BLOCK_FLOATS = 1 << 11 }; // stays in the nearest cache while every shard is added to it
 
@@ -13,13 +14,21 @@ static double measure(const float *values, size_t count) {
   return squares;
 }
 
-static double gather_dense(const SeqShards *shards, SeqRange range) {
+static void drain_team(const SeqTeam *team, int32_t weight, float *total, SeqRange block) {
+  for (int32_t thread = 1; team->is_added_to && team->is_added_to[weight] && thread < team->count; thread++)
+    seq_drain(total + block.first, team->gradients[thread] + block.first, block.count);
+}
+
+static double gather_dense(const SeqShards *shards, SeqSlice slice) {
+  SeqRange range = seq_slice_range(shards->weights, slice);
   float *total = seq_gathered_gradient(shards);
   double squares = 0;
   for (size_t at = range.first, end = range.first + range.count; at < end; at += BLOCK_FLOATS) {
     size_t count = end - at < BLOCK_FLOATS ? end - at : BLOCK_FLOATS;
     for (int32_t i = 1; i < shards->used_count; i++)
       seq_drain(total + at, shards->each[i].gradient.floats + at, count);
+    for (int32_t i = 0; i < shards->used_count; i++)
+      drain_team(&shards->each[i].team.shared, slice.weight, total, (SeqRange){at, count});
     squares += seq_sum_of_squares(total + at, count);
   }
   return squares;
@@ -67,7 +76,7 @@ static void measure_table(void *context, int32_t thread, int32_t weight) {
 
 static void gather_slice(void *context, int32_t thread, SeqSlice slice) {
   SeqShards *shards = context;
-  double squares = gather_dense(shards, seq_slice_range(shards->weights, slice));
+  double squares = gather_dense(shards, slice);
   if (!seq_is_frozen(shards, slice.weight)) shards->each[thread].sum += squares;
 }
 
@@ -76,6 +85,10 @@ double seq_gather_gradient(SeqShards *shards) {
   if (shards->weights->model->plans[shards->plan].row_list_count)
     seq_pool_run(shards->pool, shards->slicer_count, gather_lists, shards);
   seq_shards_for_gradient(shards, gather_slice, measure_table, shards);
+  for (int32_t i = 0; i < shards->used_count; i++) {
+    bool *marks = shards->each[i].team.shared.is_added_to;
+    if (marks) memset(marks, 0, (size_t)shards->weights->model->weight_count * sizeof *marks);
+  }
   shards->used_count = 0;
   double squares = 0;
   for (int32_t i = 0; i < shards->slicer_count; i++) squares += shards->each[i].sum;

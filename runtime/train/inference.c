@@ -71,7 +71,9 @@ static bool run(InferenceJob *job, int32_t batch_size, SeqError *error) {
   job->batch_size = share < batch_size ? share : batch_size;
   int32_t batch_count = divide_up(job->all.count, job->batch_size);
   int32_t task_count = batch_count < shards->count ? batch_count : shards->count;
+  if (!seq_shards_form_teams(shards, task_count, error)) return false;
   seq_pool_run(shards->pool, task_count, run_shard, job);
+  seq_shards_form_teams(shards, 0, error);
   return seq_shards_succeeded(shards, task_count, error);
 }
 

@@ -54,9 +54,11 @@ bool seq_series_predict(SeqSeriesRun *run, const SeqExample *part, SeqField *out
   if (ok && fields[port].length == 0) ok = (fields[port].numbers = seq_bytes_zeros(&run->zeros, bytes));
 
   float *state = run->states.data;
+  if (!seq_shards_form_teams(run->shards, 1, error)) return false;
   for (const SeqShards *member = run->shards; ok && member; member = member->partner, state += state_length)
     ok = run_member(member->each->machine, run, (SeqExample){.fields = fields, .id = part->id}, length, state,
                     1 / (float)members);
+  seq_shards_form_teams(run->shards, 0, error);
   run->position += length;
   *output = (SeqField){.numbers = run->outputs.data, .length = length};
   return ok || seq_out_of_memory(error);

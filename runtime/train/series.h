@@ -5,7 +5,7 @@
 
 // Starts with the first two set, and the rest zero.
 typedef struct {
-  const SeqShards *shards;
+  SeqShards *shards;
   uint32_t random_key;
   int64_t position; // of the next part. The caller sets it to 0 for a new example
   SeqBytes states, fields, outputs, zeros;

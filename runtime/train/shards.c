@@ -53,6 +53,9 @@ void seq_shards_free(SeqShards *shards) {
   seq_pool_free(shards->pool);
   for (int32_t i = 0; i < shards->count; i++) {
     seq_machine_free(shards->each[i].machine);
+    seq_pool_free(shards->each[i].team.own_pool);
+    free((void *)shards->each[i].team.shared.gradients);
+    free(shards->each[i].team.shared.is_added_to);
     seq_block_release(&shards->each[i].gradient);
     seq_bytes_release(&shards->each[i].examples);
   }
@@ -155,6 +158,52 @@ bool seq_shards_freeze(SeqShards *shards, SeqText path) {
   return found;
 }
 
+// Teams
+
+static void run_on_team(SeqTeam *shared, int32_t count, SeqTask *task, void *context) {
+  seq_pool_run(((SeqShardTeam *)shared)->pool, count, task, context);
+}
+
+static bool ready_team(SeqShards *shards, int32_t index, int32_t count, SeqError *error) {
+  SeqShardTeam *team = &shards->each[index].team;
+  int32_t most = shards->count / (index + 1); // that it can ever have
+  if (!team->shared.gradients) team->shared.gradients = (float **)calloc((size_t)most, sizeof(float *));
+  if (!team->shared.is_added_to)
+    team->shared.is_added_to = calloc((size_t)shards->weights->model->weight_count + 1, sizeof(bool));
+  if (!team->shared.gradients || !team->shared.is_added_to) return seq_out_of_memory(error);
+  if (count > 1 && !team->own_pool) team->own_pool = seq_pool_new(index ? most : most / 2, error);
+  team->pool = count > 1 ? team->own_pool : shards->pool;
+  team->shared.run = run_on_team;
+  team->shared.count = shards->count / count;
+  return team->pool;
+}
+
+bool seq_shards_form_teams(SeqShards *shards, int32_t count, SeqError *error) {
+  int32_t teamed = 2 * count <= shards->count ? count : 0;
+  for (int32_t i = 0; i < teamed; i++)
+    if (!ready_team(shards, i, count, error)) return false;
+  for (const SeqShards *member = shards; member; member = member->partner)
+    for (int32_t i = 0; i < shards->count; i++)
+      seq_machine_join(member->each[i].machine, i < teamed ? &shards->each[i].team.shared : NULL);
+  return true;
+}
+
+static bool ready_gradient(const SeqShards *shards, SeqShard *shard) {
+  return shard->gradient.floats || seq_block_of_zeros(&shard->gradient, shards->weights->length);
+}
+
+// A team's other threads take the gradients of the shards that the batch leaves idle.
+static bool lend_gradients(SeqShards *shards) {
+  int32_t used = shards->used_count;
+  SeqShard *idle = shards->each + used;
+  for (int32_t i = 0; i < used; i++)
+    for (int32_t thread = 1; thread < shards->count / used; thread++, idle++) {
+      if (!ready_gradient(shards, idle)) return false;
+      shards->each[i].team.shared.gradients[thread] = idle->gradient.floats;
+    }
+  return true;
+}
+
 // Batches
 
 static int compare_places(const void *left, const void *right) {
@@ -216,16 +265,19 @@ static void run_backward(void *context, int32_t index) {
   SeqBatch batch = {shard->examples.data, (int32_t)(shard->examples.length / sizeof(SeqExample)),
                     job->random_key};
   double sum = 0; // not the shard's own, which shares a cache line with its neighbour's
-  shard->failed =
-      !(shard->gradient.floats || seq_block_of_zeros(&shard->gradient, job->shards->weights->length)) ||
-      !seq_machine_train(shard->machine, batch, job->scale, shard->gradient.floats, &sum);
+  shard->failed = !ready_gradient(job->shards, shard) ||
+                  !seq_machine_train(shard->machine, batch, job->scale, shard->gradient.floats, &sum);
   shard->sum = sum;
 }
 
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error) {
   if (!seq_shards_prepare_training(shards) || !deal(shards, part)) return seq_out_of_memory(error);
   BackwardPass job = {shards, part.random_key, loss->terms > 0 ? 1 / (float)loss->terms : 0};
-  seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
+  if (!seq_shards_form_teams(shards, shards->used_count, error)) return false;
+  bool has_gradients = lend_gradients(shards);
+  if (has_gradients) seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
+  seq_shards_form_teams(shards, 0, error);
+  if (!has_gradients) return seq_out_of_memory(error);
   for (int32_t i = 0; i < shards->used_count; i++) loss->sum += shards->each[i].sum;
   return seq_shards_succeeded(shards, shards->used_count, error);
 }

@@ -1,5 +1,7 @@
 // Runs a model on all threads. No operation crosses examples, so each thread takes a shard of a batch,
-// with a machine and a gradient of its own, and the threads meet only when the whole batch is done.
+// with a machine and a gradient of its own, and the threads meet only when the whole batch is done. Where a
+// batch makes fewer shards than there are threads, each shard gets a team of them, which shares out its
+// kernels.
 #pragma once
 
 #include "common/text.h"
@@ -11,7 +13,14 @@
 enum { SEQ_LEAST_SHARD_EXAMPLES = 4 };
 
 typedef struct {
+  SeqTeam shared;    // as the machine sees it
+  SeqPool *pool;     // that it runs on now
+  SeqPool *own_pool; // made when first needed. A lone shard has no need, as the main one is then free
+} SeqShardTeam;
+
+typedef struct {
   SeqMachine *machine;
+  SeqShardTeam team;
   SeqBlock gradient; // laid out as the weights are, and made when first needed
   SeqBytes examples;
   size_t load; // their positions
@@ -95,6 +104,10 @@ typedef struct {
 } SeqSortedExample;
 // The result lasts until the next call. NULL when memory runs out.
 const SeqSortedExample *seq_shards_sort(SeqShards *shards, SeqBatch batch);
+
+// Deals all threads among the machines of the first `count` shards, and the same of any partners, until the
+// next call. With a count of 0 each works alone again.
+bool seq_shards_form_teams(SeqShards *shards, int32_t count, SeqError *error);
 
 // Whether the first `count` shards all got the memory that they needed.
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error);

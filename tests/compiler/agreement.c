@@ -224,7 +224,8 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
     difference = compare_named_values(trial, &trial->examples.items[trial->examples.count - 1]);
   cr_expect_null(difference, "%s: %s", build, difference);
   // Last, since it packs more of the weights than the rest may need.
-  for (int threads = 1; threads <= 2; threads++) {
+  // The batch makes two shards, so with four threads each has a team.
+  for (int threads = 1; threads <= 4; threads *= 2) {
     difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
     cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
   }

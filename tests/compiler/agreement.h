@@ -8,8 +8,9 @@
 // gradients are zero but for rounding.
 const char *find_difference(const Trial *trial, Learning wanted, Learning found, double tolerance);
 
-// The loss and gradients on one thread and on two, the scores of `eval`, the values that `inspect` shows, and
-// that decoding step by step gives what scoring and the reference give for those same outputs. All to 1e-4.
+// The loss and gradients on one, two and four threads, the scores of `eval`, the values that `inspect` shows,
+// and that decoding step by step gives what scoring and the reference give for those same outputs. All to
+// 1e-4.
 void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu);
 // The same with -O0.
 void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *cpu);

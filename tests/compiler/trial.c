@@ -277,9 +277,28 @@ void trial_compile(Trial *trial, const char *cpu) {
     seq_weights_pack(weights, (SeqSlice){weight_index, 0, INT64_MAX}, false);
 }
 
+// So that a small batch has several blocks, and a team shares out all that it can.
+static void make_eager(SeqMachine *machine) {
+  machine->block_rows = FEW_BLOCK_ROWS;
+  machine->least_shared_rows = FEW_BLOCK_ROWS;
+  machine->least_shared_cost = 1;
+}
+
+// Its threads take their turns on this one, the last first.
+static void run_in_turn(SeqTeam *team, int32_t count, SeqTask *task, void *context) {
+  cr_assert(count > 1 && count <= team->count);
+  while (count--) task(context, count);
+}
+
+static SeqMachine *machine_in_team(const Trial *trial) {
+  SeqMachine *machine = trial_machine(trial);
+  seq_machine_join(machine, NEW(trial->arena, SeqTeam, run_in_turn, .count = 3));
+  return machine;
+}
+
 SeqMachine *trial_machine(const Trial *trial) {
   SeqMachine *machine = seq_machine_new(trial->compiled);
-  machine->block_rows = FEW_BLOCK_ROWS;
+  make_eager(machine);
   return machine;
 }
 
@@ -328,7 +347,7 @@ Learning compiled_learning(const Trial *trial, int threads) {
   SeqLoss loss = {0};
   SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
   if (trial->examples.count && trial->examples.items->window) shards->plan = SEQ_PLAN_TRAIN_WINDOW;
-  for (int i = 0; i < threads && threads > 1; i++) shards->each[i].machine->block_rows = FEW_BLOCK_ROWS;
+  for (int i = 0; i < threads && threads > 1; i++) make_eager(shards->each[i].machine);
   cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
                                 &loss, &error));
   if (trial->examples.count >= threads * SEQ_LEAST_SHARD_EXAMPLES) cr_assert_eq(shards->used_count, threads);
@@ -357,7 +376,7 @@ Values reference_result(const Trial *trial, int example, const SeqField *output,
 }
 
 SeqField *compiled_predictions(const Trial *trial, int max_length) {
-  SeqMachine *machine = trial_machine(trial);
+  SeqMachine *machine = machine_in_team(trial);
   SeqField *outputs = NEW_ARRAY(trial->arena, SeqField, trial->examples.count);
   cr_assert(seq_machine_predict(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0},
                                 (SeqSearch){.max_length = max_length}, outputs));

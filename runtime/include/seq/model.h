@@ -274,8 +274,9 @@ typedef struct {
 typedef struct {
   SeqKernel *kernel;
   const int32_t *operands;
-  const SeqLabel *label; // NULL outside the plan for training
-  int32_t operand_count;
+  const SeqLabel *label;  // NULL outside the plan for training
+  const int32_t *adds_to; // the weights whose gradients it adds to
+  int32_t operand_count, adds_to_count;
   int32_t space;
   int32_t shown;   // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
   int32_t foreign; // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
