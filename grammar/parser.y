@@ -51,7 +51,7 @@ typedef struct Tokens Tokens;
 %token <kind> KIND "a kind of definition"
 %token IMPORT "`import`" CONST "`const`" TRAIN "`train`" EXTERN "`extern`" MODEL "`model`"
 %token LET "`let`" GATE "`gate`" PARAM "`param`" STATE "`state`" SHARED "`shared`" RETURN "`return`"
-%token LOSS "`loss`" ALONG "`along`" IN "`in`" FROM "`from`"
+%token AXIS "`axis`" LOSS "`loss`" ALONG "`along`" IN "`in`" FROM "`from`"
 %token IF "`if`" THEN "`then`" ELSE "`else`" OR "`or`" AND "`and`" NOT "`not`"
 %token ARROW "`->`" RANGE "`..`" LESS_EQUAL "`<=`" GREATER_EQUAL "`>=`" EQUAL "`==`" NOT_EQUAL "`!=`"
 
@@ -173,7 +173,10 @@ equation
                                                                            .first = $6, .last = $8}); }
   | GATE NAME '=' expr                   { $$ = ast_equation(b, (Equation){EQUATION_GATE, @$, $2, .value = $4}); }
   | GATE NAME brackets arguments         { $$ = ast_gate(b, @$, $2, $3, $4); }
-  | PARAM NAME ':' shape value_or_none   { $$ = ast_equation(b, (Equation){EQUATION_PARAM, @$, $2, $5, .shape = $4}); }
+  | AXIS NAME ':' expr                   { $$ = ast_equation(b, (Equation){EQUATION_AXIS, @$, $2, .value = $4}); }
+  | PARAM NAME ':' shape along_or_none value_or_none
+                                         { $$ = ast_equation(b, (Equation){EQUATION_PARAM, @$, $2, $6, .shape = $4,
+                                                                           .along = $5}); }
   | STATE NAME ':' shape along_or_none value_or_none
                                          { $$ = ast_equation(b, (Equation){EQUATION_STATE, @$, $2, $6, .shape = $4,
                                                                            .along = $5}); }

@@ -121,7 +121,7 @@ RECORD(static, plan, SeqPlan, PLAN);
 
 #define NAMED(X, S) \
   X(S, ONE, text, path) X(S, ONE, text, type) X(S, ONE, int, buffer) X(S, ONE, int, rank) X(S, ONE, int, vocabulary) \
-  X(S, ONE, int, reversed)
+  X(S, ONE, int, reversed) X(S, ONE, int, fixed_count) X(S, MANY, int, fixed_lengths)
 RECORD(static, named, SeqNamed, NAMED);
 
 #define PART(X, S) X(S, ONE, int, kind) X(S, MANY, named, value) X(S, ONE, int, memory)

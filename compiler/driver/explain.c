@@ -59,12 +59,20 @@ static json_t *describe_shape(const Explainer *x, Shape shape) {
 }
 
 // What a value or a kernel has one row for.
-static const char *describe_space(const Explainer *x, Axes space) {
+static const char *describe_rows(const Explainer *x, Axes space) {
+  space = ragged_axes(space);
   if (!space.count) return space.kind == SEQ_SPACE_SINGLE ? "batch" : "example";
   Axes ascending = axes_union(SINGLE_AXES, space);
   const char *text = space.count == 1 ? "position of" : space.count == 2 ? "pair of" : "combination of";
   for (int i = 0; i < ascending.count; i++)
     text = arena_format(x->arena, "%s%s %s", text, i ? " and" : "", axis_text(x->graph, ascending.list[i]));
+  return text;
+}
+
+static const char *describe_space(const Explainer *x, Axes space) {
+  const char *text = describe_rows(x, space);
+  for (int i = space.ragged_count; i < space.count; i++)
+    text = arena_format(x->arena, "%s, by %s", text, axis_text(x->graph, space.list[i]));
   return text;
 }
 
@@ -81,13 +89,15 @@ static void add_weights(const Explainer *x, json_t *model) {
             signature->weights.count, 0};
   qsort(sorted.items, (size_t)sorted.count, sizeof(Weight), compare_paths);
   EACH(weight, sorted) {
-    Work size = {1, {weight.shape.sizes[0], weight.shape.sizes[1], fixed_size(1)}};
+    json_t *shape = describe_shape(x, weight.shape);
+    if (weight.stack) json_array_insert_new(shape, 0, json_integer(weight.stack));
+    Work size = {weight.stack ? weight.stack : 1,
+                 {weight.shape.sizes[0], weight.shape.sizes[1], fixed_size(1)}};
     Works own = {0};
     add_work(x->arena, &own, size);
     add_work(x->arena, &total, size);
-    json_array_append_new(weights,
-                          json_pack("{s:s, s:o, s:o}", "path", weight.path, "shape",
-                                    describe_shape(x, weight.shape), "parameters", describe_count(x, own)));
+    json_array_append_new(weights, json_pack("{s:s, s:o, s:o}", "path", weight.path, "shape", shape,
+                                             "parameters", describe_count(x, own)));
   }
   json_object_set_new(model, "parameters", describe_count(x, total));
   json_object_set_new(model, "weights", weights);
@@ -108,7 +118,7 @@ static json_t *describe_values(const Explainer *x, const Graph *inspected) {
 
 static json_t *describe_kernel(Explainer *x, const Plan *plan, const Kernel *kernel, bool trains) {
   Label label = label_kernel(plan, kernel);
-  const char *each = describe_space(x, kernel->space);
+  const char *each = describe_rows(x, kernel->space);
   int at = 0;
   while (at < x->costs.count && strcmp(x->costs.items[at].each, each) != 0) at++;
   if (at == x->costs.count) PUSH(x->arena, x->costs, (Cost){.each = each});

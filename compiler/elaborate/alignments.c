@@ -19,6 +19,7 @@ static bool is_attention(const Instance *instance) {
 static void sort_softmaxes(Finder *finder) {
   Arena *arena = finder->e->arena;
   EACH(softmax, finder->e->softmaxes) {
+    if (axis_is_fixed(softmax.axis->axis)) continue;
     const Instance *owner = softmax.instance;
     while (owner && !is_attention(owner)) owner = owner->caller ? owner->caller->instance : NULL;
     if (!owner && softmax.weights->path)
@@ -34,7 +35,7 @@ static void sort_softmaxes(Finder *finder) {
 static void offer(Finder *finder, const Instance *attention, Value value, const char *path) {
   if (value.kind != VALUE_TENSOR) return;
   Axes unstepped = axes_without(value.node->axes, attention->axis->axis);
-  if (unstepped.count)
+  if (unstepped.ragged_count)
     PUSH(finder->e->arena, finder->found, (Alignment){value.node, path, unstepped.list[0], true});
 }
 
@@ -61,19 +62,26 @@ Alignments find_alignments(Elaborator *e) {
   return finder.found;
 }
 
+// One head may be only a view of weights that lie along a fixed axis.
+static const Node *whole_of(const Node *head) {
+  const Node *joined = head->op == OP_SLICE ? head->inputs[0] : head;
+  return joined->op == OP_JOIN ? joined->inputs[0]->inputs[0] : head;
+}
+
 void export_alignments(Elaborator *e, Alignments alignments) {
   Graph *graph = e->graph;
   int axis = output_port(e->signature)->axis;
   if (axis == NO_AXIS) return;
-  bool *wanted = NEW_ARRAY(e->arena, bool, graph->nodes.count);
+  bool *wanted = NEW_ARRAY(e->arena, bool, graph->nodes.count),
+       *is_exported = NEW_ARRAY(e->arena, bool, graph->nodes.count);
   wanted[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
   mark_upstream(graph, wanted, NULL);
   EACH(alignment, alignments) {
     Node *node = alignment.weights;
-    if (!alignment.is_declared || !wanted[node->id] || !shape_is_single(node->shape) ||
-        node->axes.count != 2 || !axes_hold(node->axes, axis))
+    if (!alignment.is_declared || !wanted[whole_of(node)->id] || is_exported[node->id] ||
+        !shape_is_single(node->shape) || node->axes.ragged_count != 2 || !axes_hold(node->axes, axis))
       continue;
-    wanted[node->id] = false; // an attention may pass another's weights on as its own
+    is_exported[node->id] = true; // an attention may pass another's weights on as its own
     graph->origin = node->origin;
     graph->path = node->path;
     PUSH(graph->arena, graph->exports,

@@ -4,7 +4,7 @@
 
 #include "elaborate/elaborator.h"
 
-enum { MAX_OPTIONS = 2, NO_LIMIT = 1 << 30 };
+enum { MAX_OPTIONS = 3, NO_LIMIT = 1 << 30 };
 
 typedef struct {
   Site site;
@@ -24,7 +24,8 @@ typedef enum {
   GIVES_REDUCED,  // a number from one argument alone, and otherwise alike
   GIVES_SETTINGS, // the sizes in its brackets
   GIVES_JOINED,
-  GIVES_AS_OP, // what its `op` gives
+  GIVES_ALONG_AXIS, // what its `op` gives along the fixed axis that it names
+  GIVES_AS_OP,      // what its `op` gives
 } Gives;
 
 struct Builtin {
@@ -64,6 +65,9 @@ Value run_elementwise(Call *call), run_relu(Call *call), run_dot(Call *call), ru
     run_concat(Call *call), run_transpose(Call *call), run_reshape(Call *call), run_one_hot(Call *call),
     run_size(Call *call), run_dense(Call *call), run_embed(Call *call), run_uniform(Call *call),
     run_normal(Call *call), run_dropout(Call *call), run_noise(Call *call);
+
+// fixed_axes.c
+Value run_split_or_join(Call *call);
 
 // reductions.c
 Value run_sum(Call *call), run_mean(Call *call), run_extreme(Call *call), run_softmax(Call *call),

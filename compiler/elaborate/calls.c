@@ -82,11 +82,9 @@ static void declare_start(Elaborator *e, Slot *state) {
 }
 
 void declare_equations(Elaborator *e, Instance *instance) {
-  static const SlotKind kinds[] = {[EQUATION_LET] = SLOT_EXPRESSION,
-                                   [EQUATION_GATE] = SLOT_EXPRESSION,
-                                   [EQUATION_PARAM] = SLOT_PARAM,
-                                   [EQUATION_STATE] = SLOT_STATE,
-                                   [EQUATION_SHARED] = SLOT_SHARED};
+  static const SlotKind kinds[] = {
+      [EQUATION_LET] = SLOT_EXPRESSION, [EQUATION_GATE] = SLOT_EXPRESSION, [EQUATION_AXIS] = SLOT_AXIS,
+      [EQUATION_PARAM] = SLOT_PARAM,    [EQUATION_STATE] = SLOT_STATE,     [EQUATION_SHARED] = SLOT_SHARED};
   const Definition *definition = instance->closure->definition;
   Equations equations = definition->equations;
   EACH(equation, equations) {
@@ -291,6 +289,7 @@ static bool check_annotation(Site site, Site argument, const Slot *input, Value 
 Value read_input(Site site, Slot *input) {
   Site argument = {site.e, input->written_in, input->expr->span};
   Value value = evaluate(argument, input->expr);
+  if (value.kind == VALUE_AXIS && !input->input->type) return value;
   if (value.kind != VALUE_CONSTANT && value.kind != VALUE_SIZE && value.kind != VALUE_TOKEN &&
       !as_tensor(argument, value))
     return FAILED;

@@ -1,5 +1,6 @@
 // The rules that need every node's axes. A node is checked after those that it is made from, and only if they
 // are sound, so that each fault is reported where it starts.
+#include "base/bounds.h"
 #include "elaborate/elaborator.h"
 
 const char *axes_in_words(const Graph *graph, Axes axes) {
@@ -15,26 +16,51 @@ const char *axes_in_words(const Graph *graph, Axes axes) {
   return text;
 }
 
+// Is false, for the rule that it reports.
+#define BREACH(error, ...) (add_help(error, __VA_ARGS__), false)
+
+static bool check_fixed_axes(Elaborator *e, const Node *node) {
+  if (node->op == OP_SPLIT && axes_hold(node->inputs[0]->axes, node->axis))
+    return BREACH(error_at(e->diagnostics, node->origin, "this value already varies along `%s`",
+                           axis_in(e->signature, node->axis)->name),
+                  "to split it further, declare another `axis`");
+  double numbers = count_numbers(node->shape);
+  for (int i = node->axes.ragged_count; i < node->axes.count; i++)
+    numbers *= axis_in(e->signature, node->axes.list[i])->length;
+  if (!has_fixed_axes(node->axes) || numbers <= MAX_TENSOR_LENGTH) return true;
+  error_at(e->diagnostics, node->origin,
+           "a value or weight may hold at most %d numbers, but this is %s along %s", MAX_TENSOR_LENGTH,
+           shape_text(e->graph, node->shape), axes_in_words(e->graph, fixed_axes(node->axes)));
+  return false;
+}
+
 // Whether the node is sound. If not, it says why.
 static bool check_node(Elaborator *e, const Node *node) {
   if (node->axes.count > SEQ_MAX_AXES) {
     error_at(e->diagnostics, node->origin, "a value may vary along at most %d axes", SEQ_MAX_AXES);
     return false;
   }
+  if (!check_fixed_axes(e, node)) return false;
   if (node->op == OP_DELAY && node->axis == NO_AXIS) {
     add_help(
         error_at(e->diagnostics, node->along->origin, "this call has state, but no sequence to step along"),
         "give it an input, other than a `seq` one, that varies along a sequence");
     return false;
   }
-  if (node->op != OP_AXIS || node->use == USE_NONE || steps_with_caller(node)) return true;
-  Axes axes = input_axes(node);
+  if (node->op != OP_AXIS || node->use == USE_NONE || steps_with_caller(node) || axis_is_fixed(node->axis))
+    return true;
+  Axes axes = ragged_axes(input_axes(node)), fixed = fixed_axes(input_axes(node));
   if (axes.count == 1 || (axes.count == 0 && node->use == USE_STEPPED)) return true;
   const char *found = axes_in_words(e->graph, axes);
   if (node->use == USE_STEPPED)
     add_help(error_at(e->diagnostics, node->origin,
                       "this call can step along one axis, but its inputs vary along %s", found),
              "reduce one away, or attend to it through a `seq` input");
+  else if (!axes.count && fixed.count)
+    add_help(
+        error_at(e->diagnostics, node->origin, "expected a sequence, but this value varies only along %s",
+                 axes_in_words(e->graph, fixed)),
+        "a fixed axis is meant only if it is named: `over: %s`", axis_in(e->signature, fixed.list[0])->name);
   else if (!axes.count)
     error_at(e->diagnostics, node->origin, "expected a sequence, but this value has no positions");
   else
@@ -56,13 +82,10 @@ void spoil(Elaborator *e, Node *node) {
     }
 }
 
-// Is false, for the rule that it reports.
-#define BREACH(error, ...) (add_help(error, __VA_ARGS__), false)
-
 static bool check_start(Elaborator *e, Obligation rule) {
   const Node *delay = rule.node, *start = delay->inputs[1];
   Axes memory = rule.other ? rule.other->axes : SINGLE_AXES;
-  Axes in_start = axes_beyond(start->axes, memory);
+  Axes in_start = ragged_axes(axes_beyond(start->axes, memory));
   if (rule.other && axes_hold(memory, delay->axis))
     return BREACH(error_at(e->diagnostics, rule.other->origin,
                            "the state `%s` cannot lie along the axis that it steps along", rule.name),
@@ -84,13 +107,15 @@ static bool check_next(Elaborator *e, Obligation rule) {
 }
 
 static bool check_obligation(Elaborator *e, Obligation rule) {
-  Axes axes = rule.node->axes, named = rule.other ? rule.other->axes : SINGLE_AXES;
+  Axes axes = ragged_axes(rule.node->axes), named = rule.other ? ragged_axes(rule.other->axes) : SINGLE_AXES;
   switch (rule.rule) {
   case MUST_BE_STATE: return check_start(e, rule);
   case MUST_BE_SEQUENCE:
-    return axes.count || BREACH(error_at(e->diagnostics, rule.origin,
-                                         "`%s` is a `seq` input, but this value has no positions", rule.name),
-                                "give it a whole sequence, such as an encoder's result");
+    return axes.count ||
+           BREACH(error_at(e->diagnostics, rule.origin, "`%s` is a `seq` input, but this value %s", rule.name,
+                           has_fixed_axes(rule.node->axes) ? "varies only along a fixed axis"
+                                                           : "has no positions"),
+                  "give it a whole sequence, such as an encoder's result");
   case MUST_LEAVE_MEMORY:
     return !named.count || !axes_within(named, axes) ||
            BREACH(error_at(e->diagnostics, rule.origin, "an `attention`'s result must not vary along `%s`",
@@ -103,6 +128,13 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
                   "keep what it needs in a state, or do this in an `encoder`");
   case MUST_FIT_OUTPUT: break;
   }
+  Axes fixed = fixed_axes(rule.node->axes);
+  const char *first = fixed.count ? axis_in(e->signature, fixed.list[0])->name : NULL;
+  if (first)
+    return BREACH(error_at(e->diagnostics, rule.origin,
+                           "the result varies along %s, but an output has no fixed axis",
+                           axes_in_words(e->graph, fixed)),
+                  "bring its positions together with `join(..., %s)` or `sum(..., over: %s)`", first, first);
   axes = axes_beyond(axes, named);
   return !axes.count ||
          BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",

@@ -17,6 +17,7 @@ bool is_seq_input(const Input *input) {
 static bool kind_may_hold(DefinitionKind kind, EquationKind equation) {
   switch (equation) {
   case EQUATION_LET:
+  case EQUATION_AXIS:
   case EQUATION_RETURN: return true;
   case EQUATION_LOSS: return kind == DEFINITION_MODEL;
   case EQUATION_STATE:
@@ -45,7 +46,7 @@ static void check_inputs(Elaborator *e, const Definition *definition) {
     sequences += is_seq_input(&input);
     if (input.along.text && kind != DEFINITION_MODEL)
       error_at(e->diagnostics, AT(input.along.span),
-               "only a model's ports and a state can lie `along` another");
+               "only a model's ports, a state and a `param` can lie `along` another");
     if (kind == DEFINITION_CELL && is_seq_input(&input))
       add_help(error_at(e->diagnostics, AT(input.type->span),
                         "a `cell` sees one position at a time, so it takes no `seq` input"),

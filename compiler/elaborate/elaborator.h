@@ -30,6 +30,7 @@ typedef enum {
   VALUE_SIZE, // a whole number that depends on a vocabulary
   VALUE_TENSOR,
   VALUE_TOKEN,
+  VALUE_AXIS, // a fixed one
   VALUE_FAMILY,
   VALUE_DEFINITION,
   VALUE_INITIALISER,
@@ -43,6 +44,7 @@ typedef struct {
   bool may_be_absent; // a token that is -1 where there is none, as before the first label
   union {
     Size size;
+    int axis;
     struct {
       double number; // an initialiser's amount, too
       SeqInitKind init;
@@ -86,6 +88,7 @@ typedef enum {
   SLOT_KNOWN,
   SLOT_EXPRESSION, // a constant, a `let`, a family's member, a state's next value, a `return`
   SLOT_INPUT,
+  SLOT_AXIS,
   SLOT_PARAM,
   SLOT_STATE,
   SLOT_SHARED,
@@ -288,6 +291,21 @@ Value read_state(Site site, Slot *state);
 void close_state(Elaborator *e, Slot *state);
 void check_gate(Site site, Value gate);
 
+// fixed_axes.c
+Value read_axis(Site site, const Slot *slot);
+// NO_AXIS after an error. `what` needs one.
+int evaluate_fixed_axis(Site site, const Expr *expr, const char *what);
+// The same for a bare name, with NO_AXIS and no error if it names anything else. It evaluates no value.
+int find_fixed_axis(Site site, const Expr *expr);
+// What stands for the axis among an AXIS's inputs.
+Node *mark_fixed_axis(Graph *graph, int axis);
+bool marks_fixed_axis(const Node *node);
+// What SPLIT or JOIN gives. False if there is no such shape.
+bool shape_along(const Graph *graph, Op op, Shape shape, int axis, Shape *result);
+// For use once axes are solved. The first gives each point's value, in the order of `join`.
+Nodes pick_fixed_points(Graph *graph, Node *node, int most);
+Node *average_fixed_points(Graph *graph, Node *node);
+
 // members.c
 Value read_family(Site site, Slot *family);
 Slot *family_member(Site site, Slot *family, Arguments index);
@@ -345,6 +363,8 @@ bool as_whole(Site site, Value value, const char *what, int *whole);
 bool as_size(Site site, Value value, Size *size);
 bool as_initialiser(Site site, Value *value);
 bool evaluate_shape(Site site, const Expr *expr, Shape *shape);
+// With the smallest vocabularies.
+double count_numbers(Shape shape);
 bool check_length(Site site, Shape shape);
 // Whether 0 <= index <= end, whatever the vocabularies.
 bool index_within(Arena *arena, Size index, Size end);
@@ -357,7 +377,8 @@ int path_length(const PathNode *place);
 // For `result`, `loss` and `start`, which an equation may also be named.
 PathNode *path_apart(Arena *arena, PathNode *parent, const char *name);
 PathNode *path_of_call(Arena *arena, PathNode *equation, const Expr *call);
-Node *declare_weight(Site site, PathNode *place, Shape shape, Value initialiser);
+// `axis` is a fixed one that it lies along, or NO_AXIS.
+Node *declare_weight(Site site, PathNode *node, Shape shape, int axis, Value initialiser);
 // These two are for when all calls have been made.
 const char *path_text(Arena *arena, PathNode *place);
 void assign_paths(Elaborator *e);

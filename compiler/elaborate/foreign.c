@@ -51,7 +51,11 @@ void check_foreign(Elaborator *e, const Definition *definition) {
                "C code sees one position in a row, so it takes no `seq` input");
   }
   EACH(equation, definition->equations) {
-    if (equation->kind == EQUATION_PARAM)
+    if (equation->kind == EQUATION_PARAM && equation->along)
+      add_help(error_at(e->diagnostics, AT(equation->along->span),
+                        "C code has one set of weights for all its rows, so they lie along no axis"),
+               "declare this weight in the caller, and pass it as an input");
+    else if (equation->kind == EQUATION_PARAM)
       check_c_name(e, equation->name);
     else
       add_help(error_at(e->diagnostics, AT(equation->name.span), "an `extern` definition holds only `param`"),

@@ -86,6 +86,15 @@ static const Shape *infer_operation(Site site, Op op, const Expr *const *operand
   return keep(site, derive_shape(site.e->arena, &(Node){.op = op, .inputs = (Node *[]){inputs, inputs + 1}}));
 }
 
+static const Shape *infer_along_axis(Site site, Op op, const Expr *const *operands) {
+  const Shape *shape = infer_shape(site, operands[0]);
+  int axis = find_fixed_axis(site, operands[1]);
+  Shape result;
+  return shape && axis != NO_AXIS && shape_along(site.e->graph, op, *shape, axis, &result)
+             ? keep(site, result)
+             : NULL;
+}
+
 static const Shape *infer_builtin(Site site, const Expr *call, const Closure *closure) {
   LIST(const Expr *) inputs = {0};
   EACH(argument, call->arguments)
@@ -101,6 +110,7 @@ static const Shape *infer_builtin(Site site, const Expr *call, const Closure *cl
   case GIVES_JOINED: return infer_joined(site, inputs.items, inputs.count);
   case GIVES_SETTINGS:
     return has_sizes(closure->settings) ? keep(site, shape_in_settings(closure->settings)) : NULL;
+  case GIVES_ALONG_AXIS: return infer_along_axis(site, closure->builtin->op, inputs.items);
   case GIVES_AS_OP: return infer_operation(site, closure->builtin->op, inputs.items);
   }
   return NULL;

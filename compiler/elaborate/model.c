@@ -149,6 +149,7 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   if (diagnostics->error_count) return NULL;
   report_unused(e, instance);
   if (!model || diagnostics->error_count) return NULL;
+  e->graph->results[SEQ_RESULT_LOSS] = average_fixed_points(e->graph, e->graph->results[SEQ_RESULT_LOSS]);
   Alignments alignments = find_alignments(e);
   export_alignments(e, alignments);
   list_named_values(e, alignments);

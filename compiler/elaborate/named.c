@@ -23,12 +23,14 @@ static void find_stepped_axes(Lister *lister) {
   }
   EACH(node, lister->e->graph->nodes)
     for (int i = 0; i < node->input_count && !stepped[node->id]; i++)
-      if (node->inputs[i]->axes.count > 1 && axes_hold(node->axes, stepped[node->inputs[i]->id] - 1))
+      if (node->inputs[i]->axes.ragged_count > 1 && axes_hold(node->axes, stepped[node->inputs[i]->id] - 1))
         stepped[node->id] = stepped[node->inputs[i]->id];
 }
 
 static int outermost_axis(const Lister *lister, const Node *node) {
-  if (node->axes.count < 2) return NO_AXIS;
+  if (node->axes.ragged_count < 2) return NO_AXIS;
+  while (node->id >= lister->node_count && (node->op == OP_SLICE || node->op == OP_JOIN))
+    node = node->inputs[0];
   if (node->id < lister->node_count && lister->stepped[node->id]) return lister->stepped[node->id] - 1;
   int output = output_port(lister->e->signature)->axis;
   return axes_hold(node->axes, output) ? output : NO_AXIS;
@@ -106,6 +108,21 @@ static void add_alias(Elaborator *e, Slot *slot) {
   if (target && strcmp(path, target) != 0) PUSH(e->arena, e->signature->aliases, (SeqAlias){path, target});
 }
 
+// A report draws one along a fixed axis as so many, numbered as a family's members would be.
+static void add_alignment(Lister *lister, Alignment alignment) {
+  enum { MOST_DRAWN = 64 };
+  Graph *graph = lister->e->graph;
+  if (!has_fixed_axes(alignment.weights->axes) || !shape_has_length(alignment.weights->shape)) {
+    add_part(lister, SEQ_PART_ALIGNMENT, alignment.path, tensor_value(alignment.weights), alignment.memory);
+    return;
+  }
+  graph->origin = alignment.weights->origin;
+  Nodes heads = pick_fixed_points(graph, alignment.weights, MOST_DRAWN);
+  EACH(head, heads)
+    add_part(lister, SEQ_PART_ALIGNMENT, arena_format(graph->arena, "%s.%d", alignment.path, head_index + 1),
+             tensor_value(head), alignment.memory);
+}
+
 static int compare_paths(const void *left, const void *right) {
   return strverscmp(((const Named *)left)->path, ((const Named *)right)->path);
 }
@@ -134,8 +151,7 @@ void list_named_values(Elaborator *e, Alignments alignments) {
   add_value(&lister, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]));
   add_part(&lister, SEQ_PART_LOSS, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]), NO_AXIS);
   EACH(slot, slots) add_alias(e, slot);
-  EACH(alignment, alignments)
-    add_part(&lister, SEQ_PART_ALIGNMENT, alignment.path, tensor_value(alignment.weights), alignment.memory);
+  EACH(alignment, alignments) add_alignment(&lister, alignment);
   EACH(node, e->graph->nodes)
     if (node->op == OP_WEIGHT)
       add_value(&lister, e->signature->weights.items[node->weight].path, tensor_value(node));

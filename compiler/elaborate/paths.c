@@ -55,21 +55,38 @@ static bool check_initialiser(Site site, Value *initialiser, Shape shape) {
   return false;
 }
 
-Node *declare_weight(Site site, PathNode *node, Shape shape, Value initialiser) {
+static const char *weight_text(const Elaborator *e, const Node *weight) {
+  if (!weight->axes.count) return shape_text(e->graph, weight->shape);
+  return arena_format(e->arena, "%s along an axis of %d", shape_text(e->graph, weight->shape),
+                      axis_in(e->signature, weight->axes.list[0])->length);
+}
+
+// Calls that share a weight may each have their own axis for it.
+static Node *share_weight(Site site, const PathNode *node, Node wanted, int stack) {
+  Elaborator *e = site.e;
+  const Node *first = node->weight;
+  wanted.weight = first->weight;
+  if (shape_equal(first->shape, wanted.shape) && e->signature->weights.items[first->weight].stack == stack)
+    return axes_equal(first->axes, wanted.axes) ? node->weight : make(graph_at(site), wanted);
+  Diagnostic *error = ERROR(site, "a shared weight is %s in this call, but %s in another",
+                            weight_text(e, &wanted), weight_text(e, first));
+  add_note(error, outside_prelude(node->declared_at).span, "the other is here");
+  if (wanted.shape.sizes[0].terms && first->shape.sizes[0].terms)
+    add_help(error, "two ports can have one vocabulary, as in `words(vocabulary: PORT)`");
+  return NULL;
+}
+
+Node *declare_weight(Site site, PathNode *node, Shape shape, int axis, Value initialiser) {
   Elaborator *e = site.e;
   if (!check_initialiser(site, &initialiser, shape) || !check_length(site, shape)) return NULL;
-  if (node->weight && shape_equal(node->weight->shape, shape)) return node->weight;
-  if (node->weight) {
-    Diagnostic *error = ERROR(site, "a shared weight is %s in this call, but %s in another",
-                              shape_text(e->graph, shape), shape_text(e->graph, node->weight->shape));
-    add_note(error, outside_prelude(node->declared_at).span, "the other is here");
-    if (shape.sizes[0].terms && node->weight->shape.sizes[0].terms)
-      add_help(error, "two ports can have one vocabulary, as in `words(vocabulary: PORT)`");
-    return NULL;
-  }
+  int stack = axis == NO_AXIS ? 0 : axis_in(e->signature, axis)->length;
+  Node weight = NODE(OP_WEIGHT, .shape = shape, .axes = stack ? axes_with(SINGLE_AXES, axis) : SINGLE_AXES,
+                     .weight = e->signature->weights.count);
+  if (node->weight) return share_weight(site, node, weight, stack);
   node->declared_at = site_origin(site);
-  node->weight = make(graph_at(site), NODE(OP_WEIGHT, .shape = shape, .weight = e->signature->weights.count));
-  PUSH(e->arena, e->signature->weights, (Weight){NULL, shape, 0, initialiser.init, initialiser.number, NULL});
+  node->weight = make(graph_at(site), weight);
+  PUSH(e->arena, e->signature->weights,
+       (Weight){NULL, shape, stack, initialiser.init, initialiser.number, NULL});
   PUSH(e->arena, e->weight_paths, node);
   return node->weight;
 }

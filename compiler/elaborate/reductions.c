@@ -201,6 +201,11 @@ Value run_move(Call *call) {
 }
 
 Value run_measure(Call *call) {
+  // A fixed length may serve as a size.
+  int fixed = call->builtin->op == OP_LENGTH && !call->options[0]
+                  ? find_fixed_axis(call->site, call->arguments.items[0])
+                  : NO_AXIS;
+  if (fixed != NO_AXIS) return constant_value(axis_in(call->site.e->signature, fixed)->length);
   Node *axis = axis_of(call->site, call->options[0] ? call->options[0] : call->arguments.items[0]);
   if (call->options[0])
     axis_of(call->site, call->arguments.items[0])->use = USE_NONE;

@@ -113,12 +113,14 @@ static Value read_param(Site site, const Slot *slot) {
   const Equation *equation = slot->equation;
   Shape shape;
   if (!evaluate_shape(site, equation->shape, &shape)) return FAILED;
+  int axis = equation->along ? evaluate_fixed_axis(site, equation->along, "a weight's `along`") : NO_AXIS;
+  if (equation->along && axis == NO_AXIS) return FAILED;
   Value initialiser = {.kind = VALUE_INITIALISER, .init = SEQ_INIT_DEFAULT};
   if (equation->value) {
     initialiser = evaluate(site, equation->value);
     site = site_of(site, equation->value);
   }
-  Node *weight = declare_weight(site, slot->weight_path, shape, initialiser);
+  Node *weight = declare_weight(site, slot->weight_path, shape, axis, initialiser);
   const Closure *closure = slot->instance->closure;
   if (weight && closure->module == site.e->program->prelude)
     site.e->signature->weights.items[weight->weight].declarer = describe_prelude_call(site, closure);
@@ -138,6 +140,7 @@ static Value compute(Site site, Slot *slot) {
   case SLOT_KNOWN: break;
   case SLOT_EXPRESSION: return read_expression(site, slot);
   case SLOT_INPUT: return read_input(site, slot);
+  case SLOT_AXIS: return read_axis(site, slot);
   case SLOT_PARAM: return read_param(site, slot);
   case SLOT_STATE: return read_state(site, slot);
   case SLOT_SHARED: return read_shared(site, slot);
@@ -287,7 +290,9 @@ void read_everything(Elaborator *e) {
     Deferred deferred = e->deferred.items[e->deferred_read++];
     Site site = {e, deferred.source->written_in, deferred.source->expr->span};
     Value value = read_slot(site, deferred.source);
-    *deferred.input = value.kind == VALUE_TOKEN ? value.node : as_tensor(site, value);
+    *deferred.input = value.kind == VALUE_TOKEN  ? value.node
+                      : value.kind == VALUE_AXIS ? mark_fixed_axis(graph_at(site), value.axis)
+                                                 : as_tensor(site, value);
     if (!*deferred.input) *deferred.input = unknown_of_shape(site, NUMBER_SHAPE).node;
   }
 }

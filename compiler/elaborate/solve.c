@@ -62,16 +62,19 @@ Axes input_axes(const Node *node) {
 
 bool steps_with_caller(const Node *axis) { return axis->along && axis->along->axis != NO_AXIS; }
 
+// A value stands for its sequence, whatever fixed axes it has too. One of those is meant only if it is named.
 static Axes solve_axis(Node *node) {
   Axes axes = steps_with_caller(node) ? node->along->axes : input_axes(node);
-  if (node->axis == NO_AXIS && axes.count) node->axis = axes.list[0];
-  return node->axis == NO_AXIS ? SINGLE_AXES : axes_with(EXAMPLE_AXES, node->axis);
+  if (node->axis == NO_AXIS &&
+      (axes.ragged_count || (node->use != USE_STEPPED && marks_fixed_axis(node->inputs[0]))))
+    node->axis = axes.list[0];
+  return node->axis == NO_AXIS ? SINGLE_AXES : axes_with(SINGLE_AXES, node->axis);
 }
 
 static Axes solve_rename(Solver *solver, Node *node) {
   const Node *stepped = node->along;
   Axes axes = node->inputs[0]->axes;
-  if (stepped && axes_hold(axes, stepped->axis) && (axes.count == 1 || !node->is_input)) {
+  if (stepped && axes_hold(axes, stepped->axis) && (axes.ragged_count == 1 || !node->is_input)) {
     if (!solver->copies[stepped->id]) {
       Axis copy = *axis_in(solver->e->signature, stepped->axis);
       copy.kind = AXIS_COPY;
@@ -90,12 +93,15 @@ static Axes solve_node(Solver *solver, Node *node) {
   if (node->op == OP_RENAME) return solve_rename(solver, node);
   if (node->op == OP_SPREAD) return axes_union(node->inputs[0]->axes, along ? along->axes : SINGLE_AXES);
   if (!along) return derive_axes(node);
-  if (node->op == OP_RANDOM) return node->is_locked ? (Axes){.kind = along->axes.kind} : along->axes;
+  if (node->op == OP_RANDOM)
+    return node->is_locked ? axes_union((Axes){.kind = along->axes.kind}, fixed_axes(along->axes))
+                           : along->axes;
 
   node->axis = along->axis;
   if (node->op == OP_POSITION) return along->axes;
-  if (node->op == OP_LENGTH) return EXAMPLE_AXES;
-  if (node->op == OP_DELAY) return axes_with(node->inputs[1]->axes, node->axis);
+  if (node->op == OP_LENGTH) return axis_is_fixed(node->axis) ? SINGLE_AXES : EXAMPLE_AXES;
+  if (node->op == OP_DELAY)
+    return axes_with(axes_union(node->inputs[1]->axes, fixed_axes(node->inputs[0]->axes)), node->axis);
   if (op_form(node->op) == FORM_ACCUMULATED) return axes_without(node->inputs[0]->axes, node->axis);
   return derive_axes(node);
 }
@@ -138,7 +144,7 @@ Nodes solve_axes(Elaborator *e) {
   EACH(node, e->graph->nodes) visit(&solver, node);
   // Type rules applied while the graph was being built saw only part of it.
   EACH(node, solver.order)
-    if (!op_reads_port(node->op) && node->op != OP_PREVIOUS) node->axes = SINGLE_AXES;
+    if (node->input_count || node->along) node->axes = SINGLE_AXES;
 
   EACH(node, solver.order) make_due(&solver, node, 0);
   settle(&solver);

@@ -173,6 +173,7 @@ static void check_locals(Reading *reading, const Definition *definition) {
     EquationKind kind = equation->kind;
     const char *what = kind == EQUATION_PARAM   ? "the weight "
                        : kind == EQUATION_STATE ? "the state "
+                       : kind == EQUATION_AXIS  ? "the axis "
                        : kind == EQUATION_GATE  ? "the gate "
                                                 : "";
     if (kind == EQUATION_LET && refuse_let(reading, definition, equation->name)) continue;

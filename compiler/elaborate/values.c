@@ -12,6 +12,7 @@ const char *describe(Site site, Value value) {
   case VALUE_TENSOR:
     return value.node->shape.rank ? shape_text(site.e->graph, value.node->shape) : "a computed number";
   case VALUE_TOKEN: return "a token";
+  case VALUE_AXIS: return arena_format(arena, "the axis `%s`", axis_in(site.e->signature, value.axis)->name);
   case VALUE_FAMILY: return arena_format(arena, "the family `%s`", value.family->name.text);
   case VALUE_DEFINITION: return arena_format(arena, "the definition `%s`", value.closure->name);
   case VALUE_INITIALISER: return "an initialiser";
@@ -38,6 +39,10 @@ Node *as_tensor(Site site, Value value) {
   Diagnostic *error = ERROR(site, "expected numbers, found %s", describe(site, value));
   if (value.kind == VALUE_TOKEN)
     add_help(error, "tokens have no arithmetic; turn it into a vector with `embed[N]` or `one_hot`");
+  if (value.kind == VALUE_AXIS)
+    add_help(
+        error,
+        "an axis goes to `split`, `join`, `over:` and `along`; for numbers, take its `position` or `length`");
   if (value.kind == VALUE_DEFINITION) add_help(error, "call it: `%s(...)`", value.closure->name);
   if (value.kind == VALUE_FAMILY)
     add_help(error, "pick a member, `%s[k]`, or join them all, `concat(%s)`", value.family->name.text,
@@ -93,8 +98,10 @@ bool as_size(Site site, Value value, Size *size) {
 // `N * size(text) - N + 1` is 1 for a vocabulary of one, but it has to count as N.
 static double extent(Size size) { return fmax((double)least_size(size), (double)size_magnitude(size)); }
 
+double count_numbers(Shape shape) { return extent(shape.sizes[0]) * extent(shape.sizes[1]); }
+
 bool check_length(Site site, Shape shape) {
-  if (extent(shape.sizes[0]) * extent(shape.sizes[1]) <= MAX_TENSOR_LENGTH) return true;
+  if (count_numbers(shape) <= MAX_TENSOR_LENGTH) return true;
   ERROR(site, "a value or weight may hold at most %d numbers, but this is %s", MAX_TENSOR_LENGTH,
         shape_text(site.e->graph, shape));
   return false;

@@ -5,12 +5,12 @@
 
 static const Value default_initialiser = {.kind = VALUE_INITIALISER, .init = SEQ_INIT_DEFAULT};
 
-static Node *add_weight(const Call *call, const char *name, Shape shape, const Expr *option,
+static Node *add_weight(const Call *call, const char *name, Shape shape, int axis, const Expr *option,
                         Value initialiser) {
   Elaborator *e = call->site.e;
   Instance *instance = call->instance;
   Node *weight = declare_weight(option ? site_of(call->site, option) : call->site,
-                                path_named(e->arena, instance->weight_path, name), shape, initialiser);
+                                path_named(e->arena, instance->weight_path, name), shape, axis, initialiser);
   map_put_name(e->arena, &instance->names, name,
                slot_new(e, (Slot){.name = {name, call->site.span}, .value = tensor_value(weight)}));
   return weight;
@@ -30,15 +30,16 @@ static Value unknown_result(const Call *call) {
 
 Value run_dense(Call *call) {
   Node *x = join_arguments(call);
-  if (!x || !has_sizes(call->settings)) return unknown_result(call);
+  int axis = call->options[2] ? evaluate_fixed_axis(call->site, call->options[2], "`along:`") : NO_AXIS;
+  if (!x || !has_sizes(call->settings) || (call->options[2] && axis == NO_AXIS)) return unknown_result(call);
   Size width = call->settings[0].size;
   Value start = option_or(call, 0, constant_value(0));
-  Node *matrix = add_weight(call, "W", matrix_shape(width, x->shape.sizes[0]), call->options[1],
+  Node *matrix = add_weight(call, "W", matrix_shape(width, x->shape.sizes[0]), axis, call->options[1],
                             option_or(call, 1, default_initialiser));
   if (!matrix) return FAILED;
   Node *product = make_binary(graph_at(call->site), OP_MATMUL, matrix, x);
   if (start.kind == VALUE_NONE) return tensor_value(product);
-  Node *bias = add_weight(call, "b", vector_shape(width), call->options[0], start);
+  Node *bias = add_weight(call, "b", vector_shape(width), axis, call->options[0], start);
   return bias ? tensor_value(add(graph_at(call->site), product, bias)) : FAILED;
 }
 
@@ -50,7 +51,8 @@ Value run_embed(Call *call) {
   Value token = argument_token(call, 0);
   if (token.kind == VALUE_FAILED || !has_sizes(call->settings)) return unknown_result(call);
   Shape shape = matrix_shape(count_tokens(call, token), call->settings[0].size);
-  Node *table = add_weight(call, "table", shape, call->options[0], option_or(call, 0, default_initialiser));
+  Node *table =
+      add_weight(call, "table", shape, NO_AXIS, call->options[0], option_or(call, 0, default_initialiser));
   if (!table) return FAILED;
   Graph *graph = graph_at(call->site);
   Node *row =

@@ -64,6 +64,7 @@ static const char *describe_type(Elaborator *e, Value value) {
   case VALUE_SIZE:
     return e->is_trial ? NULL : arena_format(e->arena, "= %s", size_text(e->graph, value.size));
   case VALUE_DEFINITION: return arena_format(e->arena, "= %s", value.closure->name);
+  case VALUE_AXIS: return arena_format(e->arena, "an axis of %d", axis_in(e->signature, value.axis)->length);
   case VALUE_FAILED:
   case VALUE_FAMILY:
   case VALUE_INITIALISER:

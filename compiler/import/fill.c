@@ -7,7 +7,9 @@
 //
 // What the program does with a weight, where its name does not say enough.
 
-static bool is_weight(const Node *node, int weight) { return node->op == OP_WEIGHT && node->weight == weight; }
+static bool is_weight(const Node *node, int weight) {
+  return node->op == OP_WEIGHT && node->weight == weight;
+}
 
 static Role find_role(const Importer *importer, int weight, int dimension) {
   int roles = 0;
@@ -100,25 +102,45 @@ static int64_t place_of(Side side, int64_t at) {
   return side.takes_start && at == SEQ_END_TOKEN ? side.order->start : side.order->places.items[at];
 }
 
-static const char *dimensions_text(Arena *arena, int rank, int64_t rows, int64_t columns) {
-  return rank == 0   ? "[]"
-         : rank == 1 ? arena_format(arena, "[%" PRId64 "]", rows)
-                     : arena_format(arena, "[%" PRId64 ", %" PRId64 "]", rows, columns);
+// `stack` goes before the others, unless it is 0.
+static const char *dimensions_text(Arena *arena, int64_t stack, int rank, int64_t rows, int64_t columns) {
+  Strings sizes = {0};
+  if (stack) PUSH(arena, sizes, arena_format(arena, "%" PRId64, stack));
+  for (int i = 0; i < rank && i < 2; i++)
+    PUSH(arena, sizes, arena_format(arena, "%" PRId64, i ? columns : rows));
+  return arena_format(arena, "[%s]", arena_join(arena, sizes, ", "));
+}
+
+// For a weight along a fixed axis, what a tensor has for one position. For any other it is the whole. Its
+// rank is -1 if the tensor has no such part.
+static Tensor member_of(const Tensor *tensor, const Weight *weight, int member) {
+  if (!weight->stack) return *tensor;
+  Tensor part = *tensor;
+  int64_t count = tensor->rank == 3 ? tensor->layers : tensor->rows;
+  if (tensor->rank < 3)
+    part = (Tensor){tensor->name, .rows = tensor->columns, .columns = 1, .values = tensor->values};
+  part.rank = count == weight->stack ? tensor->rank - 1 : -1;
+  if (part.rank >= 0) part.values += member * part.rows * part.columns;
+  return part;
 }
 
 static bool check_shape(const Importer *importer, const Weight *weight, TensorPiece piece, Side rows,
                         Side columns) {
-  const Tensor *tensor = piece.tensor;
+  const Tensor *whole = piece.tensor;
+  Tensor tensor = member_of(whole, weight, 0);
   int64_t wanted_rows = rows.torch_count * piece.gate_count;
-  bool is_number = shape_is_single(weight->shape) && tensor->rows * tensor->columns == piece.gate_count;
-  if (is_number || (tensor->rank == weight->shape.rank && tensor->rows == wanted_rows &&
-                    tensor->columns == columns.torch_count))
+  bool is_number = shape_is_single(weight->shape) && tensor.rank >= 0 && tensor.rank < 3 &&
+                   tensor.rows * tensor.columns == piece.gate_count;
+  if (is_number || (tensor.rank == weight->shape.rank && tensor.rows == wanted_rows &&
+                    tensor.columns == columns.torch_count))
     return true;
   Diagnostic *error = error_at(
-      importer->diagnostics, NOWHERE, "tensor `%s` has shape %s, but `%s` needs it to be %s", tensor->name,
-      dimensions_text(importer->arena, tensor->rank, tensor->rows, tensor->columns), weight->path,
-      dimensions_text(importer->arena, weight->shape.rank, wanted_rows, columns.torch_count));
-  const TokenOrder *order = rows.order && tensor->rows != wanted_rows ? rows.order : columns.order;
+      importer->diagnostics, NOWHERE, "tensor `%s` has shape %s, but `%s` needs it to be %s", whole->name,
+      dimensions_text(importer->arena, whole->rank == 3 ? whole->layers : 0, whole->rank, whole->rows,
+                      whole->columns),
+      weight->path,
+      dimensions_text(importer->arena, weight->stack, weight->shape.rank, wanted_rows, columns.torch_count));
+  const TokenOrder *order = rows.order && tensor.rows != wanted_rows ? rows.order : columns.order;
   if (order)
     add_help(error, "the vocabulary of `%s` lists %d tokens, not counting blank lines",
              importer->signature->ports.items[order - importer->orders].name, order->count);
@@ -167,14 +189,21 @@ bool fill_weight(Importer *importer, int index, const TensorPiece *pieces, int c
         !check_shape(importer, weight, *piece, rows, columns) || !place_start(importer, index, 0, &rows) ||
         !place_start(importer, index, 1, &columns))
       return false;
-    add_piece(weight, *piece, rows, columns, values + column, stride);
+    for (int member = 0; member < (weight->stack ? weight->stack : 1); member++) {
+      Tensor tensor = member_of(piece->tensor, weight, member);
+      TensorPiece part = *piece;
+      part.tensor = &tensor;
+      add_piece(weight, part, rows, columns, values + (member * rows.count * stride) + column, stride);
+    }
     if (weight->shape.rank == 2) column += columns.count;
   }
   return store(importer, index, values, pieces->tensor ? pieces->tensor->name : "a bias of zeros");
 }
 
 bool fill_with_zeros(Importer *importer, int index, int64_t count) {
+  int stack = importer->signature->weights.items[index].stack;
   Tensor *zeros =
-      NEW(importer->arena, Tensor, "a bias of zeros", 1, count, 1, NEW_ARRAY(importer->arena, float, count));
+      NEW(importer->arena, Tensor, "a bias of zeros", stack ? 2 : 1, stack ? stack : count, stack ? count : 1,
+          .values = NEW_ARRAY(importer->arena, float, (stack ? stack : 1) * count));
   return fill_weight(importer, index, &(TensorPiece){zeros, 0, 1, fixed_size(1)}, 1);
 }

@@ -9,6 +9,7 @@ typedef struct {
   int rank;
   int64_t rows, columns; // sizes past the rank are 1
   float *values;
+  int64_t layers; // the first of three dimensions, before the rows
 } Tensor;
 
 // Where PyTorch has each of a vocabulary's tokens. Seq's order differs, as text starts with `<unk>` and

@@ -189,12 +189,15 @@ static const char *read_tensor(Importer *importer, const SeqTensorFile *file, Te
   if (type == COUNT_OF(types))
     return arena_format(importer->arena, "is %s, and only F16, BF16, F32 and F64 are read", type_name);
   tensor->rank = (int)json_array_size(shape);
-  if (tensor->rank > 2) return "has more than two dimensions";
-  tensor->rows = tensor->rank > 0 ? json_integer_value(json_array_get(shape, 0)) : 1;
-  tensor->columns = tensor->rank > 1 ? json_integer_value(json_array_get(shape, 1)) : 1;
+  if (tensor->rank > 3) return "has more than three dimensions";
+  size_t first = tensor->rank == 3;
+  tensor->layers = first ? json_integer_value(json_array_get(shape, 0)) : 1;
+  tensor->rows = tensor->rank > 0 ? json_integer_value(json_array_get(shape, first)) : 1;
+  tensor->columns = tensor->rank > 1 ? json_integer_value(json_array_get(shape, first + 1)) : 1;
   int64_t count = 0, bytes = 0;
-  if (tensor->rows < 0 || tensor->columns < 0 ||
+  if (tensor->layers < 0 || tensor->rows < 0 || tensor->columns < 0 ||
       __builtin_mul_overflow(tensor->rows, tensor->columns, &count) ||
+      __builtin_mul_overflow(count, tensor->layers, &count) ||
       __builtin_mul_overflow(count, types[type].bytes, &bytes) || begin < 0 || end < begin ||
       end - begin != bytes)
     return "has offsets that do not fit its shape";

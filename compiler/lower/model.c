@@ -209,7 +209,12 @@ static SeqNamed describe_named(const ModelLowering *m, const Plan *plan, Named n
   for (int i = 0; i < placement->space.count; i++)
     type = arena_format(m->arena, "%s%s%s", type, i ? ", " : " along ",
                         axis_in(m->signature, placement->space.list[i])->name);
-  return (SeqNamed){named.path, type, placement->buffer, node->shape.rank, named.vocabulary, reversed};
+  Axes fixed = fixed_axes(node->axes);
+  SeqNamed described = {named.path,       type,     placement->buffer,         node->shape.rank,
+                        named.vocabulary, reversed, .fixed_count = fixed.count};
+  for (int i = 0; i < fixed.count; i++)
+    described.fixed_lengths[i] = axis_in(m->signature, fixed.list[i])->length;
+  return described;
 }
 
 // A state that the plan for tracing lacks is left out.

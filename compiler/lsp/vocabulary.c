@@ -12,7 +12,7 @@
 
 VisibleNames builtin_symbols(Arena *arena) {
   static VisibleName symbols[] = {
-      FUNCTION("dense", "[N](a, b, ..., bias: 0, init: INITIALISER)", "W @ concat(a, b, ...) + b, with weights of its own."),
+      FUNCTION("dense", "[N](a, b, ..., bias: 0, init: INITIALISER, along: AXIS)", "W @ concat(a, b, ...) + b, with weights of its own."),
       FUNCTION("embed", "[N](token, init: INITIALISER)", "The token's row of a table of weights."),
       FUNCTION("relu", "(x)", "max(x, 0), for each entry."),
       FUNCTION("detach", "(x)", "The same value, through which no gradient passes."),
@@ -28,6 +28,8 @@ VisibleNames builtin_symbols(Arena *arena) {
       FUNCTION("concat", "(a, b, ...)", "Vectors, numbers and whole families, end to end."),
       FUNCTION("transpose", "(matrix)", "Its rows as columns."),
       FUNCTION("reshape", "[M, N](x)", "The same numbers in another shape, row by row."),
+      FUNCTION("split", "(x, axis)", "A vector's equal runs, or a matrix's rows, along a fixed axis."),
+      FUNCTION("join", "(x, axis)", "The vector of all its values along a fixed axis, end to end."),
       FUNCTION("one_hot", "(token)", "A vector with 1 for the token, and 0 for the rest of its vocabulary."),
       FUNCTION("size", "(x)", "The length of a vector, or of a token's vocabulary."),
       FUNCTION("first", "(x, over: s)", "The value at the first position."),
@@ -83,6 +85,7 @@ VisibleNames keyword_symbols(bool in_block) {
       KEYWORD("gate", " f[H](x, h)", "sigmoid(dense[H](x, h)), marked as a gate."),
       KEYWORD("param", " W: [M, N]", "A weight."),
       KEYWORD("state", " h: [H]", "Memory, whose next value is h'."),
+      KEYWORD("axis", " head: N", "An axis of N positions, which every example has."),
       KEYWORD("shared", " read = Reader[H]", "One set of weights for every call of a name."),
       KEYWORD("return", " EXPR", "The result."),
       KEYWORD("loss", " EXPR", "Replaces a model's usual loss."),

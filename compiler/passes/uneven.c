@@ -134,7 +134,7 @@ static bool starts_uneven(const Node *node, const bool *scaled, const Nodes *use
   if (op == OP_ADD || op == OP_SUBTRACT)
     return is_large_constant(node->inputs[0]) || is_large_constant(node->inputs[1]);
   if (op == OP_SUM_OVER) return !is_average(node, users[node->id]);
-  if (op == OP_CONCAT || op == OP_JOIN) return scaled[node->id];
+  if (op == OP_CONCAT) return scaled[node->id];
   return op == OP_IOTA || op == OP_POSITION || op == OP_LENGTH || op == OP_EXP || op == OP_CUMSUM ||
          op == OP_CUMSUM_OVER;
 }

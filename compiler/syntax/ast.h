@@ -77,6 +77,7 @@ struct Expr {
 #define EQUATION_KINDS(X) \
   X(LET, "let") \
   X(GATE, "gate") \
+  X(AXIS, "axis") \
   X(PARAM, "param") \
   X(STATE, "state") \
   X(NEXT, "next") \
@@ -95,7 +96,7 @@ typedef struct {
   EquationKind kind;
   Span span;
   Name name;   // `result` for a return, `loss` for a loss
-  Expr *value; // for a param its initialiser, and for a state its start; both may be NULL
+  Expr *value; // for an axis its length. For a param its initialiser, and for a state its start, or NULL
   Expr *shape, *along;
   // `let name[first]`, or `let name[index in first..last]`
   Name index;

@@ -162,6 +162,7 @@ static const Keyword leading_keywords[] = {
     {"import", TOKEN_IMPORT}, {"const", TOKEN_CONST},   {"train", TOKEN_TRAIN},   {"extern", TOKEN_EXTERN},
     {"model", TOKEN_MODEL},   {"let", TOKEN_LET},       {"gate", TOKEN_GATE},     {"param", TOKEN_PARAM},
     {"state", TOKEN_STATE},   {"shared", TOKEN_SHARED}, {"return", TOKEN_RETURN}, {"loss", TOKEN_LOSS},
+    {"axis", TOKEN_AXIS},
 };
 static const Keyword joining_keywords[] = {{"along", TOKEN_ALONG}, {"in", TOKEN_IN}, {"from", TOKEN_FROM}};
 
@@ -266,7 +267,8 @@ static const char *guess_intent(Tokens *tokens, const char *const *expected, int
   if (found.kind == ':' && open && open->kind == '[')
     return "a setting is named with `=`, as in `[H, eps = 1e-3]`";
   if (count == 1 && holds(expected, count, "'\\''"))
-    return "an equation starts with `let`, `gate`, `param`, `state`, `shared`, `return` or `loss`, or is "
+    return "an equation starts with `let`, `gate`, `param`, `state`, `axis`, `shared`, `return` or `loss`, "
+           "or is "
            "`h' = ...` for a state";
   if (holds(expected, count, "`let`") && wants_operand(found.kind))
     return "to go on over a line end, put the operator before it";

@@ -116,9 +116,9 @@ static json_t *json_token(const ValuePrinter *printer, float token) {
   return json_stringn(spelling.start, spelling.length);
 }
 
-static bool print_row(const ValuePrinter *printer, const float *row, SeqError *error) {
+static bool print_shape(const ValuePrinter *printer, const float *row, int32_t height, SeqError *error) {
   FILE *stream = printer->block->stream;
-  const int32_t *shape = printer->view.shape;
+  const int32_t shape[] = {height, printer->view.shape[1]};
   if (printer->named->vocabulary >= 0) return print_json(stream, json_token(printer, *row), error);
   if (printer->named->rank == 0) return print_json(stream, json_finite(*row), error);
   if (printer->named->rank == 1) return print_json(stream, json_vector(row, shape[0]), error);
@@ -130,10 +130,24 @@ static bool print_row(const ValuePrinter *printer, const float *row, SeqError *e
   return true;
 }
 
+// `height` is the part of the view's first size that lies within this fixed axis.
+static bool print_row(const ValuePrinter *printer, int32_t fixed, const float *row, int32_t height,
+                      SeqError *error) {
+  if (fixed == printer->named->fixed_count) return print_shape(printer, row, height, error);
+  int32_t length = printer->named->fixed_lengths[fixed];
+  for (int32_t i = 0; i < length; i++, row += (ptrdiff_t)(height / length) * printer->view.shape[1]) {
+    fputs(i ? ", " : "[", printer->block->stream);
+    if (!print_row(printer, fixed + 1, row, height / length, error)) return false;
+  }
+  fputc(']', printer->block->stream);
+  return true;
+}
+
 // A row at a time, since as one JSON value it would take ten times the memory.
 static bool print_axis(const ValuePrinter *printer, int32_t axis, const float *rows, SeqError *error) {
   const SeqView *view = &printer->view;
-  if (axis == view->axis_count || axis == SEQ_MAX_AXES) return print_row(printer, rows, error);
+  if (axis == view->axis_count || axis == SEQ_MAX_AXES)
+    return print_row(printer, 0, rows, view->shape[0], error);
   FILE *stream = printer->block->stream;
   int64_t step = seq_view_rows_within(view, axis + 1) * view->stride, length = view->lengths[axis];
   bool is_turned = turned_axes(printer->named) & (1 << axis);

@@ -13,7 +13,7 @@ static bool show(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *g
     *views = (SeqView){.rows = machine->buffers[index],
                        .stride = machine->strides[index],
                        .axis_count = space->rank,
-                       .shape = {(int32_t)seq_size(machine->weights, buffer->shape[0]),
+                       .shape = {buffer->points * (int32_t)seq_size(machine->weights, buffer->shape[0]),
                                  (int32_t)seq_size(machine->weights, buffer->shape[1])}};
     for (int32_t axis = 0; axis < space->rank; axis++) {
       views->ports[axis] = space->ports[axis];

@@ -110,7 +110,7 @@ typedef struct {
   const float *rows;
   int32_t stride;
   int32_t axis_count, lengths[SEQ_MAX_AXES], ports[SEQ_MAX_AXES];
-  int32_t shape[2];
+  int32_t shape[2]; // of a row, with the values along its fixed axes one below another
 } SeqView;
 
 // Runs as seq_machine_score does, and gives a view for each of `wanted`, which ends with NULL. The views last

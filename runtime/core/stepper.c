@@ -128,8 +128,11 @@ void seq_stepper_align(const SeqStepper *stepper, int32_t hypothesis, const bool
     for (int32_t i = 0; i < machine->plan->export_count; i++) {
       if (!attentions[i]) continue;
       int32_t buffer = machine->plan->exports[i].buffer, first = first_row(machine, buffer, hypothesis);
-      for (int32_t at = 0; at < length; at++) weights[at] += *seq_machine_row(machine, buffer, first + at);
-      count++;
+      int32_t heads = machine->plan->buffers[buffer].points;
+      for (int32_t at = 0; at < length; at++)
+        for (int32_t head = 0; head < heads; head++)
+          weights[at] += seq_machine_row(machine, buffer, first + at)[head];
+      count += heads;
     }
   }
   for (int32_t at = 0; at < length; at++) weights[at] /= (float)count;

@@ -2,6 +2,7 @@
 #include "common/json.h"
 #include "report/grid.h"
 #include "report/report.h"
+#include "weights/weights_file.h"
 
 #include <math.h>
 
@@ -61,22 +62,19 @@ static json_t *histogram(const float *values, size_t length, double bound) {
 
 static json_t *describe_tensor(const SeqWeights *weights, int32_t index, int64_t side) {
   const SeqWeight *weight = &weights->model->weights[index];
-  int64_t sizes[] = {seq_size(weights, weight->shape[0]), seq_size(weights, weight->shape[1])};
+  SeqTensor tensor = seq_weight_tensor(weights, index);
   size_t length = seq_weight_length(weights, index);
-  Picture picture = {weights->values + weights->offsets[index], weight->rank == 2 ? sizes[0] : 1,
-                     .columns = weight->rank == 2 ? sizes[1] : sizes[0]};
+  // A stack's members lie one below another.
+  int64_t rows = weight->rank == 2 ? tensor.shape[0] : weight->rank ? seq_member_count(weight) : 1;
+  Picture picture = {tensor.values, rows, .columns = (int64_t)length / rows};
   picture.row_step = divide_up(picture.rows, side);
   picture.column_step = divide_up(picture.columns, side);
   Statistics found = measure(picture.values, length);
   double bound = found.count && (found.least || found.most) ? fmax(-found.least, found.most) : 1;
-  json_t *shape = json_pack(weight->rank == 2 ? "[II]"
-                            : weight->rank    ? "[I]"
-                                              : "[]",
-                            (json_int_t)sizes[0], (json_int_t)sizes[1]);
   // clang-format off
   return json_pack("{ss so so so so so sI so sI sI so}",
       "path", weight->path,
-      "shape", shape,
+      "shape", seq_tensor_shape(&tensor),
       "mean", json_finite(found.mean),
       "deviation", json_finite(found.deviation),
       "least", json_finite(found.least),

@@ -35,11 +35,11 @@ static SeqTensor copy_tensor(const SeqWeights *weights, int32_t index, const cha
 // The same goes for this one's name.
 static SeqTensor resting_tensor(const SeqWeights *weights, int32_t index, float *values) {
   SeqTensor tensor = copy_tensor(weights, index, "resting/", weights->values);
-  return (SeqTensor){tensor.name, 1, {tensor.shape[0], 1}, values};
+  return (SeqTensor){tensor.name, 1, {tensor.shape[0], 1}, values, 0};
 }
 
 static SeqTensor state_tensor(SeqBytes states) {
-  return (SeqTensor){"/carried", 1, {(int64_t)(states.length / sizeof(float)), 1}, states.data};
+  return (SeqTensor){"/carried", 1, {(int64_t)(states.length / sizeof(float)), 1}, states.data, 0};
 }
 
 // Saving

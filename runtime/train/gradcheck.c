@@ -289,7 +289,8 @@ bool seq_gradcheck_randomise(SeqWeights *weights, int64_t seed) {
   for (int32_t index = 0; index < weights->model->weight_count; index++) {
     const SeqWeight *weight = &weights->model->weights[index];
     bool is_matrix = weight->rank == 2;
-    float root = sqrtf((float)seq_size(weights, weight->shape[is_matrix]));
+    float root = sqrtf((float)seq_size(weights, weight->shape[is_matrix]) /
+                       (float)(is_matrix ? 1 : seq_member_count(weight)));
     bool has_token_rows = is_matrix && seq_size(weights, weight->shape[0]) != weight->shape[0].fixed;
     float widening = weight->rank == 0 ? 1 : has_token_rows ? root : sqrtf(3);
     float jitter = is_matrix ? 0.5F / root : 0.2F;

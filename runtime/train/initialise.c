@@ -111,14 +111,19 @@ bool seq_weights_initialise(SeqWeights *weights, int64_t seed, SeqInitialiser fa
   for (int32_t i = 0; i < weights->model->weight_count; i++) {
     const SeqWeight *weight = &weights->model->weights[i];
     bool is_matrix = weight->rank == 2;
-    Matrix matrix = {.values = weights->values + weights->offsets[i],
-                     .rows = is_matrix ? (size_t)seq_size(weights, weight->shape[0]) : 1,
-                     .columns = (size_t)seq_size(weights, weight->shape[is_matrix]),
-                     .key = seq_seed_key(seed, SEQ_KEY_WEIGHTS)};
-    for (const char *byte = weight->path; *byte; byte++)
-      matrix.key = seq_subkey(matrix.key, (unsigned char)*byte);
+    int32_t members = seq_member_count(weight);
+    size_t height = (size_t)(seq_size(weights, weight->shape[0]) / members);
+    uint32_t key = seq_seed_key(seed, SEQ_KEY_WEIGHTS);
+    for (const char *byte = weight->path; *byte; byte++) key = seq_subkey(key, (unsigned char)*byte);
     SeqInitialiser declared = {weight->init, weight->init_amount};
-    if (!fill(matrix, declared.kind == SEQ_INIT_DEFAULT ? fallback : declared)) return false;
+    // Each member of a stack starts as a weight of its shape would.
+    for (int32_t member = 0; member < members; member++) {
+      Matrix matrix = {.rows = is_matrix ? height : 1,
+                       .columns = is_matrix ? (size_t)seq_size(weights, weight->shape[1]) : height,
+                       .key = weight->stack ? seq_subkey(key, (uint32_t)member) : key};
+      matrix.values = weights->values + weights->offsets[i] + ((size_t)member * matrix.rows * matrix.columns);
+      if (!fill(matrix, declared.kind == SEQ_INIT_DEFAULT ? fallback : declared)) return false;
+    }
   }
   return true;
 }

@@ -17,11 +17,12 @@ static size_t byte_count(const SeqTensor *tensor) {
   return (size_t)tensor->shape[0] * (size_t)tensor->shape[1] * sizeof *tensor->values;
 }
 
-static json_t *shape_of(const SeqTensor *tensor) {
-  json_int_t rows = tensor->shape[0];
-  json_int_t columns = tensor->shape[1];
-  if (tensor->rank == 0) return json_array();
-  return tensor->rank == 1 ? json_pack("[I]", rows) : json_pack("[II]", rows, columns);
+json_t *seq_tensor_shape(const SeqTensor *tensor) {
+  json_t *shape = tensor->stack ? json_pack("[i]", tensor->stack) : json_array();
+  for (int32_t i = 0; i < tensor->rank; i++)
+    json_array_append_new(shape,
+                          json_integer(tensor->shape[i] / (i == 0 && tensor->stack ? tensor->stack : 1)));
+  return shape;
 }
 
 // Reading
@@ -104,7 +105,7 @@ void seq_tensor_file_close(SeqTensorFile *file) {
 
 static bool check_shape(const SeqTensorFile *file, const SeqTensor *tensor, const json_t *found,
                         SeqError *error) {
-  json_t *wanted = shape_of(tensor);
+  json_t *wanted = seq_tensor_shape(tensor);
   if (!wanted) return seq_out_of_memory(error);
   bool same = json_equal(found, wanted);
   if (!same) {
@@ -156,8 +157,8 @@ static char *header_text(json_t *metadata, const SeqTensor *tensors, int32_t cou
   json_int_t begin = 0;
   for (int32_t i = 0; ok && i < count; i++) {
     json_int_t end = begin + (json_int_t)byte_count(&tensors[i]);
-    json_t *description = json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape_of(&tensors[i]),
-                                    "data_offsets", begin, end);
+    json_t *description = json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape",
+                                    seq_tensor_shape(&tensors[i]), "data_offsets", begin, end);
     ok = json_object_set_new(header, tensors[i].name, description) == 0;
     begin = end;
   }

@@ -16,7 +16,11 @@ typedef struct {
   int32_t rank;
   int64_t shape[2]; // sizes past the rank are 1
   float *values;
+  int32_t stack; // as in SeqWeight. In the file it is one more dimension, the first
 } SeqTensor;
+
+// As the file has it.
+json_t *seq_tensor_shape(const SeqTensor *tensor);
 
 typedef struct {
   const char *path;

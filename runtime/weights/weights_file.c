@@ -19,7 +19,8 @@ SeqTensor seq_weight_tensor(const SeqWeights *weights, int32_t index) {
   return (SeqTensor){.name = weight->path,
                      .rank = weight->rank,
                      .shape = {seq_size(weights, weight->shape[0]), seq_size(weights, weight->shape[1])},
-                     .values = weights->values + weights->offsets[index]};
+                     .values = weights->values + weights->offsets[index],
+                     .stack = weight->stack};
 }
 
 // Loading

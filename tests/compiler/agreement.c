@@ -156,12 +156,14 @@ static const char *compare_steps(const Trial *trial, const SeqScore *scores) {
 static bool is_alike(SeqView found, Values wanted) {
   int points = 1;
   for (int axis = 0; axis < found.axis_count; axis++) points *= found.lengths[axis];
-  if (points != wanted.points || found.shape[0] * found.shape[1] != wanted.width) return false;
+  // Fixed axes are points to the one and lie within a row of the other.
+  int width = found.shape[0] * found.shape[1];
+  if (points * width != wanted.points * wanted.width || (points && width % wanted.width)) return false;
   double largest = 1;
-  for (int i = 0; i < points * wanted.width; i++)
+  for (int i = 0; i < points * width; i++)
     if (isfinite(wanted.numbers[i])) largest = fmax(largest, fabs(wanted.numbers[i]));
-  for (int i = 0; i < points * wanted.width; i++) {
-    double a = found.rows[(i / wanted.width * found.stride) + (i % wanted.width)], b = wanted.numbers[i];
+  for (int i = 0; i < points * width; i++) {
+    double a = found.rows[(i / width * found.stride) + (i % width)], b = wanted.numbers[i];
     if (a != b && !(isnan(a) && isnan(b)) && !near(a, b, TOLERANCE * largest)) return false;
   }
   return true;

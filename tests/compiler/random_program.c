@@ -14,7 +14,9 @@ typedef struct {
   LIST(Variable) variables;
   const char *equations;
   int name_count;
-  const char *axis; // what operations along an axis may name, or NULL
+  const char *axis;  // what operations along an axis may name, or NULL
+  const char *fixed; // a fixed axis that values may vary along just here, or NULL
+  bool may_step;     // it may declare states
   bool uses_c;
   bool causal; // they may not look ahead
 } Scope;
@@ -71,6 +73,52 @@ static const char *along_axis(Scope *s, const char *x) {
   }
 }
 
+// Work along a fixed axis of its own, within which an expression may have another.
+static const char *by_heads(Scope *s, int width, int depth) {
+  const char *head = fresh_name(s), *outer = s->fixed;
+  int heads = 1 + draw(s, 4), run = draw(s, 3) ? 2 + draw(s, 8) : 0, made = draw(s, 4) ? draw_width(s) : 0,
+      count = s->variables.count;
+  add_equation(s, TEXT("axis %s: %d", head, heads));
+  const char *whole = TEXT("dense[%d](%s)", heads * (run ? run : 1), expression(s, draw_width(s), depth));
+  const char *x = TEXT("split(%s, %s)",
+                       run && !draw(s, 3) ? TEXT("reshape[%d, %d](%s)", heads, run, whole) : whole, head);
+  const char *name = fresh_name(s);
+  add_equation(s, TEXT("let %s = tanh(%s)", name, x));
+  x = name;
+  if (s->may_step && draw(s, 2)) { // a state for each head
+    const char *state = fresh_name(s);
+    add_equation(s, TEXT("state %s: %s", state, shape_of(s, run)));
+    add_equation(s, TEXT("%s' = tanh(%s + %s)", state, x,
+                         run && draw(s, 2) ? TEXT("dense[%d](%s, along: %s)", run, state, head)
+                                           : TEXT("%s / 2", state)));
+    x = TEXT("%s'", state);
+  }
+  add_variable(s, x, run);
+  s->fixed = head;
+  const char *y =
+      TEXT("tanh(%s + %s)",
+           draw(s, 2) && made ? TEXT("dense[%d](%s, along: %s)", made, draw(s, 2) ? x : variable(s, 3), head)
+                              : variable(s, made),
+           expression(s, made, depth + draw(s, 2)));
+  s->fixed = outer;
+  s->variables.count = count;
+  if (draw(s, 3)) return TEXT("dense[%d](join(%s, %s))", width, y, head);
+  return TEXT("dense[%d](%s(%s, over: %s))", width, ONE_OF("mean", "first", "last", "sum"), y, head);
+}
+
+static const char *along_fixed_axis(Scope *s, const char *x, int width) {
+  const char *name = fresh_name(s);
+  switch (draw(s, 5)) {
+  case 0: return TEXT("shift(%s, %d, over: %s)", x, draw(s, 5) - 2, s->fixed);
+  case 1: return TEXT("(%s * cos(position(%s) / length(%s)))", x, s->fixed, s->fixed);
+  case 2:
+    add_equation(s, TEXT("param %s: %s along %s", name, shape_of(s, width), s->fixed));
+    return TEXT("(%s * %s)", x, name);
+  default:
+    return TEXT("%s(%s, over: %s)", ONE_OF("reverse", "cumsum", "softmax", "mean", "last"), x, s->fixed);
+  }
+}
+
 // A computed index is offset by a half, since many values are exactly 0 and rounding would then pick the
 // entry.
 static const char *vector(Scope *s, int width, int depth) {
@@ -107,6 +155,7 @@ static const char *vector(Scope *s, int width, int depth) {
 static const char *expression(Scope *s, int width, int depth) {
   if (depth-- == 0) return variable(s, width);
   int choice = draw(s, 10);
+  if (choice < 3 && width && !draw(s, 5)) return by_heads(s, width, depth);
   if (choice < 3 && width) return vector(s, width, depth);
   if (choice < 3) {
     const char *x = expression(s, draw_width(s), depth);
@@ -120,6 +169,7 @@ static const char *expression(Scope *s, int width, int depth) {
     if (!draw(s, 3)) return TEXT("%s(%s, %s + 0.1)", ONE_OF("min", "max"), x, y);
     return draw(s, 2) ? TEXT("(%s / (2 + sin(%s)))", x, y) : TEXT("(if %s > 0.1 then %s else 0.5)", y, x);
   }
+  if (choice < 9 && s->fixed && draw(s, 2)) return along_fixed_axis(s, x, width);
   if (choice < 8 && s->axis) return along_axis(s, x);
   if (choice == 8 && !draw(s, 3)) return TEXT("(%s + noise(%s) / 9)", x, variable(s, width));
   if (choice == 8 && draw(s, 2)) return TEXT("(%s(1 + (%s) ^ 2))", ONE_OF("log", "sqrt", "1 / "), x);
@@ -148,6 +198,7 @@ static Scope scope_within(Scope *s) {
 
 static const char *cell(Scope *s, int in, int out) {
   int other = draw(s, 3) ? draw_width(s) : 0;
+  s->may_step = true;
   add_variable(s, "x", in);
   add_variable(s, "c", other);
   add_variable(s, "h", out);

@@ -1,7 +1,7 @@
 " Most keywords are good names too, and count only where a statement starts. Later rules win.
 syntax match seqCall /\v<\K\k*\ze(\[[^()]*\])?\(/
 syntax match seqNumber /\v<(\d+(\.\d+)?([eE][-+]?\d+)?|inf)>/
-syntax match seqKeyword /\v(^\s*(extern\s+)?|\{\s*)@<=(extern|fn|layer|cell|scorer|attention|encoder|decoder|model|const|let|gate|param|state|shared)\ze\s+\K/
+syntax match seqKeyword /\v(^\s*(extern\s+)?|\{\s*)@<=(extern|fn|layer|cell|scorer|attention|encoder|decoder|model|const|let|gate|param|state|axis|shared)\ze\s+\K/
 syntax match seqKeyword /\v(^\s*|\{\s*)@<=(import|train|return|loss)>(\s*[':,)])@!/
 syntax match seqKeyword /\v((\k|[\])]) )@<=(along|in|from)\ze +(\k|[-"(])/
 syntax keyword seqKeyword if then else and or not

@@ -321,8 +321,8 @@ typedef enum {
 
 // A value that a plan leaves for the runtime, beside its results.
 //
-// In prediction it is an attention's alignment: one number a row, in a space whose two axes are the output's
-// and then that of `port`, the memory. In a plan for windows it is a state, which the next window
+// In prediction it is an attention's alignment: a number for each head, in a space whose two axes are the
+// output's and then that of `port`, the memory. In a plan for windows it is a state, which the next window
 // finds in the buffer `carried`.
 typedef struct {
   const char *path;
@@ -366,6 +366,7 @@ typedef struct {
   int32_t rank;
   int32_t vocabulary; // a token's port, or -1
   int32_t reversed;   // a bit for each of its axes along which it runs against the data
+  int32_t fixed_count, fixed_lengths[SEQ_MAX_AXES]; // of its fixed axes, the outermost first
 } SeqNamed;
 
 // The loss is a part, since an equation or a port may have its path.
