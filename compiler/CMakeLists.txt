@@ -12,6 +12,8 @@ if(NOT llvm_version MATCHES "^19\\.")
     "Name another with -DLLVM_CONFIG=PATH.")
 endif()
 
+set(SEQ_LLVM_INCLUDES ${llvm_includedir} PARENT_SCOPE)
+
 # Loading the shared libLLVM takes most of a cached `seqc run`, so the parts that are used are linked in where
 # LLVM comes with archives. What those need is there wherever libLLVM is, if not always its development package.
 execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86codegen aarch64codegen webassemblycodegen

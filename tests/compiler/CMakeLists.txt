@@ -14,6 +14,7 @@ seq_add_suite(compiler
     guard_page_test.c
     large_programs.c
     limits_test.c
+    loops_test.c
     mutation_test.c
     ordinary_files_test.c
     plan_test.c
@@ -33,6 +34,7 @@ seq_add_suite(compiler
     vector_math_test.c
     windows.c
   LIBRARIES seq_compiler seq_core seq_commands ${CMAKE_DL_LIBS})
+target_include_directories(test_compiler SYSTEM PRIVATE ${SEQ_LLVM_INCLUDES})
 # Criterion starts the program anew for each test, and relocating LLVM would be much of a short one.
 target_link_options(test_compiler PRIVATE -no-pie)
 # The evaluator is no part of Seq, and the same in every build.

@@ -56,6 +56,7 @@ ParameterizedTest(TestFile *file, agreement, models) {
   int learning = 0, count = trial->model->signature->weights.count;
   for (int i = 0; i < count; i++) learning += reference.gradients[i][trial_weight_length(trial, i) / 2] != 0;
   cr_expect_gt(2 * learning, count, "few weights of %s have a gradient", file->path);
+  expect_compiled_to_agree(trial, reference, INTERPRETER);
   expect_agreement_everywhere(trial, reference);
   expect_unoptimised_to_agree(trial, reference, "native");
   trial_close(trial);

@@ -19,10 +19,16 @@ static const char *compare_hypothesis(const Trial *trial, SeqMachine *machine, S
   Values wanted =
       evaluate_everywhere(reference_evaluation(trial, example), trial->model->exports.items[0]->inputs[0],
                           output_port(signature)->axis);
-  for (int i = 0; i < found->output.length * found->memory_length; i++)
-    if (!(fabs(found->alignment[i] - wanted.numbers[i]) <= 1e-4))
+  // Fixed axes lie innermost, and an alignment is the mean over them.
+  int pairs = found->output.length * found->memory_length;
+  for (int i = 0; i < pairs; i++) {
+    int heads = wanted.points / pairs;
+    double mean = 0;
+    for (int head = 0; head < heads; head++) mean += wanted.numbers[i * heads + head] / heads;
+    if (!(fabs(found->alignment[i] - mean) <= 1e-4))
       return arena_format(trial->arena, "weight %d of an alignment is %.9g, not %.9g", i, found->alignment[i],
-                          wanted.numbers[i]);
+                          mean);
+  }
   return NULL;
 }
 

@@ -9,6 +9,7 @@
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 #include <stdlib.h>
+#include <string.h>
 
 TestSuite(random, .init = scratch_enter, .fini = scratch_leave);
 
@@ -53,6 +54,14 @@ static Learning calm_reference(Trial *trial) {
     reference = reference_learning(trial);
   }
   return reference;
+}
+
+Test(random, many_programs_have_fixed_axes) {
+  Arena *arena = arena_new();
+  int count = 0;
+  for (uint32_t seed = 0; seed < 30; seed++) count += strstr(random_program(arena, seed), "  axis ") != NULL;
+  cr_expect_geq(count, 10);
+  arena_free(arena);
 }
 
 ParameterizedTest(const uint32_t *seed, random, programs_agree) {

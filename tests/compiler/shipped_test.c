@@ -35,7 +35,8 @@ static void expect_own_calls_to_agree(const char *path, Platform platform) {
 
 // A library that predicts takes seconds to build, and differs from an executable only in its platform.
 #define SOME_MODELS                                                                                          \
-  "tests/{models/{c_code,computed_rows,coverage,dilated_stream,elementwise,first_noise,language_model,"      \
+  "tests/{models/"                                                                                           \
+  "{c_code,computed_rows,coverage,dilated_stream,elementwise,first_noise,head_states,language_model,"        \
   "looking_back,matrices,norm_lstm,tagger,wide},recorded/{activations,pronounce}}.seq"
 
 ParameterizedTestParameters(shipped, on_x86) { return find_test_files("tests/models/*.seq"); }

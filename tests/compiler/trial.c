@@ -214,7 +214,7 @@ static int narrow_panel(const Tiling *tiling, Size columns) { return (void)tilin
 
 const Tiling odd_tiling = {.width = 3, .costly_width = 5, .cached_floats = 64, .panel_width = narrow_panel};
 
-SeqForeignFunction *find_c_function(const char *symbol) {
+static SeqForeignFunction *find_c_function(const char *symbol) {
   SeqForeignFunction *function = NULL;
   *(void **)&function = dlsym(RTLD_DEFAULT, symbol);
   return function;
@@ -267,8 +267,11 @@ static const SeqModel *compile_and_load(Trial *trial, const char *cpu) {
 
 void trial_compile(Trial *trial, const char *cpu) {
   unload(trial);
-  const SeqModel *model =
-      cpu && !strcmp(cpu, INTERPRETER) ? lower_to_interpret(trial) : compile_and_load(trial, cpu);
+  trial_load_weights(trial, cpu && !strcmp(cpu, INTERPRETER) ? lower_to_interpret(trial)
+                                                             : compile_and_load(trial, cpu));
+}
+
+void trial_load_weights(Trial *trial, const SeqModel *model) {
   SeqWeights *weights = trial->compiled = seq_weights_new(model, trial->vocabulary_sizes);
   EACH(weight, trial->model->signature->weights)
     for (int i = 0; i < trial_weight_length(trial, weight_index); i++)

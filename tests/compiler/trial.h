@@ -50,9 +50,9 @@ bool machine_runs(const char *cpu);
 // In place of a processor: the loop IR is interpreted, with tiles that no processor has.
 #define INTERPRETER "the interpreter"
 extern const Tiling odd_tiling;
-SeqForeignFunction *find_c_function(const char *symbol);
 // Compiles and loads the model, with the trial's weights. NULL is this machine's processor.
 void trial_compile(Trial *trial, const char *cpu);
+void trial_load_weights(Trial *trial, const SeqModel *model);
 // Its blocks have so few rows that a small batch has several.
 SeqMachine *trial_machine(const Trial *trial);
 
