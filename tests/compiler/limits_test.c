@@ -162,7 +162,8 @@ Test(limits, operations) {
 Test(limits, decoding_remembers_no_more_than_the_output_holds) {
   write_file("p.seq",
              "model M(x: [1]) -> y: series[1] = x + shift(previous(y), 2 ^ 29) + shift(previous(y), 1)");
-  EXPECT_TEXT(shell_ok("echo 1 | seqc run p.seq predict --max-length 5"), "[[1.0], [1.0], [2.0], [2.0], [3.0]]\n");
+  EXPECT_TEXT(shell_ok("echo 1 | seqc run p.seq predict --max-length 5"),
+              "[[1.0], [1.0], [2.0], [2.0], [3.0]]\n");
 }
 
 Test(limits, definitions_that_nothing_calls_are_tried_only_so_far) { accepts(DOUBLING, 100); }
