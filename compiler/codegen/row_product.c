@@ -24,9 +24,9 @@ typedef struct {
   Index row;
   Ptr x;
   int64_t depth, words;
-} Row;
+} RowOperand;
 
-static void emit_bundle(const Row *row, const Columns *bundle, int count) {
+static void emit_bundle(const RowOperand *row, const Columns *bundle, int count) {
   Emitter *e = row->e;
   int lanes = e->unit->lanes;
   Ptr sums[MOST_BUNDLE_VECTORS];
@@ -58,7 +58,7 @@ static int64_t known(Index index) {
 }
 
 // The vector that lies `past` columns after the panel that starts at `column`.
-static Columns find_columns(const Row *row, ContractPart part, Index column, int past) {
+static Columns find_columns(const RowOperand *row, ContractPart part, Index column, int past) {
   Emitter *e = row->e;
   int panel = (int)known(part.b.stride), within = past % panel;
   Index at = index_add(e, column, index_of(e, past));
@@ -73,7 +73,8 @@ static Columns find_columns(const Row *row, ContractPart part, Index column, int
 
 typedef LIST(Columns) Leftovers;
 
-static void emit_whole_bundles(const Row *row, ContractPart part, bool backwards, Leftovers *leftovers) {
+static void emit_whole_bundles(const RowOperand *row, ContractPart part, bool backwards,
+                               Leftovers *leftovers) {
   Emitter *e = row->e;
   int lanes = e->unit->lanes, panel = (int)known(part.b.stride);
   int span = ((BUNDLE_VECTORS * lanes) + panel - 1) / panel * panel;
@@ -92,7 +93,7 @@ static void emit_whole_bundles(const Row *row, ContractPart part, bool backwards
   }
 }
 
-static void emit_bundles(const Row *row, const Contraction *product, bool backwards) {
+static void emit_bundles(const RowOperand *row, const Contraction *product, bool backwards) {
   Leftovers leftovers = {0};
   for (int i = 0; i < product->parts.count; i++)
     emit_whole_bundles(row, product->parts.items[backwards ? product->parts.count - 1 - i : i], backwards,
@@ -110,7 +111,7 @@ void emit_row_product(Emitter *e, const Contraction *product, Index row) {
   Matrix words =
       take_words(e, (Matrix){matrix_entry(e, x, row, index_of(e, 0)), x.stride, index_of(e, 1), x.columns}, 1,
                  known(x.columns));
-  Row work = {e, row, words.start, known(x.columns), known(words.columns)};
+  RowOperand work = {e, row, words.start, known(x.columns), known(words.columns)};
   int64_t bytes = 0;
   EACH(part, product->parts) bytes += 4 * work.words * known(part.c.columns);
   if (bytes <= FIRST_CACHE_BYTES) {

@@ -188,9 +188,9 @@ static json_t *describe_model(Explainer *x, Plan *const plans[SEQ_PLAN_COUNT]) {
 // A row of only one cell is a heading, which may run across the columns.
 typedef struct {
   const char *cells[MOST_COLUMNS];
-} Row;
+} TableRow;
 
-typedef LIST(Row) Table;
+typedef LIST(TableRow) Table;
 
 static int count_columns(const char *text) {
   int columns = 0;
@@ -229,19 +229,19 @@ static const char *text_of(Arena *arena, const json_t *object, const char *key) 
   return arena_format(arena, "[%s]", *text ? text + 2 : "");
 }
 
-static void print_list(FILE *out, Arena *arena, const char *title, const json_t *list, Row keys,
-                       Row headings) {
+static void print_list(FILE *out, Arena *arena, const char *title, const json_t *list, TableRow keys,
+                       TableRow headings) {
   Table table = {0};
   PUSH(arena, table, headings);
   EACH_JSON(item, list) {
-    Row row = {0};
+    TableRow row = {0};
     for (int i = 0; keys.cells[i]; i++) row.cells[i] = text_of(arena, item, keys.cells[i]);
     PUSH(arena, table, row);
   }
   if (table.count > 1) print_table(out, title, table);
 }
 
-static Row kernel_row(Arena *arena, const json_t *kernel) {
+static TableRow kernel_row(Arena *arena, const json_t *kernel) {
   const json_t *paths = json_object_get(kernel, "paths");
   const char *names = strcmp(text_of(arena, kernel, "pass"), "forward") ? "gradient of " : "";
   EACH_JSON(path, paths)
@@ -249,25 +249,26 @@ static Row kernel_row(Arena *arena, const json_t *kernel) {
     names = arena_format(arena, "%s%s%s", names, path_at ? ", " : "", json_string_value(path));
   if (json_array_size(paths) > MOST_PATHS_SHOWN)
     names = arena_format(arena, "%s and %zu more", names, json_array_size(paths) - MOST_PATHS_SHOWN);
-  return (Row){{arena_format(arena, "    %s", text_of(arena, kernel, "kind")),
-                text_of(arena, kernel, "operations"), text_of(arena, kernel, "each"),
-                arena_format(arena, "%s:%" JSON_INTEGER_FORMAT, text_of(arena, kernel, "file"),
-                             json_integer_value(json_object_get(kernel, "line"))),
-                names}};
+  return (TableRow){{arena_format(arena, "    %s", text_of(arena, kernel, "kind")),
+                     text_of(arena, kernel, "operations"), text_of(arena, kernel, "each"),
+                     arena_format(arena, "%s:%" JSON_INTEGER_FORMAT, text_of(arena, kernel, "file"),
+                                  json_integer_value(json_object_get(kernel, "line"))),
+                     names}};
 }
 
 static void print_plan(FILE *out, Arena *arena, const char *title, const json_t *stages) {
   Table table = {0};
-  PUSH(arena, table, (Row){{"    kernel", "operations", "for each", "source", "equations"}});
+  PUSH(arena, table, (TableRow){{"    kernel", "operations", "for each", "source", "equations"}});
   EACH_JSON(stage, stages) {
     const char *blocks = text_of(arena, stage, "blocks");
     PUSH(arena, table,
-         (Row){{*blocks ? arena_format(arena, "in blocks of positions, %s", blocks) : "on the whole batch"}});
+         (TableRow){
+             {*blocks ? arena_format(arena, "in blocks of positions, %s", blocks) : "on the whole batch"}});
     EACH_JSON(section, json_object_get(stage, "sections")) {
       const char *loop = text_of(arena, section, "loop");
       PUSH(arena, table,
-           (Row){{*loop ? arena_format(arena, "  inside the loop %s, at each step", loop)
-                        : "  outside the loops"}});
+           (TableRow){{*loop ? arena_format(arena, "  inside the loop %s, at each step", loop)
+                             : "  outside the loops"}});
       EACH_JSON(kernel, json_object_get(section, "kernels")) PUSH(arena, table, kernel_row(arena, kernel));
     }
   }
@@ -277,13 +278,13 @@ static void print_plan(FILE *out, Arena *arena, const char *title, const json_t 
 static void print_model(FILE *out, Arena *arena, const json_t *model) {
   fprintf(out, "%s has %s parameters.\n", text_of(arena, model, "model"),
           text_of(arena, model, "parameters"));
-  Row weight = {{"path", "shape", "parameters"}};
+  TableRow weight = {{"path", "shape", "parameters"}};
   print_list(out, arena, "Weights", json_object_get(model, "weights"), weight, weight);
-  print_list(out, arena, "Values", json_object_get(model, "values"), (Row){{"path", "shape", "each"}},
-             (Row){{"path", "shape", "one for each"}});
+  print_list(out, arena, "Values", json_object_get(model, "values"), (TableRow){{"path", "shape", "each"}},
+             (TableRow){{"path", "shape", "one for each"}});
   print_list(out, arena, "Operations (a multiplication and an addition are two)",
-             json_object_get(model, "operations"), (Row){{"each", "prediction", "training"}},
-             (Row){{"for each", "prediction", "training"}});
+             json_object_get(model, "operations"), (TableRow){{"each", "prediction", "training"}},
+             (TableRow){{"for each", "prediction", "training"}});
   print_plan(out, arena, "Prediction", json_object_get(model, "prediction"));
   print_plan(out, arena, "Training", json_object_get(model, "training"));
 }

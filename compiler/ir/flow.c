@@ -83,10 +83,10 @@ typedef struct {
   int *visited_at; // from 1
   Node **stack;
   int clock, height;
-} Search;
+} Tarjan;
 
 // Returns the earliest visit that is still open and can be reached from `node`.
-static int explore(Search *search, Node *node) {
+static int explore(Tarjan *search, Node *node) {
   int *component_of = search->components.of;
   int earliest = search->visited_at[node->id] = ++search->clock, floor = search->height;
   search->stack[search->height++] = node;
@@ -110,7 +110,7 @@ static int explore(Search *search, Node *node) {
 Components find_components(const Graph *graph) {
   Arena *arena = graph->arena;
   int count = graph->nodes.count;
-  Search search = {.components = {NEW_ARRAY(arena, int, count), NEW_ARRAY(arena, bool, count), 0},
+  Tarjan search = {.components = {NEW_ARRAY(arena, int, count), NEW_ARRAY(arena, bool, count), 0},
                    .visited_at = NEW_ARRAY(arena, int, count),
                    .stack = NEW_ARRAY(arena, Node *, count)};
   EACH(node, graph->nodes)

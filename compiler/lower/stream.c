@@ -68,7 +68,7 @@ typedef struct {
 typedef struct {
   int first, end;
   bool is_in_loop;
-} Part;
+} KernelRun;
 
 static When when_to_run(const StreamLowering *s, const Kernel *kernel) {
   if (kernel->space.ragged_count) return WHEN_ALWAYS;
@@ -111,7 +111,7 @@ static Nodes find_siblings(const Lowering *l, int first, int end) {
   return siblings;
 }
 
-static void lower_kernels(Lowering *l, Part part) {
+static void lower_kernels(Lowering *l, KernelRun part) {
   for (int at = part.first; at < part.end;) {
     const Kernel *kernel = &l->plan->kernels.items[at];
     l->space = kernel->space;
@@ -134,7 +134,7 @@ static Lowering start_lowering(const StreamLowering *s, LoopBuilder *b, const ch
   return l;
 }
 
-static const Function *lower_part(StreamLowering *s, Part part) {
+static const Function *lower_part(StreamLowering *s, KernelRun part) {
   const char *path = node_of(s->plan, part.end - 1)->path;
   LoopBuilder b;
   Lowering l =
@@ -155,8 +155,8 @@ static const Function *lower_part(StreamLowering *s, Part part) {
   return b.function;
 }
 
-static Part next_part(const StreamLowering *s, Section section, int first) {
-  Part part = {first, first, section.run != SEQ_RUN_ONCE};
+static KernelRun next_part(const StreamLowering *s, Section section, int first) {
+  KernelRun part = {first, first, section.run != SEQ_RUN_ONCE};
   for (int operations = 0; part.end < section.first_kernel + section.kernel_count &&
                            s->when[part.end] == s->when[first] && operations < MOST_PART_OPERATIONS;
        part.end++) {
@@ -172,7 +172,7 @@ static Part next_part(const StreamLowering *s, Section section, int first) {
 static void invoke_parts(StreamLowering *s, LoopBuilder *b, Section section, bool resets, Ref first,
                          Ref end) {
   for (int kernel = section.first_kernel; kernel < section.first_kernel + section.kernel_count;) {
-    Part part = next_part(s, section, kernel);
+    KernelRun part = next_part(s, section, kernel);
     When when = s->when[kernel];
     kernel = part.end;
     if ((when == WHEN_RESET) != resets) continue;

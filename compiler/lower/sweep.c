@@ -24,8 +24,8 @@ typedef struct {
 typedef LIST(Job) Jobs;
 
 // Where tiles are being made: across rows, at one row, or across one row's columns.
-typedef struct Scope {
-  struct Scope *row; // for columns, theirs
+typedef struct TileScope {
+  struct TileScope *row; // for columns, theirs
   Point point;
   Block *block;
   int width;
@@ -33,16 +33,16 @@ typedef struct Scope {
   Ref column;
   Ref lane;   // for a row among several, which
   Map values; // by node
-} Scope;
+} TileScope;
 
 typedef struct {
   Lowering *l;
   LoopBuilder *b;
   const Plan *plan;
   int kernel;
-  Scope rows; // all that are taken at a time, which may be one
-  Ref run;    // the first of them
-  Map staged; // by node, the scratch that holds a number for each
+  TileScope rows; // all that are taken at a time, which may be one
+  Ref run;        // the first of them
+  Map staged;     // by node, the scratch that holds a number for each
 } Sweep;
 
 static bool is_number(const Node *node) { return shape_is_single(node->shape); }
@@ -69,17 +69,17 @@ static Block *enter(Sweep *s, Block *block) {
 
 // Memory
 
-static Ref load(Sweep *s, const Scope *scope, Ref start) {
+static Ref load(Sweep *s, const TileScope *scope, Ref start) {
   return build(s->b, DO(LOAD, ON(offset(s->b, start, scope->column), scope->extent), .width = scope->width));
 }
 
-static void store(Sweep *s, const Scope *scope, Ref start, Ref value) {
+static void store(Sweep *s, const TileScope *scope, Ref start, Ref value) {
   build(s->b, DO(STORE, ON(offset(s->b, start, scope->column), value, scope->extent), .width = scope->width));
 }
 
-static Ref value_in(Sweep *s, Scope *scope, const Node *node);
+static Ref value_in(Sweep *s, TileScope *scope, const Node *node);
 
-static Ref matrix_row(Sweep *s, Scope *scope, Ref matrix, Size width, const Node *number) {
+static Ref matrix_row(Sweep *s, TileScope *scope, Ref matrix, Size width, const Node *number) {
   Ref row = build(s->b, DO(TRUNCATE, ON(value_in(s, scope, number))));
   return offset(s->b, matrix, times(s->b, row, size_of(s->l, width)));
 }
@@ -87,7 +87,7 @@ static Ref matrix_row(Sweep *s, Scope *scope, Ref matrix, Size width, const Node
 // Along the innermost of two axes, a value that has only that one jumps through memory, as attention's keys
 // do. The hardware's prefetcher cannot follow, so each row asks for the next. Outside the loops there is no
 // need, as one example's steps run together.
-static void prefetch_next_row(Sweep *s, const Scope *scope, const Node *node) {
+static void prefetch_next_row(Sweep *s, const TileScope *scope, const Node *node) {
   enum { LINE_FLOATS = 16 };
   Axes own = placement_of(s->plan, under_views(node))->space, swept = s->l->space;
   if (!scope->row || !s->l->step || swept.ragged_count < 2 || own.ragged_count != 1 ||
@@ -108,7 +108,7 @@ static Ref flush_faded(Sweep *s, Ref x) {
 }
 
 // A running sum views its own last value.
-static Ref load_view(Sweep *s, Scope *scope, const Node *node) {
+static Ref load_view(Sweep *s, TileScope *scope, const Node *node) {
   Lowering *l = s->l;
   bool moves = node->axis != NO_AXIS && !is_offset_view(node);
   RowAddress viewed =
@@ -130,7 +130,7 @@ static Ref load_view(Sweep *s, Scope *scope, const Node *node) {
 
 static Ref as_number(Sweep *s, Ref index) { return build(s->b, DO(COUNT_FROM, ON(index), .width = 1)); }
 
-static Ref generate(Sweep *s, const Scope *scope, const Node *node) {
+static Ref generate(Sweep *s, const TileScope *scope, const Node *node) {
   Lowering *l = s->l;
   Op op = node->op;
   if (op == OP_CONSTANT) return number(s->b, node->number);
@@ -154,7 +154,7 @@ static bool is_made_of_inputs(const Plan *plan, const Node *node) {
 
 static Ref across_rows(Sweep *s, const Node *node, bool computes);
 
-static Ref compute(Sweep *s, Scope *scope, const Node *node) {
+static Ref compute(Sweep *s, TileScope *scope, const Node *node) {
   if (!is_made_of_inputs(s->plan, node)) {
     if (!scope->row && scope->width > 1) return across_rows(s, node, true);
     return (op_form(node->op) == FORM_GENERATED ? generate(s, scope, node) : load_view(s, scope, node));
@@ -165,7 +165,7 @@ static Ref compute(Sweep *s, Scope *scope, const Node *node) {
   return build(s->b, DO(MAP, .operands = inputs, .operand_count = node->input_count, .op = node->op));
 }
 
-static Ref fetch(Sweep *s, Scope *scope, const Node *node) {
+static Ref fetch(Sweep *s, TileScope *scope, const Node *node) {
   if (!scope->row && scope->width > 1) return across_rows(s, node, false);
   prefetch_next_row(s, scope, node);
   return load(s, scope, address_at(s->l, &scope->point, node, NULL).start);
@@ -173,12 +173,12 @@ static Ref fetch(Sweep *s, Scope *scope, const Node *node) {
 
 // Numbers across rows
 
-static Scope lane_scope(Sweep *s, Ref lane) {
-  return (Scope){.point = point_after(s->l, s->rows.point, lane),
-                 .block = s->b->block,
-                 .width = 1,
-                 .column = integer(s->b, 0),
-                 .lane = lane};
+static TileScope lane_scope(Sweep *s, Ref lane) {
+  return (TileScope){.point = point_after(s->l, s->rows.point, lane),
+                     .block = s->b->block,
+                     .width = 1,
+                     .column = integer(s->b, 0),
+                     .lane = lane};
 }
 
 static Ref new_scratch(Sweep *s) {
@@ -210,12 +210,12 @@ static Ref widen(Sweep *s, Ref first) {
 }
 
 static Ref across_rows(Sweep *s, const Node *node, bool computes) {
-  Scope first = lane_scope(s, integer(s->b, 0));
+  TileScope first = lane_scope(s, integer(s->b, 0));
   Ref tile = widen(s, (computes ? compute : fetch)(s, &first, node));
   if (tile) return tile;
   Ref scratch = new_scratch(s);
   FOR_EACH(s->b, lane, s->rows.extent) {
-    Scope row = lane_scope(s, lane.at);
+    TileScope row = lane_scope(s, lane.at);
     store_one(s->b, offset(s->b, scratch, lane.at), (computes ? compute : fetch)(s, &row, node));
   }
   return load_scratch(s, scratch);
@@ -237,7 +237,7 @@ static Ref scratch_for(Sweep *s, const Node *node) {
 }
 
 // A number is made outside the passes, as it is the same for all of a row's columns.
-static Ref value_in(Sweep *s, Scope *scope, const Node *node) {
+static Ref value_in(Sweep *s, TileScope *scope, const Node *node) {
   if (scope->row && is_number(node)) scope = scope->row;
   Ref value = recall(&scope->values, node);
   if (value) return value;
@@ -253,7 +253,7 @@ static Ref value_in(Sweep *s, Scope *scope, const Node *node) {
 
 // Jobs
 
-static Ref target_of(Sweep *s, Scope *scope, Job job) {
+static Ref target_of(Sweep *s, TileScope *scope, Job job) {
   Lowering *l = s->l;
   const Node *node = job.node;
   Ref start = offset(s->b, address_at(l, &scope->point, node, NULL).start, size_of(l, job.offset));
@@ -266,7 +266,7 @@ static Ref target_of(Sweep *s, Scope *scope, Job job) {
 static bool accumulates(Job job) { return op_form(job.node->op) == FORM_ACCUMULATED; }
 static bool writes(const Sweep *s, Job job) { return placement_of(s->plan, job.node)->buffer != NO_BUFFER; }
 
-static void write(Sweep *s, const Scope *scope, Job job, Ref target, Ref value) {
+static void write(Sweep *s, const TileScope *scope, Job job, Ref target, Ref value) {
   if (!accumulates(job)) {
     store(s, scope, target, value);
     return;
@@ -276,14 +276,14 @@ static void write(Sweep *s, const Scope *scope, Job job, Ref target, Ref value) 
                  .op = combiner_of(job.node)));
 }
 
-static Ref value_for(Sweep *s, Scope *scope, Job job) {
+static Ref value_for(Sweep *s, TileScope *scope, Job job) {
   if (job.value == job.node) return remember(s, &scope->values, job.node, compute(s, scope, job.node));
   Ref value = value_in(s, scope, job.value);
   return job.node->op == OP_CUMSUM_OVER ? map2(s->b, OP_ADD, load_view(s, scope, job.node), value) : value;
 }
 
 // At one row, or across its columns.
-static void do_job(Sweep *s, Scope *scope, Job job) {
+static void do_job(Sweep *s, TileScope *scope, Job job) {
   Ref value = value_for(s, scope, job);
   if (job.total)
     build(s->b, DO(YIELD, ON(job.total, map2(s->b, combiner_of(job.node), job.total, value), scope->extent),
@@ -294,7 +294,7 @@ static void do_job(Sweep *s, Scope *scope, Job job) {
 
 // False if the results are still to be written, a row at a time.
 static bool do_job_across_rows(Sweep *s, Job job) {
-  Scope *rows = &s->rows, first = lane_scope(s, integer(s->b, 0));
+  TileScope *rows = &s->rows, first = lane_scope(s, integer(s->b, 0));
   Ref tile = value_for(s, rows, job);
   if (!writes(s, job)) return true;
   Ref target = target_of(s, &first, job);
@@ -330,7 +330,7 @@ static int choose_width(const Sweep *s, Jobs jobs) {
   return is_vast || tiles % 2 == 0 || tiles > 8 ? tiling->costly_width : tiling->width;
 }
 
-static void finish_reduction(Sweep *s, Scope *row, Job job) {
+static void finish_reduction(Sweep *s, TileScope *row, Job job) {
   LoopBuilder *b = s->b;
   Ref totals = build(b, DO(RESULT, ON(job.total), .width = job.total->width));
   Ref total = remember(s, &row->values, job.node,
@@ -339,13 +339,13 @@ static void finish_reduction(Sweep *s, Scope *row, Job job) {
   if (writes(s, job)) store(s, row, target_of(s, row, job), total);
 }
 
-static void make_pass(Sweep *s, Scope *row, Jobs jobs) {
+static void make_pass(Sweep *s, TileScope *row, Jobs jobs) {
   LoopBuilder *b = s->b;
   int width = choose_width(s, jobs);
   WITHIN(b, loop,
          DO(FOR, ON(integer(b, 0), length_of(s->l, jobs.items[0].value->shape)), .width = width,
             .name = "column")) {
-    Scope columns = {row, row->point, b->block, width, loop.extent, .column = loop.at};
+    TileScope columns = {row, row->point, b->block, width, loop.extent, .column = loop.at};
     EACH(job, jobs)
       if (op_form(job.node->op) == FORM_REDUCTION)
         jobs.items[job_index].total =
@@ -451,7 +451,7 @@ static Phases sort_into_phases(Arena *arena, const Plan *plan, const Kernel *ker
 }
 
 static void lower_phase(Sweep *s, Phase phase) {
-  Scope *rows = &s->rows;
+  TileScope *rows = &s->rows;
   if (rows->width == 1) {
     EACH(node, phase.assembled) assemble(s->l, &rows->point, node);
     EACH(job, phase.numbers) do_job(s, rows, job);
@@ -463,7 +463,7 @@ static void lower_phase(Sweep *s, Phase phase) {
     if (!do_job_across_rows(s, job)) PUSH(s->b->scratch, scattered, job);
   if (!scattered.count && !phase.passes.count) return;
   FOR_EACH(s->b, lane, rows->extent) {
-    Scope row = lane_scope(s, lane.at);
+    TileScope row = lane_scope(s, lane.at);
     EACH(job, scattered) write(s, &row, job, target_of(s, &row, job), value_in(s, &row, job.value));
     EACH(pass, phase.passes) make_pass(s, &row, pass);
   }
@@ -498,11 +498,11 @@ int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kerne
 void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal) {
   Points points = open_points(l, traversal);
   Sweep s = {l, l->b, l->plan, placement_of(l->plan, kernel->nodes.items[0])->kernel, .run = points.run.at};
-  s.rows = (Scope){.point = points.point,
-                   .block = l->b->block,
-                   .width = traversal.tile_rows,
-                   .extent = traversal.tile_rows > 1 ? points.run.extent : NULL,
-                   .column = integer(l->b, 0)};
+  s.rows = (TileScope){.point = points.point,
+                       .block = l->b->block,
+                       .width = traversal.tile_rows,
+                       .extent = traversal.tile_rows > 1 ? points.run.extent : NULL,
+                       .column = integer(l->b, 0)};
   Phases phases = sort_into_phases(l->b->scratch, l->plan, kernel);
   EACH(phase, phases) lower_phase(&s, phase);
   close_points(l, &points);

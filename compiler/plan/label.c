@@ -10,14 +10,14 @@ typedef struct {
   const char *path;
   double cost;
   int order;
-} Part;
+} EquationCost;
 
 typedef struct {
   const Plan *plan;
   Arena *arena;
   int64_t points; // in a row
   Map counted;    // nodes
-  LIST(Part) parts;
+  LIST(EquationCost) parts;
   Works work;
 } Tally;
 
@@ -77,7 +77,7 @@ static void credit(Tally *tally, const Node *node, double cost) {
   const char *path = node->path ? node->path : "result";
   int at = 0;
   while (at < tally->parts.count && strcmp(tally->parts.items[at].path, path) != 0) at++;
-  if (at == tally->parts.count) PUSH(tally->arena, tally->parts, (Part){node, path, 0, at});
+  if (at == tally->parts.count) PUSH(tally->arena, tally->parts, (EquationCost){node, path, 0, at});
   tally->parts.items[at].cost += cost;
 }
 
@@ -96,7 +96,7 @@ static void count_node(Tally *tally, const Node *node, bool is_inlined) {
 }
 
 static int compare_parts(const void *left, const void *right) {
-  const Part *a = left, *b = right;
+  const EquationCost *a = left, *b = right;
   return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost) : a->order - b->order;
 }
 
@@ -112,7 +112,7 @@ Label label_kernel(const Plan *plan, const Kernel *kernel) {
       count_node(&tally, product ? product : node, false);
   }
   if (!tally.parts.count) return (Label){.file = ""};
-  qsort(tally.parts.items, (size_t)tally.parts.count, sizeof(Part), compare_parts);
+  qsort(tally.parts.items, (size_t)tally.parts.count, sizeof(EquationCost), compare_parts);
 
   const Node *chief = tally.parts.items[0].node;
   Label label = {.file = "", .is_backward = chief->is_backward, .work = tally.work};

@@ -40,7 +40,7 @@ static void draw_word(char *word, int length, Rng *rng) {
   word[length] = '\0';
 }
 
-// The text goes on with the answer, so each of its characters is foreseen from those before.
+// The text goes on with the answer, so each of its characters is predicted from those before.
 static Positions write_question(FILE *out, const char *question, const char *answer) {
   int asked = (int)strlen(question), answered = (int)strlen(answer);
   fprintf(out, "%s=%.*s\t", question, answered - 1, answer);

@@ -62,7 +62,7 @@ static bool add(json_t *figures, const char *name, double value, SeqError *error
 
 static double mean(double sum, double count) { return count > 0 ? sum / count : NAN; }
 
-// `<unk>` is easy to foresee, being many words in one. Each of those has only its share of that probability.
+// `<unk>` is easy to predict, being many words in one. Each of those has only its share of that probability.
 static bool add_unknowns(json_t *figures, const SeqInstance *instance, SeqMetricSums totals,
                          SeqError *error) {
   int32_t merged =

@@ -26,9 +26,9 @@ typedef struct {
   SeqField *fields;
   SeqMachine *machine;
   uint32_t random_key;
-} Call;
+} Prediction;
 
-static bool fill_missing(const Call *call, int32_t index, size_t count) {
+static bool fill_missing(const Prediction *call, int32_t index, size_t count) {
   const SeqPort *port = &call->model->ports[index];
   float *last = malloc((size_t)port->width * sizeof *last);
   uint8_t *missing = seq_bytes_zeros(&call->values[call->model->port_count + index], count);
@@ -39,7 +39,7 @@ static bool fill_missing(const Call *call, int32_t index, size_t count) {
   return ok;
 }
 
-static SeqCallStatus take_array(const Call *call, int32_t index, SeqGiven given) {
+static SeqCallStatus take_array(const Prediction *call, int32_t index, SeqGiven given) {
   const SeqPort *port = &call->model->ports[index];
   const SeqBakedPort *baked = &call->library->ports[index];
   SeqBytes *value = &call->values[index];
@@ -61,7 +61,7 @@ static SeqCallStatus take_array(const Call *call, int32_t index, SeqGiven given)
   return SEQ_CALL_OK;
 }
 
-static SeqCallStatus take_text(const Call *call, int32_t index, SeqGiven given) {
+static SeqCallStatus take_text(const Prediction *call, int32_t index, SeqGiven given) {
   SeqBytes *value = &call->values[index];
   if (!given.is_split)
     return seq_library_read(call->library, index, given.data, SEQ_SPLIT_TEXT, value, call->result);
@@ -75,7 +75,7 @@ static SeqCallStatus take_text(const Call *call, int32_t index, SeqGiven given) 
   return status;
 }
 
-static SeqCallStatus take_input(const Call *call, int32_t index, SeqGiven given) {
+static SeqCallStatus take_input(const Prediction *call, int32_t index, SeqGiven given) {
   const SeqPort *port = &call->model->ports[index];
   const SeqBytes *value = &call->values[index];
   bool is_text = port->vocabulary >= 0 && port->kind != SEQ_PORT_PIECES;
@@ -93,7 +93,7 @@ static SeqCallStatus take_input(const Call *call, int32_t index, SeqGiven given)
   return SEQ_CALL_OK;
 }
 
-static const char *find_flaw(const Call *call, const SeqCallOptions *options) {
+static const char *find_flaw(const Prediction *call, const SeqCallOptions *options) {
   SeqPortKind kind = call->model->ports[call->output].kind;
   if (options->beam < 0 || options->max_length < 0 || options->min_length < 0 || options->top_k < 0 ||
       !(options->length_penalty >= 0 && options->temperature >= 0 && options->top_p >= 0) ||
@@ -112,7 +112,7 @@ static const char *find_flaw(const Call *call, const SeqCallOptions *options) {
 }
 
 // Outputs could not begin with what the model cannot spell. The word `<unk>` itself can be spelt.
-static bool is_spellable(const Call *call, const char *prefix) {
+static bool is_spellable(const Prediction *call, const char *prefix) {
   const SeqPort *port = &call->model->ports[call->output];
   const SeqBytes *tokens = &call->values[call->output];
   size_t unknowns = 0, meant = 0;
@@ -124,7 +124,7 @@ static bool is_spellable(const Call *call, const char *prefix) {
   return unknowns == meant;
 }
 
-static SeqCallStatus take_options(Call *call, const SeqCallOptions *options, SeqSearch *search) {
+static SeqCallStatus take_options(Prediction *call, const SeqCallOptions *options, SeqSearch *search) {
   const char *flaw = find_flaw(call, options);
   if (flaw) return seq_refuse(call->result, SEQ_CALL_BAD_OPTIONS, flaw);
   SeqBytes *prefix = &call->values[call->output];
@@ -151,13 +151,13 @@ static SeqCallStatus take_options(Call *call, const SeqCallOptions *options, Seq
   return status;
 }
 
-static bool search_one(const Call *call, const SeqSearch *search, SeqFound *found) {
+static bool search_one(const Prediction *call, const SeqSearch *search, SeqFound *found) {
   return seq_search((SeqEnsemble){&call->machine, 1},
                     (SeqBatch){&(SeqExample){.fields = call->fields}, 1, call->random_key}, search, found);
 }
 
 // With a NUL after it.
-static bool spell(const Call *call, SeqField tokens, SeqBytes *text) {
+static bool spell(const Prediction *call, SeqField tokens, SeqBytes *text) {
   return seq_spell_tokens(&call->model->ports[call->output], seq_baked_spelling,
                           &call->library->ports[call->output], tokens.tokens, tokens.length, text) &&
          seq_bytes_append(text, "", 1);
@@ -165,7 +165,7 @@ static bool spell(const Call *call, SeqField tokens, SeqBytes *text) {
 
 // Characters with spaces around them would be read without, so they get the score of that reading, as they do
 // in an executable. One that holds `<unk>` cannot be read back.
-static bool score_as_read(const Call *call, const SeqSearch *search, SeqHypothesis *hypothesis) {
+static bool score_as_read(const Prediction *call, const SeqSearch *search, SeqHypothesis *hypothesis) {
   SeqField output = hypothesis->output;
   for (int32_t at = 0; at < output.length; at++)
     if (output.tokens[at] == SEQ_UNKNOWN_TOKEN) return true;
@@ -187,7 +187,7 @@ static bool score_as_read(const Call *call, const SeqSearch *search, SeqHypothes
 }
 
 // Takes the output away from the hypothesis.
-static bool hand_over(const Call *call, SeqHypothesis *best) {
+static bool hand_over(const Prediction *call, SeqHypothesis *best) {
   SeqCallResult *result = call->result;
   const SeqBakedPort *baked = &call->library->ports[call->output];
   int32_t width = call->model->ports[call->output].width;
@@ -208,7 +208,7 @@ static bool hand_over(const Call *call, SeqHypothesis *best) {
   return true;
 }
 
-static bool decode(const Call *call, SeqSearch search) {
+static bool decode(const Prediction *call, SeqSearch search) {
   bool rereads =
       call->model->ports[call->output].kind == SEQ_PORT_CHARS && seq_port_has_end(call->model, call->output);
   if (rereads) search.n_best = search.beam;
@@ -224,7 +224,7 @@ static bool decode(const Call *call, SeqSearch search) {
   return ok;
 }
 
-static SeqCallStatus answer(Call *call, const SeqGiven *inputs, const SeqCallOptions *options) {
+static SeqCallStatus answer(Prediction *call, const SeqGiven *inputs, const SeqCallOptions *options) {
   if (!call->values || !call->fields || !call->machine) return seq_lack_memory(call->result);
   SeqSearch search;
   SeqCallStatus status = take_options(call, options, &search);
@@ -240,13 +240,13 @@ int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const
   SeqCallOptions chosen = {0};
   SeqCallResult found = {0};
   if (options) memcpy(&chosen, options, sizeof chosen);
-  Call call = {library,
-               model,
-               seq_output_port(model),
-               &found,
-               calloc(2 * (size_t)model->port_count, sizeof(SeqBytes)),
-               calloc((size_t)model->port_count, sizeof(SeqField)),
-               .machine = seq_machine_new(library->weights)};
+  Prediction call = {library,
+                     model,
+                     seq_output_port(model),
+                     &found,
+                     calloc(2 * (size_t)model->port_count, sizeof(SeqBytes)),
+                     calloc((size_t)model->port_count, sizeof(SeqField)),
+                     .machine = seq_machine_new(library->weights)};
   SeqCallStatus status = answer(&call, inputs, &chosen);
   for (int32_t port = 0; call.values && port < 2 * model->port_count; port++)
     seq_bytes_release(&call.values[port]);

@@ -1,4 +1,4 @@
-// How well a model foresees each position of a corpus, given the reference as `previous`.
+// How well a model predicts each position of a corpus, given the reference as `previous`.
 #pragma once
 
 #include "data/corpus.h"

@@ -155,8 +155,8 @@ Test(products, bf16_rounds_both_operands_to_nearest) {
   if (has_bf16()) expect_rounding(SEQ_BF16);
 }
 
-Test(products, in_bf16_an_attention_model_is_near_the_evaluator_but_not_as_near_as_in_f32) {
-  Trial *trial = trial_open(SOURCE_DIR "/examples/pronounce/pronounce.seq", "H=19 E=25");
+static void expect_near_in_bf16(const char *path, const char *definitions) {
+  Trial *trial = trial_open(path, definitions);
   trial_fill_at_random(trial, 3);
   Learning reference = reference_learning(trial);
   for (SeqPrecision precision = has_bf16() ? SEQ_BF16 : SEQ_BF16_EMULATED; precision <= SEQ_BF16_EMULATED;
@@ -170,4 +170,9 @@ Test(products, in_bf16_an_attention_model_is_near_the_evaluator_but_not_as_near_
     cr_expect_not_null(find_difference(trial, reference, found, 1e-4));
   }
   trial_close(trial);
+}
+
+Test(products, in_bf16_a_model_is_near_the_evaluator_but_not_as_near_as_in_f32) {
+  expect_near_in_bf16(SOURCE_DIR "/examples/pronounce/pronounce.seq", "H=19 E=25");
+  expect_near_in_bf16(SOURCE_DIR "/tests/models/head_states.seq", "");
 }

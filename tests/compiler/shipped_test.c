@@ -83,26 +83,30 @@ Test(shipped, a_model_that_streams_also_predicts_whole) {
 
 // An operand is off by up to 1/254 of its row's or column's largest, and an output has passed through six
 // products.
-static void expect_near(Platform platform, const char *const *flags) {
-  Trial *trial = open_for_shipping(DILATED);
+static void expect_near(const char *path, Platform platform, const char *const *flags) {
+  Trial *trial = open_for_shipping(path);
   for (; *flags; flags++) {
     Shipping shipping = {platform, *flags, true};
-    double gap = measure_gap(trial, shipping, run_library(trial, DILATED, shipping));
+    double gap = measure_gap(trial, shipping, run_library(trial, path, shipping));
     cr_expect(gap > 1e-4 && gap < 12.0 / 254, "%s is %g off", *flags, gap);
   }
   trial_close(trial);
 }
 
 Test(shipped, narrow_streams_are_near_the_evaluator_but_not_as_near_as_in_f32) {
-  expect_near(ON_X86, (const char *[]){"--precision int8", "--precision int8 --cpu native",
-                                       "--precision bf16-emulated", NULL});
+  expect_near(DILATED, ON_X86,
+              (const char *[]){"--precision int8", "--precision int8 --cpu native",
+                               "--precision bf16-emulated", NULL});
+  expect_near(SOURCE_DIR "/tests/models/head_states.seq", ON_X86,
+              (const char *[]){"--precision int8", "--precision bf16-emulated", NULL});
 }
 
 // ARM fuses a multiplication into any addition that allows it, and would round a step otherwise than a block.
 Test(shipped, int8_streams_split_alike_on_arm_and_in_node) {
   require_tools(HAS_ARM " && " HAS_WASM);
-  expect_near(ON_ARM, (const char *[]){"--precision int8", "--precision int8 --cpu cortex-a76", NULL});
-  expect_near(ON_WASM, (const char *[]){"--precision int8", NULL});
+  expect_near(DILATED, ON_ARM,
+              (const char *[]){"--precision int8", "--precision int8 --cpu cortex-a76", NULL});
+  expect_near(DILATED, ON_WASM, (const char *[]){"--precision int8", NULL});
 }
 
 // The large input has the small weight that training would give it. The second product has the same matrix in

@@ -231,3 +231,15 @@ Test(import, what_does_not_fit_is_named) {
   expect_refusal(2, CELLS "--map upper", "--map takes PATH=MODULE, found `upper`");
   expect_refusal(2, "seqc import cells.seq -o w", "needs --torch STATE and -o WEIGHTS");
 }
+
+Test(import, a_tensor_with_a_leading_size_goes_into_a_weight_along_a_fixed_axis) {
+  write_file("p.seq", "const N = 2\nmodel P(x: series[6]) -> y: series[6] along x {\n"
+                      "  axis head: N\n  param W: [6 / N, 6 / N] along head\n"
+                      "  return join(W @ split(x, head), head)\n}\n");
+  write_file("d.jsonl", "{\"x\": [[1, 2, 3, 4, 5, 6]], \"y\": [[0, 0, 0, 0, 0, 0]]}\n");
+  shell_ok("seqc run p.seq train --data d.jsonl --updates 0 --weights state && seqc import p.seq --torch "
+           "state -o w --map W=W");
+  EXPECT_TEXT(shell_ok("seqc run p.seq predict --data d.jsonl --weights w"),
+              shell_ok("seqc run p.seq predict --data d.jsonl --weights state"));
+  expect_refusal(1, "seqc import p.seq -D N=3 --torch state -o other --map W=W", "[3, 2, 2]");
+}

@@ -36,6 +36,7 @@ target_link_libraries(seq_test_compiled PUBLIC seq_test_support)
 # The commands of compiled models, used as a user would.
 seq_add_suite(commands
   SOURCES
+    axes_command_test.c
     chance_test.c
     check_commands_test.c
     command_line_test.c

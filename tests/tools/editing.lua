@@ -142,7 +142,7 @@ expect_part(hover("](|letter)"), "letter: token along letters\n")
 expect_part(hover("then 𝐲 + |mean"), "mean: [] along letters")
 expect(hover("mean(𝐲) |* 0"), "this is [] along letters")
 expect_part(hover("Additive[|H"), "H = 24\n")
-expect(hover("|dense"), "gives [size(letters)] along letters\n\n# W @ concat(a, b, ...) + b, with weights of its own.\ndense[N](a, b, ..., bias: 0, init: INITIALISER)")
+expect(hover("|dense"), "gives [size(letters)] along letters\n\n# W @ concat(a, b, ...) + b, with weights of its own.\ndense[N](a, b, ..., bias: 0, init: INITIALISER, along: AXIS)")
 expect(hover("|Leaky"), "gives [24] along word\n\n# Keeps a share of what it has seen. ``` [not a link](x)\ncell Leaky[H](x)")
 expect_part(hover("|optimizer"), "adam, adamw")
 expect_part(hover(": |chars"), "Unicode")
@@ -168,7 +168,7 @@ edit("mean(𝐲) * 0", "con + )")
 expect_part(offers("= con| +"), " context rnn 𝐲 letter memory H Writer Leaky RNN ")
 expect_part(hover("let |context"), "context: [24]")
 edit("  return Writer", "  le\n  return Writer")
-expect(offers("  le|"), " let gate param state shared return loss ")
+expect(offers("  le|"), " let gate param state axis shared return loss ")
 edit("word: chars", "word: ch")
 expect(offers("word: ch|"), " chars words pieces label labels series ")
 edit("optimizer: adam", "optimizer: a\n  ra")
@@ -180,6 +180,18 @@ expect(offers("# a com|ment"), "  ")
 for name in table.concat(vim.fn.readfile(arg[1] .. "/compiler/elaborate/builtins.c"), "\n"):gmatch('\n    {"([%w_]+)",') do
   expect_part(offers("(x, |"), " " .. name .. " ")
 end
+
+-- A fixed axis
+set_text([=[
+model M(t: words) -> y: label {
+  axis head: 2
+  let parts = split(embed[6](t), head)
+  return dense[size(y)](last(join(parts, head)))
+}]=])
+expect_part(hover("let |parts"), "parts: [3] along t, head")
+expect_part(hover("(parts, |head"), "axis head: 2")
+expect_part(definition("(parts, |head"), ": head: 2")
+expect_part(offers("(parts, |"), " head ")
 
 -- Definitions that are not finished, a family, and a constant that names a cell
 set_text([=[
