@@ -35,13 +35,14 @@ def figure(runs: list[Run], key: str = "positions_per_second") -> list[float]:
 def thread_table(settings: Settings, names: list[str]) -> str:
     if len(os.sched_getaffinity(0)) < 2:
         return "Not measured: there is only one core."
+    cases = [(f"`{name}`", name, WORKLOADS[name]) for name in names]
+    one_sequence = replace(WORKLOADS["lstm"], length=8192, batch=1)
+    cases += [(f"`{name}`, one sequence of 8,192", name, one_sequence) for name in ("dense", "lstm", "small")]
     rows = []
-    for name in names:
-        timer = partial(bench, settings.compile(name), WORKLOADS[name], SECONDS, "--threads")
+    for title, name, workload in cases:
+        timer = partial(bench, settings.compile(name), workload, SECONDS, "--threads")
         one, two = map(figure, take_turns(settings, partial(timer, "1"), partial(timer, "2")))
-        rows.append(
-            [f"`{name}`", f"{median(one):,.0f}", f"{median(two):,.0f}", f"{median_ratio(two, one):.2f}"]
-        )
+        rows.append([title, f"{median(one):,.0f}", f"{median(two):,.0f}", f"{median_ratio(two, one):.2f}"])
     return markdown(["Workload", "One thread", "Two threads", "Two ÷ one"], rows)
 
 
