@@ -375,7 +375,10 @@ Points open_points(Lowering *l, Traversal traversal) {
             : open_loop(l, &points, rows, space.ragged_count && space.list[0] == traversal.descending_axis);
   }
   points.run = points.nests[points.count - 1];
-  for (int i = space.ragged_count; i < space.count; i++) open_axis(l, &points, traversal, i, 1);
+  for (int i = space.ragged_count; i < space.count; i++)
+    open_axis(l, &points, traversal, i,
+              i + 1 == space.count && traversal.tile_points ? traversal.tile_points : 1);
+  if (traversal.tile_points) points.run = points.nests[points.count - 1];
   return points;
 }
 
@@ -383,8 +386,10 @@ void close_points(Lowering *l, Points *points) {
   while (points->count) close_nest(l->b, &points->nests[--points->count]);
 }
 
-Point point_after(Lowering *l, Point point, Ref count) {
-  Ref *along = point.row ? &point.row : &point.at[l->space.ragged_count - 1];
+Point point_after(Lowering *l, Point point, Ref count, bool is_within_row) {
+  Ref *along = is_within_row ? &point.at[l->space.count - 1]
+               : point.row   ? &point.row
+                             : &point.at[l->space.ragged_count - 1];
   *along = plus(l->b, *along, count);
   return point;
 }

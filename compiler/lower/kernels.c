@@ -15,9 +15,10 @@ Traversal choose_traversal(const Plan *plan, const Tiling *tiling, const Kernel 
   KernelKind kind = kernel->kind;
   Axes space = kernel->space;
   const Node *first = kernel->nodes.items[0];
-  Traversal traversal = {kind != KERNEL_FOREIGN, kind != KERNEL_FOREIGN, .tile_rows = kind == KERNEL_FOREIGN,
+  Traversal traversal = {kind != KERNEL_FOREIGN, kind != KERNEL_FOREIGN,
+                         .tile_rows = kind == KERNEL_FOREIGN || kind == KERNEL_SWEEP,
                          .descending_axis = NO_AXIS};
-  if (kind == KERNEL_SWEEP) traversal.tile_rows = is_of_stream ? 1 : choose_tile_rows(plan, tiling, kernel);
+  if (kind == KERNEL_SWEEP && !is_of_stream) choose_sweep_tile(plan, tiling, kernel, &traversal);
   if (first->op == OP_CUMSUM_OVER && first->distance < 0) traversal.descending_axis = first->axis;
   if (kind != KERNEL_SWEEP && kind != KERNEL_OUTER) return traversal;
   // Where a row is a point of several axes, only a sweep can keep those of one step together.

@@ -59,10 +59,11 @@ RowAddress address_at(Lowering *l, const Point *point, const Node *node, const N
 typedef struct {
   bool splits_rows, splits_slices; // as in SeqOp
   int tile_rows;                   // of the innermost ragged axis at a time, or 0 for all the rows at once
+  int tile_points;                 // if not 0, so many of the innermost fixed axis at a time
   int descending_axis;             // or NO_AXIS
 } Traversal;
 
-// The open loops. `run` is the one over rows or over the innermost ragged axis.
+// The open loops. `run` is the one that goes a tile at a time: over rows, or over an innermost axis.
 typedef struct {
   Nest nests[SEQ_MAX_AXES + 2];
   int count;
@@ -72,8 +73,8 @@ typedef struct {
 
 Points open_points(Lowering *l, Traversal traversal);
 void close_points(Lowering *l, Points *points);
-// So many further along the run.
-Point point_after(Lowering *l, Point point, Ref count);
+// So many rows further on, or if `is_within_row`, so many positions of the innermost fixed axis.
+Point point_after(Lowering *l, Point point, Ref count, bool is_within_row);
 static inline bool goes_by_steps(Axes space, Traversal traversal) {
   return space.ragged_count > 1 && traversal.tile_rows;
 }
@@ -90,8 +91,8 @@ Ref matrix_at(Lowering *l, Ref start, Ref stride, Ref rows, Ref columns);
 
 // sweep.c
 
-// How many rows a sweep does best to take at a time.
-int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kernel);
+// Sets how many points a sweep does best to take at a time, and along which axis.
+void choose_sweep_tile(const Plan *plan, const Tiling *tiling, const Kernel *kernel, Traversal *traversal);
 void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal);
 // What an accumulated value starts from, and how it grows.
 double neutral_for(const Node *node);

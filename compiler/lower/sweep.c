@@ -9,7 +9,8 @@
 //     numbers, as tiles across the rows
 //     for lane in 0..rows
 //       passes over the columns of row + lane
-// Numbers cross between the two through scratch. So does any whose rows do not lie side by side.
+// Numbers cross between the two through scratch. So does any whose rows do not lie side by side. Those of a
+// fixed axis always do, so where that has enough positions, they take the place of the rows.
 #include "lower/lowering.h"
 
 #include <math.h>
@@ -40,9 +41,10 @@ typedef struct {
   LoopBuilder *b;
   const Plan *plan;
   int kernel;
-  TileScope rows; // all that are taken at a time, which may be one
-  Ref run;        // the first of them
-  Map staged;     // by node, the scratch that holds a number for each
+  TileScope rows;     // all that are taken at a time, which may be one
+  Ref run;            // the first of them
+  bool is_within_row; // they are a fixed axis's positions
+  Map staged;         // by node, the scratch that holds a number for each
 } Sweep;
 
 static bool is_number(const Node *node) { return shape_is_single(node->shape); }
@@ -93,7 +95,7 @@ static void prefetch_next_row(Sweep *s, const TileScope *scope, const Node *node
   if (!scope->row || !s->l->step || swept.ragged_count < 2 || own.ragged_count != 1 ||
       own.list[0] != swept.list[swept.ragged_count - 1])
     return;
-  Point next = point_after(s->l, scope->point, integer(s->b, 1));
+  Point next = point_after(s->l, scope->point, integer(s->b, 1), false);
   Ref start = offset(s->b, address_at(s->l, &next, node, NULL).start, scope->column);
   for (int at = 0; at < scope->width; at += LINE_FLOATS)
     build(s->b, DO(PREFETCH, ON(offset(s->b, start, integer(s->b, at)))));
@@ -174,7 +176,7 @@ static Ref fetch(Sweep *s, TileScope *scope, const Node *node) {
 // Numbers across rows
 
 static TileScope lane_scope(Sweep *s, Ref lane) {
-  return (TileScope){.point = point_after(s->l, s->rows.point, lane),
+  return (TileScope){.point = point_after(s->l, s->rows.point, lane, s->is_within_row),
                      .block = s->b->block,
                      .width = 1,
                      .column = integer(s->b, 0),
@@ -469,7 +471,7 @@ static void lower_phase(Sweep *s, Phase phase) {
   }
 }
 
-int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kernel) {
+static int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kernel) {
   if (!plan->fuses || kernel->space.kind == SEQ_SPACE_SINGLE) return 1;
   bool is_costly = false;
   int64_t columns = 0;
@@ -495,13 +497,33 @@ int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kerne
   return is_costly && stays_cached ? tiling->width : 1;
 }
 
+void choose_sweep_tile(const Plan *plan, const Tiling *tiling, const Kernel *kernel, Traversal *traversal) {
+  enum { LEAST_TILED_POINTS = 3 }; // with fewer, gathering from the rows costs less than the empty lanes
+  Axes space = kernel->space;
+  int width = choose_tile_rows(plan, tiling, kernel);
+  int points =
+      has_fixed_axes(space) ? axis_in(plan->graph->signature, space.list[space.count - 1])->length : 0;
+  if (width == 1 || points < LEAST_TILED_POINTS) {
+    traversal->tile_rows = width;
+    return;
+  }
+  while (width / 2 >= points) width /= 2;
+  traversal->tile_points = width;
+}
+
 void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal) {
   Points points = open_points(l, traversal);
-  Sweep s = {l, l->b, l->plan, placement_of(l->plan, kernel->nodes.items[0])->kernel, .run = points.run.at};
+  Sweep s = {l,
+             l->b,
+             l->plan,
+             placement_of(l->plan, kernel->nodes.items[0])->kernel,
+             .run = points.run.at,
+             .is_within_row = traversal.tile_points};
+  int width = s.is_within_row ? traversal.tile_points : traversal.tile_rows;
   s.rows = (TileScope){.point = points.point,
                        .block = l->b->block,
-                       .width = traversal.tile_rows,
-                       .extent = traversal.tile_rows > 1 ? points.run.extent : NULL,
+                       .width = width,
+                       .extent = width > 1 ? points.run.extent : NULL,
                        .column = integer(l->b, 0)};
   Phases phases = sort_into_phases(l->b->scratch, l->plan, kernel);
   EACH(phase, phases) lower_phase(&s, phase);

@@ -16,13 +16,12 @@ static const char *compare_hypothesis(const Trial *trial, SeqMachine *machine, S
     return arena_format(trial->arena, "a hypothesis has %.9g, but scores %.9g", found->log_probability,
                         -score.error);
   if (!found->alignment) return NULL;
+  const Node *weights = trial->model->exports.items[0]->inputs[0];
   Values wanted =
-      evaluate_everywhere(reference_evaluation(trial, example), trial->model->exports.items[0]->inputs[0],
-                          output_port(signature)->axis);
+      evaluate_everywhere(reference_evaluation(trial, example), weights, output_port(signature)->axis);
   // Fixed axes lie innermost, and an alignment is the mean over them.
-  int pairs = found->output.length * found->memory_length;
-  for (int i = 0; i < pairs; i++) {
-    int heads = wanted.points / pairs;
+  int heads = (int)count_fixed_points(signature, weights->axes);
+  for (int i = 0; i < found->output.length * found->memory_length; i++) {
     double mean = 0;
     for (int head = 0; head < heads; head++) mean += wanted.numbers[i * heads + head] / heads;
     if (!(fabs(found->alignment[i] - mean) <= 1e-4))

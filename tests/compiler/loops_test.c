@@ -145,6 +145,14 @@ Test(loops, the_scores_of_attention_are_tiles_across_its_keys) {
   shell_ok("seqc build m.seq --emit loops -o loops.txt"); // which may replace its own
 }
 
+Test(loops, the_scores_of_several_heads_are_tiles_across_those) {
+  write_file("m.seq", "model M(x: series[64]) -> y: series[64] along x = MultiHead[64, 4](x, x)\n");
+  const char *text = shell_ok(
+      "seqc build m.seq --cpu x86-64-v3 --emit loops -o loops.txt && grep -B5 -m1 ' = exp ' loops.txt");
+  EXPECT_PART(text, "for head, heads in 0..4 step 4");
+  EXPECT_PART(text, ": [4] = exp ");
+}
+
 // Streams
 
 static float *ring_row(const Stream *stream, float *state, const Node *node, int position) {
