@@ -160,8 +160,12 @@ static Vec one_if(Emitter *e, LLVMRealPredicate predicate, Vec x, Vec y) {
   return vec_select(e, vec_compare(e, predicate, x, y), vec_like(e, x, 1), vec_like(e, x, 0));
 }
 
-// The code of each row of ARITHMETIC_OPS, whose inputs are x, y and z.
+#define AS_ROW(id, name, ...) row_of_##name,
+enum { ARITHMETIC_OPS(AS_ROW) };
+
+// The code of each row of ARITHMETIC_OPS, whose inputs are x, y and z. Code without a row does not compile.
 #define CODE(name)                                                                                           \
+  _Static_assert(row_of_##name >= 0, "");                                                                    \
   static Vec code_##name(Emitter *e, Vec x, __attribute__((unused)) Vec y, __attribute__((unused)) Vec z)
 
 CODE(negate) { return negate(e, x); }

@@ -72,7 +72,7 @@ static const char *describe_rows(const Explainer *x, Axes space) {
 static const char *describe_space(const Explainer *x, Axes space) {
   const char *text = describe_rows(x, space);
   for (int i = space.ragged_count; i < space.count; i++)
-    text = arena_format(x->arena, "%s, by %s", text, axis_text(x->graph, space.list[i]));
+    text = arena_format(x->arena, "%s, and %s", text, axis_text(x->graph, space.list[i]));
   return text;
 }
 

@@ -137,6 +137,12 @@ static bool take_option(Call *call, Argument argument) {
     call->options[i] = argument.value;
     return !again;
   }
+  // These two both name an axis.
+  for (int i = 0; i < MAX_OPTIONS && builtin->options[i]; i++)
+    if (!strcmp(argument.name.text, "along")
+            ? !strcmp(builtin->options[i], "over")
+            : !strcmp(argument.name.text, "over") && !strcmp(builtin->options[i], "along"))
+      nearest.best = builtin->options[i];
   add_suggestion(ERROR(site, "`%s` has no option `%s`", builtin->name, argument.name.text), nearest);
   return false;
 }

@@ -44,7 +44,8 @@ static bool check_node(Elaborator *e, const Node *node) {
   if (node->op == OP_DELAY && node->axis == NO_AXIS) {
     add_help(
         error_at(e->diagnostics, node->along->origin, "this call has state, but no sequence to step along"),
-        "give it an input, other than a `seq` one, that varies along a sequence");
+        "give it an input, other than a `seq` one, that varies along a sequence%s",
+        has_fixed_axes(input_axes(node->along)) ? "; nothing steps along a fixed axis" : "");
     return false;
   }
   if (node->op != OP_AXIS || node->use == USE_NONE || steps_with_caller(node) || axis_is_fixed(node->axis))
@@ -129,12 +130,14 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
   case MUST_FIT_OUTPUT: break;
   }
   Axes fixed = fixed_axes(rule.node->axes);
-  const char *first = fixed.count ? axis_in(e->signature, fixed.list[0])->name : NULL;
-  if (first)
-    return BREACH(error_at(e->diagnostics, rule.origin,
-                           "the result varies along %s, but an output has no fixed axis",
-                           axes_in_words(e->graph, fixed)),
-                  "bring its positions together with `join(..., %s)` or `sum(..., over: %s)`", first, first);
+  if (fixed.count) {
+    advise_joining(e,
+                   error_at(e->diagnostics, rule.origin,
+                            "the result varies along %s, but an output has no fixed axis",
+                            axes_in_words(e->graph, fixed)),
+                   fixed);
+    return false;
+  }
   axes = axes_beyond(axes, named);
   return !axes.count ||
          BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",

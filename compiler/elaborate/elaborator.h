@@ -192,6 +192,7 @@ struct Elaborator {
   LIST(Obligation) obligations;
   LIST(PathNode *) weight_paths;
   LIST(PathMark) path_marks;
+  LIST(Span) axis_declarations; // of the fixed ones, by their place in the table
   Map foreign_names;
   Map called;        // by Definition *
   Map calls_by_name; // by Definition *, for members.c
@@ -293,6 +294,8 @@ void check_gate(Site site, Value gate);
 
 // fixed_axes.c
 Value read_axis(Site site, const Slot *slot);
+// Tells how to be rid of the first fixed one of these.
+void advise_joining(Elaborator *e, Diagnostic *error, Axes axes);
 // NO_AXIS after an error. `what` needs one.
 int evaluate_fixed_axis(Site site, const Expr *expr, const char *what);
 // The same for a bare name, with NO_AXIS and no error if it names anything else. It evaluates no value.

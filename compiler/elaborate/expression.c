@@ -38,6 +38,8 @@ static void report_shapes(Diagnostics *diagnostics, Site site, const char *name,
   add_label(error, spans[b], "%s", right);
   if (is_vector_of_one(nodes[a]->shape) || is_vector_of_one(nodes[b]->shape))
     add_help(error, "a vector of one is not a number; take its entry with `[0]`");
+  else if (has_fixed_axes(nodes[a]->axes) != has_fixed_axes(nodes[b]->axes))
+    advise_joining(site.e, error, axes_union(nodes[a]->axes, nodes[b]->axes));
 }
 
 static bool are_sizes_and_constants(int count, const Value *values) {

@@ -5,25 +5,53 @@
 #include "base/bounds.h"
 #include "elaborate/builtins.h"
 
+#include <string.h>
+
 Value read_axis(Site site, const Slot *slot) {
   int length = 0;
   site = site_of(site, slot->expr);
-  if (!as_whole(site, evaluate(site, slot->expr), "an axis's length", &length)) return FAILED;
+  int errors = site.e->diagnostics->error_count;
+  Value value = evaluate(site, slot->expr);
+  if (site.e->diagnostics->error_count > errors && value.kind == VALUE_TENSOR)
+    return FAILED; // its own length
+  if (!as_whole(site, value, "an axis's length", &length)) return FAILED;
   if (length < 1) {
     ERROR(site, "an axis has at least one position, but this is %d", length);
     return FAILED;
   }
-  return (Value){
-      .kind = VALUE_AXIS,
-      .axis = add_axis(site.e->arena, site.e->signature, (Axis){AXIS_FIXED, slot->name.text, -1, length})};
+  Elaborator *e = site.e;
+  int axis = add_axis(e->arena, e->signature, (Axis){AXIS_FIXED, slot->name.text, -1, length});
+  while (e->axis_declarations.count <= axis_index(axis))
+    PUSH(e->arena, e->axis_declarations, slot->name.span);
+  return (Value){.kind = VALUE_AXIS, .axis = axis};
+}
+
+void advise_joining(Elaborator *e, Diagnostic *error, Axes axes) {
+  int axis = fixed_axes(axes).list[0];
+  const char *name = axis_in(e->signature, axis)->name;
+  bool has_namesake = false;
+  EACH(other, e->signature->axes)
+    has_namesake |= other_index != axis_index(axis) && !strcmp(other.name, name);
+  if (!has_namesake) {
+    add_help(error, "bring its positions together with `join(..., %s)` or `sum(..., over: %s)`", name, name);
+    return;
+  }
+  add_note(error, e->axis_declarations.items[axis_index(axis)], "it varies along this `%s`", name);
+  add_help(error,
+           "each call has axes of its own; `join` it where it is declared, or pass one axis in as an input");
 }
 
 int evaluate_fixed_axis(Site site, const Expr *expr, const char *what) {
+  if (expr->kind == EXPR_VECTOR) {
+    ERROR(site_of(site, expr), "%s takes one fixed axis, by its name", what);
+    return NO_AXIS;
+  }
   Value value = evaluate(site, expr);
   if (value.kind == VALUE_AXIS) return value.axis;
   if (!is_unknown(value))
     add_help(ERROR(site_of(site, expr), "%s needs a fixed axis, but this is %s", what, describe(site, value)),
-             "declare one, as in `axis head: 4`, and give its name");
+             "declare one, as in `axis head: 4`, and give its name; a sequence cannot serve, as its length "
+             "varies");
   return NO_AXIS;
 }
 
@@ -83,7 +111,10 @@ static void report_misfit(const Call *call, Shape shape, int axis) {
     add_help(ERROR(argument_site(call, 0),
                    "`split` needs a vector of %d equal runs, one for each position of `%s`, but this is %s",
                    about->length, about->name, found),
-             "make its size a multiple of %d", about->length);
+             shape.sizes[0].terms
+                 ? "a vocabulary's size is not known to be a multiple of %d; split a vector of a fixed size"
+                 : "make its size a multiple of %d",
+             about->length);
 }
 
 Value run_split_or_join(Call *call) {

@@ -26,9 +26,13 @@ static Node *read_output(Site site, Slot *result, Value target) {
   Shape wanted = is_token ? vector_shape(vocabulary_size(e->arena, target.vocabulary)) : target.node->shape;
   if (shape_is_single(wanted) && !node->shape.rank) node = make_slice(graph, node, fixed_size(0), wanted);
   if (!shape_equal(node->shape, wanted)) {
-    add_help(ERROR(site, "`%s` needs %s%s, but this is %s", name, is_token ? "a logit for each token, " : "",
-                   shape_text(graph, wanted), describe(site, value)),
-             "end with `dense[size(%s)](...)`", name);
+    Diagnostic *error =
+        ERROR(site, "`%s` needs %s%s, but this is %s", name, is_token ? "a logit for each token, " : "",
+              shape_text(graph, wanted), describe(site, value));
+    if (has_fixed_axes(node->axes))
+      advise_joining(e, error, node->axes);
+    else
+      add_help(error, "end with `dense[size(%s)](...)`", name);
     return NULL;
   }
   node = spread_along(graph, node, wanted, target.node);

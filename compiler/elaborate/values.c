@@ -58,6 +58,9 @@ bool as_constant(Site site, Value value, const char *what, double *number) {
         ERROR(site, "%s must be a number known at compile time, but this is %s", what, describe(site, value));
     if (value.kind == VALUE_SIZE)
       add_help(error, "a vocabulary's size is not known until the weights are first made");
+    if (value.kind == VALUE_AXIS)
+      add_help(error, "its number of positions is `length(%s)`",
+               axis_in(site.e->signature, value.axis)->name);
   }
   return value.kind == VALUE_CONSTANT;
 }

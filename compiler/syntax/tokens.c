@@ -268,10 +268,11 @@ static const char *guess_intent(Tokens *tokens, const char *const *expected, int
     return "a setting is named with `=`, as in `[H, eps = 1e-3]`";
   if (count == 1 && holds(expected, count, "'\\''"))
     return "an equation starts with `let`, `gate`, `param`, `state`, `axis`, `shared`, `return` or `loss`, "
-           "or is "
-           "`h' = ...` for a state";
+           "or is `h' = ...` for a state";
   if (holds(expected, count, "`let`") && wants_operand(found.kind))
     return "to go on over a line end, put the operator before it";
+  if (found.kind == TOKEN_AXIS && holds(expected, count, "`import`"))
+    return "an `axis` is declared within the model or a definition";
   if (found.kind != TOKEN_NAME || !holds(expected, count, "`import`")) return NULL;
   Suggestion nearest = {.wanted = found.value.name.text};
   for (DefinitionKind kind = 0; kind < DEFINITION_KIND_COUNT; kind++)

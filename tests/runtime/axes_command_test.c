@@ -35,7 +35,7 @@ Test(axes_command, a_weight_along_a_fixed_axis_is_one_tensor) {
               "\"rnn.2.b\":{\"dtype\":\"F32\",\"shape\":[2,3]\n");
   const char *explained = shell_ok("seqc explain p.seq | tr -s ' '");
   EXPECT_PART(explained, "\n rnn.2.W [2, 3, 2] 12\n");
-  EXPECT_PART(explained, "\n mixed [2] position of x, by head\n");
+  EXPECT_PART(explained, "\n mixed [2] position of x, and head\n");
   EXPECT_PART(shell_ok("./m gradcheck"), "13 of 13 tensors ok");
 }
 
