@@ -80,7 +80,7 @@ WORKLOADS = {
     "normlstm": Workload(Regression("normlstm", inputs=128, width=256), 100, 32, reach=2),
     "small": Workload(Regression("lstm", inputs=1, width=32), 1000, 32, reach=5),
     "smallcustom": Workload(Regression("peephole", inputs=1, width=32), 1000, 32, reach=6),
-    "ptb": Workload(Language(vocabulary=10000, width=200), 20, 20, reach=1.7, reach_in_bf16=1.7),
+    "ptb": Workload(Language(vocabulary=10000, width=200), 20, 20, reach=1.8, reach_in_bf16=1.7),
     "bahdanau": Workload(Translation(vocabulary=8000, width=256), 20, 64, reach=1.6, reach_in_bf16=1.8),
     "g2p": Workload(Translation(vocabulary=40, width=128), 8, 64, reach=1.7),
 }

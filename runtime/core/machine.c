@@ -15,6 +15,9 @@ enum {
   LEAST_SHARED_ROWS = 32,
   // What a thread must be given to be worth waking, in the units of SeqOp.cost. It is a few microseconds.
   LEAST_SHARED_COST = 1 << 18,
+  // So many times that beside a loop, during which the others may fall asleep and its rows stay with one
+  // core.
+  BESIDE_LOOP_FACTOR = 4,
   STAGGER_FLOATS = 7 * 16,
 };
 
@@ -345,14 +348,27 @@ static void fill_known(const SeqMachine *machine, int32_t buffer, SeqBatch batch
   }
 }
 
-static void size_ops(SeqMachine *machine) {
-  for (int32_t i = 0; i < machine->plan->op_count; i++) {
+static void size_section(SeqMachine *machine, const SeqSection *section, float least_cost) {
+  for (int32_t i = section->first_op; i < section->first_op + section->op_count; i++) {
     const SeqOp *op = &machine->plan->ops[i];
     int64_t slices = op->slice_columns ? (seq_size(machine->weights, op->columns) + op->slice_columns - 1) /
                                              op->slice_columns
                                        : 1;
-    machine->op_sizes[i] = (SeqOpSizes){(int32_t)slices, (float)seq_size(machine->weights, op->cost) /
-                                                             (float)machine->least_shared_cost};
+    machine->op_sizes[i] =
+        (SeqOpSizes){(int32_t)slices, (float)seq_size(machine->weights, op->cost) / least_cost};
+  }
+}
+
+static void size_ops(SeqMachine *machine) {
+  const SeqPlan *plan = machine->plan;
+  for (const SeqStage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+    const SeqSection *sections = plan->sections + stage->first_section;
+    bool has_loop = false;
+    for (int32_t i = 0; i < stage->section_count; i++) has_loop |= sections[i].run != SEQ_RUN_ONCE;
+    for (int32_t i = 0; i < stage->section_count; i++)
+      size_section(machine, &sections[i],
+                   (float)machine->least_shared_cost *
+                       (has_loop && sections[i].run == SEQ_RUN_ONCE ? BESIDE_LOOP_FACTOR : 1));
   }
 }
 
