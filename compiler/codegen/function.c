@@ -7,6 +7,7 @@
 #include "codegen/vector_math.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { ROWS_A_CALL = 256 };
 
@@ -228,6 +229,7 @@ static void tell_watcher(const FunctionEmitter *f, LLVMValueRef rows) {
 static void flush_call(const FunctionEmitter *f, int least_rows) {
   Emitter *e = f->e;
   const OpenCall *call = &f->call;
+  if (!call->instruction) abort(); // the verifier has seen that each PASS lies in a CALL
   Index rows = {variable_get(e, call->listed)};
   EMIT_IF(e, index_less(e, index_of(e, least_rows - 1), rows)) {
     if (call->instruction->is_backward) tell_watcher(f, as_i32(e, rows));
@@ -298,7 +300,6 @@ static void emit_loop(FunctionEmitter *f, const Instruction *loop) {
 // Instructions
 
 // NULL if it has no value, or has it from its loop.
-// NOLINTNEXTLINE(readability-function-cognitive-complexity): a case for each instruction
 static LLVMValueRef emit_instruction(FunctionEmitter *f, const Instruction *at) {
   Emitter *e = f->e;
   switch (at->kind) {

@@ -376,14 +376,14 @@ bool index_within(Arena *arena, Size index, Size end);
 PathNode *path_root(Arena *arena);
 PathNode *path_named(Arena *arena, PathNode *parent, const char *name);
 // About how many bytes its path has: the numbers of calls are left out.
-int path_length(const PathNode *place);
+int path_length(const PathNode *node);
 // For `result`, `loss` and `start`, which an equation may also be named.
 PathNode *path_apart(Arena *arena, PathNode *parent, const char *name);
 PathNode *path_of_call(Arena *arena, PathNode *equation, const Expr *call);
 // `axis` is a fixed one that it lies along, or NO_AXIS.
 Node *declare_weight(Site site, PathNode *node, Shape shape, int axis, Value initialiser);
 // These two are for when all calls have been made.
-const char *path_text(Arena *arena, PathNode *place);
+const char *path_text(Arena *arena, PathNode *node);
 void assign_paths(Elaborator *e);
 
 // alignments.c

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define AS_INFO(id, name, type, operands, effect) {name, TYPE_##type, operands, EFFECT_##effect},
+#define AS_INFO(id, name, type, operands, effect) {name, operands, TYPE_##type, EFFECT_##effect},
 
 const InstructionInfo *instruction_info(InstructionKind kind) {
   static const InstructionInfo infos[] = {INSTRUCTIONS(AS_INFO)};
@@ -190,7 +190,8 @@ static void add_block(Arena *arena, const Block *block, Fingerprint *words) {
     describe(arena, at->kind == DO_OPERAND ? &DO(OPERAND) : at, words);
     for (int i = 0; i < at->operand_count; i++)
       PUSH(arena, *words, at->operands[i] ? at->operands[i]->id : -1);
-    for (const char *letter = at->symbol; letter && *letter; letter++) PUSH(arena, *words, *letter);
+    for (const char *letter = at->symbol; letter && *letter; letter++)
+      PUSH(arena, *words, (unsigned char)*letter);
     if (at->callee) PUSH(arena, *words, (intptr_t)at->callee);
     if (at->body) add_block(arena, at->body, words);
   }

@@ -23,8 +23,8 @@ static int64_t index_in(const Interpreter *m, const Instruction *at, int operand
   return m->cells[at->operands[operand]->id].index;
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr)
 static void *pointer_in(const Interpreter *m, const Instruction *value) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return value ? (void *)(intptr_t)m->cells[value->id].index : NULL;
 }
 
@@ -158,44 +158,45 @@ static void write_tile(const Interpreter *m, const Instruction *at, float *to) {
 #define EACH_ENTRY(value)                                                                                    \
   for (int i = 0; i < at->width; i++) cell->tile[i] = (value)
 
-// NOLINTNEXTLINE(readability-function-cognitive-complexity): a case for each instruction
+// The first two operands, where those are indices, flags or addresses.
+#define X index_in(m, at, 0)
+#define Y index_in(m, at, 1)
+
 static void run_instruction(Interpreter *m, const Instruction *at) {
   const Invocation *given = m->given;
   Cell *cell = &m->cells[at->id];
-  int64_t x = at->operand_count > 0 && at->operands[0] ? index_in(m, at, 0) : 0,
-          y = at->operand_count > 1 && at->operands[1] ? index_in(m, at, 1) : 0;
   switch (at->kind) {
   case DO_INTEGER: cell->index = at->integer; break;
   case DO_ARGUMENT: cell->index = given->arguments[at->integer]; break;
   case DO_OPERAND: cell->index = given->operands[at->slot]; break;
   case DO_SEED: cell->index = given->frame->random_key; break;
-  case DO_ADD: cell->index = x + y; break;
-  case DO_SUBTRACT: cell->index = x - y; break;
-  case DO_MULTIPLY: cell->index = x * y; break;
-  case DO_DIVIDE: cell->index = y ? x / y : 0; break;
-  case DO_MASK: cell->index = x & y; break;
-  case DO_MIN: cell->index = x < y ? x : y; break;
-  case DO_SUBKEY: cell->index = seq_subkey((uint32_t)x, (uint32_t)y); break;
-  case DO_CHOOSE: cell->index = x ? y : index_in(m, at, 2); break;
+  case DO_ADD: cell->index = X + Y; break;
+  case DO_SUBTRACT: cell->index = X - Y; break;
+  case DO_MULTIPLY: cell->index = X * Y; break;
+  case DO_DIVIDE: cell->index = Y ? X / Y : 0; break;
+  case DO_MASK: cell->index = X & Y; break;
+  case DO_MIN: cell->index = X < Y ? X : Y; break;
+  case DO_SUBKEY: cell->index = seq_subkey((uint32_t)X, (uint32_t)Y); break;
+  case DO_CHOOSE: cell->index = X ? Y : index_in(m, at, 2); break;
   case DO_TRUNCATE: cell->index = (int64_t)entry_in(m, at, 0, 0); break;
-  case DO_LESS: cell->index = x < y; break;
+  case DO_LESS: cell->index = X < Y; break;
   case DO_NONZERO: cell->index = entry_in(m, at, 0, 0) != 0; break;
-  case DO_ARRAY: cell->index = (intptr_t)given->frame->arrays[x]; break;
-  case DO_LOOKUP: cell->index = ((const int32_t *)pointer_in(m, at->operands[0]))[y]; break;
-  case DO_BUFFER: cell->index = (intptr_t)given->frame->buffers[x]; break;
+  case DO_ARRAY: cell->index = (intptr_t)given->frame->arrays[X]; break;
+  case DO_LOOKUP: cell->index = ((const int32_t *)pointer_in(m, at->operands[0]))[Y]; break;
+  case DO_BUFFER: cell->index = (intptr_t)given->frame->buffers[X]; break;
   case DO_STATE: cell->index = (intptr_t)given->state; break;
   case DO_IMAGE: cell->index = (intptr_t)given->image; break;
   case DO_SCRATCH:
     cell->index = (intptr_t)cell->tile;
     EACH_ENTRY(NAN);
     break;
-  case DO_OFFSET: cell->index = x + (y * (int64_t)sizeof(float)); break;
+  case DO_OFFSET: cell->index = X + (Y * (int64_t)sizeof(float)); break;
   case DO_NUMBER: cell->tile[0] = (float)at->number; break;
   case DO_SCALAR: cell->tile[0] = given->frame->scalars[at->integer]; break;
-  case DO_COUNT_FROM: EACH_ENTRY((float)(x + i)); break;
-  case DO_RANDOM: EACH_ENTRY(seq_uniform(seq_subkey((uint32_t)x, (uint32_t)(y + i)))); break;
+  case DO_COUNT_FROM: EACH_ENTRY((float)(X + i)); break;
+  case DO_RANDOM: EACH_ENTRY(seq_uniform(seq_subkey((uint32_t)X, (uint32_t)(Y + i)))); break;
   case DO_MAP: EACH_ENTRY(map_entry(m, at, i)); break;
-  case DO_PICK: EACH_ENTRY(entry_in(m, at, x ? 1 : 2, i)); break;
+  case DO_PICK: EACH_ENTRY(entry_in(m, at, X ? 1 : 2, i)); break;
   case DO_REDUCE: cell->tile[0] = reduce(m, at); break;
   case DO_LOAD:
     EACH_ENTRY(i < count_entries(m, at, at->width) ? ((float *)pointer_in(m, at->operands[0]))[i] : NAN);
@@ -207,7 +208,7 @@ static void run_instruction(Interpreter *m, const Instruction *at) {
   case DO_FOR:
   case DO_TASKS: run_loop(m, at); break;
   case DO_IF:
-    if (x) run_block(m, at->body);
+    if (X) run_block(m, at->body);
     break;
   case DO_CONTRACT:
     for (int part = 0; part < count_parts(at); part++) contract(m, at, part_of(at, part));

@@ -91,9 +91,8 @@ typedef enum { INSTRUCTIONS(AS_ENUM) } InstructionKind;
 #undef AS_ENUM
 
 typedef struct {
-  const char *name;
+  const char *name, *operands;
   LoopType type;
-  const char *operands;
   Effect effect;
 } InstructionInfo;
 
@@ -126,8 +125,8 @@ struct Instruction {
   Instruction **operands;
   int operand_count;
   Op op;
-  int64_t
-      integer; // for CONTRACT, the most rows of a stream's block. For CALL, the inputs, weights and result
+  // For CONTRACT, the most rows of a stream's block. For CALL, the inputs, weights and result.
+  int64_t integer;
   double number;
   SeqPrecision precision; // of a CONTRACT's operands, or of what PACK writes
   bool is_transposed;     // MATRIX

@@ -128,11 +128,12 @@ static void print_contract(const Printer *p, const Instruction *at, int indent) 
     Instruction *const *part = part_of(at, i);
     fprintf(p->out, "\n%*s@ ", indent + 4, "");
     print_use(p, part[PART_B], false);
-    if (part[PART_START] && part[PART_START] != part[PART_C]) {
+    bool adds = part[PART_START] && part[PART_START] == part[PART_C];
+    if (part[PART_START] && !adds) {
       fputs(" + ", p->out);
       print_use(p, part[PART_START], false);
     }
-    fputs(part[PART_START] == part[PART_C] ? " added to " : " into ", p->out);
+    fputs(adds ? " added to " : " into ", p->out);
     print_use(p, part[PART_C], false);
   }
 }

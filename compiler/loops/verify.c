@@ -80,19 +80,21 @@ static bool is_in_call(const Block *block) {
 
 static const char *check_meaning(const Function *function, const Instruction *at) {
   InstructionKind kind = at->kind;
-  const Instruction *owner = at->block->owner, *first = at->operand_count ? at->operands[0] : NULL;
+  const Instruction *owner = at->block->owner;
   if (type_of(at) == TYPE_TILE && (at->width < 1 || at->width > MAX_TILE_WIDTH)) return "has no usable width";
   if (kind == DO_MAP && (!op_is_arithmetic(at->op) || op_info(at->op)->input_count != at->operand_count))
     return "does not fit its operation";
   if ((kind == DO_REDUCE || kind == DO_ADD_TO) && at->op != OP_ADD && at->op != OP_MAX)
     return "neither adds nor takes the largest";
   if ((kind == DO_INDUCTION || kind == DO_EXTENT) && !is_loop(owner)) return "belongs to no loop";
-  if (kind == DO_CARRY && (!owner || owner->kind != DO_FOR || first->block == at->block))
+  if (kind == DO_CARRY && (!owner || owner->kind != DO_FOR || at->operands[0]->block == at->block))
     return "has no `for` to carry it";
-  if ((kind == DO_YIELD || kind == DO_RESULT) && first->kind != DO_CARRY) return "has nothing carried";
+  if ((kind == DO_YIELD || kind == DO_RESULT) && at->operands[0]->kind != DO_CARRY)
+    return "has nothing carried";
   if (kind == DO_FOR && at->width < 1) return "has no step";
   if (kind == DO_PASS && !is_in_call(at->block)) return "is in no call";
-  if (kind == DO_PACK && (at->operands[1]->kind != DO_PANELS || !have_one_size(first, at->operands[1])))
+  if (kind == DO_PACK &&
+      (at->operands[1]->kind != DO_PANELS || !have_one_size(at->operands[0], at->operands[1])))
     return "has matrices that do not fit each other";
   bool needs_frame =
       kind == DO_OPERAND || kind == DO_SEED || kind == DO_ARRAY || kind == DO_BUFFER || kind == DO_SCALAR;

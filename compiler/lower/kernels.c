@@ -184,16 +184,15 @@ static CallArguments list_arguments(Arena *arena, const Foreign *foreign, const 
   const Node *node = kernel->nodes.items[0];
   int count = foreign->operands.count;
   bool is_backward = node->op == OP_FOREIGN_BACKWARD;
-  CallArguments arguments = {0};
+  CallArguments arguments = {NEW_ARRAY(arena, CallArgument, count + 1), count + 1, 0};
   // A gradient that nothing needs goes to the backward node's own memory, so C never sees a null pointer.
   for (int i = 0; i < count; i++)
-    PUSH(arena, arguments,
-         (CallArgument){node->inputs[i], is_backward ? node : NULL, i >= foreign->input_count});
+    arguments.items[i] =
+        (CallArgument){node->inputs[i], is_backward ? node : NULL, i >= foreign->input_count};
   EACH(gradient, kernel->nodes)
     if (gradient != node) arguments.items[gradient->operand].gradient = gradient;
-  PUSH(arena, arguments,
-       (CallArgument){is_backward ? node->inputs[count] : node, is_backward ? node->inputs[count + 1] : NULL,
-                      false});
+  arguments.items[count] = (CallArgument){is_backward ? node->inputs[count] : node,
+                                          is_backward ? node->inputs[count + 1] : NULL, false};
   return arguments;
 }
 

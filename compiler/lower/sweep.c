@@ -443,12 +443,11 @@ static void add_jobs(Arena *arena, Phase *phase, Node *node) {
 typedef LIST(Phase) Phases;
 
 static Phases sort_into_phases(Arena *arena, const Plan *plan, const Kernel *kernel) {
-  Phases phases = {0};
-  EACH(node, kernel->nodes) {
-    int phase = placement_of(plan, node)->phase;
-    while (phases.count <= phase) PUSH(arena, phases, (Phase){0});
-    add_jobs(arena, &phases.items[phase], node);
-  }
+  int count = 0;
+  EACH(node, kernel->nodes)
+    if (placement_of(plan, node)->phase >= count) count = placement_of(plan, node)->phase + 1;
+  Phases phases = {NEW_ARRAY(arena, Phase, count), count, 0};
+  EACH(node, kernel->nodes) add_jobs(arena, &phases.items[placement_of(plan, node)->phase], node);
   return phases;
 }
 
