@@ -125,24 +125,23 @@ Shape shape_in_settings(const Value *sizes) {
                                      : vector_shape(sizes[0].size);
 }
 
+static bool names_axis(const char *option) { return !strcmp(option, "over") || !strcmp(option, "along"); }
+
 static bool take_option(Call *call, Argument argument) {
   const Builtin *builtin = call->builtin;
   Site site = {call->site.e, call->site.slot, argument.name.span};
   Suggestion nearest = {.wanted = argument.name.text};
+  const char *confused = NULL; // alike in meaning, though not in spelling
   for (int i = 0; i < MAX_OPTIONS && builtin->options[i]; i++) {
     suggestion_offer(&nearest, builtin->options[i]);
+    if (names_axis(argument.name.text) && names_axis(builtin->options[i])) confused = builtin->options[i];
     if (strcmp(builtin->options[i], argument.name.text) != 0) continue;
     bool again = call->options[i];
     if (again) ERROR(site, "`%s` is given twice", argument.name.text);
     call->options[i] = argument.value;
     return !again;
   }
-  // These two both name an axis.
-  for (int i = 0; i < MAX_OPTIONS && builtin->options[i]; i++)
-    if (!strcmp(argument.name.text, "along")
-            ? !strcmp(builtin->options[i], "over")
-            : !strcmp(argument.name.text, "over") && !strcmp(builtin->options[i], "along"))
-      nearest.best = builtin->options[i];
+  if (confused) nearest.best = confused;
   add_suggestion(ERROR(site, "`%s` has no option `%s`", builtin->name, argument.name.text), nearest);
   return false;
 }
