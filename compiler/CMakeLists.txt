@@ -36,7 +36,7 @@ add_library(seq_compiler STATIC
   base/source.c base/stack.c
   ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   syntax/ast.c syntax/format.c syntax/print.c syntax/tokens.c
-  elaborate/alignments.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
+  elaborate/alignments.c elaborate/bands.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
   elaborate/definitions.c elaborate/diagonals.c elaborate/effort.c elaborate/expression.c elaborate/fixed_axes.c
   elaborate/first_values.c elaborate/foreign.c elaborate/infer_shape.c elaborate/initialisers.c
   elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/paths.c
@@ -46,7 +46,7 @@ add_library(seq_compiler STATIC
   ir/axes.c ir/build.c ir/directions.c ir/flow.c ir/graph.c ir/ops.c ir/patterns.c ir/print.c
   ir/recurrences.c ir/rewrite.c ir/shape.c ir/simplify.c ir/types.c
   passes/decode.c passes/derivatives.c passes/differentiate.c passes/distribute.c
-  passes/group_sums.c passes/isolate.c
+  passes/group_sums.c passes/isolate.c passes/sink_renames.c
   passes/list_rows.c passes/recompute.c passes/specialize.c passes/split_products.c passes/strips.c
   passes/uneven.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/placement.c plan/label.c plan/plan.c plan/scans.c plan/sink.c

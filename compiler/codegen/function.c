@@ -324,6 +324,10 @@ static LLVMValueRef emit_instruction(FunctionEmitter *f, const Instruction *at) 
   case DO_DIVIDE: return index_div(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
   case DO_MASK: return LLVMBuildAnd(e->ir, index_in(f, at, 0).ref, index_in(f, at, 1).ref, "");
   case DO_MIN: return index_min(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
+  case DO_MAX: {
+    Index x = index_in(f, at, 0), y = index_in(f, at, 1);
+    return index_select(e, index_less(e, x, y), y, x).ref;
+  }
   case DO_SUBKEY: {
     LLVMValueRef key = splat(e, as_i32(e, index_in(f, at, 0)), 1);
     return index_from_i32(e, first_lane(e, emit_subkey(e, key, splat(e, as_i32(e, index_in(f, at, 1)), 1))))

@@ -60,12 +60,13 @@ RECORD(static, weight, SeqWeight, WEIGHT);
 RECORD(static, pack, SeqPack, PACK);
 
 #define SPACE(X, S) \
-  X(S, ONE, int, kind) X(S, ONE, int, rank) X(S, MANY, int, ports) X(S, ONE, int, needs_positions) X(S, ONE, int, history)
+  X(S, ONE, int, kind) X(S, ONE, int, rank) X(S, MANY, int, ports) X(S, MANY, int, bands) \
+  X(S, ONE, int, needs_positions) X(S, ONE, int, history)
 RECORD(static, space, SeqSpace, SPACE);
 
 #define BUFFER(X, S) \
   X(S, ONE, int, role) X(S, ONE, int, index) X(S, ONE, int, space) X(S, ONE, int, keep) X(S, ONE, int, steps) \
-  X(S, ONE, int, points) X(S, MANY, size, shape)
+  X(S, ONE, int, history) X(S, ONE, int, points) X(S, MANY, size, shape)
 RECORD(static, buffer, SeqBuffer, BUFFER);
 
 #define OPERAND(X, S) X(S, ONE, address, value) X(S, ONE, address, gradient) X(S, ONE, int, size) X(S, ONE, int, columns)
@@ -107,7 +108,8 @@ RECORD(static, stage, SeqStage, STAGE);
 #define ROW_LIST(X, S) X(S, ONE, int, weight) X(S, ONE, int, buffer)
 RECORD(static, row_list, SeqRowList, ROW_LIST);
 
-#define EXPORT(X, S) X(S, ONE, text, path) X(S, ONE, int, buffer) X(S, ONE, int, port) X(S, ONE, int, carried)
+#define EXPORT(X, S) \
+  X(S, ONE, text, path) X(S, ONE, int, buffer) X(S, ONE, int, port) X(S, ONE, int, carried) X(S, ONE, int, steps)
 RECORD(static, export, SeqExport, EXPORT);
 
 #define PLAN(X, S) \

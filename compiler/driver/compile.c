@@ -8,27 +8,31 @@ typedef struct {
   bool is_optional;
 } Pass;
 
-enum { MOST_PASSES = 11 };
+enum { MOST_PASSES = 16 };
 
-// Products are always split, or a weight's gradient would be a whole matrix for each position.
+// Products are always split, or a weight's gradient would be a whole matrix for each position. Renames are
+// always sunk, since only the sequence itself has a history.
 #define PASS(name) {#name, name, false}
 #define OPTIONAL(name) {#name, name, true}
-#define SPLIT_PRODUCTS OPTIONAL(distribute_products), PASS(split_products)
+#define TO_PRODUCTS                                                                                          \
+  OPTIONAL(distribute_products), PASS(split_products), OPTIONAL(group_sums), PASS(sink_renames)
 #define TO_TRAIN                                                                                             \
-  SPLIT_PRODUCTS, OPTIONAL(group_sums), OPTIONAL(cut_into_strips), PASS(differentiate),                      \
-      OPTIONAL(group_sums), OPTIONAL(list_rows), OPTIONAL(recompute_states), OPTIONAL(isolate_states)
-#define TO_INFER                                                                                             \
-  SPLIT_PRODUCTS, PASS(mark_uneven), OPTIONAL(group_sums), OPTIONAL(cut_into_strips), OPTIONAL(isolate_states)
+  OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), OPTIONAL(list_rows),                 \
+      OPTIONAL(recompute_states), OPTIONAL(isolate_states)
+#define TO_INFER PASS(mark_uneven), OPTIONAL(cut_into_strips), OPTIONAL(isolate_states)
 static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
-    [SEQ_PLAN_TRAIN] = {PASS(for_training), TO_TRAIN},
-    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), TO_INFER},
-    [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), TO_INFER},
-    [SEQ_PLAN_INSPECT] = {PASS(for_inspection), TO_INFER},
-    [SEQ_PLAN_TRACE] = {PASS(for_tracing), SPLIT_PRODUCTS, OPTIONAL(group_sums), PASS(trace_states),
+    [SEQ_PLAN_TRAIN] = {PASS(for_training), TO_PRODUCTS, TO_TRAIN},
+    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), TO_PRODUCTS, TO_INFER},
+    [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), TO_PRODUCTS, PASS(show_whole_bands),
+                          TO_INFER},
+    [SEQ_PLAN_INSPECT] = {PASS(for_inspection), TO_PRODUCTS, PASS(show_whole_bands), TO_INFER},
+    [SEQ_PLAN_TRACE] = {PASS(for_tracing), TO_PRODUCTS, PASS(trace_states), PASS(show_whole_bands),
                         OPTIONAL(group_sums), OPTIONAL(recompute_states), OPTIONAL(isolate_states)},
     [SEQ_PLAN_FIRST_VALUES] = {PASS(for_first_values), PASS(broadcast_products)}, // no weight is packed yet
-    [SEQ_PLAN_TRAIN_WINDOW] = {PASS(for_training), PASS(carry_across_windows), TO_TRAIN},
-    [SEQ_PLAN_EVAL_WINDOW] = {PASS(for_evaluation_in_windows), PASS(carry_across_windows), TO_INFER},
+    [SEQ_PLAN_TRAIN_WINDOW] = {PASS(for_training), PASS(carry_across_windows), TO_PRODUCTS, PASS(carry_pasts),
+                               TO_TRAIN},
+    [SEQ_PLAN_EVAL_WINDOW] = {PASS(for_evaluation_in_windows), PASS(carry_across_windows), TO_PRODUCTS,
+                              PASS(carry_pasts), TO_INFER},
 };
 
 // So that a broken graph is blamed on the pass that broke it.
@@ -75,7 +79,7 @@ bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans
 }
 
 Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {
-  static const Pass passes[] = {PASS(for_streaming),  SPLIT_PRODUCTS,           PASS(mark_uneven),
-                                OPTIONAL(group_sums), OPTIONAL(isolate_states), {0}};
+  static const Pass passes[] = {
+      PASS(for_streaming), TO_PRODUCTS, PASS(mark_uneven), OPTIONAL(isolate_states), {0}};
   return plan_one(model, passes, optimises, diagnostics);
 }

@@ -1,5 +1,5 @@
 // Finds each attention's weights. A report shows them all. Decoding reads those that `return` depends on, and
-// that step with the output.
+// that step with the output and look at anything but its own past.
 #include "elaborate/elaborator.h"
 #include "ir/flow.h"
 
@@ -35,6 +35,8 @@ static void sort_softmaxes(Finder *finder) {
 static void offer(Finder *finder, const Instance *attention, Value value, const char *path) {
   if (value.kind != VALUE_TENSOR) return;
   Axes unstepped = axes_without(value.node->axes, attention->axis->axis);
+  int band = find_band(finder->e->signature, unstepped);
+  if (band != NO_AXIS) unstepped = axes_with(EXAMPLE_AXES, band);
   if (unstepped.ragged_count)
     PUSH(finder->e->arena, finder->found, (Alignment){value.node, path, unstepped.list[0], true});
 }
@@ -79,7 +81,8 @@ void export_alignments(Elaborator *e, Alignments alignments) {
   EACH(alignment, alignments) {
     Node *node = alignment.weights;
     if (!alignment.is_declared || !wanted[whole_of(node)->id] || is_exported[node->id] ||
-        !shape_is_single(node->shape) || node->axes.ragged_count != 2 || !axes_hold(node->axes, axis))
+        !shape_is_single(node->shape) || node->axes.ragged_count != 2 || !axes_hold(node->axes, axis) ||
+        is_past(axis_in(e->signature, alignment.memory)))
       continue;
     is_exported[node->id] = true; // an attention may pass another's weights on as its own
     graph->origin = node->origin;

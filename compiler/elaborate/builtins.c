@@ -52,6 +52,8 @@ static const Builtin builtins[] = {
     {"last", run_move, GIVES_ALIKE, 1, 1, {"over"}, .op = OP_LAST},
     {"reverse", run_move, GIVES_ALIKE, 1, 1, {"over"}, .op = OP_REVERSE},
     {"shift", run_move, GIVES_ALIKE, 2, 2, {"over"}, .op = OP_SHIFT},
+    {"past", run_past, GIVES_ALIKE, .least = 1, .most = 2},
+    {"near", run_near, GIVES_ALIKE, .least = 2, .most = 2},
     {"length", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_LENGTH},
     {"position", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_POSITION},
     {"previous", run_previous, GIVES_ALIKE, .least = 1, .most = 1},

@@ -78,6 +78,9 @@ Value run_uniform(Call *call), run_normal(Call *call);
 Value run_diag(Call *call);
 Node *make_identity(Graph *graph, Shape shape);
 
+// bands.c
+Value run_past(Call *call), run_near(Call *call);
+
 // fixed_axes.c
 Value run_split_or_join(Call *call);
 
@@ -86,6 +89,8 @@ Value run_sum(Call *call), run_mean(Call *call), run_extreme(Call *call), run_so
     run_log_softmax(Call *call), run_cumsum(Call *call), run_cross_entropy(Call *call), run_move(Call *call),
     run_measure(Call *call), run_previous(Call *call), run_known(Call *call), run_logsumexp(Call *call),
     run_argmax(Call *call);
+// A cell may not look ahead along the axis that it steps along, and nor may anything that it calls.
+void note_look_ahead(const Call *call, Node *axis);
 Node *known_of(Graph *graph, const Node *port);
 Node *cross_entropy(Graph *graph, Node *logits, Node *token);
 Node *smooth_labels(Site site, Node *entropy, Node *logits, Node *token);

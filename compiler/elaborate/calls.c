@@ -299,6 +299,7 @@ Value read_input(Site site, Slot *input) {
   if (!check_annotation(site, argument, input, value)) return FAILED;
   if (!is_seq_input(input->input)) return value;
   if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument, value));
+  if (band_request(site.e, value.node) && !value.node->along) value.node->along = input->instance->axis;
   value = through_view(site, value, &(View){input, NULL});
   value.node->is_input = true;
   oblige(argument, MUST_BE_SEQUENCE, value.node, NULL, input->name.text);

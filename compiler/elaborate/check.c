@@ -11,13 +11,14 @@ const char *axes_in_words(const Graph *graph, Axes axes) {
                         !i                   ? ""
                         : i + 1 < axes.count ? ", "
                                              : " and ",
-                        axis.kind == AXIS_COPY ? "a copy of " : "", axis.name);
+                        axis.kind == AXIS_COPY   ? "a copy of "
+                        : is_past(axis)          ? "the past of "
+                        : axis.kind == AXIS_BAND ? "a window of "
+                                                 : "",
+                        axis.name);
   }
   return text;
 }
-
-// Is false, for the rule that it reports.
-#define BREACH(error, ...) (add_help(error, __VA_ARGS__), false)
 
 static bool check_fixed_axes(Elaborator *e, const Node *node) {
   if (node->op == OP_SPLIT && axes_hold(node->inputs[0]->axes, node->axis))
@@ -40,7 +41,7 @@ static bool check_node(Elaborator *e, const Node *node) {
     error_at(e->diagnostics, node->origin, "a value may vary along at most %d axes", SEQ_MAX_AXES);
     return false;
   }
-  if (!check_fixed_axes(e, node)) return false;
+  if (!check_fixed_axes(e, node) || !check_bands(e, node)) return false;
   if (node->op == OP_DELAY && node->axis == NO_AXIS) {
     add_help(
         error_at(e->diagnostics, node->along->origin, "this call has state, but no sequence to step along"),

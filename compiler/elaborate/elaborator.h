@@ -143,6 +143,7 @@ struct Instance {
   Slot *result, *loss;
   Slots inputs;
   Slots fixed_axes; // that it declares
+  Nodes near_bands; // that it has made so far
   Node *axis;       // for what steps, an AXIS
   PathNode *path, *weight_path;
 };
@@ -187,6 +188,14 @@ typedef struct {
   const Instance *instance;
 } AxisSoftmax;
 
+// What a call of `past` or `near` asks for.
+typedef struct {
+  const char *name;
+  bool is_past;
+  int behind, ahead;
+  const Instance *owner;
+} BandRequest;
+
 struct Elaborator {
   Arena *arena;
   Diagnostics *diagnostics;
@@ -210,11 +219,12 @@ struct Elaborator {
   Map foreign_names;
   Map called;        // by Definition *
   Map calls_by_name; // by Definition *, for members.c
+  Map bands;         // by node, its BandRequest
+  Map band_axes;     // for bands.c
   Map ranges;        // by node and depth, for state.c
   // By node id, once axes are solved: whether it has an error or depends on one, and what depends on it.
   bool *spoilt;
   Nodes *dependants;
-  Nodes cyclic_shifts; // those in a cycle that steps along their axis
   LIST(AxisSoftmax) softmaxes;
   Map probabilities; // nodes known to be a softmax
 };
@@ -305,9 +315,6 @@ Value read_foreign(Site site);
 // state.c
 Value read_state(Site site, Slot *state);
 void close_state(Elaborator *e, Slot *state);
-// For use once cycles are checked. A cycle passes only through DELAYs, so a shift in one becomes a row of
-// them.
-void delay_cyclic_shifts(Elaborator *e);
 void check_gate(Site site, Value gate);
 
 // fixed_axes.c
@@ -326,6 +333,17 @@ bool shape_along(const Graph *graph, Op op, Shape shape, int axis, Shape *result
 // For use once axes are solved. The first gives each point's value, in the order of `join`.
 Nodes pick_fixed_points(Graph *graph, Node *node, int most);
 Node *average_fixed_points(Graph *graph, Node *node);
+
+// bands.c
+// NULL unless the node is a call of `past` or `near`.
+const BandRequest *band_request(const Elaborator *e, const Node *node);
+// A member as it is seen from outside `owner`: along the sequences that this took `near` of.
+Value out_of_bands(Site site, const Instance *owner, Value value);
+// The axes of those two kinds of RENAME.
+Axes solve_band(Elaborator *e, Node *node);
+Axes solve_band_exit(const Elaborator *e, Node *node);
+// Whether the node is sound. If not, it says why.
+bool check_bands(Elaborator *e, const Node *node);
 
 // members.c
 Value read_family(Site site, Slot *family);
@@ -458,12 +476,17 @@ const char *train_setting_like(const char *name);
 Node *axis_of(Site site, const Expr *expr);
 Node *axis_of_node(Graph *graph, Node *node);
 Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along);
+// The same, for an operation along the AXIS.
+Node *spread_over(Graph *graph, Node *x, Node *axis);
+int add_copy_of_axis(Elaborator *e, int axis);
 // Returns all nodes, each after what it needs wherever no cycle prevents that.
 Nodes solve_axes(Elaborator *e);
 Axes input_axes(const Node *node);
 bool steps_with_caller(const Node *axis);
 
 // check.c
+// Is false, for the rule that it reports.
+#define BREACH(error, ...) (add_help(error, __VA_ARGS__), false)
 void check_graph(Elaborator *e, Nodes order);
 // Marks a node that has had its error, so that nothing that follows from it gets another.
 void spoil(Elaborator *e, Node *node);

@@ -20,7 +20,7 @@ Value read_axis(Site site, const Slot *slot) {
     return FAILED;
   }
   Elaborator *e = site.e;
-  int axis = add_axis(e->arena, e->signature, (Axis){AXIS_FIXED, slot->name.text, -1, length});
+  int axis = add_axis(e->arena, e->signature, (Axis){AXIS_FIXED, slot->name.text, -1, .length = length});
   while (e->axis_declarations.count <= axis_index(axis))
     PUSH(e->arena, e->axis_declarations, slot->name.span);
   return (Value){.kind = VALUE_AXIS, .axis = axis};

@@ -357,6 +357,8 @@ Slot *aliased_by(Elaborator *e, Slot *slot, Instance **call) {
 Value read_member(Site site, const Expr *expr) {
   Reference member = follow(site, expr);
   Value value = slot_of(member) ? read_slot(site, slot_of(member)) : FAILED;
+  if (slot_of(member) && slot_of(member)->instance != site.slot->instance)
+    value = out_of_bands(site, slot_of(member)->instance, value);
   if (!member.is_shared || value.kind == VALUE_FAILED) return through_view(site, value, member.view);
   if (value.kind == VALUE_TENSOR && value.node->op == OP_WEIGHT) return value;
   add_help(ERROR(site, "only weights are shared, and `%s` is not one", expr->name.text),

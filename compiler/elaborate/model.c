@@ -159,8 +159,6 @@ Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
   Alignments alignments = find_alignments(e);
   export_alignments(e, alignments);
   list_named_values(e, alignments);
-  delay_cyclic_shifts(e);
-  if (e->halted) return NULL;
   graph_finish(e->graph);
   if (instance->loss) e->signature->loss_kind = classify_own_loss(e->graph);
   return e->graph;

@@ -32,6 +32,8 @@ static void find_stepped_axes(Lister *lister) {
 
 static int outermost_axis(const Lister *lister, const Node *node) {
   if (node->axes.ragged_count < 2) return NO_AXIS;
+  int band = find_band(lister->e->signature, node->axes);
+  if (band != NO_AXIS) return axis_in(lister->e->signature, band).band.query;
   while (node->id >= lister->node_count && (node->op == OP_SLICE || node->op == OP_JOIN))
     node = node->inputs[0];
   if (node->id < lister->node_count && lister->stepped[node->id]) return lister->stepped[node->id] - 1;

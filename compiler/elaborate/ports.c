@@ -260,7 +260,7 @@ static bool declare_port(Site site, Input input) {
   port.axis = port.kind == SEQ_PORT_LABEL || port.kind == SEQ_PORT_VECTOR ? NO_AXIS : index;
   port.vocabulary = holds_numbers(&port) ? -1 : index;
   PUSH(e->arena, e->signature->ports, port);
-  add_axis(e->arena, e->signature, (Axis){AXIS_PORT, port.name, index, 0});
+  add_axis(e->arena, e->signature, (Axis){AXIS_PORT, port.name, .port = index});
   return ok;
 }
 

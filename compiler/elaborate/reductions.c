@@ -10,8 +10,7 @@ typedef struct {
   Node *x, *axis;
 } Reduction;
 
-// A cell may not look ahead along the axis that it steps along, and nor may anything that it calls.
-static void note_look_ahead(const Call *call, Node *axis) {
+void note_look_ahead(const Call *call, Node *axis) {
   for (const Instance *at = call->site.slot->instance; at; at = at->caller ? at->caller->instance : NULL)
     if (at->closure->definition->kind == DEFINITION_CELL && take_steps(call->site, 1))
       PUSH(call->site.e->arena, call->site.e->obligations,
@@ -39,7 +38,7 @@ static bool start_reduction(const Call *call, bool takes_matrix, Reduction *redu
   }
   if (axis && call->builtin->run != run_cumsum) note_look_ahead(call, axis);
   Graph *graph = graph_at(call->site);
-  *reduction = (Reduction){graph, axis ? spread_along(graph, x, x->shape, axis) : x, axis};
+  *reduction = (Reduction){graph, axis ? spread_over(graph, x, axis) : x, axis};
   return true;
 }
 
@@ -230,8 +229,8 @@ Value run_move(Call *call) {
   // Where there is no such position a value becomes 0, which a token must not: that is a real entry.
   bool may_vanish = value.kind == VALUE_TOKEN && call->builtin->op != OP_REVERSE;
   Node *one = make_constant(graph, 1), *moved = may_vanish ? add(graph, value.node, one) : value.node;
-  moved = make(graph, NODE(call->builtin->op, INPUTS(spread_along(graph, moved, moved->shape, axis)),
-                           .distance = distance, .along = axis));
+  moved = make(graph, NODE(call->builtin->op, INPUTS(spread_over(graph, moved, axis)), .distance = distance,
+                           .along = axis));
   value.node = may_vanish ? subtract(graph, moved, one) : moved;
   value.may_be_absent |= may_vanish;
   value.is_output_port = false;

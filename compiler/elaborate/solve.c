@@ -32,6 +32,15 @@ Node *spread_along(Graph *graph, Node *x, Shape shape, Node *along) {
   return make(graph, NODE(OP_SPREAD, INPUTS(x), .shape = shape, .along = along));
 }
 
+Node *spread_over(Graph *graph, Node *x, Node *axis) {
+  return make(graph, NODE(OP_SPREAD, INPUTS(x), .shape = x->shape, .along = axis, .is_operand = true));
+}
+
+int add_copy_of_axis(Elaborator *e, int axis) {
+  Axis original = axis_in(e->signature, axis);
+  return add_axis(e->arena, e->signature, (Axis){AXIS_COPY, original.name, original.port, .original = axis});
+}
+
 typedef struct {
   Elaborator *e;
   Nodes order; // what a node needs comes before it, wherever no cycle prevents that
@@ -83,20 +92,26 @@ static int find_namesake(const Signature *signature, Axes axes, int axis) {
 }
 
 static Axes solve_rename(Solver *solver, Node *node) {
+  if (band_request(solver->e, node)) return solve_band(solver->e, node);
+  if (node->along && node->along->op == OP_RENAME) return solve_band_exit(solver->e, node);
   if (axis_is_fixed(node->to_axis) && node->axis == NO_AXIS)
     node->axis = find_namesake(solver->e->signature, node->inputs[0]->axes, node->to_axis);
   const Node *stepped = node->along;
   Axes axes = node->inputs[0]->axes;
   if (stepped && axes_hold(axes, stepped->axis) && (axes.ragged_count == 1 || !node->is_input)) {
-    if (!solver->copies[stepped->id]) {
-      Axis copy = axis_in(solver->e->signature, stepped->axis);
-      copy.kind = AXIS_COPY;
-      solver->copies[stepped->id] = add_axis(solver->e->arena, solver->e->signature, copy);
-    }
+    if (!solver->copies[stepped->id])
+      solver->copies[stepped->id] = add_copy_of_axis(solver->e, stepped->axis);
     node->axis = stepped->axis;
     node->to_axis = solver->copies[stepped->id];
   }
   return derive_axes(node);
+}
+
+// What a band holds differs from one position of its query to the next.
+static Axes query_of(const Solver *solver, int axis) {
+  const Signature *signature = solver->e->signature;
+  return axis_is_band(signature, axis) ? axes_with(EXAMPLE_AXES, axis_in(signature, axis).band.query)
+                                       : SINGLE_AXES;
 }
 
 static Axes solve_node(Solver *solver, Node *node) {
@@ -104,15 +119,18 @@ static Axes solve_node(Solver *solver, Node *node) {
   if (along && is_open(solver, along)) return SINGLE_AXES;
   if (node->op == OP_AXIS) return solver->closed[node->id] ? SINGLE_AXES : solve_axis(node);
   if (node->op == OP_RENAME) return solve_rename(solver, node);
-  if (node->op == OP_SPREAD) return axes_union(node->inputs[0]->axes, along ? along->axes : SINGLE_AXES);
-  if (!along) return derive_axes(node);
+  if (!along) return node->op == OP_SPREAD ? node->inputs[0]->axes : derive_axes(node);
+  if (node->op == OP_SPREAD)
+    return axes_union(axes_union(node->inputs[0]->axes, along->axes),
+                      query_of(solver, node->is_operand ? along->axis : NO_AXIS));
   if (node->op == OP_RANDOM)
     return node->is_locked ? axes_union((Axes){.kind = along->axes.kind}, fixed_axes(along->axes))
                            : along->axes;
 
   node->axis = along->axis;
   if (node->op == OP_POSITION) return along->axes;
-  if (node->op == OP_LENGTH) return axis_is_fixed(node->axis) ? SINGLE_AXES : EXAMPLE_AXES;
+  if (node->op == OP_LENGTH)
+    return axis_is_fixed(node->axis) ? SINGLE_AXES : axes_union(EXAMPLE_AXES, query_of(solver, node->axis));
   if (node->op == OP_DELAY)
     return axes_with(axes_union(node->inputs[1]->axes, fixed_axes(node->inputs[0]->axes)), node->axis);
   if (op_form(node->op) == FORM_ACCUMULATED) return axes_without(node->inputs[0]->axes, node->axis);

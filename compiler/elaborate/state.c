@@ -56,21 +56,6 @@ void close_state(Elaborator *e, Slot *state) {
   oblige(site, MUST_BE_STATE, delay, memory, state->name.text);
 }
 
-void delay_cyclic_shifts(Elaborator *e) {
-  Graph *graph = e->graph;
-  EACH(shift, e->cyclic_shifts) {
-    if (!take_steps((Site){e, NULL, shift->origin.span}, shift->distance)) return;
-    graph->origin = shift->origin;
-    graph->path = shift->path;
-    for (int i = 0; i < shift->distance; i++) {
-      Node *delay = make_delay(graph, shift->axis, 1, shift->shape, shift->axes, make_constant(graph, 0));
-      delay->inputs[0] = shift->inputs[0];
-      shift->inputs[0] = delay;
-    }
-    shift->distance = 0;
-  }
-}
-
 typedef struct {
   double low, high;
 } Range;

@@ -8,15 +8,36 @@
 typedef enum {
   AXIS_PORT,  // the positions of a sequence in the data. Its number is that of the first port along it
   AXIS_COPY,  // as many positions as another has, such as the keys of self-attention
+  AXIS_BAND,  // a copy of which each position of another axis sees only a run, as `past` and `near` give
   AXIS_FIXED, // declared by the program, and as long in every example
 } AxisKind;
+
+// A value that varies along both a band and its query exists only at the pairs that lie in the band. A look
+// at any other pair finds nothing, just as one past the end of a sequence does.
+typedef struct {
+  int query;         // at this axis's position t,
+  int behind, ahead; // the band runs from t - behind to t + ahead. Either may be SEQ_UNBOUNDED
+  int whole;         // an axis of the same positions with no band, along which such a value is shown
+} Band;
 
 typedef struct {
   AxisKind kind;
   const char *name; // a copy has its original's
   int port;         // whose length it has, or -1 if it is fixed
   int length;       // if it is fixed
+  int original;     // of a copy or a band
+  Band band;
 } Axis;
+
+// Whether it holds only the present and earlier positions of its own query.
+static inline bool is_past(Axis axis) {
+  return axis.kind == AXIS_BAND && axis.original == axis.band.query && !axis.band.ahead;
+}
+
+// The most positions that a band holds.
+static inline int band_width(Band band) {
+  return band.behind < SEQ_UNBOUNDED - band.ahead ? band.behind + band.ahead + 1 : SEQ_UNBOUNDED;
+}
 
 // The others are *ragged*: the runtime lays out a row for each of their positions. A fixed axis is a stride
 // within a row, and the runtime knows nothing of it. Its number has this bit, so that it sorts last.

@@ -111,6 +111,10 @@ bool may_take_apart(Graph *graph, const Node *node) {
   return true;
 }
 
+Node *make_rename(Graph *graph, Node *x, int from, int to) {
+  return make_along(graph, from, NODE(OP_RENAME, INPUTS(x), .to_axis = to));
+}
+
 Node *make_position(Graph *graph, int axis) {
   return make_along(graph, axis,
                     NODE(OP_POSITION, .shape = NUMBER_SHAPE, .axes = axes_with(SINGLE_AXES, axis)));

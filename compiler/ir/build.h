@@ -30,6 +30,8 @@ Node *make_concat(Graph *graph, Nodes pieces);
 // Whether the node is a CONCAT whose pieces may each be given work of their own. Many users of one wide value
 // would multiply the graph's size, so a pass may do this for only so many pieces in all.
 bool may_take_apart(Graph *graph, const Node *node);
+// What lies along `from` comes to lie along `to`.
+Node *make_rename(Graph *graph, Node *x, int from, int to);
 Node *make_position(Graph *graph, int axis);
 Node *make_length(Graph *graph, int axis);
 // Its first input is the caller's to set.

@@ -43,7 +43,10 @@ void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts) {
 
 static bool lies_along_output(const Graph *graph, const Node *user, int input) {
   (void)input;
-  return axes_hold(user->axes, output_port(graph->signature)->axis);
+  for (int i = 0; i < user->axes.ragged_count; i++)
+    if (axis_in(graph->signature, user->axes.list[i]).port == output_port(graph->signature)->axis)
+      return true;
+  return false;
 }
 
 bool *find_waiting(const Graph *graph) {
@@ -69,12 +72,21 @@ bool looks_ahead(const Node *node) {
   return info->sees == SEES_ALL || (info->payload == PAYLOAD_DISTANCE && node->distance < 0);
 }
 
+static bool is_past_of(const Signature *signature, int axis, int query) {
+  return is_past(axis_in(signature, axis)) && axis_in(signature, axis).band.query == query;
+}
+
+// A copy of the axis does no harm until something works along it, and a band that ends at the present never.
 bool looks_ahead_of_output(const Graph *graph, const Node *node) {
   const Signature *signature = graph->signature;
   int output = output_port(signature)->axis;
-  if (output == NO_AXIS || node->axis == NO_AXIS || axis_in(signature, node->axis).port != output)
+  if (output == NO_AXIS || node->axis == NO_AXIS || axis_in(signature, node->axis).port != output ||
+      op_form(node->op) == FORM_NOTE || node->op == OP_POSITION)
     return false;
-  return node->axis != output || looks_ahead(node); // a copy of the axis holds all its positions
+  if (node->op == OP_RENAME)
+    return axis_is_band(signature, node->to_axis) ? !is_past_of(signature, node->to_axis, output)
+                                                  : node->axes.ragged_count > 1;
+  return node->axis == output ? looks_ahead(node) : !is_past_of(signature, node->axis, output);
 }
 
 // Tarjan's algorithm.

@@ -15,7 +15,7 @@ void mark_downstream(const Graph *graph, bool *marks, Conducts *conducts);
 void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts);
 
 // What prediction cannot know before the model has chosen the output so far: the values along the output's
-// axis that read `previous`, or all of them if the model also chooses the length.
+// axis, or a copy of it, that read `previous`, or all of them if the model also chooses the length.
 bool *find_waiting(const Graph *graph);
 
 // Whether the output depends on `previous`.
@@ -23,7 +23,7 @@ bool reads_previous(const Graph *graph);
 
 // Whether an operation along an axis needs later positions than its own.
 bool looks_ahead(const Node *node);
-// Whether a node does so along the output's axis, or works along a copy of that.
+// Whether a node does so along the output's axis, or works along a copy of that which holds later positions.
 bool looks_ahead_of_output(const Graph *graph, const Node *node);
 
 // The strongly connected components, numbered so that each follows those that it reads.

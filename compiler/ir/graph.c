@@ -15,6 +15,17 @@ int64_t count_fixed_points(const Signature *signature, Axes axes) {
   return points;
 }
 
+int find_band(const Signature *signature, Axes axes) {
+  for (int i = 0; i < axes.ragged_count; i++)
+    if (is_bounded_in(signature, axes, axes.list[i])) return axes.list[i];
+  return NO_AXIS;
+}
+
+bool enters_band(const Signature *signature, const Node *node) {
+  return node->op == OP_RENAME && node->axis != NO_AXIS && axis_is_band(signature, node->to_axis) &&
+         node->axes.ragged_count == 1;
+}
+
 typedef struct {
   Arena *arena;
   bool *seen;

@@ -46,8 +46,8 @@ struct Node {
   bool is_uneven;     // BLOCK: it multiplies vectors whose entries no one scale would suit
   bool is_recomputed; // the backward pass's own copy of a node, and so not to be shared with that
   bool is_locked;     // RANDOM, while elaborating: the same at all positions of a sequence
-  bool
-      is_input; // while elaborating, a RENAME of a `seq` input itself, or an UNKNOWN that a caller would give
+  bool is_operand;    // SPREAD, while elaborating: for an operation along the axis, and so a band's query too
+  bool is_input;      // while elaborating, a RENAME of a `seq` input itself, or an UNKNOWN from a caller
   // While elaborating, before axes are known: the node whose axes will settle `axis` or `axes`.
   Node *along;
   Origin origin;
@@ -125,7 +125,8 @@ typedef struct {
   // Where the output first looks ahead along its axis, and what does so there. NULL if it does not.
   Origin look_ahead;
   const char *look_ahead_words;
-  bool looks_ahead; // along the output, if only in the loss
+  Origin unbounded_past; // the first `past` of the output that keeps every position, or NOWHERE
+  bool looks_ahead;      // along the output, if only in the loss
   bool detaches, smooths;
   SeqLossKind loss_kind;
 } Signature;
@@ -136,7 +137,7 @@ struct Graph {
   Nodes nodes; // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
   Node *results[SEQ_RESULT_COUNT];
   Nodes gradients;
-  Nodes exports; // as SeqExport: the alignments, or in a graph for windows the states
+  Nodes exports; // as SeqExport: the alignments, or for windows the states, and the readers of a HISTORY
   Nodes shown;   // the named values, each once
   // New nodes take these.
   Origin origin;
@@ -159,9 +160,20 @@ static inline const SeqPort *output_port(const Signature *signature) {
 }
 
 static inline Axis axis_in(const Signature *signature, int axis) {
-  if (axis_is_strip(axis)) return (Axis){AXIS_FIXED, "strip", -1, axis % STRIP_AXIS_BIT};
+  if (axis_is_strip(axis)) return (Axis){AXIS_FIXED, "strip", -1, .length = axis % STRIP_AXIS_BIT};
   return signature->axes.items[axis_index(axis)];
 }
+static inline bool axis_is_band(const Signature *signature, int axis) {
+  return axis != NO_AXIS && axis_in(signature, axis).kind == AXIS_BAND;
+}
+// Whether the axis is a band whose query is among `axes`, and so bounds it there.
+static inline bool is_bounded_in(const Signature *signature, Axes axes, int axis) {
+  return axis_is_band(signature, axis) && axes_hold(axes, axis_in(signature, axis).band.query);
+}
+// The first of them that is, or NO_AXIS.
+int find_band(const Signature *signature, Axes axes);
+// Whether it is the RENAME that shows a sequence along a band.
+bool enters_band(const Signature *signature, const Node *node);
 // Returns its number.
 int add_axis(Arena *arena, Signature *signature, Axis axis);
 // The product of the fixed axes' lengths.
@@ -170,6 +182,11 @@ int64_t count_fixed_points(const Signature *signature, Axes axes);
 // Whether it is a DELAY that starts again from a checkpoint at each chunk.
 static inline bool is_resumed(const Node *node) {
   return node->op == OP_DELAY && node->inputs[1]->op == OP_CHECKPOINT;
+}
+
+// Whether one of a graph's exports stands for the rows before the window that it reads.
+static inline bool is_history_export(const Node *export) {
+  return (export->op == OP_SHIFT || export->op == OP_RENAME) && export->inputs[0]->op == OP_HISTORY;
 }
 
 // The type rules. Where ops.h says "given", they return what the node has.

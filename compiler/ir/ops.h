@@ -65,6 +65,7 @@
   X(EXPORT,        "export",      1,     COPY,        VALUES, HERE,   EXPORT,   elementwise, joined,  none,      none)      /* for the runtime, with its axis outermost */ \
   X(ROW_LIST,      "row_list",    1,     COPY,        VALUES, HERE,   WEIGHT,   elementwise, joined,  none,      none)      /* a row's gradient, then its number */ \
   X(CHECKPOINT,    "checkpoint",  1,     COPY,        VALUES, HERE,   NONE,     elementwise, joined,  none,      none)      /* kept only where a chunk starts */ \
+  X(HISTORY,       "history",     1,     COPY,        VALUES, HERE,   NONE,     elementwise, joined,  none,      identity)  /* with the positions before the window */ \
   X(DETACH,        "detach",      1,     COPY,        VALUES, HERE,   NONE,     elementwise, joined,  none,      none) \
   X(SUM,           "sum",         1,     REDUCTION,   VALUES, HERE,   NONE,     number,      joined,  input,     sum) \
   X(LARGEST,       "largest",     1,     REDUCTION,   VALUES, HERE,   NONE,     number,      joined,  input,     largest) \
@@ -183,7 +184,9 @@ static inline bool op_is_elementwise(Op op) { return op_is_arithmetic(op) || op_
 static inline bool op_reads_port(Op op) { return op == OP_PORT || op == OP_KNOWN; }
 
 // Copies that the runtime reads, and that no pass may therefore take away.
-static inline bool op_is_read_outside(Op op) { return op == OP_SHOW || op == OP_EXPORT || op == OP_ROW_LIST; }
+static inline bool op_is_read_outside(Op op) {
+  return op == OP_SHOW || op == OP_EXPORT || op == OP_ROW_LIST || op == OP_HISTORY;
+}
 
 // All copies that are there for their memory.
 static inline bool op_is_stored_copy(Op op) {

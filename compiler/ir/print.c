@@ -27,9 +27,11 @@ const char *shape_text(const Graph *graph, Shape shape) {
 const char *axis_text(const Graph *graph, int axis) {
   Axis about = axis_in(graph->signature, axis);
   int copy = 0;
-  for (int i = 0; about.kind == AXIS_COPY && i <= axis; i++)
-    copy += axis_in(graph->signature, i).kind == AXIS_COPY;
-  return copy ? arena_format(graph->arena, "%s#%d", about.name, copy) : about.name;
+  for (int i = 0; (about.kind == AXIS_COPY || about.kind == AXIS_BAND) && i <= axis; i++)
+    copy += axis_in(graph->signature, i).kind == about.kind;
+  if (!copy) return about.name;
+  if (about.kind == AXIS_COPY) return arena_format(graph->arena, "%s#%d", about.name, copy);
+  return arena_format(graph->arena, "%s(%s)#%d", is_past(about) ? "past" : "near", about.name, copy);
 }
 
 const char *axes_text(const Graph *graph, Axes axes) {

@@ -40,8 +40,10 @@ static Recurrences describe_loops(const Graph *graph, Components components) {
   EACH(node, graph->nodes) {
     Recurrence *loop = recurrence_of(all, node);
     if (!loop->delay) continue;
-    loop->has_matrices &=
-        !loop->obstacle && has_rows_of(node, loop->delay) && node->axes.kind == SEQ_SPACE_EXAMPLES;
+    // A checkpoint holds one step, which is not enough to resume a `shift` from.
+    loop->has_matrices &= !loop->obstacle && has_rows_of(node, loop->delay) &&
+                          node->axes.kind == SEQ_SPACE_EXAMPLES &&
+                          (node->op != OP_SHIFT || node->axis != loop->delay->axis);
     loop->recomputes |= is_resumed(node) && loop->delay->distance < 0;
   }
   return all;

@@ -54,22 +54,29 @@ static bool is_signal_to_signal(const Library *library) {
 bool choose_interface(Library *library) {
   const Signature *signature = library->signature;
   const char *reason = find_unstreamed_port(library);
-  bool may_stream = !reason && !signature->look_ahead_words;
+  bool may_stream = !reason && !signature->look_ahead_words && !signature->unbounded_past.span.source;
   Calls calls = library->options->calls;
   if (calls == CALLS_BY_MODEL)
     calls = is_signal_to_signal(library) ? CALLS_STREAM : may_stream ? CALLS_BOTH : CALLS_WHOLE;
   library->streams = calls != CALLS_WHOLE;
   library->predicts = calls != CALLS_STREAM;
   if (may_stream || !library->streams) return choose_names(library);
-  add_help(
-      reason
-          ? error_at(library->diagnostics, NOWHERE, "%s cannot stream, as %s", signature->name, reason)
-          : error_at(library->diagnostics, signature->look_ahead,
-                     "%s here looks ahead along `%s`, so the model cannot stream",
-                     signature->look_ahead_words, signature->ports.items[output_port(signature)->axis].name),
-      "%s--calls whole makes a library that takes a whole sequence at once",
-      reason ? ""
-             : "a stream may have states, and use `first`, `position`, `cumsum` and `shift` by 0 or more; ");
+  if (!reason && !signature->look_ahead_words) {
+    add_help(error_at(library->diagnostics, signature->unbounded_past,
+                      "this `past` keeps every position, so the model cannot stream in fixed memory"),
+             "`past(x, W)` keeps only the last W; --calls whole makes a library that takes a whole sequence");
+    return false;
+  }
+  add_help(reason
+               ? error_at(library->diagnostics, NOWHERE, "%s cannot stream, as %s", signature->name, reason)
+               : error_at(library->diagnostics, signature->look_ahead,
+                          "%s here looks ahead along `%s`, so the model cannot stream",
+                          signature->look_ahead_words,
+                          signature->ports.items[output_port(signature)->axis].name),
+           "%s--calls whole makes a library that takes a whole sequence at once",
+           reason ? ""
+                  : "a stream may have states, and use `first`, `position`, `cumsum`, `past(x, W)` and "
+                    "`shift` by 0 or more; ");
   return false;
 }
 

@@ -31,6 +31,7 @@ static bool fold(const Instruction *at, int64_t *result) {
             : kind == DO_DIVIDE   ? x / y
             : kind == DO_MASK     ? x & y
             : kind == DO_MIN      ? (x < y ? x : y)
+            : kind == DO_MAX      ? (x < y ? y : x)
                                   : (int32_t)seq_subkey((uint32_t)x, (uint32_t)y);
   return true;
 }

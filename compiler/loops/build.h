@@ -29,6 +29,7 @@ static inline Ref plus(LoopBuilder *b, Ref x, Ref y) { return build(b, DO(ADD, O
 static inline Ref minus(LoopBuilder *b, Ref x, Ref y) { return build(b, DO(SUBTRACT, ON(x, y))); }
 static inline Ref times(LoopBuilder *b, Ref x, Ref y) { return build(b, DO(MULTIPLY, ON(x, y))); }
 static inline Ref least(LoopBuilder *b, Ref x, Ref y) { return build(b, DO(MIN, ON(x, y))); }
+static inline Ref most(LoopBuilder *b, Ref x, Ref y) { return build(b, DO(MAX, ON(x, y))); }
 static inline Ref is_less(LoopBuilder *b, Ref x, Ref y) { return build(b, DO(LESS, ON(x, y))); }
 static inline Ref choose(LoopBuilder *b, Ref flag, Ref yes, Ref no) {
   return build(b, DO(CHOOSE, ON(flag, yes, no)));

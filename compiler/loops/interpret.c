@@ -190,6 +190,7 @@ static void run_instruction(Interpreter *m, const Instruction *at) {
   case DO_DIVIDE: cell->index = Y ? X / Y : 0; break;
   case DO_MASK: cell->index = X & Y; break;
   case DO_MIN: cell->index = X < Y ? X : Y; break;
+  case DO_MAX: cell->index = X < Y ? Y : X; break;
   case DO_SUBKEY: cell->index = seq_subkey((uint32_t)X, (uint32_t)Y); break;
   case DO_EITHER:
   case DO_CHOOSE: cell->index = X ? Y : index_in(m, at, 2); break;

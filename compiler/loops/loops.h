@@ -46,6 +46,7 @@ typedef enum {
   X(DIVIDE,    "/",        INDEX,   "ii",      NONE)  /* of what is not negative, rounding down */ \
   X(MASK,      "&",        INDEX,   "ii",      NONE) \
   X(MIN,       "min",      INDEX,   "ii",      NONE) \
+  X(MAX,       "max",      INDEX,   "ii",      NONE) \
   X(SUBKEY,    "subkey",   INDEX,   "ii",      NONE)  /* as in seq/random.h */ \
   X(CHOOSE,    "choose",   INDEX,   "fii",     NONE) \
   X(TRUNCATE,  "truncate", INDEX,   "t",       NONE) \

@@ -11,7 +11,11 @@
 
 int space_number(Spaces *spaces, Axes space) {
   SeqSpace wanted = {.kind = space.kind, .rank = space.ragged_count};
-  for (int i = 0; i < wanted.rank; i++) wanted.ports[i] = axis_in(spaces->signature, space.list[i]).port;
+  for (int i = 0; i < wanted.rank; i++) {
+    Axis axis = axis_in(spaces->signature, space.list[i]);
+    wanted.ports[i] = axis.port;
+    if (is_bounded_in(spaces->signature, space, space.list[i])) wanted.bands[i] = band_width(axis.band);
+  }
   EACH(known, spaces->list)
     if (!memcmp(&known, &wanted, offsetof(SeqSpace, needs_positions))) return known_index;
   PUSH(spaces->arena, spaces->list, wanted);
@@ -33,8 +37,8 @@ Ref operand(Lowering *l, const char *kind, int value) {
 }
 
 static Ref from_batch(Lowering *l, SeqBatchArray which, Ref at) {
-  static const char *const names[SEQ_BATCH_ARRAY_COUNT] = {"strides", "vocabulary_sizes", "lengths", "ids",
-                                                           "example_of"};
+  static const char *const names[SEQ_BATCH_ARRAY_COUNT] = {"strides", "vocabulary_sizes", "lengths",
+                                                           "ids",     "example_of",       "starts"};
   Ref array = build(l->b, DO(ARRAY, ON(integer(l->b, which)), .name = names[which]));
   return build(l->b, DO(LOOKUP, ON(array, at)));
 }
@@ -109,6 +113,38 @@ Ref axis_length_at(Lowering *l, const Point *point, int axis) {
   return from_batch(l, SEQ_ARRAY_LENGTHS, plus(b, lengths, operand(l, "port", about.port)));
 }
 
+// Bands
+
+// How many positions earlier windows have had.
+static Ref window_start(Lowering *l, const Point *point, int axis) {
+  bool is_cut = l->plan->is_of_window && axis == output_port(signature_of(l))->axis;
+  return is_cut ? from_batch(l, SEQ_ARRAY_STARTS, example_at(l, point)) : integer(l->b, 0);
+}
+
+// A window's own positions count from its start, and so its past has negative ones.
+Ref band_centre(Lowering *l, const Point *point, int axis, Ref query) {
+  Axis about = axis_in(signature_of(l), axis);
+  return about.original == about.band.query ? query
+                                            : plus(l->b, query, window_start(l, point, about.band.query));
+}
+
+Range band_at(Lowering *l, const Point *point, int axis, Ref query) {
+  LoopBuilder *b = l->b;
+  Axis about = axis_in(signature_of(l), axis);
+  Ref centre = band_centre(l, point, axis, query), first = integer(b, 0);
+  if (is_past(about)) first = minus(b, first, window_start(l, point, about.band.query));
+  if (about.band.behind != SEQ_UNBOUNDED)
+    first = most(b, first, minus(b, centre, integer(b, about.band.behind)));
+  Ref end = plus(b, centre, integer(b, about.band.ahead + 1));
+  return (Range){first, is_past(about) ? end : most(b, first, least(b, end, axis_length_at(l, point, axis)))};
+}
+
+Range axis_range_at(Lowering *l, const Point *point, int axis) {
+  if (!is_bounded_in(signature_of(l), l->space, axis))
+    return (Range){integer(l->b, 0), axis_length_at(l, point, axis)};
+  return band_at(l, point, axis, position_at(l, point, axis_in(signature_of(l), axis).band.query));
+}
+
 static Ref subkey(Lowering *l, Ref key, Ref index) { return build(l->b, DO(SUBKEY, ON(key, index))); }
 
 // A stream draws what the first example of a file would.
@@ -151,7 +187,13 @@ static Look look_by_distance(Lowering *l, Look look, const Node *through) {
   // A stream's ring starts as zeros, which is what lies before the first position unless a state says
   // otherwise.
   bool is_in_ring = l->stream && !axis_is_fixed(look.axis);
-  if (is_resumed(through))
+  if (is_bounded_in(signature_of(l), through->axes, look.axis)) {
+    look.position = wanted;
+    return look;
+  }
+  if (through->inputs[0]->op == OP_HISTORY)
+    look.exists = is_less(b, minus(b, integer(b, -1), window_start(l, look.point, look.axis)), wanted);
+  else if (is_resumed(through))
     look.exists = is_less(b, integer(b, 0), place_in_ring(l, own, SEQ_CHUNK_STEPS));
   else if (!is_in_ring || (through->op == OP_DELAY && !is_constant(through->inputs[1], 0)))
     look.exists = through->distance > 0 ? is_less(b, integer(b, -1), wanted)
@@ -161,7 +203,7 @@ static Look look_by_distance(Lowering *l, Look look, const Node *through) {
   return look;
 }
 
-static Look look_through(Lowering *l, const Point *point, const Node *through) {
+static Look look_along(Lowering *l, const Point *point, const Node *through) {
   LoopBuilder *b = l->b;
   Look look = {point, through ? through->axis : NO_AXIS, .is_sure_of_row = true};
   if (!through) return look;
@@ -169,6 +211,10 @@ static Look look_through(Lowering *l, const Point *point, const Node *through) {
   Ref zero = integer(b, 0);
   if (through->op == OP_RENAME) {
     look.position = position_at(l, point, through->to_axis);
+  } else if (is_bounded_in(signature_of(l), through->axes, look.axis)) { // a REVERSE
+    Range band = axis_range_at(l, point, look.axis);
+    look.position =
+        minus(b, minus(b, plus(b, band.first, band.end), integer(b, 1)), position_at(l, point, look.axis));
   } else if (through->op == OP_FIRST && (l->stream || axis_is_fixed(look.axis))) {
     look.position = zero;
   } else {
@@ -183,7 +229,66 @@ static Look look_through(Lowering *l, const Point *point, const Node *through) {
   return look;
 }
 
+static Range band_in(Lowering *l, const Look *look, int axis) {
+  return band_at(l, look->point, axis, position_in(l, look, axis_in(signature_of(l), axis).band.query));
+}
+
+static Ref both(LoopBuilder *b, Ref flag, Ref other) {
+  Ref zero = integer(b, 0);
+  return flag ? is_less(b, zero, choose(b, flag, choose(b, other, integer(b, 1), zero), zero)) : other;
+}
+
+// A look along a band or its query may leave the band.
+static Look look_through(Lowering *l, const Point *point, const Node *through) {
+  LoopBuilder *b = l->b;
+  Look look = look_along(l, point, through);
+  Axes axes = through ? through->inputs[0]->axes : SINGLE_AXES;
+  for (int i = 0; i < axes.ragged_count; i++) {
+    int axis = axes.list[i];
+    if (!is_bounded_in(signature_of(l), axes, axis) ||
+        (look.axis != axis && look.axis != axis_in(signature_of(l), axis).band.query))
+      continue;
+    Range band = band_in(l, &look, axis);
+    Ref position = position_in(l, &look, axis);
+    look.exists = both(b, both(b, look.exists, is_less(b, position, band.end)),
+                       is_less(b, minus(b, band.first, integer(b, 1)), position));
+    look.is_sure_of_row = false;
+  }
+  return look;
+}
+
 // Rows
+
+// Among an example's rows in one step. A band has rows for only as many positions as it can hold.
+static Ref row_in_step(Lowering *l, const Look *look, Axes space) {
+  LoopBuilder *b = l->b;
+  Ref row = integer(b, 0);
+  for (int i = 1; i < space.ragged_count; i++) {
+    int axis = space.list[i];
+    Axis about = axis_in(signature_of(l), axis);
+    bool is_bounded = is_bounded_in(signature_of(l), space, axis);
+    if (i > 1) {
+      Ref length = axis_length_at(l, look->point, axis);
+      if (is_bounded)
+        length = least(b, plus(b, length, window_start(l, look->point, about.port)),
+                       integer(b, band_width(about.band)));
+      row = times(b, row, length);
+    }
+    Ref position = position_in(l, look, axis);
+    row = plus(b, row, is_bounded ? minus(b, position, band_in(l, look, axis).first) : position);
+  }
+  return row;
+}
+
+// The steps before a window lie before its first, and each has every example.
+static Ref step_start(Lowering *l, const Buffer *buffer, Axes space, Ref position) {
+  LoopBuilder *b = l->b;
+  if (!buffer->history) return step_first(l, space, position);
+  Ref zero = integer(b, 0), before = least(b, position, zero);
+  if (buffer->node->op != OP_HISTORY) before = most(b, before, integer(b, -buffer->history));
+  return plus(b, step_first(l, space, most(b, position, zero)),
+              times(b, before, from_space(l, space, SEQ_ARRAY_MOST, integer(b, SEQ_MOST_STEP_ROWS))));
+}
 
 static Ref ring_start(Lowering *l, const Buffer *buffer, Axes space, Ref position) {
   if (!buffer->reach) return integer(l->b, 0);
@@ -200,10 +305,10 @@ static Ref first_kept_row(Lowering *l, const Look *look, const Buffer *buffer, A
 }
 
 // A beam copies nothing. It finds an earlier position in the rows of the hypothesis that it came from.
-static Ref hypothesis_offset(Lowering *l, const Look *look, Axes space) {
+static Ref hypothesis_offset(Lowering *l, const Look *look, const Buffer *buffer, Axes space) {
   LoopBuilder *b = l->b;
   Ref member = member_at(l, look->point);
-  if (look->axis != space.list[0])
+  if (look->axis != space.list[0] || !buffer->reach)
     return space.ragged_count > 1 ? from_space(l, space, SEQ_ARRAY_OFFSETS, member) : member;
   int number = space_number(l->spaces, space);
   Ref place = place_in_ring(l, look->position, l->spaces->list.items[number].history);
@@ -235,14 +340,12 @@ static StoredRow find_row(Lowering *l, const Look *look, const Buffer *buffer, A
     return (StoredRow){
         is_ring && !is_decoded(space) ? minus(b, origin, step_first(l, space, l->step)) : origin, point->row};
 
-  Ref inner = zero;
-  for (int i = 1; i < space.ragged_count; i++)
-    inner = plus(b, times(b, inner, axis_length_at(l, point, space.list[i])),
-                 position_in(l, look, space.list[i]));
-  if (is_decoded(space)) return (StoredRow){origin, plus(b, hypothesis_offset(l, look, space), inner)};
+  Ref inner = row_in_step(l, look, space);
+  if (is_decoded(space))
+    return (StoredRow){origin, plus(b, hypothesis_offset(l, look, buffer, space), inner)};
   Ref within =
       has_own_rows ? own_offset(l, point) : from_space(l, space, SEQ_ARRAY_OFFSETS, example_at(l, point));
-  Ref start = is_ring ? zero : step_first(l, space, position_in(l, look, space.list[0]));
+  Ref start = is_ring ? zero : step_start(l, buffer, space, position_in(l, look, space.list[0]));
   return (StoredRow){origin, plus(b, plus(b, start, within), inner)};
 }
 
@@ -262,10 +365,12 @@ static RowAddress address_in_stream(Lowering *l, const Look *look, const Placeme
   LoopBuilder *b = l->b;
   Ring ring = l->stream->rings[placement->buffer];
   Ref start = offset(b, build(b, ring.is_in_image ? DO(IMAGE) : DO(STATE)), integer(b, ring.offset));
-  if (ring.rows == 1) return (RowAddress){start, integer(b, 0), look->exists};
+  if (ring.rows * ring.step_rows == 1) return (RowAddress){start, integer(b, 0), look->exists};
   Ref stride = integer(b, ring.stride),
       place = place_in_ring(l, position_in(l, look, placement->space.list[0]), ring.rows);
-  return (RowAddress){offset(b, start, times(b, place, stride)), stride, look->exists};
+  Ref row = plus(b, times(b, place, integer(b, ring.step_rows)), row_in_step(l, look, placement->space));
+  if (!look->is_sure_of_row) row = choose(b, look->exists, row, integer(b, 0));
+  return (RowAddress){offset(b, start, times(b, row, stride)), stride, look->exists};
 }
 
 static RowAddress address_in_batch(Lowering *l, const Look *look, const Placement *placement) {
@@ -305,6 +410,12 @@ static Ref point_length(Lowering *l, const Node *node) {
 static RowAddress address_as(Lowering *l, const Look *look, const Node *node) {
   LoopBuilder *b = l->b;
   const Placement *placement = placement_of(l->plan, node);
+  if (placement->kind == PLACED_INLINE && node->op == OP_RENAME) {
+    Look renamed = *look;
+    renamed.axis = node->axis;
+    renamed.position = position_in(l, look, node->to_axis);
+    return address_as(l, &renamed, node->inputs[0]);
+  }
   if (placement->kind == PLACED_INLINE) { // an offset view
     RowAddress whole = address_as(l, look, node->inputs[0]);
     whole.start =
@@ -344,6 +455,14 @@ static Instruction loop_over(Lowering *l, bool are_tasks, const char *name, Ref 
   return (Instruction){are_tasks ? DO_TASKS : DO_FOR, step, bounds, 2, .name = name};
 }
 
+static Ref open_all_at_once(Lowering *l, Points *points, Range range) {
+  LoopBuilder *b = l->b;
+  points->nests[points->count++] = open_nest(b, DO(IF, ON(is_less(b, range.first, range.end))));
+  points->nests[points->count++] = (Nest){NULL, range.first, minus(b, range.end, range.first), true};
+  return range.first;
+}
+
+// With a step of 0, all its positions are taken at once.
 static void open_axis(Lowering *l, Points *points, Traversal traversal, int place, int step) {
   int axis = l->space.list[place], of_task = l->scan ? axes_find(l->scan->task_axes, axis) : -1;
   if (of_task >= 0) {
@@ -352,19 +471,23 @@ static void open_axis(Lowering *l, Points *points, Traversal traversal, int plac
   }
   const char *name = axis_in(signature_of(l), axis).name;
   if (l->names_buffers) name = axis_text(l->plan->graph, axis);
-  Instruction loop =
-      loop_over(l, false, name, integer(l->b, 0), axis_length_at(l, &points->point, axis), step);
-  points->point.at[place] = open_loop(l, points, loop, axis == traversal.descending_axis);
+  Range range = axis_range_at(l, &points->point, axis);
+  points->point.at[place] =
+      step ? open_loop(l, points, loop_over(l, false, name, range.first, range.end, step),
+                       axis == traversal.descending_axis)
+           : open_all_at_once(l, points, range);
 }
 
 // One example after another, so that what all its steps read, such as attention's keys, stays in cache.
 static void open_steps(Lowering *l, Points *points, Traversal traversal) {
   Point *point = &points->point;
   int axis = l->space.list[0];
-  Instruction members = loop_over(l, traversal.splits_slices, "member", l->first_member, l->end_member, 1);
-  point->member = member_in_order(l, open_loop(l, points, members, false));
+  if (!l->stream) {
+    Instruction members = loop_over(l, traversal.splits_slices, "member", l->first_member, l->end_member, 1);
+    point->member = member_in_order(l, open_loop(l, points, members, false));
+  }
   if (!l->step) {
-    Ref end = least(l->b, l->end, axis_length_at(l, point, axis));
+    Ref end = l->stream ? l->end : least(l->b, l->end, axis_length_at(l, point, axis));
     point->at[0] = open_loop(
         l, points, loop_over(l, traversal.splits_rows, axis_in(signature_of(l), axis).name, l->first, end, 1),
         axis == traversal.descending_axis);
@@ -376,7 +499,7 @@ static void open_steps(Lowering *l, Points *points, Traversal traversal) {
 Points open_points(Lowering *l, Traversal traversal) {
   Points points = {0};
   Axes space = l->space;
-  if (goes_by_steps(space, traversal)) {
+  if (goes_by_steps(l->plan, space, traversal)) {
     open_steps(l, &points, traversal);
   } else {
     // An earlier position always has an earlier row, so a running sum need only take its rows in order.

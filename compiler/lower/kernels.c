@@ -18,14 +18,15 @@ Traversal choose_traversal(const Plan *plan, const Tiling *tiling, const Kernel 
   Traversal traversal = {kind != KERNEL_FOREIGN, kind != KERNEL_FOREIGN,
                          .tile_rows = kind == KERNEL_FOREIGN || kind == KERNEL_SWEEP,
                          .descending_axis = NO_AXIS};
-  if (kind == KERNEL_SWEEP && !is_of_stream) choose_sweep_tile(plan, tiling, kernel, &traversal);
+  if (kind == KERNEL_SWEEP && (!is_of_stream || space.ragged_count > 1))
+    choose_sweep_tile(plan, tiling, kernel, &traversal);
   if (first->op == OP_CUMSUM_OVER && first->distance < 0) traversal.descending_axis = first->axis;
   if (kind != KERNEL_SWEEP && kind != KERNEL_OUTER) return traversal;
   // Where a row is a point of several axes, only a sweep can keep those of one step together.
-  int spanned = goes_by_steps(space, traversal) ? 1 : space.ragged_count;
+  int spanned = goes_by_steps(plan, space, traversal) ? 1 : space.ragged_count;
   EACH(node, kernel->nodes) {
     bool spans_examples = is_shared_along(plan, node, NO_AXIS);
-    traversal.splits_slices &= kind == KERNEL_OUTER || !spans_examples;
+    traversal.splits_slices &= (kind == KERNEL_OUTER && !has_band(plan, space)) || !spans_examples;
     traversal.splits_rows &= !spans_examples;
     for (int i = 0; i < spanned; i++) traversal.splits_rows &= !is_shared_along(plan, node, space.list[i]);
   }
@@ -42,15 +43,19 @@ int slice_columns(const Plan *plan, const Tiling *tiling, const Kernel *kernel, 
     *columns = fixed_size(count_fixed_points(plan->graph->signature, kernel->space));
     return 1;
   }
+  *columns = fixed_size(0);
+  if (has_band(plan, kernel->space)) return 0;
   if (kernel->kind == KERNEL_PRODUCT) {
     *columns = block_of(plan, first)->shape.sizes[1];
     return block_panel_width(tiling, block_of(plan, first));
   }
-  *columns = kernel->kind == KERNEL_OUTER ? first->inputs[0]->shape.sizes[0] : fixed_size(0);
+  if (kernel->kind == KERNEL_OUTER) *columns = first->inputs[0]->shape.sizes[0];
   return kernel->kind == KERNEL_OUTER ? MAX_TILE_WIDTH : 0;
 }
 
 static Nest open_slices(Lowering *l) {
+  if (l->stream || has_band(l->plan, l->space))
+    return (Nest){NULL, integer(l->b, 0), integer(l->b, INT32_MAX), true};
   return open_nest(l->b, DO(TASKS, ON(argument(l, SEQ_TASK_FIRST_SLICE), argument(l, SEQ_TASK_END_SLICE)),
                             .name = "slice"));
 }
@@ -87,11 +92,13 @@ static Instructions start_contract(Lowering *l, Ref a, Ref first_panel, Ref end_
 // Y = addend + X @ W
 void lower_products(Lowering *l, Nodes nodes) {
   LoopBuilder *b = l->b;
-  Points points = open_points(l, (Traversal){.splits_rows = true, .descending_axis = NO_AXIS});
-  Nest slices = l->stream ? (Nest){NULL, integer(b, 0), integer(b, INT32_MAX), true} : open_slices(l);
+  Points points = open_points(l, (Traversal){true, true, .descending_axis = NO_AXIS});
+  Nest slices = open_slices(l);
+  // The pairs of one position come together however a stream is split.
+  bool takes_positions = l->stream && l->space.ragged_count < 2;
   Ref x = rows_of(l, &points, placement_of(l->plan, nodes.items[0])->product->inputs[0]);
-  Instructions operands =
-      start_contract(l, x, slices.at, plus(b, slices.at, slices.extent), l->stream ? points.point.row : NULL);
+  Instructions operands = start_contract(l, x, slices.at, plus(b, slices.at, slices.extent),
+                                         takes_positions ? points.point.row : NULL);
   EACH(node, nodes) {
     const Node *addend = placement_of(l->plan, node)->addend;
     Ref w = panels_of(l, &points.point, block_of(l->plan, node)),
@@ -100,7 +107,7 @@ void lower_products(Lowering *l, Nodes nodes) {
   }
   build(b, DO(CONTRACT, .operands = operands.items, .operand_count = operands.count,
               .precision = block_precision(l->tiling, block_of(l->plan, nodes.items[0])),
-              .integer = l->stream ? l->stream->block_rows : 0));
+              .integer = takes_positions ? l->stream->block_rows : 0));
   close_nest(b, &slices);
   close_points(l, &points);
 }
@@ -116,8 +123,8 @@ static RowAddress address_of_block(Lowering *l, const Point *point, const Node *
 // dW += transpose(L) @ R, for one L and several R. A slice has some of L's columns, and so of dW's rows.
 static void lower_outer(Lowering *l, const Kernel *kernel, Traversal traversal) {
   LoopBuilder *b = l->b;
-  Size columns;
-  Ref slice_width = integer(b, slice_columns(l->plan, l->tiling, kernel, &columns)), zero = integer(b, 0);
+  Size columns = kernel->nodes.items[0]->inputs[0]->shape.sizes[0];
+  Ref slice_width = integer(b, MAX_TILE_WIDTH), zero = integer(b, 0);
   Points points = open_points(l, traversal);
   Nest slices = open_slices(l);
   Ref first = times(b, slices.at, slice_width), rest = minus(b, size_of(l, columns), first);
@@ -174,7 +181,7 @@ static void lower_fill(Lowering *l, const Node *node) {
   }
 }
 
-// A task of a scan has only some points of a row.
+// A task of a scan has only some points of a row, and a band only some rows.
 static void lower_fill_by_points(Lowering *l, const Node *node) {
   LoopBuilder *b = l->b;
   int width = l->tiling->width;
@@ -262,7 +269,9 @@ void lower_kernel(Lowering *l, const Kernel *kernel) {
   Traversal traversal = choose_traversal(l->plan, l->tiling, kernel, l->stream);
   switch (kernel->kind) {
   case KERNEL_SWEEP: lower_sweep(l, kernel, traversal); break;
-  case KERNEL_FILL: (l->scan ? lower_fill_by_points : lower_fill)(l, kernel->nodes.items[0]); break;
+  case KERNEL_FILL:
+    (l->scan || has_band(l->plan, l->space) ? lower_fill_by_points : lower_fill)(l, kernel->nodes.items[0]);
+    break;
   case KERNEL_PRODUCT: lower_products(l, kernel->nodes); break;
   case KERNEL_OUTER: lower_outer(l, kernel, traversal); break;
   case KERNEL_PACK: lower_pack(l, kernel->nodes.items[0], traversal); break;

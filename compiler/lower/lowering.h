@@ -54,6 +54,16 @@ Ref member_in_order(Lowering *l, Ref place);
 Ref place_in_ring(Lowering *l, Ref position, int64_t steps);
 Ref position_at(Lowering *l, const Point *point, int axis);
 Ref axis_length_at(Lowering *l, const Point *point, int axis);
+
+typedef struct {
+  Ref first, end;
+} Range;
+
+// Where the band lies along its own axis when its query is at this position, and the positions that it holds.
+Ref band_centre(Lowering *l, const Point *point, int axis, Ref query);
+Range band_at(Lowering *l, const Point *point, int axis, Ref query);
+// The positions that one of the kernel's axes has, given those before it.
+Range axis_range_at(Lowering *l, const Point *point, int axis);
 Ref random_key_at(Lowering *l, const Point *point, const Node *draw);
 
 // A value in memory, and the floats from there to the next row. A stride of 0 repeats one row.
@@ -75,7 +85,7 @@ typedef struct {
 
 // The open loops. `run` is the one that goes a tile at a time: over rows, or over an innermost axis.
 typedef struct {
-  Nest nests[SEQ_MAX_AXES + 2];
+  Nest nests[SEQ_MAX_AXES + 3];
   int count;
   Nest run;
   Point point;
@@ -85,8 +95,12 @@ Points open_points(Lowering *l, Traversal traversal);
 void close_points(Lowering *l, Points *points);
 // So many rows further on, or if `is_within_row`, so many positions of the innermost fixed axis.
 Point point_after(Lowering *l, Point point, Ref count, bool is_within_row);
-static inline bool goes_by_steps(Axes space, Traversal traversal) {
-  return space.ragged_count > 1 && traversal.tile_rows;
+// A band leaves some rows unused, so its rows cannot be taken as one run.
+static inline bool has_band(const Plan *plan, Axes space) {
+  return find_band(plan->graph->signature, space) != NO_AXIS;
+}
+static inline bool goes_by_steps(const Plan *plan, Axes space, Traversal traversal) {
+  return space.ragged_count > 1 && (traversal.tile_rows || has_band(plan, space));
 }
 
 // kernels.c

@@ -114,10 +114,10 @@ static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routin
                               : choose_traversal(l->plan, l->tiling, kernel, false);
   Size columns;
   int slice = slice_columns(l->plan, l->tiling, kernel, &columns);
-  SeqTaskGrid grid = scans                                     ? SEQ_GRID_SCAN
-                     : slice                                   ? SEQ_GRID_COLUMNS
-                     : goes_by_steps(kernel->space, traversal) ? SEQ_GRID_STEPS
-                                                               : SEQ_GRID_ROWS;
+  SeqTaskGrid grid = scans                                              ? SEQ_GRID_SCAN
+                     : slice                                            ? SEQ_GRID_COLUMNS
+                     : goes_by_steps(l->plan, kernel->space, traversal) ? SEQ_GRID_STEPS
+                                                                        : SEQ_GRID_ROWS;
   Ints adds_to = {0};
   EACH(sum, kernel->nodes) {
     int buffer = placement_of(l->plan, sum)->buffer;
@@ -153,6 +153,7 @@ static SeqBuffer describe_buffer(const ModelLowering *m, const Lowering *l, Buff
                      space_number(l->spaces, space),
                      buffer.keep,
                      buffer.keep == SEQ_KEEP_RING ? (int32_t)count_ring_steps(&buffer, 1) : 0,
+                     buffer.history,
                      (int32_t)count_fixed_points(m->signature, axes_in_row(l->plan, &buffer)),
                      {describe_size(m, shape.sizes[0]), describe_size(m, shape.sizes[1])}};
 }
@@ -162,8 +163,10 @@ static const SeqExport *describe_exports(const ModelLowering *m, const Plan *pla
   EACH(node, plan->graph->exports) {
     const Placement *placement = placement_of(plan, node);
     exports[node_index] =
-        (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL, placement->buffer,
-                    aligns ? port_of(m->signature, placement->space.list[1]) : -1, -1};
+        is_history_export(node)
+            ? (SeqExport){NULL, placement_of(plan, node->inputs[0])->buffer, -1, -1, reach_of(plan, node)}
+            : (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL, placement->buffer,
+                          aligns ? port_of(m->signature, placement->space.list[1]) : -1, -1, 0};
   }
   EACH(node, plan->graph->nodes)
     if (node->op == OP_CARRIED) exports[node->export].carried = placement_of(plan, node)->buffer;
@@ -265,12 +268,15 @@ static void describe_parts(const ModelLowering *m, const Plan *inspection, const
     bool is_state = part.kind == SEQ_PART_STATE;
     const Node *value = values.items[part.value.shown],
                *shown = is_state ? gradients[part.value.shown] : value;
+    int memory = axis_is_band(m->signature, part.memory) && !axes_hold(value->axes, part.memory)
+                     ? axis_in(m->signature, part.memory).band.whole
+                     : part.memory;
     if (shown)
       parts[model->part_count++] =
           (SeqPart){part.kind,
                     describe_named(m, is_state ? tracing : inspection, part.value, shown,
                                    reversed_axes(inspection, directions, part.value)),
-                    axes_find(placement_of(inspection, value)->space, part.memory)};
+                    axes_find(placement_of(inspection, value)->space, memory)};
   }
   model->parts = parts;
 }

@@ -20,7 +20,7 @@ static Ring lay_out_ring(const Stream *stream, const Buffer *buffer) {
     size_t offset = buffer->role == SEQ_BUFFER_WEIGHT
                         ? image->weight_offsets[buffer->index]
                         : image->pack_offsets[pack_number(image->packs, stream->plan, buffer->node)];
-    return (Ring){(int64_t)offset, .rows = 1, .is_in_image = true};
+    return (Ring){(int64_t)offset, .rows = 1, .step_rows = 1, .is_in_image = true};
   }
   Shape shape = stored_shape(&image->packs->tiling, buffer->node);
   int64_t floats = size_given(shape.sizes[0], image->vocabulary_sizes) *
@@ -28,8 +28,12 @@ static Ring lay_out_ring(const Stream *stream, const Buffer *buffer) {
                    count_fixed_points(stream->plan->graph->signature, buffer->node->axes);
   bool spans_block =
       buffer->node->axes.ragged_count && (buffer->keep == SEQ_KEEP_ALL || buffer->keep == SEQ_KEEP_BLOCK);
+  double step_rows = 1;
+  for (int i = 1; i < buffer->node->axes.ragged_count && buffer->keep != SEQ_KEEP_TASK; i++)
+    step_rows *= band_width(axis_in(stream->plan->graph->signature, buffer->node->axes.list[i]).band);
   return (Ring){stream->ring_floats, seq_row_stride(floats),
-                count_ring_steps(buffer, spans_block ? stream->block_rows : 1), false};
+                count_ring_steps(buffer, spans_block ? stream->block_rows : 1),
+                step_rows < INT32_MAX ? (int64_t)step_rows : INT32_MAX, false};
 }
 
 Stream *lay_out_stream(const Plan *plan, const ImageIndex *image) {
@@ -41,7 +45,8 @@ Stream *lay_out_stream(const Plan *plan, const ImageIndex *image) {
     Ring ring = stream->rings[buffer_index] = lay_out_ring(stream, &buffer);
     if (ring.is_in_image) continue;
     // Saturates, so that the caller's check on the total catches an overflow.
-    double end = (double)ring.offset + ((double)ring.rows * (double)ring.stride) + (LINE_FLOATS - 1);
+    double end = (double)ring.offset + ((double)ring.rows * (double)ring.step_rows * (double)ring.stride) +
+                 (LINE_FLOATS - 1);
     stream->ring_floats = (int64_t)(end < 0x1p50 ? end : 0x1p50) / LINE_FLOATS * LINE_FLOATS;
   }
   return stream;

@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
   int64_t offset, stride; // in floats
-  int64_t rows;           // a power of two
+  int64_t rows;           // a power of two,
+  int64_t step_rows;      // times this: 1, or a band's width
   bool is_in_image;
 } Ring;
 

@@ -151,9 +151,7 @@ RULE(shift) {
 RULE(split) { return make_along(g, y->axis, NODE(OP_JOIN, INPUTS(dy), .shape = x->shape)); }
 RULE(join) { return make_along(g, y->axis, NODE(OP_SPLIT, INPUTS(dy), .shape = x->shape)); }
 
-RULE(rename) {
-  return y->axis == NO_AXIS ? dy : make_along(g, y->to_axis, NODE(OP_RENAME, INPUTS(dy), .to_axis = y->axis));
-}
+RULE(rename) { return y->axis == NO_AXIS ? dy : make_rename(g, dy, y->to_axis, y->axis); }
 
 RULE(end) {
   Node *where = number(g, 0);
@@ -181,8 +179,12 @@ RULE(foreign) {
               NODE(OP_FOREIGN_GRADIENT, INPUTS(call), .shape = x->shape, .axes = x->axes, .operand = input));
 }
 
-// For the start. The differentiator closes the cycle itself.
-RULE(delay) { return make_along(g, y->axis, NODE(OP_FIRST, INPUTS(dy))); }
+// For the start. The differentiator closes the cycle itself. A position of a band starts when it enters that.
+RULE(delay) {
+  if (find_band(g->signature, y->axes) == NO_AXIS) return make_along(g, y->axis, NODE(OP_FIRST, INPUTS(dy)));
+  Node *ones = make_spread(g, number(g, 1), NUMBER_SHAPE, ragged_axes(y->axes));
+  return except_where(g, make_along(g, y->axis, NODE(OP_SHIFT, INPUTS(ones), .distance = y->distance)), dy);
+}
 
 typedef Node *Rule(Graph *g, Node *y, Node *dy, Node *x, int input);
 

@@ -43,7 +43,7 @@ static bool *find_guarded(const Graph *graph) {
 }
 
 // Sums away whatever the receiver was spread over. A broadcast passes each term on at once, as it is cheaper
-// to add up vectors.
+// to add up vectors. So does a band, along which nothing but sums can be kept.
 static void give(Differentiator *d, const Node *receiver, Contribution contribution) {
   Graph *graph = d->graph;
   if (!contribution.is_part && receiver->op == OP_BROADCAST) {
@@ -57,6 +57,10 @@ static void give(Differentiator *d, const Node *receiver, Contribution contribut
   if (contribution.is_part && shape_same_length(graph->arena, contribution.value->shape, receiver->shape))
     contribution =
         (Contribution){.value = make_slice(graph, contribution.value, contribution.offset, receiver->shape)};
+  if (enters_band(graph->signature, receiver)) {
+    contribution.value = make_rename(graph, contribution.value, receiver->to_axis, receiver->axis);
+    receiver = receiver->inputs[0];
+  }
   PUSH(graph->arena, d->contributions[receiver->id], contribution);
 }
 

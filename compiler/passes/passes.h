@@ -15,6 +15,11 @@ Graph *for_first_values(const Graph *graph);
 
 Graph *decode_by_steps(const Graph *graph);
 Graph *carry_across_windows(const Graph *from);
+Graph *sink_renames(const Graph *graph);
+// The rest of carry_across_windows, for once sink_renames has settled what each `past` is of.
+Graph *carry_pasts(const Graph *graph);
+// The runtime reads a value with a row for every pair, which has zeros outside a band.
+Graph *show_whole_bands(const Graph *graph);
 Graph *distribute_products(const Graph *graph);
 Graph *split_products(const Graph *graph);
 // The same, treating no matrix as shared.

@@ -4,9 +4,26 @@
 #include "passes/derivatives.h"
 #include "passes/passes.h"
 
+// A band's length and its ends differ from query to query, so they are found among its pairs.
+static Node *measure_band(Rewriter *rewriter, const Node *node) {
+  Graph *graph = rewriter->to;
+  Axes queries = axes_with(EXAMPLE_AXES, axis_in(graph->signature, node->axis).band.query),
+       pairs = axes_with(queries, node->axis);
+  Node *term = make_spread(graph, make_constant(graph, 1), NUMBER_SHAPE, pairs);
+  if (node->op != OP_LENGTH) {
+    Node *beyond = make_along(graph, node->axis,
+                              NODE(OP_SHIFT, INPUTS(term), .distance = node->op == OP_FIRST ? 1 : -1));
+    term = make_select(graph, beyond, make_constant(graph, 0), mapped_input(rewriter, node, 0));
+  }
+  return make_along(graph, node->axis, NODE(OP_SUM_OVER, INPUTS(term), .axes = node->axes));
+}
+
 static Node *settle(Rewriter *rewriter, Node *node, void *context) {
   SeqPlanKind plan = *(const SeqPlanKind *)context;
   Graph *graph = rewriter->to;
+  if ((node->op == OP_LENGTH || node->op == OP_FIRST || node->op == OP_LAST) &&
+      axis_is_band(graph->signature, node->axis))
+    return measure_band(rewriter, node);
   // The plan for training also serves to learn from a test text, without dropout, so it keeps the choice.
   if ((node->op == OP_TRAINING || node->op == OP_SMOOTHING) && plan != SEQ_PLAN_TRAIN)
     return make_constant(graph, 0);

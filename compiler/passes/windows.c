@@ -1,13 +1,14 @@
 // Makes a model run on one window of the output's axis, as if the windows before it had just been run.
 //
-// Each way of looking back gets what it needs of the past as a CARRIED value, which is zeros in the first
-// window, and leaves the same for the next as an EXPORT. No gradient passes through either.
+// What needs one value from before gets it as a CARRIED one, which is zeros in the first window, and leaves
+// the same for the next as an EXPORT:
 //   position     the positions so far
 //   a state      its last next value
 //   cumsum(x)    the total so far
 //   first(x)     itself
-//   shift(x, k)  the last k values, as the rows of a ring
-// Only the loss may look ahead. What it makes of that covers one window, and starts afresh in each.
+// `shift` and `past` read a HISTORY, to which the runtime gives rows for the positions before the window. No
+// gradient passes to either. Only the loss may look ahead. What it makes of that covers one window, and
+// starts afresh in each.
 #include "ir/flow.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
@@ -15,18 +16,22 @@
 typedef struct {
   int axis;
   bool *is_local; // by id: depends on a look ahead
-  Nodes carried;  // in the new graph,
+  Nodes carried;  // in the new graph: each a CARRIED or a `shift`,
   Nodes left;     // and what each is in the next window. NULL for a state, until the cycles are closed
   Nodes states;   // for each, the DELAY that it starts, or NULL
 } Carrier;
 
-static Node *carry(Carrier *carrier, Graph *graph, Shape shape, Axes axes) {
-  Node *carried = make(graph, NODE(OP_CARRIED, .export = carrier->carried.count, .shape = shape,
-                                   .axes = axes_without(axes, carrier->axis)));
+static Node *list_carried(Carrier *carrier, Graph *graph, Node *carried) {
   PUSH(graph->arena, carrier->carried, carried);
   PUSH(graph->arena, carrier->left, NULL);
   PUSH(graph->arena, carrier->states, NULL);
   return carried;
+}
+
+static Node *carry(Carrier *carrier, Graph *graph, Shape shape, Axes axes) {
+  return list_carried(carrier, graph,
+                      make(graph, NODE(OP_CARRIED, .export = carrier->carried.count, .shape = shape,
+                                       .axes = axes_without(axes, carrier->axis))));
 }
 
 static void leave(Carrier *carrier, const Node *carried, Node *value) {
@@ -44,34 +49,16 @@ static Node *positions_so_far(Carrier *carrier, Graph *graph) {
   return count;
 }
 
-// Position p of the whole sequence has row p % k of the ring, so a window writes only the rows that it
-// changes.
-static Node *shift_through_ring(Carrier *carrier, Graph *graph, Node *shifted) {
-  Node *x = shifted->inputs[0], *k = make_constant(graph, shifted->distance), *zero = make_constant(graph, 0);
-  Shape flat = vector_shape(shape_length(graph->arena, x->shape));
-  Node *ring = carry(carrier, graph, matrix_shape(fixed_size(shifted->distance), flat.sizes[0]), x->axes);
-  // Counted apart from the positions so far, which a float holds exactly only up to 2^24.
-  Node *turn = carry(carrier, graph, NUMBER_SHAPE, EXAMPLE_AXES), *length = make_length(graph, carrier->axis);
-  leave(carrier, turn, make_binary(graph, OP_REMAINDER, add(graph, turn, length), k));
-
-  Node *position = make_position(graph, carrier->axis);
-  Node *row = make_binary(graph, OP_REMAINDER, add(graph, turn, position), k);
-  Node *is_recent = make_binary(graph, OP_LESS_EQUAL, length, add(graph, position, k));
-  Node *recent = make_select(graph, is_recent, make_slice(graph, x, fixed_size(0), flat), zero);
-  Node *written =
-      make(graph, NODE(OP_ROW_SUM, INPUTS(recent, row), .shape = ring->shape, .axes = ring->axes));
-  Node *is_written = make(graph, NODE(OP_ROW_SUM, INPUTS(make_spread(graph, is_recent, flat, x->axes), row),
-                                      .shape = ring->shape, .axes = ring->axes));
-  leave(carrier, ring, make_select(graph, is_written, written, ring));
-
-  Node *earlier = make_slice(graph, make_binary(graph, OP_ROW, ring, row), fixed_size(0), x->shape);
-  return make_select(graph, make_binary(graph, OP_LESS, position, k), earlier, shifted);
+static Node *read_history(Graph *graph, const Node *reader, Node *value) {
+  Node copy = *reader, *history = make_unary(graph, OP_HISTORY, value);
+  copy.inputs = &history;
+  return make_along(graph, reader->axis, copy);
 }
 
 static Node *carry_into(Carrier *carrier, Graph *graph, Node *copy) {
   Node *so_far = positions_so_far(carrier, graph);
   if (copy->op == OP_POSITION) return add(graph, copy, so_far);
-  if (copy->op == OP_SHIFT) return shift_through_ring(carrier, graph, copy);
+  if (copy->op == OP_SHIFT) return list_carried(carrier, graph, read_history(graph, copy, copy->inputs[0]));
   Node *carried = carry(carrier, graph, copy->shape, copy->axes);
   if (copy->op == OP_DELAY) {
     copy->inputs[1] = make_select(graph, so_far, carried, copy->inputs[1]);
@@ -94,16 +81,41 @@ Graph *carry_across_windows(const Graph *from) {
   EACH(node, from->nodes) {
     rewriter_visit(&rewriter, node);
     Node *copy = rewriter_copy(&rewriter, node);
-    bool looks_back = node->axis == carrier.axis && copy->op == node->op && !carrier.is_local[node->id];
+    // The runtime tells a band where the window starts, which it knows from the first thing that is carried.
+    if (axis_is_band(from->signature, node->axis)) positions_so_far(&carrier, rewriter.to);
+    int axis = node->op == OP_POSITION ? axis_in(from->signature, node->axis).port : node->axis;
+    bool looks_back =
+        axis == carrier.axis && copy->op == node->op && node->op != OP_RENAME && !carrier.is_local[node->id];
     rewriter.mapped[node->id] = looks_back ? carry_into(&carrier, rewriter.to, copy) : copy;
   }
   Graph *graph = rewriter_close(&rewriter);
   EACH(carried, carrier.carried) {
     const Node *state = carrier.states.items[carried_index];
+    if (carried->op == OP_SHIFT) {
+      PUSH(graph->arena, graph->exports, carried);
+      continue;
+    }
     rewriter_visit(&rewriter, carried);
     Node *left = state ? last_of(&carrier, graph, state->inputs[0]) : carrier.left.items[carried_index];
     PUSH(graph->arena, graph->exports, make(graph, NODE(OP_EXPORT, INPUTS(left), .export = carried_index)));
   }
   graph_finish(graph);
   return graph;
+}
+
+static Node *keep_past(Rewriter *rewriter, Node *node, void *context) {
+  Graph *graph = rewriter->to;
+  if (!enters_band(graph->signature, node) || node->axis != output_port(graph->signature)->axis) return NULL;
+  Axis band = axis_in(graph->signature, node->to_axis);
+  if (!is_past(band) || !band.band.behind) return NULL;
+  Node *view = read_history(graph, node, mapped_input(rewriter, node, 0));
+  PUSH(graph->arena, *(Nodes *)context, view);
+  return view;
+}
+
+Graph *carry_pasts(const Graph *graph) {
+  Nodes views = {0};
+  Graph *carrying = rewrite(graph, keep_past, &views);
+  EACH(view, views) PUSH(carrying->arena, carrying->exports, view);
+  return carrying;
 }

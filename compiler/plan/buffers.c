@@ -6,13 +6,13 @@
 // slot.
 #include "plan/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
   bool wanted;
   bool is_carried; // from a step of its loop to the next,
   bool is_left;    // or from the last to what follows the loop
+  bool is_shifted; // it is read by more than a state, which needs only the step before
   SeqKeep keep;
   int reach;
   int first, last; // kernels
@@ -51,12 +51,6 @@ static SeqKeep keep_between(const Plan *plan, const Node *reader, Read read) {
   return axes_hold(read.source->axes, plan->loops.items[from->loop].axis) ? SEQ_KEEP_RING : SEQ_KEEP_ALL;
 }
 
-static int reach_of(const Node *through) {
-  bool has_distance =
-      through && op_info(through->op)->payload == PAYLOAD_DISTANCE && !axis_is_fixed(through->axis);
-  return has_distance ? abs(through->distance) : 0;
-}
-
 // An example that has ended keeps its rows of a ring, so its last step is still there.
 static bool reads_what_is_left(const Plan *plan, const Node *reader, Read read) {
   const Placement *from = placement_of(plan, read.source);
@@ -79,8 +73,9 @@ static void note_read(const Allocator *allocator, const Node *reader, Read read)
   SeqKeep keep = is_left ? SEQ_KEEP_RING : keep_between(plan, reader, read);
   need->is_left |= is_left;
   need_at_least(need, keep);
-  int reach = reach_of(read.through);
+  int reach = reach_of(plan, read.through);
   if (reach > need->reach) need->reach = reach;
+  need->is_shifted |= reach && read.through->op != OP_DELAY;
   need->is_carried |= reach && (keep == SEQ_KEEP_RING || keep == SEQ_KEEP_CHUNK) &&
                       read.through->axis == plan->loops.items[from->loop].axis;
 }
@@ -120,15 +115,19 @@ static void find_needs(Allocator *allocator) {
       if (op_form(node->op) == FORM_ASSEMBLED || node->op == OP_FOREIGN_BACKWARD)
         need_at_least(need, SEQ_KEEP_TASK);
       if (op_is_read_outside(node->op)) keep_for_runtime(allocator, node);
+      if (node->op == OP_HISTORY) need->first = 0;
       if (node->op == OP_CUMSUM_OVER) note_read(allocator, node, (Read){node, node, true});
       EACH(read, placement_of(plan, node)->reads) note_read(allocator, node, read);
     }
+  EACH(export, plan->graph->exports)
+    if (is_history_export(export) && reach_of(plan, export) > allocator->needs[export->inputs[0]->id].reach)
+      allocator->needs[export->inputs[0]->id].reach = reach_of(plan, export);
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
     if (plan->graph->results[i]) keep_for_runtime(allocator, plan->graph->results[i]);
   // A block's rows are written over by the next, and in a scan by other examples before their time.
   EACH(node, plan->graph->nodes) {
     Need *need = &allocator->needs[node->id];
-    bool outlasts_block = need->is_left || (need->is_carried && scan_of(plan, node));
+    bool outlasts_block = need->is_left || need->is_shifted || (need->is_carried && scan_of(plan, node));
     if (need->wanted && (node->op == OP_CHECKPOINT || (need->keep == SEQ_KEEP_BLOCK && outlasts_block)))
       need->keep = SEQ_KEEP_ALL;
   }
@@ -140,6 +139,15 @@ static void find_needs(Allocator *allocator) {
     }
 }
 
+// What is added to the gradient of a position before the window goes into one step that nothing reads.
+static int history_for(const Plan *plan, const Node *node, const Need *need) {
+  const Signature *signature = plan->graph->signature;
+  if (node->op == OP_HISTORY) return need->reach;
+  if (!plan->is_of_window || node->axes.ragged_count != 1 || need->keep != SEQ_KEEP_ALL) return 0;
+  Axis axis = axis_in(signature, node->axes.list[0]);
+  return is_past(axis) && axis.band.query == output_port(signature)->axis;
+}
+
 static Buffer describe_buffer(const Plan *plan, Node *node, const Need *need) {
   static const SeqBufferRole given[OP_COUNT] = {[OP_WEIGHT] = SEQ_BUFFER_WEIGHT,
                                                 [OP_PORT] = SEQ_BUFFER_PORT,
@@ -149,12 +157,12 @@ static Buffer describe_buffer(const Plan *plan, Node *node, const Need *need) {
   // Within a ring, only a look along the loop's own axis needs another step.
   int reach = need->keep == SEQ_KEEP_RING && !need->is_carried ? 0 : need->reach;
   if (need->keep == SEQ_KEEP_RING && is_updated_in_place(plan, node)) reach = 0;
-  if (node->op == OP_CHECKPOINT) return (Buffer){SEQ_BUFFER_WORK, -1, SEQ_KEEP_CHECKPOINTS, 0, node};
-  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->shown, need->keep, reach, node};
+  if (node->op == OP_CHECKPOINT) return (Buffer){SEQ_BUFFER_WORK, -1, SEQ_KEEP_CHECKPOINTS, .node = node};
+  if (node->op == OP_SHOW) return (Buffer){SEQ_BUFFER_SHOWN, node->shown, need->keep, reach, .node = node};
   if (placement_of(plan, node)->kind == PLACED_IN_KERNEL)
-    return (Buffer){SEQ_BUFFER_WORK, -1, need->keep, reach, node};
-  if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, need->keep, reach, node};
-  return (Buffer){given[node->op], node->payload, SEQ_KEEP_ALL, reach, node};
+    return (Buffer){SEQ_BUFFER_WORK, -1, need->keep, reach, node, history_for(plan, node, need)};
+  if (node->op == OP_PREVIOUS) return (Buffer){SEQ_BUFFER_PREVIOUS, 0, need->keep, reach, .node = node};
+  return (Buffer){given[node->op], node->payload, SEQ_KEEP_ALL, reach, .node = node};
 }
 
 // Buffers share a slot only with their like, so that no slot is larger than what is in it.

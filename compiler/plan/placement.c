@@ -37,7 +37,8 @@ static void absorb_product(Chooser *chooser, Node *sum) {
                     same_rows(placement_of(chooser->plan, under_views(addend))->space, placement->space);
     if (product->op != OP_PRODUCT || product == addend || !has_one_user(chooser, product) ||
         inner->loop != placement->loop || !axes_equal(inner->space, placement->space) ||
-        !shape_equal(addend->shape, sum->shape) || !lines_up)
+        !shape_equal(addend->shape, sum->shape) || !lines_up ||
+        enters_band(chooser->plan->graph->signature, under_views(addend)))
       continue;
     inner->kind = PLACED_IN_USER;
     placement->product = product;
@@ -103,8 +104,10 @@ static void decide(Chooser *chooser, Node *node) {
       (form == FORM_VIEW && takes_part_from_scan(chooser, node)))
     return;
   if (form != FORM_GENERATED && form != FORM_VIEW && !op_is_elementwise(node->op)) return;
+  // A band has no rows of its own while its sequence is still growing.
+  bool is_address = is_offset_view(node) || enters_band(plan->graph->signature, node);
   if (chooser->addressed[node->id]) {
-    if (!is_offset_view(node)) return;
+    if (!is_address) return;
     chooser->addressed[node->inputs[0]->id] = true;
   }
 
@@ -117,7 +120,7 @@ static void decide(Chooser *chooser, Node *node) {
     once = rows.kind == node->axes.kind && rows.count == node->axes.count;
   }
   bool too_large = node->axes.ragged_count > 1 && !shape_is_single(node->shape);
-  bool is_leaf = form == FORM_GENERATED || is_offset_view(node) || node->op == OP_BROADCAST;
+  bool is_leaf = form == FORM_GENERATED || is_address || node->op == OP_BROADCAST;
   if (!plan->fuses && !is_leaf) return;
   if (!once && !is_leaf && (repeats >= MAX_REPEATED_CHAIN || !(too_large || is_nearly_free(node)))) return;
   placement->kind = PLACED_INLINE;
@@ -150,7 +153,8 @@ static void read_value(Chooser *chooser, const Node *reader, Node *node) {
 }
 
 static void read_memory(Chooser *chooser, const Node *reader, Node *node, Node *through) {
-  while (placement_of(chooser->plan, node)->kind == PLACED_INLINE) node = node->inputs[0]; // views
+  for (; placement_of(chooser->plan, node)->kind == PLACED_INLINE; node = node->inputs[0]) // views
+    if (node->op == OP_RENAME) through = node;
   PUSH(chooser->plan->graph->arena, placement_of(chooser->plan, reader)->reads, (Read){node, through, true});
 }
 

@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include <stdlib.h>
+
 Plan *make_plan(Arena *arena, const Graph *graph, bool fuses) {
   Plan *plan = choose_spaces(arena, graph, fuses);
   order_recomputation(plan);
@@ -52,6 +54,13 @@ bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis) {
          is_stepped_by(placement_of(plan, reader)->work_space, axis);
 }
 
+int reach_of(const Plan *plan, const Node *through) {
+  const Signature *signature = plan->graph->signature;
+  if (!through || axis_is_fixed(through->axis) || axis_is_band(signature, through->axis)) return 0;
+  if (enters_band(signature, through)) return axis_in(signature, through->to_axis).band.behind;
+  return op_info(through->op)->payload == PAYLOAD_DISTANCE ? abs(through->distance) : 0;
+}
+
 bool works_at_inputs(const Node *node) {
   return op_form(node->op) == FORM_ACCUMULATED || op_form(node->op) == FORM_SCATTERED ||
          node->op == OP_OUTER_SUM;
@@ -59,7 +68,7 @@ bool works_at_inputs(const Node *node) {
 
 int64_t count_ring_steps(const Buffer *buffer, int written) {
   int64_t steps = 1;
-  while (steps < written + buffer->reach) steps *= 2;
+  while (steps < written + (int64_t)buffer->reach) steps *= 2;
   return steps;
 }
 
@@ -76,6 +85,7 @@ const char *kernel_kind_name(KernelKind kind) {
 static const char *keep_text(const Plan *plan, int number) {
   if (number == NO_BUFFER) return ":register";
   const Buffer *buffer = &plan->buffers.items[number];
+  if (buffer->keep == SEQ_KEEP_RING && buffer->reach == SEQ_UNBOUNDED) return ":all-steps";
   if (buffer->keep == SEQ_KEEP_RING && buffer->reach)
     return arena_format(plan->graph->arena, ":%d-steps", (int)count_ring_steps(buffer, 1));
   return (const char *[]){[SEQ_KEEP_ALL] = "",         [SEQ_KEEP_BLOCK] = ":block",

@@ -95,8 +95,9 @@ typedef struct {
   SeqBufferRole role;
   int index;
   SeqKeep keep;
-  int reach;  // how many positions back along a sequence its readers look
-  Node *node; // gives the shape and the space
+  int reach;   // how many positions back along a sequence its readers look
+  Node *node;  // gives the shape and the space
+  int history; // as in SeqBuffer
 } Buffer;
 
 typedef struct {
@@ -110,6 +111,7 @@ typedef struct {
   LIST(Kernel) kernels;
   LIST(Buffer) buffers;
   int slot_count;
+  bool is_of_window; // and carries something from the one before
 } Plan;
 
 // The plan has a graph of its own, in `arena`.
@@ -155,6 +157,8 @@ static inline bool is_offset_view(const Node *node) { return node->op == OP_SLIC
 static inline const Node *under_views(const Node *node) {
   return is_offset_view(node) ? under_views(node->inputs[0]) : node;
 }
+// How many positions back along a sequence a SHIFT or the like looks. `through` may be NULL.
+int reach_of(const Plan *plan, const Node *through);
 // Whether it is computed at the points of its inputs, and not at its own.
 bool works_at_inputs(const Node *node);
 // The positions that a ring needs room for, if so many are written at a time: a power of two.

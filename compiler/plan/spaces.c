@@ -28,7 +28,8 @@ static int component_that_runs(const Orders *orders, const Node *node) {
 
 // How `axes` are ordered where `node` is computed.
 static Axes order_at(const Orders *orders, const Graph *graph, const Node *node, Axes axes) {
-  if (axes.kind == SEQ_SPACE_HYPOTHESES) return axes_led_by(axes, output_port(graph->signature)->axis);
+  if (axes.kind == SEQ_SPACE_HYPOTHESES || node->op == OP_HISTORY)
+    return axes_led_by(axes, output_port(graph->signature)->axis);
   if (node->op == OP_SHOW || (node->op == OP_EXPORT && node->axis != NO_AXIS))
     return axes_led_by(axes, node->axis);
   const Node *delay = orders->loops.of[component_that_runs(orders, node)].delay;
@@ -46,7 +47,8 @@ static Node *copy_where_needed(Rewriter *rewriter, Node *node, void *context) {
     bool fits = same_rows(order_at(orders, rewriter->from, stored, stored->axes),
                           order_at(orders, rewriter->from, node, stored->axes));
     inputs[i] = mapped_input(rewriter, node, i);
-    if (!fits) inputs[i] = make_unary(rewriter->to, OP_COPY, inputs[i]);
+    if (!fits || enters_band(rewriter->to->signature, stored))
+      inputs[i] = make_unary(rewriter->to, OP_COPY, inputs[i]);
   }
   return make(rewriter->to, copy);
 }
@@ -83,6 +85,7 @@ Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
     Axes work = node->axes;
     for (int i = 0; works_at_inputs(node) && i < node->input_count; i++)
       work = axes_union(work, node->inputs[i]->axes);
+    plan->is_of_window |= node->op == OP_CARRIED;
     bool waits = node->axes.kind == SEQ_SPACE_HYPOTHESES;
     if (waits && decoded == NO_LOOP)
       decoded = add_loop(plan, (TimeLoop){SEQ_RUN_DECODED, .axis = output_port(graph->signature)->axis});

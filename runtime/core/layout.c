@@ -19,7 +19,10 @@ static int32_t length_of(const SeqBatchShape *shape, int32_t example, int32_t po
 static int64_t rows_per_step(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
   int64_t rows = 1;
   for (int32_t axis = 1; axis < space->rank; axis++) {
-    rows *= length_of(shape, example, space->ports[axis]);
+    int64_t length = length_of(shape, example, space->ports[axis]);
+    // A window's band reaches back into those before it.
+    if (space->bands[axis] && space->ports[axis] == shape->cut_port) length += shape->starts.items[example];
+    rows *= space->bands[axis] && space->bands[axis] < length ? space->bands[axis] : length;
     if (rows > INT32_MAX) rows = (int64_t)INT32_MAX + 1;
   }
   return rows;

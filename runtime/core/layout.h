@@ -20,8 +20,10 @@ bool seq_ints_reserve(SeqInts *ints, size_t count);
 // How many examples and hypotheses a batch has, and how long they are.
 typedef struct {
   int32_t example_count, port_count;
-  SeqInts lengths; // [examples][ports]
-  SeqInts ids;     // [examples]
+  SeqInts lengths;                // [examples][ports]
+  SeqInts ids;                    // [examples]
+  SeqInts starts;                 // [examples], as in SeqBatchArray
+  int32_t latest_start, cut_port; // the largest of those, and the port whose axis windows cut
   // While decoding:
   int32_t position, hypothesis_count;
   SeqInts example_of; // [hypotheses]

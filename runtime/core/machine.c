@@ -72,10 +72,11 @@ void seq_machine_free(SeqMachine *machine) {
   seq_region_release(&machine->slots);
   (void)seq_claim_working_memory(&machine->claimed_bytes, 0);
   SeqBatchShape *shape = &machine->shape;
-  void *arrays[] = {shape->lengths.items,   shape->ids.items,        shape->example_of.items,
-                    shape->parent_of.items, machine->layouts,        machine->arrays,
-                    machine->blocks,        machine->block_capacity, machine->buffers,
-                    machine->slot_lengths,  machine->strides,        machine->op_sizes};
+  void *arrays[] = {shape->lengths.items,   shape->ids.items,      shape->example_of.items,
+                    shape->parent_of.items, shape->starts.items,   machine->layouts,
+                    machine->arrays,        machine->blocks,       machine->block_capacity,
+                    machine->buffers,       machine->slot_lengths, machine->strides,
+                    machine->op_sizes};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   free(machine);
 }
@@ -97,6 +98,8 @@ void seq_machine_join(SeqMachine *machine, SeqTeam *team) {
 
 void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch) { machine->stopwatch = stopwatch; }
 
+const SeqPlan *seq_machine_plan(const SeqMachine *machine) { return machine->plan; }
+
 static const SeqWindow *window_on(const SeqModel *model, const SeqExample *example, int32_t port) {
   return model->ports[port].axis == model->ports[seq_output_port(model)].axis ? example->window : NULL;
 }
@@ -114,8 +117,10 @@ bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
   shape->example_count = batch.count;
   shape->port_count = model->port_count;
   shape->position = shape->hypothesis_count = 0;
+  shape->cut_port = model->ports[seq_output_port(model)].axis;
   if (!seq_ints_reserve(&shape->lengths, (size_t)batch.count * (size_t)model->port_count) ||
-      !seq_ints_reserve(&shape->ids, (size_t)batch.count))
+      !seq_ints_reserve(&shape->ids, (size_t)batch.count) ||
+      !seq_ints_reserve(&shape->starts, (size_t)batch.count))
     return false;
   int32_t *length = shape->lengths.items;
   for (int32_t e = 0; e < batch.count; e++) {
@@ -146,7 +151,8 @@ static bool lay_out(SeqMachine *machine) {
                                                       machine->weights->vocabulary_sizes,
                                                   [SEQ_ARRAY_LENGTHS] = shape->lengths.items,
                                                   [SEQ_ARRAY_IDS] = shape->ids.items,
-                                                  [SEQ_ARRAY_EXAMPLE_OF] = shape->example_of.items};
+                                                  [SEQ_ARRAY_EXAMPLE_OF] = shape->example_of.items,
+                                                  [SEQ_ARRAY_STARTS] = shape->starts.items};
   memcpy(machine->arrays, common, sizeof common);
   for (int32_t i = 0; i < machine->plan->space_count; i++) {
     if (!seq_layout_build(&machine->layouts[i], &machine->plan->spaces[i], shape)) return false;
@@ -215,10 +221,16 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   return -1;
 }
 
+static int64_t count_earlier_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
+  int32_t start = machine->shape.latest_start;
+  return (int64_t)(buffer->history < start ? buffer->history : start) *
+         machine->layouts[buffer->space].most[SEQ_MOST_STEP_ROWS];
+}
+
 static int64_t count_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
   const SeqLayout *layout = &machine->layouts[buffer->space];
   switch (buffer->keep) {
-  case SEQ_KEEP_ALL: return layout->row_count;
+  case SEQ_KEEP_ALL: return count_earlier_rows(machine, buffer) + layout->row_count;
   case SEQ_KEEP_BLOCK: return machine->block_capacity[buffer->space];
   case SEQ_KEEP_RING:
     return (int64_t)(buffer->steps < layout->longest ? buffer->steps : layout->longest) *
@@ -314,6 +326,7 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
     else
       *floats = buffer->role == SEQ_BUFFER_GRADIENT ? gradients + weights->offsets[buffer->index] : NULL;
     machine->strides[i] = slot < 0 ? 0 : (int32_t)seq_row_stride(width_of(machine, buffer));
+    if (buffer->history) *floats += count_earlier_rows(machine, buffer) * machine->strides[i];
   }
   list_buffers_of_team(machine);
   return true;
@@ -398,6 +411,8 @@ static void size_ops(SeqMachine *machine) {
 bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
   const SeqPlan *plan = machine->plan = &machine->weights->model->plans[kind];
   machine->frame.random_key = batch.random_key;
+  bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
+  seq_find_starts(machine, batch, carries);
   if (!lay_out(machine)) return false;
   size_ops(machine);
   for (int32_t port = 0; port < machine->shape.port_count; port++)
@@ -407,7 +422,6 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
     if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
     if (plan->buffers[i].role == SEQ_BUFFER_KNOWN) fill_known(machine, i, batch);
   }
-  bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
   if (carries) seq_move_states(machine, batch, true);
   seq_execute_stages(machine);
   if (carries) seq_move_states(machine, batch, false);

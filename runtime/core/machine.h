@@ -4,6 +4,7 @@
 // Calls that return false ran out of memory, or met a batch of more than 2^30 rows.
 #pragma once
 
+#include "core/bytes.h"
 #include "core/weights.h"
 
 // One port's value in one example.
@@ -74,8 +75,17 @@ void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch);
 
 // The positions that an example has on a port, generated text's end token included.
 int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port);
-// How many floats a plan for windows carries along for this example.
-size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example);
+// How many floats a plan for windows carries along for this example, up to so many positions. A state grows
+// only at its end, and only if the program keeps its whole past.
+size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example,
+                        int64_t positions);
+// Readies a state for a window of `count` positions from `first` on: zeros at the start, and otherwise room.
+bool seq_extend_state(SeqBytes *state, const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example,
+                      int64_t first, int64_t count);
+// Whether what a plan for windows carries, or what prediction keeps, grows with the positions.
+bool seq_keeps_whole_past(const SeqPlan *plan);
+// The one that it has last run or tried to, or NULL.
+const SeqPlan *seq_machine_plan(const SeqMachine *machine);
 // The positions of its output, each counting by the share of it that is known.
 double seq_known_positions(const SeqModel *model, const SeqExample *example);
 // How many terms an example adds to the loss, which is a mean over all the terms of a batch.

@@ -14,6 +14,10 @@ static atomic_size_t claimed;
 
 void seq_allow_working_memory(size_t bytes) { allowance = bytes; }
 
+bool seq_has_working_memory(size_t bytes) {
+  return bytes <= allowance && atomic_load(&claimed) <= allowance - bytes;
+}
+
 bool seq_claim_working_memory(size_t *held, size_t bytes) {
   if (bytes > allowance) return false;
   size_t change = bytes - *held; // which wraps around if it is less

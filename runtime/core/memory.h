@@ -23,6 +23,8 @@ void seq_block_release(SeqBlock *block);
 // Linux grants memory that it does not have, and kills the process that then uses it. So the machines of all
 // threads together keep to an allowance, which is at first unlimited.
 void seq_allow_working_memory(size_t bytes);
+// Whether so much more would still be within it.
+bool seq_has_working_memory(size_t bytes);
 // Changes the part of it that `*held` counts. False if that would be too much.
 bool seq_claim_working_memory(size_t *held, size_t bytes);
 

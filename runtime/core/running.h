@@ -42,6 +42,8 @@ bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, floa
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
 
+// Sets the shape's starts, which are 0 unless the plan `carries` on from the windows' states.
+void seq_find_starts(SeqMachine *machine, SeqBatch batch, bool carries);
 // Copies the windows' states into the plan's buffers, or else out of them.
 void seq_move_states(const SeqMachine *machine, SeqBatch batch, bool inwards);
 

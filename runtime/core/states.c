@@ -1,44 +1,147 @@
-// What one window leaves for the next. An example's state holds the rows of each of the plan's exports in
-// turn.
+// What one window leaves for the next. An example's state holds each of the plan's exports in turn:
+//   a state     its rows
+//   a history   for each of a step's rows and fixed points, a ring with position p in place p % steps, and
+//               after all those the place that comes next
+// The histories that keep every position follow all the others, position by position.
 #include "core/running.h"
 
+#include <math.h>
 #include <string.h>
 
-size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example) {
-  const SeqPlan *plan = &weights->model->plans[kind];
-  size_t total = 0;
-  for (int32_t i = 0; i < plan->export_count; i++) {
-    const SeqBuffer *buffer = &plan->buffers[plan->exports[i].buffer];
-    const SeqSpace *space = &plan->spaces[buffer->space];
-    size_t length = seq_row_length(weights, buffer);
-    for (int32_t axis = 0; axis < space->rank; axis++)
-      length *= (size_t)seq_position_count(weights->model, example, space->ports[axis]);
-    total += length;
-  }
-  return total;
+static size_t step_length(const SeqWeights *weights, const SeqPlan *plan, const SeqExport *export,
+                          const SeqExample *example) {
+  const SeqBuffer *buffer = &plan->buffers[export->buffer];
+  const SeqSpace *space = &plan->spaces[buffer->space];
+  size_t length = seq_row_length(weights, buffer);
+  for (int32_t axis = export->steps > 0; axis < space->rank; axis++)
+    length *= (size_t)seq_position_count(weights->model, example, space->ports[axis]);
+  return length;
 }
 
-// Returns the end of the part of `state` that it has used.
-static float *move_rows(const SeqMachine *machine, int32_t buffer, int32_t example, float *state,
-                        bool inwards) {
+size_t seq_state_length(const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example,
+                        int64_t positions) {
+  const SeqPlan *plan = &weights->model->plans[kind];
+  double total = 0; // which cannot overflow
+  for (const SeqExport *export = plan->exports; export < plan->exports + plan->export_count; export ++) {
+    double length = (double)step_length(weights, plan, export, example);
+    total += export->steps == SEQ_UNBOUNDED ? length * (double)positions
+             : export->steps                ? (length * export->steps) + 1
+                                            : length;
+  }
+  return (size_t)fmin(total, (double)(SIZE_MAX >> 24));
+}
+
+bool seq_extend_state(SeqBytes *state, const SeqWeights *weights, SeqPlanKind kind, const SeqExample *example,
+                      int64_t first, int64_t count) {
+  size_t bytes = seq_state_length(weights, kind, example, first + count) * sizeof(float);
+  if (!seq_has_working_memory(bytes)) return false;
+  if (first == 0) return seq_bytes_zeros(state, bytes);
+  if (bytes > state->length && !seq_bytes_reserve(state, bytes - state->length)) return false;
+  state->length = bytes;
+  return true;
+}
+
+bool seq_keeps_whole_past(const SeqPlan *plan) {
+  for (const SeqBuffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++)
+    if (buffer->history == SEQ_UNBOUNDED || (buffer->keep == SEQ_KEEP_RING && buffer->steps > SEQ_UNBOUNDED))
+      return true;
+  return false;
+}
+
+void seq_find_starts(SeqMachine *machine, SeqBatch batch, bool carries) {
+  SeqBatchShape *shape = &machine->shape;
+  shape->latest_start = 0;
+  for (int32_t e = 0; e < batch.count; e++) {
+    float start = carries && machine->plan->export_count ? batch.examples[e].window->state[0] : 0;
+    shape->starts.items[e] = start > 0 ? (int32_t)fmin(start, SEQ_UNBOUNDED) : 0;
+    if (shape->starts.items[e] > shape->latest_start) shape->latest_start = shape->starts.items[e];
+  }
+}
+
+// One example's part of a buffer, which is being filled from its state or else copied to that.
+typedef struct {
+  const SeqMachine *machine;
+  const SeqLayout *layout;
+  const SeqBuffer *about;
+  int32_t buffer, example;
+  SeqExtent extent;
+  bool inwards;
+} Transfer;
+
+static Transfer start_transfer(const SeqMachine *machine, int32_t buffer, int32_t example, bool inwards) {
   const SeqBuffer *about = &machine->plan->buffers[buffer];
   const SeqLayout *layout = &machine->layouts[about->space];
-  SeqExtent extent = seq_example_extent(layout->space, &machine->shape, example);
-  size_t length = seq_row_length(machine->weights, about);
-  for (int32_t step = 0; step < extent.steps; step++)
-    for (int32_t i = 0; i < extent.rows_a_step; i++, state += length) {
-      float *row = seq_machine_row(machine, buffer,
-                                   layout->step_first.items[step] + layout->offsets.items[example] + i);
-      memcpy(inwards ? row : state, inwards ? state : row, length * sizeof(float));
-    }
+  return (Transfer){machine, layout,  about,
+                    buffer,  example, seq_example_extent(layout->space, &machine->shape, example),
+                    inwards};
+}
+
+// The step is negative before the window.
+static float *row_at(const Transfer *t, int32_t step, int64_t within) {
+  int64_t first =
+      step < 0 ? (int64_t)step * t->layout->most[SEQ_MOST_STEP_ROWS] : t->layout->step_first.items[step];
+  return t->machine->buffers[t->buffer] +
+         ((first + t->layout->offsets.items[t->example] + within) * t->machine->strides[t->buffer]);
+}
+
+static void move(const Transfer *t, float *row, float *kept, size_t length) {
+  memcpy(t->inwards ? row : kept, t->inwards ? kept : row, length * sizeof(float));
+}
+
+// Each of these returns the end of the part of `state` that it has used.
+
+static float *move_state(const Transfer *t, float *state) {
+  size_t length = seq_row_length(t->machine->weights, t->about);
+  for (int32_t step = 0; step < t->extent.steps; step++)
+    for (int64_t i = 0; i < t->extent.rows_a_step; i++, state += length)
+      move(t, row_at(t, step, i), state, length);
   return state;
+}
+
+static float *move_ring(const Transfer *t, int32_t steps, float *state) {
+  size_t points = (size_t)t->about->points, length = seq_row_length(t->machine->weights, t->about) / points;
+  float *next = state + ((size_t)t->extent.rows_a_step * points * (size_t)steps * length);
+  int64_t turn = *next > 0 && *next < (float)steps ? (int64_t)*next : 0;
+  int32_t end = t->inwards ? 0 : t->extent.steps,
+          first = t->inwards ? -t->machine->shape.starts.items[t->example] : 0;
+  for (int32_t step = end - steps > first ? end - steps : first; step < end; step++) {
+    float *kept = state + ((size_t)((turn + steps + step) % steps) * length);
+    for (int64_t i = 0; i < t->extent.rows_a_step; i++)
+      for (size_t point = 0; point < points; point++, kept += (size_t)steps * length)
+        move(t, row_at(t, step, i) + (point * length), kept, length);
+  }
+  *next = (float)((turn + end) % steps);
+  return next + 1;
+}
+
+// `stride` leads from one position to the next.
+static float *move_past(const Transfer *t, size_t stride, float *state) {
+  size_t length = seq_row_length(t->machine->weights, t->about);
+  int32_t start = t->machine->shape.starts.items[t->example];
+  for (int32_t step = t->inwards ? -start : 0; step < (t->inwards ? 0 : t->extent.steps); step++)
+    for (int64_t i = 0; i < t->extent.rows_a_step; i++)
+      move(t, row_at(t, step, i), state + ((size_t)(start + step) * stride) + ((size_t)i * length), length);
+  return state + ((size_t)t->extent.rows_a_step * length);
 }
 
 void seq_move_states(const SeqMachine *machine, SeqBatch batch, bool inwards) {
   const SeqPlan *plan = machine->plan;
+  const SeqExport *exports = plan->exports, *end = exports + plan->export_count;
   for (int32_t e = 0; e < batch.count; e++) {
     float *state = batch.examples[e].window->state;
-    for (const SeqExport *export = plan->exports; export < plan->exports + plan->export_count; export ++)
-      state = move_rows(machine, inwards ? export->carried : export->buffer, e, state, inwards);
+    size_t stride = 0;
+    for (const SeqExport *export = exports; export < end; export ++) {
+      Transfer t =
+          start_transfer(machine, inwards && !export->steps ? export->carried : export->buffer, e, inwards);
+      if (export->steps == SEQ_UNBOUNDED)
+        stride += step_length(machine->weights, plan, export, &batch.examples[e]);
+      else
+        state = export->steps ? move_ring(&t, export->steps, state) : move_state(&t, state);
+    }
+    for (const SeqExport *export = exports; export < end; export ++) {
+      if (export->steps != SEQ_UNBOUNDED) continue;
+      Transfer t = start_transfer(machine, export->buffer, e, inwards);
+      state = move_past(&t, stride, state);
+    }
   }
 }

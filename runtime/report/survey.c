@@ -157,9 +157,11 @@ static bool count_score(Surveyor *surveyor, SeqKeptExample *kept, SeqScore score
 static bool score_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *error) {
   const SeqSubject *subject = surveyor->survey->subject;
   SeqExample part = kept->example;
-  size_t bytes = seq_state_length(subject->shards->weights, SEQ_PLAN_EVAL_WINDOW, &part) * sizeof(float);
-  if (kept->start == 0 && !seq_bytes_zeros(&surveyor->state, bytes)) return seq_out_of_memory(error);
-  SeqWindow window = {.count = kept_example_length(kept, surveyor->model), .state = surveyor->state.data};
+  SeqWindow window = {.count = kept_example_length(kept, surveyor->model)};
+  if (!seq_extend_state(&surveyor->state, subject->shards->weights, SEQ_PLAN_EVAL_WINDOW, &part, kept->start,
+                        window.count))
+    return seq_lacks_memory(&surveyor->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE, error);
+  window.state = surveyor->state.data;
   part.window = &window;
   SeqScore score;
   return seq_machine_score(subject->shards->each->machine, (SeqBatch){&part, 1, subject->random_key}, &score)

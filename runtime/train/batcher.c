@@ -73,7 +73,8 @@ static bool find_lane(SeqBatcher *batcher, int32_t place, Lane *lane, SeqError *
   }
   SeqExample outline = seq_corpus_outline(batcher->data);
   if (batcher->window)
-    lane->state_length = seq_state_length(batcher->weights, SEQ_PLAN_TRAIN_WINDOW, &outline);
+    lane->state_length =
+        seq_state_length(batcher->weights, SEQ_PLAN_TRAIN_WINDOW, &outline, lane->span.count);
   return true;
 }
 
@@ -136,6 +137,9 @@ bool seq_batcher_seek(SeqBatcher *batcher, SeqEpochCursor cursor, SeqError *erro
   const Lane *lanes = batcher->lanes.data;
   size_t bytes = 0;
   for (int32_t i = 0; i < count_members(batcher); i++) bytes += lanes[i].state_length * sizeof(float);
+  if (seq_keeps_whole_past(&batcher->data->model->plans[SEQ_PLAN_TRAIN_WINDOW]) &&
+      !seq_has_working_memory(3 * bytes))
+    return seq_fail(error, SEQ_NO_MEMORY, SEQ_PAST_TOO_LARGE); // a checkpoint and the machines each copy it
   return (seq_bytes_zeros(&batcher->states, bytes) &&
           seq_bytes_reserve(&batcher->windows, (size_t)count_members(batcher) * sizeof(SeqWindow))) ||
          seq_fail(error, SEQ_NO_MEMORY, SEQ_BATCH_TOO_LARGE);

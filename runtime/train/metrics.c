@@ -75,12 +75,11 @@ static bool visit_each(void *measuring, SeqBatch block, SeqError *error) {
 static bool visit_window(void *context, SeqExample part, SeqSpan span, SeqError *error) {
   Measuring *measuring = context;
   const SeqWeights *weights = measuring->shards->weights;
-  if (span.first == 0 &&
-      !(seq_bytes_zeros(&measuring->scoring_state,
-                        seq_state_length(weights, SEQ_PLAN_EVAL_WINDOW, &part) * sizeof(float)) &&
-        seq_bytes_zeros(&measuring->learning_state,
-                        seq_state_length(weights, SEQ_PLAN_TRAIN_WINDOW, &part) * sizeof(float))))
-    return seq_out_of_memory(error);
+  if (!seq_extend_state(&measuring->scoring_state, weights, SEQ_PLAN_EVAL_WINDOW, &part, span.first,
+                        span.count) ||
+      (measuring->optimizer && !seq_extend_state(&measuring->learning_state, weights, SEQ_PLAN_TRAIN_WINDOW,
+                                                 &part, span.first, span.count)))
+    return seq_lacks_memory(&weights->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE, error);
   // The key changes, or `noise` would repeat in every window.
   return visit(measuring, part, &(SeqWindow){.count = (int32_t)span.count},
                seq_subkey(0, (uint32_t)span.first), error);

@@ -44,27 +44,29 @@ bool seq_series_predict(SeqSeriesRun *run, const SeqExample *part, SeqField *out
   const SeqWeights *weights = run->shards->weights;
   int32_t port = seq_output_port(weights->model), length = seq_position_count(weights->model, part, port);
   size_t bytes = (size_t)length * (size_t)weights->model->ports[port].width * sizeof(float), members = 0;
-  size_t state_length = seq_state_length(weights, SEQ_PLAN_EVAL_WINDOW, part);
   for (const SeqShards *member = run->shards; member; member = member->partner) members++;
   run->fields.length = 0;
   bool ok = seq_bytes_append(&run->fields, part->fields, (size_t)(port + 1) * sizeof(SeqField)) &&
             seq_bytes_zeros(&run->outputs, bytes) &&
-            (run->position > 0 || seq_bytes_zeros(&run->states, members * state_length * sizeof(float)));
+            (run->states.length > 0 || seq_bytes_zeros(&run->states, members * sizeof(SeqBytes)));
   SeqField *fields = run->fields.data;
   if (ok && fields[port].length == 0) ok = (fields[port].numbers = seq_bytes_zeros(&run->zeros, bytes));
 
-  float *state = run->states.data;
+  SeqBytes *state = run->states.data;
   if (!seq_shards_form_teams(run->shards, 1, error)) return false;
-  for (const SeqShards *member = run->shards; ok && member; member = member->partner, state += state_length)
-    ok = run_member(member->each->machine, run, (SeqExample){.fields = fields, .id = part->id}, length, state,
-                    1 / (float)members);
+  for (const SeqShards *member = run->shards; ok && member; member = member->partner, state++)
+    ok = seq_extend_state(state, weights, SEQ_PLAN_EVAL_WINDOW, part, run->position, length) &&
+         run_member(member->each->machine, run, (SeqExample){.fields = fields, .id = part->id}, length,
+                    state->data, 1 / (float)members);
   seq_shards_form_teams(run->shards, 0, error);
   run->position += length;
   *output = (SeqField){.numbers = run->outputs.data, .length = length};
-  return ok || seq_out_of_memory(error);
+  return ok || seq_lacks_memory(&weights->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE, error);
 }
 
 void seq_series_release(SeqSeriesRun *run) {
+  SeqBytes *states = run->states.data;
+  for (size_t i = 0; i < run->states.length / sizeof *states; i++) seq_bytes_release(&states[i]);
   seq_bytes_release(&run->states);
   seq_bytes_release(&run->fields);
   seq_bytes_release(&run->outputs);

@@ -8,7 +8,8 @@ typedef struct {
   SeqShards *shards;
   uint32_t random_key;
   int64_t position; // of the next part. The caller sets it to 0 for a new example
-  SeqBytes states, fields, outputs, zeros;
+  SeqBytes states;  // a SeqBytes for each member of an ensemble
+  SeqBytes fields, outputs, zeros;
 } SeqSeriesRun;
 
 bool seq_reads_previous(const SeqModel *model);

@@ -70,9 +70,15 @@ void seq_shards_free(SeqShards *shards) {
   free(shards);
 }
 
+bool seq_lacks_memory(const SeqPlan *plan, const char *message, SeqError *error) {
+  return seq_fail(error, SEQ_NO_MEMORY, "%s",
+                  plan && seq_keeps_whole_past(plan) ? SEQ_PAST_TOO_LARGE : message);
+}
+
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error) {
   for (int32_t i = 0; i < count; i++)
-    if (shards->each[i].failed) return seq_fail(error, SEQ_NO_MEMORY, SEQ_BATCH_TOO_LARGE);
+    if (shards->each[i].failed)
+      return seq_lacks_memory(seq_machine_plan(shards->each[i].machine), SEQ_BATCH_TOO_LARGE, error);
   return true;
 }
 

@@ -110,5 +110,7 @@ const SeqSortedExample *seq_shards_sort(SeqShards *shards, SeqBatch batch);
 // next call. With a count of 0 each works alone again.
 bool seq_shards_form_teams(SeqShards *shards, int32_t count, SeqError *error);
 
+// Fails with the message, or with a better one if the plan keeps a whole past. `plan` may be NULL.
+bool seq_lacks_memory(const SeqPlan *plan, const char *message, SeqError *error);
 // Whether the first `count` shards all got the memory that they needed.
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error);

@@ -18,7 +18,8 @@ typedef struct {
   const char *fixed; // a fixed axis that values may vary along just here, or NULL
   bool may_step;     // it may declare states
   bool uses_c;
-  bool causal; // they may not look ahead
+  bool causal;         // they may not look ahead
+  bool never_reverses; // as `near` forbids
 } Scope;
 
 #define TEXT(...) arena_format(s->arena, __VA_ARGS__)
@@ -69,7 +70,9 @@ static const char *along_axis(Scope *s, const char *x) {
   case 4: return TEXT("(%s / (1 + length(%s)))", x, s->axis);
   default:
     return TEXT("%s(%s, over: %s)",
-                ONE_OF("reverse", "last", "mean", "softmax", "log_softmax", "max", "min", "sum"), x, s->axis);
+                ONE_OF(s->never_reverses ? "cumsum" : "reverse", "last", "mean", "softmax", "log_softmax",
+                       "max", "min", "sum"),
+                x, s->axis);
   }
 }
 
@@ -368,4 +371,85 @@ const char *random_stream(Arena *arena, uint32_t seed) {
               "dense[size(target)](%s, %s)\n}\n",
               text, reads_tokens ? "words" : "series[4]", gives_tokens ? "labels" : "series[3]", s->equations,
               read, expression(s, width, 2));
+}
+
+// Attention in all its forms
+
+// One that has heads, in groups that share their keys or not.
+static const char *attention_by_heads(Scope *s, int width) {
+  int groups = 1 + draw(s, 3), members = 1 + draw(s, 2), run = 2 + draw(s, 17);
+  add_equation(s, TEXT("axis group: %d\n  axis member: %d", groups, members));
+  add_equation(s, TEXT("let q = split(split(dense[%d](query), group), member)", groups * members * run));
+  add_equation(s, TEXT("let k = split(dense[%d](memory), group)", groups * run));
+  add_equation(s, TEXT("let v = split(dense[%d](memory), group)", groups * (2 + draw(s, 17))));
+  add_equation(s, TEXT("param slope: [] along group\n  param table: [5]"));
+  add_equation(s, "let lag = position(query) - position(memory)");
+  const char *score = ONE_OF("ScaledDot(q, k)", "tanh(dot(q, k))", "Additive[9](q, k)", "sum(q * k * q) / 9",
+                             "-sum((q - k) ^ 2) / 9", "sum(dense[3](tanh(dense[5](q, k))))");
+  const char *bias = ONE_OF("0", "slope * lag / 9", "table[lag + 2.5]", "(if lag % 3 == 1 then -inf else 0)");
+  add_equation(s, TEXT("let scores = %s + %s", score, bias));
+  add_equation(
+      s, TEXT("let weights = %s", ONE_OF("softmax(scores, over: memory)", "softmax(scores, over: memory)",
+                                         "dropout(softmax(scores, over: memory), 0.2)", "sigmoid(scores) / 9",
+                                         "softmax(scores, over: memory) * softmax(scores, over: group)")));
+  return TEXT("dense[%d](join(join(sum(weights * v, over: memory), member), group))", width);
+}
+
+static const char *attention_by_pairs(Scope *s, int width, bool has_state) {
+  s->axis = "memory";
+  add_variable(s, "query", width);
+  if (has_state) {
+    add_equation(s, TEXT("state kept: [] along memory = %s", ONE_OF("0", "mean(memory)")));
+    add_variable(s, "kept", 0);
+  }
+  add_variable(s, "memory", width);
+  add_lets(s);
+  const char *score = any_scorer(s);
+  add_equation(
+      s, TEXT("let weights = softmax(%s(query, memory) + %s, over: memory)", score, expression(s, 0, 1)));
+  add_variable(s, "weights", 0);
+  if (has_state) add_equation(s, "kept' = kept / 2 + weights");
+  return TEXT("sum(weights * %s, over: memory)", expression(s, width, draw(s, 2)));
+}
+
+static const char *any_past(Scope *s, const char *x, bool is_bounded) {
+  return is_bounded || draw(s, 2) ? TEXT("past(%s, %s)", x, ONE_OF("1", "2", "3", "5", "20"))
+                                  : TEXT("past(%s)", x);
+}
+
+const char *random_attention(Arena *arena, uint32_t seed, bool streams) {
+  enum { SERIES, DECODED, GENERATED, WHOLE };
+  Scope *s = &(Scope){.arena = arena, .seed = &seed, .equations = ""};
+  int kind = draw(s, streams ? 2 : 4), width = 2 + draw_width(s);
+  s->uses_c = !draw(s, 5);
+  Scope scorer_scope = scope_within(s), inner = scope_within(s);
+  inner.never_reverses = kind >= GENERATED;
+  const char *text = s->uses_c ? "import \"" SOURCE_DIR "/tests/models/library/in_c.seq\"\n" : "";
+  text = TEXT("%s%s", text, scorer(&scorer_scope, width));
+  const char *mixed =
+      draw(s, 2) ? attention_by_heads(&inner, width) : attention_by_pairs(&inner, width, !draw(s, 5));
+  text = TEXT("%sattention Attend(query, memory: seq) {\n%s  return tanh(%s + query)\n}\n", text,
+              inner.equations, mixed);
+  text = TEXT("%scell Inward(x) {\n  state h: [%d]\n  h' = tanh(x + Attend(x, %s))\n  return h'\n}\n", text,
+              width, any_past(s, "h", streams));
+
+  add_equation(s, TEXT("let encoded = tanh(dense[%d](source))", width));
+  add_equation(s, kind == DECODED     ? TEXT("let y[0] = encoded + embed[%d](previous(target))", width)
+                  : kind == GENERATED ? TEXT("let y[0] = embed[%d](previous(target))", width)
+                                      : "let y[0] = encoded");
+  int layers = 1 + draw(s, 2);
+  for (int i = 0; i < layers; i++) {
+    const char *x = TEXT("y[%d]", i), *memory = any_past(s, x, streams);
+    if (kind >= GENERATED && draw(s, 3))
+      memory = draw(s, 2) ? TEXT("near(encoded, %d)", draw(s, 4)) : "encoded";
+    const char *layer = draw(s, 6) ? TEXT("Attend(%s, %s)", x, memory) : TEXT("Inward(%s)", x);
+    if (!draw(s, 6)) layer = TEXT("LocalM[%s, 2](%s, %s)", any_scorer(s), x, memory);
+    add_equation(s, TEXT("let y[%d] = %s + %s", i + 1, x, layer));
+  }
+  static const char *const targets[] = {"series[2] along source", "labels along source", "words",
+                                        "labels along source"};
+  return TEXT(
+      "%smodel Random(source: series[4]) -> target: %s {\n%s  return dense[size(target)](y[%d]%s)\n}\n", text,
+      targets[kind], s->equations, layers,
+      kind == SERIES || draw(s, 4) ? "" : TEXT(", first(y[%d])", layers));
 }

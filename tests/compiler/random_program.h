@@ -4,8 +4,11 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 const char *random_program(Arena *arena, uint32_t seed);
 // The same for programs that can stream.
 const char *random_stream(Arena *arena, uint32_t seed);
+// Attention over `past`, `near` and whole memories. With `streams`, only what a stream can have.
+const char *random_attention(Arena *arena, uint32_t seed, bool streams);

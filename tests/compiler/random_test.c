@@ -104,3 +104,19 @@ ParameterizedTest(const uint32_t *seed, random, scans_agree) {
   trial_close(trial);
   arena_free(arena);
 }
+
+ParameterizedTestParameters(random, attentions_agree) { return list_seeds(24); }
+
+ParameterizedTest(const uint32_t *seed, random, attentions_agree) {
+  Arena *arena = arena_new();
+  Trial *trial = open_random(arena, random_attention(arena, *seed, false), *seed);
+  if (*seed % 2) trial_lengthen(trial);
+  Learning reference = calm_reference(trial);
+  expect_compiled_to_agree(trial, reference, cpu_for(*seed));
+  if (*seed % 4 == 0) expect_compiled_to_agree(trial, reference, INTERPRETER);
+  if (*seed % 4 == 2) expect_unoptimised_to_agree(trial, reference, cpu_for(*seed));
+  if (*seed % 2 == 0 && !trial->model->signature->foreigns.count)
+    expect_finite_differences_to_agree(trial, reference);
+  trial_close(trial);
+  arena_free(arena);
+}

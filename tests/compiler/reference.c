@@ -59,6 +59,27 @@ static Point nth_point(const Evaluation *v, Point point, Axes axes, int number) 
   return other;
 }
 
+static bool is_in_bands(const Evaluation *v, Axes axes, Point point) {
+  for (int i = 0; i < axes.ragged_count; i++) {
+    Axis axis = axis_in(v->graph->signature, axes.list[i]);
+    if (axis.kind != AXIS_BAND || !axes_hold(axes, axis.band.query)) continue;
+    int lag = point[axis.band.query] - point[axes.list[i]];
+    if (lag > axis.band.behind || -lag > axis.band.ahead) return false;
+  }
+  return true;
+}
+
+// The positions of the node's axis that exist at a point: all, unless it is a band.
+static int first_position(const Evaluation *v, const Node *node, Point point, int *end) {
+  Axis axis = axis_in(v->graph->signature, node->axis);
+  *end = length_of(v, node->axis);
+  if (axis.kind != AXIS_BAND) return 0;
+  int first = (int)fmax(0, point[axis.band.query] - axis.band.behind);
+  *end = (int)fmax(first, fmin(*end, point[axis.band.query] + axis.band.ahead + 1));
+  return first;
+}
+
+// Zeros outside a band.
 static const double *value_at(Evaluation *v, const Node *node, Point point);
 
 // Entry `i` of a value, where a number stands for every entry.
@@ -91,7 +112,9 @@ static double entry_along(Evaluation *v, const Node *node, Point point, int posi
 
 static double entry_of_delay(Evaluation *v, const Node *node, Point point, int i) {
   int position = point[axis_index(node->axis)] - node->distance;
-  if (position < 0 || position >= length_of(v, node->axis)) return entry(v, node->inputs[1], point, i);
+  if (position < 0 || position >= length_of(v, node->axis) ||
+      !is_in_bands(v, node->axes, moved(v, point, node->axis, position)))
+    return entry(v, node->inputs[1], point, i);
   return entry_along(v, node, point, position, i);
 }
 
@@ -140,7 +163,10 @@ static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, 
   if (op == OP_LOSS_SCALE) return v->conditions.loss_scale;
   if (op == OP_IOTA) return i;
   if (op == OP_POSITION) return position;
-  if (op == OP_LENGTH) return length_of(v, node->axis);
+  if (op == OP_LENGTH) {
+    int end = 0, first = first_position(v, node, point, &end);
+    return end - first;
+  }
   if (op == OP_RANDOM) return random_entry(v, node, point, i);
   abort(); // only the plans for windows have another
 }
@@ -148,11 +174,12 @@ static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, 
 static double entry_on_axis(Evaluation *v, const Node *node, Point point, int i) {
   Op op = node->op;
   int position = point[axis_index(node->axis)], length = length_of(v, node->axis);
+  int end = 0, first = op == OP_RENAME ? 0 : first_position(v, node, point, &end);
   int run = width_of(v, op == OP_JOIN ? node->inputs[0] : node);
   if (op == OP_SHIFT) return entry_along(v, node, point, position - node->distance, i);
-  if (op == OP_REVERSE) return entry_along(v, node, point, length - 1 - position, i);
-  if (op == OP_FIRST) return entry_along(v, node, point, 0, i);
-  if (op == OP_LAST) return entry_along(v, node, point, length - 1, i);
+  if (op == OP_REVERSE) return entry_along(v, node, point, first + end - 1 - position, i);
+  if (op == OP_FIRST) return entry_along(v, node, point, first, i);
+  if (op == OP_LAST) return entry_along(v, node, point, end - 1, i);
   if (op == OP_RENAME) return entry_along(v, node, point, point[axis_index(node->to_axis)], i);
   if (op == OP_DELAY) return entry_of_delay(v, node, point, i);
   if (op == OP_SPLIT) return entry(v, node->inputs[0], point, (position * run) + i);
@@ -221,6 +248,7 @@ static void accumulate(Evaluation *v, const Node *node, Point point, double *out
   for (int i = 0; i < width && node->op == OP_MAX_OVER; i++) out[i] = -INFINITY;
   for (int number = 0; number < count_points(v, over); number++) {
     Point other = nth_point(v, point, over, number);
+    if (!is_in_bands(v, input->axes, other)) continue;
     const double *terms = node->op == OP_FOREIGN_GRADIENT ? run_c_code(v, input, other, node->operand)
                                                           : value_at(v, input, other);
     double *target = node->op == OP_ROW_SUM ? out + (int)entry(v, node->inputs[1], other, 0) * width : out;
@@ -237,6 +265,7 @@ static const double *value_at(Evaluation *v, const Node *node, Point point) {
   double **known = &v->known[node->id][number];
   if (*known) return *known;
 
+  if (!is_in_bands(v, node->axes, point)) return *known = NEW_ARRAY(v->arena, double, width_of(v, node));
   if (node->op == OP_FOREIGN) return *known = run_c_code(v, node, point, -1);
   int width = width_of(v, node);
   double *out = NEW_ARRAY(v->arena, double, width);

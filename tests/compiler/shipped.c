@@ -14,7 +14,8 @@ bool can_stream(const Trial *trial) {
   const Signature *signature = trial->model->signature;
   EACH(port, signature->ports)
     if (port.axis != NO_AXIS && port.axis != output_port(signature)->axis) return false;
-  return output_port(signature)->axis != NO_AXIS && !signature->look_ahead_words;
+  return output_port(signature)->axis != NO_AXIS && !signature->look_ahead_words &&
+         !signature->unbounded_past.span.source;
 }
 
 static void add_long_example(Trial *trial) {

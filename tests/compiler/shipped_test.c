@@ -60,7 +60,7 @@ Test(shipped, random_programs_stream) {
   for (uint32_t seed = 0; seed < (setting ? strtoul(setting, NULL, 10) : 12); seed++) {
     Arena *arena = arena_new();
     const char *path = arena_format(arena, "seed-%u.seq", seed);
-    write_file(path, random_stream(arena, seed));
+    write_file(path, seed % 3 == 2 ? random_attention(arena, seed, true) : random_stream(arena, seed));
     Trial *trial = trial_open(path, "");
     trial_fill_at_random(trial, seed);
     // Or a cell may be chaotic over the long example.

@@ -8,7 +8,8 @@ static int length_of(const Trial *trial, const SeqExample *example) {
 }
 
 static float *fresh_state(const Trial *trial, SeqPlanKind plan, const SeqExample *example) {
-  return NEW_ARRAY(trial->arena, float, (int)seq_state_length(trial->compiled, plan, example) + 1);
+  return NEW_ARRAY(trial->arena, float,
+                   (int)seq_state_length(trial->compiled, plan, example, length_of(trial, example)) + 1);
 }
 
 static bool draws_noise(const Trial *trial) {

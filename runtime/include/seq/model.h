@@ -14,6 +14,8 @@ enum {
   SEQ_END_TOKEN = 1,     // `</s>`
   // A scan keeps its large states only at every so many positions, and computes those between again.
   SEQ_CHUNK_STEPS = 16,
+  // A count of positions that no sequence reaches, and so stands for all.
+  SEQ_UNBOUNDED = (1 << 30) - 1,
   // Kernels hold a token as a float, which is exact up to here.
   SEQ_MAX_VOCABULARY = 1 << 24,
 };
@@ -125,6 +127,7 @@ typedef struct {
   SeqSpaceKind kind;
   int32_t rank;
   int32_t ports[SEQ_MAX_AXES]; // whose length each axis has
+  int32_t bands[SEQ_MAX_AXES]; // the most of its positions that have rows in one step, or 0 for all
   int32_t needs_positions;     // a kernel asks for SEQ_ARRAY_POSITIONS
   int32_t history;             // of hypotheses: the most steps that a buffer keeps, if that is more than one
 } SeqSpace;
@@ -137,6 +140,7 @@ typedef enum {
   SEQ_ARRAY_LENGTHS,          // [examples][ports]
   SEQ_ARRAY_IDS,              // [examples], for random draws
   SEQ_ARRAY_EXAMPLE_OF,       // [hypotheses]
+  SEQ_ARRAY_STARTS,           // [examples], the positions that earlier windows have had
   SEQ_BATCH_ARRAY_COUNT
 } SeqBatchArray;
 
@@ -185,6 +189,7 @@ typedef struct {
   int32_t space;
   SeqKeep keep;
   int32_t steps;    // of a ring: a power of two
+  int32_t history;  // in a window: the most steps before the first that it has rows for
   int32_t points;   // the product of the lengths of the fixed axes that it has room for
   SeqSize shape[2]; // a row holds so many of this
 } SeqBuffer;
@@ -333,10 +338,11 @@ typedef enum {
 //
 // In prediction it is an attention's alignment: a number for each head, in a space whose two axes are the
 // output's and then that of `port`, the memory. In a plan for windows it is a state, which the next window
-// finds in the buffer `carried`. In the plan for first values it is those of a weight.
+// finds in the buffer `carried`, or else the last `steps` of `buffer`, which it finds before that one's first
+// step. The first is always the count of positions. In the plan for first values it is those of a weight.
 typedef struct {
   const char *path;
-  int32_t buffer, port, carried;
+  int32_t buffer, port, carried, steps;
 } SeqExport;
 
 typedef struct {

@@ -1,0 +1,152 @@
+// `past` and `near`: a sequence, of which each position of a query sees only a run.
+//
+// Each is a RENAME to a new axis. Which axis is the query can be told only as axes are solved: it is the one
+// that the call around it steps along, or that of the call that it is given to, or else the sequence's own.
+#include "elaborate/builtins.h"
+
+#include <math.h>
+
+// A limit of `inf`, or one that no sequence could reach, is none.
+static bool read_limit(const Call *call, double least, int *limit) {
+  Site site = argument_site(call, 1);
+  double number = 0;
+  if (!as_constant(site, argument_value(call, 1), least ? "a window" : "a distance", &number)) return false;
+  if (number >= least && (number == floor(number) || !least)) {
+    *limit = (int)fmin(number - least, SEQ_UNBOUNDED);
+    return true;
+  }
+  if (least)
+    ERROR(site, "`past` keeps a whole number of positions, at least 1, but this is %g", number);
+  else
+    ERROR(site, "`near` reaches 0 or more positions each way, but this is %g", number);
+  return false;
+}
+
+static Value make_band(const Call *call, bool is_past) {
+  Elaborator *e = call->site.e;
+  Value value = argument_value(call, 0);
+  if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument_site(call, 0), value));
+  int limit = SEQ_UNBOUNDED;
+  if ((call->arguments.count > 1 && !read_limit(call, is_past, &limit)) || value.kind == VALUE_FAILED)
+    return FAILED;
+  Instance *owner = call->site.slot->instance;
+  value.node = make(graph_at(call->site), NODE(OP_RENAME, INPUTS(value.node), .along = step_axis_of(owner)));
+  value.is_output_port = false;
+  *map_place(e->arena, &e->bands, &value.node, sizeof value.node) =
+      NEW(e->arena, BandRequest, call->builtin->name, is_past, limit, is_past ? 0 : limit, owner);
+  if (is_past) return value;
+  if (owner) PUSH(e->arena, owner->near_bands, value.node);
+  if (limit) note_look_ahead(call, value.node);
+  return value;
+}
+
+Value run_past(Call *call) { return make_band(call, true); }
+Value run_near(Call *call) { return make_band(call, false); }
+
+const BandRequest *band_request(const Elaborator *e, const Node *node) {
+  return node->op == OP_RENAME ? map_find(&e->bands, &node, sizeof node) : NULL;
+}
+
+Value out_of_bands(Site site, const Instance *owner, Value value) {
+  if (!owner || (value.kind != VALUE_TENSOR && value.kind != VALUE_TOKEN) || value.node->op == OP_WEIGHT)
+    return value;
+  if (!take_steps(site, owner->near_bands.count)) return FAILED;
+  EACH(band, owner->near_bands)
+    value.node = make(graph_at(site), NODE(OP_RENAME, INPUTS(value.node), .along = band));
+  return value;
+}
+
+// Axes
+
+// Those of one definition that hold the same positions are one axis, so that keys meet their values.
+static int find_band_axis(Elaborator *e, const BandRequest *request, int from, int query) {
+  Signature *signature = e->signature;
+  Axis about = axis_in(signature, from);
+  Band band = {query, request->behind, request->ahead, from};
+  if (about.kind == AXIS_BAND) {
+    band.behind = (int)fmin(band.behind, about.band.behind);
+    band.ahead = (int)fmin(band.ahead, about.band.ahead);
+    band.whole = about.band.whole;
+  }
+  intptr_t key[] = {(intptr_t)request->owner, about.port, query, band.behind, band.ahead};
+  void **known = map_place(e->arena, &e->band_axes, key, sizeof key);
+  if (*known) return *(int *)*known;
+  if (from == query) band.whole = add_copy_of_axis(e, query);
+  int original = about.port == axis_in(signature, query).port ? query : about.port;
+  int axis =
+      add_axis(e->arena, signature, (Axis){AXIS_BAND, about.name, about.port, .original = original, band});
+  *known = NEW(e->arena, int, axis);
+  return axis;
+}
+
+Axes solve_band(Elaborator *e, Node *node) {
+  Axes given = ragged_axes(node->inputs[0]->axes);
+  if (node->axis != NO_AXIS || !given.count) return derive_axes(node);
+  int query = node->along && node->along->axis != NO_AXIS ? node->along->axis : given.list[0];
+  if (!(node->along && node->along->axis != NO_AXIS) && axis_is_band(e->signature, query))
+    query = axis_in(e->signature, query).band.query;
+  node->axis = given.count > 1 ? axes_without(given, query).list[0] : given.list[0];
+  node->to_axis = find_band_axis(e, band_request(e, node), node->axis, query);
+  return derive_axes(node);
+}
+
+Axes solve_band_exit(const Elaborator *e, Node *node) {
+  const Node *band = node->along;
+  if (band->axis != NO_AXIS && axes_hold(node->inputs[0]->axes, band->to_axis) &&
+      band->axis != axis_in(e->signature, band->to_axis).band.query) {
+    node->axis = band->to_axis;
+    node->to_axis = band->axis;
+  }
+  return derive_axes(node);
+}
+
+// Rules
+
+static bool check_request(Elaborator *e, const Node *node, const BandRequest *request) {
+  const Signature *signature = e->signature;
+  Axes given = ragged_axes(node->inputs[0]->axes);
+  if (node->axis == NO_AXIS) {
+    error_at(e->diagnostics, node->origin, "`%s` needs a sequence, but this value has no positions",
+             request->name);
+    return false;
+  }
+  Axis own = axis_in(signature, node->to_axis), from = axis_in(signature, node->axis);
+  const char *query = axes_in_words(e->graph, axes_with(EXAMPLE_AXES, own.band.query));
+  if (axis_is_band(signature, own.band.query) ||
+      (from.kind == AXIS_BAND && from.band.query != own.band.query))
+    return BREACH(error_at(e->diagnostics, node->origin,
+                           "`%s` cannot be taken within another query's `past` or `near`", request->name),
+                  "attend first, and take `past` or `near` of the result");
+  if (axes_without(axes_without(given, node->axis), own.band.query).count ||
+      (is_past(own) && given.count > 1))
+    return BREACH(error_at(e->diagnostics, node->origin,
+                           "`%s` needs one sequence, but this value varies along %s", request->name,
+                           axes_in_words(e->graph, given)),
+                  "reduce the others away with `over:`");
+  return !request->is_past || is_past(own) ||
+         BREACH(error_at(e->diagnostics, node->origin,
+                         "`past` looks back from the query's position along %s, but this lies along `%s`",
+                         query, own.name),
+                "pass another sequence whole, or the part of it that is `near(x, D)`");
+}
+
+bool check_bands(Elaborator *e, const Node *node) {
+  const Signature *signature = e->signature;
+  const BandRequest *request = band_request(e, node);
+  if (request) return check_request(e, node, request);
+  if (node->op == OP_FIRST && node->axis != NO_AXIS) {
+    int band = find_band(signature, node->inputs[0]->axes);
+    if (band != NO_AXIS && axis_in(signature, band).band.query == node->axis)
+      return BREACH(error_at(e->diagnostics, node->origin,
+                             "`first` cannot take one query's part of a memory from `past` or `near`"),
+                    "reduce the memory away first, with `over:`");
+  }
+  if (!axis_is_band(signature, node->axis)) return true;
+  if (node->op == OP_DELAY || (node->op == OP_RENAME && node->along->op == OP_AXIS))
+    return BREACH(error_at(e->diagnostics, node->op == OP_DELAY ? node->along->origin : node->origin,
+                           "nothing steps along a memory from `past` or `near`"),
+                  "run this on the sequence, and take `past` or `near` of the result");
+  return node->op != OP_REVERSE || is_past(axis_in(signature, node->axis)) ||
+         BREACH(error_at(e->diagnostics, node->origin, "a memory from `near` cannot be reversed"),
+                "reverse the sequence before `near`");
+}
