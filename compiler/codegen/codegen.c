@@ -25,7 +25,8 @@ static int panel_width_for(const Tiling *tiling, Size columns) {
 }
 
 Tiling tiling_for(const Target *target) {
-  enum { HALF_A_FIRST_CACHE = 4096 };
+  // More queries would make deeper products, but compute more of the pairs that lie outside a band.
+  enum { HALF_A_FIRST_CACHE = 4096, QUERY_TILE = 32 };
   const VectorUnit *unit = target->vectors;
   // Two vectors at a time need twice the registers, which only those with masks have.
   return (Tiling){unit->lanes,
@@ -35,6 +36,7 @@ Tiling tiling_for(const Target *target) {
                   unit,
                   target->precision,
                   target->is_library,
+                  .query_tile = QUERY_TILE,
                   .keeps_denormals = target->architecture == ARCH_WASM32};
 }
 

@@ -36,3 +36,7 @@ void emit_outer_product(Emitter *e, const Contraction *product);
 
 // small_product.c: c = a @ b, for matrices that are used too little to be worth packing.
 void emit_small_product(Emitter *e, Matrix a, ContractPart part);
+
+// pair_product.c: the products of a region, whose `b` is padded. If that is transposed, `most_turned` is the
+// most rows that it has in memory, and otherwise 0.
+void emit_pair_product(Emitter *e, Matrix a, bool transposes_a, ContractPart part, int most_turned);

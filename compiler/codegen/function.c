@@ -160,7 +160,11 @@ static void emit_contract(const FunctionEmitter *f, const Instruction *at) {
          (ContractPart){matrix_of(f, part[PART_B]), matrix_of(f, part[PART_START]),
                         matrix_of(f, part[PART_C])});
   }
-  if (at->operands[CONTRACT_A]->is_transposed) {
+  if (part_of(at, 0)[PART_B]->is_padded) {
+    EACH(part, product.parts)
+      emit_pair_product(e, product.a, at->operands[CONTRACT_A]->is_transposed, part,
+                        part_of(at, part_index)[PART_B]->is_transposed ? (int)at->integer : 0);
+  } else if (at->operands[CONTRACT_A]->is_transposed) {
     emit_outer_product(e, &product);
   } else if (part_of(at, 0)[PART_B]->kind == DO_PANELS) {
     Index panel = index_in(f, part_of(at, 0)[PART_B], 1);

@@ -8,7 +8,7 @@ typedef struct {
   bool is_optional;
 } Pass;
 
-enum { MOST_PASSES = 16 };
+enum { MOST_PASSES = 18 };
 
 // Products are always split, or a weight's gradient would be a whole matrix for each position. Renames are
 // always sunk, since only the sequence itself has a history.
@@ -16,10 +16,11 @@ enum { MOST_PASSES = 16 };
 #define OPTIONAL(name) {#name, name, true}
 #define TO_PRODUCTS                                                                                          \
   OPTIONAL(distribute_products), PASS(split_products), OPTIONAL(group_sums), PASS(sink_renames)
+#define TO_TILES OPTIONAL(contract_pairs), OPTIONAL(form_regions)
 #define TO_TRAIN                                                                                             \
   OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), OPTIONAL(list_rows),                 \
-      OPTIONAL(recompute_states), OPTIONAL(isolate_states)
-#define TO_INFER PASS(mark_uneven), OPTIONAL(cut_into_strips), OPTIONAL(isolate_states)
+      OPTIONAL(recompute_states), OPTIONAL(isolate_states), TO_TILES
+#define TO_INFER PASS(mark_uneven), OPTIONAL(cut_into_strips), OPTIONAL(isolate_states), TO_TILES
 static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_TRAIN] = {PASS(for_training), TO_PRODUCTS, TO_TRAIN},
     [SEQ_PLAN_EVAL] = {PASS(for_evaluation), TO_PRODUCTS, TO_INFER},

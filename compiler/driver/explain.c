@@ -158,9 +158,10 @@ static json_t *describe_plan(Explainer *x, const Plan *plan, bool trains) {
       for (int k = 0; k < section.kernel_count; k++)
         json_array_append_new(
             kernels, describe_kernel(x, plan, &plan->kernels.items[section.first_kernel + k], trains));
-      json_array_append_new(sections, json_pack("{s:o, s:b, s:o}", "loop",
-                                                describe_course(plan, section.run, section.axis), "scan",
-                                                is_scan(plan, section), "kernels", kernels));
+      json_array_append_new(sections, json_pack("{s:s?, s:o, s:b, s:o}", "tiles",
+                                                region_in(plan, section) ? section_text(plan, section) : NULL,
+                                                "loop", describe_course(plan, section.run, section.axis),
+                                                "scan", is_scan(plan, section), "kernels", kernels));
     }
     json_array_append_new(stages,
                           json_pack("{s:o, s:o}", "blocks", describe_course(plan, stage.run, stage.axis),
@@ -309,12 +310,13 @@ static void print_plan(FILE *out, Arena *arena, const char *title, const json_t 
          (TableRow){
              {*blocks ? arena_format(arena, "in blocks of positions, %s", blocks) : "on the whole batch"}});
     EACH_JSON(section, json_object_get(stage, "sections")) {
-      const char *loop = text_of(arena, section, "loop");
+      const char *loop = text_of(arena, section, "loop"), *tiles = text_of(arena, section, "tiles");
       PUSH(arena, table,
            (TableRow){
-               {*loop ? arena_format(arena, "  inside the %s %s, at each step",
+               {*loop    ? arena_format(arena, "  inside the %s %s, at each step",
                                      json_is_true(json_object_get(section, "scan")) ? "scan" : "loop", loop)
-                      : "  outside the loops"}});
+                : *tiles ? arena_format(arena, "  in %s, with nothing stored for each pair", tiles)
+                         : "  outside the loops"}});
       EACH_JSON(kernel, json_object_get(section, "kernels")) PUSH(arena, table, kernel_row(arena, kernel));
     }
   }

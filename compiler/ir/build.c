@@ -16,8 +16,12 @@ static void add_size(Arena *arena, Key *key, Size size) {
 static void **find_equal(Graph *graph, const Node *node) {
   Arena *arena = graph->arena;
   int flags = node->is_branch | node->is_transposed << 1 | node->is_uneven << 2 | node->is_recomputed << 3;
-  int64_t words[64] = {(node->op << 8) | flags, node->payload,   node->axis,
-                       node->shape.rank,        node->axes.kind, node->axes.count};
+  int64_t words[64] = {((int64_t)node->region << 32) | (node->op << 8) | flags,
+                       node->payload,
+                       node->axis,
+                       node->shape.rank,
+                       node->axes.kind,
+                       node->axes.count};
   memcpy(&words[6], &node->number, sizeof(double));
   Key key = {words, 7, COUNT_OF(words)};
   for (int i = 0; i < node->axes.count; i++) PUSH(arena, key, node->axes.list[i]);
@@ -48,7 +52,7 @@ Node *make_along(Graph *graph, int axis, Node description) {
   if (!graph->simplifies || description.op == OP_DELAY || description.op == OP_GRADIENT ||
       description.op == OP_ROW_LIST)
     return append(graph, description);
-  Node *simpler = simplify(graph, &description);
+  Node *simpler = description.region ? NULL : simplify(graph, &description); // or it might leave its region
   if (simpler) return make_spread(graph, simpler, description.shape, description.axes);
   void **equal = find_equal(graph, &description);
   if (!*equal) *equal = append(graph, description);

@@ -15,6 +15,13 @@ int64_t count_fixed_points(const Signature *signature, Axes axes) {
   return points;
 }
 
+Axes work_axes(const Node *node) {
+  Axes work = node->axes;
+  for (int i = 0; works_at_inputs(node) && i < node->input_count; i++)
+    work = axes_union(work, node->inputs[i]->axes);
+  return work;
+}
+
 int find_band(const Signature *signature, Axes axes) {
   for (int i = 0; i < axes.ragged_count; i++)
     if (is_bounded_in(signature, axes, axes.list[i])) return axes.list[i];
@@ -77,6 +84,7 @@ Graph *graph_copy(Arena *arena, const Graph *graph) {
   }
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
     if (graph->results[i]) copy->results[i] = copy->nodes.items[graph->results[i]->id];
+  EACH(region, graph->regions) PUSH(arena, copy->regions, region);
   copy->gradients = copies_of(copy, graph->gradients);
   copy->exports = copies_of(copy, graph->exports);
   copy->shown = copies_of(copy, graph->shown);

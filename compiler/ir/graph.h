@@ -39,6 +39,7 @@ struct Node {
     SeqInitKind init;
     int payload; // whichever it is
   };
+  int region; // 1 + its place in the graph's list of those, or 0
   double number;
   Size offset[2];
   bool is_branch;     // SELECT: it is a program's `if`
@@ -106,6 +107,14 @@ static inline const char *foreign_symbol(Arena *arena, const char *name, bool ba
   return arena_format(arena, "%s_%s", name, backward ? "backward" : "forward");
 }
 
+// Nodes that one kernel computes, for a tile of queries at a time against all the keys that those see.
+typedef struct {
+  int query, key; // axes
+  Axes task_axes; // fixed ones, each of whose points can be done by itself
+} Region;
+
+typedef LIST(Region) Regions;
+
 typedef struct Graph Graph;
 
 // What a model shows to the outside. All of its graphs share one.
@@ -139,6 +148,7 @@ struct Graph {
   Nodes gradients;
   Nodes exports; // as SeqExport: the alignments, or for windows the states, and the readers of a HISTORY
   Nodes shown;   // the named values, each once
+  Regions regions;
   // New nodes take these.
   Origin origin;
   const char *path;
@@ -188,6 +198,17 @@ static inline bool is_resumed(const Node *node) {
 static inline bool is_history_export(const Node *export) {
   return (export->op == OP_SHIFT || export->op == OP_RENAME) && export->inputs[0]->op == OP_HISTORY;
 }
+
+// Whether it adds to its result, which must be cleared first.
+static inline bool is_accumulated(const Node *node) {
+  return op_form(node->op) == FORM_ACCUMULATED || node->op == OP_OUTER_SUM || node->op == OP_WEIGHTED_SUM;
+}
+// Whether it is computed at the points of its inputs, and not at its own.
+static inline bool works_at_inputs(const Node *node) {
+  return is_accumulated(node) || op_form(node->op) == FORM_SCATTERED;
+}
+// Those points.
+Axes work_axes(const Node *node);
 
 // The type rules. Where ops.h says "given", they return what the node has.
 Shape derive_shape(Arena *arena, const Node *node);

@@ -94,6 +94,8 @@
   X(BLOCK,         "block",       1,     PRODUCT,     MEMORY, HERE,   BLOCK,    given,       joined,  none,      none)      /* of a matrix, packed */ \
   X(PRODUCT,       "product",     2,     PRODUCT,     MEMORY, HERE,   NONE,     matmul,      joined,  product,   product)   /* vector @ block */ \
   X(OUTER_SUM,     "outer_sum",   2,     PRODUCT,     MEMORY, ALL,    BLOCK,    given,       given,   outer_sum, none)      /* over all that the result lacks */ \
+  X(DOTS,          "dots",        2,     PRODUCT,     MEMORY, HERE,   NONE,     number,      joined,  dots,      none)      /* of a query's vector and a key's */ \
+  X(WEIGHTED_SUM,  "weighted_sum", 2,    PRODUCT,     MEMORY, ALL,    NONE,     elementwise, summed,  weighted_sum, none)   /* of vectors along its axis, by a number for each pair */ \
   X(FOREIGN,       "extern",      ANY,   FOREIGN,     MEMORY, HERE,   CALL,     given,       joined,  none,      foreign) \
   X(FOREIGN_BACKWARD, "extern_backward", \
                                   ANY,   FOREIGN,     MEMORY, HERE,   CALL,     given,       joined,  none,      none)      /* of those inputs, y, dy and sum(abs(dy)) */ \

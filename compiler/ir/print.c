@@ -73,6 +73,7 @@ void node_print(FILE *out, const Graph *graph, const Node *node) {
   for (int i = 0; i < node->input_count; i++) fprintf(out, " %%%d", node->inputs[i]->id);
   print_attributes(out, graph, node);
   if (node->is_recomputed) fputs(" again", out);
+  if (node->region) fprintf(out, " in region %d", node->region);
 }
 
 void graph_print(FILE *out, const Graph *graph) {

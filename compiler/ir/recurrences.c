@@ -53,7 +53,7 @@ Recurrences find_cycles(const Graph *graph) { return describe_loops(graph, find_
 
 // Whether the node could be computed at each step of the delay's loop.
 static bool may_join(Recurrences cycles, const Node *node, const Node *delay) {
-  if (!has_rows_of(node, delay) || node->is_backward != delay->is_backward) return false;
+  if (!has_rows_of(node, delay) || node->region || node->is_backward != delay->is_backward) return false;
   const Recurrence *own = recurrence_of(cycles, node);
   if (own->delay)
     return !own->obstacle &&

@@ -5,6 +5,7 @@ enum { LEAST_SPARE_PIECES = 8192, SPARE_PIECES_PER_NODE = 2 };
 
 Rewriter rewriter_new(const Graph *from, bool simplifies) {
   Graph *to = graph_new(from->arena, from->signature, simplifies);
+  EACH(region, from->regions) PUSH(to->arena, to->regions, region);
   to->spare_pieces = LEAST_SPARE_PIECES + (SPARE_PIECES_PER_NODE * from->nodes.count);
   return (Rewriter){.from = from, .to = to, .mapped = NEW_ARRAY(from->arena, Node *, from->nodes.count)};
 }

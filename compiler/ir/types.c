@@ -59,6 +59,8 @@ static Axes axes_joined(const Node *node) {
 
 static Axes axes_dropped(const Node *node) { return axes_without(node->inputs[0]->axes, node->axis); }
 
+static Axes axes_summed(const Node *node) { return axes_without(axes_joined(node), node->axis); }
+
 static Axes axes_renamed(const Node *node) {
   return node->axis == NO_AXIS ? node->inputs[0]->axes : axes_with(axes_dropped(node), node->to_axis);
 }
@@ -102,6 +104,10 @@ static bool inputs_fit(const Graph *graph, const Node *node) {
   if (op == OP_BROADCAST) return shape_equal(in[0]->shape, vector_shape(node->shape.sizes[node->dimension]));
   if (op == OP_SPLIT) return is_cut_into(graph, in[0], node, node->axis);
   if (op == OP_JOIN) return is_cut_into(graph, node, in[0], node->axis);
+  if (op == OP_DOTS) return shape_equal(in[0]->shape, in[1]->shape) && node->axes.ragged_count == 2;
+  if (op == OP_WEIGHTED_SUM)
+    return !in[0]->shape.rank && in[0]->axes.ragged_count == 2 && in[1]->axes.ragged_count == 1 &&
+           axes_hold(in[1]->axes, node->axis);
   if (op == OP_OUTER_SUM) return same_rows(in[0]->axes, in[1]->axes);
   if (op == OP_BLOCK || op == OP_GRADIENT) return in[0]->axes.kind == SEQ_SPACE_SINGLE;
   if (op_form(op) == FORM_ACCUMULATED) return axes_within(node->axes, in[0]->axes);

@@ -128,11 +128,13 @@ struct Instruction {
   Instruction **operands;
   int operand_count;
   Op op;
-  // For CONTRACT, the most rows of a stream's block. For CALL, the inputs, weights and result.
+  // For CONTRACT, the most rows of a stream's block, or columns of a transposed `b`. For CALL, the inputs,
+  // weights and result.
   int64_t integer;
   double number;
   SeqPrecision precision; // of a CONTRACT's operands, or of what PACK writes
   bool is_transposed;     // MATRIX
+  bool is_padded;         // MATRIX: a product may read a whole tile from any of its entries
   bool is_backward;       // CALL
   const char *symbol;     // CALL
   const Function *callee;

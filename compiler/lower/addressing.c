@@ -136,7 +136,9 @@ Range band_at(Lowering *l, const Point *point, int axis, Ref query) {
   if (about.band.behind != SEQ_UNBOUNDED)
     first = most(b, first, minus(b, centre, integer(b, about.band.behind)));
   Ref end = plus(b, centre, integer(b, about.band.ahead + 1));
-  return (Range){first, is_past(about) ? end : most(b, first, least(b, end, axis_length_at(l, point, axis)))};
+  if (is_past(about)) return (Range){first, end};
+  Ref length = axis_length_at(l, point, axis);
+  return (Range){least(b, first, length), least(b, end, length)};
 }
 
 Range axis_range_at(Lowering *l, const Point *point, int axis) {
@@ -351,6 +353,14 @@ static StoredRow find_row(Lowering *l, const Look *look, const Buffer *buffer, A
 
 // Buffers
 
+static Ref fixed_point_in(Lowering *l, const Look *look, Axes fixed) {
+  Ref place = integer(l->b, 0);
+  for (int i = 0; i < fixed.count; i++)
+    place = plus(l->b, times(l->b, place, axis_length_at(l, look->point, fixed.list[i])),
+                 position_in(l, look, fixed.list[i]));
+  return place;
+}
+
 static const char *buffer_name(Lowering *l, const Buffer *buffer) {
   if (!l->names_buffers) return NULL;
   const Node *node = buffer->role == SEQ_BUFFER_PACKED ? buffer->node->inputs[0] : buffer->node;
@@ -373,6 +383,23 @@ static RowAddress address_in_stream(Lowering *l, const Look *look, const Placeme
   return (RowAddress){offset(b, start, times(b, row, stride)), stride, look->exists};
 }
 
+// For each fixed point in turn, a row for each key that is kept, and within that for each query of the tile.
+static StoredRow row_in_tile(Lowering *l, const Look *look, const Buffer *buffer) {
+  LoopBuilder *b = l->b;
+  const RegionTask *tile = l->tile;
+  bool has_query = axes_hold(buffer->node->axes, tile->region->query);
+  Ref row = fixed_point_in(l, look, axes_in_row(l->plan, buffer));
+  if (axes_hold(buffer->node->axes, tile->region->key)) {
+    Range keys = has_query ? tile->keys : tile->all_keys;
+    Ref before = minus(b, times(b, row, minus(b, keys.end, keys.first)), keys.first),
+        key = position_in(l, look, tile->region->key);
+    if (!has_query) return (StoredRow){before, key};
+    row = plus(b, before, key);
+  }
+  return (StoredRow){minus(b, times(b, row, integer(b, l->tiling->query_tile)), tile->queries.first),
+                     position_in(l, look, tile->region->query)};
+}
+
 static RowAddress address_in_batch(Lowering *l, const Look *look, const Placement *placement) {
   LoopBuilder *b = l->b;
   const Buffer *buffer = &l->plan->buffers.items[placement->buffer];
@@ -382,13 +409,13 @@ static RowAddress address_in_batch(Lowering *l, const Look *look, const Placemen
   if (placement->space.kind == SEQ_SPACE_SINGLE || buffer->keep == SEQ_KEEP_TASK)
     return (RowAddress){start, zero, look->exists};
 
+  bool is_tile = buffer->keep == SEQ_KEEP_TILE;
   Ref width = length_of(l, buffer->node->shape);
-  Ref stride =
-      width->kind == DO_INTEGER
-          ? integer(b, seq_row_stride(width->integer *
-                                      count_fixed_points(signature_of(l), axes_in_row(l->plan, buffer))))
-          : from_batch(l, SEQ_ARRAY_STRIDES, operand(l, "buffer", placement->buffer));
-  StoredRow row = find_row(l, look, buffer, placement->space);
+  int64_t points = is_tile ? 1 : count_fixed_points(signature_of(l), axes_in_row(l->plan, buffer));
+  Ref stride = width->kind == DO_INTEGER
+                   ? integer(b, seq_row_stride(width->integer * points))
+                   : from_batch(l, SEQ_ARRAY_STRIDES, operand(l, "buffer", placement->buffer));
+  StoredRow row = is_tile ? row_in_tile(l, look, buffer) : find_row(l, look, buffer, placement->space);
   if (!look->is_sure_of_row)
     row = (StoredRow){zero, choose(b, look->exists, plus(b, row.origin, row.rest), zero)};
   return (RowAddress){offset(b, offset(b, start, times(b, row.origin, stride)), times(b, row.rest, stride)),
@@ -425,13 +452,10 @@ static RowAddress address_as(Lowering *l, const Look *look, const Node *node) {
     return whole;
   }
   RowAddress found = (l->stream ? address_in_stream : address_in_batch)(l, look, placement);
-  Axes fixed = axes_in_row(l->plan, &l->plan->buffers.items[placement->buffer]);
-  if (!fixed.count) return found;
-  Ref place = integer(b, 0);
-  for (int i = 0; i < fixed.count; i++)
-    place = plus(b, times(b, place, axis_length_at(l, look->point, fixed.list[i])),
-                 position_in(l, look, fixed.list[i]));
-  found.start = offset(b, found.start, times(b, place, point_length(l, node)));
+  const Buffer *buffer = &l->plan->buffers.items[placement->buffer];
+  Axes fixed = axes_in_row(l->plan, buffer);
+  if (fixed.count && buffer->keep != SEQ_KEEP_TILE)
+    found.start = offset(b, found.start, times(b, fixed_point_in(l, look, fixed), point_length(l, node)));
   return found;
 }
 
@@ -464,14 +488,18 @@ static Ref open_all_at_once(Lowering *l, Points *points, Range range) {
 
 // With a step of 0, all its positions are taken at once.
 static void open_axis(Lowering *l, Points *points, Traversal traversal, int place, int step) {
-  int axis = l->space.list[place], of_task = l->scan ? axes_find(l->scan->task_axes, axis) : -1;
+  Axes tasks = l->scan ? l->scan->task_axes : l->tile ? l->tile->region->task_axes : SINGLE_AXES;
+  int axis = l->space.list[place], of_task = axes_find(tasks, axis);
   if (of_task >= 0) {
     points->point.at[place] = l->task_at[of_task];
     return;
   }
   const char *name = axis_in(signature_of(l), axis).name;
   if (l->names_buffers) name = axis_text(l->plan->graph, axis);
-  Range range = axis_range_at(l, &points->point, axis);
+  Range range = !l->tile || axis_is_fixed(axis) ? axis_range_at(l, &points->point, axis)
+                : axis == l->tile->region->key  ? l->tile->keys
+                : l->space.ragged_count == 1    ? l->tile->queries
+                                                : queries_of_key(l, &points->point, points->point.at[1]);
   points->point.at[place] =
       step ? open_loop(l, points, loop_over(l, false, name, range.first, range.end, step),
                        axis == traversal.descending_axis)
@@ -496,7 +524,24 @@ static void open_steps(Lowering *l, Points *points, Traversal traversal) {
     open_axis(l, points, traversal, i, i + 1 == l->space.ragged_count ? traversal.tile_rows : 1);
 }
 
+void open_fixed_axes(Lowering *l, Points *points, Traversal traversal) {
+  for (int i = l->space.ragged_count; i < l->space.count; i++)
+    open_axis(l, points, traversal, i,
+              i + 1 == l->space.count && traversal.tile_points ? traversal.tile_points : 1);
+}
+
+// The queries are innermost, as they are in memory.
+static Points open_tile(Lowering *l, Traversal traversal) {
+  Points points = {.point = {.member = l->tile->member}};
+  open_fixed_axes(l, &points, traversal);
+  if (l->space.ragged_count > 1) open_axis(l, &points, traversal, 1, 1);
+  open_axis(l, &points, traversal, 0, traversal.tile_rows);
+  points.run = points.nests[points.count - 1];
+  return points;
+}
+
 Points open_points(Lowering *l, Traversal traversal) {
+  if (l->tile) return open_tile(l, traversal);
   Points points = {0};
   Axes space = l->space;
   if (goes_by_steps(l->plan, space, traversal)) {
@@ -513,9 +558,7 @@ Points open_points(Lowering *l, Traversal traversal) {
             : open_loop(l, &points, rows, space.ragged_count && space.list[0] == traversal.descending_axis);
   }
   points.run = points.nests[points.count - 1];
-  for (int i = space.ragged_count; i < space.count; i++)
-    open_axis(l, &points, traversal, i,
-              i + 1 == space.count && traversal.tile_points ? traversal.tile_points : 1);
+  open_fixed_axes(l, &points, traversal);
   if (traversal.tile_points) points.run = points.nests[points.count - 1];
   return points;
 }
@@ -527,7 +570,7 @@ void close_points(Lowering *l, Points *points) {
 Point point_after(Lowering *l, Point point, Ref count, bool is_within_row) {
   Ref *along = is_within_row ? &point.at[l->space.count - 1]
                : point.row   ? &point.row
-                             : &point.at[l->space.ragged_count - 1];
+                             : &point.at[l->tile ? 0 : l->space.ragged_count - 1];
   *along = plus(l->b, *along, count);
   return point;
 }

@@ -39,7 +39,7 @@ static const Node *block_of(const Plan *plan, const Node *node) {
 
 int slice_columns(const Plan *plan, const Tiling *tiling, const Kernel *kernel, Size *columns) {
   const Node *first = kernel->nodes.items[0];
-  if (kernel->kind == KERNEL_SCAN) {
+  if (kernel->kind == KERNEL_SCAN || kernel->kind == KERNEL_REGION) {
     *columns = fixed_size(count_fixed_points(plan->graph->signature, kernel->space));
     return 1;
   }
@@ -54,7 +54,7 @@ int slice_columns(const Plan *plan, const Tiling *tiling, const Kernel *kernel, 
 }
 
 static Nest open_slices(Lowering *l) {
-  if (l->stream || has_band(l->plan, l->space))
+  if (l->stream || l->tile || has_band(l->plan, l->space))
     return (Nest){NULL, integer(l->b, 0), integer(l->b, INT32_MAX), true};
   return open_nest(l->b, DO(TASKS, ON(argument(l, SEQ_TASK_FIRST_SLICE), argument(l, SEQ_TASK_END_SLICE)),
                             .name = "slice"));
@@ -181,7 +181,7 @@ static void lower_fill(Lowering *l, const Node *node) {
   }
 }
 
-// A task of a scan has only some points of a row, and a band only some rows.
+// A task of a scan or a region has only some points of a row, and a band only some rows.
 static void lower_fill_by_points(Lowering *l, const Node *node) {
   LoopBuilder *b = l->b;
   int width = l->tiling->width;
@@ -270,12 +270,15 @@ void lower_kernel(Lowering *l, const Kernel *kernel) {
   switch (kernel->kind) {
   case KERNEL_SWEEP: lower_sweep(l, kernel, traversal); break;
   case KERNEL_FILL:
-    (l->scan || has_band(l->plan, l->space) ? lower_fill_by_points : lower_fill)(l, kernel->nodes.items[0]);
+    (l->scan || l->tile || has_band(l->plan, l->space) ? lower_fill_by_points
+                                                       : lower_fill)(l, kernel->nodes.items[0]);
     break;
   case KERNEL_PRODUCT: lower_products(l, kernel->nodes); break;
   case KERNEL_OUTER: lower_outer(l, kernel, traversal); break;
   case KERNEL_PACK: lower_pack(l, kernel->nodes.items[0], traversal); break;
   case KERNEL_FOREIGN: lower_foreign(l, kernel, traversal); break;
-  case KERNEL_SCAN: break; // it is lowered from its section
+  case KERNEL_CONTRACT: lower_contraction(l, kernel->nodes.items[0]); break;
+  case KERNEL_SCAN:
+  case KERNEL_REGION: break; // these are lowered from their sections
   }
 }

@@ -19,6 +19,18 @@ typedef struct {
 int space_number(Spaces *spaces, Axes space);
 
 typedef struct {
+  Ref first, end;
+} Range;
+
+// Where a region's task is.
+typedef struct {
+  const Region *region;
+  Ref member;
+  Range all_keys;      // that any of the example's queries sees
+  Range queries, keys; // of the tile at hand
+} RegionTask;
+
+typedef struct {
   LoopBuilder *b;
   const Plan *plan;
   const Tiling *tiling;
@@ -30,6 +42,7 @@ typedef struct {
   Ref step;                     // in a loop, the one position that it is at. Otherwise NULL
   Ref first_member, end_member; // in a grid of steps
   const TimeLoop *scan;         // that the kernel is part of,
+  const RegionTask *tile;       // or else this,
   Ref task_at[SEQ_MAX_AXES];    // and the task's place along that one's fixed axes
 } Lowering;
 
@@ -54,10 +67,6 @@ Ref member_in_order(Lowering *l, Ref place);
 Ref place_in_ring(Lowering *l, Ref position, int64_t steps);
 Ref position_at(Lowering *l, const Point *point, int axis);
 Ref axis_length_at(Lowering *l, const Point *point, int axis);
-
-typedef struct {
-  Ref first, end;
-} Range;
 
 // Where the band lies along its own axis when its query is at this position, and the positions that it holds.
 Ref band_centre(Lowering *l, const Point *point, int axis, Ref query);
@@ -92,6 +101,8 @@ typedef struct {
 } Points;
 
 Points open_points(Lowering *l, Traversal traversal);
+// Opens a loop over those of the kernel's fixed axes that are not its task's.
+void open_fixed_axes(Lowering *l, Points *points, Traversal traversal);
 void close_points(Lowering *l, Points *points);
 // So many rows further on, or if `is_within_row`, so many positions of the innermost fixed axis.
 Point point_after(Lowering *l, Point point, Ref count, bool is_within_row);
@@ -121,6 +132,17 @@ Ref matrix_at(Lowering *l, Ref start, Ref stride, Ref rows, Ref columns);
 Axes scan_space(const Plan *plan, Section section);
 Traversal choose_scan_traversal(const Plan *plan, Section section);
 void lower_scan(Lowering *l, Section section);
+
+// A slice numbers the points of these fixed axes, with the last innermost.
+void place_task(Lowering *l, Axes fixed, Ref slice);
+
+// region.c
+
+// The queries of the tile at hand that see this key.
+Range queries_of_key(Lowering *l, const Point *point, Ref key);
+Traversal choose_region_traversal(const Plan *plan, Section section);
+void lower_contraction(Lowering *l, const Node *node);
+void lower_region(Lowering *l, Section section);
 
 // prefetch.c
 

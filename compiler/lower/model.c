@@ -19,11 +19,19 @@ static SeqSize describe_size(const ModelLowering *m, Size size) {
 
 // Kernels
 
+// A region's buffers need only know how many keys there can be. No layout is made for its pairs, which may be
+// more than any batch has rows.
+static Axes space_of_buffer(const Plan *plan, const Buffer *buffer) {
+  const Region *region = region_of(plan, buffer->node);
+  bool is_own = region && (buffer->keep == SEQ_KEEP_TILE || buffer->keep == SEQ_KEEP_TASK);
+  return is_own ? axes_with(EXAMPLE_AXES, region->key) : placement_of(plan, buffer->node)->space;
+}
+
 // Decoding must be told how far back its hypotheses are looked for, and so must its kernels.
 static Spaces start_spaces(Arena *arena, const Plan *plan) {
   Spaces spaces = {arena, plan->graph->signature, {0}};
   EACH(buffer, plan->buffers) {
-    Axes axes = placement_of(plan, buffer.node)->space;
+    Axes axes = space_of_buffer(plan, &buffer);
     int number = space_number(&spaces, axes), steps = (int)count_ring_steps(&buffer, 1);
     SeqSpace *space = &spaces.list.items[number];
     if (axes.kind == SEQ_SPACE_HYPOTHESES && steps > 1 && steps > space->history) space->history = steps;
@@ -31,10 +39,10 @@ static Spaces start_spaces(Arena *arena, const Plan *plan) {
   return spaces;
 }
 
-// What becomes one op: a kernel, or all those of a scan.
+// What becomes one op: a kernel, or all those of a scan or a region.
 typedef struct {
   Section section;
-  Kernel kernel; // for a scan, one with all their nodes
+  Kernel kernel; // for those two, one with all their nodes, or those that work on pairs
 } Routine;
 
 typedef LIST(Routine) Routines;
@@ -43,14 +51,16 @@ static Routines list_routines(const Plan *plan, Section section) {
   Arena *arena = plan->graph->arena;
   Routines routines = {0};
   const Kernel *kernels = plan->kernels.items + section.first_kernel;
-  if (!is_scan(plan, section)) {
+  const Region *region = region_in(plan, section);
+  if (!is_scan(plan, section) && !region) {
     for (int k = 0; k < section.kernel_count; k++) PUSH(arena, routines, (Routine){section, kernels[k]});
     return routines;
   }
-  Kernel all = {KERNEL_SCAN, scan_space(plan, section), {0}};
+  Kernel all = {region ? KERNEL_REGION : KERNEL_SCAN, scan_space(plan, section), {0}};
   for (int k = 0; k < section.kernel_count; k++)
     EACH(node, kernels[k].nodes)
-      if (kernels[k].kind != KERNEL_FILL) PUSH(arena, all.nodes, node);
+      if (kernels[k].kind != KERNEL_FILL && (!region || kernels[k].space.ragged_count > 1))
+        PUSH(arena, all.nodes, node);
   PUSH(arena, routines, (Routine){section, all});
   return routines;
 }
@@ -72,6 +82,8 @@ static const Function *lower_function(Arena *arena, Arena *scratch, Lowering l, 
   l.end_member = argument(&l, SEQ_TASK_END_SLICE);
   if (kernel->kind == KERNEL_SCAN)
     lower_scan(&l, routine->section);
+  else if (kernel->kind == KERNEL_REGION)
+    lower_region(&l, routine->section);
   else
     lower_kernel(&l, kernel);
   return finish_function(&b);
@@ -106,15 +118,35 @@ static const SeqLabel *describe_label(const ModelLowering *m, const Plan *plan, 
              label.file, label.line, label.is_backward, work, label.work.count);
 }
 
+// If a region calls C code both ways, the forward call has already been made once.
+static int find_foreign(const Kernel *kernel) {
+  int foreign = -1;
+  EACH(node, kernel->nodes)
+    if (op_form(node->op) == FORM_FOREIGN && foreign < 2 * node->call + 1)
+      foreign = (2 * node->call) + (node->op == OP_FOREIGN_BACKWARD);
+  return foreign;
+}
+
+static SeqKeys describe_keys(const Signature *signature, const Region *region) {
+  if (!region) return (SeqKeys){-1, 0, 0};
+  Axis key = axis_in(signature, region->key);
+  return key.kind == AXIS_BAND && key.band.query == region->query
+             ? (SeqKeys){key.port, key.band.behind, key.band.ahead}
+             : (SeqKeys){key.port, SEQ_UNBOUNDED, SEQ_UNBOUNDED};
+}
+
 static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routine *routine) {
   const Kernel *kernel = &routine->kernel;
   const Node *node = kernel->nodes.items[0];
   bool scans = kernel->kind == KERNEL_SCAN;
-  Traversal traversal = scans ? choose_scan_traversal(l->plan, routine->section)
-                              : choose_traversal(l->plan, l->tiling, kernel, false);
+  const Region *region = region_in(l->plan, routine->section);
+  Traversal traversal = scans    ? choose_scan_traversal(l->plan, routine->section)
+                        : region ? choose_region_traversal(l->plan, routine->section)
+                                 : choose_traversal(l->plan, l->tiling, kernel, false);
   Size columns;
   int slice = slice_columns(l->plan, l->tiling, kernel, &columns);
   SeqTaskGrid grid = scans                                              ? SEQ_GRID_SCAN
+                     : region                                           ? SEQ_GRID_REGION
                      : slice                                            ? SEQ_GRID_COLUMNS
                      : goes_by_steps(l->plan, kernel->space, traversal) ? SEQ_GRID_STEPS
                                                                         : SEQ_GRID_ROWS;
@@ -124,18 +156,18 @@ static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routin
     if (buffer != NO_BUFFER && l->plan->buffers.items[buffer].role == SEQ_BUFFER_GRADIENT)
       PUSH(m->arena, adds_to, l->plan->buffers.items[buffer].index);
   }
-  return (SeqOp){
-      .adds_to = adds_to.items,
-      .adds_to_count = adds_to.count,
-      .space = space_number(l->spaces, kernel->space),
-      .shown = node->op == OP_SHOW ? placement_of(l->plan, node)->buffer : -1,
-      .foreign = kernel->kind == KERNEL_FOREIGN ? (2 * node->call) + (node->op == OP_FOREIGN_BACKWARD) : -1,
-      .grid = grid,
-      .splits_rows = traversal.splits_rows,
-      .splits_slices = traversal.splits_slices && grid != SEQ_GRID_ROWS,
-      .slice_columns = slice,
-      .columns = describe_size(m, columns),
-      .cost = describe_size(m, estimate_row_cost(l->plan, kernel))};
+  return (SeqOp){.adds_to = adds_to.items,
+                 .adds_to_count = adds_to.count,
+                 .space = space_number(l->spaces, kernel->space),
+                 .shown = node->op == OP_SHOW ? placement_of(l->plan, node)->buffer : -1,
+                 .foreign = find_foreign(kernel),
+                 .keys = describe_keys(m->signature, region),
+                 .grid = grid,
+                 .splits_rows = traversal.splits_rows,
+                 .splits_slices = traversal.splits_slices && grid != SEQ_GRID_ROWS,
+                 .slice_columns = slice,
+                 .columns = describe_size(m, columns),
+                 .cost = describe_size(m, estimate_row_cost(l->plan, kernel))};
 }
 
 // Plans
@@ -146,16 +178,26 @@ static int port_of(const Signature *signature, int axis) {
 
 static SeqBuffer describe_buffer(const ModelLowering *m, const Lowering *l, Buffer buffer) {
   Shape shape = stored_shape(l->tiling, buffer.node);
-  Axes space = placement_of(l->plan, buffer.node)->space;
-  return (SeqBuffer){buffer.role,
-                     buffer.role == SEQ_BUFFER_PACKED ? pack_number(m->packs, l->plan, buffer.node)
-                                                      : buffer.index,
-                     space_number(l->spaces, space),
-                     buffer.keep,
-                     buffer.keep == SEQ_KEEP_RING ? (int32_t)count_ring_steps(&buffer, 1) : 0,
-                     buffer.history,
-                     (int32_t)count_fixed_points(m->signature, axes_in_row(l->plan, &buffer)),
-                     {describe_size(m, shape.sizes[0]), describe_size(m, shape.sizes[1])}};
+  SeqBuffer described = {
+      .role = buffer.role,
+      .index = buffer.role == SEQ_BUFFER_PACKED ? pack_number(m->packs, l->plan, buffer.node) : buffer.index,
+      .space = space_number(l->spaces, space_of_buffer(l->plan, &buffer)),
+      .keep = buffer.keep,
+      .steps = buffer.keep == SEQ_KEEP_RING ? (int32_t)count_ring_steps(&buffer, 1) : 0,
+      .history = buffer.history,
+      .points = (int32_t)count_fixed_points(m->signature, axes_in_row(l->plan, &buffer)),
+      .shape = {describe_size(m, shape.sizes[0]), describe_size(m, shape.sizes[1])}};
+  if (buffer.keep != SEQ_KEEP_TILE) return described;
+  const Region *region = region_of(l->plan, buffer.node);
+  SeqKeys keys = describe_keys(m->signature, region);
+  int64_t queries = axes_hold(buffer.node->axes, region->query) ? l->tiling->query_tile : 1,
+          seen = (int64_t)keys.behind + keys.ahead + queries, rows = queries * described.points;
+  described.steps = !axes_hold(buffer.node->axes, region->key) ? 1
+                    : queries > 1 && seen < SEQ_UNBOUNDED      ? (int32_t)seen
+                                                               : SEQ_UNBOUNDED;
+  described.step_rows = rows < INT32_MAX ? (int32_t)rows : INT32_MAX;
+  described.points = 1;
+  return described;
 }
 
 static const SeqExport *describe_exports(const ModelLowering *m, const Plan *plan, bool aligns) {

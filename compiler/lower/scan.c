@@ -85,10 +85,8 @@ static void lower_task(Lowering *l, Section section, Members members) {
   }
 }
 
-// A slice numbers the points of the task's axes, with the last innermost.
-static void place_task(Lowering *l, Ref slice) {
+void place_task(Lowering *l, Axes fixed, Ref slice) {
   LoopBuilder *b = l->b;
-  Axes fixed = l->scan->task_axes;
   for (int i = fixed.count - 1; i >= 0; i--) {
     Ref length = integer(b, axis_in(l->plan->graph->signature, fixed.list[i]).length);
     Ref outer = i ? build(b, DO(DIVIDE, ON(slice, length))) : integer(b, 0);
@@ -110,7 +108,7 @@ void lower_scan(Lowering *l, Section section) {
   WITHIN(b, slice,
          (Instruction){traversal.splits_slices ? DO_TASKS : DO_FOR, 1, slices, 2, .name = "slice"}) {
     Ref member = plus(b, first, times(b, group.at, size)), next = plus(b, member, size);
-    place_task(l, slice.at);
+    place_task(l, l->scan->task_axes, slice.at);
     lower_task(l, section, (Members){member, examples == 1 ? next : least(b, next, end), examples == 1});
   }
 }

@@ -73,8 +73,9 @@ static void prefetch_next_step(Sweep *s, const TileScope *scope, const Node *nod
   LoopBuilder *b = s->b;
   int loop = placement_of(s->plan, s->plan->kernels.items[s->kernel].nodes.items[0])->loop;
   const Buffer *buffer = &s->plan->buffers.items[placement_of(s->plan, under_views(node))->buffer];
-  if (!scope->row || l->scan || l->stream || loop == NO_LOOP || l->space.kind != SEQ_SPACE_EXAMPLES ||
-      l->space.ragged_count != 1 || buffer->keep != SEQ_KEEP_ALL || !same_rows(node->axes, l->space))
+  if (!scope->row || l->scan || l->tile || l->stream || loop == NO_LOOP ||
+      l->space.kind != SEQ_SPACE_EXAMPLES || l->space.ragged_count != 1 || buffer->keep != SEQ_KEEP_ALL ||
+      !same_rows(node->axes, l->space))
     return;
   Ref stride = address_at(l, &scope->point, node, NULL).stride;
   if (stride->kind != DO_INTEGER || stride->integer > MOST_STRIDE) return;
@@ -508,6 +509,7 @@ void choose_sweep_tile(const Plan *plan, const Tiling *tiling, const Kernel *ker
       has_fixed_axes(space) ? axis_in(plan->graph->signature, space.list[space.count - 1]).length : 0;
   const TimeLoop *scan = scan_of(plan, kernel->nodes.items[0]);
   if (scan && axes_hold(scan->task_axes, space.list[space.count - 1])) points = 0;
+  if (kernel->nodes.items[0]->region) points = 0;
   if (width == 1 || points < LEAST_TILED_POINTS) {
     traversal->tile_rows = scan && scan->task_examples == 1 && space.ragged_count == 1 ? 1 : width;
     return;

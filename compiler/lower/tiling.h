@@ -13,5 +13,6 @@ typedef struct Tiling {
   const void *details; // for that function
   SeqPrecision precision;
   bool is_library;
+  int query_tile;       // how many queries a region takes at a time: a multiple of `width`
   bool keeps_denormals; // it cannot be told to flush them
 } Tiling;

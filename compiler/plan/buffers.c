@@ -2,10 +2,11 @@
 //
 // A value that is used only in the pass that makes it stays in registers. One that is used only in its own
 // sweep takes one task's room, in its own loop a ring of the steps that are looked back over, and in its own
-// stage a block of steps. What a scan recomputes takes a chunk. Buffers that are never live together share a
-// slot.
+// stage a block of steps. What a scan recomputes takes a chunk, and what a region keeps to itself a tile.
+// Buffers that are never live together share a slot.
 #include "plan/plan.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct {
@@ -25,11 +26,8 @@ typedef struct {
 } Allocator;
 
 static void need_at_least(Need *need, SeqKeep keep) {
-  static const int size[] = {[SEQ_KEEP_TASK] = 0,
-                             [SEQ_KEEP_RING] = 1,
-                             [SEQ_KEEP_CHUNK] = 2,
-                             [SEQ_KEEP_BLOCK] = 3,
-                             [SEQ_KEEP_ALL] = 4};
+  static const int size[] = {[SEQ_KEEP_TASK] = 0, [SEQ_KEEP_RING] = 1,  [SEQ_KEEP_CHUNK] = 2,
+                             [SEQ_KEEP_TILE] = 2, [SEQ_KEEP_BLOCK] = 3, [SEQ_KEEP_ALL] = 4};
   if (!need->wanted || size[keep] > size[need->keep]) need->keep = keep;
   need->wanted = true;
 }
@@ -47,6 +45,7 @@ static SeqKeep keep_between(const Plan *plan, const Node *reader, Read read) {
                       plan->stages.items[to->stage].run != SEQ_RUN_ONCE;
     return keeps_step ? SEQ_KEEP_BLOCK : SEQ_KEEP_ALL;
   }
+  if (reader->region) return SEQ_KEEP_TILE;
   if (from->is_recomputed && !to->is_recomputed) return SEQ_KEEP_CHUNK;
   return axes_hold(read.source->axes, plan->loops.items[from->loop].axis) ? SEQ_KEEP_RING : SEQ_KEEP_ALL;
 }
@@ -80,8 +79,8 @@ static void note_read(const Allocator *allocator, const Node *reader, Read read)
                       read.through->axis == plan->loops.items[from->loop].axis;
 }
 
-// A value that holds more than a step lasts through all of a loop that touches it, and one that holds more
-// than a block, or passes from one block to the next, through all of a stage.
+// A value that holds more than a step or a tile lasts through all of a loop that touches it, and one that
+// holds more than a block, or passes from one block to the next, through all of a stage.
 static void live_at(const Allocator *allocator, const Node *node, const Node *toucher, int kernel) {
   const Plan *plan = allocator->plan;
   Need *need = &allocator->needs[node->id];
@@ -89,6 +88,7 @@ static void live_at(const Allocator *allocator, const Node *node, const Node *to
   live_through(need, kernel, 1);
   if (need->keep == SEQ_KEEP_TASK || (need->keep == SEQ_KEEP_RING && !need->is_carried && !need->is_left))
     return;
+  if (need->keep == SEQ_KEEP_TILE && axes_hold(node->axes, region_of(plan, node)->query)) return;
   if (placement->loop != NO_LOOP)
     live_through(need, allocator->spans[placement->loop].first_kernel,
                  allocator->spans[placement->loop].kernel_count);
@@ -143,9 +143,12 @@ static void find_needs(Allocator *allocator) {
 static int history_for(const Plan *plan, const Node *node, const Need *need) {
   const Signature *signature = plan->graph->signature;
   if (node->op == OP_HISTORY) return need->reach;
-  if (!plan->is_of_window || node->axes.ragged_count != 1 || need->keep != SEQ_KEEP_ALL) return 0;
-  Axis axis = axis_in(signature, node->axes.list[0]);
-  return is_past(axis) && axis.band.query == output_port(signature)->axis;
+  bool is_tile = need->keep == SEQ_KEEP_TILE;
+  if (!plan->is_of_window || !(is_tile || (node->axes.ragged_count == 1 && need->keep == SEQ_KEEP_ALL)))
+    return 0;
+  Axis axis = axis_in(signature, is_tile ? region_of(plan, node)->key : node->axes.list[0]);
+  if (!is_past(axis) || axis.band.query != output_port(signature)->axis) return 0;
+  return is_tile ? axis.band.behind : 1;
 }
 
 static Buffer describe_buffer(const Plan *plan, Node *node, const Need *need) {
@@ -168,10 +171,18 @@ static Buffer describe_buffer(const Plan *plan, Node *node, const Need *need) {
 // Buffers share a slot only with their like, so that no slot is larger than what is in it.
 static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buffer) {
   const Graph *graph = plan->graph;
-  const char *kind = arena_format(
-      graph->arena, "%d %d %d %s %s %s", buffer->keep, buffer->keep == SEQ_KEEP_RING ? buffer->reach : 0,
-      buffer->node->op == OP_BLOCK, axes_text(graph, placement_of(plan, buffer->node)->space),
-      axes_text(graph, axes_in_row(plan, buffer)), shape_text(graph, buffer->node->shape));
+  Axes space = placement_of(plan, buffer->node)->space;
+  const char *kind =
+      arena_format(graph->arena, "%d %d %d %d %" PRId64 " %s", buffer->keep,
+                   buffer->keep == SEQ_KEEP_RING ? buffer->reach : 0, buffer->node->op == OP_BLOCK,
+                   space.kind, count_fixed_points(graph->signature, axes_in_row(plan, buffer)),
+                   shape_text(graph, buffer->node->shape));
+  // Each layer has copies of its own of an axis, and they are all as long.
+  for (int i = 0; i < space.ragged_count; i++) {
+    Axis axis = axis_in(graph->signature, space.list[i]);
+    kind = arena_format(graph->arena, "%s %d %d %d", kind, axis.port, band_width(axis.band),
+                        buffer->keep == SEQ_KEEP_TILE && space.list[i] == region_of(plan, buffer->node)->key);
+  }
   void **slots = map_place(graph->arena, free_slots, kind, strlen(kind));
   if (!*slots) *slots = NEW(graph->arena, Ints, 0);
   return *slots;

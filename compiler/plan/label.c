@@ -57,6 +57,9 @@ static Work work_outer_sum(const Node *node) {
   return work_over(2, node->inputs[0]->shape, node->inputs[1]->shape.sizes[0]);
 }
 
+static Work work_dots(const Node *node) { return work_over(2, node->inputs[1]->shape, fixed_size(1)); }
+static Work work_weighted_sum(const Node *node) { return work_dots(node); }
+
 #define AS_WORK_RULE(id, name, inputs, form, reads, sees, payload, shape, axes, work, ...) work_##work,
 
 static Work work_of(const Node *node) {
@@ -132,7 +135,8 @@ Size estimate_row_cost(const Plan *plan, const Kernel *kernel) {
   EACH(node, kernel->nodes) {
     const Placement *placement = placement_of(plan, node);
     Work work = work_of(placement->product ? placement->product : node);
-    if (kernel->kind != KERNEL_PRODUCT && kernel->kind != KERNEL_OUTER) {
+    if (kernel->kind == KERNEL_FILL || (!placement->product && op_form(node->op) != FORM_PRODUCT) ||
+        node->op == OP_BLOCK) {
       if (!work.count)
         work =
             work_result(works_at_inputs(node) && kernel->kind != KERNEL_FILL && kernel->kind != KERNEL_FOREIGN

@@ -26,8 +26,8 @@ const TimeLoop *scan_of(const Plan *plan, const Node *node) {
 
 Axes axes_in_row(const Plan *plan, const Buffer *buffer) {
   Axes fixed = fixed_axes(buffer->node->axes);
-  if (buffer->keep == SEQ_KEEP_CHUNK)
-    return fixed_axes(axes_beyond(fixed, scan_of(plan, buffer->node)->task_axes));
+  if (buffer->keep == SEQ_KEEP_CHUNK || buffer->keep == SEQ_KEEP_TILE)
+    return fixed_axes(axes_beyond(fixed, loop_of(plan, buffer->node)->task_axes));
   return buffer->keep == SEQ_KEEP_TASK ? SINGLE_AXES : fixed;
 }
 
@@ -61,11 +61,6 @@ int reach_of(const Plan *plan, const Node *through) {
   return op_info(through->op)->payload == PAYLOAD_DISTANCE ? abs(through->distance) : 0;
 }
 
-bool works_at_inputs(const Node *node) {
-  return op_form(node->op) == FORM_ACCUMULATED || op_form(node->op) == FORM_SCATTERED ||
-         node->op == OP_OUTER_SUM;
-}
-
 int64_t count_ring_steps(const Buffer *buffer, int written) {
   int64_t steps = 1;
   while (steps < written + (int64_t)buffer->reach) steps *= 2;
@@ -75,11 +70,13 @@ int64_t count_ring_steps(const Buffer *buffer, int written) {
 KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
   if (placement_of(plan, node)->product) return KERNEL_PRODUCT;
   if (op_form(node->op) == FORM_FOREIGN) return KERNEL_FOREIGN;
+  if (node->op == OP_DOTS || node->op == OP_WEIGHTED_SUM) return KERNEL_CONTRACT;
   return node->op == OP_OUTER_SUM ? KERNEL_OUTER : node->op == OP_BLOCK ? KERNEL_PACK : KERNEL_SWEEP;
 }
 
 const char *kernel_kind_name(KernelKind kind) {
-  return (const char *[]){"sweep", "fill", "product", "outer", "pack", "extern", "scan"}[kind];
+  return (const char *[]){
+      "sweep", "fill", "product", "outer", "pack", "extern", "contract", "scan", "region"}[kind];
 }
 
 static const char *keep_text(const Plan *plan, int number) {
@@ -88,9 +85,13 @@ static const char *keep_text(const Plan *plan, int number) {
   if (buffer->keep == SEQ_KEEP_RING && buffer->reach == SEQ_UNBOUNDED) return ":all-steps";
   if (buffer->keep == SEQ_KEEP_RING && buffer->reach)
     return arena_format(plan->graph->arena, ":%d-steps", (int)count_ring_steps(buffer, 1));
-  return (const char *[]){[SEQ_KEEP_ALL] = "",         [SEQ_KEEP_BLOCK] = ":block",
-                          [SEQ_KEEP_RING] = ":step",   [SEQ_KEEP_TASK] = ":task",
-                          [SEQ_KEEP_CHUNK] = ":chunk", [SEQ_KEEP_CHECKPOINTS] = ":checkpoints"}[buffer->keep];
+  return (const char *[]){[SEQ_KEEP_ALL] = "",
+                          [SEQ_KEEP_BLOCK] = ":block",
+                          [SEQ_KEEP_RING] = ":step",
+                          [SEQ_KEEP_TASK] = ":task",
+                          [SEQ_KEEP_TILE] = ":tile",
+                          [SEQ_KEEP_CHUNK] = ":chunk",
+                          [SEQ_KEEP_CHECKPOINTS] = ":checkpoints"}[buffer->keep];
 }
 
 static void print_kernel(FILE *out, const Plan *plan, const Kernel *kernel) {
@@ -108,6 +109,10 @@ const char *run_text(const Plan *plan, SeqRun run, int axis) {
 }
 
 const char *section_text(const Plan *plan, Section section) {
+  const Region *region = region_in(plan, section);
+  if (region)
+    return arena_format(plan->graph->arena, "tiles of %s against %s", axis_text(plan->graph, region->query),
+                        axis_text(plan->graph, region->key));
   const char *run = run_text(plan, section.run, section.axis);
   return is_scan(plan, section) ? arena_format(plan->graph->arena, "scan %s", run) : run;
 }

@@ -41,13 +41,15 @@ typedef struct {
 } Placement;
 
 typedef enum {
-  KERNEL_SWEEP,   // for each row, passes over its columns
-  KERNEL_FILL,    // readies the memory of what is accumulated
-  KERNEL_PRODUCT, // Y = addend + X @ W
-  KERNEL_OUTER,   // dW += transpose(L) @ R, for one L and any number of R
-  KERNEL_PACK,    // lays out a computed matrix for products
-  KERNEL_FOREIGN, // calls C code
-  KERNEL_SCAN,    // all the sweeps of a scan, once they have been lowered as one
+  KERNEL_SWEEP,    // for each row, passes over its columns
+  KERNEL_FILL,     // readies the memory of what is accumulated
+  KERNEL_PRODUCT,  // Y = addend + X @ W
+  KERNEL_OUTER,    // dW += transpose(L) @ R, for one L and any number of R
+  KERNEL_PACK,     // lays out a computed matrix for products
+  KERNEL_FOREIGN,  // calls C code
+  KERNEL_CONTRACT, // in a region, a product of two matrices that lie along its axes
+  KERNEL_SCAN,     // all the sweeps of a scan, once they have been lowered as one
+  KERNEL_REGION,   // the same for a region's kernels
 } KernelKind;
 
 const char *kernel_kind_name(KernelKind kind);
@@ -66,6 +68,7 @@ typedef struct {
   bool is_scan;
   int task_examples;
   Axes task_axes;
+  const Region *region; // if it goes through tiles of queries instead of steps. It then runs once
 } TimeLoop;
 
 typedef struct {
@@ -140,6 +143,16 @@ static inline bool has_stored_start(const Node *delay) {
 // The loop that computes the node, or NULL; and the same if that is a scan.
 const TimeLoop *loop_of(const Plan *plan, const Node *node);
 const TimeLoop *scan_of(const Plan *plan, const Node *node);
+static inline const Region *region_of(const Plan *plan, const Node *node) {
+  return node->region ? &plan->graph->regions.items[node->region - 1] : NULL;
+}
+static inline const Region *region_in(const Plan *plan, Section section) {
+  return section.loop == NO_LOOP ? NULL : plan->loops.items[section.loop].region;
+}
+// Whether it copies a sum out of its region.
+static inline bool leaves_region(const Node *node) {
+  return node->op == OP_COPY && node->region && node->inputs[0]->region == node->region;
+}
 // Whether a scan has read each entry of the step before for the last time when it writes this one's.
 bool is_updated_in_place(const Plan *plan, const Node *next);
 // The fixed axes that a buffer has room for.
@@ -159,8 +172,6 @@ static inline const Node *under_views(const Node *node) {
 }
 // How many positions back along a sequence a SHIFT or the like looks. `through` may be NULL.
 int reach_of(const Plan *plan, const Node *through);
-// Whether it is computed at the points of its inputs, and not at its own.
-bool works_at_inputs(const Node *node);
 // The positions that a ring needs room for, if so many are written at a time: a power of two.
 int64_t count_ring_steps(const Buffer *buffer, int written);
 KernelKind kernel_kind_for(const Plan *plan, const Node *node);

@@ -30,6 +30,7 @@ static int component_that_runs(const Orders *orders, const Node *node) {
 static Axes order_at(const Orders *orders, const Graph *graph, const Node *node, Axes axes) {
   if (axes.kind == SEQ_SPACE_HYPOTHESES || node->op == OP_HISTORY)
     return axes_led_by(axes, output_port(graph->signature)->axis);
+  if (node->region) return axes_led_by(axes, graph->regions.items[node->region - 1].query);
   if (node->op == OP_SHOW || (node->op == OP_EXPORT && node->axis != NO_AXIS))
     return axes_led_by(axes, node->axis);
   const Node *delay = orders->loops.of[component_that_runs(orders, node)].delay;
@@ -39,7 +40,7 @@ static Axes order_at(const Orders *orders, const Graph *graph, const Node *node,
 // Product kernels read whole rows in their own order.
 static Node *copy_where_needed(Rewriter *rewriter, Node *node, void *context) {
   const Orders *orders = context;
-  if (op_form(node->op) != FORM_PRODUCT) return NULL;
+  if (op_form(node->op) != FORM_PRODUCT || node->region) return NULL;
   Node copy = *node, *inputs[2];
   copy.inputs = inputs;
   for (int i = 0; i < node->input_count; i++) {
@@ -81,18 +82,21 @@ Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
                                           delay->axis, .recurrence = orders.loops.of[component]})
               : NO_LOOP;
   }
+  int first_region = plan->loops.count;
+  EACH(region, graph->regions)
+    add_loop(plan, (TimeLoop){SEQ_RUN_ONCE, region.query, .task_axes = region.task_axes,
+                              .region = &graph->regions.items[region_index]});
   EACH(node, graph->nodes) {
-    Axes work = node->axes;
-    for (int i = 0; works_at_inputs(node) && i < node->input_count; i++)
-      work = axes_union(work, node->inputs[i]->axes);
     plan->is_of_window |= node->op == OP_CARRIED;
     bool waits = node->axes.kind == SEQ_SPACE_HYPOTHESES;
     if (waits && decoded == NO_LOOP)
       decoded = add_loop(plan, (TimeLoop){SEQ_RUN_DECODED, .axis = output_port(graph->signature)->axis});
     *placement_of(plan, node) =
         (Placement){.space = order_at(&orders, graph, node, node->axes),
-                    .work_space = order_at(&orders, graph, node, work),
-                    .loop = waits ? decoded : loop_numbers[component_that_runs(&orders, node)],
+                    .work_space = order_at(&orders, graph, node, work_axes(node)),
+                    .loop = node->region ? first_region + node->region - 1
+                            : waits      ? decoded
+                                         : loop_numbers[component_that_runs(&orders, node)],
                     .kernel = -1,
                     .buffer = NO_BUFFER};
   }

@@ -38,8 +38,9 @@ static SeqRun run_of(const Plan *plan, const Unit *unit) {
 
 static int axis_of(const Plan *plan, const Unit *unit) {
   const Kernel *first = &unit->kernels.items[0];
-  if (!plan->fuses || first->space.kind != SEQ_SPACE_EXAMPLES || !first->space.ragged_count) return NO_AXIS;
   const Node *node = first->nodes.items[0];
+  if (!plan->fuses || first->space.kind != SEQ_SPACE_EXAMPLES || !first->space.ragged_count || node->region)
+    return NO_AXIS;
   bool runs_along = unit->loop == NO_LOOP && node->op == OP_CUMSUM_OVER && !axis_is_fixed(node->axis);
   return runs_along ? NO_AXIS : first->space.list[0];
 }
@@ -133,7 +134,7 @@ static void start_section(Plan *plan, Section section) {
 
 static void add_kernel(Plan *plan, int loop, Kernel kernel) {
   bool goes_on =
-      last_stage(plan)->section_count && plan->sections.items[plan->sections.count - 1].run == SEQ_RUN_ONCE;
+      last_stage(plan)->section_count && plan->sections.items[plan->sections.count - 1].loop == NO_LOOP;
   if (loop == NO_LOOP && !goes_on) start_section(plan, (Section){SEQ_RUN_ONCE, NO_AXIS, .loop = NO_LOOP});
   EACH(node, kernel.nodes) {
     placement_of(plan, node)->kernel = plan->kernels.count;
@@ -144,14 +145,15 @@ static void add_kernel(Plan *plan, int loop, Kernel kernel) {
   last_stage(plan)->kernel_count++;
 }
 
-// What is accumulated is cleared first: beside its kernel if each step has rows of its own, and otherwise
-// before the whole stage. A weight's gradient has its buffer already, and is the runtime's to clear.
+// What is accumulated is cleared first: beside its kernel if each step or task has rows of its own, and
+// otherwise before the whole stage. A weight's gradient has its buffer already, and is the runtime's to
+// clear.
 static void add_fills(Plan *plan, const Kernel *kernel, int loop, int axis, bool beside) {
   EACH(node, kernel->nodes) {
     const Placement *placement = placement_of(plan, node);
-    if ((op_form(node->op) != FORM_ACCUMULATED && node->op != OP_OUTER_SUM) || placement->buffer != NO_BUFFER)
-      continue;
+    if (!is_accumulated(node) || placement->buffer != NO_BUFFER) continue;
     bool each_step = loop == NO_LOOP ? is_stepped_by(placement->space, axis)
+                     : node->region  ? node->axes.ragged_count > 0
                                      : axes_hold(node->axes, plan->loops.items[loop].axis);
     if (each_step != beside) continue;
     Kernel fill = {KERNEL_FILL, placement->space, {0}};

@@ -28,7 +28,8 @@ static Findings *gather_findings(const Plan *plan) {
       all[placement->loop].product = node;
     EACH(read, placement->reads) {
       int loop = placement_of(plan, read.source)->loop;
-      if (loop == NO_LOOP || loop == placement->loop || all[loop].reader || read.source->op == OP_CHECKPOINT)
+      if (loop == NO_LOOP || read.source->region || loop == placement->loop || all[loop].reader ||
+          read.source->op == OP_CHECKPOINT)
         continue;
       const Node *delay = plan->loops.items[loop].recurrence.delay;
       if (is_large_matrix(read.source) && axes_hold(read.source->axes, delay->axis) &&
@@ -90,7 +91,7 @@ LoopSummaries summarise_loops(const Plan *plan) {
   LoopSummaries summaries = {0};
   EACH(section, plan->sections) {
     const TimeLoop *loop = section.loop == NO_LOOP ? NULL : &plan->loops.items[section.loop];
-    if (!loop || loop->recurrence.delay->is_backward) continue;
+    if (!loop || loop->region || loop->recurrence.delay->is_backward) continue;
     Findings found = findings[section.loop];
     PUSH(arena, summaries,
          loop->is_scan ? summarise_scan(plan, loop, found) : summarise_steps(arena, loop, found));

@@ -36,7 +36,7 @@ typedef struct {
 
 enum { RUNTIME_ENTRIES = 3, MOST_PATHS_SHOWN = 3 };
 
-static void lap(SeqStopwatch *stopwatch, int32_t op, int32_t rows) {
+static void lap(SeqStopwatch *stopwatch, int32_t op, int64_t rows) {
   Timer *timer = (Timer *)stopwatch;
   double now = seconds_now();
   if (op >= 0) {

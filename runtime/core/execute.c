@@ -45,14 +45,14 @@ static const SeqOpSizes *sizes_of(const SeqMachine *machine, const SeqOp *op) {
 }
 
 // How many threads so many rows would keep busy.
-static float threads_worth(const SeqMachine *machine, const SeqOp *op, int32_t rows) {
+static float threads_worth(const SeqMachine *machine, const SeqOp *op, int64_t rows) {
   enum { WEIGHT_LOADING_ROWS = 4 }; // loading its weights takes a product as long as so many more rows
   return sizes_of(machine, op)->threads_a_row *
          (float)(rows + (op->grid == SEQ_GRID_COLUMNS ? WEIGHT_LOADING_ROWS : 0));
 }
 
 // False if it is better left to one thread.
-static bool share_out(const SeqMachine *machine, const SeqOp *op, const int32_t *tasks, int32_t rows) {
+static bool share_out(const SeqMachine *machine, const SeqOp *op, const int32_t *tasks, int64_t rows) {
   SeqTeam *team = machine->team;
   bool has_columns = op->grid == SEQ_GRID_COLUMNS;
   float busy = threads_worth(machine, op, rows);
@@ -65,9 +65,10 @@ static bool share_out(const SeqMachine *machine, const SeqOp *op, const int32_t 
   // summing that is the greater cost where the matrix has more rows than the batch.
   bool spares_gradient = has_columns && op->adds_to_count &&
                          machine->layouts[op->space].row_count < seq_size(machine->weights, op->columns);
-  // A scan's slices are equal, and its examples may not be.
+  // The slices of a scan or a region are equal, and its examples may not be.
   bool takes_slices =
-      by_slices > by_rows || (by_slices == by_rows && (spares_gradient || op->grid == SEQ_GRID_SCAN));
+      by_slices > by_rows ||
+      (by_slices == by_rows && (spares_gradient || op->grid == SEQ_GRID_SCAN || op->grid == SEQ_GRID_REGION));
   Sharing sharing = {machine,
                      op,
                      tasks,
@@ -92,12 +93,30 @@ typedef struct {
 
 enum { ALL_STEPS = -1 };
 
+static int64_t count_pairs(const SeqMachine *machine, const SeqOp *op) {
+  const SeqBatchShape *shape = &machine->shape;
+  int32_t query = machine->plan->spaces[op->space].ports[0];
+  int64_t pairs = 0;
+  for (int32_t e = 0; e < shape->example_count; e++) {
+    const int32_t *lengths = shape->lengths.items + ((size_t)e * (size_t)shape->port_count);
+    int64_t start = query == shape->cut_port ? shape->starts.items[e] : 0,
+            keys = lengths[op->keys.port] + (op->keys.port == shape->cut_port ? start : 0);
+    for (int64_t t = start; t < start + lengths[query]; t++) {
+      int64_t first = t > op->keys.behind ? t - op->keys.behind : 0, end = t + op->keys.ahead + 1;
+      if (first < keys) pairs += (end < keys ? end : keys) - first;
+    }
+  }
+  return pairs;
+}
+
 // Returns how many rows it had.
-static int32_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
+static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   const SeqLayout *layout = &machine->layouts[op->space];
   if (steps.end == ALL_STEPS) steps.end = layout->step_count;
   int32_t first_row = layout->step_first.items[steps.first], end_row = layout->step_first.items[steps.end];
-  if (first_row == end_row || (op->shown >= 0 && !machine->buffers[op->shown])) return end_row - first_row;
+  int64_t rows = end_row - first_row;
+  // Even with no queries, a region leaves zeros for its keys.
+  if ((!rows && op->grid != SEQ_GRID_REGION) || (op->shown >= 0 && !machine->buffers[op->shown])) return rows;
   int32_t tasks[SEQ_TASK_FIELD_COUNT] = {[SEQ_TASK_FIRST] = first_row,
                                          [SEQ_TASK_END] = end_row,
                                          [SEQ_TASK_END_SLICE] = sizes_of(machine, op)->slice_count,
@@ -113,18 +132,20 @@ static int32_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
     tasks[SEQ_TASK_END] = layout->step_first.items[steps.first + 1] - first_row;
     tasks[SEQ_TASK_STEP] = steps.first;
     tasks[SEQ_TASK_END_STEP] = steps.end;
+  } else if (op->grid == SEQ_GRID_REGION) {
+    tasks[SEQ_TASK_END] = machine->shape.example_count;
+    rows = count_pairs(machine, op);
   }
   if (op->foreign >= 0) note_foreign(op->foreign);
-  bool is_large = machine->team && threads_worth(machine, op, end_row - first_row) >= 2;
-  if (!is_large || !share_out(machine, op, tasks, end_row - first_row))
-    op->kernel(&machine->frame, op->operands, tasks);
+  bool is_large = machine->team && threads_worth(machine, op, rows) >= 2;
+  if (!is_large || !share_out(machine, op, tasks, rows)) op->kernel(&machine->frame, op->operands, tasks);
   if (op->foreign >= 0) note_foreign(-1);
-  return end_row - first_row;
+  return rows;
 }
 
 static void run_ops(const SeqMachine *machine, const SeqSection *section, Steps steps) {
   for (int32_t op = section->first_op; op < section->first_op + section->op_count; op++) {
-    int32_t rows = run_op(machine, &machine->plan->ops[op], steps);
+    int64_t rows = run_op(machine, &machine->plan->ops[op], steps);
     if (machine->stopwatch) machine->stopwatch->lap(machine->stopwatch, op, rows);
   }
 }

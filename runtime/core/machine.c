@@ -221,10 +221,12 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   return -1;
 }
 
+static int64_t count_earlier_steps(const SeqMachine *machine, const SeqBuffer *buffer) {
+  return buffer->history < machine->shape.latest_start ? buffer->history : machine->shape.latest_start;
+}
+
 static int64_t count_earlier_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
-  int32_t start = machine->shape.latest_start;
-  return (int64_t)(buffer->history < start ? buffer->history : start) *
-         machine->layouts[buffer->space].most[SEQ_MOST_STEP_ROWS];
+  return count_earlier_steps(machine, buffer) * machine->layouts[buffer->space].most[SEQ_MOST_STEP_ROWS];
 }
 
 static int64_t count_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
@@ -237,6 +239,12 @@ static int64_t count_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
            layout->most[SEQ_MOST_STEP_ROWS];
   case SEQ_KEEP_CHECKPOINTS: return layout->checkpoint_rows;
   case SEQ_KEEP_CHUNK: return SEQ_CHUNK_STEPS;
+  case SEQ_KEEP_TILE: {
+    enum { PADDING_ROWS = 8 }; // a product reads whole vectors, even from the end of the last row
+    int64_t keys = layout->step_count + count_earlier_steps(machine, buffer);
+    return ((keys < buffer->steps ? (keys > 0 ? keys : 1) : buffer->steps) * buffer->step_rows) +
+           PADDING_ROWS;
+  }
   case SEQ_KEEP_TASK: break;
   }
   return 1;
@@ -244,7 +252,8 @@ static int64_t count_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
 
 // From one thread's copy of a task's buffer to the next.
 static size_t thread_stride(const SeqMachine *machine, const SeqBuffer *buffer) {
-  if (buffer->keep != SEQ_KEEP_TASK && buffer->keep != SEQ_KEEP_CHUNK) return 0;
+  if (buffer->keep != SEQ_KEEP_TASK && buffer->keep != SEQ_KEEP_CHUNK && buffer->keep != SEQ_KEEP_TILE)
+    return 0;
   return round_to_lines((size_t)(count_rows(machine, buffer) * seq_row_stride(width_of(machine, buffer)))) +
          STAGGER_FLOATS;
 }
@@ -326,7 +335,8 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
     else
       *floats = buffer->role == SEQ_BUFFER_GRADIENT ? gradients + weights->offsets[buffer->index] : NULL;
     machine->strides[i] = slot < 0 ? 0 : (int32_t)seq_row_stride(width_of(machine, buffer));
-    if (buffer->history) *floats += count_earlier_rows(machine, buffer) * machine->strides[i];
+    if (buffer->history && buffer->keep == SEQ_KEEP_ALL)
+      *floats += count_earlier_rows(machine, buffer) * machine->strides[i];
   }
   list_buffers_of_team(machine);
   return true;

@@ -68,7 +68,7 @@ void seq_machine_join(SeqMachine *machine, SeqTeam *team);
 
 // Is told as each op of a plan ends, and with an `op` of -1 just before the first begins.
 typedef struct SeqStopwatch {
-  void (*lap)(struct SeqStopwatch *self, int32_t op, int32_t rows);
+  void (*lap)(struct SeqStopwatch *self, int32_t op, int64_t rows);
 } SeqStopwatch;
 
 void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch);

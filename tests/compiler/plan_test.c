@@ -179,7 +179,7 @@ typedef struct {
   int32_t op, rows;
 } RowCounter;
 
-static void count_rows(SeqStopwatch *stopwatch, int32_t op, int32_t rows) {
+static void count_rows(SeqStopwatch *stopwatch, int32_t op, int64_t rows) {
   RowCounter *counter = (RowCounter *)stopwatch;
   if (op == counter->op) counter->rows += rows;
 }

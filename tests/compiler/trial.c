@@ -221,7 +221,8 @@ bool machine_runs(const char *cpu) {
 
 static int narrow_panel(const Tiling *tiling, Size columns) { return (void)tiling, columns.terms ? 6 : 7; }
 
-const Tiling odd_tiling = {.width = 3, .costly_width = 5, .cached_floats = 64, .panel_width = narrow_panel};
+const Tiling odd_tiling = {
+    .width = 3, .costly_width = 5, .cached_floats = 64, .panel_width = narrow_panel, .query_tile = 6};
 
 static SeqForeignFunction *find_c_function(const char *symbol) {
   SeqForeignFunction *function = NULL;

@@ -181,6 +181,7 @@ typedef enum {
   SEQ_KEEP_TASK,        // the one point that a kernel is working on, so each thread has its own
   SEQ_KEEP_CHUNK,       // the same for each step of the chunk that a scan is working on
   SEQ_KEEP_CHECKPOINTS, // the rows of each chunk's first step
+  SEQ_KEEP_TILE, // each thread's, for the part of a region that it is working on. Its space is the keys'
 } SeqKeep;
 
 typedef struct {
@@ -188,10 +189,11 @@ typedef struct {
   int32_t index;
   int32_t space;
   SeqKeep keep;
-  int32_t steps;    // of a ring: a power of two
-  int32_t history;  // in a window: the most steps before the first that it has rows for
-  int32_t points;   // the product of the lengths of the fixed axes that it has room for
-  SeqSize shape[2]; // a row holds so many of this
+  int32_t steps;     // of a ring: a power of two. Of a tile: the most keys,
+  int32_t step_rows; // and the rows for each
+  int32_t history;   // in a window: the most steps before the first that it has rows for
+  int32_t points;    // the product of the lengths of the fixed axes that it has room for
+  SeqSize shape[2];  // a row holds so many of this
 } SeqBuffer;
 
 // Floats from one row to the next. Wide rows start on cache lines, an odd number apart, so that a column
@@ -252,6 +254,7 @@ typedef enum {
   SEQ_GRID_COLUMNS, // rows, by slices of a matrix
   SEQ_GRID_STEPS,   // steps, by examples in the order of their lengths or by hypotheses
   SEQ_GRID_SCAN,    // examples in that order, by the points of some fixed axes. Each goes through many steps
+  SEQ_GRID_REGION,  // all examples as the batch has them, by the points of some fixed axes
 } SeqTaskGrid;
 
 typedef enum {
@@ -286,6 +289,11 @@ typedef struct {
   int32_t work_count;
 } SeqLabel;
 
+// The positions of a port that a query at t sees: from t - behind to t + ahead.
+typedef struct {
+  int32_t port, behind, ahead;
+} SeqKeys;
+
 typedef struct {
   SeqKernel *kernel;
   const int32_t *operands;
@@ -301,6 +309,7 @@ typedef struct {
   int32_t slice_columns; // a slice has so many
   SeqSize columns;       // of these: a matrix's columns, or a scan's points
   SeqSize cost;          // of a row, in the time of a product's operations
+  SeqKeys keys;          // of a region, whose space is the queries'. Each pair then counts as a row
 } SeqOp;
 
 typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
