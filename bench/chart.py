@@ -15,12 +15,17 @@ BAR = 0.27
 def draw_chart(contests: list[Contest], path: Path) -> None:
     figure = Figure(figsize=(7.5, 1 + 0.55 * len(contests)), layout="constrained")
     axes = figure.subplots()
-    rows = range(len(contests))
     for place, (who, colour) in enumerate(COLOURS.items()):
-        ratios = [contest.ratio(contest.fastest(who), contest.fastest(*PEERS)) for contest in contests]
-        bars = axes.barh([row + (place - 1) * BAR for row in rows], ratios, BAR, color=colour, label=who)
+        ratios = {
+            row + (place - 1) * BAR: contest.ratio(contest.fastest(who), contest.fastest(*PEERS))
+            for row, contest in enumerate(contests)
+            if contest.modes(who)
+        }
+        if not ratios:
+            continue
+        bars = axes.barh(list(ratios), list(ratios.values()), BAR, color=colour, label=who)
         axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
-    axes.set_yticks(rows, [contest.name for contest in contests])
+    axes.set_yticks(range(len(contests)), [contest.name for contest in contests])
     axes.invert_yaxis()
     axes.set_xlabel("Training speed, as a multiple of the faster of PyTorch and JAX")
     axes.spines[["top", "right"]].set_visible(False)

@@ -16,7 +16,7 @@ import training
 import variations
 from chart import draw_chart
 from running import Settings
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Attending
 
 FEWEST_ROUNDS = 3
 PARTS = [
@@ -77,6 +77,10 @@ def main() -> None:
     contests = [training.hold_contest(settings, name, "f32") for name in names if "training" in parts]
     if contests:
         show("Training, in positions a second", training.speed_table(contests))
+        if attentions := [contest for contest in contests if isinstance(contest.workload.model, Attending)]:
+            show(
+                "Attention in each of PyTorch's modes, in positions a second", training.form_table(attentions)
+            )
         show("The processor's limits, in GFLOP/s", training.limit_table(contests))
         show("Peak memory, in MB", training.memory_table(contests))
         draw_chart(contests, settings.folder / "speed.svg")

@@ -6,7 +6,7 @@ import math
 import random
 from pathlib import Path
 
-from workloads import Language, Mixing, Regression, Workload
+from workloads import Attending, Language, Mixing, Regression, Workload
 
 FEWEST_BATCHES = 4  # so that no update finds its batch in the cache from the one before
 RESERVED_TOKENS = 2  # <unk> and </s>
@@ -37,7 +37,7 @@ def write_text(path: Path, workload: Workload, vocabulary: int) -> None:
 
 
 def write_examples(stem: Path, workload: Workload) -> Path:
-    if isinstance(workload.model, Regression | Mixing):
+    if isinstance(workload.model, Regression | Mixing | Attending):
         write_series(stem.with_suffix(".jsonl"), workload, workload.model.inputs)
         return stem.with_suffix(".jsonl")
     write_text(stem.with_suffix(".tsv"), workload, workload.model.vocabulary)

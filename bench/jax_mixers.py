@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.nn import sigmoid, silu, softplus
 
-import recurrences
+import equivalence
 from jax_layers import KEYS, Loss, Weights, dense, dense_weights, matrix
 from workloads import CHANNELS, HEAD_WIDTH, HEADS, RANK, STATE_SIZE, TAPS, WIDTH, Mixer, Mixing
 
@@ -173,8 +173,8 @@ FAST: dict[Mixer, Callable[..., Array]] = {"gla": gla, "delta": delta, "mamba": 
 
 
 def differentiate(
-    model: Mixing, _mode: str, operands: list[recurrences.Array], upstream: recurrences.Array
-) -> tuple[recurrences.Array, list[recurrences.Array]]:
+    model: Mixing, _mode: str, operands: list[equivalence.Array], upstream: equivalence.Array
+) -> tuple[equivalence.Array, list[equivalence.Array]]:
     """Runs the fast form for recurrences.check."""
     output, backward = jax.vjp(FAST[model.mixer], *map(jnp.asarray, operands))
     return np.asarray(output), [np.asarray(gradient) for gradient in backward(jnp.asarray(upstream))]

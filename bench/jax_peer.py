@@ -149,6 +149,7 @@ def make_update(workload: Workload, _mode: str, _precision: str) -> peer.Update:
     elif isinstance(model, Language):
         weights, loss, batch = language(model, shape)
     else:
+        assert isinstance(model, Translation)
         weights, loss, batch = translation(model, shape)
 
     def adam(state: tuple[Weights, Weights, Weights], count: int, batch: list[Array]) -> tuple[Weights, ...]:
@@ -173,4 +174,4 @@ def make_update(workload: Workload, _mode: str, _precision: str) -> peer.Update:
 
 
 if __name__ == "__main__":
-    peer.main(make_update, differentiate, ["jit"], ["f32"])
+    peer.main(make_update, differentiate, lambda workload: workload.jax_modes, ["f32"])

@@ -1,24 +1,17 @@
-"""The mixers' recurrences, a position at a time in f64, and the check of a peer's fast form against them.
+"""The mixers' recurrences, a position at a time in f64, against which a peer's fast form is checked.
 
 Sequences are [time, batch, ...], or [time, batch, head, ...]. Decays come as their logarithms.
 """
 
-import sys
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from equivalence import Array, FastForm, PlainForm, require_same
 from workloads import Mixer
 
-Array: TypeAlias = NDArray[np.float64]
-# Of the operands and the output's gradient. It returns the output, and the operands' gradients.
-FastForm = Callable[[list[Array], Array], tuple[Array, list[Array]]]
-
 LENGTH = 192  # several chunks of every peer
-TOLERANCE = 1e-4
-NUDGE = 1e-6
 
 
 def gla(q: Array, k: Array, v: Array, log_decay: Array) -> Iterator[Array]:
@@ -51,7 +44,7 @@ def mingru(keep: Array, fresh: Array) -> Iterator[Array]:
         yield state
 
 
-PLAIN: dict[Mixer, Callable[..., Iterator[Array]]] = {
+PLAIN: dict[Mixer, PlainForm] = {
     "gla": gla,
     "delta": delta,
     "mamba": mamba,
@@ -78,25 +71,4 @@ def draw_operands(mixer: Mixer, random: np.random.Generator) -> list[Array]:
 
 
 def check(mixer: Mixer, fast: FastForm) -> None:
-    """Compares the outputs, and each operand's gradient with the slope along itself and at random."""
-    random = np.random.default_rng(1)
-    operands = draw_operands(mixer, random)
-
-    def plain(place: int = 0, change: Array | float = 0) -> Array:
-        changed = [x + change if i == place else x for i, x in enumerate(operands)]
-        return np.stack(list(PLAIN[mixer](*changed)))
-
-    def require(what: str, gap: float) -> None:
-        if not gap < TOLERANCE:
-            sys.exit(f"{mixer}: {what} is {gap:.2g} away from the plain recurrence's")
-
-    expected = plain()
-    upstream = random.normal(size=expected.shape)
-    output, gradients = fast(operands, upstream)
-    require("the output", np.abs(output - expected).max() / np.abs(expected).max())
-    for place, gradient in enumerate(gradients):
-        size = np.linalg.norm(gradient)
-        for direction in [gradient / size, *random.normal(size=(3, *gradient.shape))]:
-            change = NUDGE * direction.astype(np.float64)
-            slope = np.sum(upstream * (plain(place, change) - plain(place, -change))) / (2 * NUDGE)
-            require(f"the gradient of operand {place + 1}", abs(np.sum(gradient * direction) - slope) / size)
+    require_same(PLAIN[mixer], fast, partial(draw_operands, mixer))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.autograd.function import FunctionCtx
 from torch.nn import functional
 
-import recurrences
+from equivalence import Array
 from workloads import CHANNELS, HEAD_WIDTH, HEADS, RANK, STATE_SIZE, TAPS, WIDTH, Mixer, Mixing
 
 CHUNK = 32  # positions that meet in products
@@ -222,8 +222,8 @@ class MixingRegressor(nn.Module):
 
 
 def differentiate(
-    model: Mixing, mode: str, operands: list[recurrences.Array], upstream: recurrences.Array
-) -> tuple[recurrences.Array, list[recurrences.Array]]:
+    model: Mixing, mode: str, operands: list[Array], upstream: Array
+) -> tuple[Array, list[Array]]:
     """Runs the fast form for recurrences.check, whose sequences have time first."""
     leaves = [torch.tensor(x, dtype=torch.float32, requires_grad=True) for x in operands]
     forms: dict[Mixer, Callable[..., Tensor]] = {

@@ -1,6 +1,7 @@
 """The workloads in PyTorch, with its fused layers and fused Adam.
 
 The mode says how a step that is written in Python runs: as it is, under TorchScript, or compiled.
+For attention it may also be `sdpa`, PyTorch's fused kernel.
 """
 
 import sys
@@ -13,8 +14,10 @@ from torch._inductor.cpu_vec_isa import pick_vec_isa
 from torch.nn import functional
 
 import peer
-from torch_mixers import MixingRegressor, differentiate
-from workloads import CLIP, RATE, Language, Mixing, Regression, Translation, Workload
+import torch_attention
+import torch_mixers
+from equivalence import Array
+from workloads import CLIP, RATE, Attending, Language, Mixing, Regression, Translation, Workload
 
 MODES: dict[str, Callable[[nn.Module], Any]] = {
     "eager": lambda module: module,
@@ -144,9 +147,12 @@ def make_update(workload: Workload, mode: str, precision: str) -> peer.Update:
         network = Regressor(workload.model, mode)
         batch = [torch.randn(workload.length, workload.batch, size) for size in (workload.model.inputs, 1)]
     elif isinstance(workload.model, Mixing):
-        network, shape = MixingRegressor(workload.model, mode), (workload.length, workload.batch)
+        network, shape = torch_mixers.MixingRegressor(workload.model, mode), (workload.length, workload.batch)
         shape = shape[::-1] if workload.model.has_heads else shape
         batch = [torch.randn(*shape, size) for size in (workload.model.inputs, 1)]
+    elif isinstance(workload.model, Attending):
+        network = torch_attention.AttendingRegressor(workload.model, mode)
+        batch = [torch.randn(workload.batch, workload.length, size) for size in (workload.model.inputs, 1)]
     elif isinstance(workload.model, Language):
         network = Predictor(workload.model)
         batch = list(torch.randint(workload.model.vocabulary, (2, workload.length, workload.batch)))
@@ -169,5 +175,13 @@ def make_update(workload: Workload, mode: str, precision: str) -> peer.Update:
     return update
 
 
+def differentiate(
+    model: Mixing | Attending, mode: str, operands: list[Array], upstream: Array
+) -> tuple[Array, list[Array]]:
+    if isinstance(model, Attending):
+        return torch_attention.differentiate(model, mode, operands, upstream)
+    return torch_mixers.differentiate(model, mode, operands, upstream)
+
+
 if __name__ == "__main__":
-    peer.main(make_update, differentiate, list(MODES), ["f32", "bf16"])
+    peer.main(make_update, differentiate, lambda workload: workload.torch_modes, ["f32", "bf16"])

@@ -11,15 +11,17 @@ from statistics import median
 
 from data import write_examples
 from running import HERE, Run, Settings, bench, markdown, processor_has, report, run
-from workloads import WORKLOADS, Mixing, Workload
+from workloads import WORKLOADS, Attending, Mixing, Workload
 
 PEERS = {"PyTorch": "torch_peer.py", "JAX": "jax_peer.py"}
+# Or else glibc returns large buffers to the kernel after each update, and their pages fault again.
+KEEP_FREED_MEMORY = ["MALLOC_ARENA_MAX=1", "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={2**40}"]
 ENVIRONMENTS = {
     # What torch.compile makes needs SLEEF, which conda-forge keeps apart. Without it, nothing is vectorised.
     "PyTorch": [f"LD_PRELOAD={sys.prefix}/lib/libsleef.so"],
-    # Or else glibc returns large buffers to the kernel after each update, and their pages fault again.
-    "JAX": ["MALLOC_ARENA_MAX=1", "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={2**40}"],
+    "JAX": KEEP_FREED_MEMORY,
 }
+ABSENT = ""  # in a table, for a peer that does not have the workload
 FEWEST_UPDATES = 15  # the first touches all the memory, and counts
 
 
@@ -80,14 +82,17 @@ def list_contestants(
     contestants = {
         "Seq": trainer(settings, executable, workload, write_examples(settings.folder / name, workload))
     }
-    modes = {"PyTorch": workload.torch_modes, "JAX": ["jit"] if precision == "f32" else []}
+    modes = {"PyTorch": workload.torch_modes, "JAX": workload.jax_modes if precision == "f32" else []}
     cache = f"TORCHINDUCTOR_CACHE_DIR={settings.folder / 'inductor'}"  # no code from another environment
     for peer, script in PEERS.items():
         for mode in modes[peer]:
             flags = ["--mode", mode, "--precision", precision, "--seconds", settings.seconds]
             who = f"{peer} ({mode})" if len(modes[peer]) > 1 else peer
-            command = ["env", cache, *ENVIRONMENTS[peer], sys.executable, HERE / script, name, *flags]
-            if isinstance(workload.model, Mixing):
+            environment = [cache, *ENVIRONMENTS[peer]]
+            if isinstance(workload.model, Attending) and mode == "compile":
+                environment += KEEP_FREED_MEMORY
+            command = ["env", *environment, sys.executable, HERE / script, name, *flags]
+            if isinstance(workload.model, Mixing | Attending):
                 run(*command, "--check")
             contestants[who] = partial(run, *command)
     return contestants
@@ -116,6 +121,8 @@ def hold_contest(settings: Settings, name: str, precision: str) -> Contest:
 
 
 def describe_peer(contest: Contest, peer: str) -> str:
+    if not contest.modes(peer):
+        return ABSENT
     who = contest.fastest(peer)
     return f"{contest.rate(who):,.0f}{who.removeprefix(peer)}"
 
@@ -135,6 +142,15 @@ def speed_table(contests: list[Contest]) -> str:
         for contest in contests
     ]
     return markdown(header, rows)
+
+
+def form_table(contests: list[Contest]) -> str:
+    rows = [
+        [f"`{contest.name}`", mode, f"{contest.rate(who):,.0f}", f"{contest.ratio('Seq', who):.2f}"]
+        for contest in contests
+        for mode, who in zip(contest.workload.torch_modes, contest.modes("PyTorch"), strict=True)
+    ]
+    return markdown(["Workload", "Mode", "PyTorch", "Seq ÷ PyTorch"], rows)
 
 
 def limit_table(contests: list[Contest]) -> str:

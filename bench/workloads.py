@@ -8,12 +8,18 @@ GATES: dict[Cell, int] = {"lstm": 4, "gru": 3, "normlstm": 4, "peephole": 4}
 
 Mixer = Literal["gla", "delta", "mamba", "mingru"]
 WIDTH = 256  # of a mixer's input and output
-HEADS, HEAD_WIDTH = 4, 64  # of gla and delta
+HEADS, HEAD_WIDTH = 4, 64
 CHANNELS = 512  # of mamba and mingru
 STATE_SIZE, RANK, TAPS = 16, 16, 4  # of mamba: entries for each channel, the steps' bottleneck, the filter
 
+Scorer = Literal["dot", "additive", "capped"]
+HIDDEN = 64  # the width of the additive scorer
+CAP, DISTANCES = 10, 128  # of the capped scorer: the most that a product counts, and the number of biases
+
 # A product is 2 operations for each weight, and training adds one for each operand's gradient.
 FOR_TRAINING = 6
+
+LONGEST_STORED_PAST = 512  # chunks store their scores, and eagerly at 4,096 have half of sdpa's speed
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,37 @@ class Mixing:
         return (FOR_TRAINING - 2) * WIDTH * projected + FOR_TRAINING * (weights + WIDTH) + on_state
 
 
-Model = Regression | Language | Translation | Mixing
+@dataclass(frozen=True)
+class Attending:
+    """The same, with attention over the series' own past as the mixer."""
+
+    scorer: Scorer
+    window: int | None = None
+    inputs = WIDTH
+
+    @property
+    def has_heads(self) -> bool:
+        return self.scorer != "additive"
+
+    def operations(self, length: int) -> float:
+        """Only the pairs that a query sees count, and no score is computed twice."""
+        most = min(self.window or length, length)
+        pairs = most - most * (most - 1) / (2 * length)  # the first queries see fewer
+        # The data needs no gradient, and without heads the values are the data.
+        if self.has_heads:
+            projected, on_pair = 3 * WIDTH, FOR_TRAINING * 2 * WIDTH
+        else:
+            projected, on_pair = 2 * HIDDEN, FOR_TRAINING * HIDDEN + (FOR_TRAINING - 2) * WIDTH
+        return (FOR_TRAINING - 2) * WIDTH * projected + FOR_TRAINING * (WIDTH + 1) * WIDTH + pairs * on_pair
+
+    def torch_modes(self, length: int) -> list[str]:
+        """`sdpa` is scaled_dot_product_attention. The others are chunks of products."""
+        if self.scorer != "dot":
+            return ["eager", "compile"]
+        return ["sdpa", "compile"] if (self.window or length) <= LONGEST_STORED_PAST else ["sdpa"]
+
+
+Model = Regression | Language | Translation | Mixing | Attending
 
 
 @dataclass(frozen=True)
@@ -110,11 +146,17 @@ class Workload:
     @property
     def torch_modes(self) -> list[str]:
         """They differ only where a step is written in Python, and there the best varies by machine."""
+        if isinstance(self.model, Attending):
+            return self.model.torch_modes(self.length)
         if isinstance(self.model, Mixing):
             return ["eager", "compile"]
         is_own_cell = isinstance(self.model, Regression) and self.model.cell not in ("lstm", "gru")
         has_step_in_python = is_own_cell or isinstance(self.model, Translation)
         return ["eager", "script", "compile"] if has_step_in_python else ["eager"]
+
+    @property
+    def jax_modes(self) -> list[str]:
+        return [] if isinstance(self.model, Attending) else ["jit"]
 
 
 WORKLOADS = {
@@ -130,6 +172,11 @@ WORKLOADS = {
     "delta": Workload(Mixing("delta"), 512, 8, reach=2.5, reach_in_megabytes=400),
     "mamba": Workload(Mixing("mamba"), 512, 8, reach=4, reach_in_megabytes=600),
     "mingru": Workload(Mixing("mingru"), 512, 8, reach=2.2),
+    "attention": Workload(Attending("dot"), 512, 8, reach=1.8),
+    "long": Workload(Attending("dot"), 4096, 1, reach=1.3, reach_in_megabytes=400),
+    "window": Workload(Attending("dot", window=128), 4096, 1, reach=2, reach_in_megabytes=400),
+    "additive": Workload(Attending("additive"), 512, 8, reach=3),
+    "capped": Workload(Attending("capped"), 512, 8, reach=3),
 }
 
 # Adam's step is PyTorch's default, and Seq's.
