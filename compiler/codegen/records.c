@@ -66,7 +66,8 @@ RECORD(static, space, SeqSpace, SPACE);
 
 #define BUFFER(X, S) \
   X(S, ONE, int, role) X(S, ONE, int, index) X(S, ONE, int, space) X(S, ONE, int, keep) X(S, ONE, int, steps) \
-  X(S, ONE, int, step_rows) X(S, ONE, int, history) X(S, ONE, int, points) X(S, MANY, size, shape)
+  X(S, ONE, int, step_rows) X(S, ONE, int, history) X(S, ONE, int, only_aligns) X(S, ONE, int, points) \
+  X(S, MANY, size, shape)
 RECORD(static, buffer, SeqBuffer, BUFFER);
 
 #define OPERAND(X, S) X(S, ONE, address, value) X(S, ONE, address, gradient) X(S, ONE, int, size) X(S, ONE, int, columns)
@@ -97,7 +98,7 @@ RECORD(static, keys, SeqKeys, KEYS);
 #define OP(X, S) \
   X(S, ONE, address, kernel) X(S, LIST_OF, int, operands, operand_count) X(S, POINTS_TO, label, label, ONE_OR_NONE) \
   X(S, LIST_OF, int, adds_to, adds_to_count) X(S, ONE, int, operand_count) X(S, ONE, int, adds_to_count) \
-  X(S, ONE, int, space) X(S, ONE, int, shown) X(S, ONE, int, foreign) X(S, ONE, int, grid) \
+  X(S, ONE, int, space) X(S, ONE, int, optional) X(S, ONE, int, foreign) X(S, ONE, int, grid) \
   X(S, ONE, int, splits_rows) X(S, ONE, int, splits_slices) X(S, ONE, int, slice_columns) X(S, MANY, size, columns) \
   X(S, MANY, size, cost) X(S, MANY, keys, keys)
 RECORD(static, op, SeqOp, OP);

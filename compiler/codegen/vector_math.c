@@ -6,6 +6,7 @@
 #include "seq/random.h"
 
 #include <math.h>
+#include <string.h>
 
 static LLVMValueRef ints_like(Emitter *e, LLVMValueRef other, uint32_t value) {
   return splat(e, LLVMConstInt(e->i32, value, false), lanes_of(other));
@@ -100,6 +101,42 @@ static Vec emit_log(Emitter *e, Vec x) {
   log = vec_select(e, compare(e, LLVMRealOLT, x, INFINITY), log, x);
   log = vec_select(e, compare(e, LLVMRealOLT, x, 0), vec_like(e, x, NAN), log);
   return vec_select(e, compare(e, LLVMRealOEQ, x, 0), vec_like(e, x, -INFINITY), log);
+}
+
+static void mark_unlikely(Emitter *e, LLVMValueRef branch) {
+  LLVMMetadataRef weights[] = {LLVMMDStringInContext2(e->context, "branch_weights", strlen("branch_weights")),
+                               LLVMValueAsMetadata(LLVMConstInt(e->i32, 1, false)),
+                               LLVMValueAsMetadata(LLVMConstInt(e->i32, 1 << 20, false))};
+  LLVMSetMetadata(
+      branch, LLVMGetMDKindIDInContext(e->context, "prof", strlen("prof")),
+      LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, COUNT_OF(weights))));
+}
+
+static Vec term_of(Emitter *e, Vec x) {
+  Vec far = vec_select(e, compare(e, LLVMRealOLT, x, -1), negate(e, x), vec_div(e, vec_like(e, x, 1), x));
+  return vec_select(e, compare(e, LLVMRealOGT, x, 0), vec_mul(e, emit_log(e, x), vec_like(e, x, 0.5)), far);
+}
+
+// Within 4e-7 of the truth, absolutely. A negative operand stands for a term that is too large for `exp`.
+static Vec emit_tanh_of_sum(Emitter *e, Vec x, Vec y) {
+  Vec one = vec_like(e, x, 1);
+  Ptr result = new_variable(e, vec_sub(e, one, vec_div(e, vec_like(e, x, 2), vec_fma(e, x, y, one))).ref);
+  LLVMValueRef signs = LLVMBuildOr(e->ir, bits_of(e, x), bits_of(e, y), "");
+  LLVMValueRef lanes =
+      LLVMBuildBitCast(e->ir, LLVMBuildICmp(e->ir, LLVMIntSLT, signs, ints_like(e, signs, 0), ""),
+                       LLVMIntTypeInContext(e->context, (unsigned)lanes_of(x.ref)), "");
+  LLVMValueRef is_far = LLVMBuildIsNotNull(e->ir, lanes, "");
+  LLVMBasicBlockRef far = new_block(e, "far"), after = new_block(e, "near");
+  LLVMValueRef branch = LLVMBuildCondBr(e->ir, is_far, far, after);
+  mark_unlikely(e, branch);
+  resume(e, far);
+  // The other lanes keep their results, so that none depends on its neighbours.
+  Flag is_own = {LLVMBuildICmp(e->ir, LLVMIntSLT, signs, ints_like(e, signs, 0), "")};
+  Vec exact = emit_tanh(e, vec_add(e, term_of(e, x), term_of(e, y)));
+  variable_set(e, result, vec_select(e, is_own, exact, (Vec){variable_get(e, result)}).ref);
+  LLVMBuildBr(e->ir, after);
+  resume(e, after);
+  return (Vec){variable_get(e, result)};
 }
 
 // The larger, plus log(1 + q) = 2 atanh(q / (2 + q)) by its series, where q is the smaller term's share.
@@ -199,6 +236,7 @@ CODE(exp) { return emit_exp(e, x); }
 CODE(log) { return emit_log(e, x); }
 CODE(logaddexp) { return emit_logaddexp(e, x, y); }
 CODE(tanh) { return emit_tanh(e, x); }
+CODE(tanh_of_sum) { return emit_tanh_of_sum(e, x, y); }
 CODE(sigmoid) { return emit_sigmoid(e, x); }
 CODE(sin) { return emit_sine(e, x, 0); }
 CODE(cos) { return emit_sine(e, x, 0.5); }

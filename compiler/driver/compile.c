@@ -8,15 +8,16 @@ typedef struct {
   bool is_optional;
 } Pass;
 
-enum { MOST_PASSES = 18 };
+enum { MOST_PASSES = 20 };
 
 // Products are always split, or a weight's gradient would be a whole matrix for each position. Renames are
 // always sunk, since only the sequence itself has a history.
 #define PASS(name) {#name, name, false}
 #define OPTIONAL(name) {#name, name, true}
 #define TO_PRODUCTS                                                                                          \
-  OPTIONAL(distribute_products), PASS(split_products), OPTIONAL(group_sums), PASS(sink_renames)
-#define TO_TILES OPTIONAL(contract_pairs), OPTIONAL(form_regions)
+  OPTIONAL(look_up_entries), OPTIONAL(distribute_products), PASS(split_products), OPTIONAL(group_sums),      \
+      PASS(sink_renames)
+#define TO_TILES OPTIONAL(contract_pairs), OPTIONAL(form_regions), OPTIONAL(split_tanh)
 #define TO_TRAIN                                                                                             \
   OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), OPTIONAL(list_rows),                 \
       OPTIONAL(recompute_states), OPTIONAL(isolate_states), TO_TILES

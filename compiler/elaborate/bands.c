@@ -5,6 +5,7 @@
 #include "elaborate/builtins.h"
 
 #include <math.h>
+#include <string.h>
 
 // A limit of `inf`, or one that no sequence could reach, is none.
 static bool read_limit(const Call *call, double least, int *limit) {
@@ -47,12 +48,33 @@ const BandRequest *band_request(const Elaborator *e, const Node *node) {
   return node->op == OP_RENAME ? map_find(&e->bands, &node, sizeof node) : NULL;
 }
 
-Value out_of_bands(Site site, const Instance *owner, Value value) {
-  if (!owner || (value.kind != VALUE_TENSOR && value.kind != VALUE_TOKEN) || value.node->op == OP_WEIGHT)
+static int count_nears(const Expr *expr) {
+  if (!expr) return 0;
+  int count = expr->kind == EXPR_NAME && !strcmp(expr->name.text, "near");
+  for (int i = 0; i < COUNT_OF(expr->operands); i++) count += count_nears(expr->operands[i]);
+  EACH(argument, expr->arguments) count += count_nears(argument.value);
+  return count;
+}
+
+// What `over:` names is read late, so a band may not have been made yet when a value along it is.
+static int count_written_nears(Elaborator *e, const Definition *definition) {
+  void **known = map_place(e->arena, &e->near_counts, &definition, sizeof definition);
+  if (*known) return *(int *)*known;
+  int count = 0;
+  EACH(equation, definition->equations) count += count_nears(equation->value);
+  *known = NEW(e->arena, int, count);
+  return count;
+}
+
+Value out_of_bands(Site site, Instance *owner, Value value) {
+  if (!owner || !owner->closure->definition || (value.kind != VALUE_TENSOR && value.kind != VALUE_TOKEN) ||
+      value.node->op == OP_WEIGHT)
     return value;
-  if (!take_steps(site, owner->near_bands.count)) return FAILED;
-  EACH(band, owner->near_bands)
-    value.node = make(graph_at(site), NODE(OP_RENAME, INPUTS(value.node), .along = band));
+  int count = count_written_nears(site.e, owner->closure->definition);
+  for (int i = 0; i < count && i < SEQ_MAX_AXES; i++) {
+    value.node = make(graph_at(site), NODE(OP_RENAME, INPUTS(value.node)));
+    *map_place(site.e->arena, &site.e->band_exits, &value.node, sizeof value.node) = owner;
+  }
   return value;
 }
 
@@ -90,14 +112,15 @@ Axes solve_band(Elaborator *e, Node *node) {
   return derive_axes(node);
 }
 
-Axes solve_band_exit(const Elaborator *e, Node *node) {
-  const Node *band = node->along;
-  if (band->axis != NO_AXIS && axes_hold(node->inputs[0]->axes, band->to_axis) &&
-      band->axis != axis_in(e->signature, band->to_axis).band.query) {
-    node->axis = band->to_axis;
-    node->to_axis = band->axis;
-  }
-  return derive_axes(node);
+void solve_band_exit(const Elaborator *e, Node *node) {
+  const Instance *owner = map_find(&e->band_exits, &node, sizeof node);
+  if (!owner || node->axis != NO_AXIS) return;
+  EACH(band, owner->near_bands)
+    if (band->axis != NO_AXIS && axes_hold(node->inputs[0]->axes, band->to_axis) &&
+        band->axis != axis_in(e->signature, band->to_axis).band.query) {
+      node->axis = band->to_axis;
+      node->to_axis = band->axis;
+    }
 }
 
 // Rules
@@ -142,7 +165,7 @@ bool check_bands(Elaborator *e, const Node *node) {
                     "reduce the memory away first, with `over:`");
   }
   if (!axis_is_band(signature, node->axis)) return true;
-  if (node->op == OP_DELAY || (node->op == OP_RENAME && node->along->op == OP_AXIS))
+  if (node->op == OP_DELAY || (node->op == OP_RENAME && node->along))
     return BREACH(error_at(e->diagnostics, node->op == OP_DELAY ? node->along->origin : node->origin,
                            "nothing steps along a memory from `past` or `near`"),
                   "run this on the sequence, and take `past` or `near` of the result");

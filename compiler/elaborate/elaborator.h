@@ -217,11 +217,11 @@ struct Elaborator {
   LIST(PathMark) path_marks;
   LIST(Span) axis_declarations; // of the fixed ones, by their place in the table
   Map foreign_names;
-  Map called;        // by Definition *
-  Map calls_by_name; // by Definition *, for members.c
-  Map bands;         // by node, its BandRequest
-  Map band_axes;     // for bands.c
-  Map ranges;        // by node and depth, for state.c
+  Map called;                             // by Definition *
+  Map calls_by_name;                      // by Definition *, for members.c
+  Map bands;                              // by node, its BandRequest
+  Map band_axes, band_exits, near_counts; // for bands.c
+  Map ranges;                             // by node and depth, for state.c
   // By node id, once axes are solved: whether it has an error or depends on one, and what depends on it.
   bool *spoilt;
   Nodes *dependants;
@@ -338,10 +338,10 @@ Node *average_fixed_points(Graph *graph, Node *node);
 // NULL unless the node is a call of `past` or `near`.
 const BandRequest *band_request(const Elaborator *e, const Node *node);
 // A member as it is seen from outside `owner`: along the sequences that this took `near` of.
-Value out_of_bands(Site site, const Instance *owner, Value value);
-// The axes of those two kinds of RENAME.
+Value out_of_bands(Site site, Instance *owner, Value value);
+// These settle the axes of those two kinds of RENAME. The second leaves any other alone.
 Axes solve_band(Elaborator *e, Node *node);
-Axes solve_band_exit(const Elaborator *e, Node *node);
+void solve_band_exit(const Elaborator *e, Node *node);
 // Whether the node is sound. If not, it says why.
 bool check_bands(Elaborator *e, const Node *node);
 

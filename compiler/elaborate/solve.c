@@ -93,7 +93,7 @@ static int find_namesake(const Signature *signature, Axes axes, int axis) {
 
 static Axes solve_rename(Solver *solver, Node *node) {
   if (band_request(solver->e, node)) return solve_band(solver->e, node);
-  if (node->along && node->along->op == OP_RENAME) return solve_band_exit(solver->e, node);
+  solve_band_exit(solver->e, node);
   if (axis_is_fixed(node->to_axis) && node->axis == NO_AXIS)
     node->axis = find_namesake(solver->e->signature, node->inputs[0]->axes, node->to_axis);
   const Node *stepped = node->along;

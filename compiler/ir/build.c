@@ -119,6 +119,11 @@ Node *make_rename(Graph *graph, Node *x, int from, int to) {
   return make_along(graph, from, NODE(OP_RENAME, INPUTS(x), .to_axis = to));
 }
 
+Node *make_has_earlier(Graph *graph, Axes axes, int axis, int distance) {
+  Node *ones = make_spread(graph, make_constant(graph, 1), NUMBER_SHAPE, ragged_axes(axes));
+  return make_along(graph, axis, NODE(OP_SHIFT, INPUTS(ones), .distance = distance));
+}
+
 Node *make_position(Graph *graph, int axis) {
   return make_along(graph, axis,
                     NODE(OP_POSITION, .shape = NUMBER_SHAPE, .axes = axes_with(SINGLE_AXES, axis)));

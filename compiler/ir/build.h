@@ -32,6 +32,8 @@ Node *make_concat(Graph *graph, Nodes pieces);
 bool may_take_apart(Graph *graph, const Node *node);
 // What lies along `from` comes to lie along `to`.
 Node *make_rename(Graph *graph, Node *x, int from, int to);
+// 1 at each point of `axes` that has another so many positions back along the axis, and otherwise 0.
+Node *make_has_earlier(Graph *graph, Axes axes, int axis, int distance);
 Node *make_position(Graph *graph, int axis);
 Node *make_length(Graph *graph, int axis);
 // Its first input is the caller's to set.

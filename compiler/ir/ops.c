@@ -25,6 +25,9 @@ static double log_add_exp(double x, double y) {
   return (x < y ? y : x) + log1p(exp(x == y ? 0 : -fabs(x - y)));
 }
 
+// Undoes what passes/split_tanh.c makes of a term.
+static double term_of(double x) { return !signbit(x) ? log(x) / 2 : x < -1 ? -x : 1 / x; }
+
 #define AS_FUNCTION(id, name, inputs, form, range, value, ...)                                               \
   static double compute_##name(double x, double y, double z) { return (void)y, (void)z, (value); }
 ARITHMETIC_OPS(AS_FUNCTION)

@@ -34,6 +34,7 @@
   X(LOG,         log,        1,     COSTLY, ANY,    log(x),                   "The natural logarithm of each entry.") \
   X(LOGADDEXP,   logaddexp,  2,     COSTLY, ANY,    log_add_exp(x, y),        "log(exp(x) + exp(y)), which neither overflows nor rounds the smaller term away.") \
   X(TANH,        tanh,       1,     COSTLY, SIGNED, tanh(x),                  "The hyperbolic tangent of each entry.") \
+  X(TANH_OF_SUM, tanh_of_sum, 2,    COSTLY, SIGNED, tanh(term_of(x) + term_of(y)), NULL) /* see passes/split_tanh.c */ \
   X(SIGMOID,     sigmoid,    1,     COSTLY, UNIT,   1 / (1 + exp(-x)),        "1 / (1 + exp(-x)), for each entry.") \
   X(SIN,         sin,        1,     COSTLY, SIGNED, sin(x),                   "The sine of each entry, in radians.") \
   X(COS,         cos,        1,     COSTLY, SIGNED, cos(x),                   "The cosine of each entry, in radians.") \
@@ -57,6 +58,7 @@
   X(ANCHOR,        "anchor",      0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* as in SeqScalar */ \
   X(IOTA,          "iota",        0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* [0, 1, 2, ...] */ \
   X(POSITION,      "position",    0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none) \
+  X(LAG,           "lag",         0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* how far its past lies behind the query */ \
   X(LENGTH,        "length",      0,     GENERATED,   VALUES, ALL,    NONE,     given,       given,   none,      none) \
   X(RANDOM,        "random",      0,     GENERATED,   VALUES, HERE,   STREAM,   given,       given,   none,      none)      /* uniform; with an axis, as at its start */ \
   X(SPREAD,        "spread",      1,     COPY,        VALUES, HERE,   NONE,     given,       given,   none,      identity)  /* to a larger shape or more axes */ \

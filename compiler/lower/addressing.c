@@ -512,7 +512,15 @@ static void open_steps(Lowering *l, Points *points, Traversal traversal) {
   int axis = l->space.list[0];
   if (!l->stream) {
     Instruction members = loop_over(l, traversal.splits_slices, "member", l->first_member, l->end_member, 1);
-    point->member = member_in_order(l, open_loop(l, points, members, false));
+    Ref place = open_loop(l, points, members, false);
+    // Every other step goes through the examples backwards, and so starts with the keys that are still
+    // cached.
+    if (l->step && !l->scan) {
+      Ref mirrored =
+          minus(l->b, minus(l->b, plus(l->b, l->first_member, l->end_member), integer(l->b, 1)), place);
+      place = choose(l->b, is_less(l->b, integer(l->b, 0), place_in_ring(l, l->step, 2)), mirrored, place);
+    }
+    point->member = member_in_order(l, place);
   }
   if (!l->step) {
     Ref end = l->stream ? l->end : least(l->b, l->end, axis_length_at(l, point, axis));

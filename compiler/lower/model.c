@@ -127,6 +127,15 @@ static int find_foreign(const Kernel *kernel) {
   return foreign;
 }
 
+static int find_optional_buffer(const Plan *plan, const Kernel *kernel) {
+  EACH(node, kernel->nodes) {
+    const Placement *placement = placement_of(plan, node);
+    if ((node->op == OP_SHOW || placement->only_aligns) && placement->buffer != NO_BUFFER)
+      return placement->buffer;
+  }
+  return -1;
+}
+
 static SeqKeys describe_keys(const Signature *signature, const Region *region) {
   if (!region) return (SeqKeys){-1, 0, 0};
   Axis key = axis_in(signature, region->key);
@@ -137,7 +146,6 @@ static SeqKeys describe_keys(const Signature *signature, const Region *region) {
 
 static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routine *routine) {
   const Kernel *kernel = &routine->kernel;
-  const Node *node = kernel->nodes.items[0];
   bool scans = kernel->kind == KERNEL_SCAN;
   const Region *region = region_in(l->plan, routine->section);
   Traversal traversal = scans    ? choose_scan_traversal(l->plan, routine->section)
@@ -159,7 +167,7 @@ static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routin
   return (SeqOp){.adds_to = adds_to.items,
                  .adds_to_count = adds_to.count,
                  .space = space_number(l->spaces, kernel->space),
-                 .shown = node->op == OP_SHOW ? placement_of(l->plan, node)->buffer : -1,
+                 .optional = find_optional_buffer(l->plan, kernel),
                  .foreign = find_foreign(kernel),
                  .keys = describe_keys(m->signature, region),
                  .grid = grid,
@@ -185,6 +193,7 @@ static SeqBuffer describe_buffer(const ModelLowering *m, const Lowering *l, Buff
       .keep = buffer.keep,
       .steps = buffer.keep == SEQ_KEEP_RING ? (int32_t)count_ring_steps(&buffer, 1) : 0,
       .history = buffer.history,
+      .only_aligns = placement_of(l->plan, buffer.node)->only_aligns,
       .points = (int32_t)count_fixed_points(m->signature, axes_in_row(l->plan, &buffer)),
       .shape = {describe_size(m, shape.sizes[0]), describe_size(m, shape.sizes[1])}};
   if (buffer.keep != SEQ_KEEP_TILE) return described;

@@ -46,20 +46,26 @@ static void store(Sweep *s, const TileScope *scope, Ref start, Ref value) {
 
 static Ref value_in(Sweep *s, TileScope *scope, const Node *node);
 
+static Ref stage(Sweep *s, const Node *node);
+
 static Ref matrix_row(Sweep *s, TileScope *scope, Ref matrix, Size width, const Node *number) {
+  // Its arithmetic is done for all the rows at once.
+  if (scope->lane && is_inlined(s->plan, number) && op_is_arithmetic(number->op)) stage(s, number);
   Ref row = build(s->b, DO(TRUNCATE, ON(value_in(s, scope, number))));
   return offset(s->b, matrix, times(s->b, row, size_of(s->l, width)));
 }
 
 // Along the innermost of two axes, a value that has only that one jumps through memory, as attention's keys
-// do. The hardware's prefetcher cannot follow, so each row asks for the next. Outside the loops there is no
-// need, as one example's steps run together.
+// do. The hardware's prefetcher cannot follow, so each row asks for the next but one. Outside the loops there
+// is no need, as one example's steps run together.
 static void prefetch_next_row(Sweep *s, const TileScope *scope, const Node *node) {
   Axes own = placement_of(s->plan, under_views(node))->space, swept = s->l->space;
   if (!scope->row || !s->l->step || swept.ragged_count < 2 || own.ragged_count != 1 ||
       own.list[0] != swept.list[swept.ragged_count - 1])
     return;
-  Point next = point_after(s->l, scope->point, integer(s->b, 1), false);
+  Ref left = minus(s->b, axis_length_at(s->l, &scope->point, own.list[0]),
+                   position_at(s->l, &scope->point, own.list[0]));
+  Point next = point_after(s->l, scope->point, least(s->b, integer(s->b, 2), left), false);
   Ref start = offset(s->b, address_at(s->l, &next, node, NULL).start, scope->column);
   for (int at = 0; at < scope->width; at += LINE_FLOATS)
     build(s->b, DO(PREFETCH, ON(offset(s->b, start, integer(s->b, at)))));
@@ -129,6 +135,11 @@ static Ref generate(Sweep *s, const TileScope *scope, const Node *node) {
   if (op == OP_CONSTANT) return number(s->b, node->number);
   if (op == OP_SIZE) return as_number(s, size_of(l, node->offset[0]));
   if (op == OP_POSITION) return as_number(s, position_at(l, &scope->point, node->axis));
+  if (op == OP_LAG) {
+    int query = axis_in(s->plan->graph->signature, node->axis).band.query;
+    return as_number(
+        s, minus(s->b, position_at(l, &scope->point, query), position_at(l, &scope->point, node->axis)));
+  }
   if (op == OP_LENGTH) return as_number(s, axis_length_at(l, &scope->point, node->axis));
   if (op == OP_IOTA) return build(s->b, DO(COUNT_FROM, ON(scope->column), .width = scope->width));
   if (op == OP_RANDOM)
@@ -216,19 +227,24 @@ static Ref across_rows(Sweep *s, const Node *node, bool computes) {
   return load_scratch(s, scratch);
 }
 
-// The scratch from which one of several rows takes a number, or NULL if it does as well to work that out.
-static Ref scratch_for(Sweep *s, const Node *node) {
+// Puts a number for each row into scratch.
+static Ref stage(Sweep *s, const Node *node) {
   Ref scratch = recall(&s->staged, node);
-  bool is_tiled = is_inlined(s->plan, node)
-                      ? op_form(node->op) == FORM_COSTLY
-                      : recall(&s->rows.values, node) && placement_of(s->plan, node)->kernel == s->kernel;
-  if (scratch || !is_tiled) return scratch;
+  if (scratch) return scratch;
   Ref tile = value_in(s, &s->rows, node);
   scratch = new_scratch(s);
   Block *left = enter(s, s->rows.block);
   build(s->b, DO(STORE, ON(scratch, tile, NULL), .width = s->rows.width));
   enter(s, left);
   return remember(s, &s->staged, node, scratch);
+}
+
+// The scratch from which one of several rows takes a number, or NULL if it does as well to work that out.
+static Ref scratch_for(Sweep *s, const Node *node) {
+  bool is_tiled = is_inlined(s->plan, node)
+                      ? op_form(node->op) == FORM_COSTLY
+                      : recall(&s->rows.values, node) && placement_of(s->plan, node)->kernel == s->kernel;
+  return is_tiled ? stage(s, node) : recall(&s->staged, node);
 }
 
 // A number is made outside the passes, as it is the same for all of a row's columns.

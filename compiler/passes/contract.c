@@ -89,13 +89,15 @@ static Node *contract_sum(Graph *graph, Region region, Node *terms, int kept) {
   return scale ? make_select(graph, sum, multiply(graph, sum, scale), sum) : sum;
 }
 
-static Node *sum_by_tasks(Rewriter *rewriter, Region region, const Node *node) {
+static Node *sum_by_tasks(Rewriter *rewriter, const PairGroup *group, const Node *node) {
+  Region region = group->region;
   Graph *graph = rewriter->to;
   Node *terms = mapped_input(rewriter, node, 0), *part = NULL;
   int kept = node->axes.ragged_count ? node->axes.list[0] : region.query;
   Axes own = axes_union(axes_with(node->axes, kept), fixed_axes(terms->axes));
   if (node->op == OP_SUM_OVER && is_worth_contracting(node->shape))
     part = contract_sum(graph, region, terms, kept);
+  if (!part && group->is_in_cycle) return NULL;
   part = part ? make_spread(graph, part, node->shape, own)
               : make(graph, NODE(node->op, INPUTS(terms), .axes = own));
   return axes_equal(own, node->axes) ? part : make(graph, NODE(node->op, INPUTS(part), .axes = node->axes));
@@ -105,12 +107,12 @@ static Node *contract(Rewriter *rewriter, Node *node, void *context) {
   const PairGroup *group = ((PairGroup **)context)[node->id];
   if (!group) return NULL;
   if (sums_pairs(node) && (node->op == OP_SUM_OVER || node->op == OP_MAX_OVER))
-    return sum_by_tasks(rewriter, group->region, node);
+    return sum_by_tasks(rewriter, group, node);
   if (node->op != OP_SUM || !is_worth_contracting(node->inputs[0]->shape)) return NULL;
   Node *dots = contract_dots(rewriter->to, group->region, mapped_input(rewriter, node, 0));
   return dots ? make_spread(rewriter->to, dots, node->shape, node->axes) : NULL;
 }
 
 Graph *contract_pairs(const Graph *graph) {
-  return rewrite(graph, contract, (void *)find_pair_groups(graph));
+  return rewrite(graph, contract, (void *)find_pair_groups(graph, true));
 }

@@ -60,7 +60,7 @@ static Node *compute_at_start(Rewriter *rewriter, Decoder *decoder, Node *node) 
     return decoder->waits[node->id] ? at_start(rewriter, decoder, node->inputs[0])
                                     : rewriter->mapped[node->id];
   if (node->op == OP_PREVIOUS) return make_constant(graph, seq_first_previous(output_port(graph->signature)));
-  if (node->op == OP_SHIFT || node->op == OP_POSITION) {
+  if (node->op == OP_SHIFT || node->op == OP_POSITION || node->op == OP_LAG) {
     if (is_gone(graph, decoder, node->axis)) return make_constant(graph, 0);
   } else if (is_gone(graph, decoder, node->axis)) {
     return at_start(rewriter, decoder, node->inputs[node->op == OP_DELAY]);

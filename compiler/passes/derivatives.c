@@ -47,6 +47,7 @@ RULE(select) { return (input == 1 ? only_where : except_where)(g, y->inputs[0], 
 #define grad_less_equal grad_none
 #define grad_equal grad_none
 #define grad_floor grad_none
+#define grad_tanh_of_sum grad_none // it is made only afterwards
 
 // A tie goes to the second input, so relu has no slope at 0.
 RULE(min) { return (input ? except_where : only_where)(g, less(g, y->inputs[0], y->inputs[1]), dy); }
@@ -154,6 +155,8 @@ RULE(join) { return make_along(g, y->axis, NODE(OP_SPLIT, INPUTS(dy), .shape = x
 RULE(rename) { return y->axis == NO_AXIS ? dy : make_rename(g, dy, y->to_axis, y->axis); }
 
 RULE(end) {
+  if (axis_is_band(g->signature, y->axis))
+    return except_where(g, make_has_earlier(g, x->axes, y->axis, y->op == OP_FIRST ? 1 : -1), dy);
   Node *where = number(g, 0);
   if (y->op == OP_LAST) where = subtract(g, make_length(g, y->axis), number(g, 1));
   return only_where(g, equal(g, make_position(g, y->axis), where), dy);
@@ -182,8 +185,7 @@ RULE(foreign) {
 // For the start. The differentiator closes the cycle itself. A position of a band starts when it enters that.
 RULE(delay) {
   if (find_band(g->signature, y->axes) == NO_AXIS) return make_along(g, y->axis, NODE(OP_FIRST, INPUTS(dy)));
-  Node *ones = make_spread(g, number(g, 1), NUMBER_SHAPE, ragged_axes(y->axes));
-  return except_where(g, make_along(g, y->axis, NODE(OP_SHIFT, INPUTS(ones), .distance = y->distance)), dy);
+  return except_where(g, make_has_earlier(g, y->axes, y->axis, y->distance), dy);
 }
 
 typedef Node *Rule(Graph *g, Node *y, Node *dy, Node *x, int input);

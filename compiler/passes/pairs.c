@@ -48,10 +48,16 @@ static void note_c_code(PairGroup *group, const Node *node) {
   group->call = node->call;
 }
 
+static bool may_be_weighted_sum(const Node *node) {
+  return node->op == OP_SUM_OVER && node->axes.ragged_count == 1 && node->shape.rank;
+}
+
 // A tile holds some queries only, so nothing may move along those.
-static bool fits_region(const PairGroup *group, const Node *node) {
+static bool fits_region(const PairGroup *group, const Node *node, bool is_cyclic, bool keeps_candidates) {
   OpForm form = op_form(node->op);
-  if (group->is_in_cycle || group->region.query == NO_AXIS || op_is_stored_copy(node->op)) return false;
+  if (group->region.query == NO_AXIS || op_is_stored_copy(node->op)) return false;
+  if (group->is_in_cycle)
+    return !is_cyclic && (node->op == OP_WEIGHTED_SUM || (keeps_candidates && may_be_weighted_sum(node)));
   if (form == FORM_FOREIGN || node->op == OP_FOREIGN_GRADIENT) return !group->leaves_c_code;
   for (int i = 0; i < node->input_count; i++)
     if (!axes_within(ragged_axes(node->inputs[i]->axes), work_axes(node))) return false;
@@ -68,7 +74,7 @@ static void narrow_tasks(Region *region, const Node *node) {
   if (!sums_pairs(node) && op_info(node->op)->sees != SEES_HERE) *tasks = axes_without(*tasks, node->axis);
 }
 
-PairGroup **find_pair_groups(const Graph *graph) {
+PairGroup **find_pair_groups(const Graph *graph, bool keeps_candidates) {
   PairGroup **groups = join_into_groups(graph);
   Components components = find_components(graph);
   EACH(node, graph->nodes) {
@@ -80,7 +86,9 @@ PairGroup **find_pair_groups(const Graph *graph) {
     note_c_code(group, node);
   }
   EACH(node, graph->nodes) {
-    if (groups[node->id] && !fits_region(groups[node->id], node)) groups[node->id] = NULL;
+    if (groups[node->id] &&
+        !fits_region(groups[node->id], node, in_cycle(components, node), keeps_candidates))
+      groups[node->id] = NULL;
     if (groups[node->id]) narrow_tasks(&groups[node->id]->region, node);
   }
   return groups;

@@ -138,7 +138,7 @@ static Node *outside(Former *f, Node *node) {
 }
 
 Graph *form_regions(const Graph *from) {
-  Former f = {rewriter_new(from, true), find_pair_groups(from),
+  Former f = {rewriter_new(from, true), find_pair_groups(from, false),
               .schedules = NEW_ARRAY(from->arena, Schedule, from->nodes.count)};
   f.feeds_pairs = find_feeding_pairs(from, f.groups);
   schedule_all(&f);

@@ -7,15 +7,27 @@
 // A band's length and its ends differ from query to query, so they are found among its pairs.
 static Node *measure_band(Rewriter *rewriter, const Node *node) {
   Graph *graph = rewriter->to;
-  Axes queries = axes_with(EXAMPLE_AXES, axis_in(graph->signature, node->axis).band.query),
-       pairs = axes_with(queries, node->axis);
-  Node *term = make_spread(graph, make_constant(graph, 1), NUMBER_SHAPE, pairs);
-  if (node->op != OP_LENGTH) {
-    Node *beyond = make_along(graph, node->axis,
-                              NODE(OP_SHIFT, INPUTS(term), .distance = node->op == OP_FIRST ? 1 : -1));
-    term = make_select(graph, beyond, make_constant(graph, 0), mapped_input(rewriter, node, 0));
-  }
+  Axes pairs = axes_with(node->axes, node->axis);
+  Node *term =
+      node->op == OP_LENGTH
+          ? make_spread(graph, make_constant(graph, 1), NUMBER_SHAPE, pairs)
+          : make_select(graph, make_has_earlier(graph, pairs, node->axis, node->op == OP_FIRST ? 1 : -1),
+                        make_constant(graph, 0), mapped_input(rewriter, node, 0));
   return make_along(graph, node->axis, NODE(OP_SUM_OVER, INPUTS(term), .axes = node->axes));
+}
+
+// A stream's positions outgrow a float, but the distance between two of them need not.
+static Node *find_lag(Rewriter *rewriter, const Node *difference) {
+  Graph *graph = rewriter->to;
+  for (int i = 0; i < 2; i++) {
+    const Node *key = mapped_input(rewriter, difference, i), *query = mapped_input(rewriter, difference, !i);
+    if (key->op != OP_POSITION || query->op != OP_POSITION) return NULL;
+    Axis past = axis_in(graph->signature, key->axis);
+    if (!is_past(past) || past.band.query != query->axis) continue;
+    Node *lag = make_along(graph, key->axis, NODE(OP_LAG, .shape = NUMBER_SHAPE, .axes = difference->axes));
+    return i ? lag : subtract(graph, make_constant(graph, 0), lag);
+  }
+  return NULL;
 }
 
 static Node *settle(Rewriter *rewriter, Node *node, void *context) {
@@ -24,6 +36,7 @@ static Node *settle(Rewriter *rewriter, Node *node, void *context) {
   if ((node->op == OP_LENGTH || node->op == OP_FIRST || node->op == OP_LAST) &&
       axis_is_band(graph->signature, node->axis))
     return measure_band(rewriter, node);
+  if (node->op == OP_SUBTRACT) return find_lag(rewriter, node);
   // The plan for training also serves to learn from a test text, without dropout, so it keeps the choice.
   if ((node->op == OP_TRAINING || node->op == OP_SMOOTHING) && plan != SEQ_PLAN_TRAIN)
     return make_constant(graph, 0);

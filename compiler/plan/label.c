@@ -118,6 +118,8 @@ Label label_kernel(const Plan *plan, const Kernel *kernel) {
 
   const Node *chief = tally.parts.items[0].node;
   Label label = {.file = "", .is_backward = chief->is_backward, .work = tally.work};
+  EACH(node, kernel->nodes)
+    label.is_backward |= node->region && node->is_backward; // beside what it recomputes
   EACH(part, tally.parts) PUSH(tally.arena, label.paths, part.path);
   Span span = outside_prelude(chief->origin).span;
   if (span.source) {

@@ -122,6 +122,8 @@ static void decide(Chooser *chooser, Node *node) {
   bool too_large = node->axes.ragged_count > 1 && !shape_is_single(node->shape);
   bool is_leaf = form == FORM_GENERATED || is_address || node->op == OP_BROADCAST;
   if (!plan->fuses && !is_leaf) return;
+  // A table's entry for a pair is fetched by itself, so the heads had better share it.
+  if (!once && node->op == OP_ROW && node->axes.ragged_count > 1 && !too_large) return;
   if (!once && !is_leaf && (repeats >= MAX_REPEATED_CHAIN || !(too_large || is_nearly_free(node)))) return;
   placement->kind = PLACED_INLINE;
   chooser->repeats[node->id] = once ? 0 : repeats + 1;

@@ -31,6 +31,7 @@ typedef struct {
   int loop;
   bool is_recomputed; // in a loop that recomputes, it runs forward through each chunk before the rest runs
                       // back
+  bool only_aligns;   // it is needed only if the runtime is asked for an alignment
   Reads reads;
   bool has_broadcast; // it is one, or has one inlined, and so is computed by rows and columns
   bool has_costly_vector, has_costly_number; // it, or what is inlined into it, takes a `tanh` or the like

@@ -59,6 +59,18 @@ static int add_loop(Plan *plan, TimeLoop loop) {
   return plan->loops.count - 1;
 }
 
+// By all but the alignments, which are the exports that have an axis.
+static bool *find_needed(const Graph *graph) {
+  bool *is_needed = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
+    if (graph->results[i]) is_needed[graph->results[i]->id] = true;
+  EACH(gradient, graph->gradients) is_needed[gradient->id] = true;
+  EACH(shown, graph->shown) is_needed[shown->id] = true;
+  EACH(export, graph->exports) is_needed[export->id] |= export->op != OP_EXPORT || export->axis == NO_AXIS;
+  mark_upstream(graph, is_needed, NULL);
+  return is_needed;
+}
+
 Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
   Recurrences (*find_loops)(const Graph *) = fuses ? find_recurrences : find_cycles;
   Orders orders = {.loops = find_loops(graph)};
@@ -82,6 +94,7 @@ Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
                                           delay->axis, .recurrence = orders.loops.of[component]})
               : NO_LOOP;
   }
+  bool *is_needed = find_needed(graph);
   int first_region = plan->loops.count;
   EACH(region, graph->regions)
     add_loop(plan, (TimeLoop){SEQ_RUN_ONCE, region.query, .task_axes = region.task_axes,
@@ -97,6 +110,8 @@ Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
                     .loop = node->region ? first_region + node->region - 1
                             : waits      ? decoded
                                          : loop_numbers[component_that_runs(&orders, node)],
+                    .only_aligns = !is_needed[node->id] && node->axes.ragged_count > 1 && !node->region &&
+                                   (waits || !in_cycle(plan->order, node)),
                     .kernel = -1,
                     .buffer = NO_BUFFER};
   }

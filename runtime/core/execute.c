@@ -116,7 +116,8 @@ static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   int32_t first_row = layout->step_first.items[steps.first], end_row = layout->step_first.items[steps.end];
   int64_t rows = end_row - first_row;
   // Even with no queries, a region leaves zeros for its keys.
-  if ((!rows && op->grid != SEQ_GRID_REGION) || (op->shown >= 0 && !machine->buffers[op->shown])) return rows;
+  if ((!rows && op->grid != SEQ_GRID_REGION) || (op->optional >= 0 && !machine->buffers[op->optional]))
+    return rows;
   int32_t tasks[SEQ_TASK_FIELD_COUNT] = {[SEQ_TASK_FIRST] = first_row,
                                          [SEQ_TASK_END] = end_row,
                                          [SEQ_TASK_END_SLICE] = sizes_of(machine, op)->slice_count,

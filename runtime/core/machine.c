@@ -211,7 +211,7 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   case SEQ_BUFFER_PREVIOUS: return PREVIOUS_SLOT;
   case SEQ_BUFFER_PORT: return PORT_SLOTS + (2 * buffer->index);
   case SEQ_BUFFER_KNOWN: return PORT_SLOTS + (2 * buffer->index) + 1;
-  case SEQ_BUFFER_WORK: return first_work + buffer->index;
+  case SEQ_BUFFER_WORK: return buffer->only_aligns && !machine->aligns ? -1 : first_work + buffer->index;
   case SEQ_BUFFER_CARRIED: return first_work + machine->plan->slot_count + buffer->index;
   case SEQ_BUFFER_SHOWN: return is_wanted(machine, buffer) ? machine->slot_limit - 1 - buffer->index : -1;
   case SEQ_BUFFER_WEIGHT:

@@ -14,7 +14,8 @@ typedef struct {
 struct SeqMachine {
   const SeqWeights *weights;
   const SeqPlan *plan;
-  const SeqNamed *const *wanted;                            // while inspecting
+  const SeqNamed *const *wanted; // while inspecting
+  bool aligns;                   // while predicting, whether the alignments are wanted
   int32_t block_rows, least_shared_rows, least_shared_cost; // for each thread. Tests lower them
   SeqBatchShape shape;
   SeqLayout *layouts;      // [spaces]

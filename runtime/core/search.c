@@ -52,6 +52,7 @@ bool seq_search(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings,
   int32_t *lengths = calloc((size_t)batch.count, sizeof *lengths);
   if (!lengths) return false;
   for (int32_t e = 0; e < batch.count; e++) lengths[e] = most_positions(model, &batch.examples[e], settings);
+  for (int32_t i = 0; i < ensemble.count; i++) ensemble.machines[i]->aligns = settings->attentions;
   bool ok = model->ports[seq_output_port(model)].vocabulary < 0
                 ? seq_follow_numbers(ensemble, batch, settings->is_forced, lengths, found)
                 : seq_search_tokens(ensemble, batch, settings, lengths, found);

@@ -22,7 +22,7 @@ seq_add_suite(compiler
     products_test.c
     programs_test.c
     random_program.c random_scan.c
-    random_test.c
+    random_test.c region_test.c
     reference.c
     reference_foreign.c
     scan_test.c seqc_test.c

@@ -163,6 +163,7 @@ static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, 
   if (op == OP_LOSS_SCALE) return v->conditions.loss_scale;
   if (op == OP_IOTA) return i;
   if (op == OP_POSITION) return position;
+  if (op == OP_LAG) return point[axis_in(v->graph->signature, node->axis).band.query] - point[node->axis];
   if (op == OP_LENGTH) {
     int end = 0, first = first_position(v, node, point, &end);
     return end - first;

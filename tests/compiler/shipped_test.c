@@ -37,7 +37,7 @@ static void expect_own_calls_to_agree(const char *path, Platform platform) {
 #define SOME_MODELS                                                                                          \
   "tests/{models/"                                                                                           \
   "{c_code,computed_rows,coverage,dilated_stream,elementwise,first_noise,head_states,language_model,"        \
-  "looking_back,matrices,norm_lstm,tagger,wide},recorded/{activations,pronounce}}.seq"
+  "looking_back,matrices,norm_lstm,recent_past,tagger,wide},recorded/{activations,pronounce}}.seq"
 
 ParameterizedTestParameters(shipped, on_x86) { return find_test_files("tests/models/*.seq"); }
 ParameterizedTest(const TestFile *file, shipped, on_x86) { expect_own_calls_to_agree(file->path, ON_X86); }

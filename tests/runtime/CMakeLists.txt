@@ -48,7 +48,7 @@ seq_add_suite(commands
     large_command_test.c
     length_command_test.c
     loaded_command_test.c
-    output_command_test.c
+    output_command_test.c past_command_test.c
     predict_command_test.c
     ranks_command_test.c
     report_command_test.c

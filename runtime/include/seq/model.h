@@ -189,11 +189,12 @@ typedef struct {
   int32_t index;
   int32_t space;
   SeqKeep keep;
-  int32_t steps;     // of a ring: a power of two. Of a tile: the most keys,
-  int32_t step_rows; // and the rows for each
-  int32_t history;   // in a window: the most steps before the first that it has rows for
-  int32_t points;    // the product of the lengths of the fixed axes that it has room for
-  SeqSize shape[2];  // a row holds so many of this
+  int32_t steps;       // of a ring: a power of two. Of a tile: the most keys,
+  int32_t step_rows;   // and the rows for each
+  int32_t history;     // in a window: the most steps before the first that it has rows for
+  int32_t only_aligns; // it has memory only if alignments are asked for
+  int32_t points;      // the product of the lengths of the fixed axes that it has room for
+  SeqSize shape[2];    // a row holds so many of this
 } SeqBuffer;
 
 // Floats from one row to the next. Wide rows start on cache lines, an odd number apart, so that a column
@@ -301,8 +302,8 @@ typedef struct {
   const int32_t *adds_to; // the weights whose gradients it adds to
   int32_t operand_count, adds_to_count;
   int32_t space;
-  int32_t shown;   // if it only fills a buffer of the role SHOWN, that buffer, and otherwise -1
-  int32_t foreign; // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
+  int32_t optional; // a buffer that it fills, if it is to be skipped when that has no memory. Otherwise -1
+  int32_t foreign;  // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
   SeqTaskGrid grid;
   // Whether threads may share out each side of the grid. They must then each have their own gradients.
   int32_t splits_rows, splits_slices;
