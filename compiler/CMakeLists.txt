@@ -45,16 +45,15 @@ add_library(seq_compiler STATIC
   elaborate/watch.c
   ir/axes.c ir/build.c ir/directions.c ir/flow.c ir/graph.c ir/ops.c ir/patterns.c ir/print.c
   ir/recurrences.c ir/rewrite.c ir/shape.c ir/simplify.c ir/types.c
-  passes/contract.c passes/look_up.c passes/split_tanh.c passes/pairs.c passes/regions.c
-  passes/decode.c passes/derivatives.c passes/differentiate.c passes/distribute.c
-  passes/group_sums.c passes/isolate.c passes/sink_renames.c
-  passes/list_rows.c passes/recompute.c passes/specialize.c passes/split_products.c passes/strips.c
-  passes/uneven.c passes/windows.c
+  passes/contract.c passes/decode.c passes/derivatives.c passes/differentiate.c passes/distribute.c
+  passes/group_sums.c passes/isolate.c passes/list_rows.c passes/look_up.c passes/pairs.c passes/recompute.c
+  passes/regions.c passes/sink_renames.c passes/specialize.c passes/split_products.c passes/split_tanh.c
+  passes/strips.c passes/uneven.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/placement.c plan/label.c plan/plan.c plan/scans.c plan/sink.c
   plan/spaces.c plan/stages.c plan/summary.c
   loops/build.c loops/interpret.c loops/print.c loops/verify.c
   lower/addressing.c lower/kernels.c lower/matrix_pass.c lower/model.c lower/packs.c lower/prefetch.c
-  lower/region.c lower/scan.c lower/stream.c lower/sweep.c
+  lower/points.c lower/region.c lower/scan.c lower/stream.c lower/sweep.c
   codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/function.c codegen/int8.c
   codegen/operands.c codegen/outer.c codegen/pair_product.c codegen/panels.c codegen/product.c codegen/records.c codegen/row_product.c
   codegen/small_product.c codegen/target.c codegen/tile.c codegen/vector_math.c

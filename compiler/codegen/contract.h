@@ -16,14 +16,16 @@ typedef struct {
   // In a stream: the position, and the most rows that there can be. Otherwise 0 for the latter.
   Index turn;
   int stream_rows;
+  Ptr balance; // of a balanced `b`, its deviations and then its means. Otherwise its `ref` is NULL
 } Contraction;
 
 static inline bool has_start(ContractPart part) { return !LLVMIsNull(part.start.start.ref); }
 
 // product.c: `b` is packed.
 void emit_packed_product(Emitter *e, const Contraction *product);
+Ptr end_of_panels(Emitter *e, Matrix packed);
 // `a`, as words: itself in f32, and otherwise a copy. It is no larger than given.
-Matrix take_words(Emitter *e, Matrix a, int most_rows, int64_t most_depth);
+Matrix take_words(Emitter *e, Matrix a, int most_rows, int64_t most_depth, Ptr balance);
 // Lays out a matrix as emit_packed_product reads it. Up to a vector's rows of a panel after it are
 // overwritten.
 void emit_packing(Emitter *e, Matrix from, bool transposes, Matrix to);

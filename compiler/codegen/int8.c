@@ -33,21 +33,36 @@ static Vec larger_size(Emitter *e, Vec a, Vec b) {
 typedef struct {
   Emitter *e;
   Ptr from, to, largest;
+  Ptr deviations, means, offset; // with a NULL `ref` unless the weights are balanced
   Vec factor;
 } Quantiser;
+
+static Vec load_columns(const Quantiser *row, Ptr start, Index column, Flag mask) {
+  return vec_load(row->e, ptr_add(row->e, start, column), row->e->unit->lanes, mask);
+}
+
+static Vec load_balanced(const Quantiser *row, Index column, Flag mask) {
+  Vec x = load_columns(row, row->from, column, mask);
+  return row->deviations.ref ? vec_mul(row->e, x, load_columns(row, row->deviations, column, mask)) : x;
+}
 
 static void measure_columns(void *context, Index column, Flag mask) {
   const Quantiser *row = context;
   Emitter *e = row->e;
-  Vec size = vec_intrinsic(e, "llvm.fabs", vec_load(e, ptr_add(e, row->from, column), e->unit->lanes, mask));
+  Vec size = vec_intrinsic(e, "llvm.fabs", load_balanced(row, column, mask));
   variable_set(e, row->largest, larger_size(e, (Vec){variable_get(e, row->largest)}, size).ref);
+  if (row->means.ref)
+    variable_set(e, row->offset,
+                 vec_fma(e, load_columns(row, row->from, column, mask),
+                         load_columns(row, row->means, column, mask), (Vec){variable_get(e, row->offset)})
+                     .ref);
 }
 
 // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
 static void round_columns(void *context, Index column, Flag mask) {
   const Quantiser *row = context;
   Emitter *e = row->e;
-  Vec x = vec_load(e, ptr_add(e, row->from, column), e->unit->lanes, mask);
+  Vec x = load_balanced(row, column, mask);
   Vec rounded = vec_fma(e, x, row->factor, vec_like(e, x, 0x1.8p23 + (is_offset(e) ? 128 : 0)));
   LLVMTypeRef byte = LLVMInt8TypeInContext(e->context);
   LLVMValueRef bytes = LLVMBuildTrunc(e->ir, as_integers(e, rounded.ref, 32),
@@ -56,23 +71,38 @@ static void round_columns(void *context, Index column, Flag mask) {
                    4);
 }
 
-static void emit_quantising(Emitter *e, Matrix from, Ptr to, Index to_stride) {
+static void emit_quantising(Emitter *e, Matrix from, Ptr to, Index to_stride, Ptr balance) {
   int lanes = e->unit->lanes;
   EMIT_FOR(e, at, index_of(e, 0), from.rows, index_of(e, 1)) {
-    Quantiser row = {e, ptr_add(e, from.start, index_mul(e, at.at, from.stride)),
+    Quantiser row = {e,
+                     ptr_add(e, from.start, index_mul(e, at.at, from.stride)),
                      ptr_add(e, to, index_mul(e, at.at, to_stride)),
-                     .largest = new_variable(e, vec_constant(e, 0x1p-100, lanes).ref)};
+                     .largest = new_variable(e, vec_constant(e, 0x1p-100, lanes).ref),
+                     .offset = new_variable(e, vec_constant(e, 0, lanes).ref),
+                     .deviations = balance};
+    if (balance.ref) row.means = ptr_add(e, balance, from.columns);
     for_each_vector(e, from.columns, lanes, measure_columns, &row);
     Vec largest = vec_reduce(e, (Vec){variable_get(e, row.largest)}, larger_size),
         most = vec_constant(e, 127, 1);
     row.factor.ref = splat(e, vec_div(e, most, largest).ref, lanes);
     for_each_vector(e, from.columns, lanes, round_columns, &row);
-    vec_store(e, ptr_add(e, row.to, count_words(e, from.columns)), vec_div(e, largest, most), ALL_LANES);
+    Ptr end = ptr_add(e, row.to, count_words(e, from.columns));
+    vec_store(e, end, vec_div(e, largest, most), ALL_LANES);
+    vec_store(e, ptr_add(e, end, index_of(e, 1)),
+              balance.ref ? vec_reduce(e, (Vec){variable_get(e, row.offset)}, vec_add)
+                          : vec_constant(e, 0, 1),
+              ALL_LANES);
   }
 }
 
-void quantise_rows(Emitter *e, Matrix from, Ptr to, Index to_stride) {
-  call_copier(e, "quantise_rows", emit_quantising, from, to, to_stride);
+void quantise_rows(Emitter *e, Matrix from, Ptr to, Index to_stride, Ptr balance) {
+  LLVMValueRef p[7];
+  SHARED_FUNCTION(e, function, balance.ref ? "quantise_balanced_rows" : "quantise_rows", "pxxxpxp", p)
+  emit_quantising(e, (Matrix){{p[0]}, {p[1]}, {p[2]}, {p[3]}}, (Ptr){p[4]}, (Index){p[5]},
+                  (Ptr){balance.ref ? p[6] : NULL});
+  call_function(e, function.ref,
+                (LLVMValueRef[]){from.start.ref, from.stride.ref, from.rows.ref, from.columns.ref, to.ref,
+                                 to_stride.ref, balance.ref ? balance.ref : ptr_null(e).ref});
 }
 
 static LLVMValueRef call_by_width(Emitter *e, const char *const names[3], LLVMValueRef *arguments) {
@@ -142,5 +172,7 @@ Vec scale_sums(Emitter *e, Vec sum, Ptr x_end, Ptr w_end, Index w_stride) {
         e->ir, total, as_integers(e, vec_load(e, ptr_add(e, w_end, w_stride), lanes, ALL_LANES).ref, 32), "");
   LLVMValueRef scale =
       LLVMBuildFMul(e->ir, vec_broadcast(e, x_end, lanes).ref, vec_load(e, w_end, lanes, ALL_LANES).ref, "");
-  return (Vec){LLVMBuildFMul(e->ir, LLVMBuildSIToFP(e->ir, total, LLVMTypeOf(scale), ""), scale, "")};
+  LLVMValueRef scaled = LLVMBuildFMul(e->ir, LLVMBuildSIToFP(e->ir, total, LLVMTypeOf(scale), ""), scale, "");
+  return (Vec){
+      LLVMBuildFAdd(e->ir, scaled, vec_broadcast(e, ptr_add(e, x_end, index_of(e, 1)), lanes).ref, "")};
 }

@@ -4,8 +4,9 @@
 
 #include "codegen/operands.h"
 
-// Writes each row's words, and then its scale. `to` needs room for a vector more than the words.
-void quantise_rows(Emitter *e, Matrix from, Ptr to, Index to_stride);
+// Writes each row's words, its scale, and an offset for its results. `to` needs room for a vector more than
+// the words. `balance` is as in Contraction.
+void quantise_rows(Emitter *e, Matrix from, Ptr to, Index to_stride, Ptr balance);
 
 // Whether one instruction does all of add_quad_products. Otherwise it needs registers of its own.
 bool has_quad_products(const Emitter *e);

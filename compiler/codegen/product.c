@@ -68,17 +68,20 @@ static void multiply_panel(void *context, Index column, int vectors, int whole_v
     emit_strip(e, vectors, whole_vectors, strip);
 }
 
-// With room for int8's scale.
+// With room for int8's scale and offset.
 static int stride_of_copy(const Emitter *e, int64_t depth) {
   return copy_stride((int)seq_packed_depth(e->precision, depth));
 }
 
-Matrix take_words(Emitter *e, Matrix a, int most_rows, int64_t most_depth) {
+Matrix take_words(Emitter *e, Matrix a, int most_rows, int64_t most_depth, Ptr balance) {
   if (e->precision == SEQ_F32) return a;
   int stride = stride_of_copy(e, most_depth);
   Matrix words = {take_workspace(e, most_rows * stride), index_of(e, stride), a.rows,
                   count_words(e, a.columns)};
-  (e->precision == SEQ_INT8 ? quantise_rows : narrow_rows)(e, a, words.start, words.stride);
+  if (e->precision == SEQ_INT8)
+    quantise_rows(e, a, words.start, words.stride, balance);
+  else
+    narrow_rows(e, a, words.start, words.stride);
   return words;
 }
 
@@ -107,18 +110,30 @@ static int panel_of(Matrix packed) {
   return (int)panel;
 }
 
+static Index count_panel_rows(Emitter *e, Index depth) {
+  return index_add(e, count_words(e, depth), index_of(e, e->precision == SEQ_INT8 ? SEQ_INT8_EXTRA_ROWS : 0));
+}
+
+static Index count_packed_words(Emitter *e, Matrix packed) {
+  return index_mul(e, count_panel_rows(e, packed.rows),
+                   index_mul(e, index_div_up(e, packed.columns, packed.stride), packed.stride));
+}
+
+Ptr end_of_panels(Emitter *e, Matrix packed) {
+  return ptr_add(e, packed.start, count_packed_words(e, packed));
+}
+
 static void multiply_in_tiles(Emitter *e, const Contraction *product, ContractPart part) {
   Matrix x = product->a, y = part.c;
   Index zero = index_of(e, 0), panel = part.b.stride, columns = y.columns, depth = x.columns;
-  Index words =
-      index_add(e, count_words(e, depth), index_of(e, e->precision == SEQ_INT8 ? SEQ_INT8_EXTRA_ROWS : 0));
+  Index words = count_panel_rows(e, depth);
   Blocking most = choose_blocking(e, depth, product->stream_rows);
   int64_t known_depth = 0;
   bool is_shallow =
       e->precision == SEQ_F32 && index_is_constant(depth, &known_depth) && known_depth <= MOST_SHALLOW_DEPTH;
   Index row_block = even_block(e, x.rows, most.rows),
         depth_block = most.is_whole ? depth : even_block(e, depth, (int)most.depth);
-  Index all_words = index_mul(e, words, index_mul(e, index_div_up(e, columns, panel), panel));
+  Index all_words = count_packed_words(e, part.b);
 
   EMIT_DO(e, row, zero, x.rows, row_block) {
     Ptr result = matrix_entry(e, y, row.at, zero),
@@ -127,7 +142,7 @@ static void multiply_in_tiles(Emitter *e, const Contraction *product, ContractPa
       Flag goes_on = index_less(e, zero, k.at);
       Matrix taken = take_words(
           e, (Matrix){matrix_entry(e, x, row.at, k.at), x.stride, block_at(e, &row), block_at(e, &k)},
-          most.rows, most.depth);
+          most.rows, most.depth, product->balance);
       Strip strip = {.x = taken.start,
                      .w = ptr_add(e, part.b.start, index_mul(e, count_words(e, k.at), panel)),
                      .start = ptr_select(e, goes_on, result, addend),
@@ -176,7 +191,7 @@ static void pack_transposed(Emitter *e, Matrix rows, Ptr panel, int width) {
     Ptr to = ptr_add(e, panel, index_mul(e, count_words(e, k.at), index_of(e, width)));
     Matrix words =
         take_words(e, (Matrix){ptr_add(e, rows.start, k.at), rows.stride, rows.rows, block_at(e, &k)}, width,
-                   BLOCK_WORDS);
+                   BLOCK_WORDS, (Ptr){NULL});
     e->precision = SEQ_F32;
     transpose_rows(e, words, to, index_of(e, width));
     e->precision = precision;

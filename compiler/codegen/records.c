@@ -55,8 +55,8 @@ RECORD(static, port, SeqPort, PORT);
 RECORD(static, weight, SeqWeight, WEIGHT);
 
 #define PACK(X, S) \
-  X(S, ONE, int, weight) X(S, ONE, int, transposed) X(S, ONE, int, panel) X(S, ONE, int, only_trains) \
-  X(S, ONE, int, precision) X(S, MANY, size, row) X(S, MANY, size, column) X(S, MANY, size, depth) X(S, MANY, size, width)
+  X(S, ONE, int, weight) X(S, ONE, int, transposed) X(S, ONE, int, is_balanced) X(S, ONE, int, panel) \
+  X(S, ONE, int, only_trains)  X(S, ONE, int, precision) X(S, MANY, size, row) X(S, MANY, size, column) X(S, MANY, size, depth) X(S, MANY, size, width)
 RECORD(static, pack, SeqPack, PACK);
 
 #define SPACE(X, S) \

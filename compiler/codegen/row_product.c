@@ -110,7 +110,7 @@ void emit_row_product(Emitter *e, const Contraction *product, Index row) {
   Matrix x = product->a;
   Matrix words =
       take_words(e, (Matrix){matrix_entry(e, x, row, index_of(e, 0)), x.stride, index_of(e, 1), x.columns}, 1,
-                 known(x.columns));
+                 known(x.columns), product->balance);
   RowOperand work = {e, row, words.start, known(x.columns), known(words.columns)};
   int64_t bytes = 0;
   EACH(part, product->parts) bytes += 4 * work.words * known(part.c.columns);

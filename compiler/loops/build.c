@@ -64,7 +64,7 @@ static void describe(Arena *arena, const Instruction *at, Fingerprint *words) {
   memcpy(&bits, &at->number, sizeof bits);
   PUSH(arena, *words,
        at->kind | at->op << 8 | at->precision << 16 | at->is_transposed << 20 | at->is_backward << 21 |
-           at->is_padded << 22 | (int64_t)at->operand_count << 32);
+           at->is_padded << 22 | at->is_balanced << 23 | (int64_t)at->operand_count << 32);
   PUSH(arena, *words, at->width);
   PUSH(arena, *words, at->kind == DO_NUMBER ? bits : at->integer);
 }

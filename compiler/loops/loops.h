@@ -135,6 +135,7 @@ struct Instruction {
   SeqPrecision precision; // of a CONTRACT's operands, or of what PACK writes
   bool is_transposed;     // MATRIX
   bool is_padded;         // MATRIX: a product may read a whole tile from any of its entries
+  bool is_balanced;       // PANELS, as in SeqPack. It is then its product's only part
   bool is_backward;       // CALL
   const char *symbol;     // CALL
   const Function *callee;

@@ -76,7 +76,8 @@ static Ref panels_of(Lowering *l, const Point *point, const Node *block) {
   Ref start = address_at(l, point, block, NULL).start,
       panel = integer(l->b, block_panel_width(l->tiling, block));
   Ref depth = size_of(l, block->shape.sizes[0]);
-  return build(l->b, DO(PANELS, ON(start, panel, depth, size_of(l, block->shape.sizes[1]))));
+  return build(l->b, DO(PANELS, ON(start, panel, depth, size_of(l, block->shape.sizes[1])),
+                        .is_balanced = is_balanced(l->tiling, block)));
 }
 
 static void push_part(Lowering *l, Instructions *operands, Ref b, Ref start, Ref c) {

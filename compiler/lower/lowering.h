@@ -84,6 +84,8 @@ typedef struct {
 // Where `node` lies as the point needs it, directly or `through` a SHIFT or the like.
 RowAddress address_at(Lowering *l, const Point *point, const Node *node, const Node *through);
 
+// points.c
+
 // How a kernel goes through its points.
 typedef struct {
   bool splits_rows, splits_slices; // as in SeqOp

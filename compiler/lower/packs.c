@@ -15,6 +15,13 @@ SeqPrecision block_precision(const Tiling *tiling, const Node *block) {
              : SEQ_F32;
 }
 
+// An output layer's rows have much in common, as most tokens are rare. A model can then keep huge numbers
+// where that cancels in the softmax, and beside those the rest of its input would round to nothing.
+bool is_balanced(const Tiling *tiling, const Node *block) {
+  return block_precision(tiling, block) == SEQ_INT8 && block->shape.sizes[1].terms &&
+         !has_fixed_axes(block->axes);
+}
+
 int block_panel_width(const Tiling *tiling, const Node *block) {
   return tiling->panel_width(tiling, block->shape.sizes[1]);
 }
@@ -52,6 +59,7 @@ static SeqPack describe_pack(const Packs *packs, const Plan *plan, const Node *b
   const Signature *signature = plan->graph->signature;
   return (SeqPack){.weight = block->inputs[0]->weight,
                    .transposed = block->is_transposed,
+                   .is_balanced = is_balanced(&packs->tiling, block),
                    .panel = block_panel_width(&packs->tiling, block),
                    .only_trains = true,
                    .precision = block_precision(&packs->tiling, block),

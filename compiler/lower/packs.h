@@ -18,6 +18,8 @@ int pack_number(const Packs *packs, const Plan *plan, const Node *block);
 
 // Of the products with a BLOCK. Not all are worth narrowing.
 SeqPrecision block_precision(const Tiling *tiling, const Node *block);
+// As in SeqPack.
+bool is_balanced(const Tiling *tiling, const Node *block);
 int block_panel_width(const Tiling *tiling, const Node *block);
 // What a buffer holds at each point: its node's shape, with room for the padding of one that is packed.
 Shape stored_shape(const Tiling *tiling, const Node *node);

@@ -8,10 +8,6 @@
 // keys needs no sum across a tile, a key's queries within a band are one run, and no key is ever packed.
 #include "lower/lowering.h"
 
-static const Kernel *kernel_in(const Plan *plan, Section section, int number) {
-  return &plan->kernels.items[section.first_kernel + number];
-}
-
 Traversal choose_region_traversal(const Plan *plan, Section section) {
   Traversal traversal = {true, true, .descending_axis = NO_AXIS};
   for (int k = 0; k < section.kernel_count; k++)

@@ -6,10 +6,6 @@
 // time: first forward through it from its checkpoint, and then backward.
 #include "lower/lowering.h"
 
-static const Kernel *kernel_in(const Plan *plan, Section section, int number) {
-  return &plan->kernels.items[section.first_kernel + number];
-}
-
 Axes scan_space(const Plan *plan, Section section) {
   Axes space = axes_with(EXAMPLE_AXES, section.axis), fixed = plan->loops.items[section.loop].task_axes;
   return axes_union(space, fixed);

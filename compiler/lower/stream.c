@@ -108,6 +108,8 @@ static Nodes find_siblings(const Lowering *l, int first, int end) {
                *product = placement_of(plan, node_of(plan, kernel))->product;
     if (product->inputs[0] != eldest->inputs[0] || !axes_equal(product->axes, eldest->axes) ||
         reads_any(plan, node_of(plan, kernel), first) ||
+        (siblings.count &&
+         (is_balanced(l->tiling, product->inputs[1]) || is_balanced(l->tiling, eldest->inputs[1]))) ||
         block_precision(l->tiling, product->inputs[1]) != block_precision(l->tiling, eldest->inputs[1]))
       break;
     PUSH(l->b->scratch, siblings, node_of(plan, kernel));

@@ -20,10 +20,11 @@ static PairGroup **join_into_groups(const Graph *graph) {
     for (int i = 0; i < node->input_count && works_on_pairs(node); i++)
       if (same_rows(node->inputs[i]->axes, work_axes(node)))
         parents[find_root(parents, node->id)] = find_root(parents, node->inputs[i]->id);
-  PairGroup **groups = NEW_ARRAY(arena, PairGroup *, graph->nodes.count);
+  PairGroup **groups = NEW_ARRAY(arena, PairGroup *, graph->nodes.count),
+            **by_root = NEW_ARRAY(arena, PairGroup *, graph->nodes.count);
   EACH(node, graph->nodes) {
     if (!works_on_pairs(node)) continue;
-    PairGroup **root = &groups[find_root(parents, node->id)];
+    PairGroup **root = &by_root[find_root(parents, node->id)];
     if (!*root) *root = NEW(arena, PairGroup, {NO_AXIS, NO_AXIS, fixed_axes(work_axes(node))}, .call = -1);
     groups[node->id] = *root;
   }

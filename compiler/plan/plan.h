@@ -125,6 +125,10 @@ const char *run_text(const Plan *plan, SeqRun run, int axis);
 const char *section_text(const Plan *plan, Section section);
 void plan_print(FILE *out, const Plan *plan);
 
+static inline const Kernel *kernel_in(const Plan *plan, Section section, int number) {
+  return &plan->kernels.items[section.first_kernel + number];
+}
+
 static inline bool is_scan(const Plan *plan, Section section) {
   return section.loop != NO_LOOP && plan->loops.items[section.loop].is_scan;
 }

@@ -12,7 +12,8 @@ static int64_t packed_depth(const SeqWeights *weights, const SeqPack *pack) {
 
 size_t seq_packed_member_length(const SeqWeights *weights, const SeqPack *pack) {
   int64_t panels = (seq_size(weights, pack->width) + pack->panel - 1) / pack->panel;
-  return (size_t)(panels * pack->panel * packed_depth(weights, pack));
+  return (size_t)((panels * pack->panel * packed_depth(weights, pack)) +
+                  (pack->is_balanced ? 2 * seq_size(weights, pack->depth) : 0));
 }
 
 size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack) {

@@ -136,7 +136,7 @@ static int count_functions(int layers) {
 
 Test(loops, like_kernels_are_one_function) { cr_expect_eq(count_functions(12), count_functions(4)); }
 
-Test(loops, the_scores_of_attention_are_tiles_across_its_keys) {
+Test(loops, the_scores_of_attention_are_tiles_across_its_queries) {
   write_file("m.seq", "model M(x: series[64]) -> y: series[64] along x = Global[Dot](x, x)\n");
   const char *text = shell_ok(
       "seqc build m.seq --cpu x86-64-v3 --emit loops -o loops.txt && grep -B5 -m1 ' = exp ' loops.txt");
@@ -145,10 +145,10 @@ Test(loops, the_scores_of_attention_are_tiles_across_its_keys) {
   shell_ok("seqc build m.seq --emit loops -o loops.txt"); // which may replace its own
 }
 
-Test(loops, the_scores_of_several_heads_are_tiles_across_those) {
-  write_file("m.seq", "model M(x: series[64]) -> y: series[64] along x = MultiHead[64, 4](x, x)\n");
-  const char *text = shell_ok(
-      "seqc build m.seq --cpu x86-64-v3 --emit loops -o loops.txt && grep -B5 -m1 ' = exp ' loops.txt");
+Test(loops, in_decoding_the_scores_of_several_heads_are_tiles_across_those) {
+  write_file("m.seq", "model M(x: series[64]) -> y: series[64] along x = MultiHead[64, 4](previous(y), x)\n");
+  const char *text = shell_ok("seqc build m.seq --cpu x86-64-v3 --emit loops -o loops.txt && "
+                              "sed -n '/^  decoding/,$p' loops.txt | grep -B5 -m1 ' = exp '");
   EXPECT_PART(text, "for head, heads in 0..4 step 4");
   EXPECT_PART(text, ": [4] = exp ");
 }

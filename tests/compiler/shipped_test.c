@@ -127,6 +127,28 @@ Test(shipped, int8_keeps_small_inputs_beside_one_near_a_thousand) {
   trial_close(trial);
 }
 
+// As in GPT-2, one input is huge, and has nearly the same weight for every token.
+Test(shipped, int8_keeps_an_output_layers_small_inputs_beside_one_that_cancels) {
+  enum { DEPTH = 20 };
+  write_file("common.seq", "model Common(x: words) -> y: labels along x {\n  param W: [size(y), 20]\n"
+                           "  param gain: [20]\n  return W @ (gain * embed[20](x))\n}\n");
+  Trial *trial = trial_open("common.seq", "");
+  trial_fill_at_random(trial, 1);
+  EACH(weight, trial->model->signature->weights) {
+    double *values = trial->weights[weight_index];
+    if (!strcmp(weight.path, "gain")) values[0] = 512;
+    for (int i = 0; !strcmp(weight.path, "W") && i < trial_weight_length(trial, weight_index); i += DEPTH)
+      values[i] = (float)(0.25 + (values[i] / 512));
+  }
+  prepare_shipping(trial);
+  for (int native = 0; native < 2; native++) {
+    Shipping shipping = {ON_X86, native ? "--precision int8 --cpu native" : "--precision int8", true};
+    double gap = measure_gap(trial, shipping, run_library(trial, "common.seq", shipping));
+    cr_expect(gap > 1e-4 && gap < 3.0 / 254, "it is %g off", gap);
+  }
+  trial_close(trial);
+}
+
 // Whole numbers whose largest is 127 in every row and column lose nothing in int8. 301 is no multiple of
 // four, and 83 none of any vector.
 static Trial *open_exact_product(void) {

@@ -99,9 +99,13 @@ typedef enum {
 // In bf16 the layout is [panels][depth / 2][panel][2], with zeros past an odd depth. In int8 it is
 // [panels][depth / 4][panel][4], and each panel ends with two more rows: its columns' scales as floats, and
 // 128 times their sums as int32. A stack has the same block of each member, one after another.
+//
+// A block in int8 may be *balanced*. Each k then has had its entries' mean taken off, and been divided by
+// their deviation. The deviations and then the means follow the panels, and a product makes up for both.
 typedef struct {
   int32_t weight;
   int32_t transposed;
+  int32_t is_balanced;
   int32_t panel;
   int32_t only_trains; // only a backward pass reads it
   SeqPrecision precision;
