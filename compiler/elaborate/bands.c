@@ -153,6 +153,19 @@ static bool check_request(Elaborator *e, const Node *node, const BandRequest *re
                 "pass another sequence whole, or the part of it that is `near(x, D)`");
 }
 
+// A past has no positions of its own while its sequence is still growing, only those that a query sees.
+static bool check_pairs(Elaborator *e, const Node *node) {
+  for (int i = 0; i < node->axes.ragged_count && node->axes.ragged_count > 1; i++) {
+    Axis axis = axis_in(e->signature, node->axes.list[i]);
+    if (is_past(axis) && !axes_hold(node->axes, axis.band.query))
+      return BREACH(error_at(e->diagnostics, node->origin,
+                             "this value varies along %s, but not along the query",
+                             axes_in_words(e->graph, ragged_axes(node->axes))),
+                    "work it out from `%s` itself, and take `past` of the result", axis.name);
+  }
+  return true;
+}
+
 bool check_bands(Elaborator *e, const Node *node) {
   const Signature *signature = e->signature;
   const BandRequest *request = band_request(e, node);
@@ -164,7 +177,7 @@ bool check_bands(Elaborator *e, const Node *node) {
                              "`first` cannot take one query's part of a memory from `past` or `near`"),
                     "reduce the memory away first, with `over:`");
   }
-  if (!axis_is_band(signature, node->axis)) return true;
+  if (!axis_is_band(signature, node->axis)) return check_pairs(e, node);
   if (node->op == OP_DELAY || (node->op == OP_RENAME && node->along))
     return BREACH(error_at(e->diagnostics, node->op == OP_DELAY ? node->along->origin : node->origin,
                            "nothing steps along a memory from `past` or `near`"),

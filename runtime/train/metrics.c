@@ -100,7 +100,7 @@ static bool has_same_loss_in_windows(const SeqModel *model) {
   bool has_term_a_position = false;
   for (int32_t axis = 0; axis < space->rank; axis++)
     has_term_a_position |= model->ports[space->ports[axis]].axis == model->ports[seq_output_port(model)].axis;
-  return has_term_a_position && !model->looks_ahead;
+  return has_term_a_position && !model->looks_ahead && !model->window_obstacle;
 }
 
 bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window,

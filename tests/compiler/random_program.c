@@ -251,6 +251,15 @@ static const char *any_cell(Scope *s) {
              : ONE_OF("LSTM", "PeepholeLSTM", "ZoneoutLSTM", "LayerNormLSTM[eps = 0.1]", "GRU", "MUT2");
 }
 
+static void add_weights(Scope *s, int width) {
+  add_variable(s, "memory", width);
+  add_lets(s);
+  const char *score = any_scorer(s);
+  add_equation(
+      s, TEXT("let weights = softmax(%s(query, memory) + %s, over: memory)", score, expression(s, 0, 1)));
+  add_variable(s, "weights", 0);
+}
+
 static const char *attention(Scope *s, int width) {
   s->axis = "memory";
   int kept = draw(s, 2) ? draw_width(s) : 0;
@@ -259,12 +268,7 @@ static const char *attention(Scope *s, int width) {
   if (has_state)
     add_equation(s, TEXT("state kept: %s along memory = %s", shape_of(s, kept), ONE_OF("0", "mean(memory)")));
   if (has_state) add_variable(s, "kept", kept);
-  add_variable(s, "memory", width);
-  add_lets(s);
-  const char *score = any_scorer(s);
-  add_equation(
-      s, TEXT("let weights = softmax(%s(query, memory) + %s, over: memory)", score, expression(s, 0, 1)));
-  add_variable(s, "weights", 0);
+  add_weights(s, width);
   if (has_state) add_equation(s, TEXT("kept' = kept / 2 + weights * %s", expression(s, kept, 1)));
   const char *value = expression(s, width, draw(s, 2));
   return TEXT("attention Attend(query, memory: seq) {\n%s  return tanh(sum(weights * %s, over: memory))\n}\n",
@@ -402,12 +406,7 @@ static const char *attention_by_pairs(Scope *s, int width, bool has_state) {
     add_equation(s, TEXT("state kept: [] along memory = %s", ONE_OF("0", "mean(memory)")));
     add_variable(s, "kept", 0);
   }
-  add_variable(s, "memory", width);
-  add_lets(s);
-  const char *score = any_scorer(s);
-  add_equation(
-      s, TEXT("let weights = softmax(%s(query, memory) + %s, over: memory)", score, expression(s, 0, 1)));
-  add_variable(s, "weights", 0);
+  add_weights(s, width);
   if (has_state) add_equation(s, "kept' = kept / 2 + weights");
   return TEXT("sum(weights * %s, over: memory)", expression(s, width, draw(s, 2)));
 }

@@ -54,3 +54,14 @@ Test(past_command, a_window_costs_only_its_pairs) {
   write_file("p.seq", "model P(x: series[4]) -> y: series[4] along x = MultiHead[4, 1](x, past(x, 8))\n");
   shell_ok("seqc build p.seq -o m && ./m bench --length 100000 --batch 1 --seconds 0.01");
 }
+
+// `eval` takes so long an example in windows where it can, and this model cannot.
+Test(past_command, a_state_along_a_past_is_evaluated_whole) {
+  write_file("p.seq",
+             "attention Ages(_query, memory: seq) {\n  state age: [] along memory\n  age' = age + 1\n"
+             "  return sum(age, over: memory)\n}\n"
+             "model P(x: series[1]) -> y: series[1] along x = Ages(x, past(x, 2)) + dense[1](x)\n");
+  shell_ok("(echo x,y; yes 0,0 | head -1100000) > d.csv && seqc build p.seq -o m && "
+           "./m train --data d.csv --as-read --weights w --updates 0");
+  cr_expect_float_eq(figure(shell_ok("./m eval --weights w --data d.csv --json"), "loss"), 1, 1e-3);
+}
