@@ -170,7 +170,8 @@ static void emit_contract(const FunctionEmitter *f, const Instruction *at) {
     Index panel = index_in(f, part_of(at, 0)[PART_B], 1);
     product.first_column = index_mul(e, index_in(f, at, CONTRACT_FIRST_PANEL), panel);
     product.end_column = index_mul(e, index_in(f, at, CONTRACT_END_PANEL), panel);
-    if (part_of(at, 0)[PART_B]->is_balanced) product.balance = end_of_panels(e, product.parts.items[0].b);
+    if (part_of(at, 0)[PART_B]->is_balanced)
+      product.balance = end_of_panels(e, matrix_of(f, part_of(at, 0)[PART_B]));
     if (at->operands[CONTRACT_TURN]) product.turn = index_in(f, at, CONTRACT_TURN);
     emit_packed_product(e, &product);
   } else {

@@ -4,7 +4,7 @@
 #include "codegen/panels.h"
 #include "codegen/tile.h"
 
-enum { BLOCK_KEYS = 48 };
+enum { BLOCK_KEYS = 96 };
 
 typedef struct {
   Emitter *e;

@@ -15,8 +15,8 @@ enum { MOST_PASSES = 20 };
 #define PASS(name) {#name, name, false}
 #define OPTIONAL(name) {#name, name, true}
 #define TO_PRODUCTS                                                                                          \
-  OPTIONAL(look_up_entries), OPTIONAL(distribute_products), PASS(split_products), OPTIONAL(group_sums),      \
-      PASS(sink_renames)
+  OPTIONAL(narrow_pairs), OPTIONAL(look_up_entries), OPTIONAL(distribute_products), PASS(split_products),    \
+      OPTIONAL(group_sums), PASS(sink_renames)
 #define TO_TILES OPTIONAL(contract_pairs), OPTIONAL(form_regions), OPTIONAL(split_tanh)
 #define TO_TRAIN                                                                                             \
   OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), OPTIONAL(list_rows),                 \

@@ -31,6 +31,8 @@ static Value make_band(const Call *call, bool is_past) {
   if ((call->arguments.count > 1 && !read_limit(call, is_past, &limit)) || value.kind == VALUE_FAILED)
     return FAILED;
   Instance *owner = call->site.slot->instance;
+  Node *over = call->options[0] ? axis_of(call->site, call->options[0]) : NULL;
+  if (over) value.node = spread_along(graph_at(call->site), value.node, value.node->shape, over);
   value.node = make(graph_at(call->site), NODE(OP_RENAME, INPUTS(value.node), .along = step_axis_of(owner)));
   value.is_output_port = false;
   *map_place(e->arena, &e->bands, &value.node, sizeof value.node) =
@@ -141,7 +143,7 @@ static bool check_request(Elaborator *e, const Node *node, const BandRequest *re
                            "`%s` cannot be taken within another query's `past` or `near`", request->name),
                   "attend first, and take `past` or `near` of the result");
   if (axes_without(axes_without(given, node->axis), own.band.query).count ||
-      (is_past(own) && given.count > 1))
+      (request->is_past && given.count > 1))
     return BREACH(error_at(e->diagnostics, node->origin,
                            "`%s` needs one sequence, but this value varies along %s", request->name,
                            axes_in_words(e->graph, given)),
@@ -170,6 +172,12 @@ bool check_bands(Elaborator *e, const Node *node) {
   const Signature *signature = e->signature;
   const BandRequest *request = band_request(e, node);
   if (request) return check_request(e, node, request);
+  if (node->op == OP_AXIS && node->use == USE_STEPPED && node->axis == NO_AXIS &&
+      input_axes(node).ragged_count)
+    return BREACH(
+        error_at(e->diagnostics, node->origin,
+                 "this call's query is made from the `near` that it attends to"),
+        "`near` is centred on the query, so write it in the call, and make the query from something else");
   if (node->op == OP_FIRST && node->axis != NO_AXIS) {
     int band = find_band(signature, node->inputs[0]->axes);
     if (band != NO_AXIS && axis_in(signature, band).band.query == node->axis)

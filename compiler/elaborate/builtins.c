@@ -52,8 +52,8 @@ static const Builtin builtins[] = {
     {"last", run_move, GIVES_ALIKE, 1, 1, {"over"}, .op = OP_LAST},
     {"reverse", run_move, GIVES_ALIKE, 1, 1, {"over"}, .op = OP_REVERSE},
     {"shift", run_move, GIVES_ALIKE, 2, 2, {"over"}, .op = OP_SHIFT},
-    {"past", run_past, GIVES_ALIKE, .least = 1, .most = 2},
-    {"near", run_near, GIVES_ALIKE, .least = 2, .most = 2},
+    {"past", run_past, GIVES_ALIKE, .least = 1, .most = 2, .usage = "the last W positions are `past(x, W)`"},
+    {"near", run_near, GIVES_ALIKE, 2, 2, {"over"}, .usage = "the positions within D are `near(x, D)`"},
     {"length", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_LENGTH},
     {"position", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_POSITION},
     {"previous", run_previous, GIVES_ALIKE, .least = 1, .most = 1},
@@ -122,7 +122,9 @@ void offer_builtins(Suggestion *nearest) {
 
 const Value *builtin_settings(Site site, const Builtin *builtin, Arguments arguments) {
   if (arguments.count < builtin->least_settings || arguments.count > builtin->most_settings) {
-    if (!builtin->most_settings)
+    if (builtin->usage)
+      add_help(ERROR(site, "`%s` takes no settings", builtin->name), "%s", builtin->usage);
+    else if (!builtin->most_settings)
       ERROR(site, "`%s` takes no settings", builtin->name);
     else
       ERROR(site, "`%s` takes %s in square brackets: `%s[%s](...)`", builtin->name,
@@ -168,6 +170,8 @@ static bool take_option(Call *call, Argument argument) {
       (!strcmp(argument.name.text, "dim") || !strcmp(argument.name.text, "axis")))
     add_help(error,
              "`over:` names a sequence or a fixed axis; the sum of each row of a matrix is `S @ ones(N)`");
+  else if (builtin->usage)
+    add_help(error, "%s", builtin->usage);
   else
     add_suggestion(error, nearest);
   return false;

@@ -39,6 +39,7 @@ struct Builtin {
   Op op;                             // for a `run` that serves several, and GIVES_AS_OP
   int least_settings, most_settings; // all are sizes
   bool holds_weights;
+  const char *usage;       // for a call that gives an input as a setting or an option
   const char *excess_help; // for a call with too many inputs, as another library would have them
 };
 

@@ -299,7 +299,10 @@ Value read_input(Site site, Slot *input) {
   if (!check_annotation(site, argument, input, value)) return FAILED;
   if (!is_seq_input(input->input)) return value;
   if (value.kind != VALUE_TOKEN) value = tensor_value(as_tensor(argument, value));
-  if (band_request(site.e, value.node) && !value.node->along) value.node->along = input->instance->axis;
+  // A `past` that has a name is its own sequence's, and may be what the query is made from.
+  const BandRequest *band = band_request(site.e, value.node);
+  if (band && !value.node->along && (!band->is_past || input->expr->kind == EXPR_CALL))
+    value.node->along = input->instance->axis;
   value = through_view(site, value, &(View){input, NULL});
   value.node->is_input = true;
   oblige(argument, MUST_BE_SEQUENCE, value.node, NULL, input->name.text);

@@ -51,7 +51,7 @@ static bool check_node(Elaborator *e, const Node *node) {
   }
   if (node->op != OP_AXIS || node->use == USE_NONE || steps_with_caller(node) || axis_is_fixed(node->axis))
     return true;
-  Axes axes = ragged_axes(input_axes(node)), fixed = fixed_axes(input_axes(node));
+  Axes axes = ragged_axes(named_axes(e->signature, node)), fixed = fixed_axes(input_axes(node));
   if (axes.count == 1 || (axes.count == 0 && node->use == USE_STEPPED)) return true;
   const char *found = axes_in_words(e->graph, axes);
   if (node->use == USE_STEPPED)
@@ -150,6 +150,13 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
     return false;
   }
   axes = axes_beyond(axes, named);
+  for (int i = 0; i < axes.count; i++)
+    if (axis_is_band(e->signature, axes.list[i]))
+      return BREACH(
+          error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",
+                   axes_in_words(e->graph, axes), rule.name),
+          "name the memory and reduce over it, as in `let m = past(x, 3)` and `mean(m, over: m)`; keys and "
+          "values share an axis only if both have the same `past` or `near`");
   return !axes.count ||
          BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",
                          axes_in_words(e->graph, axes), rule.name),

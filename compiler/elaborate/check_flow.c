@@ -50,7 +50,9 @@ void check_cycles(Elaborator *e) {
       error = error_at(e->diagnostics, node->origin, "%s along %s is part of a cycle that steps along it",
                        words_for(e, node), along);
     if (!error) continue;
-    if (error->wants_help) add_help(error, "the cycle runs through %s", list_cycle(graph, components, node));
+    if (error->wants_help)
+      add_help(error, "the cycle runs through %s%s", list_cycle(graph, components, node),
+               node->op == OP_RENAME ? "; only `past(...)` of it is there at each step" : "");
     spoil(e, node);
   }
 }
@@ -128,8 +130,10 @@ static void check_histories(Elaborator *e, const bool *needed) {
       signature->unbounded_past = node->origin;
     if (!signature->window_obstacle && outlasts_pairs(signature, node))
       obstruct_windows(e, node->origin,
-                       "this needs a value for each position of a memory from `past` or `near`, and a window "
-                       "passes on none to the next");
+                       arena_format(e->arena,
+                                    "`%s` needs a value for each position of a memory from `past` or `near`, "
+                                    "and a window passes on none to the next",
+                                    node->path ? node->path : "result"));
     const Node *delay = recurrence_of(cycles, node)->delay;
     if (!signature->window_obstacle && node->op == OP_SHIFT && node->axis == output_port(signature)->axis &&
         delay && delay->axis != node->axis)

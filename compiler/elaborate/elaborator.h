@@ -482,6 +482,8 @@ int add_copy_of_axis(Elaborator *e, int axis);
 // Returns all nodes, each after what it needs wherever no cycle prevents that.
 Nodes solve_axes(Elaborator *e);
 Axes input_axes(const Node *node);
+// Those that an AXIS may stand for. After `over:`, a value along a band means that, and not its query.
+Axes named_axes(const Signature *signature, const Node *axis);
 bool steps_with_caller(const Node *axis);
 
 // check.c

@@ -71,11 +71,17 @@ Axes input_axes(const Node *node) {
   return axes;
 }
 
+Axes named_axes(const Signature *signature, const Node *axis) {
+  Axes axes = input_axes(axis);
+  int band = axis->use == USE_NAMED ? find_band(signature, axes) : NO_AXIS;
+  return band == NO_AXIS ? axes : axes_without(axes, axis_in(signature, band).band.query);
+}
+
 bool steps_with_caller(const Node *axis) { return axis->along && axis->along->axis != NO_AXIS; }
 
 // A value stands for its sequence, whatever fixed axes it has too. One of those is meant only if it is named.
-static Axes solve_axis(Node *node) {
-  Axes axes = steps_with_caller(node) ? node->along->axes : input_axes(node);
+static Axes solve_axis(const Signature *signature, Node *node) {
+  Axes axes = steps_with_caller(node) ? node->along->axes : named_axes(signature, node);
   if (node->axis == NO_AXIS &&
       (axes.ragged_count || (node->use != USE_STEPPED && marks_fixed_axis(node->inputs[0]))))
     node->axis = axes.list[0];
@@ -117,7 +123,8 @@ static Axes query_of(const Solver *solver, int axis) {
 static Axes solve_node(Solver *solver, Node *node) {
   const Node *along = node->along;
   if (along && is_open(solver, along)) return SINGLE_AXES;
-  if (node->op == OP_AXIS) return solver->closed[node->id] ? SINGLE_AXES : solve_axis(node);
+  if (node->op == OP_AXIS)
+    return solver->closed[node->id] ? SINGLE_AXES : solve_axis(solver->e->signature, node);
   if (node->op == OP_RENAME) return solve_rename(solver, node);
   if (!along) return node->op == OP_SPREAD ? node->inputs[0]->axes : derive_axes(node);
   if (node->op == OP_SPREAD)

@@ -83,9 +83,10 @@ bool looks_ahead_of_output(const Graph *graph, const Node *node) {
   if (output == NO_AXIS || node->axis == NO_AXIS || axis_in(signature, node->axis).port != output ||
       op_form(node->op) == FORM_NOTE || node->op == OP_POSITION)
     return false;
+  if (node->op == OP_RENAME && node->axes.ragged_count > 1)
+    return !is_past_of(signature, node->axis, output) || !is_past_of(signature, node->to_axis, output);
   if (node->op == OP_RENAME)
-    return axis_is_band(signature, node->to_axis) ? !is_past_of(signature, node->to_axis, output)
-                                                  : node->axes.ragged_count > 1;
+    return axis_is_band(signature, node->to_axis) && !is_past_of(signature, node->to_axis, output);
   return node->axis == output ? looks_ahead(node) : !is_past_of(signature, node->axis, output);
 }
 

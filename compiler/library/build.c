@@ -68,7 +68,7 @@ static bool lay_out_state(Library *library) {
   if (state_bytes(library) <= MOST_STATE_BYTES) return true;
   add_help(error_at(library->diagnostics, NOWHERE, "a stream's state would take %zu MiB, and the limit is %d",
                     state_bytes(library) >> 20, MOST_STATE_BYTES >> 20),
-           "it holds the positions that each `shift` looks back over");
+           "it holds the positions that each `shift` and `past` looks back over");
   return false;
 }
 

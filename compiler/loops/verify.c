@@ -66,9 +66,10 @@ static const char *check_contract(const Instruction *at) {
         side_of(b, MATRIX_COLUMNS) != side_of(c, MATRIX_COLUMNS) || (start && !have_one_size(start, c)))
       return "has matrices that do not fit each other";
     bool is_packed = b->kind == DO_PANELS;
-    bool is_plain =
-        !b->is_transposed && (is_packed ? !a->is_transposed : start == (a->is_transposed ? c : NULL));
-    if (c->is_transposed || !(b->is_padded || is_plain)) return "is of a form that no back end has";
+    if (c->is_transposed) return "is of a form that no back end has";
+    if (!b->is_padded &&
+        (b->is_transposed || (is_packed ? a->is_transposed : start != (a->is_transposed ? c : NULL))))
+      return "is of a form that no back end has";
   }
   return NULL;
 }

@@ -209,13 +209,21 @@ static SeqBuffer describe_buffer(const ModelLowering *m, const Lowering *l, Buff
   return described;
 }
 
+// A ring is allocated whole, so a very long past is kept as an endless one is, which grows as it fills.
+static int count_kept_steps(const Plan *plan, const Node *reader) {
+  enum { MOST_PAST_IN_RING = 1 << 16 };
+  int reach = reach_of(plan, reader);
+  return reader->op == OP_RENAME && reach > MOST_PAST_IN_RING ? SEQ_UNBOUNDED : reach;
+}
+
 static const SeqExport *describe_exports(const ModelLowering *m, const Plan *plan, bool aligns) {
   SeqExport *exports = NEW_ARRAY(m->arena, SeqExport, plan->graph->exports.count);
   EACH(node, plan->graph->exports) {
     const Placement *placement = placement_of(plan, node);
     exports[node_index] =
         is_history_export(node)
-            ? (SeqExport){NULL, placement_of(plan, node->inputs[0])->buffer, -1, -1, reach_of(plan, node)}
+            ? (SeqExport){NULL, placement_of(plan, node->inputs[0])->buffer, -1, -1,
+                          count_kept_steps(plan, node)}
             : (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL, placement->buffer,
                           aligns ? port_of(m->signature, placement->space.list[1]) : -1, -1, 0};
   }

@@ -120,10 +120,10 @@ static void lower_dots(Lowering *l, const Point *point, const Node *node, Ref ke
   // Columns past the last query cost less to compute than to mask.
   int panel = l->tiling->panel_width(l->tiling, fixed_size(l->tiling->query_tile));
   Ref depth = length_of(l, key->shape),
-      columns = least(b, times(b, divide_up(b, count_of(l, l->tile->queries), panel), integer(b, panel)),
+      queries = least(b, times(b, divide_up(b, count_of(l, l->tile->queries), panel), integer(b, panel)),
                       integer(b, l->tiling->query_tile));
-  contract(l, matrix_of(l, point, key, keys, depth, false), matrix_of(l, point, query, columns, depth, true),
-           NULL, matrix_of(l, point, node, keys, columns, false));
+  contract(l, matrix_of(l, point, key, keys, depth, false), matrix_of(l, point, query, queries, depth, true),
+           NULL, matrix_of(l, point, node, keys, queries, false));
 }
 
 static void lower_weighted_sum(Lowering *l, const Point *point, const Node *node, Ref keys) {

@@ -330,6 +330,15 @@ static int choose_width(const Sweep *s, Jobs jobs) {
   Shape shape = jobs.items[0].value->shape;
   bool is_costly = false, is_vast = shape.sizes[0].terms || shape.sizes[1].terms;
   EACH(job, jobs) is_costly |= placement_of(s->plan, job.node)->has_costly_vector;
+  // A pass for each pair is short, and would wait for its one sum.
+  if (s->plan->fuses && s->l->space.ragged_count > 1 && !is_vast) {
+    int64_t columns = shape.sizes[0].fixed * shape.sizes[1].fixed;
+    int width = tiling->width;
+    while (width < (is_costly ? 2 : 4) * tiling->width && 2 * width <= MAX_TILE_WIDTH &&
+           columns % (2LL * width) == 0)
+      width *= 2;
+    return width;
+  }
   if (!s->plan->fuses || !is_costly ||
       !(is_vast || placement_of(s->plan, jobs.items[0].node)->loop != NO_LOOP))
     return tiling->width;

@@ -42,7 +42,7 @@ VisibleNames builtin_symbols(Arena *arena) {
       FUNCTION("reverse", "(x, over: s)", "The positions in the opposite order."),
       FUNCTION("shift", "(x, k, over: s)", "The value k positions earlier, or zeros where there is none."),
       FUNCTION("past", "(x, W)", "A memory of the positions of x up to the query's own: all, or the last W."),
-      FUNCTION("near", "(x, D)", "A memory of the positions of x within D of the query's own."),
+      FUNCTION("near", "(x, D, over: s)", "A memory of the positions of x within D of the query's own."),
       FUNCTION("length", "(s)", "The number of positions along its axis."),
       FUNCTION("position", "(s)", "This position's number along its axis, from 0."),
       FUNCTION("previous", "(port)", "The output one position back: the data's in training, and else the model's own."),

@@ -32,6 +32,7 @@ Graph *cut_into_strips(const Graph *from);
 Graph *recompute_states(const Graph *from);
 Graph *isolate_states(const Graph *from);
 Graph *list_rows(const Graph *graph);
+Graph *narrow_pairs(const Graph *graph);
 Graph *look_up_entries(const Graph *graph);
 Graph *split_tanh(const Graph *graph);
 Graph *contract_pairs(const Graph *graph);

@@ -46,7 +46,7 @@ static bool *find_feeding_pairs(const Graph *graph, PairGroup *const *groups) {
 static int round_with(const Former *f, const Node *input, const PairGroup *group) {
   Schedule schedule = f->schedules[input->id];
   if (!schedule.home) return schedule.round + (f->groups[input->id] && f->groups[input->id] != group);
-  return schedule.round + !(schedule.home == group && axes_hold(input->axes, group->region.query));
+  return schedule.round + !(schedule.home == group && axes_hold(input->axes, schedule.home->region.query));
 }
 
 static int first_round(const Former *f, const Node *node, const PairGroup *group) {
@@ -119,6 +119,9 @@ static Node *within(Former *f, Node *node, Schedule schedule) {
     inside.inputs = NEW_ARRAY(graph->arena, Node *, node->input_count);
     for (int i = 0; i < node->input_count; i++) inside.inputs[i] = within(f, node->inputs[i], schedule);
     rewriter_visit(&f->rewriter, node);
+    // A product needs its weights side by side, which a part of a wider value's are not.
+    if (node->op == OP_WEIGHTED_SUM && op_form(inside.inputs[0]->op) == FORM_VIEW)
+      inside.inputs[0] = copy_in(graph, inside.inputs[0], region);
     copy = make_along(graph, node->axis, inside);
   }
   return *map_place(graph->arena, &f->copies, key, sizeof key) = copy;

@@ -34,8 +34,8 @@ void seq_error_set(SeqError *error, SeqStatus status, const char *format, ...)
   "--max-length"
 
 #define SEQ_PAST_TOO_LARGE                                                                                   \
-  "what `past(x)` keeps of so many positions does not fit in memory; take fewer positions or examples at a " \
-  "time, or keep only the last W with `past(x, W)`"
+  "what `past(x)` keeps of so many positions does not fit in memory; lower --max-length, --beam or "         \
+  "--batch, or keep only the last W with `past(x, W)`"
 #define SEQ_EXAMPLE_TOO_LARGE "an example's values do not fit in memory"
 
 static inline bool seq_out_of_memory(SeqError *error) {

@@ -42,9 +42,10 @@ bool seq_extend_state(SeqBytes *state, const SeqWeights *weights, SeqPlanKind ki
 }
 
 bool seq_keeps_whole_past(const SeqPlan *plan) {
-  for (const SeqBuffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++)
-    if (buffer->history == SEQ_UNBOUNDED || (buffer->keep == SEQ_KEEP_RING && buffer->steps > SEQ_UNBOUNDED))
-      return true;
+  for (int32_t i = 0; i < plan->export_count; i++)
+    if (plan->exports[i].steps == SEQ_UNBOUNDED) return true;
+  for (int32_t i = 0; i < plan->buffer_count; i++)
+    if (plan->buffers[i].keep == SEQ_KEEP_RING && plan->buffers[i].steps > SEQ_UNBOUNDED) return true;
   return false;
 }
 
@@ -117,8 +118,9 @@ static float *move_ring(const Transfer *t, int32_t steps, float *state) {
 // `stride` leads from one position to the next.
 static float *move_past(const Transfer *t, size_t stride, float *state) {
   size_t length = seq_row_length(t->machine->weights, t->about);
-  int32_t start = t->machine->shape.starts.items[t->example];
-  for (int32_t step = t->inwards ? -start : 0; step < (t->inwards ? 0 : t->extent.steps); step++)
+  int32_t start = t->machine->shape.starts.items[t->example],
+          seen = start < t->about->history ? start : t->about->history;
+  for (int32_t step = t->inwards ? -seen : 0; step < (t->inwards ? 0 : t->extent.steps); step++)
     for (int64_t i = 0; i < t->extent.rows_a_step; i++)
       move(t, row_at(t, step, i), state + ((size_t)(start + step) * stride) + ((size_t)i * length), length);
   return state + ((size_t)t->extent.rows_a_step * length);

@@ -86,8 +86,11 @@ bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const S
                       .result_bytes = sizeof *found};
   if (search->beam <= 1) return run(&job, batch_size, error);
   int32_t most = divide_up(MOST_HYPOTHESES, search->beam);
-  return run(&job, most < batch_size ? most : batch_size, error) ||
-         seq_fail(error, SEQ_NO_MEMORY, "a beam of %d does not fit in memory; lower --beam", search->beam);
+  if (run(&job, most < batch_size ? most : batch_size, error)) return true;
+  return seq_keeps_whole_past(&shards->weights->model->plans[SEQ_PLAN_PREDICT])
+             ? seq_fail(error, SEQ_NO_MEMORY, SEQ_PAST_TOO_LARGE)
+             : seq_fail(error, SEQ_NO_MEMORY, "a beam of %d does not fit in memory; lower --beam",
+                        search->beam);
 }
 
 // The members' probabilities must be mixed at each position, and only a search sees those.

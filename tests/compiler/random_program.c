@@ -314,7 +314,8 @@ static const char *decode(Scope *s, int width, const char *memory, bool reads_to
   const char *attend = any_attention(s, width);
   if (!draw(s, 5) && has_own_axis) { // a memory that changes from step to step
     memory = TEXT("%s * cos(%s)", memory, draw(s, 2) ? fed : TEXT("v%d.h", s->name_count));
-    attend = ONE_OF("Global[Dot]", "LocalP[Additive[3], 2]", "Coverage[3]", "LocationSensitive[3, 2, 3]");
+    attend = ONE_OF("Global[Dot]", "LocalM[General, 1]", "LocalP[Additive[3], 2]", "Coverage[3]",
+                    "LocationSensitive[3, 2, 3]");
   }
   add_equation(
       s, TEXT("let context = %s(%s, %s)", attend, draw(s, 3) ? TEXT("v%d.h", s->name_count) : fed, memory));
@@ -393,9 +394,12 @@ static const char *attention_by_heads(Scope *s, int width) {
   const char *bias = ONE_OF("0", "slope * lag / 9", "table[lag + 2.5]", "(if lag % 3 == 1 then -inf else 0)");
   add_equation(s, TEXT("let scores = %s + %s", score, bias));
   add_equation(
-      s, TEXT("let weights = %s", ONE_OF("softmax(scores, over: memory)", "softmax(scores, over: memory)",
-                                         "dropout(softmax(scores, over: memory), 0.2)", "sigmoid(scores) / 9",
-                                         "softmax(scores, over: memory) * softmax(scores, over: group)")));
+      s, TEXT("let weights = %s",
+              ONE_OF("softmax(scores, over: memory)", "softmax(scores, over: memory)",
+                     "dropout(softmax(scores, over: memory), 0.2)", "sigmoid(scores) / 9",
+                     "sigmoid(q * k)[1] / 9",
+                     TEXT("split(dense[%d](join(softmax(scores, over: memory), group)), group)", groups),
+                     "softmax(scores, over: memory) * softmax(scores, over: group)")));
   return TEXT("dense[%d](join(join(sum(weights * v, over: memory), member), group))", width);
 }
 

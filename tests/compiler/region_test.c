@@ -45,6 +45,7 @@ Test(regions, no_scorer_has_anything_stored_for_each_pair) {
   } cases[] = {{"", "MultiHead[8, 2](h, past(h))", 7},
                {"", "MultiHead[8, 2](h, h)", 7},
                {"", "Global[General](h, near(dense[8](other), 3))", 7},
+               {"", "LocalM[General, 3](h, dense[8](other))", 7},
                {"", "Global[Additive[8]](h, past(h, 5))", 3},
                {CAPPED, "Global[Capped](h, past(h))", 7},
                {MASKED, "Global[Masked](h, h)", 7},

@@ -14,6 +14,7 @@ static void expect_windows_to_carry_on(const char *options) {
 }
 
 Test(past_command, a_whole_past_carries_on_across_windows_and_stops) { expect_windows_to_carry_on(""); }
+Test(past_command, so_does_one_of_a_billion) { expect_windows_to_carry_on("-D W=1e9"); }
 Test(past_command, so_does_a_bounded_one) { expect_windows_to_carry_on("-D W=7"); }
 
 Test(past_command, a_past_that_outgrows_memory_is_refused_and_a_bounded_one_is_not) {
