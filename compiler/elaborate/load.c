@@ -21,6 +21,7 @@
   X(rwkv)                                                                                                    \
   X(filters)                                                                                                 \
   X(attention)                                                                                               \
+  X(transformers)                                                                                            \
   X(stacks)                                                                                                  \
   X(norms)                                                                                                   \
   X(functions)

@@ -113,7 +113,8 @@ Test(documents, the_preludes_pages_have_every_definition) {
       "/compiler/prelude/'*.seq";
   cr_assert_geq(strtol(shell_ok("%s | wc -l", names), NULL, 10), 40);
   EXPECT_TEXT(shell_ok("for name in $(%s); do grep -q \"\\`$name\\b\" '" SOURCE_DIR
-                       "/docs/prelude.md' '" SOURCE_DIR "/docs/cells.md' || echo $name; done",
+                       "/docs/prelude.md' '" SOURCE_DIR "/docs/cells.md' '" SOURCE_DIR
+                       "/docs/transformers.md' || echo $name; done",
                        names),
               "");
 }

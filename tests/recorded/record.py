@@ -15,6 +15,7 @@ import optimizers
 import overlap
 import starts
 import torch
+import transformer_parts
 import updates
 
 if __name__ == "__main__":
@@ -23,6 +24,7 @@ if __name__ == "__main__":
     modern_cells.record_all()
     starts.record_all()
     attention.record_all()
+    transformer_parts.record_all()
     functions.record_all()
     updates.record_all()
     optimizers.record_all()
