@@ -54,6 +54,7 @@ has_package() {
     node-typescript) command -v tsc ;;
     python3-matplotlib) /usr/bin/python3 -c "import matplotlib" ;;
     python3-sklearn) /usr/bin/python3 -c "import sklearn" ;;
+    python3-venv) python3 -c "import ensurepip" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     pocketsphinx-en-us) [[ -f $DICTIONARY ]] ;;
     *) command -v "$1" ;;
@@ -95,6 +96,12 @@ conda_environment() {
     echo "$*" >"$folder/.packages"
   fi
   echo "$folder"
+}
+
+# Prints the folder of the environment that has the benchmarks' peers.
+peers_environment() {
+  conda_environment peers python=3.12 pytorch-cpu 'jaxlib=*=cpu*' jax safetensors matplotlib-base sacrebleu \
+    'onnxruntime=*=*cpu*' onnx
 }
 
 # node_packages PACKAGE...: prints a cached folder whose node_modules has these from npm.

@@ -15,7 +15,10 @@ enum { MOST_WEIGHTS_OF_SMALL = 35 };
 static Trial *open_at_width(const char *path, int width) {
   char definitions[32] = "";
   bool has_embedding = strstr(read_file(path), "const E =");
-  if (strstr(read_file(path), "const H ="))
+  // Two heads, each of an even size, which rotary positions need.
+  if (strstr(read_file(path), "const Heads ="))
+    snprintf(definitions, sizeof definitions, "H=%d Heads=2 Layers=1", 4 * (width / 4) + 8);
+  else if (strstr(read_file(path), "const H ="))
     snprintf(definitions, sizeof definitions, has_embedding ? "H=%d E=%d" : "H=%d", width, 44 - width);
   Trial *trial = trial_open(path, definitions);
   trial_fill_at_random(trial, (uint32_t)width);

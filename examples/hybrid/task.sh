@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Sourced by ../reproduce.
+
+# shellcheck source=examples/shakespeare/task.sh
+source "$EXAMPLES/shakespeare/task.sh"
+
+train_and_score() {
+  train --data train.txt --valid-share 0.05
+  score --data test.txt
+
+  say "Streaming the same text through a library"
+  need python3 command -v python3
+  "$SEQC" build "$EXAMPLES/hybrid/hybrid.seq" --emit shared --calls stream --cpu native --weights weights.safetensors
+  python3 "$EXAMPLES/hybrid/surprise.py" ./libhybrid.so <test.txt
+
+  say "A sample"
+  ./model predict --weights weights.safetensors --length 300 --temperature 0.8
+}
