@@ -14,6 +14,7 @@ import modern_cells
 import optimizers
 import overlap
 import starts
+import tiny_gpt2
 import torch
 import transformer_parts
 import updates
@@ -30,3 +31,4 @@ if __name__ == "__main__":
     optimizers.record_all()
     overlap.record_all()
     imports.record_all()
+    tiny_gpt2.record_all()
