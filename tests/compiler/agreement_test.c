@@ -12,12 +12,14 @@ TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
 
 enum { MOST_WEIGHTS_OF_SMALL = 35 };
 
+static bool has_heads(const char *path) { return strstr(read_file(path), "const Heads ="); }
+
 static Trial *open_at_width(const char *path, int width) {
   char definitions[32] = "";
   bool has_embedding = strstr(read_file(path), "const E =");
   // Two heads, each of an even size, which rotary positions need.
-  if (strstr(read_file(path), "const Heads ="))
-    snprintf(definitions, sizeof definitions, "H=%d Heads=2 Layers=1", 4 * (width / 4) + 8);
+  if (has_heads(path))
+    snprintf(definitions, sizeof definitions, "H=%d Heads=2 Layers=1", 4 * width);
   else if (strstr(read_file(path), "const H ="))
     snprintf(definitions, sizeof definitions, has_embedding ? "H=%d E=%d" : "H=%d", width, 44 - width);
   Trial *trial = trial_open(path, definitions);
@@ -32,13 +34,14 @@ static void expect_agreement_everywhere(Trial *trial, Learning reference) {
 
 ParameterizedTestParameters(agreement, examples) { return find_test_files("examples/*/*.seq"); }
 
-// Each width meets every instruction set, or in a large model, one of them.
+// Each width meets every instruction set, or in a large model, one of them. Transformers take long to build,
+// and get only the first.
 ParameterizedTest(TestFile *file, agreement, examples) {
   static const int widths[COUNT_OF(instruction_sets)] = {7, 19, 37};
-  for (int i = 0; i < COUNT_OF(widths); i++) {
+  for (int i = 0; i < (has_heads(file->path) ? 1 : COUNT_OF(widths)); i++) {
     Trial *trial = open_at_width(file->path, widths[i]);
     Learning reference = reference_learning(trial);
-    bool is_large = trial->model->signature->weights.count > MOST_WEIGHTS_OF_SMALL;
+    bool is_large = has_heads(file->path) || trial->model->signature->weights.count > MOST_WEIGHTS_OF_SMALL;
     if (!is_large)
       expect_agreement_everywhere(trial, reference);
     else

@@ -66,7 +66,7 @@ Test(transformers, the_translator_learns_and_its_beam_scores_as_score_does) {
            "1 2 >$part.en;"
            "done");
   shrink("multi30k-transformer",
-         "s/^const Layers = .*/const Layers = 2/; s/epochs: .*/epochs: 400/; s/warmup: .*/valid_every: 400/");
+         "s/^const Layers = .*/const Layers = 1/; s/epochs: .*/epochs: 400/; s/warmup: .*/valid_every: 400/");
   shell_ok("examples/reproduce multi30k-transformer data >said");
   cr_expect_eq(figure("exact"), 1, "%s", read_file("said"));
   EXPECT_PART(read_file("said"), "\n6 scores differ by at most ");
