@@ -150,6 +150,8 @@ void lower_region(Lowering *l, Section section);
 
 // For one example's task, and the scan's kernels that are recomputed or else the others.
 void prefetch_step(Lowering *l, Section section, Ref member, Ref step, bool recomputed);
+// For a region's kernel over its queries or its keys alone.
+void prefetch_copies(Lowering *l, const Kernel *kernel, Point point);
 
 // sweep.c
 

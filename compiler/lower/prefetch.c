@@ -1,5 +1,6 @@
-// Asks for what a scan's next step will touch. A task reads and writes a short run in each of many rows,
-// which the processor's own prefetcher cannot follow, and which another core may have last held.
+// Asks for what a scan's next step will touch, or a region's next copies. A task reads and writes a short run
+// in each of many rows, which the processor's own prefetcher cannot follow, and which another core may have
+// last held.
 #include "lower/lowering.h"
 
 typedef struct {
@@ -30,9 +31,16 @@ static void prefetch_checkpoint(Prefetcher *p, const Node *node, int64_t length,
                share, to_write);
 }
 
+// What an address is taken from. In a region, a memory is one more view.
+static const Node *stored_under(const Lowering *l, const Node *node) {
+  node = under_views(node);
+  bool is_memory = l->tile && node->op == OP_RENAME && placement_of(l->plan, node)->kind == PLACED_INLINE;
+  return is_memory ? under_views(node->inputs[0]) : node;
+}
+
 static void prefetch_value(Prefetcher *p, const Node *node, bool to_write) {
   Lowering *l = p->l;
-  int number = placement_of(l->plan, under_views(node))->buffer;
+  int number = placement_of(l->plan, stored_under(l, node))->buffer;
   if (number == NO_BUFFER || !axes_within(node->axes, l->space) || !node->axes.ragged_count) return;
   SeqKeep keep = l->plan->buffers.items[number].keep;
   Ref length = length_of(l, node->shape);
@@ -47,7 +55,7 @@ static void prefetch_for(Prefetcher *p, const Node *node, bool is_computed) {
   void **seen = map_place(p->l->b->scratch, &p->seen, &node, sizeof node);
   if (*seen && !is_computed) return;
   bool is_inlined = placement_of(p->l->plan, node)->kind == PLACED_INLINE;
-  bool is_in_memory = placement_of(p->l->plan, under_views(node))->kind != PLACED_INLINE;
+  bool is_in_memory = placement_of(p->l->plan, stored_under(p->l, node))->kind != PLACED_INLINE;
   if (is_in_memory && !*seen) prefetch_value(p, node, is_computed);
   *seen = p;
   if (!is_computed && (is_in_memory || !is_inlined || (node->axis != NO_AXIS && !is_resumed(node)))) return;
@@ -63,4 +71,14 @@ void prefetch_step(Lowering *l, Section section, Ref member, Ref step, bool reco
   for (int k = section.first_kernel; k < section.first_kernel + section.kernel_count; k++)
     EACH(node, l->plan->kernels.items[k].nodes)
       if (placement_of(l->plan, node)->is_recomputed == recomputed) prefetch_for(&p, node, true);
+}
+
+void prefetch_copies(Lowering *l, const Kernel *kernel, Point point) {
+  enum { KEYS_AHEAD = 8 };
+  LoopBuilder *b = l->b;
+  int axis = l->space.list[0], ahead = axis == l->tile->region->query ? l->tiling->query_tile : KEYS_AHEAD;
+  Ref last = minus(b, axis_length_at(l, &point, axis), integer(b, 1));
+  point.at[0] = least(b, plus(b, point.at[0], integer(b, ahead)), last);
+  Prefetcher p = {l, point, {0}};
+  EACH(node, kernel->nodes) prefetch_for(&p, node, true);
 }

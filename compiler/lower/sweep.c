@@ -550,6 +550,8 @@ void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal) {
     Ref place = place_in_ring(l, position, SEQ_CHUNK_STEPS);
     points.nests[points.count++] = open_nest(l->b, DO(IF, ON(is_less(l->b, place, integer(l->b, 1)))));
   }
+  if (l->tile && l->space.ragged_count == 1 && traversal.tile_rows == 1)
+    prefetch_copies(l, kernel, points.point);
   Sweep s = {l,
              l->b,
              l->plan,
