@@ -57,6 +57,12 @@ void check_cycles(Elaborator *e) {
   }
 }
 
+// As `near` of scores does. Each query keeps its own, so they are known ahead if the memory is.
+static bool narrows_pairs(const Signature *signature, const Node *node) {
+  return node->op == OP_RENAME && node->axes.ragged_count > 1 && axis_is_band(signature, node->to_axis) &&
+         node->axis != output_port(signature)->axis;
+}
+
 // Whether some value that waits has been moved to this copy of the output's axis. Even where none is, a copy
 // of a generated axis has a length that is not yet known.
 static bool *find_waiting_copies(const Graph *graph, const bool *waits) {
@@ -64,14 +70,16 @@ static bool *find_waiting_copies(const Graph *graph, const bool *waits) {
   bool *copies = NEW_ARRAY(graph->arena, bool, signature->axes.count);
   EACH(axis, signature->axes) copies[axis_index] = axis.port == signature->ports.count - 1;
   EACH(node, graph->nodes)
-    if (node->op == OP_RENAME && node->axis != NO_AXIS && !axis_is_fixed(node->to_axis) && waits[node->id])
+    if (node->op == OP_RENAME && node->axis != NO_AXIS && !axis_is_fixed(node->to_axis) && waits[node->id] &&
+        !narrows_pairs(signature, node))
       copies[node->to_axis] = true;
   return copies;
 }
 
 static bool sees_future(const Graph *graph, const bool *waits, const bool *waiting_copies, const Node *node) {
   if (!looks_ahead_of_output(graph, node)) return false;
-  if (node->op != OP_RENAME && node->axis != output_port(graph->signature)->axis)
+  if (node->op == OP_RENAME ? narrows_pairs(graph->signature, node)
+                            : node->axis != output_port(graph->signature)->axis)
     return waiting_copies[node->axis];
   return waits[(node->op == OP_LENGTH ? node->along : node)->inputs[0]->id];
 }
