@@ -12,6 +12,12 @@ TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
 
 enum { MOST_WEIGHTS_OF_SMALL = 35 };
 
+#ifdef SEQ_SANITIZED // builds take twice as long, and the test models and random programs have other widths
+enum { EXAMPLE_WIDTH_COUNT = 1 };
+#else
+enum { EXAMPLE_WIDTH_COUNT = 3 };
+#endif
+
 static bool has_heads(const char *path) { return strstr(read_file(path), "const Heads ="); }
 
 static Trial *open_at_width(const char *path, int width) {
@@ -38,7 +44,7 @@ ParameterizedTestParameters(agreement, examples) { return find_test_files("examp
 // and get only the first.
 ParameterizedTest(TestFile *file, agreement, examples) {
   static const int widths[COUNT_OF(instruction_sets)] = {7, 19, 37};
-  for (int i = 0; i < (has_heads(file->path) ? 1 : COUNT_OF(widths)); i++) {
+  for (int i = 0; i < EXAMPLE_WIDTH_COUNT && !(i && has_heads(file->path)); i++) {
     Trial *trial = open_at_width(file->path, widths[i]);
     Learning reference = reference_learning(trial);
     bool is_large = has_heads(file->path) || trial->model->signature->weights.count > MOST_WEIGHTS_OF_SMALL;
