@@ -4,6 +4,7 @@ Sequences are [time, batch, features], and every product that does not read the 
 """
 
 import itertools
+import os
 from functools import partial
 
 import jax
@@ -15,6 +16,15 @@ import peer
 from jax_layers import KEYS, Loss, Weights, dense, dense_weights, matrix
 from jax_mixers import differentiate, mixing
 from workloads import CLIP, GATES, RATE, Cell, Language, Mixing, Regression, Translation, Workload
+
+# On a GPU, JAX's default is TF32, and so is its "bfloat16". Only the named algorithm rounds to bf16.
+PRODUCTS = {"f32": "highest", "tf32": "tensorfloat32", "bf16": "BF16_BF16_F32"}
+# By default XLA leaves loops out of its CUDA graphs, so the host launches every step.
+LOOPS_IN_GRAPHS = [
+    "--xla_gpu_enable_command_buffer=+WHILE",
+    "--xla_gpu_command_buffer_unroll_loops=true",
+    "--xla_gpu_graph_min_graph_size=1",
+]
 
 
 def norm_weights(width: int) -> Weights:
@@ -140,7 +150,18 @@ def translation(model: Translation, shape: tuple[int, int]) -> tuple[Weights, Lo
     return weights, loss, [jax.random.randint(next(KEYS), shape, 0, model.vocabulary) for _ in range(3)]
 
 
-def make_update(workload: Workload, _mode: str, _precision: str) -> peer.Update:
+def configure(setup: peer.Setup) -> None:
+    """Must come before the first array, which starts XLA."""
+    jax.config.update("jax_platforms", setup.device)  # or else it would fall back on the processor
+    if setup.device == "cuda" or setup.precision != "f32":
+        jax.config.update("jax_default_matmul_precision", PRODUCTS[setup.precision])
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # it would take three quarters of the GPU's memory
+    if setup.in_graph:
+        os.environ["XLA_FLAGS"] = " ".join([*os.environ.get("XLA_FLAGS", "").split(), *LOOPS_IN_GRAPHS])
+
+
+def make_update(workload: Workload, setup: peer.Setup) -> peer.Update:
+    configure(setup)
     model, shape = workload.model, (workload.length, workload.batch)
     if isinstance(model, Regression):
         weights, loss, batch = regression(model, shape)
@@ -174,4 +195,4 @@ def make_update(workload: Workload, _mode: str, _precision: str) -> peer.Update:
 
 
 if __name__ == "__main__":
-    peer.main(make_update, differentiate, lambda workload: workload.jax_modes, ["f32"])
+    peer.main(make_update, differentiate, lambda workload: workload.jax_modes)

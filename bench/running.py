@@ -72,13 +72,17 @@ class Settings:
         return executable
 
 
-def bench(
-    executable: Path, workload: Workload, seconds: float, *flags: str, under: Sequence[str] = ()
-) -> Run:
+def bench_command(executable: Path, workload: Workload, seconds: float) -> list[str]:
     sizes = ["--length", workload.length, "--batch", workload.batch]
     if isinstance(workload.model, Language | Translation):
         sizes += ["--vocabulary", workload.model.vocabulary]
-    return run(*under, executable, "bench", "--json", "--seconds", seconds, *sizes, *flags)
+    return [str(word) for word in (executable, "bench", "--json", "--seconds", seconds, *sizes)]
+
+
+def bench(
+    executable: Path, workload: Workload, seconds: float, *flags: str, under: Sequence[str] = ()
+) -> Run:
+    return run(*under, *bench_command(executable, workload, seconds), *flags)
 
 
 def report(name: str, turn: int, who: str, figure: float) -> None:

@@ -21,9 +21,9 @@ STORED_CHUNK = 16  # the same, where each pair has a vector in memory
 BLOCK = 64  # queries that share the keys of their windows
 
 
-def distances(queries: int, keys: int) -> Tensor:
+def distances(queries: int, keys: int, device: torch.device) -> Tensor:
     """The last query is at the last key."""
-    return torch.arange(keys - queries, keys)[:, None] - torch.arange(keys)
+    return torch.arange(keys - queries, keys, device=device)[:, None] - torch.arange(keys, device=device)
 
 
 def as_scores(visible: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ def in_chunks(score: Callable[..., Tensor], q: Tensor, k: Tensor, v: Tensor, chu
     k, v, end, outputs = k.contiguous(), v.contiguous(), 0, []
     for queries in q.split(chunk, -2):
         end += queries.size(-2)
-        scores = score(queries, k[..., :end, :], as_scores(distances(queries.size(-2), end) >= 0))
+        scores = score(queries, k[..., :end, :], as_scores(distances(queries.size(-2), end, q.device) >= 0))
         outputs.append(scores.softmax(-1) @ v[..., :end, :])
     return torch.cat(outputs, -2)
 
@@ -61,10 +61,10 @@ def spans(x: Tensor, window: int) -> Tensor:
 def windowed(window: int, mode: str, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     span, blocks = window + BLOCK, q.unflatten(2, (-1, BLOCK))
     k, v = spans(k, window), spans(v, window)
-    apart = distances(BLOCK, span)
-    exists = torch.arange(-window, q.size(2)).unfold(0, span, BLOCK)[:, None] >= 0
+    apart = distances(BLOCK, span, q.device)
+    exists = torch.arange(-window, q.size(2), device=q.device).unfold(0, span, BLOCK)[:, None] >= 0
     mask = as_scores((apart >= 0) & (apart < window) & exists)
-    if mode == "sdpa":  # its fused kernel takes only four axes
+    if mode.endswith("sdpa"):  # its fused kernel takes only four axes
         mixed = functional.scaled_dot_product_attention(
             *(x.flatten(0, 1) for x in (blocks, k, v)), mask[None]
         )
@@ -75,7 +75,7 @@ def windowed(window: int, mode: str, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 def capped(q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:
     def score(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
-        apart = distances(queries.size(2), keys.size(2)).clamp(0, DISTANCES - 1)
+        apart = distances(queries.size(2), keys.size(2), q.device).clamp(0, DISTANCES - 1)
         return torch.add(bias[apart] + mask, (queries @ keys.mT).sigmoid(), alpha=2 * CAP)
 
     return in_chunks(score, q * (2 / CAP * q.size(-1) ** -0.5), k, v)
@@ -135,7 +135,7 @@ def choose_form(model: Attending, mode: str) -> Callable[..., Tensor]:
         return capped
     if model.window:
         return partial(windowed, model.window, mode)
-    return partial(functional.scaled_dot_product_attention, is_causal=True) if mode == "sdpa" else dot
+    return partial(functional.scaled_dot_product_attention, is_causal=True) if mode.endswith("sdpa") else dot
 
 
 class AttendingRegressor(nn.Module):
@@ -147,7 +147,7 @@ class AttendingRegressor(nn.Module):
         self.readout = nn.Parameter(torch.randn(HIDDEN) / HIDDEN**0.5) if model.scorer == "additive" else None
         self.output = nn.Linear(WIDTH, WIDTH)
         self.prediction = nn.Linear(WIDTH, 1)
-        if mode == "compile":
+        if mode.startswith("compile"):
             self.compile()
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:

@@ -26,14 +26,15 @@ def gla(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor) -> Tensor:
     q, k, v, log_decay = in_chunks(q, k, v, log_decay)
     decayed = log_decay.cumsum(3).exp()
     q, k = q * decayed, k / decayed
-    starts = [torch.zeros(*k.shape[:2], k.size(-1), v.size(-1))]
+    starts = [torch.zeros(*k.shape[:2], k.size(-1), v.size(-1), device=k.device)]
     for written, decay in zip((k.mT @ v).unbind(2), decayed[..., -1, :, None].unbind(2), strict=True):
         starts.append(decay * (starts[-1] + written))
     return (q @ torch.stack(starts[:-1], 2) + (q @ k.mT).tril() @ v).flatten(2, 3)
 
 
 def delta_scan(*parts: Tensor) -> Tensor:
-    state, outputs = torch.zeros(*parts[0].shape[:2], parts[1].size(-1), parts[0].size(-1)), []
+    state = torch.zeros(*parts[0].shape[:2], parts[1].size(-1), parts[0].size(-1), device=parts[0].device)
+    outputs = []
     for value, key, query, scores, write, decay in zip(*(x.unbind(2) for x in parts), strict=True):
         corrections = value - key @ state
         outputs.append(query @ state + scores @ corrections)
@@ -49,7 +50,8 @@ def delta(
     elapsed = log_decay.cumsum(3)
     decayed, between = elapsed.exp(), (elapsed - elapsed.mT).tril().exp().tril()
     overlaps = rate * between * (k @ k.mT)
-    inverse = torch.linalg.solve_triangular(overlaps, torch.eye(CHUNK), upper=False, unitriangular=True)
+    identity = torch.eye(CHUNK, device=k.device)
+    inverse = torch.linalg.solve_triangular(overlaps.float(), identity, upper=False, unitriangular=True)
     mixture = inverse * rate.mT
     values, keys = mixture @ v, (mixture * decayed.mT) @ k
     parts = values, keys, decayed * q, between * (q @ k.mT), between[..., -1:, :] * k.mT, decayed[..., -1:, :]
@@ -90,7 +92,7 @@ class SelectiveScan(torch.autograd.Function):
         advance = torch.compile(mamba_step) if mode == "compile" else mamba_step
         poles, context.mode = poles.detach(), mode
         positions = list(zip(*(x.detach().contiguous().unbind(0) for x in sequences), strict=True))
-        states, outputs = [torch.zeros(sequences[0].size(1), *poles.shape)], []
+        states, outputs = [torch.zeros(sequences[0].size(1), *poles.shape, device=poles.device)], []
         for position in positions:
             state, output = advance(states[-1], poles, *position)
             states.append(state)
@@ -189,7 +191,10 @@ class Mamba(nn.Module):
         u = functional.silu(sum(tap * padded[k : k + len(x)] for k, tap in enumerate(self.taps.unbind(0))))
         low, write, read = self.selection(u).split([RANK, STATE_SIZE, STATE_SIZE], -1)
         step = functional.softplus(self.step(low))
-        recalled = self.scan(self.mode, -self.log_poles.exp(), step * u, step, write, read)
+        # The scan stays in f32, since autocast would reach its forward pass and not its backward one.
+        with torch.autocast(x.device.type, enabled=False):
+            sequences = [sequence.float() for sequence in (step * u, step, write, read)]
+            recalled = self.scan(self.mode, -self.log_poles.exp(), *sequences)
         return (recalled + u) * functional.silu(gate)
 
 

@@ -1,7 +1,8 @@
 """The workloads in PyTorch, with its fused layers and fused Adam.
 
 The mode says how a step that is written in Python runs: as it is, under TorchScript, or compiled.
-For attention it may also be `sdpa`, PyTorch's fused kernel.
+For attention it may also be `sdpa`, PyTorch's fused kernel, or `compile+sdpa`, which compiles the rest.
+`cudnn` is a stock layer that must run in cuDNN, if it is on a GPU.
 """
 
 import sys
@@ -15,6 +16,7 @@ from torch.nn import functional
 
 import peer
 import torch_attention
+import torch_cuda
 import torch_mixers
 from equivalence import Array
 from workloads import CLIP, RATE, Attending, Language, Mixing, Regression, Translation, Workload
@@ -62,7 +64,7 @@ class OwnLayer(nn.Module):
         self.step = torch.compile(step) if mode == "compile" else step
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        h = torch.zeros(x.size(1), self.recalled.size(0))
+        h = torch.zeros(x.size(1), self.recalled.size(0), device=x.device)
         c, states = torch.zeros_like(h), []
         for fresh in self.fresh(x).unbind(0):
             h, c = self.step(torch.addmm(fresh, h, self.recalled), c)
@@ -77,6 +79,8 @@ class Regressor(nn.Module):
             self.rnn = (nn.LSTM if model.cell == "lstm" else nn.GRU)(model.inputs, model.width)
         else:
             self.rnn = torch.jit.script(OwnLayer(model, mode)) if mode == "script" else OwnLayer(model, mode)
+        if mode == "cudnn":
+            self.rnn = torch_cuda.InCuDNN(self.rnn)
         self.prediction = nn.Linear(model.width, 1)
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
@@ -137,11 +141,8 @@ class Translator(nn.Module):
         return functional.cross_entropy(logits.flatten(0, 1), target.flatten())
 
 
-def make_update(workload: Workload, mode: str, precision: str) -> peer.Update:
-    if mode == "compile" and not pick_vec_isa():
-        sys.exit("torch.compile would make no vector code here; see ENVIRONMENTS in training.py")
-    torch.manual_seed(1)
-    torch.set_flush_denormal(True)
+def make_network(workload: Workload, mode: str) -> tuple[nn.Module, list[Tensor]]:
+    """With a batch for it."""
     network: nn.Module
     if isinstance(workload.model, Regression):
         network = Regressor(workload.model, mode)
@@ -161,18 +162,33 @@ def make_update(workload: Workload, mode: str, precision: str) -> peer.Update:
         batch = [
             torch.randint(workload.model.vocabulary, (workload.batch, workload.length)) for _ in range(3)
         ]
+    return network, batch
+
+
+def make_update(workload: Workload, setup: peer.Setup) -> peer.Update:
+    is_on_gpu = setup.device == "cuda"
+    if is_on_gpu:
+        torch_cuda.choose_products(setup.precision)
+    elif setup.mode.startswith("compile") and not pick_vec_isa():
+        sys.exit("torch.compile would make no vector code here; see ENVIRONMENTS in training.py")
+    torch.manual_seed(1)
+    torch.set_flush_denormal(True)
+    network, batch = make_network(workload, setup.mode)
+    network, batch = network.to(setup.device), [x.to(setup.device) for x in batch]
     parameters = list(network.parameters())
-    optimizer = torch.optim.Adam(parameters, lr=RATE, fused=True)
+    optimizer = torch.optim.Adam(parameters, lr=RATE, fused=True, capturable=is_on_gpu and setup.in_graph)
 
     def update() -> None:
         optimizer.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+        with torch.autocast(setup.device, torch.bfloat16, enabled=setup.precision == "bf16"):
             loss = network(*batch)
         loss.backward()
         nn.utils.clip_grad_norm_(parameters, CLIP, foreach=True)
         optimizer.step()
 
-    return update
+    if not is_on_gpu:
+        return update
+    return torch_cuda.waiting(torch_cuda.Captured(update, parameters) if setup.in_graph else update)
 
 
 def differentiate(
@@ -183,5 +199,9 @@ def differentiate(
     return torch_mixers.differentiate(model, mode, operands, upstream)
 
 
+def modes_of(workload: Workload) -> list[str]:
+    return list(dict.fromkeys(workload.torch_modes + workload.torch_modes_for_gpu))
+
+
 if __name__ == "__main__":
-    peer.main(make_update, differentiate, lambda workload: workload.torch_modes, ["f32", "bf16"])
+    peer.main(make_update, differentiate, modes_of)

@@ -158,6 +158,17 @@ class Workload:
     def jax_modes(self) -> list[str]:
         return [] if isinstance(self.model, Attending) else ["jit"]
 
+    @property
+    def is_in_cudnn(self) -> bool:
+        return isinstance(self.model, Regression) and self.model.cell in ("lstm", "gru")
+
+    @property
+    def torch_modes_for_gpu(self) -> list[str]:
+        if self.is_in_cudnn:
+            return ["cudnn"]
+        modes = [mode for mode in self.torch_modes if mode != "script"]
+        return [*modes, "compile+sdpa"] if "sdpa" in modes else modes
+
 
 WORKLOADS = {
     "lstm": Workload(Regression("lstm", inputs=128, width=256), 100, 32, reach=1.7, reach_in_bf16=2),
@@ -178,6 +189,28 @@ WORKLOADS = {
     "additive": Workload(Attending("additive"), 512, 8, reach=3),
     "capped": Workload(Attending("capped"), 512, 8, reach=3),
 }
+
+
+@dataclass(frozen=True)
+class OnGPU:
+    batch: int
+    reach: float  # the aim, as a multiple of the fastest peer, or of cuDNN where that has the cell
+
+
+# An H100 has 132 multiprocessors. These batches give each about eight examples of a cell, four of
+# the decoder, or two heads of a mixer, and should leave room for a dozen peers in its 80 GB.
+ON_GPU = {
+    "lstm": OnGPU(1024, reach=1),
+    "gru": OnGPU(1024, reach=1),
+    "normlstm": OnGPU(1024, reach=3),
+    "smallcustom": OnGPU(1024, reach=3),
+    "bahdanau": OnGPU(512, reach=3),
+    "gla": OnGPU(64, reach=2),
+    "delta": OnGPU(64, reach=2),
+    "mamba": OnGPU(64, reach=2),
+    "attention": OnGPU(64, reach=0.7),
+}
+PRECISIONS = ["f32", "tf32", "bf16"]
 
 # Adam's step is PyTorch's default, and Seq's.
 CLIP = 1.0
