@@ -17,7 +17,7 @@ set(SEQ_LLVM_INCLUDES ${llvm_includedir} PARENT_SCOPE)
 # Loading the shared libLLVM takes most of a cached `seqc run`, so the parts that are used are linked in where
 # LLVM comes with archives. What those need is there wherever libLLVM is, if not always its development package.
 execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86codegen aarch64codegen webassemblycodegen
-  passes bitreader bitwriter
+  nvptxcodegen passes bitreader bitwriter
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE lacks_archives ERROR_QUIET)
 find_library(ZSTD_LIBRARY NAMES zstd libzstd.so.1)
 find_library(CXX_LIBRARY NAMES stdc++ libstdc++.so.6)
@@ -48,15 +48,18 @@ add_library(seq_compiler STATIC
   passes/contract.c passes/decode.c passes/derivatives.c passes/differentiate.c passes/distribute.c
   passes/group_sums.c passes/isolate.c passes/list_rows.c passes/look_up.c passes/narrow.c passes/pairs.c
   passes/recompute.c passes/regions.c passes/sink_renames.c passes/specialize.c passes/split_products.c passes/split_tanh.c
-  passes/strips.c passes/uneven.c passes/windows.c
+  passes/strips.c passes/sum_by_examples.c passes/uneven.c passes/windows.c
   plan/buffers.c plan/fuse.c plan/placement.c plan/label.c plan/plan.c plan/scans.c plan/sink.c
   plan/spaces.c plan/stages.c plan/summary.c
   loops/build.c loops/interpret.c loops/print.c loops/verify.c
-  lower/addressing.c lower/kernels.c lower/matrix_pass.c lower/model.c lower/packs.c lower/prefetch.c
-  lower/points.c lower/region.c lower/scan.c lower/stream.c lower/sweep.c
-  codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/function.c codegen/int8.c
+  lower/addressing.c lower/assemble.c lower/barriers.c lower/gpu_products.c lower/kernels.c lower/matrix_pass.c
+  lower/model.c lower/optimizer.c lower/packs.c lower/points.c lower/prefetch.c lower/products.c lower/region.c
+  lower/scan.c lower/stream.c lower/sums.c lower/sweep.c
+  codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/function.c
+  codegen/indices.c codegen/int8.c codegen/module.c
   codegen/operands.c codegen/outer.c codegen/pair_product.c codegen/panels.c codegen/product.c codegen/records.c codegen/row_product.c
   codegen/small_product.c codegen/target.c codegen/tile.c codegen/vector_math.c
+  gpu/function.c gpu/instrument.c gpu/kernel.c gpu/module.c gpu/primitives.c gpu/product.c gpu/resident.c
   search/cell.c search/cell_text.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/tools.c
 )
@@ -84,7 +87,7 @@ set_source_files_properties(driver/link.c PROPERTIES
 
 # What a library is compiled from, as a list that library/link.c embeds.
 set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
-set(library_sources core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c weights/units.h
+set(library_sources core/device.h core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c weights/units.h
   include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/stream.h library/vocabulary.h
   core/weights.h)
 foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack

@@ -108,6 +108,16 @@ add_library(seq_data STATIC
 target_link_libraries(seq_data PUBLIC seq_weights PkgConfig::zlib Threads::Threads)
 target_include_directories(seq_data SYSTEM PUBLIC ${CSV_INCLUDE_DIR} ${sndfile_INCLUDE_DIRS})
 
+# Runs those plans on an NVIDIA GPU.
+add_library(seq_gpu STATIC gpu/gpu.c gpu/offload.c gpu/open.c gpu/shapes.c)
+target_link_libraries(seq_gpu PUBLIC seq_common ${CMAKE_DL_LIBS})
+
+# Stands in for that GPU. It switches stacks behind the sanitisers' backs, and is itself the check on kernels.
+add_library(seq_emulator OBJECT emulator/driver.c emulator/memory.c emulator/threads.c emulator/warp.c)
+target_include_directories(seq_emulator PUBLIC include .)
+target_compile_options(seq_emulator PRIVATE -O2 -fno-sanitize=all -fno-semantic-interposition)
+target_link_libraries(seq_emulator PUBLIC Threads::Threads)
+
 # Trains, decodes and measures.
 add_library(seq_train STATIC
   train/batcher.c
@@ -115,6 +125,7 @@ add_library(seq_train STATIC
   train/decoder.c
   train/forecasts.c
   train/foreign_check.c
+  train/gpu_step.c
   train/gradcheck.c
   train/gradients.c
   train/inference.c
@@ -138,7 +149,7 @@ add_library(seq_train STATIC
   trainer/loop.c
   trainer/trainer.c
 )
-target_link_libraries(seq_train PUBLIC seq_data)
+target_link_libraries(seq_train PUBLIC seq_data seq_gpu)
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
 set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
 
@@ -188,9 +199,9 @@ set_source_files_properties(cli/cli.c PROPERTIES
   OBJECT_DEPENDS "${SEQ_NOTICES}/executable.txt;${SEQ_NOTICES}/pieces.txt" COMPILE_DEFINITIONS NOTICES_FOLDER="${SEQ_NOTICES}")
 
 # What seqc links into a model's executable: one archive with the objects of all those libraries.
-add_library(seq_runtime STATIC cli/main.c)
+add_library(seq_runtime STATIC cli/main.c $<TARGET_OBJECTS:seq_emulator>)
 target_link_libraries(seq_runtime PRIVATE seq_commands)
-foreach(library seq_core seq_common seq_weights seq_data seq_train seq_commands)
+foreach(library seq_core seq_common seq_weights seq_data seq_gpu seq_train seq_commands)
   if(SEQ_SANITIZE_THREADS)
     # Criterion crashes under it, and seqc is not linked with it, so here models get objects of their own.
     get_target_property(sources ${library} SOURCES)

@@ -25,6 +25,7 @@ static void set_up_llvm(void) {
   INITIALISE(X86);
   INITIALISE(AArch64);
   INITIALISE(WebAssembly);
+  INITIALISE(NVPTX);
   LLVMParseCommandLineOptions(2, (const char *[]){"seqc", "-disable-lsr"}, NULL);
 }
 
@@ -35,21 +36,33 @@ static void note(Backend *backend, LLVMBool failed, char *message) {
     LLVMDisposeMessage(message);
 }
 
-Backend backend_open(const Target *target) {
+static Backend open_for(const char *name, const char *cpu, const char *features, LLVMRelocMode relocation,
+                        bool optimises) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, set_up_llvm);
-  Backend backend = {LLVMContextCreate(), .optimises = target->optimises};
-  char *triple = LLVMNormalizeTargetTriple(architecture_triple(target->architecture)), *message = NULL;
+  Backend backend = {LLVMContextCreate(), .optimises = optimises};
+  char *triple = LLVMNormalizeTargetTriple(name), *message = NULL;
   LLVMTargetRef kind = NULL;
   LLVMBool failed = LLVMGetTargetFromTriple(triple, &kind, &message);
   note(&backend, failed, message);
   if (!failed)
-    backend.machine = LLVMCreateTargetMachine(
-        kind, triple, target->cpu, target->features,
-        target->optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
-        target->architecture == ARCH_WASM32 ? LLVMRelocStatic : LLVMRelocPIC, LLVMCodeModelDefault);
+    backend.machine = LLVMCreateTargetMachine(kind, triple, cpu, features,
+                                              optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
+                                              relocation, LLVMCodeModelDefault);
   LLVMDisposeMessage(triple);
   return backend;
+}
+
+// An emulated kernel spends its time in the emulator, so it is not worth LLVM's.
+Backend backend_open(const Target *target) {
+  return open_for(architecture_triple(target->architecture), target->cpu, target->features,
+                  target->architecture == ARCH_WASM32 ? LLVMRelocStatic : LLVMRelocPIC,
+                  target->optimises && !target->device);
+}
+
+// The driver compiles this for any later GPU too. PTX 8.1 is the first to allow more than 4 KB of parameters.
+Backend backend_open_ptx(void) {
+  return open_for("nvptx64-nvidia-cuda", "sm_80", "+ptx81", LLVMRelocDefault, true);
 }
 
 void backend_close(Backend *backend) {
@@ -60,7 +73,7 @@ void backend_close(Backend *backend) {
   LLVMContextDispose(backend->context);
 }
 
-static void run_passes(Backend *backend, const char *passes) {
+void backend_run(Backend *backend, const char *passes) {
   if (backend->failure) return;
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMErrorRef error = LLVMRunPasses(backend->module, passes, backend->machine, options);
@@ -84,7 +97,7 @@ void backend_accept(Backend *backend) {
 }
 
 void backend_optimise(Backend *backend) {
-  run_passes(backend, backend->optimises ? pipeline : quick_pipeline);
+  backend_run(backend, backend->optimises ? pipeline : quick_pipeline);
 }
 
 void backend_write(Backend *backend, LLVMCodeGenFileType type) {

@@ -17,9 +17,12 @@ typedef struct {
 } Backend;
 
 Backend backend_open(const Target *target);
+Backend backend_open_ptx(void);
 void backend_close(Backend *backend);
 
 // Verifies a new module, and merges its equal functions so that each is compiled once.
 void backend_accept(Backend *backend);
+// `passes` are as `opt` takes them.
+void backend_run(Backend *backend, const char *passes);
 void backend_optimise(Backend *backend);
 void backend_write(Backend *backend, LLVMCodeGenFileType type);

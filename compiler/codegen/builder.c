@@ -4,10 +4,13 @@
 
 enum { MAX_PARAMETERS = 16 };
 
-static void add_attribute(Emitter *e, LLVMValueRef function, const char *name) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                          LLVMCreateEnumAttribute(e->context, kind, 0));
+static LLVMAttributeRef attribute_named(Emitter *e, const char *name) {
+  return LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0);
+}
+
+void add_attribute(Emitter *e, LLVMValueRef function, const char *name) {
+  (LLVMIsACallInst(function) ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(
+      function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute_named(e, name));
 }
 
 LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters) {
@@ -110,6 +113,7 @@ Index index_select(Emitter *e, Flag which, Index yes, Index no) {
   return (Index){LLVMBuildSelect(e->ir, which.ref, yes.ref, no.ref, "")};
 }
 Index index_min(Emitter *e, Index a, Index b) { return index_select(e, index_less(e, a, b), a, b); }
+Index index_max(Emitter *e, Index a, Index b) { return index_select(e, index_less(e, a, b), b, a); }
 Index index_from_i32(Emitter *e, LLVMValueRef value) {
   return (Index){LLVMBuildSExt(e->ir, value, e->i64, "")};
 }

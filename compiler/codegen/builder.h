@@ -40,6 +40,9 @@ typedef struct {
   Map functions;          // by the address of their loop IR
 } Emitter;
 
+// To a function or a call.
+void add_attribute(Emitter *e, LLVMValueRef function, const char *name);
+
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:
 // p for a pointer, i for an i32 and x for an Index.
 LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters);
@@ -80,9 +83,13 @@ Index index_mul(Emitter *e, Index a, Index b);
 Index index_div(Emitter *e, Index a, Index b); // both not negative
 Index index_div_up(Emitter *e, Index a, Index b);
 Index index_min(Emitter *e, Index a, Index b);
+Index index_max(Emitter *e, Index a, Index b);
 Index index_select(Emitter *e, Flag which, Index yes, Index no);
 Flag index_less(Emitter *e, Index a, Index b);
 Index index_from_i32(Emitter *e, LLVMValueRef value);
+static inline LLVMValueRef as_i32(Emitter *e, Index index) {
+  return LLVMBuildTrunc(e->ir, index.ref, e->i32, "");
+}
 Index index_load(Emitter *e, Ptr int32s, Index at);
 // Whether the value is known now, and if so what it is.
 bool index_is_constant(Index index, int64_t *value);
@@ -97,6 +104,9 @@ static inline Flag ptr_exists(Emitter *e, Ptr ptr) { return (Flag){LLVMBuildIsNo
 void prefetch(Emitter *e, Ptr address, bool to_write);
 
 static inline int lanes_of(LLVMValueRef vector) { return (int)LLVMGetVectorSize(LLVMTypeOf(vector)); }
+static inline LLVMValueRef lane_of(Emitter *e, LLVMValueRef vector, int lane) {
+  return LLVMBuildExtractElement(e->ir, vector, index_of(e, lane).ref, "");
+}
 // `picks` count through the lanes of `a`, and on through those of `b`.
 LLVMValueRef shuffle(Emitter *e, LLVMValueRef a, LLVMValueRef b, const int *picks, int count);
 // A scalar, or a vector of one, in every lane.

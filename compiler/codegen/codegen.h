@@ -1,4 +1,4 @@
-// From plans to machine code, by way of the loop IR. This folder is the only place that knows LLVM and lanes.
+// From plans to machine code, by way of the loop IR. Only this folder and gpu/ know LLVM and lanes.
 #pragma once
 
 #include "base/code.h"

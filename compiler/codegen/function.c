@@ -3,6 +3,7 @@
 #include "codegen/function.h"
 
 #include "codegen/contract.h"
+#include "codegen/indices.h"
 #include "codegen/records.h"
 #include "codegen/vector_math.h"
 
@@ -11,9 +12,8 @@
 
 enum { ROWS_A_CALL = 256 };
 
-// What an instruction has become. For a CARRY, `value` is what it holds as its turn begins.
+// What an instruction has beside its value.
 typedef struct {
-  LLVMValueRef value;
   Ptr variable; // a CARRY's
   Flag mask;    // an EXTENT's
 } Emitted;
@@ -30,13 +30,12 @@ typedef struct {
   Emitter *e;
   const Function *source;
   LLVMValueRef function;
-  Emitted *emitted; // by id
+  LLVMValueRef *values; // by id. A CARRY's is what it holds as its turn begins
+  Emitted *emitted;     // the same
   OpenCall call;
 } FunctionEmitter;
 
-static LLVMValueRef value_of(const FunctionEmitter *f, const Instruction *at) {
-  return f->emitted[at->id].value;
-}
+static LLVMValueRef value_of(const FunctionEmitter *f, const Instruction *at) { return f->values[at->id]; }
 static Index index_in(const FunctionEmitter *f, const Instruction *at, int i) {
   return (Index){value_of(f, at->operands[i])};
 }
@@ -54,11 +53,6 @@ static Vec vec_in(const FunctionEmitter *f, const Instruction *at, int i) {
 static Flag mask_of(const FunctionEmitter *f, const Instruction *at) {
   const Instruction *extent = at->operands[at->operand_count - 1];
   return extent ? f->emitted[extent->id].mask : ALL_LANES;
-}
-
-static LLVMValueRef as_i32(Emitter *e, Index index) { return LLVMBuildTrunc(e->ir, index.ref, e->i32, ""); }
-static LLVMValueRef first_lane(Emitter *e, LLVMValueRef vector) {
-  return LLVMBuildExtractElement(e->ir, vector, index_of(e, 0).ref, "");
 }
 
 // What the function is given
@@ -281,12 +275,13 @@ static void emit_turn(void *context, Index position, Flag mask) {
   Emitter *e = f->e;
   int step = body->loop->width;
   EACH(at, body->loop->body->instructions) {
-    if (at->kind == DO_INDUCTION) f->emitted[at->id].value = position.ref;
+    if (at->kind == DO_INDUCTION) f->values[at->id] = position.ref;
     if (at->kind != DO_EXTENT) continue;
     Index extent = index_of(e, step);
     if (mask.ref || !step) extent = index_sub(e, body->end, position);
     if (mask.ref) extent = index_min(e, extent, index_of(e, step));
-    f->emitted[at->id] = (Emitted){extent.ref, .mask = mask};
+    f->values[at->id] = extent.ref;
+    f->emitted[at->id].mask = mask;
   }
   emit_block(f, body->loop->body);
 }
@@ -320,39 +315,17 @@ static void emit_loop(FunctionEmitter *f, const Instruction *loop) {
 static LLVMValueRef emit_instruction(FunctionEmitter *f, const Instruction *at) {
   Emitter *e = f->e;
   switch (at->kind) {
-  case DO_INTEGER: return index_of(e, at->integer).ref;
+  CASES_OF_INDICES:
+    return emit_index_work(e, at, f->values);
   case DO_ARGUMENT: return emit_argument(f, (SeqTaskField)at->integer).ref;
   case DO_OPERAND: return index_load(e, (Ptr){LLVMGetParam(f->function, 1)}, index_of(e, at->slot)).ref;
   case DO_SEED: return index_load(e, frame_field(f, offsetof(SeqFrame, random_key)), index_of(e, 0)).ref;
-  case DO_ADD: return index_add(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
-  case DO_SUBTRACT: return index_sub(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
-  case DO_MULTIPLY: return index_mul(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
-  case DO_DIVIDE: return index_div(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
-  case DO_MASK: return LLVMBuildAnd(e->ir, index_in(f, at, 0).ref, index_in(f, at, 1).ref, "");
-  case DO_MIN: return index_min(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
-  case DO_MAX: {
-    Index x = index_in(f, at, 0), y = index_in(f, at, 1);
-    return index_select(e, index_less(e, x, y), y, x).ref;
-  }
-  case DO_SUBKEY: {
-    LLVMValueRef key = splat(e, as_i32(e, index_in(f, at, 0)), 1);
-    return index_from_i32(e, first_lane(e, emit_subkey(e, key, splat(e, as_i32(e, index_in(f, at, 1)), 1))))
-        .ref;
-  }
-  case DO_CHOOSE: return index_select(e, flag_in(f, at, 0), index_in(f, at, 1), index_in(f, at, 2)).ref;
-  case DO_TRUNCATE: return LLVMBuildFPToSI(e->ir, first_lane(e, value_of(f, at->operands[0])), e->i64, "");
-  case DO_LESS: return index_less(e, index_in(f, at, 0), index_in(f, at, 1)).ref;
-  case DO_NONZERO:
-    return LLVMBuildFCmp(e->ir, LLVMRealUNE, first_lane(e, value_of(f, at->operands[0])),
-                         LLVMConstNull(e->f32), "");
   case DO_ARRAY: return ptr_load(e, frame_pointer(f, offsetof(SeqFrame, arrays)), index_in(f, at, 0)).ref;
   case DO_LOOKUP: return index_load(e, ptr_in(f, at, 0), index_in(f, at, 1)).ref;
   case DO_BUFFER: return ptr_load(e, frame_pointer(f, offsetof(SeqFrame, buffers)), index_in(f, at, 0)).ref;
   case DO_STATE: return LLVMGetParam(f->function, 0);
   case DO_IMAGE: return image_of(e).ref;
   case DO_SCRATCH: return emit_scratch(e, at->width).ref;
-  case DO_EITHER: return ptr_select(e, flag_in(f, at, 0), ptr_in(f, at, 1), ptr_in(f, at, 2)).ref;
-  case DO_OFFSET: return ptr_add(e, ptr_in(f, at, 0), index_in(f, at, 1)).ref;
   case DO_NUMBER: return vec_constant(e, at->number, 1).ref;
   case DO_SCALAR:
     return vec_load(e, ptr_add(e, frame_field(f, offsetof(SeqFrame, scalars)), index_of(e, at->integer)), 1,
@@ -402,6 +375,9 @@ static LLVMValueRef emit_instruction(FunctionEmitter *f, const Instruction *at) 
         e, map_find(&e->functions, &at->callee, sizeof at->callee),
         (LLVMValueRef[]){LLVMGetParam(f->function, 0), index_in(f, at, 0).ref, index_in(f, at, 1).ref});
     break;
+  case DO_WORKSPACE: // the verifier has seen that these three are only on a GPU
+  case DO_RESIDENT:
+  case DO_BARRIER:
   case DO_MATRIX:
   case DO_PANELS:
   case DO_INDUCTION:
@@ -413,7 +389,7 @@ static LLVMValueRef emit_instruction(FunctionEmitter *f, const Instruction *at) 
 static void emit_block(FunctionEmitter *f, const Block *block) {
   EACH(at, block->instructions) {
     LLVMValueRef value = emit_instruction(f, at);
-    if (value) f->emitted[at->id].value = value;
+    if (value) f->values[at->id] = value;
   }
 }
 
@@ -423,6 +399,7 @@ LLVMValueRef emit_function(Emitter *e, const Function *function) {
                          ? function->name
                          : arena_format(e->scratch, "k%07d:%s", (int)e->functions.count, function->name);
   FunctionEmitter f = {e, function, begin_function(e, name, function->is_of_stream ? "pxx" : "ppp"),
+                       NEW_ARRAY(e->scratch, LLVMValueRef, function->instruction_count),
                        .emitted = NEW_ARRAY(e->scratch, Emitted, function->instruction_count)};
   if (function->is_exported) {
     LLVMSetLinkage(f.function, LLVMExternalLinkage);

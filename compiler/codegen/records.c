@@ -1,5 +1,7 @@
 #include "codegen/records.h"
 
+#include "seq/gpu.h"
+
 #include <stdalign.h>
 #include <string.h>
 
@@ -100,10 +102,12 @@ RECORD(static, keys, SeqKeys, KEYS);
   X(S, LIST_OF, int, adds_to, adds_to_count) X(S, ONE, int, operand_count) X(S, ONE, int, adds_to_count) \
   X(S, ONE, int, space) X(S, ONE, int, optional) X(S, ONE, int, foreign) X(S, ONE, int, grid) \
   X(S, ONE, int, splits_rows) X(S, ONE, int, splits_slices) X(S, ONE, int, slice_columns) X(S, MANY, size, columns) \
-  X(S, MANY, size, cost) X(S, MANY, keys, keys)
+  X(S, MANY, size, cost) X(S, MANY, keys, keys) X(S, ONE, int, gpu_kernel)
 RECORD(static, op, SeqOp, OP);
 
-#define SECTION(X, S) X(S, ONE, int, run) X(S, ONE, int, port) X(S, ONE, int, first_op) X(S, ONE, int, op_count)
+#define SECTION(X, S) \
+  X(S, ONE, int, run) X(S, ONE, int, port) X(S, ONE, int, first_op) X(S, ONE, int, op_count) \
+  X(S, ONE, int, has_persistent_op)
 RECORD(static, section, SeqSection, SECTION);
 
 #define STAGE(X, S) X(S, ONE, int, run) X(S, ONE, int, port) X(S, ONE, int, first_section) X(S, ONE, int, section_count)
@@ -139,11 +143,29 @@ RECORD(static, alias, SeqAlias, ALIAS);
 #define SETTING(X, S) X(S, ONE, text, name) X(S, ONE, text, value)
 RECORD(static, setting, SeqSetting, SETTING);
 
+#define WORD(X, S) X(S, ONE, int, kind) X(S, ONE, int, operand) X(S, ONE, int, number)
+RECORD(static, word, SeqWord, WORD);
+
+#define RESIDENT(X, S) X(S, ONE, int, panels) X(S, ONE, int, panel_floats)
+RECORD(static, resident, SeqResident, RESIDENT);
+
+#define GPU_KERNEL(X, S) \
+  X(S, ONE, text, name) X(S, ONE, address, emulated) X(S, LIST_OF, word, words, word_count) \
+  X(S, LIST_OF, resident, residents, resident_count) X(S, ONE, int, word_count) X(S, ONE, int, resident_count) \
+  X(S, ONE, int, grouping) X(S, ONE, int, warps) X(S, ONE, int, shared_bytes)
+RECORD(static, gpu_kernel, SeqGpuKernel, GPU_KERNEL);
+
+#define GPU_CODE(X, S) \
+  X(S, ONE, text, ptx) X(S, ONE, address, emulator) X(S, LIST_OF, gpu_kernel, kernels, kernel_count) \
+  X(S, ONE, int, kernel_count) X(S, ONE, int, step_kernel) X(S, ONE, int, squares_kernel)
+RECORD(static, gpu_code, SeqGpuCode, GPU_CODE);
+
 #define MODEL(X, S) \
   X(S, ONE, text, name) X(S, LIST_OF, port, ports, port_count) X(S, LIST_OF, weight, weights, weight_count) \
   X(S, LIST_OF, pack, packs, pack_count) X(S, LIST_OF, setting, settings, setting_count) \
   X(S, LIST_OF, named, named, named_count) X(S, LIST_OF, part, parts, part_count) X(S, LIST_OF, alias, aliases, alias_count) \
   X(S, LIST_OF, foreign, foreigns, foreign_count) X(S, ONE, text, window_obstacle) X(S, ONE, text, cpu) \
+  X(S, POINTS_TO, gpu_code, gpu, ONE_OR_NONE) \
   X(S, ONE, int, port_count) X(S, ONE, int, weight_count) X(S, ONE, int, pack_count) X(S, ONE, int, setting_count) \
   X(S, ONE, int, named_count) X(S, ONE, int, part_count) X(S, ONE, int, alias_count) X(S, ONE, int, foreign_count) \
   X(S, ONE, int, looks_ahead) X(S, ONE, int, detaches) X(S, ONE, int, smooths) X(S, ONE, int, loss_kind) \
@@ -243,6 +265,10 @@ static LLVMValueRef write_record(Writer *w, const Record *record, const void *at
   LLVMValueRef fields[MOST_FIELDS];
   for (int i = 0; i < record->field_count; i++) fields[i] = write_field(w, &record->fields[i], at);
   return LLVMConstStructInContext(e->context, fields, (unsigned)record->field_count, false);
+}
+
+void link_field(Emitter *e, Map *links, const void *field, LLVMValueRef function) {
+  *map_place(e->arena, links, (const void *)&field, sizeof field) = function;
 }
 
 LLVMValueRef emit_model(Emitter *e, const SeqModel *model, const Map *links) {

@@ -39,5 +39,7 @@ LLVMTypeRef record_type(Emitter *e, const Record *record);
 // The address of the field that has this offset here.
 LLVMValueRef record_field(Emitter *e, const Record *record, LLVMValueRef address, size_t offset);
 
-// Defines `seq_model`. `links` leads from the address of a field that is to point to a function, to that.
+// `links` leads from the address of a field that is to point to a function, to that.
+void link_field(Emitter *e, Map *links, const void *field, LLVMValueRef function);
+// Defines `seq_model`.
 LLVMValueRef emit_model(Emitter *e, const SeqModel *model, const Map *links);

@@ -4,6 +4,8 @@
 #include <llvm-c/TargetMachine.h>
 #include <string.h>
 
+const char *const device_names[] = {"cpu", "cuda", "cuda-emulated"};
+
 static const VectorUnit avx512 = {"AVX-512", 16, 4, {0, 8, 8, 8, 6, 5}, true};
 static const VectorUnit avx2 = {"AVX2", 8, 2, {0, 8, 6}, false};
 static const VectorUnit sse2 = {"SSE2", 4, 2, {0, 8, 5}, false};
@@ -201,6 +203,18 @@ bool choose_target(Arena *arena, Architecture architecture, const char *cpu, Tar
 
 bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagnostics) {
   target->precision = precision;
+  if (target->device) {
+    if (precision != SEQ_INT8 && precision != SEQ_BF16_EMULATED) return true;
+    add_help(error_at(diagnostics, NOWHERE, "--precision %s is only for processors",
+                      precision == SEQ_INT8 ? "int8" : "bf16-emulated"),
+             "on a GPU it may be f32, tf32 or bf16");
+    return false;
+  }
+  if (precision == SEQ_TF32) {
+    add_help(error_at(diagnostics, NOWHERE, "--precision tf32 is only for GPUs"),
+             "add --device cuda, or try bf16");
+    return false;
+  }
   if (precision != SEQ_BF16 || target->instructions & SEQ_AVX512_BF16) return true;
   if (target->architecture != ARCH_X86_64) {
     add_help(error_at(diagnostics, NOWHERE, "--precision bf16 is only for x86-64"),
@@ -219,6 +233,7 @@ bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagn
 
 int needed_instructions(const Target *target) {
   int used = V4;
+  if (target->device) return target->device == DEVICE_CUDA ? 0 : target->instructions & used;
   if (target->precision == SEQ_INT8)
     used |= SEQ_ARM_DOT_PRODUCT | (target->instructions & SEQ_AVX512 ? SEQ_AVX512_VNNI : SEQ_AVX_VNNI);
   // AMX takes a system call to claim, which is not a library's to make.

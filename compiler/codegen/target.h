@@ -18,6 +18,11 @@ typedef struct {
 
 typedef enum { ARCH_X86_64, ARCH_AARCH64, ARCH_WASM32, ARCH_COUNT } Architecture;
 
+typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_CUDA_EMULATED, DEVICE_COUNT } Device;
+
+// As --device spells them.
+extern const char *const device_names[DEVICE_COUNT];
+
 typedef struct {
   Architecture architecture;
   const char *cpu, *features; // as LLVM spells them
@@ -27,6 +32,7 @@ typedef struct {
   bool optimises;     // true unless the caller clears it, for -O0
   bool is_library;    // the caller's to set
   SeqPrecision precision;
+  Device device; // the caller's to set. For a GPU, the rest describes the processor beside it
 } Target;
 
 // As --target spells it.
@@ -38,7 +44,7 @@ const char *baseline_cpu(Architecture architecture);
 // `cpu` is NULL or "native" for this machine's.
 bool choose_target(Arena *arena, Architecture architecture, const char *cpu, Target *target,
                    Diagnostics *diagnostics);
-// It is f32 until this is called. Fails if the processor lacks the instructions.
+// It is f32 until this is called. Fails if the device lacks the instructions.
 bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagnostics);
 
 // The SeqInstructions that the kernels use: some serve only one precision.

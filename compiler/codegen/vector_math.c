@@ -194,10 +194,28 @@ static Vec emit_power(Emitter *e, Vec base, Vec exponent) {
   return vec_select(e, compare(e, LLVMRealOEQ, exponent, 0), vec_like(e, base, 1), power);
 }
 
+// As fmodf, which NVPTX's `frem` is not. In doubles it is exact while the quotient has at most 29 bits, so it
+// takes off ever smaller multiples of the divisor.
+static Vec reduce_in_doubles(Emitter *e, Vec x, Vec divisor) {
+  enum { QUOTIENT_BITS = 28, EXPONENT_RANGE = 9 * QUOTIENT_BITS };
+  LLVMTypeRef f64 = LLVMDoubleTypeInContext(e->context),
+              type = LLVMVectorType(f64, (unsigned)lanes_of(x.ref));
+  Vec rest = {LLVMBuildFPExt(e->ir, x.ref, type, "")}, unit = {LLVMBuildFPExt(e->ir, divisor.ref, type, "")};
+  for (int power = EXPONENT_RANGE; power >= 0; power -= QUOTIENT_BITS) {
+    Vec multiple = vec_mul(e, unit, (Vec){splat(e, LLVMConstReal(f64, ldexp(1, power)), lanes_of(x.ref))});
+    Vec times = vec_intrinsic(e, "llvm.trunc", vec_div(e, rest, multiple));
+    Flag is_smaller = vec_compare(e, LLVMRealOEQ, times, (Vec){LLVMConstNull(type)});
+    rest = vec_select(e, is_smaller, rest, vec_fma(e, negate(e, times), multiple, rest));
+  }
+  return (Vec){LLVMBuildFPTrunc(e->ir, rest.ref, LLVMTypeOf(x.ref), "")};
+}
+
 // x - divisor * floor(x / divisor) would round to the wrong sign, and differently with and without FMA. This
 // is exact, at the price of a call of fmodf for each lane.
 static Vec emit_remainder(Emitter *e, Vec x, Vec divisor) {
-  Vec rest = {LLVMBuildFRem(e->ir, x.ref, divisor.ref, "")}, zero = vec_like(e, x, 0);
+  Vec rest = e->target->device ? reduce_in_doubles(e, x, divisor)
+                               : (Vec){LLVMBuildFRem(e->ir, x.ref, divisor.ref, "")};
+  Vec zero = vec_like(e, x, 0);
   Flag opposed = {
       LLVMBuildXor(e->ir, compare(e, LLVMRealOLT, rest, 0).ref, compare(e, LLVMRealOLT, divisor, 0).ref, "")};
   return vec_select(e, compare(e, LLVMRealOEQ, rest, 0), zero,

@@ -5,6 +5,7 @@
 #include "driver/cache.h"
 #include "driver/link.h"
 #include "driver/tools.h"
+#include "gpu/generate.h"
 #include "lower/model.h"
 #include "syntax/parse.h"
 
@@ -53,7 +54,7 @@ static void print_kernels(FILE *out, void *context) {
   BuildJob *job = context;
   Compilation *c = &job->compilation;
   if (!plan_model(c, "build", &job->target)) return;
-  Tiling tiling = tiling_for(&job->target);
+  Tiling tiling = (job->target.device ? gpu_tiling : tiling_for)(&job->target);
   fprintf(out, "loops of %s\n", c->model->signature->name);
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
     fprintf(out, "\nplan %s\n", plan_names[kind]);
@@ -64,8 +65,10 @@ static void print_kernels(FILE *out, void *context) {
 static void print_code(FILE *out, BuildJob *job, CodeForm kind) {
   Compilation *c = &job->compilation;
   if (!plan_model(c, "build", &job->target)) return;
-  Code code = generate_text(c->arena, contents_of_plans(c->arena, c->plans, &job->target), &job->target, kind,
-                            c->diagnostics);
+  const Target *target = &job->target;
+  Code code = target->device ? generate_gpu_text(c->arena, c->plans, target, kind, c->diagnostics)
+                             : generate_text(c->arena, contents_of_plans(c->arena, c->plans, target), target,
+                                             kind, c->diagnostics);
   if (code.length) fwrite(code.bytes, 1, code.length, out);
 }
 
@@ -91,6 +94,7 @@ static const EmitKind emit_kinds[] = {
     {"loops", .print = print_kernels},
     {"llvm", .print = print_llvm},
     {"asm", .print = print_assembly},
+    {"ptx", .print = print_assembly},
 };
 
 static void print_licences(FILE *out, void *context) {
@@ -211,6 +215,10 @@ static const char *find_conflict(Arena *arena, const BuildOptions *options) {
   if (flag && !library->kind)
     return arena_format(arena, "%s is for a library; add --emit static, shared or wasm", flag);
   if (options->shows_licences && options->emit->print) return "--licences is for an executable or a library";
+  if (options->target.device && (library->kind || architecture != ARCH_X86_64))
+    return "--device is for an executable; a library runs on a processor, with the same weights";
+  if (!options->target.device && options->emit->name && !strcmp(options->emit->name, "ptx"))
+    return "--emit ptx is for a GPU; add --device cuda";
   if (library->kind && options->mpi) return "--mpi is for training, which a library does not do";
   if (library->kind && (architecture == ARCH_WASM32) != (library->kind == LIBRARY_WASM))
     return "--emit wasm goes with --target wasm32-wasi, and neither with any other";
@@ -277,8 +285,10 @@ static bool store_triple(const SeqFlag *flag, const char *text, void *field, voi
 #define CODE_OPTIONS(Options)                                                                                \
   OPTION("cpu", "NAME", store_text, Options, target.cpu,                                                     \
          "such as x86-64-v3 (default: this machine's, `native`; for a library, the baseline)"),              \
+      OPTION("device", "KIND", store_device, Options, target.device,                                         \
+             "cpu (default), cuda for an NVIDIA GPU (so far run only in emulation), or cuda-emulated"),      \
       OPTION("precision", "TYPE", store_precision, Options, target.precision,                                \
-             "of the operands of products: f32 (default), bf16, bf16-emulated, or for inference int8"),      \
+             "of products' operands: f32 (default), bf16, bf16-emulated, tf32 (GPU) or int8 (inference)"),   \
       OPTION("mpi", NULL, store_true, Options, mpi, "let `train` run on several machines, under mpirun"),    \
       OPTION("-O0", NULL, store_true, Options, target.unoptimised,                                           \
              "do not optimise: each operation is a kernel of its own")
@@ -288,7 +298,7 @@ static const SeqFlag build_flags[] = {
            "where to write (default: FILE's name less .seq, or standard output for text)"),
     DEFINE_OPTION(BuildOptions),
     OPTION("emit", "KIND", store_emit, BuildOptions, emit,
-           "a library: static, shared or wasm. Or a stage, as text: ast, ir, loops, llvm or asm"),
+           "a library: static, shared or wasm. Or a stage, as text: ast, ir, loops, llvm, asm or ptx"),
     OPTION("weights", "FILE", store_text, BuildOptions, library.weights,
            "the weights to build into a library"),
     OPTION("calls", "KIND", store_calls, BuildOptions, library.calls,
@@ -331,6 +341,8 @@ typedef struct {
 static char *spell_run(Arena *arena, const char *file, const RunOptions *options) {
   char *words = arena_format(arena, "seqc run %s%s%s", file, options->target.unoptimised ? " -O0" : "",
                              options->mpi ? " --mpi" : "");
+  if (options->target.device)
+    words = arena_format(arena, "%s --device %s", words, device_names[options->target.device]);
   if (options->target.precision != SEQ_F32)
     words = arena_format(arena, "%s --precision %s", words, precision_names[options->target.precision]);
   EACH(definition, options->definitions) words = arena_format(arena, "%s -D '%s'", words, definition);

@@ -11,6 +11,7 @@ bool make_target(Invocation *invocation, TargetOptions options, Target *target) 
     invocation->status = EXIT_BAD_COMMAND_LINE;
     return false;
   }
+  target->device = options.device;
   if (!choose_precision(target, options.precision, invocation->diagnostics)) return false;
   target->optimises = !options.unoptimised;
   return true;
@@ -38,10 +39,28 @@ bool find_model(Compilation *c, const char *purpose) {
   return c->model;
 }
 
+static bool check_needs_no_c(const Compilation *c) {
+  const Signature *signature = c->model->signature;
+  if (!signature->foreigns.count) return true;
+  Origin call = NOWHERE;
+  EACH(node, c->model->nodes)
+    if (node->op == OP_FOREIGN && node->call == 0) call = node->origin;
+  add_help(error_at(c->diagnostics, call, "`%s` is C code, which cannot run on a GPU",
+                    signature->foreigns.items[0].name),
+           "write it in Seq, or leave out --device");
+  return false;
+}
+
 bool plan_model(Compilation *c, const char *purpose, const Target *target) {
-  return find_model(c, purpose) &&
-         make_plans(c->model, target->precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS, target->optimises,
-                    c->plans, c->diagnostics);
+  return find_model(c, purpose) && (!target->device || check_needs_no_c(c)) &&
+         make_plans(c->model, target->precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS,
+                    (Strategy){target->optimises, target->device != DEVICE_CPU}, c->plans, c->diagnostics);
+}
+
+bool store_device(const SeqFlag *flag, const char *text, void *field, void *context) {
+  int choice = read_choice(flag, text, device_names, DEVICE_COUNT, context);
+  if (choice >= 0) *(Device *)field = (Device)choice;
+  return choice >= 0;
 }
 
 // Outputs

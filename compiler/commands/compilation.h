@@ -28,8 +28,10 @@ typedef struct {
   const char *cpu;
   SeqPrecision precision;
   bool unoptimised;
+  Device device;
 } TargetOptions;
 
+bool store_device(const SeqFlag *flag, const char *text, void *field, void *context);
 bool make_target(Invocation *invocation, TargetOptions options, Target *target);
 
 // Loads the invocation's file, with each NAME=VALUE of `definitions` in place.

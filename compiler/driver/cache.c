@@ -40,11 +40,11 @@ const char *cached_path(Arena *arena, const Program *program, Strings definition
                         bool uses_mpi, Diagnostics *diagnostics) {
   struct stat compiler = {0};
   stat("/proc/self/exe", &compiler);
-  uint64_t hash =
-      hash_text(HASH_START,
-                arena_format(arena, "%s %jd %jd %ld %s %s %d %d %d", SEQ_VERSION, (intmax_t)compiler.st_size,
-                             (intmax_t)compiler.st_mtim.tv_sec, compiler.st_mtim.tv_nsec, target->cpu,
-                             target->features, target->optimises, (int)target->precision, uses_mpi));
+  uint64_t hash = hash_text(
+      HASH_START,
+      arena_format(arena, "%s %jd %jd %ld %s %s %d %d %d %d", SEQ_VERSION, (intmax_t)compiler.st_size,
+                   (intmax_t)compiler.st_mtim.tv_sec, compiler.st_mtim.tv_nsec, target->cpu, target->features,
+                   target->optimises, (int)target->precision, (int)target->device, uses_mpi));
   EACH(module, program->modules) // a profile gives the files' names
     hash = hash_text(hash_text(hash, base_name(module->file->source->name)), module->file->source->text);
   EACH(definition, definitions) hash = hash_text(hash, definition);

@@ -2,24 +2,30 @@
 
 #include "passes/passes.h"
 
+// All but the first are left out by -O0.
+typedef enum { ALWAYS, IF_OPTIMISING, IF_ON_PROCESSOR, IF_ON_GPU } Condition;
+
 typedef struct {
   const char *name;
   Graph *(*run)(const Graph *);
-  bool is_optional;
+  Condition condition;
 } Pass;
 
-enum { MOST_PASSES = 20 };
+enum { MOST_PASSES = 24 };
 
 // Products are always split, or a weight's gradient would be a whole matrix for each position. Renames are
 // always sunk, since only the sequence itself has a history.
-#define PASS(name) {#name, name, false}
-#define OPTIONAL(name) {#name, name, true}
+#define PASS(name) {#name, name, ALWAYS}
+#define OPTIONAL(name) {#name, name, IF_OPTIMISING}
+#define ON_PROCESSOR(name) {#name, name, IF_ON_PROCESSOR}
+#define ON_GPU(name) {#name, name, IF_ON_GPU}
 #define TO_PRODUCTS                                                                                          \
   OPTIONAL(narrow_pairs), OPTIONAL(look_up_entries), OPTIONAL(distribute_products), PASS(split_products),    \
       OPTIONAL(group_sums), PASS(sink_renames)
-#define TO_TILES OPTIONAL(contract_pairs), OPTIONAL(form_regions), OPTIONAL(split_tanh)
+#define TO_TILES                                                                                             \
+  OPTIONAL(contract_pairs), ON_GPU(sum_by_examples), OPTIONAL(form_regions), OPTIONAL(split_tanh)
 #define TO_TRAIN                                                                                             \
-  OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), OPTIONAL(list_rows),                 \
+  OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), ON_PROCESSOR(list_rows),             \
       OPTIONAL(recompute_states), OPTIONAL(isolate_states), TO_TILES
 #define TO_INFER PASS(mark_uneven), OPTIONAL(cut_into_strips), OPTIONAL(isolate_states), TO_TILES
 static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
@@ -46,35 +52,41 @@ static bool is_sound(const Graph *graph, const char *after, Diagnostics *diagnos
   return !flaw;
 }
 
+static bool is_due(const Pass *pass, Strategy strategy) {
+  if (pass->condition == ALWAYS) return true;
+  return strategy.optimises &&
+         (pass->condition == IF_OPTIMISING || (pass->condition == IF_ON_GPU) == strategy.is_for_gpu);
+}
+
 // A pass allocates where its input lies. So each result is moved out of that arena into the other, and no
 // more than two graphs take memory at a time. NULL after an internal error.
-static Plan *plan_one(const Graph *model, const Pass *passes, bool optimises, Diagnostics *diagnostics) {
+static Plan *plan_one(const Graph *model, const Pass *passes, Strategy strategy, Diagnostics *diagnostics) {
   Arena *arenas[] = {arena_new(), arena_new()};
   Graph borrowed = *model;
   borrowed.arena = arenas[0];
   const Graph *graph = &borrowed;
   for (const Pass *pass = passes; graph && pass->run; pass++) {
-    if (pass->is_optional && !optimises) continue;
+    if (!is_due(pass, strategy)) continue;
     Arena *used = graph->arena;
     graph = pass->run(graph);
     graph = is_sound(graph, pass->name, diagnostics) ? graph_copy(arenas[used == arenas[0]], graph) : NULL;
     arena_clear(used);
   }
-  Plan *plan = graph ? make_plan(model->arena, graph, optimises) : NULL;
+  Plan *plan = graph ? make_plan(model->arena, graph, strategy) : NULL;
   arena_free(arenas[0]);
   arena_free(arenas[1]);
   return plan;
 }
 
-bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans[SEQ_PLAN_COUNT],
+bool make_plans(const Graph *model, PlanKinds kinds, Strategy strategy, Plan *plans[SEQ_PLAN_COUNT],
                 Diagnostics *diagnostics) {
   if (!is_sound(model, "elaborate", diagnostics)) return false;
   for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++) {
     bool is_empty =
         !(kinds & (1 << kind)) || (kind >= SEQ_PLAN_TRAIN_WINDOW && model->signature->window_obstacle);
     plans[kind] = is_empty
-                      ? make_plan(model->arena, graph_new(model->arena, model->signature, true), optimises)
-                      : plan_one(model, pipelines[kind], optimises, diagnostics);
+                      ? make_plan(model->arena, graph_new(model->arena, model->signature, true), strategy)
+                      : plan_one(model, pipelines[kind], strategy, diagnostics);
     if (!plans[kind]) return false;
   }
   return true;
@@ -83,5 +95,5 @@ bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans
 Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {
   static const Pass passes[] = {
       PASS(for_streaming), TO_PRODUCTS, PASS(mark_uneven), OPTIONAL(isolate_states), {0}};
-  return plan_one(model, passes, optimises, diagnostics);
+  return plan_one(model, passes, (Strategy){.optimises = optimises}, diagnostics);
 }

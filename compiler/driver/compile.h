@@ -17,7 +17,7 @@ typedef enum {
 } PlanKinds;
 
 // The plans that are not among `kinds` are empty. False after an internal error.
-bool make_plans(const Graph *model, PlanKinds kinds, bool optimises, Plan *plans[SEQ_PLAN_COUNT],
+bool make_plans(const Graph *model, PlanKinds kinds, Strategy strategy, Plan *plans[SEQ_PLAN_COUNT],
                 Diagnostics *diagnostics);
 // For a model that does not look ahead, and has no other axis than its output's. NULL after an internal
 // error.

@@ -1,6 +1,7 @@
 #include "driver/link.h"
 
 #include "driver/tools.h"
+#include "gpu/generate.h"
 #include "seq/embedded.h"
 
 #include <string.h>
@@ -89,9 +90,11 @@ bool build_executable(Arena *arena, const Program *program, Plan *const plans[SE
     return false;
   }
   Objects objects = {0};
-  if (!compile_c_files(arena, program, plans, target, &objects, diagnostics) ||
-      !generate_objects(arena, contents_of_plans(arena, plans, target), target, &objects, diagnostics))
-    return false;
+  bool has_code = target->device ? generate_gpu_objects(arena, plans, target, &objects, diagnostics)
+                                 : compile_c_files(arena, program, plans, target, &objects, diagnostics) &&
+                                       generate_objects(arena, contents_of_plans(arena, plans, target),
+                                                        target, &objects, diagnostics);
+  if (!has_code) return false;
   // Beside the output, so that the rename stays on one file system.
   Scratch scratch = {.arena = arena};
   if (!scratch_open(&scratch, path)) return cannot_write(path, diagnostics);

@@ -11,8 +11,11 @@ EMBED_FILE(shared_notice, NOTICES_FOLDER "/shared.txt");
 EMBED_FILE(wasm_notice, NOTICES_FOLDER "/wasm.txt");
 EMBED_FILE(unicode_notice, NOTICES_FOLDER "/unicode.txt");
 
-const char *const precision_names[] = {
-    [SEQ_F32] = "f32", [SEQ_BF16] = "bf16", [SEQ_BF16_EMULATED] = "bf16-emulated", [SEQ_INT8] = "int8"};
+const char *const precision_names[] = {[SEQ_F32] = "f32",
+                                       [SEQ_BF16] = "bf16",
+                                       [SEQ_BF16_EMULATED] = "bf16-emulated",
+                                       [SEQ_TF32] = "tf32",
+                                       [SEQ_INT8] = "int8"};
 
 Strings library_paths(Arena *arena, const char *path, LibraryKind kind) {
   const char *name = base_name(path), *dot = strrchr(name, '.');
@@ -51,8 +54,8 @@ static bool check_weights_given(const Library *library) {
 
 static bool plan_calls(Library *library, const Graph *model) {
   bool optimises = library->target->optimises;
-  if (!make_plans(model, library->predicts ? PLANS_TO_PREDICT : NO_PLANS, optimises, library->plans,
-                  library->diagnostics))
+  if (!make_plans(model, library->predicts ? PLANS_TO_PREDICT : NO_PLANS, (Strategy){.optimises = optimises},
+                  library->plans, library->diagnostics))
     return false;
   library->contents = contents_of_plans(library->arena, library->plans, library->target);
   if (!library->predicts) library->contents.plans = NULL;

@@ -64,7 +64,7 @@ static void describe(Arena *arena, const Instruction *at, Fingerprint *words) {
   memcpy(&bits, &at->number, sizeof bits);
   PUSH(arena, *words,
        at->kind | at->op << 8 | at->precision << 16 | at->is_transposed << 20 | at->is_backward << 21 |
-           at->is_padded << 22 | at->is_balanced << 23 | (int64_t)at->operand_count << 32);
+           at->is_padded << 22 | at->is_balanced << 23 | at->access << 24 | (int64_t)at->operand_count << 32);
   PUSH(arena, *words, at->width);
   PUSH(arena, *words, at->kind == DO_NUMBER ? bits : at->integer);
 }
@@ -114,7 +114,9 @@ Ref divide_up(LoopBuilder *b, Ref x, int64_t divisor) {
 
 Nest open_nest(LoopBuilder *b, Instruction description) {
   bool is_loop = description.kind == DO_FOR || description.kind == DO_TASKS;
-  if (is_loop && description.width <= 1 &&
+  // On a GPU even one task says something: that one warp does it.
+  bool may_vanish = description.kind == DO_FOR || (is_loop && !b->function->warps);
+  if (may_vanish && description.width <= 1 &&
       is_integer(minus(b, description.operands[1], description.operands[0]), 1))
     return (Nest){NULL, description.operands[0], integer(b, 1), true};
   Nest nest = {copy_instruction(b, description, b->block), .is_open = true};
@@ -200,6 +202,7 @@ static void add_block(Arena *arena, const Block *block, Fingerprint *words) {
 
 Fingerprint function_fingerprint(Arena *arena, const Function *function) {
   Fingerprint words = {0};
+  PUSH(arena, words, function->warps << 8 | function->grouping);
   add_block(arena, function->body, &words);
   return words;
 }

@@ -21,6 +21,10 @@ Function *finish_function(LoopBuilder *b);
 #define DO(id, ...) ((Instruction){.kind = DO_##id, __VA_ARGS__})
 #define ON(...) .operands = (Ref[]){__VA_ARGS__}, .operand_count = COUNT_OF(((Ref[]){__VA_ARGS__}))
 
+// A FOR or TASKS.
+#define LOOP(loop, first, end, step, title)                                                                  \
+  ((Instruction){.kind = (loop), ON(first, end), .width = (step), .name = (title)})
+
 // The operands are copied. What comes back for a pure one may be simpler, or made before.
 Ref build(LoopBuilder *b, Instruction description);
 
@@ -47,6 +51,7 @@ static inline Ref load_one(LoopBuilder *b, Ref address) {
 static inline void store_one(LoopBuilder *b, Ref address, Ref value) {
   build(b, DO(STORE, ON(address, value, NULL), .width = 1));
 }
+static inline Ref map1(LoopBuilder *b, Op op, Ref x) { return build(b, DO(MAP, ON(x), .op = op)); }
 Ref divide_up(LoopBuilder *b, Ref x, int64_t divisor);
 
 // An instruction with a body. It joins its own block only when it is closed, so until then whatever goes into

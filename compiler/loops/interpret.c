@@ -234,6 +234,10 @@ static void run_instruction(Interpreter *m, const Instruction *at) {
     break;
   case DO_PASS: pass_row(m, at); break;
   case DO_INVOKE: invoke(m, at); break;
+  case DO_WORKSPACE:
+  case DO_RESIDENT:
+  case DO_BARRIER:
+    abort(); // a GPU's functions are emulated instead
   // What uses these looks at their operands, and a loop sets its own.
   case DO_MATRIX:
   case DO_PANELS:

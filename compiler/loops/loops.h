@@ -4,6 +4,9 @@
 // has no lanes and no threads. A tile has a constant size, which the target suggests, and `tasks` only
 // promises that its turns are independent.
 //
+// For a GPU it promises more, since there every `tasks` is shared out: what follows one in the same block
+// needs nothing of it, unless a `barrier` lies between. The same goes for a `contract` or a `pack`.
+//
 // A function is a tree of blocks, and each value is assigned once. A pure instruction lies in the block of
 // its innermost operand, wherever it was asked for, and equal ones are the same. So an address is worked out
 // once, and outside every loop that does not change it.
@@ -11,7 +14,7 @@
 
 #include "base/map.h"
 #include "ir/ops.h"
-#include "seq/model.h"
+#include "seq/gpu.h"
 
 #include <stdio.h>
 
@@ -57,6 +60,8 @@ typedef enum {
   X(BUFFER,    "buffer",   ADDRESS, "i",       NONE)  /* of SeqFrame.buffers */ \
   X(STATE,     "state",    ADDRESS, "",        NONE)  /* a stream's */ \
   X(IMAGE,     "image",    ADDRESS, "",        NONE)  /* a library's constants */ \
+  X(WORKSPACE, "workspace", ADDRESS, "",       NONE)  /* on a GPU, as in SeqLaunch */ \
+  X(RESIDENT,  "resident", ADDRESS, "i",       NONE)  /* of PANELS: this member of the function's resident number `integer` */ \
   X(SCRATCH,   "scratch",  ADDRESS, "",        PLACE) /* `width` floats of one task's own */ \
   X(OFFSET,    "offset",   ADDRESS, "ai",      NONE) \
   X(EITHER,    "either",   ADDRESS, "faa",     NONE) \
@@ -76,6 +81,7 @@ typedef enum {
   X(PREFETCH,  "prefetch", NONE,    "a",       WRITE) /* to write it, if `integer` is 1. Only a hint, so it may lie outside its buffer */ \
   X(FOR,       "for",      NONE,    "ii",      WRITE) /* from, to, in steps of `width` */ \
   X(TASKS,     "tasks",    NONE,    "ii",      WRITE) /* the same in any order. With a step of 0, in pieces of any size */ \
+  X(BARRIER,   "barrier",  NONE,    "",        WRITE) /* on a GPU, waits for all that its task has begun */ \
   X(IF,        "if",       NONE,    "f",       WRITE) \
   X(INDUCTION, "at",       INDEX,   "",        PLACE) /* where its block's loop is */ \
   X(EXTENT,    "extent",   INDEX,   "",        PLACE) /* how much of this step lies before the loop's end */ \
@@ -83,7 +89,7 @@ typedef enum {
   X(YIELD,     "yield",    NONE,    "ttE",     WRITE) /* to a CARRY */ \
   X(RESULT,    "result",   TILE,    "t",       PLACE) /* a CARRY, after its loop */ \
   X(CONTRACT,  "contract", NONE,    "miiI*mMm", WRITE) /* see ContractOperand */ \
-  X(PACK,      "pack",     NONE,    "mm",      WRITE) /* the first into the second, which is PANELS */ \
+  X(PACK,      "pack",     NONE,    "mm",      WRITE) /* copies the first into the second, which on a processor is PANELS */ \
   X(CALL,      "call",     NONE,    "i*?",     WRITE) /* C code, on the rows that its body passes. See CallOperand */ \
   X(PASS,      "pass",     NONE,    "*aA",     WRITE) /* a row of each input and of the result, and of their gradients */ \
   X(INVOKE,    "invoke",   NONE,    "ii",      WRITE) /* a stream's `callee`, on these positions */
@@ -115,7 +121,15 @@ typedef enum { PART_B, PART_START, PART_C, PART_OPERANDS } PartOperand;
 // addresses. Last is a NUMBER or an index for each setting.
 typedef enum { CALL_SIZE, CALL_COLUMNS, CALL_VALUE, CALL_GRADIENT, CALL_OPERANDS } CallOperand;
 
-enum { MAX_TILE_WIDTH = 32 };
+enum { MAX_TILE_WIDTH = 32, MAX_GPU_TILE_WIDTH = 4 * SEQ_WARP };
+
+// Who may write a BUFFER while a GPU's kernel runs.
+typedef enum {
+  ACCESS_ANY,
+  ACCESS_NONE,
+  ACCESS_WARP,  // each has a copy, of `integer` floats if that is not 0
+  ACCESS_BLOCK, // the same
+} Access;
 
 typedef struct Instruction Instruction;
 typedef struct Block Block;
@@ -133,11 +147,12 @@ struct Instruction {
   int64_t integer;
   double number;
   SeqPrecision precision; // of a CONTRACT's operands, or of what PACK writes
-  bool is_transposed;     // MATRIX
-  bool is_padded;         // MATRIX: a product may read a whole tile from any of its entries
-  bool is_balanced;       // PANELS, as in SeqPack. It is then its product's only part
-  bool is_backward;       // CALL
-  const char *symbol;     // CALL
+  Access access;
+  bool is_transposed; // MATRIX
+  bool is_padded;     // MATRIX: a product may read a whole tile from any of its entries
+  bool is_balanced;   // PANELS, as in SeqPack. It is then its product's only part
+  bool is_backward;   // CALL
+  const char *symbol; // CALL
   const Function *callee;
   const char *name; // only for people
   Block *block, *body;
@@ -161,6 +176,10 @@ struct Function {
   // A stream's takes its state and two positions. Any other is a SeqKernel.
   bool is_of_stream, is_exported;
   int64_t scratch_offset; // in a stream's state, after which a back end may put what it needs
+  // As in SeqGpuKernel. On a processor, there are no warps.
+  int warps;
+  SeqGrouping grouping;
+  LIST(SeqResident) residents;
 };
 
 typedef LIST(const Function *) Functions;

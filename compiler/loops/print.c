@@ -120,8 +120,11 @@ static void print_loop(const Printer *p, const Instruction *at) {
 }
 
 static void print_contract(const Printer *p, const Instruction *at, int indent) {
-  static const char *const precisions[] = {
-      [SEQ_F32] = "", [SEQ_BF16] = ".bf16", [SEQ_BF16_EMULATED] = ".bf16", [SEQ_INT8] = ".int8"};
+  static const char *const precisions[] = {[SEQ_F32] = "",
+                                           [SEQ_BF16] = ".bf16",
+                                           [SEQ_BF16_EMULATED] = ".bf16",
+                                           [SEQ_TF32] = ".tf32",
+                                           [SEQ_INT8] = ".int8"};
   fprintf(p->out, "contract%s ", precisions[at->precision]);
   print_use(p, at->operands[CONTRACT_A], false);
   for (int i = 0; i < count_parts(at); i++) {

@@ -56,7 +56,7 @@ static bool have_one_size(const Instruction *x, const Instruction *y) {
          side_of(x, MATRIX_COLUMNS) == side_of(y, MATRIX_COLUMNS);
 }
 
-static const char *check_contract(const Instruction *at) {
+static const char *check_contract(const Function *function, const Instruction *at) {
   const Instruction *a = at->operands[CONTRACT_A];
   for (int i = 0; i < count_parts(at); i++) {
     const Instruction *b = part_of(at, i)[PART_B], *start = part_of(at, i)[PART_START],
@@ -67,7 +67,7 @@ static const char *check_contract(const Instruction *at) {
       return "has matrices that do not fit each other";
     bool is_packed = b->kind == DO_PANELS;
     if (c->is_transposed) return "is of a form that no back end has";
-    if (!b->is_padded &&
+    if (!function->warps && !b->is_padded &&
         (b->is_transposed || (is_packed ? a->is_transposed : start != (a->is_transposed ? c : NULL))))
       return "is of a form that no back end has";
   }
@@ -82,7 +82,8 @@ static bool is_in_call(const Block *block) {
 static const char *check_meaning(const Function *function, const Instruction *at) {
   InstructionKind kind = at->kind;
   const Instruction *owner = at->block->owner;
-  if (type_of(at) == TYPE_TILE && (at->width < 1 || at->width > MAX_TILE_WIDTH)) return "has no usable width";
+  int most_width = function->warps ? MAX_GPU_TILE_WIDTH : MAX_TILE_WIDTH;
+  if (type_of(at) == TYPE_TILE && (at->width < 1 || at->width > most_width)) return "has no usable width";
   if (kind == DO_MAP && (!op_is_arithmetic(at->op) || op_info(at->op)->input_count != at->operand_count))
     return "does not fit its operation";
   if (kind == DO_SUM_EACH && at->operand_count != at->width) return "has not one tile for each entry";
@@ -95,14 +96,18 @@ static const char *check_meaning(const Function *function, const Instruction *at
     return "has nothing carried";
   if (kind == DO_FOR && at->width < 1) return "has no step";
   if (kind == DO_PASS && !is_in_call(at->block)) return "is in no call";
-  if (kind == DO_PACK &&
-      (at->operands[1]->kind != DO_PANELS || !have_one_size(at->operands[0], at->operands[1])))
+  if (kind == DO_PACK && ((at->operands[1]->kind != DO_PANELS && !function->warps) ||
+                          !have_one_size(at->operands[0], at->operands[1])))
     return "has matrices that do not fit each other";
   bool needs_frame =
       kind == DO_OPERAND || kind == DO_SEED || kind == DO_ARRAY || kind == DO_BUFFER || kind == DO_SCALAR;
   bool needs_stream = kind == DO_STATE || kind == DO_IMAGE || kind == DO_INVOKE;
   if (function->is_of_stream ? needs_frame : needs_stream) return "needs what its function is not given";
-  return kind == DO_CONTRACT ? check_contract(at) : NULL;
+  bool needs_gpu = kind == DO_WORKSPACE || kind == DO_RESIDENT || kind == DO_BARRIER;
+  bool needs_processor = kind == DO_SUM_EACH || kind == DO_PREFETCH || kind == DO_CALL || kind == DO_PASS;
+  if (function->warps ? needs_processor : needs_gpu) return "is not for its function's target";
+  if (kind == DO_BARRIER && function->grouping == SEQ_GROUP_NONE) return "has no group to wait for";
+  return kind == DO_CONTRACT ? check_contract(function, at) : NULL;
 }
 
 static const char *check_block(Arena *arena, const Function *function, const Block *block) {

@@ -27,8 +27,8 @@ int space_number(Spaces *spaces, Axes space) {
 static const Signature *signature_of(const Lowering *l) { return l->plan->graph->signature; }
 
 Ref argument(Lowering *l, SeqTaskField field) {
-  static const char *const names[SEQ_TASK_FIELD_COUNT] = {"first", "end",      "first_slice", "end_slice",
-                                                          "step",  "end_step", "block",       "block_before"};
+  static const char *const names[SEQ_TASK_FIELD_COUNT] = {
+      "first", "end", "first_slice", "end_slice", "step", "end_step", "block", "block_before", "group_size"};
   return build(l->b, DO(ARGUMENT, .integer = field, .name = names[field]));
 }
 
@@ -361,6 +361,10 @@ static Ref fixed_point_in(Lowering *l, const Look *look, Axes fixed) {
   return place;
 }
 
+Ref fixed_point_at(Lowering *l, const Point *point, Axes fixed) {
+  return fixed_point_in(l, &(Look){point, .axis = NO_AXIS}, fixed);
+}
+
 static const char *buffer_name(Lowering *l, const Buffer *buffer) {
   if (!l->names_buffers) return NULL;
   const Node *node = buffer->role == SEQ_BUFFER_PACKED ? buffer->node->inputs[0] : buffer->node;
@@ -384,11 +388,19 @@ static RowAddress address_in_stream(Lowering *l, const Look *look, const Placeme
 }
 
 // For each fixed point in turn, a row for each key that is kept, and within that for each query of the tile.
+// On a GPU a warp takes a query, so there the keys lie side by side.
 static StoredRow row_in_tile(Lowering *l, const Look *look, const Buffer *buffer) {
   LoopBuilder *b = l->b;
   const RegionTask *tile = l->tile;
   bool has_query = axes_hold(buffer->node->axes, tile->region->query);
   Ref row = fixed_point_in(l, look, axes_in_row(l->plan, buffer));
+  if (l->plan->is_for_gpu && buffer->node->axes.ragged_count > 1) {
+    Ref query = plus(b, times(b, row, integer(b, l->tiling->query_tile)),
+                     minus(b, position_in(l, look, tile->region->query), tile->queries.first));
+    return (StoredRow){
+        minus(b, times(b, query, minus(b, tile->keys.end, tile->keys.first)), tile->keys.first),
+        position_in(l, look, tile->region->key)};
+  }
   if (axes_hold(buffer->node->axes, tile->region->key)) {
     Range keys = has_query ? tile->keys : tile->all_keys;
     Ref before = minus(b, times(b, row, minus(b, keys.end, keys.first)), keys.first),
@@ -400,12 +412,23 @@ static StoredRow row_in_tile(Lowering *l, const Look *look, const Buffer *buffer
                      position_in(l, look, tile->region->query)};
 }
 
+// Of one warp's or one block's copy, or 0 if that depends on the batch or is of no interest.
+static int64_t count_own_floats(const Lowering *l, const Buffer *buffer) {
+  const Size *sizes = buffer->node->shape.sizes;
+  if (!l->plan->is_for_gpu || sizes[0].terms || sizes[1].terms) return 0;
+  int64_t width = sizes[0].fixed * sizes[1].fixed;
+  if (buffer->keep == SEQ_KEEP_TASK) return width;
+  if (buffer->keep != SEQ_KEEP_TILE || axes_hold(buffer->node->axes, l->tile->region->key)) return 0;
+  return seq_row_stride(width) * l->tiling->query_tile *
+         count_fixed_points(signature_of(l), axes_in_row(l->plan, buffer));
+}
+
 static RowAddress address_in_batch(Lowering *l, const Look *look, const Placement *placement) {
   LoopBuilder *b = l->b;
   const Buffer *buffer = &l->plan->buffers.items[placement->buffer];
   Ref zero = integer(b, 0),
-      start =
-          build(b, DO(BUFFER, ON(operand(l, "buffer", placement->buffer)), .name = buffer_name(l, buffer)));
+      start = build(b, DO(BUFFER, ON(operand(l, "buffer", placement->buffer)), .name = buffer_name(l, buffer),
+                          .access = access_to(l, buffer), .integer = count_own_floats(l, buffer)));
   if (placement->space.kind == SEQ_SPACE_SINGLE || buffer->keep == SEQ_KEEP_TASK)
     return (RowAddress){start, zero, look->exists};
 

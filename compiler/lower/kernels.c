@@ -1,17 +1,44 @@
-// Chooses each kernel's tasks, and lowers all kinds but sweeps.
+// Chooses each kernel's tasks, and lowers fills and calls of C code.
 #include "lower/lowering.h"
 
 // Tasks
 
-// Threads can each be given a gradient of their own, but any other result must be one task's alone.
+// A processor's threads can each be given a gradient of their own, but any other result must be one task's
+// alone.
 bool is_shared_along(const Plan *plan, const Node *node, int axis) {
   int buffer = placement_of(plan, node)->buffer;
   if (node->op == OP_CUMSUM_OVER) return node->axis == axis;
-  if (!works_at_inputs(node) || plan->buffers.items[buffer].role == SEQ_BUFFER_GRADIENT) return false;
+  if (plan->is_for_gpu ? !is_accumulated(node)
+                       : !works_at_inputs(node) || plan->buffers.items[buffer].role == SEQ_BUFFER_GRADIENT)
+    return false;
   return axis == NO_AXIS ? node->axes.kind == SEQ_SPACE_SINGLE : !axes_hold(node->axes, axis);
 }
 
+static Traversal choose_gpu_traversal(const Plan *plan, const Tiling *tiling, const Kernel *kernel) {
+  const Node *first = kernel->nodes.items[0];
+  Axes space = kernel->space;
+  Traversal traversal = {true, true, .descending_axis = NO_AXIS};
+  if (kernel->kind == KERNEL_FILL) return traversal;
+  if (kernel->kind != KERNEL_SWEEP) {
+    // A group of blocks has only some examples of a step, whose pairs it finds one example at a time.
+    const TimeLoop *loop = loop_of(plan, first);
+    return (Traversal){.descending_axis = NO_AXIS,
+                       .by_members = loop && loop->is_persistent && space.ragged_count > 1,
+                       .is_joint = true};
+  }
+  traversal.tile_rows = 1;
+  if (!is_kernel_of_sums(plan, kernel)) choose_sweep_tile(plan, tiling, kernel, &traversal);
+  EACH(node, kernel->nodes) traversal.places_in_order |= summed_places(plan, node);
+  if (first->op == OP_CUMSUM_OVER) traversal.places_in_order |= 1 << axes_find(space, first->axis);
+  if (first->op == OP_CUMSUM_OVER && first->distance < 0) traversal.descending_axis = first->axis;
+  traversal.splits_slices = !(traversal.places_in_order & ACROSS_EXAMPLES);
+  traversal.splits_rows = traversal.splits_slices && !(space.ragged_count && traversal.places_in_order & 1);
+  traversal.by_members = space.ragged_count && !traversal.splits_rows;
+  return traversal;
+}
+
 Traversal choose_traversal(const Plan *plan, const Tiling *tiling, const Kernel *kernel, bool is_of_stream) {
+  if (plan->is_for_gpu) return choose_gpu_traversal(plan, tiling, kernel);
   KernelKind kind = kernel->kind;
   Axes space = kernel->space;
   const Node *first = kernel->nodes.items[0];
@@ -33,130 +60,7 @@ Traversal choose_traversal(const Plan *plan, const Tiling *tiling, const Kernel 
   return traversal;
 }
 
-static const Node *block_of(const Plan *plan, const Node *node) {
-  return placement_of(plan, node)->product->inputs[1];
-}
-
-int slice_columns(const Plan *plan, const Tiling *tiling, const Kernel *kernel, Size *columns) {
-  const Node *first = kernel->nodes.items[0];
-  if (kernel->kind == KERNEL_SCAN || kernel->kind == KERNEL_REGION) {
-    *columns = fixed_size(count_fixed_points(plan->graph->signature, kernel->space));
-    return 1;
-  }
-  *columns = fixed_size(0);
-  if (has_band(plan, kernel->space)) return 0;
-  if (kernel->kind == KERNEL_PRODUCT) {
-    *columns = block_of(plan, first)->shape.sizes[1];
-    return block_panel_width(tiling, block_of(plan, first));
-  }
-  if (kernel->kind == KERNEL_OUTER) *columns = first->inputs[0]->shape.sizes[0];
-  return kernel->kind == KERNEL_OUTER ? MAX_TILE_WIDTH : 0;
-}
-
-static Nest open_slices(Lowering *l) {
-  if (l->stream || l->tile || has_band(l->plan, l->space))
-    return (Nest){NULL, integer(l->b, 0), integer(l->b, INT32_MAX), true};
-  return open_nest(l->b, DO(TASKS, ON(argument(l, SEQ_TASK_FIRST_SLICE), argument(l, SEQ_TASK_END_SLICE)),
-                            .name = "slice"));
-}
-
-// Products
-
-Ref matrix_at(Lowering *l, Ref start, Ref stride, Ref rows, Ref columns) {
-  return build(l->b, DO(MATRIX, ON(start, stride, rows, columns)));
-}
-
-// Of a vector, for all the rows at hand.
-static Ref rows_of(Lowering *l, const Points *points, const Node *node) {
-  RowAddress found = address_at(l, &points->point, node, NULL);
-  return matrix_at(l, found.start, found.stride, points->run.extent, size_of(l, node->shape.sizes[0]));
-}
-
-static Ref panels_of(Lowering *l, const Point *point, const Node *block) {
-  Ref start = address_at(l, point, block, NULL).start,
-      panel = integer(l->b, block_panel_width(l->tiling, block));
-  Ref depth = size_of(l, block->shape.sizes[0]);
-  return build(l->b, DO(PANELS, ON(start, panel, depth, size_of(l, block->shape.sizes[1])),
-                        .is_balanced = is_balanced(l->tiling, block)));
-}
-
-static void push_part(Lowering *l, Instructions *operands, Ref b, Ref start, Ref c) {
-  Ref part[PART_OPERANDS] = {[PART_B] = b, [PART_START] = start, [PART_C] = c};
-  for (int i = 0; i < PART_OPERANDS; i++) PUSH(l->b->scratch, *operands, part[i]);
-}
-
-static Instructions start_contract(Lowering *l, Ref a, Ref first_panel, Ref end_panel, Ref turn) {
-  Ref head[CONTRACT_PARTS] = {a, first_panel, end_panel, turn};
-  return (Instructions){arena_copy(l->b->scratch, head, sizeof head), CONTRACT_PARTS, 0};
-}
-
-// Y = addend + X @ W
-void lower_products(Lowering *l, Nodes nodes) {
-  LoopBuilder *b = l->b;
-  Points points = open_points(l, (Traversal){true, true, .descending_axis = NO_AXIS});
-  Nest slices = open_slices(l);
-  // The pairs of one position come together however a stream is split.
-  bool takes_positions = l->stream && l->space.ragged_count < 2;
-  Ref x = rows_of(l, &points, placement_of(l->plan, nodes.items[0])->product->inputs[0]);
-  Instructions operands = start_contract(l, x, slices.at, plus(b, slices.at, slices.extent),
-                                         takes_positions ? points.point.row : NULL);
-  EACH(node, nodes) {
-    const Node *addend = placement_of(l->plan, node)->addend;
-    Ref w = panels_of(l, &points.point, block_of(l->plan, node)),
-        start = addend ? rows_of(l, &points, addend) : NULL;
-    push_part(l, &operands, w, start, rows_of(l, &points, node));
-  }
-  build(b, DO(CONTRACT, .operands = operands.items, .operand_count = operands.count,
-              .precision = block_precision(l->tiling, block_of(l->plan, nodes.items[0])),
-              .integer = takes_positions ? l->stream->block_rows : 0));
-  close_nest(b, &slices);
-  close_points(l, &points);
-}
-
-// Where a BLOCK or an OUTER_SUM lies within its matrix.
-static RowAddress address_of_block(Lowering *l, const Point *point, const Node *block, const Node *matrix) {
-  LoopBuilder *b = l->b;
-  Ref start = address_at(l, point, matrix, NULL).start, stride = size_of(l, matrix->shape.sizes[1]);
-  Ref above = times(b, size_of(l, block->offset[0]), stride);
-  return (RowAddress){offset(b, start, plus(b, above, size_of(l, block->offset[1]))), stride, NULL};
-}
-
-// dW += transpose(L) @ R, for one L and several R. A slice has some of L's columns, and so of dW's rows.
-static void lower_outer(Lowering *l, const Kernel *kernel, Traversal traversal) {
-  LoopBuilder *b = l->b;
-  Size columns = kernel->nodes.items[0]->inputs[0]->shape.sizes[0];
-  Ref slice_width = integer(b, MAX_TILE_WIDTH), zero = integer(b, 0);
-  Points points = open_points(l, traversal);
-  Nest slices = open_slices(l);
-  Ref first = times(b, slices.at, slice_width), rest = minus(b, size_of(l, columns), first);
-  Ref height = least(b, times(b, slices.extent, slice_width), rest);
-  RowAddress left = address_at(l, &points.point, kernel->nodes.items[0]->inputs[0], NULL);
-  Ref turned = build(b, DO(MATRIX, ON(offset(b, left.start, first), left.stride, points.run.extent, height),
-                           .is_transposed = true));
-  Instructions operands = start_contract(l, turned, zero, zero, NULL);
-  EACH(sum, kernel->nodes) {
-    RowAddress whole = address_of_block(l, &points.point, sum, sum);
-    Ref part = matrix_at(l, offset(b, whole.start, times(b, first, whole.stride)), whole.stride, height,
-                         size_of(l, sum->inputs[1]->shape.sizes[0]));
-    push_part(l, &operands, rows_of(l, &points, sum->inputs[1]), part, part);
-  }
-  build(b, DO(CONTRACT, .operands = operands.items, .operand_count = operands.count,
-              .precision = l->tiling->precision));
-  close_nest(b, &slices);
-  close_points(l, &points);
-}
-
-static void lower_pack(Lowering *l, const Node *block, Traversal traversal) {
-  Points points = open_points(l, traversal);
-  RowAddress from = address_of_block(l, &points.point, block, block->inputs[0]);
-  Ref rows = size_of(l, block->shape.sizes[block->is_transposed]),
-      columns = size_of(l, block->shape.sizes[!block->is_transposed]);
-  Ref matrix = build(
-      l->b, DO(MATRIX, ON(from.start, from.stride, rows, columns), .is_transposed = block->is_transposed));
-  build(l->b, DO(PACK, ON(matrix, panels_of(l, &points.point, block)),
-                 .precision = block_precision(l->tiling, block)));
-  close_points(l, &points);
-}
+// Fills
 
 static void fill_run(Lowering *l, Point point, Ref column, const Node *node, Ref extent) {
   for (int i = l->space.ragged_count; i < l->space.count; i++) point.at[i] = integer(l->b, 0);
@@ -177,7 +81,7 @@ static void lower_fill(Lowering *l, const Node *node) {
       fill_run(l, (Point){.row = row.at}, zero, node, row.extent);
       continue;
     }
-    WITHIN(b, column, DO(FOR, ON(zero, length), .width = width, .name = "column"))
+    WITHIN(b, column, LOOP(independent_loop(l, &(Points){0}), zero, length, width, "column"))
     fill_run(l, (Point){.row = row.at}, column.at, node, column.extent);
   }
 }
@@ -188,7 +92,8 @@ static void lower_fill_by_points(Lowering *l, const Node *node) {
   int width = l->tiling->width;
   Points points = open_points(l, (Traversal){true, true, .tile_rows = 1, .descending_axis = NO_AXIS});
   Ref start = address_at(l, &points.point, node, NULL).start;
-  WITHIN(b, column, DO(FOR, ON(integer(b, 0), length_of(l, node->shape)), .width = width, .name = "column"))
+  WITHIN(b, column,
+         LOOP(independent_loop(l, &points), integer(b, 0), length_of(l, node->shape), width, "column"))
   build(b, DO(STORE, ON(offset(b, start, column.at), number(b, neutral_for(node)), column.extent),
               .width = width));
   close_points(l, &points);
@@ -268,18 +173,28 @@ static void lower_foreign(Lowering *l, const Kernel *kernel, Traversal traversal
 
 void lower_kernel(Lowering *l, const Kernel *kernel) {
   Traversal traversal = choose_traversal(l->plan, l->tiling, kernel, l->stream);
+  bool is_for_gpu = l->plan->is_for_gpu;
+  wait_for_operands(l, kernel);
   switch (kernel->kind) {
-  case KERNEL_SWEEP: lower_sweep(l, kernel, traversal); break;
+  case KERNEL_SWEEP:
+    (is_kernel_of_sums(l->plan, kernel) ? lower_sums : lower_sweep)(l, kernel, traversal);
+    break;
   case KERNEL_FILL:
     (l->scan || l->tile || has_band(l->plan, l->space) ? lower_fill_by_points
                                                        : lower_fill)(l, kernel->nodes.items[0]);
     break;
-  case KERNEL_PRODUCT: lower_products(l, kernel->nodes); break;
-  case KERNEL_OUTER: lower_outer(l, kernel, traversal); break;
+  case KERNEL_PRODUCT:
+    if (is_for_gpu)
+      lower_gpu_product(l, kernel->nodes.items[0], traversal);
+    else
+      lower_products(l, kernel->nodes);
+    break;
+  case KERNEL_OUTER: (is_for_gpu ? lower_gpu_outer : lower_outer)(l, kernel, traversal); break;
   case KERNEL_PACK: lower_pack(l, kernel->nodes.items[0], traversal); break;
   case KERNEL_FOREIGN: lower_foreign(l, kernel, traversal); break;
   case KERNEL_CONTRACT: lower_contraction(l, kernel->nodes.items[0]); break;
   case KERNEL_SCAN:
+  case KERNEL_LOOP:
   case KERNEL_REGION: break; // these are lowered from their sections
   }
 }

@@ -30,6 +30,8 @@ typedef struct {
   Range queries, keys; // of the tile at hand
 } RegionTask;
 
+typedef LIST(Kernel) Kernels;
+
 typedef struct {
   LoopBuilder *b;
   const Plan *plan;
@@ -44,6 +46,11 @@ typedef struct {
   const TimeLoop *scan;         // that the kernel is part of,
   const RegionTask *tile;       // or else this,
   Ref task_at[SEQ_MAX_AXES];    // and the task's place along that one's fixed axes
+  // On a GPU:
+  Kernels kernels;    // all of the function's
+  bool is_one_warp;   // the task at hand has no more
+  Kernels unfinished; // since the last barrier
+  Nodes residents;    // the BLOCKs that lie in shared memory
 } Lowering;
 
 // Where a kernel is. What is NULL follows from the rest.
@@ -73,6 +80,8 @@ Ref band_centre(Lowering *l, const Point *point, int axis, Ref query);
 Range band_at(Lowering *l, const Point *point, int axis, Ref query);
 // The positions that one of the kernel's axes has, given those before it.
 Range axis_range_at(Lowering *l, const Point *point, int axis);
+// Among the points of these fixed axes, with the last innermost.
+Ref fixed_point_at(Lowering *l, const Point *point, Axes fixed);
 Ref random_key_at(Lowering *l, const Point *point, const Node *draw);
 
 // A value in memory, and the floats from there to the next row. A stride of 0 repeats one row.
@@ -92,17 +101,32 @@ typedef struct {
   int tile_rows;                   // of the innermost ragged axis at a time, or 0 for all the rows at once
   int tile_points;                 // if not 0, so many of the innermost fixed axis at a time
   int descending_axis;             // or NO_AXIS
+  // On a GPU:
+  int places_in_order; // as summed_places has them. All other loops are tasks
+  bool by_members;     // it goes example by example, even with one ragged axis
+  bool is_joint;       // all the warps go through every point together, as for a product
 } Traversal;
 
 // The open loops. `run` is the one that goes a tile at a time: over rows, or over an innermost axis.
 typedef struct {
-  Nest nests[SEQ_MAX_AXES + 3];
+  Nest nests[SEQ_MAX_AXES + 4];
   int count;
   Nest run;
   Point point;
+  bool is_in_order; // on a GPU, nothing within them can be shared out any more
 } Points;
 
+enum { ALL_PLACES = -1 };
+
 Points open_points(Lowering *l, Traversal traversal);
+// The same for only some of the loops, as summed_places has them.
+void open_places(Lowering *l, Points *points, Traversal traversal, int places);
+// On a GPU, has one warp or one group do all that follows, as it must a loop that is in order.
+void keep_to_one_worker(Lowering *l, Points *points);
+// For a loop within those whose turns are independent.
+static inline InstructionKind independent_loop(const Lowering *l, const Points *points) {
+  return l->plan->is_for_gpu && !points->is_in_order ? DO_TASKS : DO_FOR;
+}
 // Opens a loop over those of the kernel's fixed axes that are not its task's.
 void open_fixed_axes(Lowering *l, Points *points, Traversal traversal);
 void close_points(Lowering *l, Points *points);
@@ -113,7 +137,7 @@ static inline bool has_band(const Plan *plan, Axes space) {
   return find_band(plan->graph->signature, space) != NO_AXIS;
 }
 static inline bool goes_by_steps(const Plan *plan, Axes space, Traversal traversal) {
-  return space.ragged_count > 1 && (traversal.tile_rows || has_band(plan, space));
+  return traversal.by_members || (space.ragged_count > 1 && (traversal.tile_rows || has_band(plan, space)));
 }
 
 // kernels.c
@@ -121,12 +145,49 @@ static inline bool goes_by_steps(const Plan *plan, Axes space, Traversal travers
 // Whether tasks that differ along the axis, or with NO_AXIS in their example, would write the same result.
 bool is_shared_along(const Plan *plan, const Node *node, int axis);
 Traversal choose_traversal(const Plan *plan, const Tiling *tiling, const Kernel *kernel, bool is_of_stream);
+void lower_kernel(Lowering *l, const Kernel *kernel);
+
+// products.c
+
 // The matrix whose columns a kernel's slices share out, and how many each has. 0 if it has no such slices.
 int slice_columns(const Plan *plan, const Tiling *tiling, const Kernel *kernel, Size *columns);
-void lower_kernel(Lowering *l, const Kernel *kernel);
 // Products that share their left operand and their precision, and need none of each other.
 void lower_products(Lowering *l, Nodes nodes);
+void lower_outer(Lowering *l, const Kernel *kernel, Traversal traversal);
+void lower_pack(Lowering *l, const Node *block, Traversal traversal);
 Ref matrix_at(Lowering *l, Ref start, Ref stride, Ref rows, Ref columns);
+// Of a vector, for all the rows at hand.
+Ref rows_of(Lowering *l, const Points *points, const Node *node);
+// Where a BLOCK or an OUTER_SUM lies within its matrix.
+RowAddress address_of_block(Lowering *l, const Point *point, const Node *block, const Node *matrix);
+// A BLOCK, as it lies in its matrix.
+Ref unpacked_block(Lowering *l, const Point *point, const Node *block);
+
+// gpu_products.c
+
+// Copies the matrices of a persistent loop's products into shared memory.
+void load_residents(Lowering *l);
+void lower_gpu_product(Lowering *l, const Node *node, Traversal traversal);
+void lower_gpu_outer(Lowering *l, const Kernel *kernel, Traversal traversal);
+
+// barriers.c
+
+// Does nothing on a processor, or within one warp's task.
+void add_barrier(Lowering *l);
+// The same, if the kernel must not overlap one that is unfinished.
+void wait_for_operands(Lowering *l, const Kernel *kernel);
+Access access_to(const Lowering *l, const Buffer *buffer);
+
+// assemble.c
+
+// An operation that reads its inputs from memory. `loop` is the kind that its independent loops get.
+void assemble(Lowering *l, const Point *point, const Node *node, InstructionKind loop);
+
+// sums.c
+
+// Whether a GPU's sweep is nothing but sums that a warp can keep in its registers.
+bool is_kernel_of_sums(const Plan *plan, const Kernel *kernel);
+void lower_sums(Lowering *l, const Kernel *kernel, Traversal traversal);
 
 // scan.c
 

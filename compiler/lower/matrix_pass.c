@@ -17,6 +17,7 @@ typedef struct {
   Ref down[GROUP_TILES];   // the CARRYs of sums down the columns,
   Ref within[GROUP_TILES]; // and of those within a block of rows
   Ref scratch;             // for the rows' tiles, or for the total of all groups
+  Ref across;              // on a GPU, the CARRY of the sums of a block's rows instead
 } Sums;
 
 typedef struct {
@@ -71,6 +72,21 @@ static Ref without_excess(const MatrixPass *p, const TileScope *columns, Ref til
   return build(b, DO(MAP, ON(is_there, tile, number(b, 0)), .op = OP_SELECT));
 }
 
+// A warp's shuffles cost less than a square of shared memory would.
+static void keep_row_sum(const MatrixPass *p, const Sums *sums, Ref lane, Ref tile) {
+  LoopBuilder *b = p->b;
+  if (!sums->across) {
+    build(b, DO(STORE, ON(offset(b, sums->scratch, times(b, lane, integer(b, p->width))), tile, NULL),
+                .width = p->width));
+    return;
+  }
+  Ref is_own = map2(b, OP_EQUAL, build(b, DO(COUNT_FROM, ON(integer(b, 0)), .width = p->width)),
+                    build(b, DO(COUNT_FROM, ON(lane), .width = 1)));
+  Ref sum = tile->width > 1 ? build(b, DO(REDUCE, ON(tile, NULL), .width = 1, .op = OP_ADD))
+                            : map2(b, OP_MULTIPLY, tile, number(b, p->width));
+  yield(p, sums->across, build(b, DO(MAP, ON(is_own, sum, sums->across), .op = OP_SELECT)));
+}
+
 // `lane` is the row's place in its block.
 static void do_row(MatrixPass *p, Ref row, Ref lane) {
   Sweep *s = p->s;
@@ -101,20 +117,21 @@ static void do_row(MatrixPass *p, Ref row, Ref lane) {
     }
   }
   EACH(job, p->jobs)
-    if (is_sum_of_each_row(job))
-      build(b, DO(STORE,
-                  ON(offset(b, p->sums[job_index].scratch, times(b, lane, integer(b, p->width))),
-                     across[job_index], NULL),
-                  .width = p->width));
+    if (is_sum_of_each_row(job)) keep_row_sum(p, &p->sums[job_index], lane, across[job_index]);
 }
 
-static void add_up_rows(const MatrixPass *p, Job job, Ref scratch, Nest block) {
+static Ref sum_each_row(const MatrixPass *p, Ref scratch) {
   LoopBuilder *b = p->b;
   Ref tiles[MAX_TILE_WIDTH];
   for (int i = 0; i < p->width; i++)
     tiles[i] = build(
         b, DO(LOAD, ON(offset(b, scratch, integer(b, (int64_t)i * p->width)), NULL), .width = p->width));
-  Ref sums = build(b, DO(SUM_EACH, .operands = tiles, .operand_count = p->width, .width = p->width));
+  return build(b, DO(SUM_EACH, .operands = tiles, .operand_count = p->width, .width = p->width));
+}
+
+static void add_up_rows(const MatrixPass *p, Job job, const Sums *kept, Nest block) {
+  LoopBuilder *b = p->b;
+  Ref sums = kept->across ? result_of(p, kept->across) : sum_each_row(p, kept->scratch);
   Ref operands[] = {offset(b, job_target(p->s, p->row, job), block.at), sums, block.extent};
   build(b, (Instruction){p->has_one_group ? DO_STORE : DO_ADD_TO, p->width, operands, COUNT_OF(operands),
                          .op = OP_ADD});
@@ -126,12 +143,15 @@ static void do_block(MatrixPass *p, Nest block) {
   bool is_whole = p->height->kind == DO_INTEGER && p->height->integer % p->width == 0;
   FOR_EACH(b, lane, is_whole ? integer(b, p->width) : block.extent) {
     EACH_DOWN(p, job, tile) p->sums[job_index].within[tile] = carry(p, p->sums[job_index].down[tile]);
+    EACH(job, p->jobs)
+      if (is_sum_of_each_row(job) && p->s->plan->is_for_gpu)
+        p->sums[job_index].across = carry(p, number(b, 0));
     do_row(p, plus(b, block.at, lane.at), lane.at);
   }
   EACH_DOWN(p, job, tile)
   yield(p, p->sums[job_index].down[tile], result_of(p, p->sums[job_index].within[tile]));
   EACH(job, p->jobs)
-    if (is_sum_of_each_row(job)) add_up_rows(p, job, p->sums[job_index].scratch, block);
+    if (is_sum_of_each_row(job)) add_up_rows(p, job, &p->sums[job_index], block);
 }
 
 static void do_group(MatrixPass *p, Ref first, int tile_count, Ref extent) {
@@ -141,8 +161,7 @@ static void do_group(MatrixPass *p, Ref first, int tile_count, Ref extent) {
     p->columns[tile] =
         (TileScope){p->row,   p->row->point, b->block,
                     p->width, extent,        .column = plus(b, first, integer(b, (int64_t)tile * p->width))};
-  WITHIN(b, rows,
-         DO(FOR, ON(integer(b, 0), p->height), .width = p->sums_rows ? p->width : 1, .name = "line")) {
+  WITHIN(b, rows, LOOP(p->s->loop, integer(b, 0), p->height, p->sums_rows ? p->width : 1, "line")) {
     EACH_DOWN(p, job, tile) {
       Sums *sums = &p->sums[job_index];
       sums->within[tile] = sums->down[tile] = carry(p, number(b, neutral_for(job.node)));
@@ -176,7 +195,7 @@ static void start_sums(MatrixPass *p, Job job, Sums *sums) {
   }
   if (!is_sum_of_each_row(job)) return;
   p->sums_rows = true;
-  sums->scratch = build(b, DO(SCRATCH, .width = p->width * p->width));
+  if (!p->s->plan->is_for_gpu) sums->scratch = build(b, DO(SCRATCH, .width = p->width * p->width));
   if (p->has_one_group) return;
   Ref target = job_target(p->s, p->row, job);
   WITHIN(b, line, DO(FOR, ON(integer(b, 0), p->height), .width = p->width, .name = "line"))
@@ -212,8 +231,9 @@ void make_matrix_pass(Sweep *s, TileScope *row, Jobs jobs) {
       done = times(b, groups, span);
   p.has_one_group = done == p.length ? is_integer(groups, 1) : !sizes[1].terms && sizes[1].fixed <= p.width;
   EACH(job, jobs) start_sums(&p, job, &p.sums[job_index]);
-  if (!is_integer(groups, 0)) FOR_EACH(b, group, groups) do_group(&p, times(b, group.at, span), tiles, NULL);
-  if (done != p.length) WITHIN(b, column, DO(FOR, ON(done, p.length), .width = p.width, .name = "column"))
+  if (!is_integer(groups, 0)) WITHIN(b, group, LOOP(s->loop, integer(b, 0), groups, 1, "group"))
+  do_group(&p, times(b, group.at, span), tiles, NULL);
+  if (done != p.length) WITHIN(b, column, LOOP(s->loop, done, p.length, p.width, "column"))
   do_group(&p, column.at, 1, column.extent);
   EACH(job, jobs)
     if (is_total(job)) finish_reduction(s, row, job, load_one(b, p.sums[job_index].scratch));

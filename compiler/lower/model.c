@@ -39,10 +39,10 @@ static Spaces start_spaces(Arena *arena, const Plan *plan) {
   return spaces;
 }
 
-// What becomes one op: a kernel, or all those of a scan or a region.
+// What becomes one op: a kernel, or all those of a scan, a region or a persistent loop.
 typedef struct {
   Section section;
-  Kernel kernel; // for those two, one with all their nodes, or those that work on pairs
+  Kernel kernel; // for those three, one with all their nodes, or those that work on pairs
 } Routine;
 
 typedef LIST(Routine) Routines;
@@ -52,17 +52,36 @@ static Routines list_routines(const Plan *plan, Section section) {
   Routines routines = {0};
   const Kernel *kernels = plan->kernels.items + section.first_kernel;
   const Region *region = region_in(plan, section);
-  if (!is_scan(plan, section) && !region) {
-    for (int k = 0; k < section.kernel_count; k++) PUSH(arena, routines, (Routine){section, kernels[k]});
-    return routines;
-  }
-  Kernel all = {region ? KERNEL_REGION : KERNEL_SCAN, scan_space(plan, section), {0}};
+  KernelKind kind = region ? KERNEL_REGION : is_scan(plan, section) ? KERNEL_SCAN : KERNEL_LOOP;
+  for (int k = 0; k < section.kernel_count && kind == KERNEL_LOOP; k++)
+    PUSH(arena, routines, (Routine){section, kernels[k]});
+  if (kind == KERNEL_LOOP && !is_persistent(plan, section)) return routines;
+  Kernel all = {kind, scan_space(plan, section), {0}};
   for (int k = 0; k < section.kernel_count; k++)
     EACH(node, kernels[k].nodes)
       if (kernels[k].kind != KERNEL_FILL && (!region || kernels[k].space.ragged_count > 1))
         PUSH(arena, all.nodes, node);
   PUSH(arena, routines, (Routine){section, all});
   return routines;
+}
+
+static bool is_whole_section(const Kernel *kernel) {
+  return kernel->kind == KERNEL_SCAN || kernel->kind == KERNEL_REGION || kernel->kind == KERNEL_LOOP;
+}
+
+// A block of more warps takes larger tiles of a product, which pays only where there are many rows.
+static void shape_blocks(Function *function, const Plan *plan, const Routine *routine) {
+  enum { FEW_WARPS = 4, MANY_WARPS = 8 };
+  KernelKind kind = routine->kernel.kind;
+  bool has_many_rows =
+      kind == KERNEL_OUTER || (kind == KERNEL_PRODUCT && routine->section.run == SEQ_RUN_ONCE);
+  function->warps = has_many_rows || kind == KERNEL_LOOP ? MANY_WARPS : FEW_WARPS;
+  bool is_of_block = kind == KERNEL_REGION ||
+                     (kind == KERNEL_SCAN && !is_scanned_by_warps(&plan->loops.items[routine->section.loop]));
+  function->grouping = is_of_block            ? SEQ_GROUP_BLOCK
+                       : kind == KERNEL_OUTER ? SEQ_GROUP_GRID
+                       : kind == KERNEL_LOOP  ? SEQ_GROUP_CHOSEN
+                                              : SEQ_GROUP_NONE;
 }
 
 // `l` has all but a builder and what belongs to one kernel.
@@ -73,14 +92,19 @@ static const Function *lower_function(Arena *arena, Arena *scratch, Lowering l, 
       arena, scratch,
       (Function){.name = arena_format(arena, "%s:%.200s", kernel_kind_name(kernel->kind), path ? path : "")});
   bool has_one_row = kernel->space.kind == SEQ_SPACE_SINGLE;
+  if (l.plan->is_for_gpu) shape_blocks(b.function, l.plan, routine);
   l.b = &b;
+  l.kernels =
+      is_whole_section(kernel)
+          ? (Kernels){l.plan->kernels.items + routine->section.first_kernel, routine->section.kernel_count, 0}
+          : (Kernels){NEW(scratch, Kernel, kernel->kind, kernel->space, kernel->nodes), 1, 0};
   l.space = kernel->space;
   l.first = has_one_row ? integer(&b, 0) : argument(&l, SEQ_TASK_FIRST);
   l.end = has_one_row ? integer(&b, 1) : argument(&l, SEQ_TASK_END);
   l.step = routine->section.run != SEQ_RUN_ONCE ? argument(&l, SEQ_TASK_STEP) : NULL;
   l.first_member = argument(&l, SEQ_TASK_FIRST_SLICE);
   l.end_member = argument(&l, SEQ_TASK_END_SLICE);
-  if (kernel->kind == KERNEL_SCAN)
+  if (kernel->kind == KERNEL_SCAN || kernel->kind == KERNEL_LOOP)
     lower_scan(&l, routine->section);
   else if (kernel->kind == KERNEL_REGION)
     lower_region(&l, routine->section);
@@ -146,7 +170,7 @@ static SeqKeys describe_keys(const Signature *signature, const Region *region) {
 
 static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routine *routine) {
   const Kernel *kernel = &routine->kernel;
-  bool scans = kernel->kind == KERNEL_SCAN;
+  bool scans = kernel->kind == KERNEL_SCAN || kernel->kind == KERNEL_LOOP;
   const Region *region = region_in(l->plan, routine->section);
   Traversal traversal = scans    ? choose_scan_traversal(l->plan, routine->section)
                         : region ? choose_region_traversal(l->plan, routine->section)
@@ -238,12 +262,15 @@ typedef LIST(SeqOp) Ops;
 static SeqSection describe_section(ModelLowering *m, const Lowering *l, Section section, bool has_labels,
                                    Ops *ops, Ints *functions) {
   Routines routines = list_routines(l->plan, section);
+  bool persists = is_persistent(l->plan, section);
   SeqSection described = {is_scan(l->plan, section) ? SEQ_RUN_ONCE : section.run,
-                          port_of(m->signature, section.axis), ops->count, routines.count};
+                          port_of(m->signature, section.axis), ops->count, routines.count - persists,
+                          persists};
   EACH(routine, routines) {
     SeqOp op = describe_op(m, l, &routine);
     if (has_labels) op.label = describe_label(m, l->plan, &routine.kernel);
-    PUSH(m->arena, *functions, find_function(m, *l, &routine, &op));
+    op.gpu_kernel = find_function(m, *l, &routine, &op);
+    PUSH(m->arena, *functions, op.gpu_kernel);
     PUSH(m->arena, *ops, op);
   }
   return described;

@@ -5,7 +5,8 @@
 //       each kernel, on those queries and all the keys that they see
 //     copy out the sums for the keys
 // A value for each pair is a matrix with a row for each key and a column for each query. So a sum over the
-// keys needs no sum across a tile, a key's queries within a band are one run, and no key is ever packed.
+// keys needs no sum across a tile, a key's queries within a band are one run, and no key is ever packed. On a
+// GPU it is the other way round: a task is a block's, whose warps each take a query with its run of keys.
 #include "lower/lowering.h"
 
 Traversal choose_region_traversal(const Plan *plan, Section section) {
@@ -19,6 +20,7 @@ Traversal choose_region_traversal(const Plan *plan, Section section) {
         traversal.splits_slices &= node->axes.ragged_count || !is_shared_along(plan, node, tasks.list[i]);
       traversal.splits_slices &= !calls_c;
     }
+  traversal.splits_slices &= traversal.splits_rows || !plan->is_for_gpu;
   return traversal;
 }
 
@@ -88,6 +90,23 @@ static void clear_outside_band(Lowering *l, Point point, const Node *weights, Ra
   }
 }
 
+static void clear_beside_runs(Lowering *l, Point point, const Node *weights) {
+  LoopBuilder *b = l->b;
+  const RegionTask *tile = l->tile;
+  int width = l->tiling->width;
+  WITHIN(b, query, LOOP(DO_TASKS, tile->queries.first, tile->queries.end, 1, "query")) {
+    Range seen = band_at(l, &point, tile->region->key, query.at),
+          sides[] = {{tile->keys.first, seen.first}, {seen.end, tile->keys.end}};
+    for (int i = 0; i < COUNT_OF(sides); i++)
+      WITHIN(b, key, LOOP(DO_FOR, sides[i].first, sides[i].end, width, "edge")) {
+        Point pair = point_of_pair(l, point, query.at, key.at);
+        build(b, DO(STORE, ON(address_at(l, &pair, weights, NULL).start, number(b, 0), key.extent),
+                    .width = width));
+      }
+  }
+  add_barrier(l);
+}
+
 static void clear_edges(Lowering *l, Point point, const Node *weights) {
   LoopBuilder *b = l->b;
   const RegionTask *tile = l->tile;
@@ -102,6 +121,9 @@ static void clear_edges(Lowering *l, Point point, const Node *weights) {
 static Ref matrix_of(Lowering *l, const Point *point, const Node *node, Ref rows, Ref columns,
                      bool is_transposed) {
   RowAddress found = address_at(l, point, node, NULL);
+  if (l->plan->is_for_gpu && node->axes.ragged_count == 2)
+    return build(l->b, DO(MATRIX, ON(found.start, count_of(l, l->tile->keys), columns, rows),
+                          .is_transposed = !is_transposed));
   Ref stride = node->axes.ragged_count == 2 ? integer(l->b, l->tiling->query_tile) : found.stride;
   return build(l->b, DO(MATRIX, ON(found.start, stride, rows, columns), .is_transposed = is_transposed,
                         .is_padded = true));
@@ -109,18 +131,25 @@ static Ref matrix_of(Lowering *l, const Point *point, const Node *node, Ref rows
 
 static void contract(Lowering *l, Ref left, Ref right, Ref start, Ref result) {
   Ref zero = integer(l->b, 0);
-  build(l->b,
-        DO(CONTRACT, ON(left, zero, zero, NULL, right, start, result), .integer = l->tiling->query_tile));
+  build(l->b, DO(CONTRACT, ON(left, zero, zero, NULL, right, start, result), .integer = l->tiling->query_tile,
+                 .precision = l->plan->is_for_gpu ? l->tiling->precision : SEQ_F32));
 }
 
 static void lower_dots(Lowering *l, const Point *point, const Node *node, Ref keys) {
   LoopBuilder *b = l->b;
   bool is_key_first = axes_hold(node->inputs[0]->axes, l->tile->region->key);
   const Node *query = node->inputs[is_key_first], *key = node->inputs[!is_key_first];
+  Ref depth = length_of(l, key->shape);
+  if (l->plan->is_for_gpu) {
+    Ref queries = count_of(l, l->tile->queries);
+    contract(l, matrix_of(l, point, query, queries, depth, false),
+             matrix_of(l, point, key, keys, depth, true), NULL,
+             matrix_of(l, point, node, keys, queries, true));
+    return;
+  }
   // Columns past the last query cost less to compute than to mask.
   int panel = l->tiling->panel_width(l->tiling, fixed_size(l->tiling->query_tile));
-  Ref depth = length_of(l, key->shape),
-      queries = least(b, times(b, divide_up(b, count_of(l, l->tile->queries), panel), integer(b, panel)),
+  Ref queries = least(b, times(b, divide_up(b, count_of(l, l->tile->queries), panel), integer(b, panel)),
                       integer(b, l->tiling->query_tile));
   contract(l, matrix_of(l, point, key, keys, depth, false), matrix_of(l, point, query, queries, depth, true),
            NULL, matrix_of(l, point, node, keys, queries, false));
@@ -141,12 +170,14 @@ static Range within_window(Lowering *l, Range keys) {
 }
 
 void lower_contraction(Lowering *l, const Node *node) {
-  Points points = {.point = {.member = l->tile->member}};
+  Points points = {.point = {.member = l->tile->member}, .is_in_order = true};
   open_fixed_axes(l, &points, (Traversal){.descending_axis = NO_AXIS});
   Range keys = node->axis == l->tile->region->query ? within_window(l, l->tile->keys) : l->tile->keys;
   Point point = point_of_pair(l, points.point, l->tile->queries.first, keys.first);
-  if (node->op == OP_WEIGHTED_SUM && band_of(l)) clear_edges(l, point, node->inputs[0]);
+  if (node->op == OP_WEIGHTED_SUM && band_of(l))
+    (l->plan->is_for_gpu ? clear_beside_runs : clear_edges)(l, point, node->inputs[0]);
   (node->op == OP_DOTS ? lower_dots : lower_weighted_sum)(l, &point, node, count_of(l, keys));
+  add_barrier(l);
   close_points(l, &points);
 }
 
@@ -163,6 +194,7 @@ static void lower_turn(Lowering *l, Section section, Turn turn) {
     l->space = kernel->space;
     if (own == turn) lower_kernel(l, kernel);
   }
+  add_barrier(l);
 }
 
 // Every key gets its sums, even one that no query sees.
@@ -194,6 +226,8 @@ void lower_region(Lowering *l, Section section) {
   Traversal traversal = choose_region_traversal(l->plan, section);
   Ref examples[] = {argument(l, SEQ_TASK_FIRST), argument(l, SEQ_TASK_END)},
       slices[] = {argument(l, SEQ_TASK_FIRST_SLICE), argument(l, SEQ_TASK_END_SLICE)};
+  Points outer = {0};
+  if (!traversal.splits_rows) keep_to_one_worker(l, &outer);
   WITHIN(b, example,
          (Instruction){traversal.splits_rows ? DO_TASKS : DO_FOR, 1, examples, 2, .name = "example"})
   WITHIN(b, slice,
@@ -201,4 +235,5 @@ void lower_region(Lowering *l, Section section) {
     place_task(l, region_in(l->plan, section)->task_axes, slice.at);
     lower_task(l, section, example.at);
   }
+  close_points(l, &outer);
 }

@@ -4,6 +4,9 @@
 //       each kernel, on that step of those
 // A task's part of the state then stays in the nearest cache. A scan that recomputes goes back a chunk at a
 // time: first forward through it from its checkpoint, and then backward.
+//
+// On a GPU a task is a block's, or a warp's if it has matrices of its own. A persistent loop is the same with
+// products in it, and its task is a group of blocks that hold the weights between them.
 #include "lower/lowering.h"
 
 Axes scan_space(const Plan *plan, Section section) {
@@ -21,6 +24,7 @@ Traversal choose_scan_traversal(const Plan *plan, Section section) {
       for (int i = 0; i < fixed.count; i++)
         traversal.splits_slices &= !is_shared_along(plan, node, fixed.list[i]);
     }
+  traversal.splits_slices &= traversal.splits_rows || !plan->is_for_gpu;
   return traversal;
 }
 
@@ -47,6 +51,7 @@ static void lower_step(Lowering *l, Section section, Members members, Ref step, 
     l->space = kernel->space;
     if (placement_of(l->plan, kernel->nodes.items[0])->is_recomputed == recomputed) lower_kernel(l, kernel);
   }
+  add_barrier(l);
 }
 
 static void lower_steps(Lowering *l, Section section, Members members, Ref first, Ref end, bool recomputed) {
@@ -55,7 +60,7 @@ static void lower_steps(Lowering *l, Section section, Members members, Ref first
   WITHIN(b, turn, DO(FOR, ON(first, end), .width = 1, .name = descends ? "turn" : "step")) {
     Ref one = integer(b, 1),
         step = descends ? minus(b, minus(b, plus(b, first, end), one), turn.at) : turn.at;
-    if (l->scan->recurrence.has_matrices)
+    if (l->scan->recurrence.has_matrices && !l->plan->is_for_gpu)
       prefetch_step(l, section, members.first,
                     descends ? minus(b, step, least(b, step, one)) : plus(b, step, one), recomputed);
     lower_step(l, section, members, step, recomputed);
@@ -96,15 +101,22 @@ void lower_scan(Lowering *l, Section section) {
   l->scan = &l->plan->loops.items[section.loop];
   l->space = scan_space(l->plan, section);
   Traversal traversal = choose_scan_traversal(l->plan, section);
-  int examples = l->scan->task_examples;
-  Ref first = argument(l, SEQ_TASK_FIRST), end = argument(l, SEQ_TASK_END), size = integer(b, examples);
-  Ref groups[] = {integer(b, 0), divide_up(b, minus(b, end, first), examples)},
-      slices[] = {argument(l, SEQ_TASK_FIRST_SLICE), argument(l, SEQ_TASK_END_SLICE)};
-  WITHIN(b, group, (Instruction){traversal.splits_rows ? DO_TASKS : DO_FOR, 1, groups, 2, .name = "group"})
+  bool is_one = l->scan->task_examples == 1;
+  l->is_one_warp = l->plan->is_for_gpu && is_scanned_by_warps(l->scan);
+  if (l->scan->is_persistent) load_residents(l);
+  Ref zero = integer(b, 0), one = integer(b, 1), first = argument(l, SEQ_TASK_FIRST),
+      end = argument(l, SEQ_TASK_END);
+  Ref size = l->scan->is_persistent ? argument(l, SEQ_TASK_GROUP) : integer(b, l->scan->task_examples);
+  Ref groups = build(b, DO(DIVIDE, ON(plus(b, minus(b, end, first), minus(b, size, one)), size)));
+  Points outer = {0};
+  if (!traversal.splits_rows) keep_to_one_worker(l, &outer);
+  WITHIN(b, group, LOOP(traversal.splits_rows ? DO_TASKS : DO_FOR, zero, groups, 1, "group"))
   WITHIN(b, slice,
-         (Instruction){traversal.splits_slices ? DO_TASKS : DO_FOR, 1, slices, 2, .name = "slice"}) {
+         LOOP(traversal.splits_slices ? DO_TASKS : DO_FOR, argument(l, SEQ_TASK_FIRST_SLICE),
+              argument(l, SEQ_TASK_END_SLICE), 1, "slice")) {
     Ref member = plus(b, first, times(b, group.at, size)), next = plus(b, member, size);
     place_task(l, l->scan->task_axes, slice.at);
-    lower_task(l, section, (Members){member, examples == 1 ? next : least(b, next, end), examples == 1});
+    lower_task(l, section, (Members){member, is_one ? next : least(b, next, end), is_one});
   }
+  close_points(l, &outer);
 }

@@ -44,8 +44,6 @@ static void store(Sweep *s, const TileScope *scope, Ref start, Ref value) {
   build(s->b, DO(STORE, ON(offset(s->b, start, scope->column), value, scope->extent), .width = scope->width));
 }
 
-static Ref value_in(Sweep *s, TileScope *scope, const Node *node);
-
 static Ref stage(Sweep *s, const Node *node);
 
 static Ref matrix_row(Sweep *s, TileScope *scope, Ref matrix, Size width, const Node *number) {
@@ -60,7 +58,7 @@ static Ref matrix_row(Sweep *s, TileScope *scope, Ref matrix, Size width, const 
 // is no need, as one example's steps run together.
 static void prefetch_next_row(Sweep *s, const TileScope *scope, const Node *node) {
   Axes own = placement_of(s->plan, under_views(node))->space, swept = s->l->space;
-  if (!scope->row || !s->l->step || swept.ragged_count < 2 || own.ragged_count != 1 ||
+  if (!scope->row || !s->l->step || s->plan->is_for_gpu || swept.ragged_count < 2 || own.ragged_count != 1 ||
       own.list[0] != swept.list[swept.ragged_count - 1])
     return;
   Ref left = minus(s->b, axis_length_at(s->l, &scope->point, own.list[0]),
@@ -79,7 +77,7 @@ static void prefetch_next_step(Sweep *s, const TileScope *scope, const Node *nod
   LoopBuilder *b = s->b;
   int loop = placement_of(s->plan, s->plan->kernels.items[s->kernel].nodes.items[0])->loop;
   const Buffer *buffer = &s->plan->buffers.items[placement_of(s->plan, under_views(node))->buffer];
-  if (!scope->row || l->scan || l->tile || l->stream || loop == NO_LOOP ||
+  if (!scope->row || l->scan || l->tile || l->stream || s->plan->is_for_gpu || loop == NO_LOOP ||
       l->space.kind != SEQ_SPACE_EXAMPLES || l->space.ragged_count != 1 || buffer->keep != SEQ_KEEP_ALL ||
       !same_rows(node->axes, l->space))
     return;
@@ -248,7 +246,7 @@ static Ref scratch_for(Sweep *s, const Node *node) {
 }
 
 // A number is made outside the passes, as it is the same for all of a row's columns.
-static Ref value_in(Sweep *s, TileScope *scope, const Node *node) {
+Ref value_in(Sweep *s, TileScope *scope, const Node *node) {
   if (scope->row && is_number(node)) scope = scope->row;
   Ref value = recall(&scope->values, node);
   if (value) return value;
@@ -323,11 +321,20 @@ static bool do_job_across_rows(Sweep *s, Job job) {
 
 // Passes
 
+int widest_tile_for(Shape shape) {
+  if (shape.sizes[0].terms || shape.sizes[1].terms) return MAX_GPU_TILE_WIDTH;
+  int width = SEQ_WARP;
+  while (width < MAX_GPU_TILE_WIDTH && 2LL * width <= shape.sizes[0].fixed * shape.sizes[1].fixed) width *= 2;
+  return width;
+}
+
 // A `tanh` is a long chain of instructions that each wait for the last. A wider tile keeps the processor
 // busy, but is more code, so it is only for where most of the time goes.
 static int choose_width(const Sweep *s, Jobs jobs) {
   const Tiling *tiling = s->l->tiling;
   Shape shape = jobs.items[0].value->shape;
+  if (s->plan->is_for_gpu)
+    return s->loop == DO_TASKS || !s->plan->fuses ? tiling->width : widest_tile_for(shape);
   bool is_costly = false, is_vast = shape.sizes[0].terms || shape.sizes[1].terms;
   EACH(job, jobs) is_costly |= placement_of(s->plan, job.node)->has_costly_vector;
   // A pass for each pair is short, and would wait for its one sum.
@@ -369,8 +376,7 @@ static void make_pass(Sweep *s, TileScope *row, Jobs jobs) {
   }
   int width = choose_width(s, jobs);
   WITHIN(b, loop,
-         DO(FOR, ON(integer(b, 0), length_of(s->l, jobs.items[0].value->shape)), .width = width,
-            .name = "column")) {
+         LOOP(s->loop, integer(b, 0), length_of(s->l, jobs.items[0].value->shape), width, "column")) {
     TileScope columns = {row, row->point, b->block, width, loop.extent, .column = loop.at};
     EACH(job, jobs)
       if (op_form(job.node->op) == FORM_REDUCTION)
@@ -387,49 +393,6 @@ static void make_pass(Sweep *s, TileScope *row, Jobs jobs) {
     finish_reduction(s, row, job,
                      build(b, DO(REDUCE, ON(totals, NULL), .width = 1, .op = combiner_of(job.node))));
   }
-}
-
-// Matrices that differ from row to row, and other work that is no pass
-
-// A vector's product with a matrix has become a broadcast and a sum.
-static void multiply_matrices(Lowering *l, const Node *node, Ref left, Ref right, Ref result) {
-  Ref zero = integer(l->b, 0), rows = size_of(l, node->shape.sizes[0]),
-      depth = size_of(l, node->inputs[1]->shape.sizes[0]), columns = size_of(l, node->shape.sizes[1]);
-  build(l->b, DO(CONTRACT, ON(matrix_at(l, left, depth, rows, depth), zero, zero, NULL,
-                              matrix_at(l, right, columns, depth, columns), NULL,
-                              matrix_at(l, result, columns, rows, columns))));
-}
-
-static void transpose(Lowering *l, Shape shape, Ref from, Ref to) {
-  LoopBuilder *b = l->b;
-  Ref height = size_of(l, shape.sizes[0]), width = size_of(l, shape.sizes[1]);
-  FOR_EACH(b, m, height)
-  FOR_EACH(b, n, width) {
-    Ref entry = load_one(b, offset(b, offset(b, from, m.at), times(b, n.at, height)));
-    store_one(b, offset(b, offset(b, to, times(b, m.at, width)), n.at), entry);
-  }
-}
-
-static void add_up_entries(Lowering *l, const Node *node, Ref from, Ref to) {
-  LoopBuilder *b = l->b;
-  Ref length = length_of(l, node->shape), last = minus(b, length, integer(b, 1));
-  FOR_EACH(b, entry, length) {
-    Ref at = node->distance > 0 ? entry.at : minus(b, last, entry.at);
-    Ref before = entry.instruction ? build(b, DO(CARRY, ON(number(b, 0)), .width = 1)) : number(b, 0);
-    Ref sum = map2(b, OP_ADD, before, load_one(b, offset(b, from, at)));
-    store_one(b, offset(b, to, at), sum);
-    if (entry.instruction) build(b, DO(YIELD, ON(before, sum, NULL), .width = 1));
-  }
-}
-
-static void assemble(Lowering *l, const Point *point, const Node *node) {
-  Ref from = address_at(l, point, node->inputs[0], NULL).start, to = address_at(l, point, node, NULL).start;
-  if (node->op == OP_CUMSUM)
-    add_up_entries(l, node, from, to);
-  else if (node->op == OP_TRANSPOSE)
-    transpose(l, node->shape, from, to);
-  else
-    multiply_matrices(l, node, from, address_at(l, point, node->inputs[1], NULL).start, to);
 }
 
 // Phases
@@ -482,7 +445,7 @@ static Phases sort_into_phases(Arena *arena, const Plan *plan, const Kernel *ker
 static void lower_phase(Sweep *s, Phase phase) {
   TileScope *rows = &s->rows;
   if (rows->width == 1) {
-    EACH(node, phase.assembled) assemble(s->l, &rows->point, node);
+    EACH(node, phase.assembled) assemble(s->l, &rows->point, node, s->loop);
     EACH(job, phase.numbers) finish_job(s, rows, job, job_value(s, rows, job));
     EACH(pass, phase.passes) make_pass(s, rows, pass);
     return;
@@ -496,6 +459,17 @@ static void lower_phase(Sweep *s, Phase phase) {
     EACH(job, scattered) write(s, &row, job, job_target(s, &row, job), value_in(s, &row, job.value));
     EACH(pass, phase.passes) make_pass(s, &row, pass);
   }
+}
+
+// On a GPU, the scratch that each operation may need comes out of a block's shared memory.
+static int rows_of_numbers(const Plan *plan, const Kernel *kernel) {
+  enum { MOST_SCRATCH_FLOATS = 2048 };
+  int operations = 0;
+  EACH(node, kernel->nodes) operations += placement_of(plan, node)->operations;
+  bool is_of_pairs = kernel->nodes.items[0]->region && kernel->space.ragged_count > 1;
+  for (int width = is_of_pairs ? MAX_GPU_TILE_WIDTH : SEQ_WARP; width >= SEQ_WARP; width /= 2)
+    if (operations * width <= MOST_SCRATCH_FLOATS) return width;
+  return 1;
 }
 
 static int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel *kernel) {
@@ -520,6 +494,7 @@ static int choose_tile_rows(const Plan *plan, const Tiling *tiling, const Kernel
     if (placement->phase < first_pass) first_pass = placement->phase;
     if (placement->phase > last_pass) last_pass = placement->phase;
   }
+  if (plan->is_for_gpu) return columns ? 1 : rows_of_numbers(plan, kernel);
   if (!columns) return tiling->width;
   // A later pass comes back to what an earlier one read, by when all the rows have been through the cache.
   bool stays_cached = first_pass == last_pass || columns * tiling->width <= tiling->cached_floats;
@@ -543,14 +518,26 @@ void choose_sweep_tile(const Plan *plan, const Tiling *tiling, const Kernel *ker
   traversal->tile_points = width;
 }
 
+// Whether several warps can share one point: none would need anything that another makes.
+static bool can_be_shared(const Kernel *kernel, Phases phases) {
+  EACH(node, kernel->nodes) {
+    bool goes_by_tiles = (node->op == OP_MATMUL || node->op == OP_TRANSPOSE);
+    if (op_form(node->op) == FORM_REDUCTION || node->op == OP_SUM_ACROSS ||
+        (op_info(node->op)->reads == READS_MEMORY && !goes_by_tiles))
+      return false;
+  }
+  return phases.count == 1;
+}
+
 void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal) {
   Points points = open_points(l, traversal);
   if (kernel->nodes.items[0]->op == OP_CHECKPOINT) {
     Ref position = position_at(l, &points.point, l->space.list[0]);
     Ref place = place_in_ring(l, position, SEQ_CHUNK_STEPS);
+    points.is_in_order = true;
     points.nests[points.count++] = open_nest(l->b, DO(IF, ON(is_less(l->b, place, integer(l->b, 1)))));
   }
-  if (l->tile && l->space.ragged_count == 1 && traversal.tile_rows == 1)
+  if (l->tile && l->space.ragged_count == 1 && traversal.tile_rows == 1 && !l->plan->is_for_gpu)
     prefetch_copies(l, kernel, points.point);
   Sweep s = {l,
              l->b,
@@ -565,6 +552,7 @@ void lower_sweep(Lowering *l, const Kernel *kernel, Traversal traversal) {
                        .extent = width > 1 ? points.run.extent : NULL,
                        .column = integer(l->b, 0)};
   Phases phases = sort_into_phases(l->b->scratch, l->plan, kernel);
+  s.loop = can_be_shared(kernel, phases) ? independent_loop(l, &points) : DO_FOR;
   EACH(phase, phases) lower_phase(&s, phase);
   close_points(l, &points);
 }

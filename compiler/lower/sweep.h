@@ -1,5 +1,5 @@
-// What the two kinds of pass in a sweep share: sweep.c's, which takes a value as one run of numbers, and
-// matrix_pass.c's, which takes it by rows and columns.
+// What the kinds of pass in a sweep share: sweep.c's, which takes a value as one run of numbers,
+// matrix_pass.c's, which takes it by rows and columns, and those of sums.c.
 #pragma once
 
 #include "lower/lowering.h"
@@ -32,16 +32,21 @@ typedef struct {
   LoopBuilder *b;
   const Plan *plan;
   int kernel;
-  TileScope rows;     // all that are taken at a time, which may be one
-  Ref run;            // the first of them
-  bool is_within_row; // they are a fixed axis's positions
-  Map staged;         // by node, the scratch that holds a number for each
+  TileScope rows;       // all that are taken at a time, which may be one
+  Ref run;              // the first of them
+  bool is_within_row;   // they are a fixed axis's positions
+  Map staged;           // by node, the scratch that holds a number for each
+  InstructionKind loop; // of a pass: TASKS if a GPU's warps may share it, and otherwise FOR
 } Sweep;
 
 static inline Op combiner_of(const Node *node) {
   return node->op == OP_LARGEST || node->op == OP_MAX_OVER ? OP_MAX : OP_ADD;
 }
 
+// For a pass that one warp makes alone. It waits for each tile's loads, so it takes several at a time.
+int widest_tile_for(Shape shape);
+
+Ref value_in(Sweep *s, TileScope *scope, const Node *node);
 // The tile that the job writes, or adds to its total.
 Ref job_value(Sweep *s, TileScope *scope, Job job);
 // Where its result starts.

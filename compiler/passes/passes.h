@@ -37,3 +37,4 @@ Graph *look_up_entries(const Graph *graph);
 Graph *split_tanh(const Graph *graph);
 Graph *contract_pairs(const Graph *graph);
 Graph *form_regions(const Graph *from);
+Graph *sum_by_examples(const Graph *graph);

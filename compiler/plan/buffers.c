@@ -124,10 +124,13 @@ static void find_needs(Allocator *allocator) {
       allocator->needs[export->inputs[0]->id].reach = reach_of(plan, export);
   for (int i = 0; i < SEQ_RESULT_COUNT; i++)
     if (plan->graph->results[i]) keep_for_runtime(allocator, plan->graph->results[i]);
-  // A block's rows are written over by the next, and in a scan by other examples before their time.
+  // A block's rows are written over by the next, and where one kernel runs the loop, by other examples before
+  // their time.
   EACH(node, plan->graph->nodes) {
     Need *need = &allocator->needs[node->id];
-    bool outlasts_block = need->is_left || need->is_shifted || (need->is_carried && scan_of(plan, node));
+    const TimeLoop *loop = loop_of(plan, node);
+    bool outlasts_block = need->is_left || need->is_shifted ||
+                          (need->is_carried && loop && (loop->is_scan || loop->is_persistent));
     if (need->wanted && (node->op == OP_CHECKPOINT || (need->keep == SEQ_KEEP_BLOCK && outlasts_block)))
       need->keep = SEQ_KEEP_ALL;
   }

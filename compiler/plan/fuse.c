@@ -50,11 +50,12 @@ static void add_edge(Scheduler *scheduler, Node *reader, Read read) {
 }
 
 // A `tanh` of a `tanh` is one long chain, and the processor cannot see far enough ahead to start the next
-// entries' meanwhile. So the second waits for another pass.
+// entries' meanwhile. So the second waits for another pass. A GPU has other warps to turn to.
 static void choose_phase(Scheduler *scheduler, const Node *node, int kernel) {
   const Plan *plan = scheduler->plan;
   Placement *placement = placement_of(plan, node);
-  bool is_costly = placement->has_costly_vector && node->shape.rank == 1, *is_late = scheduler->is_late;
+  bool is_costly = placement->has_costly_vector && node->shape.rank == 1 && !plan->is_for_gpu,
+       *is_late = scheduler->is_late;
   EACH(read, placement->reads) {
     const Placement *source = placement_of(plan, read.source);
     if (source->kernel != kernel || read.through) continue;
@@ -87,11 +88,18 @@ static void finish_kernel(Scheduler *scheduler, int loop, Kernel kernel) {
 
 typedef enum { PRIORITY_ALONE, PRIORITY_SWEEP, PRIORITY_LOOP } Priority;
 
+// All the warps of a GPU can share such work if nothing else in its kernel waits for it.
+static bool needs_all_warps(const Plan *plan, const Node *task) {
+  const TimeLoop *loop = loop_of(plan, task);
+  return plan->is_for_gpu && !(loop && is_scanned_by_warps(loop)) &&
+         (task->op == OP_MATMUL || task->op == OP_TRANSPOSE || task->op == OP_ROW_SUM);
+}
+
 static Priority priority_of(const Plan *plan, int loop, const Node *task) {
   if (placement_of(plan, task)->loop != loop) return PRIORITY_LOOP;
   // A running sum needs its rows in an order of its own, and the other two are often skipped.
-  bool stands_alone =
-      !plan->fuses || task->op == OP_CUMSUM_OVER || task->op == OP_SHOW || task->op == OP_CHECKPOINT;
+  bool stands_alone = !plan->fuses || task->op == OP_CUMSUM_OVER || task->op == OP_SHOW ||
+                      task->op == OP_CHECKPOINT || needs_all_warps(plan, task);
   return kernel_kind_for(plan, task) == KERNEL_SWEEP && !stands_alone ? PRIORITY_SWEEP : PRIORITY_ALONE;
 }
 
@@ -118,17 +126,26 @@ typedef struct {
   Map groups;
 } ReadyList;
 
+// On a GPU, one warp takes all the turns that add to an entry, which would hold up the rest of a sweep. A
+// region has its queries to share out, so there that does no harm along the keys.
+static int places_in_order(const Plan *plan, const Node *task) {
+  enum { KEYS = 1 << 1 };
+  int places = plan->is_for_gpu ? summed_places(plan, task) : 0;
+  return task->region && places == KEYS && placement_of(plan, task)->work_space.ragged_count > 1 ? 0 : places;
+}
+
 // NULL for a task that goes alone.
 static FusionGroup *group_of(Scheduler *scheduler, ReadyList *ready, const Node *task) {
   Priority priority = priority_of(scheduler->plan, ready->loop, task);
   if (priority == PRIORITY_LOOP) return NULL;
   // All share a space. Outer products must also share their left operand, and C code its call.
   struct {
-    int op, id, is_recomputed, leaves_region, only_aligns;
+    int op, id, is_recomputed, leaves_region, only_aligns, places_in_order;
     Axes space;
   } common = {.is_recomputed = placement_of(scheduler->plan, task)->is_recomputed,
               .leaves_region = leaves_region(task),
               .only_aligns = placement_of(scheduler->plan, task)->only_aligns,
+              .places_in_order = places_in_order(scheduler->plan, task),
               .space = placement_of(scheduler->plan, task)->work_space};
   if (task->op == OP_OUTER_SUM || task->op == OP_FOREIGN_GRADIENT || task->op == OP_FOREIGN_BACKWARD) {
     common.op = task->op == OP_OUTER_SUM ? OP_OUTER_SUM : OP_FOREIGN_BACKWARD;

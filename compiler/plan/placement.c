@@ -27,6 +27,11 @@ static bool has_one_user(const Chooser *chooser, const Node *node) {
   return users.count && !is_result(chooser->plan->graph, node);
 }
 
+// In a GPU's loop, a chain of products would take a barrier for each, where they could all run at once.
+static bool waits_for_addend(const Plan *plan, const Node *sum, const Node *addend) {
+  return plan->is_for_gpu && loop_of(plan, sum) && loop_of(plan, addend) == loop_of(plan, sum);
+}
+
 // `addend + product` is one kernel, if that can read the addend as it reads its own rows.
 static void absorb_product(Chooser *chooser, Node *sum) {
   Placement *placement = placement_of(chooser->plan, sum);
@@ -36,8 +41,8 @@ static void absorb_product(Chooser *chooser, Node *sum) {
     bool lines_up = addend->axes.kind == SEQ_SPACE_SINGLE ||
                     same_rows(placement_of(chooser->plan, under_views(addend))->space, placement->space);
     if (product->op != OP_PRODUCT || product == addend || !has_one_user(chooser, product) ||
-        inner->loop != placement->loop || !axes_equal(inner->space, placement->space) ||
-        !shape_equal(addend->shape, sum->shape) || !lines_up ||
+        inner->loop != placement->loop || waits_for_addend(chooser->plan, sum, addend) ||
+        !axes_equal(inner->space, placement->space) || !shape_equal(addend->shape, sum->shape) || !lines_up ||
         enters_band(chooser->plan->graph->signature, under_views(addend)))
       continue;
     inner->kind = PLACED_IN_USER;
@@ -53,10 +58,20 @@ static bool addresses_input(const Node *node, int input) {
          (reads == READS_FIRST && (input ? has_stored_start(node) : !is_reshape(node)));
 }
 
+// A GPU's products copy their operands to shared memory, and can take them from any layout on the way.
+static bool is_read_where_it_lies(const Chooser *chooser, const Node *node) {
+  if (!chooser->plan->is_for_gpu || is_result(chooser->plan->graph, node)) return false;
+  if (node->op != OP_TRANSPOSE) return node->op == OP_BLOCK;
+  EACH(user, chooser->users[node->id])
+    if (user->op != OP_MATMUL) return false;
+  return true;
+}
+
 static void find_needs(Chooser *chooser, Node *node) {
   Placement *placement = placement_of(chooser->plan, node);
   if (op_form(node->op) == FORM_STORED || (node->op == OP_BLOCK && node->inputs[0]->op == OP_WEIGHT))
     placement->kind = PLACED_BY_RUNTIME;
+  if (is_read_where_it_lies(chooser, node)) placement->kind = PLACED_INLINE;
   if (node->op == OP_PRODUCT) placement->product = node;
   if (node->op == OP_ADD && chooser->plan->fuses) absorb_product(chooser, node);
   if (node->op == OP_GRADIENT && has_one_user(chooser, node->inputs[0])) {

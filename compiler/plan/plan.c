@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-Plan *make_plan(Arena *arena, const Graph *graph, bool fuses) {
-  Plan *plan = choose_spaces(arena, graph, fuses);
+Plan *make_plan(Arena *arena, const Graph *graph, Strategy strategy) {
+  Plan *plan = choose_spaces(arena, graph, strategy);
   order_recomputation(plan);
   choose_placements(plan);
-  if (fuses) sink_accumulations(plan);
+  if (plan->fuses) sink_accumulations(plan);
   Units units = fuse_kernels(plan);
-  if (fuses) choose_scans(plan, units);
+  if (plan->fuses) choose_scans(plan, units);
   form_stages(plan, units);
   assign_buffers(plan);
   return plan;
@@ -67,6 +67,17 @@ int64_t count_ring_steps(const Buffer *buffer, int written) {
   return steps;
 }
 
+int summed_places(const Plan *plan, const Node *node) {
+  if (!is_accumulated(node)) return 0;
+  Axes work = placement_of(plan, node)->work_space;
+  const TimeLoop *loop = loop_of(plan, node);
+  int stepped = loop && !loop->region ? loop->axis : NO_AXIS,
+      places = work.kind != node->axes.kind ? ACROSS_EXAMPLES : 0;
+  for (int i = 0; i < work.count; i++)
+    if (work.list[i] != stepped && !axes_hold(node->axes, work.list[i])) places |= 1 << i;
+  return places;
+}
+
 KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
   if (placement_of(plan, node)->product) return KERNEL_PRODUCT;
   if (op_form(node->op) == FORM_FOREIGN) return KERNEL_FOREIGN;
@@ -75,8 +86,8 @@ KernelKind kernel_kind_for(const Plan *plan, const Node *node) {
 }
 
 const char *kernel_kind_name(KernelKind kind) {
-  return (const char *[]){
-      "sweep", "fill", "product", "outer", "pack", "extern", "contract", "scan", "region"}[kind];
+  return (const char *[]){"sweep",  "fill",     "product", "outer",  "pack",
+                          "extern", "contract", "scan",    "region", "loop"}[kind];
 }
 
 static const char *keep_text(const Plan *plan, int number) {
@@ -114,6 +125,7 @@ const char *section_text(const Plan *plan, Section section) {
     return arena_format(plan->graph->arena, "tiles of %s against %s", axis_text(plan->graph, region->query),
                         axis_text(plan->graph, region->key));
   const char *run = run_text(plan, section.run, section.axis);
+  if (is_persistent(plan, section)) return arena_format(plan->graph->arena, "%s, persistent if it fits", run);
   return is_scan(plan, section) ? arena_format(plan->graph->arena, "scan %s", run) : run;
 }
 

@@ -50,7 +50,8 @@ typedef enum {
   KERNEL_FOREIGN,  // calls C code
   KERNEL_CONTRACT, // in a region, a product of two matrices that lie along its axes
   KERNEL_SCAN,     // all the sweeps of a scan, once they have been lowered as one
-  KERNEL_REGION,   // the same for a region's kernels
+  KERNEL_REGION,   // the same for a region's kernels,
+  KERNEL_LOOP,     // and for those of a persistent loop
 } KernelKind;
 
 const char *kernel_kind_name(KernelKind kind);
@@ -69,6 +70,7 @@ typedef struct {
   bool is_scan;
   int task_examples;
   Axes task_axes;
+  bool is_persistent;   // on a GPU, it is no scan, but one kernel runs it if its weights fit on the chip
   const Region *region; // if it goes through tiles of queries instead of steps. It then runs once
 } TimeLoop;
 
@@ -104,8 +106,15 @@ typedef struct {
   int history; // as in SeqBuffer
 } Buffer;
 
+// How a model is to be planned.
+typedef struct {
+  bool optimises;
+  bool is_for_gpu;
+} Strategy;
+
 typedef struct {
   const Graph *graph;
+  bool is_for_gpu;
   bool fuses;            // or else each operation is a kernel, and its value is stored
   Placement *placements; // by node id
   Components order;      // of the nodes, with each loop as one
@@ -119,7 +128,7 @@ typedef struct {
 } Plan;
 
 // The plan has a graph of its own, in `arena`.
-Plan *make_plan(Arena *arena, const Graph *graph, bool fuses);
+Plan *make_plan(Arena *arena, const Graph *graph, Strategy strategy);
 // As in "forward along text".
 const char *run_text(const Plan *plan, SeqRun run, int axis);
 const char *section_text(const Plan *plan, Section section);
@@ -131,6 +140,15 @@ static inline const Kernel *kernel_in(const Plan *plan, Section section, int num
 
 static inline bool is_scan(const Plan *plan, Section section) {
   return section.loop != NO_LOOP && plan->loops.items[section.loop].is_scan;
+}
+
+// On a GPU: whether a task of the scan is one warp's alone, since it keeps its matrices to itself.
+static inline bool is_scanned_by_warps(const TimeLoop *loop) {
+  return loop->recurrence.has_matrices || loop->recurrence.recomputes;
+}
+
+static inline bool is_persistent(const Plan *plan, Section section) {
+  return section.loop != NO_LOOP && plan->loops.items[section.loop].is_persistent;
 }
 
 static inline Placement *placement_of(const Plan *plan, const Node *node) {
@@ -179,10 +197,14 @@ static inline const Node *under_views(const Node *node) {
 int reach_of(const Plan *plan, const Node *through);
 // The positions that a ring needs room for, if so many are written at a time: a power of two.
 int64_t count_ring_steps(const Buffer *buffer, int written);
+// The loops of its kernel whose turns add to the same entries of the node: a bit for each place in its work
+// space, and ACROSS_EXAMPLES. The axis of a loop over time is not among them.
+enum { ACROSS_EXAMPLES = 1 << SEQ_MAX_AXES };
+int summed_places(const Plan *plan, const Node *node);
 KernelKind kernel_kind_for(const Plan *plan, const Node *node);
 
 // The steps of make_plan, in order.
-Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses);
+Plan *choose_spaces(Arena *arena, const Graph *graph, Strategy strategy);
 void order_recomputation(Plan *plan);
 void choose_placements(Plan *plan);
 void sink_accumulations(Plan *plan);

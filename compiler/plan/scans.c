@@ -1,4 +1,4 @@
-// Decides which loops are scans, what a task of each is, and in what order it runs.
+// Decides which loops are scans or persistent, what a task of each is, and in what order it runs.
 #include "plan/plan.h"
 
 enum {
@@ -56,16 +56,32 @@ static int count_task_examples(const Plan *plan, const Unit *unit) {
   return floats < TASK_STATE_FLOATS ? (int)(TASK_STATE_FLOATS / floats) : 1;
 }
 
+// Shared memory is laid out beforehand, so no resident matrix can have a vocabulary's size.
+static bool has_fixed_matrices(const Plan *plan, const Unit *unit) {
+  EACH(kernel, unit->kernels) {
+    const Node *product = placement_of(plan, kernel.nodes.items[0])->product;
+    if (product && (product->inputs[1]->shape.sizes[0].terms || product->inputs[1]->shape.sizes[1].terms))
+      return false;
+  }
+  return true;
+}
+
 void choose_scans(Plan *plan, Units units) {
   EACH(unit, units) {
     if (unit.loop == NO_LOOP) continue;
     TimeLoop *loop = &plan->loops.items[unit.loop];
-    if (!loop->recurrence.delay || loop->recurrence.obstacle) continue;
+    if (!loop->recurrence.delay) continue;
     int operations = 0;
     EACH(kernel, unit.kernels)
       EACH(node, kernel.nodes) operations += placement_of(plan, node)->operations;
+    if (loop->recurrence.obstacle) {
+      loop->is_persistent =
+          plan->is_for_gpu && operations <= MOST_SCAN_OPERATIONS && has_fixed_matrices(plan, &unit);
+      continue;
+    }
     loop->is_scan = operations <= MOST_SCAN_OPERATIONS || loop->recurrence.recomputes;
-    loop->task_examples = loop->recurrence.has_matrices ? 1 : count_task_examples(plan, &unit);
+    loop->task_examples =
+        loop->recurrence.has_matrices || plan->is_for_gpu ? 1 : count_task_examples(plan, &unit);
     loop->task_axes = SINGLE_AXES;
     Axes fixed = fixed_axes(loop->recurrence.delay->axes);
     for (int i = 0; i < fixed.count && loop->task_examples == 1; i++)

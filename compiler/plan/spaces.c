@@ -71,8 +71,8 @@ static bool *find_needed(const Graph *graph) {
   return is_needed;
 }
 
-Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
-  Recurrences (*find_loops)(const Graph *) = fuses ? find_recurrences : find_cycles;
+Plan *choose_spaces(Arena *arena, const Graph *graph, Strategy strategy) {
+  Recurrences (*find_loops)(const Graph *) = strategy.optimises ? find_recurrences : find_cycles;
   Orders orders = {.loops = find_loops(graph)};
   EACH(node, graph->nodes) {
     if (!recurrence_of(orders.loops, node)->delay) continue;
@@ -83,8 +83,8 @@ Plan *choose_spaces(Arena *arena, const Graph *graph, bool fuses) {
   graph = graph_copy(arena, rewrite(graph, copy_where_needed, &orders));
   orders.loops = find_loops(graph);
 
-  Plan *plan = NEW(arena, Plan, graph, fuses, NEW_ARRAY(arena, Placement, graph->nodes.count),
-                   .order = orders.loops.components);
+  Plan *plan = NEW(arena, Plan, graph, strategy.is_for_gpu, strategy.optimises,
+                   NEW_ARRAY(arena, Placement, graph->nodes.count), .order = orders.loops.components);
   int *loop_numbers = NEW_ARRAY(arena, int, plan->order.count), decoded = NO_LOOP;
   for (int component = 0; component < plan->order.count; component++) {
     const Node *delay = orders.loops.of[component].delay;

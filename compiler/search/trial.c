@@ -34,7 +34,7 @@ bool build_trial(const WorkerContext *worker_context, const SearchTask *task, co
   Diagnostics of_cell = {.arena = worker_context->arena};
   const Graph *model = elaborate_with_cell(worker_context->arena, task, definition, &program, &of_cell);
   Plan *plans[SEQ_PLAN_COUNT];
-  return model && make_plans(model, task->plans, true, plans, &of_cell) &&
+  return model && make_plans(model, task->plans, (Strategy){.optimises = true}, plans, &of_cell) &&
          build_executable(worker_context->arena, program, plans, worker_context->target, false,
                           path_in(worker_context, "model"), worker_context->diagnostics);
 }

@@ -133,7 +133,8 @@ static bool score_saved(SeqTrainer *trainer, const SeqDataset *sample, SeqScore 
   SeqWeights *weights = trainer->instance.weights;
   float *own = weights->values;
   bool is_best = trainer->best.is_known && trainer->saved_update == trainer->best.update;
-  weights->values = is_best ? trainer->best.weights.floats : seq_updater_result(&trainer->updater);
+  float *latest = seq_updater_result(&trainer->updater);
+  weights->values = is_best ? trainer->best.weights.floats : latest;
   seq_shards_pack(trainer->instance.shards);
   bool ok = seq_score_all(trainer->instance.shards, seq_dataset_batch(sample), trainer->settings.batch,
                           scores, error);

@@ -84,11 +84,9 @@ static bool prepare(Checking *checking, SeqError *error) {
   if (!seq_instance_open(instance, options->model, options->weights.text, error) ||
       !gather_examples(checking, error))
     return false;
-  if (!instance->weights) {
-    instance->weights = seq_weights_new(options->model, instance->vocabularies->sizes);
-    if (!instance->weights) return seq_out_of_memory(error);
-    if (!seq_gradcheck_randomise(instance->weights, options->seed.whole, error)) return false;
-  }
+  if (!instance->weights && !(seq_instance_make_weights(instance, error) &&
+                              seq_gradcheck_randomise(instance->weights, options->seed.whole, error)))
+    return false;
   double loss = 0;
   if (!seq_instance_start(instance, options->threads.count, error)) return false;
   checking->samples = seq_samples_new(options->model, instance->shards->each[0].machine);
@@ -101,8 +99,8 @@ static bool prepare(Checking *checking, SeqError *error) {
   checking->findings = calloc((size_t)options->model->weight_count + 1, sizeof *checking->findings);
   if (!checking->gradient || !checking->findings) return seq_out_of_memory(error);
   seq_gather_gradient(instance->shards);
-  memcpy(checking->gradient, seq_gathered_gradient(instance->shards), length * sizeof *checking->gradient);
-  return true;
+  memcpy(checking->gradient, seq_read_gradient(instance->shards), length * sizeof *checking->gradient);
+  return seq_check_gpu(instance->weights, error);
 }
 
 static void print_finding(const SeqFinding *finding) {

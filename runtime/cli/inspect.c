@@ -196,7 +196,7 @@ static bool print_example(const AnswerBatch *block, int32_t index, const AnswerC
   SeqView views[MOST_REPEATS];
   ok = ok && seq_machine_inspect(machine, &example, key, block->context, views)
            ? print_views(block, views, error)
-           : seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
+           : seq_lacks_memory(block->instance->weights, NULL, SEQ_EXAMPLE_TOO_LARGE, error);
   seq_output_free(&predicted);
   free(fields);
   return ok;

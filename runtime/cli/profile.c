@@ -119,7 +119,8 @@ static void fill_entries(const Profile *profile, ProfileEntry *entries) {
   const SeqPlan *plan = profile->plan;
   double updates = (double)profile->update_count, rest = profile->total.shard_seconds / updates;
   for (const SeqSection *section = plan->sections; section < plan->sections + plan->section_count; section++)
-    for (int32_t op = section->first_op; op < section->first_op + section->op_count; op++) {
+    for (int32_t op = section->first_op;
+         op < section->first_op + section->op_count + section->has_persistent_op; op++) {
       entries[op] = kernel_entry(profile, section, op);
       rest -= entries[op].seconds;
     }

@@ -46,6 +46,8 @@ static void save_and_say(Training *training) {
 static void save_once(Training *training) {
   if (has_nothing_to_save || !seq_trainer_is_leader(&training->trainer)) return;
   has_nothing_to_save = true;
+  const SeqUpdater *updater = &training->trainer.updater;
+  seq_optimizer_fetch(&updater->optimizer, updater->shards->weights); // the copy cannot use a GPU
   pid_t writer = training->trainer.settings.ranks.uses_mpi ? fork() : -1;
   if (writer < 0) {
     save_and_say(training);

@@ -14,7 +14,8 @@ typedef enum {
   SEQ_BAD_GRADIENT,
   SEQ_NOT_FINITE,
   SEQ_NO_MEMORY,
-  SEQ_STOPPED, // as the caller asked
+  SEQ_BAD_DEVICE, // there is no GPU that will do, or it has failed
+  SEQ_STOPPED,    // as the caller asked
 } SeqStatus;
 
 typedef struct {

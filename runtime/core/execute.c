@@ -109,14 +109,16 @@ static int64_t count_pairs(const SeqMachine *machine, const SeqOp *op) {
   return pairs;
 }
 
-// Returns how many rows it had.
+enum { NOT_RUN = -1 };
+
+// Returns how many rows it had, or NOT_RUN if it is persistent and does not fit its device.
 static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   const SeqLayout *layout = &machine->layouts[op->space];
   if (steps.end == ALL_STEPS) steps.end = layout->step_count;
   int32_t first_row = layout->step_first.items[steps.first], end_row = layout->step_first.items[steps.end];
   int64_t rows = end_row - first_row;
   // Even with no queries, a region leaves zeros for its keys.
-  if ((!rows && op->grid != SEQ_GRID_REGION) || (op->optional >= 0 && !machine->buffers[op->optional]))
+  if ((!rows && op->grid != SEQ_GRID_REGION) || (op->optional >= 0 && machine->sizes[op->optional].slot < 0))
     return rows;
   int32_t tasks[SEQ_TASK_FIELD_COUNT] = {[SEQ_TASK_FIRST] = first_row,
                                          [SEQ_TASK_END] = end_row,
@@ -137,6 +139,7 @@ static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
     tasks[SEQ_TASK_END] = machine->shape.example_count;
     rows = count_pairs(machine, op);
   }
+  if (machine->offload) return machine->weights->device->launch(machine, op, tasks, rows) ? rows : NOT_RUN;
   if (op->foreign >= 0) note_foreign(op->foreign);
   bool is_large = machine->team && threads_worth(machine, op, rows) >= 2;
   if (!is_large || !share_out(machine, op, tasks, rows)) op->kernel(&machine->frame, op->operands, tasks);
@@ -144,22 +147,29 @@ static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   return rows;
 }
 
+static bool run_timed(const SeqMachine *machine, int32_t op, Steps steps) {
+  int64_t rows = run_op(machine, &machine->plan->ops[op], steps);
+  if (!machine->stopwatch || rows == NOT_RUN) return rows != NOT_RUN;
+  if (machine->offload) machine->weights->device->wait(machine->weights->device);
+  machine->stopwatch->lap(machine->stopwatch, op, rows);
+  return true;
+}
+
 static void run_ops(const SeqMachine *machine, const SeqSection *section, Steps steps) {
-  for (int32_t op = section->first_op; op < section->first_op + section->op_count; op++) {
-    int64_t rows = run_op(machine, &machine->plan->ops[op], steps);
-    if (machine->stopwatch) machine->stopwatch->lap(machine->stopwatch, op, rows);
-  }
+  for (int32_t op = section->first_op; op < section->first_op + section->op_count; op++)
+    run_timed(machine, op, steps);
 }
 
 // Sections and stages
 
-// The loop over time, unless that is a scan and so one op. Decoding comes through here too, a position at a
+// The loop over time, unless one op runs all of that. Decoding comes through here too, a position at a
 // time.
 static void run_section(const SeqMachine *machine, const SeqSection *section, Steps block) {
   if (section->run == SEQ_RUN_ONCE) {
     run_ops(machine, section, block);
     return;
   }
+  if (section->has_persistent_op && run_timed(machine, section->first_op + section->op_count, block)) return;
   if (block.end == ALL_STEPS)
     block.end = machine->layouts[machine->plan->ops[section->first_op].space].step_count;
   for (int32_t done = 0; done < block.end - block.first; done++) {
@@ -197,13 +207,8 @@ void seq_execute_stages(SeqMachine *machine) {
   seq_leave_float_mode(mode);
 }
 
-void seq_execute_decoding(SeqMachine *machine, const float *previous) {
+void seq_execute_decoding(SeqMachine *machine) {
   const SeqPlan *plan = machine->plan;
-  size_t width = (size_t)machine->weights->model->ports[seq_output_port(machine->weights->model)].width;
-  for (int32_t i = 0; i < plan->buffer_count; i++)
-    for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->shape.hypothesis_count;
-         h++)
-      memcpy(seq_machine_row(machine, i, h), previous + ((size_t)h * width), width * sizeof(float));
   SeqFloatMode mode = seq_enter_float_mode();
   run_section(machine, &plan->sections[plan->section_count - 1],
               (Steps){.end = 1, .position = machine->shape.position});

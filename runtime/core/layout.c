@@ -174,6 +174,24 @@ void seq_layout_release(SeqLayout *layout) {
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) free(lists[i]->items);
 }
 
+size_t seq_layout_entries(const SeqLayout *layout, SeqSpaceArray array) {
+  const SeqSpace *space = layout->space;
+  bool has_examples = space->kind == SEQ_SPACE_EXAMPLES;
+  size_t members = (size_t)layout->most[SEQ_MOST_MEMBERS], steps = (size_t)layout->step_count;
+  switch (array) {
+  case SEQ_ARRAY_STEP_FIRST: return steps + 1;
+  case SEQ_ARRAY_CHUNK_FIRST: return has_examples ? (steps / SEQ_CHUNK_STEPS) + 1 : 0;
+  case SEQ_ARRAY_OFFSETS: return members;
+  case SEQ_ARRAY_ORDER: return has_examples ? members : 0;
+  case SEQ_ARRAY_POSITIONS: return has_examples && space->needs_positions ? (size_t)layout->row_count : 0;
+  case SEQ_ARRAY_ANCESTORS:
+    return members * (size_t)(space->history < layout->longest ? space->history : layout->longest);
+  case SEQ_ARRAY_MOST: return SEQ_MOST_COUNT;
+  case SEQ_SPACE_ARRAY_COUNT: break;
+  }
+  return 0;
+}
+
 int32_t seq_count_running(const SeqLayout *layout, const SeqBatchShape *shape, int32_t step) {
   int32_t low = 0, high = count_members(layout->space, shape);
   while (layout->space->kind == SEQ_SPACE_EXAMPLES && low < high) {

@@ -56,6 +56,8 @@ bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqBatchSh
 // Moves a space of hypotheses on to the shape's position. They are no more than it was built with.
 bool seq_layout_advance(SeqLayout *layout, const SeqBatchShape *shape);
 void seq_layout_release(SeqLayout *layout);
+// How long one of its lists is.
+size_t seq_layout_entries(const SeqLayout *layout, SeqSpaceArray array);
 // How many examples or hypotheses have this step.
 int32_t seq_count_running(const SeqLayout *layout, const SeqBatchShape *shape, int32_t step);
 

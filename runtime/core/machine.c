@@ -49,11 +49,12 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
       .arrays = calloc((size_t)seq_array_number(spaces, 0), sizeof(int32_t *)),
       .slot_lengths = calloc((size_t)slots, sizeof(size_t)),
       .strides = calloc((size_t)buffers, sizeof(int32_t)),
+      .sizes = calloc((size_t)buffers, sizeof(SeqBufferSize)),
       .op_sizes = calloc((size_t)ops, sizeof(SeqOpSizes)),
       .scratch_floats = round_to_lines((size_t)model->scratch_floats),
   };
   if (!machine->layouts || !machine->block_capacity || !machine->blocks || !machine->arrays ||
-      !machine->slot_lengths || !machine->strides || !machine->op_sizes) {
+      !machine->slot_lengths || !machine->strides || !machine->sizes || !machine->op_sizes) {
     seq_machine_free(machine);
     return NULL;
   }
@@ -62,11 +63,14 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
   machine->slot_limit = slots;
   machine->frame = (SeqFrame){.arrays = machine->arrays,
                               .scalars = {[SEQ_SCALAR_TRAINING] = 1, [SEQ_SCALAR_PROGRESS] = 1}};
-  return machine;
+  if (!weights->device || weights->device->attach(machine)) return machine;
+  seq_machine_free(machine);
+  return NULL;
 }
 
 void seq_machine_free(SeqMachine *machine) {
   if (!machine) return;
+  if (machine->offload) machine->weights->device->detach(machine);
   for (int32_t i = 0; i < machine->space_limit; i++) seq_layout_release(&machine->layouts[i]);
   for (int32_t i = 0; i < machine->shape.port_count; i++) free(machine->blocks[i].first_step.items);
   seq_region_release(&machine->slots);
@@ -76,7 +80,7 @@ void seq_machine_free(SeqMachine *machine) {
                     shape->parent_of.items, shape->starts.items,   machine->layouts,
                     machine->arrays,        machine->blocks,       machine->block_capacity,
                     machine->buffers,       machine->slot_lengths, machine->strides,
-                    machine->op_sizes};
+                    machine->sizes,         machine->op_sizes};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   free(machine);
 }
@@ -98,6 +102,10 @@ void seq_machine_join(SeqMachine *machine, SeqTeam *team) {
 
 void seq_machine_time(SeqMachine *machine, SeqStopwatch *stopwatch) { machine->stopwatch = stopwatch; }
 
+void seq_machine_set_interlude(SeqMachine *machine, SeqInterlude *interlude) {
+  machine->interlude = interlude;
+}
+
 const SeqPlan *seq_machine_plan(const SeqMachine *machine) { return machine->plan; }
 
 static const SeqWindow *window_on(const SeqModel *model, const SeqExample *example, int32_t port) {
@@ -114,6 +122,7 @@ int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int
 bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
   const SeqModel *model = machine->weights->model;
   SeqBatchShape *shape = &machine->shape;
+  machine->loaded_ahead = NULL;
   shape->example_count = batch.count;
   shape->port_count = model->port_count;
   shape->position = shape->hypothesis_count = 0;
@@ -296,10 +305,27 @@ static void list_buffers_of_team(SeqMachine *machine) {
       const SeqBuffer *buffer = &plan->buffers[i];
       *next++ = buffer->role == SEQ_BUFFER_GRADIENT
                     ? machine->team->gradients[thread] + machine->weights->offsets[buffer->index]
-                : machine->buffers[i]
-                    ? machine->buffers[i] + ((size_t)thread * thread_stride(machine, buffer))
-                    : NULL;
+                : machine->buffers[i] ? machine->buffers[i] + ((size_t)thread * machine->sizes[i].copy)
+                                      : NULL;
     }
+}
+
+static bool size_buffers(SeqMachine *machine) {
+  for (int32_t i = 0; i < machine->plan->buffer_count; i++) {
+    const SeqBuffer *buffer = &machine->plan->buffers[i];
+    int32_t slot = slot_of(machine, buffer);
+    int64_t width = width_of(machine, buffer);
+    machine->sizes[i] = (SeqBufferSize){.slot = slot};
+    machine->strides[i] = 0;
+    if (slot < 0) continue;
+    if (width > INT32_MAX / 2 || count_rows(machine, buffer) > INT32_MAX / 2) return false;
+    machine->strides[i] = (int32_t)seq_row_stride(width);
+    int64_t earlier = buffer->keep == SEQ_KEEP_ALL ? count_earlier_rows(machine, buffer) : 0;
+    machine->sizes[i] =
+        (SeqBufferSize){slot, count_floats(machine, buffer), (size_t)(earlier * machine->strides[i]),
+                        thread_stride(machine, buffer)};
+  }
+  return true;
 }
 
 // Buffers lie at the ends of their slots, where a guard page may follow.
@@ -307,36 +333,29 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
   const SeqPlan *plan = machine->plan;
   const SeqWeights *weights = machine->weights;
   memset(machine->slot_lengths, 0, (size_t)machine->slot_limit * sizeof(size_t));
-  for (int32_t i = 0; i < plan->buffer_count; i++) {
-    const SeqBuffer *buffer = &plan->buffers[i];
-    int32_t slot = slot_of(machine, buffer);
-    if (slot < 0) continue;
-    if (width_of(machine, buffer) > INT32_MAX / 2 || count_rows(machine, buffer) > INT32_MAX / 2)
-      return false;
+  for (const SeqBufferSize *size = machine->sizes; size < machine->sizes + plan->buffer_count; size++) {
     // Like buffers often fill whole pages. Staggered, a sweep's many streams miss each other in L1.
-    size_t length = count_floats(machine, buffer) + STAGGER_FLOATS;
-    if (length > machine->slot_lengths[slot]) machine->slot_lengths[slot] = length;
+    size_t length = size->floats + STAGGER_FLOATS;
+    if (size->slot >= 0 && length > machine->slot_lengths[size->slot])
+      machine->slot_lengths[size->slot] = length;
   }
   machine->slot_lengths[SCRATCH_SLOT] = machine->scratch_floats * (size_t)count_threads(machine);
-  if (!reserve_slots(machine) || !reserve_buffer_lists(machine)) return false;
+  if (!reserve_slots(machine)) return false;
   machine->frame.scratch = machine->slots.parts[SCRATCH_SLOT].floats;
 
   for (int32_t i = 0; i < plan->buffer_count; i++) {
     const SeqBuffer *buffer = &plan->buffers[i];
-    int32_t slot = slot_of(machine, buffer);
+    SeqBufferSize size = machine->sizes[i];
     float **floats = &machine->buffers[i];
-    if (slot >= 0)
-      *floats =
-          machine->slots.parts[slot].floats + machine->slot_lengths[slot] - count_floats(machine, buffer);
+    if (size.slot >= 0)
+      *floats = machine->slots.parts[size.slot].floats + machine->slot_lengths[size.slot] - size.floats +
+                size.earlier;
     else if (buffer->role == SEQ_BUFFER_PACKED)
       *floats = weights->packed.parts[buffer->index].floats;
     else if (buffer->role == SEQ_BUFFER_WEIGHT)
       *floats = weights->values + weights->offsets[buffer->index];
     else
       *floats = buffer->role == SEQ_BUFFER_GRADIENT ? gradients + weights->offsets[buffer->index] : NULL;
-    machine->strides[i] = slot < 0 ? 0 : (int32_t)seq_row_stride(width_of(machine, buffer));
-    if (buffer->history && buffer->keep == SEQ_KEEP_ALL)
-      *floats += count_earlier_rows(machine, buffer) * machine->strides[i];
   }
   list_buffers_of_team(machine);
   return true;
@@ -395,7 +414,8 @@ static void fill_known(const SeqMachine *machine, int32_t buffer, SeqBatch batch
 }
 
 static void size_section(SeqMachine *machine, const SeqSection *section, float least_cost) {
-  for (int32_t i = section->first_op; i < section->first_op + section->op_count; i++) {
+  for (int32_t i = section->first_op; i < section->first_op + section->op_count + section->has_persistent_op;
+       i++) {
     const SeqOp *op = &machine->plan->ops[i];
     int64_t slices = op->slice_columns ? (seq_size(machine->weights, op->columns) + op->slice_columns - 1) /
                                              op->slice_columns
@@ -418,24 +438,55 @@ static void size_ops(SeqMachine *machine) {
   }
 }
 
-bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
+static bool carries(const SeqMachine *machine) {
+  return machine->plan >= &machine->weights->model->plans[SEQ_PLAN_TRAIN_WINDOW];
+}
+
+bool seq_machine_load(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
   const SeqPlan *plan = machine->plan = &machine->weights->model->plans[kind];
-  machine->frame.random_key = batch.random_key;
-  bool carries = kind >= SEQ_PLAN_TRAIN_WINDOW;
-  seq_find_starts(machine, batch, carries);
+  SeqDevice *device = machine->weights->device;
+  seq_find_starts(machine, batch, carries(machine));
   if (!lay_out(machine)) return false;
   size_ops(machine);
   for (int32_t port = 0; port < machine->shape.port_count; port++)
     if (!cut_into_blocks(machine, port)) return false;
-  if (!place_buffers(machine, gradients)) return false;
+  if (!size_buffers(machine) || !reserve_buffer_lists(machine) ||
+      !(device ? device->place_inputs(machine) : place_buffers(machine, gradients)))
+    return false;
   for (int32_t i = 0; i < plan->buffer_count; i++) {
     if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
     if (plan->buffers[i].role == SEQ_BUFFER_KNOWN) fill_known(machine, i, batch);
   }
-  if (carries) seq_move_states(machine, batch, true);
+  if (carries(machine)) seq_move_states(machine, batch, true);
+  return !device || device->send_inputs(machine);
+}
+
+void seq_machine_load_ahead(SeqMachine *machine, SeqBatch batch) {
+  if (batch.count && seq_machine_admit(machine, batch) &&
+      seq_machine_load(machine, SEQ_PLAN_TRAIN, batch, NULL))
+    machine->loaded_ahead = batch.examples;
+}
+
+bool seq_machine_start(SeqMachine *machine, uint32_t random_key) {
+  SeqDevice *device = machine->weights->device;
+  machine->frame.random_key = random_key;
+  machine->loaded_ahead = NULL;
+  if (device && !device->begin(machine)) return false;
   seq_execute_stages(machine);
-  if (carries) seq_move_states(machine, batch, false);
+  if (device) device->ask_for_results(machine, false);
   return true;
+}
+
+bool seq_machine_finish(SeqMachine *machine, SeqBatch batch) {
+  SeqDevice *device = machine->weights->device;
+  if (device && !device->wait(device)) return false;
+  if (carries(machine)) seq_move_states(machine, batch, false);
+  return true;
+}
+
+bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
+  return seq_machine_load(machine, kind, batch, gradients) && seq_machine_start(machine, batch.random_key) &&
+         seq_machine_finish(machine, batch);
 }
 
 bool seq_machine_first_values(SeqMachine *machine, uint32_t random_key) {
@@ -453,6 +504,15 @@ bool seq_machine_step(SeqMachine *machine, const float *previous) {
     if (!seq_layout_advance(&machine->layouts[i], &machine->shape)) return false;
     list_arrays(machine, i);
   }
-  seq_execute_decoding(machine, previous);
-  return true;
+  const SeqPlan *plan = machine->plan;
+  size_t width = (size_t)machine->weights->model->ports[seq_output_port(machine->weights->model)].width;
+  for (int32_t i = 0; i < plan->buffer_count; i++)
+    for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->shape.hypothesis_count;
+         h++)
+      memcpy(seq_machine_row(machine, i, h), previous + ((size_t)h * width), width * sizeof(float));
+  SeqDevice *device = machine->weights->device;
+  if (device && !device->begin_step(machine)) return false;
+  seq_execute_decoding(machine);
+  if (device) device->ask_for_results(machine, true);
+  return !device || device->wait(device);
 }

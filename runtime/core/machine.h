@@ -1,7 +1,7 @@
 // Runs a model's plans on a batch. A machine holds one thread's working memory, which it keeps from call to
 // call; any number of machines may share one set of packed weights.
 //
-// Calls that return false ran out of memory, or met a batch of more than 2^30 rows.
+// Calls that return false ran out of memory, met a batch of more than 2^30 rows, or were failed by a device.
 #pragma once
 
 #include "core/bytes.h"
@@ -38,8 +38,6 @@ typedef struct {
   int32_t count; // may be 0
   uint32_t random_key;
 } SeqBatch;
-
-typedef struct SeqMachine SeqMachine;
 
 // The SeqOp.foreign of what this thread is running, so that a crash in C code can be blamed on it.
 extern _Thread_local int32_t seq_running_foreign;
@@ -95,6 +93,17 @@ double seq_loss_terms(const SeqModel *model, const SeqExample *example);
 // times that sum's gradient to `gradients`, which has the layout of SeqWeights.values. A table that the plan
 // has row lists for is left out.
 bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *gradients, double *loss);
+
+// Is called by the next seq_machine_train once a device has all its work, and before that is waited for.
+typedef struct SeqInterlude {
+  void (*run)(struct SeqInterlude *self, SeqMachine *machine);
+} SeqInterlude;
+
+void seq_machine_set_interlude(SeqMachine *machine, SeqInterlude *interlude);
+// For an interlude: lays out the batch that is to be trained on next, and starts it on its way to the device.
+// Its examples must have no windows, and stay as they are. If that fails, it is left for seq_machine_train to
+// report.
+void seq_machine_load_ahead(SeqMachine *machine, SeqBatch batch);
 
 typedef struct {
   const float *first;

@@ -10,6 +10,14 @@ typedef struct {
   float threads_a_row; // its cost, in what is worth waking one for
 } SeqOpSizes;
 
+// What a buffer takes for this batch, in floats.
+typedef struct {
+  int32_t slot;   // or -1 if it has none of the machine's memory
+  size_t floats;  // for all threads
+  size_t earlier; // of those, before its first step
+  size_t copy;    // from one thread's copy to the next, or 0 if they share one
+} SeqBufferSize;
+
 // Each array is as long as the largest of the model's plans needs.
 struct SeqMachine {
   const SeqWeights *weights;
@@ -27,18 +35,27 @@ struct SeqMachine {
   size_t claimed_bytes; // the most that the slots have needed
   float **buffers;      // [threads][buffers]
   int32_t *strides;
+  SeqBufferSize *sizes;  // [buffers]
   SeqOpSizes *op_sizes;  // [ops]
   size_t scratch_floats; // for each thread
   int32_t space_limit, buffer_limit, slot_limit, thread_limit;
   SeqTeam *team;           // or NULL
   SeqStopwatch *stopwatch; // or NULL
   SeqFrame frame;
+  // With a device:
+  struct SeqOffload *offload;     // its part of the machine
+  SeqInterlude *interlude;        // or NULL
+  const SeqExample *loaded_ahead; // or NULL
 };
 
 // Sets up the batch's shape, with the output's length as the data has it.
 bool seq_machine_admit(SeqMachine *machine, SeqBatch batch);
 // Lays out the admitted batch for a plan, and runs all its sections but a decoded one.
 bool seq_machine_run(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients);
+// The three parts of that. A device may be at work between the last two.
+bool seq_machine_load(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients);
+bool seq_machine_start(SeqMachine *machine, uint32_t random_key);
+bool seq_machine_finish(SeqMachine *machine, SeqBatch batch);
 // Runs the decoded section for the shape's hypotheses, which are no more than it had in seq_machine_run.
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
@@ -50,7 +67,7 @@ void seq_move_states(const SeqMachine *machine, SeqBatch batch, bool inwards);
 
 // Run the kernels of a plan that is laid out: all but a decoded section's, or one step of that.
 void seq_execute_stages(SeqMachine *machine);
-void seq_execute_decoding(SeqMachine *machine, const float *previous);
+void seq_execute_decoding(SeqMachine *machine);
 
 static inline size_t seq_row_length(const SeqWeights *weights, const SeqBuffer *buffer) {
   return (size_t)(buffer->points * seq_size(weights, buffer->shape[0]) * seq_size(weights, buffer->shape[1]));

@@ -25,14 +25,20 @@ double seq_loss_terms(const SeqModel *model, const SeqExample *example) {
 
 bool seq_machine_train(SeqMachine *machine, SeqBatch batch, float scale, float *gradients, double *loss) {
   *loss = 0;
-  machine->plan = NULL;
+  bool is_loaded = batch.count && machine->loaded_ahead == batch.examples;
+  if (!is_loaded) machine->plan = NULL;
   if (batch.count == 0) return true;
   machine->frame.scalars[SEQ_SCALAR_LOSS_SCALE] = scale;
   SeqPlanKind plan = batch.examples->window ? SEQ_PLAN_TRAIN_WINDOW : SEQ_PLAN_TRAIN;
-  if (!seq_machine_admit(machine, batch) || !seq_machine_run(machine, plan, batch, gradients)) return false;
-  int32_t terms = machine->plan->results[SEQ_RESULT_LOSS];
-  int32_t count = machine->layouts[machine->plan->buffers[terms].space].row_count;
-  for (int32_t row = 0; row < count; row++) *loss += *seq_machine_row(machine, terms, row);
+  if (!is_loaded && !(seq_machine_admit(machine, batch) && seq_machine_load(machine, plan, batch, gradients)))
+    return false;
+  if (!seq_machine_start(machine, batch.random_key)) return false;
+  int32_t buffer = machine->plan->results[SEQ_RESULT_LOSS];
+  SeqRows terms = {machine->buffers[buffer], machine->strides[buffer],
+                   machine->layouts[machine->plan->buffers[buffer].space].row_count};
+  if (machine->interlude && plan == SEQ_PLAN_TRAIN) machine->interlude->run(machine->interlude, machine);
+  if (!seq_machine_finish(machine, batch)) return false;
+  for (int32_t row = 0; row < terms.count; row++) *loss += terms.first[(size_t)row * (size_t)terms.stride];
   return true;
 }
 

@@ -1,6 +1,7 @@
 // A model's weights in memory: the tensors as declared, and the packed copies that products read.
 #pragma once
 
+#include "core/device.h"
 #include "core/memory.h"
 #include "seq/model.h"
 
@@ -16,6 +17,7 @@ typedef struct {
   SeqRegion packed;    // [packs]
   int32_t *first_pack; // [weights], or -1
   int32_t *next_pack;  // [packs], of the same weight
+  SeqDevice *device;   // that has a copy of `values` in place of packed ones, or NULL
 } SeqWeights;
 
 // All zeros, and not yet packed. NULL when memory runs out.
@@ -31,6 +33,11 @@ static inline int64_t seq_size(const SeqWeights *weights, SeqSize size) {
 
 // How many numbers tensor `index` holds.
 size_t seq_weight_length(const SeqWeights *weights, int32_t index);
+
+// Brings a device's copy up to date, which is due after any change to the values.
+static inline bool seq_weights_send(const SeqWeights *weights) {
+  return !weights->device || weights->device->send_weights(weights->device, weights->values, weights->length);
+}
 
 // Rows of one tensor. Those of a vector hold one number each.
 typedef struct {

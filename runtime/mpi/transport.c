@@ -2,13 +2,14 @@
 
 #include <mpi.h>
 
-void seq_mpi_start(int *rank, int *count, int *local_count) {
+void seq_mpi_start(int *rank, int *count, int *local_rank, int *local_count) {
   int provided = 0;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
   MPI_Comm_size(MPI_COMM_WORLD, count);
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  MPI_Comm_rank(machine, local_rank);
   MPI_Comm_size(machine, local_count);
   MPI_Comm_free(&machine);
 }

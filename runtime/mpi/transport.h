@@ -6,8 +6,8 @@
 
 typedef enum { SEQ_SUM_OF_FLOATS, SEQ_SUM_OF_DOUBLES, SEQ_OR_OF_BYTES } SeqCombination;
 
-// `local_count` is of the ranks on this machine.
-__attribute__((weak)) void seq_mpi_start(int *rank, int *count, int *local_count);
+// The last two are among the ranks on this machine.
+__attribute__((weak)) void seq_mpi_start(int *rank, int *count, int *local_rank, int *local_count);
 // Leaves the result in every rank's `values`.
 __attribute__((weak)) void seq_mpi_combine(void *values, size_t count, SeqCombination how);
 __attribute__((weak)) void seq_mpi_finish(void);

@@ -160,13 +160,14 @@ static bool score_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *er
   SeqWindow window = {.count = kept_example_length(kept, surveyor->model)};
   if (!seq_extend_state(&surveyor->state, subject->shards->weights, SEQ_PLAN_EVAL_WINDOW, &part, kept->start,
                         window.count))
-    return seq_lacks_memory(&surveyor->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE, error);
+    return seq_lacks_memory(subject->shards->weights, &surveyor->model->plans[SEQ_PLAN_EVAL_WINDOW],
+                            SEQ_EXAMPLE_TOO_LARGE, error);
   window.state = surveyor->state.data;
   part.window = &window;
   SeqScore score;
   return seq_machine_score(subject->shards->each->machine, (SeqBatch){&part, 1, subject->random_key}, &score)
              ? count_score(surveyor, kept, score, error)
-             : seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
+             : seq_lacks_memory(subject->shards->weights, NULL, SEQ_EXAMPLE_TOO_LARGE, error);
 }
 
 static bool predict_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *error) {

@@ -131,6 +131,7 @@ static bool is_own(const SeqBatcher *batcher, int32_t member) {
 
 bool seq_batcher_seek(SeqBatcher *batcher, SeqEpochCursor cursor, SeqError *error) {
   batcher->next = cursor;
+  batcher->has_looked_ahead = false;
   if (!arrange(batcher, cursor.epoch, error) ||
       !find_batch(batcher, cursor.example > 0 ? cursor.example : 0, error))
     return false;
@@ -212,6 +213,12 @@ static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqLo
 }
 
 bool seq_batcher_next(SeqBatcher *batcher, SeqLocalBatch *local, SeqError *error) {
+  if (batcher->has_looked_ahead) {
+    batcher->has_looked_ahead = false;
+    batcher->next = batcher->after_ahead;
+    *local = batcher->ahead;
+    return true;
+  }
   if (batcher->next.position == 0 && !seq_batcher_seek(batcher, batcher->next, error)) return false;
   seq_dataset_release(&batcher->own);
   *local = (SeqLocalBatch){0};
@@ -223,6 +230,16 @@ bool seq_batcher_next(SeqBatcher *batcher, SeqLocalBatch *local, SeqError *error
   local->count = batcher->own.count;
   move_on(batcher);
   return true;
+}
+
+const SeqLocalBatch *seq_batcher_look_ahead(SeqBatcher *batcher) {
+  SeqEpochCursor next = batcher->next;
+  SeqError ignored;
+  if (batcher->window || next.update == 0) return NULL;
+  batcher->has_looked_ahead = seq_batcher_next(batcher, &batcher->ahead, &ignored);
+  batcher->after_ahead = batcher->next;
+  batcher->next = next;
+  return batcher->has_looked_ahead ? &batcher->ahead : NULL;
 }
 
 double seq_batcher_epochs_done(const SeqBatcher *batcher) {

@@ -33,6 +33,14 @@ typedef struct {
   int64_t position;      // the window's first
 } SeqEpochCursor;
 
+typedef struct {
+  const SeqExample *examples; // this rank's
+  int32_t count;
+  // Of all ranks. Positions are the output's, or the longest input's when the output is no sequence.
+  int64_t positions;
+  double terms;
+} SeqLocalBatch;
+
 // Starts with the fields above `next` set, and the rest zero.
 typedef struct {
   SeqCorpus *data;
@@ -54,15 +62,10 @@ typedef struct {
   SeqDataset own;
   SeqEpochCursor mark;    // `next` as it was marked,
   SeqBytes marked_states; // with the states of all ranks, if it lies within a batch
+  bool has_looked_ahead;
+  SeqLocalBatch ahead;        // the batch at `next`,
+  SeqEpochCursor after_ahead; // and the cursor after that
 } SeqBatcher;
-
-typedef struct {
-  const SeqExample *examples; // this rank's
-  int32_t count;
-  // Of all ranks. Positions are the output's, or the longest input's when the output is no sequence.
-  int64_t positions;
-  double terms;
-} SeqLocalBatch;
 
 // Goes to a cursor, with states of zeros.
 bool seq_batcher_seek(SeqBatcher *batcher, SeqEpochCursor cursor, SeqError *error);
@@ -70,6 +73,9 @@ bool seq_batcher_seek(SeqBatcher *batcher, SeqEpochCursor cursor, SeqError *erro
 bool seq_batcher_is_on_course(const SeqBatcher *batcher);
 // Moves on by one update. The batch lasts until the next call.
 bool seq_batcher_next(SeqBatcher *batcher, SeqLocalBatch *local, SeqError *error);
+// Ends the last batch, and fetches what that call will give, but does not move on. NULL if that is not known
+// yet, as for a window or a new epoch, or if it fails.
+const SeqLocalBatch *seq_batcher_look_ahead(SeqBatcher *batcher);
 // Keeps the place for a checkpoint, which may be written during the next update. All ranks call this
 // together.
 bool seq_batcher_mark(SeqBatcher *batcher, SeqError *error);

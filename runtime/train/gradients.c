@@ -1,5 +1,6 @@
 #include "train/gradients.h"
 
+#include "train/gpu_step.h"
 #include "train/loops.h"
 
 #include <math.h>
@@ -81,6 +82,7 @@ static void gather_slice(void *context, int32_t thread, SeqSlice slice) {
 }
 
 double seq_gather_gradient(SeqShards *shards) {
+  if (shards->weights->device) return seq_gpu_gradient_norm(shards->weights, shards->frozen);
   for (int32_t i = 0; i < shards->slicer_count; i++) shards->each[i].sum = 0;
   if (shards->weights->model->plans[shards->plan].row_list_count)
     seq_pool_run(shards->pool, shards->slicer_count, gather_lists, shards);
@@ -95,9 +97,16 @@ double seq_gather_gradient(SeqShards *shards) {
   return sqrt(squares);
 }
 
+float *seq_read_gradient(const SeqShards *shards) {
+  if (shards->weights->device)
+    seq_gpu_fetch(shards->weights, SEQ_STEP_GRADIENT, seq_gathered_gradient(shards));
+  return seq_gathered_gradient(shards);
+}
+
 double seq_gather_from_ranks(SeqShards *shards, const SeqRanks *ranks) {
   const SeqWeights *weights = shards->weights;
-  seq_ranks_combine(ranks, seq_gathered_gradient(shards), weights->length, SEQ_SUM_OF_FLOATS);
+  seq_ranks_combine(ranks, seq_read_gradient(shards), weights->length, SEQ_SUM_OF_FLOATS);
+  if (weights->device && !seq_gpu_send(weights, SEQ_STEP_GRADIENT, seq_gathered_gradient(shards))) return NAN;
   for (int32_t i = 0; i < weights->model->weight_count; i++)
     if (shards->touched[i])
       seq_ranks_combine(ranks, shards->touched[i],

@@ -87,6 +87,7 @@ bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const S
   if (search->beam <= 1) return run(&job, batch_size, error);
   int32_t most = divide_up(MOST_HYPOTHESES, search->beam);
   if (run(&job, most < batch_size ? most : batch_size, error)) return true;
+  if (shards->weights->device) return false;
   return seq_keeps_whole_past(&shards->weights->model->plans[SEQ_PLAN_PREDICT])
              ? seq_fail(error, SEQ_NO_MEMORY, SEQ_PAST_TOO_LARGE)
              : seq_fail(error, SEQ_NO_MEMORY, "a beam of %d does not fit in memory; lower --beam",

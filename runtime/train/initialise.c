@@ -2,6 +2,7 @@
 #include "train/initialise.h"
 
 #include "core/machine.h"
+#include "gpu/gpu.h"
 #include "seq/keys.h"
 
 #include <math.h>
@@ -158,9 +159,10 @@ bool seq_weights_initialise(SeqWeights *weights, int64_t seed, SeqInitialiser fa
   if (!fill_all(weights, seed, fallback)) return lacks_memory(error);
   if (!weights->model->plans[SEQ_PLAN_FIRST_VALUES].export_count) return true;
   SeqMachine *machine = seq_machine_new(weights);
-  bool ok = machine && seq_machine_first_values(machine, seq_seed_key(seed, SEQ_KEY_WEIGHTS))
+  bool ok = machine && seq_weights_send(weights) &&
+                    seq_machine_first_values(machine, seq_seed_key(seed, SEQ_KEY_WEIGHTS))
                 ? take_computed(weights, machine, error)
-                : lacks_memory(error);
+                : seq_check_gpu(weights, error) && lacks_memory(error);
   seq_machine_free(machine);
   return ok;
 }

@@ -26,24 +26,34 @@ static size_t memory_capacity(void) {
   return bytes + (machine.totalswap * machine.mem_unit);
 }
 
+// False if it has none.
+static bool adopt(SeqInstance *instance, SeqWeights *weights) {
+  instance->weights = weights;
+  if (weights && instance->gpu) weights->device = &instance->gpu->device;
+  return weights;
+}
+
 bool seq_instance_open(SeqInstance *instance, const SeqModel *model, const char *weights_path,
                        SeqError *error) {
+  if (model->gpu && !(instance->gpu = seq_gpu_open(model, instance->ranks.local_rank, error))) return false;
   instance->vocabularies = seq_vocabularies_new(model);
   if (!instance->vocabularies) return seq_out_of_memory(error);
-  if (!weights_path) return true;
-  instance->weights = seq_weights_load(weights_path, instance->vocabularies, error);
-  return instance->weights;
+  return !weights_path || adopt(instance, seq_weights_load(weights_path, instance->vocabularies, error));
+}
+
+bool seq_instance_make_weights(SeqInstance *instance, SeqError *error) {
+  return adopt(instance, seq_weights_new(instance->vocabularies->model, instance->vocabularies->sizes)) ||
+         seq_fail(error, SEQ_NO_MEMORY, "the weights do not fit in memory");
 }
 
 bool seq_instance_initialise(SeqInstance *instance, int64_t seed, SeqInitialiser initialiser,
                              SeqError *error) {
-  if (instance->weights) return true;
-  instance->weights = seq_weights_new(instance->vocabularies->model, instance->vocabularies->sizes);
-  if (instance->weights) return seq_weights_initialise(instance->weights, seed, initialiser, error);
-  return seq_fail(error, SEQ_NO_MEMORY, "the weights do not fit in memory");
+  return instance->weights || (seq_instance_make_weights(instance, error) &&
+                               seq_weights_initialise(instance->weights, seed, initialiser, error));
 }
 
 bool seq_instance_start(SeqInstance *instance, int32_t thread_count, SeqError *error) {
+  adopt(instance, instance->weights); // which may have come from a checkpoint
   if (!thread_count) thread_count = seq_ranks_thread_count(&instance->ranks);
   seq_allow_working_memory(memory_capacity() / 10 * 9);
   instance->shards = seq_shards_new(instance->weights, thread_count, error);
@@ -55,6 +65,7 @@ void seq_instance_release(SeqInstance *instance) {
   free(instance->partner);
   seq_shards_free(instance->shards);
   seq_weights_free(instance->weights);
+  seq_gpu_close(instance->gpu);
   seq_vocabularies_free(instance->vocabularies);
 }
 

@@ -1,6 +1,7 @@
 // A model made ready to run: its vocabularies, its weights and its threads.
 #pragma once
 
+#include "gpu/gpu.h"
 #include "train/initialise.h"
 #include "train/ranks.h"
 #include "train/shards.h"
@@ -12,15 +13,19 @@ typedef struct SeqInstance {
   SeqWeights *weights;
   SeqShards *shards;
   SeqRanks ranks;
+  SeqGpu *gpu;                 // or NULL
   struct SeqInstance *partner; // the next member of an ensemble, or NULL
 } SeqInstance;
 
-// The three steps, in order. First the file's vocabularies and weights, or for NULL, empty vocabularies.
+// The three steps, in order. First any GPU, and the file's vocabularies and weights, or for NULL, empty
+// vocabularies.
 bool seq_instance_open(SeqInstance *instance, const SeqModel *model, const char *weights_path,
                        SeqError *error);
 // Then, unless a file gave them, first weights for `vocabularies->sizes`.
 bool seq_instance_initialise(SeqInstance *instance, int64_t seed, SeqInitialiser initialiser,
                              SeqError *error);
+// The same, with weights of zeros.
+bool seq_instance_make_weights(SeqInstance *instance, SeqError *error);
 // Then the threads, or for 0, one for each of this rank's cores.
 bool seq_instance_start(SeqInstance *instance, int32_t thread_count, SeqError *error);
 void seq_instance_release(SeqInstance *instance);

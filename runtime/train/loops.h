@@ -1,6 +1,8 @@
 // The loops that an update runs over every weight.
 #pragma once
 
+#include "seq/gpu.h"
+
 #include <stddef.h>
 
 void seq_add(float *restrict total, const float *restrict part, size_t count);
@@ -17,13 +19,6 @@ void seq_approach(float *restrict average, const float *restrict weights, size_t
 
 // The steps leave the gradient at zero, ready for the next batch.
 void seq_step_sgd(float *restrict weights, float *restrict gradient, size_t count, float rate);
-
-typedef struct {
-  float gradient_scale;            // from clipping
-  float mean_rate, square_rate;    // 1 - beta1 and 1 - beta2
-  float rate, root_scale, epsilon; // for Adam, the first two hold the corrections for bias
-  float momentum;
-} SeqStepSizes;
 
 void seq_step_adam(float *restrict weights, float *restrict gradient, float *restrict mean,
                    float *restrict square, size_t count, SeqStepSizes step);

@@ -2,6 +2,7 @@
 #include "train/metrics.h"
 
 #include "data/corpus.h"
+#include "gpu/gpu.h"
 #include "seq/random.h"
 #include "train/inference.h"
 #include "train/series.h"
@@ -46,10 +47,12 @@ static bool learn(const Measuring *measuring, SeqBatch batch, SeqError *error) {
   if (!seq_shards_backward(measuring->shards, batch, &loss, error)) return false;
   double norm = seq_gather_gradient(measuring->shards);
   if (!isfinite(norm))
-    return seq_fail(error, SEQ_NOT_FINITE,
+    return seq_check_gpu(measuring->shards->weights, error) &&
+           seq_fail(error, SEQ_NOT_FINITE,
                     "dynamic evaluation diverged after %.0f positions; try a lower --rate or --clip",
                     measuring->totals->positions);
-  return seq_optimizer_step(measuring->optimizer, measuring->shards, norm) || seq_out_of_memory(error);
+  return seq_optimizer_step(measuring->optimizer, measuring->shards, norm) ||
+         (seq_check_gpu(measuring->shards->weights, error) && seq_out_of_memory(error));
 }
 
 static bool visit(const Measuring *measuring, SeqExample example, SeqWindow *window, uint32_t random_key,
@@ -79,7 +82,8 @@ static bool visit_window(void *context, SeqExample part, SeqSpan span, SeqError 
                         span.count) ||
       (measuring->optimizer && !seq_extend_state(&measuring->learning_state, weights, SEQ_PLAN_TRAIN_WINDOW,
                                                  &part, span.first, span.count)))
-    return seq_lacks_memory(&weights->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE, error);
+    return seq_lacks_memory(weights, &weights->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE,
+                            error);
   // The key changes, or `noise` would repeat in every window.
   return visit(measuring, part, &(SeqWindow){.count = (int32_t)span.count},
                seq_subkey(0, (uint32_t)span.first), error);

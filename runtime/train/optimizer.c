@@ -2,6 +2,7 @@
 // which also packs them.
 #include "train/optimizer.h"
 
+#include "train/gpu_step.h"
 #include "train/loops.h"
 
 #include <float.h>
@@ -63,6 +64,30 @@ static float *part_of(SeqBlock block, SeqRange range) {
   return block.floats ? block.floats + range.first : NULL;
 }
 
+static SeqStepRule rule_of(const SeqOptimizer *optimizer) {
+  switch (optimizer->kind) {
+  case SEQ_OPTIMIZER_ADAM:
+  case SEQ_OPTIMIZER_ADAMW: return SEQ_RULE_ADAM;
+  case SEQ_OPTIMIZER_ADADELTA: return SEQ_RULE_ADADELTA;
+  case SEQ_OPTIMIZER_RMSPROP: return SEQ_RULE_RMSPROP;
+  case SEQ_OPTIMIZER_SGD: break;
+  }
+  return optimizer->first.floats ? SEQ_RULE_MOMENTUM : SEQ_RULE_SGD;
+}
+
+static SeqStepSettings settings_for(const Step *step, int32_t weight) {
+  const SeqOptimizer *optimizer = step->optimizer;
+  SeqFactors factors = factors_of(optimizer, step->shards->weights->model, weight);
+  double decay = optimizer->weight_decay * factors.decay;
+  bool decouples = optimizer->kind == SEQ_OPTIMIZER_ADAMW;
+  SeqStepSettings settings = {
+      (float)(seq_is_frozen(step->shards, weight) ? SEQ_RULE_FROZEN : rule_of(optimizer)), step->sizes,
+      decouples ? (float)(1 - (optimizer->rate * factors.rate * decay)) : 1, decouples ? 0 : (float)decay,
+      optimizer->average.floats ? step->average_share : 0};
+  settings.sizes.rate *= (float)factors.rate;
+  return settings;
+}
+
 static void step_rows(const Step *step, SeqSlice slice, bool has_gradient) {
   const SeqOptimizer *optimizer = step->optimizer;
   SeqRange range = seq_slice_range(step->shards->weights, slice);
@@ -73,14 +98,11 @@ static void step_rows(const Step *step, SeqSlice slice, bool has_gradient) {
     if (has_gradient) memset(gradient, 0, count * sizeof *gradient);
     return;
   }
-  SeqStepSizes sizes = step->sizes;
-  SeqFactors factors = factors_of(optimizer, step->shards->weights->model, slice.weight);
-  double decay = optimizer->weight_decay * factors.decay;
-  sizes.rate *= (float)factors.rate;
-  if (decay > 0 && optimizer->kind == SEQ_OPTIMIZER_ADAMW) {
-    seq_scale(weights, count, (float)(1 - (optimizer->rate * factors.rate * decay)));
-  } else if (decay > 0) {
-    seq_blend(gradient, sizes.gradient_scale, weights, (float)decay, count);
+  SeqStepSettings settings = settings_for(step, slice.weight);
+  SeqStepSizes sizes = settings.sizes;
+  if (settings.kept != 1) seq_scale(weights, count, settings.kept);
+  if (settings.decay > 0) {
+    seq_blend(gradient, sizes.gradient_scale, weights, settings.decay, count);
     sizes.gradient_scale = 1;
     has_gradient = true;
   }
@@ -242,15 +264,61 @@ bool seq_optimizer_prepare(SeqOptimizer *optimizer, SeqShards *shards) {
   return optimizer->tables || provide_tables(optimizer, shards);
 }
 
+// On a GPU
+
+typedef struct {
+  SeqStepBuffer buffer;
+  float *values; // or NULL
+} Tensors;
+
+enum { MOMENT_COUNT = 3 };
+
+static Tensors moment(const SeqOptimizer *optimizer, int which) {
+  return (Tensors[MOMENT_COUNT]){{SEQ_STEP_FIRST, optimizer->first.floats},
+                                 {SEQ_STEP_SECOND, optimizer->second.floats},
+                                 {SEQ_STEP_AVERAGE, optimizer->average.floats}}[which];
+}
+
+static bool send_moments(SeqOptimizer *optimizer, const SeqWeights *weights) {
+  for (int i = 0; i < MOMENT_COUNT && !optimizer->is_on_gpu; i++)
+    if (moment(optimizer, i).values &&
+        !seq_gpu_send(weights, moment(optimizer, i).buffer, moment(optimizer, i).values))
+      return false;
+  return optimizer->is_on_gpu = true;
+}
+
+static bool step_on_gpu(const Step *step) {
+  const SeqWeights *weights = step->shards->weights;
+  SeqStepSettings *settings = seq_gpu_step_settings(weights);
+  for (int32_t i = 0; settings && i < weights->model->weight_count; i++) settings[i] = settings_for(step, i);
+  return settings && seq_gpu_step(weights);
+}
+
+void seq_optimizer_fetch(const SeqOptimizer *optimizer, const SeqWeights *weights) {
+  SeqGpu *gpu = seq_gpu_of(weights);
+  if (!gpu || !gpu->is_ahead) return;
+  gpu->is_ahead = false;
+  seq_gpu_fetch(weights, SEQ_STEP_WEIGHTS, weights->storage.floats);
+  for (int i = 0; i < MOMENT_COUNT; i++)
+    if (moment(optimizer, i).values)
+      seq_gpu_fetch(weights, moment(optimizer, i).buffer, moment(optimizer, i).values);
+}
+
 bool seq_optimizer_step(SeqOptimizer *optimizer, SeqShards *shards, double norm) {
-  if (!seq_optimizer_prepare(optimizer, shards)) return false;
+  bool is_on_gpu = shards->weights->device;
+  if (!seq_optimizer_prepare(optimizer, shards) || (is_on_gpu && !send_moments(optimizer, shards->weights)))
+    return false;
   optimizer->step_count++;
   double scale = optimizer->clip > 0 ? fmin(1, optimizer->clip / (norm + 1e-6)) : 1;
-  seq_shards_for_gradient(shards, step_slice, step_table,
-                          &(Step){optimizer, shards, step_sizes(optimizer, scale),
-                                  average_share(optimizer, 1, optimizer->step_count),
-                                  coasting_without_decay(optimizer)});
-  return true;
+  Step step = {optimizer, shards, step_sizes(optimizer, scale),
+               average_share(optimizer, 1, optimizer->step_count), coasting_without_decay(optimizer)};
+  if (!is_on_gpu) {
+    seq_shards_for_gradient(shards, step_slice, step_table, &step);
+    return true;
+  }
+  bool ok = step_on_gpu(&step);
+  optimizer->step_count -= !ok;
+  return ok;
 }
 
 void seq_optimizer_release(SeqOptimizer *optimizer) {

@@ -25,6 +25,7 @@ typedef struct {
   int32_t table_count;
   SeqBlock caught_up; // where rows rest: the whole average, as it was after `caught_up_step`
   int64_t caught_up_step;
+  bool is_on_gpu; // the moments have been sent there
 } SeqOptimizer;
 
 // With PyTorch's defaults, and no clipping.
@@ -48,6 +49,9 @@ static inline bool seq_optimizer_clips(const SeqOptimizer *optimizer, double nor
 }
 
 // Applies the gradient that seq_gather_gradient left, whose norm was `norm`, then zeroes it and repacks the
-// weights. False when memory runs out.
+// weights. False when memory runs out, or a GPU fails.
 bool seq_optimizer_step(SeqOptimizer *optimizer, SeqShards *shards, double norm);
+// Due before the weights or the moments are read, if steps may have been taken on a GPU. Should that fail, it
+// is lost, and seq_check_gpu says so.
+void seq_optimizer_fetch(const SeqOptimizer *optimizer, const SeqWeights *weights);
 void seq_optimizer_release(SeqOptimizer *optimizer);

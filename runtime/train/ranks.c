@@ -35,9 +35,9 @@ static bool check_alone(SeqError *error) {
 
 bool seq_ranks_start(SeqRanks *ranks, SeqError *error) {
   if (seq_mpi_start) {
-    int rank = 0, count = 1, local_count = 1;
-    seq_mpi_start(&rank, &count, &local_count);
-    *ranks = (SeqRanks){rank, count - 1, local_count - 1, true};
+    int rank = 0, count = 1, local_rank = 0, local_count = 1;
+    seq_mpi_start(&rank, &count, &local_rank, &local_count);
+    *ranks = (SeqRanks){rank, count - 1, local_rank, local_count - 1, true};
   }
   return ranks->others || check_alone(error);
 }

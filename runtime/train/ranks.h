@@ -9,7 +9,8 @@
 
 // {0} is a process that works alone.
 typedef struct {
-  int32_t rank, others, local_others;
+  int32_t rank, others;
+  int32_t local_rank, local_others; // on this machine
   bool uses_mpi;
 } SeqRanks;
 

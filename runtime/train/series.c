@@ -61,7 +61,8 @@ bool seq_series_predict(SeqSeriesRun *run, const SeqExample *part, SeqField *out
   seq_shards_form_teams(run->shards, 0, error);
   run->position += length;
   *output = (SeqField){.numbers = run->outputs.data, .length = length};
-  return ok || seq_lacks_memory(&weights->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE, error);
+  return ok || seq_lacks_memory(weights, &weights->model->plans[SEQ_PLAN_EVAL_WINDOW], SEQ_EXAMPLE_TOO_LARGE,
+                                error);
 }
 
 void seq_series_release(SeqSeriesRun *run) {

@@ -2,6 +2,8 @@
 // sum depend only on the batch and the thread count, never on which thread is quicker.
 #include "train/shards.h"
 
+#include "gpu/gpu.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +32,7 @@ static bool cut_slices(SeqShards *shards) {
 }
 
 SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *error) {
+  if (weights->device) thread_count = 1;
   SeqShards *shards = calloc(1, sizeof *shards);
   if (shards)
     *shards = (SeqShards){.weights = weights, .each = calloc((size_t)thread_count, sizeof(SeqShard))};
@@ -42,7 +45,7 @@ SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *e
   ok = ok && cut_slices(shards);
   if (ok ? (shards->pool = seq_pool_new(thread_count, error)) != NULL : seq_out_of_memory(error)) {
     seq_shards_pack(shards);
-    return shards;
+    if (seq_check_gpu(weights, error)) return shards;
   }
   seq_shards_free(shards);
   return NULL;
@@ -70,15 +73,17 @@ void seq_shards_free(SeqShards *shards) {
   free(shards);
 }
 
-bool seq_lacks_memory(const SeqPlan *plan, const char *message, SeqError *error) {
-  return seq_fail(error, SEQ_NO_MEMORY, "%s",
+bool seq_lacks_memory(const SeqWeights *weights, const SeqPlan *plan, const char *message, SeqError *error) {
+  return seq_check_gpu(weights, error) &&
+         seq_fail(error, SEQ_NO_MEMORY, "%s",
                   plan && seq_keeps_whole_past(plan) ? SEQ_PAST_TOO_LARGE : message);
 }
 
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error) {
   for (int32_t i = 0; i < count; i++)
     if (shards->each[i].failed)
-      return seq_lacks_memory(seq_machine_plan(shards->each[i].machine), SEQ_BATCH_TOO_LARGE, error);
+      return seq_lacks_memory(shards->weights, seq_machine_plan(shards->each[i].machine), SEQ_BATCH_TOO_LARGE,
+                              error);
   return true;
 }
 
@@ -121,6 +126,7 @@ static void pack_slice(void *context, int32_t thread, SeqSlice slice) {
 }
 
 void seq_shards_pack(SeqShards *shards) {
+  seq_weights_send(shards->weights);
   seq_pool_run(shards->pool, shards->slicer_count, take_slices,
                &(Slicing){shards, &shards->slices, pack_slice, NULL, shards});
 }
@@ -263,7 +269,7 @@ static bool deal(SeqShards *shards, SeqBatch batch) {
 
 typedef struct {
   SeqShards *shards;
-  uint32_t random_key;
+  SeqBatch whole;
   float scale;
 } BackwardPass;
 
@@ -271,7 +277,8 @@ static void run_backward(void *context, int32_t index) {
   const BackwardPass *job = context;
   SeqShard *shard = &job->shards->each[index];
   SeqBatch batch = {shard->examples.data, (int32_t)(shard->examples.length / sizeof(SeqExample)),
-                    job->random_key};
+                    job->whole.random_key};
+  if (job->shards->weights->device) batch = job->whole; // as it may have been loaded ahead
   double sum = 0; // not the shard's own, which shares a cache line with its neighbour's
   shard->failed = !ready_gradient(job->shards, shard) ||
                   !seq_machine_train(shard->machine, batch, job->scale, shard->gradient.floats, &sum);
@@ -280,7 +287,7 @@ static void run_backward(void *context, int32_t index) {
 
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error) {
   if (!seq_shards_prepare_training(shards) || !deal(shards, part)) return seq_out_of_memory(error);
-  BackwardPass job = {shards, part.random_key, loss->terms > 0 ? 1 / (float)loss->terms : 0};
+  BackwardPass job = {shards, part, loss->terms > 0 ? 1 / (float)loss->terms : 0};
   if (!seq_shards_form_teams(shards, shards->used_count, error)) return false;
   bool has_gradients = lend_gradients(shards);
   if (has_gradients) seq_pool_run(shards->pool, shards->used_count, run_backward, &job);

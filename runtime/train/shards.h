@@ -45,7 +45,7 @@ typedef struct SeqShards {
   SeqMarks **touched; // [weights]: for a table that has row lists, which rows have a gradient. Otherwise NULL
 } SeqShards;
 
-// Packs the weights, which stay the caller's. NULL on failure.
+// Packs the weights, which stay the caller's. If they are on a GPU, there is one thread. NULL on failure.
 SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *error);
 void seq_shards_free(SeqShards *shards);
 
@@ -110,7 +110,8 @@ const SeqSortedExample *seq_shards_sort(SeqShards *shards, SeqBatch batch);
 // next call. With a count of 0 each works alone again.
 bool seq_shards_form_teams(SeqShards *shards, int32_t count, SeqError *error);
 
-// Fails with the message, or with a better one if the plan keeps a whole past. `plan` may be NULL.
-bool seq_lacks_memory(const SeqPlan *plan, const char *message, SeqError *error);
+// For a machine that has failed. Fails with the message, or with a better one if that was a GPU's doing, or
+// if the plan keeps a whole past. `plan` may be NULL.
+bool seq_lacks_memory(const SeqWeights *weights, const SeqPlan *plan, const char *message, SeqError *error);
 // Whether the first `count` shards all got the memory that they needed.
 bool seq_shards_succeeded(const SeqShards *shards, int32_t count, SeqError *error);

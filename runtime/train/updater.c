@@ -3,6 +3,7 @@
 #include "train/updater.h"
 
 #include "common/clock.h"
+#include "gpu/gpu.h"
 #include "seq/keys.h"
 
 #include <inttypes.h>
@@ -57,7 +58,10 @@ static const char *find_not_finite(const SeqShards *shards, const float *values)
 #define ADVICE "; try a lower --rate or --clip"
 
 bool seq_updater_check_weights(const SeqUpdater *updater, SeqError *error) {
-  const char *path = find_not_finite(updater->shards, updater->shards->weights->storage.floats);
+  const SeqWeights *weights = updater->shards->weights;
+  seq_optimizer_fetch(&updater->optimizer, weights);
+  if (weights->device && seq_gpu_of(weights)->is_lost) return seq_check_gpu(weights, error);
+  const char *path = find_not_finite(updater->shards, weights->storage.floats);
   if (!path) return true;
   return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "`%s` is not finite" ADVICE, seq_updates_done(updater),
                   path);
@@ -65,9 +69,10 @@ bool seq_updater_check_weights(const SeqUpdater *updater, SeqError *error) {
 
 static bool check_finite(const SeqUpdater *updater, const SeqUpdate *update, SeqError *error) {
   if (isfinite(update->loss.sum) && isfinite(update->norm)) return true;
+  if (!seq_check_gpu(updater->shards->weights, error)) return false;
   int64_t number = seq_updates_done(updater) + 1;
   const char *advice = number == 1 ? "; check the equations and the scale of the data" : ADVICE;
-  const char *path = find_not_finite(updater->shards, seq_gathered_gradient(updater->shards));
+  const char *path = find_not_finite(updater->shards, seq_read_gradient(updater->shards));
   if (!path)
     return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "%s is not finite%s", number,
                     isfinite(update->loss.sum) ? "the gradient's norm" : "the loss", advice);
@@ -85,6 +90,29 @@ static double lap(double *clock) {
   return *clock - before;
 }
 
+typedef struct {
+  SeqInterlude interlude;
+  SeqBatcher *batcher;
+  bool is_whole; // the batch is run in one part
+} Lookahead;
+
+static void look_ahead(SeqInterlude *interlude, SeqMachine *machine) {
+  const Lookahead *ahead = (const Lookahead *)interlude;
+  const SeqLocalBatch *next = seq_batcher_look_ahead(ahead->batcher);
+  if (next && ahead->is_whole)
+    seq_machine_load_ahead(machine, (SeqBatch){.examples = next->examples, .count = next->count});
+}
+
+// While a GPU works on the last part of a batch, the processor readies the next.
+static bool run_part(SeqUpdater *updater, SeqBatch part, bool is_last, SeqLoss *loss, SeqError *error) {
+  SeqMachine *machine = updater->shards->each->machine;
+  Lookahead ahead = {{look_ahead}, &updater->batcher, updater->part_count <= 1};
+  if (is_last && updater->shards->weights->device) seq_machine_set_interlude(machine, &ahead.interlude);
+  bool ok = seq_shards_backward_part(updater->shards, part, loss, error);
+  seq_machine_set_interlude(machine, NULL);
+  return ok;
+}
+
 static bool sum_gradient(SeqUpdater *updater, SeqLocalBatch local, SeqUpdate *update, double *clock,
                          SeqError *error) {
   uint32_t key =
@@ -93,9 +121,8 @@ static bool sum_gradient(SeqUpdater *updater, SeqLocalBatch local, SeqUpdate *up
   if (parts < 1) parts = 1;
   for (int64_t part = 0; part < parts; part++) {
     int64_t first = part * local.count / parts, end = (part + 1) * local.count / parts;
-    if (!seq_shards_backward_part(updater->shards,
-                                  (SeqBatch){local.examples + first, (int32_t)(end - first), key},
-                                  &update->loss, error))
+    if (!run_part(updater, (SeqBatch){local.examples + first, (int32_t)(end - first), key}, part + 1 == parts,
+                  &update->loss, error))
       return false;
     update->shard_seconds += lap(clock);
     update->norm = seq_gather_gradient(updater->shards);
@@ -126,13 +153,15 @@ bool seq_updater_step(SeqUpdater *updater, SeqUpdate *update, SeqError *error) {
   double clock = seconds_now();
   SeqOptimizer *optimizer = &updater->optimizer;
   update->is_clipped = seq_optimizer_clips(optimizer, update->norm);
-  if (!seq_optimizer_step(optimizer, updater->shards, update->norm)) return seq_out_of_memory(error);
+  if (!seq_optimizer_step(optimizer, updater->shards, update->norm))
+    return seq_check_gpu(updater->shards->weights, error) && seq_out_of_memory(error);
   update->step_seconds = lap(&clock);
   return true;
 }
 
 float *seq_updater_result(SeqUpdater *updater) {
   const SeqWeights *weights = updater->shards->weights;
+  seq_optimizer_fetch(&updater->optimizer, weights);
   float *average = seq_optimizer_average(&updater->optimizer, weights);
   return average ? average : weights->storage.floats;
 }

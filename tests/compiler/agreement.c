@@ -49,7 +49,8 @@ const char *find_difference(const Trial *trial, Learning wanted, Learning found,
 
 static const char *compare_scores(const Trial *trial, SeqScore *scores) {
   SeqMachine *machine = trial_machine(trial);
-  cr_assert(seq_machine_score(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0}, scores));
+  cr_assert(seq_machine_score(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0}, scores),
+            "%s", trial_failure(trial));
   seq_machine_free(machine);
   EACH(example, trial->examples) {
     SeqScore score = scores[example_index];
@@ -124,9 +125,9 @@ static void decode_forced(const Trial *trial, SeqMachine *machine, double *error
   for (int e = batch.count - 1; e >= 0; e--)
     if (seq_position_count(model, &batch.examples[e], output))
       shape->example_of.items[shape->hypothesis_count++] = e;
-  cr_assert(seq_machine_run(machine, SEQ_PLAN_PREDICT, batch, NULL));
+  cr_assert(seq_machine_run(machine, SEQ_PLAN_PREDICT, batch, NULL), "%s", trial_failure(trial));
   for (int kept = 0; shape->hypothesis_count; shape->hypothesis_count = kept, kept = 0, shape->position++) {
-    cr_assert(seq_machine_step(machine, previous));
+    cr_assert(seq_machine_step(machine, previous), "%s", trial_failure(trial));
     for (int h = 0; h < shape->hypothesis_count; h++) {
       int e = shape->example_of.items[h];
       errors[e] += force_choice(trial, batch.examples[e].fields[output], shape->position,
@@ -175,7 +176,7 @@ static const char *compare_named_values(const Trial *trial, const SeqExample *ex
   SeqView *views = NEW_ARRAY(trial->arena, SeqView, model->named_count);
   for (int i = 0; i < model->named_count; i++) all[i] = &model->named[i];
   SeqMachine *machine = trial_machine(trial);
-  cr_assert(seq_machine_inspect(machine, example, 0, all, views));
+  cr_assert(seq_machine_inspect(machine, example, 0, all, views), "%s", trial_failure(trial));
   Evaluation *reference = reference_evaluation(trial, *example);
   const char *difference = NULL;
   EACH(named, trial->model->signature->named)
@@ -196,7 +197,8 @@ static const char *compare_traces(const Trial *trial, const SeqExample *example)
   SeqView *views = NEW_ARRAY(trial->arena, SeqView, states.count);
   SeqMachine *machine = trial_machine(trial);
   cr_assert(seq_machine_trace(machine, example, 7, 0.75F,
-                              NEW_ARRAY(trial->arena, float, trial->compiled->length), states.items, views));
+                              NEW_ARRAY(trial->arena, float, trial->compiled->length), states.items, views),
+            "%s", trial_failure(trial));
   const Graph *traced = trace_states(for_tracing(trial->model));
   Conditions conditions = {trial->vocabulary_sizes, trial->weights, .random_key = 7, .anchor = 0.75};
   Evaluation *reference = evaluation_new(trial->arena, traced, conditions, *example);
@@ -226,11 +228,13 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
     difference = compare_named_values(trial, &trial->examples.items[trial->examples.count - 1]);
   cr_expect_null(difference, "%s: %s", build, difference);
   // Last, since it packs more of the weights than the rest may need.
-  // The batch makes two shards, so with four threads each has a team.
+  // The batch makes two shards, so with four threads each has a team. A GPU takes each form of loop in turn.
   for (int threads = 1; threads <= 4; threads *= 2) {
+    trial_choose_form(trial, (LoopForm)(threads / 2));
     difference = find_difference(trial, reference, compiled_learning(trial, threads), TOLERANCE);
     cr_expect_null(difference, "%s on %d threads: %s", build, threads, difference);
   }
+  trial_choose_form(trial, IN_GROUPS);
   difference = compare_traces(trial, &trial->examples.items[trial->examples.count - 1]);
   cr_expect_null(difference, "%s: %s", build, difference);
   Learning windowed = learning_in_one_window(trial);
@@ -242,6 +246,12 @@ void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *c
   trial_plan(trial, false);
   expect_compiled_to_agree(trial, reference, cpu);
   trial_plan(trial, true);
+}
+
+// The sanitisers cannot see into kernels, and gpu_test.c gives them the rest of the way to a GPU.
+void expect_gpu_to_agree(Trial *trial, Learning reference, bool optimises) {
+  if (!trial->model->signature->foreigns.count && !IS_SANITIZED)
+    (optimises ? expect_compiled_to_agree : expect_unoptimised_to_agree)(trial, reference, EMULATOR);
 }
 
 // Along one random direction in each tensor, which every entry's error would show in.

@@ -3,6 +3,12 @@
 
 #include "compiler/trial.h"
 
+#ifdef SEQ_SANITIZED
+enum { IS_SANITIZED = true };
+#else
+enum { IS_SANITIZED = false };
+#endif
+
 // The first way in which `found` is further from `wanted` than `tolerance`, or NULL. A gradient is measured
 // against its tensor's largest entry, or against a hundredth of the largest of all if that is more: some
 // gradients are zero but for rounding.
@@ -14,5 +20,7 @@ const char *find_difference(const Trial *trial, Learning wanted, Learning found,
 void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu);
 // The same with -O0.
 void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *cpu);
+// Either of those on an emulated GPU, unless the model calls C code.
+void expect_gpu_to_agree(Trial *trial, Learning reference, bool optimises);
 
 void expect_finite_differences_to_agree(Trial *trial, Learning reference);

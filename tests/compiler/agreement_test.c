@@ -1,5 +1,5 @@
 // Every example, and every model in tests/models, against the reference evaluator: on ragged batches, at odd
-// widths, on one thread and two, and on each instruction set that this machine has.
+// widths, on one thread and two, on each instruction set that this machine has, and on an emulated GPU.
 #include "compiler/agreement.h"
 #include "compiler/files.h"
 #include "support/shell.h"
@@ -12,11 +12,8 @@ TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
 
 enum { MOST_WEIGHTS_OF_SMALL = 35 };
 
-#ifdef SEQ_SANITIZED // builds take twice as long, and the test models and random programs have other widths
-enum { EXAMPLE_WIDTH_COUNT = 1 };
-#else
-enum { EXAMPLE_WIDTH_COUNT = 3 };
-#endif
+// Sanitised builds take twice as long, and the test models and random programs have other widths.
+enum { EXAMPLE_WIDTH_COUNT = IS_SANITIZED ? 1 : 3 };
 
 static bool has_heads(const char *path) { return strstr(read_file(path), "const Heads ="); }
 
@@ -54,6 +51,7 @@ ParameterizedTest(TestFile *file, agreement, examples) {
       expect_compiled_to_agree(trial, reference,
                                machine_runs(instruction_sets[i]) ? instruction_sets[i] : "native");
     if (i == 0) expect_unoptimised_to_agree(trial, reference, "native");
+    if (i == 0) expect_gpu_to_agree(trial, reference, true);
     trial_close(trial);
   }
 }
@@ -71,6 +69,7 @@ ParameterizedTest(TestFile *file, agreement, models) {
   expect_compiled_to_agree(trial, reference, INTERPRETER);
   expect_agreement_everywhere(trial, reference);
   expect_unoptimised_to_agree(trial, reference, "native");
+  expect_gpu_to_agree(trial, reference, true);
   trial_close(trial);
 }
 
@@ -125,6 +124,7 @@ ParameterizedTest(TestFile *file, agreement, pytorch) {
     wanted = reference_learning(trial);
   }
   expect_compiled_to_agree(trial, wanted, "native");
+  expect_gpu_to_agree(trial, wanted, true);
   json_decref(recorded);
   trial_close(trial);
 }

@@ -40,7 +40,7 @@ static void compile_c_code(const Program *program, const Graph *model, Diagnosti
   Plan *plans[SEQ_PLAN_COUNT];
   Target target;
   cr_assert(choose_target(model->arena, ARCH_X86_64, NULL, &target, diagnostics) &&
-            make_plans(model, ALL_PLANS, true, plans, diagnostics));
+            make_plans(model, ALL_PLANS, (Strategy){.optimises = true}, plans, diagnostics));
   compile_c_files(model->arena, program, plans, &target, &(Objects){0}, diagnostics);
 }
 

@@ -75,7 +75,7 @@ static bool try_program(Arena *arena, const char *text, bool builds) {
   Target target;
   cr_assert(choose_target(arena, ARCH_X86_64, NULL, &target, &diagnostics));
   target.optimises = false;
-  if (make_plans(model, ALL_PLANS, true, plans, &diagnostics) && builds)
+  if (make_plans(model, ALL_PLANS, (Strategy){.optimises = true}, plans, &diagnostics) && builds)
     generate_objects(arena, contents_of_plans(arena, plans, &target), &target, &(Objects){0}, &diagnostics);
   cr_assert_eq(diagnostics.error_count, 0, "%s\n%s",
                diagnostics.list.items[diagnostics.list.count - 1]->message, text);

@@ -1,5 +1,5 @@
-// Random programs against the reference evaluator: interpreted as loops, optimised, and with -O0. To try many
-// more, from seed 500 on:
+// Random programs against the reference evaluator: interpreted as loops, optimised, with -O0 and on an
+// emulated GPU. To try many more, from seed 500 on:
 //   SEQ_RANDOM_PROGRAMS=1000 SEQ_FIRST_SEED=500 build/tests/compiler/test_compiler --filter 'random/*'
 #include "compiler/agreement.h"
 #include "compiler/random_program.h"
@@ -88,6 +88,7 @@ ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   expect_compiled_to_agree(trial, reference, INTERPRETER);
   expect_compiled_to_agree(trial, reference, cpu_for(*seed));
   expect_unoptimised_to_agree(trial, reference, cpu_for(*seed));
+  expect_gpu_to_agree(trial, reference, *seed % 6 != 5);
   trial_close(trial);
   arena_free(arena);
 }
@@ -100,6 +101,7 @@ ParameterizedTest(const uint32_t *seed, random, scans_agree) {
   trial_lengthen(trial);
   Learning reference = calm_reference(trial);
   expect_compiled_to_agree(trial, reference, cpu_for(*seed));
+  expect_gpu_to_agree(trial, reference, true);
   if (*seed % 8 < 2) expect_compiled_to_agree(trial, reference, INTERPRETER);
   trial_close(trial);
   arena_free(arena);
@@ -113,6 +115,7 @@ ParameterizedTest(const uint32_t *seed, random, attentions_agree) {
   if (*seed % 2) trial_lengthen(trial);
   Learning reference = calm_reference(trial);
   expect_compiled_to_agree(trial, reference, cpu_for(*seed));
+  expect_gpu_to_agree(trial, reference, *seed % 8 != 6);
   if (*seed % 4 == 0) expect_compiled_to_agree(trial, reference, INTERPRETER);
   if (*seed % 4 == 2) expect_unoptimised_to_agree(trial, reference, cpu_for(*seed));
   if (*seed % 2 == 0 && !trial->model->signature->foreigns.count)

@@ -54,7 +54,7 @@ static void load_c_code(Trial *trial, const Program *program) {
 void trial_plan(Trial *trial, bool optimises) {
   Diagnostics diagnostics = {.arena = trial->arena};
   trial->optimises = optimises;
-  make_plans(trial->model, ALL_PLANS, optimises, trial->plans, &diagnostics);
+  make_plans(trial->model, ALL_PLANS, (Strategy){.optimises = optimises}, trial->plans, &diagnostics);
   expect_no_errors(trial, &diagnostics);
 }
 
@@ -79,6 +79,8 @@ Trial *trial_open(const char *path, const char *definitions) {
 
 static void unload(Trial *trial) {
   seq_weights_free(trial->compiled);
+  seq_gpu_close(trial->gpu);
+  trial->gpu = NULL;
   if (trial->library) dlclose(trial->library);
   trial->library = NULL;
 }
@@ -275,10 +277,55 @@ static const SeqModel *compile_and_load(Trial *trial, const char *cpu) {
   return dlsym(trial->library, "seq_model");
 }
 
+static const SeqModel *compile_to_emulate(Trial *trial) {
+  Diagnostics diagnostics = {.arena = trial->arena};
+  Target target;
+  Plan *plans[SEQ_PLAN_COUNT];
+  Objects objects = {0};
+  cr_assert(choose_target(trial->arena, ARCH_X86_64, NULL, &target, &diagnostics));
+  target.device = DEVICE_CUDA_EMULATED;
+  target.precision = trial->precision;
+  if (make_plans(trial->model, ALL_PLANS, (Strategy){trial->optimises, .is_for_gpu = true}, plans,
+                 &diagnostics)) {
+    GpuModule *module = emit_gpu_model(trial->arena, plans, &target);
+    if (trial->tamper) trial->tamper(module);
+    compile_gpu_module(module, &objects, &diagnostics);
+  }
+  expect_no_errors(trial, &diagnostics);
+  trial->library = load_objects(trial, objects, RTLD_NOW);
+  const SeqModel *model = dlsym(trial->library, "seq_model");
+  SeqError error;
+  trial->gpu = seq_gpu_open(model, 0, &error);
+  cr_assert_not_null(trial->gpu, "%s", error.message);
+  trial->gpu->isolates = true;
+  return model;
+}
+
 void trial_compile(Trial *trial, const char *cpu) {
   unload(trial);
   trial_load_weights(trial, cpu && !strcmp(cpu, INTERPRETER) ? lower_to_interpret(trial)
+                            : cpu && !strcmp(cpu, EMULATOR)  ? compile_to_emulate(trial)
                                                              : compile_and_load(trial, cpu));
+}
+
+// For groups, there is room for two thirds of the largest loop's weights.
+void trial_choose_form(const Trial *trial, LoopForm form) {
+  SeqGpu *gpu = trial->gpu;
+  if (!gpu) return;
+  gpu->resident_bytes = form == IN_ONE_BLOCK ? gpu->shared_bytes : 0;
+  for (const SeqGpuKernel *kernel = gpu->code->kernels;
+       form == IN_GROUPS && kernel < gpu->code->kernels + gpu->code->kernel_count; kernel++) {
+    int bytes = 0;
+    for (int i = 0; i < kernel->resident_count; i++)
+      bytes += kernel->residents[i].panels * kernel->residents[i].panel_floats * 4;
+    if (bytes * 2 / 3 > gpu->resident_bytes) gpu->resident_bytes = bytes * 2 / 3;
+  }
+}
+
+const char *trial_failure(const Trial *trial) {
+  return trial->gpu && trial->gpu->failure.status
+             ? arena_format(trial->arena, "%s: %s", trial->path, trial->gpu->failure.message)
+             : trial->path;
 }
 
 void trial_load_weights(Trial *trial, const SeqModel *model) {
@@ -288,6 +335,8 @@ void trial_load_weights(Trial *trial, const SeqModel *model) {
       weights->values[weights->offsets[weight_index] + (size_t)i] = (float)trial->weights[weight_index][i];
   EACH(weight, trial->model->signature->weights)
     seq_weights_pack(weights, (SeqSlice){weight_index, 0, INT64_MAX}, false);
+  if (trial->gpu) weights->device = &trial->gpu->device;
+  cr_assert(seq_weights_send(weights));
 }
 
 // So that a small batch has several blocks, and a team shares out all that it can.
@@ -305,7 +354,7 @@ static void run_in_turn(SeqTeam *team, int32_t count, SeqTask *task, void *conte
 
 static SeqMachine *machine_in_team(const Trial *trial) {
   SeqMachine *machine = trial_machine(trial);
-  seq_machine_join(machine, NEW(trial->arena, SeqTeam, run_in_turn, .count = 3));
+  if (!trial->gpu) seq_machine_join(machine, NEW(trial->arena, SeqTeam, run_in_turn, .count = 3));
   return machine;
 }
 
@@ -360,16 +409,19 @@ Learning compiled_learning(const Trial *trial, int threads) {
   SeqLoss loss = {0};
   SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
   if (trial->examples.count && trial->examples.items->window) shards->plan = SEQ_PLAN_TRAIN_WINDOW;
-  for (int i = 0; i < threads && threads > 1; i++) make_eager(shards->each[i].machine);
+  for (int i = 0; i < shards->count && threads > 1; i++) make_eager(shards->each[i].machine);
   cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
-                                &loss, &error));
-  if (trial->examples.count >= threads * SEQ_LEAST_SHARD_EXAMPLES) cr_assert_eq(shards->used_count, threads);
+                                &loss, &error),
+            "%s: %s", trial->path, error.message);
+  if (trial->examples.count >= threads * SEQ_LEAST_SHARD_EXAMPLES)
+    cr_assert_eq(shards->used_count, shards->count);
   seq_gather_gradient(shards);
+  const float *gradient = seq_read_gradient(shards);
+  if (trial->gpu) seq_gpu_release(trial->gpu, &trial->gpu->tensors[SEQ_STEP_GRADIENT]);
   Learning learning = {seq_loss_mean(loss), zeros_like_weights(trial)};
   EACH(weight, trial->model->signature->weights)
     for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
-      learning.gradients[weight_index][i] =
-          seq_gathered_gradient(shards)[trial->compiled->offsets[weight_index] + (size_t)i];
+      learning.gradients[weight_index][i] = gradient[trial->compiled->offsets[weight_index] + (size_t)i];
   seq_shards_free(shards);
   return learning;
 }
@@ -392,7 +444,8 @@ SeqField *compiled_predictions(const Trial *trial, int max_length) {
   SeqMachine *machine = machine_in_team(trial);
   SeqField *outputs = NEW_ARRAY(trial->arena, SeqField, trial->examples.count);
   cr_assert(seq_machine_predict(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0},
-                                (SeqSearch){.max_length = max_length}, outputs));
+                                (SeqSearch){.max_length = max_length}, outputs),
+            "%s", trial_failure(trial));
   seq_machine_free(machine);
   EACH(example, trial->examples) {
     SeqField made = outputs[example_index];

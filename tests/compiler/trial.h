@@ -4,6 +4,8 @@
 
 #include "compiler/reference.h"
 #include "core/search.h"
+#include "gpu/gpu.h"
+#include "gpu/module.h"
 #include "lower/packs.h"
 
 #include <jansson.h>
@@ -22,6 +24,9 @@ typedef struct {
   SeqPrecision precision;
   void *library, *c_code;
   SeqWeights *compiled;
+  SeqGpu *gpu; // with EMULATOR
+  // If set, it may change a GPU's kernels before they are compiled.
+  void (*tamper)(GpuModule *module);
 } Trial;
 
 // Fails the test if the program has an error. `definitions` are for -D, with spaces between them.
@@ -52,6 +57,13 @@ bool machine_runs(const char *cpu);
 // In place of a processor: the loop IR is interpreted, with tiles that no processor has.
 #define INTERPRETER "the interpreter"
 extern const Tiling odd_tiling;
+// In place of a processor: an emulated GPU, where each buffer has an allocation of its own.
+#define EMULATOR "the emulator"
+// How a GPU is to run the loops that have products.
+typedef enum { IN_ONE_BLOCK, IN_GROUPS, STEP_BY_STEP } LoopForm;
+void trial_choose_form(const Trial *trial, LoopForm form);
+// For a machine's call that has failed.
+const char *trial_failure(const Trial *trial);
 // Compiles and loads the model, with the trial's weights. NULL is this machine's processor.
 void trial_compile(Trial *trial, const char *cpu);
 void trial_load_weights(Trial *trial, const SeqModel *model);
@@ -65,7 +77,8 @@ typedef struct {
 
 double reference_loss(const Trial *trial);
 Learning reference_learning(const Trial *trial);
-// On one thread in blocks of the usual size, and on more in small ones.
+// On one thread in blocks of the usual size, and on more in small ones. A GPU has only one, but takes the
+// same blocks.
 Learning compiled_learning(const Trial *trial, int threads);
 // Without dropout, and with `output` as the example's.
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result);

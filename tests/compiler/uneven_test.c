@@ -55,7 +55,7 @@ static void expect_precision(Arena *arena, Case wanted) {
   Program *loaded = load_sources(arena, (Sources){&source, 1, 1}, &diagnostics);
   const Graph *model = loaded ? elaborate(arena, loaded, &diagnostics) : NULL;
   Plan *plans[SEQ_PLAN_COUNT];
-  if (!model || !make_plans(model, PLANS_TO_INFER, true, plans, &diagnostics)) {
+  if (!model || !make_plans(model, PLANS_TO_INFER, (Strategy){.optimises = true}, plans, &diagnostics)) {
     cr_expect_fail("%s: %s", wanted.operand, diagnostics.list.items[0]->message);
     return;
   }

@@ -28,16 +28,16 @@ typedef struct {
   double (*truth)(double);
   double relative, absolute;
   double largest_argument; // beyond which only infinities and NaN are checked
-} Function;
+} MathFunction;
 
-static bool is_close(Function function, float x, float found) {
+static bool is_close(MathFunction function, float x, float found) {
   double wanted = function.truth(x);
   if (isnan(wanted) || isinf((float)wanted)) return isnan(wanted) ? isnan(found) : found == (float)wanted;
   if (fabsf(x) > function.largest_argument) return true;
   return fabs(found - wanted) <= function.relative * fabs(wanted) + function.absolute;
 }
 
-static void expect_accurate(Function function) {
+static void expect_accurate(MathFunction function) {
   char program[128];
   snprintf(program, sizeof program, "model Apply(x: series[%d]) -> y: series[%d] along x = %s", WIDTH, WIDTH,
            function.formula);
@@ -63,20 +63,20 @@ static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 // Results this small may be flushed to zero.
 #define TINY (2 * FLT_MIN)
 
-Test(vector_math, exp) { expect_accurate((Function){"exp(x)", exp, 5e-7, TINY, INFINITY}); }
-Test(vector_math, tanh) { expect_accurate((Function){"tanh(x)", tanh, 5e-7, TINY, INFINITY}); }
-Test(vector_math, sigmoid) { expect_accurate((Function){"sigmoid(x)", sigmoid, 5e-7, TINY, INFINITY}); }
-Test(vector_math, log) { expect_accurate((Function){"log(x)", log, 5e-7, 0, INFINITY}); }
-Test(vector_math, erf) { expect_accurate((Function){"erf(x)", erf, 5e-7, TINY, INFINITY}); }
-Test(vector_math, sin) { expect_accurate((Function){"sin(x)", sin, 0, 3e-7, 1e8}); }
-Test(vector_math, cos) { expect_accurate((Function){"cos(x)", cos, 0, 3e-7, 1e8}); }
+Test(vector_math, exp) { expect_accurate((MathFunction){"exp(x)", exp, 5e-7, TINY, INFINITY}); }
+Test(vector_math, tanh) { expect_accurate((MathFunction){"tanh(x)", tanh, 5e-7, TINY, INFINITY}); }
+Test(vector_math, sigmoid) { expect_accurate((MathFunction){"sigmoid(x)", sigmoid, 5e-7, TINY, INFINITY}); }
+Test(vector_math, log) { expect_accurate((MathFunction){"log(x)", log, 5e-7, 0, INFINITY}); }
+Test(vector_math, erf) { expect_accurate((MathFunction){"erf(x)", erf, 5e-7, TINY, INFINITY}); }
+Test(vector_math, sin) { expect_accurate((MathFunction){"sin(x)", sin, 0, 3e-7, 1e8}); }
+Test(vector_math, cos) { expect_accurate((MathFunction){"cos(x)", cos, 0, 3e-7, 1e8}); }
 
 static double softplus(double x) { return x > 0 ? x + log1p(exp(-x)) : log1p(exp(x)); }
 static double plus_log_two(double x) { return x + M_LN2; }
 
 Test(vector_math, logaddexp) {
-  expect_accurate((Function){"logaddexp(x, 0)", softplus, 5e-7, TINY, INFINITY});
-  expect_accurate((Function){"logaddexp(x, x)", plus_log_two, 2e-7, 1e-7, INFINITY});
+  expect_accurate((MathFunction){"logaddexp(x, 0)", softplus, 5e-7, TINY, INFINITY});
+  expect_accurate((MathFunction){"logaddexp(x, x)", plus_log_two, 2e-7, 1e-7, INFINITY});
 }
 
 static double rest_of_tenths(double x) {
@@ -84,4 +84,6 @@ static double rest_of_tenths(double x) {
   return rest < 0 ? rest + 0.1F : rest;
 }
 
-Test(vector_math, remainder) { expect_accurate((Function){"x % 0.1", rest_of_tenths, 1e-7, 0, INFINITY}); }
+Test(vector_math, remainder) {
+  expect_accurate((MathFunction){"x % 0.1", rest_of_tenths, 1e-7, 0, INFINITY});
+}

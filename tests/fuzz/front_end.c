@@ -30,7 +30,7 @@ static Sources cut_into_files(Arena *arena, const uint8_t *bytes, size_t count) 
 
 static void plan(const Graph *model, bool optimises, Diagnostics *diagnostics) {
   Plan *plans[SEQ_PLAN_COUNT];
-  if (!make_plans(model, ALL_PLANS, optimises, plans, diagnostics)) return;
+  if (!make_plans(model, ALL_PLANS, (Strategy){.optimises = optimises}, plans, diagnostics)) return;
   graph_print(nowhere, model);
   plan_print(nowhere, plans[SEQ_PLAN_TRAIN]);
 }

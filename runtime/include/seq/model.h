@@ -91,6 +91,7 @@ typedef enum {
   SEQ_F32,
   SEQ_BF16,
   SEQ_BF16_EMULATED, // the same numbers, without the processor's instructions for them
+  SEQ_TF32,          // only on a GPU
   SEQ_INT8,          // for inference only
 } SeqPrecision;
 
@@ -271,6 +272,7 @@ typedef enum {
   SEQ_TASK_END_STEP,     // and their end
   SEQ_TASK_BLOCK,        // in a stage, the first step of the block,
   SEQ_TASK_BLOCK_BEFORE, // and of the one that holds the step before
+  SEQ_TASK_GROUP,        // in a persistent kernel, the examples that each group of blocks takes
   SEQ_TASK_FIELD_COUNT
 } SeqTaskField;
 
@@ -315,6 +317,7 @@ typedef struct {
   SeqSize columns;       // of these: a matrix's columns, or a scan's points
   SeqSize cost;          // of a row, in the time of a product's operations
   SeqKeys keys;          // of a region, whose space is the queries'. Each pair then counts as a row
+  int32_t gpu_kernel;    // in a model for a GPU, which has no `kernel`: its place in SeqGpuCode.kernels
 } SeqOp;
 
 typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED } SeqRun;
@@ -323,6 +326,7 @@ typedef struct {
   SeqRun run;
   int32_t port; // whose positions a loop steps through
   int32_t first_op, op_count;
+  int32_t has_persistent_op; // after those: one that runs the whole loop on a GPU, if its weights fit
 } SeqSection;
 
 // Sections that go through a port's positions together, a block of steps at a time, so that what one writes
@@ -427,6 +431,8 @@ typedef struct {
   const char *name, *value;
 } SeqSetting;
 
+typedef struct SeqGpuCode SeqGpuCode; // in seq/gpu.h
+
 typedef struct {
   const char *name;
   const SeqPort *ports; // the inputs in declared order, then the output
@@ -439,6 +445,7 @@ typedef struct {
   const SeqForeign *foreigns;
   const char *window_obstacle; // why the plans for windows are empty, or NULL
   const char *cpu;             // that it was built for
+  const SeqGpuCode *gpu;       // or NULL if it runs on the processor
   int32_t port_count, weight_count, pack_count, setting_count, named_count, part_count, alias_count,
       foreign_count;
   int32_t looks_ahead; // along the output, if only in the loss, which then differs in windows
