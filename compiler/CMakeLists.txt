@@ -45,6 +45,7 @@ add_library(seq_compiler STATIC
   elaborate/watch.c
   ir/axes.c ir/build.c ir/directions.c ir/flow.c ir/graph.c ir/ops.c ir/patterns.c ir/print.c
   ir/recurrences.c ir/rewrite.c ir/shape.c ir/simplify.c ir/types.c
+  passes/chunk_form.c passes/chunks.c passes/linear_forms.c
   passes/contract.c passes/decode.c passes/derivatives.c passes/differentiate.c passes/distribute.c
   passes/group_sums.c passes/isolate.c passes/list_rows.c passes/look_up.c passes/narrow.c passes/pairs.c
   passes/recompute.c passes/regions.c passes/sink_renames.c passes/specialize.c passes/split_products.c passes/split_tanh.c

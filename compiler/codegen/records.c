@@ -63,7 +63,7 @@ RECORD(static, pack, SeqPack, PACK);
 
 #define SPACE(X, S) \
   X(S, ONE, int, kind) X(S, ONE, int, rank) X(S, MANY, int, ports) X(S, MANY, int, bands) \
-  X(S, ONE, int, needs_positions) X(S, ONE, int, history)
+  X(S, ONE, int, chunk) X(S, ONE, int, needs_positions) X(S, ONE, int, history)
 RECORD(static, space, SeqSpace, SPACE);
 
 #define BUFFER(X, S) \

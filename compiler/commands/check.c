@@ -3,9 +3,9 @@
 #include "driver/c_build.h"
 #include "driver/explain.h"
 
-// All three take the same.
 typedef struct {
   Strings definitions;
+  Device device; // only for `explain`
 } CheckOptions;
 
 static const SeqFlag flags[] = {
@@ -14,14 +14,21 @@ static const SeqFlag flags[] = {
     {0},
 };
 
-static bool read_program(Compilation *c, Invocation *invocation) {
-  CheckOptions options = {0};
-  return read_command_line(invocation, &options) && open_program(c, invocation, options.definitions);
+static const SeqFlag explain_flags[] = {
+    DEFINE_OPTION(CheckOptions),
+    OPTION("device", "KIND", store_device, CheckOptions, device,
+           "cpu (default), or cuda for the plan that a GPU gets"),
+    JSON_OPTION,
+    {0},
+};
+
+static bool read_program(Compilation *c, Invocation *invocation, CheckOptions *options) {
+  return read_command_line(invocation, options) && open_program(c, invocation, options->definitions);
 }
 
 static void check(Invocation *invocation) {
   Compilation c;
-  if (!read_program(&c, invocation)) return;
+  if (!read_program(&c, invocation, &(CheckOptions){0})) return;
   const Graph *model = elaborate(c.arena, c.program, c.diagnostics);
   if (model) warn_of_missing_c_files(c.arena, c.program, model, c.diagnostics);
 }
@@ -39,15 +46,19 @@ const Subcommand check_command = {
 
 static void print_explanation(FILE *out, void *context) {
   Compilation *c = context;
-  Target target;
-  if (!make_target(c->invocation, (TargetOptions){0}, &target) || !plan_model(c, "explain", &target)) return;
-  explain(out, c->plans, c->invocation->json);
+  bool is_for_gpu = c->plans[SEQ_PLAN_TRAIN]->is_for_gpu;
+  explain(out, c->plans, is_for_gpu ? explain_chunks(c->model) : (ChunkObstacles){0}, c->invocation->json);
   c->invocation->json = false; // standard output is taken, so any warnings go where they usually do
 }
 
 static void explain_model(Invocation *invocation) {
   Compilation c;
-  if (read_program(&c, invocation)) write_text(&c, "-", print_explanation, &c);
+  CheckOptions options = {0};
+  Target target;
+  if (read_program(&c, invocation, &options) &&
+      make_target(invocation, (TargetOptions){.device = options.device}, &target) &&
+      plan_model(&c, "explain", &target))
+    write_text(&c, "-", print_explanation, &c);
 }
 
 const Subcommand explain_command = {
@@ -57,14 +68,14 @@ const Subcommand explain_command = {
     .about = "Lists a model's weights, the operations that each position takes, and the kernels that run\n"
              "inside and outside each loop. With --json, all of it is one object.",
     .example = "model.seq -D H=256",
-    .flags = flags,
+    .flags = explain_flags,
     .operands = TAKES_FILE,
     .run = explain_model,
 };
 
 static void write_for_externs(Invocation *invocation) {
   Compilation c;
-  if (!read_program(&c, invocation)) return;
+  if (!read_program(&c, invocation, &(CheckOptions){0})) return;
   elaborate(c.arena, c.program, c.diagnostics);
   if (!c.diagnostics->error_count) write_c_files(c.arena, c.program, stderr, c.diagnostics);
 }

@@ -54,7 +54,8 @@ static bool check_needs_no_c(const Compilation *c) {
 bool plan_model(Compilation *c, const char *purpose, const Target *target) {
   return find_model(c, purpose) && (!target->device || check_needs_no_c(c)) &&
          make_plans(c->model, target->precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS,
-                    (Strategy){target->optimises, target->device != DEVICE_CPU}, c->plans, c->diagnostics);
+                    (Strategy){target->optimises, .is_for_gpu = target->device != DEVICE_CPU}, c->plans,
+                    c->diagnostics);
 }
 
 bool store_device(const SeqFlag *flag, const char *text, void *field, void *context) {

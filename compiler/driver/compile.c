@@ -3,7 +3,7 @@
 #include "passes/passes.h"
 
 // All but the first are left out by -O0.
-typedef enum { ALWAYS, IF_OPTIMISING, IF_ON_PROCESSOR, IF_ON_GPU } Condition;
+typedef enum { ALWAYS, IF_OPTIMISING, IF_ON_PROCESSOR, IF_ON_GPU, IF_FORMING_CHUNKS } Condition;
 
 typedef struct {
   const char *name;
@@ -19,20 +19,21 @@ enum { MOST_PASSES = 24 };
 #define OPTIONAL(name) {#name, name, IF_OPTIMISING}
 #define ON_PROCESSOR(name) {#name, name, IF_ON_PROCESSOR}
 #define ON_GPU(name) {#name, name, IF_ON_GPU}
+#define TO_CHUNKS {"form_chunks", form_chunks, IF_FORMING_CHUNKS}
 #define TO_PRODUCTS                                                                                          \
   OPTIONAL(narrow_pairs), OPTIONAL(look_up_entries), OPTIONAL(distribute_products), PASS(split_products),    \
       OPTIONAL(group_sums), PASS(sink_renames)
 #define TO_TILES                                                                                             \
   OPTIONAL(contract_pairs), ON_GPU(sum_by_examples), OPTIONAL(form_regions), OPTIONAL(split_tanh)
 #define TO_TRAIN                                                                                             \
-  OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), ON_PROCESSOR(list_rows),             \
+  TO_CHUNKS, OPTIONAL(cut_into_strips), PASS(differentiate), OPTIONAL(group_sums), ON_PROCESSOR(list_rows),  \
       OPTIONAL(recompute_states), OPTIONAL(isolate_states), TO_TILES
 #define TO_INFER PASS(mark_uneven), OPTIONAL(cut_into_strips), OPTIONAL(isolate_states), TO_TILES
 static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_TRAIN] = {PASS(for_training), TO_PRODUCTS, TO_TRAIN},
-    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), TO_PRODUCTS, TO_INFER},
+    [SEQ_PLAN_EVAL] = {PASS(for_evaluation), TO_PRODUCTS, TO_CHUNKS, TO_INFER},
     [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), TO_PRODUCTS, PASS(show_whole_bands),
-                          TO_INFER},
+                          TO_CHUNKS, TO_INFER},
     [SEQ_PLAN_INSPECT] = {PASS(for_inspection), TO_PRODUCTS, PASS(show_whole_bands), TO_INFER},
     [SEQ_PLAN_TRACE] = {PASS(for_tracing), TO_PRODUCTS, PASS(trace_states), PASS(show_whole_bands),
                         OPTIONAL(group_sums), OPTIONAL(recompute_states), OPTIONAL(isolate_states)},
@@ -40,7 +41,7 @@ static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_TRAIN_WINDOW] = {PASS(for_training), PASS(carry_across_windows), TO_PRODUCTS, PASS(carry_pasts),
                                TO_TRAIN},
     [SEQ_PLAN_EVAL_WINDOW] = {PASS(for_evaluation_in_windows), PASS(carry_across_windows), TO_PRODUCTS,
-                              PASS(carry_pasts), TO_INFER},
+                              PASS(carry_pasts), TO_CHUNKS, TO_INFER},
 };
 
 // So that a broken graph is blamed on the pass that broke it.
@@ -53,9 +54,11 @@ static bool is_sound(const Graph *graph, const char *after, Diagnostics *diagnos
 }
 
 static bool is_due(const Pass *pass, Strategy strategy) {
-  if (pass->condition == ALWAYS) return true;
-  return strategy.optimises &&
-         (pass->condition == IF_OPTIMISING || (pass->condition == IF_ON_GPU) == strategy.is_for_gpu);
+  const bool holds[] = {[IF_OPTIMISING] = true,
+                        [IF_ON_PROCESSOR] = !strategy.is_for_gpu,
+                        [IF_ON_GPU] = strategy.is_for_gpu,
+                        [IF_FORMING_CHUNKS] = strategy.is_for_gpu || strategy.forms_chunks};
+  return pass->condition == ALWAYS || (strategy.optimises && holds[pass->condition]);
 }
 
 // A pass allocates where its input lies. So each result is moved out of that arena into the other, and no
@@ -90,6 +93,13 @@ bool make_plans(const Graph *model, PlanKinds kinds, Strategy strategy, Plan *pl
     if (!plans[kind]) return false;
   }
   return true;
+}
+
+ChunkObstacles explain_chunks(const Graph *model) {
+  const Graph *graph = model;
+  for (const Pass *pass = pipelines[SEQ_PLAN_TRAIN]; pass->run != form_chunks; pass++)
+    graph = pass->run(graph);
+  return find_chunk_obstacles(graph);
 }
 
 Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/diagnostic.h"
+#include "passes/chunks.h"
 #include "plan/plan.h"
 
 // A bit for each SeqPlanKind.
@@ -19,6 +20,8 @@ typedef enum {
 // The plans that are not among `kinds` are empty. False after an internal error.
 bool make_plans(const Graph *model, PlanKinds kinds, Strategy strategy, Plan *plans[SEQ_PLAN_COUNT],
                 Diagnostics *diagnostics);
+// Of the plan for training on a GPU.
+ChunkObstacles explain_chunks(const Graph *model);
 // For a model that does not look ahead, and has no other axis than its output's. NULL after an internal
 // error.
 Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics);

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
   const Graph *graph;
+  ChunkObstacles unchunked;
   Arena *arena;
   LIST(Cost) costs;
 } Explainer;
@@ -170,10 +171,22 @@ static json_t *describe_plan(Explainer *x, const Plan *plan, bool trains) {
   return stages;
 }
 
-static json_t *describe_loops(const Plan *plan) {
+static LoopSummary with_chunk_obstacle(const Explainer *x, LoopSummary loop) {
+  EACH(obstacle, x->unchunked)
+    EACH(path, loop.states) {
+      if (loop.reason || !obstacle.state->path || strcmp(path, obstacle.state->path) != 0) continue;
+      loop.course = arena_format(x->arena, "%s, not in chunks", loop.course);
+      loop.cause = obstacle.cause;
+      loop.reason = arena_format(x->arena, "%s %s", name_equation(x->arena, obstacle.cause), obstacle.reason);
+    }
+  return loop;
+}
+
+static json_t *describe_loops(const Explainer *x, const Plan *plan) {
   json_t *loops = json_array();
   LoopSummaries summaries = summarise_loops(plan);
-  EACH(loop, summaries) {
+  EACH(summary, summaries) {
+    LoopSummary loop = with_chunk_obstacle(x, summary);
     json_t *states = json_array();
     EACH(path, loop.states) json_array_append_new(states, json_string(path));
     json_array_append_new(loops,
@@ -189,7 +202,7 @@ static json_t *describe_model(Explainer *x, Plan *const plans[SEQ_PLAN_COUNT]) {
   add_weights(x, model);
   json_object_set_new(model, "values", describe_values(x, plans[SEQ_PLAN_INSPECT]->graph));
   json_object_set_new(model, "operations", costs);
-  json_object_set_new(model, "loops", describe_loops(plans[SEQ_PLAN_TRAIN]));
+  json_object_set_new(model, "loops", describe_loops(x, plans[SEQ_PLAN_TRAIN]));
   json_object_set_new(model, "prediction", describe_plan(x, plans[SEQ_PLAN_PREDICT], false));
   json_object_set_new(model, "training", describe_plan(x, plans[SEQ_PLAN_TRAIN], true));
   EACH(cost, x->costs)
@@ -340,9 +353,9 @@ static void print_model(FILE *out, Arena *arena, const json_t *model) {
   print_plan(out, arena, "Training", json_object_get(model, "training"));
 }
 
-void explain(FILE *out, Plan *const plans[SEQ_PLAN_COUNT], bool as_json) {
+void explain(FILE *out, Plan *const plans[SEQ_PLAN_COUNT], ChunkObstacles unchunked, bool as_json) {
   const Graph *graph = plans[SEQ_PLAN_TRAIN]->graph;
-  json_t *model = describe_model(&(Explainer){graph, .arena = graph->arena}, plans);
+  json_t *model = describe_model(&(Explainer){graph, unchunked, .arena = graph->arena}, plans);
   if (as_json) {
     json_dumpf(model, out, 0);
     fputc('\n', out);

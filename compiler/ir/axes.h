@@ -6,10 +6,11 @@
 #include <stdbool.h>
 
 typedef enum {
-  AXIS_PORT,  // the positions of a sequence in the data. Its number is that of the first port along it
-  AXIS_COPY,  // as many positions as another has, such as the keys of self-attention
-  AXIS_BAND,  // a copy of which each position of another axis sees only a run, as `past` and `near` give
-  AXIS_FIXED, // declared by the program, and as long in every example
+  AXIS_PORT,   // the positions of a sequence in the data. Its number is that of the first port along it
+  AXIS_COPY,   // as many positions as another has, such as the keys of self-attention
+  AXIS_BAND,   // a copy of which each position of another axis sees only a run, as `past` and `near` give
+  AXIS_FIXED,  // declared by the program, and as long in every example
+  AXIS_CHUNKS, // one position for each CHUNK_FORM_STEPS of another's, and one for any that are left
 } AxisKind;
 
 // A value that varies along both a band and its query exists only at the pairs that lie in the band. A look
@@ -25,7 +26,7 @@ typedef struct {
   const char *name; // a copy has its original's
   int port;         // whose length it has, or -1 if it is fixed
   int length;       // if it is fixed
-  int original;     // of a copy or a band
+  int original;     // of a copy, a band or chunks
   Band band;
 } Axis;
 
@@ -45,11 +46,16 @@ enum { NO_AXIS = -1, FIXED_AXIS_BIT = 1 << 30 };
 
 static inline bool axis_is_fixed(int axis) { return axis >= FIXED_AXIS_BIT; }
 
-// The strips that a pass cuts a matrix into are a fixed axis too. It is in no table: its number has its
-// length.
+// The strips that a pass cuts a matrix or a chunk into are a fixed axis too. It is in no table: its number
+// has its length.
 enum { STRIP_AXIS_BIT = 1 << 29 };
 static inline bool axis_is_strip(int axis) { return axis_is_fixed(axis) && axis & STRIP_AXIS_BIT; }
 static inline int strip_axis(int length) { return FIXED_AXIS_BIT | STRIP_AXIS_BIT | length; }
+
+// Nor are an axis's chunks, whose number has that one's. A chunk is as long as a GPU's warp is wide.
+enum { CHUNK_AXIS_BIT = 1 << 28, CHUNK_FORM_STEPS = 32 };
+static inline bool axis_is_chunks(int axis) { return axis >= CHUNK_AXIS_BIT && !axis_is_fixed(axis); }
+static inline int chunk_axis(int axis) { return CHUNK_AXIS_BIT | axis; }
 
 // Its place in the table.
 static inline int axis_index(int axis) { return axis & ~FIXED_AXIS_BIT; }

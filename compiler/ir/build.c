@@ -119,6 +119,22 @@ Node *make_rename(Graph *graph, Node *x, int from, int to) {
   return make_along(graph, from, NODE(OP_RENAME, INPUTS(x), .to_axis = to));
 }
 
+Node *make_chunks(Graph *graph, Node *x, double past_end) {
+  Size rows = fixed_size(CHUNK_FORM_STEPS);
+  Node *strips = make_along(graph, x->axes.list[0], NODE(OP_TO_CHUNKS, INPUTS(x), .number = past_end));
+  return make_along(
+      graph, strip_axis(CHUNK_FORM_STEPS),
+      NODE(OP_JOIN, INPUTS(strips),
+           .shape = x->shape.rank ? matrix_shape(rows, x->shape.sizes[0]) : vector_shape(rows)));
+}
+
+Node *make_from_chunks(Graph *graph, Node *chunks, Shape shape) {
+  int axis = chunks->axes.list[0];
+  return make_along(graph, axis,
+                    NODE(OP_FROM_CHUNKS, INPUTS(chunks), .shape = shape,
+                         .to_axis = axis_in(graph->signature, axis).original));
+}
+
 Node *make_has_earlier(Graph *graph, Axes axes, int axis, int distance) {
   Node *ones = make_spread(graph, make_constant(graph, 1), NUMBER_SHAPE, ragged_axes(axes));
   return make_along(graph, axis, NODE(OP_SHIFT, INPUTS(ones), .distance = distance));

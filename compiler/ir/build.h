@@ -32,6 +32,10 @@ Node *make_concat(Graph *graph, Nodes pieces);
 bool may_take_apart(Graph *graph, const Node *node);
 // What lies along `from` comes to lie along `to`.
 Node *make_rename(Graph *graph, Node *x, int from, int to);
+// From a vector or a number at each position of its one ragged axis, a matrix or a vector for each chunk, and
+// back.
+Node *make_chunks(Graph *graph, Node *x, double past_end);
+Node *make_from_chunks(Graph *graph, Node *chunks, Shape shape);
 // 1 at each point of `axes` that has another so many positions back along the axis, and otherwise 0.
 Node *make_has_earlier(Graph *graph, Axes axes, int axis, int distance);
 Node *make_position(Graph *graph, int axis);

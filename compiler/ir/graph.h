@@ -171,7 +171,9 @@ static inline const SeqPort *output_port(const Signature *signature) {
 
 static inline Axis axis_in(const Signature *signature, int axis) {
   if (axis_is_strip(axis)) return (Axis){AXIS_FIXED, "strip", -1, .length = axis % STRIP_AXIS_BIT};
-  return signature->axes.items[axis_index(axis)];
+  if (!axis_is_chunks(axis)) return signature->axes.items[axis_index(axis)];
+  int original = axis - CHUNK_AXIS_BIT;
+  return (Axis){AXIS_CHUNKS, "chunk", signature->axes.items[original].port, .original = original};
 }
 static inline bool axis_is_band(const Signature *signature, int axis) {
   return axis != NO_AXIS && axis_in(signature, axis).kind == AXIS_BAND;

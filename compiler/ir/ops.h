@@ -88,6 +88,10 @@
   X(RENAME,        "rename",      1,     VIEW,        FIRST,  ALL,    AXIS,     first,       renamed, none,      rename) \
   X(SPLIT,         "split",       1,     VIEW,        FIRST,  HERE,   NONE,     given,       added,   none,      split)     /* an equal run for each position of a fixed axis */ \
   X(JOIN,          "join",        1,     SCATTERED,   VALUES, ALL,    NONE,     given,       dropped, none,      join)      /* those runs, end to end */ \
+  X(TO_CHUNKS,     "to_chunks",   1,     VIEW,        FIRST,  ALL,    NUMBER,   first,       chunked, none,      to_chunks) /* by chunk and strip, with its number past the end */ \
+  X(FROM_CHUNKS,   "from_chunks", 1,     VIEW,        FIRST,  ALL,    AXIS,     given,       renamed, none,      from_chunks) /* each position's row of its chunk's matrix */ \
+  X(DECAY,         "decay",       3,     ASSEMBLED,   MEMORY, HERE,   DISTANCE, first,       joined,  result,    decay)     /* row r + 1 is x[r] * row r + y[r], but every zth is its number */ \
+  X(RESOLVENT,     "resolvent",   1,     ASSEMBLED,   MEMORY, HERE,   NONE,     first,       joined,  resolvent, resolvent) /* the inverse of I - x, where x is strictly lower triangular */ \
   X(CUMSUM_OVER,   "cumsum_over", 1,     ASSEMBLED,   VALUES, BEHIND, DISTANCE, first,       joined,  result,    cumsum) \
   X(SUM_OVER,      "sum_over",    1,     ACCUMULATED, VALUES, ALL,    NONE,     first,       given,   input,     spread)    /* all that the result lacks */ \
   X(MAX_OVER,      "max_over",    1,     ACCUMULATED, VALUES, ALL,    NONE,     first,       given,   input,     max_over)  /* -inf over nothing */ \

@@ -26,6 +26,8 @@ const char *shape_text(const Graph *graph, Shape shape) {
 
 const char *axis_text(const Graph *graph, int axis) {
   Axis about = axis_in(graph->signature, axis);
+  if (about.kind == AXIS_CHUNKS)
+    return arena_format(graph->arena, "chunks(%s)", axis_text(graph, about.original));
   int copy = 0;
   for (int i = 0; (about.kind == AXIS_COPY || about.kind == AXIS_BAND) && i <= axis; i++)
     copy += axis_in(graph->signature, i).kind == about.kind;

@@ -35,7 +35,8 @@ static Recurrences describe_loops(const Graph *graph, Components components) {
     Recurrence *loop = recurrence_of(all, node);
     if (node->op == OP_DELAY && (!loop->delay || is_resumed(loop->delay))) loop->delay = node;
     if (stands_alone(node) && !loop->obstacle) loop->obstacle = node;
-    loop->has_matrices |= node->op == OP_DELAY && is_large_matrix(node);
+    // The state at each chunk is stored, so that all the chunks can be read at once.
+    loop->has_matrices |= node->op == OP_DELAY && is_large_matrix(node) && !axis_is_chunks(node->axis);
   }
   EACH(node, graph->nodes) {
     Recurrence *loop = recurrence_of(all, node);

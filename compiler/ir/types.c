@@ -65,6 +65,10 @@ static Axes axes_renamed(const Node *node) {
   return node->axis == NO_AXIS ? node->inputs[0]->axes : axes_with(axes_dropped(node), node->to_axis);
 }
 
+static Axes axes_chunked(const Node *node) {
+  return axes_with(axes_with(axes_dropped(node), chunk_axis(node->axis)), strip_axis(CHUNK_FORM_STEPS));
+}
+
 static Axes axes_added(const Node *node) { return axes_with(node->inputs[0]->axes, node->axis); }
 
 #define AS_SHAPE_RULE(id, name, inputs, form, reads, sees, payload, shape, ...) shape_##shape,

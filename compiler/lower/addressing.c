@@ -14,6 +14,7 @@ int space_number(Spaces *spaces, Axes space) {
   for (int i = 0; i < wanted.rank; i++) {
     Axis axis = axis_in(spaces->signature, space.list[i]);
     wanted.ports[i] = axis.port;
+    if (axis.kind == AXIS_CHUNKS) wanted.chunk = CHUNK_FORM_STEPS;
     if (is_bounded_in(spaces->signature, space, space.list[i])) wanted.bands[i] = band_width(axis.band);
   }
   EACH(known, spaces->list)
@@ -109,6 +110,8 @@ Ref axis_length_at(Lowering *l, const Point *point, int axis) {
   LoopBuilder *b = l->b;
   Axis about = axis_in(signature_of(l), axis);
   if (about.kind == AXIS_FIXED) return integer(b, about.length);
+  if (about.kind == AXIS_CHUNKS)
+    return divide_up(b, axis_length_at(l, point, about.original), CHUNK_FORM_STEPS);
   Ref lengths = times(b, example_at(l, point), integer(b, signature_of(l)->ports.count));
   return from_batch(l, SEQ_ARRAY_LENGTHS, plus(b, lengths, operand(l, "port", about.port)));
 }
@@ -205,14 +208,27 @@ static Look look_by_distance(Lowering *l, Look look, const Node *through) {
   return look;
 }
 
+static Look look_into_chunk(Lowering *l, Look look) {
+  LoopBuilder *b = l->b;
+  Ref first = times(b, position_at(l, look.point, chunk_axis(look.axis)), integer(b, CHUNK_FORM_STEPS));
+  Ref wanted = plus(b, first, position_at(l, look.point, strip_axis(CHUNK_FORM_STEPS)));
+  look.exists = is_less(b, wanted, axis_length_at(l, look.point, look.axis));
+  look.position = choose(b, look.exists, wanted, first);
+  return look;
+}
+
 static Look look_along(Lowering *l, const Point *point, const Node *through) {
   LoopBuilder *b = l->b;
   Look look = {point, through ? through->axis : NO_AXIS, .is_sure_of_row = true};
   if (!through) return look;
   if (op_info(through->op)->payload == PAYLOAD_DISTANCE) return look_by_distance(l, look, through);
+  if (through->op == OP_TO_CHUNKS) return look_into_chunk(l, look);
   Ref zero = integer(b, 0);
   if (through->op == OP_RENAME) {
     look.position = position_at(l, point, through->to_axis);
+  } else if (through->op == OP_FROM_CHUNKS) {
+    look.position =
+        build(b, DO(DIVIDE, ON(position_at(l, point, through->to_axis), integer(b, CHUNK_FORM_STEPS))));
   } else if (is_bounded_in(signature_of(l), through->axes, look.axis)) { // a REVERSE
     Range band = axis_range_at(l, point, look.axis);
     look.position =

@@ -33,6 +33,56 @@ static void add_up_entries(Lowering *l, const Node *node, Ref from, Ref to) {
   }
 }
 
+// Both of these go down a matrix's rows, with a tile of its columns.
+
+static Ref load_tile(Lowering *l, Ref matrix, Ref row_start, Nest column) {
+  return build(l->b, DO(LOAD, ON(offset(l->b, matrix, plus(l->b, row_start, column.at)), column.extent),
+                        .width = l->tiling->width));
+}
+
+static void store_tile(Lowering *l, Ref matrix, Ref row_start, Nest column, Ref tile) {
+  build(l->b, DO(STORE, ON(offset(l->b, matrix, plus(l->b, row_start, column.at)), tile, column.extent),
+                 .width = l->tiling->width));
+}
+
+// The span is a power of two that divides the rows.
+static void decay_down_rows(Lowering *l, const Point *point, const Node *node, Ref factors, Ref to) {
+  LoopBuilder *b = l->b;
+  Ref terms = address_at(l, point, node->inputs[1], NULL).start, one = integer(b, 1);
+  Ref span = build(b, DO(TRUNCATE, ON(load_one(b, address_at(l, point, node->inputs[2], NULL).start))));
+  Ref height = size_of(l, node->shape.sizes[0]), width = size_of(l, node->shape.sizes[1]);
+  WITHIN(b, column, LOOP(DO_FOR, integer(b, 0), width, l->tiling->width, "column"))
+  FOR_EACH(b, turn, height) {
+    Ref carried = build(b, DO(CARRY, ON(number(b, 0)), .width = l->tiling->width));
+    Ref row = times(b, node->distance > 0 ? turn.at : minus(b, minus(b, height, one), turn.at), width);
+    Ref is_first = is_less(b, build(b, DO(MASK, ON(turn.at, minus(b, span, one)))), one);
+    Ref own = build(b, DO(PICK, ON(is_first, number(b, node->number), carried)));
+    Ref decayed = map2(b, OP_MULTIPLY, load_tile(l, factors, row, column), own),
+        next = map2(b, OP_ADD, decayed, load_tile(l, terms, row, column));
+    store_tile(l, to, row, column, own);
+    build(b, DO(YIELD, ON(carried, next, NULL), .width = l->tiling->width));
+  }
+}
+
+// By forward substitution: row r of the result is that of I, plus x[r] @ the rows above it.
+static void resolve(Lowering *l, const Node *node, Ref from, Ref to) {
+  LoopBuilder *b = l->b;
+  int width = l->tiling->width;
+  Ref side = size_of(l, node->shape.sizes[0]), total = NULL;
+  WITHIN(b, column, LOOP(DO_FOR, integer(b, 0), side, width, "column"))
+  FOR_EACH(b, row, side) {
+    Ref numbers = build(b, DO(COUNT_FROM, ON(column.at), .width = width));
+    Ref unit = map2(b, OP_EQUAL, numbers, build(b, DO(COUNT_FROM, ON(row.at), .width = 1)));
+    FOR_EACH(b, above, row.at) {
+      total = build(b, DO(CARRY, ON(unit), .width = width));
+      Ref factor = load_one(b, offset(b, from, plus(b, times(b, row.at, side), above.at)));
+      Ref term = map2(b, OP_MULTIPLY, factor, load_tile(l, to, times(b, above.at, side), column));
+      build(b, DO(YIELD, ON(total, map2(b, OP_ADD, total, term), NULL), .width = width));
+    }
+    store_tile(l, to, times(b, row.at, side), column, build(b, DO(RESULT, ON(total), .width = width)));
+  }
+}
+
 // On a GPU
 
 // A warp takes a square of this side at a time.
@@ -85,13 +135,17 @@ static void assemble_by_tiles(Lowering *l, const Point *point, const Node *node,
 }
 
 void assemble(Lowering *l, const Point *point, const Node *node, InstructionKind loop) {
-  if (l->plan->is_for_gpu && node->op != OP_CUMSUM) {
+  if (l->plan->is_for_gpu && (node->op == OP_MATMUL || node->op == OP_TRANSPOSE)) {
     assemble_by_tiles(l, point, node, loop);
     return;
   }
   Ref from = address_at(l, point, node->inputs[0], NULL).start, to = address_at(l, point, node, NULL).start;
   if (node->op == OP_CUMSUM)
     add_up_entries(l, node, from, to);
+  else if (node->op == OP_DECAY)
+    decay_down_rows(l, point, node, from, to);
+  else if (node->op == OP_RESOLVENT)
+    resolve(l, node, from, to);
   else if (node->op == OP_TRANSPOSE)
     transpose(l, node->shape, from, to);
   else

@@ -110,6 +110,10 @@ static Ref load_view(Sweep *s, TileScope *scope, const Node *node) {
   if (node->op == OP_SPLIT)
     viewed.start = offset(s->b, viewed.start,
                           times(s->b, position_at(l, &scope->point, node->axis), length_of(l, node->shape)));
+  if (node->op == OP_FROM_CHUNKS) {
+    Ref row = place_in_ring(l, position_at(l, &scope->point, node->to_axis), CHUNK_FORM_STEPS);
+    viewed.start = offset(s->b, viewed.start, times(s->b, row, length_of(l, node->shape)));
+  }
   if (node->op == OP_ROW)
     viewed.start = matrix_row(s, scope, viewed.start, node->shape.sizes[0], node->inputs[1]);
   if (has_stored_start(node)) {
@@ -119,7 +123,7 @@ static Ref load_view(Sweep *s, TileScope *scope, const Node *node) {
   Ref value = load(s, scope, viewed.start);
   if (node->op == OP_DELAY) value = flush_faded(s, value);
   if (!viewed.exists) return value;
-  Ref otherwise = node->op == OP_DELAY ? value_in(s, scope, node->inputs[1]) : number(s->b, 0);
+  Ref otherwise = node->op == OP_DELAY ? value_in(s, scope, node->inputs[1]) : number(s->b, node->number);
   return build(s->b, DO(PICK, ON(viewed.exists, value, otherwise)));
 }
 

@@ -152,6 +152,21 @@ RULE(shift) {
 RULE(split) { return make_along(g, y->axis, NODE(OP_JOIN, INPUTS(dy), .shape = x->shape)); }
 RULE(join) { return make_along(g, y->axis, NODE(OP_SPLIT, INPUTS(dy), .shape = x->shape)); }
 
+RULE(from_chunks) { return make_chunks(g, dy, 0); }
+
+RULE(to_chunks) {
+  Shape shape = matrix_shape(fixed_size(CHUNK_FORM_STEPS), x->shape.sizes[0]);
+  return make_from_chunks(
+      g, make_along(g, strip_axis(CHUNK_FORM_STEPS), NODE(OP_JOIN, INPUTS(dy), .shape = shape)), x->shape);
+}
+
+RULE(decay) {
+  Node *back = make(g, NODE(OP_DECAY, INPUTS(y->inputs[0], dy, y->inputs[2]), .distance = -y->distance));
+  return input ? back : multiply(g, back, y);
+}
+
+RULE(resolvent) { return matmul(g, transpose(g, y), matmul(g, dy, transpose(g, y))); }
+
 RULE(rename) { return y->axis == NO_AXIS ? dy : make_rename(g, dy, y->to_axis, y->axis); }
 
 RULE(end) {

@@ -28,6 +28,7 @@ Graph *mark_uneven(const Graph *graph);
 Graph *group_sums(const Graph *graph);
 Graph *differentiate(const Graph *from);
 Graph *trace_states(const Graph *from);
+Graph *form_chunks(const Graph *from);
 Graph *cut_into_strips(const Graph *from);
 Graph *recompute_states(const Graph *from);
 Graph *isolate_states(const Graph *from);

@@ -183,7 +183,8 @@ static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buf
   // Each layer has copies of its own of an axis, and they are all as long.
   for (int i = 0; i < space.ragged_count; i++) {
     Axis axis = axis_in(graph->signature, space.list[i]);
-    kind = arena_format(graph->arena, "%s %d %d %d", kind, axis.port, band_width(axis.band),
+    kind = arena_format(graph->arena, "%s %d %d %d %d", kind, axis.port, axis.kind == AXIS_CHUNKS,
+                        band_width(axis.band),
                         buffer->keep == SEQ_KEEP_TILE && space.list[i] == region_of(plan, buffer->node)->key);
   }
   void **slots = map_place(graph->arena, free_slots, kind, strlen(kind));

@@ -53,6 +53,8 @@ static Work work_product(const Node *node) {
                                 : work_over(2, node->shape, right.sizes[0]);
 }
 
+static Work work_resolvent(const Node *node) { return work_over(1, node->shape, node->shape.sizes[0]); }
+
 static Work work_outer_sum(const Node *node) {
   return work_over(2, node->inputs[0]->shape, node->inputs[1]->shape.sizes[0]);
 }

@@ -110,6 +110,7 @@ typedef struct {
 typedef struct {
   bool optimises;
   bool is_for_gpu;
+  bool forms_chunks; // on a processor too, where they are slower. Tests set it
 } Strategy;
 
 typedef struct {

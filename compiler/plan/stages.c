@@ -42,7 +42,7 @@ static int axis_of(const Plan *plan, const Unit *unit) {
   if (!plan->fuses || first->space.kind != SEQ_SPACE_EXAMPLES || !first->space.ragged_count || node->region)
     return NO_AXIS;
   bool runs_along = unit->loop == NO_LOOP && node->op == OP_CUMSUM_OVER && !axis_is_fixed(node->axis);
-  return runs_along ? NO_AXIS : first->space.list[0];
+  return runs_along || axis_is_chunks(first->space.list[0]) ? NO_AXIS : first->space.list[0];
 }
 
 // Calls `visit` for each value that a unit takes from another.

@@ -40,7 +40,7 @@ static Findings *gather_findings(const Plan *plan) {
   return all;
 }
 
-static const char *name_equation(Arena *arena, const Node *node) {
+const char *name_equation(Arena *arena, const Node *node) {
   const char *name = arena_format(arena, "%s`%s`", node->is_backward ? "the gradient of " : "",
                                   node->path ? node->path : "result");
   Span span = outside_prelude(node->origin).span;
@@ -57,11 +57,17 @@ static LoopSummary summarise_steps(Arena *arena, const TimeLoop *loop, Findings 
                           cause->op == OP_FOREIGN
                               ? "calls C code at each step"
                               : "multiplies what a state gave by a matrix that all examples share");
-  return (LoopSummary){found.states, false, "step by step", cause, reason};
+  return (LoopSummary){found.states, false,
+                       loop->is_persistent ? "step by step, in one kernel if its weights fit on the chip"
+                                           : "step by step",
+                       cause, reason};
 }
 
 static LoopSummary summarise_scan(const Plan *plan, const TimeLoop *loop, Findings found) {
   Arena *arena = plan->graph->arena;
+  if (axis_is_chunks(loop->axis))
+    return (LoopSummary){found.states, true,
+                         arena_format(arena, "in chunks of %d positions", CHUNK_FORM_STEPS), NULL, NULL};
   LoopSummary summary = {found.states, true, "a scan", found.reader, NULL};
   Axes axes = loop->recurrence.delay->axes;
   int innermost = axes.list[axes.count - 1];

@@ -15,3 +15,5 @@ typedef LIST(LoopSummary) LoopSummaries;
 
 // Of a plan for training, in the order that they run. The gradients' loops are left out.
 LoopSummaries summarise_loops(const Plan *plan);
+// As in "`rnn.h` (model.seq:4)".
+const char *name_equation(Arena *arena, const Node *node);

@@ -114,24 +114,28 @@ static int compare_entries(const void *left, const void *right) {
   return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
-// The slowest first.
-static void fill_entries(const Profile *profile, ProfileEntry *entries) {
+// The slowest first, and returns how many. A loop on a GPU has both a persistent kernel and those for a step,
+// and only what has run is listed.
+static int32_t fill_entries(const Profile *profile, ProfileEntry *entries) {
   const SeqPlan *plan = profile->plan;
   double updates = (double)profile->update_count, rest = profile->total.shard_seconds / updates;
+  ProfileEntry *own = entries;
   for (const SeqSection *section = plan->sections; section < plan->sections + plan->section_count; section++)
     for (int32_t op = section->first_op;
          op < section->first_op + section->op_count + section->has_persistent_op; op++) {
-      entries[op] = kernel_entry(profile, section, op);
-      rest -= entries[op].seconds;
+      *own = kernel_entry(profile, section, op);
+      rest -= own->seconds;
+      own += !section->has_persistent_op || own->seconds > 0;
     }
-  ProfileEntry *own = entries + plan->op_count;
   own[0] =
       (ProfileEntry){.name = "laying out the batch, and waiting for the slowest thread", .seconds = rest};
   own[1] = (ProfileEntry){.name = "summing the threads' gradients",
                           .seconds = profile->total.gather_seconds / updates};
   own[2] = (ProfileEntry){.name = "the optimiser's step, and packing",
                           .seconds = profile->total.step_seconds / updates};
-  qsort(entries, (size_t)plan->op_count + RUNTIME_ENTRIES, sizeof *entries, compare_entries);
+  int32_t count = (int32_t)(own - entries) + RUNTIME_ENTRIES;
+  qsort(entries, (size_t)count, sizeof *entries, compare_entries);
+  return count;
 }
 
 static double gigaflops(const ProfileEntry *entry) {
@@ -198,13 +202,12 @@ static json_t *with_entries(json_t *figures, const ProfileEntry *entries, int32_
 }
 
 bool profile_print(const Profile *profile, json_t *figures, bool as_json, SeqError *error) {
-  int32_t count = profile->plan->op_count + RUNTIME_ENTRIES;
-  ProfileEntry *entries = calloc((size_t)count, sizeof *entries);
+  ProfileEntry *entries = calloc((size_t)profile->plan->op_count + RUNTIME_ENTRIES, sizeof *entries);
   if (!entries) {
     json_decref(figures);
     return seq_out_of_memory(error);
   }
-  fill_entries(profile, entries);
+  int32_t count = fill_entries(profile, entries);
   const SeqUpdate *total = &profile->total;
   double whole =
       (total->shard_seconds + total->gather_seconds + total->step_seconds) / (double)profile->update_count;

@@ -132,8 +132,12 @@ bool run_until_signalled(Training *training, SeqError *error) {
   callbacks->begin_long_work = begin_long_work;
   callbacks->end_long_work = end_long_work;
   if (!watch_for_signals(training, error)) return false;
+  int64_t before = seq_updates_done(&training->trainer.updater);
   bool ok = seq_trainer_run(&training->trainer, error);
   if (!ok && error->status == SEQ_STOPPED) stop_together(training);
+  // A long batch, or another program on the GPU, may take the memory long after the start.
+  if (!ok && error->status == SEQ_NO_MEMORY && seq_updates_done(&training->trainer.updater) > before)
+    save_once(training);
   stop_watching();
   return ok;
 }

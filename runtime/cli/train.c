@@ -3,6 +3,7 @@
 
 #include "cli/leftover.h"
 #include "cli/print.h"
+#include "gpu/gpu.h"
 
 #include <inttypes.h>
 
@@ -46,10 +47,13 @@ static void announce(const SeqTrainer *trainer) {
   int64_t parameters = seq_instance_parameter_count(instance);
   int64_t count = is_stream ? seq_corpus_length(&trainer->data, 0) : trainer->data.count;
   int32_t threads = instance->shards->count, ranks = seq_rank_count(&instance->ranks);
-  fprintf(stderr, "%s: %" PRId64 " parameter%s, %" PRId64 " %s%s, %" PRId64 " update%s, %d thread%s",
+  fprintf(stderr, "%s: %" PRId64 " parameter%s, %" PRId64 " %s%s, %" PRId64 " update%s, ",
           trainer->settings.model->name, parameters, seq_plural(parameters), count,
-          is_stream ? "position" : "example", seq_plural(count), total, seq_plural(total), threads,
-          seq_plural(threads));
+          is_stream ? "position" : "example", seq_plural(count), total, seq_plural(total));
+  if (instance->weights->device)
+    fprintf(stderr, "on %s", seq_gpu_of(instance->weights)->name);
+  else
+    fprintf(stderr, "%d thread%s", threads, seq_plural(threads));
   if (instance->ranks.uses_mpi) fprintf(stderr, ", %d rank%s", ranks, seq_plural(ranks));
   if (trainer->settings.resumes) fprintf(stderr, ", resumed after update %" PRId64, done);
   fputc('\n', stderr);

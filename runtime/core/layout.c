@@ -29,7 +29,8 @@ static int64_t rows_per_step(const SeqSpace *space, const SeqBatchShape *shape, 
 }
 
 static int32_t steps_of(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
-  return space->rank ? length_of(shape, example, space->ports[0]) : 1;
+  int32_t length = space->rank ? length_of(shape, example, space->ports[0]) : 1;
+  return space->chunk ? (length / space->chunk) + (length % space->chunk > 0) : length;
 }
 
 SeqExtent seq_example_extent(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {

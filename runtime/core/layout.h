@@ -42,7 +42,7 @@ typedef struct {
 
 // Whether a step along the port's positions is a range of the space's rows.
 static inline bool seq_is_stepped_by(const SeqSpace *space, int32_t port) {
-  return space->kind == SEQ_SPACE_EXAMPLES && space->rank && space->ports[0] == port;
+  return space->kind == SEQ_SPACE_EXAMPLES && space->rank && space->ports[0] == port && !space->chunk;
 }
 
 typedef struct {

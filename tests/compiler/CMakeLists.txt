@@ -5,6 +5,7 @@ seq_add_suite(compiler
     beams.c
     callers.c
     cells_test.c
+    chunks_test.c
     errors_test.c
     explain_test.c
     extern_test.c

@@ -254,6 +254,19 @@ void expect_gpu_to_agree(Trial *trial, Learning reference, bool optimises) {
     (optimises ? expect_compiled_to_agree : expect_unoptimised_to_agree)(trial, reference, EMULATOR);
 }
 
+void expect_only_chunks(const Trial *trial) {
+  static const SeqPlanKind kinds[] = {SEQ_PLAN_TRAIN, SEQ_PLAN_EVAL, SEQ_PLAN_TRAIN_WINDOW,
+                                      SEQ_PLAN_EVAL_WINDOW};
+  int chunked = 0;
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    EACH(node, trial->plans[kinds[i]]->graph->nodes) {
+      if (node->op != OP_DELAY || node->shape.rank < 2) continue;
+      cr_expect(axis_is_chunks(node->axis), "%s: plan %d scans `%s`", trial->path, kinds[i], node->path);
+      chunked++;
+    }
+  cr_expect_gt(chunked, 0);
+}
+
 // Along one random direction in each tensor, which every entry's error would show in.
 void expect_finite_differences_to_agree(Trial *trial, Learning reference) {
   const double step = 1e-6;

@@ -23,4 +23,7 @@ void expect_unoptimised_to_agree(Trial *trial, Learning reference, const char *c
 // Either of those on an emulated GPU, unless the model calls C code.
 void expect_gpu_to_agree(Trial *trial, Learning reference, bool optimises);
 
+// That training and scoring, in windows too, step no matrix from position to position.
+void expect_only_chunks(const Trial *trial);
+
 void expect_finite_differences_to_agree(Trial *trial, Learning reference);

@@ -11,6 +11,7 @@ typedef struct {
   Strings states; // that a matrix may be
   const char *equations;
   int name_count;
+  int keys; // the dimension that they run along, in a linear cell
 } Cell;
 
 #define TEXT(...) arena_format(c->arena, __VA_ARGS__)
@@ -116,6 +117,16 @@ static const char *start_of(Cell *c) {
                     : TEXT("outer(dense[%d](hint), dense[%d](hint))", c->sides[0], c->sides[1]);
 }
 
+static const char *in_model(Cell *c, const char *results) {
+  const char *model = ONE_OF("y: series[2] along x = Cell(x, hint)", "y: series[2] along x = Cell(x, hint)",
+                             "y: series[2] along x = Cell(concat(x, previous(y)), hint)",
+                             "y: series[2] along x = reverse(Cell(reverse(Cell(x, hint)), hint))",
+                             "y: [2] = last(Cell(x, hint))");
+  return TEXT(
+      "cell Cell(x, hint) {\n%s%s  return dense[2](%s)\n}\nmodel Random(x: series[3], hint: [2]) -> %s\n",
+      c->heads ? TEXT("  axis head: %d\n", c->heads) : "", c->equations, results, model);
+}
+
 const char *random_scan(Arena *arena, uint32_t seed) {
   static const int sides[][2] = {{4, 8}, {9, 5}, {17, 64}, {64, 17}, {20, 64}, {8, 37}, {3, 5}, {16, 96}};
   Cell *c = &(Cell){arena, seed, .equations = ""};
@@ -141,11 +152,55 @@ const char *random_scan(Arena *arena, uint32_t seed) {
     const char *one = result(c);
     results = c->heads ? TEXT("%s, join(%s, head)", results, one) : TEXT("%s, %s", results, one);
   }
-  const char *model = ONE_OF("y: series[2] along x = Cell(x, hint)", "y: series[2] along x = Cell(x, hint)",
-                             "y: series[2] along x = Cell(concat(x, previous(y)), hint)",
-                             "y: series[2] along x = reverse(Cell(reverse(Cell(x, hint)), hint))",
-                             "y: [2] = last(Cell(x, hint))");
-  return TEXT(
-      "cell Cell(x, hint) {\n%s%s  return dense[2](%s)\n}\nmodel Random(x: series[3], hint: [2]) -> %s\n",
-      c->heads ? TEXT("  axis head: %d\n", c->heads) : "", c->equations, results, model);
+  return in_model(c, results);
+}
+
+// Linear cells
+
+static const char *key(Cell *c) { return TEXT("%s / 4", input(c, c->sides[c->keys])); }
+
+static const char *write_at_key(Cell *c, const char *value) {
+  return c->keys ? TEXT("outer(%s, %s)", value, key(c)) : TEXT("outer(%s, %s)", key(c), value);
+}
+
+// Some decays are zero, negative, too small for a float's square, or the same at every position.
+static const char *decayed(Cell *c, const char *matrix) {
+  int width = draw(c, 2) ? c->sides[c->keys] : 0;
+  const char *given = input(c, width),
+             *decay = ONE_OF(given, TEXT("exp(-%s ^ 2 / 8)", given), TEXT("max(%s, 0)", given),
+                             TEXT("exp(-max(%s, 0) * 90)", given));
+  if (!draw(c, 5)) decay = TEXT("tanh(2 + %s)", declare(c, "param", width ? TEXT(": [%d]", width) : ": []"));
+  if (width) return c->keys ? TEXT("(%s @ diag(%s))", matrix, decay) : TEXT("(diag(%s) @ %s)", decay, matrix);
+  return ONE_OF(TEXT("(%s * %s)", decay, matrix), TEXT("(%s / (1 + %s ^ 2))", matrix, decay), matrix);
+}
+
+const char *random_linear_cell(Arena *arena, uint32_t seed) {
+  static const int sides[][2] = {{16, 16}, {17, 35}, {33, 16}};
+  Cell *c = &(Cell){
+      arena, seed, {sides[seed % 3][0], sides[seed % 3][1]}, .equations = "", .keys = (int)(seed / 3 % 2)};
+  int values = c->sides[!c->keys];
+  c->heads = 2 * !draw(c, 3);
+  const char *start = start_of(c),
+             *name = declare(c, "state", TEXT(": [%d, %d] = %s", c->sides[0], c->sides[1], start));
+  const char *kept = declare(c, "let", TEXT(" = %s", decayed(c, name))), *next = kept, *results = "x";
+  const char *fresh = TEXT("%s%s", input(c, values), c->heads ? " * cos(position(head))" : "");
+  if (draw(c, 2)) next = TEXT("%s + %s", next, write_at_key(c, input(c, values)));
+  const char *read = NULL;
+  if (seed % 4) {
+    read = declare(c, "let", TEXT(" = %s", read_along(c, ONE_OF(name, kept, TEXT("(%s)", next)), !c->keys)));
+    if (draw(c, 2))
+      next = TEXT("%s - %s", next, write_at_key(c, TEXT("4 * %s", read)));
+    else
+      fresh = TEXT("%s * (%s - 4 * %s)", input(c, 0), fresh, read);
+  }
+  next = TEXT("%s + %s%s", next, write_at_key(c, fresh), draw(c, 4) ? "" : " - 0.01");
+  c->equations =
+      TEXT("%s  %s' = %s\n", c->equations, name, draw(c, 4) ? next : decayed(c, TEXT("(%s)", next)));
+  for (int i = draw(c, 2); i < 2; i++) {
+    const char *one =
+        read_along(c, i ? TEXT("%s'", name) : ONE_OF(name, kept, TEXT("(%s - %s')", name, name)), !c->keys);
+    if (read && draw(c, 2)) one = TEXT("%s * %s", one, read);
+    results = c->heads ? TEXT("%s, join(%s, head)", results, one) : TEXT("%s, %s", results, one);
+  }
+  return in_model(c, results);
 }

@@ -123,3 +123,20 @@ ParameterizedTest(const uint32_t *seed, random, attentions_agree) {
   trial_close(trial);
   arena_free(arena);
 }
+
+ParameterizedTestParameters(random, chunks_agree) { return list_seeds(12); }
+
+// A processor runs the chunk form much sooner than the emulator does.
+ParameterizedTest(const uint32_t *seed, random, chunks_agree) {
+  Arena *arena = arena_new();
+  Trial *trial = open_random(arena, random_linear_cell(arena, *seed), *seed);
+  trial->forms_chunks = true;
+  trial_plan(trial, true);
+  trial_lengthen(trial);
+  expect_only_chunks(trial);
+  Learning reference = calm_reference(trial);
+  expect_compiled_to_agree(trial, reference, *seed % 12 == 7 ? INTERPRETER : cpu_for(*seed));
+  if (*seed % 3 == 0) expect_gpu_to_agree(trial, reference, true);
+  trial_close(trial);
+  arena_free(arena);
+}

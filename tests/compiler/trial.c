@@ -54,7 +54,8 @@ static void load_c_code(Trial *trial, const Program *program) {
 void trial_plan(Trial *trial, bool optimises) {
   Diagnostics diagnostics = {.arena = trial->arena};
   trial->optimises = optimises;
-  make_plans(trial->model, ALL_PLANS, (Strategy){.optimises = optimises}, trial->plans, &diagnostics);
+  make_plans(trial->model, ALL_PLANS, (Strategy){optimises, .forms_chunks = trial->forms_chunks},
+             trial->plans, &diagnostics);
   expect_no_errors(trial, &diagnostics);
 }
 
@@ -149,7 +150,8 @@ void trial_fill_at_random(Trial *trial, uint32_t seed) {
 }
 
 void trial_lengthen(Trial *trial) {
-  static const int lengths[] = {(2 * SEQ_CHUNK_STEPS) + 5, SEQ_CHUNK_STEPS, SEQ_CHUNK_STEPS + 1};
+  int chunk = trial->forms_chunks ? CHUNK_FORM_STEPS : SEQ_CHUNK_STEPS;
+  const int lengths[] = {(2 * chunk) + 5, chunk, chunk + 1};
   for (int i = 0; i < COUNT_OF(lengths); i++) {
     SeqField *fields = (SeqField *)trial->examples.items[trial->examples.count - 1 - i].fields;
     EACH(port, trial->model->signature->ports)

@@ -21,6 +21,7 @@ typedef struct {
   uint32_t seed;
   bool outside_training; // for the reference evaluator's loss and gradients
   bool optimises;
+  bool forms_chunks; // on a processor too, from the next trial_plan
   SeqPrecision precision;
   void *library, *c_code;
   SeqWeights *compiled;

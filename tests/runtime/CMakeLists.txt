@@ -44,11 +44,13 @@ seq_add_suite(commands
     edited_command_test.c
     files_command_test.c
     forecast_command_test.c
+    gpu_command_test.c
     held.c
     large_command_test.c
     length_command_test.c
     loaded_command_test.c
-    output_command_test.c past_command_test.c
+    output_command_test.c
+    past_command_test.c
     predict_command_test.c
     ranks_command_test.c
     report_command_test.c

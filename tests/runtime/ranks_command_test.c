@@ -4,11 +4,6 @@
 
 TestSuite(ranks_command, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
 
-// Open MPI keeps memory to the end, which is no leak of ours.
-#define MPIRUN                                                                                               \
-  "ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --mca btl tcp,self"                \
-  " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1"
-
 // `train` lacks --weights.
 static void expect_same_on_ranks(const char *train, int ranks, const char *data) {
   const char *alone =

@@ -8,6 +8,7 @@
 #define HAS_WASM                                                                                             \
   "command -v node && command -v wasm-ld-19 && clang-19 --target=wasm32-wasi -E -include stdlib.h - "        \
   "</dev/null"
+#define HAS_CUDA_TOOLKIT "test -x \"$CUDA_HOME/bin/ptxas\""
 
 // Skips the test unless the line succeeds. With SEQ_SKIP_NOTHING set, it fails instead.
 void require_tools(const char *line);

@@ -133,6 +133,7 @@ typedef struct {
   int32_t rank;
   int32_t ports[SEQ_MAX_AXES]; // whose length each axis has
   int32_t bands[SEQ_MAX_AXES]; // the most of its positions that have rows in one step, or 0 for all
+  int32_t chunk;               // if not 0, a step is for so many of the port's positions
   int32_t needs_positions;     // a kernel asks for SEQ_ARRAY_POSITIONS
   int32_t history;             // of hypotheses: the most steps that a buffer keeps, if that is more than one
 } SeqSpace;
