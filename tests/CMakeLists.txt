@@ -22,3 +22,7 @@ add_subdirectory(runtime)
 add_subdirectory(examples)
 add_subdirectory(libraries)
 add_subdirectory(tools)
+# All that the sanitisers would see there, they see in the other suites.
+if(NOT SEQ_SANITIZE)
+  add_subdirectory(gpu)
+endif()

@@ -1,5 +1,6 @@
 #include "codegen/builder.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 enum { MAX_PARAMETERS = 16 };
@@ -17,7 +18,11 @@ LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters
   LLVMTypeRef types[MAX_PARAMETERS];
   unsigned count = 0;
   for (; parameters[count]; count++)
-    types[count] = parameters[count] == 'p' ? e->ptr : parameters[count] == 'i' ? e->i32 : e->i64;
+    types[count] = parameters[count] == 'p'   ? e->ptr
+                   : parameters[count] == 'i' ? e->i32
+                   : parameters[count] == 'x'
+                       ? e->i64
+                       : LLVMPointerTypeInContext(e->context, (unsigned)(parameters[count] - '0'));
   LLVMValueRef function = LLVMAddFunction(
       e->module, name, LLVMFunctionType(LLVMVoidTypeInContext(e->context), types, count, false));
   LLVMSetLinkage(function, LLVMInternalLinkage);
@@ -286,14 +291,27 @@ Loop loop_begin(Emitter *e, Index first, Index end, Index step, bool may_be_empt
   return loop;
 }
 
+// A loop's metadata starts with itself.
+static void forbid_unrolling(Emitter *e, LLVMValueRef branch) {
+  const char hint[] = "llvm.loop.unroll.disable", kind[] = "llvm.loop";
+  LLVMMetadataRef text = LLVMMDStringInContext2(e->context, hint, sizeof hint - 1);
+  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
+                             LLVMMDNodeInContext2(e->context, &text, 1)};
+  LLVMMetadataRef loop = LLVMMDNodeInContext2(e->context, parts, COUNT_OF(parts));
+  LLVMMetadataReplaceAllUsesWith(parts[0], loop);
+  LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(e->context, kind, sizeof kind - 1),
+                  LLVMMetadataAsValue(e->context, loop));
+}
+
 void loop_end(Emitter *e, Loop *loop) {
   LLVMBasicBlockRef last = LLVMGetInsertBlock(e->ir);
   Index next = index_add(e, loop->at, loop->step);
   LLVMAddIncoming(loop->at.ref, &next.ref, &last, 1);
   int64_t step = 0;
   bool hits_end = index_is_constant(loop->step, &step) && step == 1;
-  LLVMBuildCondBr(e->ir, LLVMBuildICmp(e->ir, hits_end ? LLVMIntNE : LLVMIntSLT, next.ref, loop->end.ref, ""),
-                  loop->body, loop->after);
+  LLVMValueRef goes_on = LLVMBuildICmp(e->ir, hits_end ? LLVMIntNE : LLVMIntSLT, next.ref, loop->end.ref, ""),
+               branch = LLVMBuildCondBr(e->ir, goes_on, loop->body, loop->after);
+  if (loop->stays_rolled) forbid_unrolling(e, branch);
   LLVMMoveBasicBlockAfter(loop->after, last);
   resume(e, loop->after);
   loop->open = false;

@@ -44,7 +44,7 @@ typedef struct {
 void add_attribute(Emitter *e, LLVMValueRef function, const char *name);
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:
-// p for a pointer, i for an i32 and x for an Index.
+// p for a pointer, i for an i32, x for an Index, and a digit for a pointer into that address space.
 LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters);
 
 // A function that many kernels call. The statement that follows emits its body, the first time only, with the
@@ -145,6 +145,7 @@ typedef struct {
   Index end, step;
   LLVMBasicBlockRef body, after;
   bool open;
+  bool stays_rolled; // a GPU's assembler unrolls what it can, which takes registers
 } Loop;
 
 Loop loop_begin(Emitter *e, Index first, Index end, Index step, bool may_be_empty);

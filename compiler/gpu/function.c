@@ -318,8 +318,10 @@ static void emit_for(FunctionEmitter *f, const Instruction *loop) {
   EACH(at, loop->body->instructions)
     if (at->kind == DO_CARRY) f->emitted[at->id].variable = new_variable(e, vec_in(f, at, 0).ref);
   sync_warp(f);
-  EMIT_FOR(e, turn, index_in(f, loop, 0), index_in(f, loop, 1), index_of(e, loop->width))
+  EMIT_FOR(e, turn, index_in(f, loop, 0), index_in(f, loop, 1), index_of(e, loop->width)) {
+    turn.stays_rolled = holds(loop->body, DO_FOR);
     emit_turn(f, loop, turn.at);
+  }
   sync_warp(f);
 }
 

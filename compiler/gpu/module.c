@@ -95,8 +95,9 @@ static Code module_for_gpu(GpuModule *module, CodeForm form, Diagnostics *diagno
        function = LLVMGetNextFunction(function))
     if (!LLVMIsDeclaration(function)) mark_function(e, function);
   finish_module(e, &module->backend);
-  backend_run(&module->backend, "always-inline,function(sroa,scalarizer)");
-  backend_optimise(&module->backend);
+  // Nothing is hoisted from loops. The assembler does that, and knows how many registers it can spare.
+  backend_run(&module->backend, "always-inline,globaldce,function(sroa,scalarizer,early-cse,"
+                                "instcombine<no-verify-fixpoint>,simplifycfg)");
   return module_as_text(e->arena, &module->backend, form, diagnostics);
 }
 

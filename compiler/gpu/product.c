@@ -123,16 +123,20 @@ static void copy_slab(const Tile *t, Ptr slab, int side, Index first) {
   bits = LLVMBuildAnd(e->ir, bits, index_of(e, (QUAD * sizeof(float)) - 1).ref, "");
   bits = LLVMBuildOr(e->ir, bits, plus_constant(e, operand.strides[1], -1).ref, "");
   EMIT_IF(e, (Flag){LLVMBuildIsNull(e->ir, bits, "")})
-    EMIT_FOR(e, line, short_quotient(e, t->thread, index_of(e, QUAD)), operand.sizes[0], step)
+    EMIT_FOR(e, line, short_quotient(e, t->thread, index_of(e, QUAD)), operand.sizes[0], step) {
+      line.stays_rolled = true;
       begin_copy(t, slab, side, line.at, first, index_mul(e, t->place, index_of(e, QUAD)), QUAD);
+    }
   // Eight lines by four in depth are whole sectors if the lines lie side by side, and meet in no bank.
   Index warp = short_quotient(e, t->thread, index_of(e, SEQ_WARP));
   Index deep = short_remainder(e, short_quotient(e, t->thread, eight), index_of(e, QUAD));
   EMIT_IF(e, (Flag){LLVMBuildIsNotNull(e->ir, bits, "")})
     EMIT_FOR(e, line, plus_times(e, short_remainder(e, t->thread, eight), warp, SHORT_SIDE), operand.sizes[0],
-             step)
+             step) {
+      line.stays_rolled = true;
       for (int at = 0; at < SLAB; at += QUAD)
         begin_copy(t, slab, side, line.at, first, plus_constant(e, deep, at), 1);
+    }
 }
 
 // The lane's sum number `i` of a fragment is for this column, and for this row.
@@ -160,6 +164,7 @@ static Vec staged_quad(const Tile *t, Ptr slab, int side, Index line, Index quad
 static void multiply_floats(const Tile *t, Ptr slab) {
   Emitter *e = t->e;
   EMIT_DO(e, quad, index_of(e, 0), index_of(e, SLAB / QUAD), index_of(e, 1)) {
+    quad.stays_rolled = true;
     Vec columns[MOST_LONG][QUAD] = {{{0}}};
     for (int across = 0; across < t->shape.fragments[COLUMNS]; across++) {
       Vec near = staged_quad(t, slab, COLUMNS, column_of(t, across, 0), quad.at),
@@ -240,8 +245,9 @@ static void emit_tile(Tile *t) {
   Index slab_size = index_of(e, slab_floats(t->shape)), zero = index_of(e, 0);
   Flag has_work = is_in_result(t, t->firsts[ROWS], t->firsts[COLUMNS]);
   EACH_FRAGMENT(t, across, down) t->sums[across][down] = new_variable(e, vec_constant(e, 0, QUAD).ref);
-  EMIT_IF(e, both(e, has_work, ptr_exists(e, t->start.start))) load_start(t);
+  EMIT_IF(e, both(e, has_work, index_less(e, index_of(e, -1), t->start.strides[ROWS]))) load_start(t);
   EMIT_DO(e, next, zero, plus_constant(e, t->depth, SLAB), index_of(e, SLAB)) {
+    next.stays_rolled = true;
     call_primitive(e, GPU_WAIT_COPIES, NULL);
     call_primitive(e, count_warps(t->shape) > 1 ? GPU_SYNC_BLOCK : GPU_SYNC_WARP, NULL);
     Index own =
@@ -255,25 +261,29 @@ static void emit_tile(Tile *t) {
   EMIT_IF(e, has_work) store_sums(t);
 }
 
-static Ptr known_in(Emitter *e, unsigned space, LLVMValueRef pointer) {
-  LLVMValueRef specific =
-      LLVMBuildAddrSpaceCast(e->ir, pointer, LLVMPointerTypeInContext(e->context, space), "");
-  return (Ptr){LLVMBuildAddrSpaceCast(e->ir, specific, e->ptr, "")};
+static LLVMValueRef in_space(Emitter *e, unsigned space, Ptr pointer) {
+  return LLVMBuildAddrSpaceCast(e->ir, pointer.ref, LLVMPointerTypeInContext(e->context, space), "");
+}
+
+static Ptr generic(Emitter *e, LLVMValueRef pointer) {
+  return (Ptr){LLVMBuildAddrSpaceCast(e->ir, pointer, e->ptr, "")};
 }
 
 // All of a model's products share one function for each shape of tile.
 static void call_tile(Emitter *e, TileShape shape, Product p, Ptr stage) {
   const char *name = arena_format(e->scratch, "tile_%d_%dx%d_%d", count_warps(shape), tile_lines(shape, ROWS),
                                   tile_lines(shape, COLUMNS), (int)shape.precision);
+  // Null is no address in global memory, so a negative stride says that there is no start.
+  if (LLVMIsNull(p.start.start.ref)) p.start = (Strided){p.c.start, .strides = {index_of(e, -1)}};
   LLVMValueRef in[14];
-  SHARED_FUNCTION(e, function, name, "pxxpxxpxpxxxxp", in) {
+  SHARED_FUNCTION(e, function, name, "1xx1xx1x1xxxx3", in) {
     Index one = index_of(e, 1), rows = {in[10]}, columns = {in[11]}, lanes = index_of(e, SEQ_WARP);
     Index thread = {LLVMBuildZExt(e->ir, call_primitive(e, GPU_THREAD, NULL), e->i64, "")};
-    Tile t = {e, shape, .depth = {in[12]}, .stage = known_in(e, SHARED_SPACE, in[13])};
-    t.operands[ROWS] = (Strided){known_in(e, GLOBAL_SPACE, in[0]), {{in[1]}, {in[2]}}, {rows, t.depth}};
-    t.operands[COLUMNS] = (Strided){known_in(e, GLOBAL_SPACE, in[3]), {{in[4]}, {in[5]}}, {columns, t.depth}};
-    t.start = (Strided){known_in(e, GLOBAL_SPACE, in[6]), {{in[7]}, one}, {rows, columns}};
-    t.result = (Strided){known_in(e, GLOBAL_SPACE, in[8]), {{in[9]}, one}, {rows, columns}};
+    Tile t = {e, shape, .depth = {in[12]}, .stage = generic(e, in[13])};
+    t.operands[ROWS] = (Strided){generic(e, in[0]), {{in[1]}, {in[2]}}, {rows, t.depth}};
+    t.operands[COLUMNS] = (Strided){generic(e, in[3]), {{in[4]}, {in[5]}}, {columns, t.depth}};
+    t.start = (Strided){generic(e, in[6]), {{in[7]}, one}, {rows, columns}};
+    t.result = (Strided){generic(e, in[8]), {{in[9]}, one}, {rows, columns}};
     t.thread = short_remainder(e, thread, index_of(e, (int64_t)count_warps(shape) * SEQ_WARP));
     t.group = short_quotient(e, short_remainder(e, thread, lanes), index_of(e, QUAD));
     t.place = short_remainder(e, thread, index_of(e, QUAD));
@@ -283,12 +293,13 @@ static void call_tile(Emitter *e, TileShape shape, Product p, Ptr stage) {
         index_mul(e, short_remainder(e, warp, across), index_of(e, warp_lines(shape, COLUMNS)));
     emit_tile(&t);
   }
-  call_function(e, function.ref,
-                (LLVMValueRef[]){p.a.start.ref, p.a.strides[ROWS].ref, p.a.strides[COLUMNS].ref,
-                                 p.b.start.ref, p.b.strides[COLUMNS].ref, p.b.strides[ROWS].ref,
-                                 p.start.start.ref, p.start.strides[ROWS].ref, p.c.start.ref,
-                                 p.c.strides[ROWS].ref, p.c.sizes[ROWS].ref, p.c.sizes[COLUMNS].ref,
-                                 p.a.sizes[COLUMNS].ref, stage.ref});
+  call_function(
+      e, function.ref,
+      (LLVMValueRef[]){in_space(e, GLOBAL_SPACE, p.a.start), p.a.strides[ROWS].ref, p.a.strides[COLUMNS].ref,
+                       in_space(e, GLOBAL_SPACE, p.b.start), p.b.strides[COLUMNS].ref, p.b.strides[ROWS].ref,
+                       in_space(e, GLOBAL_SPACE, p.start.start), p.start.strides[ROWS].ref,
+                       in_space(e, GLOBAL_SPACE, p.c.start), p.c.strides[ROWS].ref, p.c.sizes[ROWS].ref,
+                       p.c.sizes[COLUMNS].ref, p.a.sizes[COLUMNS].ref, in_space(e, SHARED_SPACE, stage)});
 }
 
 // Whole products

@@ -1,11 +1,12 @@
 // The calls of NVIDIA's driver that a model makes. It is loaded when the model starts, so nothing of CUDA's
-// is needed to build one. tests/gpu/header_check.c holds each line here to cuda.h.
+// is needed to build one. tests/gpu/toolkit_test.c holds each line here to cuda.h.
 #pragma once
 
 #include <stddef.h>
 
 #ifndef CUDA_VERSION
-typedef unsigned CUresult, CUdevice_attribute, CUfunction_attribute;
+typedef unsigned CUresult, CUdevice_attribute, CUfunction_attribute; // enums there
+#endif
 typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
@@ -13,7 +14,6 @@ typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
-#endif
 
 // A call whose parameters have changed keeps its old form under the plain name, and has the new under a
 // suffix.
