@@ -7,10 +7,11 @@ _seqc() {
     choices="$("$seqc" --help | sed -En 's/^  ([a-z]+)  .*/\1/p') --help --version --licences"
   else
     case $previous in
-      --emit) choices="static shared wasm ast ir llvm asm" ;;
+      --emit) choices="static shared wasm ast ir loops llvm asm ptx" ;;
+      --device) choices="cpu cuda cuda-emulated" ;;
       --task) choices="arithmetic xml" ;;
       --calls) choices="stream whole both" ;;
-      --precision) choices="f32 bf16 bf16-emulated int8" ;;
+      --precision) choices="f32 bf16 bf16-emulated tf32 int8" ;;
       --target) choices="x86_64-linux-gnu aarch64-linux-gnu wasm32-wasi" ;;
       --cpu) choices="native x86-64 x86-64-v2 x86-64-v3 x86-64-v4 generic cortex-a72 cortex-a76 neoverse-n1" ;;
       *)

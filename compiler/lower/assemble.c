@@ -45,22 +45,22 @@ static void store_tile(Lowering *l, Ref matrix, Ref row_start, Nest column, Ref 
                  .width = l->tiling->width));
 }
 
-// The span is a power of two that divides the rows.
+// The span divides the rows.
 static void decay_down_rows(Lowering *l, const Point *point, const Node *node, Ref factors, Ref to) {
   LoopBuilder *b = l->b;
   Ref terms = address_at(l, point, node->inputs[1], NULL).start, one = integer(b, 1);
   Ref span = build(b, DO(TRUNCATE, ON(load_one(b, address_at(l, point, node->inputs[2], NULL).start))));
   Ref height = size_of(l, node->shape.sizes[0]), width = size_of(l, node->shape.sizes[1]);
   WITHIN(b, column, LOOP(DO_FOR, integer(b, 0), width, l->tiling->width, "column"))
-  FOR_EACH(b, turn, height) {
-    Ref carried = build(b, DO(CARRY, ON(number(b, 0)), .width = l->tiling->width));
-    Ref row = times(b, node->distance > 0 ? turn.at : minus(b, minus(b, height, one), turn.at), width);
-    Ref is_first = is_less(b, build(b, DO(MASK, ON(turn.at, minus(b, span, one)))), one);
-    Ref own = build(b, DO(PICK, ON(is_first, number(b, node->number), carried)));
+  FOR_EACH(b, run, build(b, DO(DIVIDE, ON(height, span))))
+  FOR_EACH(b, turn, span) {
+    Ref own = build(b, DO(CARRY, ON(number(b, node->number)), .width = l->tiling->width));
+    Ref done = plus(b, times(b, run.at, span), turn.at),
+        row = times(b, node->distance > 0 ? done : minus(b, minus(b, height, one), done), width);
     Ref decayed = map2(b, OP_MULTIPLY, load_tile(l, factors, row, column), own),
         next = map2(b, OP_ADD, decayed, load_tile(l, terms, row, column));
     store_tile(l, to, row, column, own);
-    build(b, DO(YIELD, ON(carried, next, NULL), .width = l->tiling->width));
+    build(b, DO(YIELD, ON(own, next, NULL), .width = l->tiling->width));
   }
 }
 

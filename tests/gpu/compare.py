@@ -19,8 +19,8 @@ from pathlib import Path
 TOLERANCES = {"f32": 2e-4, "tf32": 1e-2, "bf16": 1e-1}
 # After one update, the checkpoint's momentum is the gradient.
 TRAIN = "train --data data.jsonl --as-read --optimizer sgd --momentum 0.5 --rate 0.01 --clip 0 --threads 1"
-SANITIZED = ("tagger-f32", "heads-f32", "recent_past-f32", "lstm-f32", "bahdanau-f32", "delta-bf16")
-SANITIZED += ("gla-tf32", "mamba-f32", "attention-bf16")
+SANITIZED = {"tagger-f32", "heads-f32", "recent_past-f32", "lstm-f32", "bahdanau-f32", "delta-bf16"}
+SANITIZED |= {"gla-tf32", "mamba-f32", "attention-bf16"}
 
 
 class MismatchError(Exception):
@@ -106,7 +106,9 @@ def compare(place: Workplace, model: Path, size: tuple[int, int]) -> str:
     if (place.folder / "gpu").read_bytes() != (place.folder / "whole").read_bytes():
         raise MismatchError("a resumed run has other bits")
 
-    scores = [place.run(side, line="score --data data.jsonl --as-read --weights gpu") for side in (model, cpu)]
+    scores = [
+        place.run(side, line="score --data data.jsonl --as-read --weights gpu") for side in (model, cpu)
+    ]
     difference("the score", numbers_in(scores[0]), numbers_in(scores[1]), 1, tolerance)
     return f"gradients within {worst:.1e}"
 
@@ -132,7 +134,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             place = Workplace(Path(folder), deadline)
             try:
-                said = sanitize(place, model, options.sanitizer, tool) if tool else compare(place, model, size)
+                said = (
+                    sanitize(place, model, options.sanitizer, tool) if tool else compare(place, model, size)
+                )
             except (MismatchError, subprocess.TimeoutExpired) as error:
                 print(f"{model.name}: FAILED: {error}")
                 return False
