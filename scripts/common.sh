@@ -43,6 +43,7 @@ has_package() {
     openmpi-bin) command -v mpirun ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     libclang-rt-19-dev) compgen -G "$(clang-19 -print-resource-dir)/lib/*/libclang_rt.fuzzer*" ;;
+    xz-utils) command -v xz ;;
     time) type -P time ;;
     gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -include stdlib.h - </dev/null ;;

@@ -69,14 +69,14 @@ static void keep_global(const FunctionEmitter *f, const Instruction *address) {
 static int survey(const FunctionEmitter *f, const Block *block) {
   int own = 0, inner = 0;
   EACH(at, block->instructions) {
-    for (int i = 0; i < at->operand_count && at->kind != DO_BUFFER && at->kind != DO_ARRAY; i++)
-      if (at->operands[i]) f->emitted[at->operands[i]->id].is_number = true;
     if (at->kind == DO_SCRATCH) own += at->width;
     if (at->kind == DO_MATRIX) keep_global(f, at->operands[0]);
     const Instruction *load = at->kind == DO_PICK ? at->operands[1] : NULL;
     if (load && load->kind == DO_LOAD && load->use_count == 1 && at->operands[0]->id < load->id &&
         at->operands[0]->block->depth <= load->block->depth)
       f->emitted[load->id].guard = at->operands[0];
+    for (int i = 0; i < at->operand_count && at->kind != DO_BUFFER && at->kind != DO_ARRAY; i++)
+      if (at->operands[i]) f->emitted[at->operands[i]->id].is_number = true;
     int needed = at->body ? survey(f, at->body) : 0;
     if (needed > inner) inner = needed;
   }

@@ -88,12 +88,12 @@ static void resolve(Lowering *l, const Node *node, Ref from, Ref to) {
 // A warp takes a square of this side at a time.
 enum { WARP_TILE = 32 };
 
-// The entries of a matrix from `row` and `column` on. Its memory may hold its transpose.
-static Ref part_of_matrix(Lowering *l, const Point *point, const Node *node, Range rows, Range columns) {
+// The entries of a matrix in a range of each dimension. Its memory may hold its transpose.
+static Ref part_of_matrix(Lowering *l, const Point *point, const Node *node, Range first, Range second) {
   LoopBuilder *b = l->b;
   bool is_view = node->op == OP_TRANSPOSE && placement_of(l->plan, node)->kind == PLACED_INLINE;
   const Node *stored = is_view ? node->inputs[0] : node;
-  Range down = is_view ? columns : rows, along = is_view ? rows : columns;
+  Range down = is_view ? second : first, along = is_view ? first : second;
   Ref stride = size_of(l, stored->shape.sizes[1]), start = address_at(l, point, stored, NULL).start;
   start = offset(b, start, plus(b, times(b, down.first, stride), along.first));
   Ref height = minus(b, down.end, down.first);

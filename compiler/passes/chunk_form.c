@@ -137,7 +137,8 @@ ChunkForm make_chunk_form(Graph *graph, const LinearForm *step, Shape shape, Axe
   for (int i = 0; i < c.write_count; i++) {
     Write write = step->writes[i];
     c.keys[i] = stack_rows(&c, write.key, c.key_shape, 0);
-    if (!write.value.query) c.values[i] = stack_rows(&c, write.value.given, c.value_shape, 0);
+    if (write.value.given && !write.value.query)
+      c.values[i] = stack_rows(&c, write.value.given, c.value_shape, 0);
   }
   for (int i = 0; i < c.write_count; i++)
     if (!c.values[i]) c.values[i] = solve_values(&c, c.keys[i], step->writes[i].value);

@@ -18,4 +18,4 @@ typedef struct {
 // keys down its rows, as `shape` does.
 ChunkForm make_chunk_form(Graph *graph, const LinearForm *step, Shape shape, Axes axes, Node *start);
 // At each position.
-Node *read_by_chunks(const ChunkForm *form, AffineVector read);
+Node *read_by_chunks(const ChunkForm *c, AffineVector read);

@@ -60,6 +60,8 @@ def write_data(place: Workplace, model: Path, count: int, longest: int) -> None:
     signature = place.run(model, line="--help").splitlines()[0]
     signature = re.sub(r"(words|chars|labels?|\])\([^()]*\)", r"\1", signature)
     ports = re.findall(r"(\w+): (\w*)(?:\[(\d+)\])?(?: along (\w+))?", signature)
+    if len(ports) > 3:  # a sum over long triples is too rough in f32, on any device
+        longest = min(longest, 12)
     rng, lines = random.Random(1), []
     for _ in range(count):
         lengths = {name: rng.randint(1, longest) for name, *_ in ports}
@@ -86,10 +88,6 @@ def difference(what: str, found: list[float], wanted: list[float], floor: float,
     return worst
 
 
-def numbers_in(text: str) -> list[float]:
-    return [float(number) for number in re.findall(r"-?\d[\d.]*(?:e[-+]?\d+)?", text)]
-
-
 def compare(place: Workplace, model: Path, size: tuple[int, int]) -> str:
     name, precision = model.name.rsplit("-", 1)
     cpu, tolerance = model.with_name(f"{name}-cpu"), TOLERANCES[precision]
@@ -106,10 +104,12 @@ def compare(place: Workplace, model: Path, size: tuple[int, int]) -> str:
     if (place.folder / "gpu").read_bytes() != (place.folder / "whole").read_bytes():
         raise MismatchError("a resumed run has other bits")
 
-    scores = [
-        place.run(side, line="score --data data.jsonl --as-read --weights gpu") for side in (model, cpu)
-    ]
-    difference("the score", numbers_in(scores[0]), numbers_in(scores[1]), 1, tolerance)
+    # These include what is decoded, where a lower precision may choose other tokens.
+    line = "eval --data data.jsonl --as-read --weights gpu --json"
+    figures, right = (json.loads(place.run(side, line=line)) for side in (model, cpu))
+    for key in right if precision == "f32" else ["loss"]:
+        if isinstance(right[key], float):
+            difference(key, [figures[key]], [right[key]], 1, tolerance)
     return f"gradients within {worst:.1e}"
 
 

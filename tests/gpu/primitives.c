@@ -50,7 +50,7 @@ static Word input(Probe probe, int thread, int word) {
 
 static Word rounded(float number, int digits, double (*to_whole)(double)) {
   int exponent = 0;
-  double fraction = frexp(number, &exponent);
+  double fraction = frexp((double)number, &exponent);
   return (Word){(float)ldexp(to_whole(ldexp(fraction, digits)), exponent - digits)};
 }
 

@@ -23,8 +23,9 @@ Test(command_line, help_describes_this_model) {
 }
 
 Test(command_line, an_empty_value_does_not_take_the_next_word) {
-  expect_failure(2, "seqc build --emit= ast line.seq",
-                 "seqc: error: --emit takes static, shared, wasm, ast, ir, loops, llvm or asm, found ``\n");
+  expect_failure(
+      2, "seqc build --emit= ast line.seq",
+      "seqc: error: --emit takes static, shared, wasm, ast, ir, loops, llvm, asm or ptx, found ``\n");
 }
 
 Test(command_line, mistakes_exit_2_and_say_what_to_try) {
