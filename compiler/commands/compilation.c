@@ -4,6 +4,7 @@
 #include "driver/tools.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 bool make_target(Invocation *invocation, TargetOptions options, Target *target) {
@@ -59,6 +60,11 @@ bool plan_model(Compilation *c, const char *purpose, const Target *target) {
 }
 
 bool store_device(const SeqFlag *flag, const char *text, void *field, void *context) {
+  // The nearest spelling would be `cpu`.
+  if (!strcmp(text, "gpu")) {
+    error_at(((Invocation *)context)->diagnostics, NOWHERE, "for an NVIDIA GPU, write --device cuda");
+    return false;
+  }
   int choice = read_choice(flag, text, device_names, DEVICE_COUNT, context);
   if (choice >= 0) *(Device *)field = (Device)choice;
   return choice >= 0;

@@ -15,7 +15,8 @@ static void add_size(Arena *arena, Key *key, Size size) {
 
 static void **find_equal(Graph *graph, const Node *node) {
   Arena *arena = graph->arena;
-  int flags = node->is_branch | node->is_transposed << 1 | node->is_uneven << 2 | node->is_recomputed << 3;
+  int flags = node->is_branch | node->is_transposed << 1 | node->is_uneven << 2 | node->is_recomputed << 3 |
+              node->keeps_f32 << 4;
   int64_t words[64] = {((int64_t)node->region << 32) | (node->op << 8) | flags,
                        node->payload,
                        node->axis,

@@ -48,6 +48,10 @@ static inline Node *subtract(Graph *graph, Node *a, Node *b) { return make_binar
 static inline Node *multiply(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_MULTIPLY, a, b); }
 static inline Node *divide(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_DIVIDE, a, b); }
 
+static inline Node *make_matmul(Graph *graph, Node *a, Node *b, bool keeps_f32) {
+  return make(graph, NODE(OP_MATMUL, INPUTS(a, b), .keeps_f32 = keeps_f32));
+}
+
 static inline bool is_constant(const Node *node, double number) {
   return node->op == OP_CONSTANT && node->number == number;
 }

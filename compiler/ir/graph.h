@@ -45,6 +45,7 @@ struct Node {
   bool is_branch;     // SELECT: it is a program's `if`
   bool is_transposed; // BLOCK
   bool is_uneven;     // BLOCK: it multiplies vectors whose entries no one scale would suit
+  bool keeps_f32;     // MATMUL: its operands are not narrowed, whatever the precision
   bool is_recomputed; // the backward pass's own copy of a node, and so not to be shared with that
   bool is_locked;     // RANDOM, while elaborating: the same at all positions of a sequence
   bool is_operand;    // SPREAD, while elaborating: for an operation along the axis, and so a band's query too

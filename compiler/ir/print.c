@@ -74,6 +74,7 @@ void node_print(FILE *out, const Graph *graph, const Node *node) {
           op_name(node->op));
   for (int i = 0; i < node->input_count; i++) fprintf(out, " %%%d", node->inputs[i]->id);
   print_attributes(out, graph, node);
+  if (node->keeps_f32) fputs(" in f32", out);
   if (node->is_recomputed) fputs(" again", out);
   if (node->region) fprintf(out, " in region %d", node->region);
 }

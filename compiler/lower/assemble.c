@@ -114,7 +114,8 @@ static void assemble_tile(Lowering *l, const Point *point, const Node *node, Ran
   Range depth = {zero, size_of(l, node->inputs[1]->shape.sizes[0])};
   Ref left = part_of_matrix(l, point, node->inputs[0], rows, depth),
       right = part_of_matrix(l, point, node->inputs[1], depth, columns);
-  build(b, DO(CONTRACT, ON(left, zero, zero, NULL, right, NULL, result), .precision = l->tiling->precision));
+  build(b, DO(CONTRACT, ON(left, zero, zero, NULL, right, NULL, result),
+              .precision = node->keeps_f32 ? SEQ_F32 : l->tiling->precision));
 }
 
 // With a constant size where it can have one, so that the back end need not compute a whole square.

@@ -7,7 +7,9 @@
 // Decays are only ever multiplied. With no logarithm and no quotient, they may be tiny, zero or negative.
 #include "passes/chunk_form.h"
 
-static Node *matmul(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_MATMUL, a, b); }
+static Node *matmul(const ChunkForm *c, Node *a, Node *b) {
+  return make_matmul(c->graph, a, b, c->keeps_f32);
+}
 static Node *transpose(Graph *graph, Node *x) { return make_unary(graph, OP_TRANSPOSE, x); }
 static Node *equal(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_EQUAL, a, b); }
 static Node *only_where(Graph *graph, Node *condition, Node *x) {
@@ -66,8 +68,7 @@ static Node *meet_by_halves(const ChunkForm *c, Node *queries, Node *keys) {
   Node *partner = make_select(graph, is_second, subtract(graph, half, one), make_constant(graph, -1));
   Node *mask =
       make_unary(graph, OP_COPY, equal(graph, in_square(graph, partner, 0), in_square(graph, half, 1)));
-  Node *dots =
-      matmul(graph, decay_rows(c, queries, span, 1), transpose(graph, decay_rows(c, keys, span, -1)));
+  Node *dots = matmul(c, decay_rows(c, queries, span, 1), transpose(graph, decay_rows(c, keys, span, -1)));
   return make(graph, NODE(OP_SUM_OVER, INPUTS(only_where(graph, mask, dots)),
                           .axes = axes_without(dots->axes, span->axis)));
 }
@@ -76,7 +77,7 @@ static Node *meet_by_halves(const ChunkForm *c, Node *queries, Node *keys) {
 static Node *meet(const ChunkForm *c, Node *queries, Node *keys) {
   Graph *graph = c->graph;
   if (c->decay && c->decay->shape.rank == 2) return meet_by_halves(c, queries, keys);
-  Node *dots = matmul(graph, queries, transpose(graph, keys));
+  Node *dots = matmul(c, queries, transpose(graph, keys));
   Node *t = in_square(graph, places_in_chunk(graph), 0), *s = in_square(graph, places_in_chunk(graph), 1);
   if (!c->decay) return only_where(graph, make_binary(graph, OP_LESS, s, t), dots);
   return multiply(
@@ -90,8 +91,7 @@ static Node *meet(const ChunkForm *c, Node *queries, Node *keys) {
 static Node *read_writes(const ChunkForm *c, Node *queries) {
   Node *sum = NULL;
   for (int i = 0; i < c->write_count; i++)
-    if (c->values[i])
-      sum = add_if_any(c->graph, sum, matmul(c->graph, meet(c, queries, c->keys[i]), c->values[i]));
+    if (c->values[i]) sum = add_if_any(c->graph, sum, matmul(c, meet(c, queries, c->keys[i]), c->values[i]));
   return sum;
 }
 
@@ -99,7 +99,7 @@ Node *read_by_chunks(const ChunkForm *c, AffineVector read) {
   Graph *graph = c->graph;
   if (!read.query) return read.given;
   Node *queries = stack_rows(c, read.query, c->key_shape, 0);
-  Node *rows = add_if_any(graph, matmul(graph, decay_rows(c, queries, whole_chunk(graph), 1), c->state),
+  Node *rows = add_if_any(graph, matmul(c, decay_rows(c, queries, whole_chunk(graph), 1), c->state),
                           read_writes(c, queries));
   return add_if_any(graph, read.given, make_from_chunks(graph, rows, c->value_shape));
 }
@@ -111,8 +111,8 @@ static Node *solve_values(const ChunkForm *c, Node *keys, AffineVector value) {
   Node *inverse = make_unary(graph, OP_RESOLVENT, meet(c, queries, keys));
   Node *known = add_if_any(graph, value.given ? stack_rows(c, value.given, c->value_shape, 0) : NULL,
                            read_writes(c, queries));
-  Node *readers = matmul(graph, inverse, decay_rows(c, queries, whole_chunk(graph), 1));
-  return add_if_any(graph, known ? matmul(graph, inverse, known) : NULL, matmul(graph, readers, c->state));
+  Node *readers = matmul(c, inverse, decay_rows(c, queries, whole_chunk(graph), 1));
+  return add_if_any(graph, known ? matmul(c, inverse, known) : NULL, matmul(c, readers, c->state));
 }
 
 static Node *decay_state(const ChunkForm *c) {
@@ -136,6 +136,7 @@ ChunkForm make_chunk_form(Graph *graph, const LinearForm *step, Shape shape, Axe
   if (!is_constant(decay, 1)) c.decay = stack_rows(&c, decay, decay->shape, 1);
   for (int i = 0; i < c.write_count; i++) {
     Write write = step->writes[i];
+    c.keeps_f32 |= write.value.query != NULL;
     c.keys[i] = stack_rows(&c, write.key, c.key_shape, 0);
     if (write.value.given && !write.value.query)
       c.values[i] = stack_rows(&c, write.value.given, c.value_shape, 0);
@@ -146,7 +147,8 @@ ChunkForm make_chunk_form(Graph *graph, const LinearForm *step, Shape shape, Axe
   for (int i = 0; i < c.write_count; i++)
     c.next =
         add(graph, c.next,
-            matmul(graph, transpose(graph, decay_rows(&c, c.keys[i], whole_chunk(graph), -1)), c.values[i]));
+            matmul(&c, transpose(graph, decay_rows(&c, c.keys[i], whole_chunk(graph), -1)), c.values[i]));
   c.state->inputs[0] = c.next;
+  c.keeps_f32 = false;
   return c;
 }

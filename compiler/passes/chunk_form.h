@@ -12,6 +12,9 @@ typedef struct {
   Node *keys[MOST_WRITES], *values[MOST_WRITES];
   int write_count;
   Node *state, *next; // before and after the chunk
+  // While a step that reads its own state is being made. Rounding there would compound from chunk to chunk,
+  // and a reflection would become a growth.
+  bool keeps_f32;
 } ChunkForm;
 
 // Of the state whose next value is `step`. At most one of that's writes may have a query. `start` has its

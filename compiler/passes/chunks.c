@@ -150,7 +150,9 @@ static Cell *list_cells(const Graph *graph, Recurrences loops, int key_dimension
       obstruct(cell, node, "does not run forward along one sequence");
     for (int i = 0; i < 2; i++)
       if (node->shape.sizes[i].terms || node->shape.sizes[i].fixed < LEAST_SIDE)
-        obstruct(cell, node, "needs fixed sides of 16 or more");
+        obstruct(cell, node,
+                 arena_format(graph->arena, "is %s, where each side must be a constant of %d or more",
+                              shape_text(graph, node->shape), LEAST_SIDE));
   }
   return cells;
 }

@@ -119,7 +119,8 @@ RULE(matmul) {
   if (other->shape.rank == 1)
     return input ? make_binary(g, OP_OUTER, other, dy) : make_binary(g, OP_OUTER, dy, other);
   if (x->shape.rank == 1) return input ? matmul(g, dy, other) : matmul(g, other, dy);
-  return input ? matmul(g, transpose(g, other), dy) : matmul(g, dy, transpose(g, other));
+  return input ? make_matmul(g, transpose(g, other), dy, y->keeps_f32)
+               : make_matmul(g, dy, transpose(g, other), y->keeps_f32);
 }
 
 RULE(product) {
@@ -165,7 +166,7 @@ RULE(decay) {
   return input ? back : multiply(g, back, y);
 }
 
-RULE(resolvent) { return matmul(g, transpose(g, y), matmul(g, dy, transpose(g, y))); }
+RULE(resolvent) { return make_matmul(g, transpose(g, y), make_matmul(g, dy, transpose(g, y), true), true); }
 
 RULE(rename) { return y->axis == NO_AXIS ? dy : make_rename(g, dy, y->to_axis, y->axis); }
 

@@ -1,6 +1,7 @@
 #include "passes/linear_forms.h"
 
-#define ON_BOTH_SIDES "weighs both the rows and the columns of the state"
+#define NOT_LINEAR "is not linear in the state"
+#define ON_BOTH_SIDES "multiplies the state from both sides"
 
 Node *add_if_any(Graph *graph, Node *a, Node *b) { return a && b ? add(graph, a, b) : a ? a : b; }
 
@@ -56,6 +57,32 @@ static const LinearForm *negate(const FormFinder *f, const LinearForm *form) {
   return scale(f, OP_MULTIPLY, form, make_constant(f->rewriter->to, -1));
 }
 
+static Node *keep_if_any(Graph *graph, Node *x, Node *condition, bool is_else) {
+  Node *zero = make_constant(graph, 0);
+  return x ? make(graph, NODE(OP_SELECT, INPUTS(condition, is_else ? zero : x, is_else ? x : zero),
+                              .is_branch = true))
+           : NULL;
+}
+
+static AffineVector keep_vector(Graph *graph, AffineVector x, Node *condition, bool is_else) {
+  return (AffineVector){keep_if_any(graph, x.given, condition, is_else),
+                        keep_if_any(graph, x.query, condition, is_else)};
+}
+
+// One side of an `if`. Where that is not taken it may be NaN, so every factor becomes zero.
+static const LinearForm *keep_side(const FormFinder *f, const LinearForm *form, Node *condition,
+                                   bool is_else) {
+  Graph *graph = f->rewriter->to;
+  if (!form) return NULL;
+  LinearForm side = *form;
+  side.decay = keep_if_any(graph, form->decay, condition, is_else);
+  side.vector = keep_vector(graph, form->vector, condition, is_else);
+  for (int i = 0; i < form->write_count; i++)
+    side.writes[i] = (Write){keep_if_any(graph, form->writes[i].key, condition, is_else),
+                             keep_vector(graph, form->writes[i].value, condition, is_else)};
+  return kept(f, side);
+}
+
 static const LinearForm *add_forms(FormFinder *f, const LinearForm *a, const LinearForm *b) {
   Graph *graph = f->rewriter->to;
   if (!b) return NULL;
@@ -99,6 +126,7 @@ static Node *as_factor(const FormFinder *f, const Node *node) {
 static const LinearForm *form_of_input(FormFinder *f, const Node *node, int number) {
   const Node *input = node->inputs[number];
   if (known(f, input)) return known(f, input);
+  if (is_constant(without_spread(input), 0) && node->op != OP_BROADCAST) return kept(f, (LinearForm){0});
   AffineVector given = {as_given(f, input), NULL};
   if (input->shape.rank == 2) return find_linear_form(f, input);
   bool is_vector = node->shape.rank < 2 || node->op == OP_BROADCAST;
@@ -111,12 +139,21 @@ static const LinearForm *form_of_product(FormFinder *f, const Node *node) {
     if (factor) return scale(f, node->op, form_of_input(f, node, !side), factor);
   }
   bool is_linear = !known(f, node->inputs[1]) || (node->op == OP_MULTIPLY && !known(f, node->inputs[0]));
-  return refuse(f, is_linear ? ON_BOTH_SIDES : "is not linear in the state");
+  return refuse(f, !is_linear              ? NOT_LINEAR
+                   : node->shape.rank == 2 ? ON_BOTH_SIDES
+                                           : "scales a read of the state by a vector, and not by a number");
 }
 
 static const LinearForm *form_of_sum(FormFinder *f, const Node *node) {
   const LinearForm *first = form_of_input(f, node, 0), *second = first ? form_of_input(f, node, 1) : NULL;
   return add_forms(f, first, node->op == OP_SUBTRACT ? negate(f, second) : second);
+}
+
+static const LinearForm *form_of_choice(FormFinder *f, const Node *node) {
+  Node *condition = as_factor(f, node->inputs[0]);
+  if (!condition || condition->shape.rank) return refuse(f, "chooses by more than one number");
+  const LinearForm *yes = keep_side(f, form_of_input(f, node, 1), condition, false);
+  return add_forms(f, yes, yes ? keep_side(f, form_of_input(f, node, 2), condition, true) : NULL);
 }
 
 static const LinearForm *form_of_broadcast(FormFinder *f, const Node *node) {
@@ -132,6 +169,7 @@ const LinearForm *find_linear_form(FormFinder *f, const Node *node) {
   if (op == OP_NEGATE) return negate(f, form_of_input(f, node, 0));
   if (op == OP_ADD || op == OP_SUBTRACT) return form_of_sum(f, node);
   if (op == OP_MULTIPLY || op == OP_DIVIDE) return form_of_product(f, node);
+  if (op == OP_SELECT) return form_of_choice(f, node);
   if (op == OP_BROADCAST) return form_of_broadcast(f, node);
   if (op == OP_SUM_ACROSS && node->dimension == f->key_dimension) return refuse(f, ON_BOTH_SIDES);
   if (op == OP_SUM_ACROSS)
@@ -139,7 +177,8 @@ const LinearForm *find_linear_form(FormFinder *f, const Node *node) {
                          vector_shape(node->inputs[0]->shape.sizes[f->key_dimension]));
   for (int i = 0; i < node->input_count; i++)
     if (known(f, node->inputs[i]))
-      return refuse(f, op_is_arithmetic(op) ? "is not linear in the state"
-                                            : "needs more of the state than its product with a query");
+      return refuse(f, op_is_arithmetic(op)
+                           ? NOT_LINEAR
+                           : "does more with the state than scale it, add to it and read it");
   return refuse(f, "adds a matrix that is no outer product");
 }

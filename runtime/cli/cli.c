@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "common/suggest.h"
 #include "seq/embedded.h"
+#include "seq/gpu.h"
 #include "weights/sentencepiece.h"
 
 #include <signal.h>
@@ -115,7 +116,11 @@ static bool holds(char **words, bool (*is_wanted)(const char *word)) {
 // `words` holds at least one, and ends with NULL.
 static bool dispatch(Options *options, char **words, SeqError *error) {
   if (holds(words, seq_asks_for_version)) {
-    printf("%s, compiled by seqc " SEQ_VERSION "\n", options->model->name);
+    const SeqGpuCode *gpu = options->model->gpu;
+    printf("%s, compiled by seqc " SEQ_VERSION "%s\n", options->model->name,
+           !gpu       ? ""
+           : gpu->ptx ? " for NVIDIA GPUs"
+                      : " for an emulated GPU");
     return true;
   }
   if (holds(words, seq_asks_for_licences)) {

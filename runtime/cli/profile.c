@@ -127,12 +127,15 @@ static int32_t fill_entries(const Profile *profile, ProfileEntry *entries) {
       rest -= own->seconds;
       own += !section->has_persistent_op || own->seconds > 0;
     }
-  own[0] =
-      (ProfileEntry){.name = "laying out the batch, and waiting for the slowest thread", .seconds = rest};
-  own[1] = (ProfileEntry){.name = "summing the threads' gradients",
+  bool has_gpu = profile->shards->weights->device;
+  own[0] = (ProfileEntry){.name = has_gpu ? "laying out the batch, and sending it"
+                                          : "laying out the batch, and waiting for the slowest thread",
+                          .seconds = rest};
+  own[1] = (ProfileEntry){.name = has_gpu ? "the gradient's norm" : "summing the threads' gradients",
                           .seconds = profile->total.gather_seconds / updates};
-  own[2] = (ProfileEntry){.name = "the optimiser's step, and packing",
-                          .seconds = profile->total.step_seconds / updates};
+  own[2] =
+      (ProfileEntry){.name = has_gpu ? "launching the optimiser's step" : "the optimiser's step, and packing",
+                     .seconds = profile->total.step_seconds / updates};
   int32_t count = (int32_t)(own - entries) + RUNTIME_ENTRIES;
   qsort(entries, (size_t)count, sizeof *entries, compare_entries);
   return count;

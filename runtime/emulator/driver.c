@@ -52,7 +52,7 @@ struct CUevent_st {
 };
 
 static struct {
-  bool is_started;
+  bool is_started, is_misdescribed;
   double count, capability, version, multiprocessors, shared_bytes, megabytes;
   size_t allocated;
   struct CUctx_st contexts[MOST_DEVICES];
@@ -67,23 +67,38 @@ static CUresult made(const void *handle) { return handle ? SEQ_CUDA_SUCCESS : SE
 
 // The device
 
-static double setting(const char *name, double otherwise) {
-  const char *text = getenv("SEQ_EMULATED_GPU"), *found = text ? strstr(text, name) : NULL;
-  return found ? strtod(found + strlen(name), NULL) : otherwise;
+// Three multiprocessors divide few sizes evenly.
+static bool read_settings(const char *text) {
+  const struct {
+    const char *key;
+    double *value, usual;
+  } settings[] = {{"count=", &device.count, 1},
+                  {"capability=", &device.capability, 9},
+                  {"cuda=", &device.version, 13},
+                  {"multiprocessors=", &device.multiprocessors, 3},
+                  {"shared=", &device.shared_bytes, 227 << 10},
+                  {"megabytes=", &device.megabytes, 4096}};
+  enum { COUNT = sizeof settings / sizeof *settings };
+  for (int i = 0; i < COUNT; i++) *settings[i].value = settings[i].usual;
+  for (char *end = NULL; *(text += strspn(text, " ")); text = end) {
+    int i = 0;
+    while (i < COUNT && strncmp(text, settings[i].key, strlen(settings[i].key)) != 0) i++;
+    if (i == COUNT) return false;
+    text += strlen(settings[i].key);
+    *settings[i].value = strtod(text, &end);
+    if (end == text || !(*settings[i].value >= 0 && *settings[i].value < 1e6)) return false;
+  }
+  return device.count <= MOST_DEVICES && device.multiprocessors >= 1 &&
+         device.multiprocessors <= MOST_BLOCKS / 2.0 && device.shared_bytes >= DEFAULT_SHARED_BYTES;
 }
 
-// Three multiprocessors divide few sizes evenly.
 static CUresult cuInit(unsigned flags) {
-  device.count = setting("count=", 1);
-  device.capability = setting("capability=", 9);
-  device.version = setting("cuda=", 13);
-  device.multiprocessors = setting("multiprocessors=", 3);
-  device.shared_bytes = setting("shared=", 227 << 10);
-  device.megabytes = setting("megabytes=", 4096);
+  const char *text = getenv("SEQ_EMULATED_GPU");
+  device.is_misdescribed = !read_settings(text ? text : "");
   device.is_started = device.count >= 1;
-  return device.is_started ? valid_if(!flags && device.count <= MOST_DEVICES && device.multiprocessors >= 1 &&
-                                      device.multiprocessors <= MOST_BLOCKS / 2.0)
-                           : SEQ_CUDA_ERROR_NO_DEVICE;
+  return flags || device.is_misdescribed ? SEQ_CUDA_ERROR_INVALID_VALUE
+         : device.is_started             ? SEQ_CUDA_SUCCESS
+                                         : SEQ_CUDA_ERROR_NO_DEVICE;
 }
 
 static int tenths(double number) { return (int)((number * 10) + 0.5); }
@@ -94,7 +109,11 @@ static CUresult cuDriverGetVersion(int *version) {
 }
 
 static CUresult cuGetErrorString(CUresult error, const char **text) {
-  *text = error == SEQ_CUDA_ERROR_LAUNCH_FAILED ? device.fault : "the emulator refuses a call";
+  *text = error == SEQ_CUDA_ERROR_LAUNCH_FAILED ? device.fault
+          : device.is_misdescribed
+              ? "SEQ_EMULATED_GPU takes count, capability, cuda, multiprocessors, shared and "
+                "megabytes, as in count=2, and shared from 49152 on"
+              : "the emulator refuses a call";
   return SEQ_CUDA_SUCCESS;
 }
 

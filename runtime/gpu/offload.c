@@ -11,7 +11,8 @@ enum {
 };
 
 #define BATCH                                                                                                \
-  "a batch; lower --batch or --beam, or shorten its sequences with --segment, --window or --max-length"
+  "a batch; use a larger GPU or the processor, or start again with a lower --batch or --beam, or with "      \
+  "sequences shortened by --segment, --window or --max-length"
 
 // Lists of int32, end to end.
 typedef struct {

@@ -171,7 +171,8 @@ static const char *decayed(Cell *c, const char *matrix) {
                              TEXT("exp(-max(%s, 0) * 90)", given));
   if (!draw(c, 5)) decay = TEXT("tanh(2 + %s)", declare(c, "param", width ? TEXT(": [%d]", width) : ": []"));
   if (width) return c->keys ? TEXT("(%s @ diag(%s))", matrix, decay) : TEXT("(diag(%s) @ %s)", decay, matrix);
-  return ONE_OF(TEXT("(%s * %s)", decay, matrix), TEXT("(%s / (1 + %s ^ 2))", matrix, decay), matrix);
+  return ONE_OF(TEXT("(%s * %s)", decay, matrix), TEXT("(%s / (1 + %s ^ 2))", matrix, decay), matrix,
+                TEXT("(if %s > 0.5 then 0 else %s)", given, matrix));
 }
 
 const char *random_linear_cell(Arena *arena, uint32_t seed) {

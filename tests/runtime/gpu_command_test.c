@@ -26,6 +26,7 @@ static void expect_to_train_alike(const char *flags) {
 Test(gpu_command, every_command_gives_what_the_processor_does) {
   build_both("reverse", "");
   write_words("d", 0, 7);
+  EXPECT_PART(shell_ok("./m --version"), " for an emulated GPU\n");
   EXPECT_PART(shell("./m train --data d --weights w --updates 1").err, "1 update, on emulated GPU 0\n");
   expect_to_train_alike("--valid d --batch 4 --updates 3 --optimizer sgd --rate 0.3 --label-smoothing 0.1");
   shell_ok("./cpu train --data d --weights w --overwrite --updates 60");
@@ -108,6 +109,9 @@ Test(gpu_command, a_device_that_will_not_do_is_one_error_and_loses_nothing) {
       {"cuda=11.8",
        "error: the GPU's driver is too old, with CUDA 11.8; install NVIDIA's driver 530 or later, "
        "which has CUDA 12.1\n"},
+      {"megabyte=10", "error: the GPU has failed: SEQ_EMULATED_GPU takes count, capability, cuda, "
+                      "multiprocessors, shared and "
+                      "megabytes, as in count=2, and shared from 49152 on (CUDA's error 1)\n"},
       {"megabytes=10", "error: emulated GPU 0, with 9 of its 10 MB free, cannot find 16 MB for a model\n"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -126,7 +130,7 @@ Test(gpu_command, a_run_that_meets_a_batch_too_large_is_saved) {
   Outcome outcome = shell("SEQ_EMULATED_GPU=megabytes=17 ./m %s --weights w", train);
   cr_expect_eq(outcome.status, 1);
   EXPECT_PART(outcome.err, "Stopped after update ");
-  EXPECT_PART(outcome.err, " MB for a batch; lower --batch");
+  EXPECT_PART(outcome.err, " MB for a batch; use a larger GPU or the processor");
   expect_numbers(shell_ok("./cpu %s --weights w --resume && ./cpu score --weights w --data d", train),
                  shell_ok("./cpu %s --weights v && ./cpu score --weights v --data d", train), 1e-4);
 }
@@ -150,6 +154,9 @@ Test(gpu_command, c_code_and_libraries_are_refused) {
 #define BUILD(name) "seqc build '" SOURCE_DIR "/tests/runtime/programs/" name ".seq' "
   expect_refusal(1, BUILD("held") "--device cuda",
                  ":2:11: error: `hold` is C code, which cannot run on a GPU");
+  expect_failure(
+      2, BUILD("line") "--device gpu",
+      "seqc: error: --device takes cpu, cuda or cuda-emulated, found `gpu`\nhelp: did you mean `cuda`?\n");
   expect_refusal(2, BUILD("line") "--device cuda --emit static", "error: --device is for an executable");
   expect_refusal(1, BUILD("line") "--device cuda --precision int8",
                  "error: --precision int8 is only for processors");
