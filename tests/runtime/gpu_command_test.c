@@ -154,9 +154,7 @@ Test(gpu_command, c_code_and_libraries_are_refused) {
 #define BUILD(name) "seqc build '" SOURCE_DIR "/tests/runtime/programs/" name ".seq' "
   expect_refusal(1, BUILD("held") "--device cuda",
                  ":2:11: error: `hold` is C code, which cannot run on a GPU");
-  expect_failure(
-      2, BUILD("line") "--device gpu",
-      "seqc: error: --device takes cpu, cuda or cuda-emulated, found `gpu`\nhelp: did you mean `cuda`?\n");
+  expect_refusal(2, BUILD("line") "--device gpu", "error: for an NVIDIA GPU, write --device cuda");
   expect_refusal(2, BUILD("line") "--device cuda --emit static", "error: --device is for an executable");
   expect_refusal(1, BUILD("line") "--device cuda --precision int8",
                  "error: --precision int8 is only for processors");
