@@ -6,6 +6,8 @@ source "$EXAMPLES/shakespeare/task.sh"
 
 train_and_score() {
   train --data train.txt --valid-share 0.05
+  # Training may have been in bf16, and the library below is in f32.
+  "$SEQC" build "$EXAMPLES/hybrid/hybrid.seq" -o model
   score --data test.txt
 
   say "Streaming the same text through a library"

@@ -115,7 +115,7 @@ Test(seqc, bf16_is_built_only_for_a_processor_that_has_it) {
               "needs the AVX512_BF16 instructions, which the chosen processor (x86-64-v4) lacks");
   outcome = shell("seqc build layer.seq --precision bf61");
   cr_expect_eq(outcome.status, 2);
-  EXPECT_PART(outcome.err, "--precision takes f32, bf16, bf16-emulated or int8, found `bf61`");
+  EXPECT_PART(outcome.err, "--precision takes f32, bf16, bf16-emulated, tf32 or int8, found `bf61`");
 
   bool has_it = __builtin_cpu_supports("avx512bf16");
   outcome = shell("seqc run layer.seq --precision bf16 bench --seconds 0");
