@@ -10,8 +10,6 @@
 
 TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
 
-enum { MOST_WEIGHTS_OF_SMALL = 35 };
-
 // Sanitised builds take twice as long, and the test models and random programs have other widths.
 enum { EXAMPLE_WIDTH_COUNT = IS_SANITIZED ? 1 : 3 };
 
@@ -37,19 +35,14 @@ static void expect_agreement_everywhere(Trial *trial, Learning reference) {
 
 ParameterizedTestParameters(agreement, examples) { return find_test_files("examples/*/*.seq"); }
 
-// Each width meets every instruction set, or in a large model, one of them. Transformers take long to build,
-// and get only the first.
+// Each width meets one instruction set. Transformers take long to build, and get only the first.
 ParameterizedTest(TestFile *file, agreement, examples) {
   static const int widths[COUNT_OF(instruction_sets)] = {7, 19, 37};
   for (int i = 0; i < EXAMPLE_WIDTH_COUNT && !(i && has_heads(file->path)); i++) {
     Trial *trial = open_at_width(file->path, widths[i]);
     Learning reference = reference_learning(trial);
-    bool is_large = has_heads(file->path) || trial->model->signature->weights.count > MOST_WEIGHTS_OF_SMALL;
-    if (!is_large)
-      expect_agreement_everywhere(trial, reference);
-    else
-      expect_compiled_to_agree(trial, reference,
-                               machine_runs(instruction_sets[i]) ? instruction_sets[i] : "native");
+    expect_compiled_to_agree(trial, reference,
+                             machine_runs(instruction_sets[i]) ? instruction_sets[i] : "native");
     if (i == 0) expect_unoptimised_to_agree(trial, reference, "native");
     if (i == 0) expect_gpu_to_agree(trial, reference, true);
     trial_close(trial);

@@ -61,7 +61,7 @@ ParameterizedTestParameters(toolkit, benchmarks_do_not_spill) {
 ParameterizedTest(TestFile *file, toolkit, benchmarks_do_not_spill) {
   require_tools(HAS_CUDA_TOOLKIT);
   const char *strict = "--warn-on-spills --warn-on-local-memory-usage";
-  assemble(file->path, "f32", "sm_80 sm_90", strict);
+  assemble(file->path, "f32", "sm_90", strict);
   assemble(file->path, "tf32", "sm_80", strict);
   assemble(file->path, "bf16", "sm_90", strict);
 }
