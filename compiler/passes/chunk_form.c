@@ -142,7 +142,7 @@ ChunkForm make_chunk_form(Graph *graph, const LinearForm *step, Shape shape, Axe
       c.values[i] = stack_rows(&c, write.value.given, c.value_shape, 0);
   }
   for (int i = 0; i < c.write_count; i++)
-    if (!c.values[i]) c.values[i] = solve_values(&c, c.keys[i], step->writes[i].value);
+    if (step->writes[i].value.query) c.values[i] = solve_values(&c, c.keys[i], step->writes[i].value);
   c.next = decay_state(&c);
   for (int i = 0; i < c.write_count; i++)
     c.next =

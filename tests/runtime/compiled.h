@@ -18,8 +18,3 @@ double figure(const char *json, const char *key);
 
 // Both texts must hold as many numbers, at least one, and each must be within `tolerance` of the other's.
 void expect_numbers(const char *found, const char *wanted, double tolerance);
-
-// Open MPI keeps memory to the end, which is no leak of ours.
-#define MPIRUN                                                                                               \
-  "ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --mca btl tcp,self"                \
-  " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1"

@@ -78,23 +78,6 @@ Test(gpu_command, a_run_resumes_with_the_same_bits_and_moves_to_the_processor_an
            updates);
 }
 
-Test(gpu_command, each_rank_takes_a_gpu) {
-  build_both("stream", "--mpi");
-  shell_ok("seq 30 > d");
-  const char *train = "train --data d --updates 5 --optimizer sgd --rate 0.3";
-  shell_ok("SEQ_EMULATED_GPU=count=2 " MPIRUN " -n 2 ./m %s --weights w && ./cpu %s --weights one", train,
-           train);
-  expect_numbers(shell_ok("./cpu score --weights w --data d"), shell_ok("./cpu score --weights one --data d"),
-                 2e-4);
-  // A rank names its GPU only when that fails.
-  EXPECT_PART(shell(MPIRUN
-                    " -n 1 ./m %s --weights v : -n 1 env SEQ_EMULATED_GPU='count=2 capability=7' ./m %s "
-                    "--weights v",
-                    train, train)
-                  .err,
-              "emulated GPU 1 is too old");
-}
-
 #define PROCESSOR "the same program and weights also run on the processor, if it is built without --device\n"
 
 Test(gpu_command, a_device_that_will_not_do_is_one_error_and_loses_nothing) {

@@ -4,6 +4,11 @@
 
 TestSuite(ranks_command, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
 
+// Open MPI keeps memory to the end, which is no leak of ours.
+#define MPIRUN                                                                                               \
+  "ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --mca btl tcp,self"                \
+  " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1"
+
 // `train` lacks --weights.
 static void expect_same_on_ranks(const char *train, int ranks, const char *data) {
   const char *alone =
@@ -64,4 +69,17 @@ Test(ranks_command, a_rank_that_dies_stops_all_and_the_run_resumes) {
 Test(ranks_command, a_signal_saves_the_run_before_mpirun_kills_it) {
   build("held", "--mpi");
   expect_stops_while_held(MPIRUN " -n 2 ./m");
+}
+
+Test(ranks_command, each_rank_takes_a_gpu) {
+  build("stream", "");
+  shell_ok("mv m alone && seq 30 > d.txt");
+  build("stream", "--mpi --device cuda-emulated");
+  setenv("SEQ_EMULATED_GPU", "count=2", 1);
+  expect_same_on_ranks("train --data d.txt --updates 5 --optimizer sgd --rate 0.3", 2, "d.txt");
+  // A rank but the first names its GPU only when that fails.
+  const char *train = "./m train --data d.txt --weights v";
+  EXPECT_PART(
+      shell(MPIRUN " -n 1 %s : -n 1 env SEQ_EMULATED_GPU='count=2 capability=7' %s", train, train).err,
+      "emulated GPU 1 is too old");
 }
