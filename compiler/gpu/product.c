@@ -36,7 +36,7 @@ static int slab_floats(TileShape shape) {
 }
 
 static Index plus_times(Emitter *e, Index a, Index b, int64_t factor) {
-  return index_add(e, a, index_mul(e, b, index_of(e, factor)));
+  return index_add(e, a, times_constant(e, b, factor));
 }
 
 Ptr strided_entry(Emitter *e, Strided matrix, Index row, Index column) {

@@ -52,6 +52,15 @@ static inline Node *make_matmul(Graph *graph, Node *a, Node *b, bool keeps_f32) 
   return make(graph, NODE(OP_MATMUL, INPUTS(a, b), .keeps_f32 = keeps_f32));
 }
 
+static inline Node *only_where(Graph *graph, Node *condition, Node *x) {
+  return make_select(graph, condition, x, make_constant(graph, 0));
+}
+static inline Node *except_where(Graph *graph, Node *condition, Node *x) {
+  return make_select(graph, condition, make_constant(graph, 0), x);
+}
+
+static inline Node *without_spread(Node *node) { return node->op == OP_SPREAD ? node->inputs[0] : node; }
+
 static inline bool is_constant(const Node *node, double number) {
   return node->op == OP_CONSTANT && node->number == number;
 }

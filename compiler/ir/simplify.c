@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-static Node *without_spread(Node *node) { return node->op == OP_SPREAD ? node->inputs[0] : node; }
-
 static Node *power_by_squaring(Graph *graph, Node *base, int exponent) {
   if (exponent == 1) return base;
   Node *root = power_by_squaring(graph, base, exponent / 2), *square = multiply(graph, root, root);

@@ -12,9 +12,6 @@ static Node *matmul(const ChunkForm *c, Node *a, Node *b) {
 }
 static Node *transpose(Graph *graph, Node *x) { return make_unary(graph, OP_TRANSPOSE, x); }
 static Node *equal(Graph *graph, Node *a, Node *b) { return make_binary(graph, OP_EQUAL, a, b); }
-static Node *only_where(Graph *graph, Node *condition, Node *x) {
-  return make_select(graph, condition, x, make_constant(graph, 0));
-}
 
 static Shape square_shape(void) {
   return matrix_shape(fixed_size(CHUNK_FORM_STEPS), fixed_size(CHUNK_FORM_STEPS));
@@ -131,8 +128,7 @@ ChunkForm make_chunk_form(Graph *graph, const LinearForm *step, Shape shape, Axe
                  .write_count = step->write_count};
   c.state = make_delay(graph, chunk_axis(axis), 1, shape,
                        axes_with(axes_without(axes, axis), chunk_axis(axis)), start);
-  Node *decay = step->decay ? step->decay : make_constant(graph, 0);
-  if (decay->op == OP_SPREAD) decay = decay->inputs[0];
+  Node *decay = step->decay ? without_spread(step->decay) : make_constant(graph, 0);
   if (!is_constant(decay, 1)) c.decay = stack_rows(&c, decay, decay->shape, 1);
   for (int i = 0; i < c.write_count; i++) {
     Write write = step->writes[i];

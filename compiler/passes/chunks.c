@@ -107,10 +107,10 @@ static void close_loop(Chunker *c, Cell *cell, Nodes members) {
   rewriter_visit(&c->rewriter, state->inputs[0]);
   graph->path = state->path;
   const Size *sizes = state->shape.sizes;
-  Node *start = mapped_input(&c->rewriter, state, 1);
-  cell->chunks = make_chunk_form(
-      graph, step, matrix_shape(sizes[cell->key_dimension], sizes[!cell->key_dimension]), state->axes,
-      with_keys_down(cell, graph, start->op == OP_SPREAD ? start->inputs[0] : start));
+  Node *start = without_spread(mapped_input(&c->rewriter, state, 1));
+  cell->chunks =
+      make_chunk_form(graph, step, matrix_shape(sizes[cell->key_dimension], sizes[!cell->key_dimension]),
+                      state->axes, with_keys_down(cell, graph, start));
   EACH(node, members) {
     rewriter_visit(&c->rewriter, node);
     if (node->shape.rank < 2) replace(c, node, read_by_chunks(&cell->chunks, c->forms[node->id]->vector));

@@ -16,12 +16,6 @@ static Node *less(Graph *g, Node *a, Node *b) { return make_binary(g, OP_LESS, a
 static Node *equal(Graph *g, Node *a, Node *b) { return make_binary(g, OP_EQUAL, a, b); }
 static Node *matmul(Graph *g, Node *a, Node *b) { return make_binary(g, OP_MATMUL, a, b); }
 static Node *transpose(Graph *g, Node *x) { return make_unary(g, OP_TRANSPOSE, x); }
-static Node *only_where(Graph *g, Node *condition, Node *x) {
-  return make_select(g, condition, x, number(g, 0));
-}
-static Node *except_where(Graph *g, Node *condition, Node *x) {
-  return make_select(g, condition, number(g, 0), x);
-}
 static Node *along_all_of(Graph *g, Node *x, const Node *other) {
   return make_spread(g, x, x->shape, other->axes);
 }

@@ -108,8 +108,6 @@ static const LinearForm *sum_over_keys(const FormFinder *f, const LinearForm *ma
 
 // Operations
 
-static const Node *without_spread(const Node *node) { return node->op == OP_SPREAD ? node->inputs[0] : node; }
-
 // NULL if it depends on the state.
 static Node *as_given(const FormFinder *f, const Node *node) {
   return known(f, node) ? NULL : f->rewriter->mapped[node->id];
@@ -117,14 +115,13 @@ static Node *as_given(const FormFinder *f, const Node *node) {
 
 // What `scale` can take, or NULL.
 static Node *as_factor(const FormFinder *f, const Node *node) {
-  node = without_spread(node);
   if (node->op == OP_BROADCAST && node->dimension == f->key_dimension) return as_given(f, node->inputs[0]);
   return node->shape.rank ? NULL : as_given(f, node);
 }
 
 // A matrix that does not depend on the state has a form if it is a sum of outer products.
 static const LinearForm *form_of_input(FormFinder *f, const Node *node, int number) {
-  const Node *input = node->inputs[number];
+  Node *input = node->inputs[number];
   if (known(f, input)) return known(f, input);
   if (is_constant(without_spread(input), 0) && node->op != OP_BROADCAST) return kept(f, (LinearForm){0});
   AffineVector given = {as_given(f, input), NULL};
@@ -135,7 +132,7 @@ static const LinearForm *form_of_input(FormFinder *f, const Node *node, int numb
 
 static const LinearForm *form_of_product(FormFinder *f, const Node *node) {
   for (int side = 1; side >= (node->op == OP_DIVIDE); side--) {
-    Node *factor = as_factor(f, node->inputs[side]);
+    Node *factor = as_factor(f, without_spread(node->inputs[side]));
     if (factor) return scale(f, node->op, form_of_input(f, node, !side), factor);
   }
   bool is_linear = !known(f, node->inputs[1]) || (node->op == OP_MULTIPLY && !known(f, node->inputs[0]));
@@ -150,7 +147,7 @@ static const LinearForm *form_of_sum(FormFinder *f, const Node *node) {
 }
 
 static const LinearForm *form_of_choice(FormFinder *f, const Node *node) {
-  Node *condition = as_factor(f, node->inputs[0]);
+  Node *condition = as_factor(f, without_spread(node->inputs[0]));
   if (!condition || condition->shape.rank) return refuse(f, "chooses by more than one number");
   const LinearForm *yes = keep_side(f, form_of_input(f, node, 1), condition, false);
   return add_forms(f, yes, yes ? keep_side(f, form_of_input(f, node, 2), condition, true) : NULL);
