@@ -44,9 +44,10 @@ find_package(Threads REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
-# Only their headers: a model loads these when it first meets CSV or WAV.
+# Only their headers: a model loads these when it first meets CSV, a sound, or one at another rate.
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 pkg_check_modules(sndfile REQUIRED sndfile)
+pkg_check_modules(soxr REQUIRED soxr)
 
 # Only `pieces` ports need these two, so Seq builds without them.
 include(CheckLanguage)

@@ -31,36 +31,9 @@ bison_target(parser ${PROJECT_SOURCE_DIR}/grammar/parser.y ${CMAKE_CURRENT_BINAR
 flex_target(lexer ${PROJECT_SOURCE_DIR}/grammar/lexer.l ${CMAKE_CURRENT_BINARY_DIR}/lexer.c)
 add_flex_bison_dependency(lexer parser)
 
-add_library(seq_compiler STATIC
-  base/arena.c base/code.c base/diagnostic.c base/heap.c base/map.c base/object_cache.c base/report.c
-  base/source.c base/stack.c
-  ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
-  syntax/ast.c syntax/format.c syntax/print.c syntax/tokens.c
-  elaborate/alignments.c elaborate/bands.c elaborate/builtins.c elaborate/calls.c elaborate/check.c elaborate/check_flow.c
-  elaborate/definitions.c elaborate/diagonals.c elaborate/effort.c elaborate/expression.c elaborate/fixed_axes.c
-  elaborate/first_values.c elaborate/foreign.c elaborate/infer_shape.c elaborate/initialisers.c
-  elaborate/load.c elaborate/lookup.c elaborate/members.c elaborate/model.c elaborate/named.c elaborate/paths.c
-  elaborate/ports.c elaborate/reductions.c elaborate/settings.c elaborate/slots.c elaborate/solve.c elaborate/state.c
-  elaborate/train_block.c elaborate/uncalled.c elaborate/unused.c elaborate/values.c elaborate/vectors.c
-  elaborate/watch.c
-  ir/axes.c ir/build.c ir/directions.c ir/flow.c ir/graph.c ir/ops.c ir/patterns.c ir/print.c
-  ir/recurrences.c ir/rewrite.c ir/shape.c ir/simplify.c ir/types.c
-  passes/chunk_form.c passes/chunks.c passes/linear_forms.c
-  passes/contract.c passes/decode.c passes/derivatives.c passes/differentiate.c passes/distribute.c
-  passes/group_sums.c passes/isolate.c passes/list_rows.c passes/look_up.c passes/narrow.c passes/pairs.c
-  passes/recompute.c passes/regions.c passes/sink_renames.c passes/specialize.c passes/split_products.c passes/split_tanh.c
-  passes/strips.c passes/sum_by_examples.c passes/uneven.c passes/windows.c
-  plan/buffers.c plan/fuse.c plan/placement.c plan/label.c plan/plan.c plan/scans.c plan/sink.c
-  plan/spaces.c plan/stages.c plan/summary.c
-  loops/build.c loops/interpret.c loops/print.c loops/verify.c
-  lower/addressing.c lower/assemble.c lower/barriers.c lower/gpu_products.c lower/kernels.c lower/matrix_pass.c
-  lower/model.c lower/optimizer.c lower/packs.c lower/points.c lower/prefetch.c lower/products.c lower/region.c
-  lower/scan.c lower/stream.c lower/sums.c lower/sweep.c
-  codegen/amx.c codegen/backend.c codegen/bf16.c codegen/builder.c codegen/codegen.c codegen/function.c
-  codegen/indices.c codegen/int8.c codegen/module.c
-  codegen/operands.c codegen/outer.c codegen/pair_product.c codegen/panels.c codegen/product.c codegen/records.c codegen/row_product.c
-  codegen/small_product.c codegen/target.c codegen/tile.c codegen/vector_math.c
-  gpu/function.c gpu/instrument.c gpu/kernel.c gpu/module.c gpu/primitives.c gpu/product.c gpu/resident.c
+file(GLOB sources CONFIGURE_DEPENDS
+  base/*.c syntax/*.c elaborate/*.c ir/*.c passes/*.c plan/*.c loops/*.c lower/*.c codegen/*.c gpu/*.c)
+add_library(seq_compiler STATIC ${sources} ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   search/cell.c search/cell_text.c
   driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/tools.c
 )
@@ -88,11 +61,11 @@ set_source_files_properties(driver/link.c PROPERTIES
 
 # What a library is compiled from, as a list that library/link.c embeds.
 set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
-set(library_sources core/device.h core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c weights/units.h
+set(library_sources core/device.h core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c core/frozen.c core/nesting.c core/ports.c core/logs.h weights/units.h
   include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/stream.h library/vocabulary.h
   core/weights.h)
 foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack
-    core/search core/spell core/stepper core/text core/unicode library/normalising library/predict library/reading)
+    core/crf core/ctc core/pieces core/readout core/search core/spell core/stepper core/text core/unicode library/normalising library/predict library/reading)
   list(APPEND library_sources ${module}.c ${module}.h)
 endforeach()
 foreach(path ${library_sources})

@@ -45,6 +45,13 @@ find_seqc() {
   SEQC=$(realpath -- "$found")
 }
 
+download() {
+  need curl command -v curl
+  say "Downloading $1"
+  curl --fail --silent --show-error --location --output "$2" "$1" ||
+    fail "could not download $1; put the files that the example's README lists in a folder, and name that"
+}
+
 # fetch_data FOLDER FILE [OWNER/REPOSITORY/COMMIT/PATH]: takes FILE from the folder, gzipped or not. If that is empty,
 # it downloads FILE from GitHub, unless the working folder has it already.
 fetch_data() {
@@ -54,10 +61,21 @@ fetch_data() {
     [[ -f $source ]] || fail "$1 has no $2"
     gzip --decompress --stdout --force "$source" >"$2.part"
   elif [[ ! -f $2 ]]; then
-    need curl command -v curl
-    say "Downloading $3"
-    curl --fail --silent --show-error --location --output "$2.part" "https://raw.githubusercontent.com/$3" ||
-      fail "could not download $2; put the files that the example's README lists in a folder, and name that"
+    download "https://raw.githubusercontent.com/$3" "$2.part"
   fi
   [[ ! -f $2.part ]] || mv "$2.part" "$2"
+}
+
+# fetch_data_folder FOLDER NAME OWNER/REPOSITORY COMMIT: the same for a whole folder at the top of a repository.
+fetch_data_folder() {
+  if [[ -n $1 ]]; then
+    [[ -d $1/$2 ]] || fail "$1 has no folder $2"
+    rm -rf "$2"
+    cp -r "$1/$2" "$2"
+  elif [[ ! -d $2 ]]; then
+    download "https://github.com/$3/archive/$4.tar.gz" archive.part
+    tar --extract --gzip --file archive.part
+    mv "${3#*/}-$4/$2" "$2"
+    rm -r archive.part "${3#*/}-$4"
+  fi
 }

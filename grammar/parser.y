@@ -51,7 +51,7 @@ typedef struct Tokens Tokens;
 %token <kind> KIND "a kind of definition"
 %token IMPORT "`import`" CONST "`const`" TRAIN "`train`" EXTERN "`extern`" MODEL "`model`"
 %token LET "`let`" GATE "`gate`" PARAM "`param`" STATE "`state`" SHARED "`shared`" RETURN "`return`"
-%token AXIS "`axis`" LOSS "`loss`" ALONG "`along`" IN "`in`" FROM "`from`"
+%token AXIS "`axis`" LOSS "`loss`" ALONG "`along`" WITHIN "`within`" IN "`in`" FROM "`from`"
 %token IF "`if`" THEN "`then`" ELSE "`else`" OR "`or`" AND "`and`" NOT "`not`"
 %token ARROW "`->`" RANGE "`..`" LESS_EQUAL "`<=`" GREATER_EQUAL "`>=`" EQUAL "`==`" NOT_EQUAL "`!=`"
 
@@ -59,8 +59,8 @@ typedef struct Tokens Tokens;
 %type <argument> setting argument bracketed train_setting
 %type <arguments> settings setting_list arguments argument_list brackets bracketed_list items item_list
 %type <arguments> train_settings train_list
-%type <input> input port extern_result
-%type <inputs> inputs input_list
+%type <input> input port
+%type <inputs> inputs input_list outputs extern_result
 %type <equation> equation
 %type <equations> body block extern_block equations
 %type <definition> head
@@ -91,10 +91,10 @@ declaration
   : IMPORT STRING                        { ast_import(b, $2); }
   | CONST NAME '=' expr                  { PUSH(b->arena, b->file->constants, (Argument){$2, $4}); }
   | TRAIN '{' train_settings '}'         { PUSH(b->arena, b->file->train_blocks, (TrainBlock){@1, $3}); }
-  | head body                            { ast_define(b, $1, (Input){0}, NO_NAME, $2); }
+  | head body                            { ast_define(b, $1, (Inputs){0}, NO_NAME, $2); }
   | EXTERN head extern_result FROM STRING extern_block
                                          { ast_define(b, $2, $3, $5, $6); }
-  | MODEL NAME inputs ARROW port body    { ast_define(b, ast_definition(b, DEFINITION_MODEL, $2, (Arguments){0}, $3),
+  | MODEL NAME inputs ARROW outputs body { ast_define(b, ast_definition(b, DEFINITION_MODEL, $2, (Arguments){0}, $3),
                                                       $5, NO_NAME, $6); }
   | error
   | error block
@@ -135,13 +135,19 @@ input
   ;
 
 port
-  : NAME ':' operand                     { $$ = (Input){$1, $3, NO_NAME}; }
-  | NAME ':' operand ALONG NAME          { $$ = (Input){$1, $3, $5}; }
+  : NAME ':' operand                     { $$ = (Input){$1, $3, NO_NAME, false}; }
+  | NAME ':' operand ALONG NAME          { $$ = (Input){$1, $3, $5, false}; }
+  | NAME ':' operand WITHIN NAME         { $$ = (Input){$1, $3, $5, true}; }
   ;
 
+outputs
+  : port                                 { $$ = ast_add_input(b, (Inputs){0}, $1); }
+  | outputs ',' port                     { $$ = ast_add_input(b, $1, $3); }
+  | outputs ',' LINE_END port            { $$ = ast_add_input(b, $1, $4); }
+  ;
 extern_result
-  : %empty                               { $$ = (Input){0}; }
-  | ARROW shape                          { $$ = (Input){.type = $2}; }
+  : %empty                               { $$ = (Inputs){0}; }
+  | ARROW shape                          { $$ = ast_add_input(b, (Inputs){0}, (Input){.type = $2}); }
   ;
 
 extern_block
@@ -183,6 +189,8 @@ equation
   | NAME '\'' '=' expr                   { $$ = ast_equation(b, (Equation){EQUATION_NEXT, @$, $1, .value = $4}); }
   | SHARED NAME '=' expr                 { $$ = ast_equation(b, (Equation){EQUATION_SHARED, @$, $2, .value = $4}); }
   | RETURN expr                          { $$ = ast_result(b, @$, @1, EQUATION_RETURN, $2); }
+  | RETURN NAME '=' expr                 { $$ = ast_equation(b, (Equation){EQUATION_RETURN, @$, $2, $4, .is_named = true}); }
+  | LOSS NAME '=' expr                   { $$ = ast_equation(b, (Equation){EQUATION_LOSS, @$, $2, $4, .is_named = true}); }
   | LOSS expr                            { $$ = ast_result(b, @$, @1, EQUATION_LOSS, $2); }
   | error                                { $$ = NULL; }
   ;

@@ -1,28 +1,15 @@
 # Each library uses only those before it. seqc links seq_core, seq_common and seq_weights too.
 
+# A library of all the C files in some folders, but for the executable's main().
+function(seq_add_library name)
+  list(TRANSFORM ARGN APPEND /*.c)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  list(REMOVE_ITEM sources cli/main.c)
+  add_library(${name} STATIC ${sources})
+endfunction()
+
 # Runs a model's plans. Needs only libc and libm.
-add_library(seq_core STATIC
-  core/amx.c
-  core/beam.c
-  core/bytes.c
-  core/candidates.c
-  core/execute.c
-  core/follow.c
-  core/inspect.c
-  core/layout.c
-  core/machine.c
-  core/memory.c
-  core/pack.c
-  core/quantise.c
-  core/scores.c
-  core/search.c
-  core/spell.c
-  core/states.c
-  core/stepper.c
-  core/text.c
-  core/unicode.c
-  core/weights.c
-)
+seq_add_library(seq_core core)
 target_include_directories(seq_core PUBLIC include .)
 target_link_libraries(seq_core PUBLIC m)
 
@@ -31,85 +18,20 @@ add_library(seq_library OBJECT library/normalising.c library/predict.c library/r
 target_include_directories(seq_library PRIVATE include .)
 
 # What any program needs: errors, flags, and the safe replacing of files.
-add_library(seq_common STATIC
-  common/error.c
-  common/flags.c
-  common/lock.c
-  common/outputs.c
-  common/replacement.c
-  common/suggest.c
-  common/text.c
-)
+seq_add_library(seq_common common)
 target_link_libraries(seq_common PUBLIC seq_core PkgConfig::jansson PkgConfig::utf8proc)
 
 # Weights files, with their vocabularies and units.
-add_library(seq_weights STATIC
-  weights/metadata.c
-  weights/safetensors.c
-  weights/segments.c
-  weights/table_facts.c
-  weights/units.c
-  weights/vocabulary.c
-  weights/weights_file.c
-)
+seq_add_library(seq_weights weights)
 target_link_libraries(seq_weights PUBLIC seq_common)
 
 # Reads examples and writes answers.
-add_library(seq_data STATIC
-  io/input.c
-  io/lines.c
-  io/location.c
-  io/spool.c
-  time/dates.c
-  time/steps.c
-  time/times.c
-  formats/aligned.c
-  formats/columns.c
-  formats/conll.c
-  formats/conllu.c
-  formats/csv_header.c
-  formats/csv_rows.c
-  formats/fasttext.c
-  formats/format.c
-  formats/groups.c
-  formats/jsonl.c
-  formats/lengths.c
-  formats/npy.c
-  formats/npy_header.c
-  formats/numerals.c
-  formats/positions.c
-  formats/shared_libraries.c
-  formats/table.c
-  formats/table_layout.c
-  formats/table_names.c
-  formats/table_rows.c
-  formats/time_columns.c
-  formats/tsv_header.c
-  formats/tsv_rows.c
-  formats/wav.c
-  data/checks.c
-  data/corpus.c
-  data/dataset.c
-  data/feed.c
-  data/gaps.c
-  data/holdout.c
-  data/load.c
-  data/numbers.c
-  data/reader.c
-  data/subwords.c
-  data/summary.c
-  data/tokens.c
-  writers/conllu.c
-  writers/csv.c
-  writers/npy.c
-  writers/wav.c
-  writers/writer.c
-)
+seq_add_library(seq_data io time formats data writers)
 target_link_libraries(seq_data PUBLIC seq_weights PkgConfig::zlib Threads::Threads)
-target_include_directories(seq_data SYSTEM PUBLIC ${CSV_INCLUDE_DIR} ${sndfile_INCLUDE_DIRS})
+target_include_directories(seq_data SYSTEM PUBLIC ${CSV_INCLUDE_DIR} ${sndfile_INCLUDE_DIRS} ${soxr_INCLUDE_DIRS})
 
 # Runs those plans on an NVIDIA GPU.
-add_library(seq_gpu STATIC gpu/gpu.c gpu/offload.c gpu/open.c gpu/shapes.c)
+seq_add_library(seq_gpu gpu)
 target_link_libraries(seq_gpu PUBLIC seq_common ${CMAKE_DL_LIBS})
 
 # Stands in for that GPU. It switches stacks behind the sanitisers' backs, and is itself the check on kernels.
@@ -119,79 +41,19 @@ target_compile_options(seq_emulator PRIVATE -O2 -fno-sanitize=all -fno-semantic-
 target_link_libraries(seq_emulator PUBLIC Threads::Threads)
 
 # Trains, decodes and measures.
-add_library(seq_train STATIC
-  train/batcher.c
-  train/checkpoint.c
-  train/decoder.c
-  train/forecasts.c
-  train/foreign_check.c
-  train/gpu_step.c
-  train/gradcheck.c
-  train/gradients.c
-  train/inference.c
-  train/initialise.c
-  train/instance.c
-  train/judge.c
-  train/lazy_rows.c
-  train/loops.c
-  train/metrics.c
-  train/optimizer.c
-  train/overlap.c
-  train/pool.c
-  train/ranks.c
-  train/series.c
-  train/shards.c
-  train/synthetic.c
-  train/updater.c
-  trainer/by_weight.c
-  trainer/files.c
-  trainer/log.c
-  trainer/loop.c
-  trainer/trainer.c
-)
+seq_add_library(seq_train train trainer)
 target_link_libraries(seq_train PUBLIC seq_data seq_gpu)
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
 set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
 
 # The command line: all else in a model's executable but main().
-add_library(seq_commands STATIC
-  report/curves.c
-  report/details.c
-  report/gradients.c
-  report/grid.c
-  report/page.c
-  report/parts.c
-  report/saturation.c
-  report/survey.c
-  report/tensors.c
-  cli/answers.c
-  cli/baseline.c
-  cli/bench.c
-  cli/cli.c
-  cli/command.c
-  cli/crash.c
-  cli/decoding.c
-  cli/eval.c
-  cli/gradcheck.c
-  cli/inspect.c
-  cli/leftover.c
-  cli/options.c
-  cli/predict.c
-  cli/print.c
-  cli/profile.c
-  cli/progress.c
-  cli/report.c
-  cli/score.c
-  cli/source.c
-  cli/stopping.c
-  cli/train.c
-  cli/training_settings.c
-)
+seq_add_library(seq_commands report cli)
 target_link_libraries(seq_commands PUBLIC seq_train)
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
 set(page_files report.html report.css
-  drawing.js figure.js charts.js lines.js maps.js layout.js choice.js fields.js prediction.js inside.js model.js main.js)
+  drawing.js figure.js charts.js lines.js maps.js layout.js choice.js fields.js prediction.js inside.js
+  classes.js model.js main.js)
 list(TRANSFORM page_files PREPEND ${page}/)
 set_source_files_properties(report/page.c PROPERTIES OBJECT_DEPENDS "${page_files}" COMPILE_DEFINITIONS PAGE_FOLDER="${page}")
 

@@ -12,7 +12,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 export BUILD_DIR=${BUILD_DIR:-$PWD/build}
 
 COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjansson-dev libutf8proc-dev zlib1g-dev
-  libcsv-dev libsndfile1-dev libsentencepiece-dev)
+  libcsv-dev libsndfile1-dev libsoxr-dev libsentencepiece-dev)
 # Without one of these, the tests that need it are skipped.
 # shellcheck disable=SC2034
 OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc
@@ -38,6 +38,7 @@ has_package() {
     zlib1g-dev) pkg-config --exists zlib ;;
     libcsv-dev) cc -E -include csv.h - </dev/null ;;
     libsndfile1-dev) pkg-config --exists sndfile ;;
+    libsoxr-dev) pkg-config --exists soxr ;;
     libsentencepiece-dev) pkg-config --exists sentencepiece ;;
     libopenmpi-dev) command -v mpicc && pkg-config --exists ompi-c ;;
     openmpi-bin) command -v mpirun ;;

@@ -19,6 +19,7 @@ enum {
   MAX_CALL_DEPTH = 256,
   MAX_PATH_BYTES = 2048, // of a call
   MAX_FAMILY_MEMBERS = 4096,
+  MAX_FRAME = 1 << 20,                 // positions in a frame or a hop
   MAX_TENSOR_LENGTH = 1 << 29,         // numbers in one value or weight
   MAX_NODES = 500000 / EFFORT_DIVISOR, // once every call is inlined, and as many slots
   MAX_STEPS = 10000000 / EFFORT_DIVISOR,

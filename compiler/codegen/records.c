@@ -48,8 +48,19 @@ RECORD(static, size, SeqSize, SIZE);
   X(S, ONE, text, name) X(S, ONE, int, kind) X(S, ONE, int, width) X(S, ONE, int, axis) X(S, ONE, int, vocabulary) \
   X(S, ONE, int, min_count) X(S, ONE, int, max_size) X(S, ONE, int, lowercase) X(S, ONE, int, continuous) \
   X(S, ONE, int, standardize) X(S, ONE, int, from_count) X(S, LIST_OF, text, from, from_count) X(S, ONE, text, missing) \
-  X(S, ONE, float, missing_number) X(S, ONE, int, expects_missing) X(S, ONE, int, holds_horizon)
+  X(S, ONE, float, missing_number) X(S, ONE, int, expects_missing) X(S, ONE, int, holds_horizon) \
+  X(S, ONE, int, is_nested) X(S, ONE, int, parent) X(S, ONE, int, is_cut_by_word) X(S, ONE, int, form) \
+  X(S, ONE, int, frames) X(S, ONE, int, level_count) X(S, LIST_OF, float, levels, level_count)
 RECORD(static, port, SeqPort, PORT);
+
+#define SPELLING(X, S) X(S, ONE, int, port) X(S, ONE, text, text)
+RECORD(static, spelling, SeqSpelling, SPELLING);
+
+#define LOSS_TERM(X, S) X(S, ONE, text, name) X(S, ONE, int, kind) X(S, ONE, int, port) X(S, ONE, int, unmasked)
+RECORD(static, loss_term, SeqLossTerm, LOSS_TERM);
+
+#define FRAMING(X, S) X(S, ONE, int, port) X(S, ONE, int, hop)
+RECORD(static, framing, SeqFraming, FRAMING);
 
 #define WEIGHT(X, S) \
   X(S, ONE, text, path) X(S, ONE, int, rank) X(S, ONE, int, stack) X(S, MANY, size, shape) X(S, ONE, int, init) \
@@ -62,7 +73,7 @@ RECORD(static, weight, SeqWeight, WEIGHT);
 RECORD(static, pack, SeqPack, PACK);
 
 #define SPACE(X, S) \
-  X(S, ONE, int, kind) X(S, ONE, int, rank) X(S, MANY, int, ports) X(S, MANY, int, bands) \
+  X(S, ONE, int, kind) X(S, ONE, int, rank) X(S, MANY, int, sequences) X(S, MANY, int, bands) \
   X(S, ONE, int, chunk) X(S, ONE, int, needs_positions) X(S, ONE, int, history)
 RECORD(static, space, SeqSpace, SPACE);
 
@@ -94,39 +105,41 @@ RECORD(static, work, SeqWork, WORK);
   X(S, LIST_OF, work, work, work_count) X(S, ONE, int, work_count)
 RECORD(static, label, SeqLabel, LABEL);
 
-#define KEYS(X, S) X(S, ONE, int, port) X(S, ONE, int, behind) X(S, ONE, int, ahead)
+#define KEYS(X, S) X(S, ONE, int, sequence) X(S, ONE, int, behind) X(S, ONE, int, ahead)
 RECORD(static, keys, SeqKeys, KEYS);
 
 #define OP(X, S) \
   X(S, ONE, address, kernel) X(S, LIST_OF, int, operands, operand_count) X(S, POINTS_TO, label, label, ONE_OR_NONE) \
-  X(S, LIST_OF, int, adds_to, adds_to_count) X(S, ONE, int, operand_count) X(S, ONE, int, adds_to_count) \
+  X(S, LIST_OF, int, adds_to, adds_to_count) X(S, LIST_OF, int, needs, need_count) \
+  X(S, ONE, int, operand_count) X(S, ONE, int, adds_to_count) X(S, ONE, int, need_count) X(S, ONE, int, gives_result) \
   X(S, ONE, int, space) X(S, ONE, int, optional) X(S, ONE, int, foreign) X(S, ONE, int, grid) \
   X(S, ONE, int, splits_rows) X(S, ONE, int, splits_slices) X(S, ONE, int, slice_columns) X(S, MANY, size, columns) \
   X(S, MANY, size, cost) X(S, MANY, keys, keys) X(S, ONE, int, gpu_kernel)
 RECORD(static, op, SeqOp, OP);
 
 #define SECTION(X, S) \
-  X(S, ONE, int, run) X(S, ONE, int, port) X(S, ONE, int, first_op) X(S, ONE, int, op_count) \
+  X(S, ONE, int, run) X(S, ONE, int, sequence) X(S, ONE, int, first_op) X(S, ONE, int, op_count) \
   X(S, ONE, int, has_persistent_op)
 RECORD(static, section, SeqSection, SECTION);
 
-#define STAGE(X, S) X(S, ONE, int, run) X(S, ONE, int, port) X(S, ONE, int, first_section) X(S, ONE, int, section_count)
+#define STAGE(X, S) X(S, ONE, int, run) X(S, ONE, int, sequence) X(S, ONE, int, first_section) X(S, ONE, int, section_count)
 RECORD(static, stage, SeqStage, STAGE);
 
-#define ROW_LIST(X, S) X(S, ONE, int, weight) X(S, ONE, int, buffer)
+#define ROW_LIST(X, S) X(S, ONE, int, weight) X(S, ONE, int, buffer) X(S, ONE, int, op)
 RECORD(static, row_list, SeqRowList, ROW_LIST);
 
 #define EXPORT(X, S) \
-  X(S, ONE, text, path) X(S, ONE, int, buffer) X(S, ONE, int, port) X(S, ONE, int, carried) X(S, ONE, int, steps)
+  X(S, ONE, text, path) X(S, ONE, int, buffer) X(S, ONE, int, sequence) X(S, ONE, int, carried) X(S, ONE, int, steps)
 RECORD(static, export, SeqExport, EXPORT);
 
 #define PLAN(X, S) \
   X(S, LIST_OF, space, spaces, space_count) X(S, LIST_OF, buffer, buffers, buffer_count) X(S, LIST_OF, op, ops, op_count) \
   X(S, LIST_OF, section, sections, section_count) X(S, LIST_OF, stage, stages, stage_count) \
   X(S, LIST_OF, row_list, row_lists, row_list_count) X(S, LIST_OF, export, exports, export_count) \
+  X(S, LIST_OF, int, results, result_count) \
   X(S, ONE, int, space_count) X(S, ONE, int, buffer_count) X(S, ONE, int, op_count) X(S, ONE, int, section_count) \
-  X(S, ONE, int, stage_count) X(S, ONE, int, row_list_count) X(S, ONE, int, export_count) X(S, ONE, int, slot_count) \
-  X(S, MANY, int, results)
+  X(S, ONE, int, stage_count) X(S, ONE, int, row_list_count) X(S, ONE, int, export_count) \
+  X(S, ONE, int, result_count) X(S, ONE, int, slot_count)
 RECORD(static, plan, SeqPlan, PLAN);
 
 #define NAMED(X, S) \
@@ -161,20 +174,23 @@ RECORD(static, gpu_kernel, SeqGpuKernel, GPU_KERNEL);
 RECORD(static, gpu_code, SeqGpuCode, GPU_CODE);
 
 #define MODEL(X, S) \
-  X(S, ONE, text, name) X(S, LIST_OF, port, ports, port_count) X(S, LIST_OF, weight, weights, weight_count) \
+  X(S, ONE, text, name) X(S, LIST_OF, port, ports, port_count) X(S, LIST_OF, framing, framings, framing_count) \
+  X(S, LIST_OF, spelling, spellings, spelling_count) X(S, LIST_OF, loss_term, losses, loss_count) \
+  X(S, LIST_OF, weight, weights, weight_count) \
   X(S, LIST_OF, pack, packs, pack_count) X(S, LIST_OF, setting, settings, setting_count) \
   X(S, LIST_OF, named, named, named_count) X(S, LIST_OF, part, parts, part_count) X(S, LIST_OF, alias, aliases, alias_count) \
   X(S, LIST_OF, foreign, foreigns, foreign_count) X(S, ONE, text, window_obstacle) X(S, ONE, text, cpu) \
   X(S, POINTS_TO, gpu_code, gpu, ONE_OR_NONE) \
-  X(S, ONE, int, port_count) X(S, ONE, int, weight_count) X(S, ONE, int, pack_count) X(S, ONE, int, setting_count) \
+  X(S, ONE, int, port_count) X(S, ONE, int, input_count) X(S, ONE, int, framing_count) X(S, ONE, int, spelling_count) \
+  X(S, ONE, int, loss_count) X(S, ONE, int, weight_count) X(S, ONE, int, pack_count) X(S, ONE, int, setting_count) \
   X(S, ONE, int, named_count) X(S, ONE, int, part_count) X(S, ONE, int, alias_count) X(S, ONE, int, foreign_count) \
-  X(S, ONE, int, looks_ahead) X(S, ONE, int, detaches) X(S, ONE, int, smooths) X(S, ONE, int, loss_kind) \
+  X(S, ONE, int, lead) X(S, ONE, int, window_multiple) X(S, ONE, int, looks_ahead) X(S, ONE, int, detaches) X(S, ONE, int, smooths) \
   X(S, ONE, int, scratch_floats) X(S, ONE, int, precision) X(S, ONE, int, instructions) X(S, MANY, plan, plans)
 RECORD(, model, SeqModel, MODEL);
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)
 
-enum { MOST_FIELDS = 32 };
+enum { MOST_FIELDS = 48 };
 
 // Types
 

@@ -34,6 +34,7 @@ static const Pass pipelines[SEQ_PLAN_COUNT][MOST_PASSES + 1] = {
     [SEQ_PLAN_EVAL] = {PASS(for_evaluation), TO_PRODUCTS, TO_CHUNKS, TO_INFER},
     [SEQ_PLAN_PREDICT] = {PASS(for_prediction), PASS(decode_by_steps), TO_PRODUCTS, PASS(show_whole_bands),
                           TO_CHUNKS, TO_INFER},
+    [SEQ_PLAN_FOLLOW] = {PASS(for_following), TO_PRODUCTS, TO_CHUNKS, TO_INFER},
     [SEQ_PLAN_INSPECT] = {PASS(for_inspection), TO_PRODUCTS, PASS(show_whole_bands), TO_INFER},
     [SEQ_PLAN_TRACE] = {PASS(for_tracing), TO_PRODUCTS, PASS(trace_states), PASS(show_whole_bands),
                         OPTIONAL(group_sums), OPTIONAL(recompute_states), OPTIONAL(isolate_states)},
@@ -103,7 +104,7 @@ ChunkObstacles explain_chunks(const Graph *model) {
 }
 
 Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics) {
-  static const Pass passes[] = {
-      PASS(for_streaming), TO_PRODUCTS, PASS(mark_uneven), OPTIONAL(isolate_states), {0}};
-  return plan_one(model, passes, (Strategy){.optimises = optimises}, diagnostics);
+  static const Pass passes[] = {PASS(for_streaming), PASS(form_running),       PASS(retime), TO_PRODUCTS,
+                                PASS(mark_uneven),   OPTIONAL(isolate_states), {0}};
+  return plan_one(model, passes, (Strategy){.optimises = optimises, .is_of_stream = true}, diagnostics);
 }

@@ -8,7 +8,7 @@
 // A bit for each SeqPlanKind.
 typedef enum {
   NO_PLANS = 0,
-  PLANS_TO_PREDICT = 1 << SEQ_PLAN_PREDICT,
+  PLANS_TO_PREDICT = (1 << SEQ_PLAN_PREDICT) | (1 << SEQ_PLAN_FOLLOW),
   // On short examples, by the loss or the accuracy.
   PLANS_TO_TRAIN = (1 << SEQ_PLAN_FIRST_VALUES) | (1 << SEQ_PLAN_TRAIN) | (1 << SEQ_PLAN_EVAL),
   ALL_PLANS = (1 << SEQ_PLAN_COUNT) - 1,
@@ -22,6 +22,5 @@ bool make_plans(const Graph *model, PlanKinds kinds, Strategy strategy, Plan *pl
                 Diagnostics *diagnostics);
 // Of the plan for training on a GPU.
 ChunkObstacles explain_chunks(const Graph *model);
-// For a model that does not look ahead, and has no other axis than its output's. NULL after an internal
-// error.
+// For a model in which examine_for_streaming finds no obstacle. NULL after an internal error.
 Plan *plan_stream(const Graph *model, bool optimises, Diagnostics *diagnostics);

@@ -203,7 +203,11 @@ static json_t *describe_model(Explainer *x, Plan *const plans[SEQ_PLAN_COUNT]) {
   json_object_set_new(model, "values", describe_values(x, plans[SEQ_PLAN_INSPECT]->graph));
   json_object_set_new(model, "operations", costs);
   json_object_set_new(model, "loops", describe_loops(x, plans[SEQ_PLAN_TRAIN]));
-  json_object_set_new(model, "prediction", describe_plan(x, plans[SEQ_PLAN_PREDICT], false));
+  json_t *prediction = describe_plan(x, plans[SEQ_PLAN_PREDICT], false),
+         *following = describe_plan(x, plans[SEQ_PLAN_FOLLOW], false);
+  json_array_extend(prediction, following);
+  json_decref(following);
+  json_object_set_new(model, "prediction", prediction);
   json_object_set_new(model, "training", describe_plan(x, plans[SEQ_PLAN_TRAIN], true));
   EACH(cost, x->costs)
     json_array_append_new(costs, json_pack("{s:s, s:o, s:o}", "each", cost.each, "prediction",

@@ -9,6 +9,10 @@ bool stored_open(Stored *stored, Arena *arena, const Signature *signature, Diagn
                              .ports = signature->ports.items,
                              .weights = weights,
                              .port_count = signature->ports.count,
+                             .input_count = signature->input_count,
+                             .lead = signature->lead,
+                             .spellings = signature->spellings.items,
+                             .spelling_count = signature->spellings.count,
                              .weight_count = signature->weights.count};
   stored->vocabularies = seq_vocabularies_new(&stored->model);
   return stored->vocabularies || report_no_memory(diagnostics);

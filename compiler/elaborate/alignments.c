@@ -72,12 +72,10 @@ static const Node *whole_of(const Node *head) {
 
 void export_alignments(Elaborator *e, Alignments alignments) {
   Graph *graph = e->graph;
-  int axis = output_port(e->signature)->axis;
+  int axis = lead_port(e->signature)->axis;
   if (axis == NO_AXIS) return;
-  bool *wanted = NEW_ARRAY(e->arena, bool, graph->nodes.count),
-       *is_exported = NEW_ARRAY(e->arena, bool, graph->nodes.count);
-  wanted[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
-  mark_upstream(graph, wanted, NULL);
+  const bool *wanted = find_predicting(graph, e->signature->lead);
+  bool *is_exported = NEW_ARRAY(e->arena, bool, graph->nodes.count);
   EACH(alignment, alignments) {
     Node *node = alignment.weights;
     if (!alignment.is_declared || !wanted[whole_of(node)->id] || is_exported[node->id] ||

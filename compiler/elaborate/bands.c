@@ -92,13 +92,14 @@ static int find_band_axis(Elaborator *e, const BandRequest *request, int from, i
     band.ahead = (int)fmin(band.ahead, about.band.ahead);
     band.whole = about.band.whole;
   }
-  intptr_t key[] = {(intptr_t)request->owner, about.port, query, band.behind, band.ahead};
+  intptr_t key[] = {(intptr_t)request->owner, about.sequence, query, band.behind, band.ahead};
   void **known = map_place(e->arena, &e->band_axes, key, sizeof key);
   if (*known) return *(int *)*known;
   if (from == query) band.whole = add_copy_of_axis(e, query);
-  int original = about.port == axis_in(signature, query).port ? query : about.port;
-  int axis =
-      add_axis(e->arena, signature, (Axis){AXIS_BAND, about.name, about.port, .original = original, band});
+  int original =
+      about.sequence == axis_in(signature, query).sequence ? query : axis_of_sequence(e, about.sequence);
+  int axis = add_axis(e->arena, signature,
+                      (Axis){AXIS_BAND, about.name, about.sequence, .original = original, band});
   *known = NEW(e->arena, int, axis);
   return axis;
 }

@@ -30,6 +30,7 @@ static const Builtin builtins[] = {
     {"sum", run_sum, GIVES_REDUCED, 1, 1, .options = {"over"}},
     {"mean", run_mean, GIVES_REDUCED, 1, 1, .options = {"over"}},
     {"logsumexp", run_logsumexp, GIVES_REDUCED, 1, 1, .options = {"over"}},
+    {"logmatmulexp", run_logmatmulexp, GIVES_AS_OP, 2, 2, .op = OP_MATMUL},
     {"argmax", run_argmax, GIVES_REDUCED, 1, 1, .options = {"over"}},
     {"softmax", run_softmax, GIVES_ALIKE, 1, 1, .options = {"over"}},
     {"log_softmax", run_log_softmax, GIVES_ALIKE, 1, 1, .options = {"over"}},
@@ -52,6 +53,18 @@ static const Builtin builtins[] = {
     {"last", run_move, GIVES_ALIKE, 1, 1, {"over"}, .op = OP_LAST},
     {"reverse", run_move, GIVES_ALIKE, 1, 1, {"over"}, .op = OP_REVERSE},
     {"shift", run_move, GIVES_ALIKE, 2, 2, {"over"}, .op = OP_SHIFT},
+    {"frames", run_framing, GIVES_FRAMED, 1, 1, .op = OP_FRAMES, .least_settings = 1, .most_settings = 2,
+     .setting_names = {"size", "hop"}},
+    {"overlap",
+     run_framing,
+     GIVES_FRAMED,
+     1,
+     1,
+     {"along"},
+     OP_OVERLAP,
+     1,
+     2,
+     .setting_names = {"size", "hop"}},
     {"past", run_past, GIVES_ALIKE, .least = 1, .most = 2, .usage = "the last W positions are `past(x, W)`"},
     {"near", run_near, GIVES_ALIKE, 2, 2, {"over"}, .usage = "the positions within D are `near(x, D)`"},
     {"length", run_measure, GIVES_NUMBER, 1, 1, {"over"}, .op = OP_LENGTH},
@@ -61,6 +74,10 @@ static const Builtin builtins[] = {
     {"dropout", run_dropout, GIVES_ALIKE, 2, 2, .options = {"locked"}},
     {"noise", run_noise, GIVES_ALIKE, .least = 1, .most = 1},
     {"cross_entropy", run_cross_entropy, GIVES_NUMBER, .least = 2, .most = 2},
+    {"crf", run_crf, GIVES_OTHER, .least = 2, .most = 2},
+    {"ctc", run_ctc, GIVES_OTHER, .least = 1, .most = 1,
+     .excess_help = "its text is the output that it is returned for"},
+    {"quantiles", run_quantiles, GIVES_OTHER, .least = 2, .most = 2},
     {"uniform", run_uniform, GIVES_ALIKE, .least = 1, .most = 2},
     {"normal", run_normal, GIVES_ALIKE, .least = 1, .most = 1,
      .excess_help = "it takes the deviation; add a mean, as in `1 + normal(0.02)`"},
@@ -120,12 +137,26 @@ void offer_builtins(Suggestion *nearest) {
   for (int i = 0; i < COUNT_OF(scalars); i++) suggestion_offer(nearest, op_name(scalars[i]));
 }
 
+// -1 after an error.
+static int place_of_setting(Site site, const Builtin *builtin, Argument argument, int index, int count) {
+  if (!argument.name.text || !builtin->setting_names[0]) return index;
+  for (int i = 0; i < count; i++)
+    if (!strcmp(argument.name.text, builtin->setting_names[i])) return i;
+  site.span = argument.name.span;
+  ERROR(site, "`%s` takes the setting `%s`, and then perhaps `%s`", builtin->name, builtin->setting_names[0],
+        builtin->setting_names[1]);
+  return -1;
+}
+
 const Value *builtin_settings(Site site, const Builtin *builtin, Arguments arguments) {
   if (arguments.count < builtin->least_settings || arguments.count > builtin->most_settings) {
     if (builtin->usage)
       add_help(ERROR(site, "`%s` takes no settings", builtin->name), "%s", builtin->usage);
     else if (!builtin->most_settings)
       ERROR(site, "`%s` takes no settings", builtin->name);
+    else if (builtin->setting_names[0])
+      ERROR(site, "`%s` takes a size and perhaps a hop in square brackets: `%s[400, 160](...)`",
+            builtin->name, builtin->name);
     else
       ERROR(site, "`%s` takes %s in square brackets: `%s[%s](...)`", builtin->name,
             builtin->most_settings > 1 ? "a shape" : "one size", builtin->name,
@@ -135,8 +166,11 @@ const Value *builtin_settings(Site site, const Builtin *builtin, Arguments argum
   Value *values = NEW_ARRAY(site.e->arena, Value, arguments.count + 1);
   EACH(argument, arguments) {
     Size size;
-    if (as_size(site_of(site, argument.value), evaluate(site, argument.value), &size))
-      values[argument_index] = (Value){.kind = VALUE_SIZE, .size = size};
+    int place = place_of_setting(site, builtin, argument, argument_index, arguments.count);
+    if (place >= 0 && values[place].kind != VALUE_FAILED)
+      ERROR(site, "the setting `%s` is given twice", builtin->setting_names[place]);
+    else if (place >= 0 && as_size(site_of(site, argument.value), evaluate(site, argument.value), &size))
+      values[place] = (Value){.kind = VALUE_SIZE, .size = size};
   }
   EACH(argument, arguments)
     if (values[argument_index].kind == VALUE_FAILED) values[0] = FAILED;

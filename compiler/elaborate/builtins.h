@@ -27,6 +27,7 @@ typedef enum {
   GIVES_DIAGONAL,
   GIVES_JOINED,
   GIVES_ALONG_AXIS, // what its `op` gives along the fixed axis that it names
+  GIVES_FRAMED,     // the same, with the size in its brackets
   GIVES_AS_OP,      // what its `op` gives
 } Gives;
 
@@ -39,8 +40,9 @@ struct Builtin {
   Op op;                             // for a `run` that serves several, and GIVES_AS_OP
   int least_settings, most_settings; // all are sizes
   bool holds_weights;
-  const char *usage;       // for a call that gives an input as a setting or an option
-  const char *excess_help; // for a call with too many inputs, as another library would have them
+  const char *setting_names[2]; // if they may be given by name
+  const char *usage;            // for a call that gives an input as a setting or an option
+  const char *excess_help;      // for a call with too many inputs, as another library would have them
 };
 
 // FAILED, with nothing reported, if nothing has that name.
@@ -82,6 +84,12 @@ Node *make_identity(Graph *graph, Shape shape);
 // bands.c
 Value run_past(Call *call), run_near(Call *call);
 
+// wrappers.c
+Value run_crf(Call *call), run_ctc(Call *call), run_quantiles(Call *call);
+
+// frames.c
+Value run_framing(Call *call);
+
 // fixed_axes.c
 Value run_split_or_join(Call *call);
 
@@ -89,7 +97,7 @@ Value run_split_or_join(Call *call);
 Value run_sum(Call *call), run_mean(Call *call), run_extreme(Call *call), run_softmax(Call *call),
     run_log_softmax(Call *call), run_cumsum(Call *call), run_cross_entropy(Call *call), run_move(Call *call),
     run_measure(Call *call), run_previous(Call *call), run_known(Call *call), run_logsumexp(Call *call),
-    run_argmax(Call *call);
+    run_logmatmulexp(Call *call), run_argmax(Call *call);
 // A cell may not look ahead along the axis that it steps along, and nor may anything that it calls.
 void note_look_ahead(const Call *call, Node *axis);
 Node *known_of(Graph *graph, const Node *port);

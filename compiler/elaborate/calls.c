@@ -69,8 +69,10 @@ static Slot *declare(Elaborator *e, Instance *instance, SlotKind kind, const Equ
   if (!instance->weight_path) return slot;
   bool is_result = equation->kind == EQUATION_RETURN || equation->kind == EQUATION_LOSS;
   PathNode *(*find_path)(Arena *, PathNode *, const char *) = is_result ? path_apart : path_named;
-  slot->path = find_path(e->arena, instance->path, slot->name.text);
-  slot->weight_path = find_path(e->arena, instance->weight_path, slot->name.text);
+  bool is_term = equation->kind == EQUATION_LOSS && equation->is_named;
+  const char *name = is_term ? arena_format(e->arena, "loss.%s", slot->name.text) : slot->name.text;
+  slot->path = find_path(e->arena, instance->path, name);
+  slot->weight_path = find_path(e->arena, instance->weight_path, name);
   return slot;
 }
 
@@ -90,10 +92,12 @@ void declare_equations(Elaborator *e, Instance *instance) {
   const Definition *definition = instance->closure->definition;
   Equations equations = definition->equations;
   EACH(equation, equations) {
-    if (equation->kind == EQUATION_RETURN)
+    if (equation->kind == EQUATION_RETURN && definition->kind != DEFINITION_MODEL)
       instance->result = declare(e, instance, SLOT_EXPRESSION, equation);
+    else if (equation->kind == EQUATION_RETURN)
+      PUSH(e->arena, instance->returns, declare(e, instance, SLOT_EXPRESSION, equation));
     else if (equation->kind == EQUATION_LOSS)
-      instance->loss = declare(e, instance, SLOT_EXPRESSION, equation);
+      PUSH(e->arena, instance->losses, declare(e, instance, SLOT_EXPRESSION, equation));
     else if (equation->kind != EQUATION_NEXT) {
       Slot *slot = map_find_name(&instance->names, equation->name.text);
       if (!slot) slot = declare(e, instance, equation->first ? SLOT_FAMILY : kinds[equation->kind], equation);
@@ -222,6 +226,7 @@ static Instance *create(Site site, const Expr *call, const Closure *closure) {
   Slot *caller = site.slot;
   Instance *instance = NEW(e->arena, Instance, .closure = closure, .call = call, .caller = caller,
                            .path = caller->path, .site = {call->span, closure->name, site_origin(site).call},
+                           .is_unnamed = caller->instance && caller->instance->is_unnamed,
                            .depth = caller->instance ? caller->instance->depth + 1 : 1);
   if (closure_holds_weights(closure)) {
     if (!may_hold(site, false)) return NULL;

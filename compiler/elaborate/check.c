@@ -41,7 +41,8 @@ static bool check_node(Elaborator *e, const Node *node) {
     error_at(e->diagnostics, node->origin, "a value may vary along at most %d axes", SEQ_MAX_AXES);
     return false;
   }
-  if (!check_fixed_axes(e, node) || !check_bands(e, node)) return false;
+  if (!check_fixed_axes(e, node) || !check_bands(e, node) || !check_nesting(e, node)) return false;
+  if (op_info(node->op)->payload == PAYLOAD_FRAMING) return check_framing(e, node);
   if (node->op == OP_DELAY && node->axis == NO_AXIS) {
     add_help(
         error_at(e->diagnostics, node->along->origin, "this call has state, but no sequence to step along"),
@@ -87,7 +88,7 @@ void spoil(Elaborator *e, Node *node) {
 static bool check_start(Elaborator *e, Obligation rule) {
   const Node *delay = rule.node, *start = delay->inputs[1];
   Axes memory = rule.other ? rule.other->axes : SINGLE_AXES;
-  Axes in_start = ragged_axes(axes_beyond(start->axes, memory));
+  Axes in_start = axes_without(ragged_axes(axes_beyond(start->axes, memory)), parent_of_axis(delay->axis));
   if (rule.other && axes_hold(memory, delay->axis))
     return BREACH(error_at(e->diagnostics, rule.other->origin,
                            "the state `%s` cannot lie along the axis that it steps along", rule.name),
@@ -138,6 +139,12 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
                   "that holds for all that the cell `%s` calls; keep what it needs in a state, or do this in "
                   "a model or an `encoder` that no cell calls",
                   rule.cell->closure->name);
+  case MUST_LEAVE_WORDS:
+    return !is_nested(axes) || BREACH(error_at(e->diagnostics, rule.origin,
+                                               "a `loss` cannot vary along %s, which lies within a word",
+                                               axes_in_words(e->graph, axes)),
+                                      "reduce it with `sum` or `mean`, and `over:`");
+  case MUST_BE_FRAMES: return check_frames_of_ctc(e, rule);
   case MUST_FIT_OUTPUT: break;
   }
   Axes fixed = fixed_axes(rule.node->axes);
@@ -157,6 +164,10 @@ static bool check_obligation(Elaborator *e, Obligation rule) {
                    axes_in_words(e->graph, axes), rule.name),
           "name the memory and reduce over it, as in `let m = past(x, 3)` and `mean(m, over: m)`; keys and "
           "values share an axis only if both have the same `past` or `near`");
+  if (named.count && axes.count && axis_in(e->signature, axes.list[0]).kind == AXIS_FRAMES)
+    return BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",
+                           axes_in_words(e->graph, axes), rule.name),
+                  "go back from the frames with `overlap`, attend to them, or return `ctc(...)` for text");
   return !axes.count ||
          BREACH(error_at(e->diagnostics, rule.origin, "the result varies along %s, but `%s` does not",
                          axes_in_words(e->graph, axes), rule.name),
@@ -189,6 +200,7 @@ void check_graph(Elaborator *e, Nodes order) {
     if (rule.rule == MUST_BE_STATE) enforce(e, rule, check_next);
   EACH(rule, e->obligations)
     if (rule.rule == MUST_FIT_OUTPUT) enforce(e, rule, check_obligation);
+  if (has_outputs(e->graph)) check_nested_flow(e);
   check_cycles(e);
-  if (e->graph->results[SEQ_RESULT_OUTPUT]) check_causality(e);
+  if (has_outputs(e->graph)) check_causality(e);
 }

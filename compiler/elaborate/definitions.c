@@ -45,8 +45,9 @@ static void check_inputs(Elaborator *e, const Definition *definition) {
                "an input is annotated with a shape, `token`, `seq` or `seq [N]`");
     sequences += is_seq_input(&input);
     if (input.along.text && kind != DEFINITION_MODEL)
-      error_at(e->diagnostics, AT(input.along.span),
-               "only a model's ports, a state and a `param` can lie `along` another");
+      error_at(e->diagnostics, AT(input.along.span), "%s",
+               input.is_within ? "only a model's port can lie `within` another"
+                               : "only a model's ports, a state and a `param` can lie `along` another");
     if (kind == DEFINITION_CELL && is_seq_input(&input))
       add_help(error_at(e->diagnostics, AT(input.type->span),
                         "a `cell` sees one position at a time, so it takes no `seq` input"),
@@ -91,18 +92,58 @@ static void check_states(Elaborator *e, const Definition *definition, const Map 
                "declare it: `state %s: [SIZE]`", equation->name.text);
 }
 
+static bool check_return(Elaborator *e, const Definition *definition, const Equation *equation,
+                         bool is_alone) {
+  Origin origin = AT(equation->name.span);
+  Inputs outputs = definition->outputs;
+  if (!equation->is_named)
+    return (outputs.count < 2 && is_alone) || definition->kind != DEFINITION_MODEL ||
+           BREACH(error_at(e->diagnostics, origin, "%s",
+                           outputs.count < 2 ? "the output has a second `return`"
+                                             : "with several outputs, each `return` names one"),
+                  "write `return %s = ...` once", outputs.items[0].name.text);
+  if (definition->kind != DEFINITION_MODEL)
+    return BREACH(error_at(e->diagnostics, origin, "only a model's `return` names an output"),
+                  "write `let %s = ...`, which a caller can read as a member, and `return` a value",
+                  equation->name.text);
+  Suggestion nearest = {.wanted = equation->name.text};
+  EACH(output, outputs) {
+    if (!strcmp(output.name.text, equation->name.text)) return true;
+    suggestion_offer(&nearest, output.name.text);
+  }
+  add_suggestion(error_at(e->diagnostics, origin, "the model has no output `%s`", equation->name.text),
+                 nearest);
+  return false;
+}
+
+static void check_returns(Elaborator *e, const Definition *definition, const Map *returns) {
+  bool is_sound = true;
+  EACH(equation, definition->equations)
+    if (equation->kind == EQUATION_RETURN)
+      is_sound &= check_return(e, definition, equation, returns->count == 1);
+  EACH(output, definition->outputs)
+    if (is_sound && definition->outputs.count > 1 && !map_find_name(returns, output.name.text))
+      add_help(
+          error_at(e->diagnostics, AT(output.name.span), "the output `%s` has no `return`", output.name.text),
+          "add `return %s = ...`", output.name.text);
+}
+
 static void check_equations(Elaborator *e, const Definition *definition) {
-  Map names = {0}, families = {0}, nexts = {0}, results = {0};
+  Map names = {0}, families = {0}, nexts = {0}, returns = {0}, losses = {0};
   EACH(setting, definition->settings)
     declare_local(e, &names, &definition->settings.items[setting_index].name);
   EACH(input, definition->inputs) declare_local(e, &names, &definition->inputs.items[input_index].name);
-  if (definition->output.name.text) declare_local(e, &names, &definition->output.name);
+  EACH(output, definition->outputs)
+    if (output.name.text) declare_local(e, &names, &definition->outputs.items[output_index].name);
 
   bool misplaced = false;
   EACH(equation, definition->equations) {
     EquationKind kind = equation->kind;
     bool is_result = kind == EQUATION_RETURN || kind == EQUATION_LOSS;
-    Map *unique = kind == EQUATION_NEXT ? &nexts : is_result ? &results : NULL;
+    Map *unique = kind == EQUATION_NEXT     ? &nexts
+                  : kind == EQUATION_RETURN ? &returns
+                  : is_result               ? &losses
+                                            : NULL;
     const Equation *first = unique ? map_find_name(unique, equation->name.text) : NULL;
     if (definition->c_file.text && kind != EQUATION_PARAM) {
       misplaced = true; // and already reported
@@ -116,8 +157,9 @@ static void check_equations(Elaborator *e, const Definition *definition) {
                         definition_keyword(definition->kind)),
                "a `%s` can", home);
     } else if (first && is_result) {
-      add_note(error_at(e->diagnostics, AT(equation->name.span), "`%s` has a second `%s`",
-                        definition->name.text, equation_keyword(kind)),
+      add_note(error_at(e->diagnostics, AT(equation->name.span), "`%s` has a second `%s%s%s`",
+                        definition->name.text, equation_keyword(kind), equation->is_named ? " " : "",
+                        equation->is_named ? equation->name.text : ""),
                first->name.span, "the first is here");
     } else if (first) {
       report_twice(e, equation->name, first->name.span, "'");
@@ -129,8 +171,12 @@ static void check_equations(Elaborator *e, const Definition *definition) {
     }
   }
   if (!misplaced) check_states(e, definition, &nexts);
-  if (!map_find_name(&results, "result") && !definition->c_file.text)
+  if (!returns.count && !definition->c_file.text)
     error_at(e->diagnostics, AT(definition->name.span), "`%s` has no `return`", definition->name.text);
+  else if (!definition->c_file.text)
+    check_returns(e, definition, &returns);
+  if (losses.count > SEQ_MAX_LOSSES)
+    error_at(e->diagnostics, AT(definition->name.span), "a loss may have at most %d terms", SEQ_MAX_LOSSES);
 }
 
 static void declare_global(Elaborator *e, Module *module, Slot description) {

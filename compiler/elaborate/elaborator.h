@@ -16,6 +16,7 @@ typedef struct Instance Instance;
 typedef struct Builtin Builtin;
 typedef struct Closure Closure;
 typedef struct PathNode PathNode;
+typedef struct Wrapper Wrapper;
 typedef LIST(Slot *) Slots;
 
 // The `seq` inputs that a member was read through, the nearest to the member first.
@@ -35,6 +36,7 @@ typedef enum {
   VALUE_FAMILY,
   VALUE_DEFINITION,
   VALUE_INITIALISER, // a draw, or a number that is made of draws
+  VALUE_WRAPPED,     // by `crf` or the like, for `return`
   VALUE_NONE,
   VALUE_STRING,
 } ValueKind;
@@ -56,6 +58,8 @@ typedef struct {
       const View *view;
     };
     const Closure *closure;
+    Wrapper *wrapper;
+    const char *text; // of a string
   };
 } Value;
 
@@ -140,12 +144,23 @@ struct Instance {
   CallSite site;
   int depth; // how many calls it lies in, itself included
   Map names;
-  Slot *result, *loss;
+  Slot *result; // NULL for the model, which has
+  Slots returns, losses;
+  bool is_unnamed; // it is part of a default loss, which has no members
   Slots inputs;
   Slots fixed_axes; // that it declares
   Nodes near_bands; // that it has made so far
   Node *axis;       // for what steps, an AXIS
   PathNode *path, *weight_path;
+};
+
+// A call of `crf`, `ctc` or `quantiles`.
+struct Wrapper {
+  SeqOutputForm form;
+  const char *name;
+  Node *value, *setting; // the latter is the moves, or the levels
+  Span value_span, setting_span;
+  Slot *loss; // once it has been returned
 };
 
 // A rule that can be checked only once the axes are known. `node` is made for the construct that the rule is
@@ -155,6 +170,8 @@ typedef enum {
   MUST_BE_STATE,     // `node` is a DELAY whose start and next value keep to its axes, and to `other`'s
   MUST_LEAVE_MEMORY, // `node` does not vary along `other`
   MUST_SPARE_CELL,   // `node`, which looks ahead, does not work along `other`, the axis of `cell`
+  MUST_LEAVE_WORDS,  // `node`, a loss, varies along no nested axis
+  MUST_BE_FRAMES,    // `node` varies along one input or its frames, for the port `other`
   MUST_FIT_OUTPUT,   // `node` varies along no more than `other`
 } Rule;
 
@@ -221,6 +238,8 @@ struct Elaborator {
   Map calls_by_name;                      // by Definition *, for members.c
   Map bands;                              // by node, its BandRequest
   Map band_axes, band_exits, near_counts; // for bands.c
+  Map framings, frames_axes;              // for frames.c
+  Map spellings;                          // by port and text
   Map ranges;                             // by node and depth, for state.c
   // By node id, once axes are solved: whether it has an error or depends on one, and what depends on it.
   bool *spoilt;
@@ -246,6 +265,28 @@ void oblige(Site site, Rule rule, Node *node, Node *other, const char *name);
 
 // model.c
 Elaborator *elaborator_new(Arena *arena, Program *program, Diagnostics *diagnostics);
+
+// outputs.c
+// Reads the model's `return`s and its `loss`es, and gives the graph its results. `ports` has their values.
+void read_outputs(Elaborator *e, Instance *model, const Value *ports);
+// For when all has been read, and before any check needs the lead.
+void choose_lead(Elaborator *e);
+// What a `return` gives a port, spread along its axis if `spreads`. NULL after an error.
+Node *fit_to_output(Site site, Value value, Value target, bool spreads);
+// Of numbers, over what is `known`, which may be NULL for all.
+Node *mean_squared_error(Graph *graph, Node *output, Node *target, Node *known);
+// For a graph that has been checked.
+void finish_losses(Elaborator *e);
+// False after any error that leaves an output without its value.
+bool has_outputs(const Graph *graph);
+
+// wrappers.c
+// Binds it to its output, and sets that one's results. Returns the default loss, or NULL after an error.
+Node *unwrap_output(Site site, Wrapper *wrapper, Value target, Node *known);
+// NULL after an error.
+Slot *loss_of_wrapper(Site site, const Wrapper *wrapper);
+// Also notes which sequence they are.
+bool check_frames_of_ctc(Elaborator *e, Obligation rule);
 
 // definitions.c
 // Returns the file's model, unless it has none or that has an error of form.
@@ -344,6 +385,20 @@ Axes solve_band(Elaborator *e, Node *node);
 void solve_band_exit(const Elaborator *e, Node *node);
 // Whether the node is sound. If not, it says why.
 bool check_bands(Elaborator *e, const Node *node);
+
+// frames.c
+// False if the settings have an error.
+bool read_framing(Site site, const char *name, const Value *settings, Framing *framing);
+// What FRAMES or OVERLAP makes of a shape in the end. False if there is no such shape.
+bool shape_of_framing(Arena *arena, Op op, Shape shape, Framing framing, Shape *result);
+// The axis of a port or of its frames, which is no copy.
+int axis_of_sequence(Elaborator *e, int sequence);
+Axes solve_framing(Elaborator *e, Node *node);
+bool check_framing(Elaborator *e, const Node *node);
+
+// nested.c
+bool check_nesting(Elaborator *e, const Node *node);
+void check_nested_flow(Elaborator *e);
 
 // members.c
 Value read_family(Site site, Slot *family);
@@ -466,7 +521,7 @@ void list_named_values(Elaborator *e, Alignments alignments);
 
 // ports.c
 // Returns, for each, whether its declaration has an error.
-const bool *declare_ports(Site site, Inputs declared);
+const bool *declare_ports(Site site, Inputs declared, int input_count);
 // train_block.c
 void read_train_block(Site site, TrainBlock block);
 // The setting that a name usually stands for, whatever its case and underscores. NULL if there is none.

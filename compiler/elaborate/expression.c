@@ -137,6 +137,40 @@ static Value multiply_matrices(Site site, const Value *values, const Span *spans
   return check_length(site, product->shape) ? tensor_value(product) : FAILED;
 }
 
+// A token's number is not known until the weights are made, just as a vocabulary's size is not.
+static Value number_of_spelling(Site site, int port, const char *text) {
+  Elaborator *e = site.e;
+  const char *key = arena_format(e->arena, "%d %s", port, text);
+  const int *known = map_find_name(&e->spellings, key);
+  if (!known) {
+    map_put_name(e->arena, &e->spellings, key, known = NEW(e->arena, int, e->signature->spellings.count));
+    PUSH(e->arena, e->signature->spellings, (SeqSpelling){port, text});
+  }
+  return tensor_value(
+      make_size(graph_at(site), vocabulary_size(e->arena, e->signature->ports.count + *known)));
+}
+
+// A token is equal to its spelling, or to another of its vocabulary. This puts numbers in their place.
+static void number_tokens(Site site, Value *values) {
+  int own = values[0].kind == VALUE_TOKEN ? 0 : 1;
+  Value token = values[own], *other = &values[!own];
+  bool is_alike = other->kind == VALUE_TOKEN && other->vocabulary == token.vocabulary;
+  if (token.kind == VALUE_FAILED || other->kind == VALUE_FAILED) values[0] = values[1] = FAILED;
+  if (token.kind != VALUE_TOKEN || other->kind == VALUE_FAILED) return;
+  if (!is_alike && other->kind != VALUE_STRING) {
+    add_help(ERROR(site,
+                   "a token is compared with a spelling or with a token of its vocabulary, but this is %s",
+                   other->kind == VALUE_TOKEN ? "one of another" : describe(site, *other)),
+             "a spelling goes in quotes, as in `kind == \"ABBR\"`");
+    values[0] = values[1] = FAILED;
+    return;
+  }
+  *other = is_alike           ? tensor_value(other->node)
+           : site.e->is_trial ? FAILED
+                              : number_of_spelling(site, token.vocabulary, other->text);
+  values[own] = tensor_value(token.node);
+}
+
 static Value evaluate_binary(Site site, const Expr *expr) {
   static const Op direct[] = {[OPERATOR_LESS] = OP_LESS,          [OPERATOR_LESS_EQUAL] = OP_LESS_EQUAL,
                               [OPERATOR_EQUAL] = OP_EQUAL,        [OPERATOR_PLUS] = OP_ADD,
@@ -148,6 +182,7 @@ static Value evaluate_binary(Site site, const Expr *expr) {
   values[1] = evaluate(site, expr->operands[1]);
   Span spans[2] = {expr->operands[0]->span, expr->operands[1]->span};
   if (expr->op == OPERATOR_MATMUL) return multiply_matrices(site, values, spans);
+  if (expr->op == OPERATOR_EQUAL || expr->op == OPERATOR_NOT_EQUAL) number_tokens(site, values);
   if (expr->op < COUNT_OF(direct) && direct[expr->op])
     return combine(site, direct[expr->op], name, 2, values, spans);
 
@@ -343,7 +378,7 @@ static Value evaluate_call(Site site, const Expr *expr) {
 static Value evaluate_by_kind(Site site, const Expr *expr) {
   switch (expr->kind) {
   case EXPR_NUMBER: return constant_value(expr->number);
-  case EXPR_STRING: return (Value){.kind = VALUE_STRING};
+  case EXPR_STRING: return (Value){.kind = VALUE_STRING, .text = expr->name.text};
   case EXPR_NAME:
   case EXPR_BUILTIN: return read_name(site, expr, false);
   case EXPR_MEMBER: return read_member(site, expr);

@@ -211,10 +211,7 @@ static Node *first_value_of(Extractor *x, FirstValue *first) {
 
 static void refuse_draws_in_model(Elaborator *e) {
   const Graph *graph = e->graph;
-  bool *needed = NEW_ARRAY(e->arena, bool, graph->nodes.count);
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (graph->results[i]) needed[graph->results[i]->id] = true;
-  mark_upstream(graph, needed, NULL);
+  const bool *needed = find_upstream(graph, graph->results);
   EACH(node, graph->nodes)
     if (node->op == OP_DRAW && needed[node->id])
       add_help(error_at(e->diagnostics, node->origin,

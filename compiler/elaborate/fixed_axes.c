@@ -74,13 +74,6 @@ bool marks_fixed_axis(const Node *node) { return node->op == OP_POSITION && !nod
 
 // split and join
 
-static bool divide_size(Arena *arena, Size size, int divisor, Size *part) {
-  *part = fixed_size(size.fixed / divisor);
-  for (const SizeTerm *term = size.terms; term; term = term->next)
-    *part = size_plus(arena, *part, term->scale / divisor, vocabulary_size(arena, term->port));
-  return size_equal(size, size_plus(arena, fixed_size(0), divisor, *part));
-}
-
 bool shape_along(const Graph *graph, Op op, Shape shape, int axis, Shape *result) {
   int length = axis_in(graph->signature, axis).length;
   Size part = shape.sizes[1];

@@ -30,7 +30,7 @@ static void check_form(Elaborator *e, const Definition *definition) {
   if (kind != DEFINITION_FN && kind != DEFINITION_LAYER && kind != DEFINITION_SCORER)
     add_help(error_at(e->diagnostics, at_name, "only a `fn`, a `layer` or a `scorer` can be `extern`"),
              "write the `%s` in Seq, and call an `extern layer` from it", definition_keyword(kind));
-  else if (kind != DEFINITION_SCORER && !definition->output.type)
+  else if (kind != DEFINITION_SCORER && !definition->outputs.count)
     add_help(error_at(e->diagnostics, at_name, "`%s` needs the shape of its result", definition->name.text),
              "put it before `from`, as in `-> [8]` or `-> [size(x)]`");
   int operands = definition->inputs.count + definition->equations.count;
@@ -72,7 +72,7 @@ void check_foreign(Elaborator *e, const Definition *definition) {
 
 bool foreign_result_shape(Site site, Shape *shape) {
   const Definition *definition = site.slot->instance->closure->definition;
-  const Expr *declared = definition->output.type;
+  const Expr *declared = definition->outputs.count ? definition->outputs.items[0].type : NULL;
   *shape = NUMBER_SHAPE;
   if (declared && !evaluate_shape(site, declared, shape)) return false;
   if (!declared || definition->kind != DEFINITION_SCORER) return true;

@@ -107,6 +107,16 @@ static const Shape *infer_diagonal(Site site, const Expr *entries) {
   return shape ? keep(site, matrix_shape(shape->sizes[0], shape->sizes[0])) : NULL;
 }
 
+static const Shape *infer_framed(Site site, const Closure *closure, const Expr *operand) {
+  const Shape *shape = infer_shape(site, operand);
+  Framing framing;
+  Shape result;
+  return shape && read_framing(site, closure->name, closure->settings, &framing) &&
+                 shape_of_framing(site.e->arena, closure->builtin->op, *shape, framing, &result)
+             ? keep(site, result)
+             : NULL;
+}
+
 static const Shape *infer_builtin(Site site, const Expr *call, const Closure *closure) {
   LIST(const Expr *) inputs = {0};
   EACH(argument, call->arguments)
@@ -125,6 +135,7 @@ static const Shape *infer_builtin(Site site, const Expr *call, const Closure *cl
   case GIVES_SETTINGS:
     return has_sizes(closure->settings) ? keep(site, shape_in_settings(closure->settings)) : NULL;
   case GIVES_ALONG_AXIS: return infer_along_axis(site, closure->builtin->op, inputs.items);
+  case GIVES_FRAMED: return infer_framed(site, closure, inputs.items[0]);
   case GIVES_AS_OP: return infer_operation(site, closure->builtin->op, inputs.items);
   }
   return NULL;

@@ -12,19 +12,11 @@
 
 // The files of compiler/prelude, which share one scope. Stored weights depend on their equations and names,
 // so once released those never change.
-#define PRELUDE_FILES(X)                                                                                     \
-  X(classic_cells)                                                                                           \
-  X(linear_cells)                                                                                            \
-  X(mamba)                                                                                                   \
-  X(linear_attention)                                                                                        \
-  X(xlstm)                                                                                                   \
-  X(rwkv)                                                                                                    \
-  X(filters)                                                                                                 \
-  X(attention)                                                                                               \
-  X(transformers)                                                                                            \
-  X(stacks)                                                                                                  \
-  X(norms)                                                                                                   \
-  X(functions)
+// clang-format off
+#define PRELUDE_FILES(X) \
+  X(classic_cells) X(linear_cells) X(mamba) X(linear_attention) X(xlstm) X(rwkv) X(filters) X(attention) \
+  X(transformers) X(stacks) X(norms) X(functions) X(losses) X(sound)
+// clang-format on
 
 #define EMBED(name) EMBED_FILE(prelude_##name, PRELUDE_DIR "/" #name ".seq");
 PRELUDE_FILES(EMBED)

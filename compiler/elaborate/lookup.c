@@ -32,7 +32,8 @@ static Map local_names(Arena *arena, const Definition *definition) {
   EACH(equation, definition->equations)
     if (equation->kind != EQUATION_RETURN && equation->kind != EQUATION_LOSS)
       map_put_name(arena, &locals, equation->name.text, definition);
-  if (definition->output.name.text) map_put_name(arena, &locals, definition->output.name.text, definition);
+  EACH(output, definition->outputs)
+    if (output.name.text) map_put_name(arena, &locals, output.name.text, definition);
   return locals;
 }
 

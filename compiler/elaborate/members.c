@@ -216,8 +216,11 @@ static CallsOfName calls_of_name(Elaborator *e, const Definition *definition, co
 
 // The slot in which an equation's value is evaluated, or for a family the first of them.
 static Slot *slot_of_equation(Site site, const Instance *instance, const Equation *equation) {
+  EACH(slot, instance->returns)
+    if (slot->equation == equation) return slot;
+  EACH(slot, instance->losses)
+    if (slot->equation == equation) return slot;
   if (equation->kind == EQUATION_RETURN) return instance->result;
-  if (equation->kind == EQUATION_LOSS) return instance->loss;
   Slot *slot = map_find_name(&instance->names, equation->name.text);
   if (equation->kind == EQUATION_NEXT) return slot->next;
   if (equation->kind == EQUATION_STATE) return slot->start->expr == equation->value ? slot->start : NULL;
@@ -279,11 +282,27 @@ static Reference member_of_equation(Site site, Slot *slot, Name name) {
   return BAD_PATH;
 }
 
+// One that has been returned has been read by now. Another is read only if it is plainly a call of `crf` or
+// the like, as any other equation may be waiting for its own member.
+static const Wrapper *wrapper_in(Site site, Slot *slot) {
+  if (!slot || slot->kind != SLOT_EXPRESSION) return NULL;
+  if (slot->progress == UNREAD && slot->expr->kind == EXPR_CALL) {
+    Value callee =
+        evaluate_callee((Site){site.e, slot->written_in, slot->expr->span}, slot->expr->operands[0]);
+    if (callee.kind != VALUE_FAILED && callee.closure->builtin && !closure_holds_weights(callee.closure))
+      read_slot(site, slot);
+  }
+  return slot->progress == READ && slot->value.kind == VALUE_WRAPPED ? slot->value.wrapper : NULL;
+}
+
 static Reference member_of(Site site, Reference owner, Name name) {
   DESCEND(site);
   if (owner.failed || !take_steps(site, 1)) return BAD_PATH;
   Reference member = BAD_PATH;
-  if (owner.instance) {
+  const Wrapper *wrapper = !strcmp(name.text, "loss") ? wrapper_in(site, owner.slot) : NULL;
+  if (wrapper) {
+    member.failed = !(member.slot = loss_of_wrapper(site, wrapper));
+  } else if (owner.instance) {
     member = member_of_call(site, owner.instance, name);
   } else if (!owner.slot) {
     ERROR(site, "only a call, or a name for one, has members");

@@ -37,7 +37,7 @@ static int outermost_axis(const Lister *lister, const Node *node) {
   while (node->id >= lister->node_count && (node->op == OP_SLICE || node->op == OP_JOIN))
     node = node->inputs[0];
   if (node->id < lister->node_count && lister->stepped[node->id]) return lister->stepped[node->id] - 1;
-  int output = output_port(lister->e->signature)->axis;
+  int output = lead_port(lister->e->signature)->axis;
   return axes_hold(node->axes, output) ? output : NO_AXIS;
 }
 
@@ -58,10 +58,15 @@ static bool is_drawn(const Lister *lister, const Node *node) {
   return node->id < lister->node_count && lister->is_drawn[node->id];
 }
 
+// A view has one length for each axis, which the pairs within words do not.
+static bool can_be_shown(const Lister *lister, const Node *node) {
+  return !is_drawn(lister, node) && !(is_nested(node->axes) && node->axes.ragged_count > 1);
+}
+
 // A gate or an attention may only pass on another's value, which is then listed once.
 static void add_part(Lister *lister, SeqPartKind kind, const char *path, Value value, int memory) {
   Elaborator *e = lister->e;
-  if (value.kind != VALUE_TENSOR || is_drawn(lister, value.node)) return;
+  if (value.kind != VALUE_TENSOR || !can_be_shown(lister, value.node)) return;
   int key[] = {(int)kind, value.node->id};
   void **known = map_place(e->arena, &lister->parts, key, sizeof key);
   if (*known) return;
@@ -72,12 +77,14 @@ static void add_part(Lister *lister, SeqPartKind kind, const char *path, Value v
 // The first value to ask for a path gets it.
 static void add_value(Lister *lister, const char *path, Value value) {
   Elaborator *e = lister->e;
+  if (value.kind == VALUE_WRAPPED) value = tensor_value(value.wrapper->value);
   if (value.kind == VALUE_CONSTANT) value = tensor_value(make_constant(e->graph, value.number));
   if (value.kind == VALUE_SIZE) value = tensor_value(make_size(e->graph, value.size));
   if (value.kind == VALUE_DIAGONAL && !value.node->shape.sizes[0].terms &&
       value.node->shape.sizes[0].fixed <= MOST_SHOWN_DIAGONAL && !is_drawn(lister, value.node))
     value = tensor_value(make_diagonal(e->graph, value));
-  if (!is_positioned(value) || is_drawn(lister, value.node) || map_find_name(&lister->by_path, path)) return;
+  if (!is_positioned(value) || !can_be_shown(lister, value.node) || map_find_name(&lister->by_path, path))
+    return;
   map_put_name(e->arena, &lister->by_path, path, path);
   PUSH(e->arena, e->signature->named, name_value(lister, path, value));
 }
@@ -87,7 +94,8 @@ static const char *member_path(Arena *arena, PathNode *owner, const char *name) 
 }
 
 static bool is_result_slot(const Slot *slot) {
-  return slot == slot->instance->result || slot == slot->instance->loss;
+  return slot == slot->instance->result || (slot->equation && (slot->equation->kind == EQUATION_RETURN ||
+                                                               slot->equation->kind == EQUATION_LOSS));
 }
 
 // NULL if it has none. A state's next value has the state's.
@@ -103,6 +111,8 @@ static void add_member(Lister *lister, const Slot *slot) {
   const char *path = slot_path(arena, slot);
   if (!path || is_result_slot(slot) || (slot->equation && slot->equation->kind == EQUATION_NEXT)) return;
   add_value(lister, path, slot->value);
+  if (slot->value.kind == VALUE_WRAPPED && slot->value.wrapper->loss)
+    add_value(lister, arena_format(arena, "%s.loss", path), slot->value.wrapper->loss->value);
   if (slot->equation && slot->equation->kind == EQUATION_GATE)
     add_part(lister, SEQ_PART_GATE, path, slot->value, NO_AXIS);
   if (slot->kind != SLOT_STATE) return;
@@ -111,6 +121,14 @@ static void add_member(Lister *lister, const Slot *slot) {
   add_value(lister, arena_format(arena, "%s'", path), tensor_value(delay->inputs[0]));
   Node *start = make_spread(lister->e->graph, delay->inputs[1], delay->shape, delay->inputs[1]->axes);
   add_value(lister, member_path(arena, slot->path, "start"), tensor_value(start));
+}
+
+// An output's own name is the path of its reference.
+static void add_result(Lister *lister, const Slot *slot) {
+  Arena *arena = lister->e->arena;
+  bool is_output = slot->equation->kind == EQUATION_RETURN && slot->equation->is_named;
+  add_value(lister, is_output ? member_path(arena, slot->path, "result") : path_text(arena, slot->path),
+            slot->value);
 }
 
 static void add_alias(Elaborator *e, Slot *slot) {
@@ -153,18 +171,24 @@ void list_named_values(Elaborator *e, Alignments alignments) {
   find_stepped_axes(&lister);
   Slots slots = {0};
   EACH(slot, e->slots)
-    if (slot->instance && slot->instance->weight_path) PUSH(e->arena, slots, slot);
+    if (slot->instance && slot->instance->weight_path && !slot->instance->is_unnamed)
+      PUSH(e->arena, slots, slot);
 
   // An equation hides a `return` that has its path, and either hides a call that took its name.
   EACH(slot, slots) add_member(&lister, slot);
   EACH(slot, slots)
-    if (slot->equation && is_result_slot(slot))
-      add_value(&lister, path_text(e->arena, slot->path), slot->value);
+    if (slot->equation && is_result_slot(slot)) add_result(&lister, slot);
   EACH(slot, slots)
     if (slot == slot->instance->result && slot->instance->call)
       add_value(&lister, path_text(e->arena, slot->instance->path), slot->value);
-  add_value(&lister, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]));
-  add_part(&lister, SEQ_PART_LOSS, "loss", tensor_value(e->graph->results[SEQ_RESULT_LOSS]), NO_AXIS);
+  Nodes losses = losses_of(e->graph);
+  EACH(loss, losses) {
+    const char *path = losses.count > 1
+                           ? arena_format(e->arena, "loss.%s", e->signature->losses.items[loss_index].name)
+                           : "loss";
+    add_value(&lister, path, tensor_value(loss));
+    add_part(&lister, SEQ_PART_LOSS, path, tensor_value(loss), NO_AXIS);
+  }
   EACH(slot, slots) add_alias(e, slot);
   EACH(alignment, alignments) add_alignment(&lister, alignment);
   EACH(node, e->graph->nodes)

@@ -11,6 +11,7 @@ typedef struct {
   Inputs declared;
   SeqPort *ports;
   bool *has_error;
+  int input_count;
 } Ports;
 
 static bool holds_numbers(const SeqPort *port) {
@@ -126,7 +127,8 @@ static void read_continuous(const Ports *all, int index, const Expr *expr) {
   int is_set = 0;
   if (!as_whole(site, evaluate(site, expr), "`continuous`", &is_set) || !is_set) return;
   for (int i = 0; i < all->declared.count; i++) {
-    if (all->has_error[i] || all->ports[i].axis == all->ports[index].axis) continue;
+    if (all->has_error[i] || all->ports[i].is_nested || all->ports[i].axis == all->ports[index].axis)
+      continue;
     add_help(ERROR(site, "`%s` is one long stream, but `%s` does not lie along it", all->ports[index].name,
                    all->ports[i].name),
              "beside a `continuous` port, every port is a sequence `along` the first");
@@ -138,7 +140,7 @@ static void read_continuous(const Ports *all, int index, const Expr *expr) {
 // With a horizon, a vector that is the output holds several rows of its columns.
 static bool has_room_for_columns(const Ports *all, int index, int count) {
   const SeqPort *port = &all->ports[index];
-  bool may_hold_rows = port->kind == SEQ_PORT_VECTOR && index == all->declared.count - 1;
+  bool may_hold_rows = port->kind == SEQ_PORT_VECTOR && index >= all->input_count;
   return !holds_numbers(port) || count == 1 || count == port->width ||
          (may_hold_rows && port->width % count == 0);
 }
@@ -193,6 +195,11 @@ static void read_option(const Ports *all, int index, Argument option) {
     return;
   }
   if (!strcmp(name, "vocabulary") && !holds_numbers(port)) return;
+  if (port->is_nested && (!strcmp(name, "from") || !strcmp(name, "continuous"))) {
+    ERROR(site, "`%s` is read from `%s`, so give `%s:` to that", port->name, all->ports[port->parent].name,
+          name);
+    return;
+  }
   if (!strcmp(name, "continuous") && port->axis != NO_AXIS) {
     read_continuous(all, index, option.value);
     return;
@@ -235,13 +242,46 @@ static bool lay_along(const Ports *all, int index, Name along) {
              all->ports[flat].name);
     return false;
   }
-  if (all->ports[index].kind == SEQ_PORT_PIECES || all->ports[other].kind == SEQ_PORT_PIECES) {
+  if (index >= all->input_count && other > index) {
+    add_help(error_at(all->site.e->diagnostics, AT(along.span),
+                      "an output lies `along` one that is declared before it"),
+             "put `%s` first", along.text);
+    return false;
+  }
+  if (all->declared.items[other].is_within) {
     error_at(all->site.e->diagnostics, AT(along.span),
-             "`along` needs equal lengths, but no data can know into how many `pieces` a text is cut");
+             "nothing can lie `along` `%s`, which lies within words", along.text);
+    return false;
+  }
+  if (all->ports[index].kind == SEQ_PORT_PIECES) {
+    Diagnostic *error = error_at(
+        all->site.e->diagnostics, AT(along.span),
+        "`%s` cannot lie `along` another port, as no data can know into how many `pieces` a text is cut",
+        all->ports[index].name);
+    if (index < all->input_count && all->ports[other].kind != SEQ_PORT_PIECES)
+      add_help(error, "lay `%s` along `%s` instead, with a value for each word", along.text,
+               all->ports[index].name);
     return false;
   }
   unite(all, offsetof(SeqPort, axis), index, other);
   return true;
+}
+
+static bool nest_within(const Ports *all, int index, Name within) {
+  int parent = find_port(all, within);
+  if (parent < 0) return false;
+  SeqPort *port = &all->ports[index];
+  const char *problem = NULL;
+  if (port->kind != SEQ_PORT_CHARS || all->ports[parent].kind != SEQ_PORT_WORDS)
+    problem = "only `chars` can lie `within` another port, and that must be `words`";
+  else if (index >= all->input_count || parent >= all->input_count)
+    problem = "`within` is for inputs, as an output's spelling is not known beforehand";
+  else if (parent >= PARENT_LIMIT)
+    problem = arena_format(all->site.e->arena, "`within` must name one of the first %d ports", PARENT_LIMIT);
+  if (problem) error_at(all->site.e->diagnostics, AT(within.span), "%s", problem);
+  port->is_nested = !problem;
+  port->parent = parent;
+  return !problem;
 }
 
 static Arguments options_of(Input port) {
@@ -260,18 +300,46 @@ static bool declare_port(Site site, Input input) {
   port.axis = port.kind == SEQ_PORT_LABEL || port.kind == SEQ_PORT_VECTOR ? NO_AXIS : index;
   port.vocabulary = holds_numbers(&port) ? -1 : index;
   PUSH(e->arena, e->signature->ports, port);
-  add_axis(e->arena, e->signature, (Axis){AXIS_PORT, port.name, .port = index});
+  add_axis(e->arena, e->signature, (Axis){AXIS_PORT, port.name, .sequence = index});
   return ok;
 }
 
 static bool join_port(const Ports *all, int index) {
   Input input = all->declared.items[index];
-  bool ok = !input.along.text || lay_along(all, index, input.along);
+  bool ok = !input.along.text || (input.is_within ? nest_within : lay_along)(all, index, input.along);
   Arguments options = options_of(input);
   EACH(option, options)
     if (option.name.text && !strcmp(option.name.text, "vocabulary") && !holds_numbers(&all->ports[index]))
       ok &= share_vocabulary(all, index, option.value);
   return ok;
+}
+
+// Once all ports are joined, since one may lie along `pieces` by way of another.
+static bool join_pieces(const Ports *all, int index) {
+  const SeqPort *port = &all->ports[index];
+  int outer = port->is_nested ? port->parent : index, found = -1;
+  for (int i = 0; i < all->declared.count; i++)
+    if (i != outer && all->ports[i].kind == SEQ_PORT_PIECES && all->ports[i].axis == all->ports[outer].axis)
+      found = i;
+  if (found < 0) return true;
+  Site site = {all->site.e, all->site.slot, all->declared.items[index].along.span};
+  const char *name = all->ports[found].name;
+  if (found >= all->input_count)
+    ERROR(site,
+          "nothing can lie `along` the output `%s`, as its words are not known while its `pieces` are "
+          "generated",
+          name);
+  else if (port->is_nested)
+    ERROR(site, "nothing can lie `within` words that lie along `%s`, as those are repeated at each piece",
+          name);
+  else if (port->kind == SEQ_PORT_CHARS)
+    ERROR(site, "`chars` cannot lie `along` `%s`, as a port along `pieces` has one value for each word",
+          name);
+  else if (found > index)
+    ERROR(site, "`%s` gives its length to what lies along its `pieces`, so declare it first", name);
+  else
+    return (all->ports[found].is_cut_by_word = true);
+  return false;
 }
 
 // How a column spells a missing number does not depend on who reads it.
@@ -288,29 +356,32 @@ static void share_missing(const Ports *all, const SeqPort *owner) {
 
 // For ports that have no errors.
 static bool is_declared_along_output(const Ports *all, int index) {
-  int output = all->declared.count - 1;
-  for (int hops = 0; index != output && all->declared.items[index].along.text && hops < output; hops++)
+  for (int hops = 0;
+       index < all->input_count && all->declared.items[index].along.text && hops < all->input_count; hops++)
     index = find_port(all, all->declared.items[index].along);
-  return index == output;
+  return index >= all->input_count;
 }
 
 // An output `along` an input lies beside that input's past, unless the output's own past is elsewhere.
-static void find_horizon_inputs(const Ports *all) {
-  int output = all->declared.count - 1, axis = all->ports[output].axis;
-  int past = axis == NO_AXIS ? -1 : seq_past_of_output(all->ports, all->declared.count);
-  for (int i = 0; i < output; i++)
-    all->ports[i].holds_horizon =
+static void find_horizon_inputs(const Ports *all, int output) {
+  int axis = all->ports[output].axis,
+      past = axis == NO_AXIS ? -1 : seq_past_of_output(all->ports, all->input_count, output);
+  for (int i = 0; i < all->input_count; i++)
+    all->ports[i].holds_horizon |=
         axis != NO_AXIS && all->ports[i].axis == axis &&
         (is_declared_along_output(all, i) || (past >= 0 && all->ports[past].axis != axis));
 }
 
-const bool *declare_ports(Site site, Inputs declared) {
+const bool *declare_ports(Site site, Inputs declared, int input_count) {
+  site.e->signature->input_count = input_count;
   Arena *arena = site.e->arena;
   bool *has_error = NEW_ARRAY(arena, bool, declared.count),
        *is_astray = NEW_ARRAY(arena, bool, declared.count);
   EACH(input, declared) has_error[input_index] = !declare_port(site, input);
-  Ports all = {site, declared, site.e->signature->ports.items, has_error};
+  Ports all = {site, declared, site.e->signature->ports.items, has_error, input_count};
   EACH(input, declared) is_astray[input_index] = has_error[input_index] || !join_port(&all, input_index);
+  EACH(input, declared)
+    is_astray[input_index] = is_astray[input_index] || (input.along.text && !join_pieces(&all, input_index));
   EACH(input, declared) {
     Arguments options = has_error[input_index] ? (Arguments){0} : options_of(input);
     int errors = site.e->diagnostics->error_count;
@@ -319,7 +390,8 @@ const bool *declare_ports(Site site, Inputs declared) {
   }
   bool is_sound = true;
   EACH(input, declared) is_sound &= !is_astray[input_index];
-  if (is_sound) find_horizon_inputs(&all);
+  for (int output = input_count; is_sound && output < declared.count; output++)
+    find_horizon_inputs(&all, output);
   EACH(input, declared)
     if (is_sound && all.ports[input_index].missing) share_missing(&all, &all.ports[input_index]);
   return is_astray;

@@ -4,10 +4,11 @@
 
 #include <math.h>
 
-// What a reduction runs over: an AXIS, or with none the entries of a vector.
+// What a reduction runs over: an AXIS, or with none all the entries, or each column of a matrix.
 typedef struct {
   Graph *graph;
   Node *x, *axis;
+  bool is_by_column;
 } Reduction;
 
 void note_look_ahead(const Call *call, Node *axis) {
@@ -38,15 +39,17 @@ static bool start_reduction(const Call *call, bool takes_matrix, Reduction *redu
   }
   if (axis && call->builtin->run != run_cumsum) note_look_ahead(call, axis);
   Graph *graph = graph_at(call->site);
-  *reduction = (Reduction){graph, axis ? spread_over(graph, x, axis) : x, axis};
+  *reduction = (Reduction){graph, axis ? spread_over(graph, x, axis) : x, .axis = axis};
   return true;
 }
 
 static Node *sum_of(Reduction over, Node *x) {
+  if (over.is_by_column) return make_sum_across(over.graph, x, 1);
   return make(over.graph, NODE(over.axis ? OP_SUM_OVER : OP_SUM, INPUTS(x), .along = over.axis));
 }
 
 static Node *largest_of(Reduction over, Node *x) {
+  if (over.is_by_column) return make(over.graph, NODE(OP_LARGEST_DOWN, INPUTS(x), .dimension = 1));
   return make(over.graph, NODE(over.axis ? OP_MAX_OVER : OP_LARGEST, INPUTS(x), .along = over.axis));
 }
 
@@ -104,7 +107,9 @@ static Softmax softmax_parts(Reduction over) {
   Softmax parts = {.true_largest = make_unary(graph, OP_DETACH, largest_of(over, over.x))};
   parts.largest = make_select(graph, equals(graph, parts.true_largest, -INFINITY), make_constant(graph, 0),
                               parts.true_largest);
-  parts.shifted = subtract(graph, over.x, parts.largest);
+  parts.shifted =
+      subtract(graph, over.x,
+               over.is_by_column ? make_broadcast(graph, parts.largest, 1, over.x->shape) : parts.largest);
   parts.powers = make_unary(graph, OP_EXP, parts.shifted);
   parts.total = sum_of(over, parts.powers);
   parts.total = add(graph, parts.total, equals(graph, parts.total, 0));
@@ -131,15 +136,31 @@ Value run_log_softmax(Call *call) {
   return tensor_value(subtract(over.graph, parts.shifted, make_unary(over.graph, OP_LOG, parts.total)));
 }
 
-Value run_logsumexp(Call *call) {
-  Reduction over;
-  if (!start_reduction(call, true, &over)) return FAILED;
+static Node *logsumexp_of(Reduction over) {
   Graph *graph = over.graph;
   Softmax parts = softmax_parts(over);
   Node *total = add(graph, make_unary(graph, OP_LOG, parts.total), parts.true_largest);
   // Taking off an infinite largest has given NaN.
   total = make_select(graph, equals(graph, parts.true_largest, INFINITY), parts.true_largest, total);
-  return tensor_value(unless_empty(over, total));
+  return unless_empty(over, total);
+}
+
+Value run_logsumexp(Call *call) {
+  Reduction over;
+  return start_reduction(call, true, &over) ? tensor_value(logsumexp_of(over)) : FAILED;
+}
+
+Value run_logmatmulexp(Call *call) {
+  Node *vector = argument_of_rank(call, 0, 1), *matrix = argument_of_rank(call, 1, 2);
+  if (!vector || !matrix) return FAILED;
+  Graph *graph = graph_at(call->site);
+  if (!shape_equal(vector->shape, vector_shape(matrix->shape.sizes[0]))) {
+    ERROR(call->site, "`logmatmulexp` needs an entry for each row of %s, but the vector is %s",
+          shape_text(graph, matrix->shape), shape_text(graph, vector->shape));
+    return FAILED;
+  }
+  Node *terms = add(graph, make_broadcast(graph, vector, 0, matrix->shape), matrix);
+  return tensor_value(logsumexp_of((Reduction){graph, terms, .is_by_column = true}));
 }
 
 // The first place that holds the largest, negated.
@@ -170,7 +191,7 @@ Value run_cumsum(Call *call) {
 }
 
 Node *cross_entropy(Graph *graph, Node *logits, Node *token) {
-  Softmax parts = softmax_parts((Reduction){graph, logits, NULL});
+  Softmax parts = softmax_parts((Reduction){graph, .x = logits});
   return add(graph, make_unary(graph, OP_LOG, parts.total),
              subtract(graph, parts.largest, pick_entry(graph, logits, token)));
 }
@@ -188,13 +209,13 @@ Node *smooth_labels(Site site, Node *entropy, Node *logits, Node *token) {
 }
 
 Node *log_total(Graph *graph, Node *logits) {
-  Softmax parts = softmax_parts((Reduction){graph, logits, NULL});
+  Softmax parts = softmax_parts((Reduction){graph, .x = logits});
   return add(graph, make_unary(graph, OP_LOG, parts.total), parts.largest);
 }
 
 Node *is_likeliest(Graph *graph, Node *logits, Node *token) {
   Node *places = make(graph, NODE(OP_IOTA, .shape = logits->shape));
-  return equals(graph, add(graph, minus_argmax((Reduction){graph, logits, NULL}, places), token), 0);
+  return equals(graph, add(graph, minus_argmax((Reduction){graph, .x = logits}, places), token), 0);
 }
 
 Value run_cross_entropy(Call *call) {
@@ -261,7 +282,7 @@ Value run_previous(Call *call) {
              "for any other sequence, use `shift(x, 1)`");
     return FAILED;
   }
-  const SeqPort *output = output_port(call->site.e->signature);
+  const SeqPort *output = &call->site.e->signature->ports.items[port.node->port];
   if (output->axis == NO_AXIS) {
     ERROR(call->site, "`%s` is no sequence, so it has no previous position", output->name);
     return FAILED;
@@ -270,7 +291,7 @@ Value run_previous(Call *call) {
   port.may_be_absent = seq_first_previous(output) < 0;
   port.node = make(graph_at(call->site),
                    NODE(OP_PREVIOUS, .shape = port.node->shape, .axes = axes_with(EXAMPLE_AXES, output->axis),
-                        .port = call->site.e->signature->ports.count - 1));
+                        .port = port.node->port));
   return port;
 }
 

@@ -232,7 +232,8 @@ void offer_members(Suggestion *nearest, const Definition *definition) {
     if (equation->kind != EQUATION_RETURN && equation->kind != EQUATION_LOSS)
       suggestion_offer(nearest, equation->name.text);
   EACH(setting, definition->settings) suggestion_offer(nearest, setting.name.text);
-  if (definition->output.name.text) suggestion_offer(nearest, definition->output.name.text);
+  EACH(output, definition->outputs)
+    if (output.name.text) suggestion_offer(nearest, output.name.text);
 }
 
 static void report_unknown(Site site, const char *name, bool called) {

@@ -18,7 +18,8 @@ Node *axis_of(Site site, const Expr *expr) {
   if (named && named->kind == SLOT_INPUT && is_seq_input(named->input) && named->instance->axis) {
     // A `seq` input may change from step to step. Its name still means its own axis, so the stepped one is
     // dropped.
-    reader = axis->inputs[0] = make(graph, NODE(OP_SUM_OVER, INPUTS(axis), .along = named->instance->axis));
+    reader = axis->inputs[0] =
+        make(graph, NODE(OP_SUM_OVER, INPUTS(axis), .along = named->instance->axis, .is_input = true));
   }
   PUSH(e->arena, e->deferred, (Deferred){&reader->inputs[0], slot_for_later(site, expr)});
   return axis;
@@ -38,7 +39,8 @@ Node *spread_over(Graph *graph, Node *x, Node *axis) {
 
 int add_copy_of_axis(Elaborator *e, int axis) {
   Axis original = axis_in(e->signature, axis);
-  return add_axis(e->arena, e->signature, (Axis){AXIS_COPY, original.name, original.port, .original = axis});
+  return add_axis(e->arena, e->signature,
+                  (Axis){AXIS_COPY, original.name, original.sequence, .original = axis});
 }
 
 typedef struct {
@@ -77,7 +79,14 @@ Axes named_axes(const Signature *signature, const Node *axis) {
   return band == NO_AXIS ? axes : axes_without(axes, axis_in(signature, band).band.query);
 }
 
-bool steps_with_caller(const Node *axis) { return axis->along && axis->along->axis != NO_AXIS; }
+// A cell whose inputs lie within words steps there, even if its caller steps from word to word.
+static bool steps_within_words(const Node *axis) {
+  return is_nested(input_axes(axis)) && !is_nested(axis->along->axes);
+}
+
+bool steps_with_caller(const Node *axis) {
+  return axis->along && axis->along->axis != NO_AXIS && !steps_within_words(axis);
+}
 
 // A value stands for its sequence, whatever fixed axes it has too. One of those is meant only if it is named.
 static Axes solve_axis(const Signature *signature, Node *node) {
@@ -120,6 +129,11 @@ static Axes query_of(const Solver *solver, int axis) {
                                        : SINGLE_AXES;
 }
 
+// Those of a whole example, or of a whole word.
+static Axes axes_with_parent(Axes axes) {
+  return is_nested(axes) ? axes_with(EXAMPLE_AXES, parent_of_axes(axes)) : (Axes){.kind = axes.kind};
+}
+
 static Axes solve_node(Solver *solver, Node *node) {
   const Node *along = node->along;
   if (along && is_open(solver, along)) return SINGLE_AXES;
@@ -131,16 +145,19 @@ static Axes solve_node(Solver *solver, Node *node) {
     return axes_union(axes_union(node->inputs[0]->axes, along->axes),
                       query_of(solver, node->is_operand ? along->axis : NO_AXIS));
   if (node->op == OP_RANDOM)
-    return node->is_locked ? axes_union((Axes){.kind = along->axes.kind}, fixed_axes(along->axes))
-                           : along->axes;
+    return node->is_locked ? axes_union(axes_with_parent(along->axes), fixed_axes(along->axes)) : along->axes;
+
+  if (op_info(node->op)->payload == PAYLOAD_FRAMING) return solve_framing(solver->e, node);
 
   node->axis = along->axis;
   if (node->op == OP_POSITION) return along->axes;
   if (node->op == OP_LENGTH)
-    return axis_is_fixed(node->axis) ? SINGLE_AXES : axes_union(EXAMPLE_AXES, query_of(solver, node->axis));
+    return axis_is_fixed(node->axis) ? SINGLE_AXES
+                                     : axes_union(axes_with(EXAMPLE_AXES, parent_of_axis(node->axis)),
+                                                  query_of(solver, node->axis));
   if (node->op == OP_DELAY)
     return axes_with(axes_union(node->inputs[1]->axes, fixed_axes(node->inputs[0]->axes)), node->axis);
-  if (op_form(node->op) == FORM_ACCUMULATED) return axes_without(node->inputs[0]->axes, node->axis);
+  if (op_form(node->op) == FORM_ACCUMULATED) return axes_reduced(node->inputs[0]->axes, node->axis);
   return derive_axes(node);
 }
 

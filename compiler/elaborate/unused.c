@@ -35,7 +35,7 @@ static void walk_port(Reading *reading, Input input) {
 static void walk_definition(Reading *reading, const Definition *definition, bool skips_own_name) {
   EACH(setting, definition->settings) walk(reading, setting.value);
   EACH(input, definition->inputs) walk_port(reading, input);
-  walk_port(reading, definition->output);
+  EACH(output, definition->outputs) walk_port(reading, output);
   EACH(equation, definition->equations) {
     bool is_named = equation->kind != EQUATION_RETURN && equation->kind != EQUATION_LOSS;
     reading->owner = skips_own_name && is_named ? equation->name.text : NULL;
@@ -92,7 +92,7 @@ static bool refuse_as_setting(const Reading *reading, Name name) {
 
 // Whether it measures against the output, in a model that has no `loss` to do so.
 static bool stands_for_loss(const Reading *reading, const Slot *slot, bool is_unused) {
-  if (reading->model->loss || slot->value.kind != VALUE_TENSOR ||
+  if (reading->model->losses.count || slot->value.kind != VALUE_TENSOR ||
       !reading->reads_output[slot->value.node->id])
     return false;
   return is_named_loss(slot->name) || (is_unused && shape_is_single(slot->value.node->shape));
@@ -104,7 +104,7 @@ static bool refuse_in_model(const Reading *reading, Name name) {
   bool is_unused = is_unread(reading, name, false);
   if (stands_for_loss(reading, slot, is_unused) || (is_unused && is_named_loss(name))) {
     refuse_as_loss(reading, name,
-                   reading->model->loss
+                   reading->model->losses.count
                        ? "add it to the `loss` equation"
                        : arena_format(reading->e->arena, "add the line `loss %s`", name.text));
     return true;
@@ -128,7 +128,7 @@ static void trace_output_port(Reading *reading) {
   const Graph *graph = reading->e->graph;
   reading->reads_output = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
   EACH(node, graph->nodes)
-    reading->reads_output[node->id] = node->op == OP_PORT && node->port == graph->signature->ports.count - 1;
+    reading->reads_output[node->id] = node->op == OP_PORT && reads_output(graph->signature, node);
   mark_downstream(graph, reading->reads_output, NULL);
 }
 
@@ -219,8 +219,8 @@ static void check_top_level(Reading *reading, const Program *program) {
       warn_unless_read(reading, constant.name, "the constant ", false);
   }
   EACH(definition, main->file->definitions)
-    if (definition->kind != DEFINITION_MODEL && !reading->model->loss && is_named_loss(definition->name) &&
-        is_unread(reading, definition->name, false)) {
+    if (definition->kind != DEFINITION_MODEL && !reading->model->losses.count &&
+        is_named_loss(definition->name) && is_unread(reading, definition->name, false)) {
       refuse_as_loss(
           reading, definition->name,
           arena_format(reading->e->arena, "write `loss %s(...)` in the model", definition->name.text));

@@ -17,6 +17,7 @@ const char *describe(Site site, Value value) {
   case VALUE_FAMILY: return arena_format(arena, "the family `%s`", value.family->name.text);
   case VALUE_DEFINITION: return arena_format(arena, "the definition `%s`", value.closure->name);
   case VALUE_INITIALISER: return "an initialiser";
+  case VALUE_WRAPPED: return arena_format(arena, "a `%s`", value.wrapper->name);
   case VALUE_NONE: return "`none`";
   case VALUE_STRING: return "a string";
   case VALUE_FAILED: break;
@@ -47,6 +48,8 @@ Node *as_tensor(Site site, Value value) {
   Diagnostic *error = ERROR(site, "expected numbers, found %s", describe(site, value));
   if (value.kind == VALUE_TOKEN)
     add_help(error, "tokens have no arithmetic; turn it into a vector with `embed[N]` or `one_hot`");
+  if (value.kind == VALUE_WRAPPED)
+    add_help(error, "it can only be returned by the model, and has the member `loss`");
   if (value.kind == VALUE_AXIS)
     add_help(
         error,

@@ -65,6 +65,9 @@ static const char *describe_type(Elaborator *e, Value value) {
     return e->is_trial ? NULL : arena_format(e->arena, "= %s", size_text(e->graph, value.size));
   case VALUE_DEFINITION: return arena_format(e->arena, "= %s", value.closure->name);
   case VALUE_AXIS: return arena_format(e->arena, "an axis of %d", axis_in(e->signature, value.axis).length);
+  case VALUE_WRAPPED:
+    return arena_format(e->arena, "%s of %s", value.wrapper->name,
+                        describe_type(e, tensor_value(value.wrapper->value)));
   case VALUE_FAILED:
   case VALUE_FAMILY:
   case VALUE_DIAGONAL:
@@ -86,6 +89,27 @@ static void add_sighting(Findings *findings, Note note) {
     PUSH(e->arena, findings->sightings, (Sighting){type, has_path ? path_text(e->arena, slot->path) : NULL});
 }
 
+// A `return` that names none of several outputs is still being typed, and is dropped.
+static void finish_outputs(Builder *builder, Definition *model, Expr *unknown) {
+  Equations kept = {0};
+  Map returned = {0};
+  EACH(equation, model->equations) {
+    bool is_return = equation->kind == EQUATION_RETURN;
+    if (is_return)
+      map_put_name(builder->arena, &returned, equation->is_named ? equation->name.text : "", equation);
+    if (!is_return || equation->is_named) PUSH(builder->arena, kept, equation);
+  }
+  EACH(output, model->outputs)
+    if (!map_find_name(&returned, output.name.text))
+      PUSH(builder->arena, kept,
+           ast_equation(builder, (Equation){EQUATION_RETURN,
+                                            unknown->span,
+                                            {output.name.text, unknown->span},
+                                            unknown,
+                                            .is_named = true}));
+  model->equations = kept;
+}
+
 // A definition is not elaborated until it has a `return`, and a next value for each state. Its result is then
 // a name that nothing has, so nothing is claimed of that.
 static void finish_definition(Builder *builder, Definition *definition) {
@@ -101,10 +125,12 @@ static void finish_definition(Builder *builder, Definition *definition) {
       PUSH(builder->arena, definition->equations,
            ast_equation(builder,
                         (Equation){EQUATION_NEXT, nowhere, {equation->name.text, nowhere}, .value = zero}));
-  if (!definition->c_file.text && !map_find_name(&given, ""))
+  Expr *unknown = ast_named(builder, nowhere, EXPR_NAME, NULL, (Name){"", nowhere}, false);
+  if (definition->outputs.count > 1)
+    finish_outputs(builder, definition, unknown);
+  else if (!definition->c_file.text && !map_find_name(&given, ""))
     PUSH(builder->arena, definition->equations,
-         ast_result(builder, nowhere, nowhere, EQUATION_RETURN,
-                    ast_named(builder, nowhere, EXPR_NAME, NULL, (Name){"", nowhere}, false)));
+         ast_result(builder, nowhere, nowhere, EQUATION_RETURN, unknown));
 }
 
 Findings examine(Arena *arena, Program *program, Watched watched) {

@@ -40,16 +40,12 @@ static bool check_none_left(const Importer *importer) {
   return !unused.count && !unfilled.count;
 }
 
-static bool adds_output_tokens(const Importer *importer) {
-  int vocabulary = output_port(importer->signature)->vocabulary;
-  return vocabulary >= 0 && importer->orders[vocabulary].count < importer->orders[vocabulary].places.count;
-}
-
 // Only a bias can keep a token that PyTorch lacks from being chosen, so the program may have one more than
 // PyTorch.
-static bool bar_added_tokens(Importer *importer) {
-  if (!adds_output_tokens(importer)) return true;
-  const SeqPort *output = output_port(importer->signature);
+static bool bar_tokens_of(Importer *importer, const SeqPort *output) {
+  if (output->vocabulary < 0 ||
+      importer->orders[output->vocabulary].count >= importer->orders[output->vocabulary].places.count)
+    return true;
   int bias = -1;
   EACH(weight, importer->signature->weights) {
     if (weight.shape.rank != 1 ||
@@ -68,6 +64,12 @@ static bool bar_added_tokens(Importer *importer) {
       "drop `bias: none` there, or add a `param bias: [size(%s)]` to the logits; it needs no --map",
       output->name);
   return false;
+}
+
+static bool bar_added_tokens(Importer *importer) {
+  EACH(port, importer->signature->ports)
+    if (port_index >= importer->signature->input_count && !bar_tokens_of(importer, &port)) return false;
+  return true;
 }
 
 static bool assumes_rms_eps(const PreludeCall *call) {

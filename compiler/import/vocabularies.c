@@ -19,7 +19,7 @@ static const char *find_file(const Importer *importer, int owner) {
 
 static bool decodes_text(const Importer *importer) {
   const SeqModel *model = &importer->stored.model;
-  return seq_port_has_end(model, seq_output_port(model));
+  return seq_port_has_end(model, model->lead);
 }
 
 // As `--unknown ''`.
@@ -127,7 +127,7 @@ static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
   PUSH(importer->arena, order->places,
        find_special(*tokens, options->end_token, (const char *[]){"</s>", "<eos>", "[eos]"}));
   if (order->places.items[SEQ_UNKNOWN_TOKEN] < 0 && !check_no_unknown(importer, *tokens, path)) return false;
-  bool is_decoded = model->ports[seq_output_port(model)].vocabulary == owner && decodes_text(importer);
+  bool is_decoded = model->ports[model->lead].vocabulary == owner && decodes_text(importer);
   return (!is_decoded || find_start(importer, *tokens, path, order)) &&
          add_tokens(importer, owner, *tokens, path);
 }
@@ -147,7 +147,7 @@ static bool check_ports(const Importer *importer) {
   if (importer->options->start_token && !decodes_text(importer))
     error_at(importer->diagnostics, NOWHERE,
              "--start is for an output of text that the model ends, which `%s` is not",
-             output_port(importer->signature)->name);
+             lead_port(importer->signature)->name);
   EACH(port, importer->signature->ports) {
     if (port.kind == SEQ_PORT_PIECES)
       add_help(error_at(importer->diagnostics, NOWHERE, "`%s` is `pieces`, whose model only `train` can make",

@@ -8,9 +8,17 @@ int axes_find(Axes axes, int axis) {
   return -1;
 }
 
+int parent_of_axes(Axes axes) {
+  for (int i = 0; i < axes.ragged_count; i++)
+    if (parent_of_axis(axes.list[i]) != NO_AXIS) return parent_of_axis(axes.list[i]);
+  return NO_AXIS;
+}
+
 Axes axes_with(Axes axes, int axis) {
   if (axes.kind == SEQ_SPACE_SINGLE && !axis_is_fixed(axis)) axes.kind = SEQ_SPACE_EXAMPLES;
   if (axis == NO_AXIS || axes_hold(axes, axis) || axes.count > SEQ_MAX_AXES) return axes;
+  if (axis == parent_of_axes(axes)) return axes;
+  if (parent_of_axis(axis) != NO_AXIS) axes = axes_without(axes, parent_of_axis(axis));
   axes.ragged_count += !axis_is_fixed(axis);
   int at = axes.count++;
   for (; at > 0 && axes.list[at - 1] > axis; at--) axes.list[at] = axes.list[at - 1];
@@ -26,6 +34,11 @@ Axes axes_without(Axes axes, int axis) {
     rest.ragged_count += i < axes.ragged_count;
   }
   return rest;
+}
+
+Axes axes_reduced(Axes axes, int axis) {
+  bool leaves_parent = axes_hold(axes, axis) && parent_of_axis(axis) != NO_AXIS;
+  return leaves_parent ? axes_with(axes_without(axes, axis), parent_of_axis(axis)) : axes_without(axes, axis);
 }
 
 Axes axes_union(Axes a, Axes b) {
@@ -46,7 +59,7 @@ Axes axes_led_by(Axes axes, int axis) {
 
 Axes axes_beyond(Axes axes, Axes allowed) {
   for (int i = 0; i < allowed.count; i++) axes = axes_without(axes, allowed.list[i]);
-  return axes;
+  return axes_without(axes, parent_of_axes(allowed));
 }
 
 Axes ragged_axes(Axes axes) {

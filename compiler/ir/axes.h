@@ -9,6 +9,7 @@ typedef enum {
   AXIS_PORT,   // the positions of a sequence in the data. Its number is that of the first port along it
   AXIS_COPY,   // as many positions as another has, such as the keys of self-attention
   AXIS_BAND,   // a copy of which each position of another axis sees only a run, as `past` and `near` give
+  AXIS_FRAMES, // one position for each `hop` of another's, and one for any that are left
   AXIS_FIXED,  // declared by the program, and as long in every example
   AXIS_CHUNKS, // one position for each CHUNK_FORM_STEPS of another's, and one for any that are left
 } AxisKind;
@@ -24,10 +25,11 @@ typedef struct {
 typedef struct {
   AxisKind kind;
   const char *name; // a copy has its original's
-  int port;         // whose length it has, or -1 if it is fixed
+  int sequence;     // whose length it has, as SeqFraming numbers them, or -1 if it is fixed
   int length;       // if it is fixed
-  int original;     // of a copy, a band or chunks
+  int original;     // of a copy, a band, frames or chunks
   Band band;
+  int hop; // of frames
 } Axis;
 
 // Whether it holds only the present and earlier positions of its own query.
@@ -57,8 +59,20 @@ enum { CHUNK_AXIS_BIT = 1 << 28, CHUNK_FORM_STEPS = 32 };
 static inline bool axis_is_chunks(int axis) { return axis >= CHUNK_AXIS_BIT && !axis_is_fixed(axis); }
 static inline int chunk_axis(int axis) { return CHUNK_AXIS_BIT | axis; }
 
+// A *nested* axis has positions for each position of its parent, as a word has characters. Its number has the
+// parent's, which a value along it varies along too, without listing it.
+enum { NESTED_AXIS_BIT = 1 << 27, PARENT_SHIFT = 20, PARENT_LIMIT = NESTED_AXIS_BIT >> PARENT_SHIFT };
+static inline int nested_axis(int parent, int index) {
+  return NESTED_AXIS_BIT | (parent << PARENT_SHIFT) | index;
+}
+// NO_AXIS if it is not nested.
+static inline int parent_of_axis(int axis) {
+  bool is_nested = axis != NO_AXIS && !axis_is_fixed(axis) && axis & NESTED_AXIS_BIT;
+  return is_nested ? (axis >> PARENT_SHIFT) % PARENT_LIMIT : NO_AXIS;
+}
+
 // Its place in the table.
-static inline int axis_index(int axis) { return axis & ~FIXED_AXIS_BIT; }
+static inline int axis_index(int axis) { return axis % (1 << PARENT_SHIFT); }
 
 // In a graph the list is ascending. A plan reorders the ragged ones, outermost first. Unused entries are 0.
 typedef struct {
@@ -77,10 +91,15 @@ static inline bool axes_hold(Axes axes, int axis) { return axes_find(axes, axis)
 // A ragged axis makes a value vary by example.
 Axes axes_with(Axes axes, int axis);
 Axes axes_without(Axes axes, int axis);
+// The same, but a nested axis leaves its parent.
+Axes axes_reduced(Axes axes, int axis);
 Axes axes_beyond(Axes axes, Axes allowed);
 Axes axes_union(Axes a, Axes b);
 bool axes_equal(Axes a, Axes b);
 static inline bool axes_within(Axes inner, Axes outer) { return axes_equal(axes_union(inner, outer), outer); }
+// That of the first nested one, or NO_AXIS.
+int parent_of_axes(Axes axes);
+static inline bool is_nested(Axes axes) { return parent_of_axes(axes) != NO_AXIS; }
 // Moves one of the ragged axes to the front.
 Axes axes_led_by(Axes axes, int axis);
 // The two halves, of which the first keeps the kind.

@@ -120,20 +120,34 @@ Node *make_rename(Graph *graph, Node *x, int from, int to) {
   return make_along(graph, from, NODE(OP_RENAME, INPUTS(x), .to_axis = to));
 }
 
+Node *make_frames(Graph *graph, int from, Node description, Framing framing, Shape shape) {
+  description.offset[0] = fixed_size(framing.size);
+  description.offset[1] = fixed_size(framing.hop);
+  Node *strips = make_along(graph, from, description);
+  return make_along(graph, strip_axis(framing.size), NODE(OP_JOIN, INPUTS(strips), .shape = shape));
+}
+
+Node *make_overlaps(Graph *graph, int from, Node description, Framing framing) {
+  description.offset[0] = fixed_size(framing.size);
+  description.offset[1] = fixed_size(framing.hop);
+  return make_along(graph, from, description);
+}
+
+static const Framing chunking = {CHUNK_FORM_STEPS, CHUNK_FORM_STEPS};
+
 Node *make_chunks(Graph *graph, Node *x, double past_end) {
   Size rows = fixed_size(CHUNK_FORM_STEPS);
-  Node *strips = make_along(graph, x->axes.list[0], NODE(OP_TO_CHUNKS, INPUTS(x), .number = past_end));
-  return make_along(
-      graph, strip_axis(CHUNK_FORM_STEPS),
-      NODE(OP_JOIN, INPUTS(strips),
-           .shape = x->shape.rank ? matrix_shape(rows, x->shape.sizes[0]) : vector_shape(rows)));
+  int axis = x->axes.list[0];
+  return make_frames(graph, axis, NODE(OP_FRAMES, INPUTS(x), .to_axis = chunk_axis(axis), .number = past_end),
+                     chunking, x->shape.rank ? matrix_shape(rows, x->shape.sizes[0]) : vector_shape(rows));
 }
 
 Node *make_from_chunks(Graph *graph, Node *chunks, Shape shape) {
   int axis = chunks->axes.list[0];
-  return make_along(graph, axis,
-                    NODE(OP_FROM_CHUNKS, INPUTS(chunks), .shape = shape,
-                         .to_axis = axis_in(graph->signature, axis).original));
+  return make_overlaps(
+      graph, axis,
+      NODE(OP_OVERLAP, INPUTS(chunks), .shape = shape, .to_axis = axis_in(graph->signature, axis).original),
+      chunking);
 }
 
 Node *make_has_earlier(Graph *graph, Axes axes, int axis, int distance) {
@@ -148,7 +162,9 @@ Node *make_position(Graph *graph, int axis) {
 
 Node *make_length(Graph *graph, int axis) {
   if (axis_is_fixed(axis)) return make_constant(graph, axis_in(graph->signature, axis).length);
-  return make_along(graph, axis, NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = EXAMPLE_AXES));
+  return make_along(
+      graph, axis,
+      NODE(OP_LENGTH, .shape = NUMBER_SHAPE, .axes = axes_with(EXAMPLE_AXES, parent_of_axis(axis))));
 }
 
 Node *make_delay(Graph *graph, int axis, int direction, Shape shape, Axes axes, Node *start) {

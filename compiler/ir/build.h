@@ -32,6 +32,10 @@ Node *make_concat(Graph *graph, Nodes pieces);
 bool may_take_apart(Graph *graph, const Node *node);
 // What lies along `from` comes to lie along `to`.
 Node *make_rename(Graph *graph, Node *x, int from, int to);
+// These complete a FRAMES or an OVERLAP. The first joins each frame into `shape`. The second leaves its parts
+// along a strip, if frames overlap.
+Node *make_frames(Graph *graph, int from, Node description, Framing framing, Shape shape);
+Node *make_overlaps(Graph *graph, int from, Node description, Framing framing);
 // From a vector or a number at each position of its one ragged axis, a matrix or a vector for each chunk, and
 // back.
 Node *make_chunks(Graph *graph, Node *x, double past_end);

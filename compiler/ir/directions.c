@@ -16,7 +16,8 @@ static bool pass_on(Directions *directions, const Node *node, const Node *user) 
     int axis = node->axes.list[i], ways = directions[node->id].of_axis[i];
     if (user->axis == axis && user->op == OP_REVERSE)
       ways = (ways & FORWARD ? BACKWARD : 0) | (ways & BACKWARD ? FORWARD : 0);
-    int place = axes_find(user->axes, user->axis == axis && user->op == OP_RENAME ? user->to_axis : axis);
+    bool moves = user->op == OP_RENAME || op_info(user->op)->payload == PAYLOAD_FRAMING;
+    int place = axes_find(user->axes, user->axis == axis && moves ? user->to_axis : axis);
     if (place < 0 || !(ways & ~directions[user->id].of_axis[place])) continue;
     directions[user->id].of_axis[place] |= (uint8_t)ways;
     changed = true;

@@ -8,8 +8,8 @@ Nodes *find_users(const Graph *graph) {
 }
 
 bool is_result(const Graph *graph, const Node *node) {
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (graph->results[i] == node) return true;
+  EACH(result, graph->results)
+    if (result == node) return true;
   return false;
 }
 
@@ -44,27 +44,49 @@ void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts) {
 static bool lies_along_output(const Graph *graph, const Node *user, int input) {
   (void)input;
   for (int i = 0; i < user->axes.ragged_count; i++)
-    if (axis_in(graph->signature, user->axes.list[i]).port == output_port(graph->signature)->axis)
+    if (axis_in(graph->signature, user->axes.list[i]).sequence == lead_port(graph->signature)->axis)
       return true;
   return false;
 }
 
 bool *find_waiting(const Graph *graph) {
   bool *waits = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
-  bool generated = output_port(graph->signature)->axis == graph->signature->ports.count - 1;
+  bool generated = lead_port(graph->signature)->axis >= graph->signature->input_count;
   EACH(node, graph->nodes)
     waits[node->id] = node->op == OP_PREVIOUS || (generated && lies_along_output(graph, node, 0));
   mark_downstream(graph, waits, lies_along_output);
   return waits;
 }
 
+bool *find_upstream(const Graph *graph, Nodes roots) {
+  bool *marks = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
+  EACH(root, roots)
+    if (root) marks[root->id] = true;
+  mark_upstream(graph, marks, NULL);
+  return marks;
+}
+
+bool *find_predicting(const Graph *graph, int port) {
+  const Signature *signature = graph->signature;
+  Nodes roots = {0};
+  for (int output = signature->input_count; output < signature->ports.count; output++) {
+    if (port != ALL_OUTPUTS && output != port) continue;
+    PUSH(graph->arena, roots, *result_of(graph, output, SEQ_RESULT_OUTPUT));
+    PUSH(graph->arena, roots, *result_of(graph, output, SEQ_RESULT_DETAIL));
+  }
+  return find_upstream(graph, roots);
+}
+
 bool reads_previous(const Graph *graph) {
-  bool *needed = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
-  needed[graph->results[SEQ_RESULT_OUTPUT]->id] = true;
-  mark_upstream(graph, needed, NULL);
+  const bool *needed = find_predicting(graph, ALL_OUTPUTS);
   EACH(node, graph->nodes)
     if (node->op == OP_PREVIOUS && needed[node->id]) return true;
   return false;
+}
+
+bool is_decoded_by_steps(const Graph *graph) {
+  const SeqPort *lead = lead_port(graph->signature);
+  return (lead->axis >= graph->signature->input_count && lead->form != SEQ_FORM_CTC) || reads_previous(graph);
 }
 
 bool looks_ahead(const Node *node) {
@@ -79,8 +101,8 @@ static bool is_past_of(const Signature *signature, int axis, int query) {
 // A copy of the axis does no harm until something works along it, and a band that ends at the present never.
 bool looks_ahead_of_output(const Graph *graph, const Node *node) {
   const Signature *signature = graph->signature;
-  int output = output_port(signature)->axis;
-  if (output == NO_AXIS || node->axis == NO_AXIS || axis_in(signature, node->axis).port != output ||
+  int output = lead_port(signature)->axis;
+  if (output == NO_AXIS || node->axis == NO_AXIS || axis_in(signature, node->axis).sequence != output ||
       op_form(node->op) == FORM_NOTE || node->op == OP_POSITION)
     return false;
   if (node->op == OP_RENAME && node->axes.ragged_count > 1)

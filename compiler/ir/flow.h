@@ -14,12 +14,20 @@ typedef bool Conducts(const Graph *graph, const Node *user, int input);
 void mark_downstream(const Graph *graph, bool *marks, Conducts *conducts);
 void mark_upstream(const Graph *graph, bool *marks, Conducts *conducts);
 
+// All that these need, of which any may be NULL.
+bool *find_upstream(const Graph *graph, Nodes roots);
+// The same for what an output is predicted from.
+enum { ALL_OUTPUTS = -1 };
+bool *find_predicting(const Graph *graph, int port);
+
 // What prediction cannot know before the model has chosen the output so far: the values along the output's
 // axis, or a copy of it, that read `previous`, or all of them if the model also chooses the length.
 bool *find_waiting(const Graph *graph);
 
-// Whether the output depends on `previous`.
+// Whether an output depends on `previous`.
 bool reads_previous(const Graph *graph);
+// The same, or else whether the lead is generated.
+bool is_decoded_by_steps(const Graph *graph);
 
 // Whether an operation along an axis needs later positions than its own.
 bool looks_ahead(const Node *node);

@@ -6,7 +6,10 @@ Graph *graph_new(Arena *arena, const Signature *signature, bool simplifies) {
 
 int add_axis(Arena *arena, Signature *signature, Axis axis) {
   PUSH(arena, signature->axes, axis);
-  return (signature->axes.count - 1) | (axis.kind == AXIS_FIXED ? FIXED_AXIS_BIT : 0);
+  int index = signature->axes.count - 1;
+  if (axis.kind == AXIS_FIXED) return index | FIXED_AXIS_BIT;
+  int parent = axis.kind == AXIS_PORT ? NO_AXIS : parent_of_axis(axis.original);
+  return parent == NO_AXIS ? index : nested_axis(parent, index);
 }
 
 int64_t count_fixed_points(const Signature *signature, Axes axes) {
@@ -49,8 +52,11 @@ static void visit(Sorter *sorter, Node *node) {
 
 void graph_finish(Graph *graph) {
   Sorter sorter = {.arena = graph->arena, .seen = NEW_ARRAY(graph->arena, bool, graph->nodes.count)};
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (graph->results[i]) PUSH(graph->arena, sorter.roots, graph->results[i]);
+  Nodes losses = losses_of(graph);
+  EACH(loss, losses)
+    if (loss) PUSH(graph->arena, sorter.roots, loss);
+  EACH(result, graph->results)
+    if (result) PUSH(graph->arena, sorter.roots, result);
   EACH(root, sorter.roots) visit(&sorter, root);
   sorter.roots = (Nodes){0};
   EACH(gradient, graph->gradients) PUSH(graph->arena, sorter.roots, gradient);
@@ -67,7 +73,7 @@ static Size copy_size(Arena *arena, Size size) { return size_plus(arena, fixed_s
 
 static Nodes copies_of(const Graph *copy, Nodes originals) {
   Nodes copies = {0};
-  EACH(node, originals) PUSH(copy->arena, copies, copy->nodes.items[node->id]);
+  EACH(node, originals) PUSH(copy->arena, copies, node ? copy->nodes.items[node->id] : NULL);
   return copies;
 }
 
@@ -82,8 +88,7 @@ Graph *graph_copy(Arena *arena, const Graph *graph) {
       node->offset[i] = copy_size(arena, node->offset[i]);
     }
   }
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (graph->results[i]) copy->results[i] = copy->nodes.items[graph->results[i]->id];
+  copy->results = copies_of(copy, graph->results);
   EACH(region, graph->regions) PUSH(arena, copy->regions, region);
   copy->gradients = copies_of(copy, graph->gradients);
   copy->exports = copies_of(copy, graph->exports);

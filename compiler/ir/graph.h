@@ -31,6 +31,7 @@ struct Node {
     int weight, port;  // their places in the signature's lists
     int export, shown; // and in the graph's
     int call, operand; // of C code
+    int term;          // of the loss
     int stream;        // of random draws
     int distance;      // how many positions, or entries, it looks back. For a running sum, 1 or -1
     int dimension;     // of the matrix, that the vector runs along: 0 for an entry a row, 1 for one a column
@@ -49,7 +50,8 @@ struct Node {
   bool is_recomputed; // the backward pass's own copy of a node, and so not to be shared with that
   bool is_locked;     // RANDOM, while elaborating: the same at all positions of a sequence
   bool is_operand;    // SPREAD, while elaborating: for an operation along the axis, and so a band's query too
-  bool is_input;      // while elaborating, a RENAME of a `seq` input itself, or an UNKNOWN from a caller
+  bool is_input;      // while elaborating, a RENAME of a `seq` input itself, a SUM_OVER that only names one's
+                      // axis, or an UNKNOWN from a caller
   // While elaborating, before axes are known: the node whose axes will settle `axis` or `axes`.
   Node *along;
   Origin origin;
@@ -121,7 +123,12 @@ typedef struct Graph Graph;
 // What a model shows to the outside. All of its graphs share one.
 typedef struct {
   const char *name;
-  LIST(SeqPort) ports; // the output last
+  LIST(SeqPort) ports; // the inputs, and then the outputs
+  int input_count;
+  int lead; // as in SeqModel
+  LIST(SeqSpelling) spellings;
+  LIST(SeqLossTerm) losses;
+  LIST(SeqFraming) framings;
   LIST(Weight) weights;
   LIST(SeqSetting) settings;
   LIST(Named) named;
@@ -132,20 +139,16 @@ typedef struct {
   Strings alignments;        // their paths
   const Graph *first_values; // exports those of the computed weights, in order
   const char *window_obstacle;
-  // Where the output first looks ahead along its axis, and what does so there. NULL if it does not.
-  Origin look_ahead;
-  const char *look_ahead_words;
-  Origin unbounded_past; // the first `past` of the output that keeps every position, or NOWHERE
-  bool looks_ahead;      // along the output, if only in the loss
+  int window_multiple; // as in SeqModel
+  bool looks_ahead;    // along the output, if only in the loss
   bool detaches, smooths;
-  SeqLossKind loss_kind;
 } Signature;
 
 struct Graph {
   Arena *arena;
   const Signature *signature;
-  Nodes nodes; // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
-  Node *results[SEQ_RESULT_COUNT];
+  Nodes nodes;   // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
+  Nodes results; // as in SeqPlan, with NULL for any that it lacks. Or else none at all
   Nodes gradients;
   Nodes exports; // as SeqExport: the alignments, or for windows the states, and the readers of a HISTORY
   Nodes shown;   // the named values, each once
@@ -166,15 +169,48 @@ void graph_finish(Graph *graph);
 // Of a finished graph. The copy still shares its signature, paths and origins.
 Graph *graph_copy(Arena *arena, const Graph *graph);
 
-static inline const SeqPort *output_port(const Signature *signature) {
-  return &signature->ports.items[signature->ports.count - 1];
+static inline const SeqPort *lead_port(const Signature *signature) {
+  return &signature->ports.items[signature->lead];
+}
+static inline int count_outputs(const Signature *signature) {
+  return signature->ports.count - signature->input_count;
+}
+static inline bool reads_output(const Signature *signature, const Node *node) {
+  return op_reads_port(node->op) && node->port >= signature->input_count;
+}
+static inline Node **result_of(const Graph *graph, int port, SeqResult result) {
+  return &graph->results.items[seq_result_number(port - graph->signature->input_count, result)];
+}
+// The terms, which are a view of the results.
+static inline Nodes losses_of(const Graph *graph) {
+  int first = seq_result_number(count_outputs(graph->signature), 0);
+  return graph->results.count ? (Nodes){graph->results.items + first, graph->results.count - first, 0}
+                              : (Nodes){0};
 }
 
 static inline Axis axis_in(const Signature *signature, int axis) {
   if (axis_is_strip(axis)) return (Axis){AXIS_FIXED, "strip", -1, .length = axis % STRIP_AXIS_BIT};
   if (!axis_is_chunks(axis)) return signature->axes.items[axis_index(axis)];
   int original = axis - CHUNK_AXIS_BIT;
-  return (Axis){AXIS_CHUNKS, "chunk", signature->axes.items[original].port, .original = original};
+  return (Axis){AXIS_CHUNKS, "chunk", signature->axes.items[axis_index(original)].sequence,
+                .original = original};
+}
+// The axis that a port's values lie along, or NO_AXIS.
+static inline int axis_of_port(const Signature *signature, int index) {
+  const SeqPort *port = &signature->ports.items[index];
+  return port->is_nested ? nested_axis(signature->ports.items[port->parent].axis, index) : port->axis;
+}
+static inline int count_sequences(const Signature *signature) {
+  return signature->ports.count + signature->framings.count;
+}
+// A port is its own, with a hop of 1.
+static inline SeqFraming framing_in(const Signature *signature, int sequence) {
+  int place = sequence - signature->ports.count;
+  return place < 0 ? (SeqFraming){sequence, 1} : signature->framings.items[place];
+}
+// How many of its port's positions each of a ragged axis's stands for.
+static inline int hop_of_axis(const Signature *signature, int axis) {
+  return framing_in(signature, axis_in(signature, axis).sequence).hop;
 }
 static inline bool axis_is_band(const Signature *signature, int axis) {
   return axis != NO_AXIS && axis_in(signature, axis).kind == AXIS_BAND;
@@ -192,6 +228,18 @@ int add_axis(Arena *arena, Signature *signature, Axis axis);
 // The product of the fixed axes' lengths.
 int64_t count_fixed_points(const Signature *signature, Axes axes);
 
+// Of a FRAMES or an OVERLAP.
+typedef struct {
+  int size, hop;
+} Framing;
+static inline Framing framing_of(const Node *node) {
+  return (Framing){(int)node->offset[0].fixed, (int)node->offset[1].fixed};
+}
+// Whether it is one of the SHIFTs that an `overlap` with a hop of 1 is made of.
+static inline bool is_overlap_tap(const Node *node) { return node->op == OP_SHIFT && framing_of(node).size; }
+// The most frames that hold one position.
+static inline int count_overlaps(Framing framing) { return seq_count_frames(framing.size, framing.hop); }
+
 // Whether it is a DELAY that starts again from a checkpoint at each chunk.
 static inline bool is_resumed(const Node *node) {
   return node->op == OP_DELAY && node->inputs[1]->op == OP_CHECKPOINT;
@@ -199,7 +247,8 @@ static inline bool is_resumed(const Node *node) {
 
 // Whether one of a graph's exports stands for the rows before the window that it reads.
 static inline bool is_history_export(const Node *export) {
-  return (export->op == OP_SHIFT || export->op == OP_RENAME) && export->inputs[0]->op == OP_HISTORY;
+  return (export->op == OP_SHIFT || export->op == OP_FRAMES || export->op == OP_RENAME) &&
+         export->inputs[0]->op == OP_HISTORY;
 }
 
 // Whether it adds to its result, which must be cleared first.

@@ -54,7 +54,7 @@
   X(TRAINING,      "training",    0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none) \
   X(SMOOTHING,     "smoothing",   0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* of labels, in training */ \
   X(PROGRESS,      "progress",    0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* of training, from 0 to 1 */ \
-  X(LOSS_SCALE,    "loss_scale",  0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* the gradient of each term of the loss */ \
+  X(LOSS_SCALE,    "loss_scale",  0,     GENERATED,   VALUES, HERE,   TERM,     given,       given,   none,      none)      /* the gradient of each row of a term of the loss */ \
   X(ANCHOR,        "anchor",      0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* as in SeqScalar */ \
   X(IOTA,          "iota",        0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none)      /* [0, 1, 2, ...] */ \
   X(POSITION,      "position",    0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none) \
@@ -75,6 +75,7 @@
   X(ROW,           "row",         2,     VIEW,        FIRST,  HERE,   NONE,     row,         joined,  none,      row)       /* of a matrix, by a number in range */ \
   X(BROADCAST,     "broadcast",   1,     VIEW,        FIRST,  HERE,   DIMENSION, given,      joined,  none,      broadcast) /* a vector as each row, or each column */ \
   X(SUM_ACROSS,    "sum_across",  1,     ASSEMBLED,   VALUES, HERE,   DIMENSION, across,     joined,  input,     sum_across) /* the sum of the rows, or of the columns */ \
+  X(LARGEST_DOWN,  "largest_down", 1,    ASSEMBLED,   VALUES, HERE,   DIMENSION, across,     joined,  input,     none)      /* in each column */ \
   X(CONCAT,        "concat",      ANY,   ASSEMBLED,   VALUES, HERE,   NONE,     concat,      joined,  none,      concat) \
   X(CUMSUM,        "cumsum",      1,     ASSEMBLED,   MEMORY, HERE,   DISTANCE, first,       joined,  result,    cumsum) \
   X(MATMUL,        "matmul",      2,     ASSEMBLED,   MEMORY, HERE,   NONE,     matmul,      joined,  product,   matmul)    /* either side may be a vector */ \
@@ -88,8 +89,8 @@
   X(RENAME,        "rename",      1,     VIEW,        FIRST,  ALL,    AXIS,     first,       renamed, none,      rename) \
   X(SPLIT,         "split",       1,     VIEW,        FIRST,  HERE,   NONE,     given,       added,   none,      split)     /* an equal run for each position of a fixed axis */ \
   X(JOIN,          "join",        1,     SCATTERED,   VALUES, ALL,    NONE,     given,       dropped, none,      join)      /* those runs, end to end */ \
-  X(TO_CHUNKS,     "to_chunks",   1,     VIEW,        FIRST,  ALL,    NUMBER,   first,       chunked, none,      to_chunks) /* by chunk and strip, with its number past the end */ \
-  X(FROM_CHUNKS,   "from_chunks", 1,     VIEW,        FIRST,  ALL,    AXIS,     given,       renamed, none,      from_chunks) /* each position's row of its chunk's matrix */ \
+  X(FRAMES,        "frames",      1,     VIEW,        FIRST,  ALL,    FRAMING,  first,       framed,  none,      frames)    /* by frame and strip, or else its number */ \
+  X(OVERLAP,       "overlap",     1,     VIEW,        FIRST,  ALL,    FRAMING,  given,       overlapped, none,   overlap)   /* a position's part of each frame that holds it */ \
   X(DECAY,         "decay",       3,     ASSEMBLED,   MEMORY, HERE,   DISTANCE, first,       joined,  result,    decay)     /* row r + 1 is x[r] * row r + y[r], but every zth is its number */ \
   X(RESOLVENT,     "resolvent",   1,     ASSEMBLED,   MEMORY, HERE,   NONE,     first,       joined,  resolvent, resolvent) /* the inverse of I - x, where x is strictly lower triangular */ \
   X(CUMSUM_OVER,   "cumsum_over", 1,     ASSEMBLED,   VALUES, BEHIND, DISTANCE, first,       joined,  result,    cumsum) \
@@ -154,10 +155,12 @@ typedef enum {
   PAYLOAD_PORT,
   PAYLOAD_EXPORT,
   PAYLOAD_SHOWN,
+  PAYLOAD_TERM,
   PAYLOAD_STREAM,
   PAYLOAD_DISTANCE,
   PAYLOAD_DIMENSION,
-  PAYLOAD_AXIS, // to_axis
+  PAYLOAD_AXIS,    // to_axis
+  PAYLOAD_FRAMING, // the same, with the size and the hop in `offset`
   PAYLOAD_CALL,
   PAYLOAD_OPERAND,
   PAYLOAD_USE,
@@ -186,6 +189,8 @@ typedef struct {
 const OpInfo *op_info(Op op);
 static inline const char *op_name(Op op) { return op_info(op)->name; }
 static inline OpForm op_form(Op op) { return op_info(op)->form; }
+// Whether it makes a vector of a matrix.
+static inline bool op_reduces_across(Op op) { return op == OP_SUM_ACROSS || op == OP_LARGEST_DOWN; }
 
 static inline bool op_is_arithmetic(Op op) { return op_form(op) == FORM_CHEAP || op_form(op) == FORM_COSTLY; }
 static inline bool op_is_elementwise(Op op) { return op_is_arithmetic(op) || op_form(op) == FORM_COPY; }

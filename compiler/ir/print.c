@@ -8,6 +8,8 @@ const char *size_text(const Graph *graph, Size size) {
   Arena *arena = graph->arena;
   Strings parts = {0};
   for (const SizeTerm *term = size.terms; term; term = term->next) {
+    int spelling = term->port - graph->signature->ports.count;
+    if (spelling >= 0) return arena_format(arena, "\"%s\"", graph->signature->spellings.items[spelling].text);
     // With no vocabulary, it stands for a setting of a definition that nothing calls.
     const SeqPort *port = &graph->signature->ports.items[term->port];
     const char *name = port->vocabulary < 0 ? port->name : arena_format(arena, "size(%s)", port->name);
@@ -29,7 +31,7 @@ const char *axis_text(const Graph *graph, int axis) {
   if (about.kind == AXIS_CHUNKS)
     return arena_format(graph->arena, "chunks(%s)", axis_text(graph, about.original));
   int copy = 0;
-  for (int i = 0; (about.kind == AXIS_COPY || about.kind == AXIS_BAND) && i <= axis; i++)
+  for (int i = 0; (about.kind == AXIS_COPY || about.kind == AXIS_BAND) && i <= axis_index(axis); i++)
     copy += axis_in(graph->signature, i).kind == about.kind;
   if (!copy) return about.name;
   if (about.kind == AXIS_COPY) return arena_format(graph->arena, "%s#%d", about.name, copy);
@@ -59,9 +61,11 @@ static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
     fprintf(out, " at %s%s%s", shape_text(graph, matrix_shape(node->offset[0], node->offset[1])),
             node->is_transposed ? " transposed" : "", node->is_uneven ? " uneven" : "");
     break;
+  case PAYLOAD_FRAMING: fprintf(out, " of %d by %d", framing_of(node).size, framing_of(node).hop); break;
   case PAYLOAD_CALL: fprintf(out, " %s", signature->foreigns.items[node->call].name); break;
   case PAYLOAD_OPERAND: fprintf(out, " for operand %d", node->operand); break;
   case PAYLOAD_EXPORT: fprintf(out, " %d", node->export); break;
+  case PAYLOAD_TERM: fprintf(out, " %s", signature->losses.items[node->term].name); break;
   case PAYLOAD_STREAM: fprintf(out, " stream %d", node->stream); break;
   case PAYLOAD_DIMENSION: fputs(node->dimension ? " as a row" : " as a column", out); break;
   case PAYLOAD_DISTANCE: fprintf(out, " by %d", node->distance); break;
@@ -90,7 +94,13 @@ void graph_print(FILE *out, const Graph *graph) {
     }
     fputc('\n', out);
   }
-  static const char *const names[SEQ_RESULT_COUNT] = {"loss", "error", "hit", "output"};
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (graph->results[i]) fprintf(out, "  %s %%%d\n", names[i], graph->results[i]->id);
+  static const char *const names[SEQ_RESULT_COUNT] = {"error", "hit", "output", "log_total", "detail"};
+  const Signature *signature = graph->signature;
+  Nodes losses = losses_of(graph);
+  EACH(loss, losses)
+    if (loss) fprintf(out, "  loss %%%d  # %s\n", loss->id, signature->losses.items[loss_index].name);
+  for (int i = 0; i < graph->results.count - losses.count; i++)
+    if (graph->results.items[i])
+      fprintf(out, "  %s %%%d  # %s\n", names[i % SEQ_RESULT_COUNT], graph->results.items[i]->id,
+              signature->ports.items[signature->input_count + (i / SEQ_RESULT_COUNT)].name);
 }

@@ -33,8 +33,7 @@ Graph *rewriter_close(Rewriter *rewriter) {
     rewriter_visit(rewriter, old);
     delay->inputs[0] = make_spread(to, mapped_input(rewriter, old, 0), delay->shape, delay->axes);
   }
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (from->results[i]) to->results[i] = rewriter->mapped[from->results[i]->id];
+  EACH(result, from->results) PUSH(to->arena, to->results, result ? rewriter->mapped[result->id] : NULL);
   EACH(gradient, from->gradients) PUSH(to->arena, to->gradients, rewriter->mapped[gradient->id]);
   EACH(export, from->exports) PUSH(to->arena, to->exports, rewriter->mapped[export->id]);
   EACH(shown, from->shown) PUSH(to->arena, to->shown, rewriter->mapped[shown->id]);

@@ -57,3 +57,10 @@ bool shape_same_length(Arena *arena, Shape a, Shape b) {
   if (!shape_has_length(a) || !shape_has_length(b)) return shape_equal(a, b);
   return size_equal(shape_length(arena, a), shape_length(arena, b));
 }
+
+bool divide_size(Arena *arena, Size size, int divisor, Size *part) {
+  *part = fixed_size(size.fixed / divisor);
+  for (const SizeTerm *term = size.terms; term; term = term->next)
+    *part = size_plus(arena, *part, term->scale / divisor, vocabulary_size(arena, term->port));
+  return size_equal(size, size_plus(arena, fixed_size(0), divisor, *part));
+}

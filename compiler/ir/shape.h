@@ -22,6 +22,8 @@ static inline bool size_is(Size size, int64_t count) { return !size.terms && siz
 Size vocabulary_size(Arena *arena, int port);
 // a + factor * b
 Size size_plus(Arena *arena, Size a, int64_t factor, Size b);
+// False if it is no multiple.
+bool divide_size(Arena *arena, Size size, int divisor, Size *part);
 bool size_equal(Size a, Size b);
 int count_terms(Size size);
 // The largest of its numbers, without their signs.

@@ -124,9 +124,10 @@ static Node *simplify_broadcast(Graph *graph, const Node *node) {
   return vector == node->inputs[0] ? NULL : make_broadcast(graph, vector, node->dimension, node->shape);
 }
 
-static Node *simplify_sum_across(Graph *graph, const Node *node) {
+static Node *simplify_across(Graph *graph, const Node *node) {
   Node *matrix = node->inputs[0];
-  if (shape_is_single(node->shape)) return make_unary(graph, OP_SUM, matrix);
+  if (shape_is_single(node->shape))
+    return make_unary(graph, node->op == OP_SUM_ACROSS ? OP_SUM : OP_LARGEST, matrix);
   return size_is(matrix->shape.sizes[!node->dimension], 1)
              ? make_slice(graph, matrix, fixed_size(0), node->shape)
              : NULL;
@@ -157,12 +158,15 @@ Node *simplify(Graph *graph, const Node *node) {
   if (node->input_count == 0 || op_is_stored_copy(op)) return NULL;
   Node *first = node->inputs[0];
   if (op == OP_SPREAD && first->op == OP_SPREAD) return first->inputs[0];
+  if (op == OP_FIRST && axis_is_strip(node->axis) && first->op == OP_SPREAD &&
+      !axes_hold(first->inputs[0]->axes, node->axis))
+    return first->inputs[0];
   if (changes_nothing(node)) return first;
   if (undone(node)) return make_slice(graph, undone(node), fixed_size(0), node->shape);
   if (op == OP_SLICE) return simplify_slice(graph, node);
   if (op == OP_CONCAT) return simplify_concat(graph, node);
   if (op == OP_BROADCAST) return simplify_broadcast(graph, node);
-  if (op == OP_SUM_ACROSS) return simplify_sum_across(graph, node);
+  if (op_reduces_across(op)) return simplify_across(graph, node);
   if (op == OP_OUTER) {
     Node *column = make_broadcast(graph, first, 0, node->shape);
     return multiply(graph, column, make_broadcast(graph, node->inputs[1], 1, node->shape));

@@ -57,7 +57,7 @@ static Axes axes_joined(const Node *node) {
   return axes;
 }
 
-static Axes axes_dropped(const Node *node) { return axes_without(node->inputs[0]->axes, node->axis); }
+static Axes axes_dropped(const Node *node) { return axes_reduced(node->inputs[0]->axes, node->axis); }
 
 static Axes axes_summed(const Node *node) { return axes_without(axes_joined(node), node->axis); }
 
@@ -65,8 +65,13 @@ static Axes axes_renamed(const Node *node) {
   return node->axis == NO_AXIS ? node->inputs[0]->axes : axes_with(axes_dropped(node), node->to_axis);
 }
 
-static Axes axes_chunked(const Node *node) {
-  return axes_with(axes_with(axes_dropped(node), chunk_axis(node->axis)), strip_axis(CHUNK_FORM_STEPS));
+static Axes axes_framed(const Node *node) {
+  return axes_with(axes_renamed(node), strip_axis(framing_of(node).size));
+}
+
+static Axes axes_overlapped(const Node *node) {
+  int count = count_overlaps(framing_of(node));
+  return count > 1 ? axes_with(axes_renamed(node), strip_axis(count)) : axes_renamed(node);
 }
 
 static Axes axes_added(const Node *node) { return axes_with(node->inputs[0]->axes, node->axis); }
@@ -104,7 +109,7 @@ static bool inputs_fit(const Graph *graph, const Node *node) {
   if (op == OP_DELAY)
     return shape_equal(in[0]->shape, node->shape) && axes_equal(in[0]->axes, node->axes) &&
            axes_hold(ragged_axes(node->axes), node->axis) &&
-           axes_within(in[1]->axes, is_resumed(node) ? node->axes : axes_without(node->axes, node->axis));
+           axes_within(in[1]->axes, is_resumed(node) ? node->axes : axes_reduced(node->axes, node->axis));
   if (op == OP_BROADCAST) return shape_equal(in[0]->shape, vector_shape(node->shape.sizes[node->dimension]));
   if (op == OP_SPLIT) return is_cut_into(graph, in[0], node, node->axis);
   if (op == OP_JOIN) return is_cut_into(graph, node, in[0], node->axis);

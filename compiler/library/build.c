@@ -69,6 +69,11 @@ static bool lay_out_state(Library *library) {
   if (!library->streams) return true;
   library->contents.stream = lay_out_stream(library->stream_plan, &library->image.index);
   if (state_bytes(library) <= MOST_STATE_BYTES) return true;
+  if (library->predicts && library->options->calls == CALLS_BY_MODEL) { // nobody has asked for a stream
+    library->streams = false;
+    library->contents.stream = NULL;
+    return true;
+  }
   add_help(error_at(library->diagnostics, NOWHERE, "a stream's state would take %zu MiB, and the limit is %d",
                     state_bytes(library) >> 20, MOST_STATE_BYTES >> 20),
            "it holds the positions that each `shift` and `past` looks back over");
@@ -77,9 +82,9 @@ static bool lay_out_state(Library *library) {
 
 static bool compile(Library *library, const Program *program, Objects *objects) {
   Arena *arena = library->arena;
-  const Plan *plan = library->predicts ? library->plans[SEQ_PLAN_PREDICT] : library->stream_plan;
-  if (!compile_c_files(arena, program, (Plan *const[SEQ_PLAN_COUNT]){(Plan *)plan}, library->target, objects,
-                       library->diagnostics) ||
+  Plan *const plans[SEQ_PLAN_COUNT] = {library->plans[SEQ_PLAN_PREDICT], library->plans[SEQ_PLAN_FOLLOW],
+                                       (Plan *)library->stream_plan};
+  if (!compile_c_files(arena, program, plans, library->target, objects, library->diagnostics) ||
       !generate_objects(arena, library->contents, library->target, objects, library->diagnostics))
     return false;
   PUSH(arena, *objects, generate_image(arena, library->image.bytes, library->target, library->diagnostics));
@@ -131,9 +136,9 @@ void build_library(Arena *arena, const Program *program, const Graph *model, con
   Objects objects = {0};
   // Beside the output, so that the renames stay on one file system.
   Scratch scratch = {.arena = arena};
-  if (choose_interface(&library) && check_weights_given(&library) && check_names_differ(&library, paths) &&
-      plan_calls(&library, model) && make_image(&library) && lay_out_state(&library) &&
-      compile(&library, program, &objects) &&
+  if (choose_interface(&library, model) && check_weights_given(&library) &&
+      check_names_differ(&library, paths) && plan_calls(&library, model) && make_image(&library) &&
+      lay_out_state(&library) && compile(&library, program, &objects) &&
       (scratch_open(&scratch, paths.items[0]) || cannot_write(paths.items[0], diagnostics))) {
     write_files(&library, objects, paths, &scratch);
     scratch_close(&scratch);
@@ -145,5 +150,5 @@ void print_library_licences(FILE *out, Arena *arena, const Graph *model, const L
                             const Target *target, Diagnostics *diagnostics) {
   Library library = {
       arena, options, target, model->signature, diagnostics, .reads_previous = reads_previous(model)};
-  if (choose_interface(&library)) print_notices(out, &library);
+  if (choose_interface(&library, model)) print_notices(out, &library);
 }

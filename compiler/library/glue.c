@@ -11,7 +11,7 @@ static const char *in_image(const Library *library, const char *type, size_t off
 
 static void print_ports(FILE *out, const Library *library) {
   fputs("\nstatic const SeqBakedPort ports[] = {\n", out);
-  for (int i = 0; i <= output_index(library); i++) {
+  for (int i = 0; i < library->signature->ports.count; i++) {
     PortImage port = library->image.ports[i];
     const SeqPort *about = &library->signature->ports.items[i];
     fprintf(out, "  {{%s, %s, 0}, %d, %s, %s, %s, %d},\n", in_image(library, "float", port.means),
@@ -49,30 +49,60 @@ static const char *ring_of(const Library *library, int buffer) {
                       ring.rows);
 }
 
-static const char *result_ring(const Library *library, SeqResult result) {
+static const char *result_ring(const Library *library, int port, SeqResult result) {
   const Plan *plan = library->stream_plan;
-  const Node *node = plan->graph->results[result];
+  const Node *node = *result_of(plan->graph, port, result);
   return ring_of(library, node ? placement_of(plan, node)->buffer : -1);
 }
 
-static void define_streaming(FILE *out, const Library *library, EntryPoint call, const char *callee,
-                             const char *last_arguments) {
-  print_prototype(out, library, call);
-  fprintf(out, " {\n  %s(&stream, state, (const void *[]){", callee);
-  EACH(port, library->signature->ports)
-    if (takes_port(library, call, port_index))
-      fprintf(out, "%s%s, ", port.vocabulary >= 0 && call != CALL_PROCESS ? "&" : "",
-              parameter_name(library, call, port_index));
-    else
-      fputs("NULL, ", out);
-  fprintf(out, "}%s);\n}\n", last_arguments);
+// A stream has an inlet for each input, and one for the lead's `previous`.
+static bool has_inlet(const Library *library, int port) {
+  return !is_output(library, port) || port == library->signature->lead;
 }
 
-static void print_streaming(FILE *out, const Library *library) {
+static void pass_inputs(FILE *out, const Library *library, EntryPoint call) {
+  fputs(", (const void *[]){", out);
+  EACH(port, library->signature->ports)
+    if (takes_port(library, call, port_index))
+      fprintf(out, "%s%s, ", port.vocabulary >= 0 && (call == CALL_RESET || call == CALL_STEP) ? "&" : "",
+              parameter_name(library, call, port_index));
+    else if (has_inlet(library, port_index))
+      fputs("NULL, ", out);
+  fputc('}', out);
+}
+
+static void pass_destinations(FILE *out, const Library *library, EntryPoint call) {
+  fputs(", (SeqWanted[]){", out);
+  EACH(port, library->signature->ports) {
+    if (!is_output(library, port_index)) continue;
+    const char *name = destination_name(library, call, port_index);
+    if (!gives_port(library, call, port_index))
+      fputs("{NULL, NULL}, ", out);
+    else if (port.form == SEQ_FORM_CTC)
+      fprintf(out, "{%s, %s_length}, ", name, name);
+    else
+      fprintf(out, "{%s, NULL}, ", name);
+  }
+  fputc('}', out);
+}
+
+static void define_streaming(FILE *out, const Library *library, EntryPoint call) {
+  print_prototype(out, library, call);
+  fprintf(out, " {\n  seq_stream_%s(&stream, state",
+          call == CALL_RESET    ? "reset"
+          : call == CALL_ANSWER ? "answer"
+                                : "process");
+  if (call != CALL_ANSWER) pass_inputs(out, library, call);
+  if (call != CALL_RESET) pass_destinations(out, library, call);
+  fprintf(out, "%s);\n}\n", call == CALL_STEP ? ", 1" : call == feeding_call(library) ? ", count" : "");
+}
+
+static void print_inlets(FILE *out, const Library *library) {
   fputs("\nstatic const SeqInlet inlets[] = {\n", out);
   EACH(port, library->signature->ports) {
-    int values = port_index == output_index(library) ? stream_buffer(library, SEQ_BUFFER_PREVIOUS, 0)
-                                                     : stream_buffer(library, SEQ_BUFFER_PORT, port_index);
+    if (!has_inlet(library, port_index)) continue;
+    int values = is_output(library, port_index) ? stream_buffer(library, SEQ_BUFFER_PREVIOUS, 0)
+                                                : stream_buffer(library, SEQ_BUFFER_PORT, port_index);
     fprintf(out, "  {%s, %s, &ports[%d], %d, %d, %d, %s},\n", ring_of(library, values),
             ring_of(library, stream_buffer(library, SEQ_BUFFER_KNOWN, port_index)), port_index, port.width,
             port.axis != NO_AXIS, port.expects_missing,
@@ -80,22 +110,40 @@ static void print_streaming(FILE *out, const Library *library) {
                 ? arena_format(library->arena, "%aF", port.missing_number)
                 : "NAN");
   }
+  fputs("};\n", out);
+}
+
+static void print_outlets(FILE *out, const Library *library) {
+  fputs("static const SeqOutlet outlets[] = {\n", out);
+  EACH(port, library->signature->ports)
+    if (is_output(library, port_index))
+      fprintf(out, "  {%s, %s, &ports[%d], %d, %d, %d, %d},\n",
+              result_ring(library, port_index, port.level_count ? SEQ_RESULT_DETAIL : SEQ_RESULT_OUTPUT),
+              result_ring(library, port_index, SEQ_RESULT_LOG_TOTAL), port_index, port.width,
+              port.level_count ? port.level_count : 1, port.axis != NO_AXIS, ctc_hop(library, &port));
+  fputs("};\n", out);
+}
+
+static void print_streaming(FILE *out, const Library *library) {
+  const Signature *signature = library->signature;
+  print_inlets(out, library);
+  print_outlets(out, library);
   print_named(out, library,
-              "};\nstatic const SeqStream stream = {$_STATE_SIZE, %d, inlets, %d, %g, %s, %s};\n"
+              "static const SeqStream stream = {$_STATE_SIZE, %d, %d, inlets, outlets, %d, %d, %g, %s};\n"
               "size_t @_state_size(void) { return $_STATE_SIZE; }\n",
-              library->contents.stream->block_rows, output_index(library),
-              seq_first_previous(output_port(library->signature)), result_ring(library, SEQ_RESULT_OUTPUT),
-              result_ring(library, SEQ_RESULT_LOG_TOTAL));
-  define_streaming(out, library, CALL_RESET, "seq_stream_reset", "");
-  define_streaming(out, library, CALL_STEP, "seq_stream_process", ", out, 1");
-  define_streaming(out, library, CALL_PROCESS, "seq_stream_process", ", out, count");
+              library->contents.stream->block_rows, library->latency, signature->input_count,
+              count_outputs(signature), seq_first_previous(lead_port(signature)),
+              result_ring(library, signature->lead, SEQ_RESULT_OUTPUT));
+  for (EntryPoint call = CALL_RESET; call <= CALL_ANSWER; call++)
+    if (has_call(library, call)) define_streaming(out, library, call);
 }
 
 // Each array ends with a spare entry, as C has no empty ones. Nothing writes through the casts.
 static void print_weights(FILE *out, const Library *library) {
   const ImageIndex *index = &library->image.index;
   fputs("\nstatic const int32_t sizes[] = {", out);
-  for (int i = 0; i <= output_index(library); i++) fprintf(out, "%d, ", index->vocabulary_sizes[i]);
+  for (int i = 0; i < seq_size_count(&library->stored.model); i++)
+    fprintf(out, "%d, ", index->vocabulary_sizes[i]);
   fputs("0};\nstatic const size_t offsets[] = {", out);
   for (int i = 0; i < library->signature->weights.count; i++) fprintf(out, "%zu, ", index->weight_offsets[i]);
   fputs("0};\nstatic const SeqBlock packs[] = {\n", out);
@@ -110,29 +158,38 @@ static void print_weights(FILE *out, const Library *library) {
 static void define_prediction(FILE *out, const Library *library, EntryPoint call) {
   print_prototype(out, library, call);
   fputs(" {\n  return seq_library_predict(&library, (SeqGiven[]){", out);
-  for (int i = 0; i < output_index(library); i++) {
-    const SeqPort *port = &library->signature->ports.items[i];
+  for (int i = 0; i < library->signature->input_count; i++) {
+    const SeqPort *port = port_of(library, i);
+    if (!takes_port(library, call, i)) {
+      fputs("{0}, ", out);
+      continue;
+    }
     bool has_length = takes_length(call, port);
     fprintf(out, "{%s, %s%s, %d}, ", parameter_name(library, call, i),
             has_length ? library->port_names.items[i] : "1", has_length ? "_length" : "",
             has_length && is_split_at_spaces(port));
   }
-  fputs("{0}}, options, result);\n}\n", out);
+  fputs("{0}}, options, (void *[]){", out);
+  EACH(port, library->signature->ports)
+    if (is_output(library, port_index)) fprintf(out, "%s, ", destination_name(library, call, port_index));
+  fputs("});\n}\n", out);
 }
 
 static void print_prediction(FILE *out, const Library *library) {
+  bool only_steps = !has_several_outputs(library) && lead_port(library->signature)->form == SEQ_FORM_PLAIN;
   print_weights(out, library);
   print_named(out, library,
-              "static const SeqLibrary library = {&weights, ports, {%s, %d}, %d, %d};\n"
+              "static const SeqLibrary library = {&weights, ports, {%s, %d}, %d, %d, %s};\n"
               "_Static_assert(sizeof(@_options) == sizeof(SeqCallOptions) && sizeof(@_result) == "
               "sizeof(SeqCallResult), \"\");\n"
               "int @_is_cut_off(const @_result *result) { return seq_library_is_cut(result); }\n"
               "void @_release(@_result *result) { seq_library_release(result); }\n",
               in_image(library, "const SeqUnicodeRule", library->image.unicode_rules),
               library->image.unicode_rule_count, library->stored.vocabularies->cut.horizon,
-              library->stored.vocabularies->longest_output);
+              library->stored.vocabularies->longest_output,
+              only_steps ? "seq_search_by_steps" : "seq_search");
   define_prediction(out, library, CALL_PREDICT);
-  if (predicts_from_tokens(library)) define_prediction(out, library, CALL_PREDICT_TOKENS);
+  if (has_call(library, CALL_PREDICT_TOKENS)) define_prediction(out, library, CALL_PREDICT_TOKENS);
 }
 
 void print_glue(FILE *out, const Library *library) {

@@ -108,7 +108,8 @@ static void add_weights(Library *library, FILE *image) {
     packed[pack_index] = append(image, weights->packed.parts[pack_index].floats,
                                 seq_packed_length(weights, &pack) * sizeof(float)) /
                          sizeof(float);
-  if (library->predicts) add_unpacked(library, library->plans[SEQ_PLAN_PREDICT], image, unpacked);
+  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++)
+    add_unpacked(library, library->plans[kind], image, unpacked);
   if (library->streams) add_unpacked(library, library->stream_plan, image, unpacked);
   library->image.index =
       (ImageIndex){weights->vocabulary_sizes, packs, unpacked, packed, seq_seed_key(1, SEQ_KEY_SAMPLES)};

@@ -1,5 +1,7 @@
 #include "library/interface.h"
 
+#include "passes/streamable.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -35,48 +37,27 @@ static bool choose_names(Library *library) {
   return false;
 }
 
-// Why the ports cannot be taken a position at a time, or NULL.
-static const char *find_unstreamed_port(const Library *library) {
-  const SeqPort *output = output_port(library->signature);
-  if (output->axis == NO_AXIS) return arena_format(library->arena, "`%s` is no sequence", output->name);
+static bool is_signal_to_signal(const Library *library, int axis) {
   EACH(port, library->signature->ports)
-    if (port.axis != NO_AXIS && port.axis != output->axis)
-      return arena_format(library->arena, "`%s` does not lie along `%s`", output->name, port.name);
-  return NULL;
+    if ((port.axis != NO_AXIS || is_output(library, port_index)) && port.kind != SEQ_PORT_SERIES)
+      return false;
+  return axis != NO_AXIS && !is_output(library, axis);
 }
 
-static bool is_signal_to_signal(const Library *library) {
-  EACH(port, library->signature->ports)
-    if (port.axis != NO_AXIS && port.kind != SEQ_PORT_SERIES) return false;
-  return !find_unstreamed_port(library) && output_port(library->signature)->axis != output_index(library);
-}
-
-bool choose_interface(Library *library) {
-  const Signature *signature = library->signature;
-  const char *reason = find_unstreamed_port(library);
-  bool may_stream = !reason && !signature->look_ahead_words && !signature->unbounded_past.span.source;
+bool choose_interface(Library *library, const Graph *model) {
   Calls calls = library->options->calls;
+  Streamability stream = calls == CALLS_WHOLE ? (Streamability){0} : examine_for_streaming(model);
   if (calls == CALLS_BY_MODEL)
-    calls = is_signal_to_signal(library) ? CALLS_STREAM : may_stream ? CALLS_BOTH : CALLS_WHOLE;
+    calls = is_signal_to_signal(library, stream.axis) ? CALLS_STREAM
+            : stream.obstacle                         ? CALLS_WHOLE
+                                                      : CALLS_BOTH;
   library->streams = calls != CALLS_WHOLE;
   library->predicts = calls != CALLS_STREAM;
-  if (may_stream || !library->streams) return choose_names(library);
-  if (!reason && !signature->look_ahead_words) {
-    add_help(error_at(library->diagnostics, signature->unbounded_past,
-                      "this `past` keeps every position, so the model cannot stream in fixed memory"),
-             "`past(x, W)` keeps only the last W; --calls whole makes a library that takes a whole sequence");
-    return false;
-  }
-  add_help(reason
-               ? error_at(library->diagnostics, NOWHERE, "%s cannot stream, as %s", signature->name, reason)
-               : error_at(library->diagnostics, signature->look_ahead,
-                          "%s here looks ahead along `%s`, so the model cannot stream",
-                          signature->look_ahead_words,
-                          signature->ports.items[output_port(signature)->axis].name),
-           "%s--calls whole makes a library that takes a whole sequence at once",
-           reason ? ""
-                  : "a stream may have states, and use `first`, `position`, `cumsum`, `past(x, W)` and "
-                    "`shift` by 0 or more; ");
+  library->latency = stream.latency;
+  if (!stream.obstacle || !library->streams) return choose_names(library);
+  add_help(error_at(library->diagnostics, stream.origin, "%s", stream.obstacle),
+           "%s%s--calls whole makes a library that takes a whole sequence at once",
+           stream.help ? stream.help : "", stream.help ? "; " : "");
   return false;
 }
 
@@ -96,13 +77,26 @@ const char *macro_name(const Library *library, int port) {
   return in_case(library->arena, library->port_names.items[port], toupper);
 }
 
-bool predicts_from_tokens(const Library *library) {
-  for (int port = 0; port < output_index(library); port++)
-    if (is_split_at_spaces(&library->signature->ports.items[port])) return library->predicts;
-  return false;
+static bool is_whole(EntryPoint call) { return call == CALL_PREDICT || call == CALL_PREDICT_TOKENS; }
+static bool takes_many(EntryPoint call) {
+  return is_whole(call) || call == CALL_PROCESS || call == CALL_FEED;
 }
 
-static bool is_whole(EntryPoint call) { return call == CALL_PREDICT || call == CALL_PREDICT_TOKENS; }
+EntryPoint feeding_call(const Library *library) {
+  EACH(port, library->signature->ports)
+    if (is_output(library, port_index) && !is_answered(&port)) return CALL_PROCESS;
+  return CALL_FEED;
+}
+
+bool has_call(const Library *library, EntryPoint call) {
+  if (!(is_whole(call) ? library->predicts : library->streams)) return false;
+  if (call == CALL_RESET || call == CALL_PREDICT) return true;
+  EACH(port, library->signature->ports)
+    if (is_output(library, port_index) ? call == CALL_ANSWER && is_answered(&port)
+                                       : call == CALL_PREDICT_TOKENS && is_split_at_spaces(&port))
+      return true;
+  return feeding_call(library) == (call == CALL_STEP ? CALL_PROCESS : call);
+}
 
 static bool takes_text(EntryPoint call, const SeqPort *port) {
   return is_whole(call) && is_given_as_text(port) &&
@@ -114,20 +108,33 @@ bool takes_length(EntryPoint call, const SeqPort *port) {
 }
 
 bool takes_port(const Library *library, EntryPoint call, int port) {
-  const SeqPort *about = &library->signature->ports.items[port];
-  if (port < output_index(library)) return is_whole(call) || (call == CALL_RESET) == (about->axis == NO_AXIS);
-  return (call == CALL_STEP || call == CALL_PROCESS) && about->vocabulary >= 0 && library->reads_previous;
+  const SeqPort *about = port_of(library, port);
+  if (call == CALL_ANSWER || about->is_nested) return false;
+  if (!is_output(library, port)) return is_whole(call) || (call == CALL_RESET) == (about->axis == NO_AXIS);
+  return (call == CALL_STEP || call == CALL_PROCESS) && port == library->signature->lead &&
+         about->vocabulary >= 0 && library->reads_previous;
+}
+
+bool gives_port(const Library *library, EntryPoint call, int port) {
+  if (!is_output(library, port) || call == CALL_RESET) return false;
+  const SeqPort *about = port_of(library, port);
+  return is_whole(call) || (call == CALL_ANSWER ? is_answered(about) : about->axis != NO_AXIS);
 }
 
 // The endings keep a port's name from being a keyword or a macro.
 const char *parameter_name(const Library *library, EntryPoint call, int port) {
-  const SeqPort *about = &library->signature->ports.items[port];
-  if (port == output_index(library)) return "previous";
-  const char *ending = about->vocabulary < 0                    ? "values"
-                       : takes_text(call, about)                ? "text"
-                       : is_whole(call) || call == CALL_PROCESS ? "tokens"
-                                                                : "token";
+  const SeqPort *about = port_of(library, port);
+  if (is_output(library, port)) return "previous";
+  const char *ending = about->vocabulary < 0     ? "values"
+                       : takes_text(call, about) ? "text"
+                       : takes_many(call)        ? "tokens"
+                                                 : "token";
   return arena_format(library->arena, "%s_%s", library->port_names.items[port], ending);
+}
+
+const char *destination_name(const Library *library, EntryPoint call, int port) {
+  if (!has_several_outputs(library)) return is_whole(call) ? "result" : "out";
+  return arena_format(library->arena, "%s_out", library->port_names.items[port]);
 }
 
 static void add_parameters(const Library *library, EntryPoint call, int port, Strings *parameters) {
@@ -136,23 +143,33 @@ static void add_parameters(const Library *library, EntryPoint call, int port, St
   const char *type = about->vocabulary < 0                         ? "const float *"
                      : takes_text(call, about)                     ? "const char *"
                      : is_whole(call) && is_split_at_spaces(about) ? "const char *const *"
-                     : is_whole(call) || call == CALL_PROCESS      ? "const int32_t *"
+                     : takes_many(call)                            ? "const int32_t *"
                                                                    : "int32_t ";
   PUSH(arena, *parameters, arena_format(arena, "%s%s", type, parameter_name(library, call, port)));
   if (takes_length(call, about))
     PUSH(arena, *parameters, arena_format(arena, "size_t %s_length", library->port_names.items[port]));
 }
 
+static const char *declare_destination(const Library *library, EntryPoint call, int port) {
+  const char *name = destination_name(library, call, port);
+  if (is_whole(call)) return arena_format(library->arena, "@_result *%s", name);
+  return port_of(library, port)->form == SEQ_FORM_CTC
+             ? arena_format(library->arena, "int32_t *%s, size_t *%s_length", name, name)
+             : arena_format(library->arena, "float *%s", name);
+}
+
 void print_prototype(FILE *out, const Library *library, EntryPoint call) {
-  static const char *const names[] = {"void @_reset", "void @_step", "void @_process", "int @_predict",
-                                      "int @_predict_tokens"};
-  static const char *const ends[] = {NULL, "float *out", "float *out, size_t count",
-                                     "const @_options *options, @_result *result",
-                                     "const @_options *options, @_result *result"};
+  static const char *const names[] = {"void @_reset",  "void @_step",   "void @_process",      "void @_feed",
+                                      "void @_answer", "int @_predict", "int @_predict_tokens"};
+  Arena *arena = library->arena;
   Strings parameters = {0};
-  if (!is_whole(call)) PUSH(library->arena, parameters, "void *state");
-  for (int port = 0; port <= output_index(library); port++)
-    if (takes_port(library, call, port)) add_parameters(library, call, port, &parameters);
-  if (ends[call]) PUSH(library->arena, parameters, ends[call]);
-  print_named(out, library, "%s(%s)", names[call], arena_join(library->arena, parameters, ", "));
+  if (!is_whole(call)) PUSH(arena, parameters, "void *state");
+  EACH(port, library->signature->ports)
+    if (takes_port(library, call, port_index)) add_parameters(library, call, port_index, &parameters);
+  if (is_whole(call)) PUSH(arena, parameters, "const @_options *options");
+  EACH(port, library->signature->ports)
+    if (gives_port(library, call, port_index))
+      PUSH(arena, parameters, declare_destination(library, call, port_index));
+  if (call == CALL_PROCESS || call == CALL_FEED) PUSH(arena, parameters, "size_t count");
+  print_named(out, library, "%s(%s)", names[call], arena_join(arena, parameters, ", "));
 }

@@ -7,10 +7,23 @@
 void print_named(FILE *out, const Library *library, const char *format, ...) PRINTS(3);
 const char *macro_name(const Library *library, int port);
 
-typedef enum { CALL_RESET, CALL_STEP, CALL_PROCESS, CALL_PREDICT, CALL_PREDICT_TOKENS } EntryPoint;
+typedef enum {
+  CALL_RESET,
+  CALL_STEP,
+  CALL_PROCESS,
+  CALL_FEED, // in place of those two, where no output has a value for each position
+  CALL_ANSWER,
+  CALL_PREDICT,
+  CALL_PREDICT_TOKENS,
+} EntryPoint;
 
-// Whether the call has a parameter for a port. The output's stands for `previous`.
+bool has_call(const Library *library, EntryPoint call);
+// CALL_PROCESS or CALL_FEED.
+EntryPoint feeding_call(const Library *library);
+// Whether the call has a parameter for a port's values. The lead's stands for `previous`.
 bool takes_port(const Library *library, EntryPoint call, int port);
+// Whether it has one for where an output is to go.
+bool gives_port(const Library *library, EntryPoint call, int port);
 // Whether `predict` takes it as UTF-8.
 static inline bool is_given_as_text(const SeqPort *port) {
   return port->vocabulary >= 0 && port->kind != SEQ_PORT_PIECES;
@@ -20,7 +33,7 @@ static inline bool is_split_at_spaces(const SeqPort *port) {
   return port->kind == SEQ_PORT_WORDS || port->kind == SEQ_PORT_LABELS;
 }
 bool takes_length(EntryPoint call, const SeqPort *port);
-bool predicts_from_tokens(const Library *library);
 const char *parameter_name(const Library *library, EntryPoint call, int port);
+const char *destination_name(const Library *library, EntryPoint call, int port);
 // Without a semicolon or a body.
 void print_prototype(FILE *out, const Library *library, EntryPoint call);

@@ -33,6 +33,7 @@ typedef struct {
   const char *prefix, *macro_prefix;
   Strings port_names; // as they stand in C's names
   bool streams, predicts;
+  int latency; // of a stream's outputs
 
   Plan *plans[SEQ_PLAN_COUNT];
   const Plan *stream_plan;
@@ -42,7 +43,7 @@ typedef struct {
 } Library;
 
 // Settles the names, and which calls it has.
-bool choose_interface(Library *library);
+bool choose_interface(Library *library, const Graph *model);
 // Whether the image needs Unicode's rules.
 bool reads_text(const Library *library);
 // Reads the weights, and lays out all that the planned calls need of them.
@@ -54,7 +55,20 @@ void print_glue(FILE *out, const Library *library);
 void print_module(FILE *out, const Library *library, const char *wasm_name);
 void print_declarations(FILE *out, const Library *library);
 
-static inline int output_index(const Library *library) { return library->signature->ports.count - 1; }
+static inline const SeqPort *port_of(const Library *library, int port) {
+  return &library->signature->ports.items[port];
+}
+static inline bool is_output(const Library *library, int port) {
+  return port >= library->signature->input_count;
+}
+static inline bool has_several_outputs(const Library *library) {
+  return count_outputs(library->signature) > 1;
+}
+
+// How many of the input's positions each frame of a `ctc` stands for. 0 for any other port.
+static inline int ctc_hop(const Library *library, const SeqPort *port) {
+  return port->form == SEQ_FORM_CTC ? framing_in(library->signature, port->frames).hop : 0;
+}
 
 static inline size_t state_bytes(const Library *library) {
   const Stream *stream = library->contents.stream;

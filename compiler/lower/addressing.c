@@ -5,6 +5,7 @@
 // there is such a position. How much a buffer keeps only changes where a step starts. A stream is the same,
 // with one example, and with a ring for every buffer.
 #include "ir/build.h"
+#include "ir/windows.h"
 #include "lower/lowering.h"
 
 #include <string.h>
@@ -13,7 +14,7 @@ int space_number(Spaces *spaces, Axes space) {
   SeqSpace wanted = {.kind = space.kind, .rank = space.ragged_count};
   for (int i = 0; i < wanted.rank; i++) {
     Axis axis = axis_in(spaces->signature, space.list[i]);
-    wanted.ports[i] = axis.port;
+    wanted.sequences[i] = axis.sequence;
     if (axis.kind == AXIS_CHUNKS) wanted.chunk = CHUNK_FORM_STEPS;
     if (is_bounded_in(spaces->signature, space, space.list[i])) wanted.bands[i] = band_width(axis.band);
   }
@@ -45,8 +46,8 @@ static Ref from_batch(Lowering *l, SeqBatchArray which, Ref at) {
 }
 
 static Ref from_space(Lowering *l, Axes space, SeqSpaceArray which, Ref at) {
-  static const char *const names[SEQ_SPACE_ARRAY_COUNT] = {"step_first", "chunk_first", "offsets", "order",
-                                                           "positions",  "ancestors",   "most"};
+  static const char *const names[SEQ_SPACE_ARRAY_COUNT] = {
+      "step_first", "chunk_first", "offsets", "order", "positions", "ancestors", "word_lengths", "most"};
   int number = space_number(l->spaces, space);
   l->spaces->list.items[number].needs_positions |= which == SEQ_ARRAY_POSITIONS;
   const char *name = names[which];
@@ -80,7 +81,11 @@ Ref length_of(Lowering *l, Shape shape) {
 
 static bool is_decoded(Axes space) { return space.kind == SEQ_SPACE_HYPOTHESES; }
 
+static Ref member_at(Lowering *l, const Point *point);
+
 Ref position_at(Lowering *l, const Point *point, int axis) {
+  if (axis == parent_of_axes(l->space))
+    return from_space(l, axes_with(EXAMPLE_AXES, axis), SEQ_ARRAY_POSITIONS, member_at(l, point));
   Ref known = point->at[axes_find(l->space, axis)];
   if (known || l->step) return known ? known : l->step;
   return l->stream ? point->row : from_space(l, l->space, SEQ_ARRAY_POSITIONS, point->row);
@@ -103,25 +108,49 @@ Ref member_in_order(Lowering *l, Ref place) {
 
 static Ref example_at(Lowering *l, const Point *point) {
   Ref member = member_at(l, point);
-  return is_decoded(l->space) ? from_batch(l, SEQ_ARRAY_EXAMPLE_OF, member) : member;
+  int parent = parent_of_axes(l->space);
+  if (parent == NO_AXIS) return is_decoded(l->space) ? from_batch(l, SEQ_ARRAY_EXAMPLE_OF, member) : member;
+  Axes words = axes_with(EXAMPLE_AXES, parent);
+  return from_space(l, words, SEQ_ARRAY_ORDER,
+                    minus(l->b, member, step_first(l, words, position_at(l, point, parent))));
+}
+
+// The example that the point has in a space, or if that is nested the word.
+static Ref member_in(Lowering *l, const Point *point, Axes space) {
+  int parent = parent_of_axes(space);
+  if (parent == NO_AXIS) return example_at(l, point);
+  if (is_nested(l->space)) return member_at(l, point);
+  Axes words = axes_with(EXAMPLE_AXES, parent);
+  if (point->row && same_rows(words, l->space)) return point->row;
+  return plus(l->b, step_first(l, words, position_at(l, point, parent)),
+              from_space(l, words, SEQ_ARRAY_OFFSETS, example_at(l, point)));
+}
+
+// From an array of [examples][sequences].
+static Ref of_sequence(Lowering *l, const Point *point, SeqBatchArray which, int sequence) {
+  Ref first = times(l->b, example_at(l, point), integer(l->b, count_sequences(signature_of(l))));
+  return from_batch(l, which, plus(l->b, first, operand(l, "sequence", sequence)));
 }
 
 Ref axis_length_at(Lowering *l, const Point *point, int axis) {
   LoopBuilder *b = l->b;
   Axis about = axis_in(signature_of(l), axis);
   if (about.kind == AXIS_FIXED) return integer(b, about.length);
+  if (l->stream) return divide_up(b, argument(l, SEQ_TASK_END), hop_of_axis(signature_of(l), axis));
   if (about.kind == AXIS_CHUNKS)
     return divide_up(b, axis_length_at(l, point, about.original), CHUNK_FORM_STEPS);
-  Ref lengths = times(b, example_at(l, point), integer(b, signature_of(l)->ports.count));
-  return from_batch(l, SEQ_ARRAY_LENGTHS, plus(b, lengths, operand(l, "port", about.port)));
+  Axes own = axes_with(EXAMPLE_AXES, axis);
+  if (is_nested(own)) return from_space(l, own, SEQ_ARRAY_WORD_LENGTHS, member_in(l, point, own));
+  return of_sequence(l, point, SEQ_ARRAY_LENGTHS, about.sequence);
 }
 
 // Bands
 
 // How many positions earlier windows have had.
 static Ref window_start(Lowering *l, const Point *point, int axis) {
-  bool is_cut = l->plan->is_of_window && axis == output_port(signature_of(l))->axis;
-  return is_cut ? from_batch(l, SEQ_ARRAY_STARTS, example_at(l, point)) : integer(l->b, 0);
+  bool is_cut = l->plan->is_of_window && is_windowed(signature_of(l), axis);
+  return is_cut ? of_sequence(l, point, SEQ_ARRAY_STARTS, axis_in(signature_of(l), axis).sequence)
+                : integer(l->b, 0);
 }
 
 // A window's own positions count from its start, and so its past has negative ones.
@@ -160,6 +189,7 @@ Ref random_key_at(Lowering *l, const Point *point, const Node *draw) {
   if (axes_equal(draw->axes, SINGLE_AXES)) return key;
   if (draw->axes.kind != SEQ_SPACE_SINGLE)
     place = subkey(l, zero, l->stream ? zero : from_batch(l, SEQ_ARRAY_IDS, example_at(l, point)));
+  if (is_nested(draw->axes)) place = subkey(l, place, position_at(l, point, parent_of_axes(draw->axes)));
   Axes keyed = axes_with(draw->axes, draw->axis);
   for (int i = 0; i < keyed.count; i++)
     place = subkey(l, place, keyed.list[i] == draw->axis ? zero : position_at(l, point, keyed.list[i]));
@@ -175,6 +205,7 @@ typedef struct {
   Ref position;
   Ref exists;
   bool is_sure_of_row; // if the position does not exist, it has been replaced by one that does
+  Ref floats;          // from the start of the value, or NULL
   bool looks_back;     // to the step before, in a loop
 } Look;
 
@@ -208,12 +239,46 @@ static Look look_by_distance(Lowering *l, Look look, const Node *through) {
   return look;
 }
 
-static Look look_into_chunk(Lowering *l, Look look) {
+static Ref quotient(Lowering *l, Ref x, int divisor) {
+  return build(l->b, DO(DIVIDE, ON(x, integer(l->b, divisor))));
+}
+
+static Ref both(LoopBuilder *b, Ref flag, Ref other) {
+  Ref zero = integer(b, 0);
+  return flag ? is_less(b, zero, choose(b, flag, choose(b, other, integer(b, 1), zero), zero)) : other;
+}
+
+static Look look_into_frame(Lowering *l, Look look, const Node *frames) {
   LoopBuilder *b = l->b;
-  Ref first = times(b, position_at(l, look.point, chunk_axis(look.axis)), integer(b, CHUNK_FORM_STEPS));
-  Ref wanted = plus(b, first, position_at(l, look.point, strip_axis(CHUNK_FORM_STEPS)));
-  look.exists = is_less(b, wanted, axis_length_at(l, look.point, look.axis));
+  Framing framing = framing_of(frames);
+  Ref first = times(b, position_at(l, look.point, frames->to_axis), integer(b, framing.hop));
+  Ref wanted = plus(b, plus(b, first, integer(b, framing.hop - framing.size)),
+                    position_at(l, look.point, strip_axis(framing.size)));
+  Ref before = is_history_export(frames) ? window_start(l, look.point, look.axis) : integer(b, 0);
+  if (framing.size > framing.hop) look.exists = is_less(b, minus(b, integer(b, -1), before), wanted);
+  look.exists = both(b, look.exists, is_less(b, wanted, axis_length_at(l, look.point, look.axis)));
   look.position = choose(b, look.exists, wanted, first);
+  return look;
+}
+
+// The frames that hold a position are the one whose hop it lies in, and the next few.
+static Look look_among_frames(Lowering *l, Look look, const Node *overlap) {
+  LoopBuilder *b = l->b;
+  Framing framing = framing_of(overlap);
+  int count = count_overlaps(framing);
+  Ref zero = integer(b, 0), own = position_at(l, look.point, overlap->to_axis);
+  // A stream waits until they are all there, as passes/retime.c has arranged.
+  if (l->stream) own = most(b, minus(b, own, integer(b, framing.size - 1)), zero);
+  Ref first = quotient(l, own, framing.hop);
+  Ref frame = count > 1 ? plus(b, first, position_at(l, look.point, strip_axis(count))) : first;
+  Ref part = plus(b, minus(b, own, times(b, frame, integer(b, framing.hop))),
+                  integer(b, framing.size - framing.hop));
+  if (framing.size % framing.hop) look.exists = is_less(b, integer(b, -1), part);
+  if (count > 1 && !l->stream)
+    look.exists = both(b, look.exists, is_less(b, frame, axis_length_at(l, look.point, look.axis)));
+  look.position = look.exists ? choose(b, look.exists, frame, first) : frame;
+  look.floats =
+      times(b, look.exists ? choose(b, look.exists, part, zero) : part, length_of(l, overlap->shape));
   return look;
 }
 
@@ -222,13 +287,11 @@ static Look look_along(Lowering *l, const Point *point, const Node *through) {
   Look look = {point, through ? through->axis : NO_AXIS, .is_sure_of_row = true};
   if (!through) return look;
   if (op_info(through->op)->payload == PAYLOAD_DISTANCE) return look_by_distance(l, look, through);
-  if (through->op == OP_TO_CHUNKS) return look_into_chunk(l, look);
+  if (through->op == OP_FRAMES) return look_into_frame(l, look, through);
+  if (through->op == OP_OVERLAP) return look_among_frames(l, look, through);
   Ref zero = integer(b, 0);
   if (through->op == OP_RENAME) {
     look.position = position_at(l, point, through->to_axis);
-  } else if (through->op == OP_FROM_CHUNKS) {
-    look.position =
-        build(b, DO(DIVIDE, ON(position_at(l, point, through->to_axis), integer(b, CHUNK_FORM_STEPS))));
   } else if (is_bounded_in(signature_of(l), through->axes, look.axis)) { // a REVERSE
     Range band = axis_range_at(l, point, look.axis);
     look.position =
@@ -249,11 +312,6 @@ static Look look_along(Lowering *l, const Point *point, const Node *through) {
 
 static Range band_in(Lowering *l, const Look *look, int axis) {
   return band_at(l, look->point, axis, position_in(l, look, axis_in(signature_of(l), axis).band.query));
-}
-
-static Ref both(LoopBuilder *b, Ref flag, Ref other) {
-  Ref zero = integer(b, 0);
-  return flag ? is_less(b, zero, choose(b, flag, choose(b, other, integer(b, 1), zero), zero)) : other;
 }
 
 // A look along a band or its query may leave the band.
@@ -287,9 +345,9 @@ static Ref row_in_step(Lowering *l, const Look *look, Axes space) {
     bool is_bounded = is_bounded_in(signature_of(l), space, axis);
     if (i > 1) {
       Ref length = axis_length_at(l, look->point, axis);
-      if (is_bounded)
-        length = least(b, plus(b, length, window_start(l, look->point, about.port)),
-                       integer(b, band_width(about.band)));
+      if (is_bounded && l->plan->is_of_window && has_windowed_positions(signature_of(l), axis))
+        length = plus(b, length, of_sequence(l, look->point, SEQ_ARRAY_STARTS, about.sequence));
+      if (is_bounded) length = least(b, length, integer(b, band_width(about.band)));
       row = times(b, row, length);
     }
     Ref position = position_in(l, look, axis);
@@ -349,7 +407,7 @@ static StoredRow find_row(Lowering *l, const Look *look, const Buffer *buffer, A
   if (buffer->keep == SEQ_KEEP_CHECKPOINTS) {
     Ref chunk = build(b, DO(DIVIDE, ON(position_in(l, look, space.list[0]), integer(b, SEQ_CHUNK_STEPS))));
     return (StoredRow){from_space(l, space, SEQ_ARRAY_CHUNK_FIRST, chunk),
-                       from_space(l, space, SEQ_ARRAY_OFFSETS, example_at(l, point))};
+                       from_space(l, space, SEQ_ARRAY_OFFSETS, member_in(l, point, space))};
   }
   bool is_ring = buffer->keep == SEQ_KEEP_RING, has_own_rows = point->row && same_rows(space, l->space);
   Ref origin = is_ring ? ring_start(l, buffer, space, position_in(l, look, space.list[0]))
@@ -358,11 +416,13 @@ static StoredRow find_row(Lowering *l, const Look *look, const Buffer *buffer, A
     return (StoredRow){
         is_ring && !is_decoded(space) ? minus(b, origin, step_first(l, space, l->step)) : origin, point->row};
 
+  if (space.list[0] == parent_of_axes(l->space) && look->axis == NO_AXIS)
+    return (StoredRow){origin, member_at(l, point)};
   Ref inner = row_in_step(l, look, space);
   if (is_decoded(space))
     return (StoredRow){origin, plus(b, hypothesis_offset(l, look, buffer, space), inner)};
-  Ref within =
-      has_own_rows ? own_offset(l, point) : from_space(l, space, SEQ_ARRAY_OFFSETS, example_at(l, point));
+  Ref within = has_own_rows ? own_offset(l, point)
+                            : from_space(l, space, SEQ_ARRAY_OFFSETS, member_in(l, point, space));
   Ref start = is_ring ? zero : step_start(l, buffer, space, position_in(l, look, space.list[0]));
   return (StoredRow){origin, plus(b, plus(b, start, within), inner)};
 }
@@ -500,5 +560,7 @@ static RowAddress address_as(Lowering *l, const Look *look, const Node *node) {
 
 RowAddress address_at(Lowering *l, const Point *point, const Node *node, const Node *through) {
   Look look = look_through(l, point, through);
-  return address_as(l, &look, node);
+  RowAddress found = address_as(l, &look, node);
+  if (look.floats) found.start = offset(l->b, found.start, look.floats);
+  return found;
 }

@@ -11,7 +11,8 @@ bool is_shared_along(const Plan *plan, const Node *node, int axis) {
   if (plan->is_for_gpu ? !is_accumulated(node)
                        : !works_at_inputs(node) || plan->buffers.items[buffer].role == SEQ_BUFFER_GRADIENT)
     return false;
-  return axis == NO_AXIS ? node->axes.kind == SEQ_SPACE_SINGLE : !axes_hold(node->axes, axis);
+  if (axis != NO_AXIS) return !axes_hold(node->axes, axis);
+  return node->axes.kind == SEQ_SPACE_SINGLE || sums_members(work_axes(node), node->axes);
 }
 
 static Traversal choose_gpu_traversal(const Plan *plan, const Tiling *tiling, const Kernel *kernel) {

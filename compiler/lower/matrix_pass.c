@@ -37,12 +37,12 @@ typedef struct {
 static bool is_sum_of_each_row(Job job) { return job.node->op == OP_SUM_ACROSS && !job.node->dimension; }
 static bool is_total(Job job) { return op_form(job.node->op) == FORM_REDUCTION; }
 static bool goes_down(Job job) {
-  return is_total(job) || (job.node->op == OP_SUM_ACROSS && job.node->dimension);
+  return is_total(job) || (op_reduces_across(job.node->op) && job.node->dimension);
 }
 
 bool needs_matrix_pass(const Plan *plan, Jobs jobs) {
   EACH(job, jobs)
-    if (job.node->op == OP_SUM_ACROSS ||
+    if (op_reduces_across(job.node->op) ||
         (placement_of(plan, job.node)->has_broadcast && job.value->shape.rank == 2))
       return true;
   return false;
@@ -51,7 +51,7 @@ bool needs_matrix_pass(const Plan *plan, Jobs jobs) {
 static Ref carry(const MatrixPass *p, Ref start) {
   return build(p->b, DO(CARRY, ON(start), .width = p->width));
 }
-static Ref result_of(const MatrixPass *p, Ref carried) {
+static Ref final_value_of(const MatrixPass *p, Ref carried) {
   return build(p->b, DO(RESULT, ON(carried), .width = p->width));
 }
 static void yield(const MatrixPass *p, Ref carried, Ref value) {
@@ -131,7 +131,7 @@ static Ref sum_each_row(const MatrixPass *p, Ref scratch) {
 
 static void add_up_rows(const MatrixPass *p, Job job, const Sums *kept, Nest block) {
   LoopBuilder *b = p->b;
-  Ref sums = kept->across ? result_of(p, kept->across) : sum_each_row(p, kept->scratch);
+  Ref sums = kept->across ? final_value_of(p, kept->across) : sum_each_row(p, kept->scratch);
   Ref operands[] = {offset(b, job_target(p->s, p->row, job), block.at), sums, block.extent};
   build(b, (Instruction){p->has_one_group ? DO_STORE : DO_ADD_TO, p->width, operands, COUNT_OF(operands),
                          .op = OP_ADD});
@@ -149,7 +149,7 @@ static void do_block(MatrixPass *p, Nest block) {
     do_row(p, plus(b, block.at, lane.at), lane.at);
   }
   EACH_DOWN(p, job, tile)
-  yield(p, p->sums[job_index].down[tile], result_of(p, p->sums[job_index].within[tile]));
+  yield(p, p->sums[job_index].down[tile], final_value_of(p, p->sums[job_index].within[tile]));
   EACH(job, p->jobs)
     if (is_sum_of_each_row(job)) add_up_rows(p, job, &p->sums[job_index], block);
 }
@@ -175,7 +175,7 @@ static void do_group(MatrixPass *p, Ref first, int tile_count, Ref extent) {
     Op op = combiner_of(job.node);
     Ref all = NULL;
     for (int tile = 0; goes_down(job) && tile < tile_count; tile++) {
-      Ref sum = result_of(p, p->sums[job_index].down[tile]);
+      Ref sum = final_value_of(p, p->sums[job_index].down[tile]);
       all = tile ? map2(b, op, all, sum) : sum;
       if (!is_total(job)) finish_job(p->s, &p->columns[tile], job, sum);
     }

@@ -2,6 +2,7 @@
 
 #include "ir/directions.h"
 #include "lower/lowering.h"
+#include "lower/needs.h"
 #include "plan/label.h"
 
 typedef struct {
@@ -164,8 +165,8 @@ static SeqKeys describe_keys(const Signature *signature, const Region *region) {
   if (!region) return (SeqKeys){-1, 0, 0};
   Axis key = axis_in(signature, region->key);
   return key.kind == AXIS_BAND && key.band.query == region->query
-             ? (SeqKeys){key.port, key.band.behind, key.band.ahead}
-             : (SeqKeys){key.port, SEQ_UNBOUNDED, SEQ_UNBOUNDED};
+             ? (SeqKeys){key.sequence, key.band.behind, key.band.ahead}
+             : (SeqKeys){key.sequence, SEQ_UNBOUNDED, SEQ_UNBOUNDED};
 }
 
 static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routine *routine) {
@@ -204,8 +205,8 @@ static SeqOp describe_op(const ModelLowering *m, const Lowering *l, const Routin
 
 // Plans
 
-static int port_of(const Signature *signature, int axis) {
-  return axis == NO_AXIS ? -1 : axis_in(signature, axis).port;
+static int sequence_of(const Signature *signature, int axis) {
+  return axis == NO_AXIS ? -1 : axis_in(signature, axis).sequence;
 }
 
 static SeqBuffer describe_buffer(const ModelLowering *m, const Lowering *l, Buffer buffer) {
@@ -249,7 +250,7 @@ static const SeqExport *describe_exports(const ModelLowering *m, const Plan *pla
             ? (SeqExport){NULL, placement_of(plan, node->inputs[0])->buffer, -1, -1,
                           count_kept_steps(plan, node)}
             : (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL, placement->buffer,
-                          aligns ? port_of(m->signature, placement->space.list[1]) : -1, -1, 0};
+                          aligns ? sequence_of(m->signature, placement->space.list[1]) : -1, -1, 0};
   }
   EACH(node, plan->graph->nodes)
     if (node->op == OP_CARRIED) exports[node->export].carried = placement_of(plan, node)->buffer;
@@ -260,11 +261,11 @@ typedef LIST(SeqOp) Ops;
 
 // To the runtime, a scan is a section of one op that runs once.
 static SeqSection describe_section(ModelLowering *m, const Lowering *l, Section section, bool has_labels,
-                                   Ops *ops, Ints *functions) {
+                                   Ops *ops, Ints *functions, KernelRanges *ranges) {
   Routines routines = list_routines(l->plan, section);
   bool persists = is_persistent(l->plan, section);
   SeqSection described = {is_scan(l->plan, section) ? SEQ_RUN_ONCE : section.run,
-                          port_of(m->signature, section.axis), ops->count, routines.count - persists,
+                          sequence_of(m->signature, section.axis), ops->count, routines.count - persists,
                           persists};
   EACH(routine, routines) {
     SeqOp op = describe_op(m, l, &routine);
@@ -272,6 +273,9 @@ static SeqSection describe_section(ModelLowering *m, const Lowering *l, Section 
     op.gpu_kernel = find_function(m, *l, &routine, &op);
     PUSH(m->arena, *functions, op.gpu_kernel);
     PUSH(m->arena, *ops, op);
+    PUSH(m->arena, *ranges,
+         is_whole_section(&routine.kernel) ? (KernelRange){section.first_kernel, section.kernel_count}
+                                           : (KernelRange){section.first_kernel + routine_index, 1});
   }
   return described;
 }
@@ -286,16 +290,22 @@ static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kin
   LIST(SeqRowList) lists = {0};
   Ops ops = {0};
   Ints functions = {0};
+  KernelRanges ranges = {0};
   EACH(section, plan->sections)
-    sections[section_index] = describe_section(m, &l, section, kind == SEQ_PLAN_TRAIN, &ops, &functions);
+    sections[section_index] =
+        describe_section(m, &l, section, kind == SEQ_PLAN_TRAIN, &ops, &functions, &ranges);
   m->lowered->function_of[kind] = functions.items;
   EACH(buffer, plan->buffers) buffers[buffer_index] = describe_buffer(m, &l, buffer);
   EACH(stage, plan->stages)
-    stages[stage_index] =
-        (SeqStage){stage.run, port_of(m->signature, stage.axis), stage.first_section, stage.section_count};
+    stages[stage_index] = (SeqStage){stage.run, sequence_of(m->signature, stage.axis), stage.first_section,
+                                     stage.section_count};
   EACH(list, plan->graph->gradients)
     if (list->op == OP_ROW_LIST)
-      PUSH(arena, lists, (SeqRowList){list->weight, placement_of(plan, list)->buffer});
+      PUSH(arena, lists, (SeqRowList){list->weight, placement_of(plan, list)->buffer, 0});
+  if (seq_plan_trains(kind)) describe_needs(arena, plan, ranges, ops.items, lists.items);
+  Ints results = {0};
+  EACH(result, plan->graph->results) PUSH(arena, results, result ? placement_of(plan, result)->buffer : -1);
+
   SeqPlan described = {.spaces = spaces.list.items,
                        .buffers = buffers,
                        .ops = ops.items,
@@ -303,6 +313,8 @@ static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kin
                        .stages = stages,
                        .row_lists = lists.items,
                        .exports = describe_exports(m, plan, kind == SEQ_PLAN_PREDICT),
+                       .results = results.items,
+                       .result_count = results.count,
                        .space_count = spaces.list.count,
                        .buffer_count = plan->buffers.count,
                        .op_count = ops.count,
@@ -311,8 +323,6 @@ static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kin
                        .row_list_count = lists.count,
                        .export_count = plan->graph->exports.count,
                        .slot_count = plan->slot_count};
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    described.results[i] = plan->graph->results[i] ? placement_of(plan, plan->graph->results[i])->buffer : -1;
   return described;
 }
 
@@ -419,20 +429,28 @@ LoweredModel *lower_model(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const
   SeqModel *model = &m.lowered->model;
   *model = (SeqModel){.name = signature->name,
                       .ports = signature->ports.items,
+                      .framings = signature->framings.items,
                       .weights = weights,
                       .packs = packs->list.items,
                       .settings = signature->settings.items,
                       .foreigns = describe_foreigns(&m, plans[SEQ_PLAN_TRAIN]->graph),
                       .window_obstacle = signature->window_obstacle,
                       .port_count = signature->ports.count,
+                      .framing_count = signature->framings.count,
                       .weight_count = signature->weights.count,
                       .pack_count = packs->list.count,
                       .setting_count = signature->settings.count,
                       .foreign_count = signature->foreigns.count,
+                      .window_multiple = signature->window_multiple,
                       .looks_ahead = signature->looks_ahead,
                       .detaches = signature->detaches,
                       .smooths = signature->smooths,
-                      .loss_kind = signature->loss_kind,
+                      .input_count = signature->input_count,
+                      .lead = signature->lead,
+                      .spellings = signature->spellings.items,
+                      .spelling_count = signature->spellings.count,
+                      .losses = signature->losses.items,
+                      .loss_count = signature->losses.count,
                       .precision = packs->tiling.precision};
   for (SeqPlanKind kind = 0; kind < SEQ_PLAN_COUNT; kind++)
     model->plans[kind] = describe_plan(&m, plans[kind], kind);

@@ -14,6 +14,13 @@ enum {
 
 // Rings
 
+// The frames that a block completes never pass a multiple of this.
+static int block_rows_at(const Stream *stream, int hop) {
+  int rows = stream->block_rows;
+  for (; rows > 1 && hop % 2 == 0; hop /= 2) rows /= 2;
+  return rows;
+}
+
 static Ring lay_out_ring(const Stream *stream, const Buffer *buffer) {
   const ImageIndex *image = stream->image;
   if (buffer->role == SEQ_BUFFER_WEIGHT || buffer->role == SEQ_BUFFER_PACKED) {
@@ -26,19 +33,21 @@ static Ring lay_out_ring(const Stream *stream, const Buffer *buffer) {
   int64_t floats = size_given(shape.sizes[0], image->vocabulary_sizes) *
                    size_given(shape.sizes[1], image->vocabulary_sizes) *
                    count_fixed_points(stream->plan->graph->signature, buffer->node->axes);
-  bool spans_block =
-      buffer->node->axes.ragged_count && (buffer->keep == SEQ_KEEP_ALL || buffer->keep == SEQ_KEEP_BLOCK);
+  Moment moment = placement_of(stream->plan, buffer->node)->moment;
+  bool is_given = buffer->role != SEQ_BUFFER_WORK;
+  bool spans_block = (moment.when == AT_EACH || (moment.when == AT_LAST && is_given)) &&
+                     (buffer->keep == SEQ_KEEP_ALL || buffer->keep == SEQ_KEEP_BLOCK);
   double step_rows = 1;
   for (int i = 1; i < buffer->node->axes.ragged_count && buffer->keep != SEQ_KEEP_TASK; i++)
     step_rows *= band_width(axis_in(stream->plan->graph->signature, buffer->node->axes.list[i]).band);
   return (Ring){stream->ring_floats, seq_row_stride(floats),
-                count_ring_steps(buffer, spans_block ? stream->block_rows : 1),
+                count_ring_steps(buffer, spans_block ? block_rows_at(stream, moment.hop) : 1),
                 step_rows < INT32_MAX ? (int64_t)step_rows : INT32_MAX, false};
 }
 
 Stream *lay_out_stream(const Plan *plan, const ImageIndex *image) {
   const Graph *graph = plan->graph;
-  bool reads_own_output = output_port(graph->signature)->vocabulary < 0 && reads_previous(graph);
+  bool reads_own_output = lead_port(graph->signature)->vocabulary < 0 && reads_previous(graph);
   Stream *stream = NEW(graph->arena, Stream, plan, image, reads_own_output ? 1 : BLOCK_ROWS,
                        NEW_ARRAY(graph->arena, Ring, plan->buffers.count), .ring_floats = LINE_FLOATS);
   EACH(buffer, plan->buffers) {
@@ -54,17 +63,13 @@ Stream *lay_out_stream(const Plan *plan, const ImageIndex *image) {
 
 // Functions
 
-typedef enum {
-  WHEN_RESET,  // it reads nothing along the axis
-  WHEN_FIRST,  // it reads the first position, and runs with the block that holds it
-  WHEN_ALWAYS, // it lies along the axis
-} When;
+typedef enum { ENTRY_FINISH, ENTRY_START, ENTRY_RUN } Entry;
 
 typedef struct {
   Arena *arena, *scratch;
   const Stream *stream;
   const Plan *plan;
-  When *when; // by kernel
+  const Function **parts; // by first kernel, once they are lowered
   Functions functions;
 } StreamLowering;
 
@@ -74,19 +79,10 @@ typedef struct {
   bool is_in_loop;
 } KernelRun;
 
-static When when_to_run(const StreamLowering *s, const Kernel *kernel) {
-  if (kernel->space.ragged_count) return WHEN_ALWAYS;
-  EACH(node, kernel->nodes)
-    EACH(read, placement_of(s->plan, node)->reads) {
-      const Placement *source = placement_of(s->plan, read.source);
-      if (source->space.ragged_count ||
-          (source->kind == PLACED_IN_KERNEL && s->when[source->kernel] != WHEN_RESET))
-        return WHEN_FIRST;
-    }
-  return WHEN_RESET;
-}
-
 static Node *node_of(const Plan *plan, int kernel) { return plan->kernels.items[kernel].nodes.items[0]; }
+static Moment moment_of(const Plan *plan, int kernel) {
+  return placement_of(plan, node_of(plan, kernel))->moment;
+}
 static bool is_product(const Plan *plan, int kernel) {
   return plan->kernels.items[kernel].kind == KERNEL_PRODUCT;
 }
@@ -140,14 +136,17 @@ static Lowering start_lowering(const StreamLowering *s, LoopBuilder *b, const ch
   return l;
 }
 
+// A part is given its first row, and the count of the port's positions that its rows are to cover.
 static const Function *lower_part(StreamLowering *s, KernelRun part) {
+  if (s->parts[part.first]) return s->parts[part.first];
+  Moment moment = moment_of(s->plan, part.first);
   const char *path = node_of(s->plan, part.end - 1)->path;
   LoopBuilder b;
   Lowering l =
       start_lowering(s, &b, arena_format(s->arena, "stream%d:%.200s", part.first, path ? path : ""), false);
-  if (s->when[part.first] != WHEN_ALWAYS) l.first = integer(&b, 0);
-  if (s->when[part.first] != WHEN_ALWAYS || s->stream->block_rows == 1)
-    l.end = plus(&b, l.first, integer(&b, 1));
+  if (moment.when != AT_EACH && moment.when != AT_LAST) l.first = integer(&b, 0);
+  bool has_one_row = moment.when != AT_EACH || block_rows_at(s->stream, moment.hop) == 1;
+  l.end = has_one_row ? plus(&b, l.first, integer(&b, 1)) : divide_up(&b, l.end, moment.hop);
   if (part.is_in_loop) {
     WITHIN(&b, step, DO(FOR, ON(l.first, l.end), .width = 1, .name = "step")) {
       l.first = step.at;
@@ -158,13 +157,18 @@ static const Function *lower_part(StreamLowering *s, KernelRun part) {
     lower_kernels(&l, part);
   }
   PUSH(s->arena, s->functions, finish_function(&b));
-  return b.function;
+  return s->parts[part.first] = b.function;
+}
+
+static bool run_together(const Plan *plan, int kernel, int other) {
+  Moment a = moment_of(plan, kernel), b = moment_of(plan, other);
+  return a.when == b.when && a.hop == b.hop;
 }
 
 static KernelRun next_part(const StreamLowering *s, Section section, int first) {
   KernelRun part = {first, first, section.run != SEQ_RUN_ONCE};
   for (int operations = 0; part.end < section.first_kernel + section.kernel_count &&
-                           s->when[part.end] == s->when[first] && operations < MOST_PART_OPERATIONS;
+                           run_together(s->plan, part.end, first) && operations < MOST_PART_OPERATIONS;
        part.end++) {
     if (is_product(s->plan, part.end))
       operations += PRODUCT_OPERATIONS;
@@ -175,46 +179,93 @@ static KernelRun next_part(const StreamLowering *s, Section section, int first) 
   return part;
 }
 
-static void invoke_parts(StreamLowering *s, LoopBuilder *b, Section section, bool resets, Ref first,
-                         Ref end) {
-  for (int kernel = section.first_kernel; kernel < section.first_kernel + section.kernel_count;) {
-    KernelRun part = next_part(s, section, kernel);
-    When when = s->when[kernel];
-    kernel = part.end;
-    if ((when == WHEN_RESET) != resets) continue;
-    Instruction invocation = DO(INVOKE, ON(first, end), .callee = lower_part(s, part));
-    if (when == WHEN_FIRST) {
-      WITHIN(b, at_start, DO(IF, ON(is_less(b, first, integer(b, 1))))) build(b, invocation);
-    } else {
-      build(b, invocation);
+static bool is_due(Entry entry, Moment moment) {
+  if (entry == ENTRY_START || moment.when == AT_RESET) return entry == ENTRY_START && moment.when == AT_RESET;
+  if (moment.when == AT_EACH) return entry == ENTRY_RUN || moment.hop > 1;
+  return entry == ENTRY_FINISH || moment.when == AT_FIRST;
+}
+
+// What a part is given, and whether it has anything to do. NULL if it always has.
+typedef struct {
+  Ref first, end, has_rows;
+} Turn;
+
+static Ref whole_frames(LoopBuilder *b, Ref positions, int hop) {
+  return build(b, DO(DIVIDE, ON(positions, integer(b, hop))));
+}
+
+static Turn find_turn(const Lowering *l, Entry entry, Moment moment) {
+  LoopBuilder *b = l->b;
+  Ref zero = integer(b, 0), one = integer(b, 1), complete = whole_frames(b, l->end, moment.hop);
+  if (moment.when == AT_RESET || moment.when == AT_ANSWER) return (Turn){zero, l->end, NULL};
+  if (entry == ENTRY_RUN) {
+    Ref first = whole_frames(b, l->first, moment.hop);
+    return (Turn){first, times(b, complete, integer(b, moment.hop)),
+                  moment.when == AT_FIRST ? is_less(b, first, least(b, complete, one))
+                  : moment.hop > 1        ? is_less(b, first, complete)
+                                          : NULL};
+  }
+  Ref begun = divide_up(b, l->end, moment.hop);
+  if (moment.when == AT_FIRST) return (Turn){zero, l->end, is_less(b, complete, one)};
+  if (moment.when == AT_LAST) return (Turn){minus(b, begun, one), l->end, is_less(b, zero, begun)};
+  return (Turn){complete, l->end, is_less(b, complete, begun)};
+}
+
+static void invoke(StreamLowering *s, LoopBuilder *b, KernelRun part, Turn turn) {
+  Instruction invocation = DO(INVOKE, ON(turn.first, turn.end), .callee = lower_part(s, part));
+  if (turn.has_rows) {
+    WITHIN(b, when_due, DO(IF, ON(turn.has_rows))) build(b, invocation);
+  } else {
+    build(b, invocation);
+  }
+}
+
+// A loop of several parts takes them all through each step.
+static void invoke_by_steps(StreamLowering *s, LoopBuilder *b, Section section, Turn turn) {
+  int hop = moment_of(s->plan, section.first_kernel).hop;
+  WITHIN(b, step, DO(FOR, ON(turn.first, divide_up(b, turn.end, hop)), .width = 1, .name = "step")) {
+    Ref end = least(b, times(b, plus(b, step.at, integer(b, 1)), integer(b, hop)), turn.end);
+    for (int kernel = section.first_kernel; kernel < section.first_kernel + section.kernel_count;) {
+      KernelRun part = next_part(s, section, kernel);
+      invoke(s, b, part, (Turn){step.at, end, NULL});
+      kernel = part.end;
     }
   }
 }
 
-static const Function *lower_entry(StreamLowering *s, const char *name, bool resets) {
-  LoopBuilder b;
-  Lowering l = start_lowering(s, &b, name, true);
-  EACH(section, s->plan->sections) {
-    bool has_one_part =
-        next_part(s, section, section.first_kernel).end == section.first_kernel + section.kernel_count;
-    if (resets || section.run == SEQ_RUN_ONCE || has_one_part) {
-      invoke_parts(s, &b, section, resets, l.first, l.end);
-      continue;
+static void invoke_section(StreamLowering *s, const Lowering *l, Entry entry, Section section) {
+  for (int kernel = section.first_kernel, end = kernel + section.kernel_count; kernel < end;) {
+    KernelRun part = next_part(s, section, kernel);
+    Moment moment = moment_of(s->plan, kernel);
+    kernel = part.end;
+    if (!is_due(entry, moment)) continue;
+    if (part.is_in_loop && part.end < end) {
+      invoke_by_steps(s, l->b, section, find_turn(l, entry, moment));
+      return;
     }
-    WITHIN(&b, step, DO(FOR, ON(l.first, l.end), .width = 1, .name = "step"))
-    invoke_parts(s, &b, section, false, step.at, plus(&b, step.at, integer(&b, 1)));
+    invoke(s, l->b, part, find_turn(l, entry, moment));
   }
+}
+
+static const Function *lower_entry(StreamLowering *s, Entry entry) {
+  static const char *const names[] = {"seq_stream_finish", "seq_stream_start", "seq_stream_run"};
+  bool has_answer = false;
+  const Signature *signature = s->plan->graph->signature;
+  EACH(port, signature->ports) has_answer |= port_index >= signature->input_count && is_answered(&port);
+  LoopBuilder b;
+  Lowering l = start_lowering(s, &b, names[entry], true);
+  if (entry != ENTRY_FINISH || has_answer)
+    EACH(section, s->plan->sections) invoke_section(s, &l, entry, section);
   return finish_function(&b);
 }
 
 Functions lower_stream(Arena *arena, const Stream *stream) {
   const Plan *plan = stream->plan;
-  StreamLowering s = {arena, arena_new(), stream, plan, .when = NEW_ARRAY(arena, When, plan->kernels.count)};
-  EACH(kernel, plan->kernels) s.when[kernel_index] = when_to_run(&s, &kernel);
-  const Function *start = lower_entry(&s, "seq_stream_start", true),
-                 *run = lower_entry(&s, "seq_stream_run", false);
-  PUSH(arena, s.functions, start);
-  PUSH(arena, s.functions, run);
+  StreamLowering s = {arena, arena_new(), stream, plan,
+                      .parts = NEW_ARRAY(arena, const Function *, plan->kernels.count)};
+  const Function *entries[ENTRY_RUN + 1];
+  for (Entry entry = 0; entry <= ENTRY_RUN; entry++) entries[entry] = lower_entry(&s, entry);
+  for (Entry entry = 0; entry <= ENTRY_RUN; entry++) PUSH(arena, s.functions, entries[entry]);
   arena_free(s.scratch);
   return s.functions;
 }

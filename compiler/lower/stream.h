@@ -3,6 +3,9 @@
 // The kernels are those of the whole sequence, and rows are numbered from its start. But a value along the
 // axis keeps only its latest rows, in a ring at a constant place in the caller's state. The rows come a block
 // at a time, and no block passes a multiple of `block_rows`, so it never wraps around.
+//
+// A frame gets its row once it is complete. An answer also computes the row of an unfinished one, which
+// disturbs nothing, as no other row is written and that one will be written again.
 #pragma once
 
 #include "loops/loops.h"
@@ -32,6 +35,12 @@ typedef struct {
   int64_t scratch_floats; // after those, once a back end has compiled the functions
 } Stream;
 
+// Whether an output depends on where the sequence ends, and so is given when an answer is asked for.
+static inline bool is_answered(const SeqPort *output) {
+  return output->axis == NO_AXIS || output->form == SEQ_FORM_CTC;
+}
+
 Stream *lay_out_stream(const Plan *plan, const ImageIndex *image);
-// Each after those that it invokes. The last two are `seq_stream_start` and `seq_stream_run`.
+// Each after those that it invokes. The last three are `seq_stream_finish`, `seq_stream_start` and
+// `seq_stream_run`.
 Functions lower_stream(Arena *arena, const Stream *stream);

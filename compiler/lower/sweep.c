@@ -110,10 +110,6 @@ static Ref load_view(Sweep *s, TileScope *scope, const Node *node) {
   if (node->op == OP_SPLIT)
     viewed.start = offset(s->b, viewed.start,
                           times(s->b, position_at(l, &scope->point, node->axis), length_of(l, node->shape)));
-  if (node->op == OP_FROM_CHUNKS) {
-    Ref row = place_in_ring(l, position_at(l, &scope->point, node->to_axis), CHUNK_FORM_STEPS);
-    viewed.start = offset(s->b, viewed.start, times(s->b, row, length_of(l, node->shape)));
-  }
   if (node->op == OP_ROW)
     viewed.start = matrix_row(s, scope, viewed.start, node->shape.sizes[0], node->inputs[1]);
   if (has_stored_start(node)) {
@@ -147,7 +143,7 @@ static Ref generate(Sweep *s, const TileScope *scope, const Node *node) {
   if (op == OP_RANDOM)
     return build(s->b,
                  DO(RANDOM, ON(random_key_at(l, &scope->point, node), scope->column), .width = scope->width));
-  SeqScalar scalar = op == OP_LOSS_SCALE  ? SEQ_SCALAR_LOSS_SCALE
+  SeqScalar scalar = op == OP_LOSS_SCALE  ? SEQ_SCALAR_LOSS_SCALE + node->term
                      : op == OP_TRAINING  ? SEQ_SCALAR_TRAINING
                      : op == OP_PROGRESS  ? SEQ_SCALAR_PROGRESS
                      : op == OP_SMOOTHING ? SEQ_SCALAR_SMOOTHING
@@ -526,7 +522,7 @@ void choose_sweep_tile(const Plan *plan, const Tiling *tiling, const Kernel *ker
 static bool can_be_shared(const Kernel *kernel, Phases phases) {
   EACH(node, kernel->nodes) {
     bool goes_by_tiles = (node->op == OP_MATMUL || node->op == OP_TRANSPOSE);
-    if (op_form(node->op) == FORM_REDUCTION || node->op == OP_SUM_ACROSS ||
+    if (op_form(node->op) == FORM_REDUCTION || op_reduces_across(node->op) ||
         (op_info(node->op)->reads == READS_MEMORY && !goes_by_tiles))
       return false;
   }

@@ -40,7 +40,7 @@ typedef struct {
 } Sweep;
 
 static inline Op combiner_of(const Node *node) {
-  return node->op == OP_LARGEST || node->op == OP_MAX_OVER ? OP_MAX : OP_ADD;
+  return node->op == OP_LARGEST || node->op == OP_LARGEST_DOWN || node->op == OP_MAX_OVER ? OP_MAX : OP_ADD;
 }
 
 // For a pass that one warp makes alone. It waits for each tile's loads, so it takes several at a time.

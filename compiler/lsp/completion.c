@@ -14,6 +14,7 @@ typedef struct {
   bool is_prose; // within a comment or a string
   char before;   // the last byte of code before the word, or a line end
   int before_at;
+  int statement_start;
   int brace; // the `{` that is open, or -1
   int bracket_count;
 } Surroundings;
@@ -40,8 +41,11 @@ static Surroundings look_around(const Source *source, int offset) {
       around = (Surroundings){around.word_start, around.word_end, .brace = byte == '{' ? at : -1};
     around.bracket_count +=
         (byte == '(' || byte == '[') - ((byte == ')' || byte == ']') && around.bracket_count);
-    bool goes_on = byte == '\n' && (around.bracket_count || strchr("+-*/%@^<>=", around.before));
+    bool parts_outputs = around.before == ',' && around.brace < 0;
+    bool goes_on =
+        byte == '\n' && (around.bracket_count || parts_outputs || strchr("+-*/%@^<>=", around.before));
     if (strchr(" \t\r", byte) || goes_on) continue;
+    if (around.before == '\n') around.statement_start = at;
     around.before = byte;
     around.before_at = at;
   }
@@ -98,11 +102,22 @@ static VisibleNames list_choices(Arena *arena, const char *setting_name) {
   return choices;
 }
 
-static VisibleNames list_owned(Arena *arena, Program *program, const Expr *member) {
-  Findings findings = examine(arena, program, (Watched){.expr = member});
-  return findings.owner           ? list_members(arena, findings.owner)
-         : findings.builtin_owner ? builtin_members(findings.builtin_owner)
-                                  : (VisibleNames){0};
+// Of `crf` and the like, the other members are those of the one call within it.
+static VisibleNames list_owned(Arena *arena, Program *program, Cursor cursor) {
+  Findings findings = examine(arena, program, (Watched){.expr = cursor.expr});
+  VisibleNames members = {0}, owned = findings.owner           ? list_members(arena, findings.owner)
+                                      : findings.builtin_owner ? builtin_members(findings.builtin_owner)
+                                                               : (VisibleNames){0};
+  if (is_member_of_wrapper(cursor)) PUSH(arena, members, *wrapper_loss_symbol());
+  EACH(member, owned) PUSH(arena, members, member);
+  return members;
+}
+
+static VisibleNames list_outputs(Arena *arena, const Definition *model) {
+  VisibleNames outputs = {0};
+  EACH(output, model->outputs)
+    PUSH(arena, outputs, (VisibleName){output.name.text, SYMBOL_VALUE, .span = output.name.span});
+  return outputs;
 }
 
 // An equation starts with a keyword, or with the next value of a state.
@@ -152,13 +167,16 @@ static VisibleNames list_candidates(Request request, Surroundings around) {
   if (factors && around.bracket_count == 1 && around.before_at >= factors->span.start &&
       around.word_start < factors->span.end && strchr("(,", around.before))
     return factor_symbols();
-  if (cursor.expr && cursor.expr->kind == EXPR_MEMBER) return list_owned(arena, program, cursor.expr);
+  if (cursor.expr && cursor.expr->kind == EXPR_MEMBER) return list_owned(arena, program, cursor);
+  if (definition && definition->outputs.count > 1 &&
+      !strcmp(word_before(arena, request.source->text, around.word_start), "return"))
+    return list_outputs(arena, definition);
   if (cursor.is_declaration || (around.before == '.' && !cursor.expr)) return (VisibleNames){0};
   if (around.before == ':' && !is_in_block && around.bracket_count < 2) {
-    const char *line = request.source->text + locate((Span){request.source, around.word_start, 0}).line_start;
+    const char *statement = request.source->text + around.statement_start;
     if (cursor.is_type || !cursor.expr)
       return type_symbols(definition ? definition->kind == DEFINITION_MODEL
-                                     : !strncmp(line, "model", strlen("model")));
+                                     : !strncmp(statement, "model", strlen("model")));
   }
   return list_scope(arena, program, definition, cursor.equation);
 }

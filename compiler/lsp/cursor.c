@@ -1,5 +1,7 @@
 #include "lsp/cursor.h"
 
+#include <string.h>
+
 typedef struct {
   int offset;
   Cursor cursor;
@@ -57,14 +59,15 @@ static bool in_equation(CursorSearch *finder, const Equation *equation) {
   finder->cursor.equation = equation;
   const Expr *parts[] = {equation->first,   equation->last,  equation->shape,
                          equation->factors, equation->along, equation->value};
-  bool found = in_name(finder, equation->name, true) || in_name(finder, equation->index, true);
+  bool found = in_name(finder, equation->name, !equation->is_named || equation->kind == EQUATION_LOSS) ||
+               in_name(finder, equation->index, true);
   for (int i = 0; i < COUNT_OF(parts) && !found; i++) found = in_expr(finder, parts[i]);
   return true;
 }
 
 static bool in_definition(CursorSearch *finder, const Definition *definition) {
-  bool found = in_name(finder, definition->name, true) || in_arguments(finder, definition->settings) ||
-               in_input(finder, definition->output);
+  bool found = in_name(finder, definition->name, true) || in_arguments(finder, definition->settings);
+  EACH(output, definition->outputs) found = found || in_input(finder, output);
   EACH(input, definition->inputs) found = found || in_input(finder, input);
   EACH(equation, definition->equations) found = found || in_equation(finder, equation);
   return found;
@@ -86,4 +89,19 @@ Cursor find_cursor(const File *file, int offset) {
     break;
   }
   return finder.cursor;
+}
+
+bool is_member_of_wrapper(Cursor cursor) {
+  if (!cursor.definition || !cursor.expr || cursor.expr->kind != EXPR_MEMBER ||
+      cursor.expr->operands[0]->kind != EXPR_NAME)
+    return false;
+  EACH(equation, cursor.definition->equations) {
+    if (equation->kind != EQUATION_LET ||
+        strcmp(equation->name.text, cursor.expr->operands[0]->name.text) != 0)
+      continue;
+    const Expr *head = equation->value->kind == EXPR_CALL ? head_name(equation->value) : NULL;
+    const char *callee = head ? head->name.text : "";
+    return !strcmp(callee, "crf") || !strcmp(callee, "ctc") || !strcmp(callee, "quantiles");
+  }
+  return false;
 }

@@ -20,3 +20,6 @@ typedef struct {
 Cursor find_cursor(const File *file, int offset);
 // The name that a call or its settings apply to, or NULL.
 const Expr *head_name(const Expr *expr);
+
+// Whether it is on a member of an equation such as `let path = crf(...)`.
+bool is_member_of_wrapper(Cursor cursor);

@@ -66,6 +66,9 @@ static Meaning find_meaning(const Request *request, bool wants_types) {
     meaning.symbol = symbol_at(arena, cursor.name, meaning.findings.declaration);
   if (meaning.findings.builtin_owner && cursor.name.text)
     meaning.symbol = find_symbol(builtin_members(meaning.findings.builtin_owner), cursor.name.text, false);
+  if (!meaning.symbol && is_member_of_wrapper(cursor) && cursor.name.text &&
+      !strcmp(cursor.name.text, "loss"))
+    meaning.symbol = wrapper_loss_symbol();
   return meaning;
 }
 

@@ -23,8 +23,8 @@ VisibleNames list_members(Arena *arena, const Definition *definition) {
            declared((Name){arena_format(arena, "%s'", equation->name.text), equation->name.span},
                     SYMBOL_STATE, false));
   EACH(input, definition->inputs) PUSH(arena, symbols, declared(input.name, SYMBOL_VALUE, false));
-  if (definition->output.name.text)
-    PUSH(arena, symbols, declared(definition->output.name, SYMBOL_VALUE, false));
+  EACH(output, definition->outputs)
+    if (output.name.text) PUSH(arena, symbols, declared(output.name, SYMBOL_VALUE, false));
   EACH(setting, definition->settings) PUSH(arena, symbols, declared(setting.name, SYMBOL_CONSTANT, true));
   return symbols;
 }

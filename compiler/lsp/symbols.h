@@ -52,3 +52,4 @@ VisibleNames train_setting_symbols(void);
 VisibleNames factor_symbols(void);
 // The weights of `dense` or `embed`.
 VisibleNames builtin_members(const char *owner);
+const VisibleName *wrapper_loss_symbol(void); // as in `path.loss`

@@ -21,6 +21,7 @@ VisibleNames builtin_symbols(Arena *arena) {
       FUNCTION("sum", "(x, over: s)", "Of a vector's entries, or along the axis of s."),
       FUNCTION("mean", "(x, over: s)", "Of a vector's entries, or along the axis of s."),
       FUNCTION("logsumexp", "(x, over: s)", "log(sum(exp(x))) without its overflow, within a vector or along the axis of s."),
+      FUNCTION("logmatmulexp", "(v, M)", "log(exp(v) @ exp(M)) without its overflow or underflow."),
       FUNCTION("argmax", "(x, over: s)", "Where the largest first stands, within a vector or along the axis of s."),
       FUNCTION("softmax", "(x, over: s)", "exp(x) as shares that sum to 1, within a vector or along the axis of s."),
       FUNCTION("log_softmax", "(x, over: s)", "The logarithm of softmax, without its overflow."),
@@ -43,6 +44,8 @@ VisibleNames builtin_symbols(Arena *arena) {
       FUNCTION("shift", "(x, k, over: s)", "The value k positions earlier, or zeros where there is none."),
       FUNCTION("past", "(x, W)", "A memory of the positions of x up to the query's own: all, or the last W."),
       FUNCTION("near", "(x, D, over: s)", "A memory of the positions of x within D of the query's own."),
+      FUNCTION("frames", "[size, hop](x)", "A shorter sequence: at every hop, the last `size` vectors of x, joined."),
+      FUNCTION("overlap", "[size, hop](y, along: x)", "The reverse of `frames`: each frame's parts, added where they were taken."),
       FUNCTION("length", "(s)", "The number of positions along its axis."),
       FUNCTION("position", "(s)", "This position's number along its axis, from 0."),
       FUNCTION("previous", "(port)", "The output one position back: the data's in training, and else the model's own."),
@@ -50,6 +53,9 @@ VisibleNames builtin_symbols(Arena *arena) {
       FUNCTION("dropout", "(x, p, locked: false)", "In training, zeroes entries with chance p and scales up the rest."),
       FUNCTION("noise", "(x)", "Standard normal draws, with the shape and the axes of x."),
       FUNCTION("cross_entropy", "(logits, token)", "Minus the log-probability of the token."),
+      FUNCTION("crf", "(scores, moves)", "For `return`: labels that are scored and chosen as a whole path."),
+      FUNCTION("ctc", "(logits)", "For `return`: text from logits along an input or its frames. </s> is the blank."),
+      FUNCTION("quantiles", "(levels, values)", "For `return`: a row of numbers for each level, trained on the pinball loss."),
       FUNCTION("uniform", "(low, high)", "In an initialiser, a draw for each entry. uniform(a) lies between -a and a."),
       FUNCTION("normal", "(sd)", "In an initialiser, a draw around 0 for each entry."),
       CONSTANT("glorot", "An initialiser: uniform, scaled by both of a matrix's sizes."),
@@ -77,7 +83,7 @@ VisibleNames type_symbols(bool of_port) {
       TYPE("token", "", "An entry of a vocabulary."),
   };
   static VisibleName ports[] = {
-      TYPE("chars", "", "Text, as Unicode characters."),
+      TYPE("chars", "", "Text, as Unicode characters. With `within text`, those of each word."),
       TYPE("words", "(min_count: 1, max_size: N, lowercase: false)", "Text, cut at spaces."),
       TYPE("pieces", "[N]", "Text, as N subwords that are learnt from the data."),
       TYPE("label", "", "One class."),
@@ -95,8 +101,8 @@ VisibleNames keyword_symbols(bool in_block) {
       KEYWORD("state", " h: [H]", "Memory, whose next value is h'."),
       KEYWORD("axis", " head: N", "An axis of N positions, which every example has."),
       KEYWORD("shared", " read = Reader[H]", "One set of weights for every call of a name."),
-      KEYWORD("return", " EXPR", "The result."),
-      KEYWORD("loss", " EXPR", "Replaces a model's usual loss."),
+      KEYWORD("return", " EXPR", "The result. With several outputs, `return NAME = EXPR` for each."),
+      KEYWORD("loss", " EXPR", "Replaces a model's usual loss. `loss NAME = EXPR` is one of several terms."),
   };
   static VisibleName declarations[] = {
       KEYWORD("import", " \"file.seq\"", "The definitions and constants of another file."),
@@ -127,6 +133,11 @@ VisibleNames factor_symbols(void) {
       {"weight_decay", SYMBOL_TRAIN_SETTING, .usage = "weight_decay: 0", .about = "A factor on this weight's decay."},
   };
   return LISTED(symbols);
+}
+
+const VisibleName *wrapper_loss_symbol(void) {
+  static const VisibleName loss = {"loss", SYMBOL_VALUE, .usage = "loss", .about = "The default loss of the output that this is returned as."};
+  return &loss;
 }
 
 VisibleNames builtin_members(const char *owner) {

@@ -59,7 +59,7 @@ static Node *compute_at_start(Rewriter *rewriter, Decoder *decoder, Node *node) 
   if (node->op == OP_RENAME && node->axis == decoder->axis)
     return decoder->waits[node->id] ? at_start(rewriter, decoder, node->inputs[0])
                                     : rewriter->mapped[node->id];
-  if (node->op == OP_PREVIOUS) return make_constant(graph, seq_first_previous(output_port(graph->signature)));
+  if (node->op == OP_PREVIOUS) return make_constant(graph, seq_first_previous(lead_port(graph->signature)));
   if (node->op == OP_SHIFT || node->op == OP_POSITION || node->op == OP_LAG) {
     if (is_gone(graph, decoder, node->axis)) return make_constant(graph, 0);
   } else if (is_gone(graph, decoder, node->axis)) {
@@ -99,7 +99,7 @@ static Node *step(Rewriter *rewriter, Node *node, void *context) {
 }
 
 Graph *decode_by_steps(const Graph *graph) {
-  Decoder decoder = {output_port(graph->signature)->axis, find_waiting(graph),
+  Decoder decoder = {lead_port(graph->signature)->axis, find_waiting(graph),
                      NEW_ARRAY(graph->arena, Node *, graph->nodes.count)};
   return rewrite(graph, step, &decoder);
 }

@@ -147,12 +147,21 @@ RULE(shift) {
 RULE(split) { return make_along(g, y->axis, NODE(OP_JOIN, INPUTS(dy), .shape = x->shape)); }
 RULE(join) { return make_along(g, y->axis, NODE(OP_SPLIT, INPUTS(dy), .shape = x->shape)); }
 
-RULE(from_chunks) { return make_chunks(g, dy, 0); }
+// The differentiator sums over the strip, where frames overlap.
+RULE(frames) {
+  Framing framing = framing_of(y);
+  Shape shape = matrix_shape(fixed_size(framing.size), shape_length(g->arena, x->shape));
+  Node *whole = make_along(g, strip_axis(framing.size), NODE(OP_JOIN, INPUTS(dy), .shape = shape));
+  return make_overlaps(g, y->to_axis, NODE(OP_OVERLAP, INPUTS(whole), .shape = x->shape, .to_axis = y->axis),
+                       framing);
+}
 
-RULE(to_chunks) {
-  Shape shape = matrix_shape(fixed_size(CHUNK_FORM_STEPS), x->shape.sizes[0]);
-  return make_from_chunks(
-      g, make_along(g, strip_axis(CHUNK_FORM_STEPS), NODE(OP_JOIN, INPUTS(dy), .shape = shape)), x->shape);
+// Its parts are only ever summed, so each has the gradient of the first.
+RULE(overlap) {
+  int strip = strip_axis(count_overlaps(framing_of(y)));
+  Node *each = axes_hold(dy->axes, strip) ? make_along(g, strip, NODE(OP_FIRST, INPUTS(dy))) : dy;
+  return make_frames(g, y->to_axis, NODE(OP_FRAMES, INPUTS(each), .to_axis = y->axis), framing_of(y),
+                     x->shape);
 }
 
 RULE(decay) {
@@ -221,7 +230,8 @@ bool *find_learning(const Graph *graph) {
 
 bool *find_mattering(const Graph *graph) {
   bool *matters = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
-  matters[graph->results[SEQ_RESULT_LOSS]->id] = true;
+  Nodes losses = losses_of(graph);
+  EACH(loss, losses) matters[loss->id] = true;
   mark_upstream(graph, matters, passes_gradient);
   return matters;
 }

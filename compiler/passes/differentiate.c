@@ -208,10 +208,12 @@ Graph *differentiate(const Graph *from) {
     const Node *node = graph->nodes.items[id];
     if (node->op == OP_DELAY && matters[id] && d.learns[node->inputs[0]->id]) mirror_state(&d, node);
   }
-  Node *loss = graph->results[SEQ_RESULT_LOSS];
-  visit_backward(graph, loss);
-  Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE));
-  give(&d, loss, (Contribution){.value = make_spread(graph, scale, loss->shape, loss->axes)});
+  Nodes losses = losses_of(graph);
+  EACH(loss, losses) {
+    visit_backward(graph, loss);
+    Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE, .term = loss_index));
+    give(&d, loss, (Contribution){.value = make_spread(graph, scale, loss->shape, loss->axes)});
+  }
   unwind(&d);
   graph_finish(graph);
   return graph;

@@ -2,9 +2,10 @@
 
 #include "ir/flow.h"
 
+// A word has too few pairs of characters to be worth a region.
 static bool works_on_pairs(const Node *node) {
   Axes work = work_axes(node);
-  return work.ragged_count == 2 && work.kind == SEQ_SPACE_EXAMPLES;
+  return work.ragged_count == 2 && work.kind == SEQ_SPACE_EXAMPLES && !is_nested(work);
 }
 
 static int find_root(int *parents, int id) {

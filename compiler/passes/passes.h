@@ -8,10 +8,15 @@ Graph *for_training(const Graph *graph);
 Graph *for_evaluation(const Graph *graph);
 Graph *for_evaluation_in_windows(const Graph *graph);
 Graph *for_prediction(const Graph *graph);
+Graph *for_following(const Graph *graph);
 Graph *for_inspection(const Graph *graph);
 Graph *for_tracing(const Graph *graph);
 Graph *for_streaming(const Graph *graph);
 Graph *for_first_values(const Graph *graph);
+
+// These two follow for_streaming.
+Graph *form_running(const Graph *from);
+Graph *retime(const Graph *from);
 
 Graph *decode_by_steps(const Graph *graph);
 Graph *carry_across_windows(const Graph *from);

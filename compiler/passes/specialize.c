@@ -43,19 +43,35 @@ static Node *settle(Rewriter *rewriter, Node *node, void *context) {
   if (node->op == OP_PROGRESS && plan != SEQ_PLAN_TRAIN) return make_constant(graph, 1);
   if (node->op != OP_PREVIOUS || plan == SEQ_PLAN_PREDICT) return NULL;
 
-  const SeqPort *port = output_port(graph->signature);
+  const SeqPort *port = &graph->signature->ports.items[node->port];
   Node *start = make_constant(graph, seq_first_previous(port));
   Node *delay = make_delay(graph, port->axis, 1, node->shape, node->axes, start);
   delay->inputs[0] = make(graph, NODE(OP_PORT, .shape = node->shape, .axes = node->axes, .port = node->port));
   return delay;
 }
 
-static Graph *specialize(const Graph *graph, SeqPlanKind plan, SeqResult first, SeqResult last) {
+// Sets of results, with a bit for each SeqResult and one for the loss.
+enum {
+  LOSSES = 1 << SEQ_RESULT_COUNT,
+  SCORES = LOSSES | 1 << SEQ_RESULT_ERROR | 1 << SEQ_RESULT_HIT,
+  CHOICES = 1 << SEQ_RESULT_OUTPUT | 1 << SEQ_RESULT_LOG_TOTAL,
+  DETAILS = 1 << SEQ_RESULT_DETAIL,
+};
+
+// The first set is for the lead and the loss, and the second for the other outputs.
+static Graph *specialize(const Graph *graph, SeqPlanKind plan, int of_lead, int of_others) {
+  const Signature *signature = graph->signature;
   Graph narrowed = *graph;
   if (plan != SEQ_PLAN_INSPECT) narrowed.shown = (Nodes){0};
   if (plan != SEQ_PLAN_PREDICT) narrowed.exports = (Nodes){0};
-  for (SeqResult result = 0; result < SEQ_RESULT_COUNT; result++)
-    if (result < first || result > last) narrowed.results[result] = NULL;
+  narrowed.results = (Nodes){0};
+  EACH(result, graph->results) {
+    int port = signature->input_count + (result_index / SEQ_RESULT_COUNT);
+    int kept = port >= signature->ports.count ? of_lead & LOSSES
+                                              : (port == signature->lead ? of_lead : of_others) &
+                                                    (1 << (result_index % SEQ_RESULT_COUNT));
+    PUSH(graph->arena, narrowed.results, kept ? result : NULL);
+  }
   return rewrite(&narrowed, settle, &plan);
 }
 
@@ -65,22 +81,25 @@ Graph *for_first_values(const Graph *graph) {
   return rewrite(&initialisers, settle, &(SeqPlanKind){SEQ_PLAN_FIRST_VALUES});
 }
 
-Graph *for_training(const Graph *graph) {
-  return specialize(graph, SEQ_PLAN_TRAIN, SEQ_RESULT_LOSS, SEQ_RESULT_LOSS);
-}
+Graph *for_training(const Graph *graph) { return specialize(graph, SEQ_PLAN_TRAIN, LOSSES, 0); }
 
-Graph *for_evaluation(const Graph *graph) {
-  return specialize(graph, SEQ_PLAN_EVAL, SEQ_RESULT_LOSS, SEQ_RESULT_HIT);
-}
+Graph *for_evaluation(const Graph *graph) { return specialize(graph, SEQ_PLAN_EVAL, SCORES, SCORES); }
 
-// A series is predicted by windows too, as it may be too long to hold.
+// Series are predicted by windows too, as they may be too long to hold.
 Graph *for_evaluation_in_windows(const Graph *graph) {
-  bool is_series = output_port(graph->signature)->kind == SEQ_PORT_SERIES;
-  return specialize(graph, SEQ_PLAN_EVAL, SEQ_RESULT_LOSS, is_series ? SEQ_RESULT_OUTPUT : SEQ_RESULT_HIT);
+  int results = lead_port(graph->signature)->kind == SEQ_PORT_SERIES ? SCORES | CHOICES | DETAILS : SCORES;
+  return specialize(graph, SEQ_PLAN_EVAL, results, results);
 }
 
 Graph *for_prediction(const Graph *graph) {
-  return specialize(graph, SEQ_PLAN_PREDICT, SEQ_RESULT_OUTPUT, SEQ_RESULT_LOG_TOTAL);
+  return is_decoded_by_steps(graph)
+             ? specialize(graph, SEQ_PLAN_PREDICT, CHOICES, 0)
+             : specialize(graph, SEQ_PLAN_PREDICT, CHOICES | DETAILS, CHOICES | DETAILS);
+}
+
+Graph *for_following(const Graph *graph) {
+  return is_decoded_by_steps(graph) ? specialize(graph, SEQ_PLAN_FOLLOW, DETAILS, CHOICES | DETAILS)
+                                    : specialize(graph, SEQ_PLAN_FOLLOW, 0, 0);
 }
 
 static Node *hold_first(Rewriter *rewriter, Node *node, void *context) {
@@ -92,7 +111,8 @@ static Node *hold_first(Rewriter *rewriter, Node *node, void *context) {
 Graph *for_streaming(const Graph *graph) {
   Graph unaligned = *graph;
   unaligned.exports = (Nodes){0};
-  return rewrite(for_prediction(&unaligned), hold_first, NULL);
+  return rewrite(specialize(&unaligned, SEQ_PLAN_PREDICT, CHOICES | DETAILS, CHOICES | DETAILS), hold_first,
+                 NULL);
 }
 
 static void show(Graph *graph, Node **shown, Named named) {
@@ -104,7 +124,7 @@ static void show(Graph *graph, Node **shown, Named named) {
 // Each value is copied out by a kernel of its own, which runs only if the value is asked for. So the model
 // is planned as usual, and a wide value of two axes takes memory only when someone wants to see it.
 Graph *for_inspection(const Graph *graph) {
-  Graph *settled = specialize(graph, SEQ_PLAN_INSPECT, SEQ_RESULT_COUNT, SEQ_RESULT_COUNT);
+  Graph *settled = specialize(graph, SEQ_PLAN_INSPECT, 0, 0);
   EACH(named, graph->signature->named) show(settled, &settled->shown.items[named.shown], named);
   EACH(part, graph->signature->parts) show(settled, &settled->shown.items[part.value.shown], part.value);
   graph_finish(settled);
@@ -134,7 +154,7 @@ Graph *for_tracing(const Graph *graph) {
     PUSH(graph->arena, narrowed.shown, state);
     PUSH(graph->arena, states, part.value);
   }
-  Graph *settled = specialize(&narrowed, SEQ_PLAN_INSPECT, SEQ_RESULT_COUNT, SEQ_RESULT_COUNT);
+  Graph *settled = specialize(&narrowed, SEQ_PLAN_INSPECT, 0, 0);
   EACH(state, states) show(settled, &settled->shown.items[state_index], state);
   graph_finish(settled);
   return settled;

@@ -23,8 +23,10 @@ static Node *split_sum(Rewriter *rewriter, Node *node, void *context) {
   Node own = *node, *inputs[2];
   for (int i = 0; i < node->input_count; i++) inputs[i] = mapped_input(rewriter, node, i);
   own.inputs = inputs;
-  own.axes = axes_union(EXAMPLE_AXES, fixed_axes(work_axes(node)));
-  return make(rewriter->to, NODE(OP_SUM_OVER, INPUTS(make(rewriter->to, own)), .axes = node->axes));
+  Axes work = work_axes(node), by_example = axes_union(EXAMPLE_AXES, fixed_axes(work));
+  own.axes = axes_with(by_example, parent_of_axes(work));
+  Node *sums = make(rewriter->to, NODE(OP_SUM_OVER, INPUTS(make(rewriter->to, own)), .axes = by_example));
+  return make(rewriter->to, NODE(OP_SUM_OVER, INPUTS(sums), .axes = node->axes));
 }
 
 Graph *sum_by_examples(const Graph *graph) { return rewrite(graph, split_sum, NULL); }

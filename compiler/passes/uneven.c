@@ -39,8 +39,7 @@ static bool *find_marks(const Graph *graph, bool (*starts)(const Graph *, const 
 
 static bool starts_raw(const Graph *graph, const Node *node) {
   if (node->op != OP_PORT && node->op != OP_PREVIOUS) return node->op == OP_FOREIGN;
-  const SeqPort *port =
-      node->op == OP_PORT ? &graph->signature->ports.items[node->port] : output_port(graph->signature);
+  const SeqPort *port = &graph->signature->ports.items[node->port];
   return port->vocabulary < 0 && !port->standardize;
 }
 

@@ -4,6 +4,7 @@
 // sweep takes one task's room, in its own loop a ring of the steps that are looked back over, and in its own
 // stage a block of steps. What a scan recomputes takes a chunk, and what a region keeps to itself a tile.
 // Buffers that are never live together share a slot.
+#include "ir/windows.h"
 #include "plan/plan.h"
 
 #include <inttypes.h>
@@ -72,7 +73,10 @@ static void note_read(const Allocator *allocator, const Node *reader, Read read)
   SeqKeep keep = is_left ? SEQ_KEEP_RING : keep_between(plan, reader, read);
   need->is_left |= is_left;
   need_at_least(need, keep);
+  if (!read.through) return;
   int reach = reach_of(plan, read.through);
+  // A stream's OVERLAP comes late, and so looks back.
+  if (read.through->op == OP_OVERLAP && to->moment.hop) reach = count_overlaps(framing_of(read.through));
   if (reach > need->reach) need->reach = reach;
   need->is_shifted |= reach && read.through->op != OP_DELAY;
   need->is_carried |= reach && (keep == SEQ_KEEP_RING || keep == SEQ_KEEP_CHUNK) &&
@@ -122,8 +126,8 @@ static void find_needs(Allocator *allocator) {
   EACH(export, plan->graph->exports)
     if (is_history_export(export) && reach_of(plan, export) > allocator->needs[export->inputs[0]->id].reach)
       allocator->needs[export->inputs[0]->id].reach = reach_of(plan, export);
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (plan->graph->results[i]) keep_for_runtime(allocator, plan->graph->results[i]);
+  EACH(result, plan->graph->results)
+    if (result) keep_for_runtime(allocator, result);
   // A block's rows are written over by the next, and where one kernel runs the loop, by other examples before
   // their time.
   EACH(node, plan->graph->nodes) {
@@ -150,7 +154,7 @@ static int history_for(const Plan *plan, const Node *node, const Need *need) {
   if (!plan->is_of_window || !(is_tile || (node->axes.ragged_count == 1 && need->keep == SEQ_KEEP_ALL)))
     return 0;
   Axis axis = axis_in(signature, is_tile ? region_of(plan, node)->key : node->axes.list[0]);
-  if (!is_past(axis) || axis.band.query != output_port(signature)->axis) return 0;
+  if (!is_past(axis) || !is_windowed(signature, axis.band.query)) return 0;
   return is_tile ? axis.band.behind : 1;
 }
 
@@ -183,7 +187,7 @@ static Ints *free_slots_for(const Plan *plan, Map *free_slots, const Buffer *buf
   // Each layer has copies of its own of an axis, and they are all as long.
   for (int i = 0; i < space.ragged_count; i++) {
     Axis axis = axis_in(graph->signature, space.list[i]);
-    kind = arena_format(graph->arena, "%s %d %d %d %d", kind, axis.port, axis.kind == AXIS_CHUNKS,
+    kind = arena_format(graph->arena, "%s %d %d %d %d", kind, axis.sequence, axis.kind == AXIS_CHUNKS,
                         band_width(axis.band),
                         buffer->keep == SEQ_KEEP_TILE && space.list[i] == region_of(plan, buffer->node)->key);
   }

@@ -141,11 +141,13 @@ static FusionGroup *group_of(Scheduler *scheduler, ReadyList *ready, const Node 
   // All share a space. Outer products must also share their left operand, and C code its call.
   struct {
     int op, id, is_recomputed, leaves_region, only_aligns, places_in_order;
+    Moment moment;
     Axes space;
   } common = {.is_recomputed = placement_of(scheduler->plan, task)->is_recomputed,
               .leaves_region = leaves_region(task),
               .only_aligns = placement_of(scheduler->plan, task)->only_aligns,
               .places_in_order = places_in_order(scheduler->plan, task),
+              .moment = placement_of(scheduler->plan, task)->moment,
               .space = placement_of(scheduler->plan, task)->work_space};
   if (task->op == OP_OUTER_SUM || task->op == OP_FOREIGN_GRADIENT || task->op == OP_FOREIGN_BACKWARD) {
     common.op = task->op == OP_OUTER_SUM ? OP_OUTER_SUM : OP_FOREIGN_BACKWARD;

@@ -132,7 +132,8 @@ static void decide(Chooser *chooser, Node *node) {
   bool once = !repeats && has_one_user(chooser, node);
   if (once) {
     Axes rows = placement_of(plan, chooser->users[node->id].items[0])->work_space;
-    once = rows.kind == node->axes.kind && rows.count == node->axes.count;
+    once = rows.kind == node->axes.kind && rows.count == node->axes.count &&
+           is_nested(rows) == is_nested(node->axes);
   }
   bool too_large = node->axes.ragged_count > 1 && !shape_is_single(node->shape);
   bool is_leaf = form == FORM_GENERATED || is_address || node->op == OP_BROADCAST;

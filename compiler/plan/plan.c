@@ -4,6 +4,7 @@
 
 Plan *make_plan(Arena *arena, const Graph *graph, Strategy strategy) {
   Plan *plan = choose_spaces(arena, graph, strategy);
+  if (strategy.is_of_stream) choose_moments(plan);
   order_recomputation(plan);
   choose_placements(plan);
   if (plan->fuses) sink_accumulations(plan);
@@ -57,6 +58,9 @@ bool is_step_local(const Plan *plan, const Node *reader, Read read, int axis) {
 int reach_of(const Plan *plan, const Node *through) {
   const Signature *signature = plan->graph->signature;
   if (!through || axis_is_fixed(through->axis) || axis_is_band(signature, through->axis)) return 0;
+  // A window starts with a hop, so only the rest of a frame lies before it.
+  if (through->op == OP_FRAMES)
+    return framing_of(through).size - (is_history_export(through) ? framing_of(through).hop : 1);
   if (enters_band(signature, through)) return axis_in(signature, through->to_axis).band.behind;
   return op_info(through->op)->payload == PAYLOAD_DISTANCE ? abs(through->distance) : 0;
 }
@@ -72,7 +76,7 @@ int summed_places(const Plan *plan, const Node *node) {
   Axes work = placement_of(plan, node)->work_space;
   const TimeLoop *loop = loop_of(plan, node);
   int stepped = loop && !loop->region ? loop->axis : NO_AXIS,
-      places = work.kind != node->axes.kind ? ACROSS_EXAMPLES : 0;
+      places = sums_members(work, node->axes) ? ACROSS_EXAMPLES : 0;
   for (int i = 0; i < work.count; i++)
     if (work.list[i] != stepped && !axes_hold(node->axes, work.list[i])) places |= 1 << i;
   return places;

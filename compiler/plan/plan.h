@@ -22,6 +22,18 @@ typedef enum {
   PLACED_BY_RUNTIME, // the runtime provides it
 } PlacementKind;
 
+// When a stream computes a value. In any other plan it is all zeros.
+typedef struct {
+  enum {
+    AT_RESET,  // it reads nothing along the axis
+    AT_FIRST,  // it reads the first position, and runs with the block that holds it
+    AT_EACH,   // it lies along the axis
+    AT_LAST,   // the same, but only an answer reads it, and only its last position
+    AT_ANSWER, // it reads all the positions so far
+  } when;
+  int hop; // of the frames that are its positions, or 1
+} Moment;
+
 typedef struct {
   PlacementKind kind;
   Axes space;      // of its rows, outermost axis first
@@ -39,6 +51,7 @@ typedef struct {
   int kernel, stage;
   int phase; // within a sweep: all that is read from an earlier phase is complete for this row
   int buffer;
+  Moment moment;
 } Placement;
 
 typedef enum {
@@ -111,6 +124,7 @@ typedef struct {
   bool optimises;
   bool is_for_gpu;
   bool forms_chunks; // on a processor too, where they are slower. Tests set it
+  bool is_of_stream;
 } Strategy;
 
 typedef struct {
@@ -198,6 +212,10 @@ static inline const Node *under_views(const Node *node) {
 int reach_of(const Plan *plan, const Node *through);
 // The positions that a ring needs room for, if so many are written at a time: a power of two.
 int64_t count_ring_steps(const Buffer *buffer, int written);
+// Whether several of the examples or words that a kernel goes through add to one row of a sum.
+static inline bool sums_members(Axes work, Axes sum) {
+  return work.kind != sum.kind || (is_nested(work) && !sum.ragged_count);
+}
 // The loops of its kernel whose turns add to the same entries of the node: a bit for each place in its work
 // space, and ACROSS_EXAMPLES. The axis of a loop over time is not among them.
 enum { ACROSS_EXAMPLES = 1 << SEQ_MAX_AXES };
@@ -206,6 +224,7 @@ KernelKind kernel_kind_for(const Plan *plan, const Node *node);
 
 // The steps of make_plan, in order.
 Plan *choose_spaces(Arena *arena, const Graph *graph, Strategy strategy);
+void choose_moments(Plan *plan);
 void order_recomputation(Plan *plan);
 void choose_placements(Plan *plan);
 void sink_accumulations(Plan *plan);

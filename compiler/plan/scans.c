@@ -96,6 +96,8 @@ bool is_updated_in_place(const Plan *plan, const Node *next) {
   const TimeLoop *scan = scan_of(plan, next);
   if (!scan || !scan->recurrence.has_matrices || !is_large_matrix(next) || !op_is_elementwise(next->op))
     return false;
+  // An answer takes a step for the unfinished frame, and must leave the state before it as it was.
+  if (written->moment.hop > 1) return false;
   for (int k = written->kernel;
        k < plan->kernels.count && scan_of(plan, plan->kernels.items[k].nodes.items[0]) == scan; k++)
     EACH(reader, plan->kernels.items[k].nodes)

@@ -8,6 +8,7 @@
 // the order of the first loop with the same axes, so that it mostly finds what that loop wrote
 // in its own rows.
 #include "ir/rewrite.h"
+#include "ir/windows.h"
 #include "plan/plan.h"
 
 typedef struct {
@@ -28,8 +29,8 @@ static int component_that_runs(const Orders *orders, const Node *node) {
 
 // How `axes` are ordered where `node` is computed.
 static Axes order_at(const Orders *orders, const Graph *graph, const Node *node, Axes axes) {
-  if (axes.kind == SEQ_SPACE_HYPOTHESES || node->op == OP_HISTORY)
-    return axes_led_by(axes, output_port(graph->signature)->axis);
+  if (axes.kind == SEQ_SPACE_HYPOTHESES) return axes_led_by(axes, lead_port(graph->signature)->axis);
+  if (node->op == OP_HISTORY) return axes_led_by(axes, find_windowed(graph->signature, axes));
   if (node->region) return axes_led_by(axes, graph->regions.items[node->region - 1].query);
   if (node->op == OP_SHOW || (node->op == OP_EXPORT && node->axis != NO_AXIS))
     return axes_led_by(axes, node->axis);
@@ -62,8 +63,8 @@ static int add_loop(Plan *plan, TimeLoop loop) {
 // By all but the alignments, which are the exports that have an axis.
 static bool *find_needed(const Graph *graph) {
   bool *is_needed = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
-  for (int i = 0; i < SEQ_RESULT_COUNT; i++)
-    if (graph->results[i]) is_needed[graph->results[i]->id] = true;
+  EACH(result, graph->results)
+    if (result) is_needed[result->id] = true;
   EACH(gradient, graph->gradients) is_needed[gradient->id] = true;
   EACH(shown, graph->shown) is_needed[shown->id] = true;
   EACH(export, graph->exports) is_needed[export->id] |= export->op != OP_EXPORT || export->axis == NO_AXIS;
@@ -103,7 +104,7 @@ Plan *choose_spaces(Arena *arena, const Graph *graph, Strategy strategy) {
     plan->is_of_window |= node->op == OP_CARRIED;
     bool waits = node->axes.kind == SEQ_SPACE_HYPOTHESES;
     if (waits && decoded == NO_LOOP)
-      decoded = add_loop(plan, (TimeLoop){SEQ_RUN_DECODED, .axis = output_port(graph->signature)->axis});
+      decoded = add_loop(plan, (TimeLoop){SEQ_RUN_DECODED, .axis = lead_port(graph->signature)->axis});
     *placement_of(plan, node) =
         (Placement){.space = order_at(&orders, graph, node, node->axes),
                     .work_space = order_at(&orders, graph, node, work_axes(node)),

@@ -257,7 +257,9 @@ static bool examine_task(Arena *arena, SearchTask *task, Diagnostics *diagnostic
   const char *rate = training_setting(task, model, "rate");
   task->rate = strtod(rate ? rate : seq_default_rate(training_setting(task, model, "optimizer")), NULL);
   task->clip = strtod(training_setting(task, model, "clip"), NULL);
-  bool decodes = !seeks_least(task) && strcmp(task->metric, "accuracy") != 0;
+  bool has_hits = true;
+  EACH(port, model->signature->ports) has_hits &= port.form != SEQ_FORM_CRF && port.form != SEQ_FORM_CTC;
+  bool decodes = strcmp(task->metric, "loss") != 0 && (strcmp(task->metric, "accuracy") != 0 || !has_hits);
   if (decodes || training_setting(task, model, "window") || model->signature->ports.items->continuous)
     task->plans = PLANS_TO_LEARN;
   if (!task->data[SPLIT_VALID].count && !training_setting(task, model, "valid_share"))

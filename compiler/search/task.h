@@ -34,4 +34,6 @@ bool prepare_built_in_task(Arena *arena, BuiltInTask kind, const char *folder, S
 Graph *elaborate_with_cell(Arena *arena, const SearchTask *task, const char *definition, Program **program,
                            Diagnostics *diagnostics);
 
-static inline bool seeks_least(const SearchTask *task) { return !strcmp(task->metric, "loss"); }
+static inline bool seeks_least(const SearchTask *task) {
+  return !strcmp(task->metric, "loss") || !strcmp(task->metric, "token_error_rate");
+}

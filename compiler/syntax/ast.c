@@ -1,6 +1,7 @@
 #include "syntax/ast.h"
 
 #include "base/bounds.h"
+#include "seq/model.h"
 
 #define AS_SPELLING(id, spelling) spelling,
 
@@ -93,8 +94,6 @@ Definition *ast_definition(Builder *builder, DefinitionKind kind, Name name, Arg
                            Inputs inputs) {
   Diagnostics *diagnostics = builder->diagnostics;
   int earlier_errors = diagnostics->error_count;
-  if (kind == DEFINITION_MODEL && inputs.count >= MAX_PORTS) // the output is one too
-    error_at(diagnostics, AT(name.span), "a model may have at most %d ports", MAX_PORTS);
   if (kind != DEFINITION_MODEL && inputs.count > MAX_INPUTS)
     error_at(diagnostics, AT(name.span), "a definition may have at most %d inputs", MAX_INPUTS);
   if (settings.count > MAX_INPUTS)
@@ -110,8 +109,15 @@ void ast_import(Builder *builder, Name path) {
   PUSH(builder->arena, builder->file->imports, path);
 }
 
-void ast_define(Builder *builder, Definition *definition, Input output, Name c_file, Equations equations) {
-  definition->output = output;
+void ast_define(Builder *builder, Definition *definition, Inputs outputs, Name c_file, Equations equations) {
+  int errors = builder->diagnostics->error_count;
+  if (outputs.count > SEQ_MAX_LOSSES)
+    error_at(builder->diagnostics, AT(definition->name.span), "a model may have at most %d outputs",
+             SEQ_MAX_LOSSES);
+  else if (definition->kind == DEFINITION_MODEL && definition->inputs.count + outputs.count > MAX_PORTS)
+    error_at(builder->diagnostics, AT(definition->name.span), "a model may have at most %d ports", MAX_PORTS);
+  builder->is_past_limit |= builder->diagnostics->error_count > errors;
+  definition->outputs = outputs;
   definition->c_file = c_file;
   definition->equations = equations;
   PUSH(builder->arena, builder->file->definitions, definition);

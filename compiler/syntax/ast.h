@@ -95,13 +95,14 @@ const char *equation_keyword(EquationKind kind);
 typedef struct {
   EquationKind kind;
   Span span;
-  Name name;   // `result` for a return, `loss` for a loss
+  Name name;   // `result` for a return and `loss` for a loss, unless it `is_named`
   Expr *value; // for an axis its length. For a param its initialiser, and for a state its start, or NULL
   Expr *shape, *along;
   Expr *factors; // a param's `(rate: 0.1)`, as the arguments of an EXPR_VECTOR, or NULL
   // `let name[first]`, or `let name[index in first..last]`
   Name index;
   Expr *first, *last;
+  bool is_named;
 } Equation;
 
 typedef LIST(Equation *) Equations;
@@ -130,6 +131,7 @@ typedef struct {
   Name name;
   Expr *type;
   Name along;
+  bool is_within; // that port, and not along it
 } Input;
 
 typedef LIST(Input) Inputs;
@@ -139,8 +141,8 @@ typedef struct {
   Name name;
   Arguments settings; // each with its default, if any
   Inputs inputs;
-  Input output; // a model's port; for an extern, just the shape
-  Name c_file;  // for an extern
+  Inputs outputs; // a model's ports; for an extern, just the shape
+  Name c_file;    // for an extern
   Equations equations;
 } Definition;
 
@@ -182,4 +184,4 @@ Equations ast_add_equation(Builder *builder, Equations list, Equation *equation)
 Definition *ast_definition(Builder *builder, DefinitionKind kind, Name name, Arguments settings,
                            Inputs inputs);
 void ast_import(Builder *builder, Name path);
-void ast_define(Builder *builder, Definition *definition, Input output, Name c_file, Equations equations);
+void ast_define(Builder *builder, Definition *definition, Inputs outputs, Name c_file, Equations equations);

@@ -188,6 +188,18 @@ static bool is_idle_comma(const Token *token) {
          is_on_one_line(token, token + 1);
 }
 
+// The parser takes a line end after the comma between two outputs, but the head goes on.
+static void join_outputs(TokenList *tokens) {
+  int count = 0;
+  bool is_in_block = false;
+  EACH(token, *tokens) {
+    if (token.kind == '{' || token.kind == '}') is_in_block = token.kind == '{';
+    if (token.kind != TOKEN_LINE_END || is_in_block || !count || tokens->items[count - 1].kind != ',')
+      tokens->items[count++] = token;
+  }
+  tokens->count = count;
+}
+
 // Text
 
 static int count_columns(const Line *line) {
@@ -239,6 +251,7 @@ const Source *format_source(Arena *arena, const Source *source, Diagnostics *dia
   TokenList tokens = {0};
   const File *file = parse_with_tokens(arena, source, &tokens, diagnostics);
   if (!file) return NULL;
+  join_outputs(&tokens);
   Formatter f = {arena, source, .ends_statement = true};
   for (const Token *token = tokens.items; token->kind != TOKEN_END; token++) {
     if (token->kind == TOKEN_LINE_END || (token->kind == ',' && f.is_train && f.depth && !f.brackets.count))

@@ -51,13 +51,13 @@ static void print_input(FILE *out, const char *head, Input input) {
   fprintf(out, "\n  (%s", head);
   if (input.name.text) fprintf(out, " %s", input.name.text);
   if (input.type) print_expr(out, input.type);
-  if (input.along.text) fprintf(out, " along: %s", input.along.text);
+  if (input.along.text) fprintf(out, " %s: %s", input.is_within ? "within" : "along", input.along.text);
   fputc(')', out);
 }
 
 static void print_equation(FILE *out, const Equation *equation) {
   fprintf(out, "\n  (%s", equation_keyword(equation->kind));
-  if (equation->kind != EQUATION_RETURN && equation->kind != EQUATION_LOSS)
+  if (equation->is_named || (equation->kind != EQUATION_RETURN && equation->kind != EQUATION_LOSS))
     fprintf(out, " %s", equation->name.text);
   if (equation->index.text) fprintf(out, " index: %s", equation->index.text);
   print_tagged(out, equation->last ? "first" : "member", equation->first);
@@ -78,7 +78,7 @@ static void print_definition(FILE *out, const Definition *definition) {
     fputc(')', out);
   }
   EACH(input, definition->inputs) print_input(out, "input", input);
-  if (definition->output.type) print_input(out, "output", definition->output);
+  EACH(output, definition->outputs) print_input(out, "output", output);
   EACH(equation, definition->equations) print_equation(out, equation);
   fputs(")\n", out);
 }

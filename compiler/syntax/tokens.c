@@ -164,7 +164,8 @@ static const Keyword leading_keywords[] = {
     {"state", TOKEN_STATE},   {"shared", TOKEN_SHARED}, {"return", TOKEN_RETURN}, {"loss", TOKEN_LOSS},
     {"axis", TOKEN_AXIS},
 };
-static const Keyword joining_keywords[] = {{"along", TOKEN_ALONG}, {"in", TOKEN_IN}, {"from", TOKEN_FROM}};
+static const Keyword joining_keywords[] = {
+    {"along", TOKEN_ALONG}, {"within", TOKEN_WITHIN}, {"in", TOKEN_IN}, {"from", TOKEN_FROM}};
 
 static int find_keyword(const Keyword *keywords, int count, const char *word) {
   for (int i = 0; i < count; i++)

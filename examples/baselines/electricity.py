@@ -17,6 +17,7 @@ LAGS = [(1,), (1, 2, 7)]
 # The hours between the forecasts that are fitted. The scored ones all begin at midnight.
 STRIDES = [1, DAY]
 RIDGES = [1, 10, 100, 1000, 10000, 100000]
+LEVELS = np.array([0.1, 0.5, 0.9])
 
 Lags = tuple[int, ...]
 
@@ -93,6 +94,14 @@ def linear(name: str, absolute: bool) -> None:
         lambda setting: float(np.mean(np.abs(misses("valid", *setting)))),
     )
     show_errors(name, misses("test", *best))
+    show_band(name, -misses("valid", *best), -misses("test", *best))
+
+
+def show_band(name: str, known: np.ndarray, gaps: np.ndarray) -> None:
+    """The band lies at the quantiles of the gaps from forecast to truth on the validation days."""
+    above = gaps[:, None] - np.quantile(known, LEVELS)
+    show(name, "pinball", float(np.mean(np.maximum(LEVELS * above, (LEVELS - 1) * above))))
+    show(name, "band_coverage", float(np.mean((above[:, 0] >= 0) & (above[:, -1] <= 0))))
 
 
 def show_errors(name: str, errors: np.ndarray) -> None:

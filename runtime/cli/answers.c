@@ -3,11 +3,13 @@
 #include "cli/answers.h"
 
 #include "cli/leftover.h"
+#include "cli/outputs.h"
 #include "cli/print.h"
 #include "common/replacement.h"
 #include "data/feed.h"
 #include "seq/keys.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,7 +29,9 @@ typedef struct {
   SeqWriter writer; // with no format where answers are lines
   SeqDataset examples;
   SeqBytes questions;
-  bool is_midway; // through an example that comes in parts
+  bool is_midway;    // through an example that comes in parts
+  int64_t bad_count; // of the lines that were answered with an error
+  SeqError first_bad, last_bad;
 } Answers;
 
 // A NULL `record` is a blank line.
@@ -56,10 +60,29 @@ static bool has_room(const Answers *answers) {
          answers->questions.length < MOST_BLOCK_LINES * sizeof(AnswerContext);
 }
 
+// A folder has no lines for answers to stand beside. An object of JSON has a key for this instead.
+static void print_file(const AnswerBatch *block, const AnswerContext *question) {
+  const Options *options = block->options;
+  if (block->writer || !block->traits->names_files || question->follows || options->json.origin ||
+      options->n_best.origin || options->show.origin)
+    return;
+  print_text(block->stream, question->origin);
+  fputc('\t', block->stream);
+}
+
+Key key_of_file(const SeqModel *model) { return key_beside_outputs(model, "file", "files"); }
+
+json_t *with_file(json_t *object, const AnswerBatch *block, const AnswerContext *question) {
+  if (!block->traits->names_files) return object;
+  return with_key(object, key_of_file(block->options->model).text,
+                  json_stringn(question->origin.start, question->origin.length));
+}
+
 static bool print_answers(const Answers *answers, const AnswerBatch *block, SeqError *error) {
   const AnswerContext *questions = answers->questions.data;
   int32_t index = 0;
   for (size_t i = 0; i < answers->questions.length / sizeof *questions; i++) {
+    print_file(block, &questions[i]);
     if (questions[i].is_blank ? block->writer && !seq_writer_add(block->writer, NULL, error)
                               : !answers->answerer->print(block, index++, &questions[i], error))
       return false;
@@ -121,10 +144,43 @@ static bool finish(Answers *answers, SeqError *error) {
   return !answers->writer.format || seq_writer_finish(&answers->writer, error);
 }
 
+// A file of answers replaces another only if it is whole.
+static bool serves(const Answers *answers) {
+  return answers->answerer->answers_errors && answers->options->json.origin && answers->stream == stdout;
+}
+
+// The same place twice is a line that stays unread.
+static bool passes_over(const Answers *answers, SeqFeed *feed, const SeqError *failure) {
+  return serves(answers) && (!*failure->place || strcmp(failure->place, answers->last_bad.place) != 0) &&
+         seq_feed_pass_over(feed, failure);
+}
+
+// A bad line takes an example's number, so that mending it changes no other line's draws.
+static bool answer_bad_line(Answers *answers, SeqError *error) {
+  answers->last_bad = *error;
+  if (answers->bad_count++ == 0) answers->first_bad = *error;
+  if (!answer_block(answers, false, error)) return false;
+  answers->examples.first_id++;
+  Key key = key_beside_outputs(answers->options->model, "error", NULL);
+  return print_json_line(answers->stream, json_failure(key.text, &answers->last_bad), error) &&
+         flush_results(answers->stream, answers->stream_name, error);
+}
+
+static bool check_no_bad_lines(const Answers *answers, SeqError *error) {
+  if (answers->bad_count == 0) return true;
+  *error = answers->first_bad;
+  size_t length = strlen(error->message);
+  if (answers->bad_count > 1)
+    snprintf(error->message + length, sizeof error->message - length, " (the first of %" PRId64 " bad lines)",
+             answers->bad_count);
+  return false;
+}
+
 // The lines before a bad one are still answered. Those before a doubt are not, as its flag applies to them
 // too.
 static bool answer_data(Answers *answers, SeqError *error) {
   SeqSource source = answers->writer.source;
+  source.is_served = serves(answers);
   // Nobody types a header or a spreadsheet's quotes, and a port's name may well be the first thing they try.
   if (strcmp(source.path, "-") == 0 && isatty(STDIN_FILENO)) {
     if (source.header == SEQ_HEADER_DETECT) source.header = SEQ_HEADER_ABSENT;
@@ -138,25 +194,29 @@ static bool answer_data(Answers *answers, SeqError *error) {
   bool ok = true;
   for (SeqRead read = SEQ_READ_ONE; ok && read != SEQ_READ_END;) {
     read = fill_block(answers, feed, takes_parts, error);
+    if (read == SEQ_READ_FAILED && passes_over(answers, feed, error)) {
+      ok = answer_bad_line(answers, error);
+      continue;
+    }
     if (read == SEQ_READ_FAILED && error->status == SEQ_DOUBTFUL_DATA) ok = false;
     SeqError later;
     ok = ok && answer_block(answers, false, read == SEQ_READ_FAILED ? &later : error) &&
          read != SEQ_READ_FAILED;
   }
-  ok = ok && finish(answers, error);
+  ok = ok && finish(answers, error) && check_no_bad_lines(answers, error);
   seq_feed_close(feed);
   return ok;
 }
 
 static bool answer_nothing(Answers *answers, SeqError *error) {
   const OptionValue *count = &answers->options->count;
-  const SeqField no_output = {0};
+  static const SeqField no_outputs[SEQ_MAX_LOSSES];
   static const SeqTraits one = {.is_one_sequence = true}, several = {0};
   answers->writer.traits = count->count > 1 ? &several : &one;
   answers->writer.source.cut = (SeqCut){0};
   for (int32_t left = count->origin ? count->count : 1; left > 0;) {
     for (; left > 0 && has_room(answers); left--)
-      if (!add_question(answers, &(SeqRecord){.fields = &no_output}, false, error)) return false;
+      if (!add_question(answers, &(SeqRecord){.fields = no_outputs}, false, error)) return false;
     if (!answer_block(answers, false, error)) return false;
   }
   return finish(answers, error);
@@ -166,12 +226,13 @@ static bool answer(Answers *answers, SeqError *error) {
   const Options *options = answers->options;
   const SeqVocabularies *vocabularies = answers->instance.vocabularies;
   SeqWriter *writer = &answers->writer;
-  *writer = (SeqWriter){seq_output_format(options->output_format.format),
+  *writer = (SeqWriter){chosen_writer(options),
                         answers->stream,
                         answers->stream_name,
                         vocabularies,
                         data_source(options, &options->data, prediction_cut(options, vocabularies)),
-                        .shows_scores = options->scores.origin};
+                        .shows_scores = options->scores.origin,
+                        .shows_probabilities = options->probabilities.origin};
   bool samples = answers->answerer->purpose == SEQ_FOR_PREDICTION && !seq_has_input(options->model);
   bool ok = (!writer->format || seq_writer_check(writer, error)) &&
             (samples ? answer_nothing : answer_data)(answers, error);
@@ -186,7 +247,8 @@ static bool holds_examples(const Answers *answers) {
   SeqVocabularies *vocabularies = answers->instance.vocabularies;
   SeqSource source = data_source(options, &options->output, prediction_cut(options, vocabularies));
   if (!seq_has_input(options->model) || source.cut.horizon || options->scores.origin ||
-      options->alignments.origin || options->output_format.format == &seq_conllu_format)
+      options->alignments.origin || options->probabilities.origin ||
+      options->output_format.format == &seq_conllu_format)
     return false;
   source.format = NULL;
   source.warn = NULL;
@@ -236,7 +298,7 @@ static SeqText output_suffix(const Options *options) {
 static bool check_output_file(const Options *options, const Answerer *answerer, SeqError *error) {
   SeqText suffix = output_suffix(options);
   bool is_foreign = !answerer->takes_writer && seq_output_format(options->output_format.format);
-  static const char *const others[] = {"gz", "html", "xlsx", "npz", "parquet", "mp3", "flac"};
+  static const char *const others[] = {"gz", "html", "xlsx", "npz", "parquet", "mp3", "flac", "ogg"};
   for (size_t i = 0; i < sizeof others / sizeof *others; i++)
     is_foreign |= seq_text_is_name(suffix, others[i]);
   if (is_foreign)
@@ -260,6 +322,16 @@ bool follow_output_suffix(Options *options, SeqError *error) {
     options->output_format.format = seq_format_named(output_suffix(options));
   if (options->output_format.format == &seq_jsonl_format) options->json.origin = BY_FLAG;
   return true;
+}
+
+// Lines are TSV as they are, but columns of probabilities or of quantiles need a header to name them.
+const SeqOutputFormat *chosen_writer(const Options *options) {
+  SeqText name =
+      options->output_format.origin ? seq_text(options->output_format.text) : output_suffix(options);
+  bool has_levels = some_output(options->model, holds_quantiles) && !options->json.origin;
+  return (options->probabilities.origin || has_levels) && seq_text_is_name(name, "tsv")
+             ? &seq_tsv_output
+             : seq_output_format(options->output_format.format);
 }
 
 bool answer_all(const Options *options, const Answerer *answerer, void *context, SeqError *error) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "writers/writer.h"
 
+#include <jansson.h>
 #include <stdio.h>
 
 // What was read for one answer, beside its values.
@@ -39,6 +41,7 @@ typedef struct {
   // Runs once the weights are loaded, if not NULL.
   bool (*begin)(const Options *options, const SeqInstance *instance, void *context, SeqError *error);
   bool takes_parts, takes_writer;
+  bool answers_errors; // with --json, where a line of a pipe is bad
 } Answerer;
 
 // Answers --data. To predict with a model that has no input, it answers --count empty examples instead.
@@ -46,6 +49,13 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
 
 // The suffix of --output stands for --output-format, and JSON Lines for --json.
 bool follow_output_suffix(Options *options, SeqError *error);
+
+// In JSON, an answer to a sound of a folder names its file. The second is as `with_key`.
+Key key_of_file(const SeqModel *model);
+json_t *with_file(json_t *object, const AnswerBatch *block, const AnswerContext *question);
+
+// NULL where answers are lines.
+const SeqOutputFormat *chosen_writer(const Options *options);
 
 #define ANSWER_FLAGS                                                                                         \
   FLAG(data, DATA, "-", "the examples; - is standard input. Or PORT=FILE, for each port"),                   \

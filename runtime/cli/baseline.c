@@ -1,8 +1,9 @@
-// Sets the weights that were saved beside the simplest model there is: the mean, or the commonest label. Both
-// are measured on a sample, which is small beside the work of training.
+// Sets the weights that were saved beside the simplest model there is: the mean, the commonest label, or for
+// `ctc` nothing. Both are measured on a sample, which is small beside the work of training.
+#include "cli/outputs.h"
 #include "cli/print.h"
 #include "cli/train.h"
-#include "train/inference.h"
+#include "train/judge.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static bool draw_sample(SeqCorpus *corpus, SeqDataset *sample, SeqError *error) 
   const SeqModel *model = corpus->model;
   int32_t count = corpus->count < MOST_EXAMPLES ? corpus->count : MOST_EXAMPLES;
   SeqSpan window = {0, MOST_POSITIONS / count > SHORTEST_WINDOW ? MOST_POSITIONS / count : SHORTEST_WINDOW};
-  bool can_cut = !model->window_obstacle && !seq_port_has_end(model, seq_output_port(model));
+  bool can_cut = !model->window_obstacle && !seq_port_has_end(model, model->lead);
   // With its bits reversed, a counter spreads evenly wherever it stops.
   for (int64_t i = 0, positions = 0;
        i < MOST_EXAMPLES && positions < MOST_POSITIONS * (int64_t)model->port_count; i++) {
@@ -63,8 +64,8 @@ static const char *find_unscaled(const SeqDataset *sample) {
 
 // These two give the sum of what the simplest model scores, or NaN when memory runs out.
 
-static double score_mean(const SeqDataset *learned, const SeqDataset *tested) {
-  int32_t output = seq_output_port(learned->model), width = learned->model->ports[output].width;
+static double score_mean(const SeqDataset *learned, const SeqDataset *tested, int32_t output) {
+  int32_t width = learned->model->ports[output].width;
   SeqMoments *means = measure_moments(learned, output), *own = measure_moments(tested, output);
   double sum = means && own ? 0 : NAN;
   for (int32_t i = 0; means && own && i < width; i++)
@@ -74,8 +75,7 @@ static double score_mean(const SeqDataset *learned, const SeqDataset *tested) {
   return sum;
 }
 
-static void count_tokens(const SeqDataset *sample, int64_t *counts) {
-  int32_t output = seq_output_port(sample->model);
+static void count_tokens(const SeqDataset *sample, int32_t output, int64_t *counts) {
   for (int32_t i = 0; i < sample->count; i++) {
     const SeqField *field = &seq_dataset_examples(sample)[i].fields[output];
     for (int32_t at = 0; at < field->length; at++)
@@ -84,12 +84,12 @@ static void count_tokens(const SeqDataset *sample, int64_t *counts) {
   }
 }
 
-static double score_commonest(const SeqDataset *learned, const SeqDataset *tested, int32_t size,
-                              int32_t *commonest) {
+static double score_commonest(const SeqDataset *learned, const SeqDataset *tested, int32_t output,
+                              int32_t size, int32_t *commonest) {
   int64_t *counts = calloc(2 * (size_t)size, sizeof *counts);
   if (!counts) return NAN;
-  count_tokens(learned, counts);
-  count_tokens(tested, counts + size);
+  count_tokens(learned, output, counts);
+  count_tokens(tested, output, counts + size);
   for (int32_t token = 0; token < size; token++)
     if (counts[token] > counts[*commonest]) *commonest = token;
   double hits = (double)counts[size + *commonest];
@@ -97,36 +97,77 @@ static double score_commonest(const SeqDataset *learned, const SeqDataset *teste
   return hits;
 }
 
-static void judge(const SeqTrainer *trainer, const SeqDataset *learned, const SeqDataset *tested,
-                  SeqScore total, double positions) {
+// False if the output has beaten its baseline.
+static bool tell_of_failure(const SeqTrainer *trainer, const SeqDataset *learned, const SeqDataset *tested,
+                            int32_t output, SeqOutputScore total, double positions) {
   const SeqVocabularies *vocabularies = trainer->instance.vocabularies;
-  int32_t output = seq_output_port(vocabularies->model), commonest = 0;
+  int32_t commonest = 0;
   const SeqPort *port = &vocabularies->model->ports[output];
   char finding[512];
-  if (seq_port_has_tokens(port)) {
-    double hits = score_commonest(learned, tested, vocabularies->sizes[output], &commonest);
-    if (!((double)total.hits <= hits) || hits == positions) return;
+  if (port->form == SEQ_FORM_CTC) {
+    if (total.hits > 0) return false;
+    (void)snprintf(finding, sizeof finding,
+                   "always giving nothing: its token error rate is %.1f%%, against 100%%",
+                   100 * (1 - ((double)total.hits / positions)));
+  } else if (seq_port_has_tokens(port)) {
+    double hits = score_commonest(learned, tested, output, vocabularies->sizes[output], &commonest);
+    if (!((double)total.hits <= hits) || hits == positions) return false;
     (void)snprintf(finding, sizeof finding,
                    "always giving the commonest %s, `%.*s`: it is right %.1f%% of the time, against %.1f%%",
                    seq_port_is_text(port) ? "token" : "label",
                    SEQ_EXCERPT(seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, output), commonest)),
                    100 * (double)total.hits / positions, 100 * hits / positions);
   } else {
-    double error = score_mean(learned, tested);
-    if (!(total.error >= (1 - least_gain) * error) || error == 0) return;
+    double error = score_mean(learned, tested, output);
+    if (!(total.error >= (1 - least_gain) * error) || error == 0) return false;
     (void)snprintf(finding, sizeof finding, "always giving the mean: its squared error is %.4g, against %.4g",
                    total.error / positions, error / positions);
   }
-  const char *unscaled = find_unscaled(learned);
   char line[1024];
-  (void)snprintf(line, sizeof line, "On the %s data, the model is no better than %s",
-                 learned == tested ? "training" : "validation", finding);
+  bool is_alone = seq_output_count(vocabularies->model) == 1;
+  (void)snprintf(line, sizeof line,
+                 is_alone ? "On the %s data, the model%.0s is no better than %s"
+                          : "On the %s data, `%s` is no better than %s",
+                 learned == tested ? "training" : "validation", port->name, finding);
   print_line(seq_text(line));
-  if (unscaled)
-    fprintf(
-        stderr,
-        "The numbers of `%s` are far from 1 in size, so try `standardize: true` on each port of numbers\n",
-        unscaled);
+  return true;
+}
+
+// For `ctc` they are the reference's tokens, less the edits. False when memory runs out.
+static bool count_hits(const SeqVocabularies *vocabularies, int32_t port, SeqField found,
+                       const SeqField *wanted, int64_t *hits) {
+  if (vocabularies->model->ports[port].form == SEQ_FORM_CTC) {
+    int64_t edits = seq_count_edits(seq_vocabulary_of(vocabularies, port), found, *wanted);
+    *hits = wanted->length - edits;
+    return edits >= 0;
+  }
+  for (int32_t at = 0; at < wanted->length && at < found.length; at++)
+    *hits += seq_is_known(wanted, (size_t)at) && found.tokens[at] == wanted->tokens[at];
+  return true;
+}
+
+static bool needs_search(const SeqPort *port) {
+  return seq_port_has_tokens(port) && !seq_port_has_hits(port);
+}
+
+// Gives their hits to the outputs that scoring gives none.
+static bool add_decoded_hits(SeqTrainer *trainer, const SeqDataset *sample, SeqScore *scores,
+                             SeqError *error) {
+  const SeqModel *model = sample->model;
+  SeqFound *found = calloc(MOST_EXAMPLES, sizeof *found);
+  SeqSearch search = {.longest_seen = trainer->instance.vocabularies->longest_output};
+  bool ok = found && seq_search_all(trainer->instance.shards, seq_dataset_batch(sample),
+                                    trainer->settings.batch, &search, found, error);
+  for (int32_t i = 0; found && i < sample->count; i++) {
+    for (int32_t port = model->input_count; ok && port < model->port_count; port++)
+      ok = !needs_search(&model->ports[port]) ||
+           count_hits(trainer->instance.vocabularies, port, seq_answer(model, found[i].each, port)->output,
+                      &seq_dataset_examples(sample)[i].fields[port],
+                      &scores[i].outputs[port - model->input_count].hits);
+    seq_found_release(&found[i]);
+  }
+  free(found);
+  return ok;
 }
 
 static bool score_saved(SeqTrainer *trainer, const SeqDataset *sample, SeqScore *scores, SeqError *error) {
@@ -137,28 +178,47 @@ static bool score_saved(SeqTrainer *trainer, const SeqDataset *sample, SeqScore 
   weights->values = is_best ? trainer->best.weights.floats : latest;
   seq_shards_pack(trainer->instance.shards);
   bool ok = seq_score_all(trainer->instance.shards, seq_dataset_batch(sample), trainer->settings.batch,
-                          scores, error);
+                          scores, error) &&
+            (!some_output(sample->model, needs_search) || add_decoded_hits(trainer, sample, scores, error));
   weights->values = own;
   return ok;
+}
+
+static void judge(const SeqTrainer *trainer, const SeqDataset *learned, const SeqDataset *tested,
+                  const SeqScore *scores) {
+  const SeqModel *model = tested->model;
+  bool has_failed = false;
+  for (int32_t port = model->input_count; port < model->port_count; port++) {
+    SeqOutputScore total = {0};
+    double positions = 0;
+    for (int32_t i = 0; i < tested->count; i++) {
+      SeqOutputScore own = scores[i].outputs[port - model->input_count];
+      total = (SeqOutputScore){total.error + own.error, total.hits + own.hits};
+      positions += seq_known_positions(model, &seq_dataset_examples(tested)[i], port);
+    }
+    has_failed |= positions > 0 && tell_of_failure(trainer, learned, tested, port, total, positions);
+  }
+  const char *unscaled = has_failed ? find_unscaled(learned) : NULL;
+  if (unscaled)
+    fprintf(
+        stderr,
+        "The numbers of `%s` are far from 1 in size, so try `standardize: true` on each port of numbers\n",
+        unscaled);
 }
 
 void compare_with_baseline(SeqTrainer *trainer) {
   const SeqModel *model = trainer->settings.model;
   if (!seq_trainer_is_leader(trainer) || seq_updates_done(&trainer->updater) == 0) return;
+  // A trial of `seqc search` may be built without the plan for prediction.
+  if (some_output(model, needs_search) && !model->plans[SEQ_PLAN_PREDICT].buffer_count) return;
   SeqDataset learned = {.model = model}, valid = {.model = model},
              *tested = trainer->valid.count ? &valid : &learned;
   SeqError ignored; // the run has succeeded, and a sample that does not fit in memory takes nothing from that
-  SeqScore *scores = calloc(MOST_EXAMPLES, sizeof *scores), total = {0};
+  SeqScore *scores = calloc(MOST_EXAMPLES, sizeof *scores);
   if (scores && draw_sample(&trainer->data, &learned, &ignored) &&
       (tested == &learned || draw_sample(&trainer->valid, &valid, &ignored)) &&
-      score_saved(trainer, tested, scores, &ignored)) {
-    double positions = 0;
-    for (int32_t i = 0; i < tested->count; i++) {
-      total = (SeqScore){.error = total.error + scores[i].error, .hits = total.hits + scores[i].hits};
-      positions += seq_known_positions(model, &seq_dataset_examples(tested)[i]);
-    }
-    if (positions > 0) judge(trainer, &learned, tested, total, positions);
-  }
+      score_saved(trainer, tested, scores, &ignored))
+    judge(trainer, &learned, tested, scores);
   free(scores);
   seq_dataset_release(&learned);
   seq_dataset_release(&valid);

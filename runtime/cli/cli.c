@@ -28,22 +28,34 @@ static void print_port(FILE *stream, const SeqModel *model, int32_t index) {
   if (port->kind != SEQ_PORT_VECTOR) fputs(seq_port_kind_name(port->kind), stream);
   if (port->vocabulary < 0) fprintf(stream, "[%d]", port->width);
   if (port->kind == SEQ_PORT_PIECES) fprintf(stream, "[%d]", port->max_size);
+  if (port->is_nested) fprintf(stream, " within %s", model->ports[port->parent].name);
+  if (port->form == SEQ_FORM_CTC)
+    fprintf(stream, " by ctc over %s", model->ports[seq_framing_of(model, port->frames).port].name);
+  if (port->form == SEQ_FORM_CTC && seq_framing_of(model, port->frames).hop > 1)
+    fprintf(stream, " / %d", seq_framing_of(model, port->frames).hop);
   if (port->axis >= 0 && port->axis != index) fprintf(stream, " along %s", model->ports[port->axis].name);
 }
 
 static void print_signature(FILE *stream, const SeqModel *model) {
   fprintf(stream, "model %s(", model->name);
-  for (int32_t port = 0; port < seq_output_port(model); port++) {
+  for (int32_t port = 0; port < model->input_count; port++) {
     if (port > 0) fputs(", ", stream);
     print_port(stream, model, port);
   }
   fputs(") -> ", stream);
-  print_port(stream, model, seq_output_port(model));
+  for (int32_t port = model->input_count; port < model->port_count; port++) {
+    if (port > model->input_count) fputs(", ", stream);
+    print_port(stream, model, port);
+  }
 }
 
 void print_overview(FILE *stream, const Options *options, const Command *const *commands) {
   const char *program = options->program;
-  print_signature(stream, options->model);
+  const SeqModel *model = options->model;
+  print_signature(stream, model);
+  for (const SeqSpelling *named = model->spellings; named < model->spellings + model->spelling_count; named++)
+    fprintf(stream, "\nThe training data of %s needs the token \"%s\".", model->ports[named->port].name,
+            named->text);
   fprintf(stream, "\n\nUsage: %s COMMAND [FLAG ...]\n\nCommands:\n", program);
   for (const Command *const *command = commands; *command; command++)
     fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);

@@ -57,6 +57,9 @@ bool instance_size_vocabularies(SeqInstance *instance, const Options *options, S
     return seq_fail(error, SEQ_BAD_REQUEST, "--vocabulary must be from 2 to %d", SEQ_MAX_VOCABULARY);
   for (int32_t port = 0; port < options->model->port_count; port++)
     if (seq_port_has_tokens(&options->model->ports[port])) instance->vocabularies->sizes[port] = size;
+  // Generated tokens have no spellings, so any will do for those that the program names.
+  for (int32_t i = 0; i < options->model->spelling_count; i++)
+    instance->vocabularies->sizes[options->model->port_count + i] = (SEQ_END_TOKEN + 1 + i) % size;
   return true;
 }
 
@@ -79,14 +82,20 @@ SeqOptimizer chosen_optimizer(const Options *options) {
 int32_t chosen_window(const Options *options) {
   enum { STREAM_WINDOW = 128 };
   return options->window.origin              ? options->window.count
-         : seq_is_continuous(options->model) ? STREAM_WINDOW
+         : seq_is_continuous(options->model) ? seq_round_window(options->model, STREAM_WINDOW)
                                              : 0;
 }
 
 bool check_window(const Options *options, SeqError *error) {
   const char *obstacle = options->model->window_obstacle;
-  return !options->window.origin || !obstacle ||
-         seq_fail(error, SEQ_BAD_DATA, "%s cannot run with --window: %s", options->model->name, obstacle);
+  if (!options->window.origin) return true;
+  if (obstacle)
+    return seq_fail(error, SEQ_BAD_DATA, "%s cannot run with --window: %s", options->model->name, obstacle);
+  int32_t multiple = seq_window_multiple(options->model);
+  return options->window.count % multiple == 0 ||
+         seq_fail(error, SEQ_BAD_DATA,
+                  "--window %d would end within one of %s's frames; make it a multiple of %d",
+                  options->window.count, options->model->name, multiple);
 }
 
 bool check_trains(const Options *options, SeqError *error) {

@@ -1,5 +1,6 @@
 #include "cli/decoding.h"
 
+#include "cli/outputs.h"
 #include "cli/print.h"
 
 #include <inttypes.h>
@@ -17,7 +18,8 @@ SeqSearch chosen_search(const Options *options, const SeqVocabularies *vocabular
                       .coverage_penalty = (float)options->coverage_penalty.amount,
                       .temperature = (float)options->temperature.amount,
                       .top_p = (float)options->top_p.amount,
-                      .top_k = options->top_k.count};
+                      .top_k = options->top_k.count,
+                      .keeps_probabilities = options->probabilities.origin};
   if (!options->temperature.origin &&
       (limits_draws(options) || (!seq_has_input(options->model) && !search.beam)))
     search.temperature = 1;
@@ -57,11 +59,44 @@ const char *flag_that_sets_length(const Options *options) {
                                        : NULL;
 }
 
+// The first that was given of those that only a search by steps heeds.
+static const char *flag_that_steps(const Options *options) {
+  return options->prefix.origin            ? "prefix"
+         : options->top_k.origin           ? "top-k"
+         : options->top_p.origin           ? "top-p"
+         : options->temperature.amount > 0 ? "temperature"
+         : flag_that_sets_length(options)  ? flag_that_sets_length(options)
+                                           : flag_that_aligns(options);
+}
+
+static bool check_form(const Options *options, SeqError *error) {
+  const SeqPort *lead = &options->model->ports[options->model->lead];
+  bool is_crf = lead->form == SEQ_FORM_CRF, has_penalty = options->length_penalty.amount > 0;
+  if (!is_crf && lead->form != SEQ_FORM_CTC) return true;
+  if (is_crf && options->beam.count > 1)
+    return seq_fail(
+        error, SEQ_BAD_REQUEST,
+        "--beam has no meaning for `%s`, since the search of `crf` is exact; --n-best needs no beam",
+        lead->name);
+  const char *flag = is_crf && has_penalty ? "length-penalty" : flag_that_steps(options);
+  if (flag)
+    return seq_fail(error, SEQ_BAD_REQUEST, "--%s has no meaning for `%s`, which `%s` decodes as a whole",
+                    flag, lead->name, is_crf ? "crf" : "ctc");
+  return !has_penalty || chosen_search(options, NULL).beam > 1 ||
+         seq_fail(error, SEQ_BAD_REQUEST,
+                  "--length-penalty needs a --beam, since `%s` is otherwise the best path of `ctc`",
+                  lead->name);
+}
+
 static bool check_fit(const Options *options, SeqError *error) {
   const SeqModel *model = options->model;
-  int32_t index = seq_output_port(model);
+  int32_t index = model->lead;
   const SeqPort *output = &model->ports[index];
   const char *flag = flag_that_decodes(options);
+  if (flag && holds_numbers(output) && some_output(model, seq_port_has_tokens))
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "--%s applies to the output that is searched for, and that is `%s`, which holds numbers",
+                    flag, output->name);
   if (flag && !seq_port_has_tokens(output))
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s is for an output of text or labels, but `%s` holds numbers",
                     flag, output->name);
@@ -72,6 +107,9 @@ static bool check_fit(const Options *options, SeqError *error) {
   if (options->replace_unk.origin && !seq_port_is_text(output))
     return seq_fail(error, SEQ_BAD_REQUEST, "--replace-unk is for an output of text, but `%s` holds labels",
                     output->name);
+  if (options->probabilities.origin && !some_output(model, seq_port_has_classes))
+    return seq_fail(error, SEQ_BAD_REQUEST, "--probabilities is for an output of labels, but `%s` holds %s",
+                    output->name, seq_port_has_tokens(output) ? "text" : "numbers");
   if (flag_that_aligns(options) && model->plans[SEQ_PLAN_PREDICT].export_count == 0)
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--%s needs an alignment, and %s has no `attention` with `weights` that steps along `%s`",
@@ -81,7 +119,8 @@ static bool check_fit(const Options *options, SeqError *error) {
 
 bool check_decoding(const Options *options, SeqError *error) {
   SeqSearch search = chosen_search(options, NULL);
-  if (search.n_best > search.beam)
+  if (!check_form(options, error)) return false;
+  if (search.n_best > search.beam && options->model->ports[options->model->lead].form != SEQ_FORM_CRF)
     return seq_fail(error, SEQ_BAD_REQUEST, "--n-best %d needs a --beam of at least as many", search.n_best);
   if (search.beam > 1 && search.temperature > 0)
     return seq_fail(error, SEQ_BAD_REQUEST,
@@ -125,10 +164,10 @@ static bool choose_attentions(Decoding *decoding, const Options *options, SeqErr
   }
   for (int32_t i = 0; i < plan->export_count; i++) {
     chosen[i] |= !options->attention.origin;
-    if (chosen[i] && plan->exports[i].port != seq_alignment_port(model, chosen))
+    if (chosen[i] && plan->exports[i].sequence != seq_alignment_port(model, chosen))
       return reject_attention(plan, "attentions to different inputs have no mean", error);
   }
-  const SeqPort *memory = &model->ports[seq_alignment_port(model, chosen)];
+  const SeqPort *memory = &model->ports[seq_framing_of(model, seq_alignment_port(model, chosen)).port];
   return !options->replace_unk.origin || seq_port_has_tokens(memory) ||
          seq_fail(error, SEQ_BAD_REQUEST, "--replace-unk has nothing to copy, since `%s` holds numbers",
                   memory->name);
@@ -142,7 +181,7 @@ static bool has_unknown(SeqBytes tokens) {
 
 // Outputs could not begin with what the model cannot spell.
 static bool check_spellable(const SeqVocabularies *vocabularies, SeqText text, SeqError *error) {
-  const SeqPort *port = &vocabularies->model->ports[seq_output_port(vocabularies->model)];
+  const SeqPort *port = &vocabularies->model->ports[vocabularies->model->lead];
   SeqBytes tokens = {0};
   bool ok = true;
   for (SeqText part; ok && seq_port_is_text(port) && seq_text_take_word(&text, &part); tokens.length = 0) {
@@ -172,7 +211,7 @@ static bool read_prefix(Decoding *decoding, const Options *options, SeqError *er
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--prefix has %d tokens, but outputs end at %d, which counts them", search->prefix.length,
                     search->max_length);
-  const SeqPort *port = &options->model->ports[seq_output_port(options->model)];
+  const SeqPort *port = &options->model->ports[options->model->lead];
   return check_spellable(decoding->decoder.vocabularies, text, error) &&
          (port->kind != SEQ_PORT_CHARS || !has_unknown(decoding->prefix) ||
           seq_fail(error, SEQ_BAD_DATA,

@@ -1,58 +1,16 @@
-// `eval`: prints the figures that fit the model's output.
+// `eval`: prints the figures that fit the model's outputs.
 #include "cli/command.h"
 #include "cli/decoding.h"
+#include "cli/number_figures.h"
+#include "cli/outputs.h"
 #include "cli/print.h"
+#include "report/report.h"
 #include "seq/keys.h"
-#include "train/forecasts.h"
 #include "train/judge.h"
 #include "train/metrics.h"
 
 #include <jansson.h>
 #include <math.h>
-
-// Forecasts
-//
-// What `eval` says of forecasts, beside their errors.
-
-static bool add_mean(json_t *figures, const char *name, double sum, double count) {
-  return json_object_set_new(figures, name, json_finite(count > 0 ? sum / count : NAN)) == 0;
-}
-
-static bool add_errors(json_t *figures, const SeqForecastErrors *errors, bool has_season) {
-  return add_mean(figures, "mse", errors->model.squared, errors->model.count) &&
-         add_mean(figures, "mae", errors->model.absolute, errors->model.count) &&
-         add_mean(figures, "mase", errors->scaled.absolute, errors->scaled.count) &&
-         add_mean(figures, "last_value_mse", errors->last_value.squared, errors->last_value.count) &&
-         add_mean(figures, "last_value_mae", errors->last_value.absolute, errors->last_value.count) &&
-         (!has_season ||
-          (add_mean(figures, "seasonal_mse", errors->seasonal.squared, errors->seasonal.count) &&
-           add_mean(figures, "seasonal_mae", errors->seasonal.absolute, errors->seasonal.count)));
-}
-
-static bool add_table(json_t *figures, const SeqForecastComparison *comparison, bool is_by_group) {
-  const SeqVocabulary *names = &comparison->data->names;
-  const SeqForecastErrors *errors = is_by_group ? comparison->by_group.data : comparison->by_step.data;
-  json_t *table = json_array();
-  bool ok = json_object_set_new(figures, is_by_group ? "by_group" : "by_step", table) == 0;
-  for (int32_t i = 0; ok && i < (is_by_group ? names->size : comparison->cut.horizon); i++) {
-    SeqText name = is_by_group ? seq_vocabulary_spelling(names, i) : seq_text("");
-    json_t *row =
-        is_by_group ? json_pack("{ss%}", "group", name.start, name.length) : json_pack("{si}", "step", i + 1);
-    ok = json_array_append_new(table, row) == 0 && add_errors(row, &errors[i], comparison->season);
-  }
-  return ok;
-}
-
-// Adds the baselines and MASE, and the tables `by_step` and `by_group`. False when memory runs out.
-static bool add_forecast_figures(json_t *figures, const SeqForecastComparison *comparison) {
-  return add_errors(figures, &comparison->all, comparison->season) &&
-         (!comparison->season ||
-          json_object_set_new(figures, "season", json_integer(comparison->season)) == 0) &&
-         add_table(figures, comparison, false) &&
-         (comparison->data->names.size == 0 || add_table(figures, comparison, true));
-}
-
-// The command
 
 enum { DYNAMIC_WINDOW = 10 };
 
@@ -63,10 +21,9 @@ static bool add(json_t *figures, const char *name, double value, SeqError *error
 static double mean(double sum, double count) { return count > 0 ? sum / count : NAN; }
 
 // `<unk>` is easy to predict, being many words in one. Each of those has only its share of that probability.
-static bool add_unknowns(json_t *figures, const SeqInstance *instance, SeqMetricSums totals,
+static bool add_unknowns(json_t *figures, const SeqVocabulary *vocabulary, SeqOutputSums totals,
                          SeqError *error) {
-  int32_t merged =
-      seq_vocabulary_of(instance->vocabularies, seq_output_port(instance->weights->model))->merged;
+  int32_t merged = vocabulary->merged;
   if (totals.unknowns == 0 && merged <= 0) return true;
   return add(figures, "unknown_rate", mean((double)totals.unknowns, totals.positions), error) &&
          (merged <= 0 ||
@@ -92,39 +49,16 @@ static bool add_overlap(json_t *figures, SeqJudgement found, SeqError *error) {
          add(figures, "chrf", found.chrf, error);
 }
 
-static bool add_judgement(json_t *figures, const Options *options, const Decoding *decoding, SeqCorpus *data,
+static bool add_judgement(json_t *figures, const SeqPort *output, const SeqJudgement *found, int32_t count,
                           SeqError *error) {
-  const SeqPort *output = &options->model->ports[seq_output_port(options->model)];
-  SeqTokenizer tokenizer = SEQ_TOKENIZER_13A;
-  SeqJudgement found;
-  if (!read_tokenizer(&options->bleu_tokenizer, &tokenizer, error) ||
-      !seq_judge(&decoding->decoder, data, options->bleu_tokenizer.origin ? &tokenizer : NULL,
-                 seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found, error))
-    return false;
-  report_cut_outputs(found.cut_count, data->count);
-  return add(figures, "exact", found.exact, error) &&
-         (!found.cut_count || add(figures, "cut_off", mean(found.cut_count, data->count), error)) &&
-         (!seq_port_is_text(output) || add_overlap(figures, found, error)) &&
-         (output->axis < 0 || (add(figures, "word_error_rate", found.word_error_rate, error) &&
-                               add(figures, "token_error_rate", found.token_error_rate, error)));
-}
-
-static bool add_residuals(json_t *figures, const Options *options, const SeqInstance *instance,
-                          SeqCorpus *data, SeqError *error) {
-  SeqResiduals found;
-  SeqForecastComparison forecasts = {data, prediction_cut(options, instance->vocabularies),
-                                     .season = options->season.origin ? options->season.count : data->season};
-  bool ok = seq_measure_residuals(instance->shards, data, options->batch.count,
-                                  seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES), &found,
-                                  forecasts.cut.horizon ? &forecasts : NULL, error) &&
-            add(figures, "mse", found.squared, error) && add(figures, "mae", found.absolute, error) &&
-            (!options->model->ports[seq_output_port(options->model)].standardize ||
-             add(figures, "standardized_mse", found.standardised, error)) &&
-            (!instance->vocabularies->units[seq_output_port(options->model)].sample_rate ||
-             add(figures, "error_to_signal", found.squared / found.signal, error)) &&
-            (!forecasts.cut.horizon || add_forecast_figures(figures, &forecasts) || seq_out_of_memory(error));
-  seq_forecast_comparison_release(&forecasts);
-  return ok;
+  report_cut_outputs(found->cut_count, count);
+  return (seq_port_has_hits(output) || add(figures, "accuracy", found->accuracy, error)) &&
+         add(figures, "exact", found->exact, error) &&
+         (!found->cut_count || add(figures, "cut_off", mean(found->cut_count, count), error)) &&
+         (!seq_port_is_text(output) || add_overlap(figures, *found, error)) &&
+         (output->axis < 0 || (add(figures, "word_error_rate", found->word_error_rate, error) &&
+                               add(figures, "token_error_rate", found->token_error_rate, error))) &&
+         (!seq_port_has_classes(output) || seq_report_class_figures(figures, &found->classes, error));
 }
 
 static bool measure_dynamically(const Options *options, const SeqInstance *instance, SeqCorpus *data,
@@ -132,39 +66,81 @@ static bool measure_dynamically(const Options *options, const SeqInstance *insta
   SeqOptimizer optimizer = seq_optimizer(SEQ_OPTIMIZER_SGD, options->rate.amount);
   optimizer.clip = options->clip.amount;
   int32_t window = options->window.origin == BY_FLAG   ? options->window.count
-                   : seq_is_continuous(options->model) ? DYNAMIC_WINDOW
+                   : seq_is_continuous(options->model) ? seq_round_window(options->model, DYNAMIC_WINDOW)
                                                        : 0;
   bool ok = seq_measure_dynamically(instance->shards, data, window, &optimizer, totals, error);
   seq_optimizer_release(&optimizer);
   return ok;
 }
 
-// With no input, nothing says which example the model is to give. After --dynamic, it has seen the answers.
+// After --dynamic, the model has seen the answers.
 static bool decodes(const Options *options) {
-  const SeqModel *model = options->model;
-  return seq_port_has_tokens(&model->ports[seq_output_port(model)]) && seq_has_input(model) &&
-         !seq_is_continuous(model) && !options->dynamic.origin;
+  return some_output(options->model, seq_port_has_tokens) && seq_can_judge(options->model) &&
+         !options->dynamic.origin;
 }
 
-static bool measure(const Options *options, const SeqInstance *instance, const Decoding *decoding,
-                    SeqCorpus *data, json_t *figures, SeqError *error) {
-  const SeqModel *model = options->model;
+static bool compares_numbers(const Options *options) {
+  return some_output(options->model, holds_numbers) && !options->dynamic.origin;
+}
+
+typedef struct {
   SeqMetricSums totals;
-  bool ok = options->dynamic.origin ? measure_dynamically(options, instance, data, &totals, error)
-                                    : seq_measure(instance->shards, data, options->batch.count,
-                                                  chosen_window(options), &totals, error);
-  if (!ok || !add(figures, "loss", mean(totals.loss.sum, totals.loss.terms), error)) return false;
-  double mean_error = mean(totals.error, totals.positions);
-  const SeqPort *output = &model->ports[seq_output_port(model)];
-  if (!seq_port_has_tokens(output))
-    return options->dynamic.origin
-               ? add(figures, output->standardize ? "standardized_mse" : "mse", mean_error, error)
-               : add_residuals(figures, options, instance, data, error);
-  if (!add(figures, "perplexity", exp(mean_error), error) ||
-      !add_unknowns(figures, instance, totals, error) ||
-      !add(figures, "accuracy", mean((double)totals.hits, totals.positions), error))
-    return false;
-  return !decodes(options) || add_judgement(figures, options, decoding, data, error);
+  SeqJudgements judgements;
+  SeqResiduals residuals;
+} Findings;
+
+static bool measure(const Options *options, const SeqInstance *instance, const Decoding *decoding,
+                    SeqCorpus *data, Findings *found, SeqError *error) {
+  if (options->dynamic.origin) return measure_dynamically(options, instance, data, &found->totals, error);
+  uint32_t random_key = seq_seed_key(options->seed.whole, SEQ_KEY_SAMPLES);
+  SeqTokenizer tokenizer = SEQ_TOKENIZER_13A;
+  found->residuals.cut = prediction_cut(options, instance->vocabularies);
+  found->residuals.season = options->season.origin ? options->season.count : data->season;
+  return read_tokenizer(&options->bleu_tokenizer, &tokenizer, error) &&
+         seq_measure(instance->shards, data, options->batch.count, chosen_window(options), &found->totals,
+                     error) &&
+         (!decodes(options) ||
+          seq_judge(&decoding->decoder, data, options->bleu_tokenizer.origin ? &tokenizer : NULL, random_key,
+                    &found->judgements, error)) &&
+         (!compares_numbers(options) ||
+          seq_measure_residuals(instance->shards, data, options->batch.count, decoding->decoder.search,
+                                random_key, &found->residuals, error));
+}
+
+static bool add_output(json_t *figures, const Options *options, const SeqCorpus *data, const Findings *found,
+                       int32_t port, SeqError *error) {
+  const SeqPort *output = &options->model->ports[port];
+  int32_t index = port - options->model->input_count;
+  const SeqOutputSums *sums = &found->totals.outputs[index];
+  double mean_error = mean(sums->error, sums->positions);
+  if (holds_numbers(output))
+    return compares_numbers(options)
+               ? add_number_figures(figures, data->vocabularies, port, &found->residuals.outputs[index]) ||
+                     seq_out_of_memory(error)
+               : add(figures, output->standardize ? "standardized_mse" : "mse", mean_error, error);
+  return add(figures, "perplexity", exp(mean_error), error) &&
+         add_unknowns(figures, seq_vocabulary_of(data->vocabularies, port), *sums, error) &&
+         (!seq_port_has_hits(output) || add(figures, "accuracy", seq_accuracy(sums), error)) &&
+         (!decodes(options) ||
+          add_judgement(figures, output, &found->judgements.outputs[index], data->count, error));
+}
+
+static bool add_findings(json_t *figures, const Options *options, const SeqCorpus *data,
+                         const Findings *found, SeqError *error) {
+  const SeqModel *model = options->model;
+  const SeqLoss *loss = &found->totals.loss;
+  bool nests = seq_output_count(model) > 1;
+  bool ok = add(figures, nests ? key_beside_outputs(model, "loss", "total_loss").text : "loss",
+                seq_loss_has_rows(loss) ? seq_loss_mean(loss) : NAN, error) &&
+            (seq_put_loss_terms(figures, "loss", model, loss, options->weights.count > 1) ||
+             seq_out_of_memory(error));
+  for (int32_t port = model->input_count; ok && port < model->port_count; port++) {
+    json_t *own = nests ? json_object() : figures;
+    ok = (!nests || json_object_set_new(figures, model->ports[port].name, own) == 0 ||
+          seq_out_of_memory(error)) &&
+         add_output(own, options, data, found, port, error);
+  }
+  return ok;
 }
 
 static bool check_request(const Options *options, SeqError *error) {
@@ -177,8 +153,7 @@ static bool check_request(const Options *options, SeqError *error) {
   if (flag && !decodes(options))
     return seq_fail(error, SEQ_BAD_REQUEST, "--%s has no effect, since `eval` decodes nothing %s", flag,
                     options->dynamic.origin ? "with --dynamic" : "for this model");
-  if (options->bleu_tokenizer.origin &&
-      !(decodes(options) && seq_port_is_text(&options->model->ports[seq_output_port(options->model)])))
+  if (options->bleu_tokenizer.origin && !(decodes(options) && some_output(options->model, holds_text)))
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--bleu-tokenizer has no effect, since `eval` decodes no text here");
   if (options->dynamic.origin && !check_trains(options, error)) return false;
@@ -193,9 +168,7 @@ static bool load_data(const Options *options, SeqVocabularies *vocabularies, Seq
                       SeqError *error) {
   SeqLoading loading = {data_source(options, &options->data, prediction_cut(options, vocabularies)),
                         .purpose = SEQ_FOR_EVALUATION};
-  if (options->season.origin &&
-      (!loading.source.cut.horizon || options->dynamic.origin ||
-       seq_port_has_tokens(&options->model->ports[seq_output_port(options->model)])))
+  if (options->season.origin && (!loading.source.cut.horizon || !compares_numbers(options)))
     return seq_fail(error, SEQ_BAD_REQUEST,
                     "--season has no effect, since `eval` compares no forecast of numbers here");
   if (options->valid_share.origin == BY_FLAG)
@@ -213,13 +186,17 @@ static bool eval(const Options *options, SeqError *error) {
   SeqInstance instance = {0};
   Decoding decoding = {0};
   SeqCorpus data = {0};
+  Findings found = {0};
   json_t *figures = json_object();
   bool ok = check_request(options, error) && instance_load(&instance, options, error) &&
             decoding_open(&decoding, options, &instance, error) &&
             load_data(options, instance.vocabularies, &data, error) &&
-            measure(options, &instance, &decoding, &data, figures, error) &&
+            measure(options, &instance, &decoding, &data, &found, error) &&
+            add_findings(figures, options, &data, &found, error) &&
             print_figures(json_incref(figures), options->json.origin, error);
   json_decref(figures);
+  seq_judgements_release(&found.judgements);
+  seq_residuals_release(&found.residuals);
   seq_corpus_release(&data);
   decoding_release(&decoding);
   seq_instance_release(&instance);
@@ -258,10 +235,13 @@ const Command eval_command = {
         "Prints the mean loss. For numbers it prints the errors of what `predict` gives, in the "
         "data's units.\n"
         "For forecasts it adds those of the last value and of the season before, by step and by group.\n"
+        "For quantiles it adds the pinball loss, and how much of the data each level and the band cover.\n"
         "For tokens it prints the perplexity and the accuracy by position, with the reference as "
         "`previous`.\n"
         "Then it decodes as `predict` does, and prints the share of exact outputs, BLEU, chrF and "
-        "error rates.",
+        "error rates.\n"
+        "For labels it adds precision, recall and F1: by class, and by span where they are BIO or BIOES "
+        "tags.\nSeveral outputs have their figures under their names.",
     .example = "--weights model.safetensors --data test.tsv --json",
     .flags = flags,
     .run = eval,

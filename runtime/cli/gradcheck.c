@@ -50,7 +50,7 @@ static bool compute_loss(void *context, double *mean, SeqError *error) {
   seq_shards_pack(checking->instance.shards);
   SeqLoss loss;
   if (!seq_shards_backward(checking->instance.shards, batch, &loss, error)) return false;
-  *mean = seq_loss_mean(loss);
+  *mean = seq_loss_mean(&loss);
   return true;
 }
 

@@ -8,9 +8,18 @@
 
 #include <stdlib.h>
 
-// The axes that are turned back to the data's order. The model's result and its loss stand beside the
-// output's positions, however they were computed.
-static int32_t turned_axes(const SeqNamed *named) {
+static bool is_member(const char *path, const char *owner, const char *member) {
+  size_t length = strlen(owner);
+  return !strncmp(path, owner, length) && path[length] == '.' && !strcmp(path + length + 1, member);
+}
+
+// The axes that are turned back to the data's order. The model's results and its loss stand beside the
+// outputs' positions, however they were computed.
+static int32_t turned_axes(const SeqModel *model, const SeqNamed *named) {
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    if (is_member(named->path, model->ports[port].name, "result")) return 0;
+  for (int32_t term = 0; term < model->loss_count; term++)
+    if (is_member(named->path, "loss", model->losses[term].name)) return 0;
   return strcmp(named->path, "result") != 0 && strcmp(named->path, "loss") != 0 ? named->reversed : 0;
 }
 
@@ -90,10 +99,10 @@ static bool list_paths(const Options *options, SeqError *error) {
   for (const SeqNamed *named = first; named < end; named++) {
     if (!options->json.origin)
       printf("%s%*s  %s%s\n", named->path, widest - count_columns(named->path), "", named->type,
-             turned_axes(named) ? " (computed in reverse)" : "");
+             turned_axes(options->model, named) ? " (computed in reverse)" : "");
     else if (!print_json_line(stdout,
                               json_pack("{s:s, s:s, s:o*}", "path", named->path, "type", named->type,
-                                        "reversed", turned_axes(named) ? json_true() : NULL),
+                                        "reversed", turned_axes(options->model, named) ? json_true() : NULL),
                               error))
       return false;
   }
@@ -106,6 +115,7 @@ typedef struct {
   const AnswerBatch *block;
   const SeqNamed *named;
   SeqView view;
+  int32_t turned; // as SeqNamed.reversed
 } ValuePrinter;
 
 static json_t *json_token(const ValuePrinter *printer, float token) {
@@ -150,7 +160,7 @@ static bool print_axis(const ValuePrinter *printer, int32_t axis, const float *r
     return print_row(printer, 0, rows, view->shape[0], error);
   FILE *stream = printer->block->stream;
   int64_t step = seq_view_rows_within(view, axis + 1) * view->stride, length = view->lengths[axis];
-  bool is_turned = turned_axes(printer->named) & (1 << axis);
+  bool is_turned = printer->turned & (1 << axis);
   fputc('[', stream);
   for (int64_t i = 0; i < length; i++) {
     if (i) fputs(", ", stream);
@@ -160,7 +170,23 @@ static bool print_axis(const ValuePrinter *printer, int32_t axis, const float *r
   return true;
 }
 
-static bool print_views(const AnswerBatch *block, const SeqView *views, SeqError *error) {
+// A list for each word, without the rows of the end tokens that part them.
+static bool print_words(const ValuePrinter *printer, const SeqField *spelling, SeqError *error) {
+  FILE *stream = printer->block->stream;
+  ValuePrinter own = *printer;
+  fputc('[', stream);
+  for (SeqStretch word = {.end = -1}; word.end + 1 < spelling->length;) {
+    word = seq_word_around(spelling, word.end + 1);
+    if (word.first) fputs(", ", stream);
+    own.view.lengths[0] = word.end - word.first;
+    if (!print_axis(&own, 0, own.view.rows + ((ptrdiff_t)word.first * own.view.stride), error)) return false;
+  }
+  fputc(']', stream);
+  return true;
+}
+
+static bool print_views(const AnswerBatch *block, const SeqExample *example, const SeqView *views,
+                        SeqError *error) {
   const SeqNamed *const *wanted = block->context;
   const OptionValue *paths = &block->options->show;
   bool is_keyed = paths->count > 1;
@@ -170,34 +196,39 @@ static bool print_views(const AnswerBatch *block, const SeqView *views, SeqError
       if (!print_json(block->stream, json_string(paths->each[i]), error)) return false;
       fputs(": ", block->stream);
     }
-    if (!print_axis(&(ValuePrinter){block, wanted[i], views[i]}, 0, views[i].rows, error)) return false;
+    ValuePrinter printer = {block, wanted[i], views[i], turned_axes(block->options->model, wanted[i])};
+    const SeqField *spelling = seq_view_spelling(&views[i], block->options->model, example);
+    if (!(spelling ? print_words(&printer, spelling, error) : print_axis(&printer, 0, views[i].rows, error)))
+      return false;
   }
   if (is_keyed) fputc('}', block->stream);
   return true;
 }
 
-// Without an output in the data, the model's own prediction stands in for it.
+// Without outputs in the data, the model's own predictions stand in for them.
 static bool print_example(const AnswerBatch *block, int32_t index, const AnswerContext *question,
                           SeqError *error) {
   const SeqModel *model = block->options->model;
   SeqMachine *machine = block->instance->shards->each[0].machine;
   bool has_output = question->has_output;
   SeqExample example = block->batch.examples[index];
-  SeqField predicted = {0}, *fields = calloc((size_t)model->port_count, sizeof *fields);
+  SeqField *fields = calloc((size_t)model->port_count, sizeof *fields);
   if (!fields) return seq_out_of_memory(error);
   memcpy(fields, example.fields, (size_t)model->port_count * sizeof *fields);
   uint32_t key = block->batch.random_key;
-  bool ok = has_output ||
-            seq_machine_predict(machine, (SeqBatch){&example, 1, key},
-                                chosen_search(block->options, block->instance->vocabularies), &predicted);
-  if (!has_output) fields[seq_output_port(model)] = predicted;
+  SeqSearch search = chosen_search(block->options, block->instance->vocabularies);
+  SeqFound found = {0};
+  bool ok =
+      has_output || seq_search((SeqEnsemble){&machine, 1}, (SeqBatch){&example, 1, key}, &search, &found);
+  for (int32_t port = model->input_count; ok && !has_output && port < model->port_count; port++)
+    fields[port] = seq_answer(model, found.each, port)->output;
   example.fields = fields;
 
   SeqView views[MOST_REPEATS];
   ok = ok && seq_machine_inspect(machine, &example, key, block->context, views)
-           ? print_views(block, views, error)
+           ? print_views(block, &example, views, error)
            : seq_lacks_memory(block->instance->weights, NULL, SEQ_EXAMPLE_TOO_LARGE, error);
-  seq_output_free(&predicted);
+  seq_found_release(&found);
   free(fields);
   return ok;
 }

@@ -88,6 +88,7 @@ static const char *parse_value(ValueType type, OptionValue *value) {
   case VALUE_LINES: return parse_lines(text, value) ? NULL : "a line's number, or a range such as 1-5";
   case VALUE_FILE:
   case VALUE_FILES:
+  case VALUE_LOANS:
   case VALUE_DATA: return *text ? NULL : "a file's name";
   case VALUE_PATH:
   case VALUE_PATHS: return *text ? NULL : "a path";
@@ -174,18 +175,31 @@ static bool store(const SeqFlag *flag, const char *text, void *field, void *cont
 }
 
 const SeqFlagType value_types[] = {
-    [VALUE_COUNT] = {"N", store},        [VALUE_WHOLE] = {"N", store},
-    [VALUE_AMOUNT] = {"X", store},       [VALUE_SHARE] = {"X", store},
-    [VALUE_OPTIMIZER] = {"NAME", store}, [VALUE_SCHEDULE] = {"NAME", store},
-    [VALUE_METRIC] = {"NAME", store},    [VALUE_INITIALISER] = {"NAME", store},
-    [VALUE_FORMAT] = {"NAME", store},    [VALUE_ENCODING] = {"NAME", store},
-    [VALUE_SEPARATOR] = {"NAME", store}, [VALUE_DECIMAL] = {"NAME", store},
-    [VALUE_QUOTES] = {"NAME", store},    [VALUE_DATES] = {"NAME", store},
-    [VALUE_ROWS] = {"NAME", store},      [VALUE_FILE] = {"FILE", store},
-    [VALUE_FILES] = {"FILE", store},     [VALUE_DATA] = {"FILE", store},
-    [VALUE_PATH] = {"PATH", store},      [VALUE_PATHS] = {"PATH", store},
-    [VALUE_TEXT] = {"TEXT", store},      [VALUE_LINES] = {"N[-M]", store},
-    [VALUE_SWITCH] = {NULL, store},      [VALUE_SCALES] = {"PATH=X", store},
+    [VALUE_COUNT] = {"N", store},
+    [VALUE_WHOLE] = {"N", store},
+    [VALUE_AMOUNT] = {"X", store},
+    [VALUE_SHARE] = {"X", store},
+    [VALUE_OPTIMIZER] = {"NAME", store},
+    [VALUE_SCHEDULE] = {"NAME", store},
+    [VALUE_METRIC] = {"NAME", store},
+    [VALUE_INITIALISER] = {"NAME", store},
+    [VALUE_FORMAT] = {"NAME", store},
+    [VALUE_ENCODING] = {"NAME", store},
+    [VALUE_SEPARATOR] = {"NAME", store},
+    [VALUE_DECIMAL] = {"NAME", store},
+    [VALUE_QUOTES] = {"NAME", store},
+    [VALUE_DATES] = {"NAME", store},
+    [VALUE_ROWS] = {"NAME", store},
+    [VALUE_FILE] = {"FILE", store},
+    [VALUE_FILES] = {"FILE", store},
+    [VALUE_DATA] = {"FILE", store},
+    [VALUE_PATH] = {"PATH", store},
+    [VALUE_PATHS] = {"PATH", store},
+    [VALUE_TEXT] = {"TEXT", store},
+    [VALUE_LINES] = {"N[-M]", store},
+    [VALUE_SWITCH] = {NULL, store},
+    [VALUE_SCALES] = {"PATH=X", store},
+    [VALUE_LOANS] = {"PATH=FILE[:THEIRS]", store},
 };
 
 bool options_replace(Options *options, const SeqFlag *flag, const char *text, ValueOrigin origin,

@@ -31,7 +31,8 @@ typedef enum {
   VALUE_ROWS,
   VALUE_LINES, // `count` of them from `whole`
   VALUE_FILE,
-  VALUE_FILES, // may be repeated
+  VALUE_FILES, // may be repeated,
+  VALUE_LOANS, // and so may these
   VALUE_DATA,  // a file, or else PORT=FILE, repeated
   VALUE_PATH,  // of a value in the model; may be repeated
   VALUE_TEXT,
@@ -65,10 +66,10 @@ typedef struct {
   OptionValue data, valid, format, encoding, header, no_header, group, separator, decimal, quotes,
       ignore_lines, whole;
   OptionValue columns, time, dates, rows, as_read, latest, held_out, season;
-  OptionValue weights, from, output, output_format, json, log, resume, overwrite;
+  OptionValue weights, from, borrow, output, output_format, json, log, resume, overwrite;
   OptionValue max_output, min_length, length, count, prefix, temperature, top_k, top_p;
   OptionValue beam, n_best, length_penalty, coverage_penalty, scores, alignments, attention, replace_unk;
-  OptionValue bleu_tokenizer, dynamic, vocabulary, seconds, profile;
+  OptionValue probabilities, bleu_tokenizer, dynamic, vocabulary, seconds, profile;
   OptionValue show, list, examples;
   json_t *recalled; // owns the texts of settings that came from a checkpoint
 } Options;

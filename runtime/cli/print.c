@@ -97,6 +97,24 @@ void print_doubt(const char *format, ...) {
   print_warning(&doubt);
 }
 
+json_t *with_key(json_t *object, const char *key, json_t *value) {
+  if (json_object_set_new(object, key, value) == 0) return object;
+  json_decref(object);
+  return NULL;
+}
+
+// Escaped, since a path or an excerpt need not be UTF-8.
+json_t *json_failure(const char *key, const SeqError *error) {
+  char text[6 * sizeof *error] = "";
+  FILE *stream = fmemopen(text, sizeof text, "w");
+  if (!stream) return NULL;
+  print_escaped(stream, seq_text(error->place));
+  if (*error->place) fputs(": ", stream);
+  print_escaped(stream, seq_text(error->message));
+  fclose(stream);
+  return json_pack("{ss}", key, text);
+}
+
 // Nine digits tell every float from its neighbours.
 bool print_json(FILE *stream, json_t *value, SeqError *error) {
   char *text = value ? json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)) : NULL;
@@ -152,22 +170,31 @@ static void print_table(json_t *rows) {
   }
 }
 
-bool print_figures(json_t *figures, bool as_json, SeqError *error) {
-  if (as_json || !figures) return print_json_line(stdout, figures, error);
+static void print_lines(json_t *figures) {
   const char *name = NULL;
   json_t *value = NULL;
   int width = 0;
   json_object_foreach(figures, name, value) {
-    if ((int)strlen(name) > width) width = (int)strlen(name);
+    if (!json_is_object(value) && count_columns(name) > width) width = count_columns(name);
   }
   json_object_foreach(figures, name, value) {
-    if (json_is_array(value)) {
-      print_table(value);
-      continue;
-    }
-    printf("%-*s  ", width, name);
+    if (json_is_array(value)) print_table(value);
+    if (json_is_array(value) || json_is_object(value)) continue;
+    printf("%s%*s  ", name, width - count_columns(name), "");
     print_figure(value, 9, 0);
     putchar('\n');
+  }
+}
+
+bool print_figures(json_t *figures, bool as_json, SeqError *error) {
+  if (as_json || !figures) return print_json_line(stdout, figures, error);
+  print_lines(figures);
+  const char *name = NULL;
+  json_t *value = NULL;
+  json_object_foreach(figures, name, value) {
+    if (!json_is_object(value)) continue;
+    printf("\n%s:\n", name);
+    print_lines(value);
   }
   json_decref(figures);
   return true;

@@ -30,8 +30,14 @@ void print_text(FILE *stream, SeqText text);
 bool print_json(FILE *stream, json_t *value, SeqError *error);
 bool print_json_line(FILE *stream, json_t *value, SeqError *error);
 // An object of numbers and words, to standard output: as JSON, or as a line for each. An array of such
-// objects is a table.
+// objects is a table, and such an object within it comes last, under its name.
 bool print_figures(json_t *figures, bool as_json, SeqError *error);
+
+// Takes over both, and gives the object with that key added. NULL if either is, or when memory runs out.
+json_t *with_key(json_t *object, const char *key, json_t *value);
+
+// An object with its place and message under `error`. NULL when memory runs out.
+json_t *json_failure(const char *key, const SeqError *error);
 
 // For lining up names.
 int count_columns(const char *name);

@@ -14,7 +14,7 @@ static const double seconds_between_bars = 0.2, seconds_between_lines = 10;
 
 // Small enough to return by value, and to use within one call to printf.
 typedef struct {
-  char text[76];
+  char text[96];
 } Phrase;
 
 static Phrase duration(double seconds) {
@@ -67,13 +67,13 @@ static int terminal_columns(void) {
 typedef enum { WITH_SPEED, WITH_LOSS, WITH_TIME } Detail;
 
 typedef struct {
-  char text[256];
+  char text[4 * sizeof(Phrase)];
 } Figures;
 
 static Figures figures(const Progress *progress, Detail detail) {
   Phrase loss = {""};
   if (detail <= WITH_LOSS)
-    snprintf(loss.text, sizeof loss.text, "  loss %#.4g", seq_loss_mean(progress->recent));
+    snprintf(loss.text, sizeof loss.text, "  loss %#.4g", seq_loss_mean(&progress->recent));
   Figures line;
   snprintf(line.text, sizeof line.text, "%3d%%%s%s%s  %s left", (int)(100 * share_done(progress)), loss.text,
            detail == WITH_SPEED ? "  " : "", detail == WITH_SPEED ? speed(progress).text : "",
@@ -133,7 +133,7 @@ void progress_add(Progress *progress, const SeqUpdate *update, double seconds) {
   if (!progress->speaks) return;
   progress->positions += update->positions;
   progress->update_seconds += seconds;
-  progress->recent = seq_loss_plus(progress->recent, update->loss);
+  seq_add_loss(&progress->recent, &update->loss);
   double pause = progress->has_bar ? seconds_between_bars : seconds_between_lines;
   if ((progress->has_bar && !progress->bar_is_drawn) || seconds_now() - progress->shown >= pause)
     show(progress);
@@ -151,7 +151,7 @@ void progress_clear(Progress *progress) {
 static Phrase describe(const SeqValidation *validation) {
   Phrase phrase = {""};
   if (!validation) return phrase;
-  char figure[24] = "", cut[24] = "";
+  char figure[36] = "", cut[24] = "";
   if (validation->cut_count) snprintf(cut, sizeof cut, ", %d cut off", validation->cut_count);
   if (validation->metric != SEQ_METRIC_LOSS)
     snprintf(figure, sizeof figure, "  %s %#.4g", seq_setting_choices(SEQ_SETTING_METRIC)[validation->metric],

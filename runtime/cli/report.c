@@ -51,9 +51,22 @@ static json_t *describe_port(const SeqModel *model, int32_t index) {
   json_t *columns = json_array();
   for (int32_t i = 0; i < seq_column_count(port); i++)
     json_array_append_new(columns, json_string(seq_column_name(port, i)));
-  return json_pack("{ss sb ss sb so so}", "name", port->name, "holds_horizon", port->holds_horizon, "kind",
-                   seq_port_kind_name(port->kind), "generated", seq_port_is_generated(model, index), "axis",
-                   port->axis < 0 ? json_null() : json_integer(port->axis), "columns", columns);
+  json_t *levels = port->level_count ? json_array() : NULL;
+  for (int32_t i = 0; i < port->level_count; i++) json_array_append_new(levels, json_real(port->levels[i]));
+  const char *form = (const char *[]){
+      [SEQ_FORM_CRF] = "crf", [SEQ_FORM_CTC] = "ctc", [SEQ_FORM_QUANTILES] = "quantiles"}[port->form];
+  // clang-format off
+  return json_pack("{ss sb ss sb so so so* ss* so*}",
+      "name", port->name,
+      "holds_horizon", port->holds_horizon,
+      "kind", seq_port_kind_name(port->kind),
+      "generated", seq_port_is_generated(model, index),
+      "axis", port->axis < 0 ? json_null() : json_integer(port->axis),
+      "columns", columns,
+      "within", port->is_nested ? json_integer(port->parent) : NULL,
+      "form", form,
+      "levels", levels);
+  // clang-format on
 }
 
 static bool add_heading(json_t *report, const Options *options, const SeqSubject *subject, SeqError *error) {
@@ -61,10 +74,11 @@ static bool add_heading(json_t *report, const Options *options, const SeqSubject
   json_t *ports = json_array();
   for (int32_t i = 0; i < model->port_count; i++) json_array_append_new(ports, describe_port(model, i));
   // clang-format off
-  json_t *heading = json_pack("{ss sI so si sb so? so? sb}",
+  json_t *heading = json_pack("{ss sI so si si sb so? so? sb}",
       "model", model->name,
       "parameters", (json_int_t)subject->parameter_count,
       "ports", ports,
+      "input_count", model->input_count,
       "horizon", subject->horizon,
       "carries_predictions", seq_predicts_in_parts(model),
       "weights_file", file_name(&options->weights),
@@ -85,14 +99,15 @@ static bool compile_report(json_t *report, const Options *options, const SeqInst
                         .horizon = cut.horizon ? cut.horizon : instance->vocabularies->cut.horizon};
   SeqSurvey survey = {&subject, options->examples.count, .batch_size = options->batch.count};
   SeqSource source = data_source(options, &options->data, cut);
-  bool ok =
-      check_latest(options, instance->vocabularies, error) && add_heading(report, options, &subject, error) &&
-      (!options->log.origin || seq_report_curves(report, options->log.text, instance->weights,
-                                                 options->weights.text, print_warning, error)) &&
-      (options->count.origin ? seq_survey_samples(&survey, options->count.count, error)
-                             : seq_survey_data(&survey, source, error)) &&
-      seq_report_details(report, &survey, error) && seq_report_saturation(report, &survey, error) &&
-      seq_report_gradients(report, &survey, error) && seq_report_tensors(report, instance->weights, error);
+  bool ok = check_latest(options, instance->vocabularies, error) &&
+            add_heading(report, options, &subject, error) &&
+            (!options->log.origin || seq_report_curves(report, options->log.text, instance->weights,
+                                                       options->weights.text, print_warning, error)) &&
+            (options->count.origin ? seq_survey_samples(&survey, options->count.count, error)
+                                   : seq_survey_data(&survey, source, error)) &&
+            seq_report_details(report, &survey, error) && seq_report_classes(report, &survey, error) &&
+            seq_report_saturation(report, &survey, error) && seq_report_gradients(report, &survey, error) &&
+            seq_report_tensors(report, instance->weights, error);
   seq_survey_release(&survey);
   return ok;
 }

@@ -17,8 +17,10 @@ SeqCut training_cut(const Options *options, const SeqVocabularies *vocabularies)
 
 SeqCut prediction_cut(const Options *options, const SeqVocabularies *vocabularies) {
   SeqCut cut = training_cut(options, vocabularies);
-  int32_t output = seq_output_port(options->model), axis = options->model->ports[output].axis;
-  if (cut.horizon || axis < 0 || axis == output) return cut;
+  const SeqModel *model = options->model;
+  if (cut.horizon) return cut;
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    if (model->ports[port].axis < 0 || seq_port_is_generated(model, port)) return cut;
   if (options->segment.origin != BY_FLAG && options->stride.origin != BY_FLAG) return (SeqCut){0};
   cut.stride = if_by_flag(&options->stride);
   return cut;
@@ -29,13 +31,24 @@ bool check_latest(const Options *options, const SeqVocabularies *vocabularies, S
          seq_fail(error, SEQ_BAD_REQUEST, "--latest is for forecasts, and there is no --horizon");
 }
 
+// The file by which messages call the data.
+static const char *main_path(const SeqModel *model, const OptionValue *file) {
+  const char *path = file->text;
+  for (int32_t port = 0; file->is_by_port && port < model->port_count; port++) {
+    if (!file->each[port] || seq_is_given_value(&model->ports[port], file->each[port])) continue;
+    if (file->each[port] == file->text) return file->text;
+    path = file->each[port];
+  }
+  return path;
+}
+
 SeqSource data_source(const Options *options, const OptionValue *file, SeqCut cut) {
   SeqHeader header = SEQ_HEADER_DETECT;
   if (options->header.origin) header = SEQ_HEADER_PRESENT;
   if (options->no_header.origin) header = SEQ_HEADER_ABSENT;
   bool is_ungrouped = options->group.origin && strcmp(options->group.text, "none") == 0;
   if (!cut.stride) cut.stride = cut.segment;
-  return (SeqSource){.path = file->text,
+  return (SeqSource){.path = main_path(options->model, file),
                      .port_paths = file->is_by_port ? file->each : NULL,
                      .format = options->format.format,
                      .encoding = options->encoding.text,
@@ -56,5 +69,5 @@ SeqSource data_source(const Options *options, const OptionValue *file, SeqCut cu
                      .warn = print_warning,
                      .has_sibling = options->valid.origin,
                      .keeps_case = options->replace_unk.origin &&
-                                   !options->model->ports[seq_output_port(options->model)].lowercase};
+                                   !options->model->ports[options->model->lead].lowercase};
 }

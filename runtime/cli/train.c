@@ -45,7 +45,8 @@ static void announce(const SeqTrainer *trainer) {
   const SeqInstance *instance = &trainer->instance;
   bool is_stream = seq_is_continuous(trainer->settings.model);
   int64_t parameters = seq_instance_parameter_count(instance);
-  int64_t count = is_stream ? seq_corpus_length(&trainer->data, 0) : trainer->data.count;
+  int64_t count =
+      is_stream ? seq_corpus_length(&trainer->data, trainer->data.model->lead) : trainer->data.count;
   int32_t threads = instance->shards->count, ranks = seq_rank_count(&instance->ranks);
   fprintf(stderr, "%s: %" PRId64 " parameter%s, %" PRId64 " %s%s, %" PRId64 " update%s, ",
           trainer->settings.model->name, parameters, seq_plural(parameters), count,
@@ -151,6 +152,8 @@ static const SeqFlag flags[] = {
     FLAG(weights, FILE, NULL, "where to save the weights"),
     FLAG(overwrite, SWITCH, NULL, "do not keep an earlier run's weights, checkpoint and log as FILE.old"),
     FLAG(from, FILE, NULL, "start from these weights, and keep their vocabularies"),
+    FLAG(borrow, LOANS, NULL,
+         "start the weights under PATH from another model's, or from word vectors; may be repeated"),
     FLAG(resume, SWITCH, NULL,
          "go on with the run whose checkpoint lies beside --weights, exactly as it would have"),
     FLAG(log, FILE, NULL, "write the loss, the gradient's norm and each validation here, as JSON Lines"),

@@ -2,6 +2,7 @@
 // them in a checkpoint for --resume.
 #include "cli/print.h"
 #include "cli/train.h"
+#include "train/validation.h"
 
 // Checking
 
@@ -16,22 +17,14 @@ static bool needs(const OptionValue *value, const char *flag, bool is_met, const
 }
 
 static bool check_metric(const Options *options, SeqError *error) {
-  const SeqModel *model = options->model;
-  const SeqPort *output = &model->ports[seq_output_port(model)];
-  SeqMetric metric = (SeqMetric)options->valid_metric.choice;
-  const char *lack = metric == SEQ_METRIC_LOSS       ? NULL
-                     : !seq_port_has_tokens(output)  ? "an output of text or labels"
-                     : metric == SEQ_METRIC_ACCURACY ? NULL
-                     : !seq_has_input(model) || seq_is_continuous(model)
-                         ? "examples that each have an input to decode"
-                     : metric != SEQ_METRIC_EXACT && !seq_port_is_text(output) ? "an output of text"
-                                                                               : NULL;
+  const char *lack = seq_metric_lack(options->model, (SeqMetric)options->valid_metric.choice);
   return !lack ||
          seq_fail(error, SEQ_BAD_REQUEST, "--valid-metric %s needs %s", options->valid_metric.text, lack);
 }
 
 bool check_settings(const Options *options, bool warns, SeqError *error) {
   const SeqModel *model = options->model;
+  const SeqPort *lead = &model->ports[model->lead];
   int32_t optimizer = options->optimizer.choice, schedule = options->schedule.choice;
   // A run that is resumed without its --valid is told so by the checkpoint.
   bool validates = options->valid.origin || options->valid_share.amount > 0 || options->resume.origin,
@@ -68,8 +61,12 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
       {&options->valid_metric, "valid-metric", validates || options->valid_metric.choice == SEQ_METRIC_LOSS,
        "--valid"},
       {&options->valid_beam, "valid-beam",
-       seq_metric_decodes((SeqMetric)options->valid_metric.choice) || options->valid_beam.count == 1,
-       "--valid-metric bleu, chrf or exact"},
+       seq_validation_decodes(model, (SeqMetric)options->valid_metric.choice) ||
+           options->valid_beam.count == 1,
+       "a --valid-metric that decodes, such as bleu, exact, f1 or token_error_rate"},
+      {&options->valid_beam, "valid-beam",
+       (seq_port_has_tokens(lead) && lead->form != SEQ_FORM_CRF) || options->valid_beam.count == 1,
+       "an output that a beam searches for, which neither `crf` nor numbers are"},
       {&options->log_every, "log-every",
        options->log.origin || options->resume.origin || options->log_every.origin != BY_FLAG, "--log"},
       {&options->init, "init",
@@ -108,6 +105,8 @@ SeqTrainerSettings chosen_settings(const Options *options, SeqRanks ranks) {
       .from_path = options->from.text,
       .log_path = logs_to_output ? "standard output" : options->log.text,
       .log_stream = logs_to_output ? stdout : NULL,
+      .borrowed = options->borrow.each,
+      .borrowed_count = options->borrow.count,
       .resumes = options->resume.origin,
       .overwrites = options->overwrite.origin,
       .seed = options->seed.whole,

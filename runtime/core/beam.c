@@ -17,7 +17,7 @@
 typedef struct {
   int64_t before; // a link, or -1
   int32_t token;
-  size_t alignment; // its place in `alignments`
+  size_t note; // its place in `notes`
 } Link;
 
 typedef struct {
@@ -35,7 +35,8 @@ typedef struct {
 
 typedef struct {
   int32_t places, memory_length;
-  SeqBytes endings; // the best `n_best`, in order
+  int32_t later_count; // of the positions so far, those that are not a word's first piece
+  SeqBytes endings;    // the best `n_best`, in order
 } Beam;
 
 typedef struct {
@@ -47,9 +48,9 @@ typedef struct {
   SeqStepper stepper;
   Beam *beams;              // [examples]
   SeqBytes links;           // of all examples
-  SeqBytes alignments;      // floats
+  SeqBytes notes;           // floats: for each step of a hypothesis, any alignment and then any probabilities
   Path *open, *next;        // [hypotheses], in this step and the next
-  size_t *aligned;          // [hypotheses], in this step
+  size_t *noted;            // [hypotheses], in this step
   SeqCandidate *candidates; // enough for a beam, or to draw from
   int32_t next_count;
 } Search;
@@ -57,16 +58,12 @@ typedef struct {
 static const Link *link_at(const Search *search, int64_t index) {
   return (const Link *)search->links.data + index;
 }
-static const float *alignment_at(const Search *search, const Link *link) {
-  return (const float *)search->alignments.data + link->alignment;
+static const float *note_at(const Search *search, const Link *link) {
+  return (const float *)search->notes.data + link->note;
 }
 static int32_t count_endings(const Beam *beam) { return (int32_t)(beam->endings.length / sizeof(Ending)); }
 
 // Scores
-
-static double length_divisor(const Search *search, int32_t positions) {
-  return pow((5.0 + positions) / 6, search->settings->length_penalty);
-}
 
 // A position outside every window of a local attention has no weight at all, and must not make all scores
 // alike.
@@ -75,16 +72,17 @@ static double coverage_term(const Search *search, const Beam *beam, Path path) {
   for (int32_t at = 0; search->settings->coverage_penalty > 0 && at < beam->memory_length; at++) {
     double covered = 0;
     for (int64_t index = path.last; index >= 0; index = link_at(search, index)->before)
-      covered += alignment_at(search, link_at(search, index))[at];
+      covered += note_at(search, link_at(search, index))[at];
     sum += log(fmin(1, fmax(covered, FLT_MIN)));
   }
   return search->settings->coverage_penalty * sum;
 }
 
 static bool end_path(const Search *search, Beam *beam, Path path, int32_t positions) {
-  Ending ending = {path, positions,
-                   (path.log_probability / length_divisor(search, positions)) +
-                       coverage_term(search, beam, path)};
+  Ending ending = {
+      path, positions,
+      (path.log_probability / seq_length_divisor(search->settings, positions - beam->later_count)) +
+          coverage_term(search, beam, path)};
   beam->places--;
   int32_t at = count_endings(beam);
   if (!seq_bytes_append(&beam->endings, &ending, sizeof ending)) return false;
@@ -100,7 +98,7 @@ static bool has_hope(const Search *search, int32_t example, double log_probabili
   const Beam *beam = &search->beams[example];
   if (count_endings(beam) < search->n_best) return true;
   const Ending *worst = (const Ending *)beam->endings.data + search->n_best - 1;
-  return log_probability / length_divisor(search, search->lengths[example]) > worst->score;
+  return log_probability / seq_length_divisor(search->settings, search->lengths[example]) > worst->score;
 }
 
 // Steps
@@ -111,6 +109,7 @@ static int32_t forced_token(const Search *search, int32_t example, int32_t posit
   SeqField given =
       settings->is_forced ? search->batch.examples[example].fields[search->output] : settings->prefix;
   if (search->has_end && position + 1 == search->lengths[example]) return SEQ_END_TOKEN;
+  if (!settings->is_forced) position -= search->beams[example].later_count;
   return position < given.length ? given.tokens[position] : -1;
 }
 
@@ -123,12 +122,24 @@ static int32_t choose_one(const Search *search, const float *logits, int32_t exa
                         search->candidates);
 }
 
+static bool is_at_later_piece(const Search *search, int32_t example) {
+  const SeqModel *model = search->stepper.ensemble.machines[0]->weights->model;
+  return seq_is_later_piece(seq_pieces_under(model, &search->batch.examples[example], search->output),
+                            search->stepper.position - 1);
+}
+
 static void offer_continuations(const Search *search, int32_t example, int32_t hypothesis,
                                 SeqShortlist *list) {
   const SeqSearch *settings = search->settings;
+  Path *path = &search->open[hypothesis];
+  // A word's token goes on through its pieces at no cost, so that `previous` reads what it did in training.
+  if (!settings->is_forced && is_at_later_piece(search, example)) {
+    int32_t same = path->last < 0 ? 0 : link_at(search, path->last)->token;
+    seq_shortlist_offer(list, (SeqCandidate){path->log_probability, hypothesis, same});
+    return;
+  }
   int32_t position = search->stepper.position - 1, token = forced_token(search, example, position);
   SeqOutlook outlook = seq_stepper_outlook(&search->stepper, hypothesis);
-  Path *path = &search->open[hypothesis];
   double base = path->log_probability - outlook.log_total;
   const SeqField *wanted = &search->batch.examples[example].fields[search->output];
   if (settings->is_forced && position < wanted->length && !seq_is_known(wanted, (size_t)position)) {
@@ -149,14 +160,24 @@ static void offer_continuations(const Search *search, int32_t example, int32_t h
   seq_shortlist_offer(list, (SeqCandidate){base + outlook.values[token], hypothesis, token});
 }
 
-static bool note_alignment(Search *search, int32_t hypothesis, int32_t length) {
-  SeqBytes *all = &search->alignments;
-  size_t bytes = (size_t)length * sizeof(float);
+static size_t count_probabilities(const Search *search) {
+  return search->settings->keeps_probabilities ? (size_t)search->stepper.width : 0;
+}
+
+static bool take_note(Search *search, int32_t hypothesis, int32_t memory_length) {
+  SeqBytes *all = &search->notes;
+  size_t count = count_probabilities(search), bytes = ((size_t)memory_length + count) * sizeof(float);
+  if (bytes == 0) return true;
   if (!seq_bytes_reserve(all, bytes)) return false;
-  search->aligned[hypothesis] = all->length / sizeof(float);
-  seq_stepper_align(&search->stepper, hypothesis, search->settings->attentions,
-                    (float *)all->data + search->aligned[hypothesis], length);
+  search->noted[hypothesis] = all->length / sizeof(float);
+  float *note = (float *)all->data + search->noted[hypothesis];
   all->length += bytes;
+  if (memory_length > 0)
+    seq_stepper_align(&search->stepper, hypothesis, search->settings->attentions, note, memory_length);
+  if (count == 0) return true;
+  SeqOutlook outlook = seq_stepper_outlook(&search->stepper, hypothesis);
+  for (size_t token = 0; token < count; token++)
+    note[(size_t)memory_length + token] = expf(outlook.values[token] - outlook.log_total);
   return true;
 }
 
@@ -166,7 +187,7 @@ static bool take(Search *search, int32_t example, SeqCandidate candidate) {
   Path path = {(int64_t)(search->links.length / sizeof(Link)), candidate.log_probability, parent.hits,
                parent.is_cut};
   if (!seq_bytes_append(&search->links,
-                        &(Link){parent.last, candidate.token, search->aligned[candidate.hypothesis]},
+                        &(Link){parent.last, candidate.token, search->noted[candidate.hypothesis]},
                         sizeof(Link)))
     return false;
   // An end token within a given text is only a word that is spelt so.
@@ -191,11 +212,11 @@ static bool advance(Search *search) {
   search->next_count = 0;
   for (int32_t hypothesis = 0; hypothesis < stepper->count;) {
     int32_t example = example_of[hypothesis];
-    const Beam *beam = &search->beams[example];
+    Beam *beam = &search->beams[example];
+    beam->later_count += is_at_later_piece(search, example);
     SeqShortlist list = {search->candidates + stepper->width, 0, beam->places};
     for (; hypothesis < stepper->count && example_of[hypothesis] == example; hypothesis++) {
-      if (search->settings->attentions && !note_alignment(search, hypothesis, beam->memory_length))
-        return false;
+      if (!take_note(search, hypothesis, beam->memory_length)) return false;
       offer_continuations(search, example, hypothesis, &list);
     }
     seq_shortlist_sort(&list);
@@ -236,16 +257,17 @@ static bool start(Search *search, SeqEnsemble ensemble, int32_t *places) {
   if (!seq_stepper_start(&search->stepper, ensemble, search->batch, search->lengths, places)) return false;
   search->open = calloc(capacity, sizeof(Path));
   search->next = calloc(capacity, sizeof(Path));
-  search->aligned = calloc(capacity, sizeof(size_t));
+  search->noted = calloc(capacity, sizeof(size_t));
   search->candidates = malloc(((size_t)size + widest) * sizeof(SeqCandidate));
-  if (!search->open || !search->next || !search->aligned || !search->candidates) return false;
+  if (!search->open || !search->next || !search->noted || !search->candidates) return false;
   for (int32_t i = 0; i < search->stepper.count; i++) search->open[i].last = -1;
   return true;
 }
 
 static bool trace(const Search *search, const Beam *beam, Ending ending, SeqHypothesis *hypothesis) {
   int32_t length = ending.positions - search->has_end, *tokens = calloc((size_t)length + 1, sizeof *tokens);
-  size_t width = (size_t)beam->memory_length;
+  size_t width = (size_t)beam->memory_length, count = count_probabilities(search);
+  float *probabilities = count ? calloc(((size_t)length * count) + 1, sizeof(float)) : NULL;
   float *alignment =
       search->settings->attentions ? calloc(((size_t)length * width) + 1, sizeof(float)) : NULL;
   *hypothesis = (SeqHypothesis){{.tokens = tokens, .length = length},
@@ -254,14 +276,16 @@ static bool trace(const Search *search, const Beam *beam, Ending ending, SeqHypo
                                 ending.path.hits,
                                 alignment,
                                 beam->memory_length,
-                                ending.path.is_cut};
-  if (!tokens || (search->settings->attentions && !alignment)) return false;
+                                ending.path.is_cut,
+                                .probabilities = probabilities};
+  if (!tokens || (search->settings->attentions && !alignment) || (count && !probabilities)) return false;
   int64_t index = search->has_end ? link_at(search, ending.path.last)->before : ending.path.last;
   for (int32_t at = length - 1; at >= 0; at--, index = link_at(search, index)->before) {
     tokens[at] = link_at(search, index)->token;
-    if (alignment)
-      memcpy(alignment + ((size_t)at * width), alignment_at(search, link_at(search, index)),
-             width * sizeof(float));
+    if (width + count == 0) continue;
+    const float *note = note_at(search, link_at(search, index));
+    if (alignment) memcpy(alignment + ((size_t)at * width), note, width * sizeof(float));
+    if (probabilities) memcpy(probabilities + ((size_t)at * count), note + width, count * sizeof(float));
   }
   return true;
 }
@@ -277,7 +301,7 @@ static bool collect(const Search *search, const Beam *beam, SeqFound *found) {
 bool seq_search_tokens(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings,
                        const int32_t *lengths, SeqFound *found) {
   const SeqModel *model = ensemble.machines[0]->weights->model;
-  int32_t output = seq_output_port(model), *places = calloc((size_t)batch.count, sizeof *places);
+  int32_t output = model->lead, *places = calloc((size_t)batch.count, sizeof *places);
   Search search = {settings,
                    batch,
                    lengths,
@@ -293,8 +317,8 @@ bool seq_search_tokens(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *se
   }
   seq_stepper_release(&search.stepper);
   seq_bytes_release(&search.links);
-  seq_bytes_release(&search.alignments);
-  void *arrays[] = {places, search.beams, search.open, search.next, search.aligned, search.candidates};
+  seq_bytes_release(&search.notes);
+  void *arrays[] = {places, search.beams, search.open, search.next, search.noted, search.candidates};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   return ok;
 }

@@ -28,3 +28,11 @@ void seq_shortlist_sort(SeqShortlist *list);
 // `uniform` lies between 0 and 1, and `room` holds `count` candidates.
 int32_t seq_draw_token(const float *logits, int32_t count, const SeqSearch *settings, float uniform,
                        SeqCandidate *room);
+
+// The paths through so many positions, or `most` if there are more. A long list then costs only what it can
+// use.
+static inline int32_t seq_count_paths(int32_t length, int32_t choices, int32_t most) {
+  int64_t paths = 1;
+  for (int32_t at = 0; at < length && paths < most; at++) paths *= choices;
+  return paths < most ? (int32_t)paths : most;
+}

@@ -95,12 +95,12 @@ enum { ALL_STEPS = -1 };
 
 static int64_t count_pairs(const SeqMachine *machine, const SeqOp *op) {
   const SeqBatchShape *shape = &machine->shape;
-  int32_t query = machine->plan->spaces[op->space].ports[0];
+  int32_t query = machine->plan->spaces[op->space].sequences[0];
   int64_t pairs = 0;
   for (int32_t e = 0; e < shape->example_count; e++) {
-    const int32_t *lengths = shape->lengths.items + ((size_t)e * (size_t)shape->port_count);
-    int64_t start = query == shape->cut_port ? shape->starts.items[e] : 0,
-            keys = lengths[op->keys.port] + (op->keys.port == shape->cut_port ? start : 0);
+    const int32_t *lengths = seq_length_in(shape, e, 0);
+    int64_t start = seq_start_in(shape, e, query),
+            keys = lengths[op->keys.sequence] + seq_start_in(shape, e, op->keys.sequence);
     for (int64_t t = start; t < start + lengths[query]; t++) {
       int64_t first = t > op->keys.behind ? t - op->keys.behind : 0, end = t + op->keys.ahead + 1;
       if (first < keys) pairs += (end < keys ? end : keys) - first;
@@ -129,7 +129,7 @@ static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
   if (op->grid == SEQ_GRID_STEPS) {
     tasks[SEQ_TASK_FIRST] = steps.first;
     tasks[SEQ_TASK_END] = steps.end;
-    tasks[SEQ_TASK_END_SLICE] = seq_count_running(layout, &machine->shape, steps.first);
+    tasks[SEQ_TASK_END_SLICE] = seq_count_running(layout, steps.first);
   } else if (op->grid == SEQ_GRID_SCAN) {
     tasks[SEQ_TASK_FIRST] = 0;
     tasks[SEQ_TASK_END] = layout->step_first.items[steps.first + 1] - first_row;
@@ -148,6 +148,7 @@ static int64_t run_op(const SeqMachine *machine, const SeqOp *op, Steps steps) {
 }
 
 static bool run_timed(const SeqMachine *machine, int32_t op, Steps steps) {
+  if (machine->op_sizes[op].is_left_out) return true;
   int64_t rows = run_op(machine, &machine->plan->ops[op], steps);
   if (!machine->stopwatch || rows == NOT_RUN) return rows != NOT_RUN;
   if (machine->offload) machine->weights->device->wait(machine->weights->device);
@@ -191,7 +192,7 @@ static void run_stage(const SeqMachine *machine, const SeqStage *stage) {
     run_sections(machine, stage, (Steps){.end = ALL_STEPS});
     return;
   }
-  const SeqBlocks *blocks = &machine->blocks[stage->port];
+  const SeqBlocks *blocks = &machine->blocks[stage->sequence];
   for (int32_t done = 0, before = 0; done < blocks->count; done++) {
     const int32_t *first =
         blocks->first_step.items + (stage->run == SEQ_RUN_FORWARD ? done : blocks->count - 1 - done);

@@ -18,7 +18,8 @@ static double mean_squared_error(const float *found, const SeqField *wanted, siz
 static bool extend_numbers(SeqStepper *stepper, SeqBatch batch, bool is_forced, const int32_t *lengths,
                            SeqFound *found) {
   if (!seq_stepper_step(stepper)) return false;
-  int32_t kept = 0, port = seq_output_port(stepper->ensemble.machines[0]->weights->model);
+  const SeqModel *model = stepper->ensemble.machines[0]->weights->model;
+  int32_t kept = 0, port = model->lead;
   size_t width = (size_t)stepper->width, at = (size_t)(stepper->position - 1) * width;
   for (int32_t i = 0; i < stepper->count; i++) {
     int32_t example = stepper->example_of[i];
@@ -26,6 +27,10 @@ static bool extend_numbers(SeqStepper *stepper, SeqBatch batch, bool is_forced, 
     const SeqField *wanted = &batch.examples[example].fields[port];
     const float *given = seq_stepper_outlook(stepper, i).values,
                 *chosen = is_forced ? wanted->numbers + at : given;
+    // A word's numbers go on through its pieces, as in training.
+    if (!is_forced && at > 0 &&
+        seq_is_later_piece(seq_pieces_under(model, &batch.examples[example], port), stepper->position - 1))
+      chosen = hypothesis->output.numbers + at - width;
     if (is_forced) hypothesis->log_probability -= mean_squared_error(given, wanted, at, width);
     memcpy((float *)hypothesis->output.numbers + at, chosen, width * sizeof(float));
     if (stepper->position == lengths[example]) continue;

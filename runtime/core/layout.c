@@ -11,17 +11,13 @@ bool seq_ints_reserve(SeqInts *ints, size_t count) {
   return ints->items != NULL;
 }
 
-static int32_t length_of(const SeqBatchShape *shape, int32_t example, int32_t port) {
-  return shape->lengths.items[((size_t)example * (size_t)shape->port_count) + (size_t)port];
-}
-
 // Saturates, so that the caller's check on the total catches an overflow.
 static int64_t rows_per_step(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
   int64_t rows = 1;
   for (int32_t axis = 1; axis < space->rank; axis++) {
-    int64_t length = length_of(shape, example, space->ports[axis]);
+    int64_t length = *seq_length_in(shape, example, space->sequences[axis]);
     // A window's band reaches back into those before it.
-    if (space->bands[axis] && space->ports[axis] == shape->cut_port) length += shape->starts.items[example];
+    if (space->bands[axis]) length += seq_start_in(shape, example, space->sequences[axis]);
     rows *= space->bands[axis] && space->bands[axis] < length ? space->bands[axis] : length;
     if (rows > INT32_MAX) rows = (int64_t)INT32_MAX + 1;
   }
@@ -29,8 +25,8 @@ static int64_t rows_per_step(const SeqSpace *space, const SeqBatchShape *shape, 
 }
 
 static int32_t steps_of(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
-  int32_t length = space->rank ? length_of(shape, example, space->ports[0]) : 1;
-  return space->chunk ? (length / space->chunk) + (length % space->chunk > 0) : length;
+  int32_t length = space->rank ? *seq_length_in(shape, example, space->sequences[0]) : 1;
+  return space->chunk ? seq_count_frames(length, space->chunk) : length;
 }
 
 SeqExtent seq_example_extent(const SeqSpace *space, const SeqBatchShape *shape, int32_t example) {
@@ -137,6 +133,7 @@ static bool reserve_history(SeqLayout *layout, const SeqBatchShape *shape) {
 
 bool seq_layout_build(SeqLayout *layout, const SeqSpace *space, const SeqBatchShape *shape) {
   layout->space = space;
+  layout->shape = shape;
   if (!(space->kind == SEQ_SPACE_EXAMPLES ? lay_out_examples : lay_out_step)(layout, shape)) return false;
   layout->most[SEQ_MOST_STEP_ROWS] = layout->step_count ? layout->step_first.items[1] : 0;
   layout->most[SEQ_MOST_MEMBERS] = count_members(space, shape);
@@ -187,13 +184,15 @@ size_t seq_layout_entries(const SeqLayout *layout, SeqSpaceArray array) {
   case SEQ_ARRAY_POSITIONS: return has_examples && space->needs_positions ? (size_t)layout->row_count : 0;
   case SEQ_ARRAY_ANCESTORS:
     return members * (size_t)(space->history < layout->longest ? space->history : layout->longest);
+  case SEQ_ARRAY_WORD_LENGTHS: return has_examples && layout->shape->sequence_count == 1 ? members : 0;
   case SEQ_ARRAY_MOST: return SEQ_MOST_COUNT;
   case SEQ_SPACE_ARRAY_COUNT: break;
   }
   return 0;
 }
 
-int32_t seq_count_running(const SeqLayout *layout, const SeqBatchShape *shape, int32_t step) {
+int32_t seq_count_running(const SeqLayout *layout, int32_t step) {
+  const SeqBatchShape *shape = layout->shape;
   int32_t low = 0, high = count_members(layout->space, shape);
   while (layout->space->kind == SEQ_SPACE_EXAMPLES && low < high) {
     int32_t middle = low + ((high - low) / 2);

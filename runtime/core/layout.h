@@ -17,22 +17,34 @@ typedef struct {
 
 bool seq_ints_reserve(SeqInts *ints, size_t count);
 
-// How many examples and hypotheses a batch has, and how long they are.
+// How many examples and hypotheses a batch has, and how long they are. Or else the same for its words.
 typedef struct {
-  int32_t example_count, port_count;
-  SeqInts lengths;                // [examples][ports]
-  SeqInts ids;                    // [examples]
-  SeqInts starts;                 // [examples], as in SeqBatchArray
-  int32_t latest_start, cut_port; // the largest of those, and the port whose axis windows cut
+  int32_t example_count;
+  int32_t first_sequence, sequence_count; // those that it has lengths for
+  SeqInts lengths;                        // [examples][sequences]
+  SeqInts ids;                            // [examples]
+  SeqInts starts;                         // [examples][sequences], as in SeqBatchArray. Words have none
+  int32_t latest_start;                   // the largest of those
   // While decoding:
   int32_t position, hypothesis_count;
   SeqInts example_of; // [hypotheses]
   SeqInts parent_of;  // [hypotheses], among those of the position before
 } SeqBatchShape;
 
+static inline int32_t *seq_length_in(const SeqBatchShape *shape, int32_t example, int32_t sequence) {
+  return &shape->lengths.items[((size_t)example * (size_t)shape->sequence_count) +
+                               (size_t)(sequence - shape->first_sequence)];
+}
+
+static inline int32_t seq_start_in(const SeqBatchShape *shape, int32_t example, int32_t sequence) {
+  if (!shape->latest_start) return 0;
+  return shape->starts.items[((size_t)example * (size_t)shape->sequence_count) + (size_t)sequence];
+}
+
 // The lists are as in SeqSpaceArray.
 typedef struct {
   const SeqSpace *space;
+  const SeqBatchShape *shape; // that it was built for
   int32_t row_count, step_count, checkpoint_rows;
   SeqInts step_first, chunk_first, offsets, order, positions;
   SeqInts ancestors, spare_ancestors;
@@ -40,9 +52,9 @@ typedef struct {
   int32_t longest; // no position reaches this
 } SeqLayout;
 
-// Whether a step along the port's positions is a range of the space's rows.
-static inline bool seq_is_stepped_by(const SeqSpace *space, int32_t port) {
-  return space->kind == SEQ_SPACE_EXAMPLES && space->rank && space->ports[0] == port && !space->chunk;
+// Whether a step along the sequence is a range of the space's rows.
+static inline bool seq_is_stepped_by(const SeqSpace *space, int32_t sequence) {
+  return space->kind == SEQ_SPACE_EXAMPLES && space->rank && space->sequences[0] == sequence && !space->chunk;
 }
 
 typedef struct {
@@ -59,9 +71,9 @@ void seq_layout_release(SeqLayout *layout);
 // How long one of its lists is.
 size_t seq_layout_entries(const SeqLayout *layout, SeqSpaceArray array);
 // How many examples or hypotheses have this step.
-int32_t seq_count_running(const SeqLayout *layout, const SeqBatchShape *shape, int32_t step);
+int32_t seq_count_running(const SeqLayout *layout, int32_t step);
 
-// A port's steps, cut into runs of about `block_rows` rows. None has a single
+// A sequence's steps, cut into runs of about `block_rows` rows. None has a single
 // step unless that is all there is, so a block's first step never overwrites the step before it. Each
 // starts at a multiple of `alignment`.
 typedef struct {

@@ -45,7 +45,8 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
       .least_shared_cost = LEAST_SHARED_COST,
       .layouts = calloc((size_t)spaces, sizeof(SeqLayout)),
       .block_capacity = calloc((size_t)spaces, sizeof(int32_t)),
-      .blocks = calloc((size_t)model->port_count + 1, sizeof(SeqBlocks)),
+      .blocks = calloc((size_t)seq_sequence_count(model) + 1, sizeof(SeqBlocks)),
+      .nestings = calloc((size_t)model->port_count + 1, sizeof(SeqNesting)),
       .arrays = calloc((size_t)seq_array_number(spaces, 0), sizeof(int32_t *)),
       .slot_lengths = calloc((size_t)slots, sizeof(size_t)),
       .strides = calloc((size_t)buffers, sizeof(int32_t)),
@@ -53,12 +54,14 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
       .op_sizes = calloc((size_t)ops, sizeof(SeqOpSizes)),
       .scratch_floats = round_to_lines((size_t)model->scratch_floats),
   };
-  if (!machine->layouts || !machine->block_capacity || !machine->blocks || !machine->arrays ||
-      !machine->slot_lengths || !machine->strides || !machine->sizes || !machine->op_sizes) {
+  if (!machine->layouts || !machine->block_capacity || !machine->blocks || !machine->nestings ||
+      !machine->arrays || !machine->slot_lengths || !machine->strides || !machine->sizes ||
+      !machine->op_sizes) {
     seq_machine_free(machine);
     return NULL;
   }
   machine->space_limit = spaces;
+  machine->nesting_limit = model->port_count;
   machine->buffer_limit = buffers;
   machine->slot_limit = slots;
   machine->frame = (SeqFrame){.arrays = machine->arrays,
@@ -72,15 +75,17 @@ void seq_machine_free(SeqMachine *machine) {
   if (!machine) return;
   if (machine->offload) machine->weights->device->detach(machine);
   for (int32_t i = 0; i < machine->space_limit; i++) seq_layout_release(&machine->layouts[i]);
-  for (int32_t i = 0; i < machine->shape.port_count; i++) free(machine->blocks[i].first_step.items);
+  for (int32_t i = 0; i < machine->shape.sequence_count; i++) free(machine->blocks[i].first_step.items);
+  for (int32_t i = 0; i < machine->nesting_limit; i++) seq_nesting_release(&machine->nestings[i]);
+  seq_bytes_release(&machine->spelt);
   seq_region_release(&machine->slots);
   (void)seq_claim_working_memory(&machine->claimed_bytes, 0);
   SeqBatchShape *shape = &machine->shape;
-  void *arrays[] = {shape->lengths.items,   shape->ids.items,      shape->example_of.items,
-                    shape->parent_of.items, shape->starts.items,   machine->layouts,
-                    machine->arrays,        machine->blocks,       machine->block_capacity,
-                    machine->buffers,       machine->slot_lengths, machine->strides,
-                    machine->sizes,         machine->op_sizes};
+  void *arrays[] = {
+      shape->lengths.items,    shape->ids.items,  shape->example_of.items, shape->parent_of.items,
+      shape->starts.items,     machine->layouts,  machine->arrays,         machine->blocks,
+      machine->block_capacity, machine->buffers,  machine->slot_lengths,   machine->strides,
+      machine->sizes,          machine->op_sizes, machine->nestings,       machine->kept_ops.items};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
   free(machine);
 }
@@ -108,14 +113,16 @@ void seq_machine_set_interlude(SeqMachine *machine, SeqInterlude *interlude) {
 
 const SeqPlan *seq_machine_plan(const SeqMachine *machine) { return machine->plan; }
 
-static const SeqWindow *window_on(const SeqModel *model, const SeqExample *example, int32_t port) {
-  return model->ports[port].axis == model->ports[seq_output_port(model)].axis ? example->window : NULL;
+const SeqWindow *seq_window_on(const SeqModel *model, const SeqExample *example, int32_t port) {
+  return model->ports[port].axis == model->ports[model->lead].axis ? example->window : NULL;
 }
 
-int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t port) {
-  int32_t axis = model->ports[port].axis;
+int32_t seq_position_count(const SeqModel *model, const SeqExample *example, int32_t sequence) {
+  SeqFraming framing = seq_framing_of(model, sequence);
+  if (framing.hop > 1) return seq_count_frames(seq_position_count(model, example, framing.port), framing.hop);
+  int32_t port = framing.port, axis = model->ports[port].axis;
   if (axis < 0) return 1;
-  if (window_on(model, example, port)) return example->window->count;
+  if (seq_window_on(model, example, port)) return example->window->count;
   return example->fields[axis].length + seq_port_has_end(model, port);
 }
 
@@ -124,18 +131,17 @@ bool seq_machine_admit(SeqMachine *machine, SeqBatch batch) {
   SeqBatchShape *shape = &machine->shape;
   machine->loaded_ahead = NULL;
   shape->example_count = batch.count;
-  shape->port_count = model->port_count;
+  shape->sequence_count = seq_sequence_count(model);
   shape->position = shape->hypothesis_count = 0;
-  shape->cut_port = model->ports[seq_output_port(model)].axis;
-  if (!seq_ints_reserve(&shape->lengths, (size_t)batch.count * (size_t)model->port_count) ||
+  if (!seq_ints_reserve(&shape->lengths, (size_t)batch.count * (size_t)shape->sequence_count) ||
       !seq_ints_reserve(&shape->ids, (size_t)batch.count) ||
-      !seq_ints_reserve(&shape->starts, (size_t)batch.count))
+      !seq_ints_reserve(&shape->starts, (size_t)batch.count * (size_t)shape->sequence_count))
     return false;
   int32_t *length = shape->lengths.items;
   for (int32_t e = 0; e < batch.count; e++) {
     shape->ids.items[e] = (int32_t)batch.examples[e].id;
-    for (int32_t port = 0; port < model->port_count; port++)
-      *length++ = seq_position_count(model, &batch.examples[e], port);
+    for (int32_t i = 0; i < shape->sequence_count; i++)
+      *length++ = seq_position_count(model, &batch.examples[e], i);
   }
   return true;
 }
@@ -149,11 +155,13 @@ static void list_arrays(SeqMachine *machine, int32_t space) {
                                                [SEQ_ARRAY_ORDER] = layout->order.items,
                                                [SEQ_ARRAY_POSITIONS] = layout->positions.items,
                                                [SEQ_ARRAY_ANCESTORS] = layout->ancestors.items,
+                                               [SEQ_ARRAY_WORD_LENGTHS] = layout->shape->lengths.items,
                                                [SEQ_ARRAY_MOST] = layout->most};
   memcpy(&machine->arrays[seq_array_number(space, 0)], own, sizeof own);
 }
 
-static bool lay_out(SeqMachine *machine) {
+static bool lay_out(SeqMachine *machine, SeqBatch batch) {
+  const SeqModel *model = machine->weights->model;
   const SeqBatchShape *shape = &machine->shape;
   const int32_t *common[SEQ_BATCH_ARRAY_COUNT] = {[SEQ_ARRAY_STRIDES] = machine->strides,
                                                   [SEQ_ARRAY_VOCABULARY_SIZES] =
@@ -163,36 +171,41 @@ static bool lay_out(SeqMachine *machine) {
                                                   [SEQ_ARRAY_EXAMPLE_OF] = shape->example_of.items,
                                                   [SEQ_ARRAY_STARTS] = shape->starts.items};
   memcpy(machine->arrays, common, sizeof common);
+  for (int32_t port = 0; port < model->port_count; port++)
+    if (model->ports[port].is_nested && !seq_nest(machine, batch, port)) return false;
   for (int32_t i = 0; i < machine->plan->space_count; i++) {
-    if (!seq_layout_build(&machine->layouts[i], &machine->plan->spaces[i], shape)) return false;
+    const SeqSpace *space = &machine->plan->spaces[i];
+    const SeqBatchShape *members =
+        seq_is_nested(model, space) ? &machine->nestings[space->sequences[0]].words : shape;
+    if (!seq_layout_build(&machine->layouts[i], space, members)) return false;
     list_arrays(machine, i);
   }
   return true;
 }
 
 // A chunk is computed again from its start, so no block may end within one.
-static int32_t block_alignment(const SeqPlan *plan, int32_t port) {
+static int32_t block_alignment(const SeqPlan *plan, int32_t sequence) {
   for (const SeqBuffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++)
-    if (buffer->keep == SEQ_KEEP_CHECKPOINTS && seq_is_stepped_by(&plan->spaces[buffer->space], port))
+    if (buffer->keep == SEQ_KEEP_CHECKPOINTS && seq_is_stepped_by(&plan->spaces[buffer->space], sequence))
       return SEQ_CHUNK_STEPS;
   return 1;
 }
 
-// A port's blocks go by the rows of its narrowest space, in which the products are.
-static bool cut_into_blocks(SeqMachine *machine, int32_t port) {
+// A sequence's blocks go by the rows of its narrowest space, in which the products are.
+static bool cut_into_blocks(SeqMachine *machine, int32_t sequence) {
   const SeqPlan *plan = machine->plan;
   const SeqLayout *narrowest = NULL;
   for (int32_t i = 0; i < plan->space_count; i++)
-    if (seq_is_stepped_by(&plan->spaces[i], port) &&
+    if (seq_is_stepped_by(&plan->spaces[i], sequence) &&
         (!narrowest || plan->spaces[i].rank < narrowest->space->rank))
       narrowest = &machine->layouts[i];
   if (!narrowest) return true;
-  SeqBlocks *blocks = &machine->blocks[port];
+  SeqBlocks *blocks = &machine->blocks[sequence];
   if (!seq_blocks_build(blocks, narrowest, machine->block_rows * count_threads(machine),
-                        block_alignment(plan, port)))
+                        block_alignment(plan, sequence)))
     return false;
   for (int32_t i = 0; i < plan->space_count; i++) {
-    if (!seq_is_stepped_by(&plan->spaces[i], port)) continue;
+    if (!seq_is_stepped_by(&plan->spaces[i], sequence)) continue;
     const int32_t *first_row = machine->layouts[i].step_first.items, *first_step = blocks->first_step.items;
     machine->block_capacity[i] = 0;
     for (int32_t b = 0; b < blocks->count; b++)
@@ -215,7 +228,7 @@ static bool is_wanted(const SeqMachine *machine, const SeqBuffer *buffer) {
 
 // -1 for a buffer that has none of the machine's memory.
 static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
-  int32_t first_work = PORT_SLOTS + (2 * machine->shape.port_count);
+  int32_t first_work = PORT_SLOTS + (2 * machine->weights->model->port_count);
   switch (buffer->role) {
   case SEQ_BUFFER_PREVIOUS: return PREVIOUS_SLOT;
   case SEQ_BUFFER_PORT: return PORT_SLOTS + (2 * buffer->index);
@@ -231,7 +244,10 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
 }
 
 static int64_t count_earlier_steps(const SeqMachine *machine, const SeqBuffer *buffer) {
-  return buffer->history < machine->shape.latest_start ? buffer->history : machine->shape.latest_start;
+  if (!buffer->history) return 0;
+  int32_t sequence = machine->plan->spaces[buffer->space].sequences[0],
+          steps = machine->shape.latest_start / seq_framing_of(machine->weights->model, sequence).hop;
+  return buffer->history < steps ? buffer->history : steps;
 }
 
 static int64_t count_earlier_rows(const SeqMachine *machine, const SeqBuffer *buffer) {
@@ -361,58 +377,6 @@ static bool place_buffers(SeqMachine *machine, float *gradients) {
   return true;
 }
 
-static void fill_port(const SeqMachine *machine, int32_t buffer, SeqBatch batch) {
-  int32_t index = machine->plan->buffers[buffer].index;
-  const SeqPort *port = &machine->weights->model->ports[index];
-  const SeqLayout *layout = &machine->layouts[machine->plan->buffers[buffer].space];
-  size_t width = (size_t)port->width;
-  for (int32_t e = 0; e < batch.count; e++) {
-    const SeqField *field = &batch.examples[e].fields[index];
-    int32_t count =
-        machine->shape.lengths.items[((size_t)e * (size_t)machine->shape.port_count) + (size_t)index];
-    const SeqWindow *window = window_on(machine->weights->model, &batch.examples[e], index);
-    // A lone example's narrow rows lie end to end, as its numbers do.
-    if (batch.count == 1 && port->vocabulary < 0 && machine->strides[buffer] == port->width && count > 0) {
-      memcpy(machine->buffers[buffer], field->numbers + ((size_t)(window ? window->first : 0) * width),
-             (size_t)count * width * sizeof(float));
-      return;
-    }
-    const int32_t *step_first = layout->step_first.items;
-    float *first = seq_machine_row(machine, buffer, layout->offsets.items[e]);
-    size_t stride = (size_t)machine->strides[buffer];
-    for (int32_t step = 0, at = window ? window->first : 0; step < count; step++, at++) {
-      float *row = first + ((size_t)step_first[step] * stride);
-      if (port->vocabulary >= 0)
-        *row = (float)(at < field->length ? field->tokens[at] : SEQ_END_TOKEN);
-      else if (width == 1)
-        *row = field->numbers[at];
-      else
-        memcpy(row, field->numbers + ((size_t)at * width), width * sizeof(float));
-    }
-  }
-}
-
-// Nearly all is known, so the buffer is filled with ones, and then loses those that are not.
-static void fill_known(const SeqMachine *machine, int32_t buffer, SeqBatch batch) {
-  const SeqModel *model = machine->weights->model;
-  const SeqBuffer *about = &machine->plan->buffers[buffer];
-  const SeqLayout *layout = &machine->layouts[about->space];
-  float *ones = machine->buffers[buffer];
-  for (size_t i = 0, count = count_floats(machine, about); i < count; i++) ones[i] = 1;
-  size_t width = (size_t)model->ports[about->index].width;
-  for (int32_t e = 0; e < batch.count; e++) {
-    const SeqField *field = &batch.examples[e].fields[about->index];
-    const SeqWindow *window = window_on(model, &batch.examples[e], about->index);
-    int32_t count = field->missing ? seq_position_count(model, &batch.examples[e], about->index) : 0;
-    for (int32_t step = 0, at = window ? window->first : 0; step < count && at < field->length;
-         step++, at++) {
-      float *row =
-          seq_machine_row(machine, buffer, layout->step_first.items[step] + layout->offsets.items[e]);
-      for (size_t i = 0; i < width; i++) row[i] = field->missing[((size_t)at * width) + i] ? 0 : 1;
-    }
-  }
-}
-
 static void size_section(SeqMachine *machine, const SeqSection *section, float least_cost) {
   for (int32_t i = section->first_op; i < section->first_op + section->op_count + section->has_persistent_op;
        i++) {
@@ -421,7 +385,7 @@ static void size_section(SeqMachine *machine, const SeqSection *section, float l
                                              op->slice_columns
                                        : 1;
     machine->op_sizes[i] =
-        (SeqOpSizes){(int32_t)slices, (float)seq_size(machine->weights, op->cost) / least_cost};
+        (SeqOpSizes){(int32_t)slices, (float)seq_size(machine->weights, op->cost) / least_cost, false};
   }
 }
 
@@ -443,20 +407,18 @@ static bool carries(const SeqMachine *machine) {
 }
 
 bool seq_machine_load(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, float *gradients) {
-  const SeqPlan *plan = machine->plan = &machine->weights->model->plans[kind];
+  machine->plan = &machine->weights->model->plans[kind];
   SeqDevice *device = machine->weights->device;
   seq_find_starts(machine, batch, carries(machine));
-  if (!lay_out(machine)) return false;
+  if (!lay_out(machine, batch)) return false;
   size_ops(machine);
-  for (int32_t port = 0; port < machine->shape.port_count; port++)
-    if (!cut_into_blocks(machine, port)) return false;
+  if (machine->frozen && seq_plan_trains(kind) && !seq_leave_out_frozen(machine)) return false;
+  for (int32_t i = 0; i < machine->shape.sequence_count; i++)
+    if (!cut_into_blocks(machine, i)) return false;
   if (!size_buffers(machine) || !reserve_buffer_lists(machine) ||
       !(device ? device->place_inputs(machine) : place_buffers(machine, gradients)))
     return false;
-  for (int32_t i = 0; i < plan->buffer_count; i++) {
-    if (plan->buffers[i].role == SEQ_BUFFER_PORT) fill_port(machine, i, batch);
-    if (plan->buffers[i].role == SEQ_BUFFER_KNOWN) fill_known(machine, i, batch);
-  }
+  seq_fill_ports(machine, batch);
   if (carries(machine)) seq_move_states(machine, batch, true);
   return !device || device->send_inputs(machine);
 }
@@ -505,7 +467,7 @@ bool seq_machine_step(SeqMachine *machine, const float *previous) {
     list_arrays(machine, i);
   }
   const SeqPlan *plan = machine->plan;
-  size_t width = (size_t)machine->weights->model->ports[seq_output_port(machine->weights->model)].width;
+  size_t width = (size_t)machine->weights->model->ports[machine->weights->model->lead].width;
   for (int32_t i = 0; i < plan->buffer_count; i++)
     for (int32_t h = 0; plan->buffers[i].role == SEQ_BUFFER_PREVIOUS && h < machine->shape.hypothesis_count;
          h++)

@@ -8,6 +8,7 @@
 typedef struct {
   int32_t slice_count;
   float threads_a_row; // its cost, in what is worth waking one for
+  bool is_left_out;    // as only frozen weights need it
 } SeqOpSizes;
 
 // What a buffer takes for this batch, in floats.
@@ -18,17 +19,27 @@ typedef struct {
   size_t copy;    // from one thread's copy to the next, or 0 if they share one
 } SeqBufferSize;
 
+// The words of a batch, for a port that lies within them.
+typedef struct {
+  SeqSpace along_parent;
+  SeqLayout rows; // of that space, which number the words
+  SeqBatchShape words;
+} SeqNesting;
+
 // Each array is as long as the largest of the model's plans needs.
 struct SeqMachine {
   const SeqWeights *weights;
   const SeqPlan *plan;
   const SeqNamed *const *wanted; // while inspecting
+  const bool *frozen;            // [weights], or NULL
+  SeqInts kept_ops;              // a stack, for finding those that are not left out
   bool aligns;                   // while predicting, whether the alignments are wanted
   int32_t block_rows, least_shared_rows, least_shared_cost; // for each thread. Tests lower them
   SeqBatchShape shape;
   SeqLayout *layouts;      // [spaces]
   int32_t *block_capacity; // [spaces], the most rows that a block has
-  SeqBlocks *blocks;       // [ports]
+  SeqBlocks *blocks;       // [sequences]
+  SeqNesting *nestings;    // [ports]
   const int32_t **arrays;  // as in SeqFrame
   SeqRegion slots;
   size_t *slot_lengths;
@@ -38,10 +49,11 @@ struct SeqMachine {
   SeqBufferSize *sizes;  // [buffers]
   SeqOpSizes *op_sizes;  // [ops]
   size_t scratch_floats; // for each thread
-  int32_t space_limit, buffer_limit, slot_limit, thread_limit;
+  int32_t space_limit, nesting_limit, buffer_limit, slot_limit, thread_limit;
   SeqTeam *team;           // or NULL
   SeqStopwatch *stopwatch; // or NULL
   SeqFrame frame;
+  SeqBytes spelt; // while inspecting, the values within words in the order of their characters
   // With a device:
   struct SeqOffload *offload;     // its part of the machine
   SeqInterlude *interlude;        // or NULL
@@ -59,6 +71,23 @@ bool seq_machine_finish(SeqMachine *machine, SeqBatch batch);
 // Runs the decoded section for the shape's hypotheses, which are no more than it had in seq_machine_run.
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
+
+bool seq_leave_out_frozen(SeqMachine *machine);
+void seq_fill_ports(const SeqMachine *machine, SeqBatch batch);
+
+// Numbers the words of the admitted batch for a nested port, and measures them.
+bool seq_nest(SeqMachine *machine, SeqBatch batch, int32_t port);
+// Calls `visit` with the row that each character has in a layout along that port, and its place in its field.
+typedef void SeqCharacterVisitor(void *context, int32_t row, const SeqField *field, int32_t at);
+void seq_visit_characters(const SeqMachine *machine, SeqBatch batch, const SeqLayout *layout,
+                          SeqCharacterVisitor *visit, void *context);
+void seq_nesting_release(SeqNesting *nesting);
+static inline bool seq_is_nested(const SeqModel *model, const SeqSpace *space) {
+  return space->rank && space->sequences[0] < model->port_count &&
+         model->ports[space->sequences[0]].is_nested;
+}
+// The example's window, if it cuts this port.
+const SeqWindow *seq_window_on(const SeqModel *model, const SeqExample *example, int32_t port);
 
 // Sets the shape's starts, which are 0 unless the plan `carries` on from the windows' states.
 void seq_find_starts(SeqMachine *machine, SeqBatch batch, bool carries);

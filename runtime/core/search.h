@@ -1,4 +1,5 @@
-// Chooses a model's outputs: greedily, by beam search or at random.
+// Chooses a model's outputs. The lead is searched for greedily, with a beam or at random, and the others
+// follow from it.
 #pragma once
 
 #include "core/machine.h"
@@ -24,9 +25,10 @@ typedef struct {
   // For each export of the plan for prediction, whether it is among those whose mean is the alignment. They
   // have one port. NULL for no alignment, which the coverage penalty needs.
   const bool *attentions;
+  bool keeps_probabilities;
 } SeqSearch;
 
-typedef struct {
+typedef struct SeqHypothesis {
   SeqField output; // tokens have room for one more, which is 0
   // With the end token, if the model generates text. For forced numbers it is less the sum of their mean
   // squared errors instead.
@@ -36,7 +38,19 @@ typedef struct {
   float *alignment; // [output.length][memory_length], or NULL
   int32_t memory_length;
   bool is_cut; // at the greatest length, where the model would have gone on
+  // [output.length][tokens], or NULL. They are given the hypothesis's earlier tokens, or are a CRF's
+  // marginals.
+  float *probabilities;
+  float *levels;                // [output.length][levels][width], of quantiles. Otherwise NULL
+  struct SeqHypothesis *others; // [ports], if there are several outputs. Only theirs are filled
+  int32_t other_count;
 } SeqHypothesis;
+
+// What a hypothesis for the lead has for any output.
+static inline SeqHypothesis *seq_answer(const SeqModel *model, const SeqHypothesis *hypothesis,
+                                        int32_t port) {
+  return port == model->lead ? (SeqHypothesis *)hypothesis : &hypothesis->others[port];
+}
 
 // One example's outputs, the best first: at least one, and at most `n_best`.
 typedef struct {
@@ -53,10 +67,16 @@ typedef struct {
 // `found` starts as zeros, and each is the caller's to release, after a failure too.
 bool seq_search(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings,
                 SeqFound *found /* [batch.count] */);
+// Its first half, for a lead without `crf` or `ctc`. A library that needs no more is spared the other
+// decoders.
+bool seq_search_by_steps(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings, SeqFound *found);
 void seq_found_release(SeqFound *found);
 void seq_hypothesis_release(SeqHypothesis *hypothesis);
 
-// Just the best output of one machine. Each is the caller's to pass to seq_output_free, after a failure too.
+// GNMT's, by which a log-probability is divided.
+double seq_length_divisor(const SeqSearch *settings, int32_t positions);
+
+// Just the best lead of one machine. Each is the caller's to pass to seq_output_free, after a failure too.
 bool seq_machine_predict(SeqMachine *machine, SeqBatch batch, SeqSearch settings,
                          SeqField *outputs /* [batch.count] */);
 void seq_output_free(SeqField *output);
@@ -64,9 +84,9 @@ void seq_output_free(SeqField *output);
 // Text that ends by itself has room to be longer than any in training. Other outputs always take their full
 // length.
 static inline int64_t seq_default_length(const SeqModel *model, int32_t longest_seen) {
-  int64_t length = (int64_t)longest_seen * (seq_port_has_end(model, seq_output_port(model)) ? 2 : 1);
+  int64_t length = (int64_t)longest_seen * (seq_port_has_end(model, model->lead) ? 2 : 1);
   return length > 100 ? length : 100;
 }
 
-// The port that the chosen attentions attend to, or -1 if there are none.
+// The sequence that the chosen attentions attend to, or -1 if there are none.
 int32_t seq_alignment_port(const SeqModel *model, const bool *attentions);

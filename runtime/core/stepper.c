@@ -1,5 +1,6 @@
 #include "core/stepper.h"
 
+#include "core/logs.h"
 #include "core/running.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@
 
 static const SeqPort *output_of(const SeqStepper *stepper) {
   const SeqModel *model = stepper->ensemble.machines[0]->weights->model;
-  return &model->ports[seq_output_port(model)];
+  return &model->ports[model->lead];
 }
 
 static bool decodes(const SeqMachine *machine) {
@@ -30,9 +31,7 @@ static bool start_machine(const SeqStepper *stepper, SeqMachine *machine, SeqBat
   if (!seq_machine_admit(machine, batch) || !seq_ints_reserve(&shape->example_of, (size_t)stepper->count) ||
       !seq_ints_reserve(&shape->parent_of, (size_t)stepper->count))
     return false;
-  for (int32_t e = 0; e < batch.count; e++)
-    shape->lengths.items[((size_t)e * (size_t)model->port_count) + (size_t)seq_output_port(model)] =
-        lengths[e];
+  for (int32_t e = 0; e < batch.count; e++) *seq_length_in(shape, e, model->lead) = lengths[e];
   enrol(stepper, shape);
   return seq_machine_run(machine, SEQ_PLAN_PREDICT, batch, NULL);
 }
@@ -91,17 +90,12 @@ static int32_t first_row(const SeqMachine *machine, int32_t buffer, int32_t hypo
 }
 
 static SeqOutlook outlook_of(const SeqMachine *machine, int32_t hypothesis) {
-  int32_t output = machine->plan->results[SEQ_RESULT_OUTPUT],
-          total = machine->plan->results[SEQ_RESULT_LOG_TOTAL];
+  const SeqModel *model = machine->weights->model;
+  int32_t output = seq_result(model, machine->plan, model->lead, SEQ_RESULT_OUTPUT),
+          total = seq_result(model, machine->plan, model->lead, SEQ_RESULT_LOG_TOTAL);
   return (SeqOutlook){seq_machine_row(machine, output, first_row(machine, output, hypothesis)),
                       total < 0 ? 0
                                 : *seq_machine_row(machine, total, first_row(machine, total, hypothesis))};
-}
-
-// log(exp(a) + exp(b)), for probabilities too small to be floats.
-static float add_logs(float a, float b) {
-  float larger = a > b ? a : b, gap = -fabsf(a - b);
-  return larger == -INFINITY ? larger : larger + log1pf(expf(gap));
 }
 
 SeqOutlook seq_stepper_outlook(const SeqStepper *stepper, int32_t hypothesis) {
@@ -113,7 +107,7 @@ SeqOutlook seq_stepper_outlook(const SeqStepper *stepper, int32_t hypothesis) {
     SeqOutlook own = outlook_of(ensemble.machines[member], hypothesis);
     for (int32_t i = 0; i < stepper->width; i++) {
       float part = has_tokens ? own.values[i] - own.log_total : own.values[i] / (float)ensemble.count;
-      mixed[i] = member == 0 ? part : has_tokens ? add_logs(mixed[i], part) : mixed[i] + part;
+      mixed[i] = member == 0 ? part : has_tokens ? (float)seq_add_logs(mixed[i], part) : mixed[i] + part;
     }
   }
   return (SeqOutlook){mixed, logf((float)ensemble.count)};

@@ -40,12 +40,12 @@ SeqWeights *seq_weights_new(const SeqModel *model, const int32_t *vocabulary_siz
   SeqWeights *weights = calloc(1, sizeof *weights);
   if (!weights) return NULL;
   weights->model = model;
-  weights->vocabulary_sizes = calloc((size_t)model->port_count, sizeof(int32_t));
+  weights->vocabulary_sizes = calloc((size_t)seq_size_count(model), sizeof(int32_t));
   weights->offsets = calloc((size_t)model->weight_count + 1, sizeof(size_t));
   weights->first_pack = calloc((size_t)model->weight_count + 1, sizeof(int32_t));
   weights->next_pack = calloc((size_t)model->pack_count + 1, sizeof(int32_t));
   if (weights->vocabulary_sizes && weights->offsets && weights->first_pack && weights->next_pack) {
-    memcpy(weights->vocabulary_sizes, vocabulary_sizes, (size_t)model->port_count * sizeof(int32_t));
+    memcpy(weights->vocabulary_sizes, vocabulary_sizes, (size_t)seq_size_count(model) * sizeof(int32_t));
     if (allocate_tensors(weights) && allocate_packs(weights)) return weights;
   }
   seq_weights_free(weights);

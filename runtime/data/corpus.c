@@ -1,17 +1,21 @@
 #include "data/corpus.h"
 
+#include "data/targets.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 bool seq_corpus_open(SeqCorpus *corpus, const SeqModel *model, bool has_texts, SeqError *error) {
   size_t count = (size_t)model->port_count * (has_texts ? 2 : 1);
+  corpus->place_track = seq_has_ctc(model) ? (int32_t)count++ : -1;
   corpus->model = model;
   corpus->has_texts = has_texts;
   corpus->tracks = calloc(count, sizeof *corpus->tracks);
   corpus->spans = calloc(count, sizeof *corpus->spans);
   corpus->outline = calloc(count, sizeof *corpus->outline);
   corpus->missing = calloc(count, sizeof *corpus->missing);
-  if (!corpus->tracks || !corpus->missing || !corpus->spans || !corpus->outline)
+  corpus->word_ends = calloc(count, sizeof *corpus->word_ends);
+  if (!corpus->tracks || !corpus->word_ends || !corpus->missing || !corpus->spans || !corpus->outline)
     return seq_out_of_memory(error);
   corpus->track_count = (int32_t)count;
   return true;
@@ -21,10 +25,12 @@ void seq_corpus_release(SeqCorpus *corpus) {
   for (int32_t track = 0; track < corpus->track_count; track++) {
     seq_spool_release(&corpus->tracks[track]);
     seq_spool_release(&corpus->missing[track]);
+    seq_spool_release(&corpus->word_ends[track]);
   }
   seq_bytes_release(&corpus->sequences);
   seq_vocabulary_release(&corpus->names);
   free(corpus->missing);
+  free(corpus->word_ends);
   seq_spool_release(&corpus->index);
   free(corpus->tracks);
   free(corpus->spans);
@@ -50,22 +56,54 @@ static bool pad_with_zeros(SeqSpool *spool, int64_t length, SeqError *error) {
   return true;
 }
 
+// For tokens that follow so many others in a nested port's track.
+static bool note_word_ends(SeqSpool *ends, int64_t before, const int32_t *tokens, size_t count,
+                           SeqError *error) {
+  for (size_t at = 0; at < count; at++) {
+    int64_t end = (before + (int64_t)at + 1) * (int64_t)sizeof *tokens;
+    if (tokens[at] == SEQ_END_TOKEN && !seq_spool_append(ends, &end, sizeof end, error)) return false;
+  }
+  return true;
+}
+
+static bool find_word(SeqSpool *ends, int64_t word, int64_t *first, SeqError *error) {
+  *first = 0;
+  return word == 0 || seq_spool_read(ends, (word - 1) * (int64_t)sizeof *first, first, sizeof *first, error);
+}
+
+// The bytes of a nested port's track for these of its parent's.
+static bool span_within(SeqCorpus *corpus, int32_t port, SeqSpan words, SeqSpan *span, SeqError *error) {
+  int64_t end = 0, size = sizeof(int32_t);
+  if (!find_word(&corpus->word_ends[port], words.first / size, &span->first, error) ||
+      !find_word(&corpus->word_ends[port], (words.first + words.count) / size, &end, error))
+    return false;
+  span->count = end - span->first;
+  return true;
+}
+
+bool seq_corpus_follow_parents(SeqCorpus *corpus, SeqSpan *spans, SeqError *error) {
+  const SeqPort *ports = corpus->model->ports;
+  for (int32_t port = 0; port < corpus->model->input_count; port++)
+    if (ports[port].is_nested && !span_within(corpus, port, spans[ports[port].parent], &spans[port], error))
+      return false;
+  return true;
+}
+
 bool seq_corpus_append(SeqCorpus *corpus, int32_t port, const void *values, const uint8_t *missing,
                        size_t count, SeqError *error) {
   SeqSpool *track = &corpus->tracks[port], *marks = &corpus->missing[port];
   int64_t before = seq_spool_length(track) / (int64_t)sizeof(float);
-  if (!seq_spool_append(track, values, count * sizeof(float), error)) return false;
+  if (!seq_spool_append(track, values, count * sizeof(float), error) ||
+      (corpus->model->ports[port].is_nested &&
+       !note_word_ends(&corpus->word_ends[port], before, values, count, error)))
+    return false;
   if (missing) return pad_with_zeros(marks, before, error) && seq_spool_append(marks, missing, count, error);
   return !seq_corpus_has_missing(corpus, port) || pad_with_zeros(marks, before + (int64_t)count, error);
 }
 
-static SeqSpan marks_of(SeqSpan bytes) {
-  return (SeqSpan){bytes.first / (int64_t)sizeof(float), bytes.count / (int64_t)sizeof(float)};
-}
-
 bool seq_corpus_read_missing(SeqCorpus *corpus, int32_t port, SeqSpan span, uint8_t *missing,
                              SeqError *error) {
-  span = marks_of(span);
+  span = seq_marks_of(span);
   if (seq_corpus_has_missing(corpus, port))
     return seq_spool_read(&corpus->missing[port], span.first, missing, (size_t)span.count, error);
   memset(missing, 0, (size_t)span.count);
@@ -103,17 +141,31 @@ bool seq_corpus_visit(SeqCorpus *corpus, int32_t port, SeqSpan span, SeqValuesVi
   return ok;
 }
 
+static bool add_to_track(SeqCorpus *corpus, int32_t track, const SeqRecord *record, SeqError *error) {
+  const SeqModel *model = corpus->model;
+  SeqSpool *spool = &corpus->tracks[track];
+  if (track < model->port_count) {
+    const SeqField *field = &record->fields[track];
+    return seq_corpus_append(corpus, track, field->tokens, field->missing,
+                             (size_t)field->length * (size_t)model->ports[track].width, error);
+  }
+  if (track != corpus->place_track) {
+    SeqText text = record->texts[track - model->port_count];
+    return seq_spool_append(spool, text.start, text.length, error);
+  }
+  corpus->spans[track].first = seq_spool_length(spool); // a later part knows better
+  for (int32_t port = model->input_count; record->places && port < model->port_count; port++)
+    if (model->ports[port].form == SEQ_FORM_CTC &&
+        !seq_spool_append(spool, &record->places[port], sizeof(SeqLine), error))
+      return false;
+  return true;
+}
+
 bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, SeqError *error) {
-  int32_t port_count = corpus->model->port_count;
   for (int32_t track = 0; track < corpus->track_count; track++) {
     SeqSpool *spool = &corpus->tracks[track];
     if (!corpus->is_midway) corpus->spans[track] = (SeqSpan){seq_spool_length(spool), 0};
-    const SeqField *field = track < port_count ? &record.fields[track] : NULL;
-    const SeqText *text = field ? NULL : &record.texts[track - port_count];
-    if (field ? !seq_corpus_append(corpus, track, field->tokens, field->missing,
-                                   (size_t)field->length * (size_t)corpus->model->ports[track].width, error)
-              : !seq_spool_append(spool, text->start, text->length, error))
-      return false;
+    if (!add_to_track(corpus, track, &record, error)) return false;
     corpus->spans[track].count = seq_spool_length(spool) - corpus->spans[track].first;
   }
   corpus->is_midway = true;
@@ -152,7 +204,8 @@ bool seq_corpus_edit(SeqCorpus *corpus, SeqCorpusEditor *editor, void *context, 
 static bool keep_if_short(SeqCorpus *corpus, int32_t example, void *length, SeqError *error) {
   (void)example;
   for (int32_t port = 0; port < corpus->model->port_count; port++)
-    if (seq_corpus_length(corpus, port) > *(const int32_t *)length) return true;
+    if (!corpus->model->ports[port].is_nested && seq_corpus_length(corpus, port) > *(const int32_t *)length)
+      return true;
   return seq_corpus_list(corpus, corpus->spans, error);
 }
 
@@ -186,8 +239,11 @@ bool seq_corpus_fetch(SeqCorpus *corpus, int32_t example, const SeqSpan *window,
   for (int32_t index = 0; index < model->port_count; index++) {
     const SeqPort *port = &model->ports[index];
     SeqSpan span = corpus->spans[index];
-    if (window && port->axis == model->ports[seq_output_port(model)].axis)
-      span = narrow(span, *window, seq_position_bytes(port));
+    int32_t outer = port->is_nested ? port->parent : index;
+    if (window && model->ports[outer].axis == model->ports[model->lead].axis) {
+      span = narrow(corpus->spans[outer], *window, seq_position_bytes(&model->ports[outer]));
+      if (port->is_nested && !span_within(corpus, index, span, &span, error)) return false;
+    }
     int64_t length = span.count / seq_position_bytes(port);
     if (length > SEQ_MAX_POSITIONS)
       return seq_fail(error, SEQ_BAD_DATA,
@@ -197,7 +253,7 @@ bool seq_corpus_fetch(SeqCorpus *corpus, int32_t example, const SeqSpan *window,
                                .length = (int32_t)length};
     if (!fields[index].tokens ||
         (seq_corpus_has_missing(corpus, index) &&
-         !(fields[index].missing = fetch_bytes(&corpus->missing[index], marks_of(span), into, error))))
+         !(fields[index].missing = fetch_bytes(&corpus->missing[index], seq_marks_of(span), into, error))))
       return false;
   }
   return seq_dataset_list(into, (SeqExample){.fields = fields, .id = (uint32_t)example}, error);
@@ -215,7 +271,7 @@ static bool fetch_text(SeqCorpus *corpus, int32_t port, SeqDataset *into, SeqByt
     if (!seq_spool_read(&corpus->tracks[track], span.first, scratch->data, (size_t)span.count, error))
       return false;
     scratch->length = (size_t)span.count;
-  } else if (seq_port_has_tokens(&corpus->model->ports[port]) &&
+  } else if (seq_port_has_tokens(&corpus->model->ports[port]) && !corpus->model->ports[port].is_nested &&
              !seq_spell_known(corpus->vocabularies, port, field.tokens, &field, scratch)) {
     return seq_out_of_memory(error);
   }
@@ -257,19 +313,19 @@ static bool give_windows(SeqCorpus *corpus, SeqWalk walk, int32_t example, int64
 }
 
 bool seq_corpus_walk(SeqCorpus *corpus, SeqWalk walk, SeqError *error) {
-  int32_t output = seq_output_port(corpus->model);
+  int32_t lead = corpus->model->lead;
   SeqDataset block = {.model = corpus->model};
   int64_t bytes = 0;
   bool ok = true;
   for (int32_t example = 0; ok && example < corpus->count; example++) {
     ok = seq_corpus_look_up(corpus, example, error);
-    int64_t length = seq_corpus_length(corpus, output) + seq_port_has_end(corpus->model, output);
+    int64_t length = seq_corpus_length(corpus, lead) + seq_port_has_end(corpus->model, lead);
     if (ok && length > walk.longest_whole) {
       ok = give_block(walk, &block, error) && give_windows(corpus, walk, example, length, error);
       continue;
     }
     if (block.count == 0) bytes = 0;
-    for (int32_t port = 0; port <= output; port++) bytes += corpus->spans[port].count;
+    for (int32_t port = 0; port < corpus->model->port_count; port++) bytes += corpus->spans[port].count;
     ok = ok && seq_corpus_fetch(corpus, example, NULL, &block, error) &&
          ((block.count < BLOCK_EXAMPLES && bytes < BLOCK_BYTES) || give_block(walk, &block, error));
   }

@@ -2,6 +2,8 @@
 //
 // A *track* is the values of one port end to end, or their text. The index has a span of each track for every
 // example. So cutting, joining and leaving out examples change only the index, and segments may overlap.
+// A nested port's track has a word for each position of its parent's, so the parent's span says what its own
+// is.
 #pragma once
 
 #include "data/dataset.h"
@@ -11,7 +13,7 @@
 typedef struct {
   int32_t name; // in the corpus's `names`
   int32_t first_example;
-  SeqSpan output;        // in bytes of its track
+  SeqSpan rows;          // of any output's track, which all have as many
   int64_t scaling_count; // its first rows, which are not held out
 } SeqSequence;
 
@@ -22,9 +24,11 @@ typedef struct {
   int32_t count;
   uint32_t fingerprint; // a hash of the tokens and numbers
   bool has_texts;
-  int32_t track_count; // the ports, and as many again if it was opened with texts
+  int32_t track_count; // the ports, as many again if it was opened with texts, and one for any places
+  int32_t place_track; // where the file has each output with `ctc`, as SeqLine, while it is loaded. Or -1
   SeqSpool *tracks;
-  SeqSpool *missing; // [ports]: a byte for each value of the track, or none at all if no value is missing
+  SeqSpool *missing;   // [ports]: a byte for each value of the track, or none at all if no value is missing
+  SeqSpool *word_ends; // [ports]: for each word of a nested one, the int64 bytes of its track up to the next
   SeqSpool index;
   SeqSpan *spans; // [tracks], in bytes: those of the example that was last looked up, or is being added
   SeqField *outline;
@@ -40,6 +44,10 @@ void seq_corpus_release(SeqCorpus *corpus);
 
 static inline bool seq_corpus_has_missing(const SeqCorpus *corpus, int32_t port) {
   return seq_spool_length(&corpus->missing[port]) > 0;
+}
+// The part of a port's `missing` that is for these bytes of its track.
+static inline SeqSpan seq_marks_of(SeqSpan bytes) {
+  return (SeqSpan){bytes.first / (int64_t)sizeof(float), bytes.count / (int64_t)sizeof(float)};
 }
 // Reads what is missing of a span of a track, a byte for each value.
 bool seq_corpus_read_missing(SeqCorpus *corpus, int32_t port, SeqSpan span, uint8_t *missing,
@@ -58,6 +66,8 @@ bool seq_corpus_append(SeqCorpus *corpus, int32_t port, const void *values, cons
 bool seq_corpus_add(SeqCorpus *corpus, SeqRecord record, SeqError *error);
 // Adds an example of values that the tracks have, which ends one that was being added.
 bool seq_corpus_list(SeqCorpus *corpus, const SeqSpan *spans, SeqError *error);
+// Sets the spans of nested ports to the words that their parents' spans have.
+bool seq_corpus_follow_parents(SeqCorpus *corpus, SeqSpan *spans, SeqError *error);
 // Sets `corpus->spans`.
 bool seq_corpus_look_up(SeqCorpus *corpus, int32_t example, SeqError *error);
 
@@ -73,11 +83,11 @@ SeqExample seq_corpus_outline(SeqCorpus *corpus);
 typedef bool SeqCorpusEditor(SeqCorpus *corpus, int32_t example, void *context, SeqError *error);
 bool seq_corpus_edit(SeqCorpus *corpus, SeqCorpusEditor *editor, void *context, SeqError *error);
 
-// Leaves out the examples that have a sequence longer than `length`.
+// Leaves out the examples that have a sequence longer than `length`. A nested port does not count.
 bool seq_corpus_drop_longer(SeqCorpus *corpus, int32_t length, SeqError *error);
 
-// Adds an example to a dataset, which must not outlive the corpus. Of the ports along the output it takes
-// only the positions in `window`, unless that is NULL.
+// Adds an example to a dataset, which must not outlive the corpus. Of the ports along the lead it takes
+// only the positions in `window`, unless that is NULL, and of those within them only these positions' words.
 bool seq_corpus_fetch(SeqCorpus *corpus, int32_t example, const SeqSpan *window, SeqDataset *into,
                       SeqError *error);
 // With their texts.
@@ -90,10 +100,10 @@ bool seq_corpus_fetch_all(SeqCorpus *corpus, SeqDataset *into, SeqError *error);
 enum { SEQ_LONGEST_WHOLE = 1 << 20, SEQ_LONG_WINDOW = 1 << 12 };
 
 typedef struct {
-  int64_t longest_whole; // of the output's positions
+  int64_t longest_whole; // of the lead's positions
   int32_t window;
   bool (*take_block)(void *context, SeqBatch block, SeqError *error);
-  // `part` has only the positions of `span` on the ports along the output.
+  // `part` has only the positions of `span` on the ports along the lead.
   bool (*take_window)(void *context, SeqExample part, SeqSpan span, SeqError *error);
   void *context;
 } SeqWalk;

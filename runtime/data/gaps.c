@@ -52,8 +52,9 @@ bool seq_gaps_check_codes(const SeqGaps *gaps, const SeqPort *port, SeqError *er
 
 static void fill_tokens(int32_t *tokens, size_t count, int32_t *last, uint8_t *marks) {
   for (size_t at = 0; at < count; at++) {
-    marks[at] = tokens[at] == SEQ_MISSING_TOKEN;
-    tokens[at] = *last = marks[at] ? *last : tokens[at];
+    marks[at] = tokens[at] < 0 ? (uint8_t)-tokens[at] : 0;
+    // A new label may be a sequence's first.
+    tokens[at] = *last = tokens[at] == SEQ_MISSING_TOKEN ? *last : marks[at] ? 0 : tokens[at];
   }
 }
 
@@ -63,6 +64,7 @@ bool seq_gaps_fill(SeqGaps *gaps, const SeqPort *port, SeqBytes *values, bool is
   *marks = NULL;
   if (!seq_bytes_reserve(&gaps->last, row_bytes)) return false;
   for (int32_t i = 0; is_first && i < port->width; i++) ((float *)gaps->last.data)[i] = NAN;
+  if (is_first && port->vocabulary >= 0) *(int32_t *)gaps->last.data = gaps->stand_in;
   if (!gaps->has_missing) {
     if (count > 0) memcpy(gaps->last.data, (char *)values->data + values->length - row_bytes, row_bytes);
     return true;

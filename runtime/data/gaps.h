@@ -4,12 +4,13 @@
 #include "io/location.h"
 #include "seq/model.h"
 
-// A token that the data lacks, until it is filled.
+// A token that the data lacks, until it is filled. Any token below 0 is its mark, negated.
 enum { SEQ_MISSING_TOKEN = -1 };
 
 // Starts as {0}.
 typedef struct {
   bool has_missing; // among the values that are not yet filled
+  int32_t stand_in; // for missing tokens before a sequence's first known one
   SeqBytes marks;
   SeqBytes last;  // [width]: the values of the sequence's last position
   SeqBytes codes; // [width], once a number has been low enough to be a code such as -9999

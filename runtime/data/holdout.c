@@ -3,6 +3,7 @@
 // so that runs compare.
 #include "data/holdout.h"
 
+#include "data/spreading.h"
 #include "seq/random.h"
 
 #include <math.h>
@@ -64,30 +65,37 @@ static bool move_example(SeqCorpus *corpus, int32_t example, void *context, SeqE
 int64_t seq_count_kept(int64_t length, double share) { return length - llround((double)length * share); }
 
 // A forecast's past may lie in the training rows, as it will in use. What is foretold does not.
+// Pieces are parted between two words, which an output along them counts.
 static bool move_end(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
   (void)example;
   const HoldoutSplit *split = context;
   const SeqModel *model = corpus->model;
-  int64_t length = seq_corpus_length(corpus, seq_first_sequence(model));
+  int64_t length = seq_corpus_length(corpus, model->lead);
   int64_t kept = seq_count_kept(length, split->share);
   int64_t past = split->cut.horizon ? split->cut.segment : 0, first = kept > past ? kept - past : 0;
   SeqSpan *held = split->held->spans;
   for (int32_t track = 0; track < corpus->track_count; track++) {
     held[track] = corpus->spans[track];
-    if (track >= model->port_count || model->ports[track].axis < 0) continue;
+    if (track >= model->port_count || !seq_port_has_rows(&model->ports[track])) continue;
     int64_t bytes = seq_position_bytes(&model->ports[track]);
-    held[track] = (SeqSpan){held[track].first + (first * bytes), held[track].count - (first * bytes)};
-    corpus->spans[track].count = kept * bytes;
+    int64_t end = kept;
+    if (model->ports[track].is_cut_by_word && !seq_corpus_find_word(corpus, track, kept, &end, error))
+      return false;
+    int64_t start = end - (kept - first);
+    held[track] = (SeqSpan){held[track].first + (start * bytes), held[track].count - (start * bytes)};
+    corpus->spans[track].count = end * bytes;
   }
-  return (kept == length || copy_example(corpus, split->held, error)) &&
+  return seq_corpus_follow_parents(corpus, held, error) &&
+         seq_corpus_follow_parents(corpus, corpus->spans, error) &&
+         (kept == length || copy_example(corpus, split->held, error)) &&
          (kept == 0 || seq_corpus_list(corpus, corpus->spans, error));
 }
 
 bool seq_holds_out_positions(const SeqModel *row_model, SeqCut cut, int32_t example_count) {
-  int32_t axis = row_model->ports[seq_output_port(row_model)].axis;
-  bool has_one_axis = axis >= 0;
+  int32_t axis = seq_first_sequence(row_model);
+  bool has_one_axis = seq_outputs_are_sequences(row_model);
   for (int32_t port = 0; port < row_model->port_count; port++)
-    has_one_axis &= row_model->ports[port].axis < 0 || row_model->ports[port].axis == axis;
+    has_one_axis &= !seq_port_has_rows(&row_model->ports[port]) || row_model->ports[port].axis == axis;
   return has_one_axis && (cut.segment || example_count == 1);
 }
 
@@ -145,10 +153,11 @@ static bool find_overlap(SeqCorpus *corpus, int32_t port, bool *overlaps, SeqErr
 // Labels are drawn even from windows, since recordings tend to come one class after another.
 static bool choose_examples(SeqCorpus *corpus, bool takes_last_numbers, bool *takes_last, SeqError *error) {
   const SeqModel *model = corpus->model;
-  int32_t output = seq_output_port(model);
-  bool gives_numbers = !seq_port_has_tokens(&model->ports[output]);
+  bool gives_numbers = false;
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    gives_numbers |= !seq_port_has_tokens(&model->ports[port]);
   *takes_last = seq_is_continuous(model) || (gives_numbers && takes_last_numbers);
-  for (int32_t port = 0; gives_numbers && !*takes_last && port < output; port++)
+  for (int32_t port = 0; gives_numbers && !*takes_last && port < model->input_count; port++)
     if (!seq_port_has_tokens(&model->ports[port]) && !find_overlap(corpus, port, takes_last, error))
       return false;
   return true;

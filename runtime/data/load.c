@@ -5,8 +5,10 @@
 #include "core/missing.h"
 #include "data/checks.h"
 #include "data/holdout.h"
+#include "data/spreading.h"
 #include "data/subwords.h"
 #include "data/summary.h"
+#include "data/targets.h"
 
 #include <inttypes.h>
 #include <malloc.h>
@@ -34,7 +36,9 @@ typedef struct {
 static int64_t note_sequence(SeqCorpus *corpus, int32_t example, int64_t length, const SeqLoading *asked) {
   SeqSequence *sequence = (SeqSequence *)corpus->sequences.data + example;
   sequence->first_example = corpus->count;
-  sequence->output = corpus->spans[seq_output_port(corpus->model)];
+  int32_t port = seq_first_sequence(corpus->model);
+  sequence->rows =
+      (SeqSpan){corpus->spans[port].first / seq_position_bytes(&corpus->model->ports[port]), length};
   sequence->scaling_count = seq_count_kept(length, asked->share);
   int64_t first = sequence->scaling_count - asked->source.cut.segment;
   return asked->share > 0 && first > 0 ? first : 0;
@@ -52,10 +56,13 @@ static bool list_segments(SeqCorpus *corpus, int32_t example, void *context, Seq
     if (asked->limit && corpus->count == asked->limit) return true;
     segment.first += first;
     for (int32_t port = 0; port < corpus->model->port_count; port++) {
+      if (corpus->model->ports[port].is_nested) continue;
       cutting->spans[port] = seq_cut_bytes(asked->source.cut, cutting->model, corpus->model, port, segment);
       cutting->spans[port].first += corpus->spans[port].first;
     }
-    if (!seq_corpus_list(corpus, cutting->spans, error)) return false;
+    if (!seq_corpus_follow_parents(corpus, cutting->spans, error) ||
+        !seq_corpus_list(corpus, cutting->spans, error))
+      return false;
   }
   cutting->short_count += number == 0;
   return true;
@@ -109,9 +116,11 @@ typedef struct {
 static bool end_sequence(const CorpusLoader *loader, SeqCorpus *corpus, SeqRecord record, SeqError *error) {
   const SeqModel *model = corpus->model;
   for (int32_t port = 0; record.known_count >= 0 && port < model->port_count; port++)
-    if (model->ports[port].axis >= 0)
+    if (seq_port_has_rows(&model->ports[port]))
       corpus->spans[port].count = record.known_count * seq_position_bytes(&model->ports[port]);
-  if (!seq_corpus_list(corpus, corpus->spans, error)) return false;
+  if ((record.known_count >= 0 && !seq_corpus_follow_parents(corpus, corpus->spans, error)) ||
+      !seq_corpus_list(corpus, corpus->spans, error))
+    return false;
   if (!seq_lists_sequences(&loader->asked)) return true;
   SeqSequence sequence = {
       .name = loader->traits->facts.group ? seq_vocabulary_count(&corpus->names, record.origin) : 0};
@@ -136,33 +145,49 @@ static bool read_all(CorpusLoader *loader, SeqReader *reader, SeqError *error) {
 static bool count_marks(const void *values, const uint8_t *missing, size_t count, void *total,
                         SeqError *error) {
   (void)values, (void)error;
-  for (size_t i = 0; missing && i < count; i++) *(int64_t *)total += missing[i];
+  for (size_t i = 0; missing && i < count; i++) *(int64_t *)total += missing[i] != 0;
   return true;
 }
 
-// A stand-in is no answer to learn from.
+// Of a port's values in the corpus's examples.
+static bool count_missing_of(SeqCorpus *corpus, int32_t port, int64_t *count, bool *lacks_all,
+                             SeqError *error) {
+  int64_t total = 0;
+  *count = 0;
+  for (int32_t example = 0; seq_corpus_has_missing(corpus, port) &&
+                            !corpus->model->ports[port].is_cut_by_word && example < corpus->count;
+       example++) {
+    if (!seq_corpus_look_up(corpus, example, error) ||
+        !seq_corpus_visit(corpus, port, corpus->spans[port], count_marks, count, error))
+      return false;
+    total += seq_marks_of(corpus->spans[port]).count;
+  }
+  *lacks_all = *count > 0 && *count == total;
+  return true;
+}
+
+// A stand-in is no answer to learn from. Training needs every port, and measuring some output.
 static bool count_missing(CorpusLoader *loader, SeqError *error) {
-  SeqCorpus *corpus = loader->all[0];
-  const SeqModel *model = corpus->model;
-  for (int32_t port = 0; port < model->port_count; port++)
-    for (int32_t example = 0; seq_corpus_has_missing(corpus, port) && example < corpus->count; example++)
-      if (!seq_corpus_look_up(corpus, example, error) ||
-          !seq_corpus_visit(corpus, port, corpus->spans[port], count_marks, &loader->missing_counts[port],
-                            error))
-        return false;
-  int32_t output = seq_output_port(model);
-  int64_t count = loader->missing_counts[output];
-  const char *name = model->ports[output].name;
-  for (int32_t port = loader->asked.purpose == SEQ_FOR_TRAINING ? 0 : output; port <= output; port++)
-    if (loader->missing_counts[port] > 0 &&
-        loader->missing_counts[port] == seq_spool_length(&corpus->missing[port]))
-      return seq_fail(error, SEQ_BAD_DATA, "%s lacks every value of `%s`", loader->name,
-                      model->ports[port].name);
-  return count == 0 || model->loss_kind != SEQ_LOSS_UNMASKED ||
-         seq_fail(error, SEQ_BAD_DATA,
-                  "%s lacks %" PRId64
-                  " value%s of `%s`, which the program's `loss` reads; multiply its terms by `known(%s)`",
-                  loader->name, count, seq_plural(count), name, name);
+  const SeqModel *model = loader->all[0]->model;
+  for (int32_t port = 0, lacking = 0; port < model->port_count; port++) {
+    bool lacks_all = false;
+    if (!count_missing_of(loader->all[0], port, &loader->missing_counts[port], &lacks_all, error))
+      return false;
+    lacking += lacks_all && port >= model->input_count;
+    if (lacks_all && (loader->asked.purpose == SEQ_FOR_TRAINING || lacking == seq_output_count(model)))
+      return seq_fail(error, SEQ_BAD_DATA, "%s lacks every value of `%s`%s", loader->name,
+                      model->ports[port].name, lacking > 1 ? " and of the other outputs" : "");
+  }
+  for (int32_t port = model->input_count; port < model->port_count; port++) {
+    int64_t count = loader->missing_counts[port];
+    const char *name = model->ports[port].name;
+    if (count > 0 && seq_is_read_unmasked(model, port))
+      return seq_fail(error, SEQ_BAD_DATA,
+                      "%s lacks %" PRId64
+                      " value%s of `%s`, which the program's `loss` reads; multiply its terms by `known(%s)`",
+                      loader->name, count, seq_plural(count), name, name);
+  }
+  return true;
 }
 
 static bool hold_out(CorpusLoader *loader, SeqCorpus *held, SeqError *error) {
@@ -178,9 +203,24 @@ static bool hold_out(CorpusLoader *loader, SeqCorpus *held, SeqError *error) {
                   loader->name, loader->asked.share, corpus->count ? "validate" : "train");
 }
 
+static bool check_outputs_left(const CorpusLoader *loader, SeqError *error) {
+  const SeqModel *model = loader->all[0]->model;
+  for (int32_t port = model->input_count; port < model->port_count; port++) {
+    int64_t count = 0;
+    bool lacks_all = false;
+    if (!count_missing_of(loader->all[0], port, &count, &lacks_all, error)) return false;
+    if (lacks_all)
+      return seq_fail(error, SEQ_BAD_DATA,
+                      "--valid-share %g holds out every value of `%s` in %s; lower it, or pass --valid FILE",
+                      loader->asked.share, model->ports[port].name, loader->name);
+  }
+  return true;
+}
+
 // Forecasts are left whole, and cut only where they are held out, so that their baselines have all the past.
 static bool divide(CorpusLoader *loader, SeqError *error) {
-  if (loader->asked.held) return hold_out(loader, loader->all[1] = loader->asked.held, error);
+  if (loader->asked.held)
+    return hold_out(loader, loader->all[1] = loader->asked.held, error) && check_outputs_left(loader, error);
   if (seq_lists_sequences(&loader->asked)) return true;
   SeqCorpus held = {0};
   bool ok = hold_out(loader, &held, error);
@@ -207,11 +247,12 @@ static bool discount(void *tokens, size_t length, void *context, SeqError *error
   return true;
 }
 
+// The commonest label stands in for missing ones that nothing comes before.
 static bool renumber(void *bytes, size_t length, void *context, SeqError *error) {
   (void)error;
   const int32_t *numbers = ((const CorpusLoader *)context)->context;
   int32_t *tokens = bytes;
-  for (size_t i = 0; i < length / sizeof *tokens; i++) tokens[i] = numbers[tokens[i]];
+  for (size_t i = 0; i < length / sizeof *tokens; i++) tokens[i] = tokens[i] < 0 ? 0 : numbers[tokens[i]];
   return true;
 }
 
@@ -225,7 +266,8 @@ static bool visit_sharers(CorpusLoader *loader, SeqCorpus *corpus, int32_t owner
 }
 
 // A label that only the held-out data has is kept, since there is no `<unk>` to stand for it.
-static bool rank_vocabulary(CorpusLoader *loader, int32_t owner, SeqError *error) {
+static bool rank_vocabulary(CorpusLoader *loader, int32_t owner, const SeqVocabulary *offered,
+                            SeqError *error) {
   const SeqPort *port = &loader->vocabularies->model->ports[owner];
   if (port->kind == SEQ_PORT_PIECES)
     return seq_subwords_learn(loader->all[0], loader->vocabularies, owner, loader->name, error) &&
@@ -234,10 +276,19 @@ static bool rank_vocabulary(CorpusLoader *loader, int32_t owner, SeqError *error
   if (loader->all[1] && seq_port_is_text(port) &&
       !visit_sharers(loader, loader->all[1], owner, discount, error))
     return false;
-  loader->context = seq_vocabulary_rank(seq_vocabulary_of(loader->vocabularies, owner), port);
+  loader->context = seq_vocabulary_rank(seq_vocabulary_of(loader->vocabularies, owner), port, offered);
   bool ok = loader->context || seq_out_of_memory(error);
   EACH_CORPUS(corpus, loader) ok = ok && visit_sharers(loader, corpus, owner, renumber, error);
   free(loader->context);
+  return ok;
+}
+
+static bool make_vocabulary(CorpusLoader *loader, int32_t owner, SeqError *error) {
+  const SeqLoading *asked = &loader->asked;
+  SeqVocabulary offered = {0};
+  bool ok = (!asked->helper || asked->helper(asked->helper_context, owner, &offered, error)) &&
+            rank_vocabulary(loader, owner, &offered, error);
+  seq_vocabulary_release(&offered);
   return ok;
 }
 
@@ -271,10 +322,12 @@ static bool measure_units(CorpusLoader *loader, int32_t port, SeqError *error) {
 static bool settle(CorpusLoader *loader, SeqError *error) {
   const SeqModel *model = loader->vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++)
-    if ((model->ports[port].vocabulary == port && !rank_vocabulary(loader, port, error)) ||
+    if ((model->ports[port].vocabulary == port && !make_vocabulary(loader, port, error)) ||
         (model->ports[port].standardize && !measure_units(loader, port, error)))
       return false;
-  return seq_vocabularies_settle(loader->vocabularies, loader->name, error);
+  return seq_vocabularies_settle(loader->vocabularies, loader->name, error) &&
+         (loader->asked.purpose != SEQ_FOR_TRAINING ||
+          seq_check_spellings(loader->vocabularies, loader->name, error));
 }
 
 static bool standardise(void *numbers, size_t length, void *context, SeqError *error) {
@@ -326,7 +379,7 @@ static bool take_fingerprint(SeqCorpus *corpus, SeqError *error) {
 // Weights that are trained further keep what they saw before. A forecast has its horizon instead.
 static bool note_longest_output(const CorpusLoader *loader, SeqCorpus *corpus, SeqError *error) {
   const SeqModel *model = corpus->model;
-  int32_t output = seq_output_port(model), *longest = &loader->vocabularies->longest_output;
+  int32_t output = model->lead, *longest = &loader->vocabularies->longest_output;
   if (loader->asked.purpose != SEQ_FOR_TRAINING || !seq_port_is_generated(model, output) ||
       seq_is_continuous(model) || loader->asked.source.cut.segment)
     return true;
@@ -345,7 +398,8 @@ static bool finish(CorpusLoader *loader, SeqCorpus *corpus, SeqError *error) {
         !visit_track(loader, corpus, true, standardise, error))
       return false;
   }
-  return (!seq_is_continuous(corpus->model) || loader->asked.limit ||
+  return seq_corpus_spread(corpus, error) && seq_check_corpus_targets(corpus, error) &&
+         (!seq_is_continuous(corpus->model) || loader->asked.limit ||
           join_stream(corpus, loader->name, error)) &&
          take_fingerprint(corpus, error) && note_longest_output(loader, corpus, error) &&
          (!loader->asked.source.cut.segment ||

@@ -3,6 +3,10 @@
 
 #include "data/corpus.h"
 
+// Is called when the tokens of port `owner` have been counted. It may give their vocabulary its pieces, or
+// add to `offered` the spellings that are to join it.
+typedef bool SeqVocabularyHelper(void *context, int32_t owner, SeqVocabulary *offered, SeqError *error);
+
 typedef struct {
   SeqSource source;
   SeqPurpose purpose;
@@ -14,6 +18,8 @@ typedef struct {
   char **summary; // if not NULL, the data is checked, the vocabularies keep its table's facts, and this is
                   // set to how it was read
   bool takes_last_numbers; // any examples with an output of numbers are held out from the end, as in 0.1.0
+  SeqVocabularyHelper *helper; // or NULL
+  void *helper_context;
 } SeqLoading;
 
 // There must be at least one example. Vocabularies and units that are not yet settled are made from the data,

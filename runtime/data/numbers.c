@@ -1,6 +1,8 @@
 // Reads vectors and series from cells.
 #include "data/values.h"
 
+#include "formats/sound_file.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -85,7 +87,13 @@ static bool refuse_numeral(const Sink *sink, SeqText text) {
   char advice[256] = "";
   bool has_digits = false;
   for (size_t i = 0; i < text.length; i++) has_digits |= text.start[i] >= '0' && text.start[i] <= '9';
-  if (sink->cell->is_position && seq_text_is_name(text, name))
+  if (seq_names_sound(text))
+    (void)snprintf(
+        advice, sizeof advice, "; %s",
+        sink->port->kind == SEQ_PORT_SERIES
+            ? "a sound is a whole series, so it needs a row that is an example, and one column for its port"
+            : "only a `series` reads a sound. If the fields are in another order, name them with --columns");
+  else if (sink->cell->is_position && seq_text_is_name(text, name))
     (void)snprintf(advice, sizeof advice,
                    "; if this is the header, --ignore-lines 1-%lld leaves out what lies above it",
                    (long long)line->number - 1);

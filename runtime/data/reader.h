@@ -11,19 +11,23 @@ typedef enum {
   // These give each example as soon as it arrives.
   SEQ_FOR_PREDICTION, // the inputs
   SEQ_FOR_SCORING,    // all ports
-  SEQ_FOR_INSPECTION, // the inputs, and the output where there is one
+  SEQ_FOR_INSPECTION, // the inputs, and the outputs where it has them all
 } SeqPurpose;
 
 typedef struct {
-  const SeqField *fields; // [ports]; a port that was not read has length 0
-  // [ports], for evaluation and prediction: the tokens as text, with no `<unk>` put in. Otherwise NULL.
+  // [ports]. A port that was not read has length 0. A reader gives one along `pieces` a value for each word.
+  const SeqField *fields;
+  // [ports], for evaluation and prediction: the tokens as text, with no `<unk>` put in, and empty for a
+  // nested port. Otherwise NULL.
   const SeqText *texts;
-  bool has_output;
+  // [ports]: of each one's last cell, without the text. The files' names last as long as the reader.
+  const SeqLine *places;
+  bool has_output;      // every one of them
   SeqText origin;       // as in SeqParser
   SeqSpan rows;         // of its sequence, if it is a segment or a part
   const SeqTime *times; // of those rows, if they have any, and then of a forecast's horizon
   int64_t time_count;
-  int64_t known_count; // in a forecast: the sequence's rows up to the last that has its output, or -1 if it
+  int64_t known_count; // in a forecast: the sequence's rows up to the last that has any output, or -1 if it
                        // has no place for one
 } SeqRecord;
 
@@ -39,6 +43,9 @@ const SeqModel *seq_reader_model(const SeqReader *reader);
 const SeqTraits *seq_reader_traits(const SeqReader *reader);
 // Takes over what the traits have of these.
 SeqTableFacts seq_reader_take_facts(SeqReader *reader);
+
+// After a failure: whether it reads a pipe or a terminal, and stands before the next example.
+bool seq_reader_can_go_on(const SeqReader *reader);
 
 // The record lasts until the next call.
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error);

@@ -27,6 +27,17 @@ bool seq_subwords_cut(const SeqVocabulary *vocabulary, SeqText text, SeqBytes *t
   return count >= 0;
 }
 
+bool seq_subwords_cut_word(const SeqVocabulary *vocabulary, SeqText word, SeqBytes *tokens,
+                           SeqBytes *is_later) {
+  size_t first = tokens->length;
+  bool ok =
+      seq_subwords_cut(vocabulary, word, tokens) &&
+      (tokens->length > first || seq_bytes_append(tokens, &(int32_t){SEQ_UNKNOWN_TOKEN}, sizeof(int32_t)));
+  for (size_t at = first; ok && at < tokens->length; at += sizeof(int32_t))
+    ok = seq_bytes_append(is_later, &(uint8_t){at > first}, 1);
+  return ok;
+}
+
 typedef struct {
   SeqBytes text;
   bool has_end;
@@ -109,6 +120,10 @@ static bool learn(SeqVocabulary *vocabulary, const SeqPort *port, SeqText lines,
   if (!vocabulary->pieces)
     return seq_fail(error, SEQ_BAD_DATA, "SentencePiece cannot learn `%s` from %s: %s", port->name, source,
                     cause.message);
+  return true;
+}
+
+static bool list_pieces(SeqVocabulary *vocabulary, SeqError *error) {
   for (int32_t piece = vocabulary->size; piece < seq_pieces_count(vocabulary->pieces); piece++)
     if (seq_vocabulary_count(vocabulary, seq_text(seq_pieces_spelling(vocabulary->pieces, piece))) < 0)
       return seq_out_of_memory(error);
@@ -118,32 +133,43 @@ static bool learn(SeqVocabulary *vocabulary, const SeqPort *port, SeqText lines,
 bool seq_subwords_learn(SeqCorpus *corpus, SeqVocabularies *vocabularies, int32_t owner, const char *source,
                         SeqError *error) {
   SeqBytes lines = {0};
-  bool ok = gather_lines(corpus, owner, &lines, error) &&
-            learn(seq_vocabulary_of(vocabularies, owner), &corpus->model->ports[owner],
-                  seq_bytes_text(&lines), source, error);
+  SeqVocabulary *vocabulary = seq_vocabulary_of(vocabularies, owner);
+  bool ok = vocabulary->pieces ||
+            (gather_lines(corpus, owner, &lines, error) &&
+             learn(vocabulary, &corpus->model->ports[owner], seq_bytes_text(&lines), source, error));
   seq_bytes_release(&lines);
-  return ok;
+  return ok && list_pieces(vocabulary, error);
 }
 
 typedef struct {
   const SeqVocabulary *vocabulary;
   int32_t port;
-  SeqSpool track; // the new one
+  SeqSpool track, marks; // the new ones
   Waiting waiting;
-  SeqBytes tokens;
+  SeqBytes tokens, is_later;
 } Recutting;
+
+// The reader has left no space within a word.
+static bool cut_words(Recutting *job, SeqText text) {
+  for (SeqText word; seq_text_take_word(&text, &word);)
+    if (!seq_subwords_cut_word(job->vocabulary, word, &job->tokens, &job->is_later)) return false;
+  return seq_bytes_append(&job->is_later, &(uint8_t){0}, job->waiting.has_end);
+}
 
 static bool recut_example(SeqCorpus *corpus, int32_t example, void *context, SeqError *error) {
   (void)example;
   Recutting *job = context;
   SeqText text;
-  job->tokens.length = 0;
+  job->tokens.length = job->is_later.length = 0;
   if (!take_text(corpus, job->port, &job->waiting, &text, error)) return false;
-  if (!seq_subwords_cut(job->vocabulary, text, &job->tokens) ||
+  if (!(corpus->model->ports[job->port].is_cut_by_word
+            ? cut_words(job, text)
+            : seq_subwords_cut(job->vocabulary, text, &job->tokens)) ||
       !seq_bytes_append(&job->tokens, &(int32_t){SEQ_END_TOKEN}, job->waiting.has_end * sizeof(int32_t)))
     return seq_out_of_memory(error);
   corpus->spans[job->port] = (SeqSpan){seq_spool_length(&job->track), (int64_t)job->tokens.length};
   return seq_spool_append(&job->track, job->tokens.data, job->tokens.length, error) &&
+         seq_spool_append(&job->marks, job->is_later.data, job->is_later.length, error) &&
          seq_corpus_list(corpus, corpus->spans, error);
 }
 
@@ -155,7 +181,10 @@ bool seq_subwords_recut(SeqCorpus *corpus, const SeqVocabularies *vocabularies, 
     Recutting job = {.vocabulary = seq_vocabulary_of(vocabularies, owner), .port = port};
     ok = seq_corpus_edit(corpus, recut_example, &job, error);
     seq_spool_release(&corpus->tracks[port]);
+    seq_spool_release(&corpus->missing[port]);
     corpus->tracks[port] = job.track;
+    corpus->missing[port] = job.marks;
+    seq_bytes_release(&job.is_later);
     seq_bytes_release(&job.waiting.text);
     seq_bytes_release(&job.tokens);
   }

@@ -1,11 +1,14 @@
-// A file for each port: lines of text, or an array of numbers. Those with one number make an example.
+// A file for each port: lines of text, or an array of numbers. Those with one number make an example. A
+// vector may instead have one value for all of them.
 #include "formats/lengths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
-  const char *name; // NULL for an output that has no file
+  const char *name; // NULL for a port that has no file
+  bool has_value;   // in `line`, for every example
   SeqLines *lines;
   SeqLine line;
   const SeqArrayFormat *format; // or NULL for text
@@ -30,8 +33,10 @@ static void close_files(void *state) {
 }
 
 // A text file's suffix is often a language's code, so any that is unknown means text.
-static bool choose_format(const SeqParser *parser, const char *path, Column *column, SeqError *error) {
-  const SeqFormat *given = parser->source.format, *format = seq_format_named(seq_suffix_of(path));
+static bool choose_format(const SeqParser *parser, int32_t port, Column *column, SeqError *error) {
+  const char *path = parser->source.port_paths[port];
+  const SeqFormat *given = parser->source.format,
+                  *format = seq_format_of_file(path, &parser->model->ports[port]);
   if (given && (given == &seq_tsv_format || !format || !format->array)) format = given;
   column->format = format ? format->array : NULL;
   if (!format || format->array || format == &seq_tsv_format) return true;
@@ -42,13 +47,28 @@ static bool choose_format(const SeqParser *parser, const char *path, Column *col
       path, format->names[0]);
 }
 
+bool seq_is_given_value(const SeqPort *port, const char *path) {
+  return port->kind == SEQ_PORT_VECTOR && strpbrk(path, "0123456789") &&
+         !path[strspn(path, "0123456789+-.eE,; ")] && access(path, F_OK) != 0;
+}
+
 static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqError *error) {
   const char *path = parser->source.port_paths[port], *name = parser->model->ports[port].name;
+  if (parser->model->ports[port].is_nested)
+    return !path ||
+           seq_fail(error, SEQ_BAD_REQUEST, "`%s` is read from the words of `%s`, so it takes no file", name,
+                    parser->model->ports[parser->model->ports[port].parent].name);
   if (!path)
     return port >= parser->port_count ||
            seq_fail(error, SEQ_BAD_REQUEST, "`%s` has no file; give it one too, as %s=FILE", name, name);
+  column->has_value = seq_is_given_value(&parser->model->ports[port], path);
+  if (column->has_value) {
+    column->line = (SeqLine){.file = "the command line", .text = seq_text(path)};
+    (void)snprintf(parser->traits.wheres[port].text, sizeof(SeqWhere), "%s", column->line.file);
+    return true;
+  }
   column->name = seq_file_name(path);
-  if (!choose_format(parser, path, column, error)) return false;
+  if (!choose_format(parser, port, column, error)) return false;
   if (column->format)
     return (column->array = column->format->open(parser, port, path, &column->count, error));
   column->lines = seq_parser_open_lines(parser, path, error);
@@ -96,15 +116,21 @@ static bool open_files(SeqParser *parser, SeqError *error) {
   if (!files) return seq_out_of_memory(error);
   files->port_count = port_count;
   const Column *known = NULL;
+  bool has_file = false;
   for (int32_t port = 0; port < port_count; port++) {
     Column *column = &files->columns[port];
     if (!open_column(parser, port, column, error)) return false;
     if (column->array && known && known->count != column->count) return differ(known, column, error);
     if (column->array) known = column;
+    has_file |= column->name != NULL;
     if (column->name)
       (void)snprintf(parser->traits.wheres[port].text, sizeof(SeqWhere), "%.*s",
                      SEQ_EXCERPT(seq_text(column->name)));
   }
+  if (!has_file)
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "`%s` is a value and no file, and one port at least needs a file of examples",
+                    parser->source.path);
   parser->traits.may_have_header = !known && parser->source.header == SEQ_HEADER_DETECT;
   return check_series(parser, files, error);
 }
@@ -135,9 +161,11 @@ static SeqRead read_column(Column *column, bool wait, SeqCell *cell, SeqError *e
 }
 
 static bool is_blank(const SeqParser *parser, const SeqCell *cells) {
+  const Files *files = parser->state;
   bool is_blank = !parser->keeps_blank_lines;
   for (int32_t port = 0; port < (parser->port_count ? parser->port_count : 1); port++)
-    is_blank &= cells[port].line && !cells[port].numbers && seq_text_trim(cells[port].text).length == 0;
+    is_blank &= files->columns[port].has_value || parser->model->ports[port].is_nested ||
+                (cells[port].line && !cells[port].numbers && seq_text_trim(cells[port].text).length == 0);
   return is_blank;
 }
 
@@ -159,8 +187,10 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
   bool has_ended = false, goes_on = false;
   for (int32_t port = 0; port < files->port_count; port++) {
     Column *column = &files->columns[port];
+    if (column->has_value && !files->is_midway)
+      cells[port] = (SeqCell){.line = &column->line, .text = column->line.text};
     if (!column->name || (files->is_midway && column->read != SEQ_READ_PART)) continue;
-    column->read = read_column(column, wait || port > 0, &cells[port], error);
+    column->read = read_column(column, wait || port > seq_placed_port(parser->model, 0), &cells[port], error);
     if (column->read == SEQ_READ_FAILED || column->read == SEQ_READ_LATER) return column->read;
     has_ended |= column->read == SEQ_READ_END;
     goes_on |= column->read == SEQ_READ_PART;

@@ -154,6 +154,7 @@ static bool add_place(SeqColumns *columns, PortColumns *port, int32_t column) {
 }
 
 static bool add_named_port(SeqColumns *columns, SeqHeaderIndex *index, const SeqPort *port, bool is_needed) {
+  if (port->is_nested) return seq_bytes_append(&columns->ports, &(PortColumns){0}, sizeof(PortColumns));
   bool is_numbered = seq_column_count(port) == 1 && port->width > 1 &&
                      header_look_up(index, seq_column_name(port, 0)).column == SEQ_NO_COLUMN &&
                      look_up_component(index, port, port->width - 1).column != SEQ_NO_COLUMN;
@@ -253,7 +254,8 @@ bool seq_columns_in_order(SeqColumns *columns, const SeqParser *parser, bool is_
        port++) {
     bool has_field_a_number = is_csv && !seq_port_has_tokens(port);
     PortColumns found = {0};
-    for (int32_t i = 0; i < (has_field_a_number ? port->width : seq_column_count(port)); i++)
+    for (int32_t i = 0; !port->is_nested && i < (has_field_a_number ? port->width : seq_column_count(port));
+         i++)
       if (!add_place(columns, &found, column++)) return false;
     if (!seq_bytes_append(&columns->ports, &found, sizeof found)) return false;
   }

@@ -1,5 +1,5 @@
 // CoNLL's columns: a line for each word, with tabs or spaces between its fields, and a blank line after each
-// sentence. Unless a header or --columns names them, the word is first and the tag last.
+// sentence. Unless a header or --columns names them, the inputs are first and the outputs last.
 #include "formats/columns.h"
 
 #include <stdlib.h>
@@ -53,8 +53,11 @@ static bool is_comment(SeqRow row, int32_t width) {
 
 // Whether every port has a token for each word.
 static bool fits(const SeqModel *model) {
+  int32_t first = seq_placed_port(model, 0);
   for (const SeqPort *port = model->ports; port < model->ports + model->port_count; port++)
-    if (port->axis != 0 || (port->kind != SEQ_PORT_WORDS && port->kind != SEQ_PORT_LABELS)) return false;
+    if (!port->is_nested &&
+        (port->axis != first || (!seq_port_takes_words(port) && port->kind != SEQ_PORT_LABELS)))
+      return false;
   return model->port_count > 1;
 }
 
@@ -87,7 +90,7 @@ static bool note_line(void *context, const SeqLine *line) {
   bool is_spaced = row.count != survey->width;
   for (int32_t i = 0; i < row.count; i++) is_spaced |= seq_text_holds(seq_text_trim(row.fields[i]), ' ');
   survey->spaced_count += is_spaced;
-  survey->tagged_count += seq_vocabulary_find(survey->parser->output_vocabulary, last) >= 0;
+  survey->tagged_count += seq_is_token_of(survey->parser, survey->parser->model->port_count - 1, last);
   return !survey->is_uneven;
 }
 
@@ -111,21 +114,27 @@ bool seq_looks_like_conll(SeqParser *parser) {
 // Reading
 
 static bool name_in_order(SeqParser *parser, ConllFile *file, SeqRow row, SeqError *error) {
-  int32_t output = seq_output_port(parser->model);
-  if (row.count < parser->port_count)
+  const SeqModel *model = parser->model;
+  int32_t needed = seq_count_placed(model, parser->port_count),
+          inputs = seq_count_placed(model, model->input_count);
+  if (row.count < needed)
     return seq_fail_at(error, row.line, NULL,
-                       "a word needs %d fields, the word first and the tag last, but this has %d",
-                       parser->port_count, row.count);
+                       "a word needs %d fields, the word first and the tag last, but this has %d", needed,
+                       row.count);
   if (row.count > MOST_PLAIN_FIELDS && is_word(row.fields[0], "1"))
     return seq_fail_at(
         error, row.line, NULL,
         "the first field may number the words; name the fields with --columns, or pass --format conllu");
   SeqText *names = seq_bytes_zeros(&file->names, (size_t)row.count * sizeof *names);
   if (!names) return seq_out_of_memory(error);
-  for (int32_t i = 0; i < row.count; i++)
-    names[i] = seq_text(i < output           ? seq_column_name(&parser->model->ports[i], 0)
-                        : i == row.count - 1 ? seq_column_name(&parser->model->ports[output], 0)
-                                             : "");
+  // Of fewer fields than outputs, nothing says whose they are.
+  int32_t first_output = row.count - seq_output_count(model);
+  for (int32_t i = 0; i < row.count; i++) {
+    int32_t port = i < inputs                                    ? seq_placed_port(model, i)
+                   : first_output >= inputs && i >= first_output ? model->input_count + i - first_output
+                                                                 : -1;
+    names[i] = seq_text(port < 0 ? "" : seq_column_name(&model->ports[port], 0));
+  }
   SeqRow named = {row.line, names, row.count};
   if (!seq_columns_by_name(&file->columns, parser, named)) return seq_out_of_memory(error);
   seq_columns_describe(&file->columns, parser, (SeqRow){0});
@@ -174,7 +183,8 @@ static bool take_word(SeqParser *parser, ConllFile *file, SeqRow row, SeqCell *c
 static bool open_file(SeqParser *parser, SeqError *error) {
   if (!fits(parser->model))
     return seq_fail(error, SEQ_BAD_DATA,
-                    "cannot read %s: CoNLL's columns are for `words` and `labels` that lie along each other",
+                    "cannot read %s: CoNLL's columns are for `words` and `labels` that lie along each other, "
+                    "or along `pieces`",
                     seq_file_name(parser->source.path));
   parser->traits.facts.is_conll = true;
   return (parser->state = calloc(1, sizeof(ConllFile))) || seq_out_of_memory(error);

@@ -2,6 +2,7 @@
 // ...`.
 #include "formats/conllu.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 // Columns
@@ -105,7 +106,7 @@ static void close_file(void *state) {
 }
 
 static bool has_token_a_word(const SeqPort *port) {
-  return port->kind == SEQ_PORT_WORDS || port->kind == SEQ_PORT_LABELS || port->kind == SEQ_PORT_SERIES;
+  return seq_port_takes_words(port) || port->kind == SEQ_PORT_LABELS || port->kind == SEQ_PORT_SERIES;
 }
 
 // Nearly every sentence has a comment `text`, whose words are not those that the tags belong to.
@@ -120,17 +121,20 @@ static bool check_port(const SeqParser *parser, const SeqPort *port, int32_t fie
   for (const SeqPort *other = parser->model->ports; other < parser->model->ports + parser->model->port_count;
        other++)
     lies_along |= other != port && port->axis >= 0 && other->axis == port->axis;
+  char size[16] = "";
+  if (port->kind == SEQ_PORT_PIECES) (void)snprintf(size, sizeof size, "[%d]", port->max_size);
   return field != SEQ_NO_COLUMN || !lies_along ||
          seq_fail(error, SEQ_BAD_DATA,
                   "cannot read %s: it has no field `%s`, only `%.*s`; name one in the program, as in `%s: "
-                  "%s(from: \"%s\")`",
+                  "%s%s(from: \"%s\")`",
                   file, seq_column_name(port, 0), (int)names.length, names.start, port->name,
-                  seq_port_kind_name(port->kind), seq_port_is_text(port) ? "form" : "upos");
+                  seq_port_kind_name(port->kind), size, seq_port_is_text(port) ? "form" : "upos");
 }
 
 static bool check_ports(const SeqParser *parser, ConlluFile *file, SeqError *error) {
   for (int32_t port = 0; !file->has_checked_ports && port < parser->port_count; port++)
-    if (!check_port(parser, &parser->model->ports[port], file->ports[port].field,
+    if (!parser->model->ports[port].is_nested &&
+        !check_port(parser, &parser->model->ports[port], file->ports[port].field,
                     conllu_names(&file->columns), error))
       return false;
   file->has_checked_ports = true;
@@ -139,7 +143,9 @@ static bool check_ports(const SeqParser *parser, ConlluFile *file, SeqError *err
 
 static void find_fields(const SeqModel *model, ConlluFile *file) {
   for (int32_t port = 0; port < model->port_count; port++)
-    file->ports[port].field = seq_conllu_find(&file->columns, seq_column_name(&model->ports[port], 0));
+    file->ports[port].field = model->ports[port].is_nested
+                                  ? SEQ_NO_COLUMN
+                                  : seq_conllu_find(&file->columns, seq_column_name(&model->ports[port], 0));
   file->has_checked_ports = false;
 }
 
@@ -170,7 +176,7 @@ static bool read_comment(const SeqParser *parser, ConlluFile *file, SeqCell *cel
   file->awaits_words |= seq_text_holds(comment, '=') || seq_line_is_unended(&parser->line);
   for (int32_t index = 0; index < file->port_count; index++) {
     ConlluPort *port = &file->ports[index];
-    if (port->field != SEQ_NO_COLUMN || port->is_given ||
+    if (port->field != SEQ_NO_COLUMN || port->is_given || parser->model->ports[index].is_nested ||
         !seq_conllu_comment_value(comment, seq_column_name(&parser->model->ports[index], 0), &value))
       continue;
     cells[index] = (SeqCell){.line = &parser->line, .text = value};
@@ -289,12 +295,24 @@ static bool check_end(const ConlluFile *file, SeqError *error) {
 
 // Sentences
 
+// A sentence that is only inspected may have no output at all, and then the model's own stand in.
+static bool may_lack_comment(const SeqParser *parser, const ConlluFile *file, int32_t index) {
+  const SeqModel *model = parser->model;
+  bool has_outputs = index < parser->port_count;
+  for (int32_t port = model->input_count; port < seq_count_wanted(parser); port++)
+    has_outputs |= file->ports[port].field != SEQ_NO_COLUMN || file->ports[port].is_given;
+  return has_outputs && seq_output_count(model) > 1 && seq_may_lack_labels(model, index);
+}
+
 static bool end_sentence(SeqParser *parser, ConlluFile *file, SeqCell *cells, SeqError *error) {
   for (int32_t index = 0; index < file->port_count; index++) {
     ConlluPort *port = &file->ports[index];
     const SeqPort *about = &parser->model->ports[index];
     SeqText names = conllu_names(&file->columns);
-    if (port->field == SEQ_NO_COLUMN && !port->is_given && index < parser->port_count)
+    bool is_absent = port->field == SEQ_NO_COLUMN && !port->is_given && !about->is_nested;
+    if (is_absent && may_lack_comment(parser, file, index))
+      cells[index] = (SeqCell){.line = &file->first_line, .text = seq_text("")};
+    else if (is_absent && index < parser->port_count)
       return seq_fail_at(error, &file->first_line, NULL,
                          "the sentence has no comment `# %s = ...`, and the fields are `%.*s`; a port's "
                          "`from:` names one",

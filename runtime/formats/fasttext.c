@@ -16,8 +16,10 @@ static bool take_label(SeqText *rest, SeqText *label) {
 }
 
 static bool fits(const SeqModel *model) {
-  return model->port_count == 2 && seq_port_is_text(model->ports) && seq_port_has_tokens(&model->ports[1]) &&
-         model->ports[1].axis != 0;
+  if (seq_count_placed(model, model->input_count) != 1 || seq_output_count(model) != 1) return false;
+  int32_t text = seq_placed_port(model, 0);
+  const SeqPort *output = &model->ports[model->input_count];
+  return seq_port_is_text(&model->ports[text]) && seq_port_has_tokens(output) && output->axis != text;
 }
 
 bool seq_looks_like_fasttext(SeqParser *parser) {
@@ -28,7 +30,8 @@ bool seq_looks_like_fasttext(SeqParser *parser) {
 
 static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
-  const SeqPort *output = &parser->model->ports[1];
+  const SeqModel *model = parser->model;
+  const SeqPort *output = &model->ports[model->input_count];
   SeqBytes *labels = parser->state;
   SeqText rest = line->text;
   int32_t count = 0;
@@ -36,15 +39,15 @@ static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
   for (SeqText label; take_label(&rest, &label); count++)
     if (!seq_bytes_append(labels, label.start, label.length) || !seq_bytes_append(labels, " ", 1))
       return seq_out_of_memory(error);
-  cells[0] = (SeqCell){.line = line, .text = rest};
+  cells[seq_placed_port(model, 0)] = (SeqCell){.line = line, .text = rest};
   if (parser->ignores_output) return true;
-  if (count > 0) cells[1] = (SeqCell){.line = line, .text = seq_bytes_text(labels)};
+  if (count > 0) cells[model->input_count] = (SeqCell){.line = line, .text = seq_bytes_text(labels)};
   if (count > 1 && output->kind == SEQ_PORT_LABEL)
     return seq_fail_at(
         error, line, NULL,
         "this line has %d labels, and a `label` is one; to learn them all, declare the output as `%s: words`",
         count, output->name);
-  return count > 0 || parser->port_count < 2 ||
+  return count > 0 || parser->port_count < model->port_count ||
          seq_fail_at(error, line, NULL, "this line does not begin with a %s", prefix);
 }
 
@@ -53,13 +56,15 @@ static bool open_file(SeqParser *parser, SeqError *error) {
     return seq_fail(error, SEQ_BAD_DATA,
                     "cannot read %s: fastText's lines are for a model from one text to its labels",
                     seq_file_name(parser->source.path));
-  (void)snprintf(parser->traits.wheres[0].text, sizeof(SeqWhere), "the rest of the line");
-  (void)snprintf(parser->traits.wheres[1].text, sizeof(SeqWhere), "each %s", prefix);
+  (void)snprintf(parser->traits.wheres[seq_placed_port(parser->model, 0)].text, sizeof(SeqWhere),
+                 "the rest of the line");
+  (void)snprintf(parser->traits.wheres[parser->model->input_count].text, sizeof(SeqWhere), "each %s", prefix);
   return (parser->state = calloc(1, sizeof(SeqBytes))) || seq_out_of_memory(error);
 }
 
 static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
   if (!parser->state && !open_file(parser, error)) return SEQ_READ_FAILED;
+  parser->is_between_examples = true;
   SeqRead read = seq_lines_next(parser->lines, wait, &parser->line, error);
   if (read != SEQ_READ_ONE) return read;
   if (seq_text_trim(parser->line.text).length == 0) return SEQ_READ_BLANK;

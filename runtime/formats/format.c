@@ -1,12 +1,37 @@
 // The formats by name, and what they share.
 #include "formats/format.h"
 
+#include "formats/sound_file.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 static const SeqFormat *const formats[] = {&seq_tsv_format,   &seq_jsonl_format,  &seq_csv_format,
                                            &seq_conll_format, &seq_conllu_format, &seq_fasttext_format,
                                            &seq_npy_format,   &seq_wav_format};
+
+int32_t seq_count_placed(const SeqModel *model, int32_t port_count) {
+  int32_t count = 0;
+  for (int32_t port = 0; port < port_count; port++) count += !model->ports[port].is_nested;
+  return count;
+}
+
+int32_t seq_placed_port(const SeqModel *model, int32_t rank) {
+  int32_t port = 0;
+  while (model->ports[port].is_nested || rank-- > 0) port++;
+  return port;
+}
+
+bool seq_is_token_of(const SeqParser *parser, int32_t port, SeqText spelling) {
+  return seq_port_has_tokens(&parser->model->ports[port]) &&
+         seq_vocabulary_find(seq_vocabulary_of(parser->vocabularies, port), spelling) >= 0;
+}
+
+const SeqPort *seq_find_series(const SeqParser *parser) {
+  for (int32_t port = 0; port < parser->port_count; port++)
+    if (parser->model->ports[port].kind == SEQ_PORT_SERIES) return &parser->model->ports[port];
+  return NULL;
+}
 
 const SeqFormat *seq_format_named(SeqText name) {
   for (size_t i = 0; i < sizeof formats / sizeof formats[0]; i++) {
@@ -31,6 +56,12 @@ SeqText seq_suffix_of(const char *path) {
   SeqText name = seq_text(slash ? slash + 1 : path);
   SeqText suffix = take_suffix(&name);
   return seq_text_is_name(suffix, "gz") ? take_suffix(&name) : suffix;
+}
+
+const SeqFormat *seq_format_of_file(const char *path, const SeqPort *port) {
+  return port->kind == SEQ_PORT_SERIES && seq_names_sound(seq_text(path))
+             ? &seq_wav_format
+             : seq_format_named(seq_suffix_of(path));
 }
 
 bool seq_refuse_suffix(const char *path, SeqError *error) {

@@ -47,8 +47,9 @@ typedef struct {
   bool as_read;                         // what looks like a mistake is meant
   bool is_latest;                       // only the forecast that follows each sequence's end is wanted
   bool may_stream;                      // a sequence's first rows can be answered before its last have come
-  bool keeps_texts;                     // whatever it is read for
-  bool keeps_case; // in the texts of `lowercase` inputs, which are to be copied into the output
+  bool is_served;   // if it is a pipe or a terminal, a client awaits an answer to each line
+  bool keeps_texts; // whatever it is read for
+  bool keeps_case;  // in the texts of `lowercase` inputs, which are to be copied into the output
 } SeqSource;
 
 // One port's value, or its next positions, as the file has them: `parts`, `numbers`, `json`, or else `text`.
@@ -57,11 +58,13 @@ typedef struct SeqCell {
   SeqText text;
   const json_t *json;
   const float *numbers;
+  const char *sound_path;      // in place of a value. The reader gets the samples, through sound_cells.h
   const struct SeqCell *parts; // one for each of the port's columns
   size_t count;                // of the numbers or the parts
   bool is_position;            // just one, so that a word may hold spaces and a number commas
   bool is_run;                 // each part is one field of a run, as --columns NAME* makes
   bool is_skipped;             // it stands for a time that has no row
+  bool is_sound;               // its numbers are samples, so none is a code for a missing one
 } SeqCell;
 
 // Where a port's values lie, for people.
@@ -73,6 +76,7 @@ typedef struct {
 typedef struct {
   bool is_one_sequence;
   bool is_conllu;
+  bool names_files;      // an example's origin is the file that it came from
   bool is_in_file_order; // its rows are the positions of a series, and no time was found for them
   bool may_have_header;  // no name or flag has said that the first row is data
   SeqWhere *wheres;      // [ports], each empty if it goes by the port's names
@@ -84,9 +88,11 @@ typedef struct {
   int64_t early_count;   // of the rows that come half a step or less after another
   int64_t skipped_count; // of the steps that have no row, as far as the rows have been read
   int32_t spare_count; // of positions that are added to each sequence, for the calendar of its last forecast
-  int32_t *sample_rates; // [ports], 0 for one that is not audio
+  int32_t *sample_rates; // [ports], once converted; 0 for one that is not audio
   int32_t *sample_bits;  // [ports], or SEQ_FLOAT_SAMPLES
 } SeqTraits;
+
+typedef struct SeqSound SeqSound;
 
 // A file being read in some format.
 typedef struct {
@@ -94,20 +100,27 @@ typedef struct {
   SeqPort *ports;        // the same, for a format that finds its rows to be positions
   const SeqTableFacts *trained;
   int32_t port_count; // those that an example must give: all of the model's, or only its inputs
-  const SeqVocabulary *output_vocabulary; // NULL for numbers
+  const SeqVocabularies *vocabularies;
   SeqSource source;
   const SeqFormat *format;
-  bool ignores_output, finds_step; // the second, whatever training found
-  bool has_unknown_suffix;         // so it is read only if its lines show their format
-  bool keeps_blank_lines;          // they are part of a stream of characters
-  bool is_live;                    // each example is wanted as soon as it arrives
-  SeqLines *lines;                 // NULL where each port has its own file
+  bool ignores_output,
+      is_training;         // the second finds a step in time anew, and sets rates that are not yet set
+  bool has_unknown_suffix; // so it is read only if its lines show their format
+  bool keeps_blank_lines;  // they are part of a stream of characters
+  bool is_live;            // each example is wanted as soon as it arrives
+  SeqLines *lines;         // NULL where each port has its own file
+  // After the last read, a failed one too, since each example is a line.
+  bool is_between_examples;
   SeqLine line;
   SeqNumerals numerals;
   SeqTraits traits;
-  SeqText origin; // what an answer is written beside: the example's group, or its sentence of CoNLL-U
+  SeqText origin; // what an answer is written beside: the example's group, file or sentence of CoNLL-U
   SeqTime time;   // of the position, if the traits have a step
   void *state;    // the format's own, NULL at first
+  // For sounds:
+  SeqUnits *units;         // [ports]
+  const SeqSound **sounds; // [ports]: those that are open
+  bool has_told_of_rate, has_told_of_channels;
 } SeqParser;
 
 // A file of numbers for one port.
@@ -131,6 +144,11 @@ extern const SeqFormat seq_tsv_format, seq_jsonl_format, seq_csv_format, seq_con
     seq_fasttext_format, seq_npy_format, seq_wav_format;
 // For a source with `port_paths`.
 extern const SeqFormat seq_aligned_format;
+// For a source whose `path` is a folder of sounds.
+extern const SeqFormat seq_folder_format;
+
+// Whether what stands in place of a port's own file is its value, as in `gain=0.5`.
+bool seq_is_given_value(const SeqPort *port, const char *path);
 
 // Whether text, whose lines stand before the first that is not blank, is in one of those formats.
 bool seq_looks_like_conll(SeqParser *parser);
@@ -146,8 +164,38 @@ static inline bool seq_has_numbers(const SeqModel *model, int32_t port_count) {
   return false;
 }
 
+// A nested port has no place in the data, and formats pass over it. These two go by the other ports: how many
+// of those the first so many hold, and which has this rank among them.
+int32_t seq_count_placed(const SeqModel *model, int32_t port_count);
+int32_t seq_placed_port(const SeqModel *model, int32_t rank);
+
+// The first so many ports are read, if the example gives them.
+static inline int32_t seq_count_wanted(const SeqParser *parser) {
+  return parser->ignores_output ? parser->model->input_count : parser->model->port_count;
+}
+
+// Whether even a line that a file of this format would skip is given as SEQ_READ_BLANK.
+static inline bool seq_answers_every_line(const SeqParser *parser) {
+  return parser->source.is_served && seq_lines_are_live(parser->lines);
+}
+
+// Whether the port is an output of labels, which an example may lack.
+static inline bool seq_may_lack_labels(const SeqModel *model, int32_t port) {
+  return port >= model->input_count &&
+         (model->ports[port].kind == SEQ_PORT_LABEL || model->ports[port].kind == SEQ_PORT_LABELS);
+}
+
+// Whether the port's vocabulary has this spelling so far.
+bool seq_is_token_of(const SeqParser *parser, int32_t port, SeqText spelling);
+
+// The first that an example must give, or NULL.
+const SeqPort *seq_find_series(const SeqParser *parser);
+
 // The format that `name` stands for, in any letter case, or NULL.
 const SeqFormat *seq_format_named(SeqText name);
+// The format that a file's suffix stands for, or NULL. That of a sound may also be a language's code, so it
+// counts only for a series.
+const SeqFormat *seq_format_of_file(const char *path, const SeqPort *port);
 #define SEQ_FORMAT_NAMES "tsv, txt, jsonl, csv, conll, conllu, fasttext, npy or wav"
 
 // What follows the last dot of a file's name, apart from `.gz`. Empty if there is none.

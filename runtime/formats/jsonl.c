@@ -57,8 +57,8 @@ static bool json_list_keys(const SeqParser *parser, SeqVocabulary *keys) {
   const SeqPort *ports = parser->model->ports;
   SeqBytes scratch = {0};
   bool ok = true;
-  for (const SeqPort *port = ports; port < ports + parser->model->port_count - parser->ignores_output; port++)
-    for (int32_t i = 0; ok && i < seq_column_count(port); i++) {
+  for (const SeqPort *port = ports; port < ports + seq_count_wanted(parser); port++)
+    for (int32_t i = 0; ok && !port->is_nested && i < seq_column_count(port); i++) {
       SeqText key = seq_text_trim(seq_text(seq_column_name(port, i)));
       ok = seq_text_normalise(&key, SEQ_LOWER, &scratch) && seq_vocabulary_count(keys, key) >= 0;
     }
@@ -153,13 +153,15 @@ static bool find_cells(SeqParser *parser, JsonlFile *file, SeqCell *cells, SeqEr
   for (int32_t index = 0; index < parser->model->port_count; index++) {
     const SeqPort *port = &parser->model->ports[index];
     int32_t count = seq_column_count(port);
-    for (int32_t i = 0; i < count; i++) {
+    bool is_given = !port->is_nested;
+    for (int32_t i = 0; is_given && i < count; i++) {
       parts[i] = (SeqCell){.line = &parser->line, .json = find_value(file->object, seq_column_name(port, i))};
-      if (!parts[i].json)
-        return index >= parser->port_count ||
-               seq_fail_at(error, &parser->line, NULL, "the object has no key `%s`",
+      is_given = parts[i].json;
+      if (!is_given && index < parser->port_count)
+        return seq_fail_at(error, &parser->line, NULL, "the object has no key `%s`",
                            seq_column_name(port, i));
     }
+    if (!is_given) continue;
     cells[index] =
         count == 1 ? *parts : (SeqCell){.line = &parser->line, .parts = parts, .count = (size_t)count};
     parts += count;
@@ -202,11 +204,13 @@ static bool split_line(SeqParser *parser, SeqCell *cells, SeqError *error) {
 }
 
 static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
+  parser->is_between_examples = true;
   for (;;) {
     SeqRead read = seq_lines_next(parser->lines, wait, &parser->line, error);
     if (read != SEQ_READ_ONE) return read;
     if (seq_text_trim(parser->line.text).length > 0)
       return split_line(parser, cells, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
+    if (seq_answers_every_line(parser)) return SEQ_READ_BLANK;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "formats/lengths.h"
 
+#include "formats/sound_file.h"
+
 #include <math.h>
 
 typedef enum { SINGLE, LIST, DOUBT, TOO_FEW } Length;
@@ -26,6 +28,7 @@ static Length judge_numeral(const SeqLengths *lengths, SeqText text) {
 }
 
 static Length judge(const SeqLengths *lengths, SeqText text, size_t width) {
+  if (seq_names_sound(text)) return LIST;
   if (*text.start == '[')
     return !lengths->is_csv || seq_text_holds((SeqText){text.start + 1, text.length - 1}, '[') ||
                    seq_count_numerals(text, "[], ") > width

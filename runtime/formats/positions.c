@@ -36,7 +36,7 @@ static bool has_calendar(const SeqPositions *positions) {
 
 static bool takes_trained_step(const SeqPositions *positions) {
   const SeqParser *parser = positions->table->parser;
-  return parser->trained->has_step && !parser->finds_step &&
+  return parser->trained->has_step && !parser->is_training &&
          parser->trained->has_plain_times != has_calendar(positions);
 }
 

@@ -39,9 +39,22 @@ const SeqCsvLibrary *seq_csv_library(SeqError *error) {
 
 const SeqSoundLibrary *seq_sound_library(SeqError *error) {
   static SeqSoundLibrary functions;
+  static bool is_loaded;
 #define AS_SOUND_IMPORT(name) {"sf_" #name, (void *)&functions.name},
-  const ImportedFunction imports[] = {SEQ_SOUND_FUNCTIONS(AS_SOUND_IMPORT)};
-  SharedLibrary library = {"libsndfile.so.1", "WAV files need libsndfile, which on Debian is libsndfile1",
+  static const ImportedFunction imports[] = {SEQ_SOUND_FUNCTIONS(AS_SOUND_IMPORT)};
+  SharedLibrary library = {"libsndfile.so.1", "sounds need libsndfile, which on Debian is libsndfile1",
                            imports, sizeof imports / sizeof imports[0]};
-  return load_library(library, error) ? &functions : NULL;
+  if (!is_loaded) is_loaded = load_library(library, error);
+  return is_loaded ? &functions : NULL;
+}
+
+const SeqResamplingLibrary *seq_resampling_library(SeqError *error) {
+  static SeqResamplingLibrary functions;
+  static bool is_loaded;
+#define AS_RESAMPLING_IMPORT(name) {"soxr_" #name, (void *)&functions.name},
+  static const ImportedFunction imports[] = {SEQ_RESAMPLING_FUNCTIONS(AS_RESAMPLING_IMPORT)};
+  SharedLibrary library = {"libsoxr.so.0", "resampling needs libsoxr, which on Debian is libsoxr0", imports,
+                           sizeof imports / sizeof imports[0]};
+  if (!is_loaded) is_loaded = load_library(library, error);
+  return is_loaded ? &functions : NULL;
 }

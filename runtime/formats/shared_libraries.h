@@ -6,6 +6,7 @@
 
 #include <csv.h>
 #include <sndfile.h>
+#include <soxr.h>
 #include <stddef.h>
 
 // libcsv, which is loaded when CSV is first met.
@@ -21,7 +22,7 @@ typedef struct {
 // NULL on failure.
 const SeqCsvLibrary *seq_csv_library(SeqError *error);
 
-// libsndfile, which Debian has only as a shared library. It is loaded when a WAV file is first met, so that a
+// libsndfile, which Debian has only as a shared library. It is loaded when a sound is first met, so that a
 // model that meets none runs without it.
 
 // In place of a count of bits.
@@ -29,7 +30,8 @@ enum { SEQ_FLOAT_SAMPLES = -1 };
 
 // clang-format off
 #define SEQ_SOUND_FUNCTIONS(X) \
-  X(open_virtual) X(open_fd) X(close) X(strerror) X(command) X(readf_float) X(writef_float) X(writef_int)
+  X(open_virtual) X(open_fd) X(close) X(error) X(strerror) X(command) X(readf_float) \
+  X(writef_float) X(writef_int)
 // clang-format on
 
 #define SEQ_AS_SOUND_POINTER(name) __typeof__(sf_##name) *name; // NOLINT(bugprone-macro-parentheses)
@@ -39,3 +41,15 @@ typedef struct {
 
 // NULL on failure.
 const SeqSoundLibrary *seq_sound_library(SeqError *error);
+
+// libsoxr, which is loaded when a sound first needs another rate.
+
+#define SEQ_RESAMPLING_FUNCTIONS(X) X(create) X(set_input_fn) X(output) X(error) X(delete)
+
+#define SEQ_AS_RESAMPLING_POINTER(name) __typeof__(soxr_##name) *name; // NOLINT(bugprone-macro-parentheses)
+typedef struct {
+  SEQ_RESAMPLING_FUNCTIONS(SEQ_AS_RESAMPLING_POINTER)
+} SeqResamplingLibrary;
+
+// NULL on failure.
+const SeqResamplingLibrary *seq_resampling_library(SeqError *error);

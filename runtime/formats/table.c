@@ -63,14 +63,14 @@ static SeqRead next_whole(TableFile *file, bool wait, SeqCell *cells, SeqError *
 // Positions
 
 static bool has_value_a_row(const SeqPort *port) {
-  return port->kind == SEQ_PORT_SERIES || port->kind == SEQ_PORT_LABELS || port->kind == SEQ_PORT_WORDS;
+  return port->kind == SEQ_PORT_SERIES || port->kind == SEQ_PORT_LABELS || seq_port_takes_words(port);
 }
 
 // In a file that is not grouped, text is a value of the whole sequence, unless it lies along a series.
 static bool is_read_by_row(const SeqParser *parser, int32_t index) {
   const SeqModel *model = parser->model;
   const SeqPort *port = &model->ports[index];
-  if (port->kind != SEQ_PORT_WORDS) return has_value_a_row(port);
+  if (!seq_port_takes_words(port)) return has_value_a_row(port);
   bool has_series = false;
   for (const SeqPort *other = model->ports; other < model->ports + model->port_count; other++) {
     if (other->kind == SEQ_PORT_SERIES && other->axis == port->axis) return true;
@@ -112,20 +112,20 @@ static bool take_position(SeqParser *parser, TableFile *file, SeqRow row, bool i
   else if (!is_empty && !read_calendar(file, row, error))
     return false;
   // A forecast's output shows where the data ends.
-  int32_t count = file->port_count - (parser->ignores_output && !parser->source.cut.horizon);
+  int32_t count = parser->source.cut.horizon ? file->port_count : seq_count_wanted(parser);
   for (int32_t port = 0; port < count; port++) {
     SeqCell *cell = &cells[port];
     *cell = seq_columns_cell(&file->table.columns, port, row);
     cell->is_position = is_read_by_row(parser, port);
     cell->is_skipped = is_empty;
-    if (cell->line && !cell->is_position && port < file->port_count - parser->ignores_output &&
+    if (cell->line && !cell->is_position && port < seq_count_wanted(parser) &&
         !share(parser, file, port, cell, error))
       return false;
   }
   return true;
 }
 
-// A value that no row gave is empty, which text may be and a label may not.
+// A value that no row gave is empty, as an empty cell is.
 static void end_sequence(const SeqParser *parser, TableFile *file, SeqCell *cells) {
   for (int32_t port = 0; port < file->port_count; port++) {
     if (port < parser->port_count && !is_read_by_row(parser, port) && !file->shared[port].line_number)
@@ -156,7 +156,9 @@ static bool begin_rows(SeqParser *parser, TableFile *file, SeqError *error) {
   if (!seq_table_lay_out(table, time->count > 0, error)) {
     SeqRow row;
     SeqError likelier; // such as fields that no port takes
+    seq_lines_mark(parser->lines);
     if (seq_table_next_row(table, false, &row, &likelier) == SEQ_READ_FAILED) *error = likelier;
+    seq_lines_unmark(parser->lines, true);
     return false;
   }
   bool orders =
@@ -165,7 +167,7 @@ static bool begin_rows(SeqParser *parser, TableFile *file, SeqError *error) {
   if (!table->has_positions) return true;
   parser->traits.is_in_file_order = has_series && time->count == 0 && !time->is_refused;
   if (parser->traits.is_in_file_order && !seq_check_file_order(table, error)) return false;
-  seq_cut_lay_out(parser->source.cut, parser->ports, file->port_count, true);
+  seq_cut_lay_out(parser->source.cut, parser->model, parser->ports, true);
   parser->traits.is_one_sequence = !parser->source.group;
   file->positions = (SeqPositions){table, .time = orders ? time : NULL};
   return seq_positions_open(&file->positions, error);
@@ -185,6 +187,7 @@ static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqErr
     file->stage = AMONG_ROWS;
     if (!begin_rows(parser, file, error)) return SEQ_READ_FAILED;
   }
+  parser->is_between_examples = !file->table.has_positions;
   return file->table.has_positions ? next_position(parser, file, wait, cells, error)
                                    : next_whole(file, wait, cells, error);
 }
@@ -206,6 +209,22 @@ static SeqRead next_of_csv(SeqParser *parser, bool wait, SeqCell *cells, SeqErro
                        : open_file(parser, false, wait, cells, error);
 }
 
+// Text that has no header begins anew after a first line that is no example.
+static SeqRead open_text(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
+  SeqRead read = open_file(parser, true, wait, cells, error);
+  const TableFile *file = parser->state;
+  if (read != SEQ_READ_FAILED || parser->is_between_examples || !file || !file->table.is_tsv ||
+      file->table.header.length > 0 || file->table.columns.named || file->table.has_positions ||
+      parser->source.group || parser->source.header == SEQ_HEADER_PRESENT)
+    return read;
+  close_file(parser->state);
+  parser->state = NULL;
+  seq_table_facts_release(&parser->traits.facts);
+  SeqError ignored;
+  parser->is_between_examples = seq_lines_next(parser->lines, false, &parser->line, &ignored) == SEQ_READ_ONE;
+  return read;
+}
+
 // Text may turn out to be of another format, once it has a line that is not blank.
 static SeqRead next_of_tsv(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
   if (parser->state) return next_example(parser, wait, cells, error);
@@ -223,7 +242,8 @@ static SeqRead next_of_tsv(SeqParser *parser, bool wait, SeqCell *cells, SeqErro
     seq_refuse_suffix(parser->source.path, error);
     return SEQ_READ_FAILED;
   }
-  return read == SEQ_READ_ONE ? open_file(parser, true, wait, cells, error) : read;
+  parser->is_between_examples = read == SEQ_READ_FAILED;
+  return read == SEQ_READ_ONE ? open_text(parser, wait, cells, error) : read;
 }
 
 const SeqFormat seq_csv_format = {{"csv"}, next_of_csv, close_file, NULL};

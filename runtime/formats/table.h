@@ -97,7 +97,5 @@ static inline bool seq_table_is_read_whole(const SeqDataTable *table) {
 
 // table_layout.c
 
-// The first that an example must give, or NULL.
-const SeqPort *seq_find_series(const SeqParser *parser);
 // Decides whether a row is an example or a position.
 bool seq_table_lay_out(SeqDataTable *table, bool has_time, SeqError *error);

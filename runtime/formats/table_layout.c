@@ -1,6 +1,7 @@
 // What a table's first rows show: whether they are examples or positions, and whether the first is data at
 // all.
 #include "formats/lengths.h"
+#include "formats/sound_file.h"
 #include "formats/table.h"
 
 #include <ctype.h>
@@ -26,15 +27,17 @@ static bool begins_with_number(SeqText field) {
   return field.length > 0 && isdigit((unsigned char)field.start[sign]);
 }
 
+// A sound's name stands for its numbers.
 static bool has_number(SeqRow row) {
   for (int32_t i = 0; i < row.count; i++)
-    if (begins_with_number(row.fields[i])) return true;
+    if (begins_with_number(row.fields[i]) || seq_names_sound(seq_text_trim(row.fields[i]))) return true;
   return false;
 }
 
 static void note_words(LayoutSample *survey, SeqRow row, const SeqPort *port, const SeqCell *cell) {
   SeqText text = seq_text_trim(cell->text);
-  survey->has_numbers_below |= seq_count_numerals(text, " ,;[]") > 0 && has_number(row);
+  survey->has_numbers_below |=
+      (seq_count_numerals(text, " ,;[]") > 0 || seq_names_sound(text)) && has_number(row);
   if (survey->has_numbers_below || has_number(row)) return;
   if (survey->wordy_line) survey->last_wordy_line = row.line->number;
   if (survey->row_count > 0 || survey->wordy_line || seq_spells_missing(text, port->missing) ||
@@ -73,19 +76,13 @@ static bool check_first_row(const LayoutSample *survey, SeqError *error) {
                       : "pass --header");
 }
 
-const SeqPort *seq_find_series(const SeqParser *parser) {
-  for (int32_t port = 0; port < parser->port_count; port++)
-    if (parser->model->ports[port].kind == SEQ_PORT_SERIES) return &parser->model->ports[port];
-  return NULL;
-}
-
 static bool judge_lengths(SeqDataTable *table, const SeqLengths *found, bool has_time, SeqError *error) {
   const SeqParser *parser = table->parser;
   const char *file = seq_file_name(parser->source.path), *port = seq_find_series(parser)->name;
   int64_t count = found->single_count + found->list_count + found->doubt_count;
   // A label beside each lone position is no log, if it is meant.
-  bool is_meant = parser->source.as_read && parser->model->ports[seq_output_port(parser->model)].axis < 0 &&
-                  !parser->source.cut.segment;
+  bool is_meant =
+      parser->source.as_read && !seq_outputs_are_sequences(parser->model) && !parser->source.cut.segment;
   if (table->is_tsv && (!found->is_named || is_meant))
     return seq_check_are_series(found, file, port, "pass --rows positions", error);
   if (table->is_tsv && found->list_count > 0)

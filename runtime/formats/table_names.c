@@ -128,11 +128,13 @@ bool seq_table_find_groups(SeqDataTable *table, SeqError *error) {
 static bool refuse_extra_fields(const SeqParser *parser, SeqRow row, int32_t taken, bool may_be_decimals,
                                 SeqError *error) {
   const SeqModel *model = parser->model;
-  const SeqPort *first = model->ports, *output = first + seq_output_port(model);
+  const SeqPort *first = &model->ports[seq_placed_port(model, 0)],
+                *output = &model->ports[model->input_count];
+  bool is_pair = seq_count_placed(model, model->input_count) == 1 && seq_output_count(model) == 1;
   char example[256] = "";
-  if (model->port_count == 2 && !seq_port_has_tokens(first) && output->kind == SEQ_PORT_LABEL)
+  if (is_pair && !seq_port_has_tokens(first) && output->kind == SEQ_PORT_LABEL)
     (void)snprintf(example, sizeof example, "%.99s,%.99s*", output->name, first->name);
-  else if (model->port_count == 2 && taken == 2)
+  else if (is_pair && taken == 2)
     (void)snprintf(example, sizeof example, "%.99s,%.99s,-%s", first->name, output->name,
                    row.count > 3 ? "*" : "");
   return seq_fail_at(

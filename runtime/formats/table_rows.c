@@ -241,6 +241,9 @@ SeqRead seq_table_next_row(SeqDataTable *table, bool wait, SeqRow *row, SeqError
   for (;;) {
     SeqRead read = read_settled(table, wait, row, error);
     if (read == SEQ_READ_PART) continue;
+    if (read == SEQ_READ_ONE && !table->has_positions && seq_answers_every_line(table->parser) &&
+        is_empty(table, *row))
+      return SEQ_READ_BLANK;
     if (read == SEQ_READ_BLANK && table->has_positions)
       count_empty_row(table, false);
     else if (read != SEQ_READ_ONE)

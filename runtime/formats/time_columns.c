@@ -373,7 +373,7 @@ bool seq_check_file_order(SeqDataTable *table, SeqError *error) {
     Trend trend = {table, column, .last = NAN};
     (void)seq_table_preview(table, SEQ_HEAD_BYTES, false, note_trend, &trend);
     bool falls = trend.falls > 4 * trend.rises;
-    if (trend.has_text && (falls || (parser->trained->has_step && !parser->finds_step)))
+    if (trend.has_text && (falls || (parser->trained->has_step && !parser->is_training)))
       return seq_fail_at(error, table->names.line, NULL,
                          "`%.*s` has dates such as `%s`, which cannot be read, and %s; write them as "
                          "2024-03-05, or if the oldest "

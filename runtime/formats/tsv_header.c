@@ -39,14 +39,15 @@ static int32_t count_filled(SeqRow row) {
   return count;
 }
 
-// Whether a line that has just one name could be an example, with that name as its input or its output.
+// Whether a line that has just one name could be an example, with that name as its input or an output.
 static bool could_be_example(const SeqDataTable *table, SeqRow row) {
   const SeqParser *parser = table->parser;
   const SeqModel *model = parser->model;
-  int32_t column = seq_columns_needed(&table->columns, 0) - 1;
+  int32_t column = seq_columns_needed(&table->columns, seq_placed_port(model, 0)) - 1;
   if (!seq_port_has_tokens(model->ports) || (model->port_count == 1 && row.count > 1)) return false;
-  return column == 0 || (column == 1 && parser->output_vocabulary &&
-                         seq_vocabulary_find(parser->output_vocabulary, seq_text_trim(row.fields[1])) >= 0);
+  return column == 0 ||
+         (column > 0 && column <= seq_output_count(model) &&
+          seq_is_token_of(parser, model->input_count + column - 1, seq_text_trim(row.fields[column])));
 }
 
 // One name alone may well be a word of the data, so under a title it takes two. A line with as many fields as

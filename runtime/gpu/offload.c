@@ -93,7 +93,7 @@ static bool is_previous(const SeqMachine *machine, int32_t buffer) {
 static bool is_result(const SeqMachine *machine, int32_t buffer) {
   const SeqPlan *plan = machine->plan;
   if (machine->sizes[buffer].slot < 0 && plan->buffers[buffer].role != SEQ_BUFFER_WEIGHT) return false;
-  for (int32_t i = 0; i < SEQ_RESULT_COUNT; i++)
+  for (int32_t i = 0; i < plan->result_count; i++)
     if (plan->results[i] == buffer) return true;
   for (int32_t i = 0; i < plan->export_count; i++)
     if (plan->exports[i].buffer == buffer) return true;
@@ -153,13 +153,14 @@ static bool send_inputs(SeqMachine *machine) {
 
 static size_t count_entries(const SeqMachine *machine, int32_t array) {
   const SeqBatchShape *shape = &machine->shape;
-  size_t examples = (size_t)shape->example_count, ports = (size_t)shape->port_count;
+  size_t examples = (size_t)shape->example_count, sizes = (size_t)seq_size_count(machine->weights->model);
+  size_t sequences = examples * (size_t)shape->sequence_count;
   const size_t of_batch[SEQ_BATCH_ARRAY_COUNT] = {[SEQ_ARRAY_STRIDES] = (size_t)machine->plan->buffer_count,
-                                                  [SEQ_ARRAY_VOCABULARY_SIZES] = ports,
-                                                  [SEQ_ARRAY_LENGTHS] = examples * ports,
+                                                  [SEQ_ARRAY_VOCABULARY_SIZES] = sizes,
+                                                  [SEQ_ARRAY_LENGTHS] = sequences,
                                                   [SEQ_ARRAY_IDS] = examples,
                                                   [SEQ_ARRAY_EXAMPLE_OF] = (size_t)shape->hypothesis_count,
-                                                  [SEQ_ARRAY_STARTS] = examples};
+                                                  [SEQ_ARRAY_STARTS] = sequences};
   if (array < SEQ_BATCH_ARRAY_COUNT) return of_batch[array];
   array -= SEQ_BATCH_ARRAY_COUNT;
   return seq_layout_entries(&machine->layouts[array / SEQ_SPACE_ARRAY_COUNT],
@@ -209,7 +210,7 @@ static void make_room_for_copies(const SeqMachine *machine, const SeqOp *op) {
     int32_t blocks = kernel->grouping == SEQ_GROUP_CHOSEN
                          ? seq_gpu_most_blocks(gpu, kernel)
                          : seq_launch_shape(machine, op, machine->layouts[op->space].row_count,
-                                            machine->shape.example_count)
+                                            machine->layouts[op->space].shape->example_count)
                                .blocks;
     SeqBufferSize size = machine->sizes[op->operands[word->operand]];
     size_t copies = (size_t)blocks * (size_t)(word->kind == SEQ_WORD_WARP_STRIDE ? kernel->warps : 1),

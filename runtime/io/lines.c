@@ -28,7 +28,7 @@ struct SeqLines {
   int mark_count;
   int64_t first_ignored, ignored_count;
   bool has_feeds; // among all that has been read
-  bool ended;
+  bool ended, is_lost;
   int patience;        // how many callers have asked for it
   bool is_unconverted; // what follows the buffer's last line
 };
@@ -199,6 +199,8 @@ static bool check_encoding(const SeqLines *lines, const SeqLine *line, SeqError 
 
 bool seq_lines_are_live(const SeqLines *lines) { return seq_input_is_live(lines->input); }
 
+bool seq_lines_are_lost(const SeqLines *lines) { return lines->is_lost; }
+
 void seq_lines_be_patient(SeqLines *lines, bool is_patient) { lines->patience += is_patient ? 1 : -1; }
 
 void seq_lines_mark(SeqLines *lines) { lines->marks[lines->mark_count++] = lines->next; }
@@ -222,7 +224,7 @@ SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *erro
   do {
     while (!find_line_end(lines) && !lines->ended) {
       if (!wait && seq_input_would_wait(lines->input, lines->patience > 0)) return SEQ_READ_LATER;
-      if (!refill(lines, error)) return SEQ_READ_FAILED;
+      if ((lines->is_lost = !refill(lines, error))) return SEQ_READ_FAILED;
     }
     if (lines->next.start == lines->buffer.length) return SEQ_READ_END;
     *line = coming_line(lines);
@@ -230,5 +232,8 @@ SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *erro
     // Nothing after bytes that cannot be converted is read, so their line cannot be passed over.
     if (lines->is_unconverted && lines->next.start == lines->buffer.length) break;
   } while (is_ignored(lines, line->number));
-  return check_encoding(lines, line, error) ? SEQ_READ_ONE : SEQ_READ_FAILED;
+  bool ok = check_encoding(lines, line, error);
+  lines->is_lost = !ok && (seq_text_holds(line->text, '\0') ||
+                           (lines->is_unconverted && lines->next.start == lines->buffer.length));
+  return ok ? SEQ_READ_ONE : SEQ_READ_FAILED;
 }

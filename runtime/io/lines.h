@@ -33,6 +33,9 @@ SeqRead seq_lines_next(SeqLines *lines, bool wait, SeqLine *line, SeqError *erro
 // Whether they come from a pipe or a terminal, each as it arrives.
 bool seq_lines_are_live(const SeqLines *lines);
 
+// Whether the last read failed where no next line can be told apart: in the input itself, or at a NUL.
+bool seq_lines_are_lost(const SeqLines *lines);
+
 // Between a call with true and one with false, a line that is about to arrive counts as there, so that a file
 // that is piped in is read as it would be by its name.
 void seq_lines_be_patient(SeqLines *lines, bool is_patient);

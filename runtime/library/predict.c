@@ -2,7 +2,7 @@
 
 #include "core/float_mode.h"
 #include "core/missing.h"
-#include "core/search.h"
+#include "core/pieces.h"
 #include "core/spell.h"
 #include "library/reading.h"
 #include "library/vocabulary.h"
@@ -20,9 +20,10 @@ enum {
 typedef struct {
   const SeqLibrary *library;
   const SeqModel *model;
-  int32_t output;
-  SeqCallResult *result;
-  SeqBytes *values; // [ports], with the prefix as the output's. Then as many again, for what is missing
+  int32_t lead;
+  SeqCallResult *result;  // holds any error
+  SeqCallResult *answers; // [ports]
+  SeqBytes *values;       // [ports], with the prefix as the lead's. Then as many again, for what is missing
   SeqField *fields;
   SeqMachine *machine;
   uint32_t random_key;
@@ -75,6 +76,34 @@ static SeqCallStatus take_text(const Prediction *call, int32_t index, SeqGiven g
   return status;
 }
 
+// The executable cuts words so that just their first pieces have SentencePiece's space.
+static SeqCallStatus find_words(const Prediction *call, int32_t index) {
+  SeqField *pieces = &call->fields[index];
+  uint8_t *is_later =
+      seq_bytes_zeros(&call->values[call->model->port_count + index], (size_t)pieces->length + 1);
+  if (!(pieces->is_later = is_later)) return seq_lack_memory(call->result);
+  for (int32_t at = 0; at < pieces->length; at++)
+    is_later[at] =
+        !seq_piece_starts_word(seq_baked_spelling(&call->library->ports[index], pieces->tokens[at]));
+  return is_later[0] ? seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "the first piece starts no word")
+                     : SEQ_CALL_OK;
+}
+
+static SeqCallStatus spread(const Prediction *call, int32_t index) {
+  const SeqField *pieces = &call->fields[call->model->ports[index].axis];
+  if (call->fields[index].length != seq_count_words(pieces))
+    return seq_refuse(call->result, SEQ_CALL_BAD_INPUT,
+                      "an input along pieces needs one value for each word");
+  SeqBytes *values = &call->values[index], *missing = values + call->model->port_count;
+  SeqSpread room = {0};
+  bool ok = seq_spread_over_pieces(call->model, index, pieces, &call->fields[index], &room);
+  seq_bytes_release(values);
+  seq_bytes_release(missing);
+  *values = room.values;
+  *missing = room.missing;
+  return ok ? SEQ_CALL_OK : seq_lack_memory(call->result);
+}
+
 static SeqCallStatus take_input(const Prediction *call, int32_t index, SeqGiven given) {
   const SeqPort *port = &call->model->ports[index];
   const SeqBytes *value = &call->values[index];
@@ -88,17 +117,32 @@ static SeqCallStatus take_input(const Prediction *call, int32_t index, SeqGiven 
   call->fields[index] = (SeqField){.tokens = value->data,
                                    .length = (int32_t)length,
                                    .missing = call->values[call->model->port_count + index].data};
+  if (port->is_cut_by_word) return find_words(call, index);
+  if (seq_lies_along_pieces(call->model->ports, index)) return spread(call, index);
   if (port->axis >= 0 && call->fields[port->axis].length != (int32_t)length)
     return seq_refuse(call->result, SEQ_CALL_BAD_INPUT, "inputs that lie along each other differ in length");
   return SEQ_CALL_OK;
 }
 
+// These two choose all their tokens at once.
+static const char *find_idle_option(SeqOutputForm form, const SeqCallOptions *options) {
+  if (form != SEQ_FORM_CRF && form != SEQ_FORM_CTC) return NULL;
+  if (options->temperature > 0 || options->top_k || options->top_p > 0)
+    return "an output of crf or ctc is searched for, and never drawn";
+  if (options->prefix || options->min_length || options->max_length)
+    return "an output of crf or ctc takes no prefix, min_length or max_length";
+  return form == SEQ_FORM_CRF && options->length_penalty > 0 ? "an output of crf takes no length_penalty"
+                                                             : NULL;
+}
+
 static const char *find_flaw(const Prediction *call, const SeqCallOptions *options) {
-  SeqPortKind kind = call->model->ports[call->output].kind;
+  SeqPortKind kind = call->model->ports[call->lead].kind;
   if (options->beam < 0 || options->max_length < 0 || options->min_length < 0 || options->top_k < 0 ||
       !(options->length_penalty >= 0 && options->temperature >= 0 && options->top_p >= 0) ||
       isinf(options->length_penalty) || isinf(options->temperature))
     return "an option is negative or not finite";
+  const char *idle = find_idle_option(call->model->ports[call->lead].form, options);
+  if (idle) return idle;
   if (options->top_p > 1) return "top_p is above 1";
   if (options->beam > 1 && options->temperature > 0)
     return "a beam searches and a temperature draws; choose one";
@@ -106,15 +150,15 @@ static const char *find_flaw(const Prediction *call, const SeqCallOptions *optio
     return "top_k and top_p need a temperature";
   if (options->max_length && options->min_length > options->max_length)
     return "min_length is above max_length";
-  if (options->prefix && (kind == SEQ_PORT_PIECES || !call->library->ports[call->output].size))
+  if (options->prefix && (kind == SEQ_PORT_PIECES || !call->library->ports[call->lead].size))
     return "an output of pieces or numbers takes no prefix";
   return NULL;
 }
 
 // Outputs could not begin with what the model cannot spell. The word `<unk>` itself can be spelt.
 static bool is_spellable(const Prediction *call, const char *prefix) {
-  const SeqPort *port = &call->model->ports[call->output];
-  const SeqBytes *tokens = &call->values[call->output];
+  const SeqPort *port = &call->model->ports[call->lead];
+  const SeqBytes *tokens = &call->values[call->lead];
   size_t unknowns = 0, meant = 0;
   for (size_t i = 0; i < tokens->length / sizeof(int32_t); i++)
     unknowns += seq_port_is_text(port) && ((const int32_t *)tokens->data)[i] == SEQ_UNKNOWN_TOKEN;
@@ -127,10 +171,10 @@ static bool is_spellable(const Prediction *call, const char *prefix) {
 static SeqCallStatus take_options(Prediction *call, const SeqCallOptions *options, SeqSearch *search) {
   const char *flaw = find_flaw(call, options);
   if (flaw) return seq_refuse(call->result, SEQ_CALL_BAD_OPTIONS, flaw);
-  SeqBytes *prefix = &call->values[call->output];
+  SeqBytes *prefix = &call->values[call->lead];
   SeqCallStatus status = options->prefix && *options->prefix
-                             ? seq_library_read(call->library, call->output, options->prefix,
-                                                SEQ_SPLIT_PREFIX, prefix, call->result)
+                             ? seq_library_read(call->library, call->lead, options->prefix, SEQ_SPLIT_PREFIX,
+                                                prefix, call->result)
                              : SEQ_CALL_OK;
   if (!status && options->prefix && !is_spellable(call, options->prefix))
     return seq_refuse(call->result, SEQ_CALL_BAD_OPTIONS,
@@ -151,33 +195,31 @@ static SeqCallStatus take_options(Prediction *call, const SeqCallOptions *option
   return status;
 }
 
-static bool search_one(const Prediction *call, const SeqSearch *search, SeqFound *found) {
-  return seq_search((SeqEnsemble){&call->machine, 1},
-                    (SeqBatch){&(SeqExample){.fields = call->fields}, 1, call->random_key}, search, found);
-}
-
 // With a NUL after it.
-static bool spell(const Prediction *call, SeqField tokens, SeqBytes *text) {
-  return seq_spell_tokens(&call->model->ports[call->output], seq_baked_spelling,
-                          &call->library->ports[call->output], tokens.tokens, tokens.length, text) &&
+static bool spell(const Prediction *call, int32_t port, SeqField tokens, SeqBytes *text) {
+  return seq_spell_tokens(&call->model->ports[port], seq_baked_spelling, &call->library->ports[port],
+                          tokens.tokens, tokens.length, text) &&
          seq_bytes_append(text, "", 1);
 }
 
 // Characters with spaces around them would be read without, so they get the score of that reading, as they do
 // in an executable. One that holds `<unk>` cannot be read back.
-static bool score_as_read(const Prediction *call, const SeqSearch *search, SeqHypothesis *hypothesis) {
+static bool score_as_read(const Prediction *call, SeqBatch batch, const SeqSearch *search,
+                          SeqHypothesis *hypothesis) {
   SeqField output = hypothesis->output;
   for (int32_t at = 0; at < output.length; at++)
     if (output.tokens[at] == SEQ_UNKNOWN_TOKEN) return true;
   SeqBytes text = {0}, tokens = {0};
   SeqFound again = {0};
-  bool ok = spell(call, output, &text) &&
-            !seq_library_read(call->library, call->output, text.data, SEQ_SPLIT_TEXT, &tokens, call->result);
+  bool ok = spell(call, call->lead, output, &text) &&
+            !seq_library_read(call->library, call->lead, text.data, SEQ_SPLIT_TEXT, &tokens, call->result);
   if (ok && !seq_text_equal(seq_bytes_text(&tokens), (SeqText){(const char *)output.tokens,
                                                                (size_t)output.length * sizeof(int32_t)})) {
-    call->fields[call->output] =
+    call->fields[call->lead] =
         (SeqField){.tokens = tokens.data, .length = (int32_t)(tokens.length / sizeof(int32_t))};
-    ok = search_one(call, &(SeqSearch){.is_forced = true, .length_penalty = search->length_penalty}, &again);
+    ok = seq_search_by_steps((SeqEnsemble){&call->machine, 1}, batch,
+                             &(SeqSearch){.is_forced = true, .length_penalty = search->length_penalty},
+                             &again);
     if (ok) hypothesis->score = again.each->score;
   }
   seq_found_release(&again);
@@ -186,13 +228,13 @@ static bool score_as_read(const Prediction *call, const SeqSearch *search, SeqHy
   return ok;
 }
 
-// Takes the output away from the hypothesis.
-static bool hand_over(const Prediction *call, SeqHypothesis *best) {
-  SeqCallResult *result = call->result;
-  const SeqBakedPort *baked = &call->library->ports[call->output];
-  int32_t width = call->model->ports[call->output].width;
+// Takes an output away from the hypothesis.
+static bool hand_over(const Prediction *call, int32_t index, SeqHypothesis *best) {
+  SeqCallResult *result = &call->answers[index];
+  const SeqPort *port = &call->model->ports[index];
+  const SeqBakedPort *baked = &call->library->ports[index];
   SeqBytes text = {0};
-  if (baked->size && !spell(call, best->output, &text)) {
+  if (baked->size && !spell(call, index, best->output, &text)) {
     seq_bytes_release(&text);
     return false;
   }
@@ -201,59 +243,77 @@ static bool hand_over(const Prediction *call, SeqHypothesis *best) {
     result->tokens = (int32_t *)best->output.tokens;
     if (best->is_cut) result->tokens[result->length] = CUT_MARK;
   } else {
-    result->numbers = (float *)best->output.numbers;
-    seq_restore_units(&baked->units, width, result->numbers, result->length * (size_t)width);
+    result->numbers = port->level_count ? best->levels : (float *)best->output.numbers;
+    size_t rows = result->length * (size_t)(port->level_count ? port->level_count : 1);
+    seq_restore_units(&baked->units, port->width, result->numbers, rows * (size_t)port->width);
   }
-  best->output = (SeqField){0};
+  if (port->level_count)
+    best->levels = NULL;
+  else
+    best->output = (SeqField){0};
   return true;
 }
 
 static bool decode(const Prediction *call, SeqSearch search) {
+  const SeqModel *model = call->model;
+  const SeqPort *lead = &model->ports[call->lead];
   bool rereads =
-      call->model->ports[call->output].kind == SEQ_PORT_CHARS && seq_port_has_end(call->model, call->output);
+      lead->kind == SEQ_PORT_CHARS && lead->form != SEQ_FORM_CTC && seq_port_has_end(model, call->lead);
   if (rereads) search.n_best = search.beam;
+  SeqBatch batch = {&(SeqExample){.fields = call->fields}, 1, call->random_key};
   SeqFound found = {0};
-  bool ok = search_one(call, &search, &found);
+  bool ok = call->library->search((SeqEnsemble){&call->machine, 1}, batch, &search, &found);
   SeqHypothesis *best = found.each;
   for (int32_t i = 0; ok && rereads && i < found.count; i++) {
-    ok = score_as_read(call, &search, &found.each[i]);
+    ok = score_as_read(call, batch, &search, &found.each[i]);
     if (found.each[i].score > best->score) best = &found.each[i];
   }
-  ok = ok && hand_over(call, best);
+  if (ok) seq_keep_first_pieces(call->library->weights, batch.examples, best);
+  for (int32_t port = model->input_count; ok && port < model->port_count; port++)
+    ok = hand_over(call, port, seq_answer(model, best, port));
   seq_found_release(&found);
   return ok;
 }
 
 static SeqCallStatus answer(Prediction *call, const SeqGiven *inputs, const SeqCallOptions *options) {
-  if (!call->values || !call->fields || !call->machine) return seq_lack_memory(call->result);
+  if (!call->answers || !call->values || !call->fields || !call->machine)
+    return seq_lack_memory(call->result);
   SeqSearch search;
   SeqCallStatus status = take_options(call, options, &search);
-  for (int32_t port = 0; !status && port < call->output; port++)
-    status = take_input(call, port, inputs[port]);
+  for (int32_t index = 0; !status && index < call->model->input_count; index++) {
+    const SeqPort *port = &call->model->ports[index];
+    status = take_input(call, index, inputs[port->is_nested ? port->parent : index]);
+  }
   return status || decode(call, search) ? status : seq_lack_memory(call->result);
 }
 
 int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const void *options,
-                        void *result) {
+                        void *const *results) {
   SeqFloatMode mode = seq_enter_float_mode();
   const SeqModel *model = library->weights->model;
   SeqCallOptions chosen = {0};
-  SeqCallResult found = {0};
+  SeqCallResult failure = {0};
   if (options) memcpy(&chosen, options, sizeof chosen);
   Prediction call = {library,
                      model,
-                     seq_output_port(model),
-                     &found,
+                     model->lead,
+                     &failure,
+                     calloc((size_t)model->port_count, sizeof(SeqCallResult)),
                      calloc(2 * (size_t)model->port_count, sizeof(SeqBytes)),
                      calloc((size_t)model->port_count, sizeof(SeqField)),
                      .machine = seq_machine_new(library->weights)};
   SeqCallStatus status = answer(&call, inputs, &chosen);
+  for (int32_t port = model->input_count; port < model->port_count; port++) {
+    void *result = results[port - model->input_count];
+    if (result) memcpy(result, status ? &failure : &call.answers[port], sizeof failure);
+    if (call.answers && (status || !result)) seq_library_release(&call.answers[port]);
+  }
   for (int32_t port = 0; call.values && port < 2 * model->port_count; port++)
     seq_bytes_release(&call.values[port]);
+  free(call.answers);
   free(call.values);
   free(call.fields);
   seq_machine_free(call.machine);
-  memcpy(result, &found, sizeof found);
   seq_leave_float_mode(mode);
   return (int)status;
 }

@@ -1,6 +1,7 @@
 // A library's call for a whole sequence. It keeps nothing from one call to the next.
 #pragma once
 
+#include "core/search.h"
 #include "core/weights.h"
 #include "library/baked.h"
 #include "library/normalising.h"
@@ -11,6 +12,8 @@ typedef struct {
   SeqUnicodeTable unicode;
   int32_t horizon;        // that it was trained to forecast, or 0
   int32_t longest_output; // in training, or 0
+  // seq_search, or the part of it that will do.
+  bool (*search)(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *settings, SeqFound *found);
 } SeqLibrary;
 
 // Text that ends with a NUL, or else `length` positions of tokens, numbers or spellings.
@@ -40,8 +43,9 @@ typedef struct {
   const char *error;
 } SeqCallResult;
 
-// `options` is a SeqCallOptions or NULL, and `result` a SeqCallResult.
-int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const void *options, void *result);
+// `options` is a SeqCallOptions or NULL. `results` has a SeqCallResult for each output, or NULL.
+int seq_library_predict(const SeqLibrary *library, const SeqGiven *inputs, const void *options,
+                        void *const *results);
 bool seq_library_is_cut(const void *result);
 void seq_library_release(void *result);
 

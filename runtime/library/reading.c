@@ -17,11 +17,23 @@ static SeqCallStatus add_token(const Reader *reader, int32_t token) {
                                                                 : seq_lack_memory(reader->result);
 }
 
-static SeqCallStatus add_each(const Reader *reader, SeqText text,
-                              bool (*take)(SeqText *rest, SeqText *piece)) {
+static SeqCallStatus add_characters(const Reader *reader, SeqText text) {
   SeqCallStatus status = SEQ_CALL_OK;
-  for (SeqText piece; !status && take(&text, &piece);)
-    status = add_token(reader, seq_baked_find(reader->baked, piece));
+  for (SeqText character; !status && seq_text_take_character(&text, &character);)
+    status = add_token(reader, seq_baked_find(reader->baked, character));
+  return status;
+}
+
+// A nested port is given its parent's text, and spells each word of that.
+static SeqCallStatus add_word(const Reader *reader, SeqText word) {
+  if (!reader->port->is_nested) return add_token(reader, seq_baked_find(reader->baked, word));
+  SeqCallStatus status = add_characters(reader, word);
+  return status ? status : add_token(reader, SEQ_END_TOKEN);
+}
+
+static SeqCallStatus add_words(const Reader *reader, SeqText text) {
+  SeqCallStatus status = SEQ_CALL_OK;
+  for (SeqText word; !status && seq_text_take_word(&text, &word);) status = add_word(reader, word);
   return status;
 }
 
@@ -30,14 +42,14 @@ static SeqCallStatus split(const Reader *reader, SeqText text, SeqSplitting spli
   if (splitting == SEQ_SPLIT_NOT && seq_text_trim(text).length == 0)
     return seq_refuse(reader->result, SEQ_CALL_BAD_INPUT, "a token is empty");
   if (port->kind == SEQ_PORT_LABEL || splitting == SEQ_SPLIT_NOT)
-    return add_token(reader, seq_baked_find(reader->baked, seq_text_trim(text)));
-  if (port->kind == SEQ_PORT_CHARS)
-    return add_each(reader, splitting == SEQ_SPLIT_PREFIX || port->continuous ? text : seq_text_trim(text),
-                    seq_text_take_character);
-  if (!port->continuous || !seq_port_is_text(port)) return add_each(reader, text, seq_text_take_word);
+    return add_word(reader, seq_text_trim(text));
+  if (port->kind == SEQ_PORT_CHARS && !port->is_nested)
+    return add_characters(reader,
+                          splitting == SEQ_SPLIT_PREFIX || port->continuous ? text : seq_text_trim(text));
+  if (!port->continuous || !seq_port_is_text(port)) return add_words(reader, text);
   SeqCallStatus status = SEQ_CALL_OK;
   for (SeqText line; !status && seq_text_take_until(&text, '\n', &line);) {
-    status = add_each(reader, line, seq_text_take_word);
+    status = add_words(reader, line);
     if (!status && text.start) status = add_token(reader, SEQ_END_TOKEN);
   }
   return status;

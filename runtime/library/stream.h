@@ -6,13 +6,15 @@
 
 #include "core/float_mode.h"
 #include "library/baked.h"
+#include "seq/model.h"
 
 #include <math.h>
 #include <string.h>
 
-// The generated code: what runs at a reset, and for some positions within one block.
+// The generated code: what runs at a reset, for some positions within one block, and for an answer.
 void seq_stream_start(void *state, int64_t first, int64_t end);
 void seq_stream_run(void *state, int64_t first, int64_t end);
+void seq_stream_finish(void *state, int64_t first, int64_t end);
 
 // The latest rows of a value, in floats from the start of the state. An offset of 0 stands for none.
 typedef struct {
@@ -29,11 +31,27 @@ typedef struct {
 } SeqInlet;
 
 typedef struct {
+  SeqRing ring, log_total;
+  const SeqBakedPort *port;
+  int32_t width, rows; // of numbers. Quantiles have a row for each level
+  bool is_sequence;    // or else it is given only in an answer
+  int32_t hop;         // with `ctc`, whose ring has the token that each frame adds. Otherwise 0
+} SeqOutlet;
+
+// Where the caller wants an output.
+typedef struct {
+  void *values;
+  size_t *length; // of the tokens of `ctc`
+} SeqWanted;
+
+typedef struct {
   size_t state_bytes, block_rows;
+  int64_t latency;
   const SeqInlet *inlets; // the inputs, and last `previous`
-  int32_t input_count;
+  const SeqOutlet *outlets;
+  int32_t input_count, output_count;
   float first_previous;
-  SeqRing output, log_total;
+  SeqRing lead; // from which numbers are fed back
 } SeqStream;
 
 #define SEQ_INLINE static inline __attribute__((always_inline))
@@ -93,28 +111,55 @@ SEQ_INLINE void seq_stream_take_previous(const SeqStream *stream, void *state, i
   else if (inlet->port->size)
     seq_inlet_take(inlet, state, position, given, at);
   else
-    memcpy(row, seq_ring_row(state, stream->output, position - 1), (size_t)inlet->width * sizeof(float));
+    memcpy(row, seq_ring_row(state, stream->lead, position - 1), (size_t)inlet->width * sizeof(float));
 }
 
-// Returns the end of what it has written.
-SEQ_INLINE float *seq_stream_give(const SeqStream *stream, void *state, int64_t position, float *out) {
-  const SeqInlet *output = &stream->inlets[stream->input_count];
-  const float *row = seq_ring_row(state, stream->output, position);
-  if (output->port->size) {
-    float log_total = *seq_ring_row(state, stream->log_total, position);
-    for (int32_t token = 0; token < output->port->size; token++) out[token] = row[token] - log_total;
-    return out + output->port->size;
+SEQ_INLINE size_t seq_outlet_floats(const SeqOutlet *outlet) {
+  return outlet->port->size ? (size_t)outlet->port->size : (size_t)outlet->width * (size_t)outlet->rows;
+}
+
+SEQ_INLINE void seq_outlet_give(const SeqOutlet *outlet, void *state, int64_t position, float *out) {
+  const float *row = seq_ring_row(state, outlet->ring, position);
+  if (outlet->port->size) {
+    float log_total = *seq_ring_row(state, outlet->log_total, position);
+    for (int32_t token = 0; token < outlet->port->size; token++) out[token] = row[token] - log_total;
+    return;
   }
-  memcpy(out, row, (size_t)output->width * sizeof(float));
-  seq_restore_units(&output->port->units, output->width, out, (size_t)output->width);
-  return out + output->width;
+  memcpy(out, row, seq_outlet_floats(outlet) * sizeof(float));
+  seq_restore_units(&outlet->port->units, outlet->width, out, seq_outlet_floats(outlet));
+}
+
+SEQ_INLINE void seq_outlet_append(const SeqOutlet *outlet, void *state, int64_t first_frame,
+                                  int64_t end_frame, SeqWanted wanted) {
+  for (int64_t frame = first_frame; frame < end_frame; frame++) {
+    int32_t token = (int32_t)*seq_ring_row(state, outlet->ring, frame);
+    if (token != SEQ_END_TOKEN) ((int32_t *)wanted.values)[(*wanted.length)++] = token;
+  }
+}
+
+// For the block that has just run, before which the call has taken `done` positions.
+SEQ_INLINE void seq_stream_give(const SeqStream *stream, const SeqOutlet *outlet, void *state, int64_t first,
+                                int64_t end, SeqWanted wanted, size_t done) {
+  if (outlet->hop) {
+    seq_outlet_append(outlet, state, first / outlet->hop, end / outlet->hop, wanted);
+    return;
+  }
+  for (int64_t position = first; outlet->is_sequence && position < end; position++) {
+    float *out = (float *)wanted.values + (done++ * seq_outlet_floats(outlet));
+    if (stream->latency && position < stream->latency)
+      memset(out, 0, seq_outlet_floats(outlet) * sizeof(float));
+    else
+      seq_outlet_give(outlet, state, position, out);
+  }
 }
 
 SEQ_INLINE void seq_stream_process(const SeqStream *stream, void *state, const void *const *inputs,
-                                   float *out, size_t count) {
+                                   const SeqWanted *outputs, size_t count) {
   SeqFloatMode mode = seq_enter_float_mode();
   int64_t position = 0;
   memcpy(&position, state, sizeof position);
+  for (int32_t i = 0; i < stream->output_count; i++)
+    if (stream->outlets[i].hop) *outputs[i].length = 0;
   for (size_t done = 0, rows = 0; done < count; done += rows, position += (int64_t)rows) {
     rows = stream->block_rows - ((size_t)position % stream->block_rows);
     if (rows > count - done) rows = count - done;
@@ -127,9 +172,26 @@ SEQ_INLINE void seq_stream_process(const SeqStream *stream, void *state, const v
                                  done + row);
     }
     seq_stream_run(state, position, position + (int64_t)rows);
-    for (size_t row = 0; row < rows; row++)
-      out = seq_stream_give(stream, state, position + (int64_t)row, out);
+    for (int32_t i = 0; i < stream->output_count; i++)
+      seq_stream_give(stream, &stream->outlets[i], state, position, position + (int64_t)rows, outputs[i],
+                      done);
   }
   memcpy(state, &position, sizeof position);
+  seq_leave_float_mode(mode);
+}
+
+// The stream can go on afterwards, as if it had not been asked.
+SEQ_INLINE void seq_stream_answer(const SeqStream *stream, void *state, const SeqWanted *outputs) {
+  SeqFloatMode mode = seq_enter_float_mode();
+  int64_t end = 0;
+  memcpy(&end, state, sizeof end);
+  seq_stream_finish(state, 0, end);
+  for (int32_t i = 0; i < stream->output_count; i++) {
+    const SeqOutlet *outlet = &stream->outlets[i];
+    if (!outlet->is_sequence) seq_outlet_give(outlet, state, 0, outputs[i].values);
+    if (!outlet->hop) continue;
+    *outputs[i].length = 0;
+    seq_outlet_append(outlet, state, end / outlet->hop, (end + outlet->hop - 1) / outlet->hop, outputs[i]);
+  }
   seq_leave_float_mode(mode);
 }

@@ -8,19 +8,20 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
-enum { MOST_POINTS = 1000, MOST_CURVES = 16 };
+enum { MOST_POINTS = 1000, MOST_CURVES = 16 + (2 * SEQ_MAX_LOSSES) };
 
 // A point stands for `span` lines, and the last for `filled` of them.
 typedef struct {
-  char name[32];
+  char name[256];
   double updates[MOST_POINTS], values[MOST_POINTS];
   int32_t count;
   int64_t span, filled;
 } Curve;
 
 typedef struct {
-  Curve curves[MOST_CURVES];
+  Curve *curves; // [MOST_CURVES]
   int32_t count;
   SeqDigest name; // empty if its lines have no digests
   double last_update, best_update;
@@ -61,7 +62,7 @@ static void add_point(Curve *curve, double update, double value) {
 
 static bool is_drawn(const char *key) {
   return !strcmp(key, "loss") || !strcmp(key, "rate") || strstr(key, "gradient_norm") ||
-         !strncmp(key, "valid_", strlen("valid_"));
+         !strncmp(key, "loss.", strlen("loss.")) || !strncmp(key, "valid_", strlen("valid_"));
 }
 
 static Curve *find_curve(LoggedRun *run, const char *name) {
@@ -179,8 +180,11 @@ static SeqDigest find_last_logged(const char *weights_path) {
 bool seq_report_curves(json_t *report, const char *log_path, const SeqWeights *weights,
                        const char *weights_path, void (*warn)(const SeqError *doubt), SeqError *error) {
   Log log = {seq_weights_digest(weights), find_last_logged(weights_path), .report = report};
+  if (!(log.run.curves = malloc(MOST_CURVES * sizeof(Curve)))) return seq_out_of_memory(error);
   begin_run(&log.run);
-  if (!read_log(&log, log_path, warn, error)) return false;
+  bool is_read = read_log(&log, log_path, warn, error);
+  free(log.run.curves);
+  if (!is_read) return false;
   if (!log.has_lines)
     return seq_fail(error, SEQ_BAD_DATA, "%s has no line such as `train --log` writes",
                     seq_file_name(log_path));

@@ -37,15 +37,26 @@ static double norm_at(const SeqView *view, int64_t position) {
   return isnan(squares) ? INFINITY : sqrt(squares);
 }
 
-static bool measure_decay(Decay *decay, const SeqView *view, float anchor) {
+// Each word is a loop of its own, with its own anchor. The longest goes furthest back.
+static SeqStretch find_longest_word(const SeqField *spelling) {
+  SeqStretch longest = {0};
+  for (SeqStretch word = {.end = -1}; word.end + 1 < spelling->length;) {
+    word = seq_word_around(spelling, word.end + 1);
+    if (word.end - word.first > longest.end - longest.first) longest = word;
+  }
+  return longest;
+}
+
+static bool measure_decay(Decay *decay, const SeqView *view, const SeqField *spelling, float anchor) {
   if (seq_view_rows_within(view, 0) == 0) return true;
-  int32_t start = (int32_t)(anchor * (float)(view->lengths[0] - 1));
-  if (start >= view->lengths[0]) return true; // so long that a float has rounded it up
-  double given = norm_at(view, start);
+  SeqStretch loop = spelling ? find_longest_word(spelling) : (SeqStretch){0, view->lengths[0]};
+  int32_t length = loop.end - loop.first, start = (int32_t)(anchor * (float)(length - 1));
+  if (length == 0 || start >= length) return true; // so long that a float has rounded it up
+  double given = norm_at(view, loop.first + start);
   int32_t count = start < MOST_DISTANCES ? start + 1 : MOST_DISTANCES;
   if (!(decay->exponents = malloc((size_t)count * sizeof(float)))) return false;
   for (; decay->count < count; decay->count++) {
-    float exponent = (float)log10(norm_at(view, start - decay->count) / given);
+    float exponent = (float)log10(norm_at(view, loop.first + start - decay->count) / given);
     decay->exponents[decay->count] = isnan(exponent) ? INFINITY : exponent;
   }
   return true;
@@ -61,12 +72,12 @@ static void trace_share(void *context, int32_t thread) {
                       seq_block_of_zeros(&shard->gradient, shards->weights->length));
   for (int32_t run = thread; ok && run < tracing->run_count; run += shards->count) {
     float anchor = anchors[run % LEAST_RUNS];
-    ok = seq_machine_trace(shard->machine,
-                           &seq_kept_example_at(&survey->sample, run % survey->sample.count)->example,
-                           seq_subkey(survey->subject->random_key, (uint32_t)run), anchor,
-                           shard->gradient.floats, tracing->states.wanted, views);
+    const SeqExample *example = &seq_kept_example_at(&survey->sample, run % survey->sample.count)->example;
+    ok = seq_machine_trace(shard->machine, example, seq_subkey(survey->subject->random_key, (uint32_t)run),
+                           anchor, shard->gradient.floats, tracing->states.wanted, views);
     for (int32_t state = 0; ok && state < tracing->states.count; state++)
-      ok = measure_decay(&tracing->decays[((size_t)state * MOST_RUNS) + (size_t)run], &views[state], anchor);
+      ok = measure_decay(&tracing->decays[((size_t)state * MOST_RUNS) + (size_t)run], &views[state],
+                         seq_view_spelling(&views[state], shards->weights->model, example), anchor);
   }
   shard->failed = !ok;
   free(views);
@@ -77,6 +88,14 @@ static int compare_floats(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
+// What one step back is, unless it is a position of the data.
+static bool put_step(json_t *entry, const SeqModel *model, const SeqNamed *state, SeqError *error) {
+  const SeqPlan *plan = &model->plans[SEQ_PLAN_TRACE];
+  SeqFraming along = seq_framing_of(model, plan->spaces[plan->buffers[state->buffer].space].sequences[0]);
+  return (along.hop == 1 || seq_put(entry, "hop", json_integer(along.hop), error)) &&
+         (!model->ports[along.port].is_nested || seq_put(entry, "within_words", json_true(), error));
+}
+
 // The curve ends where too few runs are long enough, or where most have left the range of a float.
 static bool add_state(json_t *states, const Tracing *tracing, int32_t state, SeqError *error) {
   const Decay *decays = &tracing->decays[(size_t)state * MOST_RUNS];
@@ -84,7 +103,8 @@ static bool add_state(json_t *states, const Tracing *tracing, int32_t state, Seq
   json_t *entry =
       json_pack("{ss si so so so so sn}", "path", tracing->states.wanted[state]->path, "runs",
                 tracing->run_count, "low", low, "median", median, "high", high, "reached", reached, "ending");
-  bool ok = seq_append(states, entry, error);
+  bool ok = seq_append(states, entry, error) && put_step(entry, tracing->survey->subject->vocabularies->model,
+                                                         tracing->states.wanted[state], error);
   for (int32_t distance = 0; ok; distance++) {
     float found[MOST_RUNS];
     int32_t count = 0;

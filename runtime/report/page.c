@@ -16,6 +16,7 @@ EMBED_FILE(choice_js, PAGE_FOLDER "/choice.js");
 EMBED_FILE(fields_js, PAGE_FOLDER "/fields.js");
 EMBED_FILE(prediction_js, PAGE_FOLDER "/prediction.js");
 EMBED_FILE(inside_js, PAGE_FOLDER "/inside.js");
+EMBED_FILE(classes_js, PAGE_FOLDER "/classes.js");
 EMBED_FILE(model_js, PAGE_FOLDER "/model.js");
 EMBED_FILE(main_js, PAGE_FOLDER "/main.js");
 
@@ -38,6 +39,7 @@ static const struct {
     SCRIPT("fields.js", fields_js),
     SCRIPT("prediction.js", prediction_js),
     SCRIPT("inside.js", inside_js),
+    SCRIPT("classes.js", classes_js),
     SCRIPT("model.js", model_js),
     SCRIPT("main.js", main_js),
 };

@@ -12,6 +12,10 @@ bool seq_report_curves(json_t *report, const char *log_path, const SeqWeights *w
                        const char *weights_path, void (*warn)(const SeqError *doubt), SeqError *error);
 // `totals`, `examples` and `worst`
 bool seq_report_details(json_t *report, const SeqSurvey *survey, SeqError *error);
+// `classes`
+bool seq_report_classes(json_t *report, const SeqSurvey *survey, SeqError *error);
+// The keys of `ClassFigures`, which `eval` prints too.
+bool seq_report_class_figures(json_t *object, const SeqClassCounts *counts, SeqError *error);
 // `gates`
 bool seq_report_saturation(json_t *report, const SeqSurvey *survey, SeqError *error);
 // `states`

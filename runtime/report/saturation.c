@@ -20,16 +20,18 @@ typedef struct {
   GateCounts *tallies; // [threads][gates]
 } Counting;
 
-static bool count_view(GateCounts *tally, const SeqView *view) {
+static bool count_view(GateCounts *tally, const SeqView *view, const SeqField *spelling) {
   tally->width = seq_view_width(view);
   if (!tally->units && !(tally->units = calloc((size_t)tally->width, sizeof(UnitCounts)))) return false;
-  int64_t rows = seq_view_rows_within(view, 0);
-  tally->rows += rows;
-  for (const float *row = view->rows; rows > 0; rows--, row += view->stride)
+  for (int64_t at = 0, rows = seq_view_rows_within(view, 0); at < rows; at++) {
+    if (spelling && spelling->tokens[at] == SEQ_END_TOKEN) continue;
+    const float *row = view->rows + (at * view->stride);
+    tally->rows++;
     for (int64_t i = 0; i < tally->width; i++) {
       tally->units[i].shut += row[i] < 0.1F;
       tally->units[i].open += row[i] > 0.9F;
     }
+  }
   return true;
 }
 
@@ -41,10 +43,12 @@ static void count_share(void *context, int32_t thread) {
   SeqView *views = calloc((size_t)count, sizeof *views);
   bool ok = views;
   for (int32_t i = thread; ok && i < survey->sample.count; i += shards->count) {
-    ok = seq_machine_inspect(shards->each[thread].machine, &seq_kept_example_at(&survey->sample, i)->example,
-                             survey->subject->random_key, counting->gates.wanted, views);
+    const SeqExample *example = &seq_kept_example_at(&survey->sample, i)->example;
+    ok = seq_machine_inspect(shards->each[thread].machine, example, survey->subject->random_key,
+                             counting->gates.wanted, views);
     for (int32_t gate = 0; ok && gate < count; gate++)
-      ok = count_view(&counting->tallies[((size_t)thread * (size_t)count) + (size_t)gate], &views[gate]);
+      ok = count_view(&counting->tallies[((size_t)thread * (size_t)count) + (size_t)gate], &views[gate],
+                      seq_view_spelling(&views[gate], shards->weights->model, example));
   }
   shards->each[thread].failed = !ok;
   free(views);

@@ -4,82 +4,11 @@
 #include "data/feed.h"
 #include "seq/random.h"
 #include "train/inference.h"
+#include "train/judge.h"
 #include "train/series.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-// Kept examples
-
-// Copies the fields. It starts with one holder. NULL when memory runs out.
-static SeqKeptExample *kept_example_new(const SeqModel *model, const SeqField *fields, uint32_t id) {
-  size_t head = sizeof(SeqKeptExample) + ((size_t)model->port_count * sizeof(SeqField)), total = head;
-  for (int32_t port = 0; port < model->port_count; port++)
-    total += (size_t)(fields[port].length * seq_position_bytes(&model->ports[port])) *
-             (fields[port].missing ? 2 : 1);
-  SeqKeptExample *kept = malloc(total);
-  if (!kept) return NULL;
-  *kept = (SeqKeptExample){.example = {kept->fields, .id = id}, .start = -1, .holder_count = 1};
-  char *values = (char *)kept + head;
-  for (int32_t port = 0; port < model->port_count; port++) {
-    size_t bytes = (size_t)(fields[port].length * seq_position_bytes(&model->ports[port]));
-    if (bytes) memcpy(values, fields[port].tokens, bytes);
-    kept->fields[port] = (SeqField){.tokens = (const int32_t *)values, .length = fields[port].length};
-    values += bytes;
-    if (!fields[port].missing) continue;
-    kept->fields[port].missing = memcpy(values, fields[port].missing, bytes / sizeof(float));
-    values += bytes;
-  }
-  return kept;
-}
-
-// Frees it once its last holder lets go.
-static void kept_example_drop(SeqKeptExample *kept) {
-  if (!kept || --kept->holder_count > 0) return;
-  seq_output_free(&kept->prediction);
-  free(kept->times);
-  free(kept->group);
-  free(kept);
-}
-
-bool seq_kept_example_predict(SeqKeptExample *kept, const SeqSubject *subject, SeqError *error) {
-  if (kept->is_predicted) return true;
-  const SeqModel *model = subject->vocabularies->model;
-  int32_t output = seq_output_port(model);
-  SeqSearch search = subject->search;
-  search.takes_length = kept->has_output && !seq_port_has_tokens(&model->ports[output]);
-  kept->is_predicted = true;
-  if (!seq_machine_predict(subject->shards->each->machine, (SeqBatch){&kept->example, 1, subject->random_key},
-                           search, &kept->prediction))
-    return seq_fail(error, SEQ_NO_MEMORY, SEQ_EXAMPLE_TOO_LARGE);
-  if (!kept->has_output) kept->fields[output] = kept->prediction;
-  return true;
-}
-
-// The same for a prediction that has been made already, which it copies. False when memory runs out.
-static bool kept_example_keep_prediction(SeqKeptExample *kept, const SeqModel *model, SeqField prediction) {
-  int32_t output = seq_output_port(model);
-  size_t bytes = (size_t)(prediction.length * seq_position_bytes(&model->ports[output]));
-  float *numbers = malloc(bytes + 1);
-  if (!numbers) return false;
-  kept->prediction =
-      (SeqField){.numbers = memcpy(numbers, prediction.numbers, bytes), .length = prediction.length};
-  kept->is_predicted = true;
-  if (!kept->has_output) kept->fields[output] = kept->prediction;
-  return true;
-}
-
-// On its longest axis.
-static int32_t kept_example_length(const SeqKeptExample *kept, const SeqModel *model) {
-  int32_t longest = 0;
-  for (int32_t port = 0; port < model->port_count; port++) {
-    int32_t length = seq_position_count(model, &kept->example, port);
-    if (length > longest) longest = length;
-  }
-  return longest;
-}
-
-// The survey
 
 enum {
   MOST_WORST = 12,
@@ -98,7 +27,7 @@ static const double sample_work = 4e9;
 // Keeping
 
 static void cut_back(SeqKeptExamples *examples, int32_t count) {
-  while (examples->count > count) kept_example_drop(seq_kept_example_at(examples, --examples->count));
+  while (examples->count > count) seq_kept_example_drop(seq_kept_example_at(examples, --examples->count));
   examples->list.length = (size_t)examples->count * sizeof(SeqKeptExample *);
 }
 
@@ -135,7 +64,7 @@ typedef struct {
   int64_t unscored_positions;
   SeqBytes *held; // [ports], of an example that is yet to be taken. Then as many again, for what is missing
   SeqBytes times;
-  SeqText group;
+  SeqText origin;
   SeqField *fields; // [ports]
   int64_t taken;    // of its positions
   bool has_output;
@@ -145,19 +74,67 @@ typedef struct {
 
 static bool count_score(Surveyor *surveyor, SeqKeptExample *kept, SeqScore score, SeqError *error) {
   SeqSurvey *survey = surveyor->survey;
-  SeqLoss loss = {score.loss, seq_loss_terms(surveyor->model, &kept->example)};
-  kept->loss = seq_loss_mean(loss);
-  survey->loss = seq_loss_plus(survey->loss, loss);
-  survey->hits += score.hits;
-  survey->positions += seq_known_positions(surveyor->model, &kept->example);
+  const SeqModel *model = surveyor->model;
+  kept->terms = score.loss;
+  kept->loss = seq_loss_mean(&score.loss);
+  seq_add_loss(&survey->loss, &score.loss);
+  for (int32_t port = model->input_count, output = 0; port < model->port_count; port++, output++) {
+    survey->outputs[output].hits += score.outputs[output].hits;
+    survey->outputs[output].positions +=
+        seq_known_positions(model, &kept->example, port) + seq_count_new_labels(&kept->fields[port]);
+  }
   return offer(&survey->worst, kept, by_loss, MOST_WORST) || seq_out_of_memory(error);
+}
+
+static bool has_decoded_figures(const SeqModel *model) {
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    if (seq_port_has_classes(&model->ports[port]) || model->ports[port].form == SEQ_FORM_CTC)
+      return seq_has_input(model);
+  return false;
+}
+
+// False when memory runs out.
+static bool compare_outputs(SeqSurvey *survey, const SeqExample *example, const SeqHypothesis *hypothesis) {
+  const SeqModel *model = survey->subject->vocabularies->model;
+  for (int32_t port = model->input_count; port < model->port_count; port++) {
+    SeqSurveyedOutput *output = &survey->outputs[port - model->input_count];
+    SeqField wanted = example->fields[port], found = seq_answer(model, hypothesis, port)->output;
+    int64_t edits =
+        model->ports[port].form == SEQ_FORM_CTC
+            ? seq_count_edits(seq_vocabulary_of(survey->subject->vocabularies, port), found, wanted)
+            : 0;
+    if (edits < 0) return false;
+    output->edits += edits;
+    if (!seq_port_has_classes(&model->ports[port])) continue;
+    output->classes.vocabularies = survey->subject->vocabularies;
+    output->classes.port = port;
+    if (!seq_classes_add(&output->classes, wanted, found)) return false;
+  }
+  return true;
+}
+
+// Of examples that have their outputs.
+static bool count_decoded(SeqSurvey *survey, const SeqExample *examples, int32_t count, SeqError *error) {
+  const SeqSubject *subject = survey->subject;
+  if (!has_decoded_figures(subject->vocabularies->model)) return true;
+  SeqFound *found = calloc((size_t)count + 1, sizeof *found);
+  if (!found) return seq_out_of_memory(error);
+  SeqSearch search = seq_subject_search(subject, true);
+  bool ok = seq_search_all(subject->shards, (SeqBatch){examples, count, subject->random_key},
+                           survey->batch_size, &search, found, error);
+  for (int32_t i = 0; i < count; i++) {
+    ok = ok && (compare_outputs(survey, &examples[i], found[i].each) || seq_out_of_memory(error));
+    seq_found_release(&found[i]);
+  }
+  free(found);
+  return ok;
 }
 
 // A passage goes on from the state that the one before it left, as in `eval` and `predict`.
 static bool score_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *error) {
   const SeqSubject *subject = surveyor->survey->subject;
   SeqExample part = kept->example;
-  SeqWindow window = {.count = kept_example_length(kept, surveyor->model)};
+  SeqWindow window = {.count = seq_kept_example_length(kept, surveyor->model)};
   if (!seq_extend_state(&surveyor->state, subject->shards->weights, SEQ_PLAN_EVAL_WINDOW, &part, kept->start,
                         window.count))
     return seq_lacks_memory(subject->shards->weights, &surveyor->model->plans[SEQ_PLAN_EVAL_WINDOW],
@@ -171,10 +148,10 @@ static bool score_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *er
 }
 
 static bool predict_passage(Surveyor *surveyor, SeqKeptExample *kept, SeqError *error) {
-  SeqField output;
   surveyor->series.position = kept->start;
-  return seq_series_predict(&surveyor->series, &kept->example, &output, error) &&
-         (kept_example_keep_prediction(kept, surveyor->model, output) || seq_out_of_memory(error));
+  return seq_series_predict(&surveyor->series, &kept->example, error) &&
+         (seq_kept_example_keep_series(kept, surveyor->model, &surveyor->series.answer) ||
+          seq_out_of_memory(error));
 }
 
 static bool score_block(Surveyor *surveyor, SeqError *error) {
@@ -189,6 +166,7 @@ static bool score_block(Surveyor *surveyor, SeqError *error) {
                            survey->batch_size, scores, error);
   for (int32_t i = 0; ok && i < count; i++)
     ok = count_score(surveyor, seq_kept_example_at(&surveyor->unscored, i), scores[i], error);
+  ok = ok && count_decoded(survey, examples, count, error);
   free(examples);
   free(scores);
   cut_back(&surveyor->unscored, 0);
@@ -199,24 +177,26 @@ static bool score_block(Surveyor *surveyor, SeqError *error) {
 // Takes the times from `first` on.
 static bool place_kept_example(const Surveyor *surveyor, SeqKeptExample *kept, int64_t first) {
   int64_t count = (int64_t)(surveyor->times.length / sizeof(SeqTime)) - first;
-  kept->time_count = kept->start >= 0 && count > PASSAGE ? PASSAGE : count;
+  int64_t passage = seq_round_window(surveyor->model, PASSAGE);
+  kept->time_count = kept->start >= 0 && count > passage ? passage : count;
   size_t bytes = (size_t)kept->time_count * sizeof(SeqTime);
   if (count > 0 && !(kept->times = malloc(bytes))) return false;
   if (count > 0) memcpy(kept->times, (const SeqTime *)surveyor->times.data + first, bytes);
-  return !surveyor->group.length || (kept->group = strndup(surveyor->group.start, surveyor->group.length));
+  return !surveyor->origin.length ||
+         (kept->origin = strndup(surveyor->origin.start, surveyor->origin.length));
 }
 
 // Of the surveyor's fields.
 static bool add_kept_example(Surveyor *surveyor, int64_t start, SeqError *error) {
   SeqSurvey *survey = surveyor->survey;
   SeqKeptExample *kept =
-      kept_example_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
+      seq_kept_example_new(surveyor->model, surveyor->fields, (uint32_t)survey->passage_count++);
   if (!kept) return seq_out_of_memory(error);
   survey->example_count += start <= 0;
   kept->number = survey->example_count;
   kept->start = start;
   kept->has_output = surveyor->has_output;
-  surveyor->unscored_positions += 1 + kept_example_length(kept, surveyor->model);
+  surveyor->unscored_positions += 1 + seq_kept_example_length(kept, surveyor->model);
   bool is_passage = start >= 0, is_batched = kept->has_output && !is_passage;
   bool ok = (place_kept_example(surveyor, kept, is_passage ? start - surveyor->taken : 0) &&
              offer(&survey->first, kept, by_arrival, survey->first_count) &&
@@ -224,21 +204,23 @@ static bool add_kept_example(Surveyor *surveyor, int64_t start, SeqError *error)
              (!is_batched || offer(&surveyor->unscored, kept, by_arrival, INT32_MAX))) ||
             seq_out_of_memory(error);
   if (ok && is_passage)
-    ok = (!kept->has_output || score_passage(surveyor, kept, error)) &&
+    ok = (!kept->has_output ||
+          (score_passage(surveyor, kept, error) && count_decoded(survey, &kept->example, 1, error))) &&
          (!seq_predicts_in_parts(surveyor->model) || predict_passage(surveyor, kept, error));
-  kept_example_drop(kept);
+  seq_kept_example_drop(kept);
   return ok && (surveyor->unscored_positions < BLOCK_POSITIONS || score_block(surveyor, error));
 }
 
 // Passages
 
-static int32_t output_axis(const SeqModel *model) { return model->ports[seq_output_port(model)].axis; }
+static int32_t lead_axis(const SeqModel *model) { return model->ports[model->lead].axis; }
 
 static bool may_cut(const SeqModel *model) {
   for (int32_t port = 0; port < model->port_count; port++)
-    if (model->ports[port].axis >= 0 && model->ports[port].axis != output_axis(model)) return false;
-  return output_axis(model) >= 0 && !model->window_obstacle &&
-         !seq_port_has_end(model, seq_output_port(model));
+    if ((model->ports[port].axis >= 0 || port >= model->input_count) &&
+        model->ports[port].axis != lead_axis(model))
+      return false;
+  return lead_axis(model) >= 0 && !model->window_obstacle && !seq_port_has_end(model, model->lead);
 }
 
 static int64_t count_held(const Surveyor *surveyor, int32_t port) {
@@ -257,7 +239,7 @@ static bool hold(Surveyor *surveyor, SeqRecord record) {
     if (!seq_bytes_append(values, field.tokens, count * sizeof(float)) || !seq_bytes_reserve(missing, count))
       return false;
     for (size_t at = 0; at < count; at++)
-      ((uint8_t *)missing->data)[missing->length++] = !seq_is_known(&field, at);
+      ((uint8_t *)missing->data)[missing->length++] = field.missing ? field.missing[at] : 0;
   }
   return true;
 }
@@ -277,11 +259,12 @@ static void point_at(Surveyor *surveyor, int64_t first, int64_t most) {
 
 static bool take_passages(Surveyor *surveyor, bool ends, SeqError *error) {
   const SeqModel *model = surveyor->model;
-  int64_t held = count_held(surveyor, output_axis(model)), first = 0;
+  int64_t held = count_held(surveyor, lead_axis(model)), first = 0,
+          passage = seq_round_window(model, PASSAGE);
   bool is_whole = !seq_is_continuous(model) && surveyor->taken == 0 && held <= LONGEST_WHOLE;
   if (is_whole && !ends) return true;
-  for (; !is_whole && (held - first >= PASSAGE || (ends && first < held)); first += PASSAGE) {
-    point_at(surveyor, first, PASSAGE);
+  for (; !is_whole && (held - first >= passage || (ends && first < held)); first += passage) {
+    point_at(surveyor, first, passage);
     if (!add_kept_example(surveyor, surveyor->taken + first, error)) return false;
   }
   point_at(surveyor, 0, held + 1);
@@ -324,7 +307,10 @@ static bool read_data(Surveyor *surveyor, SeqSource source, SeqError *error) {
     SeqRecord record;
     read = seq_feed_next(feed, true, &record, error);
     bool has_record = read == SEQ_READ_ONE || read == SEQ_READ_PART;
-    surveyor->group = has_record && seq_feed_traits(feed)->facts.group ? record.origin : (SeqText){0};
+    const SeqTraits *traits = seq_feed_traits(feed);
+    surveyor->survey->names_files = traits->names_files;
+    surveyor->origin =
+        has_record && (traits->facts.group || traits->names_files) ? record.origin : (SeqText){0};
     ok = has_record ? take_record(surveyor, record, read == SEQ_READ_ONE, error) : read != SEQ_READ_FAILED;
   }
   if (feed) surveyor->survey->time_style = seq_feed_traits(feed)->time_style;
@@ -337,15 +323,31 @@ static bool read_data(Surveyor *surveyor, SeqSource source, SeqError *error) {
           seq_fail(error, SEQ_BAD_DATA, "%s holds no examples", seq_file_name(source.path)));
 }
 
+// The least hop of the axes that gates and states lie along. A model of frames does its work for each of
+// those, and not for each sample of a sound.
+static int32_t find_working_hop(const SeqModel *model) {
+  int32_t least = 0;
+  for (const SeqPart *part = model->parts; part < model->parts + model->part_count; part++) {
+    if (part->kind != SEQ_PART_GATE && part->kind != SEQ_PART_STATE) continue;
+    const SeqPlan *plan = &model->plans[part->kind == SEQ_PART_STATE ? SEQ_PLAN_TRACE : SEQ_PLAN_INSPECT];
+    const SeqSpace *space = &plan->spaces[plan->buffers[part->value.buffer].space];
+    for (int32_t axis = 0; axis < space->rank; axis++) {
+      int32_t hop = seq_framing_of(model, space->sequences[axis]).hop;
+      if (!least || hop < least) least = hop;
+    }
+  }
+  return least ? least : 1;
+}
+
 static bool settle_sample(SeqSurvey *survey, SeqError *error) {
   const SeqSubject *subject = survey->subject;
   double left = fmin(fmax(sample_work / (double)(subject->parameter_count + 1), LEAST_SAMPLE_POSITIONS),
                      MOST_SAMPLE_POSITIONS);
-  int32_t count = 0;
+  int32_t count = 0, hop = find_working_hop(subject->vocabularies->model);
   for (; count < survey->sample.count && left > 0; count++) {
     SeqKeptExample *kept = seq_kept_example_at(&survey->sample, count);
     if (!kept->has_output && !seq_kept_example_predict(kept, subject, error)) return false;
-    left -= kept_example_length(kept, subject->vocabularies->model);
+    left -= seq_count_frames(seq_kept_example_length(kept, subject->vocabularies->model), hop);
   }
   cut_back(&survey->sample, count);
   return true;
@@ -371,7 +373,8 @@ bool seq_survey_data(SeqSurvey *survey, SeqSource source, SeqError *error) {
 }
 
 bool seq_survey_samples(SeqSurvey *survey, int32_t count, SeqError *error) {
-  Surveyor surveyor = {survey, survey->subject->vocabularies->model, .fields = &(SeqField){.length = 0}};
+  Surveyor surveyor = {survey, survey->subject->vocabularies->model,
+                       .fields = (SeqField[SEQ_MAX_LOSSES]){{.length = 0}}};
   bool ok = true;
   for (int32_t i = 0; ok && i < count; i++) ok = add_kept_example(&surveyor, -1, error);
   release(&surveyor.unscored);
@@ -382,4 +385,6 @@ void seq_survey_release(SeqSurvey *survey) {
   release(&survey->first);
   release(&survey->worst);
   release(&survey->sample);
+  for (int32_t output = 0; output < SEQ_MAX_LOSSES; output++)
+    seq_classes_release(&survey->outputs[output].classes);
 }

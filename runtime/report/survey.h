@@ -1,42 +1,8 @@
 // Goes through the data once, in bounded memory, and keeps the few examples that a report looks at.
 #pragma once
 
-#include "core/search.h"
-#include "formats/format.h"
-#include "train/shards.h"
-#include "weights/vocabulary.h"
-
-// An example that a report keeps, after its reader has moved on.
-
-// The model that is reported on.
-typedef struct {
-  SeqShards *shards;
-  SeqVocabularies *vocabularies;
-  SeqSearch search;
-  uint32_t random_key;
-  int64_t parameter_count;
-  int32_t horizon; // the rows of the data that a forecast holds, or 0
-} SeqSubject;
-
-typedef struct {
-  SeqExample example;
-  int64_t number;  // of its example in the data, from 1
-  int64_t start;   // its first position there if it is a passage of a longer one, and otherwise -1
-  bool has_output; // from the data
-  double loss;     // the mean of its terms, if it has that
-  SeqField prediction;
-  bool is_predicted;
-  SeqTime *times; // of its rows and then of its horizon, or NULL
-  int64_t time_count;
-  char *group; // or NULL
-  int32_t holder_count;
-  SeqField fields[];
-} SeqKeptExample;
-
-// Without an output from the data, the prediction then stands in for that.
-bool seq_kept_example_predict(SeqKeptExample *kept, const SeqSubject *subject, SeqError *error);
-
-// The survey
+#include "report/kept.h"
+#include "train/classes.h"
 
 // Starts as {0}.
 typedef struct {
@@ -48,6 +14,14 @@ static inline SeqKeptExample *seq_kept_example_at(const SeqKeptExamples *example
   return ((SeqKeptExample **)examples->list.data)[index];
 }
 
+// Sums for one output, over the examples that have it.
+typedef struct {
+  SeqClassCounts classes; // stays empty unless it has labels, and the model an input
+  int64_t hits;           // of plain tokens
+  int64_t edits;          // from the text of `ctc` to the data's
+  double positions;
+} SeqSurveyedOutput;
+
 // The caller sets the first three, and the rest start as zeros.
 typedef struct {
   const SeqSubject *subject;
@@ -56,9 +30,9 @@ typedef struct {
   SeqKeptExamples
       sample; // drawn evenly from all, and as many as can be run in a few seconds. Each has an output
   int64_t example_count, passage_count;
-  SeqLoss loss; // these three over the examples that have an output
-  int64_t hits;
-  double positions;
+  SeqLoss loss;
+  SeqSurveyedOutput outputs[SEQ_MAX_LOSSES]; // in the order of their ports
+  bool names_files;                          // an example's origin is its file
   SeqTimeStyle time_style;
   char time_name[SEQ_TIME_NAME_BYTES];
 } SeqSurvey;

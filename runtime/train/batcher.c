@@ -44,7 +44,7 @@ void seq_order_release(SeqOrder *order) { seq_bytes_release(&order->list); }
 // An example, or a part of a stream.
 typedef struct {
   int32_t example;
-  SeqSpan span; // along the output
+  SeqSpan span; // along the lead
   size_t state_length;
 } Lane;
 
@@ -54,13 +54,20 @@ static bool cuts_stream(const SeqBatcher *batcher) {
 
 static int64_t counted_positions(const SeqCorpus *data) {
   const SeqModel *model = data->model;
-  int32_t output = seq_output_port(model);
-  if (model->ports[output].axis >= 0)
+  int32_t output = model->lead;
+  if (model->ports[output].axis >= 0 && model->ports[output].form != SEQ_FORM_CTC)
     return seq_corpus_length(data, output) + seq_port_has_end(model, output);
   int64_t longest = 1;
-  for (int32_t port = 0; port < output; port++)
-    if (seq_corpus_length(data, port) > longest) longest = seq_corpus_length(data, port);
+  for (int32_t port = 0; port < model->input_count; port++)
+    if (!model->ports[port].is_nested && seq_corpus_length(data, port) > longest)
+      longest = seq_corpus_length(data, port);
   return longest;
+}
+
+// A lane starts where every hop does, so that it has the frames that the whole stream would.
+static int64_t count_periods(const SeqCorpus *data) {
+  int64_t multiple = seq_window_multiple(data->model);
+  return (counted_positions(data) + multiple - 1) / multiple;
 }
 
 static bool find_lane(SeqBatcher *batcher, int32_t place, Lane *lane, SeqError *error) {
@@ -68,8 +75,10 @@ static bool find_lane(SeqBatcher *batcher, int32_t place, Lane *lane, SeqError *
   if (!seq_corpus_look_up(batcher->data, lane->example, error)) return false;
   int64_t length = lane->span.count = counted_positions(batcher->data), lanes = batcher->lane_count;
   if (cuts_stream(batcher)) {
-    lane->span.first = place * length / lanes;
-    lane->span.count = ((place + 1) * length / lanes) - lane->span.first;
+    int64_t multiple = seq_window_multiple(batcher->data->model), periods = count_periods(batcher->data),
+            end = (place + 1) * periods / lanes * multiple;
+    lane->span.first = place * periods / lanes * multiple;
+    lane->span.count = (end < length ? end : length) - lane->span.first;
   }
   SeqExample outline = seq_corpus_outline(batcher->data);
   if (batcher->window)
@@ -116,9 +125,9 @@ static bool arrange(SeqBatcher *batcher, int64_t epoch, SeqError *error) {
   batcher->lane_count = batcher->data->count;
   if (cuts_stream(batcher)) {
     if (!seq_corpus_look_up(batcher->data, 0, error)) return false;
-    int64_t length = counted_positions(batcher->data),
+    int64_t periods = count_periods(batcher->data),
             most = batcher->size < INT32_MAX ? batcher->size : INT32_MAX;
-    batcher->lane_count = (int32_t)(most < length ? most : length);
+    batcher->lane_count = (int32_t)(most < periods ? most : periods);
   }
   uint32_t key = seq_subkey(seq_seed_key(batcher->seed, SEQ_KEY_ORDER), (uint32_t)epoch);
   return seq_order_shuffle(&batcher->order, batcher->data->count, key) ? count_updates(batcher, error)
@@ -197,7 +206,9 @@ static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqLo
 
   SeqCorpus *data = batcher->data;
   SeqDataset other = {.model = data->model}, *into = is_own(batcher, member) ? &batcher->own : &other;
-  bool fetches = into != &other || seq_corpus_has_missing(data, seq_output_port(data->model));
+  bool fetches = into != &other;
+  for (int32_t port = data->model->input_count; port < data->model->port_count; port++)
+    fetches |= seq_corpus_has_missing(data, port);
   bool ok = fetches ? seq_corpus_fetch(data, lane->example, window ? &span : NULL, into, error)
                     : seq_corpus_look_up(data, lane->example, error);
   if (ok) {
@@ -205,7 +216,7 @@ static bool take_member(SeqBatcher *batcher, int32_t member, float *state, SeqLo
     SeqExample *example = fetches ? (SeqExample *)into->examples.data + into->count - 1 : &outline;
     example->window = window;
     if (cuts_stream(batcher)) example->id = (uint32_t)(batcher->next.example + member);
-    local->terms += seq_loss_terms(data->model, example);
+    seq_count_loss(data->model, example, &local->loss);
     local->positions += span.count;
   }
   seq_dataset_release(&other);

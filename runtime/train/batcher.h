@@ -36,9 +36,9 @@ typedef struct {
 typedef struct {
   const SeqExample *examples; // this rank's
   int32_t count;
-  // Of all ranks. Positions are the output's, or the longest input's when the output is no sequence.
+  // Of all ranks. Positions are the lead's, or the longest input's when the lead is no sequence.
   int64_t positions;
-  double terms;
+  SeqLoss loss; // only its counts
 } SeqLocalBatch;
 
 // Starts with the fields above `next` set, and the rest zero.

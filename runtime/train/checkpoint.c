@@ -1,6 +1,7 @@
 // The weights and vocabularies are stored as in a weights file. Whatever else has the weights' layout is
-// stored by path too, after a prefix. `/carried` holds the states of a batch that is between two windows,
-// `resting/` how far each row of a table has fallen behind, and the metadata's `run` all the counts.
+// stored by path too, after a prefix, unless the weight is frozen. `/carried` holds the states of a batch
+// that is between two windows, `resting/` how far each row of a table has fallen behind, and the metadata's
+// `run` all the counts.
 #include "train/checkpoint.h"
 
 #include "weights/weights_file.h"
@@ -83,6 +84,7 @@ static bool write_tensors(const char *path, json_t *metadata, const SeqUpdater *
   bool ok = true;
   for (int copy = 0; copy < COPY_COUNT; copy++)
     for (int32_t i = 0; ok && copies.each[copy] && i < weight_count; i++) {
+      if (seq_is_frozen(updater->shards, i)) continue;
       tensors[count] = copy_tensor(weights, i, prefixes[copy], copies.each[copy]);
       ok = tensors[count++].name;
     }
@@ -196,11 +198,16 @@ bool seq_checkpoint_restore(SeqCheckpoint *checkpoint, SeqUpdater *updater, SeqB
   if ((seq_updates_done(updater) > 0 && !seq_optimizer_prepare(&updater->optimizer, updater->shards)) ||
       (best->is_known && !seq_block_of_zeros(&best->weights, weights->length)))
     return seq_out_of_memory(error);
+  if (best->is_known) memcpy(best->weights.floats, weights->values, weights->length * sizeof(float));
   Copies copies = copies_of(&updater->optimizer, best);
   for (int copy = 0; copy < COPY_COUNT; copy++)
     for (int32_t i = 0; copies.each[copy] && i < weights->model->weight_count; i++) {
       SeqTensor tensor = copy_tensor(weights, i, prefixes[copy], copies.each[copy]);
-      bool ok = take(&checkpoint->file, tensor, error);
+      bool ok = true;
+      if (tensor.name && seq_is_frozen(updater->shards, i))
+        json_object_del(checkpoint->file.tensors, tensor.name); // which 0.1.0 saved
+      else
+        ok = take(&checkpoint->file, tensor, error);
       free((void *)tensor.name);
       if (!ok) return false;
     }

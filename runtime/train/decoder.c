@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-static const SeqPort *output_of(const SeqVocabularies *vocabularies) {
-  return &vocabularies->model->ports[seq_output_port(vocabularies->model)];
+static const SeqPort *lead_of(const SeqVocabularies *vocabularies) {
+  return &vocabularies->model->ports[vocabularies->model->lead];
 }
 
 bool seq_read_output(const SeqVocabularies *vocabularies, SeqText text, bool keeps_spaces, SeqBytes *tokens,
                      SeqError *error) {
-  SeqPort port = *output_of(vocabularies);
+  SeqPort port = *lead_of(vocabularies);
   port.continuous |= keeps_spaces;
   SeqBytes scratch = {0};
   SeqLine line = {.file = "", .text = text};
@@ -20,7 +20,7 @@ bool seq_read_output(const SeqVocabularies *vocabularies, SeqText text, bool kee
                        .tokens = tokens,
                        .scratch = &scratch};
   SeqCell cell = {.line = &line, .text = text};
-  bool ok = true, has_lines = output_of(vocabularies)->continuous && seq_port_is_text(&port);
+  bool ok = true, has_lines = lead_of(vocabularies)->continuous && seq_port_is_text(&port);
   for (const char *end; ok && has_lines && (end = memchr(text.start, '\n', text.length));) {
     cell.text = (SeqText){text.start, (size_t)(end - text.start)};
     ok = seq_read_tokens(&cell, &sink, error) && seq_add_line_end(&cell, &sink, error);
@@ -33,8 +33,14 @@ bool seq_read_output(const SeqVocabularies *vocabularies, SeqText text, bool kee
 
 // Spelling
 
-int32_t seq_most_attended(const SeqHypothesis *hypothesis, int32_t position) {
-  return seq_likeliest(hypothesis->alignment + ((size_t)position * (size_t)hypothesis->memory_length),
+SeqFraming seq_attended(const SeqDecoder *decoder) {
+  const SeqModel *model = decoder->vocabularies->model;
+  return seq_framing_of(model, seq_alignment_port(model, decoder->search.attentions));
+}
+
+int32_t seq_most_attended(const SeqDecoder *decoder, const SeqHypothesis *hypothesis, int32_t position) {
+  return seq_attended(decoder).hop *
+         seq_likeliest(hypothesis->alignment + ((size_t)position * (size_t)hypothesis->memory_length),
                        hypothesis->memory_length);
 }
 
@@ -60,32 +66,41 @@ static SeqText input_token(const SeqDecoder *decoder, int32_t port, const SeqExa
   return token;
 }
 
-bool seq_spell_output(const SeqDecoder *decoder, const SeqHypothesis *hypothesis, const SeqExample *example,
-                      const SeqText *texts, SeqBytes *text) {
+bool seq_spell_output(const SeqDecoder *decoder, const SeqHypothesis *hypothesis, int32_t port,
+                      const SeqExample *example, const SeqText *texts, SeqBytes *text) {
   const SeqVocabularies *vocabularies = decoder->vocabularies;
-  int32_t output = seq_output_port(vocabularies->model),
-          memory = seq_alignment_port(vocabularies->model, decoder->search.attentions);
+  hypothesis = seq_answer(vocabularies->model, hypothesis, port);
   const int32_t *tokens = hypothesis->output.tokens;
   if (!seq_bytes_reserve(text, 0)) return false;
   if (!decoder->replaces_unknown || hypothesis->memory_length == 0)
-    return seq_vocabularies_spell(vocabularies, output, tokens, hypothesis->output.length, text);
+    return seq_vocabularies_spell(vocabularies, port, tokens, hypothesis->output.length, text);
+  int32_t memory = seq_attended(decoder).port;
   for (int32_t at = 0; at < hypothesis->output.length; at++) {
     SeqText spelling =
         tokens[at] == SEQ_UNKNOWN_TOKEN && at >= decoder->search.prefix.length
-            ? input_token(decoder, memory, example, texts[memory], seq_most_attended(hypothesis, at))
-            : seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, output), tokens[at]);
-    if (!seq_spell_token(output_of(vocabularies), spelling, at == 0, text)) return false;
+            ? input_token(decoder, memory, example, texts[memory], seq_most_attended(decoder, hypothesis, at))
+            : seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, port), tokens[at]);
+    if (!seq_spell_token(lead_of(vocabularies), spelling, at == 0, text)) return false;
   }
   return true;
 }
 
 // Outputs that spell one text
 
-// Pieces can cut a word in several ways, and characters can have spaces around them or an accent apart.
+// Pieces can cut a word in several ways, and generated characters can have spaces around them or an accent
+// apart. Where another output lies along them, each run of tokens is an answer of its own.
 static bool is_ambiguous(const SeqVocabularies *vocabularies) {
-  SeqPortKind kind = output_of(vocabularies)->kind;
-  return (kind == SEQ_PORT_PIECES || kind == SEQ_PORT_CHARS) &&
-         seq_port_has_end(vocabularies->model, seq_output_port(vocabularies->model));
+  const SeqModel *model = vocabularies->model;
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    if (port != model->lead && model->ports[port].axis == model->lead) return false;
+  const SeqPort *lead = lead_of(vocabularies);
+  return (lead->kind == SEQ_PORT_PIECES || (lead->kind == SEQ_PORT_CHARS && lead->form != SEQ_FORM_CTC)) &&
+         seq_port_has_end(model, model->lead);
+}
+
+// The search for `ctc` sums only the paths that it has kept.
+static bool has_partial_scores(const SeqDecoder *decoder) {
+  return lead_of(decoder->vocabularies)->form == SEQ_FORM_CTC && decoder->shows_scores;
 }
 
 static bool has_tokens(SeqField output, SeqBytes tokens) {
@@ -97,55 +112,63 @@ static bool has_tokens(SeqField output, SeqBytes tokens) {
 static bool read_back(const SeqDecoder *decoder, SeqField output, SeqBytes *tokens, SeqError *error) {
   bool has_unknown = false;
   for (int32_t at = 0; at < output.length; at++) has_unknown |= output.tokens[at] == SEQ_UNKNOWN_TOKEN;
-  if (has_unknown)
+  if (has_unknown || !is_ambiguous(decoder->vocabularies))
     return seq_bytes_append(tokens, output.tokens, (size_t)output.length * sizeof(int32_t)) ||
            seq_out_of_memory(error);
   SeqBytes text = {0};
   bool ok = seq_bytes_reserve(&text, 0) &&
-            seq_vocabularies_spell(decoder->vocabularies, seq_output_port(decoder->vocabularies->model),
-                                   output.tokens, output.length, &text);
+            seq_vocabularies_spell(decoder->vocabularies, decoder->vocabularies->model->lead, output.tokens,
+                                   output.length, &text);
   ok = ok ? seq_read_output(decoder->vocabularies, seq_bytes_text(&text), false, tokens, error)
           : seq_out_of_memory(error);
   seq_bytes_release(&text);
   return ok;
 }
 
-// The outputs that are not as their text is read, as examples to score.
+// The outputs whose scores are not yet those to show, as examples to score.
 typedef struct {
   SeqDataset examples;
   SeqBytes owners; // of SeqHypothesis *
   SeqField *fields;
 } Rereading;
 
-static bool note_rereading(Rereading *all, const SeqExample *example, SeqBytes tokens, SeqHypothesis *owner,
+static bool note_rereading(Rereading *all, const SeqExample *example, SeqField lead, SeqHypothesis *owner,
                            SeqError *error) {
   const SeqModel *model = all->examples.model;
   memcpy(all->fields, example->fields, (size_t)model->port_count * sizeof *all->fields);
-  all->fields[seq_output_port(model)] =
-      (SeqField){.tokens = tokens.data, .length = (int32_t)(tokens.length / sizeof(int32_t))};
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    all->fields[port] = seq_answer(model, owner, port)->output;
+  all->fields[model->lead] = lead;
   all->examples.first_id = example->id - (uint32_t)all->examples.count; // so that it keeps its `noise`
   return seq_dataset_add(&all->examples, (SeqRecord){.fields = all->fields}, error) &&
          (seq_bytes_append(&all->owners, (const void *)&owner, sizeof owner) || seq_out_of_memory(error));
 }
 
+static int32_t count_wanted(const SeqDecoder *decoder) {
+  return decoder->search.n_best ? decoder->search.n_best : 1;
+}
+
+// `ctc` keeps the search's own choice and tokens: the text as it is read may not even fit the frames.
 static bool drop_repeats(const SeqDecoder *decoder, const SeqExample *example, SeqFound *found,
                          Rereading *all, SeqError *error) {
   SeqVocabulary seen = {0}; // a set of any bytes
   SeqBytes tokens = {0};
   int32_t kept = 0;
-  bool ok = true;
+  bool ok = true, is_ctc = lead_of(decoder->vocabularies)->form == SEQ_FORM_CTC;
   for (int32_t i = 0; i < found->count; i++) {
     tokens.length = 0;
     ok = ok && read_back(decoder, found->each[i].output, &tokens, error);
     int32_t number = ok ? seq_vocabulary_count(&seen, seq_bytes_text(&tokens)) : -1;
     ok = ok && (number >= 0 || seq_out_of_memory(error));
-    if (number < kept) {
+    if (number < kept || (is_ctc && kept == count_wanted(decoder))) {
       seq_hypothesis_release(&found->each[i]);
       continue;
     }
     SeqHypothesis *place = &found->each[kept++];
     *place = found->each[i];
-    ok = has_tokens(place->output, tokens) || note_rereading(all, example, tokens, place, error);
+    SeqField read = {.tokens = tokens.data, .length = (int32_t)(tokens.length / sizeof(int32_t))};
+    if (is_ctc ? decoder->shows_scores : !has_tokens(place->output, tokens))
+      ok = note_rereading(all, example, is_ctc ? place->output : read, place, error);
   }
   found->count = kept;
   seq_bytes_release(&tokens);
@@ -169,6 +192,8 @@ static bool score_again(const SeqDecoder *decoder, const Rereading *all, uint32_
     if (ok && found[i].each) {
       owner->log_probability = found[i].each->log_probability;
       owner->score = found[i].each->score;
+      if (lead_of(decoder->vocabularies)->form == SEQ_FORM_CTC)
+        owner->score = owner->log_probability / seq_length_divisor(search, found[i].each->output.length);
     }
     seq_found_release(&found[i]);
   }
@@ -189,7 +214,8 @@ static void keep_best(SeqFound *found, int32_t count) {
 
 bool seq_decode(const SeqDecoder *decoder, SeqBatch batch, SeqFound *found, SeqError *error) {
   SeqSearch search = decoder->search;
-  bool rereads = is_ambiguous(decoder->vocabularies) && (search.beam > 1 || decoder->shows_scores);
+  bool rereads = has_partial_scores(decoder) ||
+                 (is_ambiguous(decoder->vocabularies) && (search.beam > 1 || decoder->shows_scores));
   if (rereads) search.n_best = search.beam;
   if (!seq_search_all(decoder->shards, batch, decoder->batch_size, &search, found, error)) return false;
   if (!rereads) return true;
@@ -201,8 +227,7 @@ bool seq_decode(const SeqDecoder *decoder, SeqBatch batch, SeqFound *found, SeqE
   for (int32_t e = 0; ok && e < batch.count; e++)
     ok = drop_repeats(decoder, &batch.examples[e], &found[e], &all, error);
   ok = ok && score_again(decoder, &all, batch.random_key, error);
-  for (int32_t e = 0; e < batch.count; e++)
-    keep_best(&found[e], decoder->search.n_best ? decoder->search.n_best : 1);
+  for (int32_t e = 0; e < batch.count; e++) keep_best(&found[e], count_wanted(decoder));
   seq_dataset_release(&all.examples);
   seq_bytes_release(&all.owners);
   free(all.fields);

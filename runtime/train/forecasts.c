@@ -5,12 +5,8 @@
 
 enum { BLOCK_ROWS = 1 << 12 };
 
-static int32_t output_of(const SeqForecastComparison *comparison) {
-  return seq_output_port(comparison->data->model);
-}
-
 static int64_t row_width(const SeqForecastComparison *comparison) {
-  const SeqPort *port = &comparison->data->model->ports[output_of(comparison)];
+  const SeqPort *port = &comparison->data->model->ports[comparison->port];
   return port->kind == SEQ_PORT_VECTOR ? port->width / comparison->cut.horizon : port->width;
 }
 
@@ -25,9 +21,9 @@ static bool read_rows(SeqForecastComparison *comparison, int64_t offset, int64_t
   if (!seq_bytes_reserve(past, count * sizeof(float)) || !seq_bytes_reserve(missing, count))
     return seq_out_of_memory(error);
   SeqSpan span = {offset, (int64_t)(count * sizeof(float))};
-  bool ok = seq_spool_read(&comparison->data->tracks[output_of(comparison)], offset,
+  bool ok = seq_spool_read(&comparison->data->tracks[comparison->port], offset,
                            (char *)past->data + past->length, (size_t)span.count, error) &&
-            seq_corpus_read_missing(comparison->data, output_of(comparison), span,
+            seq_corpus_read_missing(comparison->data, comparison->port, span,
                                     (uint8_t *)missing->data + missing->length, error);
   past->length += (size_t)span.count;
   missing->length += count;
@@ -42,8 +38,8 @@ static bool measure_scales(SeqForecastComparison *comparison, const SeqSequence 
   for (int64_t row = season, count = 0; row < sequence->scaling_count; row += count) {
     count = sequence->scaling_count - row < BLOCK_ROWS ? sequence->scaling_count - row : BLOCK_ROWS;
     comparison->past.length = comparison->missing.length = 0;
-    if (!read_rows(comparison, sequence->output.first + ((row - season) * row_bytes), count, error) ||
-        !read_rows(comparison, sequence->output.first + (row * row_bytes), count, error))
+    if (!read_rows(comparison, (sequence->rows.first + row - season) * row_bytes, count, error) ||
+        !read_rows(comparison, (sequence->rows.first + row) * row_bytes, count, error))
       return false;
     const float *numbers = comparison->past.data;
     const uint8_t *missing = comparison->missing.data;
@@ -80,8 +76,8 @@ static void add_error(SeqErrors *errors, double error) {
 static bool read_past(SeqForecastComparison *comparison, const SeqSequence *sequence, int64_t *absent,
                       SeqError *error) {
   int64_t row_bytes = row_width(comparison) * (int64_t)sizeof(float), season = season_of(comparison);
-  int64_t start = comparison->data->spans[output_of(comparison)].first,
-          before = (start - sequence->output.first) / row_bytes;
+  int64_t start = comparison->data->spans[comparison->port].first,
+          before = (start / row_bytes) - sequence->rows.first;
   int64_t wanted = season < comparison->cut.horizon ? season : comparison->cut.horizon;
   *absent = season <= before ? 0 : season - before < wanted ? season - before : wanted;
   comparison->past.length = comparison->missing.length = 0;
@@ -103,8 +99,8 @@ bool seq_compare_forecast(SeqForecastComparison *comparison, const SeqExample *e
   if (!sequence || !seq_corpus_look_up(data, (int32_t)example->id, error) ||
       !read_past(comparison, sequence, &absent, error))
     return false;
-  const SeqField *wanted = &example->fields[output_of(comparison)];
-  const SeqUnits *units = &data->vocabularies->units[output_of(comparison)];
+  const SeqField *wanted = &example->fields[comparison->port];
+  const SeqUnits *units = &data->vocabularies->units[comparison->port];
   const float *past = comparison->past.data, *last = past + (comparison->past.length / sizeof *past) - width;
   for (int64_t at = 0; at < comparison->cut.horizon * width; at++) {
     if (!seq_is_known(wanted, (size_t)at)) continue;

@@ -13,9 +13,10 @@ typedef struct {
   SeqErrors scaled; // the model's, each over the mean size of its series' changes from one season to the next
 } SeqForecastErrors;
 
-// Starts with the first three set, for a corpus that was loaded for evaluation.
+// Starts with the first four set, for a corpus that was loaded for evaluation.
 typedef struct {
   SeqCorpus *data;
+  int32_t port;
   SeqCut cut;
   int32_t season; // in positions; 0 counts as 1
   SeqForecastErrors all;

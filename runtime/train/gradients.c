@@ -57,7 +57,8 @@ static void add_list(const SeqShards *shards, const SeqRowList *list, int32_t th
 static void gather_lists(void *context, int32_t thread) {
   const SeqShards *shards = context;
   const SeqPlan *plan = &shards->weights->model->plans[shards->plan];
-  for (int32_t i = 0; i < plan->row_list_count; i++) add_list(shards, &plan->row_lists[i], thread);
+  for (int32_t i = 0; i < plan->row_list_count; i++)
+    if (!seq_is_frozen(shards, plan->row_lists[i].weight)) add_list(shards, &plan->row_lists[i], thread);
 }
 
 static void measure_table(void *context, int32_t thread, int32_t weight) {
@@ -105,7 +106,13 @@ float *seq_read_gradient(const SeqShards *shards) {
 
 double seq_gather_from_ranks(SeqShards *shards, const SeqRanks *ranks) {
   const SeqWeights *weights = shards->weights;
-  seq_ranks_combine(ranks, seq_read_gradient(shards), weights->length, SEQ_SUM_OF_FLOATS);
+  float *gradient = seq_read_gradient(shards);
+  // Each run of weights that are not frozen is one exchange.
+  for (int32_t first = 0, end = 0, count = weights->model->weight_count; first < count; first = ++end) {
+    while (end < count && !seq_is_frozen(shards, end)) end++;
+    size_t length = (end < count ? weights->offsets[end] : weights->length) - weights->offsets[first];
+    if (length) seq_ranks_combine(ranks, gradient + weights->offsets[first], length, SEQ_SUM_OF_FLOATS);
+  }
   if (weights->device && !seq_gpu_send(weights, SEQ_STEP_GRADIENT, seq_gathered_gradient(shards))) return NAN;
   for (int32_t i = 0; i < weights->model->weight_count; i++)
     if (shards->touched[i])

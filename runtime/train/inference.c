@@ -94,6 +94,30 @@ bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const S
                         search->beam);
 }
 
+// Summed over positions, and averaged over levels and components.
+static double sum_pinball(const SeqPort *port, const SeqField *wanted, const SeqHypothesis *answer) {
+  double sum = 0;
+  for (size_t at = 0; at < (size_t)answer->output.length * (size_t)port->width; at++)
+    for (int32_t level = 0; seq_is_known(wanted, at) && level < port->level_count; level++)
+      sum += seq_pinball(port->levels[level], seq_quantile_at(port, answer->levels, at, level),
+                         wanted->numbers[at]);
+  return sum / port->level_count / port->width;
+}
+
+// No member's own loss is the ensemble's.
+static SeqScore score_given(const SeqModel *model, const SeqExample *example, const SeqHypothesis *given) {
+  SeqScore score = {0};
+  for (int32_t port = model->input_count, output = 0; port < model->port_count; port++, output++) {
+    const SeqHypothesis *answer = seq_answer(model, given, port);
+    score.outputs[output] = (SeqOutputScore){-answer->log_probability, answer->hits};
+    score.loss.sums[output] = answer->levels
+                                  ? sum_pinball(&model->ports[port], &example->fields[port], answer)
+                                  : -answer->log_probability;
+    score.loss.counts[output] = seq_known_positions(model, example, port);
+  }
+  return score;
+}
+
 // The members' probabilities must be mixed at each position, and only a search sees those.
 static bool score_by_search(SeqShards *shards, SeqBatch all, int32_t batch_size, SeqScore *scores,
                             SeqError *error) {
@@ -102,7 +126,7 @@ static bool score_by_search(SeqShards *shards, SeqBatch all, int32_t batch_size,
   bool ok = seq_search_all(shards, all, batch_size, &(SeqSearch){.is_forced = true}, found, error);
   for (int32_t i = 0; i < all.count; i++) {
     const SeqHypothesis *given = found[i].each;
-    if (ok && given) scores[i] = (SeqScore){-given->log_probability, -given->log_probability, given->hits};
+    if (ok && given) scores[i] = score_given(shards->weights->model, &all.examples[i], given);
     seq_found_release(&found[i]);
   }
   free(found);

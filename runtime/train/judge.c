@@ -14,12 +14,44 @@ typedef struct {
 } DecodedCorpus;
 
 static SeqText reference_of(const DecodedCorpus *decoded, int32_t example) {
-  return seq_dataset_texts(decoded->data, example)[decoded->port];
+  SeqText text = seq_dataset_texts(decoded->data, example)[decoded->port];
+  // A segment may have been cut at a space.
+  return decoded->data->model->ports[decoded->port].axis == decoded->port ? seq_text_trim(text) : text;
 }
 
 static bool is_wholly_missing(const DecodedCorpus *decoded, int32_t example) {
-  return seq_dataset_examples(decoded->data)[example].fields[decoded->port].missing &&
-         reference_of(decoded, example).length == 0;
+  const SeqField *field = &seq_dataset_examples(decoded->data)[example].fields[decoded->port];
+  return field->missing && reference_of(decoded, example).length == 0 && seq_count_new_labels(field) == 0;
+}
+
+// An output of its reference's length, without the positions at which the data has nothing.
+static bool spell_beside(const SeqVocabularies *vocabularies, int32_t port, SeqField output,
+                         const SeqField *reference, SeqBytes *text) {
+  bool ok = seq_bytes_reserve(text, 0);
+  for (size_t at = 0; ok && at < (size_t)output.length; at++)
+    if (seq_is_known(reference, at) || seq_new_label(reference, at) >= 0)
+      ok = seq_spell_token(&vocabularies->model->ports[port],
+                           seq_vocabulary_spelling(seq_vocabulary_of(vocabularies, port), output.tokens[at]),
+                           text->length == 0, text);
+  return ok;
+}
+
+// A reference has lost its outer spaces and is NFC, and `pieces` have one space between words. So an output
+// can match only if it is read likewise.
+static bool read_as_reference(const SeqVocabularies *vocabularies, int32_t index, SeqBytes *output) {
+  const SeqPort *port = &vocabularies->model->ports[index];
+  if (port->axis != index || (port->kind != SEQ_PORT_CHARS && port->kind != SEQ_PORT_PIECES)) return true;
+  SeqBytes scratch = {0}, read = {0};
+  SeqText text = seq_text_trim(seq_bytes_text(output));
+  bool ok = seq_bytes_reserve(&read, 0) &&
+            seq_text_normalise(&text, seq_casing(port, seq_vocabulary_of(vocabularies, index)), &scratch);
+  if (port->kind == SEQ_PORT_CHARS) ok = ok && seq_bytes_append(&read, text.start, text.length);
+  for (SeqText word; ok && port->kind == SEQ_PORT_PIECES && seq_text_take_word(&text, &word);)
+    ok = seq_bytes_append(&read, " ", read.length > 0) && seq_bytes_append(&read, word.start, word.length);
+  seq_bytes_release(&scratch);
+  seq_bytes_release(output);
+  *output = read;
+  return ok;
 }
 
 static SeqTokenizer choose_tokenizer(const DecodedCorpus *decoded) {
@@ -52,6 +84,26 @@ static size_t edit_distance(const SeqText *a, size_t a_count, const SeqText *b, 
     }
   }
   return row[b_count];
+}
+
+static bool is_space(const SeqVocabulary *vocabulary, int32_t token) {
+  return seq_text_trim(seq_vocabulary_spelling(vocabulary, token)).length == 0;
+}
+
+int64_t seq_count_edits(const SeqVocabulary *vocabulary, SeqField found, SeqField wanted) {
+  while (found.length > 0 && is_space(vocabulary, found.tokens[found.length - 1])) found.length--;
+  for (; found.length > 0 && is_space(vocabulary, *found.tokens); found.length--) found.tokens++;
+  size_t count = (size_t)found.length, total = count + (size_t)wanted.length;
+  SeqText *tokens = calloc(total + 1, sizeof *tokens);
+  size_t *row = calloc(total + 1, sizeof *row);
+  for (size_t i = 0; tokens && i < total; i++)
+    tokens[i] =
+        (SeqText){(const char *)(i < count ? &found.tokens[i] : &wanted.tokens[i - count]), sizeof(int32_t)};
+  int64_t edits =
+      tokens && row ? (int64_t)edit_distance(tokens, count, tokens + count, total - count, row) : -1;
+  free(tokens);
+  free(row);
+  return edits;
 }
 
 typedef struct {
@@ -89,8 +141,10 @@ static SeqText input_of(const DecodedCorpus *decoded, int32_t example, int32_t i
 
 static int compare_inputs(const DecodedCorpus *decoded, int32_t a, int32_t b) {
   int order = 0;
-  for (int32_t port = 0; port < decoded->port && order == 0; port++)
-    order = seq_text_compare(input_of(decoded, a, port), input_of(decoded, b, port));
+  const SeqModel *model = decoded->data->model;
+  for (int32_t port = 0; port < model->input_count && order == 0; port++)
+    if (!model->ports[port].is_nested)
+      order = seq_text_compare(input_of(decoded, a, port), input_of(decoded, b, port));
   return order;
 }
 
@@ -111,7 +165,9 @@ static bool rate_errors(DecodedCorpus *decoded, SeqJudgement *judgement) {
   for (int32_t first = 0, next = 0; ok && first < count; first = next) {
     Distance nearest = {SIZE_MAX, 0}, distance;
     for (; ok && next < count && compare_inputs(decoded, order[first], order[next]) == 0; next++) {
-      ok = find_distance(decoded, seq_bytes_text(&decoded->outputs[order[first]]),
+      // Each example's output has lost the positions that its own reference lacks.
+      bool has_gaps = seq_dataset_examples(decoded->data)[order[next]].fields[decoded->port].missing;
+      ok = find_distance(decoded, seq_bytes_text(&decoded->outputs[order[has_gaps ? next : first]]),
                          reference_of(decoded, order[next]), &distance);
       if (distance.edits < nearest.edits) nearest = distance;
     }
@@ -138,49 +194,66 @@ static bool compare_lines(const DecodedCorpus *decoded, SeqJudgement *judgement)
         !seq_overlap_add(&overlap, output, reference_of(decoded, i)))
       return false;
   }
-  *judgement = (SeqJudgement){.exact = count > 0 ? exact / count : NAN,
-                              .bleu = seq_bleu(&overlap),
-                              .chrf = seq_chrf(&overlap),
-                              .tokenizer = decoded->tokenizer};
+  judgement->exact = count > 0 ? exact / count : NAN;
+  judgement->bleu = seq_bleu(&overlap);
+  judgement->chrf = seq_chrf(&overlap);
+  judgement->tokenizer = decoded->tokenizer;
   return true;
 }
 
-static bool judge(const SeqDecoder *decoder, const SeqDataset *data, const SeqTokenizer *tokenizer,
-                  uint32_t random_key, SeqJudgement *judgement, SeqError *error) {
-  DecodedCorpus decoded = {data, seq_output_port(data->model),
-                           .outputs = calloc((size_t)data->count + 1, sizeof(SeqBytes))};
+// False when memory runs out.
+static bool judge_output(const SeqDecoder *decoder, DecodedCorpus decoded, const SeqFound *found,
+                         const SeqTokenizer *tokenizer, SeqJudgement *judgement) {
+  const SeqDataset *data = decoded.data;
+  bool has_classes = seq_port_has_classes(&data->model->ports[decoded.port]);
   decoded.tokenizer = choose_tokenizer(&decoded);
   decoded.has_spaces = decoded.tokenizer == SEQ_TOKENIZER_13A;
   if (tokenizer) decoded.tokenizer = *tokenizer;
-  SeqFound *found = calloc((size_t)data->count + 1, sizeof *found);
-  SeqBatch batch = {seq_dataset_examples(data), data->count, random_key};
-  bool ok = decoded.outputs && found ? seq_decode(decoder, batch, found, error) : seq_out_of_memory(error);
-  int32_t cut_count = 0;
-  for (int32_t i = 0; found && i < data->count; i++) {
-    cut_count += ok && found[i].each->is_cut;
-    const SeqField *wanted = &batch.examples[i].fields[decoded.port];
-    ok = ok && ((wanted->missing && wanted->length == found[i].each->output.length
-                     ? seq_spell_known(decoder->vocabularies, decoded.port, found[i].each->output.tokens,
-                                       wanted, &decoded.outputs[i])
-                     : seq_spell_output(decoder, found[i].each, &batch.examples[i],
-                                        seq_dataset_texts(data, i), &decoded.outputs[i])) ||
-                seq_out_of_memory(error));
-    seq_found_release(&found[i]);
+  judgement->classes = (SeqClassCounts){decoder->vocabularies, .port = decoded.port};
+  bool ok = (decoded.outputs = calloc((size_t)data->count + 1, sizeof(SeqBytes)));
+  for (int32_t i = 0; ok && i < data->count; i++) {
+    const SeqExample *example = &seq_dataset_examples(data)[i];
+    const SeqHypothesis *answer = seq_answer(data->model, found[i].each, decoded.port);
+    const SeqField *wanted = &example->fields[decoded.port];
+    judgement->cut_count += answer->is_cut;
+    ok = (wanted->missing && wanted->length == answer->output.length
+              ? spell_beside(decoder->vocabularies, decoded.port, answer->output, wanted, &decoded.outputs[i])
+              : seq_spell_output(decoder, found[i].each, decoded.port, example, seq_dataset_texts(data, i),
+                                 &decoded.outputs[i])) &&
+         read_as_reference(decoder->vocabularies, decoded.port, &decoded.outputs[i]) &&
+         (!has_classes || seq_classes_add(&judgement->classes, *wanted, answer->output));
   }
-  ok = ok &&
-       ((compare_lines(&decoded, judgement) && rate_errors(&decoded, judgement)) || seq_out_of_memory(error));
-  judgement->cut_count = cut_count;
+  ok = ok && compare_lines(&decoded, judgement) && rate_errors(&decoded, judgement);
+  judgement->accuracy = has_classes                       ? seq_share_right(&judgement->classes)
+                        : judgement->token_error_rate > 1 ? 0
+                                                          : 1 - judgement->token_error_rate;
   for (int32_t i = 0; decoded.outputs && i < data->count; i++) seq_bytes_release(&decoded.outputs[i]);
   free(decoded.outputs);
-  free(found);
   return ok;
 }
 
 bool seq_judge(const SeqDecoder *decoder, SeqCorpus *corpus, const SeqTokenizer *tokenizer,
-               uint32_t random_key, SeqJudgement *judgement, SeqError *error) {
-  SeqDataset data = {.model = corpus->model};
+               uint32_t random_key, SeqJudgements *judgements, SeqError *error) {
+  const SeqModel *model = corpus->model;
+  SeqDataset data = {.model = model};
+  SeqFound *found = calloc((size_t)corpus->count + 1, sizeof *found);
+  if (!found) return seq_out_of_memory(error);
+  SeqDecoder own = *decoder;
+  own.search.takes_length =
+      !seq_port_has_tokens(&model->ports[model->lead]); // numbers never end by themselves
   bool ok = seq_corpus_fetch_all(corpus, &data, error) &&
-            judge(decoder, &data, tokenizer, random_key, judgement, error);
+            seq_decode(&own, (SeqBatch){seq_dataset_examples(&data), data.count, random_key}, found, error);
+  for (int32_t port = model->input_count; ok && port < model->port_count; port++)
+    ok = !seq_port_has_tokens(&model->ports[port]) ||
+         judge_output(decoder, (DecodedCorpus){&data, .port = port}, found, tokenizer,
+                      &judgements->outputs[port - model->input_count]) ||
+         seq_out_of_memory(error);
+  for (int32_t i = 0; i < corpus->count; i++) seq_found_release(&found[i]);
+  free(found);
   seq_dataset_release(&data);
   return ok;
+}
+
+void seq_judgements_release(SeqJudgements *judgements) {
+  for (int32_t i = 0; i < SEQ_MAX_LOSSES; i++) seq_classes_release(&judgements->outputs[i].classes);
 }

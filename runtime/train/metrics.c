@@ -1,11 +1,12 @@
 // Sums scores in the data's order, so that no figure depends on the batches.
 #include "train/metrics.h"
 
+#include "common/json.h"
 #include "data/corpus.h"
 #include "gpu/gpu.h"
 #include "seq/random.h"
+#include "train/classes.h"
 #include "train/inference.h"
-#include "train/series.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,16 +21,22 @@ typedef struct {
 
 static void add_score(const Measuring *measuring, const SeqExample *example, SeqScore score) {
   const SeqModel *model = measuring->shards->weights->model;
-  SeqMetricSums *totals = measuring->totals;
-  int32_t output = seq_output_port(model);
-  totals->loss.sum += score.loss;
-  totals->loss.terms += seq_loss_terms(model, example);
-  totals->positions += seq_known_positions(model, example);
-  totals->error += score.error;
-  totals->hits += score.hits;
-  const SeqField *field = &example->fields[output];
-  for (int32_t at = 0; seq_port_is_text(&model->ports[output]) && at < field->length; at++)
-    totals->unknowns += field->tokens[at] == SEQ_UNKNOWN_TOKEN && seq_is_known(field, (size_t)at);
+  seq_add_loss(&measuring->totals->loss, &score.loss);
+  for (int32_t port = model->input_count, output = 0; port < model->port_count; port++, output++) {
+    SeqOutputSums *sums = &measuring->totals->outputs[output];
+    sums->positions += seq_known_positions(model, example, port);
+    sums->error += score.outputs[output].error;
+    sums->hits += score.outputs[output].hits;
+    const SeqField *field = &example->fields[port];
+    sums->new_labels += seq_count_new_labels(field);
+    for (int32_t at = 0; seq_port_is_text(&model->ports[port]) && at < field->length; at++)
+      sums->unknowns += field->tokens[at] == SEQ_UNKNOWN_TOKEN && seq_is_known(field, (size_t)at);
+  }
+}
+
+double seq_accuracy(const SeqOutputSums *sums) {
+  double count = sums->positions + (double)sums->new_labels;
+  return count > 0 ? (double)sums->hits / count : NAN;
 }
 
 static bool score_together(void *context, SeqBatch block, SeqError *error) {
@@ -43,6 +50,7 @@ static bool score_together(void *context, SeqBatch block, SeqError *error) {
 }
 
 static bool learn(const Measuring *measuring, SeqBatch batch, SeqError *error) {
+  const SeqModel *model = measuring->shards->weights->model;
   SeqLoss loss;
   if (!seq_shards_backward(measuring->shards, batch, &loss, error)) return false;
   double norm = seq_gather_gradient(measuring->shards);
@@ -50,7 +58,7 @@ static bool learn(const Measuring *measuring, SeqBatch batch, SeqError *error) {
     return seq_check_gpu(measuring->shards->weights, error) &&
            seq_fail(error, SEQ_NOT_FINITE,
                     "dynamic evaluation diverged after %.0f positions; try a lower --rate or --clip",
-                    measuring->totals->positions);
+                    measuring->totals->outputs[model->lead - model->input_count].positions);
   return seq_optimizer_step(measuring->optimizer, measuring->shards, norm) ||
          (seq_check_gpu(measuring->shards->weights, error) && seq_out_of_memory(error));
 }
@@ -100,11 +108,16 @@ static bool measure(Measuring measuring, SeqCorpus *data, SeqWalk walk, SeqError
 }
 
 static bool has_same_loss_in_windows(const SeqModel *model) {
-  const SeqSpace *space = seq_loss_space(model);
-  bool has_term_a_position = false;
-  for (int32_t axis = 0; axis < space->rank; axis++)
-    has_term_a_position |= model->ports[space->ports[axis]].axis == model->ports[seq_output_port(model)].axis;
-  return has_term_a_position && !model->looks_ahead && !model->window_obstacle;
+  for (int32_t term = 0; term < model->loss_count; term++) {
+    const SeqSpace *space = seq_loss_space(model, term);
+    bool has_row_a_position = false;
+    for (int32_t axis = 0; axis < space->rank; axis++)
+      has_row_a_position |= space->sequences[axis] == model->ports[model->lead].axis;
+    if (!has_row_a_position) return false;
+  }
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    if (model->ports[port].axis != model->ports[model->lead].axis) return false;
+  return !model->looks_ahead && !model->window_obstacle;
 }
 
 bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t window,
@@ -114,11 +127,9 @@ bool seq_measure(SeqShards *shards, SeqCorpus *data, int32_t batch_size, int32_t
                                    : is_stream                             ? 0
                                    : has_same_loss_in_windows(data->model) ? SEQ_LONGEST_WHOLE
                                                                            : INT64_MAX,
-                  .window = is_stream ? window : SEQ_LONG_WINDOW,
+                  .window = is_stream ? window : seq_round_window(data->model, SEQ_LONG_WINDOW),
                   .take_block = score_together};
-  if (!measure((Measuring){shards, batch_size, .totals = totals}, data, walk, error)) return false;
-  if (shards->partner) totals->loss.terms = totals->positions;
-  return true;
+  return measure((Measuring){shards, batch_size, .totals = totals}, data, walk, error);
 }
 
 bool seq_measure_dynamically(SeqShards *shards, SeqCorpus *data, int32_t window, SeqOptimizer *optimizer,
@@ -129,78 +140,21 @@ bool seq_measure_dynamically(SeqShards *shards, SeqCorpus *data, int32_t window,
   return measure((Measuring){shards, .optimizer = optimizer, .totals = totals}, data, walk, error);
 }
 
-// Residuals
-
-typedef struct {
-  SeqShards *shards;
-  int32_t batch_size;
-  const SeqUnits *units;
-  SeqSeriesRun run;
-  SeqResiduals sums;
-  double count;
-  SeqForecastComparison *forecasts;
-} Comparing;
-
-static void compare(Comparing *comparing, const SeqExample *example, SeqField found) {
-  const SeqModel *model = comparing->shards->weights->model;
-  const SeqUnits *units = comparing->units;
-  const SeqField *field = &example->fields[seq_output_port(model)];
-  const float *wanted = field->numbers;
-  size_t width = (size_t)model->ports[seq_output_port(model)].width;
-  for (size_t at = 0; at < (size_t)found.length * width; at++) {
-    if (!seq_is_known(field, at)) continue;
-    double gap = (double)found.numbers[at] - wanted[at],
-           scale = units->means ? units->deviations[at % width] : 1;
-    double reference = (wanted[at] * scale) + (units->means ? units->means[at % width] : 0);
-    comparing->sums.standardised += gap * gap;
-    comparing->sums.squared += gap * scale * gap * scale;
-    comparing->sums.absolute += fabs(gap * scale);
-    comparing->sums.signal += reference * reference;
-    comparing->count++;
+bool seq_put_loss_terms(json_t *object, const char *prefix, const SeqModel *model, const SeqLoss *loss,
+                        bool is_ensemble) {
+  int32_t count = is_ensemble ? seq_output_count(model) : model->loss_count;
+  if (count == 1 &&
+      (is_ensemble || model->losses->kind == SEQ_LOSS_DEFAULT || strcmp(model->losses->name, "loss") == 0))
+    return true;
+  bool ok = true;
+  for (int32_t term = 0; ok && term < count; term++) {
+    json_t *key =
+        json_sprintf("%s.%s", prefix,
+                     is_ensemble ? model->ports[model->input_count + term].name : model->losses[term].name);
+    ok = json_object_set_new(object, json_string_value(key),
+                             json_finite(seq_term_has_rows(loss, term) ? seq_term_mean(loss, term) : NAN)) ==
+         0;
+    json_decref(key);
   }
-}
-
-static bool compare_block(void *context, SeqBatch block, SeqError *error) {
-  Comparing *comparing = context;
-  SeqFound *found = calloc((size_t)block.count, sizeof *found);
-  if (!found) return seq_out_of_memory(error);
-  block.random_key = comparing->run.random_key;
-  bool ok = seq_search_all(comparing->shards, block, comparing->batch_size,
-                           &(SeqSearch){.takes_length = true}, found, error);
-  for (int32_t i = 0; i < block.count; i++) {
-    if (ok) compare(comparing, &block.examples[i], found[i].each->output);
-    ok = ok && (!comparing->forecasts || seq_compare_forecast(comparing->forecasts, &block.examples[i],
-                                                              found[i].each->output.numbers, error));
-    seq_found_release(&found[i]);
-  }
-  free(found);
-  return ok;
-}
-
-static bool compare_window(void *context, SeqExample part, SeqSpan span, SeqError *error) {
-  Comparing *comparing = context;
-  SeqField found;
-  comparing->run.position = span.first;
-  if (!seq_series_predict(&comparing->run, &part, &found, error)) return false;
-  compare(comparing, &part, found);
-  return true;
-}
-
-bool seq_measure_residuals(SeqShards *shards, SeqCorpus *data, int32_t batch_size, uint32_t random_key,
-                           SeqResiduals *residuals, SeqForecastComparison *forecasts, SeqError *error) {
-  const SeqModel *model = data->model;
-  Comparing comparing = {shards, batch_size, &data->vocabularies->units[seq_output_port(model)],
-                         .run = {.shards = shards, .random_key = random_key}, .forecasts = forecasts};
-  bool is_forced = !model->window_obstacle && (seq_is_continuous(model) || !seq_has_input(model));
-  int64_t longest_whole = is_forced                                    ? 0
-                          : seq_predicts_in_parts(model) && !forecasts ? SEQ_LONGEST_WHOLE
-                                                                       : INT64_MAX;
-  bool ok = seq_corpus_walk(
-      data, (SeqWalk){longest_whole, SEQ_LONG_WINDOW, compare_block, compare_window, &comparing}, error);
-  seq_series_release(&comparing.run);
-  SeqResiduals sums = comparing.sums;
-  double count = comparing.count > 0 ? comparing.count : NAN;
-  *residuals = (SeqResiduals){sums.squared / count, sums.absolute / count, sums.standardised / count,
-                              sums.signal / count};
   return ok;
 }

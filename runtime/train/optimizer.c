@@ -178,13 +178,21 @@ void seq_optimizer_catch_up(const SeqOptimizer *optimizer, const SeqWeights *wei
                  average_share(optimizer, missed, last));
 }
 
+static void copy_unfrozen(const SeqOptimizer *optimizer, const SeqWeights *weights, float *to,
+                          const float *from) {
+  for (int32_t i = 0; i < weights->model->weight_count; i++)
+    if (!optimizer->frozen || !optimizer->frozen[i])
+      memcpy(to + weights->offsets[i], from + weights->offsets[i],
+             seq_weight_length(weights, i) * sizeof(float));
+}
+
 // In a copy, or else a run's rounding would depend on when it was saved.
 float *seq_optimizer_average(SeqOptimizer *optimizer, const SeqWeights *weights) {
   SeqBlock copy = optimizer->caught_up;
   int64_t step = optimizer->step_count;
   if (!copy.floats) return optimizer->average.floats;
   if (optimizer->caught_up_step == step) return copy.floats;
-  memcpy(copy.floats, optimizer->average.floats, weights->length * sizeof(float));
+  copy_unfrozen(optimizer, weights, copy.floats, optimizer->average.floats);
   for (int32_t i = 0; i < optimizer->table_count; i++)
     for (int64_t row = 0; row < optimizer->tables[i].rows; row++) {
       int64_t missed = seq_lazy_rows_missed(&optimizer->tables[i], row, step);
@@ -260,8 +268,14 @@ bool seq_optimizer_prepare(SeqOptimizer *optimizer, SeqShards *shards) {
       !provide(&optimizer->second, !is_sgd, weights->length) ||
       !provide(&optimizer->average, starts_average, weights->length))
     return false;
-  if (starts_average) memcpy(optimizer->average.floats, weights->values, weights->length * sizeof(float));
-  return optimizer->tables || provide_tables(optimizer, shards);
+  optimizer->frozen = shards->frozen;
+  if (!optimizer->tables && !provide_tables(optimizer, shards)) return false;
+  if (!starts_average) return true;
+  SeqBlock whole = optimizer->caught_up.floats ? optimizer->caught_up : optimizer->average;
+  memcpy(whole.floats, weights->values, weights->length * sizeof(float));
+  if (optimizer->caught_up.floats)
+    copy_unfrozen(optimizer, weights, optimizer->average.floats, weights->values);
+  return true;
 }
 
 // On a GPU

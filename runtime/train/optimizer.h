@@ -17,9 +17,12 @@ typedef struct {
   double momentum, beta1, beta2, epsilon, weight_decay;
   double average_decay; // the share of the average that a step keeps, or 0 for no average
   SeqFactors *factors;  // [weights], on top of the program's own, or NULL
+  const bool *frozen;   // the shards', once it is prepared
   int64_t step_count;
   // Laid out as the weights are, where they are used. `first` is the gradient's mean for Adam, the change's
   // square for Adadelta, and otherwise the velocity. `second` is the gradient's square.
+  // The parts of frozen weights are left untouched, and so take no memory, but for one copy in the average or
+  // in `caught_up`.
   SeqBlock first, second, average;
   SeqLazyRows *tables; // [table_count], by weight. Zeros for one whose rows never rest
   int32_t table_count;

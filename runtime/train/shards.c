@@ -169,6 +169,7 @@ bool seq_shards_freeze(SeqShards *shards, int32_t weight) {
   size_t count = (size_t)shards->weights->model->weight_count;
   if (!shards->frozen) shards->frozen = calloc(count, sizeof *shards->frozen);
   if (shards->frozen) shards->frozen[weight] = true;
+  for (int32_t i = 0; i < shards->count; i++) seq_machine_freeze(shards->each[i].machine, shards->frozen);
   return shards->frozen;
 }
 
@@ -270,7 +271,7 @@ static bool deal(SeqShards *shards, SeqBatch batch) {
 typedef struct {
   SeqShards *shards;
   SeqBatch whole;
-  float scale;
+  const SeqLoss *loss;
 } BackwardPass;
 
 static void run_backward(void *context, int32_t index) {
@@ -279,27 +280,29 @@ static void run_backward(void *context, int32_t index) {
   SeqBatch batch = {shard->examples.data, (int32_t)(shard->examples.length / sizeof(SeqExample)),
                     job->whole.random_key};
   if (job->shards->weights->device) batch = job->whole; // as it may have been loaded ahead
-  double sum = 0; // not the shard's own, which shares a cache line with its neighbour's
+  SeqLoss loss = {0}; // not the shard's own, which shares a cache line with its neighbour
+  memcpy(loss.counts, job->loss->counts, sizeof loss.counts);
   shard->failed = !ready_gradient(job->shards, shard) ||
-                  !seq_machine_train(shard->machine, batch, job->scale, shard->gradient.floats, &sum);
-  shard->sum = sum;
+                  !seq_machine_train(shard->machine, batch, shard->gradient.floats, &loss);
+  shard->loss = loss;
 }
 
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error) {
   if (!seq_shards_prepare_training(shards) || !deal(shards, part)) return seq_out_of_memory(error);
-  BackwardPass job = {shards, part, loss->terms > 0 ? 1 / (float)loss->terms : 0};
+  BackwardPass job = {shards, part, loss};
   if (!seq_shards_form_teams(shards, shards->used_count, error)) return false;
   bool has_gradients = lend_gradients(shards);
   if (has_gradients) seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
   seq_shards_form_teams(shards, 0, error);
   if (!has_gradients) return seq_out_of_memory(error);
-  for (int32_t i = 0; i < shards->used_count; i++) loss->sum += shards->each[i].sum;
+  for (int32_t i = 0; i < shards->used_count; i++)
+    for (int32_t term = 0; term < shards->weights->model->loss_count; term++)
+      loss->sums[term] += shards->each[i].loss.sums[term];
   return seq_shards_succeeded(shards, shards->used_count, error);
 }
 
 bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error) {
   *loss = (SeqLoss){0};
-  for (int32_t i = 0; i < batch.count; i++)
-    loss->terms += seq_loss_terms(shards->weights->model, &batch.examples[i]);
+  for (int32_t i = 0; i < batch.count; i++) seq_count_loss(shards->weights->model, &batch.examples[i], loss);
   return seq_shards_backward_part(shards, batch, loss, error);
 }

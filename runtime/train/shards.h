@@ -23,8 +23,9 @@ typedef struct {
   SeqShardTeam team;
   SeqBlock gradient; // laid out as the weights are, and made when first needed
   SeqBytes examples;
-  size_t load; // their positions
-  double sum;  // this shard's part of the loss, or of the gradient's squared norm
+  size_t load;  // their positions
+  SeqLoss loss; // its part
+  double sum;   // and that of the gradient's squared norm
   bool failed;
 } SeqShard;
 
@@ -52,20 +53,10 @@ void seq_shards_free(SeqShards *shards);
 // Due after any change to the weights' values.
 void seq_shards_pack(SeqShards *shards);
 
-typedef struct {
-  double sum, terms;
-} SeqLoss;
-
-static inline SeqLoss seq_loss_plus(SeqLoss a, SeqLoss b) {
-  return (SeqLoss){a.sum + b.sum, a.terms + b.terms};
-}
-
-static inline double seq_loss_mean(SeqLoss loss) { return loss.terms > 0 ? loss.sum / loss.terms : 0; }
-
 // Runs forward and backward, and leaves the gradient of the batch's mean loss for seq_gather_gradient.
 bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqError *error);
 
-// The same for a part of a batch whose loss has `loss->terms` in all. Adds to `loss->sum`.
+// The same for a part of a batch whose counts `loss` has. Adds to its sums.
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error);
 
 // As seq_machine_set_mode.

@@ -68,15 +68,16 @@ bool seq_updater_check_weights(const SeqUpdater *updater, SeqError *error) {
 }
 
 static bool check_finite(const SeqUpdater *updater, const SeqUpdate *update, SeqError *error) {
-  if (isfinite(update->loss.sum) && isfinite(update->norm)) return true;
+  bool is_finite = isfinite(seq_loss_mean(&update->loss));
+  if (is_finite && isfinite(update->norm)) return true;
   if (!seq_check_gpu(updater->shards->weights, error)) return false;
   int64_t number = seq_updates_done(updater) + 1;
   const char *advice = number == 1 ? "; check the equations and the scale of the data" : ADVICE;
   const char *path = find_not_finite(updater->shards, seq_read_gradient(updater->shards));
   if (!path)
     return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "%s is not finite%s", number,
-                    isfinite(update->loss.sum) ? "the gradient's norm" : "the loss", advice);
-  if (isfinite(update->loss.sum))
+                    is_finite ? "the gradient's norm" : "the loss", advice);
+  if (is_finite)
     return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "the gradient of `%s` is not finite%s", number, path,
                     advice);
   return seq_fail(error, SEQ_NOT_FINITE, DIVERGED "the loss is not finite, nor is the gradient of `%s`%s",
@@ -130,7 +131,8 @@ static bool sum_gradient(SeqUpdater *updater, SeqLocalBatch local, SeqUpdate *up
   }
   const SeqRanks *ranks = &updater->batcher.ranks;
   if (!ranks->others) return true;
-  seq_ranks_combine(ranks, &update->loss.sum, 1, SEQ_SUM_OF_DOUBLES);
+  seq_ranks_combine(ranks, update->loss.sums, (size_t)updater->shards->weights->model->loss_count,
+                    SEQ_SUM_OF_DOUBLES);
   update->shard_seconds += lap(clock); // waiting for the slowest
   update->norm = seq_gather_from_ranks(updater->shards, ranks);
   update->exchange_seconds = lap(clock);
@@ -145,7 +147,7 @@ bool seq_updater_find_gradient(SeqUpdater *updater, SeqUpdate *update, SeqError 
   seq_shards_set_progress(updater->shards, done < total ? (float)((double)done / (double)total) : 1);
   SeqLocalBatch local;
   if (!seq_batcher_next(&updater->batcher, &local, error)) return false;
-  *update = (SeqUpdate){.loss.terms = local.terms, .positions = local.positions, .rate = optimizer->rate};
+  *update = (SeqUpdate){.loss = local.loss, .positions = local.positions, .rate = optimizer->rate};
   return sum_gradient(updater, local, update, &clock, error) && check_finite(updater, update, error);
 }
 

@@ -26,7 +26,7 @@ static bool is_under_pattern(const char *path, SeqText pattern) {
   return true;
 }
 
-static bool reject_path(const SeqModel *model, const char *purpose, SeqText path, SeqError *error) {
+bool seq_reject_weight_path(const SeqModel *model, const char *purpose, SeqText path, SeqError *error) {
   char wanted[256];
   (void)snprintf(wanted, sizeof wanted, "%.*s", SEQ_EXCERPT(path));
   Suggestion nearest = {.wanted = wanted};
@@ -59,7 +59,7 @@ static bool treat(SeqUpdater *updater, Treatment treatment, SeqText entry, SeqEr
                                                     (SeqFactors){scale, treatment != SPARE_DECAY})))
       return seq_out_of_memory(error);
   }
-  return found || reject_path(model, purposes[treatment], pattern, error);
+  return found || seq_reject_weight_path(model, purposes[treatment], pattern, error);
 }
 
 static bool treat_all(SeqUpdater *updater, Treatment treatment, SeqPathLists lists, SeqError *error) {

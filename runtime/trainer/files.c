@@ -3,8 +3,10 @@
 #include "trainer/files.h"
 
 #include "common/outputs.h"
+#include "trainer/loss_notes.h"
 
 #include "common/replacement.h"
+#include "trainer/borrow.h"
 #include "weights/weights_file.h"
 
 #include <libgen.h>
@@ -21,6 +23,16 @@ void seq_trainer_inform(const SeqTrainer *trainer, const char *format, ...) {
   (void)vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
   trainer->callbacks.inform(trainer->callbacks.context, line);
+}
+
+void seq_trainer_warn(const SeqTrainer *trainer, const char *format, ...) {
+  if (!trainer->callbacks.warn || !seq_trainer_is_leader(trainer)) return;
+  SeqError doubt = {.status = SEQ_DOUBTFUL_DATA};
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(doubt.message, sizeof doubt.message, format, arguments);
+  va_end(arguments);
+  trainer->callbacks.warn(trainer->callbacks.context, &doubt);
 }
 
 // To be freed. NULL when memory runs out.
@@ -73,6 +85,21 @@ static bool check_outputs(const SeqTrainerSettings *settings, const char *checkp
                   seq_check_output(log, SEQ_FILE_LOG, error));
 }
 
+// Weights that are trained further in their own file are replaced only by better ones, and borrowing would
+// hide how good they were.
+static bool check_borrowing(const SeqTrainer *trainer, SeqError *error) {
+  const SeqTrainerSettings *settings = &trainer->settings;
+  if (settings->borrowed_count && !settings->resumes &&
+      seq_is_same_file(settings->weights_path, settings->from_path))
+    return seq_fail(
+        error, SEQ_BAD_REQUEST,
+        "--borrow would replace some of the weights in %s; give --weights another file than --from",
+        settings->weights_path);
+  return seq_borrowing_check_output(trainer->borrowing, settings->weights_path, error) &&
+         seq_borrowing_check_output(trainer->borrowing, trainer->files.checkpoint_path, error) &&
+         seq_borrowing_check_output(trainer->borrowing, log_file(settings), error);
+}
+
 bool seq_trainer_open(SeqTrainer *trainer, SeqError *error) {
   const SeqTrainerSettings *settings = &trainer->settings;
   SeqRunFiles *files = &trainer->files;
@@ -81,9 +108,10 @@ bool seq_trainer_open(SeqTrainer *trainer, SeqError *error) {
   seq_ranks_follow_first(&settings->ranks, &is_special, sizeof is_special);
   if (!is_special && !(files->checkpoint_path = checkpoint_path_for(settings->weights_path)))
     return seq_out_of_memory(error);
+  if (!(trainer->borrowing = seq_borrowing_new(trainer, error))) return false;
   if (!seq_trainer_is_leader(trainer)) return true;
   if (!is_special && !seq_lock(&files->lock, settings->weights_path, error)) return false;
-  return check_outputs(settings, files->checkpoint_path, error);
+  return check_borrowing(trainer, error) && check_outputs(settings, files->checkpoint_path, error);
 }
 
 void seq_trainer_unlock(SeqTrainer *trainer) {
@@ -151,13 +179,10 @@ static bool open_log(SeqTrainer *trainer, SeqError *error) {
   bool is_foreign = false;
   if (!seq_log_open(&trainer->log, settings->log_path, settings->log_stream, &is_foreign, error))
     return false;
-  if (is_foreign && trainer->callbacks.warn) {
-    SeqError doubt;
-    seq_error_set(&doubt, SEQ_DOUBTFUL_DATA,
-                  "%s is not the log that this run had, so the run's lines go after what it holds",
-                  settings->log_path);
-    trainer->callbacks.warn(trainer->callbacks.context, &doubt);
-  }
+  if (is_foreign)
+    seq_trainer_warn(trainer,
+                     "%s is not the log that this run had, so the run's lines go after what it holds",
+                     settings->log_path);
   return true;
 }
 
@@ -198,7 +223,7 @@ bool seq_write_run_weights(SeqTrainer *trainer, const SeqWeights *weights, const
 
 // The checkpoint
 
-#define NOTE_FIELDS "{s:o, s:I, s:I, s:f, s:o, s:o, s:b}"
+#define NOTE_FIELDS "{s:o, s:I, s:I, s:o, s:b}"
 
 bool seq_write_run_checkpoint(SeqTrainer *trainer, bool is_finished, SeqError *error) {
   SeqRunFiles *files = &trainer->files;
@@ -210,13 +235,12 @@ bool seq_write_run_checkpoint(SeqTrainer *trainer, bool is_finished, SeqError *e
       "settings", trainer->caller_notes ? json_incref(trainer->caller_notes) : json_object(),
       "data", (json_int_t)trainer->data.fingerprint,
       "valid", (json_int_t)trainer->valid.fingerprint,
-      "loss", trainer->recent.sum,
-      "terms", json_real(trainer->recent.terms),
       "log", seq_log_note(&trainer->log),
       "finished", is_finished);
   // clang-format on
   bool ok =
-      json_object_set_new(notes, "validation_due", json_boolean(trainer->is_validation_due)) == 0 &&
+      seq_note_loss(notes, &trainer->recent) &&
+              json_object_set_new(notes, "validation_due", json_boolean(trainer->is_validation_due)) == 0 &&
               json_object_set_new(notes, "holds_out_last", json_boolean(trainer->holds_out_last)) == 0 &&
               json_object_set_new(notes, "predates_times", json_boolean(trainer->predates_times)) == 0
           ? seq_checkpoint_save(files->checkpoint_path, &trainer->updater, trainer->instance.vocabularies,
@@ -261,15 +285,13 @@ bool seq_open_run_checkpoint(SeqTrainer *trainer, SeqCheckpoint *checkpoint, Seq
 }
 
 bool seq_restore_run(SeqTrainer *trainer, SeqCheckpoint *checkpoint, SeqError *error) {
-  json_t *settings = NULL, *terms = NULL, *log = NULL;
+  json_t *settings = NULL, *log = NULL;
   json_int_t data = 0, valid = 0;
   int is_finished = 0;
   if (json_unpack(checkpoint->notes, NOTE_FIELDS, "settings", &settings, "data", &data, "valid", &valid,
-                  "loss", &trainer->recent.sum, "terms", &terms, "log", &log, "finished",
-                  &is_finished) != 0 ||
-      !json_is_number(terms) || !seq_log_recall(&trainer->log, log))
+                  "log", &log, "finished", &is_finished) != 0 ||
+      !seq_recall_loss(checkpoint->notes, &trainer->recent) || !seq_log_recall(&trainer->log, log))
     return seq_checkpoint_is_damaged(checkpoint, error);
-  trainer->recent.terms = json_number_value(terms);
   const char *changed = data != trainer->data.fingerprint     ? "data"
                         : valid != trainer->valid.fingerprint ? "valid"
                                                               : NULL;

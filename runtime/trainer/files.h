@@ -15,6 +15,8 @@ bool seq_write_run_checkpoint(SeqTrainer *trainer, bool is_finished, SeqError *e
 bool seq_open_run_checkpoint(SeqTrainer *trainer, SeqCheckpoint *checkpoint, SeqError *error);
 bool seq_restore_run(SeqTrainer *trainer, SeqCheckpoint *checkpoint, SeqError *error);
 
-// Calls `inform`.
+// Call `warn` and `inform`.
+void seq_trainer_warn(const SeqTrainer *trainer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void seq_trainer_inform(const SeqTrainer *trainer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

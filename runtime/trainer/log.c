@@ -2,6 +2,8 @@
 
 #include "common/json.h"
 #include "common/lock.h"
+#include "train/metrics.h"
+#include "trainer/loss_notes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,7 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define NOTE_FIELDS "{s:I, s:I, s:I, s:I, s:f, s:o, s:f, s:f, s:f}"
+#define NOTE_FIELDS "{s:I, s:I, s:I, s:I, s:f, s:f, s:f}"
 
 enum { SUMMED_BYTES = 512 };
 
@@ -61,7 +63,7 @@ void seq_log_add(SeqTrainingLog *log, SeqUpdater *updater, const SeqUpdate *upda
   if (!*log->run.text) log->latest = log->run = digest_weights(updater);
   log->updates++;
   log->clipped += update->is_clipped;
-  log->loss = seq_loss_plus(log->loss, update->loss);
+  seq_add_loss(&log->loss, &update->loss);
   log->rate = update->rate;
   log->norm_sum += update->norm;
   log->largest_norm = fmax(log->largest_norm, update->norm);
@@ -76,13 +78,19 @@ static json_t *make_line(const SeqTrainingLog *log, const SeqUpdater *updater,
   if (log->updates > 0)
     // clang-format off
     json_object_update_new(line, json_pack("{s:f, s:f, s:f, s:f, s:f, s:o}",
-        "loss", seq_loss_mean(log->loss),
+        "loss", seq_loss_mean(&log->loss),
         "rate", log->rate,
         "gradient_norm", log->norm_sum / (double)log->updates,
         "max_gradient_norm", log->largest_norm,
         "clipped", (double)log->clipped / (double)log->updates,
         "positions_per_second", json_finite((double)log->positions / log->seconds)));
   // clang-format on
+  const SeqModel *model = updater->shards->weights->model;
+  if ((log->updates > 0 && !seq_put_loss_terms(line, "loss", model, &log->loss, false)) ||
+      (validation && !seq_put_loss_terms(line, "valid_loss", model, &validation->terms, false))) {
+    json_decref(line);
+    return NULL;
+  }
   if (!validation) return line;
   char name[32];
   snprintf(name, sizeof name, "valid_%s", seq_setting_choices(SEQ_SETTING_METRIC)[validation->metric]);
@@ -122,11 +130,12 @@ bool seq_log_write(SeqTrainingLog *log, SeqUpdater *updater, const SeqValidation
 }
 
 json_t *seq_log_note(const SeqTrainingLog *log) {
-  json_t *note = json_pack(
-      NOTE_FIELDS, "length", (json_int_t)log->length, "checksum", (json_int_t)log->checksum, "updates",
-      (json_int_t)log->updates, "clipped", (json_int_t)log->clipped, "loss", log->loss.sum, "terms",
-      json_real(log->loss.terms), "rate", log->rate, "norms", log->norm_sum, "largest", log->largest_norm);
-  if (json_object_update_new(note,
+  json_t *note =
+      json_pack(NOTE_FIELDS, "length", (json_int_t)log->length, "checksum", (json_int_t)log->checksum,
+                "updates", (json_int_t)log->updates, "clipped", (json_int_t)log->clipped, "rate", log->rate,
+                "norms", log->norm_sum, "largest", log->largest_norm);
+  if (seq_note_loss(note, &log->loss) &&
+      json_object_update_new(note,
                              json_pack("{s:s, s:s}", "run", log->run.text, "latest", log->latest.text)) == 0)
     return note;
   json_decref(note);
@@ -135,11 +144,10 @@ json_t *seq_log_note(const SeqTrainingLog *log) {
 
 bool seq_log_recall(SeqTrainingLog *log, json_t *note) {
   json_int_t length = 0, checksum = 0, updates = 0, clipped = 0;
-  json_t *terms = NULL;
   if (json_unpack(note, NOTE_FIELDS, "length", &length, "checksum", &checksum, "updates", &updates, "clipped",
-                  &clipped, "loss", &log->loss.sum, "terms", &terms, "rate", &log->rate, "norms",
-                  &log->norm_sum, "largest", &log->largest_norm) != 0 ||
-      !json_is_number(terms))
+                  &clipped, "rate", &log->rate, "norms", &log->norm_sum, "largest",
+                  &log->largest_norm) != 0 ||
+      !seq_recall_loss(note, &log->loss))
     return false;
   log->run = seq_digest_from(json_string_value(json_object_get(note, "run")));
   log->latest = seq_digest_from(json_string_value(json_object_get(note, "latest")));
@@ -147,6 +155,5 @@ bool seq_log_recall(SeqTrainingLog *log, json_t *note) {
   log->checksum = (uint32_t)checksum;
   log->updates = updates;
   log->clipped = clipped;
-  log->loss.terms = json_number_value(terms);
   return length >= 0;
 }

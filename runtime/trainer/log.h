@@ -14,6 +14,7 @@
 typedef struct {
   SeqMetric metric;
   double loss, figure;
+  SeqLoss terms;
   bool is_best;
   int32_t cut_count; // of outputs that did not end by themselves
 } SeqValidation;

@@ -5,8 +5,7 @@
 // run.
 #include "common/clock.h"
 #include "common/outputs.h"
-#include "train/judge.h"
-#include "train/metrics.h"
+#include "train/validation.h"
 #include "trainer/files.h"
 
 #include <inttypes.h>
@@ -35,32 +34,38 @@ static bool check_goes_on(const SeqTrainer *trainer, SeqError *error) {
 
 // Validation
 
+static bool find_figure(SeqTrainer *trainer, const SeqMetricSums *totals, SeqValidation *validation,
+                        SeqError *error) {
+  const SeqModel *model = trainer->settings.model;
+  const SeqVocabularies *vocabularies = trainer->instance.vocabularies;
+  SeqDecoder decoder = {
+      .shards = trainer->instance.shards,
+      .vocabularies = vocabularies,
+      .batch_size = trainer->settings.batch,
+      .search = {.beam = trainer->settings.valid_beam, .longest_seen = vocabularies->longest_output}};
+  SeqJudgements judgements = {0};
+  bool ok = (!seq_validation_decodes(model, validation->metric) ||
+             seq_judge(&decoder, &trainer->valid, NULL, 0, &judgements, error)) &&
+            (seq_validation_figure(model, validation->metric, totals, &judgements, &validation->figure) ||
+             seq_out_of_memory(error));
+  validation->cut_count = judgements.outputs[model->lead - model->input_count].cut_count;
+  seq_judgements_release(&judgements);
+  return ok;
+}
+
 static bool measure(SeqTrainer *trainer, SeqValidation *validation, SeqError *error) {
   const SeqTrainerSettings *settings = &trainer->settings;
   SeqMetricSums totals;
   if (!seq_measure(trainer->instance.shards, &trainer->valid, settings->batch, settings->window, &totals,
                    error))
     return false;
-  validation->figure = validation->loss = seq_loss_mean(totals.loss);
+  validation->terms = totals.loss;
+  validation->figure = validation->loss = seq_loss_mean(&totals.loss);
   if (!isfinite(validation->loss))
     return seq_fail(error, SEQ_NOT_FINITE, "the loss on %s is not finite after update %" PRId64,
                     settings->valid.path ? seq_file_name(settings->valid.path) : "the held-out data",
                     seq_updates_done(&trainer->updater));
-  if (validation->metric == SEQ_METRIC_ACCURACY)
-    validation->figure = totals.positions > 0 ? (double)totals.hits / totals.positions : 0;
-  if (!seq_metric_decodes(validation->metric)) return true;
-  SeqDecoder decoder = {.shards = trainer->instance.shards,
-                        .vocabularies = trainer->instance.vocabularies,
-                        .batch_size = settings->batch,
-                        .search = {.beam = settings->valid_beam,
-                                   .longest_seen = trainer->instance.vocabularies->longest_output}};
-  SeqJudgement judgement;
-  if (!seq_judge(&decoder, &trainer->valid, NULL, 0, &judgement, error)) return false;
-  validation->cut_count = judgement.cut_count;
-  validation->figure = validation->metric == SEQ_METRIC_BLEU   ? judgement.bleu
-                       : validation->metric == SEQ_METRIC_CHRF ? judgement.chrf
-                                                               : judgement.exact;
-  return true;
+  return validation->metric == SEQ_METRIC_LOSS || find_figure(trainer, &totals, validation, error);
 }
 
 // Early on, BLEU and its like stay at 0 while the model learns, so the loss breaks a tie.
@@ -68,7 +73,8 @@ static bool beats(SeqValidation validation, const SeqBest *best) {
   if (!best->is_known) return true;
   if (validation.metric == SEQ_METRIC_LOSS || validation.figure == best->figure)
     return validation.loss < best->loss;
-  return validation.figure > best->figure;
+  return seq_metric_seeks_least(validation.metric) ? validation.figure < best->figure
+                                                   : validation.figure > best->figure;
 }
 
 // Measures the weights as they would be saved, and says whether they beat the best. Every rank gets the
@@ -176,8 +182,8 @@ static bool validate_regularly(SeqTrainer *trainer, SeqValidation *validation, S
 }
 
 static void sum_up(SeqTrainer *trainer, const SeqValidation *validation) {
-  if (trainer->recent.terms == 0 && !validation) return;
-  trainer->loss = seq_loss_mean(trainer->recent);
+  if (!seq_loss_has_rows(&trainer->recent) && !validation) return;
+  trainer->loss = seq_loss_mean(&trainer->recent);
   if (trainer->callbacks.summed_up)
     trainer->callbacks.summed_up(trainer->callbacks.context, trainer->loss, validation, is_finished(trainer));
   trainer->recent = (SeqLoss){0};
@@ -194,7 +200,7 @@ static bool take_update(SeqTrainer *trainer, SeqError *error) {
   if (!check_goes_on(trainer, error)) return false;
   if (!seq_updater_step(updater, &update, error) || !seq_batcher_mark(&updater->batcher, error)) return false;
   double seconds = seconds_now() - started;
-  trainer->recent = seq_loss_plus(trainer->recent, update.loss);
+  seq_add_loss(&trainer->recent, &update.loss);
   if (trainer->callbacks.updated) trainer->callbacks.updated(trainer->callbacks.context, &update, seconds);
   seq_log_add(&trainer->log, updater, &update, seconds);
   trainer->is_validation_due = is_time_to_validate(trainer);

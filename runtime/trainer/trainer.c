@@ -1,5 +1,7 @@
 // Makes a trainer ready to run: loads its data and its weights, and sets up its batches and its optimiser.
 #include "data/load.h"
+#include "train/validation.h"
+#include "trainer/borrow.h"
 #include "trainer/by_weight.h"
 #include "trainer/files.h"
 
@@ -37,7 +39,8 @@ static bool load(SeqTrainer *trainer, SeqLoading loading, SeqCorpus *data, SeqEr
   SeqVocabularies *vocabularies = trainer->instance.vocabularies;
   source->cut = vocabularies->cut;
   if (!source->cut.stride) source->cut.stride = source->cut.segment;
-  source->keeps_texts = loading.share > 0 && seq_metric_decodes(trainer->settings.metric);
+  source->keeps_texts =
+      loading.share > 0 && seq_validation_decodes(trainer->settings.model, trainer->settings.metric);
   if (!seq_trainer_is_leader(trainer)) source->warn = NULL;
   if (trainer->predates_times && !source->time) source->time = "none";
   loading.is_trusted = trainer->settings.resumes;
@@ -55,7 +58,9 @@ static bool load_data(SeqTrainer *trainer, SeqError *error) {
                            .share = settings->valid.path ? 0 : settings->valid_share,
                            .held = &trainer->valid,
                            .summary = &trainer->summary,
-                           .takes_last_numbers = trainer->holds_out_last},
+                           .takes_last_numbers = trainer->holds_out_last,
+                           .helper = seq_borrowing_help,
+                           .helper_context = trainer->borrowing},
               &trainer->data, error) &&
          load(trainer, (SeqLoading){.source = settings->valid, .purpose = SEQ_FOR_EVALUATION},
               &trainer->valid, error) &&
@@ -118,13 +123,20 @@ static bool check_ranks_agree(const SeqTrainer *trainer, SeqError *error) {
   return true;
 }
 
-// As in a treebank whose tags are all `_`. A loss of the program's own may not need the label at all.
-static bool check_labels(const SeqTrainer *trainer, SeqError *error) {
+// A loss of the program's own may not need an output's label at all.
+static bool learns_to_choose(const SeqModel *model, int32_t port) {
+  for (int32_t term = 0; term < model->loss_count; term++)
+    if (model->losses[term].port == port && (model->losses[term].kind == SEQ_LOSS_DEFAULT || model->smooths))
+      return true;
+  return model->smooths && seq_output_count(model) == 1;
+}
+
+// As in a treebank whose tags are all `_`.
+static bool check_labels(const SeqTrainer *trainer, int32_t index, SeqError *error) {
   const SeqVocabularies *vocabularies = trainer->instance.vocabularies;
-  int32_t index = seq_output_port(vocabularies->model);
   const SeqPort *port = &vocabularies->model->ports[index];
   if (!seq_port_has_tokens(port) || seq_port_is_text(port) || vocabularies->sizes[index] != 1 ||
-      !vocabularies->model->smooths || trainer->updater.schedule.total == 0)
+      !learns_to_choose(vocabularies->model, index) || trainer->updater.schedule.total == 0)
     return true;
   return seq_fail(error, SEQ_BAD_DATA,
                   "`%s` has only the label `%.*s`, so there is nothing to learn; give it examples of other "
@@ -141,18 +153,25 @@ bool seq_trainer_prepare(SeqTrainer *trainer, SeqError *error) {
   SeqCheckpoint checkpoint = {0};
   bool ok =
       seq_instance_open(instance, settings->model, settings->resumes ? NULL : settings->from_path, error) &&
-      (!settings->resumes || seq_open_run_checkpoint(trainer, &checkpoint, error)) &&
+      (settings->resumes ? seq_open_run_checkpoint(trainer, &checkpoint, error)
+                         : seq_borrowing_open(trainer->borrowing, error)) &&
       load_data(trainer, error) &&
       seq_instance_initialise(instance, settings->seed, settings->initialiser, error) &&
-      seq_instance_start(instance, settings->threads, error) && make_updater(trainer, error) &&
-      (!settings->resumes || seq_restore_run(trainer, &checkpoint, error));
+      (settings->resumes || seq_borrowing_copy(trainer->borrowing, error));
+  seq_borrowing_free(trainer->borrowing);
+  trainer->borrowing = NULL;
+  ok = ok && seq_instance_start(instance, settings->threads, error) && make_updater(trainer, error) &&
+       (!settings->resumes || seq_restore_run(trainer, &checkpoint, error));
   seq_checkpoint_close(&checkpoint);
-  return ok && check_labels(trainer, error) && check_ranks_agree(trainer, error) &&
+  for (int32_t port = settings->model->input_count; ok && port < settings->model->port_count; port++)
+    ok = check_labels(trainer, port, error);
+  return ok && check_ranks_agree(trainer, error) &&
          (!seq_trainer_is_leader(trainer) || seq_open_run_files(trainer, error));
 }
 
 void seq_trainer_release(SeqTrainer *trainer) {
   seq_trainer_unlock(trainer);
+  seq_borrowing_free(trainer->borrowing);
   free(trainer->summary);
   seq_block_release(&trainer->best.weights);
   seq_updater_release(&trainer->updater);

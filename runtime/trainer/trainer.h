@@ -32,10 +32,12 @@ typedef struct {
   double valid_share; // of `data`, to hold out where there is no `valid`
   int32_t max_length; // of a training example, or 0
 
-  const char *weights_path; // the checkpoint goes beside it
-  const char *from_path;    // of weights to start from, or NULL
-  const char *log_path;     // or NULL
-  FILE *log_stream;         // if not NULL, takes the log, and `log_path` only names it in messages
+  const char *weights_path;    // the checkpoint goes beside it
+  const char *from_path;       // of weights to start from, or NULL
+  const char *log_path;        // or NULL
+  FILE *log_stream;            // if not NULL, takes the log, and `log_path` only names it in messages
+  const char *const *borrowed; // each PATH=FILE[:THEIRS]. A resumed run reads none of them
+  int32_t borrowed_count;
   bool resumes;
   bool overwrites; // an earlier run's files, which are otherwise kept under other names
 
@@ -91,6 +93,7 @@ typedef struct {
   SeqTrainerCallbacks callbacks;
   json_t *caller_notes; // borrowed, or NULL. Each checkpoint keeps them, for seq_trainer_read_notes
 
+  struct SeqBorrowing *borrowing; // until the run is prepared
   SeqInstance instance;
   SeqCorpus data, valid;
   int32_t left_out;    // of the examples, as too long
@@ -132,8 +135,4 @@ json_t *seq_trainer_read_notes(const char *weights_path, bool (*accept)(json_t *
 // Only the first rank validates, writes and speaks.
 static inline bool seq_trainer_is_leader(const SeqTrainer *trainer) {
   return trainer->settings.ranks.rank == 0;
-}
-
-static inline bool seq_metric_decodes(SeqMetric metric) {
-  return metric != SEQ_METRIC_LOSS && metric != SEQ_METRIC_ACCURACY;
 }

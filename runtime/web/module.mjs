@@ -2,12 +2,15 @@
 
 /**
  * @typedef {{name: string, symbol: string, kind: string, isSequence: boolean, width: number, size: number,
- *   sampleRate: number}} Port
- * @typedef {{prefix: string, file: string, takesPrevious: boolean, ports: Port[]}} Description
+ *   sampleRate: number, within?: string, hop?: number, levels?: number[]}} Port
+ * @typedef {{prefix: string, file: string, inputCount: number, previous: number, latency: number,
+ *   ports: Port[]}} Description
  * @typedef {Record<string, (...numbers: number[]) => number> & {memory: WebAssembly.Memory}} Exports
  */
 
 const model = /** @type {Description} */ (/* the model */ {});
+const inputs = model.ports.slice(0, model.inputCount).filter((port) => !port.within);
+const outputs = model.ports.slice(model.inputCount);
 
 // Byte offsets in the header's two structs.
 const WHOLE_OPTIONS = { beam: 0, maxLength: 4, minLength: 8, topK: 12, seed: 28 };
@@ -24,6 +27,11 @@ class Heap {
 
   get buffer() {
     return this.exports.memory.buffer;
+  }
+
+  /** @param {string} name */
+  has(name) {
+    return `${model.prefix}_${name}` in this.exports;
   }
 
   /** @param {string} name @param {number[]} numbers */
@@ -106,14 +114,35 @@ function countPositions(port, values) {
   throw new TypeError(`${port.name} needs a flat array of ${port.size ? "tokens' numbers" : `numbers${each}`}`);
 }
 
+/**
+ * A model's only output stands alone, and several go by their names.
+ * @template T
+ * @param {Port[]} ports @param {T[]} values
+ */
+function byOutput(ports, values) {
+  if (outputs.length === 1 || !ports.length) return values[0];
+  return Object.fromEntries(ports.map((port, i) => [port.name, values[i]]));
+}
+
+/** @param {Port} port */
+const countNumbers = (port) => port.width * (port.levels?.length ?? 1);
+
+/**
+ * The most that so many positions give.
+ * @param {Port} port @param {number} count
+ */
+function countEntries(port, count) {
+  return port.hop ? Math.ceil(count / port.hop) : count * (port.size || countNumbers(port));
+}
+
 class Stream {
   /** @param {Heap} heap @param {any[]} fixed the inputs that are no sequences */
   constructor(heap, fixed) {
     this.heap = heap;
-    this.inlets = model.ports.slice(0, model.takesPrevious ? undefined : -1).filter((port) => port.isSequence);
-    const output = model.ports[model.ports.length - 1];
-    this.outputWidth = output.size || output.width;
-    // What `process` copies through, which grows to the largest call and then allocates no more.
+    this.inlets = model.ports.filter((port, i) => port.isSequence && (i < model.inputCount || i === model.previous));
+    this.outlets = outputs.filter((port) => port.isSequence);
+    this.answered = outputs.filter((port) => !port.isSequence || port.hop);
+    // What the calls copy through, which grows to the largest and then allocates no more.
     this.staging = this.capacity = 0;
     this.state = heap.allocate(heap.call("state_size"));
     try {
@@ -122,6 +151,10 @@ class Stream {
       this.free();
       throw error;
     }
+  }
+
+  get latency() {
+    return model.latency;
   }
 
   get liveState() {
@@ -133,7 +166,7 @@ class Stream {
   reset(...fixed) {
     const { heap } = this;
     heap.borrow((take) => {
-      const ports = model.ports.filter((port) => !port.isSequence);
+      const ports = inputs.filter((port) => !port.isSequence);
       const given = ports.map((port, i) => {
         if (port.size && !Number.isInteger(fixed[i])) throw new TypeError(`${port.name} needs a token's number`);
         return port.size ? fixed[i] : heap.passArray(take, port, fixed[i]);
@@ -144,29 +177,72 @@ class Stream {
 
   /** @param {any[]} given an array for each inlet, or a count if there is none; then perhaps `out` */
   process(...given) {
-    const { heap, inlets, liveState } = this;
-    const count = inlets.length ? countPositions(inlets[0], given[0]) : given[0];
-    if (!Number.isInteger(count) || count < 0) throw new TypeError("process needs a count of positions");
-    const out = given[inlets.length || 1] ?? new Float32Array(count * this.outputWidth);
-    if (out.length !== count * this.outputWidth) throw new RangeError(`out needs ${count * this.outputWidth} numbers`);
+    return this.#advance("process", given);
+  }
 
-    const bytes = 4 * count * inlets.reduce((sum, port) => sum + port.width, this.outputWidth);
+  /** @param {any[]} given an array for each inlet */
+  feed(...given) {
+    return this.#advance("feed", given);
+  }
+
+  /** @param {any} [out] */
+  answer(out) {
+    return this.#exchange("answer", [], [], this.answered, out, 1);
+  }
+
+  /** @param {string} name @param {any[]} given */
+  #advance(name, given) {
+    const { inlets } = this;
+    const count = inlets.length ? countPositions(inlets[0], given[0]) : given[0];
+    if (!Number.isInteger(count) || count < 0) throw new TypeError(`${name} needs a count of positions`);
+    return this.#exchange(name, inlets, given, this.outlets, given[inlets.length || 1], count);
+  }
+
+  /**
+   * Copies the inputs in, makes the call, and copies the outputs out.
+   * @param {string} name @param {Port[]} inlets @param {any[]} given @param {Port[]} outlets @param {any} out
+   * @param {number} count
+   */
+  #exchange(name, inlets, given, outlets, out, count) {
+    const { heap, liveState } = this;
+    if (!heap.has(name)) throw new TypeError(`this model's stream has no ${name}`);
+    const filled = outlets.map((port) => {
+      if (port.hop) return undefined;
+      const length = countEntries(port, count);
+      const array = (outputs.length > 1 ? out?.[port.name] : out) ?? new Float32Array(length);
+      if (array.length !== length) throw new RangeError(`out needs ${length} numbers`);
+      return array;
+    });
+
+    // Each output has room for a length before it.
+    const room = outlets.reduce((sum, port) => sum + 1 + countEntries(port, count), 0);
+    const bytes = 4 * inlets.reduce((sum, port) => sum + count * port.width, room);
     if (bytes > this.capacity) {
       const larger = heap.allocate(bytes);
       heap.free(this.staging);
       [this.staging, this.capacity] = [larger, bytes];
     }
     let next = this.staging;
-    const addresses = inlets.map((port, i) => {
+    const take = (/** @type {number} */ entries) => (next += 4 * entries) - 4 * entries;
+    const passed = inlets.map((port, i) => {
       if (countPositions(port, given[i]) !== count) throw new RangeError("the inputs differ in length");
-      const address = next;
-      heap.write(port, given[i], address);
-      next += 4 * given[i].length;
-      return address;
+      heap.write(port, given[i], next);
+      return take(given[i].length);
     });
-    heap.call("process", liveState, ...addresses, next, count);
-    out.set(new Float32Array(heap.buffer, next, out.length));
-    return out;
+    const places = outlets.map((port) => {
+      const [length, values] = [take(1), take(countEntries(port, count))];
+      passed.push(values);
+      if (port.hop) passed.push(length);
+      return { length, values };
+    });
+    heap.call(name, liveState, ...passed, count);
+
+    const found = places.map(({ length, values }, i) => {
+      if (!filled[i]) return new Int32Array(heap.buffer, values, new DataView(heap.buffer).getUint32(length, true)).slice();
+      filled[i].set(new Float32Array(heap.buffer, values, filled[i].length));
+      return filled[i];
+    });
+    return byOutput(outlets, found);
   }
 
   free() {
@@ -195,13 +271,12 @@ function passOptions(heap, take, options) {
   return address;
 }
 
-/** @param {Heap} heap @param {number} address */
-function readResult(heap, address) {
+/** @param {Heap} heap @param {Port} output @param {number} address */
+function readResult(heap, output, address) {
   const view = new DataView(heap.buffer, address);
   const field = (/** @type {number} */ offset) => view.getUint32(offset, true);
-  const output = model.ports[model.ports.length - 1];
   if (field(RESULT.error)) throw new Error(heap.readText(field(RESULT.error)));
-  const length = field(RESULT.length) * output.width;
+  const length = field(RESULT.length) * countNumbers(output);
   if (!output.size) return { numbers: new Float32Array(heap.buffer, field(RESULT.numbers), length).slice() };
   return {
     text: heap.readText(field(RESULT.text)),
@@ -213,7 +288,6 @@ function readResult(heap, address) {
 
 /** @param {Heap} heap @param {any[]} given the inputs, then perhaps the options */
 function predict(heap, given) {
-  const inputs = model.ports.slice(0, -1);
   const isSpaced = (/** @type {Port} */ port) => port.kind === "words" || port.kind === "labels";
   const isSplit = inputs.some((port, i) => isSpaced(port) && Array.isArray(given[i]));
   return heap.borrow((take) => {
@@ -224,12 +298,12 @@ function predict(heap, given) {
       return port.isSequence ? [address, countPositions(port, given[i])] : [address];
     });
     const options = passOptions(heap, take, given[inputs.length] ?? {});
-    const result = take(RESULT.bytes);
-    heap.call(isSplit ? "predict_tokens" : "predict", ...passed, options, result);
+    const results = outputs.map(() => take(RESULT.bytes));
+    heap.call(isSplit ? "predict_tokens" : "predict", ...passed, options, ...results);
     try {
-      return readResult(heap, result);
+      return byOutput(outputs, outputs.map((port, i) => readResult(heap, port, results[i])));
     } finally {
-      heap.call("release", result);
+      for (const result of results) heap.call("release", result);
     }
   });
 }
@@ -281,7 +355,7 @@ export default async function load(source = new URL(model.file, import.meta.url)
         return new Uint8Array(heap.buffer, address, new DataView(heap.buffer).getUint32(size, true)).slice();
       });
     },
-    ...(`${model.prefix}_process` in exports && { stream: (/** @type {any[]} */ ...fixed) => new Stream(heap, fixed) }),
-    ...(`${model.prefix}_predict` in exports && { predict: (/** @type {any[]} */ ...given) => predict(heap, given) }),
+    ...(heap.has("reset") && { stream: (/** @type {any[]} */ ...fixed) => new Stream(heap, fixed) }),
+    ...(heap.has("predict") && { predict: (/** @type {any[]} */ ...given) => predict(heap, given) }),
   };
 }

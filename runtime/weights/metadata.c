@@ -30,9 +30,10 @@ bool seq_store_fact(json_t *metadata, const char *fact, const SeqPort *port, con
 
 #define WAY_ON "or train new weights for this program"
 
-typedef enum { TYPE, FROM, LOWERCASE, CONTINUOUS, ALONG } PortFact;
-enum { FACT_COUNT = ALONG + 1 };
-static const char *const fact_names[FACT_COUNT] = {"type", "from", "lowercase", "continuous", "along"};
+typedef enum { TYPE, FROM, LOWERCASE, CONTINUOUS, ALONG, WITHIN } PortFact;
+enum { FACT_COUNT = WITHIN + 1 };
+static const char *const fact_names[FACT_COUNT] = {"type",       "from",  "lowercase",
+                                                   "continuous", "along", "within"};
 
 static char *spell_columns(const SeqPort *port) {
   json_t *columns = json_array();
@@ -51,6 +52,7 @@ static char *spell_fact(const SeqPort *ports, int32_t index, PortFact fact) {
   case TYPE: return strdup(seq_port_kind_name(port->kind));
   case FROM: return spell_columns(port);
   case ALONG: return strdup(port->axis < 0 || port->axis == index ? "" : ports[port->axis].name);
+  case WITHIN: return strdup(port->is_nested ? ports[port->parent].name : "");
   case LOWERCASE: return strdup(port->lowercase ? "true" : "false");
   case CONTINUOUS: return strdup(port->continuous ? "true" : "false");
   }
@@ -63,10 +65,11 @@ static bool refuse(const SeqTensorFile *file, const SeqPort *port, PortFact fact
     return seq_fail(error, SEQ_BAD_WEIGHTS,
                     "`%s` is `%s` in %s, but `%s` in the model; declare it as it was, " WAY_ON, port->name,
                     stored, file->path, own);
-  if (fact == ALONG)
+  if (fact == ALONG || fact == WITHIN)
     return seq_fail(error, SEQ_BAD_WEIGHTS,
-                    "`%s` lies along %s in %s, but along %s in the model; declare it as it was, " WAY_ON,
-                    port->name, *stored ? stored : "no other port", file->path, *own ? own : "no other port");
+                    "`%s` lies %s %s in %s, but %s %s in the model; declare it as it was, " WAY_ON,
+                    port->name, fact_names[fact], *stored ? stored : "no other port", file->path,
+                    fact_names[fact], *own ? own : "no other port");
   return seq_fail(
       error, SEQ_BAD_WEIGHTS,
       "`%s` has `%s: %.400s` in %s, but `%s: %.400s` in the model; declare it as it was%s, " WAY_ON,
@@ -77,10 +80,12 @@ static bool refuse(const SeqTensorFile *file, const SeqPort *port, PortFact fact
 // `named` has the model's ports, under the names that the file knows them by.
 static bool check_fact(const SeqTensorFile *file, const SeqModel *model, const SeqPort *named, int32_t index,
                        PortFact fact, SeqError *error) {
-  const char *stored = NULL;
+  const char *stored = NULL, *type = NULL;
   char *own = spell_fact(model->ports, index, fact), *renamed = spell_fact(named, index, fact);
-  bool ok = (own && renamed && seq_find_fact(file, fact_names[fact], &named[index], &stored)) ||
+  bool ok = (own && renamed && seq_find_fact(file, fact_names[fact], &named[index], &stored) &&
+             seq_find_fact(file, fact_names[TYPE], &named[index], &type)) ||
             seq_out_of_memory(error);
+  if (fact == WITHIN && type && !stored) stored = ""; // only a nested port has this fact
   ok = ok && (!stored || seq_text_is_name(seq_text(stored), own) || strcmp(stored, renamed) == 0 ||
               refuse(file, &model->ports[index], fact, stored, own, error));
   free(own);
@@ -130,7 +135,7 @@ bool seq_ports_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, Se
   SeqPort *named = calloc((size_t)model->port_count, sizeof *named);
   bool ok = named ? match_ports(file, names, model, named, error) : seq_out_of_memory(error);
   for (int32_t index = 0; ok && index < model->port_count; index++)
-    for (PortFact fact = 0; ok && fact <= ALONG; fact++)
+    for (PortFact fact = 0; ok && fact <= WITHIN; fact++)
       ok = check_fact(file, model, named, index, fact, error);
   free(named);
   json_decref(names);
@@ -148,7 +153,7 @@ bool seq_ports_store(json_t *metadata, const SeqVocabularies *vocabularies) {
     const SeqPort *port = &model->ports[index];
     lowers |= port->lowercase && !seq_vocabulary_of(vocabularies, index)->lowers_simply;
     ok = json_array_append_new(names, json_string(port->name)) == 0;
-    for (PortFact fact = 0; ok && fact <= ALONG; fact++) {
+    for (PortFact fact = 0; ok && fact <= (port->is_nested ? WITHIN : ALONG); fact++) {
       char *text = spell_fact(model->ports, index, fact);
       ok = text && seq_store_fact(metadata, fact_names[fact], port, text);
       free(text);

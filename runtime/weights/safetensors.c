@@ -76,6 +76,16 @@ static bool check_length(const SeqTensorFile *file, SeqError *error) {
                   file->path, file->data_bytes - claimed);
 }
 
+bool seq_looks_like_tensor_file(const char *path) {
+  struct stat status;
+  FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+  if (!stream) return false;
+  uint64_t length = 0;
+  bool looks = fread(&length, sizeof length, 1, stream) == 1 && length <= UINT32_MAX && fgetc(stream) == '{';
+  (void)fclose(stream);
+  return looks;
+}
+
 bool seq_tensor_file_open(SeqTensorFile *file, const char *path, SeqError *error) {
   *file = (SeqTensorFile){.path = path, .stream = fopen(path, "rbe")};
   struct stat status;

@@ -30,6 +30,8 @@ typedef struct {
   int64_t data_start, data_bytes;
 } SeqTensorFile;
 
+// Whether it is an ordinary file that begins as one does, and as no text does.
+bool seq_looks_like_tensor_file(const char *path);
 // Reads the header. The file is to be closed after a failure too.
 bool seq_tensor_file_open(SeqTensorFile *file, const char *path, SeqError *error);
 void seq_tensor_file_close(SeqTensorFile *file);

@@ -4,18 +4,23 @@
 
 int32_t seq_first_sequence(const SeqModel *model) {
   for (int32_t port = 0; port < model->port_count; port++)
-    if (model->ports[port].axis >= 0) return port;
+    if (seq_port_has_rows(&model->ports[port])) return port;
   return -1;
 }
 
-static bool check_horizon(SeqCut cut, const SeqModel *model, SeqError *error) {
-  int32_t index = seq_output_port(model), first = seq_first_sequence(model);
-  const SeqPort *output = &model->ports[index];
+bool seq_outputs_are_sequences(const SeqModel *model) {
+  for (int32_t port = model->input_count; port < model->port_count; port++)
+    if (model->ports[port].axis < 0) return false;
+  return true;
+}
+
+static bool check_horizon(SeqCut cut, const SeqModel *model, const SeqPort *output, SeqError *error) {
   int32_t columns = seq_column_count(output);
-  if (first == index)
+  if (seq_first_sequence(model) >= model->input_count)
     return seq_fail(error, SEQ_BAD_REQUEST, "--horizon needs an input that is a sequence, and %s has none",
                     model->name);
-  for (const SeqPort *input = model->ports; output->axis >= 0 && input < output; input++) {
+  for (const SeqPort *input = model->ports; output->axis >= 0 && input < model->ports + model->input_count;
+       input++) {
     if (input->holds_horizon && seq_count_shared_columns(input, output))
       return seq_fail(error, SEQ_BAD_REQUEST,
                       "`%s` lies along `%s` and reads its column, so it would hold the answer; take away "
@@ -58,16 +63,26 @@ bool seq_cut_check(SeqCut cut, SeqCut trained, const SeqModel *model, SeqError *
   if (seq_first_sequence(model) < 0)
     return seq_fail(error, SEQ_BAD_REQUEST, "--segment needs a sequence to cut, and %s has none",
                     model->name);
-  return !cut.horizon || (check_horizon(cut, model, error) &&
-                          check_as_trained(cut, trained, &model->ports[seq_output_port(model)], error));
+  for (const SeqPort *output = model->ports + model->input_count; output < model->ports + model->port_count;
+       output++) {
+    if (output->form == SEQ_FORM_CTC)
+      return seq_fail(
+          error, SEQ_BAD_REQUEST,
+          "--segment cuts all ports alike, and with `ctc` nothing says where the tokens of `%s` fall",
+          output->name);
+    if (cut.horizon &&
+        !(check_horizon(cut, model, output, error) && check_as_trained(cut, trained, output, error)))
+      return false;
+  }
+  return true;
 }
 
-void seq_cut_lay_out(SeqCut cut, SeqPort *ports, int32_t count, bool has_value_a_row) {
+void seq_cut_lay_out(SeqCut cut, const SeqModel *model, SeqPort *ports, bool has_value_a_row) {
   int32_t axis = -1;
-  for (int32_t index = 0; cut.segment && index < count; index++) {
+  for (int32_t index = 0; cut.segment && index < model->port_count; index++) {
     SeqPort *port = &ports[index];
-    bool is_forecast = cut.horizon && index == count - 1;
-    if (port->axis < 0 && !has_value_a_row && !is_forecast) continue;
+    bool is_forecast = cut.horizon && index >= model->input_count;
+    if (port->is_nested || (port->axis < 0 && !has_value_a_row && !is_forecast)) continue;
     if (port->kind == SEQ_PORT_VECTOR && is_forecast) port->width /= cut.horizon;
     if (port->axis < 0) port->kind = port->kind == SEQ_PORT_VECTOR ? SEQ_PORT_SERIES : SEQ_PORT_LABELS;
     port->axis = axis = axis < 0 ? index : axis;
@@ -92,7 +107,7 @@ SeqSpan seq_cut_bytes(SeqCut cut, const SeqModel *model, const SeqModel *row_mod
   const SeqPort *own = &model->ports[port], *by_row = &row_model->ports[port];
   int64_t row_bytes = seq_position_bytes(by_row);
   if (by_row->axis < 0) return (SeqSpan){0, row_bytes};
-  if (cut.horizon && (port == seq_output_port(model) || own->holds_horizon))
+  if (cut.horizon && (port >= model->input_count || own->holds_horizon))
     segment = (SeqSpan){segment.first + segment.count, cut.horizon};
   int64_t count = own->axis < 0 ? seq_position_bytes(own) : segment.count * row_bytes;
   return (SeqSpan){((segment.first + segment.count) * row_bytes) - count, count};

@@ -27,10 +27,13 @@ bool seq_cut_check(SeqCut cut, SeqCut trained, const SeqModel *model, SeqError *
 
 // Changes a copy of the model's ports to the row model's. With `has_value_a_row`, as where a table's rows are
 // positions, the ports that are no sequences are given in every row. It may be called again, to add that.
-void seq_cut_lay_out(SeqCut cut, SeqPort *ports, int32_t count, bool has_value_a_row);
+void seq_cut_lay_out(SeqCut cut, const SeqModel *model, SeqPort *ports, bool has_value_a_row);
 
-// The first port that is a sequence, or -1.
+// Whether it is a sequence with a position for each row. A nested port follows its parent's words instead.
+static inline bool seq_port_has_rows(const SeqPort *port) { return port->axis >= 0 && !port->is_nested; }
+// The first such port, or -1.
 int32_t seq_first_sequence(const SeqModel *model);
+bool seq_outputs_are_sequences(const SeqModel *model);
 
 // The rows that are known of a sequence.
 typedef struct {
@@ -41,7 +44,7 @@ typedef struct {
 // Finds the rows of a sequence's segment with this number. False if it has none, or none as yet.
 bool seq_cut_segment(SeqCut cut, int64_t number, SeqRowsSoFar rows, SeqSpan *segment);
 
-// The bytes that a port takes for a segment, of all those that it has in the sequence.
+// The bytes that a port takes for a segment, of all those that it has in the sequence. Not for a nested one.
 SeqSpan seq_cut_bytes(SeqCut cut, const SeqModel *model, const SeqModel *row_model, int32_t port,
                       SeqSpan segment);
 

@@ -111,7 +111,11 @@ static bool is_kept(const SeqPort *port, int32_t rank, int64_t uses) {
   return uses > 0 && uses >= port->min_count && (port->max_size == 0 || rank < port->max_size);
 }
 
-int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port) {
+static bool join(SeqVocabulary *kept, const SeqPort *port, SeqText spelling) {
+  return (port->max_size > 0 && kept->size >= port->max_size) || seq_vocabulary_count(kept, spelling) >= 0;
+}
+
+int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port, const SeqVocabulary *offered) {
   int32_t size = vocabulary->size;
   Ranked *ranked = calloc((size_t)size + 1, sizeof *ranked);
   int32_t *numbers = calloc((size_t)size + 1, sizeof *numbers);
@@ -126,10 +130,17 @@ int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port) {
   }
   for (int32_t rank = 0; ok && rank < size; rank++) {
     const Ranked *old = &ranked[rank];
-    numbers[old->token] =
-        is_kept(port, rank, old->uses) ? seq_vocabulary_count(&kept, old->spelling) : SEQ_UNKNOWN_TOKEN;
-    ok = numbers[old->token] >= 0;
-    kept.merged += old->uses > 0 && !is_kept(port, rank, old->uses);
+    if (is_kept(port, rank, old->uses))
+      ok = seq_vocabulary_count(&kept, old->spelling) >= 0;
+    else if (old->uses > 0 && seq_vocabulary_find(offered, old->spelling) >= 0)
+      ok = join(&kept, port, old->spelling);
+  }
+  for (int32_t token = 0; ok && token < offered->size; token++)
+    ok = join(&kept, port, seq_vocabulary_spelling(offered, token));
+  for (int32_t rank = 0; ok && rank < size; rank++) {
+    int32_t token = seq_vocabulary_find(&kept, ranked[rank].spelling);
+    numbers[ranked[rank].token] = token < 0 ? SEQ_UNKNOWN_TOKEN : token;
+    kept.merged += ranked[rank].uses > 0 && token < 0;
   }
   free(ranked);
   if (!ok) {
@@ -147,7 +158,7 @@ SeqVocabularies *seq_vocabularies_new(const SeqModel *model) {
   if (!vocabularies) return NULL;
   vocabularies->model = model;
   vocabularies->by_owner = calloc((size_t)model->port_count, sizeof *vocabularies->by_owner);
-  vocabularies->sizes = calloc((size_t)model->port_count, sizeof *vocabularies->sizes);
+  vocabularies->sizes = calloc((size_t)seq_size_count(model), sizeof *vocabularies->sizes);
   vocabularies->units = calloc((size_t)model->port_count, sizeof *vocabularies->units);
   bool ok = vocabularies->by_owner && vocabularies->sizes && vocabularies->units;
   for (int32_t port = 0; ok && port < model->port_count; port++) {
@@ -166,11 +177,29 @@ void seq_vocabularies_free(SeqVocabularies *vocabularies) {
     if (vocabularies->by_owner) seq_vocabulary_release(&vocabularies->by_owner[port]);
     if (vocabularies->units) seq_units_release(&vocabularies->units[port]);
   }
+  seq_vocabulary_release(&vocabularies->new_labels);
   seq_table_facts_release(&vocabularies->table);
   free(vocabularies->units);
   free(vocabularies->by_owner);
   free(vocabularies->sizes);
   free(vocabularies);
+}
+
+// Each is normalised as its port's data is.
+static bool number_spellings(SeqVocabularies *vocabularies) {
+  const SeqModel *model = vocabularies->model;
+  SeqBytes scratch = {0};
+  bool ok = true;
+  for (int32_t i = 0; ok && i < model->spelling_count; i++) {
+    int32_t port = model->spellings[i].port;
+    const SeqVocabulary *vocabulary = seq_vocabulary_of(vocabularies, port);
+    SeqText text = seq_text(model->spellings[i].text);
+    ok = seq_text_normalise(&text, seq_casing(&model->ports[port], vocabulary), &scratch);
+    int32_t token = ok ? seq_vocabulary_find(vocabulary, text) : -1;
+    vocabularies->sizes[model->port_count + i] = token < 0 ? SEQ_NO_SUCH_TOKEN : token;
+  }
+  seq_bytes_release(&scratch);
+  return ok;
 }
 
 bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, SeqError *error) {
@@ -186,6 +215,7 @@ bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, 
                       size, SEQ_MAX_VOCABULARY);
     vocabularies->sizes[port] = size;
   }
+  if (!number_spellings(vocabularies)) return seq_out_of_memory(error);
   vocabularies->settled = true;
   return true;
 }
@@ -202,7 +232,8 @@ bool seq_vocabularies_spell(const SeqVocabularies *vocabularies, int32_t port, c
 
 bool seq_spell_known(const SeqVocabularies *vocabularies, int32_t port, const int32_t *tokens,
                      const SeqField *reference, SeqBytes *text) {
-  if (!reference->missing) return seq_vocabularies_spell(vocabularies, port, tokens, reference->length, text);
+  if (!reference->missing || vocabularies->model->ports[port].is_cut_by_word)
+    return seq_vocabularies_spell(vocabularies, port, tokens, reference->length, text);
   int32_t *known = calloc((size_t)reference->length + 1, sizeof *known), count = 0;
   for (int32_t at = 0; known && at < reference->length; at++)
     if (!reference->missing[at]) known[count++] = tokens[at];

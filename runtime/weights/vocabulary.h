@@ -34,11 +34,13 @@ void seq_vocabulary_release(SeqVocabulary *vocabulary);
 typedef struct {
   const SeqModel *model;
   SeqVocabulary *by_owner; // [ports], used at the first of the ports that share one
-  int32_t *sizes;          // [ports] once settled, 0 for a port of numbers
+  int32_t *sizes;          // [ports + spellings] once settled, 0 for a port of numbers
   SeqUnits *units;         // [ports]
   SeqCut cut;
   SeqTableFacts table;
   int32_t longest_output; // that the model was trained to generate, or 0
+  SeqVocabulary
+      new_labels; // of outputs in data to measure on, which training did not see. They are not saved
   bool settled;
 } SeqVocabularies;
 
@@ -57,8 +59,10 @@ static inline SeqVocabulary *seq_vocabulary_of(const SeqVocabularies *vocabulari
 }
 
 // Orders a counted vocabulary by falling count, then by code point, and drops what the port's `min_count`
-// and `max_size` leave out. Returns each old token's new number, to be freed, or NULL when memory runs out.
-int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port);
+// and `max_size` leave out. The `offered` spellings then join it, up to `max_size`: first those that were
+// counted, and then the rest in their order. Returns each old token's new number, to be freed, or NULL when
+// memory runs out.
+int32_t *seq_vocabulary_rank(SeqVocabulary *vocabulary, const SeqPort *port, const SeqVocabulary *offered);
 
 // Fixes the sizes. `source` names where the spellings came from, should there be none or too many.
 bool seq_vocabularies_settle(SeqVocabularies *vocabularies, const char *source, SeqError *error);

@@ -1,6 +1,7 @@
 // Keeps a model in a safetensors file: a tensor for each weight's path, and the rest as metadata.
 #include "weights/weights_file.h"
 
+#include "weights/lender.h"
 #include "weights/metadata.h"
 #include "weights/sentencepiece.h"
 
@@ -37,6 +38,10 @@ static bool check_format(const SeqTensorFile *file, SeqError *error) {
   return seq_fail(error, SEQ_BAD_WEIGHTS,
                   "%s has format %s, which is newer than this model's " FORMAT "; build it with a newer seqc",
                   file->path, format);
+}
+
+bool seq_weights_file_open(SeqTensorFile *file, const char *path, SeqError *error) {
+  return seq_tensor_file_open(file, path, error) && check_format(file, error);
 }
 
 // Each entry must get its own index as its token. The reserved entries are in the vocabulary already, as
@@ -143,7 +148,7 @@ SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies,
 SeqWeights *seq_weights_load(const char *path, SeqVocabularies *vocabularies, SeqError *error) {
   SeqTensorFile file;
   SeqWeights *weights = NULL;
-  bool ok = seq_tensor_file_open(&file, path, error) && check_format(&file, error) &&
+  bool ok = seq_weights_file_open(&file, path, error) &&
             (weights = seq_weights_take(&file, vocabularies, error)) &&
             seq_check_all_taken(&file, vocabularies->model, error);
   seq_tensor_file_close(&file);
@@ -181,7 +186,7 @@ static bool store_pieces(json_t *metadata, const SeqPort *port, const SeqVocabul
 json_t *seq_weights_metadata(const char *format, const SeqVocabularies *vocabularies) {
   json_t *metadata = json_pack("{s:s}", "format", format);
   bool ok = metadata && seq_ports_store(metadata, vocabularies) && seq_units_store(metadata, vocabularies) &&
-            seq_table_facts_store(metadata, &vocabularies->table);
+            seq_table_facts_store(metadata, &vocabularies->table) && seq_sides_store(metadata, vocabularies);
   for (int32_t index = 0; ok && index < vocabularies->model->port_count; index++) {
     const SeqPort *port = &vocabularies->model->ports[index];
     if (!seq_port_has_tokens(port)) continue;

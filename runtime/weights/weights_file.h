@@ -20,6 +20,8 @@ bool seq_weights_save_logged(const char *path, const SeqWeights *weights, const 
 
 #define SEQ_CHECKPOINT_FAMILY "seq-checkpoint/"
 
+// As seq_tensor_file_open, but refuses a checkpoint and a newer format.
+bool seq_weights_file_open(SeqTensorFile *file, const char *path, SeqError *error);
 // Takes the vocabularies and the weights out of an open file. NULL on failure.
 SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error);
 // Fails if a tensor is still in the file.

@@ -1,4 +1,4 @@
-// .npy of 32-bit floats, in the shapes that are read.
+// .npy of 32-bit floats, in the shapes that are read. The last axis has quantiles level after level.
 #include "formats/npy_header.h"
 #include "writers/writer.h"
 
@@ -13,19 +13,20 @@ typedef struct {
 } Sizes;
 
 static bool check(const SeqWriter *writer, SeqError *error) {
-  const SeqPort *port = seq_written_port(writer);
+  const SeqPort *port = seq_only_output(writer);
+  if (!seq_writer_check_one_output(writer, error)) return false;
   return seq_port_has_tokens(port) ? seq_cannot_write(writer, error, ".npy holds numbers, but `%s` is `%s`",
                                                       port->name, seq_port_kind_name(port->kind))
                                    : seq_writer_check_seeks(writer, error);
 }
 
 static bool write_header(const SeqWriter *writer, Sizes sizes, SeqError *error) {
-  const SeqPort *port = seq_written_port(writer);
+  const SeqPort *port = seq_only_output(writer);
   SeqNpyHeader header = {0};
   if (port->axis < 0 || !writer->traits->is_one_sequence || writer->source.cut.segment || sizes.examples != 1)
     header.shape[header.rank++] = sizes.examples;
   if (port->axis >= 0) header.shape[header.rank++] = sizes.positions;
-  header.shape[header.rank++] = port->width;
+  header.shape[header.rank++] = (int64_t)seq_shown_width(port);
   char bytes[SEQ_NPY_WRITTEN_HEADER_BYTES];
   seq_npy_format_header(&header, bytes);
   return (fseeko(writer->stream, 0, SEEK_SET) == 0 && fwrite(bytes, sizeof bytes, 1, writer->stream) == 1) ||
@@ -35,11 +36,11 @@ static bool write_header(const SeqWriter *writer, Sizes sizes, SeqError *error) 
 static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
   if (!writer->state && !write_header(writer, (Sizes){0}, error)) return false;
   if (!writer->state && !(writer->state = calloc(1, sizeof(Sizes)))) return seq_out_of_memory(error);
-  fwrite(answer->output.numbers, (size_t)seq_position_bytes(seq_written_port(writer)),
-         (size_t)answer->output.length, writer->stream);
+  fwrite(seq_shown_numbers(answer->hypothesis), seq_shown_width(seq_only_output(writer)) * sizeof(float),
+         (size_t)answer->hypothesis->output.length, writer->stream);
   if (answer->goes_on) return true;
   Sizes *sizes = writer->state;
-  int64_t positions = writer->position + answer->output.length;
+  int64_t positions = writer->position + answer->hypothesis->output.length;
   if (sizes->examples++ == 0) sizes->positions = positions;
   return positions == sizes->positions ||
          seq_cannot_write(writer, error,

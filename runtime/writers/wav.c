@@ -30,7 +30,11 @@ static void close_file(void *state) {
 }
 
 static bool check(const SeqWriter *writer, SeqError *error) {
-  const SeqPort *port = seq_written_port(writer);
+  const SeqPort *port = seq_only_output(writer);
+  if (!seq_writer_check_one_output(writer, error)) return false;
+  if (port->level_count)
+    return seq_cannot_write(writer, error,
+                            "a sound has no place for the quantiles of `%s`; .npy and .csv have", port->name);
   if (port->kind != SEQ_PORT_SERIES)
     return seq_cannot_write(writer, error, "a sound is a `series`, but `%s` is `%s`", port->name,
                             seq_port_kind_name(port->kind));
@@ -40,10 +44,10 @@ static bool check(const SeqWriter *writer, SeqError *error) {
 // That of the input which the output lies along, or else what the output or any input was trained on.
 static int32_t choose_rate(const SeqWriter *writer, int32_t *bits) {
   const int32_t *rates = writer->traits->sample_rates;
-  int32_t axis = seq_written_port(writer)->axis;
+  int32_t axis = seq_only_output(writer)->axis;
   *bits = rates && rates[axis] ? writer->traits->sample_bits[axis] : SEQ_FLOAT_SAMPLES;
   if (rates && rates[axis]) return rates[axis];
-  for (int32_t port = seq_output_port(writer->vocabularies->model); port >= 0; port--) {
+  for (int32_t port = writer->vocabularies->model->input_count; port >= 0; port--) {
     if (writer->vocabularies->units[port].sample_rate) return writer->vocabularies->units[port].sample_rate;
     if (rates && rates[port]) return rates[port];
   }
@@ -67,10 +71,10 @@ static bool open_sound(const SeqWriter *writer, WavOutput *file, SeqError *error
 static bool open_file(SeqWriter *writer, SeqError *error) {
   WavOutput *file = writer->state = calloc(1, sizeof *file);
   if (!file) return seq_out_of_memory(error);
-  file->channels = seq_written_port(writer)->width;
+  file->channels = seq_only_output(writer)->width;
   if (!(file->rate = choose_rate(writer, &file->bits)))
     return seq_cannot_write(writer, error,
-                            "a sound needs a rate, and neither the input nor the training data was WAV");
+                            "a sound needs a rate, and neither the input nor the training data was one");
   return file->bits != SEQ_FLOAT_SAMPLES || open_sound(writer, file, error);
 }
 
@@ -107,8 +111,8 @@ static bool check_answer(const SeqWriter *writer, const WavOutput *file, const S
     return seq_cannot_write(writer, error,
                             "a sound is one sequence, but there are several%s; .npy and .csv take those",
                             is_cut ? ", or its segments do not meet end to end" : "");
-  for (int64_t i = 0; i < answer->output.length * file->channels; i++)
-    if (!isfinite(answer->output.numbers[i]))
+  for (int64_t i = 0; i < answer->hypothesis->output.length * file->channels; i++)
+    if (!isfinite(answer->hypothesis->output.numbers[i]))
       return seq_fail(error, SEQ_NOT_FINITE, "sample %" PRId64 " of the output is not finite",
                       file->frames + (i / file->channels) + 1);
   return true;
@@ -118,19 +122,18 @@ static bool add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
   if ((!writer->state && !open_file(writer, error)) || !check_answer(writer, writer->state, answer, error))
     return false;
   WavOutput *file = writer->state;
-  const float *numbers = answer->output.numbers;
-  size_t count = (size_t)(answer->output.length * file->channels);
+  const float *numbers = answer->hypothesis->output.numbers;
+  size_t count = (size_t)(answer->hypothesis->output.length * file->channels);
   for (size_t i = 0; i < count; i++) file->peak = fmaxf(file->peak, fabsf(numbers[i]));
-  file->frames += answer->output.length;
+  file->frames += answer->hypothesis->output.length;
   return check_size(writer, file, error) &&
-         (file->sound ? write_samples(writer, numbers, answer->output.length, error)
+         (file->sound ? write_samples(writer, numbers, answer->hypothesis->output.length, error)
                       : seq_spool_append(&file->held, numbers, count * sizeof *numbers, error));
 }
 
 static bool write_piece(void *numbers, size_t length, void *context, SeqError *error) {
   const SeqWriter *writer = context;
-  return write_samples(writer, numbers, (int64_t)length / seq_position_bytes(seq_written_port(writer)),
-                       error);
+  return write_samples(writer, numbers, (int64_t)length / seq_position_bytes(seq_only_output(writer)), error);
 }
 
 static bool write_held(SeqWriter *writer, WavOutput *file, SeqError *error) {

@@ -20,12 +20,21 @@ bool seq_writer_check_seeks(const SeqWriter *writer, SeqError *error) {
                           writer->format->read_as->names[0]);
 }
 
+bool seq_writer_check_one_output(const SeqWriter *writer, SeqError *error) {
+  const SeqModel *model = writer->vocabularies->model;
+  const SeqPort *outputs = model->ports + model->input_count;
+  return seq_output_count(model) == 1 ||
+         seq_cannot_write(writer, error,
+                          ".%s holds one output, and `%s` comes with `%s`; .csv and .jsonl hold several",
+                          writer->format->read_as->names[0], outputs[0].name, outputs[1].name);
+}
+
 bool seq_writer_add(SeqWriter *writer, const SeqAnswer *answer, SeqError *error) {
   const SeqOutputFormat *format = writer->format;
   if (answer ? !format->add(writer, answer, error) : format->add_blank && !format->add_blank(writer, error))
     return false;
   bool goes_on = answer && answer->goes_on;
-  writer->position = goes_on ? writer->position + answer->output.length : 0;
+  writer->position = goes_on ? writer->position + answer->hypothesis->output.length : 0;
   writer->example += !goes_on;
   return true;
 }

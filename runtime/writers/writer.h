@@ -1,16 +1,24 @@
 // Writes a model's outputs in a format of data, one answer at a time and in bounded memory.
 #pragma once
 
+#include "core/search.h"
 #include "data/reader.h"
 
 #include <stdio.h>
 
-// An example's output, or the next part of it.
+// The numbers that are shown of an output: for quantiles, each position has a row for each level.
+static inline const float *seq_shown_numbers(const SeqHypothesis *answer) {
+  return answer->levels ? answer->levels : answer->output.numbers;
+}
+static inline size_t seq_shown_width(const SeqPort *port) {
+  return (size_t)port->width * (size_t)(port->level_count ? port->level_count : 1);
+}
+
+// An example's outputs, or the next part of them.
 typedef struct {
-  SeqField output; // in the data's own units
-  SeqText text;    // of tokens
-  double score;
-  SeqText origin; // these four are the SeqRecord's
+  const SeqHypothesis *hypothesis; // with the shown numbers in the data's own units
+  const SeqBytes *texts;           // [outputs], for those of tokens
+  SeqText origin;                  // these four are the SeqRecord's
   SeqSpan rows;
   const SeqTime *times;
   int64_t time_count;
@@ -27,7 +35,7 @@ typedef struct {
   const SeqVocabularies *vocabularies;
   SeqSource source;
   const SeqTraits *traits;
-  bool shows_scores;
+  bool shows_scores, shows_probabilities;
 
   int64_t example;  // those that are done, blank lines among them
   int64_t position; // of the next part in its example
@@ -36,7 +44,7 @@ typedef struct {
 
 struct SeqOutputFormat {
   const SeqFormat *read_as;
-  // Whether the model's output fits, before anything is read. May be NULL, as may the last three.
+  // Whether the model's outputs fit, before anything is read. May be NULL, as may the last three.
   bool (*check)(const SeqWriter *writer, SeqError *error);
   bool (*add)(SeqWriter *writer, const SeqAnswer *answer, SeqError *error);
   bool (*add_blank)(SeqWriter *writer, SeqError *error);
@@ -44,7 +52,8 @@ struct SeqOutputFormat {
   void (*free_state)(void *state);
 };
 
-extern const SeqOutputFormat seq_csv_output, seq_conllu_output, seq_npy_output, seq_wav_output;
+extern const SeqOutputFormat seq_csv_output, seq_tsv_output, seq_conllu_output, seq_npy_output,
+    seq_wav_output;
 
 #define SEQ_OUTPUT_FORMAT_NAMES "tsv, txt, jsonl, csv, conllu, npy or wav"
 
@@ -59,8 +68,13 @@ void seq_writer_release(SeqWriter *writer);
 
 // For the formats.
 
-static inline const SeqPort *seq_written_port(const SeqWriter *writer) {
-  return &writer->vocabularies->model->ports[seq_output_port(writer->vocabularies->model)];
+static inline bool seq_lies_along_input(const SeqModel *model, const SeqPort *port) {
+  return port->axis >= 0 && port->axis < model->input_count;
+}
+// For a format that holds one output: fails if there are more, and gives that one.
+bool seq_writer_check_one_output(const SeqWriter *writer, SeqError *error);
+static inline const SeqPort *seq_only_output(const SeqWriter *writer) {
+  return &writer->vocabularies->model->ports[writer->vocabularies->model->input_count];
 }
 // Sets the error that the file cannot be written, and why, and is false.
 #define seq_cannot_write(writer, error, format, ...)                                                         \

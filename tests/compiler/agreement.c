@@ -47,24 +47,30 @@ const char *find_difference(const Trial *trial, Learning wanted, Learning found,
   return NULL;
 }
 
+// False for a result that is no score.
+static bool find_score(const Trial *trial, const SeqScore *score, int number, double *found) {
+  int term = number - seq_result_number(count_outputs(trial->model->signature), 0),
+      kind = number % SEQ_RESULT_COUNT;
+  const SeqOutputScore *output = &score->outputs[term < 0 ? number / SEQ_RESULT_COUNT : 0];
+  *found = term >= 0 ? score->loss.sums[term] : kind == SEQ_RESULT_HIT ? (double)output->hits : output->error;
+  return term >= 0 || kind == SEQ_RESULT_ERROR || kind == SEQ_RESULT_HIT;
+}
+
 static const char *compare_scores(const Trial *trial, SeqScore *scores) {
   SeqMachine *machine = trial_machine(trial);
   cr_assert(seq_machine_score(machine, (SeqBatch){trial->examples.items, trial->examples.count, 0}, scores),
             "%s", trial_failure(trial));
   seq_machine_free(machine);
   EACH(example, trial->examples) {
-    SeqScore score = scores[example_index];
-    double found[] = {[SEQ_RESULT_LOSS] = score.loss,
-                      [SEQ_RESULT_ERROR] = score.error,
-                      [SEQ_RESULT_HIT] = (double)score.hits};
-    for (SeqResult result = 0; result <= SEQ_RESULT_HIT && trial->model->results[result]; result++) {
-      Values terms = reference_result(trial, example_index,
-                                      &example.fields[trial->model->signature->ports.count - 1], result);
-      double wanted = 0;
-      for (int i = 0; i < terms.points; i++) wanted += terms.numbers[i];
-      if (!near(found[result], wanted, TOLERANCE * fmax(1, fabs(wanted))))
-        return arena_format(trial->arena, "score %d of example %d is %.9g, not %.9g", result, example_index,
-                            found[result], wanted);
+    Evaluation *reference = reference_evaluation(trial, example);
+    EACH(result, trial->model->results) {
+      double found = 0, wanted = 0;
+      if (!result || !find_score(trial, &scores[example_index], result_index, &found)) continue;
+      Values rows = evaluate_everywhere(reference, result, NO_AXIS);
+      for (int i = 0; i < rows.points; i++) wanted += rows.numbers[i];
+      if (!near(found, wanted, TOLERANCE * fmax(1, fabs(wanted))))
+        return arena_format(trial->arena, "result %d of example %d is %.9g, not %.9g", result_index,
+                            example_index, found, wanted);
     }
   }
   return NULL;
@@ -72,9 +78,10 @@ static const char *compare_scores(const Trial *trial, SeqScore *scores) {
 
 static const char *compare_prediction(const Trial *trial, int example, const SeqField *output) {
   const Signature *signature = trial->model->signature;
-  const SeqPort *port = output_port(signature);
-  bool generated = port->axis == signature->ports.count - 1,
-       can_end = seq_port_has_end(trial->compiled->model, signature->ports.count - 1);
+  const SeqPort *port = lead_port(signature);
+  if (port->form == SEQ_FORM_CRF || port->form == SEQ_FORM_CTC) return NULL; // compare_beams has those
+  bool generated = port->axis == signature->lead,
+       can_end = seq_port_has_end(trial->compiled->model, signature->lead);
   int length = generated        ? MAX_DECODED
                : port->axis < 0 ? 1
                                 : trial->examples.items[example].fields[port->axis].length;
@@ -97,7 +104,7 @@ static const char *compare_prediction(const Trial *trial, int example, const Seq
 // What the output's `position` adds to the score, given the model's `row` for it. Leaves the next `previous`.
 static double force_choice(const Trial *trial, SeqField output, int position, const float *row,
                            float *choice) {
-  const SeqPort *port = output_port(trial->model->signature);
+  const SeqPort *port = lead_port(trial->model->signature);
   double sum = 0, largest = -INFINITY;
   if (port->vocabulary < 0) {
     memcpy(choice, output.numbers + (size_t)position * (size_t)port->width,
@@ -117,7 +124,7 @@ static void decode_forced(const Trial *trial, SeqMachine *machine, double *error
   const SeqModel *model = trial->compiled->model;
   SeqBatch batch = {trial->examples.items, trial->examples.count, 0};
   SeqBatchShape *shape = &machine->shape;
-  int output = seq_output_port(model), width = model->ports[output].width;
+  int output = model->lead, width = model->ports[output].width;
   cr_assert(seq_machine_admit(machine, batch) && seq_ints_reserve(&shape->example_of, (size_t)batch.count) &&
             seq_ints_reserve(&shape->parent_of, (size_t)batch.count));
   float *previous = NEW_ARRAY(trial->arena, float, (batch.count * width));
@@ -130,9 +137,10 @@ static void decode_forced(const Trial *trial, SeqMachine *machine, double *error
     cr_assert(seq_machine_step(machine, previous), "%s", trial_failure(trial));
     for (int h = 0; h < shape->hypothesis_count; h++) {
       int e = shape->example_of.items[h];
-      errors[e] += force_choice(trial, batch.examples[e].fields[output], shape->position,
-                                seq_machine_row(machine, machine->plan->results[SEQ_RESULT_OUTPUT], h),
-                                previous + (size_t)kept * (size_t)width);
+      errors[e] += force_choice(
+          trial, batch.examples[e].fields[output], shape->position,
+          seq_machine_row(machine, seq_result(model, machine->plan, output, SEQ_RESULT_OUTPUT), h),
+          previous + (size_t)kept * (size_t)width);
       if (shape->position + 1 == seq_position_count(model, &batch.examples[e], output)) continue;
       shape->example_of.items[kept] = e;
       shape->parent_of.items[kept++] = h;
@@ -141,16 +149,19 @@ static void decode_forced(const Trial *trial, SeqMachine *machine, double *error
 }
 
 static const char *compare_steps(const Trial *trial, const SeqScore *scores) {
-  if (trial->plans[SEQ_PLAN_PREDICT]->graph->results[SEQ_RESULT_OUTPUT]->axes.kind != SEQ_SPACE_HYPOTHESES)
+  const Signature *signature = trial->model->signature;
+  int lead = signature->lead - signature->input_count;
+  if ((*result_of(trial->plans[SEQ_PLAN_PREDICT]->graph, signature->lead, SEQ_RESULT_OUTPUT))->axes.kind !=
+      SEQ_SPACE_HYPOTHESES)
     return NULL;
   SeqMachine *machine = trial_machine(trial);
   double *errors = NEW_ARRAY(trial->arena, double, trial->examples.count);
   decode_forced(trial, machine, errors);
   seq_machine_free(machine);
   for (int e = 0; e < trial->examples.count; e++)
-    if (!near(errors[e], scores[e].error, TOLERANCE * fmax(1, scores[e].error)))
+    if (!near(errors[e], scores[e].outputs[lead].error, TOLERANCE * fmax(1, scores[e].outputs[lead].error)))
       return arena_format(trial->arena, "example %d has the error %.9g by steps, but scores %.9g", e,
-                          errors[e], scores[e].error);
+                          errors[e], scores[e].outputs[lead].error);
   return NULL;
 }
 
@@ -211,6 +222,19 @@ static const char *compare_traces(const Trial *trial, const SeqExample *example)
   return difference;
 }
 
+// What is left out for the sake of some weights must not be missed by the others.
+static const char *compare_partly_frozen(Trial *trial, Learning reference) {
+  int count = trial->model->signature->weights.count;
+  bool *frozen = NEW_ARRAY(trial->arena, bool, count);
+  for (int i = 0; i < count; i++) frozen[i] = seq_subkey(trial->seed, (uint32_t)i) % 4 != 0;
+  trial->frozen = frozen;
+  Learning found = compiled_learning(trial, 1);
+  trial->frozen = NULL;
+  for (int i = 0; i < count; i++)
+    if (frozen[i]) found.gradients[i] = reference.gradients[i];
+  return find_difference(trial, reference, found, TOLERANCE);
+}
+
 void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu) {
   trial_compile(trial, cpu);
   const char *build =
@@ -237,6 +261,8 @@ void expect_compiled_to_agree(Trial *trial, Learning reference, const char *cpu)
   trial_choose_form(trial, IN_GROUPS);
   difference = compare_traces(trial, &trial->examples.items[trial->examples.count - 1]);
   cr_expect_null(difference, "%s: %s", build, difference);
+  difference = compare_partly_frozen(trial, reference);
+  cr_expect_null(difference, "%s, partly frozen: %s", build, difference);
   Learning windowed = learning_in_one_window(trial);
   difference = windowed.gradients ? find_difference(trial, reference, windowed, TOLERANCE) : NULL;
   cr_expect_null(difference, "%s in a window: %s", build, difference);

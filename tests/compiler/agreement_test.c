@@ -43,8 +43,10 @@ ParameterizedTest(TestFile *file, agreement, examples) {
     Learning reference = reference_learning(trial);
     expect_compiled_to_agree(trial, reference,
                              machine_runs(instruction_sets[i]) ? instruction_sets[i] : "native");
-    if (i == 0) expect_unoptimised_to_agree(trial, reference, "native");
-    if (i == 0) expect_gpu_to_agree(trial, reference, true);
+    if (i == 0 && !IS_SANITIZED) { // the models below take those paths in both builds
+      expect_unoptimised_to_agree(trial, reference, "native");
+      expect_gpu_to_agree(trial, reference, true);
+    }
     trial_close(trial);
   }
 }
@@ -67,7 +69,7 @@ ParameterizedTest(TestFile *file, agreement, models) {
 }
 
 ParameterizedTestParameters(agreement, finite_differences) {
-  return find_test_files("{examples/*,tests/models}/*.seq");
+  return find_test_files(IS_SANITIZED ? "tests/models/*.seq" : "{examples/*,tests/models}/*.seq");
 }
 
 ParameterizedTest(TestFile *file, agreement, finite_differences) {

@@ -3,22 +3,54 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+// An output is held to its own score, as if it were the reference. A prefix search sums only some paths.
+static const char *compare_answer(const Trial *trial, int index, const SeqHypothesis *found,
+                                  SeqOutputScore score) {
+  const SeqModel *model = trial->compiled->model;
+  const SeqPort *port = &model->ports[index];
+  double gap = found->log_probability + score.error, allowed = 1e-4 * fmax(1, score.error);
+  if (!(gap <= allowed && (port->form == SEQ_FORM_CTC || gap >= -allowed)))
+    return arena_format(trial->arena, "a hypothesis has %.9g for `%s`, but scores %.9g",
+                        found->log_probability, port->name, -score.error);
+  bool is_greedy = index != model->lead && port->vocabulary >= 0 && port->form == SEQ_FORM_PLAIN;
+  return is_greedy && score.hits < found->output.length
+             ? arena_format(trial->arena, "`%s` is not the likeliest", port->name)
+             : NULL;
+}
+
+static const char *compare_levels(const Trial *trial, SeqExample example, int port,
+                                  const SeqHypothesis *found) {
+  Values wanted = evaluate_everywhere(reference_evaluation(trial, example),
+                                      *result_of(trial->model, port, SEQ_RESULT_DETAIL), NO_AXIS);
+  for (int i = 0; i < found->output.length * wanted.width; i++)
+    if (!(fabs(found->levels[i] - wanted.numbers[i]) <= 1e-4 * fmax(1, fabs(wanted.numbers[i]))))
+      return arena_format(trial->arena, "quantile %d is %.9g, not %.9g", i, found->levels[i],
+                          wanted.numbers[i]);
+  return NULL;
+}
+
 static const char *compare_hypothesis(const Trial *trial, SeqMachine *machine, SeqExample example,
                                       const SeqHypothesis *found) {
   const Signature *signature = trial->model->signature;
   SeqField *fields =
       arena_copy(trial->arena, example.fields, (size_t)signature->ports.count * sizeof(SeqField));
-  fields[signature->ports.count - 1] = found->output;
+  const SeqModel *model = trial->compiled->model;
+  for (int port = model->input_count; port < model->port_count; port++)
+    fields[port] = seq_answer(model, found, port)->output;
   example.fields = fields;
   SeqScore score;
   cr_assert(seq_machine_score(machine, (SeqBatch){&example, 1, 0}, &score));
-  if (!(fabs(found->log_probability + score.error) <= 1e-4 * fmax(1, score.error)))
-    return arena_format(trial->arena, "a hypothesis has %.9g, but scores %.9g", found->log_probability,
-                        -score.error);
+  for (int port = model->input_count; port < model->port_count; port++) {
+    const SeqHypothesis *answer = seq_answer(model, found, port);
+    const char *difference = compare_answer(trial, port, answer, score.outputs[port - model->input_count]);
+    if (!difference && model->ports[port].level_count)
+      difference = compare_levels(trial, example, port, answer);
+    if (difference) return difference;
+  }
   if (!found->alignment) return NULL;
   const Node *weights = trial->model->exports.items[0]->inputs[0];
   Values wanted =
-      evaluate_everywhere(reference_evaluation(trial, example), weights, output_port(signature)->axis);
+      evaluate_everywhere(reference_evaluation(trial, example), weights, lead_port(signature)->axis);
   // Fixed axes lie innermost, and an alignment is the mean over them.
   int heads = (int)count_fixed_points(signature, weights->axes);
   for (int i = 0; i < found->output.length * found->memory_length; i++) {
@@ -32,9 +64,11 @@ static const char *compare_hypothesis(const Trial *trial, SeqMachine *machine, S
 }
 
 const char *compare_beams(const Trial *trial) {
-  if (output_port(trial->model->signature)->vocabulary < 0) return NULL;
-  bool *attentions =
-      trial->model->exports.count ? NEW_ARRAY(trial->arena, bool, trial->model->exports.count) : NULL;
+  const SeqPort *lead = lead_port(trial->model->signature);
+  if (lead->vocabulary < 0 && !lead->level_count && count_outputs(trial->model->signature) == 1) return NULL;
+  bool *attentions = trial->model->exports.count && lead->form == SEQ_FORM_PLAIN
+                         ? NEW_ARRAY(trial->arena, bool, trial->model->exports.count)
+                         : NULL;
   if (attentions) attentions[0] = true;
   SeqMachine *machine = trial_machine(trial);
   SeqFound *found = NEW_ARRAY(trial->arena, SeqFound, trial->examples.count);

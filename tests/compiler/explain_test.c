@@ -38,6 +38,13 @@ Test(explain, lists_weights_values_and_costs) {
   EXPECT_PART(text, "\n position of text 4,826 + 44 * size(tags) ");
 }
 
+Test(explain, prediction_includes_the_outputs_that_follow_a_generated_one) {
+  write_file("two.seq", "model Two() -> text: words, mood: [7] {\n  let h = embed[10](previous(text))\n"
+                        "  return text = dense[size(text)](h)\n  return mood = dense[7](last(h))\n}\n");
+  EXPECT_PART(shell_ok("seqc explain two.seq | tr -s ' ' | sed -n '/^Prediction/,/^Training/p'"),
+              "\n product 140 example two.seq:4 mood\n");
+}
+
 Test(explain, shows_the_factors_that_a_weight_has) {
   write_file(
       "slow.seq",

@@ -26,6 +26,15 @@ static const char *format(const char *text) {
   return results[1];
 }
 
+Test(format, several_outputs_may_take_several_lines) {
+  EXPECT_TEXT(
+      format("const A=1\nmodel M(t:words,s:chars  within t)->a:label ,b:[2], # why\n\nc:series[1] along t,\n"
+             "       d:label{\nreturn  a=x\nloss  b=-p . loss\n}\nmodel N(x:[1])->a:[1],\nb:[1]=x\n"),
+      "const A = 1\n\nmodel M(t: words, s: chars within t) -> a: label, b: [2],   # why\n"
+      "    c: series[1] along t,\n    d: label {\n  return a = x\n  loss b = -p.loss\n}\n\n"
+      "model N(x: [1]) -> a: [1],\n  b: [1] = x\n");
+}
+
 Test(format, spaces) {
   EXPECT_TEXT(format("fn f [ H,eps=1e-5, ] ( x:seq[ H ],y : [2] )=if not(x)then- x ^ - 1 else x [ 1 : ] . a "
                      ". h ' - - [ 1,-2 ]@g[H] (x,over : y)"),

@@ -183,8 +183,9 @@ ParameterizedTest(const TestFile *file, loops, streams) {
   Trial *trial = trial_open(file->path, "");
   trial_fill_at_random(trial, 3);
   SeqField fields[] = {random_field(trial, 0, LENGTH), random_field(trial, 1, LENGTH)};
-  Values wanted = evaluate_everywhere(reference_evaluation(trial, (SeqExample){fields, 0, NULL}),
-                                      trial->model->results[SEQ_RESULT_OUTPUT], NO_AXIS);
+  Values wanted = evaluate_everywhere(
+      reference_evaluation(trial, (SeqExample){fields, 0, NULL}),
+      *result_of(trial->model, trial->model->signature->lead, SEQ_RESULT_OUTPUT), NO_AXIS);
   const Plan *plan = plan_stream(trial->model, true, &(Diagnostics){.arena = arena});
   const Stream *stream = lay_out_on_weights(trial, plan);
   Functions functions = lower_stream(arena, stream);
@@ -200,7 +201,8 @@ ParameterizedTest(const TestFile *file, loops, streams) {
     call.arguments[SEQ_TASK_END] = first + ROWS_A_CALL;
     interpret(functions.items[functions.count - 1], &call);
     for (int i = first * wanted.width; i < (first + ROWS_A_CALL) * wanted.width; i++)
-      cr_assert_float_eq(ring_row(stream, call.state, plan->graph->results[SEQ_RESULT_OUTPUT],
+      cr_assert_float_eq(ring_row(stream, call.state,
+                                  *result_of(plan->graph, plan->graph->signature->lead, SEQ_RESULT_OUTPUT),
                                   i / wanted.width)[i % wanted.width],
                          wanted.numbers[i], 1e-4);
   }

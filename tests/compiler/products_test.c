@@ -89,11 +89,10 @@ static void expect_exact(Trial *trial, Sizes sizes, const char *cpu, SeqPrecisio
     for (int64_t row = 0; row < weight.shape.sizes[0].fixed; row += 16) // as the optimiser does
       seq_weights_pack(trial->compiled, (SeqSlice){weight_index, row, row + 16}, true);
   SeqMachine *machine = seq_machine_new(trial->compiled);
-  double loss = 0;
-  cr_assert(
-      seq_machine_train(machine, (SeqBatch){trial->examples.items, sizes.examples, 0}, 1, found, &loss));
+  SeqLoss loss = {.counts = {1}};
+  cr_assert(seq_machine_train(machine, (SeqBatch){trial->examples.items, sizes.examples, 0}, found, &loss));
   seq_machine_free(machine);
-  cr_expect_eq(loss, compute_plainly(trial, sizes, wanted), "the loss for %s in precision %d", cpu,
+  cr_expect_eq(loss.sums[0], compute_plainly(trial, sizes, wanted), "the loss for %s in precision %d", cpu,
                precision);
   size_t at = 0;
   while (at < length && found[at] == wanted[at]) at++;

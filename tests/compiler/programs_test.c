@@ -32,7 +32,7 @@ static int likeliest(const double *logits, int count) {
 }
 
 static void expect_output(const Trial *trial, int example, const SeqField *output, Numbers wanted) {
-  const SeqPort *port = output_port(trial->model->signature);
+  const SeqPort *port = lead_port(trial->model->signature);
   cr_assert_eq(output->length * port->width, wanted.count, "%s: output %d has %d positions", trial->path,
                example + 1, output->length);
   Values reference = reference_result(trial, example, output, SEQ_RESULT_OUTPUT);

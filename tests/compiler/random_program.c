@@ -456,3 +456,75 @@ const char *random_attention(Arena *arena, uint32_t seed, bool streams) {
       targets[kind], s->equations, layers,
       kind == SERIES || draw(s, 4) ? "" : TEXT(", first(y[%d])", layers));
 }
+
+// Frames, nested axes and several outputs
+
+// Leaves a vector for each word as the latest variable.
+static void read_spelling(Scope *s, int width) {
+  int count = s->variables.count;
+  const char *word = s->variables.items[count - 1].text;
+  const char *letters = add_let(s, TEXT("embed[%d](spelling) + %s", width, ONE_OF("0", word)), width);
+  s->axis = "spelling";
+  add_lets(s);
+  const char *read = TEXT("%s + %s", letters, expression(s, width, 1));
+  if (draw(s, 4)) read = add_cell(s, read, width, draw(s, 3) ? "" : TEXT(", h: %s", word));
+  s->variables.count = count;
+  add_let(s, TEXT("tanh(%s(%s, over: spelling))", ONE_OF("last", "first", "max", "mean", "sum"), read),
+          width);
+}
+
+// Works on the frames of `x`, and perhaps on theirs. Returns a value along x again, and the frames in *inner.
+static const char *by_frames(Scope *s, const char *x, int width, const char **inner) {
+  int count = s->variables.count, hop = 1 + draw(s, 3);
+  s->variables.count = 1;
+  s->axis = add_let(s, TEXT("tanh(dense[%d](frames[%d, %d](%s)))", width, 1 + draw(s, 4), hop, x), width);
+  const char *framed = s->axis;
+  add_lets(s);
+  const char *y = TEXT("%s + %s", framed, expression(s, width, 1));
+  if (draw(s, 2)) y = add_cell(s, y, width, "");
+  *inner = y = add_let(s, TEXT("tanh(%s)", y), width);
+  if (count > 1 && !draw(s, 2)) {
+    s->variables.count = 1;
+    y = by_frames(s, y, width, &(const char *){NULL});
+  }
+  s->variables.count = 1;
+  int size = 1 + draw(s, 4);
+  return add_let(s, TEXT("%s + overlap[%d, %d](dense[%d](%s), along: %s)", x, size, hop, size * width, y, x),
+                 width);
+}
+
+const char *random_task(Arena *arena, uint32_t seed) {
+  Scope *s = &(Scope){.arena = arena, .seed = &seed, .equations = ""};
+  int width = draw_width(s);
+  Scope cell_scope = scope_within(s);
+  const char *text = cell(&cell_scope, width, width), *framed = NULL;
+  add_variable(s, "hint", 2);
+  add_let(s, TEXT("embed[%d](text)", width), width);
+  read_spelling(s, width);
+  s->axis = "text";
+  const char *read = s->variables.items[s->variables.count - 1].text;
+  read = add_let(s, TEXT("tanh(%s + %s)", read, expression(s, width, 1)), width);
+  if (draw(s, 4)) read = by_frames(s, read, width, &framed);
+
+  const char *outputs = "tags: labels along text", *scores = TEXT("dense[size(tags)](%s)", read);
+  add_equation(
+      s, TEXT("return tags = %s",
+              draw(s, 2) ? scores : TEXT("crf(%s, %s)", scores, add_param(s, "[size(tags), size(tags)]"))));
+  if (draw(s, 2)) {
+    const char *whole = framed ? framed : read;
+    outputs = TEXT("kind: label, %s", outputs);
+    add_equation(
+        s, TEXT("return kind = dense[size(kind)](%s(%s, over: %s))", ONE_OF("last", "mean"), whole, whole));
+  }
+  if (draw(s, 2)) {
+    outputs = TEXT("%s, level: series[2] along text", outputs);
+    add_equation(s, TEXT("return level = quantiles([0.2, 0.5, 0.7], reshape[3, 2](dense[6](%s)))", read));
+  }
+  if (draw(s, 2)) {
+    outputs = TEXT("%s, reply: words", outputs);
+    add_equation(s, TEXT("let said = Cell[%d](embed[%d](previous(reply)) + last(%s))", width, width, read));
+    add_equation(s, TEXT("return reply = dense[size(reply)](Global[Dot](said, %s))", framed ? framed : read));
+  }
+  return TEXT("%smodel Random(text: words, spelling: chars within text, hint: [2]) -> %s {\n%s}\n", text,
+              outputs, s->equations);
+}

@@ -12,3 +12,5 @@ const char *random_program(Arena *arena, uint32_t seed);
 const char *random_stream(Arena *arena, uint32_t seed);
 // Attention over `past`, `near` and whole memories. With `streams`, only what a stream can have.
 const char *random_attention(Arena *arena, uint32_t seed, bool streams);
+// Characters within words, frames and several outputs.
+const char *random_task(Arena *arena, uint32_t seed);

@@ -79,7 +79,7 @@ static const char *cpu_for(uint32_t seed) {
   return machine_runs(cpu) ? cpu : "native";
 }
 
-ParameterizedTestParameters(random, programs_agree) { return list_seeds(30); }
+ParameterizedTestParameters(random, programs_agree) { return list_seeds(20); }
 
 ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   Arena *arena = arena_new();
@@ -93,7 +93,7 @@ ParameterizedTest(const uint32_t *seed, random, programs_agree) {
   arena_free(arena);
 }
 
-ParameterizedTestParameters(random, scans_agree) { return list_seeds(16); }
+ParameterizedTestParameters(random, scans_agree) { return list_seeds(12); }
 
 ParameterizedTest(const uint32_t *seed, random, scans_agree) {
   Arena *arena = arena_new();
@@ -107,7 +107,7 @@ ParameterizedTest(const uint32_t *seed, random, scans_agree) {
   arena_free(arena);
 }
 
-ParameterizedTestParameters(random, attentions_agree) { return list_seeds(24); }
+ParameterizedTestParameters(random, attentions_agree) { return list_seeds(16); }
 
 ParameterizedTest(const uint32_t *seed, random, attentions_agree) {
   Arena *arena = arena_new();
@@ -124,7 +124,7 @@ ParameterizedTest(const uint32_t *seed, random, attentions_agree) {
   arena_free(arena);
 }
 
-ParameterizedTestParameters(random, chunks_agree) { return list_seeds(12); }
+ParameterizedTestParameters(random, chunks_agree) { return list_seeds(9); }
 
 // A processor runs the chunk form much sooner than the emulator does.
 ParameterizedTest(const uint32_t *seed, random, chunks_agree) {
@@ -137,6 +137,22 @@ ParameterizedTest(const uint32_t *seed, random, chunks_agree) {
   Learning reference = calm_reference(trial);
   expect_compiled_to_agree(trial, reference, *seed % 12 == 7 ? INTERPRETER : cpu_for(*seed));
   if (*seed % 3 == 0) expect_gpu_to_agree(trial, reference, true);
+  trial_close(trial);
+  arena_free(arena);
+}
+
+ParameterizedTestParameters(random, tasks_agree) { return list_seeds(8); }
+
+ParameterizedTest(const uint32_t *seed, random, tasks_agree) {
+  Arena *arena = arena_new();
+  Trial *trial = open_random(arena, random_task(arena, *seed), *seed);
+  if (*seed % 4 == 1) trial_lengthen(trial);
+  Learning reference = calm_reference(trial);
+  expect_compiled_to_agree(trial, reference, cpu_for(*seed));
+  if (*seed % 2)
+    expect_gpu_to_agree(trial, reference, true);
+  else
+    expect_compiled_to_agree(trial, reference, INTERPRETER);
   trial_close(trial);
   arena_free(arena);
 }

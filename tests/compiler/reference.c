@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct Evaluation {
   Arena *arena;
@@ -24,13 +25,54 @@ static int width_of(const Evaluation *v, const Node *node) {
   return count(v, node->shape.sizes[0]) * count(v, node->shape.sizes[1]);
 }
 
+static int slot_of(const Evaluation *v, int axis) {
+  return axis_is_strip(axis) ? v->graph->signature->axes.count : axis_index(axis);
+}
+
+// Where a word's characters start among the tokens of a nested port.
+static int start_of_word(SeqField field, int word) {
+  int at = 0;
+  while (word) word -= field.tokens[at++] == SEQ_END_TOKEN;
+  return at;
+}
+
+static int length_of_word(SeqField field, int word) {
+  return start_of_word(field, word + 1) - start_of_word(field, word) - 1;
+}
+
+// For a nested axis, that of the longest word.
 static int length_of(const Evaluation *v, int axis) {
   const Signature *signature = v->graph->signature;
-  if (axis_is_fixed(axis)) return axis_in(signature, axis).length;
-  int port = axis_in(signature, axis).port;
-  bool has_end_token = port == signature->ports.count - 1 && seq_port_is_text(output_port(signature)) &&
-                       !output_port(signature)->continuous;
-  return v->example.fields[port].length + has_end_token;
+  Axis about = axis_in(signature, axis);
+  if (axis_is_fixed(axis)) return about.length;
+  if (about.sequence >= signature->ports.count) {
+    SeqFraming framing = signature->framings.items[about.sequence - signature->ports.count];
+    return (length_of(v, framing.port) + framing.hop - 1) / framing.hop;
+  }
+  const SeqPort *port = &signature->ports.items[about.sequence];
+  SeqField field = v->example.fields[about.sequence];
+  int longest = 0;
+  for (int word = 0; port->is_nested && word < length_of(v, parent_of_axis(axis)); word++)
+    longest = (int)fmax(longest, length_of_word(field, word));
+  bool has_end_token =
+      about.sequence >= signature->input_count && seq_port_is_text(port) && !port->continuous;
+  return port->is_nested ? longest : field.length + has_end_token;
+}
+
+static int length_at(const Evaluation *v, int axis, Point point) {
+  if (parent_of_axis(axis) == NO_AXIS) return length_of(v, axis);
+  return length_of_word(v->example.fields[axis_in(v->graph->signature, axis).sequence],
+                        point[parent_of_axis(axis)]);
+}
+
+// With the parent that a nested axis implies, first.
+static Axes in_full(Axes axes) {
+  int parent = parent_of_axes(axes);
+  if (parent == NO_AXIS) return axes;
+  memmove(axes.list + 1, axes.list, (size_t)axes.count++ * sizeof *axes.list);
+  axes.ragged_count++;
+  axes.list[0] = parent;
+  return axes;
 }
 
 static int count_points(const Evaluation *v, Axes axes) {
@@ -40,12 +82,12 @@ static int count_points(const Evaluation *v, Axes axes) {
 }
 
 static int *copy_point(const Evaluation *v, Point point) {
-  return arena_copy(v->arena, point, (size_t)v->graph->signature->axes.count * sizeof(int));
+  return arena_copy(v->arena, point, (size_t)(v->graph->signature->axes.count + 1) * sizeof(int));
 }
 
 static Point moved(const Evaluation *v, Point point, int axis, int position) {
   int *other = copy_point(v, point);
-  other[axis_index(axis)] = position;
+  other[slot_of(v, axis)] = position;
   return other;
 }
 
@@ -53,17 +95,18 @@ static Point moved(const Evaluation *v, Point point, int axis, int position) {
 static Point nth_point(const Evaluation *v, Point point, Axes axes, int number) {
   int *other = copy_point(v, point);
   for (int i = axes.count - 1; i >= 0; i--) {
-    other[axis_index(axes.list[i])] = number % length_of(v, axes.list[i]);
+    other[slot_of(v, axes.list[i])] = number % length_of(v, axes.list[i]);
     number /= length_of(v, axes.list[i]);
   }
   return other;
 }
 
-static bool is_in_bands(const Evaluation *v, Axes axes, Point point) {
+static bool exists_at(const Evaluation *v, Axes axes, Point point) {
   for (int i = 0; i < axes.ragged_count; i++) {
     Axis axis = axis_in(v->graph->signature, axes.list[i]);
+    if (point[slot_of(v, axes.list[i])] >= length_at(v, axes.list[i], point)) return false;
     if (axis.kind != AXIS_BAND || !axes_hold(axes, axis.band.query)) continue;
-    int lag = point[axis.band.query] - point[axes.list[i]];
+    int lag = point[slot_of(v, axis.band.query)] - point[slot_of(v, axes.list[i])];
     if (lag > axis.band.behind || -lag > axis.band.ahead) return false;
   }
   return true;
@@ -72,10 +115,10 @@ static bool is_in_bands(const Evaluation *v, Axes axes, Point point) {
 // The positions of the node's axis that exist at a point: all, unless it is a band.
 static int first_position(const Evaluation *v, const Node *node, Point point, int *end) {
   Axis axis = axis_in(v->graph->signature, node->axis);
-  *end = length_of(v, node->axis);
+  *end = length_at(v, node->axis, point);
   if (axis.kind != AXIS_BAND) return 0;
-  int first = (int)fmax(0, point[axis.band.query] - axis.band.behind);
-  *end = (int)fmax(first, fmin(*end, point[axis.band.query] + axis.band.ahead + 1));
+  int first = (int)fmax(0, point[slot_of(v, axis.band.query)] - axis.band.behind);
+  *end = (int)fmax(first, fmin(*end, point[slot_of(v, axis.band.query)] + axis.band.ahead + 1));
   return first;
 }
 
@@ -91,29 +134,30 @@ static double port_entry(const Evaluation *v, int index, int position, int i) {
   const SeqPort *port = &v->graph->signature->ports.items[index];
   SeqField field = v->example.fields[index];
   if (position < 0) return seq_first_previous(port);
-  if (port->vocabulary < 0) return field.numbers[position * port->width + i];
-  return position < field.length ? field.tokens[position] : SEQ_END_TOKEN;
+  if (position >= field.length) return port->axis == index ? SEQ_END_TOKEN : 0;
+  return port->vocabulary < 0 ? field.numbers[position * port->width + i] : (double)field.tokens[position];
 }
 
 static double random_entry(const Evaluation *v, const Node *node, Point point, int i) {
   uint32_t key = seq_subkey(v->conditions.random_key, (uint32_t)node->stream),
            place = node->axes.kind == SEQ_SPACE_SINGLE ? 0 : seq_subkey(0, v->example.id);
-  for (int axis = 0; axis < node->axes.count; axis++)
-    place = seq_subkey(place, (uint32_t)point[axis_index(node->axes.list[axis])]);
+  Axes axes = in_full(node->axes);
+  for (int axis = 0; axis < axes.count; axis++)
+    place = seq_subkey(place, (uint32_t)point[slot_of(v, axes.list[axis])]);
   return seq_uniform(
       seq_subkey(axes_equal(node->axes, SINGLE_AXES) ? key : seq_subkey(key, place), (uint32_t)i));
 }
 
 // The input at another position of the node's axis, or 0 if there is no such position.
 static double entry_along(Evaluation *v, const Node *node, Point point, int position, int i) {
-  if (position < 0 || position >= length_of(v, node->axis)) return 0;
+  if (position < 0 || position >= length_at(v, node->axis, point)) return 0;
   return entry(v, node->inputs[0], moved(v, point, node->axis, position), i);
 }
 
 static double entry_of_delay(Evaluation *v, const Node *node, Point point, int i) {
-  int position = point[axis_index(node->axis)] - node->distance;
-  if (position < 0 || position >= length_of(v, node->axis) ||
-      !is_in_bands(v, node->axes, moved(v, point, node->axis, position)))
+  int position = point[slot_of(v, node->axis)] - node->distance;
+  if (position < 0 || position >= length_at(v, node->axis, point) ||
+      !exists_at(v, node->axes, moved(v, point, node->axis, position)))
     return entry(v, node->inputs[1], point, i);
   return entry_along(v, node, point, position, i);
 }
@@ -146,13 +190,16 @@ static double entry_of_reduction(Evaluation *v, const Node *node, Point point, i
 
 static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, int i) {
   Op op = node->op;
-  int position = node->axes.count ? point[axis_index(node->axes.list[0])] : 0;
+  int position = node->axes.count ? point[slot_of(v, node->axes.list[0])] : 0;
   if (op == OP_WEIGHT) return v->conditions.weights[node->weight][(position * width_of(v, node)) + i];
+  if (op == OP_PORT && is_nested(node->axes))
+    position += start_of_word(v->example.fields[node->port], point[parent_of_axes(node->axes)]);
   if (op == OP_PORT) return port_entry(v, node->port, position, i);
   if (op == OP_KNOWN)
-    return position >= v->example.fields[node->port].length ||
-           seq_is_known(&v->example.fields[node->port],
-                        ((size_t)position * (size_t)width_of(v, node)) + (size_t)i);
+    return position >= v->example.fields[node->port].length
+               ? v->graph->signature->ports.items[node->port].axis == node->port
+               : seq_is_known(&v->example.fields[node->port],
+                              ((size_t)position * (size_t)width_of(v, node)) + (size_t)i);
   if (op == OP_PREVIOUS) return port_entry(v, node->port, position - 1, i);
   if (op == OP_CONSTANT) return node->number;
   if (op == OP_SIZE) return count(v, node->offset[0]);
@@ -160,10 +207,12 @@ static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, 
   if (op == OP_ANCHOR) return v->conditions.anchor;
   if (op == OP_PROGRESS) return 1;
   if (op == OP_SMOOTHING) return v->conditions.smoothing;
-  if (op == OP_LOSS_SCALE) return v->conditions.loss_scale;
+  if (op == OP_LOSS_SCALE) return v->conditions.loss_scales[node->term];
   if (op == OP_IOTA) return i;
   if (op == OP_POSITION) return position;
-  if (op == OP_LAG) return point[axis_in(v->graph->signature, node->axis).band.query] - point[node->axis];
+  if (op == OP_LAG)
+    return point[slot_of(v, axis_in(v->graph->signature, node->axis).band.query)] -
+           point[slot_of(v, node->axis)];
   if (op == OP_LENGTH) {
     int end = 0, first = first_position(v, node, point, &end);
     return end - first;
@@ -172,16 +221,26 @@ static double entry_of_leaf(const Evaluation *v, const Node *node, Point point, 
   abort(); // only the plans for windows have another
 }
 
+static double entry_of_framing(Evaluation *v, const Node *node, Point point, int i) {
+  Framing framing = framing_of(node);
+  int own = point[slot_of(v, node->to_axis)], strip = point[slot_of(v, strip_axis(1))];
+  if (node->op == OP_FRAMES)
+    return entry_along(v, node, point, ((own + 1) * framing.hop) - framing.size + strip, i);
+  int frame = (own / framing.hop) + (count_overlaps(framing) > 1 ? strip : 0),
+      part = own - (((frame + 1) * framing.hop) - framing.size);
+  return part < 0 ? 0 : entry_along(v, node, point, frame, (part * width_of(v, node)) + i);
+}
+
 static double entry_on_axis(Evaluation *v, const Node *node, Point point, int i) {
   Op op = node->op;
-  int position = point[axis_index(node->axis)], length = length_of(v, node->axis);
+  int position = point[slot_of(v, node->axis)], length = length_at(v, node->axis, point);
   int end = 0, first = op == OP_RENAME ? 0 : first_position(v, node, point, &end);
   int run = width_of(v, op == OP_JOIN ? node->inputs[0] : node);
   if (op == OP_SHIFT) return entry_along(v, node, point, position - node->distance, i);
   if (op == OP_REVERSE) return entry_along(v, node, point, first + end - 1 - position, i);
   if (op == OP_FIRST) return entry_along(v, node, point, first, i);
   if (op == OP_LAST) return entry_along(v, node, point, end - 1, i);
-  if (op == OP_RENAME) return entry_along(v, node, point, point[axis_index(node->to_axis)], i);
+  if (op == OP_RENAME) return entry_along(v, node, point, point[slot_of(v, node->to_axis)], i);
   if (op == OP_DELAY) return entry_of_delay(v, node, point, i);
   if (op == OP_SPLIT) return entry(v, node->inputs[0], point, (position * run) + i);
   if (op == OP_JOIN) return entry_along(v, node, point, i / run, i % run);
@@ -192,13 +251,15 @@ static double entry_on_axis(Evaluation *v, const Node *node, Point point, int i)
   return sum;
 }
 
-static double entry_of_sum_across(Evaluation *v, const Node *node, Point point, int i) {
+static double entry_across(Evaluation *v, const Node *node, Point point, int i) {
   const Node *matrix = node->inputs[0];
   int columns = count(v, matrix->shape.sizes[1]);
-  double sum = 0;
-  for (int k = 0; k < count(v, matrix->shape.sizes[!node->dimension]); k++)
-    sum += entry(v, matrix, point, node->dimension ? (k * columns) + i : (i * columns) + k);
-  return sum;
+  double total = node->op == OP_SUM_ACROSS ? 0 : -INFINITY;
+  for (int k = 0; k < count(v, matrix->shape.sizes[!node->dimension]); k++) {
+    double term = entry(v, matrix, point, node->dimension ? (k * columns) + i : (i * columns) + k);
+    total = node->op == OP_SUM_ACROSS ? total + term : fmax(total, term);
+  }
+  return total;
 }
 
 static double compute_entry(Evaluation *v, const Node *node, Point point, int i) {
@@ -211,6 +272,7 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
     for (int k = 0; k < node->input_count; k++) operands[k] = entry(v, in[k], point, i);
     return op_compute(op, operands);
   }
+  if (op == OP_FRAMES || op == OP_OVERLAP) return entry_of_framing(v, node, point, i);
   if (node->axis != NO_AXIS) return entry_on_axis(v, node, point, i);
   if (op == OP_SUM || op == OP_LARGEST || op == OP_CUMSUM) return entry_of_reduction(v, node, point, i);
   if (op == OP_SLICE) return entry(v, in[0], point, count(v, node->offset[0]) + i);
@@ -219,7 +281,7 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   if (op == OP_MATMUL) return entry_of_matmul(v, node, point, i);
   if (op == OP_OUTER) return entry(v, in[0], point, i / columns) * entry(v, in[1], point, i % columns);
   if (op == OP_BROADCAST) return entry(v, in[0], point, node->dimension ? i % columns : i / columns);
-  if (op == OP_SUM_ACROSS) return entry_of_sum_across(v, node, point, i);
+  if (op_reduces_across(op)) return entry_across(v, node, point, i);
   if (op == OP_TRANSPOSE)
     return entry(v, in[0], point, i % columns * count(v, node->shape.sizes[0]) + i / columns);
   if (op == OP_RENAME || op == OP_GRADIENT) return entry(v, in[0], point, i);
@@ -244,12 +306,13 @@ static double *run_c_code(Evaluation *v, const Node *call, Point point, int shar
 // A sum over examples is the caller's to finish, since this sees only one.
 static void accumulate(Evaluation *v, const Node *node, Point point, double *out) {
   const Node *input = node->inputs[0];
-  Axes over = axes_beyond(input->axes, node->axes);
+  Axes over = in_full(input->axes), kept = in_full(node->axes);
+  for (int i = 0; i < kept.count; i++) over = axes_without(over, kept.list[i]);
   int width = width_of(v, node->op == OP_FOREIGN_GRADIENT ? node : input);
   for (int i = 0; i < width && node->op == OP_MAX_OVER; i++) out[i] = -INFINITY;
   for (int number = 0; number < count_points(v, over); number++) {
     Point other = nth_point(v, point, over, number);
-    if (!is_in_bands(v, input->axes, other)) continue;
+    if (!exists_at(v, input->axes, other)) continue;
     const double *terms = node->op == OP_FOREIGN_GRADIENT ? run_c_code(v, input, other, node->operand)
                                                           : value_at(v, input, other);
     double *target = node->op == OP_ROW_SUM ? out + (int)entry(v, node->inputs[1], other, 0) * width : out;
@@ -259,14 +322,15 @@ static void accumulate(Evaluation *v, const Node *node, Point point, double *out
 }
 
 static const double *value_at(Evaluation *v, const Node *node, Point point) {
-  if (!v->known[node->id]) v->known[node->id] = NEW_ARRAY(v->arena, double *, count_points(v, node->axes));
+  Axes axes = in_full(node->axes);
+  if (!v->known[node->id]) v->known[node->id] = NEW_ARRAY(v->arena, double *, count_points(v, axes));
   int number = 0;
-  for (int i = 0; i < node->axes.count; i++)
-    number = number * length_of(v, node->axes.list[i]) + point[axis_index(node->axes.list[i])];
+  for (int i = 0; i < axes.count; i++)
+    number = (number * length_of(v, axes.list[i])) + point[slot_of(v, axes.list[i])];
   double **known = &v->known[node->id][number];
   if (*known) return *known;
 
-  if (!is_in_bands(v, node->axes, point)) return *known = NEW_ARRAY(v->arena, double, width_of(v, node));
+  if (!exists_at(v, node->axes, point)) return *known = NEW_ARRAY(v->arena, double, width_of(v, node));
   if (node->op == OP_FOREIGN) return *known = run_c_code(v, node, point, -1);
   int width = width_of(v, node);
   double *out = NEW_ARRAY(v->arena, double, width);
@@ -283,13 +347,46 @@ Evaluation *evaluation_new(Arena *arena, const Graph *graph, Conditions conditio
              NEW_ARRAY(arena, double **, graph->nodes.count));
 }
 
+// As a view has it, with zeros between the words.
+static Values evaluate_within_words(Evaluation *v, const Node *node) {
+  int axis = node->axes.list[0], width = width_of(v, node), each = count_points(v, fixed_axes(node->axes));
+  SeqField field = v->example.fields[axis_in(v->graph->signature, axis).sequence];
+  double *numbers = NEW_ARRAY(v->arena, double, (field.length * each * width));
+  int *point = NEW_ARRAY(v->arena, int, v->graph->signature->axes.count + 1);
+  for (int at = 0; at < field.length; at++) {
+    bool ends = field.tokens[at] == SEQ_END_TOKEN;
+    for (int i = 0; i < each && !ends; i++)
+      memcpy(numbers + ((size_t)((at * each) + i) * (size_t)width),
+             value_at(v, node, nth_point(v, point, fixed_axes(node->axes), i)),
+             (size_t)width * sizeof(double));
+    point[parent_of_axis(axis)] += ends;
+    point[axis_index(axis)] = ends ? 0 : point[axis_index(axis)] + 1;
+  }
+  return (Values){numbers, field.length * each, width};
+}
+
 Values evaluate_everywhere(Evaluation *v, const Node *node, int outermost) {
+  if (is_nested(node->axes)) return evaluate_within_words(v, node);
   int points = count_points(v, node->axes), width = width_of(v, node);
   double *numbers = NEW_ARRAY(v->arena, double, (points * width));
-  Point origin = NEW_ARRAY(v->arena, int, v->graph->signature->axes.count);
+  Point origin = NEW_ARRAY(v->arena, int, v->graph->signature->axes.count + 1);
   for (int number = 0; number < points; number++) {
     const double *row = value_at(v, node, nth_point(v, origin, axes_led_by(node->axes, outermost), number));
     for (int i = 0; i < width; i++) numbers[number * width + i] = row[i];
   }
   return (Values){numbers, points, width};
+}
+
+int count_loss_rows(const Evaluation *v, int term, Axes axes) {
+  const Signature *signature = v->graph->signature;
+  SeqLossTerm about = signature->losses.items[term];
+  if (about.kind == SEQ_LOSS_DEFAULT && signature->ports.items[about.port].axis != about.port)
+    return v->example.fields[about.port].length;
+  int rows = 1;
+  for (int i = 0; i < axes.count; i++) {
+    int sequence = axis_in(signature, axes.list[i]).sequence;
+    rows *= length_of(v, axes.list[i]) -
+            (sequence < signature->ports.count && signature->ports.items[sequence].form == SEQ_FORM_CTC);
+  }
+  return rows;
 }

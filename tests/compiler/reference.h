@@ -11,7 +11,8 @@ typedef struct {
   double *const *weights;          // [weights], row-major
   bool training;
   uint32_t random_key;
-  double loss_scale, smoothing;
+  const double *loss_scales; // [terms]
+  double smoothing;
   double anchor;
 } Conditions;
 
@@ -27,3 +28,5 @@ typedef struct {
 
 // `outermost` is an axis to put first, or NO_AXIS.
 Values evaluate_everywhere(Evaluation *v, const Node *node, int outermost);
+// What the example adds to the count that a term of the loss is divided by, if no value is missing.
+int count_loss_rows(const Evaluation *v, int term, Axes axes);

@@ -26,7 +26,9 @@ static void expect_own_calls_to_agree(const char *path, Platform platform) {
   Trial *trial = open_for_shipping(path);
   bool streams = can_stream(trial);
   expect_agreement(trial, path, (Shipping){platform, "", streams});
-  if (streams && platform == ON_X86) {
+  if (streams && lead_port(trial->model->signature)->axis == NO_AXIS)
+    expect_agreement(trial, path, (Shipping){platform, "", false});
+  else if (streams && platform == ON_X86) {
     expect_agreement(trial, path, (Shipping){platform, "--cpu native", true});
     expect_agreement(trial, path, (Shipping){platform, "--cpu native -O0", true});
   }
@@ -56,6 +58,47 @@ ParameterizedTestParameters(shipped, in_node) { return find_test_files(SOME_MODE
 ParameterizedTest(const TestFile *file, shipped, in_node) {
   require_tools(HAS_WASM);
   expect_own_calls_to_agree(file->path, ON_WASM);
+}
+
+#define STREAMS "tests/libraries/streams/"
+
+ParameterizedTestParameters(shipped, frames_and_answers) { return find_test_files(STREAMS "*.seq"); }
+ParameterizedTest(const TestFile *file, shipped, frames_and_answers) {
+  Trial *trial = open_for_shipping(file->path);
+  expect_agreement(trial, file->path, (Shipping){ON_X86, "--cpu native", true});
+  expect_agreement(trial, file->path, (Shipping){ON_X86, "-O0", true});
+  trial_close(trial);
+}
+
+Test(shipped, several_outputs_in_node) {
+  require_tools(HAS_WASM);
+  static const char *const paths[] = {SOURCE_DIR "/" STREAMS "understood.seq",
+                                      SOURCE_DIR "/" STREAMS "heard.seq"};
+  for (int i = 0; i < COUNT_OF(paths); i++) {
+    Trial *trial = open_for_shipping(paths[i]);
+    expect_agreement(trial, paths[i], (Shipping){ON_WASM, "", true});
+    if (i == 0) expect_agreement(trial, paths[i], (Shipping){ON_WASM, "", false});
+    trial_close(trial);
+  }
+}
+
+// In NFC, and before its own port lowers its case.
+Test(shipped, a_word_is_spelt_as_it_was_given) {
+  write_file(
+      "case.seq",
+      "model Case(text: words(lowercase: true), letters: chars within text) -> y: series[2] along text =\n"
+      "  concat(sum(letters == \"Ă\", over: letters), length(letters))\n");
+  Trial *trial = open_for_shipping("case.seq");
+  write_file("main.c",
+             "#include \"libcase.h\"\n#include <stdio.h>\nint main(void) {\n  case_result a, b;\n"
+             "  if (case_predict(\" Ăă  A\\u0306xĂ ă\", NULL, &a) ||\n"
+             "      case_predict_tokens((const char *[]){\"Ă Ă \"}, 1, NULL, &b)) return 1;\n"
+             "  for (int i = 0; i < 8; i++) printf(\"%g \", i < 6 ? a.numbers[i] : b.numbers[i - 6]);\n}\n");
+  cr_expect_str_eq(
+      shell_ok(
+          "seqc build case.seq --weights w.safetensors --emit static && cc main.c libcase.a -lm && ./a.out"),
+      "1 2 2 3 0 1 2 3 ");
+  trial_close(trial);
 }
 
 // SEQ_RANDOM_STREAMS=70 tries more. Beyond that, about one in a hundred is too chaotic for the tolerance.

@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "core/amx.h"
+#include "core/ctc.h"
 #include "core/running.h"
 #include "driver/c_build.h"
 #include "driver/compile.h"
@@ -73,7 +74,10 @@ Trial *trial_open(const char *path, const char *definitions) {
   trial_plan(trial, true);
   load_c_code(trial, program);
   trial->with_gradients = differentiate(trial->model);
-  trial->vocabulary_sizes = NEW_ARRAY(arena, int32_t, trial->model->signature->ports.count);
+  trial->vocabulary_sizes = NEW_ARRAY(
+      arena, int32_t, trial->model->signature->ports.count + trial->model->signature->spellings.count);
+  EACH(spelling, trial->model->signature->spellings)
+    trial->vocabulary_sizes[trial->model->signature->ports.count + spelling_index] = 2 - (spelling_index % 3);
   trial->weights = NEW_ARRAY(arena, double *, trial->model->signature->weights.count);
   return trial;
 }
@@ -118,6 +122,34 @@ SeqField random_field(Trial *trial, int port_index, int length) {
                               : (SeqField){.tokens = tokens, .length = length};
 }
 
+// A spelling of up to five characters for each word, and sometimes of none.
+static SeqField random_spellings(Trial *trial, int port, int words) {
+  Ints tokens = {0};
+  for (int word = 0; word < words; word++) {
+    for (uint32_t left = draw(trial, 6); left > 0; left--) {
+      int token = (int)draw(trial, (uint32_t)trial->vocabulary_sizes[port]);
+      PUSH(trial->arena, tokens, token == SEQ_END_TOKEN ? SEQ_UNKNOWN_TOKEN : token);
+    }
+    PUSH(trial->arena, tokens, SEQ_END_TOKEN);
+  }
+  return (SeqField){.tokens = tokens.items, .length = tokens.count};
+}
+
+void fit_fields(Trial *trial, SeqField *fields) {
+  const Signature *signature = trial->model->signature;
+  EACH(port, signature->ports) {
+    SeqField *field = &fields[port_index];
+    if (port.is_nested) *field = random_spellings(trial, port_index, fields[port.parent].length);
+    if (port.form != SEQ_FORM_CTC) continue;
+    int framing = port.frames - signature->ports.count;
+    SeqFraming frames = framing < 0 ? (SeqFraming){port.frames, 1} : signature->framings.items[framing];
+    for (int at = 0; at < field->length; at++)
+      if (field->tokens[at] == SEQ_BLANK) ((int32_t *)field->tokens)[at] = SEQ_UNKNOWN_TOKEN;
+    while (seq_ctc_least_frames(*field) > seq_count_frames(fields[frames.port].length, frames.hop))
+      field->length--;
+  }
+}
+
 void trial_fill_at_random(Trial *trial, uint32_t seed) {
   const Signature *signature = trial->model->signature;
   trial->seed = seed;
@@ -145,6 +177,7 @@ void trial_fill_at_random(Trial *trial, uint32_t seed) {
       if (port.axis < port_index) length = port.axis < 0 ? 1 : fields[port.axis].length;
       fields[port_index] = random_field(trial, port_index, length);
     }
+    fit_fields(trial, fields);
     PUSH(trial->arena, trial->examples, (SeqExample){fields, (uint32_t)(100 + example), NULL});
   }
 }
@@ -156,6 +189,7 @@ void trial_lengthen(Trial *trial) {
     SeqField *fields = (SeqField *)trial->examples.items[trial->examples.count - 1 - i].fields;
     EACH(port, trial->model->signature->ports)
       if (port.axis >= 0) fields[port_index] = random_field(trial, port_index, lengths[i]);
+    fit_fields(trial, fields);
   }
 }
 
@@ -376,17 +410,24 @@ static double **zeros_like_weights(const Trial *trial) {
 // Adds to `gradients`, if given.
 static double run_reference(const Trial *trial, double **gradients) {
   const Graph *graph = trial->with_gradients;
-  double loss = 0, terms = 0;
+  Nodes losses = losses_of(graph);
+  double loss = 0, scales[SEQ_MAX_LOSSES] = {0};
+  EACH(term, losses) {
+    EACH(example, trial->examples)
+      scales[term_index] += count_loss_rows(reference_evaluation(trial, example), term_index, term->axes);
+    scales[term_index] = scales[term_index] > 0 ? 1 / scales[term_index] : 1;
+  }
   EACH(example, trial->examples) {
     Arena *arena = arena_new();
     Evaluation *evaluation =
         evaluation_new(arena, graph,
                        (Conditions){trial->vocabulary_sizes, trial->weights, !trial->outside_training,
-                                    RANDOM_KEY, .loss_scale = 1},
+                                    RANDOM_KEY, .loss_scales = scales},
                        example);
-    Values losses = evaluate_everywhere(evaluation, graph->results[SEQ_RESULT_LOSS], NO_AXIS);
-    for (int i = 0; i < losses.points; i++) loss += losses.numbers[i];
-    terms += losses.points;
+    EACH(term, losses) {
+      Values rows = evaluate_everywhere(evaluation, term, NO_AXIS);
+      for (int i = 0; i < rows.points; i++) loss += scales[term_index] * rows.numbers[i];
+    }
     for (int k = 0; gradients && k < graph->gradients.count; k++) {
       Values share = evaluate_everywhere(evaluation, graph->gradients.items[k], NO_AXIS);
       for (int i = 0; i < share.points * share.width; i++)
@@ -394,9 +435,7 @@ static double run_reference(const Trial *trial, double **gradients) {
     }
     arena_free(arena);
   }
-  for (int weight = 0; gradients && weight < graph->signature->weights.count; weight++)
-    for (int i = 0; i < trial_weight_length(trial, weight); i++) gradients[weight][i] /= terms;
-  return loss / terms;
+  return loss;
 }
 
 double reference_loss(const Trial *trial) { return run_reference(trial, NULL); }
@@ -411,6 +450,8 @@ Learning compiled_learning(const Trial *trial, int threads) {
   SeqLoss loss = {0};
   SeqShards *shards = seq_shards_new(trial->compiled, threads, &error);
   if (trial->examples.count && trial->examples.items->window) shards->plan = SEQ_PLAN_TRAIN_WINDOW;
+  EACH(weight, trial->model->signature->weights)
+    if (trial->frozen && trial->frozen[weight_index]) cr_assert(seq_shards_freeze(shards, weight_index));
   for (int i = 0; i < shards->count && threads > 1; i++) make_eager(shards->each[i].machine);
   cr_assert(seq_shards_backward(shards, (SeqBatch){trial->examples.items, trial->examples.count, RANDOM_KEY},
                                 &loss, &error),
@@ -420,7 +461,7 @@ Learning compiled_learning(const Trial *trial, int threads) {
   seq_gather_gradient(shards);
   const float *gradient = seq_read_gradient(shards);
   if (trial->gpu) seq_gpu_release(trial->gpu, &trial->gpu->tensors[SEQ_STEP_GRADIENT]);
-  Learning learning = {seq_loss_mean(loss), zeros_like_weights(trial)};
+  Learning learning = {seq_loss_mean(&loss), zeros_like_weights(trial)};
   EACH(weight, trial->model->signature->weights)
     for (int i = 0; i < trial_weight_length(trial, weight_index); i++)
       learning.gradients[weight_index][i] = gradient[trial->compiled->offsets[weight_index] + (size_t)i];
@@ -437,9 +478,9 @@ Values reference_result(const Trial *trial, int example, const SeqField *output,
   int ports = trial->model->signature->ports.count;
   SeqExample given = trial->examples.items[example];
   SeqField *fields = arena_copy(trial->arena, given.fields, (size_t)ports * sizeof(SeqField));
-  fields[ports - 1] = *output;
+  fields[trial->model->signature->lead] = *output;
   return evaluate_everywhere(reference_evaluation(trial, (SeqExample){fields, given.id, NULL}),
-                             trial->model->results[result], NO_AXIS);
+                             *result_of(trial->model, trial->model->signature->lead, result), NO_AXIS);
 }
 
 SeqField *compiled_predictions(const Trial *trial, int max_length) {
@@ -453,7 +494,7 @@ SeqField *compiled_predictions(const Trial *trial, int max_length) {
     SeqField made = outputs[example_index];
     outputs[example_index].tokens =
         arena_copy(trial->arena, made.tokens,
-                   (size_t)made.length * (size_t)output_port(trial->model->signature)->width * 4);
+                   (size_t)made.length * (size_t)lead_port(trial->model->signature)->width * 4);
     seq_output_free(&made);
   }
   return outputs;

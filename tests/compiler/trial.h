@@ -20,6 +20,7 @@ typedef struct {
   LIST(SeqExample) examples;
   uint32_t seed;
   bool outside_training; // for the reference evaluator's loss and gradients
+  const bool *frozen;    // [weights] for compiled_learning, or NULL
   bool optimises;
   bool forms_chunks; // on a processor too, from the next trial_plan
   SeqPrecision precision;
@@ -41,6 +42,8 @@ void trial_close(Trial *trial);
 void trial_fill_at_random(Trial *trial, uint32_t seed);
 // Makes the last examples end at, just after and well within a chunk.
 void trial_lengthen(Trial *trial);
+// Makes what depends on another port fit that: a spelling its words, and a text for `ctc` its frames.
+void fit_fields(Trial *trial, SeqField *fields);
 SeqField random_field(Trial *trial, int port_index, int length);
 // Reads {"vocabulary_sizes": {PORT: N}, "weights": {PATH: [...]}, "examples": [{PORT: ...}]}. Tokens are
 // numbers.
@@ -81,7 +84,7 @@ Learning reference_learning(const Trial *trial);
 // On one thread in blocks of the usual size, and on more in small ones. A GPU has only one, but takes the
 // same blocks.
 Learning compiled_learning(const Trial *trial, int threads);
-// Without dropout, and with `output` as the example's.
+// The lead's, without dropout, and with `output` as the example's.
 Values reference_result(const Trial *trial, int example, const SeqField *output, SeqResult result);
 // Without dropout.
 Evaluation *reference_evaluation(const Trial *trial, SeqExample example);

@@ -77,6 +77,7 @@ Test(reproduce, electricity_is_scored_at_each_midnight_and_forecasts_the_next_da
   // Only from midnight is the last value that of the day before, for all 24 hours.
   EXPECT_TEXT(shell_ok("awk '/^(last_value|seasonal)_mae/ { printf \"%%.1f \", $2 }' scores"),
               "102.0 102.0 651.0 ");
+  EXPECT_PART(read_file("scores"), ",ds,y_0.1,y_0.5,y_0.9\n");
   EXPECT_TEXT(shell_ok("grep -o '202.-..-..' scores | uniq -c | xargs"), "24 2021-02-12 24 2022-02-12\n");
 }
 

@@ -10,8 +10,13 @@
 static const SeqPort ports[] = {TOKENS("text", WORDS, 0, 0), NUMBERS("x", SERIES, 2, 0, .standardize = 1),
                                 TOKENS("tags", LABELS, 0, 2)};
 static const SeqWeight tensors[] = {{"w", 2, .shape = {{0, (const int32_t[]){0, 0, 1}}, {2, NULL}}}};
-static const SeqModel model = {
-    .name = "Test", .ports = ports, .port_count = COUNT_OF(ports), .weights = tensors, .weight_count = 1};
+static const SeqModel model = {.name = "Test",
+                               .ports = ports,
+                               .port_count = COUNT_OF(ports),
+                               .input_count = COUNT_OF(ports) - 1,
+                               .lead = COUNT_OF(ports) - 1,
+                               .weights = tensors,
+                               .weight_count = 1};
 
 static void restore(SeqCheckpoint *checkpoint, SeqWeights *weights, const SeqVocabularies *vocabularies) {
   SeqError error;

@@ -21,6 +21,7 @@ TOLERANCES = {"f32": 2e-4, "tf32": 1e-2, "bf16": 1e-1}
 TRAIN = "train --data data.jsonl --as-read --optimizer sgd --momentum 0.5 --rate 0.01 --clip 0 --threads 1"
 SANITIZED = {"tagger-f32", "heads-f32", "recent_past-f32", "lstm-f32", "bahdanau-f32", "delta-bf16"}
 SANITIZED |= {"gla-tf32", "mamba-f32", "attention-bf16"}
+PORT = r"(\w+): (\w*)(?:\[(\d+)\])?(?: along (\w+)| within (\w+)| by ctc over (\w+)(?: / (\d+))?)?"
 
 
 class MismatchError(Exception):
@@ -55,17 +56,30 @@ def random_value(rng: random.Random, kind: str, width: int, length: int) -> obje
     return {"label": tokens[0], "chars": "".join(tokens), "words": " ".join(tokens), "labels": tokens}[kind]
 
 
+def with_token(value: object, token: str) -> object:
+    """In place of the first, each of which is one letter."""
+    return [token, *value[1:]] if isinstance(value, list) else token + str(value)[1:]
+
+
 def write_data(place: Workplace, model: Path, count: int, longest: int) -> None:
-    """The first line of a model's help has its ports."""
-    signature = place.run(model, line="--help").splitlines()[0]
+    """The first line of a model's help has its ports, and the next ones any tokens that it names."""
+    overview = place.run(model, line="--help")
+    named = re.findall(r'data of (\w+) needs the token "(.*)"', overview)
+    signature = overview.splitlines()[0]
     signature = re.sub(r"(words|chars|labels?|\])\([^()]*\)", r"\1", signature)
-    ports = re.findall(r"(\w+): (\w*)(?:\[(\d+)\])?(?: along (\w+))?", signature)
+    found = re.findall(PORT, signature)
+    ports = [port[:4] for port in found if not port[4]]  # a nested port is read from its parent
+    frames = {name: (over, int(hop or 1)) for name, *_, over, hop in found if over}
     if len(ports) > 3:  # a sum over long triples is too rough in f32, on any device
         longest = min(longest, 12)
     rng, lines = random.Random(1), []
-    for _ in range(count):
+    for example in range(count):
         lengths = {name: rng.randint(1, longest) for name, *_ in ports}
+        for name, (over, hop) in frames.items():  # `ctc` may need a blank between any two tokens
+            lengths[name] = min(lengths[name], math.ceil(lengths[over] / hop / 2))
         values = {n: random_value(rng, kind, int(w or 1), lengths[along or n]) for n, kind, w, along in ports}
+        for name, token in named[example::count]:
+            values[name] = with_token(values[name], token)
         lines.append(json.dumps(values) + "\n")
     (place.folder / "data.jsonl").write_text("".join(lines))
 
@@ -88,6 +102,17 @@ def difference(what: str, found: list[float], wanted: list[float], floor: float,
     return worst
 
 
+def flatten(figures: dict[str, object], prefix: str = "") -> dict[str, float]:
+    """Several outputs have their figures under their names."""
+    flat: dict[str, float] = {}
+    for key, value in figures.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{key}.")
+        elif isinstance(value, int | float):
+            flat[prefix + key] = value
+    return flat
+
+
 def compare(place: Workplace, model: Path, size: tuple[int, int]) -> str:
     name, precision = model.name.rsplit("-", 1)
     cpu, tolerance = model.with_name(f"{name}-cpu"), TOLERANCES[precision]
@@ -106,7 +131,7 @@ def compare(place: Workplace, model: Path, size: tuple[int, int]) -> str:
 
     # These include what is decoded, where a lower precision may choose other tokens.
     line = "eval --data data.jsonl --as-read --weights gpu --json"
-    figures, right = (json.loads(place.run(side, line=line)) for side in (model, cpu))
+    figures, right = (flatten(json.loads(place.run(side, line=line))) for side in (model, cpu))
     for key in right if precision == "f32" else ["loss"]:
         if isinstance(right[key], float):
             difference(key, [figures[key]], [right[key]], 1, tolerance)

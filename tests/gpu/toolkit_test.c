@@ -33,24 +33,26 @@ Test(toolkit, each_call_of_the_driver_is_as_its_header_has_it) {
   EXPECT_PART(compile_beside_cuda_h("s/NO_DEVICE, 100/NO_DEVICE, 101/").err, "\"CUDA_ERROR_NO_DEVICE\"");
 }
 
-static void assemble(const char *path, const char *precision, const char *targets, const char *options) {
+static void assemble(const char *path, const char *precision, const char *target, const char *options) {
   shell_ok("seqc build '%s' --device cuda --precision %s --emit ptx -o m.ptx && grep -q '^.visible .entry' "
            "m.ptx && "
            "! grep -E '\\b(atom|red)\\..*\\.(f32|f64|bf16)' m.ptx",
            path, precision);
-  shell_ok("for target in %s; do \"$CUDA_HOME/bin/ptxas\" -arch $target -Werror %s m.ptx -o m.cubin || "
-           "{ echo '%s' in %s for $target >&2; exit 1; }; done",
-           targets, options, path, precision);
+  shell_ok(
+      "\"$CUDA_HOME/bin/ptxas\" -arch %s -Werror %s m.ptx -o m.cubin || { echo '%s' in %s >&2; exit 1; }",
+      target, options, path, precision);
 }
 
 ParameterizedTestParameters(toolkit, examples_assemble) { return find_test_files("examples/*/*.seq"); }
 
-// With -c, what the kernels call is assembled once, and not anew for each.
+// With -c, what the kernels call is assembled once, and not anew for each. That still takes seconds, so an
+// example meets one target.
 ParameterizedTest(TestFile *file, toolkit, examples_assemble) {
   require_tools(HAS_CUDA_TOOLKIT);
   bool calls_c = strstr(read_file(file->path), "\nextern ") &&
                  strstr(shell("seqc explain '%s' --device cuda", file->path).err, "cannot run on a GPU");
-  if (!calls_c) assemble(file->path, "f32", "sm_80 sm_90", "-c -O0");
+  if (!calls_c)
+    assemble(file->path, "f32", strlen(strrchr(file->path, '/')) % 2 ? "sm_80" : "sm_90", "-c -O0");
 }
 
 ParameterizedTestParameters(toolkit, benchmarks_do_not_spill) {

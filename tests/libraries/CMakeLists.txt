@@ -7,6 +7,7 @@ seq_add_suite(libraries
     licences_test.c
     predicting_test.c
     streaming_test.c
+    tasks_test.c
     web_test.c
   LIBRARIES seq_test_compiled)
 target_compile_definitions(test_libraries PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}")

@@ -23,7 +23,7 @@ Test(building, a_library_that_predicts_needs_only_libc_and_libm_and_cannot_print
   EXPECT_TEXT(shell_ok("nm -D --defined-only -j libtag.so | grep -v '^tag_'; true"), "");
   EXPECT_TEXT(shell_ok("nm -Du libtag.so | awk '$1 == \"U\" { print $2 }' | cut -d @ -f 1 |"
                        " grep -Ev "
-                       "'^(mem.*|strlen|bsearch|.*alloc|free|expf|f(max|min)|log.*|nextafterf|pow|__stack_"
+                       "'^(mem.*|strlen|bsearch|.*alloc|free|expf?|f(max|min)|log.*|nextafterf|pow|__stack_"
                        "chk_fail)$'; true"),
               "");
 }

@@ -47,13 +47,13 @@ Test(predicting, characters_are_lowered_and_split_as_the_executable_does) {
   write_file("train.tsv", "élan\té l\nσοφός\tσ ο\nǰa\tǰ a\nisß\ti s\n𐐨𐐩\t𐐨 𐐩\nⱥ b\tⱥ b\nậ한\tậ\n");
   write_file("lines", "ÉLAN\nΣΟΦΌΣ\nJ̌A\nİSẞ\n𐐀𐐁\nȺ B\n\u00a0élan\u3000\n字\n"
                       "E\u0301LAN\n\u00c2\u0323\u1112\u1161\u11ab\nΣ Σ\u0301Ο.Σ\n");
-  shell_ok("seqc run spell.seq train --data train.tsv --weights w --updates 6");
-  build_say("spell.seq", "");
+  shell_ok("seqc run spelling.seq train --data train.tsv --weights w --updates 6");
+  build_say("spelling.seq", "");
   expect_same_answers("", "");
   EXPECT_TEXT(shell_ok("sed -n '2p;9,10p' own"), shell_ok("printf 'σοφός\\nélan\\nậ한\\n' | ./say"));
   expect_same_answers("8 2 6", "--beam 8 --length-penalty 2 --max-length 6");
   shell_ok("./exe train --data train.tsv --weights w --updates 80");
-  build_say("spell.seq", "");
+  build_say("spelling.seq", "");
   EXPECT_TEXT(shell_ok("head -7 lines | ./say | cut -f 1"), "é l\nσ ο\nǰ a\ni s\n𐐨 𐐩\nⱥ b\né l\n");
 }
 

@@ -84,11 +84,21 @@ Test(web, the_declarations_fit_the_page_and_catch_misuse) {
            "seqc build " PRONOUNCE
            " --emit wasm --weights w -o pronounce.wasm && seqc build fade.seq --emit wasm");
   write_file(
+      "both.seq",
+      "model Both(x: series[1]) -> y: series[2] along x, top: [1] {\n"
+      "  return y = overlap[2](frames[2](concat(x, x)), along: x)\n  return top = max(x, over: x)\n}\n");
+  shell_ok("seqc build both.seq --emit wasm --calls stream");
+  write_file("mixed.mts",
+             "import load from './both.mjs';\nconst stream = (await load()).stream();\n"
+             "export const all: [Float32Array, Float32Array, number] =\n"
+             "  [stream.process([1], { y: new Float32Array(2) }).y, stream.answer().top, stream.latency];\n"
+             "// @ts-expect-error\nstream.answer().y;\n// @ts-expect-error\nstream.feed([1]);\n");
+  write_file(
       "use.mts",
       "import load from './fade.mjs';\nconst model = await load();\nexport const out: Float32Array = "
       "model.stream().process([1]);\n"
       "// @ts-expect-error\nmodel.predict([1]);\n// @ts-expect-error\nmodel.stream().process('text');\n");
-  shell_ok(TSC "--allowJs --checkJs page.mjs use.mts");
+  shell_ok(TSC "--allowJs --checkJs page.mjs use.mts mixed.mts");
 }
 
 Test(web, python_calls_a_library_through_ctypes) {

@@ -8,10 +8,12 @@ there are any, so that a mistake in the prelude is not copied here. recorder.py 
 
 import attention
 import cells
+import classes
 import functions
 import imports
 import modern_cells
 import optimizers
+import outputs
 import overlap
 import starts
 import tiny_gpt2
@@ -27,8 +29,10 @@ if __name__ == "__main__":
     attention.record_all()
     transformer_parts.record_all()
     functions.record_all()
+    outputs.record_all()
     updates.record_all()
     optimizers.record_all()
     overlap.record_all()
+    classes.record_all()
     imports.record_all()
     tiny_gpt2.record_all()

@@ -100,7 +100,7 @@ Test(arrays, bad_sounds_are_named) {
               "packed.wav is truncated: it should have 560 bytes, and has 304");
   EXPECT_PART(read_as(&mono, "stub.wav", NULL), "stub.wav is truncated or damaged");
   EXPECT_TEXT(read_as(&mono, "other.wav", NULL), "other.wav is not a WAV file, or is truncated");
-  EXPECT_TEXT(read_as(&mono, "stereo.wav", NULL), "stereo.wav has 2 channels, but `x` is `series[1]`");
+  EXPECT_TEXT(read_as(&mono, "stereo.wav", NULL), "[0.25 -0.625]");
   EXPECT_TEXT(read_as(&mono, "nan.wav", NULL), "nan.wav: sample 2 of channel 1 is not finite");
   EXPECT_TEXT(read_both(&pedal, "float.wav", "faster.wav"),
               "faster.wav has a rate of 44100 Hz, but float.wav has 8000 Hz; resample one");

@@ -3,11 +3,12 @@
 
 TestSuite(large_command, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
 
-// ASan reserves terabytes of addresses, so the cap is only for the other build.
+// ASan reserves terabytes of addresses, so the cap is only for the other build. A thread's own arena would
+// reserve 64 MiB of them.
 #ifdef SEQ_SANITIZED
 #define CAPPED_AT(kilobytes) "export TMPDIR=.; "
 #else
-#define CAPPED_AT(kilobytes) "export TMPDIR=.; ulimit -v " #kilobytes "; ulimit -t 60; "
+#define CAPPED_AT(kilobytes) "export TMPDIR=. MALLOC_ARENA_MAX=1; ulimit -v " #kilobytes "; ulimit -t 60; "
 #endif
 #define CAPPED CAPPED_AT(100000)
 

@@ -1,5 +1,6 @@
 #include "runtime/models.h"
 
+#include "data/feed.h"
 #include "support/shell.h"
 
 static const SeqPort pronouncer_ports[] = {TOKENS("word", CHARS, 0, 0), TOKENS("phones", WORDS, 1, 1)};
@@ -100,6 +101,16 @@ const char *show_corpus(SeqCorpus *corpus) {
   return end_showing(stream);
 }
 
+const char *show_window(SeqCorpus *corpus, SeqSpan window) {
+  SeqDataset data = {.model = corpus->model};
+  SeqError error;
+  cr_assert(seq_corpus_fetch(corpus, 0, &window, &data, &error));
+  FILE *stream = begin_showing();
+  show_example(stream, corpus->vocabularies, seq_dataset_examples(&data));
+  seq_dataset_release(&data);
+  return end_showing(stream);
+}
+
 const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose) {
   SeqError error;
   SeqCorpus corpus = {0};
@@ -127,6 +138,24 @@ const char *read_source(const SeqModel *model, SeqSource source, SeqPurpose purp
 
 const char *read_as(const SeqModel *model, const char *path, const char *content) {
   return read_source(model, (SeqSource){.path = path}, SEQ_FOR_TRAINING, content);
+}
+
+const char *feed_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose) {
+  SeqError error;
+  last_warning[0] = '\0';
+  source.warn = note_warning;
+  SeqFeed *feed = seq_feed_open(source, purpose, vocabularies, false, &error);
+  SeqDataset data = {.model = vocabularies->model};
+  SeqRead read = SEQ_READ_FAILED;
+  for (SeqRecord record; feed && (read = seq_feed_next(feed, true, &record, &error)) == SEQ_READ_ONE;)
+    cr_assert(seq_dataset_add(&data, record, &error));
+  seq_feed_close(feed);
+  FILE *stream = begin_showing();
+  for (int32_t i = 0; i < data.count; i++)
+    show_example(stream, vocabularies, &seq_dataset_examples(&data)[i]);
+  seq_dataset_release(&data);
+  end_showing(stream);
+  return read == SEQ_READ_END ? shown : error_text(&error);
 }
 
 SeqVocabularies *vocabularies_from(const SeqModel *model, const char *content) {

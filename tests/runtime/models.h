@@ -17,6 +17,15 @@ extern const SeqModel sensor;
 // (text: words(from: "form")) -> tags: labels(from: "upos") along text
 extern const SeqModel treebank;
 
+// As MODEL_OF, with so many inputs. The first output leads.
+#define MODEL_WITH_INPUTS(ports_, count, ...)                                                                \
+  {.name = "Test",                                                                                           \
+   .ports = (ports_),                                                                                        \
+   .port_count = COUNT_OF(ports_),                                                                           \
+   .input_count = (count),                                                                                   \
+   .lead = (count),                                                                                          \
+   __VA_ARGS__}
+
 // A model with these weights, whose only port holds a number.
 SeqModel model_with_weights(const SeqWeight *weights, int32_t count);
 // All zeros.
@@ -30,6 +39,8 @@ const char *error_text(const SeqError *error);
 const char *spellings(const SeqVocabularies *vocabularies, int32_t port);
 // Each example as `[a b|1 2]`, with a bar between the ports, and `?` for what is missing.
 const char *show_corpus(SeqCorpus *corpus);
+// The same for some positions of the first example.
+const char *show_window(SeqCorpus *corpus, SeqSpan window);
 // A file's examples, or else the error.
 const char *read_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose);
 // The same with new vocabularies, from a file that is first written unless `content` is NULL.
@@ -38,5 +49,7 @@ const char *read_source(const SeqModel *model, SeqSource source, SeqPurpose purp
 extern char last_warning[4096];
 // The same for training.
 const char *read_as(const SeqModel *model, const char *path, const char *content);
+// The examples that a feed gives, or else the error.
+const char *feed_with(SeqVocabularies *vocabularies, SeqSource source, SeqPurpose purpose);
 // Vocabularies made from lines of TSV.
 SeqVocabularies *vocabularies_from(const SeqModel *model, const char *content);

@@ -80,9 +80,8 @@ Test(output_command, a_loud_sound_is_not_clipped) {
 Test(output_command, a_rate_is_kept_with_the_weights) {
   build("fading", "");
   shell_ok("./m train --data x=arrays/float.wav --data y=arrays/pcm_24.wav --updates 0 --weights w");
-  expect_failure(
-      1, "./m predict --weights w --data arrays/faster.wav",
-      "error: arrays/faster.wav has a rate of 44100 Hz, but `x` was trained on 8000 Hz; resample it\n");
+  EXPECT_PART(shell("./m predict --weights w --data arrays/faster.wav").err,
+              "arrays/faster.wav has a rate of 44100 Hz, and is converted to the 8000 Hz of `x`");
   EXPECT_TEXT(shell("./m predict --weights w --data arrays/flat.npy --output o.wav && od -An -tu4 -j24 -N4 "
                     "o.wav | xargs")
                   .out,

@@ -16,4 +16,9 @@
    __VA_ARGS__}
 #define FROM(...)                                                                                            \
   .from = (const char *const[]){__VA_ARGS__}, .from_count = COUNT_OF(((const char *const[]){__VA_ARGS__}))
-#define MODEL_OF(ports_) {.name = "Test", .ports = (ports_), .port_count = COUNT_OF(ports_)}
+#define MODEL_OF(ports_)                                                                                     \
+  {.name = "Test",                                                                                           \
+   .ports = (ports_),                                                                                        \
+   .port_count = COUNT_OF(ports_),                                                                           \
+   .input_count = COUNT_OF(ports_) - 1,                                                                      \
+   .lead = COUNT_OF(ports_) - 1}

@@ -1,5 +1,5 @@
 // The numbers of `inspect`'s report, on models whose answers can be worked out on paper.
-#include "runtime/compiled.h"
+#include "runtime/reported.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -194,6 +194,77 @@ Test(report_command, a_forecast_has_a_curve_for_each_column_in_the_datas_units) 
   read_report("./m inspect --data d.csv --weights w");
   cr_expect_float_eq(json_real_value(at("examples 0 ports 1 curves 1 1")), 0.107, 1e-9);
   expect_numbers(text_at("examples 0 ports 1 curves"), "2 3 20 0.107", 0);
+}
+
+Test(report_command, every_output_has_its_figures_and_values_lie_along_frames_and_within_words) {
+  train_every_form();
+  read_report("./m inspect --data d.tsv --weights w --log log");
+  static const char *const found[][2] = {
+      {"totals outputs",
+       "{\"topic\":{\"accuracy\":0.0},\"tags\":{\"accuracy\":0.8},\"said\":{\"accuracy\":null,"
+       "\"token_error_rate\":0.5},\"band\":{\"accuracy\":null}}"},
+      {"classes 0 confusion", "[[0,1],[0,0]]"},
+      {"classes 1 confusion", "[[1,0,0],[0,2,0],[1,0,1]]"},
+      {"totals loss.band", "0.233333"},
+      {"examples 0 loss.band", "0.233333"},
+      {"log curves loss.band 1 0", "100"},
+      {"examples 0 outputs topic prediction tokens", "[\"up\"]"},
+      {"examples 0 outputs tags",
+       "{\"losses\":null,\"prediction\":{\"length\":5,\"tokens\":[\"N\",\"N\",\"P\",\"P\",\"V\"]}}"},
+      {"examples 0 outputs said prediction tokens", "[\"<b>\",\"S\"]"},
+      {"examples 0 outputs said frames preferred", "[\"<b>\",null,\"S\"]"},
+      {"examples 0 outputs said frames grid levels", "\">~>~>>>>~\""},
+      {"examples 0 outputs band losses 1", "0.1"},
+      {"examples 0 outputs band prediction levels 0", "[[8.0,10.0,8.0,8.0,10.0]]"},
+      {"examples 0 outputs band prediction levels 2", "[[14.0,16.0,14.0,14.0,16.0]]"},
+      // Each word is turned back on its own, and what parts the words counts for nothing.
+      {"examples 0 inside gates 0 grid levels", "\"~>!~>!>!>!>>>!\""},
+      {"gates 0", "{\"path\":\"backward\",\"positions\":9,\"shut\":[0.777778],\"open\":[0.222222]}"},
+      {"examples 0 inside gates 2 column_hop", "2"},
+      {"states 0 median", "[0.0,-0.30103,-0.60206]"},
+      {"states 0 reached", "[4,4,1]"},
+      {"states 1 hop", "2"},
+  };
+  for (int i = 0; i < COUNT_OF(found); i++) EXPECT_TEXT(text_at(found[i][0]), found[i][1]);
+
+  read_report("cut -f 1,2 d.tsv | ./m inspect --weights w");
+  EXPECT_TEXT(text_at("examples 0 ports 4 tokens 1"), "\"N\"");
+  EXPECT_TEXT(text_at("examples 0 ports 6 levels 2 0 1"), "16.0");
+  EXPECT_TEXT(
+      shell_ok("printf 'on sea\\t0 1\\n' | ./m inspect --weights w --show spelling --show backward --show "
+               "tags --show pair"),
+      "{\"spelling\": [[\"o\", \"n\"], [\"s\", \"e\", \"a\"]], \"backward\": [[[1.0], [0.0]], [[0.0], [0.0], "
+      "[0.0]]], \"tags\": [\"N\", \"V\"], \"pair\": [[1.0]]}\n");
+}
+
+Test(report_command, several_series_are_predicted_by_passages_and_results_are_not_turned_back) {
+  write_file("m.seq", "model M(x: series[1]) -> y: series[1] along x, z: series[1] along x {\n"
+                      "  let c = cumsum(x, over: x)\n  return y = 2 * x\n"
+                      "  return z = quantiles([0.25, 0.5], reshape[2, 1](concat(c - 1, c)))\n}\n");
+  shell_ok("{ echo x,y,z; seq 5000 | awk '{ print 1 \",\" 5 \",\" $1 }'; } >d.csv");
+  read_report("seqc run m.seq inspect --data d.csv");
+  EXPECT_TEXT(text_at("examples 1 outputs y losses 0"), "9.0");
+  EXPECT_TEXT(text_at("examples 0 outputs z losses 0"), "0.125");
+  EXPECT_TEXT(text_at("examples 1 outputs z prediction levels 0 0 0"), "512.0");
+  write_file("back.seq", "model M(x: series[1]) -> y: series[1] along x, z: [1] {\n  return y = reverse(x)\n "
+                         " return z = last(x)\n}\n");
+  EXPECT_TEXT(shell_ok("echo 1 2 | seqc run back.seq inspect --show y.result"), "[[2.0], [1.0]]\n");
+}
+
+Test(report_command, a_sound_is_outlined_and_named_by_its_file) {
+  write_long_sounds();
+  read_report("./sound inspect --data sounds --weights sound.w");
+  EXPECT_TEXT(text_at("examples 1 file"), "\"sounds/b/2.wav\"");
+  EXPECT_TEXT(text_at("examples 0 ports 0 step"), "20");
+  cr_expect_eq(json_array_size(at("examples 0 ports 0 curves 0")), 1001);
+  EXPECT_TEXT(text_at("examples 0 ports 0 curves 0 999"), "0.125");
+  EXPECT_TEXT(text_at("examples 0 ports 0 curves 0 1000"), "0.5");
+  EXPECT_TEXT(text_at("examples 0 ports 0 levels 0 0 999"), "-0.25");
+  EXPECT_TEXT(text_at("examples 0 ports 0 levels 1 0 999"), "0.5");
+  EXPECT_TEXT(text_at("examples 0 inside gates 0 grid columns"), "251");
+  read_report("for i in 3 4 5 6; do cp sounds/b/2.wav sounds/b/$i.wav; done; ./sound inspect --data sounds "
+              "--weights sound.w");
+  EXPECT_TEXT(text_at("totals sampled"), "6");
 }
 
 Test(report_command, a_log_is_thinned_and_only_its_last_run_is_drawn) {

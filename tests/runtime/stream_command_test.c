@@ -33,6 +33,78 @@ Test(stream_command, a_model_that_looks_ahead_says_where) {
                  "`x` past the end of a window\n");
 }
 
+static void write_waves(const char *path, int rows) {
+  shell_ok("awk 'BEGIN { print \"x,y\"; for (i = 0; i < %d; i++) print sin(i / 3) \",\" cos(i / 5) }' > %s",
+           rows, path);
+}
+
+#define FRAMED_CORE                                                                                          \
+  "  let h = GRU[4](framed)\n"                                                                               \
+  "  let out = dense[3](Global[Dot](h, past(h)), Global[Dot](h, past(h, 3)), shift(h, 2), first(h))\n"
+
+static void build_framed(const char *port_options) {
+  write_file("framed.seq",
+             "model Framed(x: series[1]) -> y: series[1] along x {\n"
+             "  let framed = frames[6, 3](x)\n" FRAMED_CORE "  return overlap[3](out, along: x)\n}\n");
+  shell_ok("sed -i 's/x: series.1./&%s/' framed.seq && seqc build framed.seq -o m", port_options);
+}
+
+Test(stream_command, frames_learn_in_windows_as_rows_of_their_hop_would) {
+  build_framed("");
+  write_file("rows.seq", "model Rows(x: series[3]) -> y: series[3] along x {\n"
+                         "  let framed = concat(shift(x, 1), x)\n" FRAMED_CORE "  return out\n}\n");
+  shell_ok("seqc build rows.seq -o rows");
+  write_file("d.jsonl", "{\"x\": [1, 0, 2, -1, 1, 0, 2, 2, -1, 0, 1, -2, 1, 1, 0], "
+                        "\"y\": [0, 1, 1, 2, 0, -1, 1, 0, 2, -2, 1, 0, 0, 1, 2]}\n"
+                        "{\"x\": [2, 1, 0, 0, -1, 1, 1, 2, 0], \"y\": [1, 1, 0, -1, 2, 0, 0, 1, -1]}\n");
+  shell_ok("sed -E 's/-?[0-9], -?[0-9], -?[0-9]/[&]/g' d.jsonl > rows.jsonl");
+  const char *train = "--epochs 5 --rate 0.05 --json";
+  double loss = figure(shell_ok("./m train --data d.jsonl --weights w --window 6 %s", train), "loss");
+  cr_expect_float_eq(
+      figure(shell_ok("./rows train --data rows.jsonl --weights r --window 2 %s", train), "loss"), loss,
+      1e-5);
+  cr_expect_gt(fabs(figure(shell_ok("./m train --data d.jsonl --weights v %s", train), "loss") - loss), 1e-3);
+
+  // Stopped between two windows.
+  shell_ok("./m train --data d.jsonl --weights a --window 3 --updates 9 && "
+           "./m train --data d.jsonl --weights b --window 3 --updates 3 && "
+           "./m train --data d.jsonl --weights b --updates 9 --resume");
+  EXPECT_TEXT(shell_ok("./m predict --weights b --data d.jsonl"),
+              shell_ok("./m predict --weights a --data d.jsonl"));
+  expect_failure(1, "./m train --data d.jsonl --weights u --window 4",
+                 "error: --window 4 would end within one of Framed's frames; make it a multiple of 3\n");
+}
+
+Test(stream_command, a_stream_and_a_long_series_are_cut_between_frames) {
+  build_framed("(continuous: true)");
+  write_waves("d.csv", 4300);
+  // 4,300 positions in 4 lanes of 1,077 or less, and windows of 129.
+  cr_expect_eq(figure(shell_ok("./m train --data d.csv --weights w --batch 4 --epochs 1 --json"), "updates"),
+               9);
+  double whole = figure(shell_ok("./m eval --weights w --weights w --data d.csv --json"), "loss");
+  const char *cuts[] = {"", "--window 3", "--dynamic --rate 0"};
+  for (int i = 0; i < COUNT_OF(cuts); i++)
+    cr_expect_float_eq(figure(shell_ok("./m eval --weights w --data d.csv %s --json", cuts[i]), "loss"),
+                       whole, 1e-5, "%s", cuts[i]);
+  // The errors are those of predictions, which are made in windows of their own.
+  cr_expect_float_eq(figure(shell_ok("./m eval --weights w --data d.csv --json"), "mse"), whole, 1e-5);
+  // A pipe's rows are answered as they come.
+  expect_numbers(shell_ok("(head -5 d.csv; sleep 0.3; sed -n 6,12p d.csv; sleep 0.3; tail -n +13 d.csv) | "
+                          "./m predict --weights w --format csv"),
+                 shell_ok("./m predict --weights w --data d.csv"), 1e-5);
+}
+
+Test(stream_command, frames_that_only_the_loss_reads_allow_any_window) {
+  write_file("s.seq", "model Smooth(x: series[1]) -> y: series[1] along x {\n  let out = dense[1](x)\n"
+                      "  loss mean(frames[4](out - y) ^ 2)\n  return out\n}\n");
+  write_waves("d.csv", 9);
+  cr_expect_eq(
+      figure(shell_ok(
+                 "seqc build s.seq -o m && ./m train --data d.csv --weights w --window 3 --epochs 1 --json"),
+             "updates"),
+      3);
+}
+
 Test(stream_command, lanes_are_runs_of_one_stream) {
   shell_ok("sed 's/x: series.1./&(continuous: true)/' '" SOURCE_DIR
            "/tests/runtime/programs/fading.seq' > s.seq && seqc build s.seq -o m");

@@ -14,8 +14,13 @@ static const SeqWeight tensors[] = {
     {.path = "e.table", .rank = 2, .shape = {{0, (const int32_t[]){1, 0}}, {2, NULL}}},
     {.path = "gain", .rank = 0, .shape = {{1, NULL}, {1, NULL}}},
 };
-static const SeqModel model = {
-    .name = "Test", .ports = ports, .port_count = 2, .weights = tensors, .weight_count = 2};
+static const SeqModel model = {.name = "Test",
+                               .ports = ports,
+                               .port_count = 2,
+                               .input_count = 1,
+                               .lead = 1,
+                               .weights = tensors,
+                               .weight_count = 2};
 
 // Headers are written with ' for ".
 #define WORDS "'[\\'<unk>\\',\\'</s>\\',\\'é\\']'"

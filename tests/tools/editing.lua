@@ -225,6 +225,49 @@ expect_part(hover("r.|h'"), "h': [4] along t   # r.1.h'\n")
 expect_part(hover("](|f[k - 1]"), "f: [3] along t   # f.0\nf: [1] along t   # f.1\n")
 expect(definition("|forget_bias"), "classic_cells.seq: forget_bias = 1](x) {")
 
+-- Several outputs, a nested port and terms of the loss
+local several = [=[
+model M(text: words, spelling: chars within text) -> intent: label,
+    slots: labels along text {
+  param moves: [size(slots), size(slots)] = 0
+  let letters = GRU[3](embed[2](spelling))
+  let h = concat(embed[4](text), last(letters))
+  let path = crf(dense[size(slots)](h), moves)
+  let logits = dense[size(intent)](max(h, over: text))
+  return intent = logits
+  return slots = path
+  loss tagging = path.loss
+  loss meaning = cross_entropy(logits, intent)
+}]=]
+local function edit_several(old, new)
+  set_text((several:gsub(vim.pesc(old), new, 1)))
+end
+set_text(several)
+wait_for_problems({})
+go_to("chars |within")
+expect(vim.fn.synIDattr(vim.fn.synID(vim.fn.line("."), vim.fn.col("."), 1), "name"), "seqKeyword")
+expect_part(hover("let |letters"), "letters: [3] along spelling")
+expect_part(hover("return |slots"), "slots: token along text\n")
+expect_part(hover("let |path"), "path: crf of [size(slots)] along text")
+expect(hover("loss |tagging"), "tagging: [] along text   # loss.tagging")
+expect(hover("path.|loss"), "loss: [] along text\n\n# The default loss of the output that this is returned as.\nloss")
+expect_part(definition("within |text"), ": text: words,")
+expect_part(definition("return |slots"), ": slots: labels along text {")
+expect_part(definition("(logits, |intent"), ": intent: label,")
+expect_part(definition("= |path.loss"), ": path = crf(")
+expect(offers("return |slots"), " intent slots ")
+expect_part(offers("return slots = |path"), " path logits ")
+expect_part(offers("within |text"), " text ")
+edit_several("path.loss", "path.")
+expect(offers("= path.|"), " loss W b ")
+edit_several("slots: labels along text {", "slots: la {")
+expect(offers("slots: la|"), " chars words pieces label labels series ")
+edit_several("return slots = path", "return sl")
+expect(offers("return sl|"), " intent slots ")
+expect_part(hover("let |h"), "h: [7]")
+edit_several("  return slots = path\n", "")
+expect_part(hover("let |h"), "h: [7]")
+
 -- Formatting
 set_text((program:gsub(" = ", "="):gsub("\n  ", "\n\t")))
 vim.lsp.buf.format({ timeout_ms = 60000 })

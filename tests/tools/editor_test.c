@@ -94,7 +94,9 @@ Test(editor, the_grammar_colours_a_keyword_only_where_it_is_one) {
                       "model M(in: words) -> state: labels along in {\n"
                       "  let gate[k in 1..2] = Stack[GRU[8], 2](state) * -1e-3\n"
                       "  loss' = if σ2 or inf then loss else cell\n"
-                      "  return(x)\n");
+                      "  return(x)\n"
+                      "model N(s: chars within t) -> a: label,\n"
+                      "  loss b = a.loss\n");
   EXPECT_TEXT(shell_ok("node " TOOLS "/colour.cjs <a.seq"),
               "extern:storage scorer:storage Tuned:entity A:variable query:variable key:variable "
               "from:keyword \"a#.c\":string # note:comment\n"
@@ -105,5 +107,8 @@ Test(editor, the_grammar_colours_a_keyword_only_where_it_is_one) {
               "8:constant 2:constant state:variable *:keyword -:keyword 1e-3:constant\n"
               "loss':variable =:keyword if:keyword σ2:variable or:keyword inf:constant then:keyword "
               "loss:variable else:keyword cell:variable\n"
-              "return:keyword x:variable\n");
+              "return:keyword x:variable\n"
+              "model:storage N:entity s:variable chars:support within:keyword t:variable ->:keyword "
+              "a:variable label:support\n"
+              "loss:keyword b:variable =:keyword a:variable loss:variable\n");
 }

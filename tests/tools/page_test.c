@@ -1,6 +1,7 @@
 // The report's page, in headless Chromium. tests/runtime/report_command_test.c has its numbers.
 //
 // A browser is slow to start, so each test takes many steps in one.
+#include "runtime/reported.h"
 #include "tools/common.h"
 
 #include <stdio.h>
@@ -272,5 +273,72 @@ Test(page, a_forecast_is_drawn_over_its_times) {
        "MM ML ML"},
       {"texts('header option')", "1 (worst 1): <b>, 2020-01-04"},
   };
+  EXPECT_STEPS(steps);
+}
+
+// The model gives every example the commonest class.
+Test(page, a_confusion_matrix_keeps_names_as_text_and_gathers_rare_classes) {
+  NEEDS_BROWSER;
+  write_file(
+      "m.seq",
+      "model M(x: [1]) -> kind: label {\n  param bias: [size(kind)] = 0\n  return bias + 0 * x[0]\n}\n");
+  write_file("few.tsv", "1\t<b>a</b>\n2\t<b>a</b>\n3\t</script>\n4\tc\n");
+  shell_ok(
+      "(cat few.tsv; seq 10 76 | sed 's/.*/&\\tk&/') >many.tsv && seqc build m.seq -o m &&"
+      "./m train --data many.tsv --weights w --as-read --batch 99 --updates 3 --optimizer sgd --rate 1 &&"
+      "./m inspect --data few.tsv --weights w && ./m inspect --data many.tsv --weights w --output many.html");
+  // clang-format off
+  static const Step steps[] = {
+      {"texts('#classes .rows text')", "</script>|<b>a</b>|c"},
+      {"texts('#classes .counts text')", "1|2|1"},
+      {"texts('#classes tr:nth-child(3) td')", "<b>a</b>|0.500|1.000|0.667|2"},
+      DO("focus:#classes .explored"), DO("keys:End"),
+      {"one('#classes output').value", "c taken for <b>a</b>: 1 of 1, 100.0%"},
+      DO("open:many.html"),
+      {"[all('#classes .columns text').length, texts('#classes .rows text:last-child'), texts('#classes .counts text:last-child')].join()",
+       "65,(6 others),6"},
+      FITS_THE_WINDOW,
+  };
+  // clang-format on
+  EXPECT_STEPS(steps);
+}
+
+Test(page, every_output_is_drawn_and_frames_and_words_are_labelled) {
+  NEEDS_BROWSER;
+  train_every_form();
+  write_long_sounds();
+  shell_ok("./m inspect --data d.tsv --weights w --log log && ./sound inspect --data sounds --weights "
+           "sound.w --output sound.html");
+  // clang-format off
+  static const Step steps[] = {
+      {"texts('#prediction dt')", "spelling|x|topic|predicted topic|said|predicted said|band"},
+      {"texts('#prediction dd > bdi')", "on on . . sea |down|up|<b> <b>|<b> S"},
+      {"texts('#prediction .tagged > :nth-child(2n + 1):nth-child(-n + 3) > *')", "text|tags|predicted tags|on|V|N"},
+      {"texts('#prediction .wrong')", "up|N"},
+      {"['.words', '.rows', '.columns'].map((group) => texts(`.preferences ${group} text`)).join()",
+       "<b>|·|S,(blank)|<b>|S,on on|. .|sea"},
+      {"all('#prediction .band').length", "1"},
+      DO("focus:#prediction dd:last-child .explored"), DO("keys:End"),
+      {"one('#prediction dd:last-child output').value", "At 4: data 10, prediction 12, 10% 10, 50% 12, 90% 16"},
+      {"texts('#summary dt').replace(/.*Examples./, '')",
+       "Loss|Loss: topic|Loss: tags|Loss: said|Loss: band|Accuracy: topic|Accuracy: tags|Token error rate: said"},
+      {"titles('#classes')", "topic: confusion matrix|tags: confusion matrix"},
+      {"titles('#training')", "Loss|Loss: topic|Loss: tags|Loss: said|Loss: band|Gradient norm|Learning rate"},
+      {"texts('#worst th')", "Example|Loss|topic|predicted topic|tags|said|predicted said|band"},
+      {"texts('#gates .figures figure:first-child .columns text')", "o|n||o|n||.||.||s|e|a|"},
+      {"one('#gates .gaps').getAttribute('d').match(/M/g).length + ' ' + all('#unit-figure .cells rect').length", "5 9"},
+      {"texts('#gradients text').match(/k, [^(]*/g).join('')", "k, characters back in a word k, frames of 2 back "},
+      DO("width:390"),
+      FITS_THE_WINDOW,
+
+      DO("width:1280"), DO("open:sound.html"),
+      {"texts('#worst td:nth-child(3)').split('|').sort() + ' ' + all('i').length", "sounds/a/<i>.wav,sounds/b/2.wav 0"},
+      DO("focus:#prediction .explored"), DO("keys:Home ArrowRight"),
+      {"one('#prediction output').value", "At 20: mean 0.125, least −0.25, most 0.5"},
+      DO("focus:#unit-figure .explored"), DO("keys:Home ArrowRight"),
+      {"one('#unit-figure output').value.split(':')[0]", "At 159"},
+      {"texts('#gates .figures text').match(/frame [^|]*/g).join()", "frame ending at position in x,frame of x (hop 80)"},
+  };
+  // clang-format on
   EXPECT_STEPS(steps);
 }

@@ -58,6 +58,23 @@ Test(search, the_best_cell_gives_its_figure_again_in_the_users_own_program) {
   cr_expect_float_eq(NUMBER("cut -f 9 row"), mean, 1e-6 * mean);
 }
 
+#define RANKED(line, column) NUMBER("sed -n %dp search/ranking.tsv | cut -f %d", line, column)
+
+Test(search, a_lower_error_rate_is_fitter) {
+  write_file("running.seq", "const Cell = GRU[6]\n"
+                            "model Running(bits: chars) -> odd: labels along bits =\n"
+                            "  dense[size(odd)](Cell(embed[3](bits)))\n"
+                            "train {\n  rate: 0.05\n  epochs: 8\n  valid_metric: token_error_rate\n}\n");
+  write_file("a.tsv", "0110\te o e e\n1011\to o e o\n1101\to e e o\n0011\te e o e\n");
+  write_file("b.tsv", "11101001\to e o o o o o e\n01011110\te o o e o e o o\n");
+  EXPECT_PART(shell_ok("seqc search running.seq --data a.tsv --valid b.tsv --test b.tsv --trials 1 --keep 1 "
+                       "--candidates 0"),
+              " token_error_rate\n");
+  double best = RANKED(2, 9), next = RANKED(3, 9);
+  cr_expect_lt(best, next);
+  cr_expect_float_eq(RANKED(2, 3) / RANKED(3, 3), next / best, 1e-6);
+}
+
 Test(search, it_stops_after_the_opening_if_the_gru_only_diverges) {
   expect_refusal(1, SEARCH "--candidates 50 -- --optimizer sgd --rate 1e300 --clip 0",
                  "error: the GRU diverged in every trial on parity.seq, so no cell can be compared with it");
@@ -102,7 +119,7 @@ Test(search, mistakes_are_named_before_any_time_is_spent) {
   expect_refusal(1, SEARCH "-o s --resume --seed 2", "another --seed");
   expect_refusal(1, SEARCH "-o s --resume -- --epochs 2", "another program, other data or other flags");
   expect_refusal(1, "sed -i '8s/tanh/cos/' s/journal.jsonl &&" SEARCH "-o s --resume", "damaged at line 8");
-  expect_refusal(1, "printf '1\\tnew\\n' >>test.tsv &&" SEARCH, "test.tsv:3");
+  expect_refusal(1, "echo 'no label' >>test.tsv &&" SEARCH, "test.tsv:3");
   cr_expect_eq(NUMBER("wc -l <search/journal.jsonl"), 1);
   expect_refusal(1, "echo 'no label' >>train.tsv &&" SEARCH, "train.tsv:7");
 }

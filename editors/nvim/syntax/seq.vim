@@ -3,7 +3,7 @@ syntax match seqCall /\v<\K\k*\ze(\[[^()]*\])?\(/
 syntax match seqNumber /\v<(\d+(\.\d+)?([eE][-+]?\d+)?|inf)>/
 syntax match seqKeyword /\v(^\s*(extern\s+)?|\{\s*)@<=(extern|fn|layer|cell|scorer|attention|encoder|decoder|model|const|let|gate|param|state|axis|shared)\ze\s+\K/
 syntax match seqKeyword /\v(^\s*|\{\s*)@<=(import|train|return|loss)>(\s*[':,)])@!/
-syntax match seqKeyword /\v((\k|[\])]) )@<=(along|in|from)\ze +(\k|[-"(])/
+syntax match seqKeyword /\v((\k|[\])]) )@<=(along|within|in|from)\ze +(\k|[-"(])/
 syntax keyword seqKeyword if then else and or not
 syntax match seqString /"[^"]*"\=/
 syntax match seqComment /#.*/ contains=@Spell

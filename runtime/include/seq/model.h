@@ -10,6 +10,7 @@
 
 enum {
   SEQ_MAX_AXES = 8,
+  SEQ_MAX_LOSSES = 32,   // terms, and so outputs
   SEQ_UNKNOWN_TOKEN = 0, // `<unk>` in a text vocabulary
   SEQ_END_TOKEN = 1,     // `</s>`
   // A scan keeps its large states only at every so many positions, and computes those between again.
@@ -44,6 +45,9 @@ static inline const char *seq_port_kind_name(SeqPortKind kind) {
       [SEQ_PORT_SERIES] = "series"}[kind];
 }
 
+// What a `return` has wrapped an output in.
+typedef enum { SEQ_FORM_PLAIN, SEQ_FORM_CRF, SEQ_FORM_CTC, SEQ_FORM_QUANTILES } SeqOutputForm;
+
 typedef struct {
   const char *name;
   SeqPortKind kind;
@@ -61,7 +65,27 @@ typedef struct {
   float missing_number;    // the same, or NaN if it is no number
   int32_t expects_missing; // it has `missing:`, or the program asks what is `known` of it
   int32_t holds_horizon;   // in a forecast, this input has the rows of the output and not those of the past
+  int32_t is_nested;       // it holds the characters of each word
+  int32_t parent;          // of this port
+  int32_t is_cut_by_word;  // it holds `pieces`, and other ports lie along its words
+  SeqOutputForm form;
+  int32_t frames; // with `ctc`, the sequence that its logits lie along
+  int32_t level_count;
+  const float *levels; // of `quantiles`, ascending
 } SeqPort;
+
+// A token that the program names. Its number follows the ports' sizes in any list of the vocabularies' sizes.
+typedef struct {
+  int32_t port;
+  const char *text;
+} SeqSpelling;
+enum { SEQ_NO_SUCH_TOKEN = -2 }; // -1 stands for no token at all
+
+// A sequence with a position for each `hop` of a port's, and one for any that are left. Sequences are
+// numbered with the ports first, and then these.
+typedef struct {
+  int32_t port, hop;
+} SeqFraming;
 
 typedef enum {
   SEQ_INIT_DEFAULT, // uniform in ±1/sqrt(last size), or ±1 for a number, unless `init` replaces it
@@ -127,38 +151,40 @@ typedef enum {
   SEQ_SPACE_HYPOTHESES, // the same for hypotheses, but holds only the position now being decoded
 } SeqSpaceKind;
 
-// The ragged axes of a value. Its fixed ones lie within a row.
+// The ragged axes of a value. Its fixed ones lie within a row. Where they are nested, each word takes the
+// place of an example, and is numbered by its row along the parent.
 typedef struct {
   SeqSpaceKind kind;
   int32_t rank;
-  int32_t ports[SEQ_MAX_AXES]; // whose length each axis has
-  int32_t bands[SEQ_MAX_AXES]; // the most of its positions that have rows in one step, or 0 for all
-  int32_t chunk;               // if not 0, a step is for so many of the port's positions
-  int32_t needs_positions;     // a kernel asks for SEQ_ARRAY_POSITIONS
-  int32_t history;             // of hypotheses: the most steps that a buffer keeps, if that is more than one
+  int32_t sequences[SEQ_MAX_AXES]; // whose length each axis has
+  int32_t bands[SEQ_MAX_AXES];     // the most of its positions that have rows in one step, or 0 for all
+  int32_t chunk;                   // if not 0, a step is for so many of the sequence's positions
+  int32_t needs_positions;         // a kernel asks for SEQ_ARRAY_POSITIONS
+  int32_t history; // of hypotheses: the most steps that a buffer keeps, if that is more than one
 } SeqSpace;
 
 // The lists of int32 from which kernels work out where a row lies. In a space of examples that is
 //   step_first[first position] + offsets[example] + its place among the other axes' positions
 typedef enum {
   SEQ_ARRAY_STRIDES,          // [buffers], as seq_row_stride
-  SEQ_ARRAY_VOCABULARY_SIZES, // [ports]
-  SEQ_ARRAY_LENGTHS,          // [examples][ports]
+  SEQ_ARRAY_VOCABULARY_SIZES, // [ports + spellings]
+  SEQ_ARRAY_LENGTHS,          // [examples][sequences]
   SEQ_ARRAY_IDS,              // [examples], for random draws
   SEQ_ARRAY_EXAMPLE_OF,       // [hypotheses]
-  SEQ_ARRAY_STARTS,           // [examples], the positions that earlier windows have had
+  SEQ_ARRAY_STARTS,           // [examples][sequences], the positions that earlier windows have had
   SEQ_BATCH_ARRAY_COUNT
 } SeqBatchArray;
 
-// After those, each space has these. A member is an example or a hypothesis.
+// After those, each space has these. A member is an example, a hypothesis or a word.
 typedef enum {
-  SEQ_ARRAY_STEP_FIRST,  // [steps + 1]
-  SEQ_ARRAY_CHUNK_FIRST, // [chunks], the same if only each chunk's first step had rows
-  SEQ_ARRAY_OFFSETS,     // [members], the first row within a step
-  SEQ_ARRAY_ORDER,       // [examples], the longest first
-  SEQ_ARRAY_POSITIONS,   // [rows], in a space of one axis
-  SEQ_ARRAY_ANCESTORS,   // [position % history][most members], the offset of a hypothesis's ancestor there
-  SEQ_ARRAY_MOST,        // as SeqMost
+  SEQ_ARRAY_STEP_FIRST,   // [steps + 1]
+  SEQ_ARRAY_CHUNK_FIRST,  // [chunks], the same if only each chunk's first step had rows
+  SEQ_ARRAY_OFFSETS,      // [members], the first row within a step
+  SEQ_ARRAY_ORDER,        // [examples], the longest first
+  SEQ_ARRAY_POSITIONS,    // [rows], in a space of one axis
+  SEQ_ARRAY_ANCESTORS,    // [position % history][most members], the offset of a hypothesis's ancestor there
+  SEQ_ARRAY_WORD_LENGTHS, // [words], in a nested space
+  SEQ_ARRAY_MOST,         // as SeqMost
   SEQ_SPACE_ARRAY_COUNT
 } SeqSpaceArray;
 
@@ -237,13 +263,13 @@ typedef struct SeqWatcher {
 } SeqWatcher;
 
 typedef enum {
-  SEQ_SCALAR_LOSS_SCALE,
-  SEQ_SCALAR_TRAINING,  // what a plan for training takes for `training`,
-  SEQ_SCALAR_SMOOTHING, // and for label smoothing
-  SEQ_SCALAR_PROGRESS,  // the share of the run that is done
-  SEQ_SCALAR_ANCHOR,    // how far along its axis each state gets the gradient that is traced, from 0 to 1
-  SEQ_SCALAR_COUNT
+  SEQ_SCALAR_TRAINING,   // what a plan for training takes for `training`,
+  SEQ_SCALAR_SMOOTHING,  // and for label smoothing
+  SEQ_SCALAR_PROGRESS,   // the share of the run that is done
+  SEQ_SCALAR_ANCHOR,     // how far along its axis each state gets the gradient that is traced, from 0 to 1
+  SEQ_SCALAR_LOSS_SCALE, // one for each term
 } SeqScalar;
+enum { SEQ_SCALAR_COUNT = SEQ_SCALAR_LOSS_SCALE + SEQ_MAX_LOSSES };
 
 // What a thread's kernels see of a batch.
 typedef struct {
@@ -297,9 +323,9 @@ typedef struct {
   int32_t work_count;
 } SeqLabel;
 
-// The positions of a port that a query at t sees: from t - behind to t + ahead.
+// The positions of a sequence that a query at t sees: from t - behind to t + ahead.
 typedef struct {
-  int32_t port, behind, ahead;
+  int32_t sequence, behind, ahead;
 } SeqKeys;
 
 typedef struct {
@@ -307,7 +333,9 @@ typedef struct {
   const int32_t *operands;
   const SeqLabel *label;  // NULL outside the plan for training
   const int32_t *adds_to; // the weights whose gradients it adds to
-  int32_t operand_count, adds_to_count;
+  const int32_t *needs;   // in a plan for training, the ops whose results it reads
+  int32_t operand_count, adds_to_count, need_count;
+  int32_t gives_result; // or an export
   int32_t space;
   int32_t optional; // a buffer that it fills, if it is to be skipped when that has no memory. Otherwise -1
   int32_t foreign;  // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
@@ -325,16 +353,16 @@ typedef enum { SEQ_RUN_ONCE, SEQ_RUN_FORWARD, SEQ_RUN_BACKWARD, SEQ_RUN_DECODED 
 
 typedef struct {
   SeqRun run;
-  int32_t port; // whose positions a loop steps through
+  int32_t sequence; // whose positions a loop steps through
   int32_t first_op, op_count;
   int32_t has_persistent_op; // after those: one that runs the whole loop on a GPU, if its weights fit
 } SeqSection;
 
-// Sections that go through a port's positions together, a block of steps at a time, so that what one writes
-// is still in cache when the next reads it. With SEQ_RUN_ONCE, each has all positions at once.
+// Sections that go through a sequence's positions together, a block of steps at a time, so that what one
+// writes is still in cache when the next reads it. With SEQ_RUN_ONCE, each has all positions at once.
 typedef struct {
   SeqRun run;
-  int32_t port;
+  int32_t sequence;
   int32_t first_section, section_count;
 } SeqStage;
 
@@ -342,26 +370,34 @@ typedef struct {
 // follows it.
 typedef struct {
   int32_t weight, buffer;
+  int32_t op; // that fills it
 } SeqRowList;
 
+// What a plan may give for each output.
 typedef enum {
-  SEQ_RESULT_LOSS,
-  SEQ_RESULT_ERROR,     // for each output position: the cross-entropy, or the mean squared error
-  SEQ_RESULT_HIT,       // for each output position: 1 if the largest logit is the reference's
-  SEQ_RESULT_OUTPUT,    // the logits or the prediction
-  SEQ_RESULT_LOG_TOTAL, // for tokens, in prediction: a logit less this is a log-probability
+  SEQ_RESULT_ERROR,  // for each position: its part of the negative log-probability, or the mean squared error
+  SEQ_RESULT_HIT,    // for each position of plain tokens: 1 if the largest logit is the reference's
+  SEQ_RESULT_OUTPUT, // the logits, the scores or the numbers. Of quantiles, the level that is nearest to 0.5
+  SEQ_RESULT_LOG_TOTAL, // for logits, in prediction: one less this is a log-probability
+  SEQ_RESULT_DETAIL,    // in prediction: the moves of a CRF, or all the quantiles in order
   SEQ_RESULT_COUNT,
 } SeqResult;
+
+// A plan's results are those of each output in turn, and then the terms of the loss.
+static inline int32_t seq_result_number(int32_t output, SeqResult result) {
+  return (output * SEQ_RESULT_COUNT) + (int32_t)result;
+}
 
 // A value that a plan leaves for the runtime, beside its results.
 //
 // In prediction it is an attention's alignment: a number for each head, in a space whose two axes are the
-// output's and then that of `port`, the memory. In a plan for windows it is a state, which the next window
-// finds in the buffer `carried`, or else the last `steps` of `buffer`, which it finds before that one's first
-// step. The first is always the count of positions. In the plan for first values it is those of a weight.
+// output's and then that of `sequence`, the memory. In a plan for windows it is a state, which the next
+// window finds in the buffer `carried`, or else the last `steps` of `buffer`, which it finds before that
+// one's first step. The first is always the count of positions. In the plan for first values it is those of a
+// weight.
 typedef struct {
   const char *path;
-  int32_t buffer, port, carried, steps;
+  int32_t buffer, sequence, carried, steps;
 } SeqExport;
 
 typedef struct {
@@ -372,19 +408,20 @@ typedef struct {
   const SeqStage *stages;
   const SeqRowList *row_lists;
   const SeqExport *exports;
+  const int32_t *results; // buffers, or -1
   int32_t space_count, buffer_count, op_count, section_count, stage_count, row_list_count, export_count,
-      slot_count;
-  int32_t results[SEQ_RESULT_COUNT]; // buffers, or -1
+      result_count, slot_count;
 } SeqPlan;
 
 typedef enum {
   SEQ_PLAN_TRAIN,
   SEQ_PLAN_EVAL,
   SEQ_PLAN_PREDICT,
+  SEQ_PLAN_FOLLOW, // where the lead is decoded by steps: all else that is predicted, once that is chosen
   SEQ_PLAN_INSPECT,
   SEQ_PLAN_TRACE,        // follows a gradient back through each loop of states
   SEQ_PLAN_FIRST_VALUES, // of the weights whose initialisers are expressions. It takes no example
-  // These take a part of the output's axis, and carry on from the part before.
+  // These take a part of the lead's axis, and carry on from the part before.
   SEQ_PLAN_TRAIN_WINDOW,
   SEQ_PLAN_EVAL_WINDOW,
   SEQ_PLAN_COUNT
@@ -422,10 +459,17 @@ typedef struct {
 } SeqAlias;
 
 typedef enum {
-  SEQ_LOSS_DEFAULT,  // counts only what is known of the output
-  SEQ_LOSS_OWN,      // the program's
-  SEQ_LOSS_UNMASKED, // the program's, which reads the output and never asks what is `known` of it
+  SEQ_LOSS_DEFAULT, // counts only what is known of the output
+  SEQ_LOSS_OWN,     // the program's
 } SeqLossKind;
+
+// The loss is the sum of its terms' means.
+typedef struct {
+  const char *name;
+  SeqLossKind kind;
+  int32_t port;      // the output whose default it is, or the first that it reads unmasked. Otherwise -1
+  uint32_t unmasked; // a bit for each output that it reads without asking what is `known` of it
+} SeqLossTerm;
 
 // An entry of the program's `train` block, spelt as on the command line.
 typedef struct {
@@ -436,7 +480,10 @@ typedef struct SeqGpuCode SeqGpuCode; // in seq/gpu.h
 
 typedef struct {
   const char *name;
-  const SeqPort *ports; // the inputs in declared order, then the output
+  const SeqPort *ports; // the inputs, then the outputs, in declared order
+  const SeqFraming *framings;
+  const SeqSpelling *spellings;
+  const SeqLossTerm *losses;
   const SeqWeight *weights;
   const SeqPack *packs;
   const SeqSetting *settings;
@@ -447,12 +494,15 @@ typedef struct {
   const char *window_obstacle; // why the plans for windows are empty, or NULL
   const char *cpu;             // that it was built for
   const SeqGpuCode *gpu;       // or NULL if it runs on the processor
-  int32_t port_count, weight_count, pack_count, setting_count, named_count, part_count, alias_count,
-      foreign_count;
-  int32_t looks_ahead; // along the output, if only in the loss, which then differs in windows
-  int32_t detaches;    // the program calls `detach`, so some gradients are not the loss's true slope
-  int32_t smooths;     // the loss holds a cross-entropy with the output, to which label smoothing applies
-  SeqLossKind loss_kind;
+  int32_t port_count, input_count, framing_count, spelling_count, loss_count, weight_count, pack_count,
+      setting_count, named_count, part_count, alias_count, foreign_count;
+  // The output that is searched for, and whose axis windows cut: the one that is generated or that `previous`
+  // reads, or else the first with `ctc`, or else the first. The others follow from it.
+  int32_t lead;
+  int32_t window_multiple; // of the hops along the lead that the outputs depend on, the least common one
+  int32_t looks_ahead;     // along the lead, if only in the loss, which then differs in windows
+  int32_t detaches;        // the program calls `detach`, so some gradients are not the loss's true slope
+  int32_t smooths;         // the loss holds a cross-entropy with the output, to which label smoothing applies
   int32_t scratch_floats;
   SeqPrecision precision; // in int8, the plans for training are empty
   int32_t instructions;   // the SeqInstructions that its kernels use
@@ -462,16 +512,52 @@ typedef struct {
 // The one symbol that a compiled model defines.
 extern const SeqModel seq_model;
 
-static inline int32_t seq_output_port(const SeqModel *model) { return model->port_count - 1; }
-
-static inline int seq_has_input(const SeqModel *model) { return model->port_count > 1; }
-
-// The loss has a term for each of its rows.
-static inline const SeqSpace *seq_loss_space(const SeqModel *model) {
-  const SeqPlan *plan = &model->plans[model->precision == SEQ_INT8 ? SEQ_PLAN_EVAL : SEQ_PLAN_TRAIN];
-  return &plan->spaces[plan->buffers[plan->results[SEQ_RESULT_LOSS]].space];
+static inline int32_t seq_output_count(const SeqModel *model) {
+  return model->port_count - model->input_count;
 }
-
+static inline int seq_has_input(const SeqModel *model) { return model->input_count > 0; }
+// These two give a buffer, or -1.
+static inline int32_t seq_result(const SeqModel *model, const SeqPlan *plan, int32_t port, SeqResult result) {
+  return plan->result_count ? plan->results[seq_result_number(port - model->input_count, result)] : -1;
+}
+static inline int32_t seq_loss_result(const SeqModel *model, const SeqPlan *plan, int32_t term) {
+  return plan->results[seq_result_number(seq_output_count(model), 0) + term];
+}
+// Whether a term of the loss reads this output without asking what is `known` of it.
+static inline int seq_is_read_unmasked(const SeqModel *model, int32_t port) {
+  for (int32_t term = 0; term < model->loss_count; term++)
+    if (port >= model->input_count && (model->losses[term].unmasked >> (port - model->input_count) & 1))
+      return 1;
+  return 0;
+}
+// A term of the loss is a mean over the rows of this.
+static inline const SeqSpace *seq_loss_space(const SeqModel *model, int32_t term) {
+  const SeqPlan *plan = &model->plans[model->precision == SEQ_INT8 ? SEQ_PLAN_EVAL : SEQ_PLAN_TRAIN];
+  return &plan->spaces[plan->buffers[seq_loss_result(model, plan, term)].space];
+}
+// Of a list of the vocabularies' sizes.
+static inline int32_t seq_size_count(const SeqModel *model) {
+  return model->port_count + model->spelling_count;
+}
+static inline int32_t seq_sequence_count(const SeqModel *model) {
+  return model->port_count + model->framing_count;
+}
+// A port is its own, with a hop of 1.
+static inline SeqFraming seq_framing_of(const SeqModel *model, int32_t sequence) {
+  return sequence < model->port_count ? (SeqFraming){sequence, 1}
+                                      : model->framings[sequence - model->port_count];
+}
+static inline int32_t seq_count_frames(int32_t length, int32_t hop) {
+  return (length / hop) + (length % hop > 0);
+}
+// Every window but an example's last must be a multiple of this, so that it ends where its frames do.
+static inline int32_t seq_window_multiple(const SeqModel *model) {
+  return model->window_multiple > 1 ? model->window_multiple : 1;
+}
+// The shortest such window that holds so many positions.
+static inline int32_t seq_round_window(const SeqModel *model, int32_t positions) {
+  return seq_count_frames(positions, seq_window_multiple(model)) * seq_window_multiple(model);
+}
 static inline int32_t seq_column_count(const SeqPort *port) { return port->from ? port->from_count : 1; }
 
 static inline const char *seq_column_name(const SeqPort *port, int32_t column) {
@@ -482,19 +568,36 @@ static inline int seq_port_is_text(const SeqPort *port) {
   return port->kind == SEQ_PORT_CHARS || port->kind == SEQ_PORT_WORDS || port->kind == SEQ_PORT_PIECES;
 }
 
+// Whether the data gives it word by word.
+static inline int seq_port_takes_words(const SeqPort *port) {
+  return port->kind == SEQ_PORT_WORDS || port->is_cut_by_word;
+}
+
+// The `pieces` are then the first port on its axis.
+static inline int seq_lies_along_pieces(const SeqPort *ports, int32_t port) {
+  return ports[port].axis >= 0 && ports[port].axis != port && ports[ports[port].axis].is_cut_by_word;
+}
+
 // Whether the model chooses this port's length itself, as no input gives it.
 static inline int seq_port_is_generated(const SeqModel *model, int32_t port) {
-  return model->ports[port].axis == seq_output_port(model);
+  return model->ports[port].axis >= model->input_count;
 }
 
 static inline int seq_is_continuous(const SeqModel *model) { return model->ports[0].continuous; }
 
-// Whether a port has one more position than tokens, for the end token. A stream has no end.
+// Whether a port has one more position than tokens, for the end token of the text that it is or lies along.
+// A stream has no end.
 static inline int seq_port_has_end(const SeqModel *model, int32_t port) {
-  return seq_port_is_generated(model, port) && seq_port_is_text(&model->ports[port]) &&
+  return seq_port_is_generated(model, port) && seq_port_is_text(&model->ports[model->ports[port].axis]) &&
          !seq_is_continuous(model);
 }
 
+// Which of its quantiles is nearest to the median.
+static inline int32_t seq_middle_level(const SeqPort *port) {
+  int32_t level = 0;
+  while (level + 1 < port->level_count && port->levels[level] + port->levels[level + 1] < 1) level++;
+  return level;
+}
 // What `previous` holds at the first position: the end token for text, no class at all for `labels`,
 // and zeros for numbers.
 static inline float seq_first_previous(const SeqPort *port) {

@@ -26,7 +26,8 @@ typedef enum {
   X(SCHEDULE_PLATEAU, "plateau") X(SCHEDULE_LINEAR, "linear") X(SCHEDULE_INVERSE_SQRT, "inverse_sqrt")
 #define SEQ_METRICS(X) \
   X(METRIC_LOSS, "loss") X(METRIC_ACCURACY, "accuracy") X(METRIC_BLEU, "bleu") X(METRIC_CHRF, "chrf") \
-  X(METRIC_EXACT, "exact")
+  X(METRIC_EXACT, "exact") X(METRIC_PRECISION, "precision") X(METRIC_RECALL, "recall") X(METRIC_F1, "f1") \
+  X(METRIC_TOKEN_ERROR_RATE, "token_error_rate")
 
 //  name, type, default (NULL for none), help
 #define SEQ_SETTINGS(X) \
@@ -64,7 +65,7 @@ typedef enum {
   X(rate_scale, SCALES, NULL, "multiply the rate of the weights at or under these paths, as in memory=0.1,*.b=2") \
   X(valid_share, SHARE, NULL, "without --valid, hold this share of --data out to validate on, as 0.1") \
   X(valid_every, COUNT, NULL, "updates between validations (default: an epoch)") \
-  X(valid_metric, METRIC, "loss", "what the best weights are best at: loss, accuracy, bleu, chrf or exact") \
+  X(valid_metric, METRIC, "loss", "what the best weights are best at: loss, accuracy, bleu, chrf, exact, precision, recall, f1 or token_error_rate") \
   X(valid_beam, COUNT, "1", "the beam with which validation decodes") \
   X(patience, COUNT, NULL, "stop after so many validations in a row without a new best") \
   X(log_every, COUNT, "100", "updates between two lines of --log") \
@@ -75,6 +76,14 @@ typedef enum {
 typedef enum { SEQ_OPTIMIZERS(SEQ_AS_CHOICE) } SeqOptimizerKind;
 typedef enum { SEQ_SCHEDULES(SEQ_AS_CHOICE) } SeqScheduleKind;
 typedef enum { SEQ_METRICS(SEQ_AS_CHOICE) } SeqMetric;
+
+static inline int seq_metric_needs_classes(SeqMetric metric) {
+  return metric == SEQ_METRIC_PRECISION || metric == SEQ_METRIC_RECALL || metric == SEQ_METRIC_F1;
+}
+
+static inline int seq_metric_seeks_least(SeqMetric metric) {
+  return metric == SEQ_METRIC_LOSS || metric == SEQ_METRIC_TOKEN_ERROR_RATE;
+}
 
 // The spellings in order, ending with NULL. NULL for a type that is no choice.
 static inline const char *const *seq_setting_choices(SeqSettingType type) {

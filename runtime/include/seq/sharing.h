@@ -17,9 +17,9 @@ static inline int32_t seq_count_shared_columns(const SeqPort *port, const SeqPor
   return count;
 }
 
-// The first input that is a sequence and reads a column of the output, or -1.
-static inline int32_t seq_past_of_output(const SeqPort *ports, int32_t count) {
-  for (int32_t i = 0; i < count - 1; i++)
-    if (ports[i].axis >= 0 && seq_count_shared_columns(&ports[count - 1], &ports[i])) return i;
+// The first input that is a sequence and reads a column of this output, or -1.
+static inline int32_t seq_past_of_output(const SeqPort *ports, int32_t input_count, int32_t output) {
+  for (int32_t i = 0; i < input_count; i++)
+    if (ports[i].axis >= 0 && seq_count_shared_columns(&ports[output], &ports[i])) return i;
   return -1;
 }

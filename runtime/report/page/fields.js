@@ -3,10 +3,25 @@
 
 const exactDigits = 7; // as many as the report holds
 
-/** @type {(example: Example) => {data?: Field, prediction?: Field}} */
-const outputsOf = ({ has_output, ports, prediction }) => (has_output ? { data: ports[outputPort], prediction } : { prediction: ports[outputPort] });
+/**
+ * @param {Example} example
+ * @param {number} port an output
+ * @returns {Partial<Answer> & {data?: Field}}
+ */
+function answerOf(example, port) {
+  /** @type {Partial<Answer>} */
+  const { losses, prediction, frames } = ofOutput(example, port);
+  return { losses, frames, ...(example.has_output ? { data: example.ports[port], prediction } : { prediction: example.ports[port] }) };
+}
+
+/** @param {number} port */
+const predictionName = (port) => (outputPorts.length > 1 ? `predicted ${report.ports[port].name}` : "prediction");
 
 // Tokens
+
+const endToken = "</s>";
+/** @param {number} port */
+const isNested = (port) => report.ports[port].within !== undefined;
 
 /**
  * @typedef {object} Marks
@@ -34,15 +49,15 @@ function markTokens(tokens, { losses, fullLoss = 1e-9, right }) {
  * @param {Marks} marks
  */
 function tokenText(port, { length, tokens = [] }, marks = {}, most = Infinity) {
-  const pieces = markTokens(tokens.slice(0, most), marks);
+  const pieces = markTokens(tokens.slice(0, most).map((token) => (isNested(port) && token === endToken ? " " : token)), marks);
   return html("bdi", {}, ...pieces.flatMap((piece, at) => (isSpaced(port) && at ? [" ", piece] : [piece])), pieces.length < length ? " …" : "");
 }
 
 /**
  * Generated text cannot be compared position by position, since one token too many shifts the rest.
- * @type {(example: Example) => Marks}
+ * @type {(example: Example, port: number) => Marks}
  */
-const mistakesOf = (example) => (report.ports[outputPort].generated ? {} : { right: outputsOf(example).data?.tokens });
+const mistakesOf = (example, port) => (report.ports[port].generated ? {} : { right: answerOf(example, port).data?.tokens });
 
 // Numbers
 
@@ -53,6 +68,7 @@ const mistakesOf = (example) => (report.ports[outputPort].generated ? {} : { rig
  * @property {(number | null)[]} [past] the same column as an input of a forecast
  * @property {(number | null)[]} [data]
  * @property {(number | null)[]} [prediction]
+ * @property {(number | null)[][]} [levels] around the prediction, or in an outline around the data
  */
 
 /**
@@ -66,20 +82,26 @@ function columnName(port, count, index) {
 }
 
 /** @type {(port: number, field: Field) => Column[]} */
-const columnsOf = (port, { curves = [], curve_count = 1 }) => curves.map((data, index) => ({ name: columnName(port, curve_count, index), data }));
+const columnsOf = (port, { curves = [], curve_count = 1, levels }) =>
+  curves.map((data, index) => ({ name: columnName(port, curve_count, index), data, levels: levels?.map((level) => level[index]) }));
 
 /** @type {(port: number) => boolean} */
-const holdsPast = (port) => port < outputPort && report.ports[port].axis !== null && !report.ports[port].holds_horizon;
+const holdsPast = (port) => !isOutput(port) && !isNested(port) && report.ports[port].axis !== null && !report.ports[port].holds_horizon;
 
-/** @param {Example} example */
-function outputColumns(example) {
-  const { data, prediction } = outputsOf(example);
-  const inputs = example.ports.flatMap((field, port) => (report.horizon && holdsPast(port) ? columnsOf(port, field) : []));
-  return columnsOf(outputPort, example.ports[outputPort]).map(({ name }, index) => ({
+/**
+ * @param {Example} example
+ * @param {number} port
+ * @returns {Column[]}
+ */
+function outputColumns(example, port) {
+  const { data, prediction } = answerOf(example, port);
+  const inputs = example.ports.flatMap((field, input) => (report.horizon && holdsPast(input) ? columnsOf(input, field) : []));
+  return columnsOf(port, prediction ?? example.ports[port]).map(({ name, levels }, index) => ({
     name,
     past: inputs.find((input) => input.name === name)?.data,
     data: data?.curves?.[index],
     prediction: prediction?.curves?.[index],
+    levels,
   }));
 }
 
@@ -93,13 +115,16 @@ const stepsOf = ({ data, prediction }) => (data ?? prediction ?? []).length;
  * @returns {Column[] | null}
  */
 function singleNumbers(port, columns) {
-  const isForecast = port === outputPort && report.horizon > 0;
+  const isForecast = isOutput(port) && report.horizon > 0;
   if (report.ports[port].axis !== null && !isForecast) return null;
   const count = stepsOf(columns[0]);
   if (count === 1) return columns;
   if (isForecast || columns.length > 1 || count > 16) return null;
-  const [{ data, prediction }] = columns;
-  return Array.from({ length: count }, (_, at) => ({ name: columnName(port, count, at), data: data?.slice(at, at + 1), prediction: prediction?.slice(at, at + 1) }));
+  const [{ data, prediction, levels }] = columns;
+  return Array.from({ length: count }, (_, at) => {
+    const pick = (/** @type {(number | null)[]} */ curve) => curve.slice(at, at + 1);
+    return { name: columnName(port, count, at), data: data && pick(data), prediction: prediction && pick(prediction), levels: levels?.map(pick) };
+  });
 }
 
 /**
@@ -111,12 +136,20 @@ function numberText(numbers, which) {
   return shorten(texts.join(", "), 400);
 }
 
-/** @param {Column[]} numbers */
-function numberTable(numbers) {
-  const rows = numbers.map(({ name, data: [wanted = null] = [], prediction: [found = null] = [] }) => [
+/** @type {(port: number) => string[]} */
+const levelNames = (port) => report.ports[port].levels?.map((level) => `${spell(100 * level, 6)}%`) ?? ["least", "most"];
+
+/**
+ * @param {number} port
+ * @param {Column[]} numbers
+ */
+function numberTable(port, numbers) {
+  const rows = numbers.map(({ name, data: [wanted = null] = [], prediction: [found = null] = [], levels = [] }) => [
     name, spell(wanted, exactDigits), spell(found, exactDigits), spell(wanted === null || found === null ? null : found - wanted),
+    ...levels.map(([level]) => spell(level, exactDigits)),
   ]);
-  return scroller(table(["", "#Data", "#Prediction", "#Error"], rows));
+  const headings = numbers[0].levels ? levelNames(port).map((name) => `#${name}`) : [];
+  return scroller(table(["", "#Data", "#Prediction", "#Error", ...headings], rows));
 }
 
 /**
@@ -126,16 +159,19 @@ function numberTable(numbers) {
  * @param {Column} column
  * @param {LineOptions} options
  */
-function columnFigure(example, port, { name, past, data, prediction }, options) {
-  const isForecast = (port === outputPort || report.ports[port].holds_horizon) && report.horizon > 0;
+function columnFigure(example, port, { name, past, data, prediction, levels }, options) {
+  const isForecast = (isOutput(port) || report.ports[port].holds_horizon) && report.horizon > 0;
   const start = example.start ?? 0;
   const pastLength = example.ports.find((_, other) => holdsPast(other))?.length ?? (example.times?.length ?? report.horizon) - report.horizon;
   const now = start + (isForecast ? pastLength : 0);
   /** @type {Line[]} */
   const lines = [];
   if (past) lines.push({ name: "past", points: pointsOf(past, start), look: -1 });
-  if (data) lines.push({ name: port === outputPort ? "data" : "", points: pointsOf(data, now), look: port === outputPort ? 0 : -1 });
-  if (prediction) lines.push({ name: "prediction", points: pointsOf(prediction, now), look: 1 });
+  const { step = 1 } = example.ports[port];
+  const bounds = levels?.map((values, level) => ({ name: levelNames(port)[level], values }));
+  if (data && isOutput(port)) lines.push({ name: "data", points: pointsOf(data, now), look: 0 });
+  else if (data) lines.push({ name: step > 1 ? "mean" : "", points: pointsOf(data, now, step), look: -1, bounds });
+  if (prediction) lines.push({ name: "prediction", points: pointsOf(prediction, now), look: 1, bounds });
   const hasPositions = isForecast || report.ports[port].axis !== null;
   const { times } = example;
   const timeAt = times && hasPositions ? (/** @type {number} */ at) => times[at - start] || `+${at - now + 1}` : undefined;

@@ -6,7 +6,19 @@ const part = (selector) => /** @type {HTMLElement} */ (document.querySelector(se
 
 /** @type {ModelReport} */
 const report = JSON.parse(part("#data").textContent ?? "");
-const outputPort = report.ports.length - 1;
+const inputPorts = [...report.ports.keys()].slice(0, report.input_count);
+const outputPorts = [...report.ports.keys()].slice(report.input_count);
+/** @param {number} port */
+const isOutput = (port) => port >= report.input_count;
+
+/** @type {<Keys>(holder: ByOutput<Keys>, port: number) => Partial<Keys>} */
+const ofOutput = (holder, port) => holder.outputs?.[report.ports[port].name] ?? holder;
+
+/**
+ * The names of the loss's terms, among some keys.
+ * @param {object} holder
+ */
+const termsIn = (holder) => Object.keys(holder).flatMap((key) => (key.startsWith("loss.") ? [key.slice("loss.".length)] : []));
 
 /** @type {(section: string, ...children: Node[]) => void} */
 const fill = (section, ...children) => part(`#${section} > div`).replaceChildren(...children);

@@ -5,15 +5,21 @@ const mostUnzoomed = 30; // points along a figure that has no zoom
 const leastZoomed = 8;
 
 /**
+ * @typedef {object} Bound
+ * @property {string} [name] with which the readout gives it
+ * @property {(number | null)[]} values for each point of its line; null is off the scale
+ */
+
+/**
  * @typedef {object} Line
  * @property {string} name
  * @property {[number, number | null][]} points from left to right
- * @property {[number | null, number | null][]} [band] around each point; null is off the scale
+ * @property {Bound[]} [bounds] ascending. A band lies between the first and the last, the next two inwards, and so on
  * @property {number} [look] which of the theme's lines it looks like, or -1 for a faint one
  */
 
-/** @type {(values: (number | null)[], start: number) => [number, number | null][]} */
-const pointsOf = (values, start) => values.map((value, at) => [start + at, value]);
+/** @type {(values: (number | null)[], start: number, step?: number) => [number, number | null][]} */
+const pointsOf = (values, start, step = 1) => values.map((value, at) => [start + at * step, value]);
 
 // The stretch of positions that some figures show, so that they zoom together.
 class Zoom {
@@ -46,14 +52,18 @@ const styleOf = ({ look }, index) => {
  * @param {boolean} isSparse there is room to mark each point
  */
 function drawLine(svg, line, index, { x, y }, isSparse) {
-  const { points, band } = line;
+  const { points, bounds = [] } = line;
   const style = styleOf(line, index);
   /** @type {(at: number, value: number) => string} */
   const place = (at, value) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`;
-  if (band) {
-    const lower = band.map(([low], i) => place(points[i][0], low ?? -Infinity));
-    const upper = band.map(([, high], i) => place(points[i][0], high ?? Infinity));
-    shape(svg, "polygon", { points: [...lower, ...upper.reverse()].join(" "), fill: style.stroke, "fill-opacity": 0.16 });
+  for (let low = 0, high = bounds.length - 1; low < high; low++, high--) {
+    /** @type {(bound: Bound, beyond: number) => string[]} */
+    const edge = ({ values }, beyond) => values.map((value, i) => place(points[i][0], points[i][1] === null ? 0 : (value ?? beyond)));
+    const outline = [...edge(bounds[low], -Infinity), ...edge(bounds[high], Infinity).reverse()].join(" ");
+    // A lone point has a bar.
+    /** @type {Attributes} */
+    const bar = points.length === 1 ? { stroke: style.stroke, "stroke-width": 10, "stroke-opacity": 0.25 } : {};
+    shape(svg, "polygon", { class: "band", points: outline, fill: style.stroke, "fill-opacity": (line.look ?? 0) < 0 ? 0.45 : 0.16, ...bar });
   }
   const isDrawn = points.map(([, value]) => Number.isFinite(value));
   const steps = points.map(([at, value], i) => (isDrawn[i] ? `${isDrawn[i - 1] ? "L" : "M"}${place(at, value ?? 0)}` : ""));
@@ -85,7 +95,7 @@ function drawLine(svg, line, index, { x, y }, isSparse) {
  * @param {LineOptions} options
  */
 function drawLines(title, lines, across, up, { width = 300, height = 200, mark }) {
-  const values = lines.flatMap(({ points, band }) => [...points.map(([, value]) => value), ...(band ?? []).flat()]);
+  const values = lines.flatMap(({ points, bounds = [] }) => [...points.map(([, value]) => value), ...bounds.flatMap(({ values }) => values)]);
   let [keyX, keyY] = [4, 31];
   const keys = (lines.length > 1 ? lines : []).map(({ name }) => {
     const text = shorten(name, 48);
@@ -167,7 +177,7 @@ function lineFigure(name, title, lines, acrossTitle, up, options = {}) {
     const cut = lines.map((line) => {
       /** @type {(_: unknown, i: number) => boolean} */
       const isShown = (_, i) => line.points[i][0] >= across.low && line.points[i][0] <= across.high;
-      return { ...line, points: line.points.filter(isShown), band: line.band?.filter(isShown) };
+      return { ...line, points: line.points.filter(isShown), bounds: line.bounds?.map(({ name, values }) => ({ name, values: values.filter(isShown) })) };
     });
     const { svg, x, y, box } = drawLines(title, cut, across, up, options);
     /** @param {number} atX */
@@ -180,10 +190,12 @@ function lineFigure(name, title, lines, acrossTitle, up, options = {}) {
         const at = shown[target];
         shape(layer, "path", { d: `M${x(at)} ${box.y}v${box.height}`, stroke: theme.faint });
         const readings = cut.flatMap((line, index) => {
-          const value = line.points.find(([place]) => place === at)?.[1];
+          const point = line.points.findIndex(([place]) => place === at);
+          const value = line.points[point]?.[1];
           if (value === undefined) return [];
           if (value !== null) shape(layer, "circle", { cx: x(at), cy: y(value), r: 3.5, fill: styleOf(line, index).stroke });
-          return [`${line.name.split(",")[0]} ${spell(up.isPower && value !== null ? 10 ** value : value, digits)}`.trim()];
+          const bounds = (line.bounds ?? []).flatMap(({ name, values }) => (name ? [`${name} ${spell(values[point], digits)}`] : []));
+          return [`${line.name.split(",")[0]} ${spell(up.isPower && value !== null ? 10 ** value : value, digits)}`.trim(), ...bounds];
         });
         return `At ${timeAt?.(at) ?? spell(at, 9)}: ${readings.join(", ")}${remark ? ` (${remark(at)})` : ""}`;
       },

@@ -8,7 +8,7 @@ function setUpExamples() {
   report.examples.forEach((example, index) => {
     const port = example.ports.findIndex(({ tokens }) => tokens);
     const when = example.times && [example.group, example.times.at(-report.horizon)].filter(Boolean).join(", ");
-    const text = when || example.ports[port]?.tokens?.slice(0, 40).join(isSpaced(port) ? " " : "");
+    const text = example.file?.slice(-40) || when || example.ports[port]?.tokens?.slice(0, 40).join(isSpaced(port) ? " " : "");
     const rank = report.worst.indexOf(index);
     select.append(html("option", {}, `${nameOf(example)}${rank < 0 ? "" : ` (worst ${rank + 1})`}${text ? `: ${shorten(text, 40)}` : ""}`));
   });
@@ -54,6 +54,7 @@ onExample(showAttention);
 setUpGates();
 showSaturation();
 showGradients();
+showClasses();
 showTraining();
 showWeights();
 showWorst();

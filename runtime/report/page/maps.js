@@ -37,7 +37,7 @@ function paletteOf(stops) {
 /**
  * @param {Element} svg
  * @param {string} title
- * @param {Grid} grid
+ * @param {{low: number, high: number}} range
  * @param {string[]} stops
  * @param {number} y of its top
  */
@@ -53,7 +53,7 @@ function colourBar(svg, title, { low, high }, stops, y) {
     write(svg, spell(value), x + (width * (value - low)) / (high - low), y + height + 10, { size: 11, fill: theme.faint });
 }
 
-const colourBarSize = { width: 230, height: 30 };
+const colourBarSize = { width: 245, height: 30 };
 
 /**
  * One side of a heat map.
@@ -63,6 +63,7 @@ const colourBarSize = { width: 230, height: 30 };
  * @property {number} [start] the number of the first position
  * @property {number} [step] between the numbers of two neighbours
  * @property {boolean} [zooms]
+ * @property {boolean[]} [gaps] for each position, whether it only parts two words
  */
 
 /** @typedef {{first: number, count: number}} Stretch */
@@ -73,14 +74,15 @@ const colourBarSize = { width: 230, height: 30 };
  * @param {Stretch} rows
  * @param {Stretch} columns
  * @param {(share: number) => number[]} palette
- * @param {boolean} keepsPeaks
+ * @param {MapStyle} style
  */
-function rasterise(grid, rows, columns, palette, keepsPeaks) {
+function rasterise(grid, rows, columns, palette, { keepsPeaks, columns: { gaps } }) {
   const [height, width] = [rows, columns].map(({ count }) => Math.min(count, mostPixels));
   const shares = new Float32Array(width * height);
   const counts = new Float32Array(width * height);
   for (let row = 0; row < rows.count; row++)
     for (let column = 0, line = width * Math.floor((row * height) / rows.count); column < columns.count; column++) {
+      if (gaps?.[columns.first + column]) continue;
       const pixel = line + Math.floor((column * width) / columns.count);
       const share = shareAt(grid, rows.first + row, columns.first + column);
       shares[pixel] = keepsPeaks ? Math.max(shares[pixel], share) : shares[pixel] + (share - shares[pixel]) / ++counts[pixel];
@@ -146,7 +148,7 @@ function drawMap(grid, style, rows, columns) {
   const palette = paletteOf(stops);
   const box = { x: left, y: top, width, height };
   if (rows.count * columns.count > mostRectangles) {
-    const href = rasterise(grid, rows, columns, palette, Boolean(style.keepsPeaks));
+    const href = rasterise(grid, rows, columns, palette, style);
     shape(svg, "image", { ...box, href, preserveAspectRatio: "none", style: "image-rendering: pixelated" });
   } else {
     // Each reaches under its neighbours, so that no viewer shows seams between them.
@@ -159,6 +161,9 @@ function drawMap(grid, style, rows, columns) {
           fill: rgb(palette(shareAt(grid, rows.first + row, columns.first + column))),
         });
   }
+  const gaps = columns.count <= mostPixels ? (style.columns.gaps?.slice(columns.first, columns.first + columns.count) ?? []) : [];
+  const strips = gaps.map((isGap, column) => (isGap ? `M${left + column * cellWidth} ${top}h${cellWidth}v${height}h${-cellWidth}z` : ""));
+  if (gaps.length) shape(svg, "path", { class: "gaps", d: strips.join(""), fill: theme.paper, "shape-rendering": "crispEdges" });
   const [rowText, columnText] = [shape(svg, "g", { class: "rows" }), shape(svg, "g", { class: "columns" })];
   for (const [at, label] of rowLabels) write(rowText, label, left - 6, top + (at + 0.5) * cellHeight, { anchor: "end" });
   for (const [at, label] of columnLabels)
@@ -210,7 +215,7 @@ function heatMap(name, grid, style) {
         const at = i ? column : row;
         return !title ? "" : labels ? shorten(labels[at], 18) : `${title} ${start + at * step}`;
       });
-      readout.value = `${names.filter(Boolean).join(", ")}: about ${spell(valueOf(grid, shareAt(grid, row, column)), 2)}`;
+      readout.value = style.columns.gaps?.[column] ? "" : `${names.filter(Boolean).join(", ")}: about ${spell(valueOf(grid, shareAt(grid, row, column)), 2)}`;
     };
     surface.onmouseleave = () => (readout.value = "");
     surface.onclick = (event) => {
@@ -230,9 +235,9 @@ function heatMap(name, grid, style) {
  * @param {string[]} tokens
  * @param {number[]} shares one for each
  * @param {Grid} grid for the range of the colours
- * @param {boolean} isSpaced
+ * @param {{isSpaced: boolean, legend: string, gaps?: boolean[]}} style
  */
-function colouredText(title, tokens, shares, grid, isSpaced) {
+function colouredText(title, tokens, shares, grid, { isSpaced, legend, gaps }) {
   const [size, lineHeight, mostWidth] = [14, 24, Math.min(860, room - 6)];
   let [x, y, width] = [4, 32, 0];
   const boxes = tokens.map((token) => {
@@ -248,10 +253,11 @@ function colouredText(title, tokens, shares, grid, isSpaced) {
   const palette = paletteOf(viridis);
   const [backs, words] = [shape(svg, "g", { class: "cells", "shape-rendering": "crispEdges" }), shape(svg, "g", { class: "words" })];
   boxes.forEach((box, at) => {
+    if (gaps?.[at]) return;
     const colour = palette(shares[at]);
     shape(backs, "rect", { x: box.x, y: box.y, width: box.width, height: lineHeight - 3, fill: rgb(colour) });
     write(words, box.text, box.x + box.width / 2, box.y + (lineHeight - 3) / 2, { size, fill: inkOn(colour) });
   });
-  colourBar(svg, "open", grid, viridis, y + lineHeight + 10);
+  colourBar(svg, legend, grid, viridis, y + lineHeight + 10);
   return svg;
 }

@@ -5,15 +5,24 @@ function showSummary() {
   const { model, ports, totals } = report;
   document.title = `${model}: Seq report`;
   part("#model").textContent = model;
+  const namesOf = (/** @type {number[]} */ some) => some.map((port) => ports[port].name).join(", ");
+  /** @type {Record<string, string | null>} */
   const facts = {
-    Ports: `${ports.slice(0, -1).map(({ name }) => name).join(", ")} → ${ports[outputPort].name}`,
+    Ports: `${namesOf(inputPorts)} → ${namesOf(outputPorts)}`,
     Parameters: spell(report.parameters),
     Weights: report.weights_file,
     Data: report.data_file ?? "the model's own samples",
     Examples: spell(totals.examples) + (totals.passages > totals.examples ? `, in ${counted(totals.passages, "passage")}` : ""),
     Loss: totals.loss === null ? null : spell(totals.loss, 4),
-    "Accuracy by position": totals.accuracy === null ? null : percent(totals.accuracy),
   };
+  for (const term of termsIn(totals)) facts[`Loss: ${term}`] = spell(totals[`loss.${term}`], 4);
+  for (const port of outputPorts) {
+    /** @type {Partial<OutputTotals>} */
+    const { accuracy = null, token_error_rate = null } = ofOutput(totals, port);
+    const own = outputPorts.length > 1 ? `: ${ports[port].name}` : "";
+    if (accuracy !== null) facts[`Accuracy${own || " by position"}`] = percent(accuracy);
+    if (token_error_rate !== null) facts[`Token error rate${own}`] = percent(token_error_rate);
+  }
   for (const [name, fact] of Object.entries(facts))
     if (fact) part("#summary").append(html("div", {}, html("dt", {}, name), html("dd", {}, visible(fact))));
 }
@@ -55,14 +64,16 @@ function showGradients() {
     const lines = states.map(({ path, low, median, high, ending }) => ({
       name: path.slice(owner.length + 1) + (ending ? `, ${endings[ending]}` : ""),
       points: median.map((exponent, distance) => [distance, exponent]),
-      band: low.map((exponent, distance) => [exponent, high[distance]]),
+      bounds: [{ values: low }, { values: high }],
     }));
     const title = lines.length > 1 ? owner : `${owner}.${lines[0].name}`;
     const reached = states.reduce((longest, state) => (state.reached.length > longest.length ? state.reached : longest), states[0].reached);
     const [most, least] = [reached[0] ?? 0, reached[reached.length - 1] ?? 0];
     const runs = least < most ? `${most} runs, of which ${least} ${least > 1 ? "reach" : "reaches"} ${spell(reached.length - 1)}` : counted(most, "run");
     const options = { remark: (/** @type {number} */ distance) => counted(reached[distance], "run") };
-    return lineFigure(`gradient-${owner}`, title, lines, `k, positions back (${runs})`, { title: "relative norm of the gradient", isPower: true }, options);
+    const [{ hop, within_words }] = states;
+    const steps = within_words ? "characters back in a word" : hop ? `frames of ${spell(hop)} back` : "positions back";
+    return lineFigure(`gradient-${owner}`, title, lines, `k, ${steps} (${runs})`, { title: "relative norm of the gradient", isPower: true }, options);
   };
   const about = "A run gives each loop of states a gradient at one position, and this much of it reaches each state k positions before. The line is the median of the runs that go so far back, and the band holds the middle four fifths of them.";
   fill("gradients", note(about), paged("gradients", [...owners], 12, ([owner]) => owner, (page) => gallery(...page.map(draw))));
@@ -73,10 +84,13 @@ function showTraining() {
   const { curves, best_update: best, weights_update: own, is_checked } = report.log;
   const at = own ?? best;
   const mark = at === null ? undefined : { at, name: own === null ? "best weights" : "these weights" };
-  const metrics = Object.keys(curves).filter((key) => key.startsWith("valid_") && key !== "valid_loss");
+  const metrics = Object.keys(curves).filter((key) => key.startsWith("valid_") && !key.startsWith("valid_loss"));
+  const terms = termsIn(curves);
   /** @type {[string, string, Record<string, string>][]} */
   const charts = [
     ["Loss", "loss", { loss: "training", valid_loss: "validation" }],
+    ...terms.map((term) => /** @type {[string, string, Record<string, string>]} */ (
+      [`Loss: ${term}`, `loss.${term}`, { [`loss.${term}`]: "training", [`valid_loss.${term}`]: "validation" }])),
     ...metrics.map((key) => /** @type {[string, string, Record<string, string>]} */ (["Validation", key.slice("valid_".length), { [key]: "" }])),
     ["Gradient norm", "norm before clipping", { gradient_norm: "mean", max_gradient_norm: "largest" }],
     ["Learning rate", "rate", { rate: "" }],

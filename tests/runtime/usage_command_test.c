@@ -18,6 +18,7 @@ Test(command_line, help_describes_this_model) {
   EXPECT_PART(shell_ok("./m train -h"), "examples in an update, or lanes of a stream (default: 32)\n");
   EXPECT_TEXT(shell_ok("./m --version"), "Tag, compiled by seqc " SEQ_VERSION "\n");
   expect_failure(2, "./m", overview);
+  EXPECT_PART(shell_ok("./m train --help"), "\n  --borrow PATH=FILE[:THEIRS] start the weights under PATH ");
   expect_failure(1, "./m --help > /dev/full",
                  "error: cannot write standard output: No space left on device\n");
 }
@@ -70,7 +71,11 @@ Test(command_line, mistakes_exit_2_and_say_what_to_try) {
       {"predict --min-length 4 --max-length 3", "--min-length 4 is more than the greatest length, 3"},
       {"eval --rate 1", "--rate needs --dynamic"},
       {"train --data d --weights w --valid-beam 5",
-       "--valid-beam 5 needs --valid-metric bleu, chrf or exact"},
+       "--valid-beam 5 needs a --valid-metric that decodes, such as bleu, exact, f1 or token_error_rate"},
+      {"train --data d --valid d --weights w --valid-metric f1",
+       "--valid-metric f1 needs an output of labels"},
+      {"predict --weights w --probabilities",
+       "--probabilities is for an output of labels, but `y` holds numbers"},
       {"train --data d --weights w --optimizer sgd --beta2 0.9",
        "--beta2 0.9 needs an --optimizer other than sgd"},
       {"train --data d --weights w --optimizer sgd --epsilon 1",
