@@ -64,6 +64,7 @@ endif()
 set(SEQ_NOTICES ${PROJECT_BINARY_DIR}/notices)
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(python)
 add_subdirectory(licences)
 add_subdirectory(packaging)
 

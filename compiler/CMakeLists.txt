@@ -92,7 +92,7 @@ set_source_files_properties(search/task.c PROPERTIES
 
 add_executable(seqc
   commands/build.c commands/check.c commands/command.c commands/compilation.c commands/fmt.c commands/import.c
-  commands/main.c commands/search.c
+  commands/main.c commands/module.c commands/search.c
   driver/cache.c driver/explain.c driver/link.c
   import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c

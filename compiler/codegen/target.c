@@ -5,6 +5,11 @@
 #include <string.h>
 
 const char *const device_names[] = {"cpu", "cuda", "cuda-emulated"};
+const char *const precision_names[] = {[SEQ_F32] = "f32",
+                                       [SEQ_BF16] = "bf16",
+                                       [SEQ_BF16_EMULATED] = "bf16-emulated",
+                                       [SEQ_TF32] = "tf32",
+                                       [SEQ_INT8] = "int8"};
 
 static const VectorUnit avx512 = {"AVX-512", 16, 4, {0, 8, 8, 8, 6, 5}, true};
 static const VectorUnit avx2 = {"AVX2", 8, 2, {0, 8, 6}, false};

@@ -22,6 +22,8 @@ typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_CUDA_EMULATED, DEVICE_COUNT } Dev
 
 // As --device spells them.
 extern const char *const device_names[DEVICE_COUNT];
+// As --precision and a library's header spell them.
+extern const char *const precision_names[SEQ_INT8 + 1];
 
 typedef struct {
   Architecture architecture;

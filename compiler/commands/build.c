@@ -252,12 +252,6 @@ static void build(Invocation *invocation) {
     write_outputs(&job);
 }
 
-static bool store_precision(const SeqFlag *flag, const char *text, void *field, void *context) {
-  int choice = read_choice(flag, text, precision_names, COUNT_OF(precision_names), context);
-  if (choice >= 0) *(SeqPrecision *)field = (SeqPrecision)choice;
-  return choice >= 0;
-}
-
 static bool store_emit(const SeqFlag *flag, const char *text, void *field, void *context) {
   const char *names[COUNT_OF(emit_kinds)];
   for (int i = 0; i < COUNT_OF(emit_kinds); i++) names[i] = emit_kinds[i].name;
@@ -281,17 +275,8 @@ static bool store_triple(const SeqFlag *flag, const char *text, void *field, voi
   return read_triple(text, &target->architecture, ((Invocation *)context)->diagnostics);
 }
 
-// `run` has these too.
-#define CODE_OPTIONS(Options)                                                                                \
-  OPTION("cpu", "NAME", store_text, Options, target.cpu,                                                     \
-         "such as x86-64-v3 (default: this machine's, `native`; for a library, the baseline)"),              \
-      OPTION("device", "KIND", store_device, Options, target.device,                                         \
-             "cpu (default), cuda for an NVIDIA GPU (so far run only in emulation), or cuda-emulated"),      \
-      OPTION("precision", "TYPE", store_precision, Options, target.precision,                                \
-             "of products' operands: f32 (default), bf16, bf16-emulated, tf32 (GPU) or int8 (inference)"),   \
-      OPTION("mpi", NULL, store_true, Options, mpi, "let `train` run on several machines, under mpirun"),    \
-      OPTION("-O0", NULL, store_true, Options, target.unoptimised,                                           \
-             "do not optimise: each operation is a kernel of its own")
+#define MPI_OPTION(Options)                                                                                  \
+  OPTION("mpi", NULL, store_true, Options, mpi, "let `train` run on several machines, under mpirun")
 
 static const SeqFlag build_flags[] = {
     OPTION("-o", "OUT", store_text, BuildOptions, output,
@@ -307,11 +292,13 @@ static const SeqFlag build_flags[] = {
            "of a library's names (default: the model's name in lower case)"),
     OPTION("target", "TRIPLE", store_triple, BuildOptions, target,
            "cross-compile a library, such as for aarch64-linux-gnu"),
-    CODE_OPTIONS(BuildOptions),
+    TARGET_OPTIONS(BuildOptions),
+    MPI_OPTION(BuildOptions),
     OPTION("depfile", "FILE", store_text, BuildOptions, depfile,
            "write a rule for make, which lists the files that were read"),
     OPTION("licences", NULL, store_true, BuildOptions, shows_licences,
            "build nothing, and print the notices of the works that it would hold"),
+    STDIN_OPTION,
     JSON_OPTION,
     {0},
 };
@@ -357,7 +344,7 @@ static void run(Invocation *invocation) {
       !open_program(&c, invocation, options.definitions))
     return;
   const char *path =
-      cached_path(c.arena, c.program, options.definitions, &target, options.mpi, c.diagnostics);
+      cached_path(c.arena, c.program, options.definitions, &target, options.mpi ? "mpi" : "", c.diagnostics);
   if (path && !use_cached(path)) {
     make_executable(&c, &target, options.mpi, path);
     trim_cache(c.arena, path);
@@ -369,7 +356,8 @@ static void run(Invocation *invocation) {
 
 static const SeqFlag run_flags[] = {
     DEFINE_OPTION(RunOptions),
-    CODE_OPTIONS(RunOptions),
+    TARGET_OPTIONS(RunOptions),
+    MPI_OPTION(RunOptions),
     {0},
 };
 

@@ -29,6 +29,12 @@ bool store_json(const SeqFlag *flag, const char *text, void *field, void *contex
   return true;
 }
 
+bool store_piped(const SeqFlag *flag, const char *text, void *field, void *context) {
+  (void)flag, (void)text, (void)field;
+  ((Invocation *)context)->is_piped = true;
+  return true;
+}
+
 int read_choice(const SeqFlag *flag, const char *text, const char *const *names, int count,
                 Invocation *invocation) {
   Suggestion nearest = {.wanted = text};

@@ -17,6 +17,7 @@ typedef struct {
   char **words;           // those that are not yet read, ending with NULL
   Strings files;          // the operands
   bool json;              // diagnostics go to standard output, as JSON
+  bool is_piped;          // the file's text comes from standard input
   int status;             // if this stays 0, any error makes it 1
   const char *executable; // takes the place of seqc, with `words`, once all is reported
 } Invocation;
@@ -36,8 +37,8 @@ struct Subcommand {
   void (*run)(Invocation *invocation);
 };
 
-extern const Subcommand build_command, run_command, check_command, explain_command, extern_command,
-    import_command, search_command, fmt_command;
+extern const Subcommand build_command, run_command, module_command, check_command, explain_command,
+    extern_command, import_command, search_command, fmt_command;
 
 // Fills in the command's options and the files. False if the command is to go no further: after a mistake, or
 // once --help or --version is answered.
@@ -55,11 +56,13 @@ void print_version(void);
 #define DEFINE_OPTION(Options)                                                                               \
   OPTION("-D", "NAME=VALUE", store_item, Options, definitions,                                               \
          "replace the value of a `const`; may be repeated")
+#define STDIN_OPTION                                                                                         \
+  BARE_OPTION("stdin", store_piped, "take FILE's text from standard input, and its imports from beside it")
 #define JSON_OPTION                                                                                          \
   BARE_OPTION("json", store_json, "write diagnostics to standard output, as an object a line")
 
-// For a `const char *`, for Strings, for a bool, and for the invocation's `json`.
-SeqFlagStore store_text, store_item, store_true, store_json;
+// For a `const char *`, for Strings, for a bool, and for the invocation's `json` and `is_piped`.
+SeqFlagStore store_text, store_item, store_true, store_json, store_piped;
 
 // The place of `text` among `names`, of which some may be NULL. -1 after an error.
 int read_choice(const SeqFlag *flag, const char *text, const char *const *names, int count,

@@ -21,7 +21,7 @@ bool make_target(Invocation *invocation, TargetOptions options, Target *target) 
 bool open_program(Compilation *c, Invocation *invocation, Strings definitions) {
   *c = (Compilation){invocation, invocation->arena, invocation->diagnostics,
                      .file = invocation->files.items[0]};
-  c->program = load_program(c->arena, c->file, c->diagnostics);
+  c->program = (invocation->is_piped ? load_piped : load_program)(c->arena, c->file, c->diagnostics);
   if (!c->program) return false;
   EACH(definition, definitions) {
     if (override_constant(c->arena, c->program, definition, c->diagnostics)) continue;
@@ -67,6 +67,12 @@ bool store_device(const SeqFlag *flag, const char *text, void *field, void *cont
   }
   int choice = read_choice(flag, text, device_names, DEVICE_COUNT, context);
   if (choice >= 0) *(Device *)field = (Device)choice;
+  return choice >= 0;
+}
+
+bool store_precision(const SeqFlag *flag, const char *text, void *field, void *context) {
+  int choice = read_choice(flag, text, precision_names, COUNT_OF(precision_names), context);
+  if (choice >= 0) *(SeqPrecision *)field = (SeqPrecision)choice;
   return choice >= 0;
 }
 

@@ -31,7 +31,19 @@ typedef struct {
   Device device;
 } TargetOptions;
 
-bool store_device(const SeqFlag *flag, const char *text, void *field, void *context);
+SeqFlagStore store_device, store_precision;
+
+// For a command whose options have these as `target`.
+#define TARGET_OPTIONS(Options)                                                                              \
+  OPTION("cpu", "NAME", store_text, Options, target.cpu,                                                     \
+         "such as x86-64-v3 (default: this machine's, `native`; for a library, the baseline)"),              \
+      OPTION("device", "KIND", store_device, Options, target.device,                                         \
+             "cpu (default), cuda for an NVIDIA GPU (so far run only in emulation), or cuda-emulated"),      \
+      OPTION("precision", "TYPE", store_precision, Options, target.precision,                                \
+             "of products' operands: f32 (default), bf16, bf16-emulated, tf32 (GPU) or int8 (inference)"),   \
+      OPTION("-O0", NULL, store_true, Options, target.unoptimised,                                           \
+             "do not optimise: each operation is a kernel of its own")
+
 bool make_target(Invocation *invocation, TargetOptions options, Target *target);
 
 // Loads the invocation's file, with each NAME=VALUE of `definitions` in place.

@@ -35,9 +35,9 @@ static const Subcommand lsp_command = {
     .run = serve,
 };
 
-static const Subcommand *const commands[] = {&build_command,   &run_command,    &check_command,
-                                             &explain_command, &extern_command, &import_command,
-                                             &search_command,  &fmt_command,    &lsp_command};
+static const Subcommand *const commands[] = {
+    &build_command,  &run_command,    &module_command, &check_command, &explain_command,
+    &extern_command, &import_command, &search_command, &fmt_command,   &lsp_command};
 
 static void print_overview(FILE *out) {
   fputs("seqc compiles a Seq program into an executable that trains and predicts, or a library to ship.\n"

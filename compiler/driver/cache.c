@@ -37,14 +37,14 @@ const char *path_in_cache(Arena *arena, const char *folder, const char *name, Di
 }
 
 const char *cached_path(Arena *arena, const Program *program, Strings definitions, const Target *target,
-                        bool uses_mpi, Diagnostics *diagnostics) {
+                        const char *kind, Diagnostics *diagnostics) {
   struct stat compiler = {0};
   stat("/proc/self/exe", &compiler);
   uint64_t hash = hash_text(
       HASH_START,
-      arena_format(arena, "%s %jd %jd %ld %s %s %d %d %d %d", SEQ_VERSION, (intmax_t)compiler.st_size,
+      arena_format(arena, "%s %jd %jd %ld %s %s %d %d %d %s", SEQ_VERSION, (intmax_t)compiler.st_size,
                    (intmax_t)compiler.st_mtim.tv_sec, compiler.st_mtim.tv_nsec, target->cpu, target->features,
-                   target->optimises, (int)target->precision, (int)target->device, uses_mpi));
+                   target->optimises, (int)target->precision, (int)target->device, kind));
   EACH(module, program->modules) // a profile gives the files' names
     hash = hash_text(hash_text(hash, base_name(module->file->source->name)), module->file->source->text);
   EACH(definition, definitions) hash = hash_text(hash, definition);

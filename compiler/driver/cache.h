@@ -6,9 +6,10 @@
 
 // Its folder exists. NULL after an error.
 const char *path_in_cache(Arena *arena, const char *folder, const char *name, Diagnostics *diagnostics);
-// Such a path, which changes with anything that would change the executable.
+// Such a path, which changes with anything that would change the executable or the module. `kind` spells all
+// that the other arguments do not.
 const char *cached_path(Arena *arena, const Program *program, Strings definitions, const Target *target,
-                        bool uses_mpi, Diagnostics *diagnostics);
+                        const char *kind, Diagnostics *diagnostics);
 
 // Whether the executable is there. If so, it counts as just used.
 bool use_cached(const char *path);

@@ -30,35 +30,45 @@ static bool add_transport(Scratch *scratch, Strings *command) {
          add_file(scratch, "transport.c", (Code){transport_source, strlen(transport_source)}, command);
 }
 
-// The libraries that only some executables need.
+// What is linked with a model's own objects.
 typedef struct {
-  bool pieces, mpi;
+  bool runtime, pieces, mpi;
 } Extras;
+
+static bool add_runtime(Scratch *scratch, Extras extras, Strings *command) {
+  Code archive = {runtime_archive, (size_t)(runtime_archive_end - runtime_archive)};
+  if ((extras.mpi && !add_transport(scratch, command)) || !add_file(scratch, "runtime.a", archive, command))
+    return false;
+  // The libraries are static, so that the executable needs only the C library.
+  add_words(scratch->arena, command, "-l:libjansson.a", "-l:libutf8proc.a", "-l:libz.a", "-pthread", NULL);
+  // The runtime refers to SentencePiece weakly, which takes nothing from an archive.
+  if (extras.pieces)
+    add_words(scratch->arena, command, "-u", "seq_pieces_learn", "-lsentencepiece_train", "-lsentencepiece",
+              "-lresolv", "-lstdc++", NULL);
+#ifdef SANITIZERS
+  add_words(scratch->arena, command, SANITIZERS, NULL);
+#endif
+  return true;
+}
 
 static bool link_in(Scratch *scratch, const char *path, Objects objects, Extras extras,
                     Diagnostics *diagnostics) {
   Arena *arena = scratch->arena;
-  const char *executable = scratch_file(scratch, "model");
+  const char *linked = scratch_file(scratch, "model");
   Strings command = {0};
   const char *linker = extras.mpi ? "mpicc" : "cc";
-  add_words(arena, &command, linker, "-o", executable, NULL);
-  if (extras.mpi && !add_transport(scratch, &command)) return cannot_write(path, diagnostics);
+  add_words(arena, &command, linker, "-o", linked, NULL);
   EACH(object, objects)
     if (!add_file(scratch, arena_format(arena, "%d.o", object_index), object, &command))
       return cannot_write(path, diagnostics);
-  Code archive = {runtime_archive, (size_t)(runtime_archive_end - runtime_archive)};
-  if (!add_file(scratch, "runtime.a", archive, &command)) return cannot_write(path, diagnostics);
-  // The libraries are static, so that the executable needs only the C library.
-  add_words(arena, &command, "-l:libjansson.a", "-l:libutf8proc.a", "-l:libz.a", "-lm", "-pthread", NULL);
-  // The runtime refers to SentencePiece weakly, which takes nothing from an archive.
-  if (extras.pieces)
-    add_words(arena, &command, "-u", "seq_pieces_learn", "-lsentencepiece_train", "-lsentencepiece",
-              "-lresolv", "-lstdc++", NULL);
-#ifdef SANITIZERS
-  add_words(arena, &command, SANITIZERS, NULL);
-#endif
+  if (!extras.runtime)
+    add_words(arena, &command, "-shared", "-Wl,-Bsymbolic", NULL);
+  else if (!add_runtime(scratch, extras, &command))
+    return cannot_write(path, diagnostics);
+  add_words(arena, &command, "-lm", NULL);
+
   ToolRun run = run_tool(arena, command);
-  if (run.succeeded) return rename(executable, path) == 0 || cannot_write(path, diagnostics);
+  if (run.succeeded) return rename(linked, path) == 0 || cannot_write(path, diagnostics);
   Diagnostic *error = error_at(diagnostics, NOWHERE, "cannot link with `%s`: %s", linker,
                                run.started ? "it failed" : run.output);
   if (run.started) error->detail = run.output;
@@ -80,9 +90,10 @@ void print_executable_notices(FILE *out, const Signature *signature) {
   if (has_pieces(signature)) fputs(pieces_notice, out);
 }
 
-bool build_executable(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
-                      const Target *target, bool uses_mpi, const char *path, Diagnostics *diagnostics) {
-  Extras extras = {has_pieces(plans[0]->graph->signature), uses_mpi};
+static bool compile_and_link(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
+                             const Target *target, Extras extras, const char *path,
+                             Diagnostics *diagnostics) {
+  extras.pieces = has_pieces(plans[0]->graph->signature);
   if (extras.pieces && !HAS_PIECES) {
     add_help(
         error_at(diagnostics, NOWHERE, "this seqc was built without SentencePiece, which `pieces` needs"),
@@ -101,4 +112,15 @@ bool build_executable(Arena *arena, const Program *program, Plan *const plans[SE
   bool ok = link_in(&scratch, path, objects, extras, diagnostics);
   scratch_close(&scratch);
   return ok;
+}
+
+bool build_executable(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
+                      const Target *target, bool uses_mpi, const char *path, Diagnostics *diagnostics) {
+  return compile_and_link(arena, program, plans, target, (Extras){.runtime = true, .mpi = uses_mpi}, path,
+                          diagnostics);
+}
+
+bool build_module(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
+                  const Target *target, const char *path, Diagnostics *diagnostics) {
+  return compile_and_link(arena, program, plans, target, (Extras){0}, path, diagnostics);
 }

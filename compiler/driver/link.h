@@ -13,3 +13,7 @@ void print_executable_notices(FILE *out, const Signature *signature);
 // compiler. An executable that is already there is replaced only once the new one is whole.
 bool build_executable(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
                       const Target *target, bool uses_mpi, const char *path, Diagnostics *diagnostics);
+
+// The same without the runtime, as a shared object that defines `seq_model`.
+bool build_module(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],
+                  const Target *target, const char *path, Diagnostics *diagnostics);

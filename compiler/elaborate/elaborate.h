@@ -27,6 +27,8 @@ const File *parse_prelude(Arena *arena, Diagnostics *diagnostics);
 const Source *load_source(Arena *arena, const char *path, Diagnostics *diagnostics);
 // Reads and parses a file, what it imports, and the prelude. NULL after an error.
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics);
+// The same, but with the main file's text from standard input. It need not exist.
+Program *load_piped(Arena *arena, const char *path, Diagnostics *diagnostics);
 // The same for files in memory, of which the first is the main one. No other can be imported.
 typedef LIST(const Source *) Sources;
 Program *load_sources(Arena *arena, Sources sources, Diagnostics *diagnostics);

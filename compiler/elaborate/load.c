@@ -29,6 +29,7 @@ typedef struct {
   Program *program;
   Map by_real_path;
   size_t bytes_left; // of MAX_SOURCE_BYTES
+  bool is_piped;     // the main file's text comes from standard input
 } Loader;
 
 static bool reads_files(const Loader *loader) { return !loader->given.count || loader->is_edited; }
@@ -72,6 +73,7 @@ static const Source *read_source(Loader *loader, const char *path, Origin wanted
     error_at(loader->diagnostics, wanted_at, "cannot read %s: %s", path, strerror(ENOENT));
     return NULL;
   }
+  if (loader->is_piped && !wanted_at.span.source) return read_stream(loader, stdin, path, wanted_at);
   if (!strcmp(path, "-")) return read_stream(loader, stdin, "<stdin>", wanted_at);
   // A pipe or a terminal might keep seqc waiting for ever, which only its own command line may ask for.
   struct stat status;
@@ -148,25 +150,30 @@ const File *parse_prelude(Arena *arena, Diagnostics *diagnostics) {
   return whole;
 }
 
-static Program *load(Arena *arena, const char *path, Sources given, bool is_edited,
-                     Diagnostics *diagnostics) {
-  Loader loader = {arena, diagnostics, given, is_edited, NEW(arena, Program, 0), {0}, MAX_SOURCE_BYTES};
-  loader.program->prelude = NEW(arena, Module, .file = parse_prelude(arena, diagnostics));
-  PUSH(arena, loader.program->modules, loader.program->prelude);
+static Program *load(Loader loader, const char *path) {
+  Diagnostics *diagnostics = loader.diagnostics;
+  loader.program = NEW(loader.arena, Program, 0);
+  loader.bytes_left = MAX_SOURCE_BYTES;
+  loader.program->prelude = NEW(loader.arena, Module, .file = parse_prelude(loader.arena, diagnostics));
+  PUSH(loader.arena, loader.program->modules, loader.program->prelude);
   loader.program->main = load_module(&loader, path, NOWHERE);
-  return (is_edited ? diagnostics->is_closed : diagnostics->error_count > 0) ? NULL : loader.program;
+  return (loader.is_edited ? diagnostics->is_closed : diagnostics->error_count > 0) ? NULL : loader.program;
 }
 
 Program *load_program(Arena *arena, const char *path, Diagnostics *diagnostics) {
-  return load(arena, path, (Sources){0}, false, diagnostics);
+  return load((Loader){arena, diagnostics, .is_piped = false}, path);
+}
+
+Program *load_piped(Arena *arena, const char *path, Diagnostics *diagnostics) {
+  return load((Loader){arena, diagnostics, .is_piped = true}, path);
 }
 
 Program *load_sources(Arena *arena, Sources sources, Diagnostics *diagnostics) {
-  return load(arena, sources.items[0]->name, sources, false, diagnostics);
+  return load((Loader){arena, diagnostics, sources, .is_edited = false}, sources.items[0]->name);
 }
 
 Program *load_edited(Arena *arena, Sources sources, Diagnostics *diagnostics) {
-  return load(arena, sources.items[0]->name, sources, true, diagnostics);
+  return load((Loader){arena, diagnostics, sources, .is_edited = true}, sources.items[0]->name);
 }
 
 bool override_constant(Arena *arena, Program *program, const char *assignment, Diagnostics *diagnostics) {

@@ -11,12 +11,6 @@ EMBED_FILE(shared_notice, NOTICES_FOLDER "/shared.txt");
 EMBED_FILE(wasm_notice, NOTICES_FOLDER "/wasm.txt");
 EMBED_FILE(unicode_notice, NOTICES_FOLDER "/unicode.txt");
 
-const char *const precision_names[] = {[SEQ_F32] = "f32",
-                                       [SEQ_BF16] = "bf16",
-                                       [SEQ_BF16_EMULATED] = "bf16-emulated",
-                                       [SEQ_TF32] = "tf32",
-                                       [SEQ_INT8] = "int8"};
-
 Strings library_paths(Arena *arena, const char *path, LibraryKind kind) {
   const char *name = base_name(path), *dot = strrchr(name, '.');
   const char *stem = dot && dot > name ? arena_format(arena, "%.*s", (int)(dot - path), path) : path;

@@ -7,9 +7,6 @@
 typedef enum { NO_LIBRARY, LIBRARY_STATIC, LIBRARY_SHARED, LIBRARY_WASM } LibraryKind;
 typedef enum { CALLS_BY_MODEL, CALLS_STREAM, CALLS_WHOLE, CALLS_BOTH } Calls;
 
-// As --precision and a library's header spell them.
-extern const char *const precision_names[SEQ_INT8 + 1];
-
 typedef struct {
   LibraryKind kind;
   const char *weights; // NULL for a model that needs none

@@ -1,0 +1,26 @@
+# The Python package, laid out in the build folder as it is in a wheel. With PYTHONPATH=build/python it runs from there.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/seqc)
+
+# The whole runtime, which runs what `seqc module` makes.
+add_library(seq_shared SHARED $<TARGET_OBJECTS:seq_emulator>)
+foreach(library seq_core seq_common seq_weights seq_data seq_gpu seq_train seq_commands)
+  target_sources(seq_shared PRIVATE $<TARGET_OBJECTS:${library}>)
+endforeach()
+target_link_libraries(seq_shared PRIVATE seq_commands)
+if(SEQ_PIECES)
+  target_sources(seq_shared PRIVATE ${PROJECT_SOURCE_DIR}/runtime/weights/sentencepiece.cc)
+  target_include_directories(seq_shared SYSTEM PRIVATE ${sentencepiece_INCLUDE_DIRS})
+  target_link_libraries(seq_shared PRIVATE sentencepiece_train sentencepiece resolv)
+endif()
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(seq_shared PRIVATE -Wl,--version-script=${exports},-Bsymbolic)
+set_target_properties(seq_shared PROPERTIES OUTPUT_NAME seq LIBRARY_OUTPUT_DIRECTORY ${package} LINK_DEPENDS ${exports})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seqc seqc/*.py seqc/py.typed)
+foreach(source ${sources})
+  get_filename_component(folder ${package}/${source} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/seqc/${source} ${package}/${source} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/seqc ${package}/seqc SYMBOLIC)
+add_custom_target(seq_python DEPENDS seqc seq_shared)
