@@ -39,27 +39,7 @@ elseif(SEQ_SANITIZE_THREADS)
   set(SEQ_SANITIZERS -fsanitize=thread)
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
-# Only their headers: a model loads these when it first meets CSV, a sound, or one at another rate.
-find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
-pkg_check_modules(sndfile REQUIRED sndfile)
-pkg_check_modules(soxr REQUIRED soxr)
-
-# Only `pieces` ports need these two, so Seq builds without them.
-include(CheckLanguage)
-check_language(CXX)
-pkg_check_modules(sentencepiece sentencepiece)
-if(CMAKE_CXX_COMPILER AND sentencepiece_FOUND)
-  enable_language(CXX)
-  set(CMAKE_CXX_STANDARD 17)
-  set(SEQ_PIECES ON)
-else()
-  message(STATUS "SentencePiece (libsentencepiece-dev) or a C++ compiler is missing, so `pieces` is left out")
-endif()
+include(packaging/dependencies.cmake)
 
 set(SEQ_NOTICES ${PROJECT_BINARY_DIR}/notices)
 add_subdirectory(runtime)

@@ -1,17 +1,7 @@
-find_package(BISON 3.8 REQUIRED)
-find_package(FLEX REQUIRED)
-
-# On Debian, plain llvm-config is an older version's.
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
-foreach(query version bindir includedir libdir libs)
+foreach(query bindir includedir libdir libs)
   execute_process(COMMAND ${LLVM_CONFIG} --${query} OUTPUT_VARIABLE llvm_${query}
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
-if(NOT llvm_version MATCHES "^19\\.")
-  message(FATAL_ERROR "Seq needs LLVM 19 (llvm-19-dev), but ${LLVM_CONFIG} is ${llvm_version}. "
-    "Name another with -DLLVM_CONFIG=PATH.")
-endif()
-
 set(SEQ_LLVM_INCLUDES ${llvm_includedir} PARENT_SCOPE)
 
 # Loading the shared libLLVM takes most of a cached `seqc run`, so the parts that are used are linked in where
@@ -55,9 +45,11 @@ set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.a)
 add_custom_command(OUTPUT ${runtime} DEPENDS seq_runtime
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:seq_runtime> ${runtime})
 set(transport ${PROJECT_SOURCE_DIR}/runtime/mpi/transport)
+set(embedded RUNTIME_PATH="${runtime}" TRANSPORT_PATH="${transport}" JANSSON_PATH="${JANSSON_ARCHIVE}"
+  UTF8PROC_PATH="${UTF8PROC_ARCHIVE}" ZLIB_PATH="${ZLIB_ARCHIVE}")
 set_source_files_properties(driver/link.c PROPERTIES
-  OBJECT_DEPENDS "${runtime};${transport}.c;${transport}.h"
-  COMPILE_DEFINITIONS "RUNTIME_PATH=\"${runtime}\";TRANSPORT_PATH=\"${transport}\";HAS_PIECES=$<BOOL:${SEQ_PIECES}>")
+  OBJECT_DEPENDS "${runtime};${transport}.c;${transport}.h;${JANSSON_ARCHIVE};${UTF8PROC_ARCHIVE};${ZLIB_ARCHIVE}"
+  COMPILE_DEFINITIONS "${embedded};HAS_PIECES=$<BOOL:${SEQ_PIECES}>")
 
 # What a library is compiled from, as a list that library/link.c embeds.
 set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)

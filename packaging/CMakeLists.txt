@@ -32,10 +32,10 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "seqc compiles a model's equations to an executable that trains and predicts,\nor to a small library to ship.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-# dpkg-shlibdeps finds what seqc loads. These are what it links a model with, and what a model loads for CSV.
+# dpkg-shlibdeps finds what seqc loads. These are the tools that link a model, and what a model loads for CSV.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, binutils, libc6-dev, libjansson-dev, libutf8proc-dev, zlib1g-dev, libcsv3")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libsndfile1, libsoxr0, g++, libsentencepiece-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, binutils, libc6-dev, libcsv3")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libsndfile1, libsoxr0, libsentencepiece0")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libopenmpi-dev, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross, \
 clang-19, lld-19, wasi-libc, libclang-rt-19-dev-wasm32, curl, sox, python3-matplotlib, python3-sklearn")
 set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)

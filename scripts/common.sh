@@ -106,6 +106,24 @@ peers_environment() {
     'onnxruntime=*=*cpu*' onnx
 }
 
+# What Python's tests need, with what builds a wheel. soundfile and sentencepiece have copies of libraries that the
+# wheel has too.
+PYTHON_PACKAGES=(torch~=2.16.0 numpy~=2.4.0 pandas~=3.1.0 pytest~=9.2.0 nbclient~=0.11.0 ipykernel~=7.4.0
+  safetensors~=0.8.0 tqdm~=4.70.0 soundfile~=0.14.0 sentencepiece~=0.2.3 scikit-build-core~=1.2.0 patchelf~=0.19.0)
+PYTHON_ENVIRONMENT=${XDG_CACHE_HOME:-$HOME/.cache}/seq/python
+
+has_python_environment() { [[ $(cat "$PYTHON_ENVIRONMENT/.packages" 2>/dev/null) == "${PYTHON_PACKAGES[*]}" ]]; }
+
+# Makes sure of those packages, from PyPI. Few of their modules are ever imported, so none is compiled beforehand.
+install_python_environment() {
+  ! has_python_environment || return 0
+  say "Installing ${PYTHON_PACKAGES[*]} into $PYTHON_ENVIRONMENT"
+  python3 -m venv "$PYTHON_ENVIRONMENT" &&
+    "$PYTHON_ENVIRONMENT/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --no-compile \
+      "${PYTHON_PACKAGES[@]}" >&2 &&
+    echo "${PYTHON_PACKAGES[*]}" >"$PYTHON_ENVIRONMENT/.packages"
+}
+
 # node_packages PACKAGE...: prints a cached folder whose node_modules has these from npm.
 node_packages() {
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/seq/node

@@ -26,3 +26,7 @@ add_subdirectory(tools)
 if(NOT SEQ_SANITIZE)
   add_subdirectory(gpu)
 endif()
+# Python cannot load a sanitised library.
+if(NOT SEQ_SANITIZERS)
+  add_subdirectory(python)
+endif()

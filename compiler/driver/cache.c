@@ -2,6 +2,7 @@
 
 #include "common/replacement.h"
 #include "driver/c_build.h"
+#include "driver/link.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -45,6 +46,8 @@ const char *cached_path(Arena *arena, const Program *program, Strings definition
       arena_format(arena, "%s %jd %jd %ld %s %s %d %d %d %s", SEQ_VERSION, (intmax_t)compiler.st_size,
                    (intmax_t)compiler.st_mtim.tv_sec, compiler.st_mtim.tv_nsec, target->cpu, target->features,
                    target->optimises, (int)target->precision, (int)target->device, kind));
+  const char *bundled = bundled_libraries(arena); // an executable holds this path
+  if (bundled) hash = hash_text(hash, bundled);
   EACH(module, program->modules) // a profile gives the files' names
     hash = hash_text(hash_text(hash, base_name(module->file->source->name)), module->file->source->text);
   EACH(definition, definitions) hash = hash_text(hash, definition);

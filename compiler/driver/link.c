@@ -4,9 +4,15 @@
 #include "gpu/generate.h"
 #include "seq/embedded.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 EMBED_FILE(runtime_archive, RUNTIME_PATH);
+EMBED_FILE(jansson_archive, JANSSON_PATH);
+EMBED_FILE(utf8proc_archive, UTF8PROC_PATH);
+EMBED_FILE(zlib_archive, ZLIB_PATH);
 EMBED_FILE(transport_source, TRANSPORT_PATH ".c");
 EMBED_FILE(transport_header, TRANSPORT_PATH ".h");
 EMBED_FILE(executable_notice, NOTICES_FOLDER "/executable.txt");
@@ -35,16 +41,41 @@ typedef struct {
   bool runtime, pieces, mpi;
 } Extras;
 
+const char *bundled_libraries(Arena *arena) {
+  char seqc[PATH_MAX];
+  if (!realpath("/proc/self/exe", seqc)) return NULL;
+  const char *folder = arena_format(arena, "%s.libs", seqc);
+  return access(folder, F_OK) == 0 ? folder : NULL;
+}
+
+// The libraries are static, so that the executable needs only the C library.
+static bool add_archives(Scratch *scratch, Strings *command) {
+  static const struct {
+    const char *name, *start, *end;
+  } archives[] = {{"runtime.a", runtime_archive, runtime_archive_end},
+                  {"libjansson.a", jansson_archive, jansson_archive_end},
+                  {"libutf8proc.a", utf8proc_archive, utf8proc_archive_end},
+                  {"libz.a", zlib_archive, zlib_archive_end}};
+  for (int i = 0; i < COUNT_OF(archives); i++) {
+    Code code = {archives[i].start, (size_t)(archives[i].end - archives[i].start)};
+    if (!add_file(scratch, archives[i].name, code, command)) return false;
+  }
+  return true;
+}
+
 static bool add_runtime(Scratch *scratch, Extras extras, Strings *command) {
-  Code archive = {runtime_archive, (size_t)(runtime_archive_end - runtime_archive)};
-  if ((extras.mpi && !add_transport(scratch, command)) || !add_file(scratch, "runtime.a", archive, command))
-    return false;
-  // The libraries are static, so that the executable needs only the C library.
-  add_words(scratch->arena, command, "-l:libjansson.a", "-l:libutf8proc.a", "-l:libz.a", "-pthread", NULL);
-  // The runtime refers to SentencePiece weakly, which takes nothing from an archive.
+  if ((extras.mpi && !add_transport(scratch, command)) || !add_archives(scratch, command)) return false;
+  add_words(scratch->arena, command, "-pthread", NULL);
+  const char *bundled = bundled_libraries(scratch->arena);
+  if (bundled) add_words(scratch->arena, command, "-L", bundled, NULL);
+  // The loader would cut the path at a colon, and search what follows from the working folder.
+  if (bundled && !strchr(bundled, ':'))
+    add_words(scratch->arena, command, "-Wl,--enable-new-dtags,-rpath", "-Xlinker", bundled, NULL);
+  // The runtime refers to SentencePiece weakly, which takes nothing from an archive. With their versions,
+  // the libraries' names need no development package.
   if (extras.pieces)
-    add_words(scratch->arena, command, "-u", "seq_pieces_learn", "-lsentencepiece_train", "-lsentencepiece",
-              "-lresolv", "-lstdc++", NULL);
+    add_words(scratch->arena, command, "-u", "seq_pieces_learn", "-l:libsentencepiece_train.so.0",
+              "-l:libsentencepiece.so.0", "-l:libstdc++.so.6", "-lresolv", NULL);
 #ifdef SANITIZERS
   add_words(scratch->arena, command, SANITIZERS, NULL);
 #endif
@@ -72,9 +103,8 @@ static bool link_in(Scratch *scratch, const char *path, Objects objects, Extras 
   Diagnostic *error = error_at(diagnostics, NOWHERE, "cannot link with `%s`: %s", linker,
                                run.started ? "it failed" : run.output);
   if (run.started) error->detail = run.output;
-  add_help(error,
-           "on Debian, linking needs gcc, libc6-dev, libjansson-dev, libutf8proc-dev and zlib1g-dev%s%s",
-           extras.pieces ? "; `pieces` needs g++ and libsentencepiece-dev" : "",
+  add_help(error, "on Debian, linking needs gcc, binutils and libc6-dev%s%s",
+           extras.pieces && !bundled_libraries(arena) ? "; `pieces` needs libsentencepiece0" : "",
            extras.mpi ? "; --mpi needs libopenmpi-dev" : "");
   return false;
 }

@@ -9,6 +9,10 @@ bool write_output(const char *path, Code code, Diagnostics *diagnostics);
 // Those of the works that a model's executable holds.
 void print_executable_notices(FILE *out, const Signature *signature);
 
+// The folder of shared libraries that a wheel has beside seqc, where executables look before they ask the
+// system. NULL if seqc was installed in another way.
+const char *bundled_libraries(Arena *arena);
+
 // Compiles the plans and the C files that they call, and links them with the runtime through the system's C
 // compiler. An executable that is already there is replaced only once the new one is whole.
 bool build_executable(Arena *arena, const Program *program, Plan *const plans[SEQ_PLAN_COUNT],

@@ -11,8 +11,9 @@ PACKAGE = Path(__file__).parent
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    """Calls into it release the interpreter's lock. Its names are global, for an emulated GPU's kernels."""
-    return ctypes.CDLL(str(PACKAGE / "libseq.so"), mode=ctypes.RTLD_GLOBAL)
+    """Calls into it release the interpreter's lock. Only what an emulated GPU's kernels call is global."""
+    ctypes.CDLL(str(PACKAGE / "libseq-emulator.so"), mode=ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(str(PACKAGE / "libseq.so"))
 
 
 # By SeqStatus.

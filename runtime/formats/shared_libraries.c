@@ -1,6 +1,8 @@
 #include "formats/shared_libraries.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -15,8 +17,16 @@ typedef struct {
   size_t import_count;
 } SharedLibrary;
 
+// A wheel's copy comes first, under the name that python/bundle.cmake gives it.
+static void *open_library(const char *file) {
+  char bundled[NAME_MAX];
+  snprintf(bundled, sizeof bundled, "seqc-%s", file);
+  void *handle = dlopen(bundled, RTLD_NOW);
+  return handle ? handle : dlopen(file, RTLD_NOW);
+}
+
 static bool load_library(SharedLibrary library, SeqError *error) {
-  void *handle = dlopen(library.file, RTLD_NOW);
+  void *handle = open_library(library.file);
   bool ok = handle;
   for (size_t i = 0; ok && i < library.import_count; i++) {
     void *function = dlsym(handle, library.imports[i].name);

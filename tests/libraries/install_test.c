@@ -33,7 +33,7 @@ Test(install, the_debian_package_depends_on_what_a_model_is_linked_with) {
       "cpack --config '" BUILD_DIR
       "/CPackConfig.cmake' -D CPACK_DEBIAN_COMPRESSION_TYPE=gzip -B . && dpkg-deb --extract seq_*.deb root");
   shell_ok("dpkg-deb --field seq_*.deb Depends | tr , '\\n' | awk '{ print $1 }' >depends");
-  EXPECT_TEXT(shell_ok("for file in libjansson.a libutf8proc.a libz.a libcsv.so.3 libm.so $(objdump -p "
+  EXPECT_TEXT(shell_ok("for file in libcsv.so.3 libm.so $(objdump -p "
                        "root/usr/bin/seqc | awk '$1 == \"NEEDED\" { print $2 }'); do"
                        "  dpkg -S \"*/$file\" | cut -d : -f 1 | grep -qFxf - depends || echo $file; done; "
                        "grep -x gcc depends"),

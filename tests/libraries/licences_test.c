@@ -86,7 +86,9 @@ Test(licences, seqc_has_those_of_the_works_whose_symbols_it_defines) {
                {"llvm_blake3", "licences/llvm-blake3.txt"},
                {".*ConvertUTF8", "licences/llvm-unicode.txt"},
                {".*xxh3_64bits", "licences/llvm-xxhash.txt"},
-               {"utf8proc_tolower$", "licences/utf8proc.txt"}};
+               {"jansson_archive$", "licences/jansson.txt"},
+               {"utf8proc_archive$", "licences/utf8proc.txt"},
+               {"zlib_archive$", "licences/zlib.txt"}};
   const char *notices =
       shell_ok("nm --defined-only '" SEQC "' | cut -d ' ' -f 3 >symbols && seqc --licences");
   for (int i = 0; i < COUNT_OF(works); i++)

@@ -1,0 +1,24 @@
+"""What all of Python's tests share."""
+
+import os
+import tempfile
+
+import pytest
+
+
+def pytest_configure(config):
+    """Models are built into a cache of the run's own, which is there before any test's module is imported."""
+    cache = tempfile.TemporaryDirectory(prefix="seq-test-")
+    config.add_cleanup(cache.cleanup)
+    os.environ["XDG_CACHE_HOME"] = cache.name
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """SEQ_SKIP_NOTHING makes a skip a failure, as in the other suites, unless it is for want of a GPU."""
+    report = yield
+    if report.skipped and "SEQ_SKIP_NOTHING" in os.environ and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if "GPU" not in reason and "CUDA" not in reason:
+            report.outcome, report.longrepr = "failed", reason
+    return report
