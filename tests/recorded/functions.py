@@ -1,4 +1,4 @@
-"""The prelude's activations, norms and other functions of a vector."""
+"""The prelude's activations, norms and other functions of a vector, and its `Conv1d`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -102,6 +102,33 @@ def record_vector_functions() -> None:
     save_side_by_side(recording, "vector_functions", functions, size, 3 + 2 + 1 + 1)
 
 
+def record_convolutions() -> None:
+    recording = Recording(seed=22)
+
+    def convolution(path: str, shape: tuple[int, int, int], padding: int, **options: int) -> Function:
+        outputs, inputs, taps = shape
+        matrix, bias = recording.affine(path, outputs, taps * inputs)
+        kernel = matrix.reshape(outputs, taps, inputs).transpose(1, 2)
+        return lambda x: functional.conv1d(x.T[None], kernel, bias, padding=padding, **options)[0].T
+
+    same = convolution("same", (4, 2, 3), padding=1)
+    scale, shift = recording.weight("normed.scale", 4), recording.weight("normed.shift", 4)
+    strided = convolution("strided", (2, 2, 3), padding=2, stride=2, dilation=2, groups=2)
+
+    def losses(example: Example) -> Tensor:
+        signal = example["signal"]
+        normed = functional.batch_norm(
+            same(signal), torch.zeros(4), torch.full((4,), 0.75), scale, shift, eps=0.25
+        )
+        return squared_errors(strided(normed).reshape(-1, 1)[: len(signal)], example["filtered"])
+
+    examples = [
+        {"signal": recording.numbers(length, 2), "filtered": recording.numbers(length, 1)}
+        for length in (5, 1, 2, 1, 4, 1, 3, 1)
+    ]
+    recording.save("convolutions", examples, losses)
+
+
 def record_all() -> None:
     # hard_sigmoid has corners at -3 and 3.
     record_activations("activations", seed=18, points=[-3.5, -3, -1.25, -1 / 64, 0, 1 / 64, 0.75, 3, 3.5])
@@ -109,3 +136,4 @@ def record_all() -> None:
     record_activations("activation_tails", seed=19, points=[-1000, -100, -12, 12, 100, 1000])
     record_norms()
     record_vector_functions()
+    record_convolutions()
