@@ -86,14 +86,16 @@ add_executable(seqc
   commands/build.c commands/check.c commands/command.c commands/compilation.c commands/fmt.c commands/import.c
   commands/main.c commands/module.c commands/search.c
   driver/cache.c driver/explain.c driver/link.c
-  import/fill.c import/import.c import/layers.c import/state_dict.c import/token_list.c import/vocabularies.c
+  import/attention.c import/batch_norm.c import/convolution.c import/fill.c import/import.c import/initialise.c
+  import/leftovers.c import/linear.c import/modules.c import/recurrent.c import/state_dict.c import/taps.c
+  import/token_list.c import/vocabularies.c
   library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
   lsp/completion.c lsp/cursor.c lsp/meaning.c lsp/protocol.c lsp/server.c lsp/symbols.c lsp/vocabulary.c
   lsp/workspace.c
   search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/search.c search/task.c
   search/trial.c search/workers.c)
 target_include_directories(seqc PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(seqc PRIVATE seq_compiler resolv)
+target_link_libraries(seqc PRIVATE seq_compiler seq_train resolv)
 # Relocating LLVM would be most of what is left of a cached run.
 target_link_options(seqc PRIVATE -no-pie -Wl,--gc-sections)
 set_target_properties(seqc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

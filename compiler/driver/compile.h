@@ -8,6 +8,7 @@
 // A bit for each SeqPlanKind.
 typedef enum {
   NO_PLANS = 0,
+  PLANS_TO_INITIALISE = 1 << SEQ_PLAN_FIRST_VALUES,
   PLANS_TO_PREDICT = (1 << SEQ_PLAN_PREDICT) | (1 << SEQ_PLAN_FOLLOW),
   // On short examples, by the loss or the accuracy.
   PLANS_TO_TRAIN = (1 << SEQ_PLAN_FIRST_VALUES) | (1 << SEQ_PLAN_TRAIN) | (1 << SEQ_PLAN_EVAL),

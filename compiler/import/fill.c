@@ -3,6 +3,34 @@
 
 #include <inttypes.h>
 
+// Paths
+
+const char *join_path(const Importer *importer, const char *owner, const char *member) {
+  return arena_format(importer->arena, "%s%s%s", owner, *owner && *member ? "." : "", member);
+}
+
+const char *name_within(const char *name, const char *owner) {
+  size_t length = strlen(owner);
+  if (!length) return name;
+  return !strncmp(name, owner, length) && name[length] == '.' ? name + length + 1 : NULL;
+}
+
+int find_weight(const Importer *importer, const char *path) {
+  EACH(weight, importer->signature->weights)
+    if (!strcmp(weight.path, path)) return weight_index;
+  return -1;
+}
+
+int find_member(const Importer *importer, const char *path, const char *member) {
+  return find_weight(importer, join_path(importer, path, member));
+}
+
+bool has_weights_under(const Importer *importer, const char *path) {
+  EACH(weight, importer->signature->weights)
+    if (!strcmp(weight.path, path) || name_within(weight.path, path)) return true;
+  return false;
+}
+
 // Uses of a weight
 //
 // What the program does with a weight, where its name does not say enough.
@@ -20,6 +48,15 @@ static Role find_role(const Importer *importer, int weight, int dimension) {
       roles |= dimension == fed ? IS_FED : IS_SCORED;
     }
   return (Role)roles;
+}
+
+bool has_filled_scorer(const Importer *importer, int vocabulary) {
+  EACH(weight, importer->signature->weights)
+    for (int i = 0; i < weight.shape.rank && importer->sources[weight_index]; i++)
+      if (size_equal(weight.shape.sizes[i], vocabulary_size(importer->arena, vocabulary)) &&
+          find_role(importer, weight_index, i) & IS_SCORED)
+        return true;
+  return false;
 }
 
 // How surely a piece of a cell's operand is that cell's own state.
@@ -46,12 +83,6 @@ bool takes_state_first(const Importer *importer, int weight, const char *path) {
 // The logit of a token that PyTorch lacks: its probability is exactly 0, and a loss stays finite.
 #define IMPOSSIBLE (-1e4F)
 
-int find_weight(const Importer *importer, const char *path) {
-  EACH(weight, importer->signature->weights)
-    if (!strcmp(weight.path, path)) return weight_index;
-  return -1;
-}
-
 // One of a piece's two dimensions.
 typedef struct {
   int64_t count, torch_count;
@@ -62,7 +93,7 @@ typedef struct {
 static bool is_in_order(const TokenOrder *order) {
   EACH(place, order->places)
     if (place != place_index) return false;
-  return order->start < 0;
+  return order->start < 0 && order->count == order->places.count;
 }
 
 static bool find_side(const Importer *importer, const Weight *weight, Size size, Side *side) {
@@ -71,6 +102,13 @@ static bool find_side(const Importer *importer, const Weight *weight, Size size,
   for (const SizeTerm *term = size.terms; term; term = term->next) {
     const SeqPort *port = &importer->signature->ports.items[term->port];
     const TokenOrder *order = &importer->orders[port->vocabulary];
+    if (!order->places.count) {
+      add_help(error_at(importer->diagnostics, NOWHERE,
+                        "`%s` goes by the tokens of `%s`, and %s does not say how PyTorch numbered them",
+                        weight->path, port->name, importer->options->from),
+               "add --vocabulary %s=FILE, with PyTorch's tokens in their order", port->name);
+      return false;
+    }
     if (!size.fixed && term->scale == 1 && count_terms(size) == 1) {
       *side = (Side){count, order->count, order, false};
     } else if (!is_in_order(order)) {
@@ -136,9 +174,7 @@ static bool check_shape(const Importer *importer, const Weight *weight, TensorPi
     return true;
   Diagnostic *error = error_at(
       importer->diagnostics, NOWHERE, "tensor `%s` has shape %s, but `%s` needs it to be %s", whole->name,
-      dimensions_text(importer->arena, whole->rank == 3 ? whole->layers : 0, whole->rank, whole->rows,
-                      whole->columns),
-      weight->path,
+      tensor_shape_text(importer->arena, whole), weight->path,
       dimensions_text(importer->arena, weight->stack, weight->shape.rank, wanted_rows, columns.torch_count));
   const TokenOrder *order = rows.order && tensor.rows != wanted_rows ? rows.order : columns.order;
   if (order)
@@ -149,14 +185,17 @@ static bool check_shape(const Importer *importer, const Weight *weight, TensorPi
   return false;
 }
 
+// A token that PyTorch lacks keeps what `earlier` has in the place of `to`, unless that is NULL.
 static void add_piece(const Weight *weight, TensorPiece piece, Side rows, Side columns, float *to,
-                      int64_t stride) {
+                      const float *earlier, int64_t stride) {
   const float *band = piece.tensor->values + (piece.gate * rows.torch_count * columns.torch_count);
   for (int64_t row = 0; row < rows.count; row++)
     for (int64_t column = 0; column < columns.count; column++) {
       int64_t from_row = place_of(rows, row), from_column = place_of(columns, column);
       if (from_row >= 0 && from_column >= 0)
         to[(row * stride) + column] += band[(from_row * columns.torch_count) + from_column];
+      else if (earlier)
+        to[(row * stride) + column] = earlier[(row * stride) + column];
       else if (weight->shape.rank == 1)
         to[row] = IMPOSSIBLE;
     }
@@ -180,6 +219,7 @@ static bool store(Importer *importer, int index, const float *values, const char
 bool fill_weight(Importer *importer, int index, const TensorPiece *pieces, int count) {
   const Weight *weight = &importer->signature->weights.items[index];
   float *values = NEW_ARRAY(importer->arena, float, seq_weight_length(importer->stored.weights, index));
+  const float *stored = importer->stored.weights->values + importer->stored.weights->offsets[index];
   int64_t stride = size_given(weight->shape.sizes[1], importer->stored.vocabularies->sizes), column = 0;
   for (const TensorPiece *piece = pieces; piece < pieces + count; piece++) {
     Side rows, columns;
@@ -193,17 +233,29 @@ bool fill_weight(Importer *importer, int index, const TensorPiece *pieces, int c
       Tensor tensor = member_of(piece->tensor, weight, member);
       TensorPiece part = *piece;
       part.tensor = &tensor;
-      add_piece(weight, part, rows, columns, values + (member * rows.count * stride) + column, stride);
+      int64_t first = (member * rows.count * stride) + column;
+      add_piece(weight, part, rows, columns, values + first, importer->options->from ? stored + first : NULL,
+                stride);
     }
     if (weight->shape.rank == 2) column += columns.count;
   }
   return store(importer, index, values, pieces->tensor ? pieces->tensor->name : "a bias of zeros");
 }
 
+bool copy_tensor(Importer *importer, int weight, const Tensor *tensor) {
+  TensorPiece piece = {tensor, 0, 1, importer->signature->weights.items[weight].shape.sizes[1]};
+  return tensor && fill_weight(importer, weight, &piece, 1);
+}
+
+bool copy_vector(Importer *importer, int weight, const Tensor *vector) {
+  int stack = importer->signature->weights.items[weight].stack;
+  if (!vector || !stack || vector->rows % stack) return copy_tensor(importer, weight, vector);
+  return copy_tensor(importer, weight,
+                     &(Tensor){vector->name, 2, stack, vector->rows / stack, vector->values, 1});
+}
+
 bool fill_with_zeros(Importer *importer, int index, int64_t count) {
   int stack = importer->signature->weights.items[index].stack;
-  Tensor *zeros =
-      NEW(importer->arena, Tensor, "a bias of zeros", stack ? 2 : 1, stack ? stack : count, stack ? count : 1,
-          .values = NEW_ARRAY(importer->arena, float, (stack ? stack : 1) * count));
-  return fill_weight(importer, index, &(TensorPiece){zeros, 0, 1, fixed_size(1)}, 1);
+  return copy_vector(importer, index,
+                     new_vector(importer->arena, "a bias of zeros", (stack ? stack : 1) * count));
 }

@@ -13,37 +13,11 @@ static bool map_all(Importer *importer) {
   return ok;
 }
 
-static const char *list_some(Arena *arena, Strings names) {
-  enum { MOST_LISTED = 8 };
-  int rest = names.count - MOST_LISTED;
-  if (rest > 0) names.count = MOST_LISTED;
-  return arena_format(arena, "`%s`%s", arena_join(arena, names, "`, `"),
-                      rest > 0 ? arena_format(arena, " and %d more", rest) : "");
-}
-
-static bool check_none_left(const Importer *importer) {
-  Arena *arena = importer->arena;
-  Strings unused = {0}, unfilled = {0};
-  EACH(name, importer->tensor_names)
-    if (!is_taken(importer, name)) PUSH(arena, unused, name);
-  EACH(weight, importer->signature->weights)
-    if (!importer->sources[weight_index]) PUSH(arena, unfilled, weight.path);
-  if (unused.count)
-    add_help(error_at(importer->diagnostics, NOWHERE, "left over in %s: %s", importer->options->torch,
-                      list_some(arena, unused)),
-             "add a --map PATH=MODULE, give the program the layers or directions that it lacks, or save the "
-             "state_dict without them");
-  if (unfilled.count)
-    add_help(error_at(importer->diagnostics, NOWHERE, "left over in %s: %s", importer->signature->name,
-                      list_some(arena, unfilled)),
-             "add a --map PATH=MODULE; for a Linear without a bias, write `dense[N](x, bias: none)`");
-  return !unused.count && !unfilled.count;
-}
-
 // Only a bias can keep a token that PyTorch lacks from being chosen, so the program may have one more than
 // PyTorch.
 static bool bar_tokens_of(Importer *importer, const SeqPort *output) {
-  if (output->vocabulary < 0 ||
+  if (output->vocabulary < 0 || importer->options->from ||
+      (importer->options->is_partial && !has_filled_scorer(importer, output->vocabulary)) ||
       importer->orders[output->vocabulary].count >= importer->orders[output->vocabulary].places.count)
     return true;
   int bias = -1;
@@ -79,10 +53,17 @@ static bool assumes_rms_eps(const PreludeCall *call) {
   return false;
 }
 
+// Whether it has come from a seqc.torch.Layer, whose equations are the program's, and not from nn.RMSNorm.
+static bool is_namesake(const Importer *importer, int weight) {
+  const char *source = importer->sources[weight], *dot = strrchr(source, '.');
+  return !strcmp(dot ? dot + 1 : source, "gain");
+}
+
 // With small values, as an embedding has, the choice moves the result by a hundredth.
 static bool check_epsilons(const Importer *importer) {
   EACH(weight, importer->signature->weights)
-    if (assumes_rms_eps(weight.declarer))
+    if (assumes_rms_eps(weight.declarer) && importer->sources[weight_index] &&
+        !is_namesake(importer, weight_index))
       add_help(error_at(importer->diagnostics, weight.declarer->origin,
                         "this `RMSNorm` needs its `eps`, which a state_dict does not hold, and whose default "
                         "is not PyTorch's"),
@@ -91,37 +72,70 @@ static bool check_epsilons(const Importer *importer) {
   return !importer->diagnostics->error_count;
 }
 
+static bool load_from(Importer *importer) {
+  if (!importer->options->from) return true;
+  Stored *stored = &importer->stored;
+  SeqTensorFile file;
+  SeqError error = {0};
+  bool ok = seq_weights_file_open(&file, importer->options->from, &error) &&
+            (stored->weights = seq_weights_take(&file, stored->vocabularies, &error)) &&
+            seq_check_all_taken(&file, &stored->model, &error);
+  importer->from_metadata = json_incref(file.metadata);
+  seq_tensor_file_close(&file);
+  return ok || report_failure(&error, importer->diagnostics);
+}
+
 static bool make_weights(Importer *importer) {
   Stored *stored = &importer->stored;
+  if (stored->weights) return true;
   stored->weights = seq_weights_new(&stored->model, stored->vocabularies->sizes);
   return stored->weights || report_no_memory(importer->diagnostics);
 }
 
+// The metadata of --from is passed on, since seqc cannot write a model of pieces itself.
+static bool write_weights(const Importer *importer, SeqError *error) {
+  const Stored *stored = &importer->stored;
+  const char *path = importer->options->output;
+  if (!importer->from_metadata) return seq_weights_save(path, stored->weights, stored->vocabularies, error);
+  json_object_del(importer->from_metadata, SEQ_LAST_LOGGED);
+  SeqTensor *tensors = NEW_ARRAY(importer->arena, SeqTensor, stored->model.weight_count);
+  for (int i = 0; i < stored->model.weight_count; i++) tensors[i] = seq_weight_tensor(stored->weights, i);
+  return seq_tensor_file_write(path, importer->from_metadata, tensors, stored->model.weight_count, error);
+}
+
 // Weights that an import wrote can be made again, but not those that were trained since.
-static bool save(const char *path, const Stored *stored, SeqError *error) {
+static bool save(const Importer *importer) {
+  const char *path = importer->options->output;
+  SeqError error = {0};
   SeqLock lock = {0};
   SeqKept kept = {0};
-  bool ok = seq_lock(&lock, path, error) &&
-            (!seq_may_be_only_copy(path) || seq_keep(&kept, path, 0, error)) &&
-            seq_weights_save(path, stored->weights, stored->vocabularies, error);
+  bool ok = seq_lock(&lock, path, &error) &&
+            (!seq_may_be_only_copy(path) || seq_keep(&kept, path, 0, &error)) &&
+            write_weights(importer, &error);
   if (ok) seq_stamp(path);
   if (seq_settle_kept(&kept, ok)) fprintf(stderr, SEQ_KEPT_FORMAT "\n", kept.path, kept.old_name);
   seq_unlock(&lock);
-  return ok;
+  return ok || report_failure(&error, importer->diagnostics);
 }
 
-void import_from_torch(Arena *arena, const Graph *model, const ImportOptions *options,
+void import_from_torch(Arena *arena, const Program *program, const Graph *model, const ImportOptions *options,
                        Diagnostics *diagnostics) {
   const Signature *signature = model->signature;
-  Importer importer = {arena,       model,
-                       signature,   options,
-                       diagnostics, .sources = NEW_ARRAY(arena, const char *, signature->weights.count)};
-  SeqError error = {0};
+  Importer importer = {.arena = arena,
+                       .program = program,
+                       .model = model,
+                       .signature = signature,
+                       .options = options,
+                       .diagnostics = diagnostics,
+                       .uses_eps = NEW_ARRAY(arena, bool, options->epsilons.count),
+                       .sources = NEW_ARRAY(arena, const char *, signature->weights.count)};
   if (stored_open(&importer.stored, arena, signature, diagnostics) && open_state_dict(&importer) &&
-      read_vocabularies(&importer) && make_weights(&importer) && map_all(&importer) &&
-      bar_added_tokens(&importer) && check_none_left(&importer) && check_epsilons(&importer) &&
-      !save(options->output, &importer.stored, &error))
-    report_failure(&error, diagnostics);
+      load_from(&importer) && read_vocabularies(&importer) && make_weights(&importer) && map_all(&importer) &&
+      bar_added_tokens(&importer) && check_leftovers(&importer) && check_eps_used(&importer) &&
+      check_epsilons(&importer) && (options->from || initialise_rest(&importer)) && save(&importer) &&
+      (options->from || options->is_partial))
+    report_leftovers(&importer);
   close_state_dict(&importer);
+  json_decref(importer.from_metadata);
   stored_release(&importer.stored);
 }

@@ -4,6 +4,7 @@
 #include "elaborate/elaborate.h"
 #include "import/importer.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
 
@@ -222,4 +223,43 @@ const Tensor *take_tensor(Importer *importer, const char *name) {
   error_at(importer->diagnostics, NOWHERE, "tensor `%s` in %s %s", name,
            entry ? entry->file->path : importer->options->torch, flaw);
   return NULL;
+}
+
+bool has_member_tensor(const Importer *importer, const char *module, const char *member) {
+  return has_tensor(importer, join_path(importer, module, member));
+}
+
+const Tensor *take_vector(Importer *importer, const char *module, const char *member, int64_t length,
+                          float otherwise) {
+  const char *name = join_path(importer, module, member);
+  if (!has_tensor(importer, name)) {
+    Tensor *filled = new_vector(importer->arena, name, length);
+    for (int64_t i = 0; i < length; i++) filled->values[i] = otherwise;
+    return filled;
+  }
+  const Tensor *tensor = take_tensor(importer, name);
+  if (!tensor || (tensor->rank == 1 && tensor->rows == length)) return tensor;
+  error_at(importer->diagnostics, NOWHERE, "tensor `%s` has shape %s, but its layer has %" PRId64 " outputs",
+           name, tensor_shape_text(importer->arena, tensor), length);
+  return NULL;
+}
+
+// Tensors
+
+Tensor *new_vector(Arena *arena, const char *name, int64_t length) {
+  return NEW(arena, Tensor, name, 1, length, 1, NEW_ARRAY(arena, float, length), 1);
+}
+
+Tensor *clone_tensor(Arena *arena, const Tensor *tensor) {
+  Tensor *clone = arena_copy(arena, tensor, sizeof *tensor);
+  clone->values = arena_copy(arena, tensor->values, (size_t)count_entries(tensor) * sizeof(float));
+  return clone;
+}
+
+const char *tensor_shape_text(Arena *arena, const Tensor *tensor) {
+  Strings texts = {0};
+  if (tensor->rank > 2) PUSH(arena, texts, arena_format(arena, "%" PRId64, tensor->layers));
+  if (tensor->rank > 0) PUSH(arena, texts, arena_format(arena, "%" PRId64, tensor->rows));
+  if (tensor->rank > 1) PUSH(arena, texts, arena_format(arena, "%" PRId64, tensor->columns));
+  return arena_format(arena, "[%s]", arena_join(arena, texts, ", "));
 }

@@ -107,21 +107,52 @@ static bool add_tokens(const Importer *importer, int owner, Strings tokens, cons
   return ok;
 }
 
+// For a vocabulary that --from has settled, whose tokens are looked for among PyTorch's.
+static bool match_tokens(const Importer *importer, int owner, Strings tokens, const char *path) {
+  const SeqVocabulary *vocabulary = seq_vocabulary_of(importer->stored.vocabularies, owner);
+  Ints *places = &importer->orders[owner].places;
+  int reserved = places->count, found = 0;
+  int *all = NEW_ARRAY(importer->arena, int, vocabulary->size);
+  for (int token = 0; token < vocabulary->size; token++)
+    all[token] = token < reserved ? places->items[token] : -1;
+  *places = (Ints){all, vocabulary->size, vocabulary->size};
+  SeqBytes scratch = {0};
+  bool ok = true;
+  for (int place = 0; ok && place < tokens.count; place++) {
+    SeqText spelling = seq_text(tokens.items[place]);
+    ok = seq_text_normalise(&spelling, SEQ_KEEP_CASE, &scratch) || report_no_memory(importer->diagnostics);
+    int32_t token = ok ? seq_vocabulary_find(vocabulary, spelling) : -1;
+    if (token < reserved) continue;
+    ok = places->items[token] < 0;
+    if (!ok) error_at(importer->diagnostics, NOWHERE, "%s has `%s` twice", path, tokens.items[place]);
+    places->items[token] = place;
+    found++;
+  }
+  seq_bytes_release(&scratch);
+  if (ok && !found)
+    error_at(importer->diagnostics, NOWHERE, "%s has none of the tokens that `%s` has in %s", path,
+             importer->signature->ports.items[owner].name, importer->options->from);
+  return ok && found;
+}
+
 static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
   const SeqModel *model = &importer->stored.model;
   const SeqPort *port = &model->ports[owner];
   const ImportOptions *options = importer->options;
   const char *path = find_file(importer, owner);
+  if (!path && options->from) return true;
   if (!path) {
     add_help(error_at(importer->diagnostics, NOWHERE, "`%s` needs a vocabulary", port->name),
-             "add --vocabulary %s=FILE, with PyTorch's tokens in their order, a line each or as JSON",
-             port->name);
+             "add --vocabulary %s=FILE, with PyTorch's tokens in their order, a line each or as JSON%s",
+             port->name, options->is_partial ? "; or take the vocabularies from weights, with --from" : "");
     return false;
   }
   if (!read_token_list(importer->arena, path, port->kind, tokens, importer->diagnostics)) return false;
   TokenOrder *order = &importer->orders[owner];
   *order = (TokenOrder){.count = tokens->count, .start = -1};
-  if (!seq_port_is_text(port)) return add_tokens(importer, owner, *tokens, path);
+  bool (*place_tokens)(const Importer *, int, Strings, const char *) =
+      options->from ? match_tokens : add_tokens;
+  if (!seq_port_is_text(port)) return place_tokens(importer, owner, *tokens, path);
   PUSH(importer->arena, order->places,
        find_special(*tokens, options->unknown_token, (const char *[]){"<unk>", "[unk]", "<oov>"}));
   PUSH(importer->arena, order->places,
@@ -129,7 +160,7 @@ static bool read_vocabulary(Importer *importer, int owner, Strings *tokens) {
   if (order->places.items[SEQ_UNKNOWN_TOKEN] < 0 && !check_no_unknown(importer, *tokens, path)) return false;
   bool is_decoded = model->ports[model->lead].vocabulary == owner && decodes_text(importer);
   return (!is_decoded || find_start(importer, *tokens, path, order)) &&
-         add_tokens(importer, owner, *tokens, path);
+         place_tokens(importer, owner, *tokens, path);
 }
 
 static bool check_ports(const Importer *importer) {
@@ -149,14 +180,17 @@ static bool check_ports(const Importer *importer) {
              "--start is for an output of text that the model ends, which `%s` is not",
              lead_port(importer->signature)->name);
   EACH(port, importer->signature->ports) {
+    if (importer->options->from) break;
     if (port.kind == SEQ_PORT_PIECES)
       add_help(error_at(importer->diagnostics, NOWHERE, "`%s` is `pieces`, whose model only `train` can make",
                         port.name),
-               "declare it as `words`, and give it text that is cut already");
+               "declare it as `words`, and give it text that is cut already; or take the pieces from "
+               "weights, with --from");
     if (port.standardize)
       add_help(error_at(importer->diagnostics, NOWHERE,
                         "`%s` has `standardize: true`, but a state_dict has no mean or deviation", port.name),
-               "leave that out, and write PyTorch's scaling into the program");
+               "leave that out, and write PyTorch's scaling into the program; or take the units from "
+               "weights, with --from");
   }
   return !importer->diagnostics->error_count;
 }
@@ -176,6 +210,6 @@ bool read_vocabularies(Importer *importer) {
     if (!is_found[i]) error_at(importer->diagnostics, NOWHERE, "no vocabulary has the token `%s`", chosen[i]);
   SeqError error = {0};
   return !importer->diagnostics->error_count &&
-         (seq_vocabularies_settle(importer->stored.vocabularies, "--vocabulary", &error) ||
+         (options->from || seq_vocabularies_settle(importer->stored.vocabularies, "--vocabulary", &error) ||
           report_failure(&error, importer->diagnostics));
 }

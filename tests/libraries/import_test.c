@@ -243,3 +243,122 @@ Test(import, a_tensor_with_a_leading_size_goes_into_a_weight_along_a_fixed_axis)
               shell_ok("seqc run p.seq predict --data d.jsonl --weights state"));
   expect_refusal(1, "seqc import p.seq -D N=3 --torch state -o other --map W=W", "[3, 2, 2]");
 }
+
+// Convolutions, attention and batch norm
+
+#define FILTERS                                                                                              \
+  IMPORT("filters")                                                                                          \
+  "--map first=first.0+first.1 --map dilated=dilated.1 --map depthwise=depthwise.1 --map "                   \
+  "bias=depthwise.1.bias "                                                                                   \
+  "--map backward=backward --map parted=parted.1 --map blocks=blocks.1 --map normed=norm --map "             \
+  "framed=framed "                                                                                           \
+  "--map strided=strided.0+strided.1 "
+#define ATTENTIONS                                                                                           \
+  IMPORT("attentions") "--map first=first --map encoded=encoded --map causal=causal --map cross=cross "
+
+Test(import, convolutions_match_however_they_are_written_and_batch_norms_fold) {
+  shell_ok(FILTERS "--eps norm=0.1 --eps strided=0.01");
+  expect_numbers(shell_ok("seqc run filters.seq predict --weights w --data filters.jsonl"),
+                 read_file("filters.out"), 1e-5);
+  shell_ok("mv w wanted && " FILTERS "--eps first.1=1e-5 --eps 0.1 --eps strided.1=0.01 && cmp w wanted");
+}
+
+Test(import, attentions_and_a_whole_encoder_layer_match) {
+  shell_ok(ATTENTIONS);
+  expect_numbers(shell_ok("seqc run attentions.seq predict --weights w --data attentions.jsonl"),
+                 read_file("attentions.out"), 1e-5);
+}
+
+Test(import, a_filter_whose_taps_cannot_be_read_is_refused) {
+  static const char *const cases[][2] = {
+      {"s/shift(first, -1), first/shift(first, -2), first/",
+       "`backward.W` is not multiplied by so many evenly"},
+      {"s/shift(first, -1), first/tanh(first), first/", "`backward.W` is not multiplied"},
+      {"s/shift(first, -1), first/first, first/", "`backward.W` is not multiplied"},
+      {"s/frames.2, 1.(split(first, group))/split(frames[2, 1](first), group)/",
+       "`blocks.W` is not multiplied"},
+      {"s/, groups = 2//",
+       "[4, 8, 3], for outputs, inputs of a group and taps, which `strided.W` of [1, 4, 48]"},
+      {"s/Affine/Norm/", "`norm` is a BatchNorm1d, but `normed` is no `Affine`"},
+      {"s/dense.4.(x)/dense[4](x, bias: none)/", "`first` has no bias to take the shift of `first.1`"},
+  };
+  shell_ok("cp filters.seq whole");
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    shell_ok("sed '%s' whole >filters.seq", cases[i][0]);
+    expect_refusal(1, FILTERS, cases[i][1]);
+  }
+}
+
+Test(import, modules_that_the_program_cannot_match_are_refused_by_name) {
+  static const char *const cases[][2] = {
+      {IMPORT("attentions") "--torch refused.safetensors --map cross=extended", "with `add_bias_kv`"},
+      {IMPORT("filters") "--torch refused.safetensors --map first=spectral", "is what spectral norm"},
+      {IMPORT("filters") "--torch refused.safetensors --map normed=untracked", "has no running statistics"},
+      {IMPORT("attentions") "--map causal=encoded.self_attn",
+       "adds a bias to its queries, and `causal.result` has none"},
+      {ATTENTIONS "--map first=cross", "`first` is no `MultiHead` or `Attention`"},
+      {ATTENTIONS "--map cross=encoded", "none of its members has a namesake under `cross`"},
+      {FILTERS "--map first=first.0+norm", "`norm` has 16 channels, but `first.0.weight` gives 4"},
+      {FILTERS "--map first=first.1+first.0", "must be a Linear or a Conv1d, and then a BatchNorm1d"},
+      {FILTERS "--eps normed=0.1", "no BatchNorm1d is imported from `normed`"},
+  };
+  for (int i = 0; i < COUNT_OF(cases); i++) expect_refusal(1, cases[i][0], cases[i][1]);
+  expect_refusal(2, FILTERS "--eps norm=-1", "--eps takes a number of 0 or more");
+}
+
+// Layers that were written in Seq, and parts of models
+
+#define MIXED IMPORT("mixed")
+#define LISTS "--vocabulary text=source.txt --vocabulary tags=tags.json "
+#define ALL_MAPS "--map x=embedding --map rnn=rnn --map result=out "
+
+static void expect_mixed_to_match(void) {
+  expect_numbers(shell_ok("seqc run mixed.seq score --weights w --data mixed.tsv"), read_file("mixed.out"),
+                 1e-5);
+}
+
+Test(import, a_seq_layer_goes_over_by_name_whole_or_in_parts) {
+  shell_ok(MIXED ALL_MAPS LISTS);
+  expect_mixed_to_match();
+
+  // These vocabularies are in another order than PyTorch's.
+  write_file("d.tsv", "sat sat café the cat\tVERB VERB NOUN DET NOUN\n");
+  shell_ok("seqc run mixed.seq train --data d.tsv --updates 0 --weights first");
+  expect_refusal(1, MIXED ALL_MAPS "--from first", "add --vocabulary text=FILE");
+  shell_ok(MIXED ALL_MAPS LISTS "--from first");
+  expect_mixed_to_match();
+
+  expect_refusal(1, MIXED "--map rnn=rnn --from first", "or --partial to leave them unused");
+  EXPECT_TEXT(shell_ok(MIXED "--map rnn=rnn --from first --partial -o part 2>&1"),
+              "Filled 4 of the 7 weights of Mixed\n  from mixed.safetensors: rnn\n  from first: x, result\n"
+              "  unused in mixed.safetensors: embedding, out\n"
+              "Go on with `train --from part`, where `--freeze rnn` keeps what was filled\n");
+  shell_ok(MIXED "--map x=embedding --map result=out --from part --partial " LISTS);
+  expect_mixed_to_match();
+
+  // What nothing fills starts as in training, with the `train` block's seed and the computed initialisers.
+  write_file("words", "<unk>\n</s>\nsat\ncafé\ncat\nthe\n");
+  write_file("tags", "NOUN\nVERB\nDET\n");
+  shell_ok(MIXED "--partial --vocabulary text=words --vocabulary tags=tags");
+  EXPECT_TEXT(shell_ok("seqc run mixed.seq score --weights w --data mixed.tsv"),
+              shell_ok("seqc run mixed.seq score --weights first --data mixed.tsv"));
+
+  // `dog` keeps its row, so its sentence scores as with the weights that it came from.
+  write_file("dog.tsv", "dog\tNOUN\ndog\tDET\ndog\tVERB\n");
+  shell_ok(
+      "cat d.tsv dog.tsv >more.tsv && seqc run mixed.seq train --data more.tsv --updates 0 --weights more");
+  shell_ok(MIXED "--map x=embedding --vocabulary text=source.txt --from more --partial 2>&1 | "
+                 "grep 'found 5 of the 7 tokens of `text`'");
+  EXPECT_TEXT(shell_ok("seqc run mixed.seq score --weights w --data dog.tsv"),
+              shell_ok("seqc run mixed.seq score --weights more --data dog.tsv"));
+}
+
+Test(import, a_partial_import_still_uses_a_mapped_module_whole) {
+  shell_ok("sed -i 's/bias: none/bias: 1/' stacks.seq && " STACKS "--map result=head.2 --partial");
+  expect_numbers(shell_ok("seqc run stacks.seq predict --weights w --data stacks.jsonl"),
+                 read_file("stacks.out"), 1e-5);
+  expect_refusal(1, "sed -i 's/GRU.4., 3/GRU[4], 2/' stacks.seq && " STACKS "--partial",
+                 "left over in stacks.safetensors: `gru.bias_hh_l2`");
+  expect_refusal(1, MIXED LISTS "--map x=embedding", "--partial starts them as `train` would");
+  expect_refusal(1, MIXED LISTS ALL_MAPS "&& " MIXED "--from w", "it is also an input");
+}

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file, save_model
 from torch import Tensor, nn
+from torch.nn.utils import parametrizations
 
 FOLDER = Path(__file__).parent / "imports"
 SOURCE = ["<pad>", "the", "<UNK>", "cat", "sat", "café"]
@@ -87,12 +88,87 @@ class Tied(nn.Module):
         return self.out(self.norm(self.gru(self.embedding(previous))[0] / 100))
 
 
+def causal(convolution: nn.Conv1d) -> nn.Sequential:
+    reach = convolution.dilation[0] * (convolution.kernel_size[0] - 1)
+    return nn.Sequential(nn.ConstantPad1d((reach, 0), 0), convolution)
+
+
+class Filters(nn.Module):
+    """Convolutions side by side, each of which the program writes in another way."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Sequential(nn.Linear(3, 4, bias=False), nn.BatchNorm1d(4))
+        self.dilated = causal(nn.Conv1d(4, 2, 3, dilation=2, bias=False))
+        self.depthwise = causal(nn.Conv1d(4, 4, 3, groups=4))
+        self.backward = parametrizations.weight_norm(nn.Conv1d(4, 2, 3, padding=1))
+        self.parted = causal(parametrizations.weight_norm(nn.Conv1d(4, 2, 2), dim=2))
+        self.blocks = causal(nn.Conv1d(4, 6, 2, groups=2))
+        self.norm = nn.BatchNorm1d(16, eps=0.1, affine=False)
+        self.framed = nn.Conv1d(16, 2, 3, stride=2, padding=1)
+        self.strided = nn.Sequential(
+            nn.Conv1d(16, 4, 3, stride=2, dilation=2, padding=2, groups=2), nn.BatchNorm1d(4, eps=0.01)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.first(x).T[None]
+        filters = (self.dilated, self.depthwise, self.backward, self.parted, self.blocks)
+        y = self.norm(torch.cat([layer(x) for layer in filters], dim=1)).tanh()
+        halved = torch.cat([self.framed(y), self.strided(y)], dim=1)
+        return halved[0].T.reshape(-1, 3)[: x.shape[2]]
+
+
+class Attentions(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Linear(3, 4)
+        self.encoded = nn.TransformerEncoderLayer(4, 2, dim_feedforward=6)
+        self.causal = nn.MultiheadAttention(4, 2, bias=False)
+        self.cross = nn.MultiheadAttention(4, 2, kdim=3, vdim=2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.encoded(self.first(x))
+        y = y + self.causal(y, y, y, attn_mask=torch.ones(len(x), len(x)).triu(1).bool())[0]
+        return self.cross(y, x, x[:, 1:])[0]
+
+
+class Gated(nn.Module):
+    """Named and shaped as a seqc.torch.Layer is, with a matrix and a number for each of two heads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.keep = nn.ParameterDict({"W": torch.zeros(2, 2, 2), "b": torch.zeros(2, 2)})
+        self.speed = nn.Parameter(torch.zeros(2))
+        self.normed = nn.ParameterDict({"gain": torch.zeros(4)})
+
+    def forward(self, x: Tensor) -> Tensor:
+        h, states = torch.zeros(2, 2), []
+        for row in x.reshape(-1, 2, 2):
+            keep = (torch.einsum("hij,hj->hi", self.keep["W"], row) + self.keep["b"]).sigmoid()
+            h = keep * h + self.speed[:, None] * row
+            states.append(h.flatten())
+        return nn.functional.rms_norm(torch.stack(states), (4,), self.normed["gain"], 1e-5)
+
+
+class Mixed(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding, self.rnn, self.out = nn.Embedding(len(SOURCE), 4), Gated(), nn.Linear(4, len(TAGS))
+
+    def forward(self, source: Tensor, _target: Tensor) -> Tensor:
+        return self.out(self.rnn(self.embedding(source)))
+
+
 def prepared(model: nn.Module, name: str, dtype: torch.dtype) -> nn.Module:
     """Saves random weights in `dtype`, and returns the model with just those numbers in float64."""
     for parameter in model.parameters():
         parameter.uniform_(-0.9, 0.9)
+    for norm in model.modules():
+        if isinstance(norm, nn.BatchNorm1d):
+            norm.get_buffer("running_mean").uniform_(-0.9, 0.9)
+            norm.get_buffer("running_var").uniform_(0.05, 2)
     save_file(model.to(dtype).state_dict(), FOLDER / f"{name}.safetensors", {"format": "pt"})
-    return model.double()
+    return model.double().eval()
 
 
 def write_lines(name: str, lines: list[str]) -> None:
@@ -137,6 +213,15 @@ def record_tied() -> None:
     write_lines("tied.out", [str(-loss.item()) for loss in losses])
 
 
+def save_refused() -> None:
+    modules = {
+        "extended": nn.MultiheadAttention(4, 2, add_bias_kv=True),
+        "spectral": parametrizations.spectral_norm(nn.Linear(3, 4)),
+        "untracked": nn.BatchNorm1d(4, track_running_stats=False),
+    }
+    save_file(nn.ModuleDict(modules).half().state_dict(), FOLDER / "refused.safetensors")
+
+
 def record_all() -> None:
     torch.manual_seed(0)
     write_lines("source.txt", SOURCE)
@@ -150,3 +235,7 @@ def record_all() -> None:
         translator = prepared(Translator(), "translator", torch.float64)
         record_scores(translator, "translator", TARGET, ["a b", "c", "c c a b"], "<eos>")
         record_tied()
+        record_series(prepared(Filters(), "filters", torch.float32), "filters")
+        record_series(prepared(Attentions(), "attentions", torch.float32), "attentions")
+        record_scores(prepared(Mixed(), "mixed", torch.float32), "mixed", TAGS, tags, "")
+        save_refused()

@@ -1,4 +1,4 @@
-// PyTorch's modules, and the weights of the prelude's definitions that compute the same.
+// PyTorch's recurrent layers, and the weights of the prelude's cells that compute the same.
 #include "import/importer.h"
 
 // A recurrent layer has an input part and a hidden part, each with a matrix and perhaps a bias, and each of
@@ -37,22 +37,13 @@ static const struct {
     {"IRNN", "an RNN", 1, {{"fresh.W", "fresh.b", 0, INPUT, BOTH}, {"U", NULL, 0, HIDDEN, 0}}},
 };
 
-// Either may be empty.
-static const char *join(const Importer *importer, const char *owner, const char *member) {
-  return arena_format(importer->arena, "%s%s%s", owner, *owner && *member ? "." : "", member);
-}
-
-static int member_of(const Importer *importer, const char *path, const char *member) {
-  return find_weight(importer, join(importer, path, member));
-}
-
 typedef struct {
   const char *module, *suffix; // as in "_l1_reverse"
   const Tensor *matrices[2], *biases[2];
 } TorchLayer;
 
 static const char *name_in(const Importer *importer, const TorchLayer *layer, const char *tensor) {
-  return join(importer, layer->module, arena_format(importer->arena, "%s%s", tensor, layer->suffix));
+  return join_path(importer, layer->module, arena_format(importer->arena, "%s%s", tensor, layer->suffix));
 }
 
 static bool exists(const Importer *importer, const TorchLayer *layer) {
@@ -77,8 +68,8 @@ static bool read_layer(Importer *importer, TorchLayer *layer) {
 
 static bool apply_rule(Importer *importer, const char *path, const TorchLayer *layer, GateMapping rule,
                        int gate_count) {
-  int matrix = member_of(importer, path, rule.matrix),
-      bias = rule.bias ? member_of(importer, path, rule.bias) : -1, count = 0;
+  int matrix = find_member(importer, path, rule.matrix),
+      bias = rule.bias ? find_member(importer, path, rule.bias) : -1, count = 0;
   const Size *sizes = importer->signature->weights.items[matrix].shape.sizes;
   bool has_both = rule.matrices == BOTH;
   Size columns[] = {size_plus(importer->arena, sizes[1], has_both ? -1 : 0, sizes[0]),
@@ -97,7 +88,7 @@ static bool apply_rule(Importer *importer, const char *path, const TorchLayer *l
   }
   if (rule.bias && bias < 0 && (biases[0].tensor || biases[1].tensor)) {
     error_at(importer->diagnostics, NOWHERE, "`%s` is left over, as the program has no `%s`",
-             biases[!biases[0].tensor].tensor->name, join(importer, path, rule.bias));
+             biases[!biases[0].tensor].tensor->name, join_path(importer, path, rule.bias));
     return false;
   }
   return fill_weight(importer, matrix, matrices, count) &&
@@ -110,14 +101,14 @@ static int find_cell(const Importer *importer, const char *path) {
     bool has_all = true;
     for (const GateMapping *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix;
          rule++)
-      has_all &= member_of(importer, path, rule->matrix) >= 0;
+      has_all &= find_member(importer, path, rule->matrix) >= 0;
     if (has_all) return cell;
   }
   return -1;
 }
 
 static bool resets_before_product(const Importer *importer, const char *path) {
-  return member_of(importer, path, "reset.W") >= 0 && member_of(importer, path, "candidate.W") >= 0;
+  return find_member(importer, path, "reset.W") >= 0 && find_member(importer, path, "candidate.W") >= 0;
 }
 
 static bool refuse_layer(const Importer *importer, const char *path, const TorchLayer *layer,
@@ -141,7 +132,7 @@ static bool refuse_layer(const Importer *importer, const char *path, const Torch
                                  : arena_format(importer->arena, "the weights of `%s`", cells[theirs].name)),
              "use `%s` there; within `Stack` for layers, `Bidirectional` for directions, or "
              "`BidirectionalStack` for both. Or map a layer by itself, as in PATH=%s",
-             cells[own].name, join(importer, layer->module, "l1"));
+             cells[own].name, join_path(importer, layer->module, "l1"));
   return false;
 }
 
@@ -159,21 +150,15 @@ static bool map_layer(Importer *importer, const char *path, TorchLayer layer) {
   return true;
 }
 
-static bool has_weights_under(const Importer *importer, const char *path) {
-  EACH(weight, importer->signature->weights)
-    if (seq_path_is_under(weight.path, seq_text(path))) return true;
-  return false;
-}
-
 // `suffix` is that of the forward direction.
 static bool map_directions(Importer *importer, const char *path, const char *module, const char *suffix) {
   TorchLayer forward = {.module = module, .suffix = suffix},
              backward = {.module = module, .suffix = arena_format(importer->arena, "%s_reverse", suffix)};
-  const char *inner = join(importer, path, "forward");
+  const char *inner = join_path(importer, path, "forward");
   bool has_two = has_weights_under(importer, inner);
   return map_layer(importer, has_two ? inner : path, forward) &&
          (!has_two || !exists(importer, &backward) ||
-          map_layer(importer, join(importer, path, "backward"), backward));
+          map_layer(importer, join_path(importer, path, "backward"), backward));
 }
 
 // A layer that the program has no place for is left over, and reported with the rest.
@@ -188,79 +173,23 @@ static bool map_stack(Importer *importer, const char *path, const char *module) 
   }
 }
 
-static bool copy_tensor(Importer *importer, int weight, const char *name) {
-  TensorPiece piece = {take_tensor(importer, name), 0, 1,
-                       importer->signature->weights.items[weight].shape.sizes[1]};
-  return piece.tensor && fill_weight(importer, weight, &piece, 1);
+// One layer of a stack, as in `rnn.l1` or `rnn.l1_reverse`.
+static TorchLayer single_layer(const Importer *importer, const char *module) {
+  const char *dot = strrchr(module, '.');
+  return (TorchLayer){.module = arena_format(importer->arena, "%.*s", dot ? (int)(dot - module) : 0, module),
+                      .suffix = arena_format(importer->arena, "_%s", dot ? dot + 1 : module)};
 }
 
-// Linear, Embedding, LayerNorm and RMSNorm. A bias on only one side is left over.
-static bool map_plain(Importer *importer, const char *path, const char *module) {
-  static const char *const members[][2] = {{"W", "b"}, {"table", NULL}, {"gain", "shift"}, {"", NULL}};
-  const char *matrix = join(importer, module, "weight"), *bias = join(importer, module, "bias");
-  for (int i = 0; i < COUNT_OF(members); i++) {
-    int own_matrix = member_of(importer, path, members[i][0]),
-        own_bias = members[i][1] ? member_of(importer, path, members[i][1]) : -1;
-    if (own_matrix >= 0)
-      return copy_tensor(importer, own_matrix, matrix) &&
-             (own_bias < 0 || !has_tensor(importer, bias) || copy_tensor(importer, own_bias, bias));
-  }
-  add_help(error_at(importer->diagnostics, NOWHERE,
-                    "`%s` is a Linear, an Embedding or a norm, but `%s` is no `dense`, `embed` or `Norm`",
-                    module, path),
-           "`seqc explain %s` lists the weights by path", importer->options->file);
-  return false;
+bool is_recurrent(const Importer *importer, const char *module) {
+  TorchLayer single = single_layer(importer, module);
+  return exists(importer, &(TorchLayer){.module = module, .suffix = "_l0"}) ||
+         exists(importer, &(TorchLayer){.module = module, .suffix = ""}) || exists(importer, &single);
 }
 
-static bool refuse_path(const Importer *importer, const char *path) {
-  Suggestion nearest = {.wanted = path};
-  EACH(weight, importer->signature->weights)
-    for (const char *dot = weight.path; (dot = strchr(dot + 1, '.'));)
-      suggestion_offer(&nearest,
-                       arena_format(importer->arena, "%.*s", (int)(dot - weight.path), weight.path));
-  Diagnostic *error = error_at(importer->diagnostics, NOWHERE, "--map: %s has no weights at `%s`",
-                               importer->signature->name, path);
-  add_help(error, "the program's path comes first; `seqc explain %s` lists them", importer->options->file);
-  add_suggestion(error, nearest);
-  return false;
-}
-
-static bool refuse_module(const Importer *importer, const char *module) {
-  enum { MOST_LISTED = 12 };
-  Strings modules = {0};
-  Map seen = {0};
-  EACH(name, importer->tensor_names) {
-    if (modules.count == MOST_LISTED) break;
-    const char *dot = strrchr(name, '.');
-    const char *owner = dot ? arena_format(importer->arena, "`%.*s`", (int)(dot - name), name)
-                            : "one with no name, as in PATH=";
-    if (!map_find_name(&seen, owner)) PUSH(importer->arena, modules, owner);
-    map_put_name(importer->arena, &seen, owner, owner);
-  }
-  add_help(error_at(importer->diagnostics, NOWHERE, "--map: %s has no layer named `%s`",
-                    importer->options->torch, module),
-           "its modules include %s%s", modules.count ? arena_join(importer->arena, modules, ", ") : "none",
-           strstr(base_name(importer->options->torch), "-of-")
-               ? "; if it is one of several shards, give their .index.json"
-               : "");
-  return false;
-}
-
-bool map_module(Importer *importer, const char *path, const char *module) {
-  EACH(alias, importer->signature->aliases)
-    if (!strcmp(alias.path, path)) path = alias.target;
-  if (!has_weights_under(importer, path)) return refuse_path(importer, path);
-  if (find_weight(importer, path) >= 0 && has_tensor(importer, module))
-    return copy_tensor(importer, find_weight(importer, path), module);
-  if (has_tensor(importer, join(importer, module, "weight"))) return map_plain(importer, path, module);
+bool map_recurrent(Importer *importer, const char *path, const char *module) {
   if (exists(importer, &(TorchLayer){.module = module, .suffix = "_l0"}))
     return map_stack(importer, path, module);
-  if (exists(importer, &(TorchLayer){.module = module, .suffix = ""}))
-    return map_layer(importer, path, (TorchLayer){.module = module, .suffix = ""});
-  // One layer of a stack, as in `rnn.l1` or `rnn.l1_reverse`.
-  const char *dot = strrchr(module, '.');
-  TorchLayer layer = {.module = arena_format(importer->arena, "%.*s", dot ? (int)(dot - module) : 0, module),
-                      .suffix = arena_format(importer->arena, "_%s", dot ? dot + 1 : module)};
-  return exists(importer, &layer) ? map_directions(importer, path, layer.module, layer.suffix)
-                                  : refuse_module(importer, module);
+  TorchLayer cell = {.module = module, .suffix = ""}, single = single_layer(importer, module);
+  return exists(importer, &cell) ? map_layer(importer, path, cell)
+                                 : map_directions(importer, path, single.module, single.suffix);
 }
