@@ -2,7 +2,6 @@
 // gets each answer before it has to give the next line.
 #include "cli/answers.h"
 
-#include "cli/leftover.h"
 #include "cli/outputs.h"
 #include "cli/print.h"
 #include "common/replacement.h"
@@ -94,6 +93,7 @@ static bool print_answers(const Answers *answers, const AnswerBatch *block, SeqE
 // Prints the block's answers and empties it.
 static bool answer_block(Answers *answers, bool is_part, SeqError *error) {
   const Answerer *answerer = answers->answerer;
+  const Host *host = answers->options->host;
   SeqBatch batch = {seq_dataset_examples(&answers->examples), answers->examples.count,
                     seq_seed_key(answers->options->seed.whole, SEQ_KEY_SAMPLES)};
   char *results = calloc(((size_t)batch.count * answerer->result_bytes) + 1, 1);
@@ -107,7 +107,9 @@ static bool answer_block(Answers *answers, bool is_part, SeqError *error) {
                        answers->stream,
                        answers->writer.format ? &answers->writer : NULL,
                        answers->context,
-                       answers->writer.traits};
+                       answers->writer.traits,
+                       answers->stream == host->results && answers->options->json.origin ? host->outputs
+                                                                                         : NULL};
   bool ok = (!answerer->solve || answerer->solve(&block, error)) && print_answers(answers, &block, error);
   for (size_t i = 0; answerer->release && i < (size_t)batch.count; i++)
     answerer->release(results + (i * answerer->result_bytes));
@@ -268,7 +270,7 @@ static bool commit(SeqReplacement *file, const Options *options, SeqError *error
   bool ok = (options->overwrite.origin || !seq_may_be_only_copy(path) || seq_keep(&kept, path, 0, error)) &&
             seq_replacement_commit(file, error);
   if (ok) seq_stamp(path);
-  if (seq_settle_kept(&kept, ok)) fprintf(stderr, SEQ_KEPT_FORMAT "\n", kept.path, kept.old_name);
+  if (seq_settle_kept(&kept, ok)) print_note(SEQ_KEPT_FORMAT, kept.path, kept.old_name);
   return ok;
 }
 
@@ -282,9 +284,9 @@ static bool answer_into_file(Answers *answers, SeqError *error) {
   if (!seq_replacement_begin(&file, path, error)) return false;
   answers->stream = file.stream;
   answers->stream_name = file.name;
-  remove_when_stopped(file.temporary);
+  note_leftover(answers->options->host, file.temporary);
   bool ok = answer(answers, error);
-  remove_when_stopped(NULL);
+  note_leftover(answers->options->host, NULL);
   ok = ok && commit(&file, answers->options, error);
   if (!ok) seq_replacement_abandon(&file);
   return ok;
@@ -338,7 +340,7 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
   Answers answers = {options,
                      answerer,
                      context,
-                     .stream = stdout,
+                     .stream = options->host->results,
                      .stream_name = "standard output",
                      .examples = {.model = options->model}};
   bool writes_file = options->output.origin && strcmp(options->output.text, "-") != 0;
@@ -350,6 +352,6 @@ bool answer_all(const Options *options, const Answerer *answerer, void *context,
             (writes_file ? answer_into_file : answer)(&answers, error);
   seq_dataset_release(&answers.examples);
   seq_bytes_release(&answers.questions);
-  seq_instance_release(&answers.instance);
+  instance_unload(&answers.instance, options);
   return ok;
 }

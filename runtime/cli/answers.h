@@ -30,6 +30,7 @@ typedef struct {
   SeqWriter *writer; // NULL where answers are lines
   void *context;
   const SeqTraits *traits;
+  OutputNumbers *outputs; // the host's, if they are to take the numbers
 } AnswerBatch;
 
 typedef struct {

@@ -173,9 +173,7 @@ static bool add_decoded_hits(SeqTrainer *trainer, const SeqDataset *sample, SeqS
 static bool score_saved(SeqTrainer *trainer, const SeqDataset *sample, SeqScore *scores, SeqError *error) {
   SeqWeights *weights = trainer->instance.weights;
   float *own = weights->values;
-  bool is_best = trainer->best.is_known && trainer->saved_update == trainer->best.update;
-  float *latest = seq_updater_result(&trainer->updater);
-  weights->values = is_best ? trainer->best.weights.floats : latest;
+  weights->values = seq_trainer_saved_values(trainer);
   seq_shards_pack(trainer->instance.shards);
   bool ok = seq_score_all(trainer->instance.shards, seq_dataset_batch(sample), trainer->settings.batch,
                           scores, error) &&
@@ -200,9 +198,8 @@ static void judge(const SeqTrainer *trainer, const SeqDataset *learned, const Se
   }
   const char *unscaled = has_failed ? find_unscaled(learned) : NULL;
   if (unscaled)
-    fprintf(
-        stderr,
-        "The numbers of `%s` are far from 1 in size, so try `standardize: true` on each port of numbers\n",
+    print_note(
+        "The numbers of `%s` are far from 1 in size, so try `standardize: true` on each port of numbers",
         unscaled);
 }
 

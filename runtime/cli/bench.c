@@ -77,7 +77,7 @@ static bool report(const Options *options, const SeqInstance *instance, const Ti
     json_object_set_new(figures, "exchange_seconds", json_real(timing->exchange_seconds / (double)count));
   }
   if (timing->profile) return profile_print(timing->profile, figures, options->json.origin, error);
-  return print_figures(figures, options->json.origin, error);
+  return print_figures(stdout, figures, options->json.origin, error);
 }
 
 static bool measure(const Options *options, const SeqInstance *instance, SeqError *error) {

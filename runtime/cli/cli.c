@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/crash.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "common/suggest.h"
 #include "seq/embedded.h"
 #include "seq/gpu.h"
@@ -151,9 +152,7 @@ static bool dispatch(Options *options, char **words, SeqError *error) {
   if (ok && (asks_help || holds(words, seq_asks_for_help)))
     print_command_help(options, command);
   else
-    ok = ok && options_parse(options, command->flags, words + 1, error) &&
-         check_processor(options->model, error) && (!command->trains || check_trains(options, error)) &&
-         (!command->amend || command->amend(options, error)) && command->run(options, error);
+    ok = ok && run_command(command, options, words + 1, error);
   options_release(options, command->flags);
   return ok;
 }
@@ -162,7 +161,8 @@ int seq_main(const SeqModel *model, int argc, char **argv) {
   // A file that outgrows its limit is then a failed write like any other, and is cleared away.
   signal(SIGXFSZ, SIG_IGN);
   explain_crashes(model);
-  Options options = {.model = model, .program = argc > 0 ? argv[0] : model->name};
+  Host host = terminal_host();
+  Options options = {.model = model, .host = &host, .program = argc > 0 ? argv[0] : model->name};
   if (argc < 2) {
     print_overview(stderr, &options, commands);
     return EXIT_USAGE;

@@ -1,7 +1,19 @@
 // Turns options into the runtime's objects, for all commands alike.
 #include "cli/command.h"
 
+#include "cli/crash.h"
+#include "cli/print.h"
+
 #include <stdlib.h>
+
+bool run_command(const Command *command, Options *options, char **words, SeqError *error) {
+  Host *before = direct_messages(options->host);
+  bool ok = options_parse(options, command->flags, words, error) && check_processor(options->model, error) &&
+            (!command->trains || check_trains(options, error)) &&
+            (!command->amend || command->amend(options, error)) && command->run(options, error);
+  direct_messages(before);
+  return ok;
+}
 
 static bool has_same_units(const SeqUnits *a, const SeqUnits *b, int32_t width) {
   for (int32_t i = 0; a->means && i < width; i++)
@@ -36,8 +48,38 @@ static bool load_one(SeqInstance *instance, const Options *options, const char *
          seq_instance_start(instance, options->threads.count, error);
 }
 
+bool check_units(const SeqVocabularies *vocabularies, SeqError *error) {
+  const SeqModel *model = vocabularies->model;
+  for (int32_t port = 0; port < model->port_count; port++)
+    if (model->ports[port].standardize && !vocabularies->units[port].means)
+      return seq_fail(error, SEQ_BAD_WEIGHTS,
+                      "`%s` is standardised, and has no mean and deviation yet; train the model, load "
+                      "weights, or assign its units",
+                      model->ports[port].name);
+  return true;
+}
+
+// --dynamic changes the weights, so it gets a copy.
+static bool take_held(SeqInstance *instance, const Options *options, SeqError *error) {
+  Host *host = options->host;
+  if (!check_units(host->held->vocabularies, error)) return false;
+  if (options->dynamic.origin)
+    return seq_instance_open(instance, options->model, NULL, error) &&
+           seq_instance_copy(instance, host->held->vocabularies, host->held->weights, error) &&
+           seq_instance_start(instance, options->threads.count, error);
+  if (!host->start_held(host, options->threads.count, error)) return false;
+  *instance = *host->held;
+  return true;
+}
+
+void instance_unload(SeqInstance *instance, const Options *options) {
+  const SeqInstance *held = options->host->held;
+  if (!held || instance->weights != held->weights) seq_instance_release(instance);
+}
+
 bool instance_load(SeqInstance *instance, const Options *options, SeqError *error) {
   const OptionValue *files = &options->weights;
+  if (!files->origin && options->host->held) return take_held(instance, options, error);
   if (!load_one(instance, options, files->origin ? files->each[0] : NULL, error)) return false;
   SeqInstance *last = instance;
   for (int32_t i = 1; i < files->count; i++, last = last->partner) {
@@ -124,7 +166,7 @@ bool learns_from_data(const SeqModel *model) {
 }
 
 bool require_weights(const Options *options, SeqError *error) {
-  return (options->model->weight_count == 0 && !learns_from_data(options->model)) ||
+  return options->host->held || (options->model->weight_count == 0 && !learns_from_data(options->model)) ||
          require_file(options, &options->weights, "weights", error);
 }
 

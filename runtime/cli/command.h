@@ -23,8 +23,15 @@ typedef struct {
 extern const Command train_command, predict_command, eval_command, score_command, inspect_command,
     gradcheck_command, bench_command;
 
-// Opens, initialises and starts one for each file of --weights.
+// For options that have their defaults. `words` are the flags, and end with NULL.
+bool run_command(const Command *command, Options *options, char **words, SeqError *error);
+
+// Opens, initialises and starts one for each file of --weights, or else borrows the host's.
 bool instance_load(SeqInstance *instance, const Options *options, SeqError *error);
+// After a failure too.
+void instance_unload(SeqInstance *instance, const Options *options);
+// Fails if a standardised port has no units, as when the weights were assigned.
+bool check_units(const SeqVocabularies *vocabularies, SeqError *error);
 
 // For generated data: sizes the vocabularies, which stay without spellings.
 bool instance_size_vocabularies(SeqInstance *instance, const Options *options, SeqError *error);
@@ -43,7 +50,7 @@ bool check_count(const Options *options, SeqError *error);
 bool require_file(const Options *options, const OptionValue *file, const char *flag, SeqError *error);
 // Whether the model has vocabularies or units, which it gets from data.
 bool learns_from_data(const SeqModel *model);
-// Fails without --weights, unless the model has neither those nor weights.
+// Fails without --weights or the host's, unless the model has neither those nor weights.
 bool require_weights(const Options *options, SeqError *error);
 // Fails if `path` cannot be written, or is of another kind, or is this executable or one of the files
 // `inputs`, which ends with NULL.

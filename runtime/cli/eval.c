@@ -193,13 +193,13 @@ static bool eval(const Options *options, SeqError *error) {
             load_data(options, instance.vocabularies, &data, error) &&
             measure(options, &instance, &decoding, &data, &found, error) &&
             add_findings(figures, options, &data, &found, error) &&
-            print_figures(json_incref(figures), options->json.origin, error);
+            print_figures(options->host->results, json_incref(figures), options->json.origin, error);
   json_decref(figures);
   seq_judgements_release(&found.judgements);
   seq_residuals_release(&found.residuals);
   seq_corpus_release(&data);
   decoding_release(&decoding);
-  seq_instance_release(&instance);
+  instance_unload(&instance, options);
   return ok;
 }
 

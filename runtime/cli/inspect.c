@@ -93,14 +93,15 @@ static bool find_named(const SeqModel *model, const char *given, const SeqNamed 
 
 static bool list_paths(const Options *options, SeqError *error) {
   const SeqNamed *first = options->model->named, *end = first + options->model->named_count;
+  FILE *stream = options->host->results;
   int widest = 0;
   for (const SeqNamed *named = first; named < end; named++)
     if (count_columns(named->path) > widest) widest = count_columns(named->path);
   for (const SeqNamed *named = first; named < end; named++) {
     if (!options->json.origin)
-      printf("%s%*s  %s%s\n", named->path, widest - count_columns(named->path), "", named->type,
-             turned_axes(options->model, named) ? " (computed in reverse)" : "");
-    else if (!print_json_line(stdout,
+      fprintf(stream, "%s%*s  %s%s\n", named->path, widest - count_columns(named->path), "", named->type,
+              turned_axes(options->model, named) ? " (computed in reverse)" : "");
+    else if (!print_json_line(stream,
                               json_pack("{s:s, s:s, s:o*}", "path", named->path, "type", named->type,
                                         "reversed", turned_axes(options->model, named) ? json_true() : NULL),
                               error))

@@ -153,9 +153,7 @@ static bool set(Options *options, const SeqFlag *flag, const char *text, ValueOr
     *value = (OptionValue){.origin = origin};
   }
   value->text = text;
-  bool is_listed = value_type(flag) == VALUE_PATHS || value_type(flag) == VALUE_SCALES ||
-                   (value_type(flag) >= VALUE_FILE && value_type(flag) <= VALUE_PATH);
-  if (is_listed && !add_to_list(options->model, flag, value, error)) return false;
+  if (is_listed(flag) && !add_to_list(options->model, flag, value, error)) return false;
   const char *wanted = parse_value(value_type(flag), value);
   if (!wanted) return true;
   return seq_fail(error, SEQ_BAD_REQUEST, "%s%s needs %s, found `%s`",
@@ -292,8 +290,17 @@ static bool check_together(const Options *options, SeqError *error) {
   return true;
 }
 
+// It counts as given, under its own name.
+static void name_memory(OptionValue *value, const SeqMemoryData *data) {
+  if (!data) return;
+  free((void *)value->each);
+  *value = (OptionValue){.origin = BY_FLAG, .text = data->name};
+}
+
 bool options_parse(Options *options, const SeqFlag *flags, char **words, SeqError *error) {
   if (!read_flags(options, flags, words, error)) return false;
+  name_memory(&options->data, options->host->data);
+  name_memory(&options->valid, options->host->valid);
   const char *rate = seq_default_rate(seq_setting_choices(SEQ_SETTING_OPTIMIZER)[options->optimizer.choice]);
   return (options->rate.origin ||
           set(options, seq_find_flag(setting_flags, seq_text("rate")), rate, BY_DEFAULT, error)) &&

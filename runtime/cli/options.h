@@ -1,6 +1,7 @@
 // What a command is asked to do: its flags, over the program's `train` block, over the defaults.
 #pragma once
 
+#include "cli/host.h"
 #include "common/flags.h"
 #include "formats/format.h"
 #include "seq/settings.h"
@@ -60,6 +61,7 @@ enum { MOST_REPEATS = 256 };
 
 typedef struct {
   const SeqModel *model;
+  Host *host;
   const char *program; // as the user would type it
   const char *command;
   SEQ_SETTINGS(AS_VALUE)
@@ -77,6 +79,11 @@ typedef struct {
 // By ValueType.
 extern const SeqFlagType value_types[];
 static inline ValueType value_type(const SeqFlag *flag) { return (ValueType)(flag->type - value_types); }
+// Whether its values are kept in `each`.
+static inline bool is_listed(const SeqFlag *flag) {
+  return value_type(flag) == VALUE_PATHS || value_type(flag) == VALUE_SCALES ||
+         (value_type(flag) >= VALUE_FILE && value_type(flag) <= VALUE_PATH);
+}
 
 // A fallback is this command's own default, which comes before the program's.
 #define NAMED_FLAG(name, field, type, fallback, help)                                                        \

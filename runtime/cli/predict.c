@@ -66,6 +66,12 @@ static void note_cut(Predictor *predictor, const SeqHypothesis *output) {
 
 static bool is_no_series(const SeqPort *port) { return port->kind != SEQ_PORT_SERIES; }
 
+static bool hand_over_part(Prediction prediction, SeqError *error) {
+  for (int32_t port = prediction.model->input_count; port < prediction.model->port_count; port++)
+    if (!hand_over_numbers(prediction, port)) return seq_out_of_memory(error);
+  return true;
+}
+
 static bool print_outputs(const AnswerBatch *block, int32_t index, const AnswerContext *question,
                           SeqError *error) {
   const Options *options = block->options;
@@ -83,7 +89,8 @@ static bool print_outputs(const AnswerBatch *block, int32_t index, const AnswerC
   if (block->writer) return write_outputs(prediction, error);
   bool shows_times = options->json.origin && question->times &&
                      prediction_cut(options, block->instance->vocabularies).horizon;
-  if (!some_output(options->model, is_no_series) && !shows_times)
+  if (block->outputs && question->goes_on) return hand_over_part(prediction, error);
+  if (!block->outputs && !some_output(options->model, is_no_series) && !shows_times)
     return print_series(prediction, predictor->held, error);
   if (options->n_best.origin) return print_json(block->stream, json_predictions(prediction, found), error);
   return options->json.origin ? print_json(block->stream, json_prediction(prediction), error)

@@ -42,6 +42,9 @@ bool print_series(Prediction prediction, SeqSpool *held, SeqError *error);
 
 // The numbers of one position: an array, or for quantiles one for each level.
 json_t *json_position(const SeqPort *port, const float *numbers);
+// For a host that takes the numbers. It is due for a part that goes on, and json_prediction does it for the
+// last. False when memory runs out.
+bool hand_over_numbers(Prediction prediction, int32_t port);
 json_t *json_prediction(Prediction prediction);
 // An array with each of an example's hypotheses.
 json_t *json_predictions(Prediction prediction, const SeqFound *found);

@@ -4,12 +4,6 @@
 
 static json_t *json_text(SeqText text) { return json_stringn(text.start, text.length); }
 
-static json_t *with_item(json_t *array, json_t *item) {
-  if (json_array_append_new(array, item) == 0) return array;
-  json_decref(array);
-  return NULL;
-}
-
 static json_t *json_rows(const float *numbers, int32_t count, int32_t width) {
   json_t *rows = json_array();
   for (int32_t i = 0; rows && i < count; i++)
@@ -30,6 +24,22 @@ static json_t *json_tokens(Prediction prediction, int32_t port, SeqField field) 
   return tokens;
 }
 
+bool hand_over_numbers(Prediction prediction, int32_t port) {
+  const SeqHypothesis *answer = answer_for(prediction, port);
+  return seq_bytes_append(
+      &prediction.block->outputs[port - prediction.model->input_count].numbers, seq_shown_numbers(answer),
+      (size_t)answer->output.length * seq_shown_width(&prediction.model->ports[port]) * sizeof(float));
+}
+
+static json_t *json_handed_over(Prediction prediction, int32_t port) {
+  if (!hand_over_numbers(prediction, port)) return NULL;
+  OutputNumbers *output = &prediction.block->outputs[port - prediction.model->input_count];
+  size_t first = output->answered;
+  output->answered = output->numbers.length;
+  return json_pack("[II]", (json_int_t)(first / sizeof(float)),
+                   (json_int_t)((output->answered - first) / sizeof(float)));
+}
+
 // An output as JSON Lines data would give it.
 static json_t *json_output(Prediction prediction, int32_t index) {
   const SeqPort *port = &prediction.model->ports[index];
@@ -39,6 +49,7 @@ static json_t *json_output(Prediction prediction, int32_t index) {
     const SeqBytes *text = spell_output(prediction, index);
     return text ? json_text(seq_bytes_text(text)) : NULL;
   }
+  if (prediction.block->outputs) return json_handed_over(prediction, index);
   if (port->kind == SEQ_PORT_VECTOR) return json_position(port, seq_shown_numbers(answer));
   json_t *positions = json_array();
   for (int32_t at = 0; positions && at < answer->output.length; at++)

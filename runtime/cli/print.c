@@ -4,6 +4,7 @@
 #include "common/text.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -72,7 +73,7 @@ static void print_message(FILE *stream, const SeqError *error, const char *kind,
 }
 
 // In one write if memory allows, since ranks share standard error.
-static void say(const SeqError *error, const char *kind, Colour colour) {
+void print_to_terminal(const SeqError *error, const char *kind, Colour colour) {
   char line[6 * sizeof *error] = ""; // the longest escape is six times its byte
   FILE *stream = fmemopen(line, sizeof line, "w");
   print_message(stream ? stream : stderr, error, kind, colour);
@@ -80,13 +81,41 @@ static void say(const SeqError *error, const char *kind, Colour colour) {
   fputs(line, stderr);
 }
 
-void print_line(SeqText text) {
-  print_escaped(stderr, text);
-  fputc('\n', stderr);
+// The readers' warnings come with no context.
+static _Thread_local Host *listener;
+
+Host *direct_messages(Host *host) {
+  Host *before = listener;
+  listener = host;
+  return before;
 }
 
-void print_error(const SeqError *error) { say(error, "error", RED); }
-void print_warning(const SeqError *doubt) { say(doubt, "warning", YELLOW); }
+void print_note(const char *format, ...) {
+  char line[3 * PATH_MAX];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  listener->say(listener, seq_text(line));
+}
+
+json_t *json_escaped(SeqText text) {
+  char *escaped = NULL;
+  size_t length = 0;
+  FILE *stream = open_memstream(&escaped, &length);
+  if (stream) print_escaped(stream, text);
+  json_t *string = stream && fclose(stream) == 0 ? json_stringn(escaped, length) : NULL;
+  free(escaped);
+  return string;
+}
+
+void print_line(SeqText text) {
+  json_t *escaped = json_escaped(text);
+  if (escaped) listener->say(listener, seq_text(json_string_value(escaped)));
+  json_decref(escaped);
+}
+
+void print_warning(const SeqError *doubt) { listener->warn(listener, doubt); }
 
 void print_doubt(const char *format, ...) {
   SeqError doubt = {0};
@@ -103,16 +132,17 @@ json_t *with_key(json_t *object, const char *key, json_t *value) {
   return NULL;
 }
 
+json_t *with_item(json_t *array, json_t *item) {
+  if (json_array_append_new(array, item) == 0) return array;
+  json_decref(array);
+  return NULL;
+}
+
 // Escaped, since a path or an excerpt need not be UTF-8.
 json_t *json_failure(const char *key, const SeqError *error) {
-  char text[6 * sizeof *error] = "";
-  FILE *stream = fmemopen(text, sizeof text, "w");
-  if (!stream) return NULL;
-  print_escaped(stream, seq_text(error->place));
-  if (*error->place) fputs(": ", stream);
-  print_escaped(stream, seq_text(error->message));
-  fclose(stream);
-  return json_pack("{ss}", key, text);
+  char text[sizeof *error];
+  snprintf(text, sizeof text, "%s%s%s", error->place, *error->place ? ": " : "", error->message);
+  return json_pack("{so}", key, json_escaped(seq_text(text)));
 }
 
 // Nine digits tell every float from its neighbours.
@@ -133,29 +163,29 @@ bool print_json_line(FILE *stream, json_t *value, SeqError *error) {
 
 int count_columns(const char *name) { return (int)seq_text_character_count(seq_text(name)); }
 
-static void print_figure(const json_t *value, int digits, int width) {
+static void print_figure(FILE *stream, const json_t *value, int digits, int width) {
   if (json_is_string(value)) {
-    print_text(stdout, seq_text(json_string_value(value)));
-    printf("%*s",
-           width > count_columns(json_string_value(value)) ? width - count_columns(json_string_value(value))
-                                                           : 0,
-           "");
+    print_text(stream, seq_text(json_string_value(value)));
+    fprintf(stream, "%*s",
+            width > count_columns(json_string_value(value)) ? width - count_columns(json_string_value(value))
+                                                            : 0,
+            "");
   } else if (json_is_integer(value)) {
-    printf("%-*" JSON_INTEGER_FORMAT, width, json_integer_value(value));
+    fprintf(stream, "%-*" JSON_INTEGER_FORMAT, width, json_integer_value(value));
   } else {
-    printf("%-*.*g", width, digits, json_is_real(value) ? json_real_value(value) : NAN);
+    fprintf(stream, "%-*.*g", width, digits, json_is_real(value) ? json_real_value(value) : NAN);
   }
 }
 
 // Objects with the same keys, of which the first names the row.
-static void print_table(json_t *rows) {
+static void print_table(FILE *stream, json_t *rows) {
   enum { DIGITS = 5, NUMBER_COLUMNS = 10 };
   int first_width = 0;
   for (size_t i = 0; i < json_array_size(rows); i++) {
     const char *name = json_string_value(json_object_iter_value(json_object_iter(json_array_get(rows, i))));
     if (name && count_columns(name) > first_width) first_width = count_columns(name);
   }
-  putchar('\n');
+  fputc('\n', stream);
   for (size_t line = 0; line <= json_array_size(rows); line++) {
     json_t *row = json_array_get(rows, line ? line - 1 : 0), *value = NULL;
     const char *name = NULL;
@@ -163,14 +193,14 @@ static void print_table(json_t *rows) {
     json_object_foreach(row, name, value) {
       int width = column++ ? NUMBER_COLUMNS : first_width;
       width = column == json_object_size(row) ? 0 : width > count_columns(name) ? width : count_columns(name);
-      if (line) print_figure(value, DIGITS, width);
-      if (!line) printf("%-*s", width, name);
-      fputs(width ? "  " : "\n", stdout);
+      if (line) print_figure(stream, value, DIGITS, width);
+      if (!line) fprintf(stream, "%-*s", width, name);
+      fputs(width ? "  " : "\n", stream);
     }
   }
 }
 
-static void print_lines(json_t *figures) {
+static void print_lines(FILE *stream, json_t *figures) {
   const char *name = NULL;
   json_t *value = NULL;
   int width = 0;
@@ -178,23 +208,23 @@ static void print_lines(json_t *figures) {
     if (!json_is_object(value) && count_columns(name) > width) width = count_columns(name);
   }
   json_object_foreach(figures, name, value) {
-    if (json_is_array(value)) print_table(value);
+    if (json_is_array(value)) print_table(stream, value);
     if (json_is_array(value) || json_is_object(value)) continue;
-    printf("%s%*s  ", name, width - count_columns(name), "");
-    print_figure(value, 9, 0);
-    putchar('\n');
+    fprintf(stream, "%s%*s  ", name, width - count_columns(name), "");
+    print_figure(stream, value, 9, 0);
+    fputc('\n', stream);
   }
 }
 
-bool print_figures(json_t *figures, bool as_json, SeqError *error) {
-  if (as_json || !figures) return print_json_line(stdout, figures, error);
-  print_lines(figures);
+bool print_figures(FILE *stream, json_t *figures, bool as_json, SeqError *error) {
+  if (as_json || !figures) return print_json_line(stream, figures, error);
+  print_lines(stream, figures);
   const char *name = NULL;
   json_t *value = NULL;
   json_object_foreach(figures, name, value) {
     if (!json_is_object(value)) continue;
-    printf("\n%s:\n", name);
-    print_lines(value);
+    fprintf(stream, "\n%s:\n", name);
+    print_lines(stream, value);
   }
   json_decref(figures);
   return true;

@@ -214,7 +214,8 @@ bool profile_print(const Profile *profile, json_t *figures, bool as_json, SeqErr
   const SeqUpdate *total = &profile->total;
   double whole =
       (total->shard_seconds + total->gather_seconds + total->step_seconds) / (double)profile->update_count;
-  bool ok = print_figures(as_json ? with_entries(figures, entries, count, whole) : figures, as_json, error);
+  bool ok =
+      print_figures(stdout, as_json ? with_entries(figures, entries, count, whole) : figures, as_json, error);
   if (ok && !as_json) {
     puts("\n share        ms  GFLOP/s  kernel   pass      loop  source and equations");
     for (int32_t i = 0; i < count; i++) print_entry(&entries[i], whole);

@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum { LEAST_BAR_COLUMNS = 8, MOST_BAR_COLUMNS = 30, MOST_LISTED_EPOCHS = 100 };
 static const double seconds_between_bars = 0.2, seconds_between_lines = 10;
@@ -59,11 +57,6 @@ static Phrase time_left(const Progress *progress) {
   return duration((seconds_now() - progress->started) * left / (double)(done - progress->first_update));
 }
 
-static int terminal_columns(void) {
-  struct winsize size;
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 typedef enum { WITH_SPEED, WITH_LOSS, WITH_TIME } Detail;
 
 typedef struct {
@@ -85,14 +78,18 @@ static Figures figures(const Progress *progress, Detail detail) {
 // loss.
 static void draw_bar(Progress *progress) {
   Phrase label = epoch(progress);
-  int room = terminal_columns() - 1, beside_label = room - (int)strlen(label.text) - 2;
+  Host *host = progress->host;
+  int room = host->count_bar_columns(host) - 1, beside_label = room - (int)strlen(label.text) - 2;
   Figures line = figures(progress, WITH_SPEED);
   if (beside_label - (int)strlen(line.text) < LEAST_BAR_COLUMNS) line = figures(progress, WITH_LOSS);
   int columns = beside_label - (int)strlen(line.text);
+  char drawn[2 * sizeof line];
+  Bar bar = {share_done(progress), label.text, line.text, drawn};
   progress->bar_is_drawn = true;
   if (columns < LEAST_BAR_COLUMNS) {
     if ((int)strlen(line.text) > room) line = figures(progress, WITH_TIME);
-    fprintf(stderr, "\r%.*s\033[K", room, line.text);
+    snprintf(drawn, sizeof drawn, "%.*s", room, line.text);
+    host->draw_bar(host, &bar);
     return;
   }
   if (columns > MOST_BAR_COLUMNS) columns = MOST_BAR_COLUMNS;
@@ -100,29 +97,31 @@ static void draw_bar(Progress *progress) {
   char cells[MOST_BAR_COLUMNS * CELL_BYTES + 1] = "";
   for (int i = 0; i < columns; i++)
     memcpy(cells + i * CELL_BYTES, i + 0.5 < share_done(progress) * columns ? "█" : "░", CELL_BYTES);
-  fprintf(stderr, "\r%s %s%s%s %s\033[K", label.text, colour_code(stderr, GREEN), cells,
-          colour_code(stderr, PLAIN), line.text);
+  snprintf(drawn, sizeof drawn, "%s %s%s%s %s", label.text, colour_code(stderr, GREEN), cells,
+           colour_code(stderr, PLAIN), line.text);
+  host->draw_bar(host, &bar);
 }
 
 static void show(Progress *progress) {
   if (progress->has_bar) {
     draw_bar(progress);
   } else {
-    fprintf(stderr, "%s %s\n", epoch(progress).text, figures(progress, WITH_SPEED).text);
+    print_note("%s %s", epoch(progress).text, figures(progress, WITH_SPEED).text);
   }
   progress->recent = (SeqLoss){0};
   progress->shown = seconds_now();
 }
 
-Progress progress_start(const SeqUpdater *updater, int64_t most_epochs, bool speaks) {
+Progress progress_start(Host *host, const SeqUpdater *updater, int64_t most_epochs, bool speaks) {
   double now = seconds_now();
   int64_t per_epoch = updater->batcher.updates_in_epoch, total = updater->schedule.total;
   int64_t epochs = per_epoch > 0 && total > 0 ? ((total - 1) / per_epoch) + 1 : 0;
-  return (Progress){.updater = updater,
+  return (Progress){.host = host,
+                    .updater = updater,
                     .epoch_total = epochs < most_epochs ? epochs : most_epochs,
                     .first_update = seq_updates_done(updater),
                     .speaks = speaks,
-                    .has_bar = is_terminal(stderr),
+                    .has_bar = host->count_bar_columns(host) > 0,
                     .started = now,
                     .shown = now,
                     .listed = now,
@@ -144,7 +143,7 @@ double progress_speed(const Progress *progress) {
 }
 
 void progress_clear(Progress *progress) {
-  if (progress->bar_is_drawn) fputs("\r\033[K", stderr);
+  if (progress->bar_is_drawn) progress->host->draw_bar(progress->host, NULL);
   progress->bar_is_drawn = false;
 }
 
@@ -172,8 +171,8 @@ void progress_list(Progress *progress, double loss, const SeqValidation *validat
   Phrase update = {""};
   if (progress->updater->batcher.next.update > 0 && !is_last)
     snprintf(update.text, sizeof update.text, "  update %" PRId64, seq_updates_done(progress->updater));
-  fprintf(stderr, "%s%s  loss %#.4g%s  %s  %s %s\n", epoch(progress).text, update.text, loss,
-          describe(validation).text, speed(progress).text,
-          (is_last ? duration(now - progress->started) : time_left(progress)).text,
-          is_last ? "in all" : "left");
+  print_note("%s%s  loss %#.4g%s  %s  %s %s", epoch(progress).text, update.text, loss,
+             describe(validation).text, speed(progress).text,
+             (is_last ? duration(now - progress->started) : time_left(progress)).text,
+             is_last ? "in all" : "left");
 }

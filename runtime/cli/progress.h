@@ -1,9 +1,11 @@
-// Shows how training is going, on standard error: a bar on a terminal, and otherwise a line now and then.
+// Shows how training is going: a bar if the host has room for one, and otherwise a line now and then.
 #pragma once
 
+#include "cli/host.h"
 #include "trainer/log.h"
 
 typedef struct {
+  Host *host;
   const SeqUpdater *updater;
   int64_t epoch_total;
   int64_t first_update; // the count at which this process took over
@@ -15,7 +17,7 @@ typedef struct {
   SeqLoss recent;        // since the loss was last shown
 } Progress;
 
-Progress progress_start(const SeqUpdater *updater, int64_t most_epochs, bool speaks);
+Progress progress_start(Host *host, const SeqUpdater *updater, int64_t most_epochs, bool speaks);
 void progress_add(Progress *progress, const SeqUpdate *update, double seconds);
 
 // Positions a second so far.

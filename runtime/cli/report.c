@@ -117,8 +117,8 @@ static bool print_report(FILE *stream, const json_t *report, bool as_json, SeqEr
          seq_out_of_memory(error);
 }
 
-static bool save_report(const json_t *report, Destination to, SeqError *error) {
-  if (!strcmp(to.path, "-")) return print_report(stdout, report, to.is_json, error);
+static bool save_report(const Host *host, const json_t *report, Destination to, SeqError *error) {
+  if (!strcmp(to.path, "-")) return print_report(host->results, report, to.is_json, error);
   SeqReplacement file;
   if (!seq_replacement_begin(&file, to.path, error)) return false;
   if (!print_report(file.stream, report, to.is_json, error)) {
@@ -126,7 +126,7 @@ static bool save_report(const json_t *report, Destination to, SeqError *error) {
     return false;
   }
   if (!seq_replacement_commit(&file, error)) return false;
-  fprintf(stderr, "Wrote %s\n", to.path);
+  print_note("Wrote %s", to.path);
   return true;
 }
 
@@ -136,8 +136,8 @@ bool write_report(const Options *options, SeqError *error) {
   json_t *report = json_object();
   bool ok = check_request(options, error) && choose_destination(options, &to, error) &&
             instance_load(&instance, options, error) && compile_report(report, options, &instance, error) &&
-            save_report(report, to, error);
+            save_report(options->host, report, to, error);
   json_decref(report);
-  seq_instance_release(&instance);
+  instance_unload(&instance, options);
   return ok;
 }

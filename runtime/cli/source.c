@@ -48,7 +48,11 @@ SeqSource data_source(const Options *options, const OptionValue *file, SeqCut cu
   if (options->no_header.origin) header = SEQ_HEADER_ABSENT;
   bool is_ungrouped = options->group.origin && strcmp(options->group.text, "none") == 0;
   if (!cut.stride) cut.stride = cut.segment;
+  const SeqMemoryData *memory = file == &options->data    ? options->host->data
+                                : file == &options->valid ? options->host->valid
+                                                          : NULL;
   return (SeqSource){.path = main_path(options->model, file),
+                     .memory = memory,
                      .port_paths = file->is_by_port ? file->each : NULL,
                      .format = options->format.format,
                      .encoding = options->encoding.text,

@@ -71,6 +71,7 @@ static _Noreturn void die_of(int number) {
 // Ranks end together, after the stretch, since mpirun kills the rest as soon as one has gone.
 static void *watch(void *context) {
   Training *training = context;
+  direct_messages(training->progress.host);
   while (sem_wait(&wake) != 0) {
   }
   pthread_mutex_lock(&lock);
@@ -126,7 +127,8 @@ static _Noreturn void stop_together(Training *training) {
   die_of(is_interrupted ? SIGINT : SIGTERM);
 }
 
-bool run_until_signalled(Training *training, SeqError *error) {
+bool run_until_signalled(Host *host, Training *training, SeqError *error) {
+  (void)host;
   SeqTrainerCallbacks *callbacks = &training->trainer.callbacks;
   callbacks->should_stop = is_signalled;
   callbacks->begin_long_work = begin_long_work;
@@ -139,5 +141,5 @@ bool run_until_signalled(Training *training, SeqError *error) {
   if (!ok && error->status == SEQ_NO_MEMORY && seq_updates_done(&training->trainer.updater) > before)
     save_once(training);
   stop_watching();
-  return ok;
+  return ok && seq_trainer_finish(&training->trainer, error);
 }

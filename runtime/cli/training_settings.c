@@ -4,6 +4,12 @@
 #include "cli/train.h"
 #include "train/validation.h"
 
+// The host's, unless they are still new, and then the seed may as well decide.
+static const SeqWeights *held_weights(const Options *options) {
+  const Host *host = options->host;
+  return host->held && !host->are_held_new && !options->from.origin ? host->held->weights : NULL;
+}
+
 // Checking
 
 // A flag that can do nothing is a mistake. The program's own setting may be meant for other runs.
@@ -72,6 +78,9 @@ bool check_settings(const Options *options, bool warns, SeqError *error) {
       {&options->init, "init",
        !options->from.origin || options->resume.origin || options->init.origin != BY_FLAG,
        "new weights, not --from"},
+      {&options->init, "init",
+       !held_weights(options) || options->resume.origin || options->init.origin != BY_FLAG,
+       "new weights, and this model's have been trained, loaded or assigned"},
       {&options->batch, "batch", options->batch.origin != BY_FLAG || options->batch_tokens.origin != BY_FLAG,
        "batches by examples, not --batch-tokens"},
       {&options->label_smoothing, "label-smoothing", model->smooths || !options->label_smoothing.amount,
@@ -103,8 +112,11 @@ SeqTrainerSettings chosen_settings(const Options *options, SeqRanks ranks) {
       .max_length = options->max_length.count,
       .weights_path = options->weights.text,
       .from_path = options->from.text,
+      .from_vocabularies =
+          options->host->held && !options->from.origin ? options->host->held->vocabularies : NULL,
+      .from_weights = held_weights(options),
       .log_path = logs_to_output ? "standard output" : options->log.text,
-      .log_stream = logs_to_output ? stdout : NULL,
+      .log_stream = logs_to_output ? options->host->results : NULL,
       .borrowed = options->borrow.each,
       .borrowed_count = options->borrow.count,
       .resumes = options->resume.origin,
@@ -214,6 +226,8 @@ static bool recall_setting(Options *options, const SeqFlag *flag, SeqError *erro
 }
 
 bool recall_settings(Options *options, SeqError *error) {
+  if (!options->weights.origin && options->host->run_path)
+    options->weights = (OptionValue){.origin = BY_DEFAULT, .text = options->host->run_path};
   if (!options->resume.origin || !options->weights.origin) return true;
   options->recalled = seq_trainer_read_notes(options->weights.text, are_settings, error);
   bool ok = options->recalled;

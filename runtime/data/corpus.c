@@ -1,5 +1,7 @@
 #include "data/corpus.h"
 
+#include "common/interrupt.h"
+
 #include "data/targets.h"
 
 #include <inttypes.h>
@@ -305,7 +307,7 @@ static bool give_windows(SeqCorpus *corpus, SeqWalk walk, int32_t example, int64
   bool ok = true;
   for (SeqSpan span = {0}; ok && span.first < length; span.first += span.count) {
     span.count = length - span.first < walk.window ? length - span.first : walk.window;
-    ok = seq_corpus_fetch(corpus, example, &span, &part, error) &&
+    ok = seq_check_interrupt(error) && seq_corpus_fetch(corpus, example, &span, &part, error) &&
          walk.take_window(walk.context, *seq_dataset_examples(&part), span, error);
     seq_dataset_release(&part);
   }

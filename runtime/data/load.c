@@ -319,12 +319,20 @@ static bool measure_units(CorpusLoader *loader, int32_t port, SeqError *error) {
   return ok;
 }
 
+// Weights that were assigned may have their vocabularies, and no units yet.
+static bool measure_unknown_units(CorpusLoader *loader, SeqError *error) {
+  const SeqVocabularies *vocabularies = loader->vocabularies;
+  for (int32_t port = 0; port < vocabularies->model->port_count; port++)
+    if (vocabularies->model->ports[port].standardize && !vocabularies->units[port].means &&
+        !measure_units(loader, port, error))
+      return false;
+  return true;
+}
+
 static bool settle(CorpusLoader *loader, SeqError *error) {
   const SeqModel *model = loader->vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++)
-    if ((model->ports[port].vocabulary == port && !make_vocabulary(loader, port, error)) ||
-        (model->ports[port].standardize && !measure_units(loader, port, error)))
-      return false;
+    if (model->ports[port].vocabulary == port && !make_vocabulary(loader, port, error)) return false;
   return seq_vocabularies_settle(loader->vocabularies, loader->name, error) &&
          (loader->asked.purpose != SEQ_FOR_TRAINING ||
           seq_check_spellings(loader->vocabularies, loader->name, error));
@@ -428,7 +436,7 @@ bool seq_corpus_load(SeqCorpus *corpus, SeqLoading loading, SeqVocabularies *voc
                           ? seq_reader_open(loading.source, loading.purpose, vocabularies, error)
                           : NULL;
   bool ok = reader && read_corpus(&loader, reader, error) && (loading.share == 0 || divide(&loader, error)) &&
-            (vocabularies->settled || settle(&loader, error));
+            (vocabularies->settled || settle(&loader, error)) && measure_unknown_units(&loader, error);
   EACH_CORPUS(part, &loader) ok = ok && finish(&loader, part, error);
   EACH_CORPUS(part, &loader) {
     part->model = vocabularies->model;

@@ -1,11 +1,13 @@
 // Makes checked examples of the cells that a file's format finds.
 #include "data/reader.h"
 
+#include "common/interrupt.h"
 #include "core/missing.h"
 #include "data/gaps.h"
 #include "data/values.h"
 #include "formats/columns.h"
 #include "formats/format.h"
+#include "formats/memory.h"
 #include "formats/sound_cells.h"
 #include "seq/sharing.h"
 
@@ -45,6 +47,10 @@ static bool reads_folder(const SeqParser *parser) {
 static bool choose_format(SeqParser *parser, const char **paths, SeqError *error) {
   const SeqFormat **format = &parser->format;
   const SeqSource *source = &parser->source;
+  if (source->memory) {
+    *format = source->memory->layout == SEQ_MEMORY_TABLE ? &seq_memory_table_format : &seq_memory_format;
+    return true;
+  }
   SeqText suffix = seq_suffix_of(source->path);
   *format = source->port_paths     ? &seq_aligned_format
             : reads_folder(parser) ? &seq_folder_format
@@ -169,7 +175,7 @@ static bool prepare(SeqReader *reader, SeqError *error) {
       parser->source.header = SEQ_HEADER_ABSENT;
   }
   return check_column_counts(parser, error) &&
-         (format == &seq_aligned_format || format == &seq_folder_format ||
+         (format == &seq_aligned_format || format == &seq_folder_format || format == &seq_memory_format ||
           (parser->lines = seq_parser_open_lines(parser, parser->source.path, error)));
 }
 
@@ -579,6 +585,7 @@ static bool make_field(SeqReader *reader, int32_t index, SeqError *error) {
 }
 
 SeqRead seq_reader_next(SeqReader *reader, bool wait, SeqRecord *record, SeqError *error) {
+  if (!seq_check_interrupt(error)) return SEQ_READ_FAILED;
   int32_t port_count = reader->row_model.port_count;
   if (!reader->is_midway) reader->known_count = -1;
   reader->times.length = 0;

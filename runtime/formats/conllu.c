@@ -223,7 +223,8 @@ static bool read_word(const SeqParser *parser, ConlluFile *file, SeqCell *cells,
 
 static bool read_line(SeqParser *parser, ConlluFile *file, SeqCell *cells, SeqError *error) {
   const SeqLine *line = &parser->line;
-  if (file->sentence.length == 0) file->first_line = (SeqLine){line->file, line->number, seq_text("")};
+  if (file->sentence.length == 0)
+    file->first_line = (SeqLine){line->file, line->number, .text = seq_text("")};
   if (file->sentence.length > SEQ_MAX_LINE_BYTES)
     return seq_fail_at(error, &file->first_line, NULL, "the sentence is longer than %d MiB",
                        SEQ_MAX_LINE_BYTES >> 20);

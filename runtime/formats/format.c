@@ -1,6 +1,7 @@
 // The formats by name, and what they share.
 #include "formats/format.h"
 
+#include "formats/memory.h"
 #include "formats/sound_file.h"
 
 #include <inttypes.h>
@@ -74,6 +75,7 @@ bool seq_refuse_suffix(const char *path, SeqError *error) {
 
 SeqLines *seq_parser_open_lines(const SeqParser *parser, const char *path, SeqError *error) {
   const SeqSource *source = &parser->source;
+  if (source->memory) return seq_lines_open_blank(path, source->memory->row_count, error);
   SeqLines *lines = seq_lines_open(path, source->encoding, parser->is_live, error);
   if (lines) seq_lines_ignore(lines, source->ignored_lines.first, source->ignored_lines.count);
   return lines;
@@ -81,7 +83,7 @@ SeqLines *seq_parser_open_lines(const SeqParser *parser, const char *path, SeqEr
 
 // --ignore-lines takes one range, and would leave it out of a sibling too.
 SeqAdvice seq_advise_leaving_out(const SeqParser *parser, int64_t first, int64_t last) {
-  bool is_free = !parser->source.has_sibling && !parser->source.ignored_lines.count;
+  bool is_free = !parser->source.has_sibling && !parser->source.ignored_lines.count && !parser->source.memory;
   const char *verb = is_free ? "pass --ignore-lines" : last > first ? "delete lines" : "delete line";
   SeqAdvice advice;
   (void)snprintf(advice.text, sizeof advice.text, last > first ? "%s %" PRId64 "-%" PRId64 : "%s %" PRId64,

@@ -29,9 +29,10 @@ typedef struct {
   const SeqFormat *format; // NULL to go by the suffix
   // If not NULL, each port's own file, or NULL for a port that has none. `path` is then one of them.
   const char *const *port_paths;
-  const char *encoding; // NULL for UTF-8
-  const char *group;    // the column that splits a table into sequences, or NULL
-  const char *columns;  // these two as their flags spell them, or NULL
+  const struct SeqMemoryData *memory; // if not NULL, the data itself, which `path` only names
+  const char *encoding;               // NULL for UTF-8
+  const char *group;                  // the column that splits a table into sequences, or NULL
+  const char *columns;                // these two as their flags spell them, or NULL
   const char *time;
   SeqDateOrder date_order;
   SeqRowRole rows;

@@ -100,6 +100,7 @@ static bool keep_row(SeqBytes *rows, SeqRow row, SeqTime time) {
 
 bool seq_groups_add(SeqGroups *groups, SeqText name, SeqRow row, SeqTime time, SeqError *error) {
   groups->line.file = row.line->file;
+  groups->line.is_in_memory = row.line->is_in_memory;
   int32_t group = find_group(groups, name);
   if (group < 0 || !link_next_row(groups, group) || !keep_row(&groups->recent, row, time))
     return seq_out_of_memory(error);

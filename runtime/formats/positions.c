@@ -347,7 +347,7 @@ SeqRead seq_positions_next(SeqPositions *positions, bool wait, SeqRow *row, bool
   *row = positions->row;
   positions->table->parser->time = positions->last = positions->row_time;
   positions->last_line = row->line->number;
-  positions->empty_line = (SeqLine){row->line->file, row->line->number, seq_text("")};
+  positions->empty_line = (SeqLine){row->line->file, row->line->number, .text = seq_text("")};
   return SEQ_READ_PART;
 }
 

@@ -176,7 +176,9 @@ static bool begin_rows(SeqParser *parser, TableFile *file, SeqError *error) {
 static SeqRead next_example(SeqParser *parser, bool wait, SeqCell *cells, SeqError *error) {
   TableFile *file = parser->state;
   if (file->stage == BEFORE_HEADER) {
-    SeqRead read = (file->table.is_tsv ? seq_tsv_find_header : seq_csv_find_header)(&file->table, error);
+    SeqRead read = (parser->source.memory ? seq_table_take_names
+                    : file->table.is_tsv  ? seq_tsv_find_header
+                                          : seq_csv_find_header)(&file->table, error);
     if (read == SEQ_READ_FAILED) return read;
     file->stage = read == SEQ_READ_END ? AFTER_ROWS : BEFORE_ROWS;
   }
@@ -247,4 +249,5 @@ static SeqRead next_of_tsv(SeqParser *parser, bool wait, SeqCell *cells, SeqErro
 }
 
 const SeqFormat seq_csv_format = {{"csv"}, next_of_csv, close_file, NULL};
+const SeqFormat seq_memory_table_format = {{NULL}, next_of_csv, close_file, NULL};
 const SeqFormat seq_tsv_format = {{"tsv", "txt", "text"}, next_of_tsv, close_file, NULL};

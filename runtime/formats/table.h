@@ -7,6 +7,7 @@
 // - Whether the examples make sense is not asked here, but for all formats in data/checks.c.
 #pragma once
 
+#include "formats/memory.h"
 #include "formats/tsv_rows.h"
 
 // Starts as {parser, is_tsv}.
@@ -16,6 +17,7 @@ typedef struct {
   char separator; // of CSV, or 0 in a file of one column
   SeqCsvRows csv;
   SeqTsvRows tsv;
+  SeqSpeltRow spelt; // of a table in memory, which counts as CSV
 
   SeqColumns columns;
   SeqRow names; // from a header or --columns. It has no fields if the ports take theirs in order
@@ -66,6 +68,8 @@ int32_t seq_csv_count_names(const SeqParser *parser, const SeqLine *line);
 
 // For a row whose names `table->columns` has just found.
 bool seq_table_take_header(SeqDataTable *table, SeqRow header, SeqError *error);
+// For a table in memory, whose names are known.
+SeqRead seq_table_take_names(SeqDataTable *table, SeqError *error);
 // Whether a flag or the weights say how to read a file that begins with this row, which names no port.
 bool seq_table_knows_fields(const SeqDataTable *table, SeqRow first);
 bool seq_table_has_trained_header(const SeqDataTable *table, SeqRow first);

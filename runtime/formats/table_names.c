@@ -33,6 +33,16 @@ bool seq_table_take_header(SeqDataTable *table, SeqRow header, SeqError *error) 
   return finish_naming(table, error);
 }
 
+SeqRead seq_table_take_names(SeqDataTable *table, SeqError *error) {
+  const SeqSource *source = &table->parser->source;
+  SeqLine line = {.file = source->path};
+  SeqRow names;
+  bool ok = seq_spell_memory_row(&table->spelt, source->memory, &line, &names, error) &&
+            (seq_columns_by_name(&table->columns, table->parser, names) || seq_out_of_memory(error)) &&
+            seq_table_take_header(table, names, error);
+  return ok ? SEQ_READ_ONE : SEQ_READ_FAILED;
+}
+
 // Files without names
 
 bool seq_table_has_trained_header(const SeqDataTable *table, SeqRow first) {

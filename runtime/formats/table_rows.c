@@ -167,19 +167,30 @@ static SeqRead split_csv(SeqDataTable *table, bool wait, SeqRow *row, SeqError *
   return read;
 }
 
+static SeqRead spell_next(SeqDataTable *table, SeqRow *row, SeqError *error) {
+  SeqParser *parser = table->parser;
+  SeqRead read = seq_lines_next(parser->lines, true, &parser->line, error);
+  return read != SEQ_READ_ONE ||
+                 seq_spell_memory_row(&table->spelt, parser->source.memory, &parser->line, row, error)
+             ? read
+             : SEQ_READ_FAILED;
+}
+
 static SeqRead split_next(SeqDataTable *table, bool wait, SeqRow *row, SeqError *error) {
+  if (table->parser->source.memory) return spell_next(table, row, error);
   return (table->is_tsv ? split_tsv : split_csv)(table, wait, row, error);
 }
 
 // In a lone column of text, the header's word may well be an example too.
 static bool is_header_again(const SeqDataTable *table, SeqRow row) {
-  return table->header.length > 0 && seq_text_equal(row.line->text, seq_bytes_text(&table->header)) &&
+  return table->header.length > 0 && !table->parser->source.memory &&
+         seq_text_equal(row.line->text, seq_bytes_text(&table->header)) &&
          (row.count > 1 || !seq_port_has_tokens(table->parser->model->ports));
 }
 
-// In a lone column, pandas writes an empty value as `""`.
+// In a lone column, pandas writes an empty value as `""`. In memory, each row is meant.
 static bool is_empty(const SeqDataTable *table, SeqRow row) {
-  return !table->is_tsv && seq_row_is_empty(row) &&
+  return !table->is_tsv && !table->parser->source.memory && seq_row_is_empty(row) &&
          !(table->width == 1 && row.count == 1 && table->csv.is_quoted);
 }
 
@@ -260,6 +271,8 @@ SeqRead seq_table_next_row(SeqDataTable *table, bool wait, SeqRow *row, SeqError
 void seq_table_release(SeqDataTable *table) {
   seq_csv_rows_release(&table->csv);
   seq_tsv_rows_release(&table->tsv);
+  seq_bytes_release(&table->spelt.text);
+  seq_bytes_release(&table->spelt.fields);
   seq_columns_release(&table->columns);
   seq_bytes_release(&table->name_fields);
   seq_bytes_release(&table->name_text);

@@ -25,7 +25,7 @@ bool seq_tsv_split_enclosed(SeqTsvRows *rows, const SeqLine *line, SeqRow *row, 
   rows->unquoted.length = 0;
   if (!seq_bytes_append(&rows->unquoted, line->text.start, line->text.length + 1))
     return seq_out_of_memory(error);
-  rows->line = (SeqLine){line->file, line->number, {rows->unquoted.data, line->text.length}};
+  rows->line = (SeqLine){line->file, line->number, .text = {rows->unquoted.data, line->text.length}};
   if (!seq_split_at_tabs(&rows->line, &rows->fields, row, error)) return false;
   for (SeqText *field = rows->fields.data; field < row->fields + row->count; field++) {
     SeqText value = {0};

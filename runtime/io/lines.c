@@ -61,6 +61,19 @@ SeqLines *seq_lines_open(const char *path, const char *encoding, bool live, SeqE
   return NULL;
 }
 
+SeqLines *seq_lines_open_blank(const char *name, int64_t count, SeqError *error) {
+  SeqLines *lines = calloc(1, sizeof *lines);
+  if (!lines || !seq_bytes_zeros(&lines->buffer, (size_t)count + 1)) {
+    seq_lines_close(lines);
+    seq_out_of_memory(error);
+    return NULL;
+  }
+  memset(lines->buffer.data, '\n', --lines->buffer.length);
+  lines->name = name;
+  lines->has_feeds = lines->ended = true;
+  return lines;
+}
+
 void seq_lines_ignore(SeqLines *lines, int64_t first, int64_t count) {
   lines->first_ignored = first;
   lines->ignored_count = count;
@@ -197,7 +210,7 @@ static bool check_encoding(const SeqLines *lines, const SeqLine *line, SeqError 
                      (unsigned char)*flaw, may_be_cut ? "unless it is truncated here, " : "");
 }
 
-bool seq_lines_are_live(const SeqLines *lines) { return seq_input_is_live(lines->input); }
+bool seq_lines_are_live(const SeqLines *lines) { return lines->input && seq_input_is_live(lines->input); }
 
 bool seq_lines_are_lost(const SeqLines *lines) { return lines->is_lost; }
 

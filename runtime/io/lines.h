@@ -23,6 +23,8 @@ bool seq_is_encoding(const char *name);
 // "-" is standard input, and a NULL `encoding` UTF-8. If `live`, a pipe or terminal gives each line as it
 // comes.
 SeqLines *seq_lines_open(const char *path, const char *encoding, bool live, SeqError *error);
+// So many empty ones, which stand for the rows of a table that is in memory.
+SeqLines *seq_lines_open_blank(const char *name, int64_t count, SeqError *error);
 // These lines, counted from 1, are passed over unread.
 void seq_lines_ignore(SeqLines *lines, int64_t first, int64_t count);
 void seq_lines_close(SeqLines *lines);

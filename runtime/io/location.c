@@ -11,7 +11,7 @@ static void set_place(SeqError *error, const SeqLine *line, const char *at) {
   size_t offset = (uintptr_t)at - (uintptr_t)line->text.start;
   if (number == 0) {
     (void)snprintf(error->place, sizeof error->place, "%s", line->file);
-  } else if (!at || offset > line->text.length) {
+  } else if (!at || offset > line->text.length || line->is_in_memory) {
     (void)snprintf(error->place, sizeof error->place, "%s:%" PRId64, line->file, number);
   } else {
     SeqText before = {line->text.start, offset}, last = before;

@@ -7,8 +7,9 @@
 // A line, or the several lines of one row.
 typedef struct {
   const char *file;
-  int64_t number; // of the first, or 0 in a file that has no lines
-  SeqText text;   // without a byte-order mark or the last line end. That end or a NUL follows it
+  int64_t number;    // of the first, or 0 in a file that has no lines
+  SeqText text;      // without a byte-order mark or the last line end. That end or a NUL follows it
+  bool is_in_memory; // so it is one row whatever its text holds, and has no columns to count
 } SeqLine;
 
 // What messages call the file at `path`.

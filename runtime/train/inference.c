@@ -2,6 +2,8 @@
 // members do not depend on who takes it, so neither do the results.
 #include "train/inference.h"
 
+#include "common/interrupt.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,7 @@ typedef struct {
   size_t result_bytes;
   const SeqSortedExample *places;
   int32_t batch_size;
+  const atomic_bool *interrupt;
   atomic_llong next; // the first place that no thread has taken
 } InferenceJob;
 
@@ -23,7 +26,7 @@ typedef struct {
 static bool run_batches(InferenceJob *job, SeqEnsemble ensemble, SeqExample *examples, void *results) {
   for (;;) {
     int64_t first = atomic_fetch_add(&job->next, job->batch_size);
-    if (first >= job->all.count) return true;
+    if (first >= job->all.count || seq_is_raised(job->interrupt)) return true;
     int64_t left = job->all.count - first;
     SeqBatch batch = {examples, left < job->batch_size ? (int32_t)left : job->batch_size,
                       job->all.random_key};
@@ -72,9 +75,10 @@ static bool run(InferenceJob *job, int32_t batch_size, SeqError *error) {
   int32_t batch_count = divide_up(job->all.count, job->batch_size);
   int32_t task_count = batch_count < shards->count ? batch_count : shards->count;
   if (!seq_shards_form_teams(shards, task_count, error)) return false;
+  job->interrupt = seq_interrupt;
   seq_pool_run(shards->pool, task_count, run_shard, job);
   seq_shards_form_teams(shards, 0, error);
-  return seq_shards_succeeded(shards, task_count, error);
+  return seq_check_interrupt(error) && seq_shards_succeeded(shards, task_count, error);
 }
 
 bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const SeqSearch *search,
@@ -87,7 +91,7 @@ bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const S
   if (search->beam <= 1) return run(&job, batch_size, error);
   int32_t most = divide_up(MOST_HYPOTHESES, search->beam);
   if (run(&job, most < batch_size ? most : batch_size, error)) return true;
-  if (shards->weights->device) return false;
+  if (shards->weights->device || error->status == SEQ_STOPPED) return false;
   return seq_keeps_whole_past(&shards->weights->model->plans[SEQ_PLAN_PREDICT])
              ? seq_fail(error, SEQ_NO_MEMORY, SEQ_PAST_TOO_LARGE)
              : seq_fail(error, SEQ_NO_MEMORY, "a beam of %d does not fit in memory; lower --beam",

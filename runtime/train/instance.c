@@ -46,6 +46,19 @@ bool seq_instance_make_weights(SeqInstance *instance, SeqError *error) {
          seq_fail(error, SEQ_NO_MEMORY, "the weights do not fit in memory");
 }
 
+// Through the metadata, so that the copy has just what a file would give it.
+bool seq_instance_copy(SeqInstance *instance, const SeqVocabularies *vocabularies, const SeqWeights *weights,
+                       SeqError *error) {
+  SeqTensorFile file = {.path = "the model",
+                        .metadata = seq_weights_metadata(SEQ_WEIGHTS_FORMAT, vocabularies)};
+  bool ok = (file.metadata || seq_out_of_memory(error)) &&
+            seq_vocabularies_load(&file, instance->vocabularies, false, error) &&
+            (!weights || seq_instance_make_weights(instance, error));
+  json_decref(file.metadata);
+  if (ok && weights) memcpy(instance->weights->values, weights->values, weights->length * sizeof(float));
+  return ok;
+}
+
 bool seq_instance_initialise(SeqInstance *instance, int64_t seed, SeqInitialiser initialiser,
                              SeqError *error) {
   return instance->weights || (seq_instance_make_weights(instance, error) &&

@@ -21,6 +21,9 @@ typedef struct SeqInstance {
 // vocabularies.
 bool seq_instance_open(SeqInstance *instance, const SeqModel *model, const char *weights_path,
                        SeqError *error);
+// In place of a file, it may then be given copies of these. `weights` may be NULL.
+bool seq_instance_copy(SeqInstance *instance, const SeqVocabularies *vocabularies, const SeqWeights *weights,
+                       SeqError *error);
 // Then, unless a file gave them, first weights for `vocabularies->sizes`.
 bool seq_instance_initialise(SeqInstance *instance, int64_t seed, SeqInitialiser initialiser,
                              SeqError *error);

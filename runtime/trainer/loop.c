@@ -118,6 +118,12 @@ static bool save_between_lines(SeqTrainer *trainer, SeqError *error) {
                       trainer->log.stream ? trainer->log.latest.text : NULL, error);
 }
 
+float *seq_trainer_saved_values(SeqTrainer *trainer) {
+  bool is_best = trainer->best.is_known && trainer->saved_update == trainer->best.update;
+  float *latest = seq_updater_result(&trainer->updater);
+  return is_best ? trainer->best.weights.floats : latest;
+}
+
 static bool remember_best(SeqTrainer *trainer, SeqValidation validation, SeqError *error) {
   SeqBlock kept = trainer->best.weights;
   size_t length = trainer->instance.weights->length;

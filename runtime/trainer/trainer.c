@@ -153,6 +153,8 @@ bool seq_trainer_prepare(SeqTrainer *trainer, SeqError *error) {
   SeqCheckpoint checkpoint = {0};
   bool ok =
       seq_instance_open(instance, settings->model, settings->resumes ? NULL : settings->from_path, error) &&
+      (settings->resumes || !settings->from_vocabularies ||
+       seq_instance_copy(instance, settings->from_vocabularies, settings->from_weights, error)) &&
       (settings->resumes ? seq_open_run_checkpoint(trainer, &checkpoint, error)
                          : seq_borrowing_open(trainer->borrowing, error)) &&
       load_data(trainer, error) &&

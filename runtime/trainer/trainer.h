@@ -32,9 +32,11 @@ typedef struct {
   double valid_share; // of `data`, to hold out where there is no `valid`
   int32_t max_length; // of a training example, or 0
 
-  const char *weights_path;    // the checkpoint goes beside it
-  const char *from_path;       // of weights to start from, or NULL
-  const char *log_path;        // or NULL
+  const char *weights_path;                 // the checkpoint goes beside it
+  const char *from_path;                    // of weights to start from, or NULL
+  const SeqVocabularies *from_vocabularies; // in place of such a file, or NULL
+  const SeqWeights *from_weights;           // with those, or NULL
+  const char *log_path;                     // or NULL
   FILE *log_stream;            // if not NULL, takes the log, and `log_path` only names it in messages
   const char *const *borrowed; // each PATH=FILE[:THEIRS]. A resumed run reads none of them
   int32_t borrowed_count;
@@ -123,6 +125,8 @@ bool seq_trainer_run(SeqTrainer *trainer, SeqError *error);
 bool seq_trainer_finish(SeqTrainer *trainer, SeqError *error);
 // Saves a run that is to end early: its checkpoint, and its weights unless validation has chosen some.
 bool seq_trainer_save(SeqTrainer *trainer, SeqError *error);
+// The values of the weights that were last saved.
+float *seq_trainer_saved_values(SeqTrainer *trainer);
 // Lets another process have the run's files. For a caller that will not live to release the rest.
 void seq_trainer_unlock(SeqTrainer *trainer);
 // After a failure too.

@@ -191,11 +191,12 @@ static bool read_numbers(const char *text, int32_t width, float above, float *nu
 }
 
 // Weights that were trained on numbers of another scale fit the same tensors, and would give nonsense.
-static bool load_port(const SeqTensorFile *file, const SeqPort *port, SeqUnits *units, SeqError *error) {
+static bool load_port(const SeqTensorFile *file, const SeqPort *port, SeqUnits *units, bool needs_units,
+                      SeqError *error) {
   const char *means = NULL, *deviations = NULL, *rate = NULL;
   if (!seq_find_fact(file, "mean", port, &means) || !seq_find_fact(file, "deviation", port, &deviations) ||
       !seq_find_fact(file, "sample_rate", port, &rate) ||
-      (port->standardize && !seq_units_reserve(units, port->width)))
+      (port->standardize && means && !seq_units_reserve(units, port->width)))
     return seq_out_of_memory(error);
   if (!read_count(file, "sample_rate", rate, &units->sample_rate, error)) return false;
   if (!port->standardize)
@@ -204,6 +205,7 @@ static bool load_port(const SeqTensorFile *file, const SeqPort *port, SeqUnits *
                     "%s was trained with `%s` standardised, but the model has no `standardize: true` there; "
                     "add that, or train new weights for this program",
                     file->path, port->name);
+  if (!means && !deviations && !needs_units) return true;
   if (!means || !deviations)
     return seq_fail(error, SEQ_BAD_WEIGHTS,
                     "`%s` has `standardize: true`, but %s has no %s for it; drop that option, or train new "
@@ -237,10 +239,11 @@ static bool check_horizon_inputs(const SeqTensorFile *file, const SeqVocabularie
   return true;
 }
 
-bool seq_units_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
+bool seq_units_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, bool needs_units,
+                    SeqError *error) {
   const SeqModel *model = vocabularies->model;
   for (int32_t port = 0; port < model->port_count; port++)
-    if (!load_port(file, &model->ports[port], &vocabularies->units[port], error)) return false;
+    if (!load_port(file, &model->ports[port], &vocabularies->units[port], needs_units, error)) return false;
   SeqCut *cut = &vocabularies->cut;
   return load_count(file, "segment", &cut->segment, error) &&
          load_count(file, "stride", &cut->stride, error) &&

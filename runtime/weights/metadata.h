@@ -18,6 +18,8 @@ bool seq_ports_store(json_t *metadata, const SeqVocabularies *vocabularies);
 
 // The part of a weights file's metadata that is about numbers: their units, and how their series were cut.
 
-bool seq_units_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error);
+// Unless it `needs_units`, a standardised port may lack them, and is then left without.
+bool seq_units_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, bool needs_units,
+                    SeqError *error);
 // False when memory runs out.
 bool seq_units_store(json_t *metadata, const SeqVocabularies *vocabularies);

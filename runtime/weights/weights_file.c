@@ -12,9 +12,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#define FORMAT_FAMILY "seq/"
-#define FORMAT FORMAT_FAMILY "1"
-
 SeqTensor seq_weight_tensor(const SeqWeights *weights, int32_t index) {
   const SeqWeight *weight = &weights->model->weights[index];
   return (SeqTensor){.name = weight->path,
@@ -33,10 +30,12 @@ static bool check_format(const SeqTensorFile *file, SeqError *error) {
     return seq_fail(error, SEQ_BAD_WEIGHTS,
                     "%s is a checkpoint, for `train --resume`; the weights are in the file beside it",
                     file->path);
-  if (!format || strcmp(format, FORMAT) == 0 || strncmp(format, FORMAT_FAMILY, strlen(FORMAT_FAMILY)) != 0)
+  if (!format || strcmp(format, SEQ_WEIGHTS_FORMAT) == 0 ||
+      strncmp(format, SEQ_WEIGHTS_FAMILY, strlen(SEQ_WEIGHTS_FAMILY)) != 0)
     return true;
   return seq_fail(error, SEQ_BAD_WEIGHTS,
-                  "%s has format %s, which is newer than this model's " FORMAT "; build it with a newer seqc",
+                  "%s has format %s, which is newer than this model's " SEQ_WEIGHTS_FORMAT
+                  "; build it with a newer seqc",
                   file->path, format);
 }
 
@@ -135,10 +134,15 @@ bool seq_check_all_taken(const SeqTensorFile *file, const SeqModel *model, SeqEr
                             file->path, extra, model->name);
 }
 
+bool seq_vocabularies_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, bool needs_units,
+                           SeqError *error) {
+  return seq_ports_load(file, vocabularies, error) && load_vocabularies(file, vocabularies, error) &&
+         seq_units_load(file, vocabularies, needs_units, error) &&
+         seq_table_facts_load(file, &vocabularies->table, error);
+}
+
 SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error) {
-  if (!seq_ports_load(file, vocabularies, error) || !load_vocabularies(file, vocabularies, error) ||
-      !seq_units_load(file, vocabularies, error) || !seq_table_facts_load(file, &vocabularies->table, error))
-    return NULL;
+  if (!seq_vocabularies_load(file, vocabularies, true, error)) return NULL;
   SeqWeights *weights = seq_weights_new(vocabularies->model, vocabularies->sizes);
   if (weights ? load_tensors(file, weights, error) : seq_out_of_memory(error)) return weights;
   seq_weights_free(weights);
@@ -207,7 +211,7 @@ bool seq_weights_save(const char *path, const SeqWeights *weights, const SeqVoca
 bool seq_weights_save_logged(const char *path, const SeqWeights *weights, const SeqVocabularies *vocabularies,
                              const char *last_logged, SeqError *error) {
   const SeqModel *model = weights->model;
-  json_t *metadata = seq_weights_metadata(FORMAT, vocabularies);
+  json_t *metadata = seq_weights_metadata(SEQ_WEIGHTS_FORMAT, vocabularies);
   SeqTensor *tensors = calloc((size_t)model->weight_count + 1, sizeof *tensors);
   bool ok = metadata && tensors &&
             (!last_logged || json_object_set_new(metadata, SEQ_LAST_LOGGED, json_string(last_logged)) == 0);

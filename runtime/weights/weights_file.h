@@ -18,10 +18,15 @@ bool seq_weights_save_logged(const char *path, const SeqWeights *weights, const 
 
 // The parts of the above, which a checkpoint is made of too.
 
+#define SEQ_WEIGHTS_FAMILY "seq/"
+#define SEQ_WEIGHTS_FORMAT SEQ_WEIGHTS_FAMILY "1"
 #define SEQ_CHECKPOINT_FAMILY "seq-checkpoint/"
 
 // As seq_tensor_file_open, but refuses a checkpoint and a newer format.
 bool seq_weights_file_open(SeqTensorFile *file, const char *path, SeqError *error);
+// Settles new vocabularies by a file's metadata alone. `needs_units` is as for seq_units_load.
+bool seq_vocabularies_load(const SeqTensorFile *file, SeqVocabularies *vocabularies, bool needs_units,
+                           SeqError *error);
 // Takes the vocabularies and the weights out of an open file. NULL on failure.
 SeqWeights *seq_weights_take(SeqTensorFile *file, SeqVocabularies *vocabularies, SeqError *error);
 // Fails if a tensor is still in the file.
