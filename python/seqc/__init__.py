@@ -1,5 +1,7 @@
-"""Seq from Python. `seqc.torch` has the layer for PyTorch."""
+"""Seq from Python. `Model` is a whole program, and `seqc.torch` has the layer for PyTorch."""
 
-from seqc.errors import Error, ProgramError
+from seqc.errors import DataError, DataWarning, Error, FileError, ProgramError, RunError
+from seqc.model import Model
+from seqc.report import Report
 
-__all__ = ["Error", "ProgramError"]
+__all__ = ["DataError", "DataWarning", "Error", "FileError", "Model", "ProgramError", "Report", "RunError"]

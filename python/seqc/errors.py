@@ -23,3 +23,14 @@ class RunError(Error, RuntimeError):
 
 class OutOfMemoryError(Error, MemoryError):
     """A batch or a model is too large."""
+
+
+class UnknownNameError(Error, KeyError):
+    """A model has no weight or port of that name."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would quote it
+
+
+class DataWarning(UserWarning):
+    """Data was read, or a setting taken, in a way that may surprise."""

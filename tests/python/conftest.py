@@ -22,3 +22,11 @@ def pytest_runtest_makereport():
         if "GPU" not in reason and "CUDA" not in reason:
             report.outcome, report.longrepr = "failed", reason
     return report
+
+
+@pytest.fixture
+def runs(tmp_path_factory, monkeypatch):
+    """The folder in which a Model keeps the runs that name no file."""
+    state = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(state))
+    return state / "seq/runs"
