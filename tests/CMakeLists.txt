@@ -1,6 +1,7 @@
-# seq_add_suite(NAME SOURCES ... [LIBRARIES ...]) builds one Criterion program and registers it.
+# seq_add_suite(NAME [BUILDS] [COST N] SOURCES ... [LIBRARIES ...]) builds one Criterion program and registers it.
+# Suites run side by side, the costliest first, but only one at a time of those that run a build in this folder.
 function(seq_add_suite name)
-  cmake_parse_arguments(suite "" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(suite BUILDS COST "SOURCES;LIBRARIES" ${ARGN})
   add_executable(test_${name} ${suite_SOURCES})
   target_link_libraries(test_${name} PRIVATE seq_test_support ${suite_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
@@ -8,6 +9,12 @@ function(seq_add_suite name)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT ASAN_OPTIONS=abort_on_error=1
     FAIL_REGULAR_EXPRESSION "Tested: 0 ")
+  if(suite_COST)
+    set_tests_properties(${name} PROPERTIES COST ${suite_COST})
+  endif()
+  if(suite_BUILDS)
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK build_folder)
+  endif()
 endfunction()
 
 add_library(seq_test_support STATIC support/expect.c support/shell.c support/tools.c)

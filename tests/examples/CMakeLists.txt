@@ -1,1 +1,1 @@
-seq_add_suite(examples SOURCES claims.c documents.c learning.c mixers.c pronounce.c reproduce.c tasks.c transformers.c)
+seq_add_suite(examples COST 100 SOURCES claims.c documents.c learning.c mixers.c pronounce.c reproduce.c tasks.c transformers.c)

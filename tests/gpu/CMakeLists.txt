@@ -11,4 +11,4 @@ foreach(device cuda cuda-emulated)
   target_link_libraries(primitives-${device} PRIVATE seq_test_primitives seq_emulator)
 endforeach()
 
-seq_add_suite(gpu SOURCES toolkit_test.c ../compiler/files.c)
+seq_add_suite(gpu BUILDS COST 150 SOURCES toolkit_test.c ../compiler/files.c)

@@ -1,5 +1,5 @@
 # Libraries, imports and installs, used from outside the source tree.
-seq_add_suite(libraries
+seq_add_suite(libraries BUILDS COST 50
   SOURCES
     building_test.c
     import_test.c
