@@ -25,7 +25,7 @@ file(GLOB sources CONFIGURE_DEPENDS
   base/*.c syntax/*.c elaborate/*.c ir/*.c passes/*.c plan/*.c loops/*.c lower/*.c codegen/*.c gpu/*.c)
 add_library(seq_compiler STATIC ${sources} ${BISON_parser_OUTPUTS} ${FLEX_lexer_OUTPUTS}
   search/cell.c search/cell_text.c
-  driver/c_build.c driver/c_files.c driver/compile.c driver/stored.c driver/tools.c
+  driver/c_build.c driver/c_files.c driver/compile.c driver/layer.c driver/stored.c driver/tools.c
 )
 target_include_directories(seq_compiler PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(seq_compiler SYSTEM PRIVATE ${llvm_includedir})

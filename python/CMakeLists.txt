@@ -10,7 +10,7 @@ set_target_properties(seq_shared_emulator PROPERTIES OUTPUT_NAME seq-emulator)
 # The rest of the runtime, which runs what `seqc module` makes.
 add_library(seq_shared SHARED)
 set_target_properties(seq_shared PROPERTIES OUTPUT_NAME seq)
-foreach(library seq_core seq_common seq_weights seq_data seq_gpu seq_train seq_commands)
+foreach(library seq_core seq_common seq_weights seq_data seq_gpu seq_train seq_layer seq_commands)
   target_sources(seq_shared PRIVATE $<TARGET_OBJECTS:${library}>)
 endforeach()
 target_link_libraries(seq_shared PRIVATE seq_commands)

@@ -46,6 +46,10 @@ target_link_libraries(seq_train PUBLIC seq_data seq_gpu)
 # Vectorised in every kind of build, square roots included, and with the same rounding on every processor.
 set_source_files_properties(train/loops.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-ffp-contract=off")
 
+# Runs a layer on PyTorch's tensors. Only the Python package has it.
+seq_add_library(seq_layer layer)
+target_link_libraries(seq_layer PUBLIC seq_train)
+
 # The command line: all else in a model's executable but main().
 seq_add_library(seq_commands report cli)
 target_link_libraries(seq_commands PUBLIC seq_train)

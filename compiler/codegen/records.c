@@ -129,7 +129,8 @@ RECORD(static, stage, SeqStage, STAGE);
 RECORD(static, row_list, SeqRowList, ROW_LIST);
 
 #define EXPORT(X, S) \
-  X(S, ONE, text, path) X(S, ONE, int, buffer) X(S, ONE, int, sequence) X(S, ONE, int, carried) X(S, ONE, int, steps)
+  X(S, ONE, text, path) X(S, ONE, int, buffer) X(S, ONE, int, sequence) X(S, ONE, int, carried) X(S, ONE, int, steps) \
+  X(S, ONE, int, op)
 RECORD(static, export, SeqExport, EXPORT);
 
 #define PLAN(X, S) \
@@ -139,7 +140,7 @@ RECORD(static, export, SeqExport, EXPORT);
   X(S, LIST_OF, int, results, result_count) \
   X(S, ONE, int, space_count) X(S, ONE, int, buffer_count) X(S, ONE, int, op_count) X(S, ONE, int, section_count) \
   X(S, ONE, int, stage_count) X(S, ONE, int, row_list_count) X(S, ONE, int, export_count) \
-  X(S, ONE, int, result_count) X(S, ONE, int, slot_count)
+  X(S, ONE, int, result_count) X(S, ONE, int, slot_count) X(S, ONE, int, deferred_stages)
 RECORD(static, plan, SeqPlan, PLAN);
 
 #define NAMED(X, S) \
@@ -170,7 +171,7 @@ RECORD(static, gpu_kernel, SeqGpuKernel, GPU_KERNEL);
 
 #define GPU_CODE(X, S) \
   X(S, ONE, text, ptx) X(S, ONE, address, emulator) X(S, LIST_OF, gpu_kernel, kernels, kernel_count) \
-  X(S, ONE, int, kernel_count) X(S, ONE, int, step_kernel) X(S, ONE, int, squares_kernel)
+  X(S, ONE, int, kernel_count) X(S, ONE, int, step_kernel) X(S, ONE, int, squares_kernel) X(S, ONE, int, move_kernel)
 RECORD(static, gpu_code, SeqGpuCode, GPU_CODE);
 
 #define MODEL(X, S) \
@@ -179,13 +180,13 @@ RECORD(static, gpu_code, SeqGpuCode, GPU_CODE);
   X(S, LIST_OF, weight, weights, weight_count) \
   X(S, LIST_OF, pack, packs, pack_count) X(S, LIST_OF, setting, settings, setting_count) \
   X(S, LIST_OF, named, named, named_count) X(S, LIST_OF, part, parts, part_count) X(S, LIST_OF, alias, aliases, alias_count) \
-  X(S, LIST_OF, foreign, foreigns, foreign_count) X(S, ONE, text, window_obstacle) X(S, ONE, text, cpu) \
-  X(S, POINTS_TO, gpu_code, gpu, ONE_OR_NONE) \
+  X(S, LIST_OF, foreign, foreigns, foreign_count) X(S, ONE, text, window_obstacle) X(S, ONE, text, layer) \
+  X(S, ONE, text, cpu) X(S, POINTS_TO, gpu_code, gpu, ONE_OR_NONE) \
   X(S, ONE, int, port_count) X(S, ONE, int, input_count) X(S, ONE, int, framing_count) X(S, ONE, int, spelling_count) \
   X(S, ONE, int, loss_count) X(S, ONE, int, weight_count) X(S, ONE, int, pack_count) X(S, ONE, int, setting_count) \
   X(S, ONE, int, named_count) X(S, ONE, int, part_count) X(S, ONE, int, alias_count) X(S, ONE, int, foreign_count) \
   X(S, ONE, int, lead) X(S, ONE, int, window_multiple) X(S, ONE, int, looks_ahead) X(S, ONE, int, detaches) X(S, ONE, int, smooths) \
-  X(S, ONE, int, scratch_floats) X(S, ONE, int, precision) X(S, ONE, int, instructions) X(S, MANY, plan, plans)
+  X(S, ONE, int, given_count) X(S, ONE, int, scratch_floats) X(S, ONE, int, precision) X(S, ONE, int, instructions) X(S, MANY, plan, plans)
 RECORD(, model, SeqModel, MODEL);
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)

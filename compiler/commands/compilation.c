@@ -52,11 +52,16 @@ static bool check_needs_no_c(const Compilation *c) {
   return false;
 }
 
-bool plan_model(Compilation *c, const char *purpose, const Target *target) {
-  return find_model(c, purpose) && (!target->device || check_needs_no_c(c)) &&
-         make_plans(c->model, target->precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS,
+bool plan_graph(Compilation *c, PlanKinds kinds, const Target *target) {
+  return (!target->device || check_needs_no_c(c)) &&
+         make_plans(c->model, kinds,
                     (Strategy){target->optimises, .is_for_gpu = target->device != DEVICE_CPU}, c->plans,
                     c->diagnostics);
+}
+
+bool plan_model(Compilation *c, const char *purpose, const Target *target) {
+  return find_model(c, purpose) &&
+         plan_graph(c, target->precision == SEQ_INT8 ? PLANS_TO_INFER : ALL_PLANS, target);
 }
 
 bool store_device(const SeqFlag *flag, const char *text, void *field, void *context) {

@@ -50,6 +50,8 @@ bool make_target(Invocation *invocation, TargetOptions options, Target *target);
 bool open_program(Compilation *c, Invocation *invocation, Strings definitions);
 // `purpose` ends the sentence "this file has no `model` to".
 bool find_model(Compilation *c, const char *purpose);
+// Of `model`, which may be a layer's.
+bool plan_graph(Compilation *c, PlanKinds kinds, const Target *target);
 // Finds it too.
 bool plan_model(Compilation *c, const char *purpose, const Target *target);
 

@@ -44,3 +44,12 @@ bool override_constant(Arena *arena, Program *program, const char *assignment, D
 // The main file's model, with all four results. NULL after an error, and also, with none reported, if the
 // file has no model.
 Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics);
+
+typedef struct {
+  const char *definition; // with its settings, as in `LSTM[64]`
+  Strings inputs;         // each NAME=WIDTH, or NAME=TYPE with the type of a port
+} LayerRequest;
+
+// One call of a definition, on ports, as a graph of one result. Each DELAY has its state's path. NULL after
+// an error.
+Graph *elaborate_layer(Arena *arena, Program *program, LayerRequest request, Diagnostics *diagnostics);

@@ -265,6 +265,13 @@ void oblige(Site site, Rule rule, Node *node, Node *other, const char *name);
 
 // model.c
 Elaborator *elaborator_new(Arena *arena, Program *program, Diagnostics *diagnostics);
+// Returns the main file's model, as declare_module does.
+const Definition *declare_program(Elaborator *e);
+Site top_of_program(Elaborator *e);
+// Declares a model's ports and equations, and gives the ports' values.
+Instance *declare_root(Site top, const Definition *definition, Value **values);
+// Reads and checks all that is left. `root` may be NULL. False after any error.
+bool check_program(Elaborator *e, const Instance *root);
 
 // outputs.c
 // Reads the model's `return`s and its `loss`es, and gives the graph its results. `ports` has their values.
@@ -277,7 +284,7 @@ Node *fit_to_output(Site site, Value value, Value target, bool spreads);
 Node *mean_squared_error(Graph *graph, Node *output, Node *target, Node *known);
 // For a graph that has been checked.
 void finish_losses(Elaborator *e);
-// False after any error that leaves an output without its value.
+// False for a layer, and after any error that leaves an output without its value.
 bool has_outputs(const Graph *graph);
 
 // wrappers.c

@@ -16,7 +16,7 @@ static Value port_value(Site site, int index) {
                  .vocabulary = port->vocabulary};
 }
 
-static const Instance *elaborate_model(Site top, const Definition *definition) {
+Instance *declare_root(Site top, const Definition *definition, Value **values) {
   Elaborator *e = top.e;
   Inputs ports = {0};
   EACH(input, definition->inputs) PUSH(e->arena, ports, input);
@@ -27,15 +27,21 @@ static const Instance *elaborate_model(Site top, const Definition *definition) {
   PathNode *root = path_root(e->arena);
   Closure *closure = closure_of(e->arena, top.slot->module, definition);
   Instance *model = NEW(e->arena, Instance, .closure = closure, .path = root, .weight_path = root);
-  Value *values = NEW_ARRAY(e->arena, Value, ports.count);
+  *values = NEW_ARRAY(e->arena, Value, ports.count);
   EACH(port, ports) {
     top.span = port.name.span;
-    Value value = values[port_index] = has_error[port_index] ? FAILED : port_value(top, port_index);
+    Value value = (*values)[port_index] = has_error[port_index] ? FAILED : port_value(top, port_index);
     map_put_name(e->arena, &model->names, port.name.text,
                  slot_new(e, (Slot){.name = port.name, .instance = model, .value = value}));
   }
   declare_equations(e, model);
-  read_outputs(e, model, values);
+  return model;
+}
+
+static const Instance *elaborate_model(Site top, const Definition *definition) {
+  Value *ports = NULL;
+  Instance *model = declare_root(top, definition, &ports);
+  read_outputs(top.e, model, ports);
   return model;
 }
 
@@ -45,37 +51,53 @@ Elaborator *elaborator_new(Arena *arena, Program *program, Diagnostics *diagnost
              .graph = graph_new(arena, signature, false), .signature = signature);
 }
 
-// Each step goes on past the errors of those before it, and is silent about whatever they have touched.
-Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
-  Elaborator *e = elaborator_new(arena, program, diagnostics);
+const Definition *declare_program(Elaborator *e) {
   const Definition *model = NULL;
-  EACH(module, program->modules) {
+  EACH(module, e->program->modules) {
+    module->names = module->imported = (Map){0};
     const Definition *found = declare_module(e, module);
-    if (module == program->main) model = found;
+    if (module == e->program->main) model = found;
   }
-  if (diagnostics->is_closed) return NULL; // errors of form have then gone unnoticed
-  const File *file = program->main->file;
-  Site top = {e, slot_new(e, (Slot){.module = program->main}), {file->source, 0, 0}};
-  const Instance *instance = model ? elaborate_model(top, model) : NULL;
-  EACH(block, file->train_blocks) read_train_block(top, block);
+  return model;
+}
+
+Site top_of_program(Elaborator *e) {
+  const Module *main = e->program->main;
+  return (Site){e, slot_new(e, (Slot){.module = main}), {main->file->source, 0, 0}};
+}
+
+// Each step goes on past the errors of those before it, and is silent about whatever they have touched.
+bool check_program(Elaborator *e, const Instance *root) {
   read_everything(e);
-  if (e->halted) return NULL;
+  if (e->halted) return false;
   check_inferred_shapes(e);
-  if (model) {
+  bool is_model = root && !e->signature->layer;
+  if (root) {
     assign_paths(e);
-    choose_lead(e);
+    if (is_model) choose_lead(e);
     check_graph(e, solve_axes(e));
     extract_first_values(e);
-    if (e->halted) return NULL;
+    if (e->halted) return false;
   }
-  EACH(module, program->modules)
+  EACH(module, e->program->modules)
     EACH(definition, module->file->definitions)
-      if (module != program->prelude) look_up_names(e, module, definition);
+      if (module != e->program->prelude) look_up_names(e, module, definition);
   check_uncalled(e);
   // A misspelt use would make a name look unused.
-  if (diagnostics->error_count) return NULL;
-  report_unused(e, instance);
-  if (!model || diagnostics->error_count) return NULL;
+  if (e->diagnostics->error_count) return false;
+  report_unused(e, is_model ? root : NULL);
+  return !e->diagnostics->error_count;
+}
+
+Graph *elaborate(Arena *arena, Program *program, Diagnostics *diagnostics) {
+  Elaborator *e = elaborator_new(arena, program, diagnostics);
+  const Definition *model = declare_program(e);
+  if (diagnostics->is_closed) return NULL; // errors of form have then gone unnoticed
+  Site top = top_of_program(e);
+  const Instance *instance = model ? elaborate_model(top, model) : NULL;
+  EACH(block, program->main->file->train_blocks) read_train_block(top, block);
+  if (!check_program(e, instance) || !model) return NULL;
+
   finish_losses(e);
   Alignments alignments = find_alignments(e);
   export_alignments(e, alignments);

@@ -86,7 +86,7 @@ static Slot *find_return(const Instance *model, const char *output) {
 bool has_outputs(const Graph *graph) {
   for (int port = graph->signature->input_count; port < graph->signature->ports.count; port++)
     if (!*result_of(graph, port, SEQ_RESULT_OUTPUT)) return false;
-  return true;
+  return !graph->signature->layer;
 }
 
 // The loss

@@ -4,6 +4,7 @@
 #include "gpu/generate.h"
 #include "gpu/kernel.h"
 #include "lower/model.h"
+#include "lower/move.h"
 #include "lower/optimizer.h"
 
 #include <string.h>
@@ -47,8 +48,12 @@ GpuModule *emit_gpu_model(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const
   GpuModule *module = open_gpu_module(arena, plans[0]->graph->signature->name, target);
   LoweredModel *lowered = lower_model(arena, plans, pack_plans(arena, plans, gpu_tiling(target)));
   EACH(function, lowered->functions) add_kernel(module, function);
-  module->code.step_kernel = add_kernel(module, lower_step(arena));
-  module->code.squares_kernel = add_kernel(module, lower_squares(arena));
+  if (lowered->model.layer) {
+    module->code.move_kernel = add_kernel(module, lower_move(arena));
+  } else {
+    module->code.step_kernel = add_kernel(module, lower_step(arena));
+    module->code.squares_kernel = add_kernel(module, lower_squares(arena));
+  }
   module->model = &lowered->model;
   return module;
 }

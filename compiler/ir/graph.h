@@ -30,6 +30,7 @@ struct Node {
   union {
     int weight, port;  // their places in the signature's lists
     int export, shown; // and in the graph's
+    int given;         // as in LayerSignature
     int call, operand; // of C code
     int term;          // of the loss
     int stream;        // of random draws
@@ -120,6 +121,37 @@ typedef LIST(Region) Regions;
 
 typedef struct Graph Graph;
 
+// How a tensor that a layer is given follows from its caller's.
+typedef enum {
+  GIVEN_INPUT,
+  GIVEN_STATE,   // as it is, or else zeros
+  GIVEN_FLAG,    // 1 if there is that state, and otherwise 0
+  GIVEN_SHIFTED, // what a shift by `distance` finds in that history, at its first positions
+} GivenRole;
+
+typedef struct {
+  GivenRole role;
+  int owner; // the port, or the state
+  int distance;
+  Shape shape;
+  Axes axes;
+} Given;
+
+// What one call of a layer leaves for the next.
+typedef struct {
+  const char *path;
+  int reach; // if not 0, it is a history: a value at so many of the last positions, the latest first
+} LayerState;
+
+// One definition, compiled for a caller that has the loss. Its model has inputs but no output. The results
+// are what it returns and then each state, and take the place of the terms of a loss.
+typedef struct {
+  LIST(Given) givens; // the numbers after these are for the results' gradients
+  LIST(LayerState) states;
+  Ints earlier; // the reach of each sequence, after the framings, that holds positions of earlier calls
+  const char *description;
+} LayerSignature;
+
 // What a model shows to the outside. All of its graphs share one.
 typedef struct {
   const char *name;
@@ -138,6 +170,7 @@ typedef struct {
   LIST(Axis) axes;
   Strings alignments;        // their paths
   const Graph *first_values; // exports those of the computed weights, in order
+  LayerSignature *layer;     // or NULL
   const char *window_obstacle;
   int window_multiple; // as in SeqModel
   bool looks_ahead;    // along the output, if only in the loss
@@ -150,7 +183,8 @@ struct Graph {
   Nodes nodes;   // after graph_finish: those that a root needs, each after its inputs but for a DELAY's first
   Nodes results; // as in SeqPlan, with NULL for any that it lacks. Or else none at all
   Nodes gradients;
-  Nodes exports; // as SeqExport: the alignments, or for windows the states, and the readers of a HISTORY
+  Nodes exports; // as SeqExport: the alignments, or for windows the states, and the readers of a HISTORY.
+                 // A layer has the gradient of each of its givens
   Nodes shown;   // the named values, each once
   Regions regions;
   // New nodes take these.
@@ -249,6 +283,11 @@ static inline bool is_resumed(const Node *node) {
 static inline bool is_history_export(const Node *export) {
   return (export->op == OP_SHIFT || export->op == OP_FRAMES || export->op == OP_RENAME) &&
          export->inputs[0]->op == OP_HISTORY;
+}
+
+// Whether a layer is given it only for the backward pass.
+static inline bool is_given_gradient(const Signature *signature, const Node *node) {
+  return node->op == OP_GIVEN && node->given >= signature->layer->givens.count;
 }
 
 // Whether it adds to its result, which must be cleared first.

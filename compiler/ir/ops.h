@@ -49,6 +49,7 @@
   X(KNOWN,         "known",       0,     STORED,      VALUES, HERE,   PORT,     given,       given,   none,      none)      /* 1 where the data gave a value */ \
   X(PREVIOUS,      "previous",    0,     STORED,      VALUES, HERE,   PORT,     given,       given,   none,      none)      /* the output, one position back */ \
   X(CARRIED,       "carried",     0,     STORED,      VALUES, HERE,   EXPORT,   given,       given,   none,      none)      /* from the window before, or zeros */ \
+  X(GIVEN,         "given",       0,     STORED,      VALUES, HERE,   GIVEN,    given,       given,   none,      none)      /* a tensor of a layer's caller */ \
   X(CONSTANT,      "constant",    0,     GENERATED,   VALUES, HERE,   NUMBER,   given,       given,   none,      none) \
   X(SIZE,          "size",        0,     GENERATED,   VALUES, HERE,   SIZE,     given,       given,   none,      none)      /* as a number */ \
   X(TRAINING,      "training",    0,     GENERATED,   VALUES, HERE,   NONE,     given,       given,   none,      none) \
@@ -64,7 +65,7 @@
   X(SPREAD,        "spread",      1,     COPY,        VALUES, HERE,   NONE,     given,       given,   none,      identity)  /* to a larger shape or more axes */ \
   X(COPY,          "copy",        1,     COPY,        VALUES, HERE,   NONE,     elementwise, joined,  none,      identity)  /* into memory of its own */ \
   X(SHOW,          "show",        1,     COPY,        VALUES, HERE,   SHOWN,    elementwise, joined,  none,      none)      /* with its axis outermost */ \
-  X(EXPORT,        "export",      1,     COPY,        VALUES, HERE,   EXPORT,   elementwise, joined,  none,      none)      /* for the runtime, with its axis outermost */ \
+  X(EXPORT,        "export",      1,     COPY,        VALUES, HERE,   EXPORT,   elementwise, joined,  none,      identity)  /* for the runtime, with its axis outermost */ \
   X(ROW_LIST,      "row_list",    1,     COPY,        VALUES, HERE,   WEIGHT,   elementwise, joined,  none,      none)      /* a row's gradient, then its number */ \
   X(CHECKPOINT,    "checkpoint",  1,     COPY,        VALUES, HERE,   NONE,     elementwise, joined,  none,      none)      /* kept only where a chunk starts */ \
   X(HISTORY,       "history",     1,     COPY,        VALUES, HERE,   NONE,     elementwise, joined,  none,      identity)  /* with the positions before the window */ \
@@ -153,6 +154,7 @@ typedef enum {
   PAYLOAD_BLOCK,  // `offset`, is_transposed and is_uneven
   PAYLOAD_WEIGHT,
   PAYLOAD_PORT,
+  PAYLOAD_GIVEN,
   PAYLOAD_EXPORT,
   PAYLOAD_SHOWN,
   PAYLOAD_TERM,

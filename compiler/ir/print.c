@@ -64,7 +64,8 @@ static void print_attributes(FILE *out, const Graph *graph, const Node *node) {
   case PAYLOAD_FRAMING: fprintf(out, " of %d by %d", framing_of(node).size, framing_of(node).hop); break;
   case PAYLOAD_CALL: fprintf(out, " %s", signature->foreigns.items[node->call].name); break;
   case PAYLOAD_OPERAND: fprintf(out, " for operand %d", node->operand); break;
-  case PAYLOAD_EXPORT: fprintf(out, " %d", node->export); break;
+  case PAYLOAD_GIVEN:
+  case PAYLOAD_EXPORT: fprintf(out, " %d", node->payload); break;
   case PAYLOAD_TERM: fprintf(out, " %s", signature->losses.items[node->term].name); break;
   case PAYLOAD_STREAM: fprintf(out, " stream %d", node->stream); break;
   case PAYLOAD_DIMENSION: fputs(node->dimension ? " as a row" : " as a column", out); break;
@@ -98,7 +99,10 @@ void graph_print(FILE *out, const Graph *graph) {
   const Signature *signature = graph->signature;
   Nodes losses = losses_of(graph);
   EACH(loss, losses)
-    if (loss) fprintf(out, "  loss %%%d  # %s\n", loss->id, signature->losses.items[loss_index].name);
+    if (signature->layer)
+      fprintf(out, "  output %%%d\n", loss->id);
+    else if (loss)
+      fprintf(out, "  loss %%%d  # %s\n", loss->id, signature->losses.items[loss_index].name);
   for (int i = 0; i < graph->results.count - losses.count; i++)
     if (graph->results.items[i])
       fprintf(out, "  %s %%%d  # %s\n", names[i % SEQ_RESULT_COUNT], graph->results.items[i]->id,

@@ -241,16 +241,23 @@ static int count_kept_steps(const Plan *plan, const Node *reader) {
   return reader->op == OP_RENAME && reach > MOST_PAST_IN_RING ? SEQ_UNBOUNDED : reach;
 }
 
-static const SeqExport *describe_exports(const ModelLowering *m, const Plan *plan, bool aligns) {
+static SeqExport *describe_exports(const ModelLowering *m, const Plan *plan, bool aligns) {
   SeqExport *exports = NEW_ARRAY(m->arena, SeqExport, plan->graph->exports.count);
   EACH(node, plan->graph->exports) {
     const Placement *placement = placement_of(plan, node);
-    exports[node_index] =
-        is_history_export(node)
-            ? (SeqExport){NULL, placement_of(plan, node->inputs[0])->buffer, -1, -1,
-                          count_kept_steps(plan, node)}
-            : (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL, placement->buffer,
-                          aligns ? sequence_of(m->signature, placement->space.list[1]) : -1, -1, 0};
+    exports[node_index] = is_history_export(node)
+                              ? (SeqExport){NULL,
+                                            placement_of(plan, node->inputs[0])->buffer,
+                                            -1,
+                                            -1,
+                                            count_kept_steps(plan, node),
+                                            0}
+                              : (SeqExport){aligns ? m->signature->alignments.items[node_index] : NULL,
+                                            placement->buffer,
+                                            aligns ? sequence_of(m->signature, placement->space.list[1]) : -1,
+                                            -1,
+                                            0,
+                                            0};
   }
   EACH(node, plan->graph->nodes)
     if (node->op == OP_CARRIED) exports[node->export].carried = placement_of(plan, node)->buffer;
@@ -302,7 +309,8 @@ static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kin
   EACH(list, plan->graph->gradients)
     if (list->op == OP_ROW_LIST)
       PUSH(arena, lists, (SeqRowList){list->weight, placement_of(plan, list)->buffer, 0});
-  if (seq_plan_trains(kind)) describe_needs(arena, plan, ranges, ops.items, lists.items);
+  SeqExport *exports = describe_exports(m, plan, kind == SEQ_PLAN_PREDICT);
+  if (seq_plan_trains(kind)) describe_needs(arena, plan, ranges, ops.items, lists.items, exports);
   Ints results = {0};
   EACH(result, plan->graph->results) PUSH(arena, results, result ? placement_of(plan, result)->buffer : -1);
 
@@ -312,7 +320,7 @@ static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kin
                        .sections = sections,
                        .stages = stages,
                        .row_lists = lists.items,
-                       .exports = describe_exports(m, plan, kind == SEQ_PLAN_PREDICT),
+                       .exports = exports,
                        .results = results.items,
                        .result_count = results.count,
                        .space_count = spaces.list.count,
@@ -322,7 +330,8 @@ static SeqPlan describe_plan(ModelLowering *m, const Plan *plan, SeqPlanKind kin
                        .stage_count = plan->stages.count,
                        .row_list_count = lists.count,
                        .export_count = plan->graph->exports.count,
-                       .slot_count = plan->slot_count};
+                       .slot_count = plan->slot_count,
+                       .deferred_stages = plan->deferred_stages};
   return described;
 }
 
@@ -435,6 +444,8 @@ LoweredModel *lower_model(Arena *arena, Plan *const plans[SEQ_PLAN_COUNT], const
                       .settings = signature->settings.items,
                       .foreigns = describe_foreigns(&m, plans[SEQ_PLAN_TRAIN]->graph),
                       .window_obstacle = signature->window_obstacle,
+                      .layer = signature->layer ? signature->layer->description : NULL,
+                      .given_count = signature->layer ? signature->layer->givens.count : 0,
                       .port_count = signature->ports.count,
                       .framing_count = signature->framings.count,
                       .weight_count = signature->weights.count,

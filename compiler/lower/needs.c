@@ -25,15 +25,8 @@ static void need_writers(Lister *lister, const Node *node) {
   }
 }
 
-static void mark_writers(const Ints *writers, Nodes nodes, SeqOp *ops) {
-  EACH(node, nodes) {
-    if (!node) continue;
-    EACH(writer, writers[(is_history_export(node) ? node->inputs[0] : node)->id])
-      ops[writer].gives_result = true;
-  }
-}
-
-void describe_needs(Arena *arena, const Plan *plan, KernelRanges ranges, SeqOp *ops, SeqRowList *lists) {
+void describe_needs(Arena *arena, const Plan *plan, KernelRanges ranges, SeqOp *ops, SeqRowList *lists,
+                    SeqExport *exports) {
   Lister lister = {arena, find_writers(arena, plan, ranges),
                    .listed_for = NEW_ARRAY(arena, int, ranges.count)};
   EACH(range, ranges) {
@@ -47,8 +40,12 @@ void describe_needs(Arena *arena, const Plan *plan, KernelRanges ranges, SeqOp *
     ops[range_index].needs = lister.needs.items;
     ops[range_index].need_count = lister.needs.count;
   }
-  mark_writers(lister.writers, plan->graph->results, ops);
-  mark_writers(lister.writers, plan->graph->exports, ops);
+  EACH(result, plan->graph->results)
+    if (result)
+      EACH(writer, lister.writers[result->id]) ops[writer].gives_result = true;
+  EACH(export, plan->graph->exports)
+    exports[export_index].op =
+        lister.writers[(is_history_export(export) ? export->inputs[0] : export)->id].items[0];
   EACH(list, plan->graph->gradients)
     if (list->op == OP_ROW_LIST) lists++->op = lister.writers[list->id].items[0];
 }

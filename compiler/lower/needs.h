@@ -9,5 +9,6 @@ typedef struct {
 } KernelRange;
 typedef LIST(KernelRange) KernelRanges;
 
-// Fills in each op's `needs` and `gives_result`, and each list's `op`.
-void describe_needs(Arena *arena, const Plan *plan, KernelRanges ranges, SeqOp *ops, SeqRowList *lists);
+// Fills in each op's `needs` and `gives_result`, and the `op` of each list and export.
+void describe_needs(Arena *arena, const Plan *plan, KernelRanges ranges, SeqOp *ops, SeqRowList *lists,
+                    SeqExport *exports);

@@ -223,7 +223,7 @@ bool passes_gradient(const Graph *graph, const Node *user, int input) {
 
 bool *find_learning(const Graph *graph) {
   bool *learns = NEW_ARRAY(graph->arena, bool, graph->nodes.count);
-  EACH(node, graph->nodes) learns[node->id] = node->op == OP_WEIGHT;
+  EACH(node, graph->nodes) learns[node->id] = node->op == OP_WEIGHT || node->op == OP_GIVEN;
   mark_downstream(graph, learns, passes_gradient);
   return learns;
 }

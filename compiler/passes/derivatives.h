@@ -23,6 +23,7 @@ typedef struct {
 Node *gradient_receiver(const Node *node, int input);
 Contribution derive_contribution(const Backward *backward, int input);
 bool passes_gradient(const Graph *graph, const Node *user, int input);
-// By id: what depends on a weight, and what the loss depends on, in ways that a gradient can pass.
+// By id: what depends on a weight or on what a layer is given, and what the loss depends on, in ways that a
+// gradient can pass.
 bool *find_learning(const Graph *graph);
 bool *find_mattering(const Graph *graph);

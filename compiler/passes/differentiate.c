@@ -21,7 +21,8 @@ typedef struct {
   const int *loops;   // instead, where no gradient is to leave the component that it is in
   bool *guarded;
   Contributions *contributions;
-  Node **carries; // for a delay, its mirror
+  Node **carries;   // for a delay, its mirror
+  Node **of_givens; // by a layer's numbers for those, their gradients
 } Differentiator;
 
 // The side of an `if` that is not taken may be NaN, and 0 * NaN must not reach the weights. Only what feeds
@@ -157,6 +158,7 @@ static void pass_back(Differentiator *d, Node *node) {
     d->carries[node->id]->inputs[0] =
         gradient ? gradient : make_spread(graph, make_constant(graph, 0), node->shape, node->axes);
   if (!gradient) return;
+  if (node->op == OP_GIVEN) d->of_givens[node->given] = gradient;
 
   Backward backward = {graph, node, gradient, d->guarded[node->id]};
   for (int i = node->op == OP_DELAY; i < node->input_count; i++)
@@ -199,9 +201,30 @@ static void unwind(Differentiator *d) {
   }
 }
 
+// A layer's caller has the loss, and gives each result's gradient.
+static Node *gradient_of_result(Graph *graph, const Node *result, int number) {
+  const LayerSignature *layer = graph->signature->layer;
+  if (layer)
+    return make(graph, NODE(OP_GIVEN, .shape = result->shape, .axes = result->axes,
+                            .given = layer->givens.count + number));
+  Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE, .term = number));
+  return make_spread(graph, scale, result->shape, result->axes);
+}
+
+static void export_gradients(const Differentiator *d, const LayerSignature *layer) {
+  Graph *graph = d->graph;
+  EACH(given, layer->givens) {
+    Node *gradient = d->of_givens[given_index];
+    if (!gradient) gradient = make_spread(graph, make_constant(graph, 0), given.shape, given.axes);
+    PUSH(graph->arena, graph->exports, make(graph, NODE(OP_EXPORT, INPUTS(gradient), .export = given_index)));
+  }
+}
+
 Graph *differentiate(const Graph *from) {
   Differentiator d = start_differentiator(from);
   Graph *graph = d.graph;
+  const LayerSignature *layer = graph->signature->layer;
+  if (layer) d.of_givens = NEW_ARRAY(graph->arena, Node *, layer->givens.count);
   d.learns = find_learning(graph);
   const bool *matters = find_mattering(graph);
   for (int id = 0; id < d.forward_count; id++) {
@@ -211,10 +234,10 @@ Graph *differentiate(const Graph *from) {
   Nodes losses = losses_of(graph);
   EACH(loss, losses) {
     visit_backward(graph, loss);
-    Node *scale = make(graph, NODE(OP_LOSS_SCALE, .shape = NUMBER_SHAPE, .term = loss_index));
-    give(&d, loss, (Contribution){.value = make_spread(graph, scale, loss->shape, loss->axes)});
+    give(&d, loss, (Contribution){.value = gradient_of_result(graph, loss, loss_index)});
   }
   unwind(&d);
+  if (layer) export_gradients(&d, layer);
   graph_finish(graph);
   return graph;
 }

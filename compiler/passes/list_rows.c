@@ -26,7 +26,9 @@ static Node *list_gradient(Rewriter *rewriter, Node *node, void *context) {
 
 Graph *list_rows(const Graph *graph) {
   // A table that is also multiplied, as when the logits are tied to it, has a gradient in every row.
+  // A layer's caller takes every row in any case.
   bool *is_dense = NEW_ARRAY(graph->arena, bool, graph->signature->weights.count);
-  EACH(gradient, graph->gradients) is_dense[gradient->weight] |= !can_be_listed(gradient);
+  EACH(gradient, graph->gradients)
+    is_dense[gradient->weight] |= graph->signature->layer || !can_be_listed(gradient);
   return rewrite(graph, list_gradient, is_dense);
 }

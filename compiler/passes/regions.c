@@ -57,6 +57,9 @@ static int first_round(const Former *f, const Node *node, const PairGroup *group
 }
 
 static Schedule schedule_node(const Former *f, const Node *node) {
+  // A layer's passes run apart, so they can share no region.
+  if (is_given_gradient(f->rewriter.from->signature, node))
+    return (Schedule){f->rewriter.from->nodes.count, NULL};
   const PairGroup *group = f->groups[node->id];
   if (group) return (Schedule){first_round(f, node, group), sums_pairs(node) ? group : NULL};
   int outside = first_round(f, node, NULL);

@@ -38,7 +38,7 @@ static bool *find_marks(const Graph *graph, bool (*starts)(const Graph *, const 
 // Raw: each entry is in a unit of its own. `tanh` leaves a tiny one tiny, so it takes a product to end that.
 
 static bool starts_raw(const Graph *graph, const Node *node) {
-  if (node->op != OP_PORT && node->op != OP_PREVIOUS) return node->op == OP_FOREIGN;
+  if (node->op != OP_PORT && node->op != OP_PREVIOUS) return node->op == OP_FOREIGN || node->op == OP_GIVEN;
   const SeqPort *port = &graph->signature->ports.items[node->port];
   return port->vocabulary < 0 && !port->standardize;
 }

@@ -159,11 +159,9 @@ static int history_for(const Plan *plan, const Node *node, const Need *need) {
 }
 
 static Buffer describe_buffer(const Plan *plan, Node *node, const Need *need) {
-  static const SeqBufferRole given[OP_COUNT] = {[OP_WEIGHT] = SEQ_BUFFER_WEIGHT,
-                                                [OP_PORT] = SEQ_BUFFER_PORT,
-                                                [OP_KNOWN] = SEQ_BUFFER_KNOWN,
-                                                [OP_CARRIED] = SEQ_BUFFER_CARRIED,
-                                                [OP_BLOCK] = SEQ_BUFFER_PACKED};
+  static const SeqBufferRole given[OP_COUNT] = {
+      [OP_WEIGHT] = SEQ_BUFFER_WEIGHT,   [OP_PORT] = SEQ_BUFFER_PORT,   [OP_KNOWN] = SEQ_BUFFER_KNOWN,
+      [OP_CARRIED] = SEQ_BUFFER_CARRIED, [OP_GIVEN] = SEQ_BUFFER_GIVEN, [OP_BLOCK] = SEQ_BUFFER_PACKED};
   // Within a ring, only a look along the loop's own axis needs another step.
   int reach = need->keep == SEQ_KEEP_RING && !need->is_carried ? 0 : need->reach;
   if (need->keep == SEQ_KEEP_RING && is_updated_in_place(plan, node)) reach = 0;

@@ -104,12 +104,13 @@ static Priority priority_of(const Plan *plan, int loop, const Node *task) {
 }
 
 // What all examples share goes first, or waiting for it would cut a stage in two. So does what a loop
-// recomputes, which has its own way through the steps.
+// recomputes, which has its own way through the steps. What a layer defers follows all else.
 static int rank_of(const Plan *plan, int loop, const Node *task) {
   const Placement *placement = placement_of(plan, task);
   bool goes_first =
       placement->work_space.kind == SEQ_SPACE_SINGLE || (loop != NO_LOOP && placement->is_recomputed);
-  return goes_first ? 0 : 1 + (int)priority_of(plan, loop, task);
+  int rank = goes_first ? 0 : 1 + (int)priority_of(plan, loop, task);
+  return placement->is_deferred ? rank + PRIORITY_LOOP + 2 : rank;
 }
 
 // Ready tasks that may share a kernel, in the order that they became ready.
@@ -140,10 +141,11 @@ static FusionGroup *group_of(Scheduler *scheduler, ReadyList *ready, const Node 
   if (priority == PRIORITY_LOOP) return NULL;
   // All share a space. Outer products must also share their left operand, and C code its call.
   struct {
-    int op, id, is_recomputed, leaves_region, only_aligns, places_in_order;
+    int op, id, is_recomputed, is_deferred, leaves_region, only_aligns, places_in_order;
     Moment moment;
     Axes space;
   } common = {.is_recomputed = placement_of(scheduler->plan, task)->is_recomputed,
+              .is_deferred = placement_of(scheduler->plan, task)->is_deferred,
               .leaves_region = leaves_region(task),
               .only_aligns = placement_of(scheduler->plan, task)->only_aligns,
               .places_in_order = places_in_order(scheduler->plan, task),

@@ -8,6 +8,7 @@ Plan *make_plan(Arena *arena, const Graph *graph, Strategy strategy) {
   order_recomputation(plan);
   choose_placements(plan);
   if (plan->fuses) sink_accumulations(plan);
+  if (graph->signature->layer) defer_backward(plan);
   Units units = fuse_kernels(plan);
   if (plan->fuses) choose_scans(plan, units);
   form_stages(plan, units);

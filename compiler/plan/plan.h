@@ -44,6 +44,7 @@ typedef struct {
   bool is_recomputed; // in a loop that recomputes, it runs forward through each chunk before the rest runs
                       // back
   bool only_aligns;   // it is needed only if the runtime is asked for an alignment
+  bool is_deferred;   // in a layer, the forward pass does not need it
   Reads reads;
   bool has_broadcast; // it is one, or has one inlined, and so is computed by rows and columns
   bool has_costly_vector, has_costly_number; // it, or what is inlined into it, takes a `tanh` or the like
@@ -139,7 +140,8 @@ typedef struct {
   LIST(Kernel) kernels;
   LIST(Buffer) buffers;
   int slot_count;
-  bool is_of_window; // and carries something from the one before
+  int deferred_stages; // of a layer: the last so many are its backward pass
+  bool is_of_window;   // and carries something from the one before
 } Plan;
 
 // The plan has a graph of its own, in `arena`.
@@ -228,6 +230,7 @@ void choose_moments(Plan *plan);
 void order_recomputation(Plan *plan);
 void choose_placements(Plan *plan);
 void sink_accumulations(Plan *plan);
+void defer_backward(Plan *plan);
 Units fuse_kernels(Plan *plan);
 void choose_scans(Plan *plan, Units units);
 void form_stages(Plan *plan, Units units);

@@ -15,6 +15,9 @@ static int loop_to_join(const Plan *plan, const Node *sum) {
         (!latest || order.of[read.source->id] > order.of[latest->id]))
       latest = read.source;
   if (!latest || !in_cycle(order, latest)) return NO_LOOP;
+  if (plan->graph->signature->layer &&
+      sum->is_backward != loop_of(plan, latest)->recurrence.delay->is_backward)
+    return NO_LOOP;
 
   int loop = placement_of(plan, latest)->loop, axis = plan->loops.items[loop].axis;
   if (!axes_hold(placement->work_space, axis) || axes_hold(sum->axes, axis)) return NO_LOOP;

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
   int axis;
   SeqRun run; // its loops', or SEQ_RUN_ONCE until it has one
+  bool is_deferred;
   Ints units;
 } Group;
 
@@ -34,6 +35,10 @@ typedef struct {
 
 static SeqRun run_of(const Plan *plan, const Unit *unit) {
   return unit->loop == NO_LOOP ? SEQ_RUN_ONCE : plan->loops.items[unit->loop].run;
+}
+
+static bool is_deferred(const Stager *stager, int unit) {
+  return placement_of(stager->plan, stager->units.items[unit].kernels.items[0].nodes.items[0])->is_deferred;
 }
 
 static int axis_of(const Plan *plan, const Unit *unit) {
@@ -67,8 +72,9 @@ static void note_use(Stager *stager, int unit, const Node *reader, Read read, vo
   Latest *latest = context;
   Staging *source = &stager->stagings[stager->unit_of[read.source->id]];
   int axis = stager->stagings[unit].axis;
-  Use use = {unit,
-             axis != NO_AXIS && source->axis == axis && is_step_local(stager->plan, reader, read, axis)};
+  Use use = {unit, axis != NO_AXIS && source->axis == axis &&
+                       stager->groups.items[source->group].is_deferred == is_deferred(stager, unit) &&
+                       is_step_local(stager->plan, reader, read, axis)};
   PUSH(stager->arena, source->uses, use);
   if (source->group > latest->group) *latest = (Latest){source->group, true};
   if (source->group == latest->group) latest->is_step_local &= use.is_step_local;
@@ -86,7 +92,8 @@ static void place_early(Stager *stager, int unit) {
     staging->group = latest.group;
   } else {
     staging->group = stager->groups.count;
-    PUSH(stager->arena, stager->groups, (Group){.axis = staging->axis});
+    PUSH(stager->arena, stager->groups,
+         (Group){.axis = staging->axis, .is_deferred = is_deferred(stager, unit)});
   }
   if (run != SEQ_RUN_ONCE) stager->groups.items[staging->group].run = run;
 }
@@ -196,6 +203,14 @@ void form_stages(Plan *plan, Units units) {
   for (int unit = units.count - 1; unit >= 0; unit--) place_late(&stager, unit);
   for (int unit = 0; unit < units.count; unit++)
     PUSH(arena, stager.groups.items[stager.stagings[unit].group].units, unit);
-  EACH(group, stager.groups)
-    if (group.units.count) add_group(&stager, &group);
+  int first_deferred = -1;
+  EACH(group, stager.groups) {
+    if (!group.units.count) continue;
+    if (group.is_deferred && first_deferred < 0) {
+      first_deferred = plan->stages.count;
+      start_stage(plan, SEQ_RUN_ONCE, NO_AXIS);
+    }
+    add_group(&stager, &group);
+  }
+  if (first_deferred >= 0) plan->deferred_stages = plan->stages.count - first_deferred;
 }

@@ -201,10 +201,10 @@ static void run_stage(const SeqMachine *machine, const SeqStage *stage) {
   }
 }
 
-void seq_execute_stages(SeqMachine *machine) {
+void seq_execute_stages(SeqMachine *machine, int32_t first, int32_t end) {
   SeqFloatMode mode = seq_enter_float_mode();
   if (machine->stopwatch) machine->stopwatch->lap(machine->stopwatch, -1, 0);
-  for (int32_t i = 0; i < machine->plan->stage_count; i++) run_stage(machine, &machine->plan->stages[i]);
+  for (int32_t i = first; i < end; i++) run_stage(machine, &machine->plan->stages[i]);
   seq_leave_float_mode(mode);
 }
 

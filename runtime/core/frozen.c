@@ -17,7 +17,7 @@ static bool is_wanted(const SeqMachine *machine, const SeqOp *op) {
   return op->gives_result;
 }
 
-bool seq_leave_out_frozen(SeqMachine *machine) {
+bool seq_leave_out_frozen(SeqMachine *machine, const bool *is_unwanted) {
   const SeqPlan *plan = machine->plan;
   if (!seq_ints_reserve(&machine->kept_ops, (size_t)plan->op_count)) return false;
   int32_t height = 0;
@@ -27,6 +27,8 @@ bool seq_leave_out_frozen(SeqMachine *machine) {
   }
   for (const SeqRowList *list = plan->row_lists; list < plan->row_lists + plan->row_list_count; list++)
     if (!machine->frozen[list->weight]) height = keep(machine, list->op, height);
+  for (int32_t i = 0; i < plan->export_count; i++)
+    if (!is_unwanted || !is_unwanted[i]) height = keep(machine, plan->exports[i].op, height);
   while (height > 0) {
     const SeqOp *op = &plan->ops[machine->kept_ops.items[--height]];
     for (int32_t i = 0; i < op->need_count; i++) height = keep(machine, op->needs[i], height);

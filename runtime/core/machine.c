@@ -5,7 +5,7 @@
 #include <string.h>
 
 // The slots in order. Each port has two, for its values and for which are known. Then come those for work and
-// for what is carried, and the last are for what is shown.
+// for what is carried or given, and the last are for what is shown.
 enum { SCRATCH_SLOT, PREVIOUS_SLOT, PORT_SLOTS };
 
 enum {
@@ -35,7 +35,8 @@ SeqMachine *seq_machine_new(const SeqWeights *weights) {
     spaces = larger(spaces, plan->space_count);
     ops = larger(ops, plan->op_count);
     buffers = larger(buffers, plan->buffer_count);
-    slots = larger(slots, plan->slot_count + plan->export_count);
+    slots = larger(slots, plan->slot_count + plan->export_count +
+                              (model->layer ? model->given_count + plan->result_count : 0));
   }
   slots += PORT_SLOTS + (2 * model->port_count) + model->named_count + model->part_count;
   *machine = (SeqMachine){
@@ -234,6 +235,7 @@ static int32_t slot_of(const SeqMachine *machine, const SeqBuffer *buffer) {
   case SEQ_BUFFER_PORT: return PORT_SLOTS + (2 * buffer->index);
   case SEQ_BUFFER_KNOWN: return PORT_SLOTS + (2 * buffer->index) + 1;
   case SEQ_BUFFER_WORK: return buffer->only_aligns && !machine->aligns ? -1 : first_work + buffer->index;
+  case SEQ_BUFFER_GIVEN:
   case SEQ_BUFFER_CARRIED: return first_work + machine->plan->slot_count + buffer->index;
   case SEQ_BUFFER_SHOWN: return is_wanted(machine, buffer) ? machine->slot_limit - 1 - buffer->index : -1;
   case SEQ_BUFFER_WEIGHT:
@@ -412,7 +414,7 @@ bool seq_machine_load(SeqMachine *machine, SeqPlanKind kind, SeqBatch batch, flo
   seq_find_starts(machine, batch, carries(machine));
   if (!lay_out(machine, batch)) return false;
   size_ops(machine);
-  if (machine->frozen && seq_plan_trains(kind) && !seq_leave_out_frozen(machine)) return false;
+  if (machine->frozen && seq_plan_trains(kind) && !seq_leave_out_frozen(machine, NULL)) return false;
   for (int32_t i = 0; i < machine->shape.sequence_count; i++)
     if (!cut_into_blocks(machine, i)) return false;
   if (!size_buffers(machine) || !reserve_buffer_lists(machine) ||
@@ -434,7 +436,7 @@ bool seq_machine_start(SeqMachine *machine, uint32_t random_key) {
   machine->frame.random_key = random_key;
   machine->loaded_ahead = NULL;
   if (device && !device->begin(machine)) return false;
-  seq_execute_stages(machine);
+  seq_execute_stages(machine, 0, machine->plan->stage_count);
   if (device) device->ask_for_results(machine, false);
   return true;
 }

@@ -72,7 +72,8 @@ bool seq_machine_finish(SeqMachine *machine, SeqBatch batch);
 // `previous` is [hypotheses][the output's width].
 bool seq_machine_step(SeqMachine *machine, const float *previous);
 
-bool seq_leave_out_frozen(SeqMachine *machine);
+// `is_unwanted` has a flag for each export, or is NULL.
+bool seq_leave_out_frozen(SeqMachine *machine, const bool *is_unwanted);
 void seq_fill_ports(const SeqMachine *machine, SeqBatch batch);
 
 // Numbers the words of the admitted batch for a nested port, and measures them.
@@ -94,8 +95,8 @@ void seq_find_starts(SeqMachine *machine, SeqBatch batch, bool carries);
 // Copies the windows' states into the plan's buffers, or else out of them.
 void seq_move_states(const SeqMachine *machine, SeqBatch batch, bool inwards);
 
-// Run the kernels of a plan that is laid out: all but a decoded section's, or one step of that.
-void seq_execute_stages(SeqMachine *machine);
+// Run the kernels of a plan that is laid out: some stages but for a decoded section, or one step of that.
+void seq_execute_stages(SeqMachine *machine, int32_t first, int32_t end);
 void seq_execute_decoding(SeqMachine *machine);
 
 static inline size_t seq_row_length(const SeqWeights *weights, const SeqBuffer *buffer) {

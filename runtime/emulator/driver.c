@@ -25,13 +25,14 @@ struct CUmod_st {
   struct CUfunc_st functions[];
 };
 
-typedef enum { UPLOAD, DOWNLOAD, FILL, LAUNCH, AWAIT } JobKind;
+typedef enum { UPLOAD, DOWNLOAD, COPY, FILL, LAUNCH, AWAIT } JobKind;
 
 typedef struct Job {
   JobKind kind;
   CUdeviceptr address;
   const void *from;
   void *to;
+  CUdeviceptr source;
   size_t bytes;
   uint32_t word;
   Grid grid;
@@ -159,6 +160,11 @@ static CUresult cuDevicePrimaryCtxRelease(CUdevice which) {
   return SEQ_CUDA_SUCCESS;
 }
 
+static CUresult cuCtxGetCurrent(CUcontext *context) {
+  *context = current;
+  return for_device(0);
+}
+
 static CUresult cuCtxSetCurrent(CUcontext context) {
   current = context;
   return for_device(0);
@@ -216,6 +222,7 @@ static void run_job(const Job *job) {
   case UPLOAD:
   case FILL: seq_emulated_store(job->address, job->from, job->word, job->bytes); break;
   case DOWNLOAD: seq_emulated_fetch(job->to, job->address, job->bytes); break;
+  case COPY: seq_emulated_copy(job->address, job->source, job->bytes); break;
   case LAUNCH: device.fault = seq_run_grid(job->grid, job->launch); break;
   case AWAIT: drain(job->other, job->other_jobs); break;
   }
@@ -280,6 +287,12 @@ static CUresult cuEventRecord(CUevent event, CUstream stream) {
   return SEQ_CUDA_SUCCESS;
 }
 
+static CUresult cuEventSynchronize(CUevent event) {
+  IN_CONTEXT();
+  if (event->stream) drain(event->stream, event->jobs);
+  return device.fault ? SEQ_CUDA_ERROR_LAUNCH_FAILED : SEQ_CUDA_SUCCESS;
+}
+
 static CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   IN_CONTEXT();
   return flags || !event->stream
@@ -339,6 +352,12 @@ static CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes
 
 static CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return enqueue_transfer(stream, (Job){DOWNLOAD, from, .to = to, .bytes = bytes});
+}
+
+static CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return seq_emulated_holds(from, bytes)
+             ? enqueue_transfer(stream, (Job){COPY, to, .source = from, .bytes = bytes})
+             : SEQ_CUDA_ERROR_INVALID_VALUE;
 }
 
 static CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream stream) {

@@ -37,6 +37,7 @@ bool seq_emulated_holds(CUdeviceptr address, size_t bytes);
 // `from` may be NULL, for `word` over and over.
 void seq_emulated_store(CUdeviceptr to, const void *from, uint32_t word, size_t bytes);
 void seq_emulated_fetch(void *to, CUdeviceptr from, size_t bytes);
+void seq_emulated_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes);
 
 // Threads
 

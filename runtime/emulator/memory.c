@@ -110,6 +110,14 @@ void seq_emulated_fetch(void *to, CUdeviceptr from, size_t bytes) {
   }
 }
 
+void seq_emulated_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
+    uint32_t word = NAN_WORD;
+    seq_emulated_fetch(&word, from + at, sizeof word);
+    seq_emulated_store(to + at, NULL, word, sizeof word);
+  }
+}
+
 // Races
 
 // The smallest that holds this thread and those of the access.

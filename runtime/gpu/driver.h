@@ -28,6 +28,7 @@ typedef struct CUevent_st *CUevent;
   X(cuDeviceGetAttribute,      ,    int *, CUdevice_attribute, CUdevice) \
   X(cuDevicePrimaryCtxRetain,  ,    CUcontext *, CUdevice) \
   X(cuDevicePrimaryCtxRelease, _v2, CUdevice) \
+  X(cuCtxGetCurrent,           ,    CUcontext *) \
   X(cuCtxSetCurrent,           ,    CUcontext) \
   X(cuModuleLoadData,          ,    CUmodule *, const void *) \
   X(cuModuleUnload,            ,    CUmodule) \
@@ -40,6 +41,7 @@ typedef struct CUevent_st *CUevent;
   X(cuMemFreeHost,             ,    void *) \
   X(cuMemcpyHtoDAsync,         _v2, CUdeviceptr, const void *, size_t, CUstream) \
   X(cuMemcpyDtoHAsync,         _v2, void *, CUdeviceptr, size_t, CUstream) \
+  X(cuMemcpyDtoDAsync,         _v2, CUdeviceptr, CUdeviceptr, size_t, CUstream) \
   X(cuMemsetD32Async,          ,    CUdeviceptr, unsigned, size_t, CUstream) \
   X(cuStreamCreate,            ,    CUstream *, unsigned) \
   X(cuStreamDestroy,           _v2, CUstream) \
@@ -48,6 +50,7 @@ typedef struct CUevent_st *CUevent;
   X(cuEventCreate,             ,    CUevent *, unsigned) \
   X(cuEventDestroy,            _v2, CUevent) \
   X(cuEventRecord,             ,    CUevent, CUstream) \
+  X(cuEventSynchronize,        ,    CUevent) \
   X(cuLaunchKernel,            ,    SEQ_LAUNCH_PARAMETERS, void **) \
   X(cuLaunchCooperativeKernel, ,    SEQ_LAUNCH_PARAMETERS)
 

@@ -88,3 +88,5 @@ void seq_gpu_launch(SeqGpu *gpu, int32_t kernel, SeqBindings bindings, int32_t b
 
 // All but `send_weights` and `wait`.
 extern const SeqDevice seq_offloading;
+// Those of a machine that has begun.
+SeqBindings seq_gpu_bindings(const SeqMachine *machine, const int32_t *operands);

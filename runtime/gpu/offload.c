@@ -90,8 +90,10 @@ static bool is_previous(const SeqMachine *machine, int32_t buffer) {
   return machine->plan->buffers[buffer].role == SEQ_BUFFER_PREVIOUS;
 }
 
+// A layer's stay on the GPU.
 static bool is_result(const SeqMachine *machine, int32_t buffer) {
   const SeqPlan *plan = machine->plan;
+  if (machine->weights->model->layer) return false;
   if (machine->sizes[buffer].slot < 0 && plan->buffers[buffer].role != SEQ_BUFFER_WEIGHT) return false;
   for (int32_t i = 0; i < plan->result_count; i++)
     if (plan->results[i] == buffer) return true;
@@ -310,6 +312,11 @@ static bool begin_step(SeqMachine *machine) {
   return send_arrays(machine, true);
 }
 
+SeqBindings seq_gpu_bindings(const SeqMachine *machine, const int32_t *operands) {
+  const SeqOffload *offload = machine->offload;
+  return (SeqBindings){operands, offload->buffers, offload->arrays, offload->copy_floats};
+}
+
 static bool launch(const SeqMachine *machine, const SeqOp *op, const int32_t *tasks, int64_t rows) {
   SeqOffload *offload = machine->offload;
   SeqLaunchShape shape = seq_launch_shape(machine, op, rows, tasks[SEQ_TASK_END]);
@@ -320,9 +327,8 @@ static bool launch(const SeqMachine *machine, const SeqOp *op, const int32_t *ta
   parameters->random_key = machine->frame.random_key;
   parameters->tasks[SEQ_TASK_GROUP] = shape.group_members;
   parameters->group_blocks = shape.group_blocks;
-  seq_gpu_launch(offload->gpu, op->gpu_kernel,
-                 (SeqBindings){op->operands, offload->buffers, offload->arrays, offload->copy_floats},
-                 shape.blocks, shape.resident_bytes);
+  seq_gpu_launch(offload->gpu, op->gpu_kernel, seq_gpu_bindings(machine, op->operands), shape.blocks,
+                 shape.resident_bytes);
   return true;
 }
 

@@ -38,6 +38,8 @@ typedef struct {
 struct SeqPool {
   PoolThread *seats; // [thread_count]; the first is the caller's
   int32_t thread_count, started_count;
+  SeqOpenMp open_mp; // all NULL unless it is borrowed
+  int32_t task_count;
   // A thread reads these two only after it takes a task, and they change only when all tasks are done.
   SeqTask *task;
   void *context;
@@ -91,6 +93,13 @@ static void *work(void *argument) {
   }
 }
 
+// OpenMP may give fewer threads than it is asked for.
+static void work_borrowed(void *argument) {
+  const SeqPool *pool = argument;
+  for (int32_t i = pool->open_mp.thread_number(); i < pool->task_count; i += pool->open_mp.thread_count())
+    run_flushing_denormals(pool->task, pool->context, i);
+}
+
 void seq_pool_run(SeqPool *pool, int32_t task_count, SeqTask *task, void *context) {
   if (task_count <= 1) {
     if (task_count == 1) run_flushing_denormals(task, context, 0);
@@ -98,6 +107,12 @@ void seq_pool_run(SeqPool *pool, int32_t task_count, SeqTask *task, void *contex
   }
   pool->task = task;
   pool->context = context;
+  if (pool->open_mp.parallel) {
+    // Always all of them, as libgomp ends those that a smaller team leaves out.
+    pool->task_count = task_count;
+    pool->open_mp.parallel(work_borrowed, pool, (unsigned)pool->thread_count, 0);
+    return;
+  }
   unsigned ended = atomic_load(&pool->runs_ended);
   atomic_store(&pool->unfinished, task_count);
   for (int32_t i = 0; i < task_count; i++) atomic_store(&pool->seats[i].waiting, true);
@@ -128,6 +143,14 @@ SeqPool *seq_pool_new(int32_t thread_count, SeqError *error) {
     seq_pool_free(pool);
     return NULL;
   }
+  return pool;
+}
+
+SeqPool *seq_pool_borrow(int32_t thread_count, SeqOpenMp open_mp, SeqError *error) {
+  SeqPool *pool = seq_pool_new(1, error);
+  if (!pool) return NULL;
+  pool->thread_count = thread_count;
+  pool->open_mp = open_mp;
   return pool;
 }
 

@@ -32,6 +32,11 @@ static bool cut_slices(SeqShards *shards) {
 }
 
 SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *error) {
+  return seq_shards_borrowing(weights, thread_count, NULL, error);
+}
+
+SeqShards *seq_shards_borrowing(SeqWeights *weights, int32_t thread_count, const SeqOpenMp *open_mp,
+                                SeqError *error) {
   if (weights->device) thread_count = 1;
   SeqShards *shards = calloc(1, sizeof *shards);
   if (shards)
@@ -43,7 +48,10 @@ SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *e
     shards->count += ok;
   }
   ok = ok && cut_slices(shards);
-  if (ok ? (shards->pool = seq_pool_new(thread_count, error)) != NULL : seq_out_of_memory(error)) {
+  if (ok)
+    shards->pool =
+        open_mp ? seq_pool_borrow(thread_count, *open_mp, error) : seq_pool_new(thread_count, error);
+  if (ok ? shards->pool != NULL : seq_out_of_memory(error)) {
     seq_shards_pack(shards);
     if (seq_check_gpu(weights, error)) return shards;
   }
@@ -119,6 +127,11 @@ void seq_shards_for_gradient(SeqShards *shards, SeqSliceTask *dense, SeqTableTas
                &(Slicing){shards, &shards->dense_slices, dense, listed, context});
 }
 
+void seq_shards_for_weights(SeqShards *shards, SeqSliceTask *task, void *context) {
+  seq_pool_run(shards->pool, shards->slicer_count, take_slices,
+               &(Slicing){shards, &shards->slices, task, NULL, context});
+}
+
 static void pack_slice(void *context, int32_t thread, SeqSlice slice) {
   (void)thread;
   const SeqShards *shards = context;
@@ -127,8 +140,7 @@ static void pack_slice(void *context, int32_t thread, SeqSlice slice) {
 
 void seq_shards_pack(SeqShards *shards) {
   seq_weights_send(shards->weights);
-  seq_pool_run(shards->pool, shards->slicer_count, take_slices,
-               &(Slicing){shards, &shards->slices, pack_slice, NULL, shards});
+  seq_shards_for_weights(shards, pack_slice, shards);
 }
 
 bool seq_shards_prepare_training(SeqShards *shards) {
@@ -208,15 +220,25 @@ static bool ready_gradient(const SeqShards *shards, SeqShard *shard) {
 }
 
 // A team's other threads take the gradients of the shards that the batch leaves idle.
-static bool lend_gradients(SeqShards *shards) {
+static bool provide_gradients(SeqShards *shards) {
   int32_t used = shards->used_count;
   SeqShard *idle = shards->each + used;
-  for (int32_t i = 0; i < used; i++)
+  for (int32_t i = 0; i < used; i++) {
+    if (!ready_gradient(shards, &shards->each[i])) return false;
     for (int32_t thread = 1; thread < shards->count / used; thread++, idle++) {
       if (!ready_gradient(shards, idle)) return false;
       shards->each[i].team.shared.gradients[thread] = idle->gradient.floats;
     }
+  }
   return true;
+}
+
+bool seq_shards_run(SeqShards *shards, bool trains, SeqTask *task, void *context, SeqError *error) {
+  if (!seq_shards_form_teams(shards, shards->used_count, error)) return false;
+  bool is_ready = !trains || provide_gradients(shards);
+  if (is_ready) seq_pool_run(shards->pool, shards->used_count, task, context);
+  seq_shards_form_teams(shards, 0, error);
+  return is_ready || seq_out_of_memory(error);
 }
 
 // Batches
@@ -251,7 +273,7 @@ static int32_t count_shards(const SeqShards *shards, SeqBatch batch, const SeqSo
 }
 
 // Each example, the longest first, goes to the shard that has the least to do so far.
-static bool deal(SeqShards *shards, SeqBatch batch) {
+bool seq_shards_deal(SeqShards *shards, SeqBatch batch) {
   const SeqSortedExample *places = seq_shards_sort(shards, batch);
   if (!places) return false;
   int32_t count = count_shards(shards, batch, places);
@@ -282,19 +304,13 @@ static void run_backward(void *context, int32_t index) {
   if (job->shards->weights->device) batch = job->whole; // as it may have been loaded ahead
   SeqLoss loss = {0}; // not the shard's own, which shares a cache line with its neighbour
   memcpy(loss.counts, job->loss->counts, sizeof loss.counts);
-  shard->failed = !ready_gradient(job->shards, shard) ||
-                  !seq_machine_train(shard->machine, batch, shard->gradient.floats, &loss);
+  shard->failed = !seq_machine_train(shard->machine, batch, shard->gradient.floats, &loss);
   shard->loss = loss;
 }
 
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error) {
-  if (!seq_shards_prepare_training(shards) || !deal(shards, part)) return seq_out_of_memory(error);
-  BackwardPass job = {shards, part, loss};
-  if (!seq_shards_form_teams(shards, shards->used_count, error)) return false;
-  bool has_gradients = lend_gradients(shards);
-  if (has_gradients) seq_pool_run(shards->pool, shards->used_count, run_backward, &job);
-  seq_shards_form_teams(shards, 0, error);
-  if (!has_gradients) return seq_out_of_memory(error);
+  if (!seq_shards_prepare_training(shards) || !seq_shards_deal(shards, part)) return seq_out_of_memory(error);
+  if (!seq_shards_run(shards, true, run_backward, &(BackwardPass){shards, part, loss}, error)) return false;
   for (int32_t i = 0; i < shards->used_count; i++)
     for (int32_t term = 0; term < shards->weights->model->loss_count; term++)
       loss->sums[term] += shards->each[i].loss.sums[term];

@@ -48,6 +48,9 @@ typedef struct SeqShards {
 
 // Packs the weights, which stay the caller's. If they are on a GPU, there is one thread. NULL on failure.
 SeqShards *seq_shards_new(SeqWeights *weights, int32_t thread_count, SeqError *error);
+// The same on a host's threads, unless `open_mp` is NULL.
+SeqShards *seq_shards_borrowing(SeqWeights *weights, int32_t thread_count, const SeqOpenMp *open_mp,
+                                SeqError *error);
 void seq_shards_free(SeqShards *shards);
 
 // Due after any change to the weights' values.
@@ -59,6 +62,11 @@ bool seq_shards_backward(SeqShards *shards, SeqBatch batch, SeqLoss *loss, SeqEr
 // The same for a part of a batch whose counts `loss` has. Adds to its sums.
 bool seq_shards_backward_part(SeqShards *shards, SeqBatch part, SeqLoss *loss, SeqError *error);
 
+// The two halves of that. The first sets `used_count` and each shard's examples, and is false when memory
+// runs out. The second runs task(context, i) for each of those shards, with its team and, if it `trains`, its
+// gradient.
+bool seq_shards_deal(SeqShards *shards, SeqBatch batch);
+bool seq_shards_run(SeqShards *shards, bool trains, SeqTask *task, void *context, SeqError *error);
 // As seq_machine_set_mode.
 void seq_shards_set_mode(SeqShards *shards, bool training, float smoothing);
 void seq_shards_set_progress(SeqShards *shards, float progress);
@@ -74,6 +82,7 @@ bool seq_shards_prepare_training(SeqShards *shards);
 // Has the threads share out the slices of all weights. `thread` is below `slicer_count`, and each has the
 // same slices every time, in order.
 typedef void SeqSliceTask(void *context, int32_t thread, SeqSlice slice);
+void seq_shards_for_weights(SeqShards *shards, SeqSliceTask *task, void *context);
 // A table that has row lists is not sliced. Every thread is given it, and takes its own words of marks.
 typedef void SeqTableTask(void *context, int32_t thread, int32_t weight);
 void seq_shards_for_gradient(SeqShards *shards, SeqSliceTask *dense, SeqTableTask *listed, void *context);

@@ -111,6 +111,27 @@ typedef struct {
   float average_share; // 0 if there is no average
 } SeqStepSettings;
 
+// A layer's kernel that copies rows between a tensor and a buffer has these for its tasks. Its two buffers
+// are the source and the target, and its arrays are those below.
+typedef enum {
+  SEQ_MOVE_EXAMPLES,
+  SEQ_MOVE_STEPS,     // that the tensor has room for, along the space's first axis,
+  SEQ_MOVE_WITHIN,    // and along its second
+  SEQ_MOVE_IS_TURNED, // the tensor has those two the other way round
+  SEQ_MOVE_WIDTH,
+  SEQ_MOVE_STRIDE, // of the buffer's rows. The tensor's lie end to end
+  SEQ_MOVE_IS_INWARD,
+  SEQ_MOVE_SEQUENCES, // that each example has lengths for
+  SEQ_MOVE_RANK,      // of the space
+} SeqMoveField;
+typedef enum {
+  SEQ_MOVE_STEP_FIRST,
+  SEQ_MOVE_OFFSETS,
+  SEQ_MOVE_STEP_LENGTHS, // these two are SEQ_ARRAY_LENGTHS, from the first example's along each axis
+  SEQ_MOVE_WITHIN_LENGTHS,
+  SEQ_MOVE_ARRAY_COUNT
+} SeqMoveArray;
+
 // Finds a function of the driver by its name, as dlsym does.
 typedef void *SeqDriverLookup(const char *name);
 
@@ -119,5 +140,6 @@ struct SeqGpuCode {
   SeqDriverLookup *emulator; // and then this stands in for the driver
   const SeqGpuKernel *kernels;
   int32_t kernel_count;
-  int32_t step_kernel, squares_kernel;
+  int32_t step_kernel, squares_kernel; // of a model,
+  int32_t move_kernel;                 // and of a layer
 };

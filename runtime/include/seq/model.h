@@ -204,6 +204,7 @@ typedef enum {
   SEQ_BUFFER_PACKED,   // `index` is into SeqModel.packs
   SEQ_BUFFER_SHOWN,    // a copy of a named value, made only when it is asked for; `index` counts these
   SEQ_BUFFER_CARRIED,  // filled with what the window before left, or with zeros; `index` counts these
+  SEQ_BUFFER_GIVEN,    // filled from a tensor of a layer's caller; `index` is its number
 } SeqBufferRole;
 
 typedef enum {
@@ -335,7 +336,7 @@ typedef struct {
   const int32_t *adds_to; // the weights whose gradients it adds to
   const int32_t *needs;   // in a plan for training, the ops whose results it reads
   int32_t operand_count, adds_to_count, need_count;
-  int32_t gives_result; // or an export
+  int32_t gives_result;
   int32_t space;
   int32_t optional; // a buffer that it fills, if it is to be skipped when that has no memory. Otherwise -1
   int32_t foreign;  // if it calls C code: twice the call's number, plus 1 going backward. Otherwise -1
@@ -394,10 +395,11 @@ static inline int32_t seq_result_number(int32_t output, SeqResult result) {
 // output's and then that of `sequence`, the memory. In a plan for windows it is a state, which the next
 // window finds in the buffer `carried`, or else the last `steps` of `buffer`, which it finds before that
 // one's first step. The first is always the count of positions. In the plan for first values it is those of a
-// weight.
+// weight, and in a layer's plan for training the gradient of a tensor that it was given.
 typedef struct {
   const char *path;
   int32_t buffer, sequence, carried, steps;
+  int32_t op; // in a plan for training, one that fills it
 } SeqExport;
 
 typedef struct {
@@ -411,6 +413,7 @@ typedef struct {
   const int32_t *results; // buffers, or -1
   int32_t space_count, buffer_count, op_count, section_count, stage_count, row_list_count, export_count,
       result_count, slot_count;
+  int32_t deferred_stages; // of a layer: the last so many are its backward pass
 } SeqPlan;
 
 typedef enum {
@@ -492,6 +495,7 @@ typedef struct {
   const SeqAlias *aliases;
   const SeqForeign *foreigns;
   const char *window_obstacle; // why the plans for windows are empty, or NULL
+  const char *layer;           // NULL unless it is a layer, whose tensors this describes in JSON
   const char *cpu;             // that it was built for
   const SeqGpuCode *gpu;       // or NULL if it runs on the processor
   int32_t port_count, input_count, framing_count, spelling_count, loss_count, weight_count, pack_count,
@@ -503,6 +507,7 @@ typedef struct {
   int32_t looks_ahead;     // along the lead, if only in the loss, which then differs in windows
   int32_t detaches;        // the program calls `detach`, so some gradients are not the loss's true slope
   int32_t smooths;         // the loss holds a cross-entropy with the output, to which label smoothing applies
+  int32_t given_count;     // of a layer. The gradients of its results have the numbers after these
   int32_t scratch_floats;
   SeqPrecision precision; // in int8, the plans for training are empty
   int32_t instructions;   // the SeqInstructions that its kernels use
