@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-seq_add_suite(compiler COST 400 SOURCES ${sources} LIBRARIES seq_compiler seq_core seq_commands seq_emulator ${CMAKE_DL_LIBS})
+seq_add_suite(compiler COST 400 SOURCES ${sources} LIBRARIES seq_compiler seq_core seq_commands seq_layer seq_emulator ${CMAKE_DL_LIBS})
 target_include_directories(test_compiler SYSTEM PRIVATE ${SEQ_LLVM_INCLUDES})
 # Criterion starts the program anew for each test, and relocating LLVM would be much of a short one.
 target_link_options(test_compiler PRIVATE -no-pie)

@@ -95,7 +95,9 @@ def results(layer: Layer, device: str) -> dict[str, Tensor]:
     torch.manual_seed(1)
     layer = copy.deepcopy(layer).to(device)
     widths = {name: int(str(kind).strip("series[]")) for name, kind in layer.inputs.items()}
-    leaves = {name: torch.randn(6 + i, 3, widths[name]).to(device).requires_grad_() for i, name in enumerate(widths)}
+    leaves = {
+        name: torch.randn(6 + i, 3, widths[name]).to(device).requires_grad_() for i, name in enumerate(widths)
+    }
     lengths = dict(zip(widths, ([6, 0, 3], [2, 7, 0]), strict=False))
     found, state = {}, None
     for call in ("first", "second"):
@@ -104,7 +106,9 @@ def results(layer: Layer, device: str) -> dict[str, Tensor]:
         inputs = {name: 2 * leaf.transpose(0, 1) for name, leaf in leaves.items()}
         found[f"the {call} output"], state = layer(**inputs, lengths=lengths, state=state, return_state=True)
     found |= state or {}
-    torch.stack([(value * torch.randn(value.shape).to(device)).sum() for value in found.values()]).sum().backward()  # type: ignore[no-untyped-call, unused-ignore]
+    torch.stack(
+        [(value * torch.randn(value.shape).to(device)).sum() for value in found.values()]
+    ).sum().backward()  # type: ignore[no-untyped-call, unused-ignore]
     for name, leaf in [*leaves.items(), *layer.named_parameters()]:
         assert leaf.grad is not None
         found[f"the gradient of {name}"] = leaf.grad

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy.typing as npt
 import torch
 from torch import Tensor, nn
+from torch.autograd import forward_ad
 
 from seqc._program import Constants, Program, Source
 from seqc.errors import ProgramError
@@ -138,15 +139,22 @@ class Layer(nn.Module):
         """Starts the weights as the program says, from PyTorch's seed."""
         spec, interface = variant(self._request, (), False)
         with torch.no_grad():
-            for weight, first in zip(interface.weights, _engine.first_weights(spec, int(draw_seed())), strict=True):
+            for weight, first in zip(
+                interface.weights, _engine.first_weights(spec, int(draw_seed())), strict=True
+            ):
                 self._weight(weight.path).copy_(first)
 
     def parameter_groups(self, lr: float, weight_decay: float = 0) -> list[dict[str, Any]]:
         """For an optimiser, with the factors that the program gives, as in `param A: [M](rate: 0.1)`."""
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for weight in variant(self._request, (), False)[1].weights:
-            groups.setdefault((lr * weight.rate, weight_decay * weight.decay), []).append(self._weight(weight.path))
-        return [{"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()]
+            groups.setdefault((lr * weight.rate, weight_decay * weight.decay), []).append(
+                self._weight(weight.path)
+            )
+        return [
+            {"params": weights, "lr": rate, "weight_decay": decay}
+            for (rate, decay), weights in groups.items()
+        ]
 
     def __repr__(self) -> str:
         inputs = [f"{name}={kind!r}" for name, kind in self.inputs.items()]
@@ -220,6 +228,9 @@ class Layer(nn.Module):
             _state.given_tensor(interface, given, state, inputs) for given in interface.givens[len(inputs) :]
         ]
         weights = [self._weight(weight.path) for weight in interface.weights]
+        # PyTorch would take the tangent of any custom operator for zero.
+        if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in givens + weights):
+            raise RuntimeError("a Seq layer has no derivative in forward mode")
         output, *states, _ = _operator.layer(
             spec,
             givens,
