@@ -134,6 +134,34 @@ def test_an_executable_takes_its_libraries_from_the_wheel_or_else_from_the_syste
     assert run(*predict, tmp_path / "here").stdout == run(*predict, tmp_path / "elsewhere").stdout != ""
 
 
+OURS = """
+import seqc
+model = seqc.Model("heard.seq")
+model.train("train.csv", updates=2, quiet=True)
+assert len(model.predict("train.csv")) == 2
+"""
+THEIRS = """
+import io, sentencepiece, soundfile
+assert soundfile.read("16000.wav")[1] == 16000
+pieces = io.BytesIO()
+sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(["ab ba"]), model_writer=pieces, vocab_size=6)
+assert sentencepiece.SentencePieceProcessor(model_proto=pieces.getvalue()).encode("ab")
+"""
+
+
+@pytest.mark.parametrize("code", [OURS + THEIRS + OURS, THEIRS + OURS + THEIRS], ids=["first", "second"])
+def test_its_libraries_and_other_packages_keep_to_their_own(data, code):
+    trace = run(sys.executable, "-c", code, cwd=data, LD_DEBUG="bindings").stderr
+    # The standard library's own variables are meant to be one to a process.
+    pairs = set(re.findall(r"binding file (\S+) \[0\] to (\S+) \[0\]: normal symbol `(?!_Z+N?K?St)", trace))
+    ours = {pair for pair in pairs if pair[1].startswith((str(BUNDLE), str(PACKAGE / "lib")))}
+    assert {"seqc-libsndfile.so.1", "seqc-libsentencepiece.so.0"} <= {Path(file).name for _, file in ours}
+    assert not [pair for pair in ours if not pair[0].startswith(str(PACKAGE))]
+    theirs = {pair for pair in pairs - ours if re.search("sndfile|sentencepiece", pair[1])}
+    assert theirs
+    assert not [pair for pair in theirs if pair[0].startswith(str(PACKAGE))]
+
+
 @pytest.mark.parametrize("library", ["libtwice.so", "libtwice.a"])
 def test_it_makes_libraries(tmp_path, library):
     (tmp_path / "twice.seq").write_text("model Twice(x: series[1]) -> y: series[1] along x = 2 * x\n")
