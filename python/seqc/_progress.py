@@ -1,5 +1,6 @@
 """Shows a command's lines and its progress bar, in a terminal, a notebook or a log."""
 
+import contextlib
 import html
 import os
 import sys
@@ -26,7 +27,8 @@ class _Terminal(Display):
     def __init__(self) -> None:
         self.is_drawn = False
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
-            self.bar_columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            with contextlib.suppress(OSError):  # IDLE's has no descriptor
+                self.bar_columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
 
     def say(self, line: str) -> None:
         print(line, file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """Keywords as the command line's flags, and its messages in Python's terms."""
 
+import difflib
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -9,6 +10,12 @@ from seqc._columns import Data
 
 # How each takes a value: "none", "one", or "each" of several.
 Flags: TypeAlias = Mapping[str, str]
+
+
+def suggest(name: object, known: Iterable[str], form: str = "`{}`") -> str:
+    """The end of a message about an unknown name."""
+    nearest = difflib.get_close_matches(str(name), list(known), n=1)
+    return f"; did you mean {form.format(*nearest)}?" if nearest else ""
 
 
 def _spell(value: object) -> str:
@@ -40,7 +47,8 @@ def as_words(settings: Mapping[str, object], flags: Flags) -> list[str]:
             opposite = f"--no-{name}"
             words += [flag] if value else [opposite] if opposite in flags else []
         elif takes == "each":
-            words += [f"{flag}={text}" for text in spell_values(value)]
+            # Some name files, whose tilde a shell would have expanded.
+            words += [f"{flag}={os.path.expanduser(text)}" for text in spell_values(value)]  # noqa: PTH111
         else:
             words.append(f"{flag}={','.join(spell_values(value))}")
     return words

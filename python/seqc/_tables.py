@@ -160,6 +160,17 @@ def _follow_port_names(table: Table, ports: Sequence[Port]) -> None:
         table.columns.update(zip(port.columns, parts, strict=True))
 
 
+def _are_whole_examples(rows: Cells, ports: Sequence[Port]) -> bool:
+    """Tuples with a value for each port are, unless they have a number where several are due."""
+    first = ports[0]
+    takes_several = not first.vocabulary and (first.width > 1 or first.kind == "series")
+    return (
+        len(ports) > 1
+        and all(isinstance(row, tuple) and len(row) == len(ports) for row in rows)
+        and not (takes_several and isinstance(rows[0][0], int | float | np.number))
+    )
+
+
 def _gather(data: Any, name: str, needed: Sequence[Port], ports: Sequence[Port]) -> Table:
     # A forecast's output reads the columns of its input.
     is_one_port = all(set(port.columns) <= set(ports[0].columns) for port in needed)
@@ -169,6 +180,10 @@ def _gather(data: Any, name: str, needed: Sequence[Port], ports: Sequence[Port])
         return _from_mapping(data, name)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_mapping({key: data[key] for key in data.dtype.names}, name)
+    # The tables of Arrow and Polars. A Series has its labels as attributes.
+    names = getattr(data, "column_names", getattr(data, "columns", None))
+    if isinstance(names, list) and not _is_pandas(data, "Series"):
+        return _from_mapping({key: data[key] for key in names}, name)
     rows = _cells_of(data, name)
     if len(rows) == 0:
         return Table(name, "{}[{}]", {port.name: [] for port in needed})
@@ -176,7 +191,7 @@ def _gather(data: Any, name: str, needed: Sequence[Port], ports: Sequence[Port])
         rows = [row._asdict() if hasattr(row, "_asdict") else row for row in rows]
     if isinstance(rows[0], Mapping):
         return _from_records(list(rows), name, needed)
-    if not is_one_port:
+    if not is_one_port or _are_whole_examples(rows, ports):
         return _from_tuples(rows, name, needed, ports)
     if _is_pandas(data, "Series"):
         return _from_frame(data.to_frame(ports[0].name), name)

@@ -1,6 +1,5 @@
 """All that a weights file holds, as mappings to read and assign: the weights, vocabularies and units."""
 
-import difflib
 import json
 import math
 import weakref
@@ -11,14 +10,12 @@ import numpy as np
 
 from seqc._arrays import Floats, as_floats
 from seqc._session import Session
+from seqc._settings import suggest
 from seqc.errors import DataError, UnknownNameError
 
 
 def _refuse(name: object, what: str, known: Iterable[str]) -> UnknownNameError:
-    nearest = difflib.get_close_matches(str(name), list(known), n=1)
-    return UnknownNameError(
-        f"there is no {what} `{name}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
-    )
+    return UnknownNameError(f"there is no {what} `{name}`{suggest(name, known)}")
 
 
 class Store:
@@ -34,6 +31,7 @@ class Store:
         self.shapes: dict[str, tuple[int, ...]] | None = None  # until there are weights
         self.group: list[str] = []  # the columns that training grouped by
         self._lent: dict[str, tuple[Floats, weakref.ref[Floats]]] = {}
+        self._is_behind = False
 
     def _lacking(self, metadata: Mapping[str, str]) -> list[str]:
         ports = self.session.ports
@@ -45,35 +43,43 @@ class Store:
 
     def need(self) -> dict[str, tuple[int, ...]]:
         """Makes the first weights, if there are none yet."""
+        self.refresh()
         if self.shapes is None:
             if lacking := self._lacking(self.metadata):
                 raise DataError(
                     f"{self.session.name} has no weights yet, as their shapes follow from its vocabularies; "
                     f"train it, load a file, or assign vocabularies[{lacking[0]!r}]"
                 )
+            self.expect_new()
             self.session.initialise(self.metadata)
             self.refresh()
         return self.shapes or {}
 
     def send(self) -> None:
         """Gives the runtime what was changed in place."""
+        self.refresh()
         for path, (values, lent) in list(self._lent.items()):
             is_gone = lent() is None
             self.session.put(path, values)
             if is_gone:
                 del self._lent[path]
 
+    def expect_new(self) -> None:
+        """Due before the runtime gets new weights, so that no Ctrl-C can leave the old arrays to be sent."""
+        self._is_behind = True
+
     def refresh(self) -> None:
-        """Due once the runtime may have new weights."""
-        described = self.session.describe()
-        if "shapes" not in described:
-            return
-        before, self.metadata = self.shapes or {}, described["metadata"]
+        if self._is_behind and "shapes" in (described := self.session.describe()):
+            self._take(described)
+        self._is_behind = False
+
+    def _take(self, described: Mapping[str, Any]) -> None:
+        self.metadata = described["metadata"]
         self.shapes = dict(zip(self.session.paths, map(tuple, described["shapes"]), strict=True))
-        self.group = json.loads(self.metadata.get("table", "{}")).get("group", "").split(",")
-        self.group = list(filter(None, self.group))
+        group = json.loads(self.metadata.get("table", "{}")).get("group")
+        self.group = group.split(",") if group else []
         for path, (values, _) in list(self._lent.items()):
-            if self.shapes[path] == before[path]:
+            if math.prod(self.shapes[path]) == values.size:
                 self.session.get(path, values)
             else:
                 del self._lent[path]
@@ -110,6 +116,7 @@ class Store:
         if self._lacking(metadata):
             self.metadata = metadata
             return
+        self.expect_new()
         self.session.initialise(metadata)
         self.refresh()
         self.put({path: kept for path, kept in values.items() if kept.shape == self.need()[path]})
@@ -192,13 +199,16 @@ class Vocabularies(Mapping[str, list[str]]):
     def __setitem__(self, port: str, spellings: Iterable[object]) -> None:
         if port not in self._owners:
             raise _refuse(port, "port of tokens", self._owners)
-        if isinstance(spellings, Mapping | set):
+        if any(each.name == port and each.kind == "pieces" for each in self._store.session.ports):
+            raise DataError(f"`{port}` holds pieces, which come with their SentencePiece model; load a file")
+        if isinstance(spellings, Mapping | set | str):
             raise TypeError(
                 f"a vocabulary is a list in the order of its rows, not a {type(spellings).__name__}"
             )
-        text = json.dumps([str(spelling) for spelling in spellings])
+        # Nothing is known of how many words its <unk> stands for.
+        facts = {"vocabulary": json.dumps([str(spelling) for spelling in spellings]), "merged": "0"}
         sharers = [name for name, owner in self._owners.items() if owner == self._owners[port]]
-        self._store.set_facts({f"vocabulary.{name}": text for name in sharers})
+        self._store.set_facts({f"{fact}.{name}": facts[fact] for fact in facts for name in sharers})
 
     def __repr__(self) -> str:
         return "Vocabularies(" + ", ".join(f"{port}: {len(self[port])} tokens" for port in self) + ")"

@@ -1,7 +1,9 @@
 """A whole model, to train and run on Python's own data. docs/python.md is its manual."""
 
+import contextlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -17,15 +19,16 @@ from seqc._ports import Port
 from seqc._program import Constants, Program, Source
 from seqc._progress import Display, open_display
 from seqc._session import Session
-from seqc._settings import as_words, in_pythons_terms, spell_values
+from seqc._settings import as_words, in_pythons_terms, spell_values, suggest
 from seqc._tables import gather
 from seqc._weights import Store, Units, Vocabularies, Weights
-from seqc.errors import Error, FileError, ProgramError
+from seqc.errors import DataError, Error, FileError, ProgramError
 from seqc.report import Report
 
 File: TypeAlias = str | os.PathLike[str]
 
 _LIBRARY_KINDS = {".a": "static", ".so": "shared", ".wasm": "wasm"}
+_LIBRARY_OPTIONS = ("calls", "name", "target", "cpu", "precision", "depfile")
 # So little data is one batch, which nothing could stop midway.
 _BRIEF_ROWS, _BRIEF_VALUES = 32, 1 << 16
 
@@ -92,6 +95,7 @@ class Model:
             self._store.send()
             display = open_display(quiet)
             folder = None if settings.get("weights") else self._find_run_folder(bool(settings.get("resume")))
+            self._store.expect_new()
             try:
                 text = self._session.run(words, sources, display, run_path=folder and folder / _runs.WEIGHTS)
             except BaseException as error:
@@ -192,7 +196,7 @@ class Model:
         text = self._run("inspect", data, {**settings, "output": output or "-"}, needed)
         if settings.get("show"):
             return [_read_shown(json.loads(line)) if line else None for line in text.split("\n")[:-1]]
-        text = text or Path(str(output)).read_text(encoding="utf-8")
+        text = text or Path(str(output)).expanduser().read_text(encoding="utf-8")
         return json.loads(text) if text.startswith("{") else Report(text)
 
     def _run(self, command: str, data: object, settings: Mapping[str, Any], needed: Sequence[Port]) -> str:
@@ -219,7 +223,7 @@ class Model:
     ) -> tuple[list[str], dict[str, Data]]:
         """The command's words, and those of its sources that are in memory."""
         words = [command, *as_words(settings, self._session.flags[command])]
-        if command != "inspect" and not settings.get("output"):
+        if command != "inspect" and settings.get("output") in (None, "-"):
             words.append("--json")
         sources = {}
         for name, given in data.items():
@@ -253,11 +257,10 @@ class Model:
     def load(self, path: File) -> "Model":
         """Takes the weights from such a file, and gives the model."""
         with self._session.lock:
-            try:
-                self._session.load(path)
-            except KeyboardInterrupt:  # which comes only once they are loaded
-                self._store.refresh()
-                raise
+            with contextlib.suppress(DataError):  # a NaN in the weights that are to go
+                self._store.send()
+            self._store.expect_new()
+            self._session.load(path)
             self._store.refresh()
         return self
 
@@ -274,7 +277,9 @@ class Model:
             )
         if self._precision == "int8":
             options = {"precision": "int8", **options}
-        flags = dict.fromkeys(("--calls", "--name", "--target", "--cpu", "--precision", "--depfile"), "one")
+        for name in options.keys() - _LIBRARY_OPTIONS:
+            raise TypeError(f"export has no option {name}={suggest(name, _LIBRARY_OPTIONS, '{}=')}")
+        flags = {f"--{name}": "one" for name in _LIBRARY_OPTIONS}
         with tempfile.TemporaryDirectory() as folder:
             weights = Path(folder, f"{self._session.name}.safetensors")
             self.save(weights)
@@ -288,7 +293,7 @@ class Model:
                     *as_words(options, flags),
                 )
             except ProgramError as error:
-                raise ProgramError(in_pythons_terms(str(error), flags)) from None
+                raise ProgramError(in_pythons_terms(re.sub("`(--.*?)`", r"\1", str(error)), flags)) from None
         return path
 
     # Copies

@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -242,6 +243,17 @@ def test_dynamic_evaluation_leaves_the_weights(agree):
     assert agree.evaluate(rows)["loss"] == loss
 
 
+def test_a_tilde_is_home_and_pieces_are_kept(tmp_path, monkeypatch):
+    model = seqc.Model(AGREE.replace("words", "pieces[30]").replace("GRU[16]", "dense[4]"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model.train(agreements(50), epochs=1, weights="~/w", quiet=True)
+    rows = agreements(3)
+    assert (tmp_path / "w").exists()
+    assert copy.deepcopy(model).score(rows) == model.score(rows) == model.load("~/w").score(rows)
+    with pytest.raises(ValueError, match="`text` holds pieces"):
+        model.vocabularies["text"] = model.vocabularies["text"][::-1]
+
+
 def test_files_of_other_kinds_are_safe(agree, tmp_path):
     notes = tmp_path / "notes.txt"
     notes.write_text("mine\n")
@@ -349,3 +361,11 @@ def test_an_emulated_gpu_follows_the_processor():
         model.weights["result.W"][0, 0] += 1
         answers.append(model.predict(rows))
     np.testing.assert_allclose(*answers, rtol=1e-5)
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
+    assert len(blocks) > 1
+    monkeypatch.chdir(tmp_path)
+    exec("".join(blocks), {})

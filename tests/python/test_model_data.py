@@ -34,6 +34,14 @@ model Tag(word: words, x: [2](from: ["a", "b"])) -> tag: labels along word, amou
 """
 
 
+class ArrowLike:
+    def __init__(self, **columns):
+        self.column_names, self.values = list(columns), columns
+
+    def __getitem__(self, name):
+        return self.values[name]
+
+
 def trained_on(program, data, tmp_path, **settings):
     model = seqc.Model(program)
     model.train(data, epochs=2, threads=1, quiet=True, **settings)
@@ -61,6 +69,8 @@ def test_every_shape_of_examples_gives_the_same_weights(tmp_path):
     for shape in shapes:
         assert trained_on(AGREE, shape, tmp_path)[1] == wanted
     answers = model.predict(rows, scores=True)
+    assert model.predict(zip(texts, verbs, strict=True), scores=True) == answers
+    assert model.predict(ArrowLike(text=texts, verb=verbs), scores=True) == answers
     for shape in (texts, tuple(texts), iter(texts), np.array(texts), pd.Series(texts, name="other")):
         assert model.predict(shape, scores=True) == answers
     assert model.predict([]) == model.predict({"text": []}) == model.predict(pd.DataFrame(rows)[:0]) == []
@@ -95,6 +105,7 @@ def test_floats_arrive_and_return_exactly():
         [y] = model.predict(shape)
         assert y.dtype == np.float32
         assert np.array_equal(y, x)
+    assert np.array_equal(model.predict([(1, 2), (3, 4)]), [[[1, 2], [3, 4]]])
     ragged = [x[:3], x[:0], x, x[5:6].tolist()]
     assert all(map(np.array_equal, model.predict(ragged), ragged))
     assert all(map(np.array_equal, model.predict(pd.DataFrame({"x": ragged})), ragged))
