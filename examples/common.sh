@@ -31,18 +31,46 @@ need() {
   with_checkout "install_packages $1"
 }
 
+# find_seqc [TARGET]: in a checkout it first builds seqc, or that target.
 # Sets SEQC to the whole path of the compiler that it names, or else of the one that these examples came with.
 # A copy of the examples came with none, and takes the one on the PATH.
 find_seqc() {
   local found installed=${EXAMPLES%/share/doc/seq/examples}/bin/seqc
   if [[ -z ${SEQC:-} ]] && is_checkout; then
-    # shellcheck disable=SC2016
-    SEQC=$(with_checkout 'install_packages; build seqc; echo "$BUILD_DIR/seqc"')
+    SEQC=$(with_checkout "install_packages; build ${1:-seqc}; echo \"\$BUILD_DIR/seqc\"")
   elif [[ -z ${SEQC:-} && -x $installed ]]; then
     SEQC=$installed
   fi
   found=$(type -P "${SEQC:-seqc}") || fail "cannot find ${SEQC:-seqc}; set SEQC to the compiler's path"
   SEQC=$(realpath -- "$found")
+}
+
+# After find_seqc, sets PYTHON to one that imports Seq's package: that which was built beside SEQC, or else one that
+# pip has installed. It fails if there is neither.
+find_python() {
+  PYTHON=python3
+  if [[ -d ${SEQC%/*}/python/seqc ]]; then
+    PYTHON=/usr/bin/python3
+    need python3-numpy $PYTHON -c "import numpy"
+    export PYTHONPATH=${SEQC%/*}/python
+  fi
+  $PYTHON -c "import seqc" 2>/dev/null
+}
+NO_PACKAGE="this needs Seq's Python package, which \`pip install .\` installs from a clone"
+
+# need_python_packages REQUIREMENT...: sets PYTHON to one in the working folder that has these from PyPI, and Seq's.
+need_python_packages() {
+  find_python || fail "$NO_PACKAGE"
+  need python3-venv $PYTHON -c "import ensurepip"
+  if [[ $(cat venv/packages 2>/dev/null) != "$*" ]]; then
+    say "Installing Python's packages into $PWD/venv"
+    $PYTHON -m venv --clear venv
+    venv/bin/pip install --quiet "$@" >&2
+    echo "$*" >venv/packages
+  fi
+  $PYTHON -c "import pathlib, seqc; print(pathlib.Path(seqc.__file__).parent.parent)" \
+    >"$(venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/seqc.pth"
+  PYTHON=$PWD/venv/bin/python
 }
 
 download() {

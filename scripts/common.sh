@@ -55,6 +55,7 @@ has_package() {
     nodejs) command -v node ;;
     node-typescript) command -v tsc ;;
     python3-matplotlib) /usr/bin/python3 -c "import matplotlib" ;;
+    python3-numpy) /usr/bin/python3 -c "import numpy" ;;
     python3-sklearn) /usr/bin/python3 -c "import sklearn" ;;
     python3-venv) python3 -c "import ensurepip" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;

@@ -22,9 +22,12 @@ train_and_score() {
   score --data test
 
   say "Streaming the same sounds through a library"
-  need python3 command -v python3
   "$SEQC" build "$EXAMPLES/digits/digits.seq" --emit shared --calls stream --weights weights.safetensors
-  python3 "$EXAMPLES/digits/listen.py" ./libdigits.so test/*/*.wav | sort >streamed.tsv
+  if ! find_python; then
+    say "Left out, as $NO_PACKAGE"
+    return
+  fi
+  "$PYTHON" "$EXAMPLES/digits/listen.py" libdigits.so test/*/*.wav | sort >streamed.tsv
   ./model predict --weights weights.safetensors --data test | sort | diff - streamed.tsv ||
     fail "the library's answers are not the executable's"
   echo "the library gives the same $(wc -l <streamed.tsv) answers"

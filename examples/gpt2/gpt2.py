@@ -9,17 +9,19 @@ MODEL is a folder, or a name on Hugging Face. The default is openai-community/gp
 
 import json
 import re
-import struct
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
+
+import seqc
 
 # Seq's vocabularies begin with <unk> and </s>. GPT-2 needs no unknown token, so the byte 0xFF stands there,
 # which no UTF-8 holds. Its <|endoftext|> is the last token.
 UNKNOWN = 187
 
+SIZES = {"H": "n_embd", "Heads": "n_head", "Layers": "n_layer", "Context": "n_positions"}
 PATHS = {
     "wte": "tokens.table",
     "wpe": "places",
@@ -45,17 +47,6 @@ def reserved(config: dict[str, int]) -> dict[int, str]:
     return {UNKNOWN: "<unk>", config["eos_token_id"]: "</s>"}
 
 
-def read_tensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    data = np.memmap(path, mode="r")
-    start = 8 + int.from_bytes(data[:8], "little")
-    for name, entry in json.loads(bytes(data[8:start])).items():
-        if name.endswith((".weight", ".bias")) and not name.endswith(".attn.bias"):  # that is only the mask
-            if entry["dtype"] != "F32":
-                sys.exit(f"{path} holds {entry['dtype']}, not F32")
-            begin, end = entry["data_offsets"]
-            yield name, data[start + begin : start + end].view("<f4").reshape(entry["shape"])
-
-
 def rename(name: str, tensor: np.ndarray) -> dict[str, np.ndarray]:
     parts = re.fullmatch(r"(?:transformer\.)?(?:h\.(\d+)\.)?(.*)\.(weight|bias)", name)
     if not parts or parts[2] not in PATHS:
@@ -72,30 +63,30 @@ def rename(name: str, tensor: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def write_tensors(path: Path, tensors: dict[str, np.ndarray], metadata: dict[str, str]) -> None:
-    header: dict[str, object] = {"__metadata__": metadata}
-    end = 0
-    for name, tensor in tensors.items():
-        header[name] = {"dtype": "F32", "shape": tensor.shape, "data_offsets": [end, end + tensor.nbytes]}
-        end += tensor.nbytes
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
-    with path.open("wb") as file:
-        file.write(struct.pack("<Q", len(text)) + text)
-        file.writelines(tensor.tobytes() for tensor in tensors.values())
+def sizes(config: dict[str, int]) -> dict[str, int]:
+    return {constant: config[key] for constant, key in SIZES.items()}
+
+
+def convert(model: str) -> seqc.Model:
+    config = json.loads(find(model, "config.json").read_text())
+    gpt2 = seqc.Model(Path(__file__).with_name("gpt2.seq"), sizes(config))
+    names = reserved(config)
+    order = [*names, *(token for token in range(config["vocab_size"]) if token not in names)]
+    gpt2.vocabularies["text"] = [names.get(token, str(token)) for token in order]
+    tensors: dict[str, np.ndarray] = {}
+    for name, tensor in load_file(find(model, "model.safetensors")).items():
+        if not name.endswith((".attn.bias", ".attn.masked_bias")):  # those are only the mask
+            tensors |= rename(name, tensor)
+    if lacking := gpt2.weights.keys() - tensors.keys():
+        sys.exit(f"{model} has nothing for {min(lacking)}")
+    gpt2.weights.update(tensors | {"tokens.table": tensors["tokens.table"][order]})
+    return gpt2
 
 
 def weights(out: str, model: str = "openai-community/gpt2") -> None:
+    convert(model).save(out)
     config = json.loads(find(model, "config.json").read_text())
-    tensors: dict[str, np.ndarray] = {}
-    for name, tensor in read_tensors(find(model, "model.safetensors")):
-        tensors |= rename(name, tensor)
-    names = reserved(config)
-    order = [*names, *(token for token in range(config["vocab_size"]) if token not in names)]
-    tensors["tokens.table"] = tensors["tokens.table"][order]
-    vocabulary = json.dumps([names.get(token, str(token)) for token in order])
-    write_tensors(Path(out), tensors, {"format": "seq/1", "vocabulary.text": vocabulary})
-    print("-D H={n_embd} -D Heads={n_head} -D Layers={n_layer} -D Context={n_positions}".format(**config))
+    print(*(f"-D {constant}={size}" for constant, size in sizes(config).items()))
 
 
 def translate(command: str, model: str = "openai-community/gpt2") -> None:

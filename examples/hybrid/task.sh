@@ -11,9 +11,12 @@ train_and_score() {
   score --data test.txt
 
   say "Streaming the same text through a library"
-  need python3 command -v python3
   "$SEQC" build "$EXAMPLES/hybrid/hybrid.seq" --emit shared --calls stream --cpu native --weights weights.safetensors
-  python3 "$EXAMPLES/hybrid/surprise.py" ./libhybrid.so <test.txt
+  if find_python; then
+    "$PYTHON" "$EXAMPLES/hybrid/surprise.py" libhybrid.so <test.txt
+  else
+    say "Left out, as $NO_PACKAGE"
+  fi
 
   say "A sample"
   ./model predict --weights weights.safetensors --length 300 --temperature 0.8

@@ -5,30 +5,8 @@
 
 TestSuite(transformers, .init = scratch_enter, .fini = scratch_leave);
 
-#define RECORDED "'" SOURCE_DIR "/tests/recorded/gpt2'"
-
 static double figure(const char *name) {
   return strtod(shell_ok("sed -nE 's/^%s +([-+.e0-9]+).*/\\1/p' said | tail -1", name), NULL);
-}
-
-// tests/recorded/tiny_gpt2.py took the weights, the logits and the text from Transformers.
-Test(transformers, gpt2_gives_the_logits_and_the_text_of_transformers_and_learns_more) {
-  require_tools("/usr/bin/python3 -c 'import numpy'");
-  shell_ok("sizes=$(/usr/bin/python3 -B '" SOURCE_DIR "/examples/gpt2/gpt2.py' weights w " RECORDED ") && "
-           "seqc build '" SOURCE_DIR "/examples/gpt2/gpt2.seq' $sizes -o gpt2 && "
-           "cut -d ' ' -f 1-5 " RECORDED "/greedy.txt >prompt");
-
-  // Tokens 187 and 199 come first in Seq's order, as <unk> and </s>.
-  shell_ok("(sed -n '188p; 200p' " RECORDED "/logits.txt; sed '188d; 200d' " RECORDED "/logits.txt) >wanted");
-  EXPECT_TEXT(shell_ok("./gpt2 inspect --weights w --data prompt --show result | tr -d '[] ' | tr , '\\n' | "
-                       "tail -200 | paste - wanted | awk '($1 - $2) ^ 2 < 1e-8' | wc -l"),
-              "200\n");
-  EXPECT_TEXT(shell_ok("./gpt2 predict --weights w --prefix \"$(cat prompt)\" --length 14 --temperature 0"),
-              shell_ok("cat " RECORDED "/greedy.txt"));
-
-  shell_ok("echo 7 8 7 9 7 10 >line && ./gpt2 train --data line --from w --weights tuned --updates 200 "
-           "--rate 0.01");
-  EXPECT_TEXT(shell_ok("./gpt2 predict --weights tuned --temperature 0"), "7 8 7 9 7 10\n");
 }
 
 // The copy is smaller, and its run shorter.
@@ -49,7 +27,7 @@ Test(transformers, nanogpt_learns_from_the_past) {
 }
 
 Test(transformers, the_hybrid_learns_samples_and_streams) {
-  require_tools("python3 -c ''");
+  require_tools("/usr/bin/python3 -c 'import numpy'");
   // A stream of `chars` ends each line with a line feed, which the library's caller must see too.
   shell_ok("mkdir data && (yes abac | head -4000 | tr -d '\\n'; echo) >data/input.txt");
   shrink("hybrid", "s/epochs: .*/epochs: 10/");

@@ -1,5 +1,4 @@
-// `--emit wasm` from JavaScript and TypeScript, and the examples that pronounce words from a page and from
-// Python.
+// `--emit wasm` from JavaScript and TypeScript, and the example that pronounces words from a page.
 #include "libraries/common.h"
 
 LIBRARY_SUITE(web);
@@ -99,12 +98,4 @@ Test(web, the_declarations_fit_the_page_and_catch_misuse) {
       "model.stream().process([1]);\n"
       "// @ts-expect-error\nmodel.predict([1]);\n// @ts-expect-error\nmodel.stream().process('text');\n");
   shell_ok(TSC "--allowJs --checkJs page.mjs use.mts mixed.mts");
-}
-
-Test(web, python_calls_a_library_through_ctypes) {
-  require_tools("command -v python3");
-  train_pronounce();
-  shell_ok("seqc build " PRONOUNCE " --emit shared --weights w");
-  EXPECT_TEXT(shell_ok("python3 " EXAMPLES "/ctypes/pronounce.py libpronounce.so abc DÄB b2"),
-              "abc\tC B A\nDÄB\tB A D\nb2\tcannot read 2\n");
 }

@@ -1,11 +1,9 @@
-"""Renames the tensors in a float32 RWKV-7 file of rwkv.cpp to the paths of rwkv.seq.
+"""Gives rwkv.seq the weights in a float32 file of rwkv.cpp, and compares its logits with published ones.
 
-usage: convert.py MODEL.bin STATE.safetensors BYTES.json
-
-It writes the tensors and the vocabulary, and prints the options that `seqc import` needs for them.
+usage: rwkv.py MODEL.bin LOGITS.bin
+It writes rwkv.safetensors to the working folder.
 """
 
-import json
 import math
 import re
 import struct
@@ -13,7 +11,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-Tensor = tuple[str, list[int], bytes]  # a name, a shape, and float32 numbers
+import numpy as np
+
+import seqc
+
+SIZES = {"H": 64, "LAYERS": 12, "RANK": 32, "BYTES": 256}
+PROMPT = '"in'  # theirs are the logits after its last byte
 
 MAGIC = 0x67676D66
 MIXTURES = ("q", "decay", "k", "v", "rate", "z")  # the rows of x_rwkvag
@@ -46,7 +49,7 @@ IN_A_LAYER = {
 } | {f"att.x_{name}": f"time.for_{name}.share" for name in MIXTURES}
 
 
-def read_tensors(path: Path) -> Iterator[Tensor]:
+def read_tensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     with path.open("rb") as file:
 
         def integers(count: int) -> tuple[int, ...]:
@@ -57,13 +60,12 @@ def read_tensors(path: Path) -> Iterator[Tensor]:
         while file.peek():
             rank, name_length, _ = integers(3)
             shape = [size for size in reversed(integers(rank)) if size > 1]
-            name, numbers = file.read(name_length).decode(), file.read(4 * math.prod(shape))
-            if not name.endswith("x_rwkvag"):
-                yield name, shape, numbers
-                continue
-            length = len(numbers) // len(MIXTURES)
-            for row, mixture in enumerate(MIXTURES):
-                yield name.replace("rwkvag", mixture), shape[1:], numbers[row * length : (row + 1) * length]
+            name = file.read(name_length).decode()
+            tensor = np.frombuffer(file.read(4 * math.prod(shape)), "<f4").reshape(shape)
+            if name.endswith("x_rwkvag"):
+                yield from zip((name.replace("rwkvag", mixture) for mixture in MIXTURES), tensor, strict=True)
+            else:
+                yield name, tensor
 
 
 def path_of(name: str) -> str:
@@ -74,20 +76,29 @@ def path_of(name: str) -> str:
     return path + {".weight": ".gain", ".bias": ".shift"}[kind] if "ln" in module else path
 
 
-def main(model: Path, state: Path, vocabulary: Path) -> None:
-    header, data = {}, bytearray()
-    for name, shape, numbers in read_tensors(model):
-        offsets = [len(data), len(data) + len(numbers)]
-        header[path_of(name)] = {"dtype": "F32", "shape": shape, "data_offsets": offsets}
-        data += numbers
-    text = json.dumps(header).encode()
-    state.write_bytes(struct.pack("<Q", len(text)) + text + data)
+def convert(path: Path) -> seqc.Model:
+    model = seqc.Model(Path(__file__).with_name("rwkv.seq"), SIZES)
     # Only ASCII's bytes are characters by themselves. The others get private ones, and so does NUL.
-    vocabulary.write_text(json.dumps([chr(byte if 0 < byte < 128 else 0xE000 + byte) for byte in range(256)]))
-    print(*(f"--map={path}={path}" for path in header), sep="\n")
+    characters = [chr(byte if 0 < byte < 128 else 0xE000 + byte) for byte in range(256)]
+    model.vocabularies["text"] = ["<unk>", "</s>", *characters]
+    tensors = {path_of(name): tensor for name, tensor in read_tensors(path)}
+    tensors["embedded.table"] = np.pad(tensors["embedded.table"], ((2, 0), (0, 0)))
+    if lacking := model.weights.keys() - tensors.keys():
+        sys.exit(f"{path} has nothing for {min(lacking)}")
+    model.weights.update(tensors)
+    return model
+
+
+def main(path: Path, published: Path) -> None:
+    model = convert(path)
+    model.save("rwkv.safetensors")
+    found, wanted = model.predict([PROMPT])[0][-1], np.fromfile(published, "<f4")
+    error = np.abs(found - wanted).max()
+    print(f"{len(wanted)} logits, of up to {np.abs(wanted).max():.2f}, differ by at most {error:.1e}")
+    sys.exit(0 if error < 1e-4 else 1)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
     main(*map(Path, sys.argv[1:]))
