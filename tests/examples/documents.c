@@ -93,9 +93,9 @@ Test(documents, the_layer_in_c_has_the_right_gradient) {
 }
 
 Test(documents, the_readmes_model_learns) {
-  write_file("agree.seq", code_block("README.md", 2));
+  write_file("agree.seq", code_block("README.md", 3));
   stand_in_for_checkout();
-  EXPECT_TEXT(shell_ok("set -e\n{ %s} >said; tail -1 said", code_block("README.md", 3)), "is\n");
+  EXPECT_TEXT(shell_ok("set -e\n{ %s} >said; tail -1 said", code_block("README.md", 4)), "is\n");
 }
 
 Test(documents, the_language_pages_model_has_the_paths_that_it_lists) {

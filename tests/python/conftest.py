@@ -11,6 +11,8 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="seq-test-")
     config.add_cleanup(cache.cleanup)
     os.environ["XDG_CACHE_HOME"] = cache.name
+    # Another suite shares the cores, and PyTorch's threads would spin while the one that they wait for has none.
+    os.environ["GOMP_SPINCOUNT"] = "1000"
 
 
 @pytest.hookimpl(wrapper=True)

@@ -281,7 +281,7 @@ def test_distributed_data_parallel(layer, x, tmp_path):
         torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), list(whole), rtol=1e-4, atol=1e-4)
 
 
-def test_a_trained_layer_ships_with_the_same_numbers(layer, x, tmp_path):
+def test_a_trained_layer_is_imported_with_the_same_numbers(layer, x, tmp_path):
     network = nn.ModuleDict({"rnn": layer, "head": nn.Linear(32, 2)})
     optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
     for _ in range(3):
@@ -295,6 +295,11 @@ def test_a_trained_layer_ships_with_the_same_numbers(layer, x, tmp_path):
     safetensors.torch.save_file(network.state_dict(), tmp_path / "state.safetensors")
     command = "import m.seq --torch state.safetensors --map rnn=rnn --map result=head -o m.safetensors"
     subprocess.run([Path(seqc.__file__).with_name("seqc"), *command.split()], cwd=tmp_path, check=True)
+    model = seqc.Model(tmp_path / "m.seq").load(tmp_path / "m.safetensors")
+    for path, weight in layer.named_parameters():
+        assert torch.equal(torch.tensor(model.weights[f"rnn.{path}"]), weight)
+    found = torch.stack([torch.tensor(answer) for answer in model.predict(x.detach().numpy())])
+    torch.testing.assert_close(found, network.head(layer(x)), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(
