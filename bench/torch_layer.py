@@ -4,13 +4,13 @@ import argparse
 import statistics
 from pathlib import Path
 
-import peer
 import torch
-from running import HERE, Settings, bench, markdown
 from torch import Tensor, nn
-from workloads import CLIP, RATE, WIDTH, WORKLOADS, Mixing, Regression, Workload
 
+import peer
+from running import HERE, Settings, bench, markdown
 from seqc.torch import Layer
+from workloads import CLIP, RATE, WIDTH, WORKLOADS, Mixing, Regression, Workload
 
 # What each workload's program calls.
 DEFINITIONS = {
@@ -54,7 +54,9 @@ def measure(settings: Settings, name: str, workload: Workload) -> list[str]:
     updates = [
         make_update(nn.Sequential(layer, *squash, nn.Linear(width, 1)), x),
         # It is quickest with time outermost.
-        make_update(nn.Sequential(Stock(model.inputs, width), nn.Linear(width, 1)), x.transpose(0, 1).contiguous()),
+        make_update(
+            nn.Sequential(Stock(model.inputs, width), nn.Linear(width, 1)), x.transpose(0, 1).contiguous()
+        ),
     ]
     executable = settings.compile(name)
     rounds = [
@@ -66,7 +68,12 @@ def measure(settings: Settings, name: str, workload: Workload) -> list[str]:
     ]
     speeds = [f"{statistics.median(column):,.0f}" for column in zip(*rounds, strict=True)]
     share = statistics.median(ours / whole for whole, ours, _ in rounds)
-    return [name, *speeds, f"{share:.0%}", f"{statistics.median(ours / stock for _, ours, stock in rounds):.1f}"]
+    return [
+        name,
+        *speeds,
+        f"{share:.0%}",
+        f"{statistics.median(ours / stock for _, ours, stock in rounds):.1f}",
+    ]
 
 
 def main() -> None:
@@ -78,7 +85,8 @@ def main() -> None:
     settings = Settings(options.build, options.rounds, options.seconds)
     torch.manual_seed(1)
     torch.set_flush_denormal(True)
-    print(f"Positions a second, as medians of {settings.rounds} rounds. PyTorch {torch.__version__}, {torch.get_num_threads()} threads.\n")
+    print(f"Positions a second, as medians of {settings.rounds} rounds.", end=" ")
+    print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads.\n")
     header = ["Workload", "Executable", "Layer", "`nn.LSTM`", "Of the executable", "Times `nn.LSTM`"]
     print(markdown(header, [measure(settings, name, WORKLOADS[name]) for name in DEFINITIONS]))
 

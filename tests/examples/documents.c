@@ -33,9 +33,10 @@ static void follow_page(const char *page) {
 Test(documents, every_seq_block_compiles_without_a_warning) {
   glob_t pages;
   cr_assert_eq(glob(SOURCE_DIR "/{README.md,docs/*.md}", GLOB_BRACE, NULL, &pages), 0);
+  // A block that names its file is saved so, for others to import.
   for (size_t i = 0; i < pages.gl_pathc; i++)
     shell_ok("awk -v page=%zu '/^```/ { file = /seq$/ ? page \"-\" NR \".seq\" : \"\"; next }"
-             " file { print >file }' '%s'",
+             " file && /^# [a-z]+\\.seq$/ { file = $2; close(file) } file { print >file }' '%s'",
              i, pages.gl_pathv[i]);
   globfree(&pages);
   // A block that calls C code gets the skeleton of it, with its backward function.

@@ -2,13 +2,14 @@
 
 usage: check_layers.py [--emulated]
 
-It needs PyTorch and the package `seqc`. With --emulated the tensors stay on the processor, and each call copies
-them to the emulator and back.
+It needs PyTorch and the package `seqc`. With --emulated the tensors stay on the processor, and each call
+copies them to the emulator and back.
 """
 
 import contextlib
 import copy
 import ctypes
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +20,7 @@ from torch import Tensor
 from seqc._runtime import library
 from seqc.torch import Layer, _engine
 
-# Between them: a loop of products, a scan with histories, a past, and tensors along two sequences either way round.
+# Between them: a loop of products, a scan with histories, a past, and tensors along two sequences.
 LAYERS: list[tuple[str, dict[str, Any]]] = [
     ("Stack[LSTM[8], 2, drop = 0.25]", {"x": 5}),
     ("GatedDeltaNet[16, 2]", {"x": 16}),
@@ -94,7 +95,7 @@ def results(layer: Layer, device: str) -> dict[str, Tensor]:
     """Of two calls, the second with the state of the first, and then one backward pass."""
     torch.manual_seed(1)
     layer = copy.deepcopy(layer).to(device)
-    widths = {name: int(str(kind).strip("series[]")) for name, kind in layer.inputs.items()}
+    widths = {name: int(re.sub(r"\D", "", str(kind))) for name, kind in layer.inputs.items()}
     leaves = {
         name: torch.randn(6 + i, 3, widths[name]).to(device).requires_grad_() for i, name in enumerate(widths)
     }

@@ -11,7 +11,7 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="seq-test-")
     config.add_cleanup(cache.cleanup)
     os.environ["XDG_CACHE_HOME"] = cache.name
-    # Another suite shares the cores, and PyTorch's threads would spin while the one that they wait for has none.
+    # Another suite shares the cores, and PyTorch's threads would spin while they wait for one that has none.
     os.environ["GOMP_SPINCOUNT"] = "1000"
 
 

@@ -40,14 +40,17 @@ def test_the_page_on_layers_from_training_to_a_library(tmp_path, monkeypatch):
         int main(void) {
           void *state = aligned_alloc(64, (smooth_state_size() + 63) / 64 * 64);
           smooth_reset(state);
-          for (float x[16], y; fread(x, sizeof x, 1, stdin); fwrite(&y, sizeof y, 1, stdout)) smooth_step(state, x, &y);
+          for (float x[16], y; fread(x, sizeof x, 1, stdin); fwrite(&y, sizeof y, 1, stdout))
+            smooth_step(state, x, &y);
         }
         """
     )
     subprocess.run(["cc", "main.c", "libsmooth.a", "-lm"], check=True)
     shipped = subprocess.run(["./a.out"], input=x.numpy().tobytes(), capture_output=True, check=True).stdout
     expected = names["head"](names["layer"](x)).flatten()
-    torch.testing.assert_close(torch.frombuffer(bytearray(shipped), dtype=torch.float32), expected, rtol=0, atol=1e-6)
+    torch.testing.assert_close(
+        torch.frombuffer(bytearray(shipped), dtype=torch.float32), expected, rtol=0, atol=1e-6
+    )
 
 
 def test_the_notebook(tmp_path, monkeypatch):

@@ -223,7 +223,7 @@ def test_other_python_runs_meanwhile(layer):
         sys.getswitchinterval(),
         False,
     )
-    # The worker then keeps the interpreter until it lets go, and it holds the engine only around the call into C.
+    # The worker then keeps the interpreter until it lets go. It holds the engine only around the call into C.
     sys.setswitchinterval(100)
     worker.start()
     while worker.is_alive():
@@ -275,7 +275,7 @@ def train_as_rank(rank, layer, x, folder):
 
 
 def test_distributed_data_parallel(layer, x, tmp_path):
-    torch.multiprocessing.start_processes(train_as_rank, (layer, x.detach(), tmp_path), 2, start_method="fork")
+    torch.multiprocessing.spawn(train_as_rank, (layer, x.detach(), tmp_path), 2)
     whole = torch.autograd.grad(expected(layer, x).square().sum() / 2, list(layer.parameters()))
     for rank in range(2):
         torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), list(whole), rtol=1e-4, atol=1e-4)
@@ -290,7 +290,8 @@ def test_a_trained_layer_is_imported_with_the_same_numbers(layer, x, tmp_path):
         optimizer.step()
     (tmp_path / "m.seq").write_text(
         PROGRAM[: PROGRAM.index("cell Gated")]
-        + "model M(x: series[16]) -> y: series[2] along x {\nlet rnn = Minimal[32](x)\nreturn dense[2](rnn)\n}"
+        + "model M(x: series[16]) -> y: series[2] along x {\n"
+        + "let rnn = Minimal[32](x)\nreturn dense[2](rnn)\n}"
     )
     safetensors.torch.save_file(network.state_dict(), tmp_path / "state.safetensors")
     command = "import m.seq --torch state.safetensors --map rnn=rnn --map result=head -o m.safetensors"

@@ -22,8 +22,8 @@ from seqc.torch._interface import Operand
 Tensors = Sequence[torch.Tensor | None]
 Lengths = npt.NDArray[np.int32]
 
-# A layer that is called a few times for each backward pass reuses their memory. One that is called at every step of
-# a loop gives most of it back.
+# A layer that is called a few times for each backward pass reuses their memory. One that is called at
+# every step of a loop gives most of it back.
 SPARE_TAPES = 8
 
 

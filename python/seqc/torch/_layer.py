@@ -30,7 +30,7 @@ def _build_variant(request: str, flat: tuple[str, ...], carries: bool) -> tuple[
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator, misc, unused-ignore]
 def variant(request: str, flat: tuple[str, ...], carries: bool) -> tuple[str, Interface]:
-    """The spec and the interface of a layer whose `flat` inputs have no positions. Each is built when it is first used."""
+    """The spec and the interface of a layer whose `flat` inputs have no positions, built at first use."""
     try:
         return _build_variant(request, flat, carries)
     except ProgramError as error:
@@ -61,7 +61,7 @@ def lengths_by_sequence(
         times = [inputs[sequence].shape[1] for sequence in names.values()]
         if not times or any(time != times[0] for time in times):
             raise ValueError(
-                f"`lengths` cannot be those of all inputs; give a dict by name, of which this layer has {listed}"
+                f"`lengths` cannot be those of all inputs; give a dict by name, such as of {listed}"
             )
         return dict.fromkeys(names.values(), read_lengths("`lengths`", lengths, batch))
     found: dict[int, Tensor] = {}
@@ -92,9 +92,9 @@ class Layer(nn.Module):
         y = layer(x)                                      # [batch, time, 16] to [batch, time, 32]
         y, state = layer(x, lengths=lengths, state=state, return_state=True)
 
-    `program` is a path or the program's text, and may be "" for a definition of the prelude. Each input of the definition
-    gets its width, or the type of a port, such as "series[8] along x". `constants` and `precision` are seqc's -D and
-    --precision.
+    `program` is a path or the program's text, and may be "" for a definition of the prelude. Each input of the
+    definition gets its width, or the type of a port, such as "series[8] along x". `constants` and
+    `precision` are seqc's -D and --precision.
     """
 
     def __init__(

@@ -1,8 +1,8 @@
 """The custom operators `seqc::layer` and `seqc::layer_backward`, each a pure function of its arguments.
 
-The first also returns a *ticket*: a tensor of one zero, with whose memory the forward pass's tape is kept. The second
-takes that tape if it is there, and otherwise runs the forward pass again. So whatever PyTorch does with saved tensors,
-and however often it goes backward, only the speed can suffer.
+The first also returns a *ticket*: a tensor of one zero, with whose memory the forward pass's tape is kept.
+The second takes that tape if it is there, and otherwise runs the forward pass again. So whatever PyTorch does
+with saved tensors, and however often it goes backward, only the speed can suffer.
 """
 
 import weakref

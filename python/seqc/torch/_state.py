@@ -1,6 +1,6 @@
 """A layer's state, as the tensors that its kernels are given, and from those that they return.
 
-A history is [batch, positions, ...] with the latest position first, and zeros past those that an example has had.
+A history is [batch, positions, ...] with the latest position first, and zeros past an example's oldest.
 """
 
 from collections.abc import Mapping, Sequence
