@@ -84,7 +84,7 @@ class Tape:
     def __init__(self, engine: "Engine", handle: ctypes.c_void_p) -> None:
         self.engine = engine
         self.handle = handle
-        weakref.finalize(self, engine.idle_tapes.append, handle).atexit = False
+        weakref.finalize(self, engine.idle_tapes.append, handle).atexit = False  # type: ignore[misc]
 
 
 class Engine:
@@ -102,7 +102,7 @@ class Engine:
             self.handle = ctypes.c_void_p(
                 checked(calls().seq_layer_new, model, threads, open_mp(), device.index or 0)
             )
-        weakref.finalize(self, self.free, self.handle, self.idle_tapes).atexit = False
+        weakref.finalize(self, self.free, self.handle, self.idle_tapes).atexit = False  # type: ignore[misc]
 
     @staticmethod
     def free(handle: ctypes.c_void_p, tapes: deque[ctypes.c_void_p]) -> None:

@@ -145,5 +145,5 @@ def padded_length(interface: Interface, givens: Sequence[torch.Tensor], sequence
 def result_shape(interface: Interface, givens: Sequence[torch.Tensor], result: Operand) -> list[int]:
     times = [padded_length(interface, givens, sequence) for sequence in result.sequences]
     if result.reach:
-        times[0] = torch.sym_min(times[0], result.reach)
+        times[0] = torch.sym_min(times[0], result.reach)  # type: ignore[assignment]
     return [givens[0].shape[0], *times, *result.row]

@@ -229,7 +229,7 @@ class Layer(nn.Module):
         ]
         weights = [self._weight(weight.path) for weight in interface.weights]
         # PyTorch would take the tangent of any custom operator for zero.
-        if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in givens + weights):
+        if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in givens + weights):  # type: ignore[no-untyped-call]
             raise RuntimeError("a Seq layer has no derivative in forward mode")
         output, *states, _ = _operator.layer(
             spec,
@@ -241,7 +241,7 @@ class Layer(nn.Module):
             torch.is_grad_enabled() and any(tensor.requires_grad for tensor in givens + weights),
         )
         if not return_state:
-            return output
+            return output  # type: ignore[no-any-return]
         return output, _state.following(
             interface, states, state, known.get(interface.free[0]) if known else None
         )
