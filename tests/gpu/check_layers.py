@@ -35,7 +35,7 @@ def driver(name: str, *arguments: object) -> None:
     library()
     look_up = ctypes.CDLL(None).seq_gpu_emulator
     look_up.restype = ctypes.CFUNCTYPE(ctypes.c_uint)
-    call = ctypes.CDLL(None)._FuncPtr(ctypes.cast(look_up(name.encode()), ctypes.c_void_p).value)  # type: ignore[attr-defined]
+    call = ctypes.CDLL(None)._FuncPtr(ctypes.cast(look_up(name.encode()), ctypes.c_void_p).value)  # type: ignore[arg-type]
     if status := call(*arguments):
         raise RuntimeError(f"{name} has failed with {status}")
 

@@ -64,7 +64,10 @@ def data(tmp_path_factory):
 
 def test_it_is_typed_and_needs_only_numpy_on_any_python():
     distribution = importlib.metadata.distribution("seqc")
-    assert [line.replace('"', "'") for line in distribution.requires] == ["numpy", "torch; extra == 'torch'"]
+    assert [line.replace('"', "'") for line in distribution.requires] == [
+        "numpy",
+        "torch>=2.8; extra == 'torch'",
+    ]
     assert "\nTag: py3-none-linux_" in distribution.read_text("WHEEL")
     assert (PACKAGE / "py.typed").exists()
     assert not PACKAGE.is_relative_to(SOURCE)
