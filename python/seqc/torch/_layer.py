@@ -61,7 +61,8 @@ def lengths_by_sequence(
         times = [inputs[sequence].shape[1] for sequence in names.values()]
         if not times or any(time != times[0] for time in times):
             raise ValueError(
-                f"`lengths` cannot be those of all inputs; give a dict by name, such as of {listed}"
+                "`lengths` cannot be those of all inputs, so give a dict by name; "
+                f"the inputs that have lengths are {listed}"
             )
         return dict.fromkeys(names.values(), read_lengths("`lengths`", lengths, batch))
     found: dict[int, Tensor] = {}
@@ -92,8 +93,8 @@ class Layer(nn.Module):
         y = layer(x)                                      # [batch, time, 16] to [batch, time, 32]
         y, state = layer(x, lengths=lengths, state=state, return_state=True)
 
-    `program` is a path or the program's text, and may be "" for a definition of the prelude. Each input of the
-    definition gets its width, or the type of a port, such as "series[8] along x". `constants` and
+    `program` is a path or the program's text, and may be "" for a definition of the prelude. Each input of
+    the definition gets its width, or the type of a port, such as "series[8] along x". `constants` and
     `precision` are seqc's -D and --precision.
     """
 
