@@ -31,6 +31,15 @@ class Stock(nn.Module):
         return states
 
 
+def make_passes(layer: Layer, x: Tensor) -> peer.Update:
+    weights, gradient = list(layer.parameters()), torch.randn_like(layer(x))
+
+    def passes() -> None:
+        torch.autograd.grad(layer(x), weights, gradient)
+
+    return passes
+
+
 def make_update(network: nn.Module, x: Tensor) -> peer.Update:
     parameters, y = list(network.parameters()), torch.randn(*x.shape[:2], 1)
     optimizer = torch.optim.Adam(parameters, lr=RATE, fused=True)
@@ -49,10 +58,11 @@ def measure(settings: Settings, name: str, workload: Workload) -> list[str]:
     assert isinstance(model, Regression | Mixing)
     width = model.width if isinstance(model, Regression) else WIDTH
     layer = Layer(HERE / "workloads" / f"{name}.seq", DEFINITIONS[name], x=model.inputs)
-    squash = [nn.Tanh()] if isinstance(model, Mixing) else []
+    head = nn.Sequential(*([nn.Tanh()] if isinstance(model, Mixing) else []), nn.Linear(width, 1))
     x = torch.randn(workload.batch, workload.length, model.inputs)
     updates = [
-        make_update(nn.Sequential(layer, *squash, nn.Linear(width, 1)), x),
+        make_update(nn.Sequential(layer, head), x),
+        make_passes(layer, x),
         # It is quickest with time outermost.
         make_update(
             nn.Sequential(Stock(model.inputs, width), nn.Linear(width, 1)), x.transpose(0, 1).contiguous()
@@ -61,18 +71,17 @@ def measure(settings: Settings, name: str, workload: Workload) -> list[str]:
     executable = settings.compile(name)
     rounds = [
         [
-            bench(executable, workload, settings.seconds).figures["positions_per_second"],
-            *(workload.positions / peer.seconds_per_update(update, settings.seconds) for update in updates),
+            workload.positions
+            / bench(executable, workload, settings.seconds).figures["positions_per_second"],
+            *(peer.seconds_per_update(update, settings.seconds) for update in updates),
         ]
         for _ in range(settings.rounds)
     ]
-    speeds = [f"{statistics.median(column):,.0f}" for column in zip(*rounds, strict=True)]
-    share = statistics.median(ours / whole for whole, ours, _ in rounds)
     return [
-        name,
-        *speeds,
-        f"{share:.0%}",
-        f"{statistics.median(ours / stock for _, ours, stock in rounds):.1f}",
+        f"`{name}`",
+        *(f"{1000 * statistics.median(column):.1f}" for column in zip(*rounds, strict=True)),
+        f"{statistics.median(whole / ours for whole, ours, *_ in rounds):.0%}",
+        f"{statistics.median(stock / ours for _, ours, _, stock in rounds):.1f}",
     ]
 
 
@@ -85,9 +94,10 @@ def main() -> None:
     settings = Settings(options.build, options.rounds, options.seconds)
     torch.manual_seed(1)
     torch.set_flush_denormal(True)
-    print(f"Positions a second, as medians of {settings.rounds} rounds.", end=" ")
+    print(f"Milliseconds an update, as medians of {settings.rounds} rounds.", end=" ")
     print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads.\n")
-    header = ["Workload", "Executable", "Layer", "`nn.LSTM`", "Of the executable", "Times `nn.LSTM`"]
+    header = ["Workload", "Executable", "With a layer", "The layer alone", "With `nn.LSTM`"]
+    header += ["Of the executable's speed", "× `nn.LSTM`"]
     print(markdown(header, [measure(settings, name, WORKLOADS[name]) for name in DEFINITIONS]))
 
 

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy.typing as npt
 import torch
 from torch import Tensor, nn
-from torch.autograd import forward_ad
 
 from seqc._program import Constants, Program, Source
 from seqc.errors import ProgramError
@@ -229,9 +228,6 @@ class Layer(nn.Module):
             _state.given_tensor(interface, given, state, inputs) for given in interface.givens[len(inputs) :]
         ]
         weights = [self._weight(weight.path) for weight in interface.weights]
-        # PyTorch would take the tangent of any custom operator for zero.
-        if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in givens + weights):  # type: ignore[no-untyped-call]
-            raise RuntimeError("a Seq layer has no derivative in forward mode")
         output, *states, _ = _operator.layer(
             spec,
             givens,

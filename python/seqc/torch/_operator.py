@@ -6,7 +6,7 @@ with saved tensors, and however often it goes backward, only the speed can suffe
 """
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,6 +18,8 @@ from seqc.torch._engine import Lengths, Tape, engine_for
 from seqc.torch._interface import Interface
 
 MOST_POSITIONS = 1 << 30
+
+Kernel = Callable[..., list[Tensor]]
 
 # Each with the shapes that it was made for.
 _tapes: "weakref.WeakKeyDictionary[torch.UntypedStorage, tuple[Tape, list[torch.Size]]]" = (
@@ -73,8 +75,7 @@ def run_forward(
     return tape
 
 
-@torch.library.custom_op("seqc::layer", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
-def layer(
+def forward(
     spec: str,
     givens: list[Tensor],
     weights: list[Tensor],
@@ -106,8 +107,7 @@ def empty_gradients(
     return [each.new_empty(each.shape) for each, wants in zip(givens + weights, wanted, strict=True) if wants]
 
 
-@torch.library.custom_op("seqc::layer_backward", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
-def layer_backward(
+def backward(
     spec: str,
     givens: list[Tensor],
     weights: list[Tensor],
@@ -144,28 +144,76 @@ def spread(gradients: Sequence[Tensor], wanted: Sequence[bool]) -> list[Tensor |
     return [next(each) if wants else None for wants in wanted]
 
 
-def save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:  # noqa: ANN401
-    ctx.spec, givens, weights, lengths, seed, ctx.training, _ = inputs
-    ctx.given_count = len(givens)
-    ctx.wanted = [tensor.requires_grad for tensor in givens + weights]
-    ctx.save_for_backward(lengths, seed, output[-1], *givens, *weights)
+# Autograd
 
 
-def backward(ctx: Any, of_outputs: list[Tensor]) -> tuple[object, ...]:  # noqa: ANN401
-    lengths, seed, ticket, *tensors = ctx.saved_tensors
-    givens, weights = tensors[: ctx.given_count], tensors[ctx.given_count :]
-    found = layer_backward(
-        ctx.spec, givens, weights, lengths, seed, ctx.training, ticket, of_outputs[:-1], ctx.wanted
-    )
-    gradients = spread(found, ctx.wanted)
-    return None, gradients[: ctx.given_count], gradients[ctx.given_count :], None, None, None, None
+class Layer(torch.autograd.Function):
+    """The tensors come one by one, since autograd does not look into lists."""
+
+    @staticmethod
+    def forward(ctx: Any, others: tuple[Any, ...], *tensors: Tensor) -> tuple[Tensor, ...]:  # noqa: ANN401
+        ctx.spec, ctx.given_count, lengths, seed, ctx.training, keeps = others
+        givens, weights = tensors[: ctx.given_count], tensors[ctx.given_count :]
+        with torch._C._AutoDispatchBelowAutograd():
+            results = layer(ctx.spec, givens, weights, lengths, seed, ctx.training, keeps)
+        ctx.save_for_backward(lengths, seed, results[-1], *tensors)
+        return tuple(results)
+
+    @staticmethod
+    def backward(ctx: Any, *of_results: Tensor) -> tuple[Tensor | None, ...]:  # noqa: ANN401
+        lengths, seed, ticket, *tensors = ctx.saved_tensors
+        givens, weights = tensors[: ctx.given_count], tensors[ctx.given_count :]
+        wanted = ctx.needs_input_grad[1:]
+        found = layer_backward(
+            ctx.spec, givens, weights, lengths, seed, ctx.training, ticket, of_results[:-1], wanted
+        )
+        return None, *spread(found, wanted)
+
+    @staticmethod
+    def jvp(*_: object) -> NoReturn:
+        raise RuntimeError("a Seq layer has no derivative in forward mode")
 
 
-def refuse(*_: object) -> NoReturn:
-    raise RuntimeError("a Seq layer has no second derivative")
+class Undifferentiable(torch.autograd.Function):
+    """Gradients, as values whose own derivative is an error rather than zero."""
+
+    @staticmethod
+    def forward(_: object, gradients: list[Tensor], *sources: Tensor) -> tuple[Tensor, ...]:
+        return tuple(gradients)
+
+    @staticmethod
+    def backward(*_: object) -> NoReturn:
+        raise RuntimeError("a Seq layer has no second derivative")
+
+    jvp = backward
 
 
-layer.register_fake(empty_results)
-layer.register_autograd(backward, setup_context=save)
-layer_backward.register_fake(empty_gradients)
-layer_backward.register_autograd(refuse)
+def record_forward(spec: str, givens: list[Tensor], weights: list[Tensor], *rest: object) -> list[Tensor]:
+    return list(Layer.apply((spec, len(givens), *rest), *givens, *weights))
+
+
+def record_backward(*arguments: Any) -> list[Tensor]:  # noqa: ANN401
+    with torch._C._AutoDispatchBelowAutograd():
+        gradients: list[Tensor] = layer_backward(*arguments)
+    if not torch.is_grad_enabled():
+        return gradients
+    _, givens, weights, *_, of_results, _ = arguments
+    return list(Undifferentiable.apply(gradients, *givens, *weights, *of_results))
+
+
+_library = torch.library.Library("seqc", "DEF")
+
+
+def define(name: str, run: Kernel, empty: Kernel, record: Kernel) -> Any:  # noqa: ANN401
+    """As `torch.library.custom_op`, whose handling of lists would double the time of a short call."""
+    schema = torch.library.infer_schema(run, op_name=name, mutates_args=())
+    _library.define(schema, tags=(torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe))
+    operator = getattr(torch.ops.seqc, name).default
+    torch.library.register_kernel(operator, None, run, lib=_library)
+    torch.library.register_fake(operator, empty, lib=_library)
+    _library.impl(name, record, "Autograd")
+    return operator
+
+
+layer = define("layer", forward, empty_results, record_forward)
+layer_backward = define("layer_backward", backward, empty_gradients, record_backward)
