@@ -31,13 +31,13 @@ need() {
   with_checkout "install_packages $1"
 }
 
-# find_seqc [TARGET]: in a checkout it first builds seqc, or that target.
+# find_seqc TARGET: in a checkout it first builds that target.
 # Sets SEQC to the whole path of the compiler that it names, or else of the one that these examples came with.
 # A copy of the examples came with none, and takes the one on the PATH.
 find_seqc() {
   local found installed=${EXAMPLES%/share/doc/seq/examples}/bin/seqc
   if [[ -z ${SEQC:-} ]] && is_checkout; then
-    SEQC=$(with_checkout "install_packages; build ${1:-seqc}; echo \"\$BUILD_DIR/seqc\"")
+    SEQC=$(with_checkout "install_packages; build $1; echo \"\$BUILD_DIR/seqc\"")
   elif [[ -z ${SEQC:-} && -x $installed ]]; then
     SEQC=$installed
   fi

@@ -68,6 +68,13 @@ ParameterizedTest(TestFile *file, toolkit, benchmarks_do_not_spill) {
   assemble(file->path, "bf16", "sm_90", strict);
 }
 
+Test(toolkit, a_layer_assembles_with_its_kernel_for_tensors) {
+  require_tools(HAS_CUDA_TOOLKIT);
+  shell_ok("touch m.seq && module=$(seqc module m.seq --device cuda --layer 'GRU[8]' --input x=4 --state) && "
+           "grep -az '[.]visible [.]entry k[0-9]*_move' \"$module\" | tr -d '\\0' >m.ptx && test -s m.ptx && "
+           "\"$CUDA_HOME/bin/ptxas\" -arch sm_80 -Werror -c -O0 m.ptx -o m.cubin");
+}
+
 #define TEST_GPU "'" SOURCE_DIR "/scripts/test-gpu' "
 
 // The second time, the processor's executable has been swapped for one of a slightly different model.
