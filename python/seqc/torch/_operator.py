@@ -185,8 +185,6 @@ class Undifferentiable(torch.autograd.Function):
     def backward(*_: object) -> NoReturn:
         raise RuntimeError("a Seq layer has no second derivative")
 
-    jvp = backward
-
 
 def record_forward(spec: str, givens: list[Tensor], weights: list[Tensor], *rest: object) -> list[Tensor]:
     return list(Layer.apply((spec, len(givens), *rest), *givens, *weights))
@@ -201,7 +199,7 @@ def record_backward(*arguments: Any) -> list[Tensor]:  # noqa: ANN401
     return list(Undifferentiable.apply(gradients, *givens, *weights, *of_results))
 
 
-_library = torch.library.Library("seqc", "DEF")
+_library: Any = torch.library.Library("seqc", "DEF")  # type: ignore[no-untyped-call]
 
 
 def define(name: str, run: Kernel, empty: Kernel, record: Kernel) -> Any:  # noqa: ANN401
