@@ -51,7 +51,8 @@ class Model:
         device: str = "cpu",
         precision: str = "f32",
     ) -> None:
-        self._open(Program.of(program, constants), str(device), precision)
+        built = Program.of(program, constants).build(f"--device={device}", f"--precision={precision}")
+        self._open(built, str(device), precision)
 
     def _open(self, program: Program, device: str, precision: str) -> None:
         self._program, self._device, self._precision = program, device, precision

@@ -91,11 +91,11 @@ def on_busy_stream() -> Iterator[str]:
     stream.synchronize()
 
 
-def results(layer: Layer, device: str) -> dict[str, Tensor]:
+def results(layer: Layer, kinds: dict[str, Any], device: str) -> dict[str, Tensor]:
     """Of two calls, the second with the state of the first, and then one backward pass."""
     torch.manual_seed(1)
     layer = copy.deepcopy(layer).to(device)
-    widths = {name: int(re.sub(r"\D", "", str(kind))) for name, kind in layer.inputs.items()}
+    widths = {name: int(re.sub(r"\D", "", str(kind))) for name, kind in kinds.items()}
     leaves = {
         name: torch.randn(6 + i, 3, widths[name]).to(device).requires_grad_() for i, name in enumerate(widths)
     }
@@ -121,9 +121,9 @@ def results(layer: Layer, device: str) -> dict[str, Tensor]:
 def check(definition: str, inputs: dict[str, Any], is_emulated: bool, program: str = "") -> None:
     torch.manual_seed(0)
     layer = Layer(program, definition, **inputs)
-    expected = results(layer, "cpu")
+    expected = results(layer, inputs, "cpu")
     with emulated() if is_emulated else on_busy_stream() as device:
-        found = results(layer, device)
+        found = results(layer, inputs, device)
     torch.testing.assert_close(found, expected, rtol=TOLERANCE, atol=TOLERANCE)
 
 

@@ -21,6 +21,7 @@ from torch.nn.utils import parametrizations
 from torch.utils.checkpoint import checkpoint
 
 import seqc
+from seqc import _program
 from seqc.torch import Layer, _engine, _layer, _operator
 
 
@@ -181,6 +182,49 @@ def test_a_copy_is_whole_and_apart_and_needs_no_file(duplicate, x, tmp_path):
     assert not torch.equal(other(x), before)
     other.load_state_dict(layer.state_dict())
     assert torch.equal(other(x), before)
+
+
+def test_an_edit_of_an_import_reaches_new_layers_and_no_others(tmp_path, monkeypatch):
+    def make():
+        return Layer(tmp_path / "main.seq", "Scaled", x=1)
+
+    ones = torch.ones(1, 1, 1)
+    (tmp_path / "main.seq").write_text('import "scale.seq"\nlayer Scaled(x) = scale(x)')
+    (tmp_path / "scale.seq").write_text("fn scale(x) = 2 * x")
+    old = make()
+    (tmp_path / "scale.seq").write_text("fn scale(x) = 3 * x")
+    assert [each(ones).item() for each in (make(), old, copy.deepcopy(old))] == [3, 2, 2]
+    with pytest.raises(seqc.ProgramError, match="imports or calls has changed"):
+        old(ones, return_state=True)
+
+    # As in another process, which reads the import as it is then.
+    saved = pickle.dumps(old)
+    monkeypatch.setattr(_program, "_modules", {})
+    assert pickle.loads(saved)(ones) == 3
+    (tmp_path / "scale.seq").write_text("fn scale(x) = 2 * x")
+    assert make()(ones) == 2
+
+
+def test_a_model_exports_only_the_equations_that_it_runs(tmp_path):
+    (tmp_path / "main.seq").write_text(
+        'import "scale.seq"\nmodel M(x: [1]) -> y: [1] {\nparam w: [] = 1\nreturn w * scale(x)\n}'
+    )
+    (tmp_path / "scale.seq").write_text("fn scale(x) = 2 * x")
+    model = seqc.Model(tmp_path / "main.seq")
+    (tmp_path / "scale.seq").write_text("fn scale(x) = 3 * x")
+    assert copy.deepcopy(model).predict([[1.0]]) == [2]
+    with pytest.raises(seqc.ProgramError, match="imports or calls has changed"):
+        model.export(tmp_path / "libm.so")
+
+
+def test_lengths_may_be_an_array_in_reverse(layer, x):
+    lengths = torch.arange(9) % 7
+    assert torch.equal(layer(x, lengths=lengths.numpy()[::-1]), layer(x, lengths=lengths.flip(0)))
+
+
+def test_an_option_of_pytorchs_layers_is_not_taken_for_an_input():
+    with pytest.raises(TypeError, match="no option `batch_first`"):
+        Layer("", "LSTM[8]", x=4, batch_first=True)
 
 
 def test_it_follows_the_seed_and_the_mode(x):
@@ -354,6 +398,7 @@ def test_a_wrong_argument_is_named(layer, x, call, kind, message):
         (PROGRAM, "1 + Minimal[3]", {"x": 3}, "a layer is one definition"),
         (PROGRAM, "Minimal[3]", {"x": "words"}, "a layer takes numbers"),
         (PROGRAM, "Minimal[3]", {"x": 0}, "the width of `x` must be a whole number above 0"),
+        ("layer L(x) {\nlet training = dense[2](x)\nreturn training\n}", "L", {"x": 3}, "rename it"),
         ("encoder Seen(x: seq) = past(x)", "Seen", {"x": 3}, "no tensor of a layer can"),
     ],
 )

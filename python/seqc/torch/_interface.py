@@ -51,12 +51,13 @@ class Interface(NamedTuple):
     draws: tuple[bool, bool]  # random numbers, by whether it is training
 
 
-@functools.cache
+def on_device(flags: Sequence[str], device: str) -> list[str]:
+    return [flag for flag in flags if (flag, device) != ("--precision=tf32", "cpu")] + [f"--device={device}"]
+
+
 def load(spec: str, device: str = "cpu") -> ctypes.c_void_p:
-    (text, name, definitions), flags = json.loads(spec)
-    if device == "cpu" and "--precision=tf32" in flags:
-        flags.remove("--precision=tf32")
-    return Program(text, name, tuple(definitions)).load(*flags, f"--device={device}")
+    (text, name, definitions, edition), flags = json.loads(spec)
+    return Program(text, name, tuple(definitions), edition).load(*on_device(flags, device))
 
 
 @functools.cache

@@ -1,11 +1,13 @@
 """The module: its parameters by path, and its arguments as the operator takes them."""
 
+import dataclasses
 import functools
 import json
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import numpy.typing as npt
 import torch
 from torch import Tensor, nn
@@ -19,10 +21,14 @@ State: TypeAlias = dict[str, Tensor]
 Lengths: TypeAlias = Tensor | Sequence[int] | npt.NDArray[Any]
 
 
+def input_flags(types: Mapping[str, int | str], flat: Sequence[str] = ()) -> list[str]:
+    return [f"--input={name}={f'[{kind}]' if name in flat else kind}" for name, kind in types.items()]
+
+
 @functools.cache
 def _build_variant(request: str, flat: tuple[str, ...], carries: bool) -> tuple[str, Interface]:
     program, flags, types = json.loads(request)
-    flags += [f"--input={name}={f'[{kind}]' if name in flat else kind}" for name, kind in types.items()]
+    flags += input_flags(types, flat)
     spec = json.dumps([program, [*flags, "--state"] if carries else flags])
     return spec, _interface.describe(spec)
 
@@ -44,7 +50,8 @@ def draw_seed() -> Tensor:
 
 
 def read_lengths(what: str, lengths: Lengths, batch: int) -> Tensor:
-    tensor = torch.as_tensor(lengths, device="cpu")
+    # PyTorch takes no array with a negative stride.
+    tensor = torch.as_tensor(lengths.copy() if isinstance(lengths, np.ndarray) else lengths, device="cpu")
     if tensor.numel() and (tensor.is_floating_point() or tensor.is_complex() or tensor.dtype == torch.bool):
         raise TypeError(f"{what} must be whole numbers, not {tensor.dtype}")
     _interface.check_shape(what, tensor, [batch])
@@ -112,20 +119,31 @@ class Layer(nn.Module):
         if not isinstance(definition, str):
             raise TypeError(f'the definition must be text, as in "LSTM[64]", not {type(definition).__name__}')
         for name, kind in inputs.items():
+            if isinstance(kind, bool | torch.dtype):
+                raise TypeError(
+                    f"a layer has no option `{name}`: its tensors are [batch, time, width] in float32, "
+                    'and settings go in the definition, as in "LSTM[64]"'
+                )
             if not isinstance(kind, str) and (not hasattr(kind, "__index__") or kind < 1):
                 raise ValueError(f"the width of `{name}` must be a whole number above 0, not {kind!r}")
-        self.definition = definition
-        self.inputs = {
+        self._definition = definition
+        self._inputs = {
             name: kind if isinstance(kind, str) else operator.index(kind) for name, kind in inputs.items()
         }
-        source = Program.of(program, constants)
-        flags = [f"--layer={definition}", f"--precision={precision}"]
-        self._request = json.dumps([[source.text, source.name, source.definitions], flags, self.inputs])
+        self._flags = [f"--layer={definition}", f"--precision={precision}"]
+        self._program = Program.of(program, constants).build(
+            *_interface.on_device(self._flags + input_flags(self._inputs), "cpu")
+        )
+        self._request = self._spell_request()
 
         _, interface = variant(self._request, (), False)
         self._names = tuple(given.name for given in interface.givens)
         for weight in interface.weights:
             *parts, name = weight.path.split(".")
+            if "training" in (*parts, name):
+                raise ValueError(
+                    f"PyTorch keeps the name `training` for itself; rename it in `{weight.path}`"
+                )
             # Not by attribute, as an equation may be named like a method: `Bidirectional` has a `forward`.
             owner: Any = self
             for part in parts:
@@ -134,6 +152,13 @@ class Layer(nn.Module):
                 torch.empty(weight.shape, dtype=torch.float32, device=device)
             )
         self.reset_parameters()
+
+    def _spell_request(self) -> str:
+        return json.dumps([dataclasses.astuple(self._program), self._flags, self._inputs])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self._request = self._spell_request()
 
     def reset_parameters(self) -> None:
         """Starts the weights as the program says, from PyTorch's seed."""
@@ -157,8 +182,8 @@ class Layer(nn.Module):
         ]
 
     def __repr__(self) -> str:
-        inputs = [f"{name}={kind!r}" for name, kind in self.inputs.items()]
-        return f"{type(self).__name__}({', '.join([self.definition, *inputs])})"
+        inputs = [f"{name}={kind!r}" for name, kind in self._inputs.items()]
+        return f"{type(self).__name__}({', '.join([self._definition, *inputs])})"
 
     def _weight(self, path: str) -> Any:  # noqa: ANN401
         *parts, name = path.split(".")
@@ -174,7 +199,7 @@ class Layer(nn.Module):
             found = ", ".join([f"{len(positional)} by position", *[f"`{name}`" for name in named]])
             takes = ", ".join([f"`{name}`" for name in self._names])
             raise TypeError(
-                f"{self.definition} takes {takes}, but was given {found}; `lengths` and `state` go by name"
+                f"{self._definition} takes {takes}, but was given {found}; `lengths` and `state` go by name"
             )
         inputs = [*positional, *[named[name] for name in rest]]
         for number, name in enumerate(self._names):
@@ -202,7 +227,7 @@ class Layer(nn.Module):
             [
                 name
                 for name, tensor in zip(self._names, inputs, strict=True)
-                if tensor.dim() == 2 and not isinstance(self.inputs[name], str)
+                if tensor.dim() == 2 and not isinstance(self._inputs[name], str)
             ]
         )
         state = {} if state is None else state
