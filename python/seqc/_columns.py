@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqc._arrays import as_array, as_floats
+from seqc._pandas import plain_time
 from seqc._ports import Port
 from seqc._tables import Cells, Table
 from seqc.errors import DataError
@@ -86,6 +87,7 @@ def _spell(cell: Any) -> Any:
 
 def _spell_any(cell: Any) -> Any:
     """For a column that no port reads, and which may only be a group or a time."""
+    cell = plain_time(cell)
     cell = _plain(cell) if np.isscalar(cell) else cell
     if isinstance(cell, Collection) and not isinstance(cell, str | bytes):
         return None
@@ -119,6 +121,38 @@ def _texts(table: Table, name: str, spell: Callable[[Any], Any], missing: int = 
         texts.append(text.encode(errors="surrogatepass") + b"\0")
     values = np.frombuffer(b"".join(texts) or b"\0", np.uint8)
     return Column(TEXTS, values, _starts_of(list(map(len, texts))), np.array(forms, np.int32))
+
+
+def _whole_numbers(cell: Any) -> list[int] | None:
+    """Those of a cell that holds nothing else."""
+    cell = _plain(cell)
+    items = list(map(_plain, cell)) if isinstance(cell, list | tuple | range) else [cell]
+    return items if all(type(item) is int for item in items) else None
+
+
+def refuse_token_numbers(
+    table: Table, ports: Sequence[Port], spellings_of: Callable[[str], Sequence[str]]
+) -> None:
+    """Numbers are read as spellings, so places in a vocabulary of words would all become <unk>."""
+    for port in ports:
+        name = table.find(port.columns[0]) if port.kind == "words" else None
+        if (
+            not name
+            or table.row_count == 0
+            or any(_whole_numbers(cell) is None for cell in table.columns[name])
+        ):
+            continue
+        spellings = spellings_of(port.name)[2:]
+        if all(spelling.lstrip("-").isdigit() for spelling in spellings):
+            continue  # it was trained on numbers, or not yet at all
+        known = set(spellings)
+        for row, cell in enumerate(table.columns[name]):
+            for number in _whole_numbers(cell) or ():
+                if str(number) not in known:
+                    raise DataError(
+                        f"{table.locate(row)}: `{port.name}` takes the spellings of tokens, not their "
+                        f"numbers, and none is spelt `{number}`; look them up in vocabularies[{port.name!r}]"
+                    )
 
 
 # Numbers
@@ -210,6 +244,7 @@ class Data:
 
     def __init__(self, table: Table, layout: int, columns: dict[str, Column | None]) -> None:
         self.table, self.layout, self.columns = table, layout, columns
+        self.holds_positions = False  # of a series, one in each row of a table
         structs = (_MemoryColumn * len(columns))()
         for struct, (name, column) in zip(structs, columns.items(), strict=True):
             struct.name = name.encode(errors="replace")
@@ -280,7 +315,7 @@ class _Encoder:
             else not part.has_form(JSON)
             for port in self.needed
             if port.kind == "series"
-            for part in self.parts[port]
+            for part in self.parts.get(port, ())
         ]
         return bool(found) and all(found)
 
@@ -328,7 +363,9 @@ class _Encoder:
             else _unread(table, name)
             for name in table.columns
         }
-        return Data(table, TABLE, columns)
+        data = Data(table, TABLE, columns)
+        data.holds_positions = self.may_hold_positions()
+        return data
 
 
 def encode(table: Table, ports: Sequence[Port], needed: Sequence[Port], reading: Reading) -> Data:

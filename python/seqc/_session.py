@@ -110,8 +110,10 @@ class Session:
     def load(self, path: str | os.PathLike[str]) -> None:
         self._call("load", _encode_path(path))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str]) -> str:
+        """Gives a line on the earlier file, if that was kept."""
         self._call("save", _encode_path(path))
+        return str((self._c["text"](self._handle) or b"").decode(errors="replace"))
 
     def get(self, path: str, into: Floats) -> None:
         self._c["get"](self._handle, self.paths[path], into.ctypes.data)

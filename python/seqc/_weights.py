@@ -13,9 +13,16 @@ from seqc._session import Session
 from seqc._settings import suggest
 from seqc.errors import DataError, UnknownNameError
 
+# What the prelude calls the weights that PyTorch names so.
+_FOR_PYTORCHS = {"weight": ("W", "table"), "bias": ("b",)}
+
 
 def _refuse(name: object, what: str, known: Iterable[str]) -> UnknownNameError:
-    return UnknownNameError(f"there is no {what} `{name}`{suggest(name, known)}")
+    known = list(known)
+    owner, dot, last = str(name).rpartition(".")
+    ours = (owner + dot + own for own in _FOR_PYTORCHS.get(last, ()))
+    meant = next((path for path in ours if path in known), name)
+    return UnknownNameError(f"there is no {what} `{name}`{suggest(meant, known)}")
 
 
 class Store:
@@ -30,6 +37,7 @@ class Store:
         self.metadata: dict[str, str] = {"final_sigma": "true"}  # letters are lowered as training would
         self.shapes: dict[str, tuple[int, ...]] | None = None  # until there are weights
         self.group: list[str] = []  # the columns that training grouped by
+        self.time: list[str] = []  # and those that it was told hold the time
         self._lent: dict[str, tuple[Floats, weakref.ref[Floats]]] = {}
         self._is_behind = False
 
@@ -76,8 +84,8 @@ class Store:
     def _take(self, described: Mapping[str, Any]) -> None:
         self.metadata = described["metadata"]
         self.shapes = dict(zip(self.session.paths, map(tuple, described["shapes"]), strict=True))
-        group = json.loads(self.metadata.get("table", "{}")).get("group")
-        self.group = group.split(",") if group else []
+        facts = json.loads(self.metadata.get("table", "{}"))
+        self.group, self.time = (facts[key].split(",") if facts.get(key) else [] for key in ("group", "time"))
         for path, (values, _) in list(self._lent.items()):
             if math.prod(self.shapes[path]) == values.size:
                 self.session.get(path, values)

@@ -14,7 +14,7 @@ import numpy as np
 
 from seqc import _runs
 from seqc._arrays import Floats
-from seqc._columns import Data, Reading, encode
+from seqc._columns import Data, Reading, encode, refuse_token_numbers
 from seqc._ports import Port
 from seqc._program import Constants, Program, Source
 from seqc._progress import Display, open_display
@@ -137,30 +137,32 @@ class Model:
     def predict(self, data: object = None, **settings: Any) -> list[Any]:
         """Gives an answer for each example: a str, a list of labels or a float32 array.
 
-        It is a dict by name where there are several outputs, or more was asked for, as by `scores=True`. With
-        `output=FILE` the answers go there instead, and the list is empty.
+        It is a dict by name where there are several outputs, or more was asked for, as by `scores=True`, or
+        rows were read by their times or groups, which it then has as "time" and "group". With `output=FILE`
+        the answers go there instead, and the list is empty.
         """
         if (data is None) == bool(self._inputs):
             wanted = "data" if self._inputs else "no data, but count="
             raise TypeError(f"to predict, {self._session.name} needs {wanted}")
         with self._session.lock:
-            lines = self._run("predict", data, settings, self._inputs).split("\n")[:-1]
+            answers = _read_lines(self._run("predict", data, settings, self._inputs))
             numbers = {
                 port: self._session.numbers(index)
                 for index, port in enumerate(self._outputs)
                 if not port.vocabulary
             }
-        return [self._read_answer(json.loads(line), numbers) if line else None for line in lines]
+        return [answer and self._read_answer(answer, place, numbers) for answer, place in answers]
 
-    def _read_answer(self, answer: Any, numbers: Mapping[Port, Floats]) -> Any:
+    def _read_answer(self, answer: Any, place: Mapping[str, Any], numbers: Mapping[Port, Floats]) -> Any:
         if isinstance(answer, list):
-            return [self._read_answer(each, numbers) for each in answer]
+            return [self._read_answer(each, place, numbers) for each in answer]
         for port, all_of_port in numbers.items():
             first, count = answer[port.name]
             shape = [-1] * (port.kind == "series") + [port.levels] * (port.levels > 0) + [port.width]
             answer[port.name] = all_of_port[first : first + count].reshape(shape)
         for key in answer.keys() & {"alignment", "alignments"} - {port.name for port in self._outputs}:
             answer[key] = np.array(answer[key], np.float32)
+        answer.update(place)
         return answer if len(answer) > 1 else answer[self._outputs[0].name]
 
     def evaluate(self, data: object, **settings: Any) -> dict[str, Any]:
@@ -168,16 +170,19 @@ class Model:
         return dict(json.loads(self._run("eval", data, settings, self._session.ports)))
 
     def score(self, data: object, **settings: Any) -> list[Any]:
-        """Gives the log-probability of each example's output. With `json=True` each is a dict of more."""
-        lines = self._run("score", data, settings, self._session.ports).split("\n")[:-1]
-        scores = [json.loads(line) if line else None for line in lines]
-        if settings.get("json"):
-            return scores
-        totals = [score and next(iter(score.values())) for score in scores]
-        return [
-            float("-inf") if score and total is None else total
-            for score, total in zip(scores, totals, strict=True)
-        ]
+        """Gives the log-probability of each example's output.
+
+        Each is a dict of more with `json=True`, and where rows were read by their times or groups.
+        """
+        scores = []
+        for score, place in _read_lines(self._run("score", data, settings, self._session.ports)):
+            if score:
+                key = next(iter(score))
+                if score[key] is None and not settings.get("json"):
+                    score[key] = float("-inf")
+                score = score | place if place or settings.get("json") else score[key]
+            scores.append(score)
+        return scores
 
     def inspect(self, data: object = None, **settings: Any) -> Any:
         """Gives a Report on what goes on inside the model, which `output=FILE` also writes.
@@ -196,7 +201,10 @@ class Model:
         output = settings.get("output")
         text = self._run("inspect", data, {**settings, "output": output or "-"}, needed)
         if settings.get("show"):
-            return [_read_shown(json.loads(line)) if line else None for line in text.split("\n")[:-1]]
+            shown = [
+                (None if value is None else _read_shown(value), place) for value, place in _read_lines(text)
+            ]
+            return [{"value": value, **place} if place else value for value, place in shown]
         text = text or Path(str(output)).expanduser().read_text(encoding="utf-8")
         return json.loads(text) if text.startswith("{") else Report(text)
 
@@ -227,14 +235,24 @@ class Model:
         if command != "inspect" and settings.get("output") in (None, "-"):
             words.append("--json")
         sources = {}
-        for name, given in data.items():
+        for name, given in reversed(list(data.items())):  # so train(X, y) is told what `valid` is
             if files := _name_files(given):
                 words += [f"--{name}={file}" for file in files]
             elif given is not None:
-                sources[name] = self._encode(given, name, settings, needed)
+                sources[name] = self._encode(given, name, settings, needed, command)
+        times = [data.table.time for data in sources.values() if data.table.time and data.holds_positions]
+        if times and settings.get("time") is None:
+            words.append(f"--time={times[0]}")
         return words, sources
 
-    def _encode(self, data: object, name: str, settings: Mapping[str, Any], needed: Sequence[Port]) -> Data:
+    def _encode(
+        self,
+        data: object,
+        name: str,
+        settings: Mapping[str, Any],
+        needed: Sequence[Port],
+        command: str,
+    ) -> Data:
         ports = self._session.ports
         placed, needed = ([port for port in some if port.columns] for some in (ports, needed))
         keys = [
@@ -244,16 +262,36 @@ class Model:
             for column in spell_values(value)
         ]
         reading = Reading(settings.get("rows"), keys, () if settings.get("group") else self._store.group)
-        return encode(gather(data, name, needed, placed), ports, needed, reading)
+        ordering = (
+            None if settings.get("time") == "none" else [*keys, *reading.trained_group, *self._store.time]
+        )
+        table = gather(data, name, needed, placed, ordering)
+        if not settings.get("resume"):
+            files = settings.get("from_" if command == "train" else "weights")
+            refuse_token_numbers(table, needed, lambda port: self._find_spellings(port, files))
+        return encode(table, ports, needed, reading)
+
+    def _find_spellings(self, port: str, files: object) -> Sequence[str]:
+        """The port's vocabulary in the weights that a command is to use: the files', or else the model's."""
+        source = self
+        if files:
+            source = object.__new__(Model)
+            source._open(self._program, self._device, self._precision)
+            source.load(spell_values(files)[0])
+        return source.vocabularies.get(port, [])
 
     # Files
 
     def save(self, path: File) -> None:
-        """Writes the weights, with their vocabularies and units, as the executable's `train` does."""
+        """Writes the weights, with their vocabularies and units, as the executable's `train` does.
+
+        A file of weights that `save` did not write, or that has changed since, is kept as FILE.old.
+        """
         with self._session.lock:
             self._store.need()
             self._store.send()
-            self._session.save(path)
+            if note := self._session.save(path):
+                open_display(quiet=False).say(note)
 
     def load(self, path: File) -> "Model":
         """Takes the weights from such a file, and gives the model."""
@@ -294,7 +332,10 @@ class Model:
                     *as_words(options, flags),
                 )
             except ProgramError as error:
-                raise ProgramError(in_pythons_terms(re.sub("`(--.*?)`", r"\1", str(error)), flags)) from None
+                message = in_pythons_terms(re.sub("`(--.*?)`", r"\1", str(error)), flags)
+                if refusal := re.search(r"error: ((?:will not|cannot) write .*)", message):
+                    raise FileError(refusal[1]) from None
+                raise ProgramError(message) from None
         return path
 
     # Copies
@@ -327,6 +368,12 @@ def _name_files(data: object) -> list[str]:
         hint = "; a lone example goes in a list" if isinstance(data, str) else ""
         raise FileError(f"there is no file {path[:200]!r}{hint}")
     return [str(Path(path).absolute()) if "=" in path or path == "-" else path]
+
+
+def _read_lines(text: str) -> list[tuple[Any, dict[str, Any]]]:
+    """Each answer, or None for a blank line, with the times and the group of its rows."""
+    parted = (line.partition("\t") for line in text.split("\n")[:-1])
+    return [(json.loads(answer or "null"), json.loads(place) if place else {}) for answer, _, place in parted]
 
 
 def _read_shown(value: Any) -> Any:

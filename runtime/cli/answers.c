@@ -28,6 +28,7 @@ typedef struct {
   SeqWriter writer; // with no format where answers are lines
   SeqDataset examples;
   SeqBytes questions;
+  SeqBytes times;    // of the example in hand, for a host that is told them
   bool is_midway;    // through an example that comes in parts
   int64_t bad_count; // of the lines that were answered with an error
   SeqError first_bad, last_bad;
@@ -77,7 +78,44 @@ json_t *with_file(json_t *object, const AnswerBatch *block, const AnswerContext 
                   json_stringn(question->origin.start, question->origin.length));
 }
 
-static bool print_answers(const Answers *answers, const AnswerBatch *block, SeqError *error) {
+json_t *json_time(SeqTime time, SeqTimeStyle style) {
+  SeqTimeText spelt = seq_spell_time(time, style);
+  return !*spelt.text  ? json_null()
+         : style.scale ? json_loads(spelt.text, JSON_DECODE_ANY, NULL)
+                       : json_string(spelt.text);
+}
+
+// Rows that are sorted, padded or grouped no longer lie as the host holds them, so it is told which they are.
+// A forecast has times of its own.
+static bool print_place(Answers *answers, const AnswerBatch *block, const AnswerContext *question,
+                        SeqError *error) {
+  const Options *options = block->options;
+  const Host *host = options->host;
+  if (!host->is_within_program || block->stream != host->results || block->writer || question->is_blank)
+    return true;
+  int64_t count = question->time_count;
+  if (count > 0 && answers->writer.source.cut.horizon)
+    count = options->show.origin ? question->rows.count : 0;
+  if (count > 0 && !seq_bytes_append(&answers->times, question->times, (size_t)count * sizeof(SeqTime)))
+    return seq_out_of_memory(error);
+  if (question->goes_on || (answers->times.length == 0 && !block->traits->facts.group)) return true;
+  json_t *place = json_object();
+  if (answers->times.length > 0) {
+    const SeqTime *held = answers->times.data;
+    json_t *times = json_array();
+    for (size_t i = 0; times && i < answers->times.length / sizeof *held; i++)
+      times = with_item(times, json_time(held[i], block->traits->time_style));
+    place = with_key(place, key_beside_outputs(options->model, "time", "times").text, times);
+    answers->times.length = 0;
+  }
+  if (block->traits->facts.group)
+    place = with_key(place, key_beside_outputs(options->model, "group", "groups").text,
+                     json_stringn(question->origin.start, question->origin.length));
+  fputc('\t', block->stream);
+  return print_json(block->stream, place, error);
+}
+
+static bool print_answers(Answers *answers, const AnswerBatch *block, SeqError *error) {
   const AnswerContext *questions = answers->questions.data;
   int32_t index = 0;
   for (size_t i = 0; i < answers->questions.length / sizeof *questions; i++) {
@@ -85,6 +123,7 @@ static bool print_answers(const Answers *answers, const AnswerBatch *block, SeqE
     if (questions[i].is_blank ? block->writer && !seq_writer_add(block->writer, NULL, error)
                               : !answers->answerer->print(block, index++, &questions[i], error))
       return false;
+    if (!print_place(answers, block, &questions[i], error)) return false;
     if (!block->writer && !questions[i].goes_on) fputc('\n', block->stream);
   }
   return flush_results(block->stream, answers->stream_name, error);
@@ -239,6 +278,7 @@ static bool answer(Answers *answers, SeqError *error) {
   bool ok = (!writer->format || seq_writer_check(writer, error)) &&
             (samples ? answer_nothing : answer_data)(answers, error);
   seq_writer_release(writer);
+  seq_bytes_release(&answers->times);
   return ok;
 }
 

@@ -55,6 +55,9 @@ bool follow_output_suffix(Options *options, SeqError *error);
 Key key_of_file(const SeqModel *model);
 json_t *with_file(json_t *object, const AnswerBatch *block, const AnswerContext *question);
 
+// A string, or a number where the times are plain numbers. Null if it is not known.
+json_t *json_time(SeqTime time, SeqTimeStyle style);
+
 // NULL where answers are lines.
 const SeqOutputFormat *chosen_writer(const Options *options);
 

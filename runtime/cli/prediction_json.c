@@ -116,13 +116,6 @@ static json_t *with_alignment(json_t *object, Prediction prediction) {
 
 // Forecasts
 
-static json_t *json_time(SeqTime time, SeqTimeStyle style) {
-  SeqTimeText spelt = seq_spell_time(time, style);
-  return !*spelt.text  ? json_null()
-         : style.scale ? json_loads(spelt.text, JSON_DECODE_ANY, NULL)
-                       : json_string(spelt.text);
-}
-
 static bool has_horizon_rows(const SeqPort *port) { return port->kind != SEQ_PORT_LABEL; }
 
 // The keys that say what a forecast is of. A label is that of the horizon's last row.

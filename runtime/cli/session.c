@@ -4,6 +4,7 @@
 #include "cli/print.h"
 #include "cli/train.h"
 #include "common/interrupt.h"
+#include "common/lock.h"
 #include "weights/weights_file.h"
 
 #include <locale.h>
@@ -25,6 +26,15 @@ struct SeqSession {
 
 static const Command *const commands[] = {&train_command, &predict_command, &eval_command,
                                           &score_command, &inspect_command, NULL};
+
+static void forget_results(SeqSession *session) {
+  free(session->text);
+  session->text = NULL;
+  for (int32_t i = 0; i < SEQ_MAX_LOSSES; i++) {
+    seq_bytes_release(&session->outputs[i].numbers);
+    session->outputs[i].answered = 0;
+  }
+}
 
 // The held weights
 
@@ -100,8 +110,17 @@ bool seq_session_load(SeqSession *session, const char *path, SeqError *error) {
 bool seq_session_save(SeqSession *session, const char *path, SeqError *error) {
   locale_t callers = uselocale(session->locale);
   const SeqInstance *held = &session->held;
+  forget_results(session);
+  SeqLock lock = {0};
+  SeqKept kept = {0};
   bool ok = check_units(held->vocabularies, error) && seq_check_output(path, SEQ_FILE_WEIGHTS, error) &&
+            seq_lock(&lock, path, error) &&
+            (!seq_is_other_than_saved(path) || seq_keep(&kept, path, 0, error)) &&
             seq_weights_save(path, held->weights, held->vocabularies, error);
+  if (ok) seq_stamp_saved(path);
+  if (seq_settle_kept(&kept, ok) && asprintf(&session->text, SEQ_KEPT_FORMAT, kept.path, kept.old_name) < 0)
+    session->text = NULL;
+  seq_unlock(&lock);
   uselocale(callers);
   return ok;
 }
@@ -185,15 +204,6 @@ static bool run_trainer(Host *host, Training *training, SeqError *error) {
 }
 
 // Commands
-
-static void forget_results(SeqSession *session) {
-  free(session->text);
-  session->text = NULL;
-  for (int32_t i = 0; i < SEQ_MAX_LOSSES; i++) {
-    seq_bytes_release(&session->outputs[i].numbers);
-    session->outputs[i].answered = 0;
-  }
-}
 
 static bool run(SeqSession *session, const SeqCall *call, SeqError *error) {
   const Command *const *command = commands;

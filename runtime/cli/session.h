@@ -26,6 +26,7 @@ bool seq_session_describe(SeqSession *session, SeqError *error);
 // Initialises new ones as training would, for the vocabularies and any units in such metadata.
 bool seq_session_initialise(SeqSession *session, const char *metadata, SeqError *error);
 bool seq_session_load(SeqSession *session, const char *path, SeqError *error);
+// Keeps a file that it did not write as PATH.old, and gives as text a line that says so.
 bool seq_session_save(SeqSession *session, const char *path, SeqError *error);
 void seq_session_get(const SeqSession *session, int32_t weight, float *values);
 // Packs the weight again only if the values differ.
@@ -43,6 +44,7 @@ typedef struct {
 } SeqCall;
 
 // Gives what the executable would print to standard output. `train` leaves its result as the weights.
+// An answer to rows that were read by their times or groups is followed by a tab and an object of those.
 bool seq_session_run(SeqSession *session, const SeqCall *call, SeqError *error);
 // While this is set, a command soon fails with SEQ_STOPPED. `train` first saves its run.
 void seq_session_stop(SeqSession *session, bool stops);

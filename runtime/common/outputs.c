@@ -112,6 +112,7 @@ bool seq_check_output(const char *path, SeqFileKind kind, SeqError *error) {
 // Stamps
 
 #define STAMP_ATTRIBUTE "user.seq.written"
+#define SAVED_ATTRIBUTE "user.seq.saved"
 
 typedef struct {
   char text[64];
@@ -127,16 +128,22 @@ static Stamp stamp_of(const char *path) {
 }
 
 // On a file system without attributes nothing is stamped, so everything is kept.
-void seq_stamp(const char *path) {
+static void set_stamp(const char *path, const char *attribute) {
   Stamp stamp = stamp_of(path);
-  (void)setxattr(path, STAMP_ATTRIBUTE, stamp.text, strlen(stamp.text), 0);
+  (void)setxattr(path, attribute, stamp.text, strlen(stamp.text), 0);
 }
 
-bool seq_may_be_only_copy(const char *path) {
+static bool lacks_stamp(const char *path, const char *attribute) {
   Stamp found = {""};
-  return seq_has_content(path) && (getxattr(path, STAMP_ATTRIBUTE, found.text, sizeof found.text - 1) <= 0 ||
+  return seq_has_content(path) && (getxattr(path, attribute, found.text, sizeof found.text - 1) <= 0 ||
                                    strcmp(found.text, stamp_of(path).text) != 0);
 }
+
+void seq_stamp(const char *path) { set_stamp(path, STAMP_ATTRIBUTE); }
+bool seq_may_be_only_copy(const char *path) { return lacks_stamp(path, STAMP_ATTRIBUTE); }
+
+void seq_stamp_saved(const char *path) { set_stamp(path, SAVED_ATTRIBUTE); }
+bool seq_is_other_than_saved(const char *path) { return lacks_stamp(path, SAVED_ATTRIBUTE); }
 
 // Keeping
 

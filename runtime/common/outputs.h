@@ -43,6 +43,10 @@ bool seq_has_content(const char *path);
 void seq_stamp(const char *path);
 // Whether the file has content, and no stamp.
 bool seq_may_be_only_copy(const char *path);
+// The same two for the weights that a session saves. Those cannot be made again, so their stamp counts only
+// for a later save.
+void seq_stamp_saved(const char *path);
+bool seq_is_other_than_saved(const char *path);
 
 // Such a file is kept as PATH.old, .old2 and so on. Starts as {0}, for none.
 typedef struct {

@@ -21,6 +21,8 @@ model Smooth(x: series[2]) -> y: series[1] along x {
 }
 """
 
+ECHO = "model Echo(x: series[2]) -> y: series[2] along x = x"
+
 SAY = "model Say() -> text: chars = dense[size(text)](embed[8](previous(text)))"
 
 

@@ -182,6 +182,8 @@ def test_bad_weights_are_refused_and_change_nothing():
         model.weights.update({"result.b": [1], "result.W": np.zeros((4, 1))})
     with pytest.raises(KeyError, match=r"no weight `reslt.W`; did you mean `result.W`\?"):
         model.weights["reslt.W"] = 0
+    with pytest.raises(KeyError, match=r"did you mean `result.W`\?"):
+        model.weights["result.weight"] = 0
     with pytest.raises(ValueError, match="NaN"):
         model.weights["result.b"] = [np.nan]
     assert are_same(copy_weights(model), before)
@@ -201,6 +203,9 @@ def test_tensors_serve_as_weights_and_data():
     x = torch.randn(3, 5, 2, requires_grad=True)
     assert np.array_equal(model.predict(x), model.predict(x.detach().numpy()))
     assert np.array_equal(model.predict(list(x)), model.predict(x))
+    dataset, y = torch.utils.data.TensorDataset, torch.ones(3, 5, 1)
+    assert np.array_equal(model.predict(dataset(x)), model.predict(x))
+    assert model.evaluate(dataset(x, y)) == model.evaluate({"x": x, "y": y})
 
 
 def test_vocabularies_and_weights_can_come_from_elsewhere(agree):
@@ -268,6 +273,37 @@ def test_files_of_other_kinds_are_safe(agree, tmp_path):
     assert seqc.Model(AGREE).load(tmp_path / "w").predict(sentences(9)) == agree.predict(sentences(9))
     assert agree.predict(["the cat near the cats"], output=tmp_path / "out.jsonl") == []
     assert (tmp_path / "out.jsonl").read_text() == '{"verb": "is"}\n'
+
+
+def test_saving_keeps_weights_that_it_did_not_write(agree, tmp_path, capsys):
+    header = b'{"w":{"dtype":"U8","shape":[1],"data_offsets":[0,1]}}'
+    foreign = len(header).to_bytes(8, "little") + header + b"7"
+    path = tmp_path / "w"
+    path.write_bytes(foreign)
+    agree.save(path)
+    assert capsys.readouterr().err == f"Kept the earlier {path} as {path}.old\n"
+    assert (tmp_path / "w.old").read_bytes() == foreign
+    try:
+        os.setxattr(tmp_path, "user.test", b"1")
+    except OSError:
+        return  # without attributes every file is kept
+    agree.save(path)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["w", "w.old"]
+    assert "user.seq.written" not in os.listxattr(path)  # with which `seqc import` would not keep it
+    path.write_bytes(foreign)
+    agree.save(path)
+    assert (tmp_path / "w.old2").read_bytes() == foreign
+
+
+def test_exports_and_reports_spare_the_users_files(agree, tmp_path):
+    for name in ("mine.h", "mine.html", "mine.txt"):
+        (tmp_path / name).write_text("mine\n")
+    with pytest.raises(seqc.FileError, match=r"will not write .*mine\.h: it holds text"):
+        agree.export(tmp_path / "mine.so")
+    with pytest.raises(seqc.FileError, match="it holds text"):
+        agree.inspect(agreements(2), output=tmp_path / "mine.html")
+    agree.inspect(agreements(2), show="rnn", output=tmp_path / "mine.txt")
+    assert (tmp_path / "mine.h").read_text() == (tmp_path / "mine.txt.old").read_text() == "mine\n"
 
 
 def test_a_report_shows_inline_and_data_stays_text(agree, tmp_path):

@@ -7,13 +7,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from models import AGREE, SMOOTH, agreements, executable
+from models import AGREE, ECHO, SMOOTH, agreements, executable
 
 import seqc
 
 pytestmark = pytest.mark.usefixtures("runs")
 
-ECHO = "model Echo(x: series[2]) -> y: series[2] along x = x"
 FORECAST = """
 model Forecast(
   past: series[3](from: ["Load", "temp", "date.weekday"], standardize: true)
@@ -64,6 +63,8 @@ def test_every_shape_of_examples_gives_the_same_weights(tmp_path):
         pd.DataFrame(rows, index=range(50, 26, -1)).assign(other=1.5),
         pd.DataFrame({"text": [text.split() for text in texts], "verb": verbs}),
         pd.DataFrame(rows).to_records(index=False),
+        {"text": texts, "verb": pd.DataFrame({"y": verbs})},
+        {"text": texts, "verb": [[verb] for verb in verbs]},
     ]
     model, wanted = trained_on(AGREE, rows, tmp_path)
     for shape in shapes:
@@ -110,7 +111,9 @@ def test_floats_arrive_and_return_exactly():
     assert all(map(np.array_equal, model.predict(ragged), ragged))
     assert all(map(np.array_equal, model.predict(pd.DataFrame({"x": ragged})), ragged))
     rows = pd.DataFrame({"x": list(x), "id": [0.5, 7] * 20_000})
-    assert np.array_equal(model.predict(rows, group="id"), [x[0::2], x[1::2]])
+    answers = model.predict(rows, group="id")
+    assert [answer["group"] for answer in answers] == ["0.5", "7"]
+    assert np.array_equal([answer["y"] for answer in answers], [x[0::2], x[1::2]])
     assert np.array_equal(model.predict(frame.assign(other=1), decimal="comma")[0], x)
 
 
@@ -175,6 +178,19 @@ def test_a_frame_acts_as_its_csv(loads, tmp_path):
     ]
 
 
+def test_frames_within_data_go_by_their_names(tmp_path):
+    rows = pd.DataFrame({"word": "a", "b": [10.0, 20], "a": [1.0, 2], "tag": ["t", "u"], "amount": [1, 2]})
+    model, wanted = trained_on(TAG, rows, tmp_path)
+    columns = {"word": rows["word"], "x": rows[["b", "a"]], "tag": rows["tag"], "amount": rows[["amount"]]}
+    records = [("a", row[["b", "a"]], row["tag"], row["amount"]) for _, row in rows.iterrows()]
+    for shape in (columns, records, [row for _, row in rows.iterrows()]):
+        assert trained_on(TAG, shape, tmp_path)[1] == wanted
+    renamed = rows[["b", "a"]].set_axis(["p", "q"], axis=1)
+    for shape in (columns | {"x": renamed}, [("a", renamed[:1])], [("a", renamed.iloc[0])]):
+        with pytest.raises(ValueError, match="has no column `a`, only `p`, `q`"):
+            model.predict(shape)
+
+
 def test_several_ports_and_columns(tmp_path):
     rows = [
         {"word": ["New York", "is"], "a": 1, "b": None, "tag": ["place", None], "amount": 2},
@@ -209,6 +225,17 @@ GOOD = {"text": "a b", "verb": "is"}
         (AGREE, {"txt": ["a"], "verb": ["is"]}, "data: there is no column `text`, only `txt`, `verb`"),
         (AGREE, GOOD, "a lone example goes in a list"),
         (AGREE, "the cat", "there is no file 'the cat'; a lone example goes in a list"),
+        (
+            AGREE,
+            {"text": pd.Series(["a", "b"]), "verb": pd.Series(["is", "are"])[::-1]},
+            "the indexes of data['text'] and data['verb'] are in different orders",
+        ),
+        (
+            SMOOTH,
+            [(pd.DataFrame(np.eye(2)), pd.Series([1, 2])[::-1])],
+            "the indexes of `x` of data[0] and `y` of data[0] are in different orders",
+        ),
+        (AGREE, [pd.DataFrame([GOOD])], "data is a list of DataFrames, but not every port is a series"),
         (AGREE, [], "the data holds no examples"),
         (
             SMOOTH,
@@ -242,3 +269,25 @@ def test_errors_name_the_row_as_python_counts_it(program, data, message):
 def test_validation_data_has_its_own_name():
     with pytest.raises(ValueError, match=re.escape("valid[1]: `text` needs a string")):
         seqc.Model(AGREE).train(agreements(8), valid=[GOOD, GOOD | {"text": None}], quiet=True)
+
+
+@pytest.mark.parametrize("y", [["is", "are"], pd.DataFrame({"verb": ["is", "are"]})])
+def test_outputs_are_no_second_argument(y):
+    with pytest.raises(ValueError, match="the second argument of train is validation data"):
+        seqc.Model(AGREE).train(["a", "b"], y)
+
+
+def test_missing_text_is_empty_in_a_frame_as_in_csv(tmp_path):
+    model, _ = trained_on(AGREE, agreements(8), tmp_path)
+    assert model.predict(pd.Series(["a", None]), scores=True) == model.predict(["a", ""], scores=True)
+
+
+def test_numbers_of_tokens_are_not_taken_for_unknown_words(tmp_path):
+    model, _ = trained_on(AGREE, agreements(8), tmp_path)
+    for shape in (np.array([[2, 2], [3, 3]]), [[2], [3, 3]], [np.array([2])]):
+        with pytest.raises(ValueError, match=r"data\[0\]: `text` takes the spellings of tokens, not their"):
+            model.predict(shape)
+    with pytest.raises(ValueError, match="takes the spellings of tokens"):
+        seqc.Model(AGREE).predict([[2]], weights=tmp_path / "saved")
+    model, _ = trained_on(AGREE, {"text": np.array([[7, 7], [8, 8]]), "verb": ["a", "b"]}, tmp_path)
+    assert model.predict(np.array([[7, 9]]), scores=True) == model.predict(["7 9"], scores=True)
