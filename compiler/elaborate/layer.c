@@ -131,8 +131,8 @@ static Graph *elaborate_call(Arena *arena, Program *program, LayerRequest reques
   if (callee.kind == VALUE_FAILED) return NULL;
   const Definition *definition = callee.closure->definition;
   if (definition && !check_names(named, callee.closure, model->inputs)) return NULL;
-  if (!model->inputs.count) return ERROR(named, "a layer needs an input, and its width, as in x=16"), NULL;
   arrange_inputs(arena, model, definition ? definition->inputs : model->inputs, request, has_memory);
+  if (!model->inputs.count) return ERROR(named, "a layer needs an input, and its width, as in x=16"), NULL;
 
   Value *ports = NULL;
   Instance *root = declare_root(top, model, &ports);

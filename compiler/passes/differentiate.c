@@ -181,9 +181,13 @@ static Differentiator start_differentiator(const Graph *from) {
   }
   Graph *graph = rewriter_close(&rewriter);
   int count = graph->nodes.count;
-  return (Differentiator){graph, count, .guarded = find_guarded(graph),
+  const LayerSignature *layer = graph->signature->layer;
+  return (Differentiator){graph,
+                          count,
+                          .guarded = find_guarded(graph),
                           .contributions = NEW_ARRAY(graph->arena, Contributions, count),
-                          .carries = NEW_ARRAY(graph->arena, Node *, count)};
+                          .carries = NEW_ARRAY(graph->arena, Node *, count),
+                          .of_givens = NEW_ARRAY(graph->arena, Node *, layer ? layer->givens.count : 0)};
 }
 
 static void mirror_state(Differentiator *d, const Node *state) {
@@ -224,7 +228,6 @@ Graph *differentiate(const Graph *from) {
   Differentiator d = start_differentiator(from);
   Graph *graph = d.graph;
   const LayerSignature *layer = graph->signature->layer;
-  if (layer) d.of_givens = NEW_ARRAY(graph->arena, Node *, layer->givens.count);
   d.learns = find_learning(graph);
   const bool *matters = find_mattering(graph);
   for (int id = 0; id < d.forward_count; id++) {
