@@ -82,15 +82,11 @@ static bool draws(const Graph *graph) {
   return false;
 }
 
-// The runtime moves tensors of at most two sequences, and tells them apart by their numbers.
 static bool check_states(const Graph *graph, Diagnostics *diagnostics) {
   const Signature *signature = graph->signature;
   EACH(state, signature->layer->states) {
     const Node *result = graph->results.items[1 + state_index];
-    Axes axes = ragged_axes(result->axes);
-    if (axes.count < 2 || (axes.count == 2 && axis_in(signature, axes.list[0]).sequence !=
-                                                  axis_in(signature, axes.list[1]).sequence))
-      continue;
+    if (fits_layer_tensor(signature, result->axes)) continue;
     error_at(diagnostics, result->origin,
              "this layer cannot take or return a state, as `%s` pairs a sequence with itself", state.path);
     return false;

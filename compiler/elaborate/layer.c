@@ -106,8 +106,7 @@ static bool check_ports(Elaborator *e, const Definition *model) {
 static bool check_output(Elaborator *e, const Node *output, Span call) {
   const Signature *signature = e->signature;
   Axes axes = ragged_axes(output->axes);
-  bool fits = axes.count < 2 || (axes.count == 2 && axis_in(signature, axes.list[0]).sequence !=
-                                                        axis_in(signature, axes.list[1]).sequence);
+  bool fits = fits_layer_tensor(signature, axes);
   for (int i = 0; i < axes.count; i++) fits &= !axis_is_band(signature, axes.list[i]);
   return fits || BREACH(error_at(e->diagnostics, AT(call),
                                  "this result varies along %s, which no tensor of a layer can",

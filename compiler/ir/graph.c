@@ -31,6 +31,11 @@ int find_band(const Signature *signature, Axes axes) {
   return NO_AXIS;
 }
 
+bool fits_layer_tensor(const Signature *signature, Axes axes) {
+  return axes.ragged_count < 2 || (axes.ragged_count == 2 && axis_in(signature, axes.list[0]).sequence !=
+                                                                 axis_in(signature, axes.list[1]).sequence);
+}
+
 bool enters_band(const Signature *signature, const Node *node) {
   return node->op == OP_RENAME && node->axis != NO_AXIS && axis_is_band(signature, node->to_axis) &&
          node->axes.ragged_count == 1;

@@ -257,6 +257,8 @@ static inline bool is_bounded_in(const Signature *signature, Axes axes, int axis
 int find_band(const Signature *signature, Axes axes);
 // Whether it is the RENAME that shows a sequence along a band.
 bool enters_band(const Signature *signature, const Node *node);
+// The runtime moves a layer's tensors along at most two sequences, which it tells apart by their numbers.
+bool fits_layer_tensor(const Signature *signature, Axes axes);
 // Returns its number.
 int add_axis(Arena *arena, Signature *signature, Axis axis);
 // The product of the fixed axes' lengths.

@@ -4,10 +4,9 @@
 //   position     the positions so far
 //   cumsum(x)    the total so far
 //   first(x)     itself
-//   shift(x, k)  is added what it would find before the first position, and returns x
-//   past(x)      returns x too. The work on its pairs is done again on the earlier positions, which have an
-//   axis of their
-//                own, and each sum or maximum takes in both
+//   shift(x, k)  the last k positions of x, which fill its first k
+//   past(x)      the earlier positions of x, along an axis of their own. The work on its pairs is done
+//                again on those, and each sum or maximum takes in both
 // What depends on a look ahead starts afresh, but for its states.
 #include "ir/flow.h"
 #include "ir/rewrite.h"
