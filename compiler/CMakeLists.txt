@@ -82,16 +82,8 @@ set(tasks ${CMAKE_CURRENT_SOURCE_DIR}/search/tasks)
 set_source_files_properties(search/task.c PROPERTIES
   OBJECT_DEPENDS "${tasks}/arithmetic.seq;${tasks}/memory.seq;${tasks}/xml.seq" COMPILE_DEFINITIONS TASKS_FOLDER="${tasks}")
 
-add_executable(seqc
-  commands/build.c commands/check.c commands/command.c commands/compilation.c commands/fmt.c commands/import.c
-  commands/main.c commands/module.c commands/search.c
-  driver/cache.c driver/explain.c driver/link.c
-  import/attention.c import/batch_norm.c import/convolution.c import/fill.c import/import.c import/initialise.c
-  import/leftovers.c import/linear.c import/modules.c import/recurrent.c import/state_dict.c import/taps.c
-  import/token_list.c import/vocabularies.c
-  library/build.c library/glue.c library/header.c library/image.c library/interface.c library/link.c library/module.c
-  lsp/completion.c lsp/cursor.c lsp/meaning.c lsp/protocol.c lsp/server.c lsp/symbols.c lsp/vocabulary.c
-  lsp/workspace.c
+file(GLOB sources CONFIGURE_DEPENDS commands/*.c import/*.c library/*.c lsp/*.c)
+add_executable(seqc ${sources} driver/cache.c driver/explain.c driver/link.c
   search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/search.c search/task.c
   search/trial.c search/workers.c)
 target_include_directories(seqc PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -12,6 +12,7 @@ typedef struct {
   const char *weights; // NULL for a model that needs none
   const char *name;    // the prefix of its names, or NULL for the model's
   Calls calls;
+  bool is_loadable; // its weights are given at run time
 } LibraryOptions;
 
 // The library's path, and then those of the files that go beside it.

@@ -155,41 +155,17 @@ static void print_weights(FILE *out, const Library *library) {
         out);
 }
 
-static void define_prediction(FILE *out, const Library *library, EntryPoint call) {
-  print_prototype(out, library, call);
-  fputs(" {\n  return seq_library_predict(&library, (SeqGiven[]){", out);
-  for (int i = 0; i < library->signature->input_count; i++) {
-    const SeqPort *port = port_of(library, i);
-    if (!takes_port(library, call, i)) {
-      fputs("{0}, ", out);
-      continue;
-    }
-    bool has_length = takes_length(call, port);
-    fprintf(out, "{%s, %s%s, %d}, ", parameter_name(library, call, i),
-            has_length ? library->port_names.items[i] : "1", has_length ? "_length" : "",
-            has_length && is_split_at_spaces(port));
-  }
-  fputs("{0}}, options, (void *[]){", out);
-  EACH(port, library->signature->ports)
-    if (is_output(library, port_index)) fprintf(out, "%s, ", destination_name(library, call, port_index));
-  fputs("});\n}\n", out);
-}
-
 static void print_prediction(FILE *out, const Library *library) {
   bool only_steps = !has_several_outputs(library) && lead_port(library->signature)->form == SEQ_FORM_PLAIN;
   print_weights(out, library);
   print_named(out, library,
               "static const SeqLibrary library = {&weights, ports, {%s, %d}, %d, %d, %s};\n"
-              "_Static_assert(sizeof(@_options) == sizeof(SeqCallOptions) && sizeof(@_result) == "
-              "sizeof(SeqCallResult), \"\");\n"
-              "int @_is_cut_off(const @_result *result) { return seq_library_is_cut(result); }\n"
-              "void @_release(@_result *result) { seq_library_release(result); }\n",
+              "#define THE_LIBRARY &library\n",
               in_image(library, "const SeqUnicodeRule", library->image.unicode_rules),
               library->image.unicode_rule_count, library->stored.vocabularies->cut.horizon,
               library->stored.vocabularies->longest_output,
               only_steps ? "seq_search_by_steps" : "seq_search");
-  define_prediction(out, library, CALL_PREDICT);
-  if (has_call(library, CALL_PREDICT_TOKENS)) define_prediction(out, library, CALL_PREDICT_TOKENS);
+  define_whole_calls(out, library);
 }
 
 void print_glue(FILE *out, const Library *library) {

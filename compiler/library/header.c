@@ -1,8 +1,5 @@
 // A library's header, which is also its manual.
-#include "core/search.h"
 #include "library/interface.h"
-
-#include <inttypes.h>
 
 static void print_levels(FILE *out, const Library *library, int index) {
   const SeqPort *port = port_of(library, index);
@@ -63,11 +60,6 @@ static void print_port(FILE *out, const Library *library, int index) {
         out);
 }
 
-static void declare(FILE *out, const Library *library, EntryPoint call) {
-  print_prototype(out, library, call);
-  fputs(";\n", out);
-}
-
 // A line for each place that the call writes to.
 static void describe_destinations(FILE *out, const Library *library, EntryPoint call) {
   EACH(port, library->signature->ports) {
@@ -121,11 +113,11 @@ static void print_streaming(FILE *out, const Library *library) {
                 "\n// Outputs come so many positions late, and are zeros until then.\n#define $_LATENCY %d\n",
                 library->latency);
   fputs("\n// Starts a stream. Call it before the others.\n", out);
-  declare(out, library, CALL_RESET);
+  declare_call(out, library, CALL_RESET);
   if (has_call(library, CALL_STEP)) {
     fputs("\n// Takes one position.\n", out);
     describe_feeding(out, library, CALL_STEP);
-    declare(out, library, CALL_STEP);
+    declare_call(out, library, CALL_STEP);
     fprintf(out,
             "\n// The same for `count` positions, which lie one after another. %s may be an input of its "
             "width.\n",
@@ -134,81 +126,12 @@ static void print_streaming(FILE *out, const Library *library) {
     fputs("\n// Takes `count` positions, which lie one after another.\n", out);
     describe_feeding(out, library, CALL_FEED);
   }
-  declare(out, library, feeding_call(library));
+  declare_call(out, library, feeding_call(library));
   if (!has_call(library, CALL_ANSWER)) return;
   fputs("\n// Answers as if the sequence ended here. The stream can go on, as if it had not been asked.\n",
         out);
   describe_destinations(out, library, CALL_ANSWER);
-  declare(out, library, CALL_ANSWER);
-}
-
-static void describe_results(FILE *out, const Library *library) {
-  const SeqPort *lead = lead_port(library->signature);
-  if (has_several_outputs(library))
-    fprintf(out,
-            "// Each output has a result of its own to release, or NULL if it is not wanted. An error is in "
-            "all.\n"
-            "// The options are for `%s`.\n",
-            lead->name);
-  if (lead->form == SEQ_FORM_CRF)
-    fputs("// `crf` finds the best path whatever the beam, and takes no other option but the seed.\n", out);
-  if (lead->form == SEQ_FORM_CTC)
-    fputs("// `ctc` takes the best path, or with a beam searches prefixes. It takes no other option but the\n"
-          "// length penalty and the seed.\n",
-          out);
-  EACH(port, library->signature->ports)
-    if (port.level_count) fprintf(out, "// The numbers of `%s` are [length][levels][width].\n", port.name);
-}
-
-static void print_prediction(FILE *out, const Library *library) {
-  print_named(
-      out, library,
-      "\n// Whole sequences\n"
-      "\n"
-      "// All zeros is greedy decoding. An output of numbers heeds only `max_length`.\n"
-      "typedef struct {\n"
-      "  int32_t beam;         // hypotheses to keep\n"
-      "  int32_t max_length;   // of an output that the model ends; 0 is %s\n"
-      "  int32_t min_length;\n"
-      "  int32_t top_k;        // draw among only so many tokens\n"
-      "  float length_penalty; // GNMT's alpha; above 0, a beam favours longer outputs\n"
-      "  float temperature;    // above 0, tokens are drawn at random, with no beam\n"
-      "  float top_p;          // draw among the fewest tokens that have this share of the probability\n"
-      "  uint32_t seed;        // of the draws; 0 is as 1\n"
-      "  const char *prefix;   // text that the output starts with, or NULL. Not for pieces\n"
-      "} @_options;\n"
-      "\n"
-      "typedef struct {\n"
-      "  double score;      // the tokens' log-probability, with any length penalty\n"
-      "  size_t length;     // positions, without an end token\n"
-      "  char *text;        // these two for an output of text or labels, and otherwise NULL\n"
-      "  int32_t *tokens;\n"
-      "  float *numbers;    // [length][width], or NULL\n"
-      "  const char *error; // after a failure, its cause in a constant string\n"
-      "} @_result;\n"
-      "\n"
-      "enum { $_OK, $_BAD_INPUT, $_BAD_OPTIONS, $_NO_MEMORY };\n"
-      "\n"
-      "// Gives what the executable's `predict` does, and returns one of the above. `options` may be NULL.\n"
-      "// Text is UTF-8. Labels have spaces between them, and a length counts positions.\n",
-      library->stored.vocabularies->cut.horizon
-          ? arena_format(library->arena, "%d, the horizon that it was trained for",
-                         library->stored.vocabularies->cut.horizon)
-          : arena_format(
-                library->arena, "%" PRId64 ", or three times the longest input",
-                seq_default_length(&library->stored.model, library->stored.vocabularies->longest_output)));
-  describe_results(out, library);
-  declare(out, library, CALL_PREDICT);
-  if (has_call(library, CALL_PREDICT_TOKENS)) {
-    fputs("// The same, with a string for each word or label, which may then hold spaces.\n", out);
-    declare(out, library, CALL_PREDICT_TOKENS);
-  }
-  print_named(
-      out, library,
-      "// Whether its text had not ended at `max_length`.\nint @_is_cut_off(const @_result *result);\n");
-  print_named(out, library,
-              "// Frees what a result holds. It is safe after a failure, and twice.\nvoid @_release(@_result "
-              "*result);\n");
+  declare_call(out, library, CALL_ANSWER);
 }
 
 void print_header(FILE *out, const Library *library) {
@@ -239,6 +162,6 @@ void print_header(FILE *out, const Library *library) {
       library->streams ? ", each on a state of its own" : "");
   EACH(port, library->signature->ports) print_port(out, library, port_index);
   if (library->streams) print_streaming(out, library);
-  if (library->predicts) print_prediction(out, library);
+  if (library->predicts) declare_whole_calls(out, library);
   fputs("\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n", out);
 }

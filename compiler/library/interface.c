@@ -164,6 +164,8 @@ void print_prototype(FILE *out, const Library *library, EntryPoint call) {
   Arena *arena = library->arena;
   Strings parameters = {0};
   if (!is_whole(call)) PUSH(arena, parameters, "void *state");
+  if (library->options->is_loadable && (is_whole(call) || call == CALL_RESET))
+    PUSH(arena, parameters, "const void *weights");
   EACH(port, library->signature->ports)
     if (takes_port(library, call, port_index)) add_parameters(library, call, port_index, &parameters);
   if (is_whole(call)) PUSH(arena, parameters, "const @_options *options");
@@ -172,4 +174,9 @@ void print_prototype(FILE *out, const Library *library, EntryPoint call) {
       PUSH(arena, parameters, declare_destination(library, call, port_index));
   if (call == CALL_PROCESS || call == CALL_FEED) PUSH(arena, parameters, "size_t count");
   print_named(out, library, "%s(%s)", names[call], arena_join(arena, parameters, ", "));
+}
+
+void declare_call(FILE *out, const Library *library, EntryPoint call) {
+  print_prototype(out, library, call);
+  fputs(";\n", out);
 }

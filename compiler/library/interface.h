@@ -37,3 +37,8 @@ const char *parameter_name(const Library *library, EntryPoint call, int port);
 const char *destination_name(const Library *library, EntryPoint call, int port);
 // Without a semicolon or a body.
 void print_prototype(FILE *out, const Library *library, EntryPoint call);
+void declare_call(FILE *out, const Library *library, EntryPoint call);
+
+void declare_whole_calls(FILE *out, const Library *library);
+// They reach the SeqLibrary as THE_LIBRARY, which may use their parameter `weights`.
+void define_whole_calls(FILE *out, const Library *library);
