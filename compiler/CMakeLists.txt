@@ -82,7 +82,7 @@ set(tasks ${CMAKE_CURRENT_SOURCE_DIR}/search/tasks)
 set_source_files_properties(search/task.c PROPERTIES
   OBJECT_DEPENDS "${tasks}/arithmetic.seq;${tasks}/memory.seq;${tasks}/xml.seq" COMPILE_DEFINITIONS TASKS_FOLDER="${tasks}")
 
-file(GLOB sources CONFIGURE_DEPENDS commands/*.c import/*.c library/*.c lsp/*.c)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.c import/*.c import/captures/*.c library/*.c lsp/*.c)
 add_executable(seqc ${sources} driver/cache.c driver/explain.c driver/link.c
   search/finals.c search/journal.c search/pool.c search/ranking.c search/round.c search/search.c search/task.c
   search/trial.c search/workers.c)

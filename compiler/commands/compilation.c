@@ -110,12 +110,17 @@ static const char *find_obstacle(const Compilation *c, const char *path, bool is
   return !exists || S_ISREG(old.st_mode) ? NULL : S_ISDIR(old.st_mode) ? "a folder" : "not an ordinary file";
 }
 
-bool may_write(const Compilation *c, const char *path, SeqFileKind kind, bool is_text) {
+bool check_no_obstacle(const Compilation *c, const char *path, bool is_text) {
   const char *obstacle = find_obstacle(c, path, is_text);
   if (obstacle)
     add_help(error_at(c->diagnostics, NOWHERE, "cannot write %s: it is %s", path, obstacle),
              "name another with -o");
-  return !obstacle && (!strcmp(path, "-") || may_replace(path, kind, c->diagnostics));
+  return !obstacle;
+}
+
+bool may_write(const Compilation *c, const char *path, SeqFileKind kind, bool is_text) {
+  return check_no_obstacle(c, path, is_text) &&
+         (!strcmp(path, "-") || may_replace(path, kind, c->diagnostics));
 }
 
 void write_text(const Compilation *c, const char *path, void (*print)(FILE *out, void *context),

@@ -57,7 +57,9 @@ bool plan_model(Compilation *c, const char *purpose, const Target *target);
 
 // The program's own files, with those in C.
 Strings list_sources(const Compilation *c);
-// Only text can go to `-`, a device or a pipe.
+// No output replaces an input or a folder, and only text can go to `-`, a device or a pipe.
+bool check_no_obstacle(const Compilation *c, const char *path, bool is_text);
+// The same, and it must hold no file of another kind.
 bool may_write(const Compilation *c, const char *path, SeqFileKind kind, bool is_text);
 // Nothing is written if `print` reports an error.
 void write_text(const Compilation *c, const char *path, void (*print)(FILE *out, void *context),

@@ -1,31 +1,106 @@
 // The command line of `seqc import`.
 #include "import/import.h"
 #include "commands/compilation.h"
+#include "import/captures/capture.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
+#define NEEDS_TORCH "`seqc import` needs --torch STATE and -o WEIGHTS"
+
+// From PyTorch
+
+static bool is_for_torch(const ImportOptions *options) {
+  return options->torch || options->maps.count || options->vocabularies.count || options->epsilons.count ||
+         options->definitions.count || options->from || options->is_partial || options->unknown_token ||
+         options->end_token || options->start_token;
+}
+
 static const char *find_conflict(Arena *arena, const ImportOptions *options) {
-  if (!options->torch || !options->output) return "`seqc import` needs --torch STATE and -o WEIGHTS";
+  if (!options->torch || !options->output)
+    return NEEDS_TORCH " to fill a program, and a capture takes only -o and --submodel";
+  if (options->submodel) return "--submodel is for a capture, which needs no --torch";
   EACH(pair, options->maps)
     if (!strchr(pair, '=')) return arena_format(arena, "--map takes PATH=MODULE, found `%s`", pair);
   return NULL;
 }
 
-static void import_weights(Invocation *invocation) {
-  ImportOptions options = {0};
+static void import_state(Invocation *invocation, ImportOptions *options) {
   Compilation c;
-  if (!read_command_line(invocation, &options) ||
-      !check_conflict(invocation, find_conflict(invocation->arena, &options)) ||
-      !open_program(&c, invocation, options.definitions))
-    return;
-  options.file = c.file;
-  PUSH(c.arena, c.inputs, options.torch);
-  if (options.from) PUSH(c.arena, c.inputs, options.from);
-  EACH(given, options.vocabularies)
+  if (!open_program(&c, invocation, options->definitions)) return;
+  options->file = c.file;
+  PUSH(c.arena, c.inputs, options->torch);
+  if (options->from) PUSH(c.arena, c.inputs, options->from);
+  EACH(given, options->vocabularies)
     if (strchr(given, '=')) PUSH(c.arena, c.inputs, strchr(given, '=') + 1);
-  if (may_write(&c, options.output, SEQ_FILE_WEIGHTS, false) && find_model(&c, "import into"))
-    import_from_torch(c.arena, c.program, c.model, &options, c.diagnostics);
+  if (may_write(&c, options->output, SEQ_FILE_WEIGHTS, false) && find_model(&c, "import into"))
+    import_from_torch(c.arena, c.program, c.model, options, c.diagnostics);
+}
+
+// From a capture
+
+// What the two files are called, less their suffixes. NULL if nothing gives them a name.
+static const char *choose_stem(Arena *arena, const char *file, const char *output) {
+  if (!output || !*base_name(output)) {
+    const char *name = base_name(file), *dot = strrchr(name, '.');
+    if (!strcmp(file, "-")) return NULL;
+    return arena_format(arena, "%s%.*s", output ? output : "",
+                        dot && dot > name ? (int)(dot - name) : INT_MAX, name);
+  }
+  const char *dot = strrchr(base_name(output), '.');
+  if (dot && (!strcmp(dot, ".seq") || !strcmp(dot, ".safetensors")))
+    return arena_format(arena, "%.*s", (int)(dot - output), output);
+  return strcmp(output, "-") ? output : NULL;
+}
+
+static void import_file(Invocation *invocation, const ImportOptions *options) {
+  Arena *arena = invocation->arena;
+  const char *file = invocation->files.items[0], *stem = choose_stem(arena, file, options->output);
+  if (!check_conflict(invocation, stem ? NULL : "a capture becomes two files, which need a name: -o NAME"))
+    return;
+  Code text = strcmp(file, "-") ? read_bytes(arena, file) : read_to_end(arena, stdin);
+  if (!text.bytes) {
+    error_at(invocation->diagnostics, NOWHERE, "cannot read %s: %s", file, strerror(errno));
+    return;
+  }
+  if (!may_be_capture(text)) {
+    check_conflict(
+        invocation,
+        arena_format(arena, "%s is no capture, as those are JSON; for a program, " NEEDS_TORCH, file));
+    return;
+  }
+  CaptureOptions capture = {file, arena_format(arena, "%s.seq", stem),
+                            arena_format(arena, "%s.safetensors", stem), options->submodel};
+  Compilation c = {invocation, arena, invocation->diagnostics, file, .program = NEW(arena, Program, 0)};
+  PUSH(arena, c.inputs, file);
+  if (check_no_obstacle(&c, capture.program, false) &&
+      may_write(&c, capture.weights, SEQ_FILE_WEIGHTS, false))
+    import_capture(arena, text, &capture, c.diagnostics);
+}
+
+// The command line
+
+static void run_import(Invocation *invocation) {
+  ImportOptions options = {0};
+  if (!read_command_line(invocation, &options)) return;
+  if (!is_for_torch(&options))
+    import_file(invocation, &options);
+  else if (check_conflict(invocation, find_conflict(invocation->arena, &options)))
+    import_state(invocation, &options);
+}
+
+static bool store_submodel(const SeqFlag *flag, const char *text, void *field, void *context) {
+  (void)flag;
+  char *end = NULL;
+  long number = strtol(text, &end, 10);
+  if (*end || number < 1 || number > INT_MAX) {
+    error_at(((Invocation *)context)->diagnostics, NOWHERE,
+             "--submodel takes a whole number from 1, found `%s`", text);
+    return false;
+  }
+  *(int *)field = (int)number;
+  return true;
 }
 
 static bool store_eps(const SeqFlag *flag, const char *text, void *field, void *context) {
@@ -45,6 +120,10 @@ static bool store_eps(const SeqFlag *flag, const char *text, void *field, void *
 }
 
 static const SeqFlag flags[] = {
+    OPTION("-o", "OUT", store_text, ImportOptions, output,
+           "the weights to write; for a capture, NAME gives NAME.seq and NAME.safetensors"),
+    OPTION("submodel", "N", store_submodel, ImportOptions, submodel,
+           "of a .nam file that holds several sizes, where 1 is the smallest (default: the largest)"),
     DEFINE_OPTION(ImportOptions),
     OPTION("torch", "STATE", store_text, ImportOptions, torch, "the state_dict"),
     OPTION("map", "PATH=MODULE", store_item, ImportOptions, maps,
@@ -61,21 +140,28 @@ static const SeqFlag flags[] = {
     OPTION("end", "TOKEN", store_text, ImportOptions, end_token, "how they spell </s>, which ends an output"),
     OPTION("start", "TOKEN", store_text, ImportOptions, start_token,
            "the token that a decoder is fed first, if that is not the end token"),
-    OPTION("-o", "WEIGHTS", store_text, ImportOptions, output, "where to write"),
     JSON_OPTION,
     {0},
 };
 
 const Subcommand import_command = {
     .name = "import",
-    .summary = "turn a PyTorch state_dict into the program's weights",
-    .usage = "FILE --torch STATE --map PATH=MODULE... -o WEIGHTS [OPTION...]",
+    .summary = "bring in a capture of an amplifier, or weights from PyTorch",
+    .usage = "CAPTURE [-o NAME] [--submodel N]\n"
+             "       seqc import FILE --torch STATE --map PATH=MODULE... -o WEIGHTS [OPTION...]",
     .about =
-        "Turns a PyTorch state_dict, saved as safetensors, into the program's weights. It takes nn.LSTM,\n"
-        "GRU, RNN and their cells, Linear, Embedding, Conv1d, MultiheadAttention, LayerNorm, RMSNorm,\n"
-        "BatchNorm1d and seqc.torch.Layer. Without --partial, every tensor on both sides must be used.",
-    .example = "model.seq --torch state.safetensors --map rnn=lstm --map head=fc -o model.safetensors",
+        "Turns a capture into a program and its weights, which by default are named after it. It takes the\n"
+        "WaveNets and LSTMs of Neural Amp Modeler's .nam files, and GuitarML's JSON files.\n\n"
+        "With --torch, turns a PyTorch state_dict, saved as safetensors, into the weights of the program in "
+        "FILE.\n"
+        "It takes nn.LSTM, GRU, RNN and their cells, Linear, Embedding, Conv1d, MultiheadAttention, "
+        "LayerNorm,\n"
+        "RMSNorm, BatchNorm1d and seqc.torch.Layer. Without --partial, every tensor on both sides must be "
+        "used.",
+    .example =
+        "amp.nam\n"
+        "  seqc import model.seq --torch state.safetensors --map rnn=lstm --map head=fc -o model.safetensors",
     .flags = flags,
     .operands = TAKES_FILE,
-    .run = import_weights,
+    .run = run_import,
 };

@@ -1,8 +1,7 @@
 #include "import/import.h"
 
-#include "common/lock.h"
-#include "common/outputs.h"
 #include "import/importer.h"
+#include "import/save.h"
 
 static bool map_all(Importer *importer) {
   bool ok = true;
@@ -92,32 +91,6 @@ static bool make_weights(Importer *importer) {
   return stored->weights || report_no_memory(importer->diagnostics);
 }
 
-// The metadata of --from is passed on, since seqc cannot write a model of pieces itself.
-static bool write_weights(const Importer *importer, SeqError *error) {
-  const Stored *stored = &importer->stored;
-  const char *path = importer->options->output;
-  if (!importer->from_metadata) return seq_weights_save(path, stored->weights, stored->vocabularies, error);
-  json_object_del(importer->from_metadata, SEQ_LAST_LOGGED);
-  SeqTensor *tensors = NEW_ARRAY(importer->arena, SeqTensor, stored->model.weight_count);
-  for (int i = 0; i < stored->model.weight_count; i++) tensors[i] = seq_weight_tensor(stored->weights, i);
-  return seq_tensor_file_write(path, importer->from_metadata, tensors, stored->model.weight_count, error);
-}
-
-// Weights that an import wrote can be made again, but not those that were trained since.
-static bool save(const Importer *importer) {
-  const char *path = importer->options->output;
-  SeqError error = {0};
-  SeqLock lock = {0};
-  SeqKept kept = {0};
-  bool ok = seq_lock(&lock, path, &error) &&
-            (!seq_may_be_only_copy(path) || seq_keep(&kept, path, 0, &error)) &&
-            write_weights(importer, &error);
-  if (ok) seq_stamp(path);
-  if (seq_settle_kept(&kept, ok)) fprintf(stderr, SEQ_KEPT_FORMAT "\n", kept.path, kept.old_name);
-  seq_unlock(&lock);
-  return ok || report_failure(&error, importer->diagnostics);
-}
-
 void import_from_torch(Arena *arena, const Program *program, const Graph *model, const ImportOptions *options,
                        Diagnostics *diagnostics) {
   const Signature *signature = model->signature;
@@ -132,7 +105,8 @@ void import_from_torch(Arena *arena, const Program *program, const Graph *model,
   if (stored_open(&importer.stored, arena, signature, diagnostics) && open_state_dict(&importer) &&
       load_from(&importer) && read_vocabularies(&importer) && make_weights(&importer) && map_all(&importer) &&
       bar_added_tokens(&importer) && check_leftovers(&importer) && check_eps_used(&importer) &&
-      check_epsilons(&importer) && (options->from || initialise_rest(&importer)) && save(&importer) &&
+      check_epsilons(&importer) && (options->from || initialise_rest(&importer)) &&
+      save_imported(arena, options->output, &importer.stored, importer.from_metadata, diagnostics) &&
       (options->from || options->is_partial))
     report_leftovers(&importer);
   close_state_dict(&importer);

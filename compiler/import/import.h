@@ -1,4 +1,4 @@
-// `seqc import`. This folder is the only place that knows how PyTorch names and lays out its tensors.
+// `seqc import --torch`. This folder is the only place that knows how PyTorch names and lays out its tensors.
 #pragma once
 
 #include "base/diagnostic.h"
@@ -22,6 +22,7 @@ typedef struct {
   Epsilons epsilons;
   const char *from; // weights for what no module fills, or NULL
   bool is_partial;
+  int submodel; // for a capture, which shares only `output` with the rest
 } ImportOptions;
 
 void import_from_torch(Arena *arena, const Program *program, const Graph *model, const ImportOptions *options,

@@ -1,41 +1,6 @@
-// PyTorch's recurrent layers, and the weights of the prelude's cells that compute the same.
+// Fills cells from PyTorch's recurrent layers.
+#include "import/cells.h"
 #include "import/importer.h"
-
-// A recurrent layer has an input part and a hidden part, each with a matrix and perhaps a bias, and each of
-// those holds a band of rows for every gate.
-typedef enum { INPUT = 1, HIDDEN = 2, BOTH = INPUT | HIDDEN } LayerParts;
-
-// A `dense` of a cell, or just a matrix.
-typedef struct {
-  const char *matrix, *bias;
-  int gate;
-  LayerParts matrices, biases;
-} GateMapping;
-
-enum { MOST_RULES = 4 };
-
-static const struct {
-  const char *name, *module;
-  int gate_count;
-  GateMapping rules[MOST_RULES];
-} cells[] = {
-    {"LSTM",
-     "an LSTM",
-     4,
-     {{"input.W", "input.b", 0, BOTH, BOTH},
-      {"forget.W", "forget.b", 1, BOTH, BOTH},
-      {"candidate.W", "candidate.b", 2, BOTH, BOTH},
-      {"output.W", "output.b", 3, BOTH, BOTH}}},
-    {"GRU",
-     "a GRU",
-     3,
-     {{"reset.W", "reset.b", 0, BOTH, BOTH},
-      {"update.W", "update.b", 1, BOTH, BOTH},
-      {"fresh.W", "fresh.b", 2, INPUT, INPUT},
-      {"recalled.W", "recalled.b", 2, HIDDEN, HIDDEN}}},
-    {"RNN", "an RNN", 1, {{"h.W", "h.b", 0, BOTH, BOTH}}},
-    {"IRNN", "an RNN", 1, {{"fresh.W", "fresh.b", 0, INPUT, BOTH}, {"U", NULL, 0, HIDDEN, 0}}},
-};
 
 typedef struct {
   const char *module, *suffix; // as in "_l1_reverse"
@@ -97,10 +62,10 @@ static bool apply_rule(Importer *importer, const char *path, const TorchLayer *l
 
 // Which of `cells` has its matrices at the path, or -1.
 static int find_cell(const Importer *importer, const char *path) {
-  for (int cell = 0; cell < COUNT_OF(cells); cell++) {
+  for (int cell = 0; cell < CELL_COUNT; cell++) {
     bool has_all = true;
-    for (const GateMapping *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix;
-         rule++)
+    for (const GateMapping *rule = cell_mappings[cell].rules;
+         rule < cell_mappings[cell].rules + MOST_RULES && rule->matrix; rule++)
       has_all &= find_member(importer, path, rule->matrix) >= 0;
     if (has_all) return cell;
   }
@@ -115,8 +80,8 @@ static bool refuse_layer(const Importer *importer, const char *path, const Torch
                          int64_t gate_count) {
   const char *tensor = layer->matrices[0]->name;
   int own = 0, theirs = find_cell(importer, path);
-  while (own < COUNT_OF(cells) && cells[own].gate_count != gate_count) own++;
-  if (own == COUNT_OF(cells))
+  while (own < CELL_COUNT && cell_mappings[own].gate_count != gate_count) own++;
+  if (own == CELL_COUNT)
     error_at(importer->diagnostics, NOWHERE, "`%s` has the shape of neither an LSTM, a GRU nor an RNN",
              layer->matrices[1]->name);
   else if (gate_count == 3 && resets_before_product(importer, path))
@@ -127,12 +92,13 @@ static bool refuse_layer(const Importer *importer, const char *path, const Torch
              "no weights make the two agree; use `GRU` in the program");
   else
     add_help(error_at(importer->diagnostics, NOWHERE, "`%s` is of %s, but `%s` has %s", tensor,
-                      cells[own].module, path,
-                      theirs < 0 ? "no cell for it"
-                                 : arena_format(importer->arena, "the weights of `%s`", cells[theirs].name)),
+                      cell_mappings[own].module, path,
+                      theirs < 0
+                          ? "no cell for it"
+                          : arena_format(importer->arena, "the weights of `%s`", cell_mappings[theirs].name)),
              "use `%s` there; within `Stack` for layers, `Bidirectional` for directions, or "
              "`BidirectionalStack` for both. Or map a layer by itself, as in PATH=%s",
-             cells[own].name, join_path(importer, layer->module, "l1"));
+             cell_mappings[own].name, join_path(importer, layer->module, "l1"));
   return false;
 }
 
@@ -142,11 +108,11 @@ static bool map_layer(Importer *importer, const char *path, TorchLayer layer) {
   int64_t gate_count =
       hidden->columns && hidden->rows % hidden->columns == 0 ? hidden->rows / hidden->columns : 0;
   int cell = find_cell(importer, path);
-  if (cell < 0 || cells[cell].gate_count != gate_count)
+  if (cell < 0 || cell_mappings[cell].gate_count != gate_count)
     return refuse_layer(importer, path, &layer, gate_count);
-  for (const GateMapping *rule = cells[cell].rules; rule < cells[cell].rules + MOST_RULES && rule->matrix;
-       rule++)
-    if (!apply_rule(importer, path, &layer, *rule, cells[cell].gate_count)) return false;
+  for (const GateMapping *rule = cell_mappings[cell].rules;
+       rule < cell_mappings[cell].rules + MOST_RULES && rule->matrix; rule++)
+    if (!apply_rule(importer, path, &layer, *rule, cell_mappings[cell].gate_count)) return false;
   return true;
 }
 
