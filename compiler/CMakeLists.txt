@@ -6,8 +6,8 @@ set(SEQ_LLVM_INCLUDES ${llvm_includedir} PARENT_SCOPE)
 
 # Loading the shared libLLVM takes most of a cached `seqc run`, so the parts that are used are linked in where
 # LLVM comes with archives. What those need is there wherever libLLVM is, if not always its development package.
-execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86codegen aarch64codegen webassemblycodegen
-  nvptxcodegen passes bitreader bitwriter
+execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86codegen aarch64codegen armcodegen webassemblycodegen
+  nvptxcodegen x86asmparser aarch64asmparser armasmparser linker passes bitreader bitwriter
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE lacks_archives ERROR_QUIET)
 find_library(ZSTD_LIBRARY NAMES zstd libzstd.so.1)
 find_library(CXX_LIBRARY NAMES stdc++ libstdc++.so.6)
@@ -54,10 +54,11 @@ set_source_files_properties(driver/link.c PROPERTIES
 # What a library is compiled from, as a list that library/link.c embeds.
 set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
 set(library_sources core/device.h core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c core/frozen.c core/nesting.c core/ports.c core/logs.h weights/units.h
-  include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/stream.h library/vocabulary.h
+  include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/dispatch.h library/load.h library/settle.h
+  library/stream.h library/vocabulary.h
   core/weights.h)
 foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack
-    core/crf core/ctc core/pieces core/readout core/search core/spell core/stepper core/text core/unicode library/normalising library/predict library/reading)
+    core/crf core/ctc core/pieces core/quantise core/readout core/search core/spell core/stepper core/text core/unicode library/normalising library/predict library/reading)
   list(APPEND library_sources ${module}.c ${module}.h)
 endforeach()
 foreach(path ${library_sources})
@@ -68,6 +69,8 @@ file(CONFIGURE OUTPUT library_sources.h CONTENT "${source_list}")
 list(TRANSFORM library_sources PREPEND ${runtime_folder}/)
 set_source_files_properties(library/link.c PROPERTIES
   OBJECT_DEPENDS "${library_sources}" COMPILE_DEFINITIONS RUNTIME_FOLDER="${runtime_folder}")
+set(libc ${runtime_folder}/library/libc.h)
+set_source_files_properties(driver/tools.c PROPERTIES OBJECT_DEPENDS ${libc} COMPILE_DEFINITIONS LIBC_PATH="${libc}")
 set(module ${runtime_folder}/web/module.mjs)
 set_source_files_properties(library/module.c PROPERTIES
   OBJECT_DEPENDS ${module} COMPILE_DEFINITIONS MODULE_PATH="${module}")

@@ -24,8 +24,13 @@ static const char quick_pipeline[] = "elim-avail-extern,globaldce,function(sroa)
 static void set_up_llvm(void) {
   INITIALISE(X86);
   INITIALISE(AArch64);
+  INITIALISE(ARM);
   INITIALISE(WebAssembly);
   INITIALISE(NVPTX);
+  // For the assembly in a library's C.
+  LLVMInitializeX86AsmParser();
+  LLVMInitializeAArch64AsmParser();
+  LLVMInitializeARMAsmParser();
   LLVMParseCommandLineOptions(2, (const char *[]){"seqc", "-disable-lsr"}, NULL);
 }
 
@@ -55,8 +60,8 @@ static Backend open_for(const char *name, const char *cpu, const char *features,
 
 // An emulated kernel spends its time in the emulator, so it is not worth LLVM's.
 Backend backend_open(const Target *target) {
-  return open_for(architecture_triple(target->architecture), target->cpu, target->features,
-                  target->architecture == ARCH_WASM32 ? LLVMRelocStatic : LLVMRelocPIC,
+  return open_for(target->system->triple, target->cpu, target->features,
+                  target->system->has_fixed_addresses ? LLVMRelocStatic : LLVMRelocPIC,
                   target->optimises && !target->device);
 }
 

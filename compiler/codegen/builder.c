@@ -5,13 +5,33 @@
 
 enum { MAX_PARAMETERS = 16 };
 
-static LLVMAttributeRef attribute_named(Emitter *e, const char *name) {
-  return LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0);
+static LLVMAttributeRef attribute_named(Emitter *e, const char *name, uint64_t value) {
+  return LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), value);
 }
 
 void add_attribute(Emitter *e, LLVMValueRef function, const char *name) {
   (LLVMIsACallInst(function) ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(
-      function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute_named(e, name));
+      function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute_named(e, name, 0));
+}
+
+static void add_setting(Emitter *e, LLVMValueRef function, const char *key, const char *value) {
+  LLVMAddAttributeAtIndex(
+      function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+      LLVMCreateStringAttribute(e->context, key, (unsigned)strlen(key), value, (unsigned)strlen(value)));
+}
+
+static void suit_target(Emitter *e, LLVMValueRef function) {
+  enum { TABLES_FOR_EVERY_INSTRUCTION = 2 };
+  const System *system = e->target->system;
+  if (e->target->dispatches) {
+    add_setting(e, function, "target-cpu", e->target->cpu);
+    add_setting(e, function, "target-features", e->target->features);
+  }
+  if (system->walks_frames) add_setting(e, function, "frame-pointer", "non-leaf");
+  if (system->stack_probe) add_setting(e, function, "probe-stack", system->stack_probe);
+  if (system->unwinds_by_tables)
+    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                            attribute_named(e, "uwtable", TABLES_FOR_EVERY_INSTRUCTION));
 }
 
 LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters) {
@@ -28,6 +48,7 @@ LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters
   LLVMSetLinkage(function, LLVMInternalLinkage);
   LLVMSetUnnamedAddress(function, LLVMGlobalUnnamedAddr);
   add_attribute(e, function, "nounwind");
+  suit_target(e, function);
 
   // The entry block is kept for variables, and for what is loaded once.
   LLVMPositionBuilderAtEnd(e->ir, LLVMAppendBasicBlockInContext(e->context, function, "entry"));
@@ -38,7 +59,7 @@ LLVMValueRef begin_function(Emitter *e, const char *name, const char *parameters
 }
 
 SharedFunction shared_begin(Emitter *e, const char *name, const char *parameters, LLVMValueRef *values) {
-  name = arena_format(e->scratch, "seq.%s", name); // which no C function can be called
+  name = arena_format(e->scratch, "seq.%s%s", name, e->suffix); // which no C function can be called
   SharedFunction function = {LLVMGetNamedFunction(e->module, name), NULL};
   if (!function.ref) {
     function.caller = LLVMGetInsertBlock(e->ir);
@@ -276,6 +297,14 @@ Vec vec_sum_each(Emitter *e, Vec *vectors, int lanes) {
   return vectors[0];
 }
 
+// An index has 64 bits everywhere, as a stream's position needs them. Most loops can do with a register's.
+static bool counts_narrowly(const Emitter *e, Index first, Index end) {
+  enum { MOST = 1 << 30 };
+  int64_t from = 0, to = 0;
+  return is_32_bit_arm(e) && index_is_constant(first, &from) && index_is_constant(end, &to) && from > -MOST &&
+         to < MOST;
+}
+
 // The test is at the foot, and once more before the loop unless it cannot fail there.
 Loop loop_begin(Emitter *e, Index first, Index end, Index step, bool may_be_empty) {
   LLVMBasicBlockRef before = LLVMGetInsertBlock(e->ir);
@@ -286,8 +315,10 @@ Loop loop_begin(Emitter *e, Index first, Index end, Index step, bool may_be_empt
   else
     LLVMBuildBr(e->ir, loop.body);
   resume(e, loop.body);
-  loop.at.ref = LLVMBuildPhi(e->ir, e->i64, "");
-  LLVMAddIncoming(loop.at.ref, &first.ref, &before, 1);
+  LLVMValueRef start = counts_narrowly(e, first, end) ? as_i32(e, first) : first.ref;
+  loop.counter = LLVMBuildPhi(e->ir, LLVMTypeOf(start), "");
+  LLVMAddIncoming(loop.counter, &start, &before, 1);
+  loop.at.ref = LLVMBuildSExtOrBitCast(e->ir, loop.counter, e->i64, "");
   return loop;
 }
 
@@ -305,11 +336,14 @@ static void forbid_unrolling(Emitter *e, LLVMValueRef branch) {
 
 void loop_end(Emitter *e, Loop *loop) {
   LLVMBasicBlockRef last = LLVMGetInsertBlock(e->ir);
-  Index next = index_add(e, loop->at, loop->step);
-  LLVMAddIncoming(loop->at.ref, &next.ref, &last, 1);
+  LLVMTypeRef type = LLVMTypeOf(loop->counter);
+  LLVMValueRef next =
+      LLVMBuildNSWAdd(e->ir, loop->counter, LLVMBuildTruncOrBitCast(e->ir, loop->step.ref, type, ""), "");
+  LLVMAddIncoming(loop->counter, &next, &last, 1);
   int64_t step = 0;
   bool hits_end = index_is_constant(loop->step, &step) && step == 1;
-  LLVMValueRef goes_on = LLVMBuildICmp(e->ir, hits_end ? LLVMIntNE : LLVMIntSLT, next.ref, loop->end.ref, ""),
+  LLVMValueRef goes_on = LLVMBuildICmp(e->ir, hits_end ? LLVMIntNE : LLVMIntSLT, next,
+                                       LLVMBuildTruncOrBitCast(e->ir, loop->end.ref, type, ""), ""),
                branch = LLVMBuildCondBr(e->ir, goes_on, loop->body, loop->after);
   if (loop->stays_rolled) forbid_unrolling(e, branch);
   LLVMMoveBasicBlockAfter(loop->after, last);

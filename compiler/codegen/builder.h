@@ -32,6 +32,7 @@ typedef struct {
   LLVMBuilderRef ir;
   LLVMTypeRef f32, i32, i64, ptr;
   const Target *target;
+  const char *suffix;     // of the names in one of a library's sets of kernels
   int instructions;       // as needed_instructions
   SeqPrecision precision; // of the product being emitted,
   Ptr workspace;          // and where it may keep copies of its operands
@@ -42,6 +43,10 @@ typedef struct {
 
 // To a function or a call.
 void add_attribute(Emitter *e, LLVMValueRef function, const char *name);
+
+static inline bool is_32_bit_arm(const Emitter *e) {
+  return architecture_of(e->target) == ARCH_ARMV7 || architecture_of(e->target) == ARCH_CORTEX_M;
+}
 
 // An internal function with no result, with the emitter at its start. `parameters` has a letter for each:
 // p for a pointer, i for an i32, x for an Index, and a digit for a pointer into that address space.
@@ -143,6 +148,7 @@ Vec vec_sum_each(Emitter *e, Vec *vectors, int lanes);
 typedef struct {
   Index at;
   Index end, step;
+  LLVMValueRef counter; // which `at` is, or is widened from
   LLVMBasicBlockRef body, after;
   bool open;
   bool stays_rolled; // a GPU's assembler unrolls what it can, which takes registers

@@ -1,11 +1,15 @@
 // Emits a model as one module, for a processor.
 #include "codegen/codegen.h"
 
+#include "codegen/bitcode.h"
 #include "codegen/function.h"
 #include "codegen/module.h"
 #include "codegen/panels.h"
 #include "codegen/records.h"
 #include "lower/model.h"
+
+#include <llvm-c/BitWriter.h>
+#include <string.h>
 
 static int panel_width_for(const Tiling *tiling, Size columns) {
   return panel_width(tiling->details, columns.terms ? 0 : columns.fixed);
@@ -14,6 +18,10 @@ static int panel_width_for(const Tiling *tiling, Size columns) {
 Tiling tiling_for(const Target *target) {
   // More queries would make deeper products, but compute more of the pairs that lie outside a band.
   enum { HALF_A_FIRST_CACHE = 4096, QUERY_TILE = 32 };
+  // Enough for a product outside a stream's loops to hide the loading of its weights, and few enough to leave
+  // the cache to those inside. A microcontroller has no memory to spare for them, and no vectors to align.
+  enum { STREAM_ROWS = 16 };
+  bool is_small = architecture_of(target) == ARCH_CORTEX_M;
   const VectorUnit *unit = target->vectors;
   // Two vectors at a time need twice the registers, which only those with masks have.
   return (Tiling){unit->lanes,
@@ -24,7 +32,10 @@ Tiling tiling_for(const Target *target) {
                   target->precision,
                   target->is_library,
                   .query_tile = QUERY_TILE,
-                  .keeps_denormals = target->architecture == ARCH_WASM32};
+                  .keeps_denormals = architecture_of(target) == ARCH_WASM32,
+                  .shared_width = target->dispatches ? LINE_FLOATS : 0,
+                  .line_floats = is_small ? HEAD_FLOATS : LINE_FLOATS,
+                  .stream_rows = is_small ? 1 : STREAM_ROWS};
 }
 
 // NULL if one of them is not sound.
@@ -38,7 +49,9 @@ static LLVMValueRef *emit_functions(Emitter *e, Backend *backend, Functions func
 }
 
 static void emit_plans(Emitter *e, Backend *backend, Contents contents) {
-  LoweredModel *lowered = lower_model(e->arena, contents.plans, contents.packs);
+  Packs *packs = arena_copy(e->arena, contents.packs, sizeof *packs);
+  packs->tiling = tiling_for(e->target);
+  LoweredModel *lowered = lower_model(e->arena, contents.plans, packs);
   const LLVMValueRef *kernels = emit_functions(e, backend, lowered->functions);
   if (!kernels) return;
   SeqModel *model = &lowered->model;
@@ -64,16 +77,25 @@ static void emit_plans(Emitter *e, Backend *backend, Contents contents) {
 
 static void emit_stream(Emitter *e, Backend *backend, Stream *stream) {
   e->workspace_floats = 0;
-  emit_functions(e, backend, lower_stream(e->arena, stream));
-  stream->scratch_floats = e->workspace_floats;
+  Tiling tiling = tiling_for(e->target);
+  emit_functions(e, backend, lower_stream(e->arena, stream, &tiling));
+  if (e->workspace_floats > stream->scratch_floats) stream->scratch_floats = e->workspace_floats;
 }
 
 static Backend emit_module(Arena *arena, Contents contents, const Target *target) {
   Backend backend = backend_open(target);
   const Plan *some = contents.plans ? contents.plans[0] : contents.stream->plan;
   Emitter e = start_module(arena, &backend, some->graph->signature->name, target);
-  if (contents.plans) emit_plans(&e, &backend, contents);
-  if (contents.stream) emit_stream(&e, &backend, contents.stream);
+  Targets variants = variants_of(arena, target);
+  for (int i = 0; i < variants.count; i++) {
+    e.target = &variants.items[i];
+    e.unit = e.target->vectors;
+    e.instructions = needed_instructions(e.target);
+    e.workspace_floats = 0;
+    if (target->is_library) e.suffix = arena_format(arena, "_%d", i);
+    if (contents.plans) emit_plans(&e, &backend, contents);
+    if (contents.stream) emit_stream(&e, &backend, contents.stream);
+  }
   finish_module(&e, &backend);
   return backend;
 }
@@ -85,16 +107,49 @@ Code generate_text(Arena *arena, Contents contents, const Target *target, CodeFo
   return module_as_text(arena, &backend, form, diagnostics);
 }
 
-Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics *diagnostics) {
-  Backend backend = backend_open(target);
-  backend.module = LLVMModuleCreateWithNameInContext("image", backend.context);
-  LLVMValueRef data = LLVMConstStringInContext2(backend.context, bytes.bytes, bytes.length, true);
-  LLVMValueRef image = LLVMAddGlobal(backend.module, LLVMTypeOf(data), "seq_image");
+static void define_image(Backend *backend, Code bytes) {
+  LLVMValueRef data = LLVMConstStringInContext2(backend->context, bytes.bytes, bytes.length, true),
+               declared = LLVMGetNamedGlobal(backend->module, "seq_image"),
+               image = LLVMAddGlobal(backend->module, LLVMTypeOf(data), "");
+  if (declared) {
+    LLVMReplaceAllUsesWith(declared, image);
+    LLVMDeleteGlobal(declared);
+  }
+  LLVMSetValueName2(image, "seq_image", strlen("seq_image"));
   LLVMSetInitializer(image, data);
   LLVMSetGlobalConstant(image, true);
   LLVMSetVisibility(image, LLVMHiddenVisibility);
   LLVMSetAlignment(image, LINE_FLOATS * sizeof(float));
+}
+
+Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics *diagnostics) {
+  Backend backend = backend_open(target);
+  backend.module = LLVMModuleCreateWithNameInContext("image", backend.context);
+  define_image(&backend, bytes);
   backend_accept(&backend);
+  backend_write(&backend, LLVMObjectFile);
+  return take_output(arena, &backend, diagnostics);
+}
+
+Code generate_bitcode(Arena *arena, Contents contents, const Target *target, Diagnostics *diagnostics) {
+  Backend backend = emit_module(arena, contents, target);
+  backend.output = LLVMWriteBitcodeToMemoryBuffer(backend.module);
+  return take_output(arena, &backend, diagnostics);
+}
+
+// The image comes last, or LLVM would copy each weight that a kernel reads into its code.
+Code merge_bitcode(Arena *arena, Objects parts, Code image, const Target *target, Diagnostics *diagnostics) {
+  Backend backend = backend_open(target);
+  backend.module = LLVMModuleCreateWithNameInContext("library", backend.context);
+  backend_accept(&backend);
+  EACH(part, parts) link_bitcode(&backend, part);
+  const char *assembly = target->system->assembly;
+  if (assembly) LLVMAppendModuleInlineAsm(backend.module, assembly, strlen(assembly));
+  localise_hidden(&backend);
+  backend_optimise(&backend);
+  name_memory_calls(&backend);
+  define_image(&backend, image);
+  localise_hidden(&backend);
   backend_write(&backend, LLVMObjectFile);
   return take_output(arena, &backend, diagnostics);
 }

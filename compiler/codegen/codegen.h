@@ -7,7 +7,8 @@
 
 typedef LIST(Code) Objects;
 
-// What to compile. Either of the first two may be NULL.
+// What to compile. Either of the first two may be NULL. A library has their symbols once for each variant of
+// its target, with _0, _1 and so on after their names.
 typedef struct {
   Plan *const *plans; // [SEQ_PLAN_COUNT], for the symbol `seq_model`
   Stream *stream;
@@ -22,6 +23,11 @@ bool generate_objects(Arena *arena, Contents contents, const Target *target, Obj
                       Diagnostics *diagnostics);
 // An object file that defines `seq_image`, hidden and on a cache line.
 Code generate_image(Arena *arena, Code bytes, const Target *target, Diagnostics *diagnostics);
+
+// For a system with no SDK: the model's code as bitcode, and one object of all a library's bitcode and its
+// image.
+Code generate_bitcode(Arena *arena, Contents contents, const Target *target, Diagnostics *diagnostics);
+Code merge_bitcode(Arena *arena, Objects parts, Code image, const Target *target, Diagnostics *diagnostics);
 
 typedef enum { CODE_ASSEMBLY, CODE_LLVM } CodeForm;
 

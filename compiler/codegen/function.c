@@ -6,6 +6,7 @@
 #include "codegen/indices.h"
 #include "codegen/records.h"
 #include "codegen/vector_math.h"
+#include "lower/stream.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -70,7 +71,12 @@ static Index emit_argument(const FunctionEmitter *f, SeqTaskField field) {
   return index_load(f->e, (Ptr){LLVMGetParam(f->function, 2)}, index_of(f->e, field));
 }
 
-static Ptr image_of(Emitter *e) {
+// A loadable library's is where the state's head says.
+static Ptr image_of(const FunctionEmitter *f, bool is_loaded) {
+  Emitter *e = f->e;
+  if (is_loaded)
+    return ptr_load(e, ptr_add(e, (Ptr){LLVMGetParam(f->function, 0)}, index_of(e, HEAD_WEIGHTS_OFFSET)),
+                    index_of(e, 0));
   LLVMValueRef image = LLVMGetNamedGlobal(e->module, "seq_image");
   if (image) return (Ptr){image};
   image = LLVMAddGlobal(e->module, LLVMArrayType2(e->f32, 0), "seq_image");
@@ -324,7 +330,7 @@ static LLVMValueRef emit_instruction(FunctionEmitter *f, const Instruction *at) 
   case DO_LOOKUP: return index_load(e, ptr_in(f, at, 0), index_in(f, at, 1)).ref;
   case DO_BUFFER: return ptr_load(e, frame_pointer(f, offsetof(SeqFrame, buffers)), index_in(f, at, 0)).ref;
   case DO_STATE: return LLVMGetParam(f->function, 0);
-  case DO_IMAGE: return image_of(e).ref;
+  case DO_IMAGE: return image_of(f, at->integer).ref;
   case DO_SCRATCH: return emit_scratch(e, at->width).ref;
   case DO_NUMBER: return vec_constant(e, at->number, 1).ref;
   case DO_SCALAR:
@@ -396,7 +402,7 @@ static void emit_block(FunctionEmitter *f, const Block *block) {
 LLVMValueRef emit_function(Emitter *e, const Function *function) {
   arena_clear(e->scratch);
   const char *name = function->is_exported
-                         ? function->name
+                         ? arena_format(e->scratch, "%s%s", function->name, e->suffix)
                          : arena_format(e->scratch, "k%07d:%s", (int)e->functions.count, function->name);
   FunctionEmitter f = {e, function, begin_function(e, name, function->is_of_stream ? "pxx" : "ppp"),
                        NEW_ARRAY(e->scratch, LLVMValueRef, function->instruction_count),

@@ -22,7 +22,10 @@ LLVMValueRef emit_index_work(Emitter *e, const Instruction *at, const LLVMValueR
   case DO_SUBKEY: return emit_index_subkey(e, x, y).ref;
   case DO_CHOOSE:
   case DO_EITHER: return LLVMBuildSelect(e->ir, in[0], in[1], in[2], "");
-  case DO_TRUNCATE: return LLVMBuildFPToSI(e->ir, lane_of(e, in[0], 0), e->i64, "");
+  case DO_TRUNCATE: // it numbers a row, and 32-bit ARM would call a function to make 64 bits
+    return LLVMBuildSExtOrBitCast(
+        e->ir, LLVMBuildFPToSI(e->ir, lane_of(e, in[0], 0), is_32_bit_arm(e) ? e->i32 : e->i64, ""), e->i64,
+        "");
   case DO_LESS: return index_less(e, x, y).ref;
   case DO_NONZERO: return LLVMBuildFCmp(e->ir, LLVMRealUNE, lane_of(e, in[0], 0), LLVMConstNull(e->f32), "");
   case DO_OFFSET: return ptr_add(e, (Ptr){in[0]}, y).ref;

@@ -140,17 +140,36 @@ static LLVMValueRef multiply_pairs(Emitter *e, Vec x, Vec w) {
 
 static LLVMValueRef add_neighbours(Emitter *e, LLVMValueRef halves) {
   LLVMTypeRef types[] = {LLVMVectorType(e->i32, (unsigned)e->unit->lanes), LLVMTypeOf(halves)};
-  if (e->target->architecture == ARCH_AARCH64)
+  if (architecture_of(e->target) == ARCH_AARCH64)
     return call_intrinsic(e, "llvm.aarch64.neon.saddlp", types, 2, &halves);
-  if (e->target->architecture == ARCH_WASM32)
+  if (architecture_of(e->target) == ARCH_ARMV7)
+    return call_intrinsic(e, "llvm.arm.neon.vpaddls", types, 2, &halves);
+  if (architecture_of(e->target) == ARCH_WASM32)
     return call_intrinsic(e, "llvm.wasm.extadd.pairwise.signed", types, 1, &halves);
   return call_by_width(
       e, (const char *[]){"llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd", "llvm.x86.avx512.pmaddw.d.512"},
       (LLVMValueRef[]){halves, integers_like(e, halves, 1)});
 }
 
+// A Cortex-M widens a word's even bytes in one instruction, and multiplies and adds both pairs in another.
+static LLVMValueRef add_word_by_halves(Emitter *e, Vec x, Vec w, LLVMValueRef sum) {
+  LLVMValueRef words[] = {lane_of(e, as_integers(e, x.ref, 32), 0), lane_of(e, as_integers(e, w.ref, 32), 0)},
+               operands[] = {NULL, NULL, lane_of(e, sum, 0)};
+  for (unsigned shift = 0; shift <= 8; shift += 8) {
+    for (int i = 0; i < COUNT_OF(words); i++) {
+      LLVMValueRef turned =
+          call_intrinsic(e, "llvm.fshr", &e->i32, 1,
+                         (LLVMValueRef[]){words[i], words[i], LLVMConstInt(e->i32, shift, false)});
+      operands[i] = call_intrinsic(e, "llvm.arm.sxtb16", NULL, 0, &turned);
+    }
+    operands[2] = call_intrinsic(e, "llvm.arm.smlad", NULL, 0, operands);
+  }
+  return splat(e, operands[2], 1);
+}
+
 Vec add_quad_products(Emitter *e, Vec x, Vec w, Vec sum) {
   LLVMValueRef total = as_integers(e, sum.ref, 32);
+  if (architecture_of(e->target) == ARCH_CORTEX_M) return as_words(e, add_word_by_halves(e, x, w, total));
   if (is_offset(e))
     return as_words(
         e, call_by_width(

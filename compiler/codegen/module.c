@@ -27,6 +27,7 @@ Emitter start_module(Arena *arena, Backend *backend, const char *name, const Tar
                    LLVMInt64TypeInContext(context),
                    LLVMPointerTypeInContext(context, 0),
                    .target = target,
+                   .suffix = "",
                    .instructions = needed_instructions(target),
                    .scratch = arena_new()};
 }
@@ -121,6 +122,14 @@ static int deal_functions(SizedFunctions functions, int64_t instructions) {
   return count;
 }
 
+// Each `seq_model`. What only those point to goes with them.
+static void drop_tables(LLVMModuleRef module) {
+  for (LLVMValueRef global = LLVMGetFirstGlobal(module), next = NULL; global; global = next) {
+    next = LLVMGetNextGlobal(global);
+    if (!LLVMIsDeclaration(global) && LLVMGetLinkage(global) == LLVMExternalLinkage) LLVMDeleteGlobal(global);
+  }
+}
+
 static void *compile_partition(void *argument) {
   Partition *partition = argument;
   Backend *backend = &partition->backend;
@@ -129,8 +138,7 @@ static void *compile_partition(void *argument) {
     if (!backend->failure &&
         LLVMParseBitcodeInContext2(backend->context, partition->bitcode, &backend->module))
       backend->failure = LLVMCreateMessage("cannot read its own bitcode");
-    LLVMValueRef tables = backend->failure ? NULL : LLVMGetNamedGlobal(backend->module, "seq_model");
-    if (tables) LLVMDeleteGlobal(tables);
+    if (!backend->failure) drop_tables(backend->module);
   }
   EACH(function, partition->functions)
     if (!backend->failure && function.partition != partition->number)

@@ -104,7 +104,7 @@ void transpose_rows(Emitter *e, Matrix from, Ptr to, Index to_stride) {
 
 static void emit_panel(Emitter *e, Matrix from, Ptr to, int vectors, int whole_vectors) {
   int lanes = e->unit->lanes;
-  Flag masks[MAX_TILE_VECTORS] = {{0}};
+  Flag masks[MAX_PANEL_VECTORS] = {{0}};
   for (int v = whole_vectors; v < vectors; v++)
     masks[v] = lanes_before(e, index_of(e, (int64_t)v * lanes), from.columns, lanes);
   EMIT_FOR(e, k, index_of(e, 0), count_words(e, from.rows), index_of(e, 1)) {

@@ -50,22 +50,37 @@ static void multiply_shallow(Emitter *e, int vectors, int whole_vectors, Strip s
   }
 }
 
+static Strip moved_across(Emitter *e, Strip strip, Index columns, Index words) {
+  strip.w = ptr_add(e, strip.w, words);
+  strip.start = ptr_select(e, ptr_exists(e, strip.start), ptr_add(e, strip.start, columns), strip.start);
+  strip.y = ptr_add(e, strip.y, columns);
+  strip.columns = index_sub(e, strip.columns, columns);
+  return strip;
+}
+
+static int clamp(int value, int most) { return value < 0 ? 0 : value > most ? most : value; }
+
+// A panel that is laid out for wider vectors too takes several strips, of which the first fetches the next
+// panel.
 static void multiply_panel(void *context, Index column, int vectors, int whole_vectors) {
   const Product *product = context;
   Emitter *e = product->e;
-  Strip strip = product->strip;
   Index passed = index_mul(e, column, product->words);
-  strip.w = ptr_add(e, strip.w, passed);
-  strip.start = ptr_select(e, ptr_exists(e, strip.start), ptr_add(e, strip.start, column), strip.start);
-  strip.y = ptr_add(e, strip.y, column);
-  strip.columns = index_sub(e, strip.columns, column);
+  Strip strip = moved_across(e, product->strip, column, passed);
   strip.next_w =
       index_select(e, index_less(e, strip.w_stride, strip.columns),
                    index_mul(e, strip.w_stride, product->words), index_sub(e, product->after, passed));
-  if (product->shallow_depth)
-    multiply_shallow(e, vectors, whole_vectors, strip, product->shallow_depth, product->has_start);
-  else
-    emit_strip(e, vectors, whole_vectors, strip);
+  int most = vectors <= MAX_TILE_VECTORS && e->unit->tile_rows[vectors] ? vectors : e->unit->tile_vectors;
+  for (int done = 0; done < vectors; done += most) {
+    int count = clamp(vectors - done, most), whole = clamp(whole_vectors - done, count);
+    if (product->shallow_depth)
+      multiply_shallow(e, count, whole, strip, product->shallow_depth, product->has_start);
+    else
+      emit_strip(e, count, whole, strip);
+    Index width = index_of(e, (int64_t)count * e->unit->lanes);
+    if (done + most < vectors) strip = moved_across(e, strip, width, width);
+    strip.next_w = index_of(e, 0);
+  }
 }
 
 // With room for int8's scale and offset.

@@ -290,7 +290,8 @@ void link_field(Emitter *e, Map *links, const void *field, LLVMValueRef function
 
 LLVMValueRef emit_model(Emitter *e, const SeqModel *model, const Map *links) {
   Writer w = {e, links, .port_count = model->port_count};
-  LLVMValueRef global = address_of(&w, "seq_model", write_record(&w, &model_record, model));
+  LLVMValueRef global = address_of(&w, arena_format(e->arena, "seq_model%s", e->suffix),
+                                   write_record(&w, &model_record, model));
   LLVMSetLinkage(global, LLVMExternalLinkage);
   return global;
 }

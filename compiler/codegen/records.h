@@ -41,5 +41,5 @@ LLVMValueRef record_field(Emitter *e, const Record *record, LLVMValueRef address
 
 // `links` leads from the address of a field that is to point to a function, to that.
 void link_field(Emitter *e, Map *links, const void *field, LLVMValueRef function);
-// Defines `seq_model`.
+// Defines `seq_model`, with the emitter's suffix.
 LLVMValueRef emit_model(Emitter *e, const SeqModel *model, const Map *links);

@@ -15,6 +15,8 @@ static const VectorUnit avx512 = {"AVX-512", 16, 4, {0, 8, 8, 8, 6, 5}, true};
 static const VectorUnit avx2 = {"AVX2", 8, 2, {0, 8, 6}, false};
 static const VectorUnit sse2 = {"SSE2", 4, 2, {0, 8, 5}, false};
 static const VectorUnit neon = {"NEON", 4, 4, {0, 8, 8, 6, 5}, false};
+static const VectorUnit neon32 = {"NEON", 4, 2, {0, 8, 5}, false};
+static const VectorUnit scalar = {"scalar", 1, 4, {0, 2, 2, 2, 2}, false};
 // An engine keeps some of x86-64's sixteen registers for itself.
 static const VectorUnit simd128 = {"SIMD128", 4, 2, {0, 8, 4}, false};
 
@@ -92,57 +94,68 @@ static const Processor arm_processors[] = {
     {0},
 };
 
+static const Processor armv7_processors[] = {{"generic", 0},   {"cortex-a7", 0},  {"cortex-a8", 0},
+                                             {"cortex-a9", 0}, {"cortex-a15", 0}, {0}};
+static const Processor cortex_m_processors[] = {{"cortex-m4", 0}, {"cortex-m7", 0}, {0}};
 static const Processor wasm_processors[] = {{"generic", 0}, {0}};
 
 static const struct {
-  const char *triples[3]; // the usual spelling first
   const Processor *processors;
-  const char *advice;
+  const char *features;
+  const VectorUnit *vectors;
+  const char *c_flag, *advice;
 } architectures[ARCH_COUNT] = {
-    [ARCH_X86_64] = {{"x86_64-linux-gnu", "x86_64-pc-linux-gnu", "x86_64-unknown-linux-gnu"},
-                     x86_processors,
+    [ARCH_X86_64] = {x86_processors, "", &sse2, "-march=x86-64",
                      "try `native`, `x86-64` (SSE2), `x86-64-v3` (AVX2) or `x86-64-v4` (AVX-512)"},
     [ARCH_AARCH64] =
-        {{"aarch64-linux-gnu", "aarch64-unknown-linux-gnu", "arm64-linux-gnu"},
-         arm_processors,
+        {arm_processors, "+neon", &neon, "-march=armv8-a",
          "try `generic`, `cortex-a72`, or for int8's dot products `cortex-a76` or `neoverse-n1`"},
-    [ARCH_WASM32] = {{"wasm32-wasi", "wasm32-wasip1", "wasm32-unknown-wasi"},
-                     wasm_processors,
+    [ARCH_ARMV7] = {armv7_processors, "+neon", &neon32, "-march=armv7-a",
+                    "try `generic`, `cortex-a7`, `cortex-a8`, `cortex-a9` or `cortex-a15`"},
+    // Some Cortex-M7s have no double precision.
+    [ARCH_CORTEX_M] = {cortex_m_processors, "-fp64", &scalar, "-mcpu=cortex-m4",
+                       "try `cortex-m4` or `cortex-m7`"},
+    [ARCH_WASM32] = {wasm_processors, "+simd128,+nontrapping-fptoint", &simd128, "-msimd128",
                      "leave --cpu out, as WebAssembly has only `generic`"},
 };
 
-const char *architecture_triple(Architecture architecture) { return architectures[architecture].triples[0]; }
-const char *baseline_cpu(Architecture architecture) { return architectures[architecture].processors->name; }
-
-bool read_triple(const char *triple, Architecture *architecture, Diagnostics *diagnostics) {
-  Suggestion nearest = {.wanted = triple};
-  for (*architecture = 0; *architecture < ARCH_COUNT; ++*architecture) {
-    for (int i = 0; i < COUNT_OF(architectures->triples); i++)
-      if (!strcmp(triple, architectures[*architecture].triples[i])) return true;
-    suggestion_offer(&nearest, architecture_triple(*architecture));
-  }
-  add_suggestion(error_at(diagnostics, NOWHERE, "--target takes %s, %s or %s, found `%s`",
-                          architecture_triple(ARCH_X86_64), architecture_triple(ARCH_AARCH64),
-                          architecture_triple(ARCH_WASM32), triple),
-                 nearest);
-  return false;
+const char *baseline_cpu(const System *system) {
+  return system->oldest_cpu ? system->oldest_cpu : architectures[system->architecture].processors->name;
 }
 
-static Target describe(Architecture architecture, const char *cpu, int instructions) {
-  Target target = {architecture, cpu, "", &sse2, "-march=x86-64", instructions, .optimises = true};
-  if (architecture == ARCH_WASM32) {
-    target.features = "+simd128,+nontrapping-fptoint";
-    target.vectors = &simd128;
-    target.c_flag = "-msimd128";
-  } else if (architecture == ARCH_AARCH64) {
-    target.features = "+neon";
-    target.vectors = &neon;
-    target.c_flag = "-march=armv8-a";
-  } else if (instructions & SEQ_AVX2) {
+static Target describe(const System *system, const char *cpu, int instructions) {
+  Architecture kind = system->architecture;
+  Target target = {system,
+                   cpu,
+                   architectures[kind].features,
+                   architectures[kind].vectors,
+                   architectures[kind].c_flag,
+                   instructions,
+                   .optimises = true};
+  if (instructions & SEQ_AVX2) {
     target.vectors = instructions & SEQ_AVX512 ? &avx512 : &avx2;
     target.c_flag = instructions & SEQ_AVX512 ? "-march=x86-64-v4" : "-march=x86-64-v3";
   }
   return target;
+}
+
+// Without VNNI, AVX-512 would gain int8 little over AVX2.
+Targets variants_of(Arena *arena, const Target *target) {
+  Targets variants = {0};
+  PUSH(arena, variants, *target);
+  if (!target->dispatches) return variants;
+  PUSH(arena, variants, describe(target->system, "x86-64-v3", V3));
+  PUSH(arena, variants, describe(target->system, "x86-64-v4", V4));
+  if (target->precision == SEQ_INT8) {
+    variants.items[2].features = "+avx512vnni";
+    variants.items[2].instructions |= SEQ_AVX512_VNNI;
+  }
+  for (Target *variant = variants.items + 1; variant < variants.items + variants.count; variant++) {
+    variant->optimises = target->optimises;
+    variant->is_library = variant->dispatches = true;
+    variant->precision = target->precision;
+  }
+  return variants;
 }
 
 static const char *take_message(Arena *arena, char *message) {
@@ -151,7 +164,7 @@ static const char *take_message(Arena *arena, char *message) {
   return copy;
 }
 
-static Target this_machine(Arena *arena) {
+static Target this_machine(Arena *arena, const System *system) {
   static const struct {
     SeqInstructions set;
     const char *features[4];
@@ -175,34 +188,42 @@ static Target this_machine(Arena *arena) {
       has_all &= strstr(ended, sets[i].features[f]) != NULL;
     if (has_all) instructions |= (int)sets[i].set;
   }
-  Target target = describe(ARCH_X86_64, take_message(arena, LLVMGetHostCPUName()), instructions);
+  Target target = describe(system, take_message(arena, LLVMGetHostCPUName()), instructions);
   target.features = features;
   target.c_flag = "-march=native";
   return target;
 }
 
-bool choose_target(Arena *arena, Architecture architecture, const char *cpu, Target *target,
+static const Processor *find_processor(const System *system, const char *cpu, Suggestion *nearest) {
+  for (const Processor *known = architectures[system->architecture].processors; known->name; known++) {
+    if (!strcmp(cpu, known->name)) return known;
+    suggestion_offer(nearest, known->name);
+  }
+  return NULL;
+}
+
+bool choose_target(Arena *arena, const System *system, const char *cpu, Target *target,
                    Diagnostics *diagnostics) {
   if (!cpu) cpu = "native";
-  if (architecture == ARCH_X86_64 && !strcmp(cpu, "native")) {
-    *target = this_machine(arena);
+  if (system->architecture == ARCH_X86_64 && !strcmp(cpu, "native")) {
+    *target = this_machine(arena, system);
     return true;
   }
   Suggestion nearest = {.wanted = cpu};
-  for (const Processor *known = architectures[architecture].processors; known->name; known++) {
-    *target = describe(architecture, known->name, known->instructions);
-    if (!strcmp(cpu, known->name)) return true;
-    suggestion_offer(&nearest, known->name);
+  const Processor *known = find_processor(system, cpu, &nearest);
+  if (known) {
+    *target = describe(system, known->name, known->instructions);
+    return true;
   }
-  Diagnostic *error = error_at(
-      diagnostics, NOWHERE, "--cpu: no processor%s is named `%s`",
-      architecture == ARCH_X86_64 ? "" : arena_format(arena, " of %s", architecture_triple(architecture)),
-      cpu);
-  add_help(error, "%s", architectures[architecture].advice);
+  Diagnostic *error =
+      error_at(diagnostics, NOWHERE, "--cpu: no processor%s is named `%s`",
+               system == HOST_SYSTEM ? "" : arena_format(arena, " of %s", system_name(system)), cpu);
+  add_help(error, "%s", architectures[system->architecture].advice);
   add_suggestion(error, nearest);
-  for (const Processor *known = arm_processors + 1; architecture != ARCH_AARCH64 && known->name; known++)
-    if (!strcmp(cpu, known->name))
-      add_help(error, "that is an ARM processor; add --target %s", architecture_triple(ARCH_AARCH64));
+  const System *other = systems;
+  while (other->triple && !find_processor(other, cpu, &nearest)) other++;
+  if (other->triple && other != HOST_SYSTEM && other != WASM_SYSTEM)
+    add_help(error, "that is an ARM processor; add --target %s", system_name(other));
   return false;
 }
 
@@ -221,7 +242,7 @@ bool choose_precision(Target *target, SeqPrecision precision, Diagnostics *diagn
     return false;
   }
   if (precision != SEQ_BF16 || target->instructions & SEQ_AVX512_BF16) return true;
-  if (target->architecture != ARCH_X86_64) {
+  if (architecture_of(target) != ARCH_X86_64) {
     add_help(error_at(diagnostics, NOWHERE, "--precision bf16 is only for x86-64"),
              "leave the flag out for f32, or try int8");
     return false;

@@ -180,9 +180,24 @@ static Vec emit_erf(Emitter *e, Vec x) {
   return emit_tanh(e, vec_mul(e, x, polynomial(e, vec_mul(e, x, x), fit, COUNT_OF(fit))));
 }
 
-static Flag is_whole(Emitter *e, Vec x) {
-  return vec_compare(e, LLVMRealOEQ, vec_intrinsic(e, "llvm.floor", x), x);
+static Vec with_sign_of(Emitter *e, Vec size, Vec other) {
+  return (Vec){call_intrinsic(e, "llvm.copysign", (LLVMTypeRef[]){LLVMTypeOf(size.ref)}, 1,
+                              (LLVMValueRef[]){size.ref, other.ref})};
 }
+
+// Without an instruction for it, LLVM would call floorf. Adding 2^23 rounds a smaller size to a whole number.
+static Vec emit_floor(Emitter *e, Vec x) {
+  bool is_sse2 = architecture_of(e->target) == ARCH_X86_64 && !(e->instructions & SEQ_SSE4_2);
+  if (e->target->device || !(is_sse2 || is_32_bit_arm(e))) return vec_intrinsic(e, "llvm.floor", x);
+  Vec size = vec_intrinsic(e, "llvm.fabs", x), rounder = vec_like(e, x, 0x1p23);
+  Vec nearest =
+      with_sign_of(e, vec_sub(e, (Vec){LLVMBuildFAdd(e->ir, size.ref, rounder.ref, "")}, rounder), x);
+  Vec below =
+      vec_select(e, vec_compare(e, LLVMRealOGT, nearest, x), vec_sub(e, nearest, vec_like(e, x, 1)), nearest);
+  return vec_select(e, vec_compare(e, LLVMRealOLT, size, rounder), below, x);
+}
+
+static Flag is_whole(Emitter *e, Vec x) { return vec_compare(e, LLVMRealOEQ, emit_floor(e, x), x); }
 
 // A negative base has a power only for a whole exponent.
 static Vec emit_power(Emitter *e, Vec base, Vec exponent) {
@@ -210,11 +225,36 @@ static Vec reduce_in_doubles(Emitter *e, Vec x, Vec divisor) {
   return (Vec){LLVMBuildFPTrunc(e->ir, rest.ref, LLVMTypeOf(x.ref), "")};
 }
 
-// x - divisor * floor(x / divisor) would round to the wrong sign, and differently with and without FMA. This
-// is exact, at the price of a call of fmodf for each lane.
+static Flag both(Emitter *e, Flag a, Flag b) { return (Flag){LLVMBuildAnd(e->ir, a.ref, b.ref, "")}; }
+
+// As fmodf, by long division: each turn takes off the largest power of two times the divisor that fits, which
+// is exact. A phase that has just wrapped needs one turn.
+static Vec reduce_by_subtracting(Emitter *e, Vec x, Vec divisor) {
+  const uint32_t fraction_bits = 0x7fffff;
+  Vec size = vec_intrinsic(e, "llvm.fabs", x), unit = vec_intrinsic(e, "llvm.fabs", divisor);
+  Flag is_defined = both(e, compare(e, LLVMRealOLT, size, INFINITY), compare(e, LLVMRealOGE, unit, 0x1p-126));
+  LLVMValueRef fraction = LLVMBuildAnd(e->ir, bits_of(e, unit), ints_like(e, x.ref, fraction_bits), "");
+  Ptr rest = new_variable(e, vec_select(e, is_defined, size, vec_like(e, x, NAN)).ref);
+  LLVMBasicBlockRef turn = new_block(e, "divide"), after = new_block(e, "divided");
+  LLVMBuildBr(e->ir, turn);
+  resume(e, turn);
+  Vec left = {variable_get(e, rest)};
+  // The difference of the bits borrows from the exponent just where the divisor's fraction is the larger.
+  LLVMValueRef exponent = LLVMBuildAnd(e->ir, LLVMBuildSub(e->ir, bits_of(e, left), fraction, ""),
+                                       ints_like(e, x.ref, ~fraction_bits), "");
+  Vec less = vec_sub(e, left, from_bits(e, LLVMBuildOr(e->ir, exponent, fraction, "")));
+  left = vec_select(e, vec_compare(e, LLVMRealOGE, left, unit), less, left);
+  variable_set(e, rest, left.ref);
+  LLVMValueRef lanes = LLVMBuildBitCast(e->ir, vec_compare(e, LLVMRealOGE, left, unit).ref,
+                                        LLVMIntTypeInContext(e->context, (unsigned)lanes_of(x.ref)), "");
+  LLVMBuildCondBr(e->ir, LLVMBuildIsNotNull(e->ir, lanes, ""), turn, after);
+  resume(e, after);
+  return with_sign_of(e, left, x);
+}
+
+// x - divisor * floor(x / divisor) would round to the wrong sign, and differently with and without FMA.
 static Vec emit_remainder(Emitter *e, Vec x, Vec divisor) {
-  Vec rest = e->target->device ? reduce_in_doubles(e, x, divisor)
-                               : (Vec){LLVMBuildFRem(e->ir, x.ref, divisor.ref, "")};
+  Vec rest = (e->target->device ? reduce_in_doubles : reduce_by_subtracting)(e, x, divisor);
   Vec zero = vec_like(e, x, 0);
   Flag opposed = {
       LLVMBuildXor(e->ir, compare(e, LLVMRealOLT, rest, 0).ref, compare(e, LLVMRealOLT, divisor, 0).ref, "")};
@@ -245,7 +285,7 @@ CODE(less) { return one_if(e, LLVMRealOLT, x, y); }
 CODE(less_equal) { return one_if(e, LLVMRealOLE, x, y); }
 CODE(equal) { return one_if(e, LLVMRealOEQ, x, y); }
 CODE(select) { return vec_select(e, compare(e, LLVMRealUNE, x, 0), y, z); }
-CODE(floor) { return vec_intrinsic(e, "llvm.floor", x); }
+CODE(floor) { return emit_floor(e, x); }
 CODE(divide) { return vec_div(e, x, y); }
 CODE(remainder) { return emit_remainder(e, x, y); }
 CODE(power) { return emit_power(e, x, y); }

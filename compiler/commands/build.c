@@ -114,6 +114,8 @@ static const char *output_path(const BuildJob *job) {
   Arena *arena = job->compilation.arena;
   const char *name = base_name(job->compilation.file), *dot = strrchr(name, '.');
   const char *stem = dot && dot > name ? arena_format(arena, "%.*s", (int)(dot - name), name) : "model";
+  if (emit->library == LIBRARY_STATIC && job->target.system->names_archives_lib)
+    return arena_format(arena, "%s.lib", stem);
   return arena_format(arena, "%s%s%s", emit->prefix, stem, emit->suffix);
 }
 
@@ -206,32 +208,38 @@ static void write_outputs(BuildJob *job) {
 
 static const char *find_conflict(Arena *arena, const BuildOptions *options) {
   const LibraryOptions *library = &options->library;
-  Architecture architecture = options->target.architecture;
-  const char *flag = library->weights ? "--weights"
-                     : library->name  ? "--name"
-                     : library->calls ? "--calls"
-                                      : NULL;
-  if (architecture != ARCH_X86_64 && !options->emit->name) flag = "--target";
+  const System *system = options->target.system;
+  const char *flag = library->weights       ? "--weights"
+                     : library->name        ? "--name"
+                     : library->calls       ? "--calls"
+                     : library->is_loadable ? "--loadable"
+                                            : NULL;
+  if (system != HOST_SYSTEM && !options->emit->name) flag = "--target";
   if (flag && !library->kind)
     return arena_format(arena, "%s is for a library; add --emit static, shared or wasm", flag);
   if (options->shows_licences && options->emit->print) return "--licences is for an executable or a library";
-  if (options->target.device && (library->kind || architecture != ARCH_X86_64))
+  if (options->target.device && (library->kind || system != HOST_SYSTEM))
     return "--device is for an executable; a library runs on a processor, with the same weights";
   if (!options->target.device && options->emit->name && !strcmp(options->emit->name, "ptx"))
     return "--emit ptx is for a GPU; add --device cuda";
   if (library->kind && options->mpi) return "--mpi is for training, which a library does not do";
-  if (library->kind && (architecture == ARCH_WASM32) != (library->kind == LIBRARY_WASM))
+  if (library->kind && (system == WASM_SYSTEM) != (library->kind == LIBRARY_WASM))
     return "--emit wasm goes with --target wasm32-wasi, and neither with any other";
+  if (library->kind == LIBRARY_SHARED && !has_sdk(system))
+    return arena_format(arena, "a shared library for %s takes that system's linker; give it --emit static",
+                        system_name(system));
   return NULL;
 }
 
-static void fill_in_defaults(BuildOptions *options) {
+// A library runs on other machines than the one that built it. Returns whether it is to choose its kernels
+// there.
+static bool fill_in_defaults(BuildOptions *options) {
   TargetOptions *target = &options->target;
-  options->library.kind = options->emit->library;
-  if (options->library.kind == LIBRARY_WASM && !target->has_architecture) target->architecture = ARCH_WASM32;
-  // A library runs on other machines than the one that built it.
-  if (!target->cpu && (options->library.kind || target->architecture != ARCH_X86_64))
-    target->cpu = baseline_cpu(target->architecture);
+  LibraryKind kind = options->library.kind = options->emit->library;
+  if (!target->system) target->system = kind == LIBRARY_WASM ? WASM_SYSTEM : HOST_SYSTEM;
+  if (target->cpu || (!kind && target->system == HOST_SYSTEM)) return false;
+  target->cpu = baseline_cpu(target->system);
+  return kind && target->system->architecture == ARCH_X86_64;
 }
 
 static void build(Invocation *invocation) {
@@ -239,12 +247,13 @@ static void build(Invocation *invocation) {
   BuildOptions *options = &job.options;
   Compilation *c = &job.compilation;
   if (!read_command_line(invocation, options)) return;
-  fill_in_defaults(options);
+  bool dispatches = fill_in_defaults(options);
   if (!check_conflict(invocation, find_conflict(invocation->arena, options)) ||
       !make_target(invocation, options->target, &job.target) ||
       !open_program(c, invocation, options->definitions))
     return;
   job.target.is_library = options->library.kind != NO_LIBRARY;
+  job.target.dispatches = dispatches;
   if (options->library.weights) PUSH(c->arena, c->inputs, options->library.weights);
   if (options->shows_licences)
     write_text(c, "-", print_licences, &job);
@@ -270,9 +279,10 @@ static bool store_calls(const SeqFlag *flag, const char *text, void *field, void
 
 static bool store_triple(const SeqFlag *flag, const char *text, void *field, void *context) {
   (void)flag;
-  TargetOptions *target = field;
-  target->has_architecture = true;
-  return read_triple(text, &target->architecture, ((Invocation *)context)->diagnostics);
+  const Invocation *invocation = context;
+  const System **system = field;
+  *system = find_system(invocation->arena, text, invocation->diagnostics);
+  return *system;
 }
 
 #define MPI_OPTION(Options)                                                                                  \
@@ -286,12 +296,14 @@ static const SeqFlag build_flags[] = {
            "a library: static, shared or wasm. Or a stage, as text: ast, ir, loops, llvm, asm or ptx"),
     OPTION("weights", "FILE", store_text, BuildOptions, library.weights,
            "the weights to build into a library"),
+    OPTION("loadable", NULL, store_true, BuildOptions, library.is_loadable,
+           "build no weights into a library, but a call that loads them"),
     OPTION("calls", "KIND", store_calls, BuildOptions, library.calls,
            "that a library has: stream, whole or both (default: by the model's ports)"),
     OPTION("name", "PREFIX", store_text, BuildOptions, library.name,
            "of a library's names (default: the model's name in lower case)"),
-    OPTION("target", "TRIPLE", store_triple, BuildOptions, target,
-           "cross-compile a library, such as for aarch64-linux-gnu"),
+    OPTION("target", "TRIPLE", store_triple, BuildOptions, target.system,
+           "build a library for another system, such as arm64-apple-macos or x86_64-windows-msvc"),
     TARGET_OPTIONS(BuildOptions),
     MPI_OPTION(BuildOptions),
     OPTION("depfile", "FILE", store_text, BuildOptions, depfile,
@@ -309,7 +321,7 @@ const Subcommand build_command = {
     .usage = "FILE [OPTION...]",
     .about = "Compiles a program into an executable that needs neither seqc nor LLVM. With --emit static, "
              "shared\n"
-             "or wasm, makes a library that has trained weights built in, and writes its header beside it.",
+             "or wasm, makes a library of a trained model, and writes its header beside it.",
     .example = "model.seq -D H=256 -o model",
     .flags = build_flags,
     .operands = TAKES_FILE,

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 bool make_target(Invocation *invocation, TargetOptions options, Target *target) {
-  if (!choose_target(invocation->arena, options.architecture, options.cpu, target, invocation->diagnostics)) {
+  if (!choose_target(invocation->arena, options.system ? options.system : HOST_SYSTEM, options.cpu, target,
+                     invocation->diagnostics)) {
     invocation->status = EXIT_BAD_COMMAND_LINE;
     return false;
   }

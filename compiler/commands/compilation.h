@@ -23,8 +23,7 @@ typedef struct {
 
 // {0} is this machine, with all optimisations.
 typedef struct {
-  Architecture architecture;
-  bool has_architecture; // from --target
+  const System *system;
   const char *cpu;
   SeqPrecision precision;
   bool unoptimised;
@@ -36,7 +35,7 @@ SeqFlagStore store_device, store_precision;
 // For a command whose options have these as `target`.
 #define TARGET_OPTIONS(Options)                                                                              \
   OPTION("cpu", "NAME", store_text, Options, target.cpu,                                                     \
-         "such as x86-64-v3 (default: this machine's, `native`; for a library, the baseline)"),              \
+         "such as x86-64-v3 (default: this machine's, `native`; a library runs on any)"),                    \
       OPTION("device", "KIND", store_device, Options, target.device,                                         \
              "cpu (default), cuda for an NVIDIA GPU (so far run only in emulation), or cuda-emulated"),      \
       OPTION("precision", "TYPE", store_precision, Options, target.precision,                                \

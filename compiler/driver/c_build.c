@@ -1,5 +1,6 @@
 #include "driver/c_build.h"
 
+#include "codegen/bitcode.h"
 #include "driver/tools.h"
 
 #include <errno.h>
@@ -16,12 +17,6 @@ typedef struct {
   const CFile *file;
   const char *object;
 } Build;
-
-typedef struct {
-  const char *name, *class, *type, *section;
-} ObjectSymbol;
-
-typedef LIST(ObjectSymbol) ObjectSymbols;
 
 static Origin where_named(const CFile *file) { return AT(file->definitions.items[0]->c_file.span); }
 
@@ -54,14 +49,15 @@ static const char strict_rules[] =
 static bool compile_command(Build *build, Strings *command) {
   const char *header = scratch_file(&build->scratch, build->file->header_name),
              *rules = scratch_file(&build->scratch, "seq_rules.h");
-  *command = c_compiler(build->arena, build->target->architecture);
+  *command = c_compiler(&build->scratch, build->target->system);
   if (build->target->is_library) PUSH(build->arena, *command, "-fvisibility=hidden");
   add_words(build->arena, command, "-std=gnu17", build->target->optimises ? "-O3" : "-O0",
             build->target->c_flag, "-fno-math-errno", "-fopenmp-simd",
             "-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types",
             "-Werror=int-conversion", "-I", build->scratch.path, "-include", rules, "-include", header,
             as_operand(build->arena, build->file->path), NULL);
-  return write_bytes(rules, (Code){strict_rules, strlen(strict_rules)}) &&
+  return write_c_headers(&build->scratch, build->target->system) &&
+         write_bytes(rules, (Code){strict_rules, strlen(strict_rules)}) &&
          write_bytes(header, c_header(build->arena, build->file));
 }
 
@@ -78,19 +74,20 @@ static bool report_tool(const Build *build, Strings command, ToolRun run) {
   if (run.succeeded) return true;
   advise_packages(error_at(build->diagnostics, where_named(build->file), "cannot run `%s` on %s: %s",
                            command.items[0], build->file->path, run.output),
-                  build->target->architecture);
+                  build->target->system);
   return false;
 }
 
 static const char *tool(const Build *build, const char *name) {
-  return binary_tool(build->arena, build->target->architecture, name);
+  return binary_tool(build->arena, build->target->system, name);
 }
 
 static bool compile_file(Build *build) {
   const char *path = build->file->path;
   Strings command = {0};
   if (!compile_command(build, &command)) return cannot_write(build->scratch.path, build->diagnostics);
-  add_words(build->arena, &command, "-g", "-c", "-o", build->object, NULL);
+  if (has_sdk(build->target->system)) PUSH(build->arena, command, "-g");
+  add_words(build->arena, &command, "-c", "-o", build->object, NULL);
   ToolRun run = run_tool(build->arena, command);
   if (!run.started) return report_tool(build, command, run);
   if (run.succeeded && !*run.output) return true;
@@ -112,29 +109,35 @@ static const char *take_column(char **line) {
   return word ? word : "";
 }
 
-// A row of nm's table is name|value|class|type|size|line|section.
-static bool list_symbols(const Build *build, ObjectSymbols *symbols) {
+// A row of nm's table is name|value|class|type|size|line|section. A constant that holds addresses lies in
+// .data.rel.ro, and a thread's own variable has the type TLS.
+static bool list_symbols(const Build *build, CSymbols *symbols) {
+  if (!has_sdk(build->target->system)) {
+    *symbols = list_bitcode_symbols(build->arena, read_bytes(build->arena, build->object));
+    return true;
+  }
+  enum { NAME, CLASS = 2, TYPE, SECTION = 6, COLUMN_COUNT };
   Strings command = {0};
   add_words(build->arena, &command, tool(build, "nm"), "--format=sysv", build->object, NULL);
   ToolRun run = run_tool(build->arena, command);
   char *rest = arena_format(build->arena, "%s", run.output);
   for (char *line; (line = strsep(&rest, "\n"));) {
-    const char *columns[7];
-    for (int i = 0; i < COUNT_OF(columns); i++) columns[i] = take_column(&line);
-    if (*columns[6])
-      PUSH(build->arena, *symbols, (ObjectSymbol){columns[0], columns[2], columns[3], columns[6]});
+    const char *row[COLUMN_COUNT];
+    for (int i = 0; i < COLUMN_COUNT; i++) row[i] = take_column(&line);
+    if (*row[SECTION])
+      PUSH(build->arena, *symbols,
+           (CSymbol){row[NAME], !strcmp(row[SECTION], "*UND*"), !strcmp(row[TYPE], "FUNC"),
+                     !strcmp(row[TYPE], "OBJECT") && !strpbrk(row[CLASS], "rRtT") &&
+                         !strstr(row[SECTION], ".rel.ro")});
   }
   return report_tool(build, command, run);
 }
 
-static bool is_undefined(ObjectSymbol symbol) { return !strcmp(symbol.section, "*UND*"); }
-
-static bool check_defined(const Build *build, ObjectSymbols symbols, const Definition *definition,
-                          bool backward) {
+static bool check_defined(const Build *build, CSymbols symbols, const Definition *definition, bool backward) {
   const char *name = foreign_symbol(build->arena, definition->name.text, backward);
   Suggestion nearest = {.wanted = name};
   EACH(symbol, symbols) {
-    if (is_undefined(symbol) || strcmp(symbol.type, "FUNC") != 0) continue;
+    if (symbol.is_undefined || !symbol.is_function) continue;
     if (!strcmp(symbol.name, name)) return true;
     if (strcmp(symbol.name, foreign_symbol(build->arena, definition->name.text, !backward)) != 0)
       suggestion_offer(&nearest, symbol.name);
@@ -156,30 +159,23 @@ static bool has_hidden_state(const char *name) {
   return false;
 }
 
-// A constant that holds addresses lies in .data.rel.ro, and a thread's own variable has the type TLS.
-static bool is_shared_state(ObjectSymbol symbol) {
-  if (is_undefined(symbol)) return has_hidden_state(symbol.name);
-  return !strcmp(symbol.type, "OBJECT") && !strpbrk(symbol.class, "rRtT") &&
-         !strstr(symbol.section, ".rel.ro");
-}
-
 // NULL if calls of the file's functions may run at once.
-static const char *find_shared_state(const Build *build, ObjectSymbols symbols) {
+static const char *find_shared_state(const Build *build, CSymbols symbols) {
   EACH(symbol, symbols)
-    if (is_shared_state(symbol))
+    if (symbol.is_undefined ? has_hidden_state(symbol.name) : symbol.is_shared_variable)
       return arena_format(build->arena, "%.*s", (int)strcspn(symbol.name, "."), symbol.name);
   return NULL;
 }
 
 // Only the linker knows what the C library has, so it gets to try on this file alone.
-static bool check_links(Build *build, ObjectSymbols symbols) {
-  Strings command = c_compiler(build->arena, build->target->architecture);
+static bool check_links(Build *build, CSymbols symbols) {
+  Strings command = c_compiler(&build->scratch, build->target->system);
   add_words(build->arena, &command, "-shared", "-Wl,-z,defs", build->object, "-lm", "-o",
             scratch_file(&build->scratch, "trial.so"), NULL);
   ToolRun run = run_tool(build->arena, command);
   int reported = 0;
   EACH(symbol, symbols) {
-    if (run.succeeded || !is_undefined(symbol) ||
+    if (run.succeeded || !symbol.is_undefined ||
         !strstr(run.output, arena_format(build->arena, "`%s'", symbol.name)))
       continue;
     add_help(
@@ -219,7 +215,7 @@ static bool add_object(const Build *build, const char *path, Objects *objects) {
 // The file's functions get other names, and those that take their place call them under one lock.
 static bool take_turns(Build *build, Strings functions, const char *shared, Objects *objects) {
   Arena *arena = build->arena;
-  Strings rename = {0}, compile = c_compiler(arena, build->target->architecture);
+  Strings rename = {0}, compile = c_compiler(&build->scratch, build->target->system);
   add_words(arena, &rename, tool(build, "objcopy"), build->object, NULL);
   EACH(function, functions)
     add_words(arena, &rename, "--redefine-sym",
@@ -238,21 +234,36 @@ static bool take_turns(Build *build, Strings functions, const char *shared, Obje
          report_tool(build, compile, run_tool(arena, compile)) && add_object(build, object, objects);
 }
 
+// There is no lock that every system has.
+static bool hide_without_sdk(Build *build, Strings functions, const char *shared) {
+  if (shared) {
+    add_help(error_at(build->diagnostics, where_named(build->file),
+                      "%s has the variable `%s`, which all threads would share, and for %s there is no lock",
+                      build->file->path, shared, system_name(build->target->system)),
+             "keep all variables `const` or local");
+    return false;
+  }
+  return write_bytes(build->object,
+                     hide_in_bitcode(build->arena, read_bytes(build->arena, build->object), functions)) ||
+         cannot_write(build->object, build->diagnostics);
+}
+
 static bool check_and_hide(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects *objects) {
   Arena *arena = build->arena;
-  ObjectSymbols symbols = {0};
+  CSymbols symbols = {0};
   if (!list_symbols(build, &symbols)) return false;
   Strings hide = {0}, functions = {0};
-  bool ok = check_links(build, symbols);
+  bool ok = !has_sdk(build->target->system) || check_links(build, symbols);
   EACH(definition, build->file->definitions)
     for (int backward = 0; backward < 2; backward++) {
       if (!is_called(plans, definition, backward ? OP_FOREIGN_BACKWARD : OP_FOREIGN)) continue;
       ok &= check_defined(build, symbols, definition, backward);
       PUSH(arena, functions, foreign_symbol(arena, definition->name.text, backward));
     }
+  const char *shared = find_shared_state(build, symbols);
+  if (!has_sdk(build->target->system)) return ok && hide_without_sdk(build, functions, shared);
   add_words(arena, &hide, tool(build, "objcopy"), build->object, NULL);
   EACH(function, functions) add_words(arena, &hide, "--keep-global-symbol", function, NULL);
-  const char *shared = find_shared_state(build, symbols);
   return ok && report_tool(build, hide, run_tool(arena, hide)) &&
          (!shared || take_turns(build, functions, shared, objects));
 }
@@ -264,8 +275,7 @@ static void build_file(Build *build, Plan *const plans[SEQ_PLAN_COUNT], Objects 
   }
   // No tool can hide a name in a WebAssembly object, so there the linker is the one to complain. Nor do
   // threads share a module's memory.
-  if (compile_file(build) &&
-      (build->target->architecture == ARCH_WASM32 || check_and_hide(build, plans, objects)))
+  if (compile_file(build) && (build->target->system == WASM_SYSTEM || check_and_hide(build, plans, objects)))
     add_object(build, build->object, objects);
 }
 

@@ -1,6 +1,7 @@
 #include "driver/tools.h"
 
 #include "common/replacement.h"
+#include "seq/embedded.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -106,27 +107,35 @@ bool are_one_file(const char *one, const char *other) {
 
 // Toolchains
 
-static const struct {
-  const char *compiler, *tool_prefix, *packages;
-} toolchains[ARCH_COUNT] = {
-    [ARCH_X86_64] = {"cc", "", "gcc, binutils and libc6-dev"},
-    [ARCH_AARCH64] = {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-",
-                      "gcc-aarch64-linux-gnu and libc6-dev-arm64-cross"},
-    [ARCH_WASM32] = {"clang-19", NULL, "clang-19, lld-19, wasi-libc and libclang-rt-19-dev-wasm32"},
-};
+EMBED_FILE(libc_header, LIBC_PATH);
 
-Strings c_compiler(Arena *arena, Architecture architecture) {
+Strings c_compiler(const Scratch *scratch, const System *system) {
+  Arena *arena = scratch->arena;
   Strings command = {0};
-  add_words(arena, &command, toolchains[architecture].compiler,
-            architecture == ARCH_WASM32 ? "--target=wasm32-wasi" : "-fPIC", NULL);
+  if (has_sdk(system))
+    add_words(arena, &command, system->sdk.compiler, system->sdk.flag, NULL);
+  else // loops must stay loops, as LLVM would make some into calls that only one system's library has
+    add_words(arena, &command, "clang-19", arena_format(arena, "--target=%s", system->triple), "-emit-llvm",
+              "-nostdlibinc", "-isystem", scratch_file(scratch, "libc"), "-fno-stack-protector", "-mllvm",
+              "-disable-loop-idiom-all", NULL);
   return command;
 }
 
-const char *binary_tool(Arena *arena, Architecture architecture, const char *name) {
-  return arena_format(arena, "%s%s", toolchains[architecture].tool_prefix, name);
+bool write_c_headers(const Scratch *scratch, const System *system) {
+  static const char *const names[] = {"libc/math.h", "libc/stdlib.h", "libc/string.h"};
+  if (has_sdk(system)) return true;
+  bool ok = mkdir(scratch_file(scratch, "libc"), S_IRWXU) == 0 || errno == EEXIST;
+  for (int i = 0; ok && i < COUNT_OF(names); i++)
+    ok = write_bytes(scratch_file(scratch, names[i]), (Code){libc_header, strlen(libc_header)});
+  return ok;
 }
 
-void advise_packages(Diagnostic *error, Architecture architecture) {
-  add_help(error, "on Debian, C for %s needs %s", architecture_triple(architecture),
-           toolchains[architecture].packages);
+const char *binary_tool(Arena *arena, const System *system, const char *name) {
+  return has_sdk(system) ? arena_format(arena, "%s%s", system->sdk.binutils, name)
+                         : arena_format(arena, "llvm-%s-19", name);
+}
+
+void advise_packages(Diagnostic *error, const System *system) {
+  add_help(error, "on Debian, C for %s needs %s", system_name(system),
+           has_sdk(system) ? system->sdk.packages : "clang-19 and llvm-19");
 }

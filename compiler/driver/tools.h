@@ -35,11 +35,14 @@ bool may_replace(const char *path, SeqFileKind kind, Diagnostics *diagnostics);
 // The path, spelt so that no tool takes it for an option.
 const char *as_operand(Arena *arena, const char *path);
 
-// The C tools for each architecture.
+// The C tools for each system.
 
-// Starts a command with the C compiler.
-Strings c_compiler(Arena *arena, Architecture architecture);
-// One of GNU's, such as `objcopy`. WebAssembly has none.
-const char *binary_tool(Arena *arena, Architecture architecture, const char *name);
+// Starts a command with the C compiler. Without an SDK it makes bitcode, against headers in the scratch
+// folder.
+Strings c_compiler(const Scratch *scratch, const System *system);
+// Those headers. False, with errno set, if it cannot.
+bool write_c_headers(const Scratch *scratch, const System *system);
+// Such as `objcopy`: GNU's, or without an SDK LLVM's. WebAssembly has none.
+const char *binary_tool(Arena *arena, const System *system, const char *name);
 // Says what to install.
-void advise_packages(Diagnostic *error, Architecture architecture);
+void advise_packages(Diagnostic *error, const System *system);

@@ -41,7 +41,7 @@ static void *load_initialisers(const Importer *importer) {
   Arena *arena = importer->arena;
   Diagnostics *diagnostics = importer->diagnostics;
   Target target;
-  if (!choose_target(arena, ARCH_X86_64, NULL, &target, diagnostics) ||
+  if (!choose_target(arena, HOST_SYSTEM, NULL, &target, diagnostics) ||
       !choose_precision(&target, SEQ_F32, diagnostics))
     return NULL;
   target.optimises = true;

@@ -37,12 +37,23 @@ static bool check_names_differ(const Library *library, Strings paths) {
 }
 
 static bool check_weights_given(const Library *library) {
-  bool needs_file = library->signature->weights.count;
-  EACH(port, library->signature->ports) needs_file |= port.vocabulary >= 0 || port.standardize;
-  if (!needs_file || library->options->weights) return true;
+  if (library->options->weights) return true;
+  bool has_numbers = library->signature->weights.count;
+  EACH(port, library->signature->ports) {
+    has_numbers |= port.standardize || port.vocabulary >= 0;
+    if (port.vocabulary < 0 || !library->options->is_loadable) continue;
+    add_help(
+        error_at(
+            library->diagnostics, NOWHERE,
+            "`%s` has a vocabulary, which even a loadable library has built in, so it needs --weights FILE",
+            port.name),
+        "it takes the vocabularies from that file, and loads any weights that have the same ones");
+    return false;
+  }
+  if (!has_numbers || library->options->is_loadable) return true;
   add_help(error_at(library->diagnostics, NOWHERE,
                     "a library has its weights built in, so it needs --weights FILE"),
-           "`train` writes one, and `seqc import` makes one from PyTorch's");
+           "`train` writes one, and so does `seqc import`; with --loadable it takes weights at run time");
   return false;
 }
 
@@ -54,6 +65,9 @@ static bool plan_calls(Library *library, const Graph *model) {
   library->contents = contents_of_plans(library->arena, library->plans, library->target);
   if (!library->predicts) library->contents.plans = NULL;
   if (!library->streams) return true;
+  library->reach = find_reach(model);
+  library->memory = library->reach.is_unbounded ? -1 : library->reach.positions + library->latency;
+  library->settles = can_settle(library);
   library->stream_plan = plan_stream(model, optimises, library->diagnostics);
   if (library->stream_plan) add_packs(library->contents.packs, library->stream_plan, false);
   return library->stream_plan;
@@ -61,10 +75,10 @@ static bool plan_calls(Library *library, const Graph *model) {
 
 static bool lay_out_state(Library *library) {
   if (!library->streams) return true;
-  library->contents.stream = lay_out_stream(library->stream_plan, &library->image.index);
+  library->contents.stream = lay_out_stream(library->stream_plan, &library->weights.index);
   if (state_bytes(library) <= MOST_STATE_BYTES) return true;
   if (library->predicts && library->options->calls == CALLS_BY_MODEL) { // nobody has asked for a stream
-    library->streams = false;
+    library->streams = library->settles = false;
     library->contents.stream = NULL;
     return true;
   }
@@ -78,10 +92,12 @@ static bool compile(Library *library, const Program *program, Objects *objects) 
   Arena *arena = library->arena;
   Plan *const plans[SEQ_PLAN_COUNT] = {library->plans[SEQ_PLAN_PREDICT], library->plans[SEQ_PLAN_FOLLOW],
                                        (Plan *)library->stream_plan};
-  if (!compile_c_files(arena, program, plans, library->target, objects, library->diagnostics) ||
-      !generate_objects(arena, library->contents, library->target, objects, library->diagnostics))
-    return false;
-  PUSH(arena, *objects, generate_image(arena, library->image.bytes, library->target, library->diagnostics));
+  const Target *target = library->target;
+  if (!compile_c_files(arena, program, plans, target, objects, library->diagnostics)) return false;
+  if (!has_sdk(target->system))
+    PUSH(arena, *objects, generate_bitcode(arena, library->contents, target, library->diagnostics));
+  else if (generate_objects(arena, library->contents, target, objects, library->diagnostics))
+    PUSH(arena, *objects, generate_image(arena, library->image.bytes, target, library->diagnostics));
   return !library->diagnostics->error_count;
 }
 

@@ -1,6 +1,8 @@
 // A library's header, which is also its manual.
 #include "library/interface.h"
 
+#include <inttypes.h>
+
 static void print_levels(FILE *out, const Library *library, int index) {
   const SeqPort *port = port_of(library, index);
   const char *macro = macro_name(library, index);
@@ -99,7 +101,7 @@ static void print_streaming(FILE *out, const Library *library) {
       "\n// Streaming\n"
       "//\n"
       "// These never allocate, lock or make a system call, and any split of a signal into calls gives the\n"
-      "// same bits. A state is the caller's memory. It holds no pointer, so memcpy forks a stream.\n"
+      "// same bits. A state is the caller's memory. Nothing points into it, so memcpy forks a stream.\n"
       "%s\n"
       "#define $_STATE_SIZE %zu\n"
       "#define $_STATE_ALIGNMENT 64\n"
@@ -108,12 +110,15 @@ static void print_streaming(FILE *out, const Library *library) {
           ? "// That leaves out the model's C files. Calls into one that has shared variables take a lock.\n"
           : "",
       state_bytes(library));
-  if (library->latency)
-    print_named(out, library,
-                "\n// Outputs come so many positions late, and are zeros until then.\n#define $_LATENCY %d\n",
-                library->latency);
+  print_named(out, library,
+              "\n// Outputs come so many positions late, and are zeros until then.\n#define $_LATENCY %d\n"
+              "// An output can depend on so many positions before the last one fed, or with -1 on all.\n"
+              "#define $_MEMORY %s\n",
+              library->latency,
+              library->memory < 0 ? "(-1)" : arena_format(library->arena, "%" PRId64, library->memory));
   fputs("\n// Starts a stream. Call it before the others.\n", out);
   declare_call(out, library, CALL_RESET);
+  if (library->settles) declare_settling(out, library);
   if (has_call(library, CALL_STEP)) {
     fputs("\n// Takes one position.\n", out);
     describe_feeding(out, library, CALL_STEP);
@@ -134,15 +139,26 @@ static void print_streaming(FILE *out, const Library *library) {
   declare_call(out, library, CALL_ANSWER);
 }
 
-void print_header(FILE *out, const Library *library) {
+static const char *describe_processors(const Library *library) {
   const Target *target = library->target;
   int instructions = needed_instructions(target);
+  if (target->dispatches) return "on any processor";
+  if (architecture_of(target) == ARCH_ARMV7)
+    return arena_format(library->arena, "(%s) with NEON", target->cpu);
+  return instructions ? arena_format(library->arena, "(%s) with the %s instructions", target->cpu,
+                                     seq_instructions_name(instructions))
+                      : arena_format(library->arena, "(%s)", target->cpu);
+}
+
+void print_header(FILE *out, const Library *library) {
+  const Target *target = library->target;
+  bool is_loadable = library->options->is_loadable;
   print_named(
       out, library,
       SEQ_WRITTEN_BY_SEQC
-      " " SEQ_VERSION ": the model %s, in %s, with its weights built in.\n"
+      " " SEQ_VERSION ": the model %s, in %s, %s.\n"
       "//\n"
-      "// It is for %s (%s)%s, and needs only libc and libm.\n"
+      "// It is for %s %s, and needs only %s.\n"
       "// It never prints or exits, and leaves the floating-point mode as it found it. Threads may call it\n"
       "// at once%s.\n"
       "#ifndef SEQ_MODEL_$_H\n"
@@ -154,13 +170,18 @@ void print_header(FILE *out, const Library *library) {
       "#ifdef __cplusplus\n"
       "extern \"C\" {\n"
       "#endif\n",
-      library->signature->name, precision_names[target->precision], architecture_triple(target->architecture),
-      target->cpu,
-      instructions
-          ? arena_format(library->arena, " with the %s instructions", seq_instructions_name(instructions))
-          : "",
+      library->signature->name, precision_names[target->precision],
+      is_loadable ? "which loads its weights" : "with its weights built in", system_name(target->system),
+      describe_processors(library),
+      library->predicts || library->signature->foreigns.count ? "libc and libm" : "memcpy and memset",
       library->streams ? ", each on a state of its own" : "");
+  if (architecture_of(target) == ARCH_X86_64)
+    print_named(
+        out, library,
+        "\n// The vectors that its kernels use on this processor: \"SSE2\", \"AVX2\" or \"AVX-512\".\n"
+        "const char *@_instructions(void);\n");
   EACH(port, library->signature->ports) print_port(out, library, port_index);
+  if (is_loadable) declare_loading(out, library);
   if (library->streams) print_streaming(out, library);
   if (library->predicts) declare_whole_calls(out, library);
   fputs("\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n", out);

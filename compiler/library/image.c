@@ -2,11 +2,9 @@
 // no token passes through C source.
 #include "base/arena.h"
 #include "common/text.h"
-#include "core/pack.h"
 #include "library/interface.h"
 #include "library/library.h"
 #include "library/normalising.h"
-#include "seq/keys.h"
 #include "weights/metadata.h"
 
 #include <resolv.h>
@@ -76,8 +74,6 @@ static size_t append(FILE *image, const void *bytes, size_t length) {
 static bool load_weights(Library *library) {
   Stored *stored = &library->stored;
   if (!stored_open(stored, library->arena, library->signature, library->diagnostics)) return false;
-  stored->model.packs = library->contents.packs->list.items;
-  stored->model.pack_count = library->contents.packs->list.count;
   SeqError error = {0};
   const char *path = library->options->weights;
   if (!path)
@@ -85,34 +81,6 @@ static bool load_weights(Library *library) {
            report_no_memory(library->diagnostics);
   stored->weights = seq_weights_load(path, stored->vocabularies, &error);
   return stored->weights || report_failure(&error, library->diagnostics);
-}
-
-// A weight that only products read is there only in its packs.
-static void add_unpacked(const Library *library, const Plan *plan, FILE *image, size_t *offsets) {
-  const SeqWeights *weights = library->stored.weights;
-  EACH(buffer, plan->buffers)
-    if (buffer.role == SEQ_BUFFER_WEIGHT && !offsets[buffer.index])
-      offsets[buffer.index] = append(image, weights->values + weights->offsets[buffer.index],
-                                     seq_weight_length(weights, buffer.index) * sizeof(float)) /
-                              sizeof(float);
-}
-
-static void add_weights(Library *library, FILE *image) {
-  SeqWeights *weights = library->stored.weights;
-  const Packs *packs = library->contents.packs;
-  size_t *unpacked = NEW_ARRAY(library->arena, size_t, library->signature->weights.count),
-         *packed = NEW_ARRAY(library->arena, size_t, packs->list.count);
-  for (int32_t i = 0; i < weights->model->weight_count; i++)
-    seq_weights_pack(weights, (SeqSlice){i, 0, INT64_MAX}, false);
-  EACH(pack, packs->list)
-    packed[pack_index] = append(image, weights->packed.parts[pack_index].floats,
-                                seq_packed_length(weights, &pack) * sizeof(float)) /
-                         sizeof(float);
-  for (int kind = 0; kind < SEQ_PLAN_COUNT; kind++)
-    add_unpacked(library, library->plans[kind], image, unpacked);
-  if (library->streams) add_unpacked(library, library->stream_plan, image, unpacked);
-  library->image.index =
-      (ImageIndex){weights->vocabulary_sizes, packs, unpacked, packed, seq_seed_key(1, SEQ_KEY_SAMPLES)};
 }
 
 static int compare_spellings(const void *left, const void *right, void *vocabulary) {
@@ -159,11 +127,7 @@ static bool add_ports(Library *library, FILE *image) {
       NEW_ARRAY(library->arena, PortImage, library->signature->ports.count);
   EACH(about, library->signature->ports) {
     PortImage *port = &ports[about_index];
-    const SeqUnits *units = &vocabularies->units[about_index];
-    if (units->means) {
-      port->means = append(image, units->means, (size_t)about.width * sizeof(float));
-      port->deviations = append(image, units->deviations, (size_t)about.width * sizeof(float));
-    } else if (about.vocabulary == about_index) {
+    if (about.vocabulary == about_index) {
       add_vocabulary(library->arena, seq_vocabulary_of(vocabularies, about_index), image, port);
       if (about.kind == SEQ_PORT_PIECES && !add_pieces(library, &about, image, port)) return false;
     } else if (about.vocabulary >= 0) {
@@ -188,24 +152,39 @@ bool reads_text(const Library *library) {
   return false;
 }
 
+static bool check_size(const Library *library) {
+  size_t bytes = library->weights.floats * sizeof(float);
+  if (bytes <= MOST_IMAGE_BYTES) return true;
+  add_help(error_at(library->diagnostics, NOWHERE,
+                    "the library would hold %zu MiB of weights, and the limit is %d", bytes >> 20,
+                    MOST_IMAGE_BYTES >> 20),
+           "--precision int8 takes a quarter as much for products");
+  return false;
+}
+
+// Weights that are built in follow the rest.
+static bool add_weights(Library *library, Code rest) {
+  bool is_loadable = library->options->is_loadable;
+  lay_out_weights(library, is_loadable ? 0 : rest.length / sizeof(float));
+  if (!check_size(library)) return false;
+  size_t floats = is_loadable ? rest.length / sizeof(float) : library->weights.floats;
+  float *image = NEW_ARRAY(library->arena, float, floats);
+  memcpy(image, rest.bytes, rest.length);
+  library->image.bytes = (Code){(char *)image, floats * sizeof(float)};
+  return is_loadable || fill_weights(library, image);
+}
+
 bool make_image(Library *library) {
   if (!load_weights(library)) return false;
   char *bytes = NULL;
   size_t length = 0;
   FILE *image = open_memstream(&bytes, &length);
-  add_weights(library, image);
   bool ok = add_ports(library, image);
   if (reads_text(library)) add_unicode_rules(library, image);
   append(image, NULL, 0);
   bool is_whole = !ferror(image);
   ok = (fclose(image) == 0 && is_whole) ? ok : report_no_memory(library->diagnostics);
-  if (ok && length > MOST_IMAGE_BYTES)
-    add_help(error_at(library->diagnostics, NOWHERE,
-                      "the library would hold %zu MiB of weights, and the limit is %d", length >> 20,
-                      MOST_IMAGE_BYTES >> 20),
-             "--precision int8 takes a quarter as much for products");
-  else if (ok)
-    library->image.bytes = (Code){arena_copy(library->arena, bytes, length), length};
+  ok = ok && add_weights(library, (Code){bytes, length});
   free(bytes);
-  return library->image.bytes.bytes;
+  return ok;
 }

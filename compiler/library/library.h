@@ -5,22 +5,43 @@
 #include "common/outputs.h"
 #include "driver/stored.h"
 #include "library/build.h"
+#include "library/load.h"
+#include "passes/reach.h"
+#include "seq/keys.h"
 
 // Beyond these, code could not reach its constants, nor a browser hold a state.
 enum { MOST_IMAGE_BYTES = 1 << 30, MOST_STATE_BYTES = 1 << 30 };
 
 // Where a port's facts lie in the image, in bytes. 0 stands for none.
 typedef struct {
-  size_t means, deviations, spellings, starts, order, pieces, pieces_length;
+  size_t spellings, starts, order, pieces, pieces_length;
 } PortImage;
 
 typedef struct {
   Code bytes;
-  ImageIndex index;
   PortImage *ports;
   size_t unicode_rules;
   int unicode_rule_count;
 } Image;
+
+// A weight, or a port's means or deviations, among the numbers that a library's weights are made from.
+typedef struct {
+  const char *path;
+  int rank;
+  int64_t shape[3];
+  int weight; // or -1
+  size_t offset, count;
+  const float *values; // in the weights file
+} Tensor;
+
+// Offsets count floats from the start of the image, or of a loadable library's `weights`.
+typedef struct {
+  LIST(Tensor) tensors;
+  size_t number_count, floats;
+  LIST(SeqLoadStep) steps;
+  ImageIndex index;
+  size_t *units; // by port, as seq_units_among takes them
+} WeightLayout;
 
 typedef struct {
   Arena *arena;
@@ -32,14 +53,17 @@ typedef struct {
 
   const char *prefix, *macro_prefix;
   Strings port_names; // as they stand in C's names
-  bool streams, predicts;
+  bool streams, predicts, settles;
   int latency; // of a stream's outputs
+  Reach reach;
+  int64_t memory; // the earlier positions that can reach one of those, or -1 for all
 
   Plan *plans[SEQ_PLAN_COUNT];
   const Plan *stream_plan;
   Contents contents;
   Stored stored;
   Image image;
+  WeightLayout weights;
 } Library;
 
 // Settles the names, and which calls it has.
@@ -48,12 +72,22 @@ bool choose_interface(Library *library, const Graph *model);
 bool reads_text(const Library *library);
 // Reads the weights, and lays out all that the planned calls need of them.
 bool make_image(Library *library);
+// Two of its steps. The weights start no earlier than `first_float`, and `image` has zeros there.
+void lay_out_weights(Library *library, size_t first_float);
+bool fill_weights(const Library *library, float *image);
 
 // The texts. Each needs the generated code's layout.
 void print_header(FILE *out, const Library *library);
 void print_glue(FILE *out, const Library *library);
 void print_module(FILE *out, const Library *library, const char *wasm_name);
 void print_declarations(FILE *out, const Library *library);
+
+// Their parts.
+void declare_loading(FILE *out, const Library *library);
+void define_loading(FILE *out, const Library *library);
+bool can_settle(const Library *library);
+void declare_settling(FILE *out, const Library *library);
+void define_settling(FILE *out, const Library *library);
 
 static inline const SeqPort *port_of(const Library *library, int port) {
   return &library->signature->ports.items[port];

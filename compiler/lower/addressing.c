@@ -454,7 +454,9 @@ static const char *buffer_name(Lowering *l, const Buffer *buffer) {
 static RowAddress address_in_stream(Lowering *l, const Look *look, const Placement *placement) {
   LoopBuilder *b = l->b;
   Ring ring = l->stream->rings[placement->buffer];
-  Ref start = offset(b, build(b, ring.is_in_image ? DO(IMAGE) : DO(STATE)), integer(b, ring.offset));
+  Ref start =
+      offset(b, build(b, ring.is_in_image ? DO(IMAGE, .integer = l->stream->image->is_loaded) : DO(STATE)),
+             integer(b, ring.offset));
   if (ring.rows * ring.step_rows == 1) return (RowAddress){start, integer(b, 0), look->exists};
   Ref stride = integer(b, ring.stride),
       place = place_in_ring(l, position_in(l, look, placement->space.list[0]), ring.rows);

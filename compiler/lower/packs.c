@@ -22,15 +22,18 @@ bool is_balanced(const Tiling *tiling, const Node *block) {
          !has_fixed_axes(block->axes);
 }
 
+// Two of the widest vectors keep those busy, and are few enough for the narrowest to take in strips.
 int block_panel_width(const Tiling *tiling, const Node *block) {
-  return tiling->panel_width(tiling, block->shape.sizes[1]);
+  Size columns = block->shape.sizes[1];
+  if (!tiling->shared_width) return tiling->panel_width(tiling, columns);
+  return tiling->shared_width * (!columns.terms && columns.fixed <= tiling->shared_width ? 1 : 2);
 }
 
 // A kernel packs in whole tiles, so it writes past both the last row and the last column.
 Shape stored_shape(const Tiling *tiling, const Node *node) {
   Shape shape = node->shape;
   if (node->op != OP_BLOCK) return shape;
-  shape.sizes[0].fixed += tiling->width;
+  shape.sizes[0].fixed += tiling->shared_width ? tiling->shared_width : tiling->width;
   shape.sizes[1].fixed += block_panel_width(tiling, node);
   return shape;
 }

@@ -4,9 +4,6 @@
 #include "lower/lowering.h"
 
 enum {
-  // Enough for a product outside the loops to hide the loading of its weights, and few enough to leave the
-  // cache to those inside.
-  BLOCK_ROWS = 16,
   MOST_PART_OPERATIONS = 512, // keeps the time that a back end takes over one function in bounds
   PRODUCT_OPERATIONS = 32,
   MOST_SIBLINGS = 16,
@@ -48,15 +45,17 @@ static Ring lay_out_ring(const Stream *stream, const Buffer *buffer) {
 Stream *lay_out_stream(const Plan *plan, const ImageIndex *image) {
   const Graph *graph = plan->graph;
   bool reads_own_output = lead_port(graph->signature)->vocabulary < 0 && reads_previous(graph);
-  Stream *stream = NEW(graph->arena, Stream, plan, image, reads_own_output ? 1 : BLOCK_ROWS,
-                       NEW_ARRAY(graph->arena, Ring, plan->buffers.count), .ring_floats = LINE_FLOATS);
+  int line = image->packs->tiling.line_floats;
+  Stream *stream =
+      NEW(graph->arena, Stream, plan, image, reads_own_output ? 1 : image->packs->tiling.stream_rows,
+          NEW_ARRAY(graph->arena, Ring, plan->buffers.count), .ring_floats = line);
   EACH(buffer, plan->buffers) {
     Ring ring = stream->rings[buffer_index] = lay_out_ring(stream, &buffer);
     if (ring.is_in_image) continue;
     // Saturates, so that the caller's check on the total catches an overflow.
-    double end = (double)ring.offset + ((double)ring.rows * (double)ring.step_rows * (double)ring.stride) +
-                 (LINE_FLOATS - 1);
-    stream->ring_floats = (int64_t)(end < 0x1p50 ? end : 0x1p50) / LINE_FLOATS * LINE_FLOATS;
+    double end =
+        (double)ring.offset + ((double)ring.rows * (double)ring.step_rows * (double)ring.stride) + (line - 1);
+    stream->ring_floats = (int64_t)(end < 0x1p50 ? end : 0x1p50) / line * line;
   }
   return stream;
 }
@@ -69,6 +68,7 @@ typedef struct {
   Arena *arena, *scratch;
   const Stream *stream;
   const Plan *plan;
+  const Tiling *tiling;
   const Function **parts; // by first kernel, once they are lowered
   Functions functions;
 } StreamLowering;
@@ -130,7 +130,7 @@ static Lowering start_lowering(const StreamLowering *s, LoopBuilder *b, const ch
   *b = start_function(s->arena, s->scratch,
                       (Function){name, .is_of_stream = true, .is_exported = is_exported,
                                  .scratch_offset = s->stream->ring_floats});
-  Lowering l = {b, s->plan, &s->stream->image->packs->tiling, .stream = s->stream};
+  Lowering l = {b, s->plan, s->tiling, .stream = s->stream};
   l.first = argument(&l, SEQ_TASK_FIRST);
   l.end = argument(&l, SEQ_TASK_END);
   return l;
@@ -259,10 +259,10 @@ static const Function *lower_entry(StreamLowering *s, Entry entry) {
   return finish_function(&b);
 }
 
-Functions lower_stream(Arena *arena, const Stream *stream) {
+Functions lower_stream(Arena *arena, const Stream *stream, const Tiling *tiling) {
   const Plan *plan = stream->plan;
-  StreamLowering s = {arena, arena_new(), stream, plan,
-                      .parts = NEW_ARRAY(arena, const Function *, plan->kernels.count)};
+  StreamLowering s = {arena, arena_new(), stream,
+                      plan,  tiling,      .parts = NEW_ARRAY(arena, const Function *, plan->kernels.count)};
   const Function *entries[ENTRY_RUN + 1];
   for (Entry entry = 0; entry <= ENTRY_RUN; entry++) entries[entry] = lower_entry(&s, entry);
   for (Entry entry = 0; entry <= ENTRY_RUN; entry++) PUSH(arena, s.functions, entries[entry]);

@@ -17,7 +17,11 @@ typedef struct {
   const Packs *packs;
   const size_t *weight_offsets, *pack_offsets;
   uint32_t random_key;
+  bool is_loaded; // it is the caller's memory, and not the library's
 } ImageIndex;
+
+// A state starts with a SeqStreamHead. These count floats.
+enum { HEAD_FLOATS = 4, HEAD_WEIGHTS_OFFSET = 2 };
 
 typedef struct {
   int64_t offset, stride; // in floats
@@ -31,7 +35,7 @@ typedef struct {
   const ImageIndex *image;
   int block_rows;         // 1 if the model reads its own output
   Ring *rings;            // by buffer
-  int64_t ring_floats;    // of the state. Its first line is the runtime's
+  int64_t ring_floats;    // of the state, with its head
   int64_t scratch_floats; // after those, once a back end has compiled the functions
 } Stream;
 
@@ -43,4 +47,4 @@ static inline bool is_answered(const SeqPort *output) {
 Stream *lay_out_stream(const Plan *plan, const ImageIndex *image);
 // Each after those that it invokes. The last three are `seq_stream_finish`, `seq_stream_start` and
 // `seq_stream_run`.
-Functions lower_stream(Arena *arena, const Stream *stream);
+Functions lower_stream(Arena *arena, const Stream *stream, const Tiling *tiling);

@@ -15,4 +15,8 @@ typedef struct Tiling {
   bool is_library;
   int query_tile;       // how many queries a region takes at a time: a multiple of `width`
   bool keeps_denormals; // it cannot be told to flush them
+  // If not 0, kernels of several widths read the same packed matrices, and this is the widest one's `width`.
+  int shared_width;
+  int line_floats; // to a multiple of which a library's weights and rings are aligned
+  int stream_rows; // the most positions that a stream takes at a time
 } Tiling;

@@ -40,6 +40,22 @@ static inline SeqFloatMode seq_enter_float_mode(void) {
   return mode;
 }
 
+#elif defined(__arm__)
+
+typedef uint32_t SeqFloatMode; // FPSCR
+
+static inline void seq_leave_float_mode(SeqFloatMode mode) {
+  __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory");
+}
+
+static inline SeqFloatMode seq_enter_float_mode(void) {
+  enum { FLUSH_TO_ZERO = 1 << 24, ROUNDING = 3 << 22, TRAPS = 0x9f00 };
+  SeqFloatMode mode;
+  __asm__ volatile("vmrs %0, fpscr" : "=r"(mode) : : "memory");
+  seq_leave_float_mode((mode & ~(SeqFloatMode)(ROUNDING | TRAPS)) | FLUSH_TO_ZERO);
+  return mode;
+}
+
 #else
 
 // WebAssembly has one mode. Its kernels flush their states themselves.

@@ -109,9 +109,9 @@ static void unmap_pages(const SeqBlock *block) {
 static bool allocate(SeqBlock *block, size_t bytes) {
   bytes = round_up(bytes + 1, LINE_BYTES);
   if (is_mapped(bytes)) return map_pages(block, bytes);
-  float *floats = aligned_alloc(LINE_BYTES, bytes);
-  if (floats) *block = (SeqBlock){floats, floats, bytes};
-  return floats != NULL;
+  char *start = malloc(bytes + LINE_BYTES); // Windows and older phones have no aligned_alloc
+  if (start) *block = (SeqBlock){(void *)(start + (-(uintptr_t)start % LINE_BYTES)), start, bytes};
+  return start != NULL;
 }
 
 bool seq_block_reserve(SeqBlock *block, size_t count) {

@@ -6,22 +6,16 @@ typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 enum { FETCHED_AHEAD = 24 }; // rows of a panel
 
-static int64_t packed_depth(const SeqWeights *weights, const SeqPack *pack) {
-  return seq_packed_depth(pack->precision, seq_size(weights, pack->depth));
+static ptrdiff_t panel_floats(const SeqPacking *packing) {
+  return packing->panel * (ptrdiff_t)seq_packed_depth(packing->precision, packing->depth);
 }
 
-size_t seq_packed_member_length(const SeqWeights *weights, const SeqPack *pack) {
-  int64_t panels = (seq_size(weights, pack->width) + pack->panel - 1) / pack->panel;
-  return (size_t)((panels * pack->panel * packed_depth(weights, pack)) +
-                  (pack->is_balanced ? 2 * seq_size(weights, pack->depth) : 0));
+size_t seq_packed_length(const SeqPacking *packing) {
+  ptrdiff_t panels = (packing->width + packing->panel - 1) / packing->panel;
+  return (size_t)((panels * panel_floats(packing)) + (packing->is_balanced ? 2 * packing->depth : 0));
 }
 
-size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack) {
-  return seq_packed_member_length(weights, pack) *
-         (size_t)seq_member_count(&weights->model->weights[pack->weight]);
-}
-
-static void transpose_four(const float *from, int64_t from_stride, float *to, int64_t to_stride) {
+static void transpose_four(const float *from, ptrdiff_t from_stride, float *to, ptrdiff_t to_stride) {
   Quad a = *(const Quad *)from, b = *(const Quad *)(from + from_stride);
   Quad c = *(const Quad *)(from + (2 * from_stride)), d = *(const Quad *)(from + (3 * from_stride));
   Quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5),
@@ -38,29 +32,29 @@ static void transpose_four(const float *from, int64_t from_stride, float *to, in
 typedef struct {
   const float *from; // entry (0, 0)
   float *to;
-  int64_t from_stride, to_stride;
-  int64_t first_k, end_k, width;
+  ptrdiff_t from_stride, to_stride;
+  ptrdiff_t first_k, end_k, width;
 } Piece;
 
 static void copy_floats(Piece piece) {
-  for (int64_t k = piece.first_k; k < piece.end_k; k++)
+  for (ptrdiff_t k = piece.first_k; k < piece.end_k; k++)
     memcpy(piece.to + (k * piece.to_stride), piece.from + (k * piece.from_stride),
            (size_t)piece.width * sizeof(float));
 }
 
 // A transposed piece always starts at k = 0.
 static void transpose_floats(Piece piece) {
-  int64_t whole_depth = piece.end_k / 4 * 4, whole_width = piece.width / 4 * 4;
-  for (int64_t k = 0; k < whole_depth; k += 4)
-    for (int64_t n = 0; n < whole_width; n += 4) {
+  ptrdiff_t whole_depth = piece.end_k / 4 * 4, whole_width = piece.width / 4 * 4;
+  for (ptrdiff_t k = 0; k < whole_depth; k += 4)
+    for (ptrdiff_t n = 0; n < whole_width; n += 4) {
       // The hardware prefetcher misses a line here and there, and each would be waited for in turn.
-      int64_t ahead = k + FETCHED_AHEAD + (n / 4 % 4);
+      ptrdiff_t ahead = k + FETCHED_AHEAD + (n / 4 % 4);
       if (ahead < whole_depth) __builtin_prefetch(piece.to + (ahead * piece.to_stride) + n, 1);
       transpose_four(piece.from + (n * piece.from_stride) + k, piece.from_stride,
                      piece.to + (k * piece.to_stride) + n, piece.to_stride);
     }
-  for (int64_t n = 0; n < piece.width; n++)
-    for (int64_t k = n < whole_width ? whole_depth : 0; k < piece.end_k; k++)
+  for (ptrdiff_t n = 0; n < piece.width; n++)
+    for (ptrdiff_t k = n < whole_width ? whole_depth : 0; k < piece.end_k; k++)
       piece.to[(k * piece.to_stride) + n] = piece.from[(n * piece.from_stride) + k];
 }
 
@@ -74,16 +68,21 @@ static uint32_t narrow(Bits bits) {
 
 // A pair is as large as a float, so rows of pairs are transposed as floats are.
 static void transpose_pairs(Piece piece) {
+#ifdef SEQ_LIBRARY // whose caller may have little stack
+  enum { ROWS = 4, PAIRS = 8 };
+#else
   enum { ROWS = 16, PAIRS = 128 };
+#endif
   float narrowed[ROWS][PAIRS] = {{0}};
-  for (int64_t n = 0; n < piece.width; n += ROWS)
-    for (int64_t k = 0; k < piece.end_k; k += 2 * (int64_t)PAIRS) {
-      int64_t rows = piece.width - n < ROWS ? piece.width - n : ROWS;
-      int64_t count = piece.end_k - k < 2 * (int64_t)PAIRS ? piece.end_k - k : 2 * (int64_t)PAIRS;
-      for (int64_t row = 0; row < rows; row++) {
+  for (ptrdiff_t n = 0; n < piece.width; n += ROWS)
+    for (ptrdiff_t k = 0; k < piece.end_k; k += 2 * (ptrdiff_t)PAIRS) {
+      ptrdiff_t rows = piece.width - n < ROWS ? piece.width - n : ROWS;
+      ptrdiff_t count = piece.end_k - k < 2 * (ptrdiff_t)PAIRS ? piece.end_k - k : 2 * (ptrdiff_t)PAIRS;
+      for (ptrdiff_t row = 0; row < rows; row++) {
         const Bits *from = (const Bits *)piece.from + ((n + row) * piece.from_stride) + k;
         Bits *to = (Bits *)narrowed[row];
-        for (int64_t i = 0; i < count / 2; i++) to[i] = narrow(from[2 * i]) | narrow(from[(2 * i) + 1]) << 16;
+        for (ptrdiff_t i = 0; i < count / 2; i++)
+          to[i] = narrow(from[2 * i]) | narrow(from[(2 * i) + 1]) << 16;
         if (count % 2) to[count / 2] = narrow(from[count - 1]);
       }
       transpose_floats((Piece){narrowed[0], piece.to + (k / 2 * piece.to_stride) + n, PAIRS, piece.to_stride,
@@ -93,40 +92,44 @@ static void transpose_pairs(Piece piece) {
 
 // The other half of a pair at either end may be another thread's to write.
 static void copy_pairs(Piece piece) {
-  for (int64_t k = piece.first_k; k < piece.end_k; k++) {
+  for (ptrdiff_t k = piece.first_k; k < piece.end_k; k++) {
     const Bits *from = (const Bits *)piece.from + (k * piece.from_stride);
     Bits *to = (Bits *)piece.to + (k / 2 * piece.to_stride);
     if (k % 2 || k + 1 == piece.end_k) {
-      for (int64_t n = 0; n < piece.width; n++) ((Half *)to)[(2 * n) + (k % 2)] = (uint16_t)narrow(from[n]);
+      for (ptrdiff_t n = 0; n < piece.width; n++) ((Half *)to)[(2 * n) + (k % 2)] = (uint16_t)narrow(from[n]);
       continue;
     }
-    for (int64_t n = 0; n < piece.width; n++)
+    for (ptrdiff_t n = 0; n < piece.width; n++)
       to[n] = narrow(from[n]) | narrow(from[piece.from_stride + n]) << 16;
     k++;
   }
 }
 
-static int64_t clamp(int64_t value, int64_t most) { return value < 0 ? 0 : value > most ? most : value; }
+static ptrdiff_t clamp(int64_t value, ptrdiff_t most) {
+  return value < 0 ? 0 : value > most ? most : (ptrdiff_t)value;
+}
 
-void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
-              int64_t first_row, int64_t end_row) {
-  int64_t stride = seq_size(weights, weights->model->weights[pack->weight].shape[1]), panel = pack->panel,
-          top = seq_size(weights, pack->row);
-  int64_t depth = seq_size(weights, pack->depth), width = seq_size(weights, pack->width);
-  int64_t panel_floats = panel * packed_depth(weights, pack), height = pack->transposed ? width : depth;
-  int64_t first = clamp(first_row - top, height), end = clamp(end_row - top, height);
+void seq_pack_rows(const SeqPacking *packing, const float *matrix, float *packed, int64_t first_row,
+                   int64_t end_row) {
+  ptrdiff_t stride = packing->stride, panel = packing->panel, depth = packing->depth, width = packing->width;
+  ptrdiff_t height = packing->transposed ? width : depth;
+  ptrdiff_t first = clamp(first_row - packing->top, height), end = clamp(end_row - packing->top, height);
   if (first == end) return;
-  bool is_f32 = pack->precision == SEQ_F32;
-  source += (top * stride) + seq_size(weights, pack->column);
+  bool is_f32 = packing->precision == SEQ_F32;
+  const float *source = matrix + (packing->top * stride) + packing->left;
 
-  for (int64_t n = pack->transposed ? first : 0, last = pack->transposed ? end : width, count = 0; n < last;
-       n += count) {
+  for (ptrdiff_t n = packing->transposed ? first : 0, last = packing->transposed ? end : width, count = 0;
+       n < last; n += count) {
     count = clamp(last - n, panel - (n % panel));
-    float *to = packed + (n / panel * panel_floats) + (n % panel);
-    if (pack->transposed)
+    float *to = packed + (n / panel * panel_floats(packing)) + (n % panel);
+    if (packing->transposed)
       (is_f32 ? transpose_floats
               : transpose_pairs)((Piece){source + (n * stride), to, stride, panel, 0, depth, count});
     else
       (is_f32 ? copy_floats : copy_pairs)((Piece){source + n, to, stride, panel, first, end, count});
   }
+}
+
+void seq_pack(const SeqPacking *packing, const float *matrix, float *packed) {
+  seq_pack_rows(packing, matrix, packed, 0, INT64_MAX);
 }

@@ -1,13 +1,24 @@
 // Copies a block of a matrix into the layout that SeqPack describes.
 #pragma once
 
-#include "core/weights.h"
+#include "seq/model.h"
 
-// For one member of a stack, and for all of them.
-size_t seq_packed_member_length(const SeqWeights *weights, const SeqPack *pack);
-size_t seq_packed_length(const SeqWeights *weights, const SeqPack *pack);
+#include <stdbool.h>
+#include <stddef.h>
 
-// Copies what the block has of some of the matrix's rows, in f32 or bf16. The padding is left as it is, and
-// must be zero.
-void seq_pack(const SeqWeights *weights, const SeqPack *pack, const float *source, float *packed,
-              int64_t first_row, int64_t end_row);
+// A SeqPack whose sizes are known.
+typedef struct {
+  ptrdiff_t stride, top, left; // of the matrix, and of the block within it
+  ptrdiff_t depth, width, panel;
+  bool transposed, is_balanced;
+  SeqPrecision precision;
+} SeqPacking;
+
+// In floats, for one member of a stack.
+size_t seq_packed_length(const SeqPacking *packing);
+
+// In f32 or bf16. The padding is left as it is, and must be zero.
+void seq_pack(const SeqPacking *packing, const float *matrix, float *packed);
+// The same for what the block has of some of the matrix's rows.
+void seq_pack_rows(const SeqPacking *packing, const float *matrix, float *packed, int64_t first_row,
+                   int64_t end_row);

@@ -1,6 +1,5 @@
 #include "core/weights.h"
 
-#include "core/pack.h"
 #include "core/quantise.h"
 
 #include <stdlib.h>
@@ -9,6 +8,18 @@
 size_t seq_weight_length(const SeqWeights *weights, int32_t index) {
   const SeqSize *shape = weights->model->weights[index].shape;
   return (size_t)(seq_size(weights, shape[0]) * seq_size(weights, shape[1]));
+}
+
+SeqPacking seq_packing_of(const SeqWeights *weights, const SeqPack *pack) {
+  return (SeqPacking){seq_size(weights, weights->model->weights[pack->weight].shape[1]),
+                      seq_size(weights, pack->row),
+                      seq_size(weights, pack->column),
+                      seq_size(weights, pack->depth),
+                      seq_size(weights, pack->width),
+                      pack->panel,
+                      pack->transposed,
+                      pack->is_balanced,
+                      pack->precision};
 }
 
 static bool allocate_tensors(SeqWeights *weights) {
@@ -27,7 +38,9 @@ static bool allocate_packs(SeqWeights *weights) {
   if (!lengths) return false;
   for (int32_t i = 0; i < model->weight_count; i++) weights->first_pack[i] = -1;
   for (int32_t i = model->pack_count - 1; i >= 0; i--) {
-    lengths[i] = seq_packed_length(weights, &model->packs[i]);
+    SeqPacking packing = seq_packing_of(weights, &model->packs[i]);
+    lengths[i] =
+        seq_packed_length(&packing) * (size_t)seq_member_count(&model->weights[model->packs[i].weight]);
     weights->next_pack[i] = weights->first_pack[model->packs[i].weight];
     weights->first_pack[model->packs[i].weight] = i;
   }
@@ -69,12 +82,12 @@ static void pack_member(SeqWeights *weights, int32_t index, SeqSlice slice, int3
   int64_t above = member * (seq_size(weights, weight->shape[0]) / seq_member_count(weight));
   const float *source =
       weights->values + weights->offsets[slice.weight] + (above * seq_size(weights, weight->shape[1]));
-  float *packed =
-      weights->packed.parts[index].floats + ((size_t)member * seq_packed_member_length(weights, pack));
+  SeqPacking packing = seq_packing_of(weights, pack);
+  float *packed = weights->packed.parts[index].floats + ((size_t)member * seq_packed_length(&packing));
   if (pack->precision != SEQ_INT8)
-    seq_pack(weights, pack, source, packed, slice.first_row - above, slice.end_row - above);
+    seq_pack_rows(&packing, source, packed, slice.first_row - above, slice.end_row - above);
   else if (slice.first_row == 0)
-    seq_quantise(weights, pack, source, packed);
+    seq_quantise(&packing, source, packed);
 }
 
 void seq_weights_pack(SeqWeights *weights, SeqSlice slice, bool trains) {

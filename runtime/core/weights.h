@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 #include "core/memory.h"
-#include "seq/model.h"
+#include "core/pack.h"
 
 typedef struct {
   const SeqModel *model;
@@ -30,6 +30,8 @@ static inline int64_t seq_size(const SeqWeights *weights, SeqSize size) {
     total += (int64_t)size.per_entry[port] * weights->vocabulary_sizes[port];
   return total;
 }
+
+SeqPacking seq_packing_of(const SeqWeights *weights, const SeqPack *pack);
 
 // How many numbers tensor `index` holds.
 size_t seq_weight_length(const SeqWeights *weights, int32_t index);

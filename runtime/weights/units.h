@@ -15,17 +15,23 @@ typedef struct {
 bool seq_units_reserve(SeqUnits *units, int32_t width);
 void seq_units_release(SeqUnits *units);
 
+#if defined(__ARM_FP) && !(__ARM_FP & 8) // doubles would be done in software, at every sample
+typedef float SeqWide;
+#else
+typedef double SeqWide;
+#endif
+
 // For `count` numbers in positions of `width`. Without means, they do nothing.
 static inline void seq_standardise(const SeqUnits *units, int32_t width, float *numbers, size_t count) {
   for (size_t at = 0; units->means && at < count; at += (size_t)width)
     for (size_t i = 0; i < (size_t)width; i++)
-      numbers[at + i] = (float)(((double)numbers[at + i] - units->means[i]) / units->deviations[i]);
+      numbers[at + i] = (float)(((SeqWide)numbers[at + i] - units->means[i]) / units->deviations[i]);
 }
 
 static inline void seq_restore_units(const SeqUnits *units, int32_t width, float *numbers, size_t count) {
   for (size_t at = 0; units->means && at < count; at += (size_t)width)
     for (size_t i = 0; i < (size_t)width; i++)
-      numbers[at + i] = (float)(((double)numbers[at + i] * units->deviations[i]) + units->means[i]);
+      numbers[at + i] = (float)(((SeqWide)numbers[at + i] * units->deviations[i]) + units->means[i]);
 }
 
 // Welford's running mean and sum of squared differences, for one component.

@@ -39,7 +39,7 @@ static int match_expectations(const char *path, Diagnostics *diagnostics, bool w
 static void compile_c_code(const Program *program, const Graph *model, Diagnostics *diagnostics) {
   Plan *plans[SEQ_PLAN_COUNT];
   Target target;
-  cr_assert(choose_target(model->arena, ARCH_X86_64, NULL, &target, diagnostics) &&
+  cr_assert(choose_target(model->arena, HOST_SYSTEM, NULL, &target, diagnostics) &&
             make_plans(model, ALL_PLANS, (Strategy){.optimises = true}, plans, diagnostics));
   compile_c_files(model->arena, program, plans, &target, &(Objects){0}, diagnostics);
 }

@@ -188,7 +188,7 @@ ParameterizedTest(const TestFile *file, loops, streams) {
       *result_of(trial->model, trial->model->signature->lead, SEQ_RESULT_OUTPUT), NO_AXIS);
   const Plan *plan = plan_stream(trial->model, true, &(Diagnostics){.arena = arena});
   const Stream *stream = lay_out_on_weights(trial, plan);
-  Functions functions = lower_stream(arena, stream);
+  Functions functions = lower_stream(arena, stream, &stream->image->packs->tiling);
   Invocation call = {.state = NEW_ARRAY(arena, float, stream->ring_floats), .image = trial->compiled->values};
   interpret(functions.items[functions.count - 2], &call);
   int width = trial->model->signature->ports.items[0].width;

@@ -73,7 +73,7 @@ static bool try_program(Arena *arena, const char *text, bool builds) {
   if (!model) return false;
   Plan *plans[SEQ_PLAN_COUNT];
   Target target;
-  cr_assert(choose_target(arena, ARCH_X86_64, NULL, &target, &diagnostics));
+  cr_assert(choose_target(arena, HOST_SYSTEM, NULL, &target, &diagnostics));
   target.optimises = false;
   if (make_plans(model, ALL_PLANS, (Strategy){.optimises = true}, plans, &diagnostics) && builds)
     generate_objects(arena, contents_of_plans(arena, plans, &target), &target, &(Objects){0}, &diagnostics);

@@ -46,7 +46,7 @@ static void load_c_code(Trial *trial, const Program *program) {
   Diagnostics diagnostics = {.arena = trial->arena};
   Objects objects = {0};
   Target target;
-  cr_assert(choose_target(trial->arena, ARCH_X86_64, NULL, &target, &diagnostics));
+  cr_assert(choose_target(trial->arena, HOST_SYSTEM, NULL, &target, &diagnostics));
   compile_c_files(trial->arena, program, trial->plans, &target, &objects, &diagnostics);
   expect_no_errors(trial, &diagnostics);
   if (objects.count) trial->c_code = load_objects(trial, objects, RTLD_NOW | RTLD_GLOBAL);
@@ -259,8 +259,13 @@ bool machine_runs(const char *cpu) {
 
 static int narrow_panel(const Tiling *tiling, Size columns) { return (void)tiling, columns.terms ? 6 : 7; }
 
-const Tiling odd_tiling = {
-    .width = 3, .costly_width = 5, .cached_floats = 64, .panel_width = narrow_panel, .query_tile = 6};
+const Tiling odd_tiling = {.width = 3,
+                           .costly_width = 5,
+                           .cached_floats = 64,
+                           .panel_width = narrow_panel,
+                           .query_tile = 6,
+                           .line_floats = 16,
+                           .stream_rows = 16};
 
 static SeqForeignFunction *find_c_function(const char *symbol) {
   SeqForeignFunction *function = NULL;
@@ -301,7 +306,7 @@ static const SeqModel *lower_to_interpret(Trial *trial) {
 static const SeqModel *compile_and_load(Trial *trial, const char *cpu) {
   Diagnostics diagnostics = {.arena = trial->arena};
   Target target;
-  cr_assert(choose_target(trial->arena, ARCH_X86_64, cpu, &target, &diagnostics));
+  cr_assert(choose_target(trial->arena, HOST_SYSTEM, cpu, &target, &diagnostics));
   target.optimises = trial->optimises;
   if (target.instructions & SEQ_AMX && trial->precision == SEQ_BF16) cr_assert(seq_claim_amx());
   Objects objects = {0};
@@ -318,7 +323,7 @@ static const SeqModel *compile_to_emulate(Trial *trial) {
   Target target;
   Plan *plans[SEQ_PLAN_COUNT];
   Objects objects = {0};
-  cr_assert(choose_target(trial->arena, ARCH_X86_64, NULL, &target, &diagnostics));
+  cr_assert(choose_target(trial->arena, HOST_SYSTEM, NULL, &target, &diagnostics));
   target.device = DEVICE_CUDA_EMULATED;
   target.precision = trial->precision;
   if (make_plans(trial->model, ALL_PLANS, (Strategy){trial->optimises, .is_for_gpu = true}, plans,

@@ -103,7 +103,7 @@ int main(int argc, char **argv) {
   Diagnostics diagnostics = {.arena = arena};
   Target target;
   Objects objects = {0};
-  if (argc != 3 || !choose_target(arena, ARCH_X86_64, "x86-64", &target, &diagnostics)) return 2;
+  if (argc != 3 || !choose_target(arena, HOST_SYSTEM, "x86-64", &target, &diagnostics)) return 2;
   target.device = strcmp(argv[1], "cuda") ? DEVICE_CUDA_EMULATED : DEVICE_CUDA;
   GpuModule *module = open_gpu_module(arena, "probes", &target);
   for (Probe probe = 0; probe < PROBE_COUNT; probe++)
