@@ -1,25 +1,47 @@
-# seq_add_library(NAME FILE WEIGHTS [STATIC | SHARED] [PRECISION type] [CPU name] [TARGET triple] [CALLS kind]
-#                 [PREFIX prefix] [DEFINES name=value...])
+# seq_add_library(NAME FILE WEIGHTS [STATIC | SHARED] [LOADABLE] [PRECISION type] [CPU name] [TARGET triple]
+#                 [CALLS kind] [PREFIX prefix] [DEFINES name=value...])
 #
 # Makes the target NAME, a library of the program FILE with WEIGHTS built in. What links to it may include NAME.h.
-# The first three may be given after their own names too, as in `WEIGHTS pedal.safetensors`.
+# The first three may be given after their own names too, as in `WEIGHTS pedal.safetensors`. LOADABLE needs no WEIGHTS.
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
 
+# Sets `result` to the --target for the system that CMake is cross-compiling for.
+function(seq_cross_target result)
+  string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+  string(REGEX REPLACE "^amd64$" x86_64 processor "${processor}")
+  string(TOLOWER "${processor}-${CMAKE_SYSTEM_NAME}-gnu" target)
+  if(CMAKE_SYSTEM_NAME STREQUAL Darwin)
+    set(target ${processor}-apple-macos)
+  elseif(CMAKE_SYSTEM_NAME STREQUAL iOS)
+    set(target ${processor}-apple-ios)
+  elseif(ANDROID)
+    set(target ${processor}-linux-android)
+  elseif(WIN32 AND NOT MINGW)
+    set(target ${processor}-windows-msvc)
+  elseif(CMAKE_SYSTEM_NAME STREQUAL Linux AND processor MATCHES "^arm(v7.*)?$")
+    set(target armv7-linux-gnueabihf)
+  elseif(CMAKE_SYSTEM_NAME STREQUAL Generic)
+    message(FATAL_ERROR "seq_add_library cannot tell the processor; for a Cortex-M, add TARGET thumbv7em-none-eabihf")
+  endif()
+  set(${result} ${target} PARENT_SCOPE)
+endfunction()
+
 function(seq_add_library)
-  cmake_parse_arguments(PARSE_ARGV 0 seq "STATIC;SHARED" "NAME;FILE;WEIGHTS;PRECISION;CPU;TARGET;CALLS;PREFIX" DEFINES)
+  cmake_parse_arguments(PARSE_ARGV 0 seq "STATIC;SHARED;LOADABLE" "NAME;FILE;WEIGHTS;PRECISION;CPU;TARGET;CALLS;PREFIX"
+    DEFINES)
   foreach(key NAME FILE WEIGHTS)
     if(NOT DEFINED seq_${key})
       list(POP_FRONT seq_UNPARSED_ARGUMENTS seq_${key})
     endif()
   endforeach()
   if(NOT DEFINED seq_FILE OR seq_UNPARSED_ARGUMENTS OR seq_KEYWORDS_MISSING_VALUES OR (seq_STATIC AND seq_SHARED))
-    message(FATAL_ERROR "seq_add_library takes NAME FILE WEIGHTS, then STATIC or SHARED, and any of PRECISION, CPU, "
-      "TARGET, CALLS, PREFIX and DEFINES with their values. It was given: ${ARGV}")
+    message(FATAL_ERROR "seq_add_library takes NAME FILE WEIGHTS, then STATIC or SHARED, LOADABLE, and any of "
+      "PRECISION, CPU, TARGET, CALLS, PREFIX and DEFINES with their values. It was given: ${ARGV}")
   endif()
   if(NOT DEFINED seq_TARGET AND CMAKE_CROSSCOMPILING)
-    string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}-${CMAKE_SYSTEM_NAME}-gnu" seq_TARGET)
+    seq_cross_target(seq_TARGET)
   endif()
 
   set(flags)
@@ -27,6 +49,9 @@ function(seq_add_library)
   if(DEFINED seq_WEIGHTS)
     cmake_path(ABSOLUTE_PATH seq_WEIGHTS OUTPUT_VARIABLE inputs)
     list(APPEND flags --weights "${inputs}")
+  endif()
+  if(seq_LOADABLE)
+    list(APPEND flags --loadable)
   endif()
   foreach(key PRECISION CPU TARGET CALLS)
     if(DEFINED seq_${key})
@@ -64,8 +89,10 @@ function(seq_add_library)
   set_target_properties(${seq_NAME} PROPERTIES
     IMPORTED_LOCATION "${library}"
     IMPORTED_NO_SONAME ON
-    INTERFACE_INCLUDE_DIRECTORIES "${folder}"
-    INTERFACE_LINK_LIBRARIES m)
+    INTERFACE_INCLUDE_DIRECTORIES "${folder}")
+  if(UNIX)
+    set_target_properties(${seq_NAME} PROPERTIES INTERFACE_LINK_LIBRARIES m)
+  endif()
   add_dependencies(${seq_NAME} ${seq_NAME}_seqc)
 endfunction()
 

@@ -96,10 +96,12 @@ static LLVMValueRef declare(LLVMModuleRef module, const char *name, LLVMTypeRef 
   return function ? function : LLVMAddFunction(module, name, type);
 }
 
-static void name_call(Backend *backend, LLVMBuilderRef builder, LLVMValueRef call, bool fills) {
+static void name_call(Backend *backend, LLVMBuilderRef builder, LLVMValueRef call, const char *function) {
   enum { MOST_INLINE_BYTES = 128 };
   LLVMValueRef to = LLVMGetOperand(call, 0), from = LLVMGetOperand(call, 1), bytes = LLVMGetOperand(call, 2);
-  if (LLVMIsAConstantInt(bytes) && LLVMConstIntGetZExtValue(bytes) <= MOST_INLINE_BYTES) {
+  bool fills = !strcmp(function, "memset");
+  if (strcmp(function, "memmove") != 0 && LLVMIsAConstantInt(bytes) &&
+      LLVMConstIntGetZExtValue(bytes) <= MOST_INLINE_BYTES) {
     const char *name = fills ? "llvm.memset.inline" : "llvm.memcpy.inline";
     LLVMTypeRef types[] = {LLVMTypeOf(to), LLVMTypeOf(to), LLVMTypeOf(bytes)};
     LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1,
@@ -114,19 +116,18 @@ static void name_call(Backend *backend, LLVMBuilderRef builder, LLVMValueRef cal
       LLVMBuildIntCast2(builder, bytes, size, false, "")};
   LLVMTypeRef type = LLVMFunctionType(
       LLVMTypeOf(to), (LLVMTypeRef[]){LLVMTypeOf(to), LLVMTypeOf(arguments[1]), size}, 3, false);
-  LLVMBuildCall2(builder, type, declare(backend->module, fills ? "memset" : "memcpy", type), arguments, 3,
-                 "");
+  LLVMBuildCall2(builder, type, declare(backend->module, function, type), arguments, 3, "");
   LLVMInstructionEraseFromParent(call);
 }
 
 void name_memory_calls(Backend *backend) {
   if (backend->failure) return;
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(backend->context);
-  EACH_SYMBOL(symbol, backend->module) {
-    bool fills = !strncmp(name_of(symbol), "llvm.memset.p", strlen("llvm.memset.p"));
-    if (!fills && strncmp(name_of(symbol), "llvm.memcpy.p", strlen("llvm.memcpy.p")) != 0) continue;
-    for (LLVMUseRef use; (use = LLVMGetFirstUse(symbol));)
-      name_call(backend, builder, LLVMGetUser(use), fills);
-  }
+  static const char *const starts[] = {"llvm.memset.p", "llvm.memcpy.p", "llvm.memmove.p"},
+                           *const functions[] = {"memset", "memcpy", "memmove"};
+  EACH_SYMBOL(symbol, backend->module)
+  for (int i = 0; i < COUNT_OF(starts); i++)
+    while (!strncmp(name_of(symbol), starts[i], strlen(starts[i])) && LLVMGetFirstUse(symbol))
+      name_call(backend, builder, LLVMGetUser(LLVMGetFirstUse(symbol)), functions[i]);
   LLVMDisposeBuilder(builder);
 }

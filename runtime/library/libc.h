@@ -14,6 +14,8 @@ void *memcpy(void *restrict to, const void *restrict from, size_t bytes);
 void *memmove(void *to, const void *from, size_t bytes), *memset(void *to, int byte, size_t bytes);
 void *memchr(const void *within, int byte, size_t bytes);
 int memcmp(const void *a, const void *b, size_t bytes), strcmp(const char *a, const char *b);
+int strncmp(const char *a, const char *b, size_t most);
+char *strchr(const char *text, int byte);
 size_t strlen(const char *text);
 
 #define INFINITY __builtin_inff()
