@@ -103,7 +103,8 @@ static bool check_has_file(const Invocation *invocation) {
   const Subcommand *command = invocation->command;
   if (invocation->files.count || command->operands == TAKES_NO_FILE || command->operands == MAY_TAKE_FILE)
     return true;
-  add_help(error_at(invocation->diagnostics, NOWHERE, "`seqc %s` needs a .seq file", command->name),
+  add_help(error_at(invocation->diagnostics, NOWHERE, "`seqc %s` needs %s", command->name,
+                    command->operand ? command->operand : "a .seq file"),
            "for example: seqc %s %s", command->name, command->example);
   return false;
 }

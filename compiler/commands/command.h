@@ -34,6 +34,7 @@ struct Subcommand {
   const char *name, *summary, *usage, *about, *example;
   const SeqFlag *flags;
   OperandRule operands;
+  const char *operand; // what the file is, if that is not just a .seq file
   void (*run)(Invocation *invocation);
 };
 

@@ -123,7 +123,7 @@ static const SeqFlag flags[] = {
     OPTION("-o", "OUT", store_text, ImportOptions, output,
            "the weights to write; for a capture, NAME gives NAME.seq and NAME.safetensors"),
     OPTION("submodel", "N", store_submodel, ImportOptions, submodel,
-           "of a .nam file that holds several sizes, where 1 is the smallest (default: the largest)"),
+           "of a capture with several sizes, where 1 is the smallest (default: the largest)"),
     DEFINE_OPTION(ImportOptions),
     OPTION("torch", "STATE", store_text, ImportOptions, torch, "the state_dict"),
     OPTION("map", "PATH=MODULE", store_item, ImportOptions, maps,
@@ -150,18 +150,15 @@ const Subcommand import_command = {
     .usage = "CAPTURE [-o NAME] [--submodel N]\n"
              "       seqc import FILE --torch STATE --map PATH=MODULE... -o WEIGHTS [OPTION...]",
     .about =
-        "Turns a capture into a program and its weights, which by default are named after it. It takes the\n"
-        "WaveNets and LSTMs of Neural Amp Modeler's .nam files, and GuitarML's JSON files.\n\n"
-        "With --torch, turns a PyTorch state_dict, saved as safetensors, into the weights of the program in "
-        "FILE.\n"
-        "It takes nn.LSTM, GRU, RNN and their cells, Linear, Embedding, Conv1d, MultiheadAttention, "
-        "LayerNorm,\n"
-        "RMSNorm, BatchNorm1d and seqc.torch.Layer. Without --partial, every tensor on both sides must be "
-        "used.",
-    .example =
-        "amp.nam\n"
-        "  seqc import model.seq --torch state.safetensors --map rnn=lstm --map head=fc -o model.safetensors",
+        "Turns a capture into a program and its weights: `seqc import amp.nam` writes amp.seq and\n"
+        "amp.safetensors. It takes Neural Amp Modeler's WaveNets and LSTMs, and GuitarML's JSON files.\n\n"
+        "With --torch, turns a PyTorch state_dict, saved as safetensors, into the weights of the program\n"
+        "in FILE. It takes nn.LSTM, GRU, RNN and their cells, Linear, Embedding, Conv1d,\n"
+        "MultiheadAttention, LayerNorm, RMSNorm, BatchNorm1d and seqc.torch.Layer. Without --partial,\n"
+        "every tensor on both sides must be used.",
+    .example = "model.seq --torch state.safetensors --map rnn=lstm --map head=fc -o model.safetensors",
     .flags = flags,
     .operands = TAKES_FILE,
+    .operand = "a capture or a .seq file",
     .run = run_import,
 };

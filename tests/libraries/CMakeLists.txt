@@ -2,6 +2,7 @@
 seq_add_suite(libraries BUILDS COST 50
   SOURCES
     building_test.c
+    capture_test.c
     import_test.c
     install_test.c
     licences_test.c

@@ -10,8 +10,9 @@
 
 #include <jansson.h>
 
-// Far above any real capture's, and low enough that no count of weights overflows.
-enum { MOST_CHANNELS = 4096, MOST_TAPS = 1024, MOST_DILATION = 1 << 20, MOST_LAYERS = 1024 };
+// Far above any real capture's, and low enough that no count of weights overflows and every `shift` is
+// allowed.
+enum { MOST_CHANNELS = 4096, MOST_TAPS = 1024, MOST_DILATION = 1 << 19, MOST_LAYERS = 1024 };
 
 typedef struct {
   const float *values; // NULL after a flaw

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { MOST_ARRAYS = 16 };
+#define SLICING "slice_channels_uniform"
 
 typedef struct {
   int definition; // its place among them
@@ -125,7 +126,6 @@ static void refuse_extras(Field array) {
   "conv_pre_film", "conv_post_film", "input_mixin_pre_film", "input_mixin_post_film", "activation_pre_film", \
       "activation_post_film", "layer1x1_post_film", "head1x1_post_film"
   static const char *const films[] = {FILMS};
-  // At its full size, a `slimmable` array is an ordinary one.
   static const char *const known[] = {"input_size",
                                       "condition_size",
                                       "channels",
@@ -153,6 +153,9 @@ static void refuse_extras(Field array) {
     if (film.json && !json_is_false(film.json) && field_switch(member_of(film, "active"), true))
       refuse_feature(array.capture, "FiLM (`%s`)", film.name);
   }
+  // With this method, an array at its full size is an ordinary one.
+  const char *slimming = field_text(member_of(member_of(array, "slimmable"), "method"), SLICING);
+  if (strcmp(slimming, SLICING) != 0) refuse_feature(array.capture, "the `slimmable` method `%s`", slimming);
   Field to_head = member_of(array, "head1x1"), to_next = member_of(array, "layer1x1");
   if (to_head.json && field_switch(member_of(to_head, "active"), REQUIRED))
     refuse_feature(array.capture, "a convolution from each layer to the head (`%s`)", to_head.name);
@@ -306,5 +309,5 @@ void read_wavenet(Field config, Supply *supply) {
   // It is the last weight that is played, whatever the config's `head_scale` says.
   add_weight(capture, "head_scale", "", take_numbers(supply, 1));
   capture->kind = describe(&net);
-  if (count && !capture->has_failed) write_program(&net);
+  if (net.arrays.count > 0 && !capture->has_failed) write_program(&net);
 }
