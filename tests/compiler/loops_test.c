@@ -170,8 +170,8 @@ static Stream *lay_out_on_weights(Trial *trial, const Plan *plan) {
   for (int i = 0; i < packs->list.count; i++)
     offsets[i] = (size_t)(((intptr_t)weights->packed.parts[i].floats - (intptr_t)weights->values) /
                           (intptr_t)sizeof(float));
-  return lay_out_stream(plan,
-                        NEW(arena, ImageIndex, trial->vocabulary_sizes, packs, weights->offsets, offsets, 0));
+  return lay_out_stream(
+      plan, NEW(arena, ImageIndex, trial->vocabulary_sizes, packs, weights->offsets, offsets, 0, false));
 }
 
 ParameterizedTestParameters(loops, streams) {
