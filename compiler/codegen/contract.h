@@ -33,6 +33,9 @@ void emit_packing(Emitter *e, Matrix from, bool transposes, Matrix to);
 // row_product.c: the same for one row of a stream.
 void emit_row_product(Emitter *e, const Contraction *product, Index row);
 
+// narrow_product.c: the same for a block of a stream's rows. False if a matrix is too large for that.
+bool emit_narrow_product(Emitter *e, const Contraction *product);
+
 // outer.c: c += transpose(a) @ b.
 void emit_outer_product(Emitter *e, const Contraction *product);
 

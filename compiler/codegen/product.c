@@ -179,7 +179,7 @@ static void multiply_in_tiles(Emitter *e, const Contraction *product, ContractPa
   }
 }
 
-// A stream's two ways add up the same terms in the same order, so its results do not depend on how a signal
+// A stream's three ways add up the same terms in the same order, so its results do not depend on how a signal
 // is split.
 void emit_packed_product(Emitter *e, const Contraction *product) {
   enum { LEAST_TILED_DEPTH = 16 }; // shallower weights stay in cache, and are done before a tile is set up
@@ -190,6 +190,8 @@ void emit_packed_product(Emitter *e, const Contraction *product) {
     EACH(part, product->parts) multiply_in_tiles(e, product, part);
   } else if (index_is(rows, 1)) {
     emit_row_product(e, product, zero);
+  } else if (emit_narrow_product(e, product)) {
+    return;
   } else if (depth < LEAST_TILED_DEPTH) {
     EMIT_DO(e, row, zero, rows, one) emit_row_product(e, product, row.at);
   } else {

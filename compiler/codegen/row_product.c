@@ -14,8 +14,8 @@ enum {
 
 // One vector of a product's columns.
 typedef struct {
-  Ptr w, start, y; // `start` is NULL if there is no addend
-  int panel;
+  Ptr w, start, y; // `w` is its panel's. `start` is NULL if there is no addend
+  int panel, within;
   Flag mask;
 } Columns;
 
@@ -34,9 +34,11 @@ static void emit_bundle(const RowOperand *row, const Columns *bundle, int count)
   Index words = index_of(e, row->words);
   EMIT_DO(e, k, index_of(e, 0), words, index_of(e, 1)) {
     Vec x = vec_broadcast(e, ptr_add(e, row->x, k.at), lanes);
+    Ptr w_row = {NULL};
     for (int v = 0; v < count; v++) {
-      Vec w = vec_load(e, ptr_add(e, bundle[v].w, index_mul(e, k.at, index_of(e, bundle[v].panel))), lanes,
-                       ALL_LANES);
+      if (!v || !bundle[v].within)
+        w_row = ptr_add(e, bundle[v].w, index_mul(e, k.at, index_of(e, bundle[v].panel)));
+      Vec w = vec_load(e, ptr_add(e, w_row, index_of(e, bundle[v].within)), lanes, ALL_LANES);
       variable_set(e, sums[v], add_word_products(e, x, w, (Vec){variable_get(e, sums[v])}).ref);
     }
   }
@@ -44,8 +46,9 @@ static void emit_bundle(const RowOperand *row, const Columns *bundle, int count)
     Vec sum = {variable_get(e, sums[v])};
     Index panel = index_of(e, bundle[v].panel);
     if (e->precision == SEQ_INT8)
-      sum = scale_sums(e, sum, ptr_add(e, row->x, words), ptr_add(e, bundle[v].w, index_mul(e, words, panel)),
-                       panel);
+      sum = scale_sums(
+          e, sum, ptr_add(e, row->x, words),
+          ptr_add(e, bundle[v].w, index_of(e, (row->words * bundle[v].panel) + bundle[v].within)), panel);
     if (bundle[v].start.ref) sum = add_start(e, vec_load(e, bundle[v].start, lanes, bundle[v].mask), sum);
     vec_store(e, bundle[v].y, sum, bundle[v].mask);
   }
@@ -61,13 +64,14 @@ static int64_t known(Index index) {
 static Columns find_columns(const RowOperand *row, ContractPart part, Index column, int past) {
   Emitter *e = row->e;
   int panel = (int)known(part.b.stride), within = past % panel;
-  Index at = index_add(e, column, index_of(e, past));
+  Index at = index_of(e, past);
   Index passed = index_mul(e, index_add(e, column, index_of(e, past - within)),
                            index_of(e, seq_packed_depth(e->precision, row->depth)));
-  Columns columns = {.w = ptr_add(e, part.b.start, index_add(e, passed, index_of(e, within))),
-                     .y = matrix_entry(e, part.c, row->row, at),
-                     .panel = panel};
-  if (has_start(part)) columns.start = matrix_entry(e, part.start, row->row, at);
+  Columns columns = {.w = ptr_add(e, part.b.start, passed),
+                     .y = ptr_add(e, matrix_entry(e, part.c, row->row, column), at),
+                     .panel = panel,
+                     .within = within};
+  if (has_start(part)) columns.start = ptr_add(e, matrix_entry(e, part.start, row->row, column), at);
   return columns;
 }
 

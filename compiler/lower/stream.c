@@ -1,6 +1,5 @@
 // A step of a small cell is over in a few hundred cycles, so nothing is looked up and little is called:
 // several kernels lie in one function, with the loop over time around them.
-#include "ir/flow.h"
 #include "lower/lowering.h"
 
 enum {
@@ -8,59 +7,6 @@ enum {
   PRODUCT_OPERATIONS = 32,
   MOST_SIBLINGS = 16,
 };
-
-// Rings
-
-// The frames that a block completes never pass a multiple of this.
-static int block_rows_at(const Stream *stream, int hop) {
-  int rows = stream->block_rows;
-  for (; rows > 1 && hop % 2 == 0; hop /= 2) rows /= 2;
-  return rows;
-}
-
-static Ring lay_out_ring(const Stream *stream, const Buffer *buffer) {
-  const ImageIndex *image = stream->image;
-  if (buffer->role == SEQ_BUFFER_WEIGHT || buffer->role == SEQ_BUFFER_PACKED) {
-    size_t offset = buffer->role == SEQ_BUFFER_WEIGHT
-                        ? image->weight_offsets[buffer->index]
-                        : image->pack_offsets[pack_number(image->packs, stream->plan, buffer->node)];
-    return (Ring){(int64_t)offset, .rows = 1, .step_rows = 1, .is_in_image = true};
-  }
-  Shape shape = stored_shape(&image->packs->tiling, buffer->node);
-  int64_t floats = size_given(shape.sizes[0], image->vocabulary_sizes) *
-                   size_given(shape.sizes[1], image->vocabulary_sizes) *
-                   count_fixed_points(stream->plan->graph->signature, buffer->node->axes);
-  Moment moment = placement_of(stream->plan, buffer->node)->moment;
-  bool is_given = buffer->role != SEQ_BUFFER_WORK;
-  bool spans_block = (moment.when == AT_EACH || (moment.when == AT_LAST && is_given)) &&
-                     (buffer->keep == SEQ_KEEP_ALL || buffer->keep == SEQ_KEEP_BLOCK);
-  double step_rows = 1;
-  for (int i = 1; i < buffer->node->axes.ragged_count && buffer->keep != SEQ_KEEP_TASK; i++)
-    step_rows *= band_width(axis_in(stream->plan->graph->signature, buffer->node->axes.list[i]).band);
-  return (Ring){stream->ring_floats, seq_row_stride(floats),
-                count_ring_steps(buffer, spans_block ? block_rows_at(stream, moment.hop) : 1),
-                step_rows < INT32_MAX ? (int64_t)step_rows : INT32_MAX, false};
-}
-
-Stream *lay_out_stream(const Plan *plan, const ImageIndex *image) {
-  const Graph *graph = plan->graph;
-  bool reads_own_output = lead_port(graph->signature)->vocabulary < 0 && reads_previous(graph);
-  int line = image->packs->tiling.line_floats;
-  Stream *stream =
-      NEW(graph->arena, Stream, plan, image, reads_own_output ? 1 : image->packs->tiling.stream_rows,
-          NEW_ARRAY(graph->arena, Ring, plan->buffers.count), .ring_floats = line);
-  EACH(buffer, plan->buffers) {
-    Ring ring = stream->rings[buffer_index] = lay_out_ring(stream, &buffer);
-    if (ring.is_in_image) continue;
-    // Saturates, so that the caller's check on the total catches an overflow.
-    double end =
-        (double)ring.offset + ((double)ring.rows * (double)ring.step_rows * (double)ring.stride) + (line - 1);
-    stream->ring_floats = (int64_t)(end < 0x1p50 ? end : 0x1p50) / line * line;
-  }
-  return stream;
-}
-
-// Functions
 
 typedef enum { ENTRY_FINISH, ENTRY_START, ENTRY_RUN } Entry;
 
@@ -87,6 +33,12 @@ static bool is_product(const Plan *plan, int kernel) {
   return plan->kernels.items[kernel].kind == KERNEL_PRODUCT;
 }
 
+bool multiply_one_vector(const Plan *plan, int kernel, int other) {
+  return is_product(plan, kernel) && is_product(plan, other) &&
+         placement_of(plan, node_of(plan, kernel))->product->inputs[0] ==
+             placement_of(plan, node_of(plan, other))->product->inputs[0];
+}
+
 static bool reads_any(const Plan *plan, const Node *reader, int first_kernel) {
   EACH(read, placement_of(plan, reader)->reads)
     if (placement_of(plan, read.source)->kernel >= first_kernel) return true;
@@ -102,7 +54,7 @@ static Nodes find_siblings(const Lowering *l, int first, int end) {
        kernel++) {
     const Node *eldest = placement_of(plan, node_of(plan, first))->product,
                *product = placement_of(plan, node_of(plan, kernel))->product;
-    if (product->inputs[0] != eldest->inputs[0] || !axes_equal(product->axes, eldest->axes) ||
+    if (!multiply_one_vector(plan, first, kernel) || !axes_equal(product->axes, eldest->axes) ||
         reads_any(plan, node_of(plan, kernel), first) ||
         (siblings.count &&
          (is_balanced(l->tiling, product->inputs[1]) || is_balanced(l->tiling, eldest->inputs[1]))) ||

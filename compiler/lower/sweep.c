@@ -331,15 +331,22 @@ int widest_tile_for(Shape shape) {
 // A `tanh` is a long chain of instructions that each wait for the last. A wider tile keeps the processor
 // busy, but is more code, so it is only for where most of the time goes.
 static int choose_width(const Sweep *s, Jobs jobs) {
+  enum { NARROWEST_TILE = 4 };
   const Tiling *tiling = s->l->tiling;
   Shape shape = jobs.items[0].value->shape;
   if (s->plan->is_for_gpu)
     return s->loop == DO_TASKS || !s->plan->fuses ? tiling->width : widest_tile_for(shape);
   bool is_costly = false, is_vast = shape.sizes[0].terms || shape.sizes[1].terms;
   EACH(job, jobs) is_costly |= placement_of(s->plan, job.node)->has_costly_vector;
+  int64_t columns = shape.sizes[0].fixed * shape.sizes[1].fixed;
+  // A stream's narrow rows lie side by side, and the next kernel would wait for a masked store.
+  if (s->l->stream && !is_vast && 2 * columns <= tiling->width && tiling->width > NARROWEST_TILE) {
+    int width = tiling->width;
+    while (width > NARROWEST_TILE && width / 2 >= columns) width /= 2;
+    return width;
+  }
   // A pass for each pair is short, and would wait for its one sum.
   if (s->plan->fuses && s->l->space.ragged_count > 1 && !is_vast) {
-    int64_t columns = shape.sizes[0].fixed * shape.sizes[1].fixed;
     int width = tiling->width;
     while (width < (is_costly ? 2 : 4) * tiling->width && 2 * width <= MAX_TILE_WIDTH &&
            columns % (2LL * width) == 0)
@@ -349,12 +356,11 @@ static int choose_width(const Sweep *s, Jobs jobs) {
   if (!s->plan->fuses || !is_costly ||
       !(is_vast || placement_of(s->plan, jobs.items[0].node)->loop != NO_LOOP))
     return tiling->width;
-  int64_t columns = shape.sizes[0].fixed * shape.sizes[1].fixed,
-          tiles = (columns + tiling->width - 1) / tiling->width;
+  int64_t tiles = (columns + tiling->width - 1) / tiling->width;
   // A stream has no other row to turn to, and a narrow cell spends much of its time here. So they take the
   // widest that fills the pass.
   if (!is_vast && (s->l->stream || columns == MAX_TILE_WIDTH || columns == 2LL * MAX_TILE_WIDTH)) {
-    int width = MAX_TILE_WIDTH;
+    int width = tiling->width == 1 ? 2 : MAX_TILE_WIDTH; // without vectors, each lane is more code
     while (width > tiling->width && columns % width) width /= 2;
     return width;
   }
