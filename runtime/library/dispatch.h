@@ -10,9 +10,10 @@ typedef struct {
   uint32_t a, b, c, d;
 } SeqCpuid;
 
+// Volatile, or GCC would run it before it looks whether the answer is known.
 static inline SeqCpuid seq_cpuid(uint32_t leaf) {
   SeqCpuid got;
-  __asm__("cpuid" : "=a"(got.a), "=b"(got.b), "=c"(got.c), "=d"(got.d) : "a"(leaf), "c"(0));
+  __asm__ volatile("cpuid" : "=a"(got.a), "=b"(got.b), "=c"(got.c), "=d"(got.d) : "a"(leaf), "c"(0));
   return got;
 }
 
