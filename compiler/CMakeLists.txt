@@ -56,9 +56,10 @@ set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
 set(library_sources core/device.h core/float_mode.h core/missing.h core/running.h core/states.c core/execute.c core/frozen.c core/nesting.c core/ports.c core/logs.h weights/units.h
   include/seq/keys.h include/seq/model.h include/seq/random.h library/baked.h library/dispatch.h library/load.h library/settle.h
   library/stream.h library/vocabulary.h
-  core/weights.h)
+  core/weights.h library/call.h)
 foreach(module core/beam core/bytes core/candidates core/follow core/layout core/machine core/memory core/pack
-    core/crf core/ctc core/pieces core/quantise core/readout core/search core/spell core/stepper core/text core/unicode library/normalising library/predict library/reading)
+    core/crf core/ctc core/pieces core/quantise core/readout core/search core/spell core/stepper core/text core/unicode library/normalising library/predict library/reading
+    core/ranking library/inputs library/request library/results)
   list(APPEND library_sources ${module}.c ${module}.h)
 endforeach()
 foreach(path ${library_sources})
@@ -71,9 +72,9 @@ set_source_files_properties(library/link.c PROPERTIES
   OBJECT_DEPENDS "${library_sources}" COMPILE_DEFINITIONS RUNTIME_FOLDER="${runtime_folder}")
 set(libc ${runtime_folder}/library/libc.h)
 set_source_files_properties(driver/tools.c PROPERTIES OBJECT_DEPENDS ${libc} COMPILE_DEFINITIONS LIBC_PATH="${libc}")
-set(module ${runtime_folder}/web/module.mjs)
+file(GLOB module_parts CONFIGURE_DEPENDS ${runtime_folder}/web/*.mjs)
 set_source_files_properties(library/module.c PROPERTIES
-  OBJECT_DEPENDS ${module} COMPILE_DEFINITIONS MODULE_PATH="${module}")
+  OBJECT_DEPENDS "${module_parts}" COMPILE_DEFINITIONS WEB_FOLDER="${runtime_folder}/web")
 
 set(notices seqc.txt executable.txt pieces.txt static.txt shared.txt wasm.txt unicode.txt)
 list(TRANSFORM notices PREPEND ${SEQ_NOTICES}/)

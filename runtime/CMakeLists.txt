@@ -14,7 +14,8 @@ target_include_directories(seq_core PUBLIC include .)
 target_link_libraries(seq_core PUBLIC m)
 
 # seqc compiles these itself, for each library's processor. Here they get the warnings and the linter.
-add_library(seq_library OBJECT library/normalising.c library/predict.c library/reading.c)
+add_library(seq_library OBJECT library/inputs.c library/normalising.c library/predict.c library/reading.c
+  library/request.c library/results.c)
 target_include_directories(seq_library PRIVATE include .)
 
 # What any program needs: errors, flags, and the safe replacing of files.

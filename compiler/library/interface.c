@@ -77,7 +77,10 @@ const char *macro_name(const Library *library, int port) {
   return in_case(library->arena, library->port_names.items[port], toupper);
 }
 
-static bool is_whole(EntryPoint call) { return call == CALL_PREDICT || call == CALL_PREDICT_TOKENS; }
+static bool is_whole(EntryPoint call) { return call >= CALL_PREDICT; }
+static bool takes_split(EntryPoint call, const SeqPort *port) {
+  return (call == CALL_PREDICT_TOKENS || call == CALL_PREDICT_TOKENS_BATCH) && is_split_at_spaces(port);
+}
 static bool takes_many(EntryPoint call) {
   return is_whole(call) || call == CALL_PROCESS || call == CALL_FEED;
 }
@@ -90,17 +93,15 @@ EntryPoint feeding_call(const Library *library) {
 
 bool has_call(const Library *library, EntryPoint call) {
   if (!(is_whole(call) ? library->predicts : library->streams)) return false;
-  if (call == CALL_RESET || call == CALL_PREDICT) return true;
+  if (call == CALL_RESET || call == CALL_PREDICT || call == CALL_PREDICT_BATCH) return true;
   EACH(port, library->signature->ports)
-    if (is_output(library, port_index) ? call == CALL_ANSWER && is_answered(&port)
-                                       : call == CALL_PREDICT_TOKENS && is_split_at_spaces(&port))
+    if (is_output(library, port_index) ? call == CALL_ANSWER && is_answered(&port) : takes_split(call, &port))
       return true;
   return feeding_call(library) == (call == CALL_STEP ? CALL_PROCESS : call);
 }
 
 static bool takes_text(EntryPoint call, const SeqPort *port) {
-  return is_whole(call) && is_given_as_text(port) &&
-         !(call == CALL_PREDICT_TOKENS && is_split_at_spaces(port));
+  return is_whole(call) && is_given_as_text(port) && !takes_split(call, port);
 }
 
 bool takes_length(EntryPoint call, const SeqPort *port) {
@@ -126,14 +127,19 @@ const char *parameter_name(const Library *library, EntryPoint call, int port) {
   const SeqPort *about = port_of(library, port);
   if (is_output(library, port)) return "previous";
   const char *ending = about->vocabulary < 0     ? "values"
-                       : takes_text(call, about) ? "text"
+                       : takes_text(call, about) ? (is_batch(call) ? "texts" : "text")
                        : takes_many(call)        ? "tokens"
                                                  : "token";
   return arena_format(library->arena, "%s_%s", library->port_names.items[port], ending);
 }
 
+const char *length_name(const Library *library, EntryPoint call, int port) {
+  return arena_format(library->arena, "%s_length%s", library->port_names.items[port],
+                      is_batch(call) ? "s" : "");
+}
+
 const char *destination_name(const Library *library, EntryPoint call, int port) {
-  if (!has_several_outputs(library)) return is_whole(call) ? "result" : "out";
+  if (!has_several_outputs(library)) return is_batch(call) ? "results" : is_whole(call) ? "result" : "out";
   return arena_format(library->arena, "%s_out", library->port_names.items[port]);
 }
 
@@ -145,9 +151,13 @@ static void add_parameters(const Library *library, EntryPoint call, int port, St
                      : is_whole(call) && is_split_at_spaces(about) ? "const char *const *"
                      : takes_many(call)                            ? "const int32_t *"
                                                                    : "int32_t ";
-  PUSH(arena, *parameters, arena_format(arena, "%s%s", type, parameter_name(library, call, port)));
+  PUSH(arena, *parameters,
+       arena_format(arena, "%s%s%s", type, is_batch(call) ? "const *" : "",
+                    parameter_name(library, call, port)));
   if (takes_length(call, about))
-    PUSH(arena, *parameters, arena_format(arena, "size_t %s_length", library->port_names.items[port]));
+    PUSH(arena, *parameters,
+         arena_format(arena, "%s%s", is_batch(call) ? "const size_t *" : "size_t ",
+                      length_name(library, call, port)));
 }
 
 static const char *declare_destination(const Library *library, EntryPoint call, int port) {
@@ -159,8 +169,10 @@ static const char *declare_destination(const Library *library, EntryPoint call, 
 }
 
 void print_prototype(FILE *out, const Library *library, EntryPoint call) {
-  static const char *const names[] = {"void @_reset",  "void @_step",   "void @_process",      "void @_feed",
-                                      "void @_answer", "int @_predict", "int @_predict_tokens"};
+  static const char *const names[] = {
+      "void @_reset",         "void @_step",         "void @_process",
+      "void @_feed",          "void @_answer",       "int @_predict",
+      "int @_predict_tokens", "int @_predict_batch", "int @_predict_tokens_batch"};
   Arena *arena = library->arena;
   Strings parameters = {0};
   if (!is_whole(call)) PUSH(arena, parameters, "void *state");
@@ -168,7 +180,9 @@ void print_prototype(FILE *out, const Library *library, EntryPoint call) {
     PUSH(arena, parameters, "const void *weights");
   EACH(port, library->signature->ports)
     if (takes_port(library, call, port_index)) add_parameters(library, call, port_index, &parameters);
-  if (is_whole(call)) PUSH(arena, parameters, "const @_options *options");
+  if (is_batch(call)) PUSH(arena, parameters, "size_t count");
+  if (is_whole(call))
+    PUSH(arena, parameters, is_batch(call) ? "const @_request *request" : "const @_options *options");
   EACH(port, library->signature->ports)
     if (gives_port(library, call, port_index))
       PUSH(arena, parameters, declare_destination(library, call, port_index));

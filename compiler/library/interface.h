@@ -15,7 +15,13 @@ typedef enum {
   CALL_ANSWER,
   CALL_PREDICT,
   CALL_PREDICT_TOKENS,
+  CALL_PREDICT_BATCH, // these two take an array in place of each parameter for an input
+  CALL_PREDICT_TOKENS_BATCH,
 } EntryPoint;
+
+static inline bool is_batch(EntryPoint call) {
+  return call == CALL_PREDICT_BATCH || call == CALL_PREDICT_TOKENS_BATCH;
+}
 
 bool has_call(const Library *library, EntryPoint call);
 // CALL_PROCESS or CALL_FEED.
@@ -34,6 +40,7 @@ static inline bool is_split_at_spaces(const SeqPort *port) {
 }
 bool takes_length(EntryPoint call, const SeqPort *port);
 const char *parameter_name(const Library *library, EntryPoint call, int port);
+const char *length_name(const Library *library, EntryPoint call, int port);
 const char *destination_name(const Library *library, EntryPoint call, int port);
 // Without a semicolon or a body.
 void print_prototype(FILE *out, const Library *library, EntryPoint call);

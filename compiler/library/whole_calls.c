@@ -16,10 +16,37 @@ static void describe_results(FILE *out, const Library *library) {
     fputs("// `crf` finds the best path whatever the beam, and takes no other option but the seed.\n", out);
   if (lead->form == SEQ_FORM_CTC)
     fputs("// `ctc` takes the best path, or with a beam searches prefixes. It takes no other option but the\n"
-          "// length penalty and the seed.\n",
+          "// length penalty and the seed. Its score counts only the paths that were searched, but with "
+          "`n_best` all.\n",
           out);
   EACH(port, library->signature->ports)
     if (port.level_count) fprintf(out, "// The numbers of `%s` are [length][levels][width].\n", port.name);
+}
+
+static void declare_batches(FILE *out, const Library *library) {
+  print_named(out, library,
+              "\n// Batches, n-best lists and probabilities\n"
+              "\n"
+              "typedef struct {\n"
+              "  @_options options;\n"
+              "  int32_t n_best;        // different answers for each example. The beam is as wide, unless "
+              "it is given\n"
+              "  int32_t probabilities; // not 0 to keep each class's, for outputs of labels\n"
+              "} @_request;\n"
+              "\n"
+              "// Runs `count` examples together. Each input is an array with an entry for each. `request` "
+              "may be NULL.\n"
+              "// An output needs `count` results, or with `n_best` so many for each example in turn: the "
+              "best first, and\n"
+              "// all zeros where the model has no more answers. Release every one.\n"
+              "// A bad example has the error in its own results, and the others are answered. The first "
+              "error is returned.\n");
+  declare_call(out, library, CALL_PREDICT_BATCH);
+  if (has_call(library, CALL_PREDICT_TOKENS_BATCH)) declare_call(out, library, CALL_PREDICT_TOKENS_BATCH);
+  print_named(
+      out, library,
+      "// [length][the output's TOKEN_COUNT] until the result is released, or NULL if none were kept.\n"
+      "const float *@_probabilities(const @_result *result);\n");
 }
 
 void declare_whole_calls(FILE *out, const Library *library) {
@@ -68,37 +95,46 @@ void declare_whole_calls(FILE *out, const Library *library) {
   print_named(
       out, library,
       "// Whether its text had not ended at `max_length`.\nint @_is_cut_off(const @_result *result);\n");
+  print_named(
+      out, library,
+      "// Its score without the length penalty.\ndouble @_log_probability(const @_result *result);\n");
   print_named(out, library,
               "// Frees what a result holds. It is safe after a failure, and twice.\nvoid @_release(@_result "
               "*result);\n");
+  declare_batches(out, library);
 }
 
+// One example is passed as a batch of one, by the addresses of its parameters.
 static void define_prediction(FILE *out, const Library *library, EntryPoint call) {
+  const char *address = is_batch(call) ? "" : "&";
   print_prototype(out, library, call);
-  fputs(" {\n  return seq_library_predict(THE_LIBRARY, (SeqGiven[]){", out);
+  fprintf(out, " {\n  return seq_library_predict%s(THE_LIBRARY, (SeqGiven[]){",
+          is_batch(call) ? "_batch" : "");
   for (int i = 0; i < library->signature->input_count; i++) {
     const SeqPort *port = port_of(library, i);
-    if (!takes_port(library, call, i)) {
+    if (!takes_port(library, call, i))
       fputs("{0}, ", out);
-      continue;
-    }
-    bool has_length = takes_length(call, port);
-    fprintf(out, "{%s, %s%s, %d}, ", parameter_name(library, call, i),
-            has_length ? library->port_names.items[i] : "1", has_length ? "_length" : "",
-            has_length && is_split_at_spaces(port));
+    else if (takes_length(call, port))
+      fprintf(out, "{%s%s, %s%s, %d}, ", address, parameter_name(library, call, i), address,
+              length_name(library, call, i), is_split_at_spaces(port));
+    else
+      fprintf(out, "{%s%s, NULL, 0}, ", address, parameter_name(library, call, i));
   }
-  fputs("{0}}, options, (void *[]){", out);
+  fprintf(out, "{0}}, %s, (void *[]){", is_batch(call) ? "count, request" : "options");
   EACH(port, library->signature->ports)
     if (is_output(library, port_index)) fprintf(out, "%s, ", destination_name(library, call, port_index));
   fputs("});\n}\n", out);
 }
 
 void define_whole_calls(FILE *out, const Library *library) {
-  print_named(out, library,
-              "_Static_assert(sizeof(@_options) == sizeof(SeqCallOptions) && sizeof(@_result) == "
-              "sizeof(SeqCallResult), \"\");\n"
-              "int @_is_cut_off(const @_result *result) { return seq_library_is_cut(result); }\n"
-              "void @_release(@_result *result) { seq_library_release(result); }\n");
-  define_prediction(out, library, CALL_PREDICT);
-  if (has_call(library, CALL_PREDICT_TOKENS)) define_prediction(out, library, CALL_PREDICT_TOKENS);
+  print_named(
+      out, library,
+      "_Static_assert(sizeof(@_options) == sizeof(SeqCallOptions) && sizeof(@_request) == "
+      "sizeof(SeqCallRequest) &&\n  sizeof(@_result) == sizeof(SeqCallResult), \"\");\n"
+      "int @_is_cut_off(const @_result *result) { return seq_library_is_cut(result); }\n"
+      "double @_log_probability(const @_result *result) { return seq_library_log_probability(result); }\n"
+      "const float *@_probabilities(const @_result *result) { return seq_library_probabilities(result); }\n"
+      "void @_release(@_result *result) { seq_library_release(result); }\n");
+  for (EntryPoint call = CALL_PREDICT; call <= CALL_PREDICT_TOKENS_BATCH; call++)
+    if (has_call(library, call)) define_prediction(out, library, call);
 }

@@ -44,7 +44,7 @@ typedef struct {
   SeqBatch batch;
   const int32_t *lengths;
   int32_t output, n_best;
-  bool has_end;
+  bool has_end, keeps_probabilities;
   SeqStepper stepper;
   Beam *beams;              // [examples]
   SeqBytes links;           // of all examples
@@ -161,7 +161,7 @@ static void offer_continuations(const Search *search, int32_t example, int32_t h
 }
 
 static size_t count_probabilities(const Search *search) {
-  return search->settings->keeps_probabilities ? (size_t)search->stepper.width : 0;
+  return search->keeps_probabilities ? (size_t)search->stepper.width : 0;
 }
 
 static bool take_note(Search *search, int32_t hypothesis, int32_t memory_length) {
@@ -308,6 +308,7 @@ bool seq_search_tokens(SeqEnsemble ensemble, SeqBatch batch, const SeqSearch *se
                    output,
                    settings->n_best ? settings->n_best : 1,
                    seq_port_has_end(model, output),
+                   settings->keeps_probabilities && seq_port_has_classes(&model->ports[output]),
                    .beams = calloc((size_t)batch.count, sizeof(Beam))};
   bool ok = places && search.beams && start(&search, ensemble, places);
   while (ok && search.stepper.count > 0) ok = advance(&search);

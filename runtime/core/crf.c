@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const float *scores_at(const SeqLattice *lattice, int32_t at) {
   return lattice->scores + ((size_t)at * (size_t)lattice->labels);
@@ -88,6 +89,12 @@ static float *find_marginals(const SeqLattice *lattice, const double *forward) {
   return marginals;
 }
 
+static float *copy_marginals(const SeqLattice *lattice, const float *marginals) {
+  size_t bytes = (((size_t)lattice->length * (size_t)lattice->labels) + 1) * sizeof *marginals;
+  float *copy = malloc(bytes);
+  return copy ? memcpy(copy, marginals, bytes) : NULL;
+}
+
 // The best paths
 
 // Each position has a list for each label, of the best paths that end there. A candidate names the label and
@@ -152,8 +159,11 @@ bool seq_crf_search(const SeqLattice *lattice, int32_t count, bool keeps_margina
     SeqCandidate end = v.candidates[(last * (size_t)v.count) + (size_t)rank];
     if (rank > 0 && end.log_probability == -INFINITY) break;
     SeqHypothesis *hypothesis = &found->each[found->count++];
-    ok = trace(&v, end, log_total(lattice, forward), hypothesis) &&
-         (!keeps_marginals || (hypothesis->probabilities = find_marginals(lattice, forward)));
+    ok = trace(&v, end, log_total(lattice, forward), hypothesis);
+    if (!ok || !keeps_marginals) continue;
+    hypothesis->probabilities =
+        rank ? copy_marginals(lattice, found->each->probabilities) : find_marginals(lattice, forward);
+    ok = hypothesis->probabilities;
   }
   free(v.candidates);
   free(v.counts);

@@ -54,7 +54,7 @@ bool seq_follow_numbers(SeqEnsemble ensemble, SeqBatch batch, bool is_forced, co
     found[e].count = ok = found[e].each;
     if (ok)
       found[e].each->output =
-          (SeqField){.numbers = calloc(((size_t)lengths[e] * (size_t)stepper.width) + 1, sizeof(float)),
+          (SeqField){.numbers = calloc((size_t)lengths[e] + 1, (size_t)stepper.width * sizeof(float)),
                      .length = lengths[e]};
     ok = ok && found[e].each->output.numbers;
   }

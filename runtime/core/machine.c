@@ -337,6 +337,7 @@ static bool size_buffers(SeqMachine *machine) {
     machine->strides[i] = 0;
     if (slot < 0) continue;
     if (width > INT32_MAX / 2 || count_rows(machine, buffer) > INT32_MAX / 2) return false;
+    if ((uint64_t)(count_rows(machine, buffer) * seq_row_stride(width)) > SIZE_MAX / 8) return false;
     machine->strides[i] = (int32_t)seq_row_stride(width);
     int64_t earlier = buffer->keep == SEQ_KEEP_ALL ? count_earlier_rows(machine, buffer) : 0;
     machine->sizes[i] =

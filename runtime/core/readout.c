@@ -99,9 +99,9 @@ static bool read_tokens(const Readout *r, SeqFound *found) {
     hypothesis->hits += r->given && token == likeliest;
   }
   hypothesis->score = hypothesis->log_probability;
-  for (size_t i = 0; r->settings->keeps_probabilities && i < (size_t)length * width; i++)
-    rows[i] = expf(rows[i]);
-  if (r->settings->keeps_probabilities)
+  bool keeps_rows = r->settings->keeps_probabilities && seq_port_has_classes(&r->model->ports[r->port]);
+  for (size_t i = 0; keeps_rows && i < (size_t)length * width; i++) rows[i] = expf(rows[i]);
+  if (keeps_rows)
     hypothesis->probabilities = rows;
   else
     free(rows);
@@ -143,6 +143,12 @@ static bool read_text(const Readout *r, int32_t count, SeqFound *found) {
   SeqFrames frames = {rows, length, (int32_t)width};
   bool ok = rows && (r->given ? take_given(r, found, seq_ctc_log_probability(frames, *r->given))
                               : seq_ctc_search(frames, r->settings, count, found));
+  for (int32_t i = 0; ok && r->settings->sums_all_paths && i < found->count; i++) {
+    SeqHypothesis *text = &found->each[i];
+    text->log_probability = seq_ctc_log_probability(frames, text->output);
+    text->score = text->log_probability / seq_length_divisor(r->settings, text->output.length);
+    ok = !isnan(text->log_probability);
+  }
   free(rows);
   return ok;
 }

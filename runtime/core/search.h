@@ -25,8 +25,20 @@ typedef struct {
   // For each export of the plan for prediction, whether it is among those whose mean is the alignment. They
   // have one port. NULL for no alignment, which the coverage penalty needs.
   const bool *attentions;
-  bool keeps_probabilities;
+  bool keeps_probabilities; // of the outputs that have classes
+  bool sums_all_paths;      // for the scores of `ctc`, and not just those that its search has kept
 } SeqSearch;
+
+static inline bool seq_port_has_classes(const SeqPort *port) {
+  return port->kind == SEQ_PORT_LABEL || port->kind == SEQ_PORT_LABELS;
+}
+
+// How many examples to search together, of `most`. The logits of all their hypotheses should stay in cache.
+static inline int32_t seq_search_batch_size(const SeqSearch *settings, int32_t most) {
+  enum { MOST_HYPOTHESES = 256 };
+  int32_t fitting = settings->beam > 1 ? ((MOST_HYPOTHESES - 1) / settings->beam) + 1 : most;
+  return fitting < most ? fitting : most;
+}
 
 typedef struct SeqHypothesis {
   SeqField output; // tokens have room for one more, which is 0

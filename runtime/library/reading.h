@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/bytes.h"
-#include "library/predict.h"
+#include "library/call.h"
 
 // The `chars` of a prefix are not trimmed.
 typedef enum { SEQ_SPLIT_TEXT, SEQ_SPLIT_PREFIX, SEQ_SPLIT_NOT } SeqSplitting;

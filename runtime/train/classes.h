@@ -1,6 +1,7 @@
 // Precision, recall and F1 of an output of labels: by class as in scikit-learn, and by span as in seqeval.
 #pragma once
 
+#include "core/search.h"
 #include "weights/vocabulary.h"
 
 // Starts as {vocabularies, .port = port}.
@@ -11,10 +12,6 @@ typedef struct {
   // These count spans by their type.
   SeqVocabulary wanted_spans, found_spans, hit_spans;
 } SeqClassCounts;
-
-static inline bool seq_port_has_classes(const SeqPort *port) {
-  return port->kind == SEQ_PORT_LABEL || port->kind == SEQ_PORT_LABELS;
-}
 
 // The positions at which a reference has a label that training did not see.
 int32_t seq_count_new_labels(const SeqField *reference);

@@ -13,8 +13,7 @@ typedef struct {
   bool replaces_unknown; // by the most attended token of the input, which needs `search.attentions`
 } SeqDecoder;
 
-// As seq_search_all. Where several runs of tokens spell one text, only one is kept. Generated text has the
-// score of the run that it is read as. `ctc` shows that of all the paths that spell the run which was found.
+// As seq_search_texts, on all threads.
 bool seq_decode(const SeqDecoder *decoder, SeqBatch batch, SeqFound *found, SeqError *error);
 
 // The port that the chosen attentions attend to, and how many of its positions each of theirs stands for.

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_HYPOTHESES = 256 }; // in a batch, unless one beam has more. Their logits should stay in cache
-
 typedef struct {
   SeqShards *shards;
   SeqBatch all;
@@ -89,8 +87,7 @@ bool seq_search_all(SeqShards *shards, SeqBatch all, int32_t batch_size, const S
                       .results = (char *)found,
                       .result_bytes = sizeof *found};
   if (search->beam <= 1) return run(&job, batch_size, error);
-  int32_t most = divide_up(MOST_HYPOTHESES, search->beam);
-  if (run(&job, most < batch_size ? most : batch_size, error)) return true;
+  if (run(&job, seq_search_batch_size(search, batch_size), error)) return true;
   if (shards->weights->device || error->status == SEQ_STOPPED) return false;
   return seq_keeps_whole_past(&shards->weights->model->plans[SEQ_PLAN_PREDICT])
              ? seq_fail(error, SEQ_NO_MEMORY, SEQ_PAST_TOO_LARGE)

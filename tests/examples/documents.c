@@ -86,6 +86,11 @@ Test(documents, the_library_can_be_followed) {
   cr_expect_eq(strtol(shell_ok("grep -c '^test ' commands"), NULL, 10), 1);
 }
 
+Test(documents, predicting_from_c_can_be_followed) {
+  follow_page("docs/predicting.md");
+  cr_expect_eq(strtol(shell_ok("grep -c '^test ' commands"), NULL, 10), 2);
+}
+
 Test(documents, the_layer_in_c_has_the_right_gradient) {
   follow_page("docs/extern.md");
   const char *report = shell_ok("seqc run table.seq gradcheck --json");

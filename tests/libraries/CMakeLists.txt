@@ -21,6 +21,6 @@ add_custom_command(OUTPUT stream/m.h stream/guitar.h whole/m.h DEPENDS seqc
   COMMAND seqc build ${fade} --emit static --name m -o stream/m.a
   COMMAND seqc build ${fade} --emit static --name pedal -o stream/guitar.a
   COMMAND seqc build ${tag}.seq --weights ${tag}.safetensors --emit static --name m -o whole/m.a)
-add_library(library_callers OBJECT callers/realtime.c callers/say.c ${PROJECT_SOURCE_DIR}/examples/pedal/pedal.c stream/m.h)
+add_library(library_callers OBJECT callers/realtime.c callers/frugal.c callers/list.c callers/say.c ${PROJECT_SOURCE_DIR}/examples/pedal/pedal.c stream/m.h)
 target_include_directories(library_callers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/stream)
-set_source_files_properties(callers/say.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/whole)
+set_source_files_properties(callers/frugal.c callers/list.c callers/say.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/whole)

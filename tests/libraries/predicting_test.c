@@ -1,5 +1,5 @@
 // A library's call for whole sequences gives what the executable's `predict` does.
-#include "libraries/common.h"
+#include "libraries/answers.h"
 
 #include <math.h>
 
@@ -24,7 +24,22 @@ static void expect_same_answers(const char *arguments, const char *flags) {
   expect_numbers(shell_ok("cut -f 2 own"), shell_ok("cut -f 2 theirs"), 1e-5);
 }
 
-Test(predicting, words_come_out_greedily_and_by_beam) {
+static void build_list(const char *c_flags) {
+  shell_ok(CC " -I. %s " CALLERS "/list.c m.a -lm -o list", c_flags);
+}
+
+static void expect_same_batch(const char *arguments, const char *flags) {
+  expect_same_json(shell_ok("./list %s <lines", arguments),
+                   shell_ok("./exe predict --weights w --json --scores %s <lines", flags));
+}
+
+static void expect_refused_batch(const char *arguments, const char *error) {
+  Outcome outcome = shell("printf 'a\\nb\\n' | ./list %s", arguments);
+  cr_expect_eq(outcome.status, 2);
+  EXPECT_TEXT(outcome.out, shell_ok("printf '[\"%%s\"]\\n' '%s' '%s'", error, error));
+}
+
+Test(predicting, words_come_out_greedily_and_by_beam_alone_or_in_batches) {
   write_words("train.tsv", 0, 300);
   write_words("test.tsv", 300, 60);
   shell_ok("seqc run reverse.seq train --data train.tsv --weights w && cut -f 1 test.tsv >lines && echo ' "
@@ -40,6 +55,23 @@ Test(predicting, words_come_out_greedily_and_by_beam) {
                "0 0 'A B'"),
       "1: a text is not valid UTF-8\n2: an option is negative or not finite\n"
       "2: a beam searches and a temperature draws; choose one\n2: the prefix is longer than max_length\n");
+
+  build_list("");
+  expect_same_batch("", "");
+  expect_same_batch("3", "--n-best 3");
+  expect_same_batch("4 20 0.8", "--n-best 4 --beam 20 --length-penalty 0.8");
+  expect_same_batch("50 0 0 1", "--n-best 50 --max-length 1"); // more than there are
+  expect_same_batch("0 0 0 0 1.5", "--temperature 1.5");
+  EXPECT_TEXT(shell_ok("./list 2"), "");
+  Outcome spoilt = shell("printf 'abc\\na\\377\\n\\ndcb\\n' | ./list 2");
+  cr_expect_eq(spoilt.status, 1);
+  expect_same_json(spoilt.out, shell_ok("echo abc | ./list 2; echo '[\"a text is not valid UTF-8\"]'; "
+                                        "echo | ./list 2; echo dcb | ./list 2"));
+  expect_refused_batch("-1", "n_best is negative");
+  expect_refused_batch("3 2", "n_best needs a beam of at least as many");
+  expect_refused_batch("2 0 0 0 1", "n_best searches and a temperature draws; choose one");
+  build_list("-DCLASSES=1");
+  expect_refused_batch("", "probabilities are for an output of labels");
 }
 
 // Half trained, it gives outputs with spaces around them, which a beam must rank as they would be read.
@@ -52,6 +84,12 @@ Test(predicting, characters_are_lowered_and_split_as_the_executable_does) {
   expect_same_answers("", "");
   EXPECT_TEXT(shell_ok("sed -n '2p;9,10p' own"), shell_ok("printf 'σοφός\\nélan\\nậ한\\n' | ./say"));
   expect_same_answers("8 2 6", "--beam 8 --length-penalty 2 --max-length 6");
+  build_list("");
+  expect_same_batch("8 0 2 6", "--n-best 8 --length-penalty 2 --max-length 6");
+  expect_same_batch("3 40 0 3", "--n-best 3 --beam 40 --max-length 3");
+  EXPECT_TEXT(shell_ok(CC " -I. " CALLERS "/frugal.c m.a -lm "
+                          "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free && ./a.out"),
+              "3 out of memory\n1 failed\n");
   shell_ok("./exe train --data train.tsv --weights w --updates 80");
   build_say("spelling.seq", "");
   EXPECT_TEXT(shell_ok("head -7 lines | ./say | cut -f 1"), "é l\nσ ο\nǰ a\ni s\n𐐨 𐐩\nⱥ b\né l\n");
@@ -62,6 +100,9 @@ Test(predicting, weights_of_format_1_make_a_tagger) {
   write_file("lines", "The  CAT\u2009sat\nunheard of\n");
   build_say("tag.seq", "");
   expect_same_answers("", "");
+  build_list("-DCLASSES=M_TAGS_TOKEN_COUNT");
+  expect_same_batch("", "--probabilities");
+  expect_same_batch("5", "--n-best 5 --probabilities");
   shell_ok("grep -q 'm_step(void .state, int32_t text_token, float .out)' m.h");
 }
 
@@ -78,15 +119,25 @@ Test(predicting, tokens_may_hold_spaces) {
              "  puts(tagger_predict_tokens(words, count, NULL, &result) ? result.error : result.text);\n  "
              "tagger_release(&result);\n}\n"
              "int main(void) {\n  const char *words[] = {\"HÀ NỘI\", \"10 000\", \"đẹp\", \" \", NULL};\n"
-             "  call(words, 3), call(NULL, 0), call(words, 4), call(words + 4, 1), call(NULL, 1);\n}\n");
+             "  call(words, 3), call(NULL, 0), call(words, 4), call(words + 4, 1), call(NULL, 1);\n"
+             "  tagger_result all[3];\n  const char *const *texts[] = {words + 1, words + 3, words};\n"
+             "  int status = tagger_predict_tokens_batch(texts, (size_t[]){2, 1, 1}, 3, NULL, all);\n"
+             "  printf(\"%d %s, %s, %s\\n\", status, all[0].text, all[1].error, all[2].text);\n"
+             "  for (int i = 0; i < 3; i++) tagger_release(&all[i]);\n"
+             "  if (tagger_predict_tokens_batch(texts, NULL, 1, NULL, all)) puts(all[0].error);\n}\n");
   EXPECT_TEXT(shell_ok(CC " " STRICT " main.c libvi.a -lm && ./a.out"),
-              "PROPN NUM ADJ\n\na token is empty\na token is NULL\nan input is NULL\n");
+              "PROPN NUM ADJ\n\na token is empty\na token is NULL\nan input is NULL\n"
+              "1 NUM ADJ, a token is empty, PROPN\nan input is NULL\n");
   require_tools(HAS_WASM);
-  write_file("main.mjs", "import load from './vi.mjs';\nconst model = await load();\n"
-                         "console.log(model.predict(['Hà Nội'.normalize('NFD'), '10 000', 'đẹp']).text);\n"
-                         "try { model.predict([7]); } catch (error) { console.log(error.message); }\n");
-  EXPECT_TEXT(shell_ok("seqc build vi.seq --emit wasm --weights w && node main.mjs"),
-              "PROPN NUM ADJ\neach token of text needs a string without NUL\n");
+  write_file(
+      "main.mjs",
+      "import load from './vi.mjs';\nconst model = await load();\n"
+      "console.log(model.predict(['Hà Nội'.normalize('NFD'), '10 000', 'đẹp']).text);\n"
+      "try { model.predict([7]); } catch (error) { console.log(error.message); }\n"
+      "console.log(model.predictBatch([['10 000'], [' '], []]).map((got) => got.text ?? got.message));\n");
+  EXPECT_TEXT(
+      shell_ok("seqc build vi.seq --emit wasm --weights w && node main.mjs"),
+      "PROPN NUM ADJ\neach token of text needs a string without NUL\n[ 'NUM', 'a token is empty', '' ]\n");
 }
 
 Test(predicting, text_may_be_as_long_as_in_training_and_tells_of_a_cut) {
@@ -113,6 +164,12 @@ Test(predicting, a_seed_draws_the_executables_sample) {
   const char *sample =
       shell_ok("./exe predict --weights w --length 60 --temperature 0.9 --seed 5 --prefix 'ab '");
   EXPECT_TEXT(shell_ok("echo | ./say 0 0 60 0.9 5 'ab ' | sed 's/\t.*//'"), sample);
+  write_file("main.c", "#include \"m.h\"\n#include <stdio.h>\nint main(void) {\n  m_result all[40];\n"
+                       "  if (m_predict_batch(40, &(m_request){.options = {.max_length = 9, .temperature = "
+                       "1}}, all)) return 1;\n"
+                       "  for (int i = 0; i < 40; i++) puts(all[i].text), m_release(&all[i]);\n}\n");
+  EXPECT_TEXT(shell_ok(CC " main.c m.a -lm && ./a.out"),
+              shell_ok("./exe predict --weights w --length 9 --count 40"));
 }
 
 Test(predicting, a_forecast_has_its_units_and_its_horizon) {
@@ -163,7 +220,8 @@ Test(predicting, pieces_are_taken_by_number_and_their_model_is_given_back) {
   shell_ok("seqc build subwords.seq --emit static --weights subwords.safetensors");
   write_file(
       "main.cc",
-      "#include \"libsubwords.h\"\n#include <iostream>\n#include <sentencepiece_processor.h>\nint main() {\n"
+      "#include \"libsubwords.h\"\n#include <iostream>\n#include <set>\n#include "
+      "<sentencepiece_processor.h>\nint main() {\n"
       "  size_t size = 0;\n  const void *bytes = subwords_source_sentencepiece(&size);\n"
       "  sentencepiece::SentencePieceProcessor cutter;\n"
       "  if (!cutter.LoadFromSerializedProto({static_cast<const char *>(bytes), size}).ok()) return 1;\n"
@@ -172,7 +230,14 @@ Test(predicting, pieces_are_taken_by_number_and_their_model_is_given_back) {
       "  for (std::string line; std::getline(std::cin, line); subwords_release(&result)) {\n"
       "    std::vector<int> tokens = cutter.EncodeAsIds(line);\n"
       "    if (subwords_predict(tokens.data(), tokens.size(), nullptr, &result)) return 1;\n"
-      "    std::cout << result.text << '\\n';\n  }\n}\n");
+      "    std::cout << result.text << '\\n';\n"
+      "    const int32_t *pieces = tokens.data();\n    size_t length = tokens.size();\n"
+      "    subwords_request request = {{0, 3}, 300};\n    subwords_result best[300];\n    "
+      "std::set<std::string> texts;\n"
+      "    if (subwords_predict_batch(&pieces, &length, 1, &request, best)) return 1;\n"
+      "    for (subwords_result &each : best)\n      if (each.text && !texts.insert(each.text).second) "
+      "return 1;\n"
+      "    if (texts.size() < 100 || texts.size() == 300) return 1;\n  }\n}\n");
   write_file("lines", "the cat sat\na dog\nmat\n");
   EXPECT_TEXT(shell_ok("c++ -std=c++17 main.cc libsubwords.a -lsentencepiece && ./a.out <lines"),
               shell_ok("seqc run subwords.seq predict --weights subwords.safetensors <lines"));

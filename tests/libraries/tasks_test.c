@@ -57,10 +57,17 @@ Test(tasks, ports_along_pieces_go_by_word) {
                "if (m_predict(text, 6, x, 2, NULL, &tags, &plain, &sums)) return 1;\n"
                "printf(\"%s, %.3f, %s, %zu: %g %g\\n\", tags.text, tags.score, plain.text, sums.length,\n"
                "       sums.numbers[2], sums.numbers[3]);\n"
+               "m_result best[5];\nm_predict_batch((const int32_t *[]){text}, (size_t[]){6}, (const float "
+               "*[]){x}, (size_t[]){2}, 1,\n"
+               "                &(m_request){.n_best = 5, .probabilities = 1}, best, NULL, NULL);\n"
+               "for (int i = 0; best[i].text; i++)\n"
+               "  printf(\"%s %.2f %.2f\\n\", best[i].text, 19 * m_probabilities(&best[i])[0], 19 * "
+               "m_probabilities(&best[i])[2]);\n"
                "if (m_predict(text, 6, x, 1, NULL, &tags, NULL, NULL)) puts(tags.error);\n"
                "if (m_predict(text + 1, 5, x, 2, NULL, &tags, NULL, NULL)) puts(tags.error);\n"
                "if (!m_predict(NULL, 0, NULL, 0, NULL, &tags, NULL, NULL)) printf(\"%zu\", tags.length);\n"),
-      "p p, -0.747, q p, 2: 4 13\nan input along pieces needs one value for each word\n"
+      "p p, -0.747, q p, 2: 4 13\np p 9.25 15.75\nq p 9.25 15.75\nq q 9.25 15.75\np q 9.25 15.75\nan input "
+      "along pieces needs one value for each word\n"
       "the first piece starts no word\n0");
   expect_refusal(1, "seqc build piece_paths.seq --weights w --emit static --calls stream",
                  "ports lie along the words of `text`, and a stream takes only its pieces");
@@ -81,10 +88,13 @@ Test(tasks, ctc_takes_a_beam_and_refuses_options_without_a_meaning) {
           "for (int i = 0; i < 5; i++) {\n  m_result total, said;\n"
           "  int status = m_predict((float[]){1, 2}, 2, &each[i], i ? &total : NULL, &said);\n"
           "  if (status) printf(\"%d %d %s\\n\", status, total.error == said.error, said.error);\n"
-          "  else printf(\"%g `%s` %.3f\\n\", i ? total.numbers[0] : 0, said.text, said.score);\n}\n"),
+          "  else printf(\"%g `%s` %.3f\\n\", i ? total.numbers[0] : 0, said.text, said.score);\n}\n"
+          "m_result best[2];\nm_predict_batch((const float *[]){(float[]){1, 2}}, (size_t[]){2}, 1, "
+          "&(m_request){.n_best = 2}, NULL, best);\n"
+          "printf(\"`%s` %.3f `%s` %.3f\", best[0].text, best[0].score, best[1].text, best[1].score);\n"),
       "0 `` -1.022\n3 `a` -0.446\n2 1 an output of crf or ctc is searched for, and never drawn\n"
       "2 1 an output of crf or ctc takes no prefix, min_length or max_length\n"
-      "2 1 an output of crf or ctc takes no prefix, min_length or max_length\n");
+      "2 1 an output of crf or ctc takes no prefix, min_length or max_length\n`a` -0.446 `` -1.022");
 }
 
 Test(tasks, an_overlap_comes_late_by_the_latency_in_the_header) {

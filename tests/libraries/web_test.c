@@ -1,5 +1,5 @@
 // `--emit wasm` from JavaScript and TypeScript, and the example that pronounces words from a page.
-#include "libraries/common.h"
+#include "libraries/answers.h"
 
 LIBRARY_SUITE(web);
 
@@ -39,13 +39,64 @@ Test(web, node_gets_the_executables_answers_and_clear_errors) {
       "console.error(again.vocabulary('word').length, again.predict('a'.repeat(20000), { maxLength: "
       "3, minLength: 3 }).tokens.length);\n"
       "console.error(model.predict('abc').isCutOff, model.predict('abc', { maxLength: 1 }).isCutOff);\n"
-      "for (const given of [[7], ['a', { bean: 2 }], ['a', { beam: 1.5 }], ['a', { topK: 2 }]])\n"
-      "  try { model.predict(...given); } catch (error) { console.error(error.message); }\n");
+      "for (const given of [[7], ['a', { bean: 2 }], ['a', { beam: 1.5 }], ['a', { topK: 2 }], ['a', { "
+      "nBest: 0 }]])\n"
+      "  try { model.predict(...given); } catch (error) { console.error(error.message); }\n"
+      "console.error(model.predict('abc', { nBest: 3 }).length, model.predictBatch([]).length);\n"
+      "console.error(model.predictBatch(['ab', 7, 'c']).map((got) => got.text ?? got.message).join());\n"
+      "for (const given of [['abc'], [[7, 'a'], { nBest: 3, beam: 2 }]])\n"
+      "  try { model.predictBatch(...given); } catch (error) { console.error(error.message); }\n");
   Outcome outcome = shell("node main.mjs");
   EXPECT_TEXT(outcome.out, shell_ok("seqc run " PRONOUNCE " predict --weights w --beam 4 <words"));
   EXPECT_TEXT(outcome.err,
               "6 3\nfalse true\nword needs a string without NUL\nthere is no option bean that takes 2\n"
-              "there is no option beam that takes 1.5\ntop_k and top_p need a temperature\n");
+              "there is no option beam that takes 1.5\ntop_k and top_p need a temperature\n"
+              "there is no option nBest that takes 0\n3 0\nB A,word needs a string without NUL,C\n"
+              "word needs an array with a value for each example\nn_best needs a beam of at least as many\n");
+}
+
+// Trains a little on d.jsonl, and writes the examples to answer.
+static void build_both(const char *program, const char *inputs) {
+  shell_ok("seqc build %s -o exe && ./exe train --data d.jsonl --updates 3 --rate 0.1 --weights w && "
+           "seqc build %s --weights w --emit wasm --calls whole -o m.wasm",
+           program, program);
+  write_file("in.jsonl", inputs);
+}
+
+static void expect_same_lists(const char *lead, const char *options, const char *flags) {
+  expect_same_json(shell_ok("node " CALLERS "/list.mjs in.jsonl %s '%s'", lead, options),
+                   shell_ok("./exe predict --weights w --data in.jsonl --json --scores %s", flags));
+}
+
+Test(web, every_form_of_output_has_the_executables_lists_and_probabilities) {
+  require_tools(HAS_WASM);
+  write_file("d.jsonl",
+             "{\"text\": \"to go on or\", \"x\": [1, 0, 2, 1], \"topic\": \"a\", \"tags\": \"P V P C\", "
+             "\"said\": \"hi\", \"band\": [1, 5, 2, 3]}\n"
+             "{\"text\": \"go to or on\", \"x\": [0, 3, 1, 1], \"topic\": \"b\", \"tags\": \"V P C P\", "
+             "\"said\": \"oh no\", \"band\": [7, 5, 2, 0]}\n");
+  build_both(
+      "every_form.seq",
+      "{\"text\": \"on to go or to go\", \"x\": [1, 2, 0, 1, 3, 0]}\n{\"text\": \"go\", \"x\": [4]}\n");
+  expect_same_lists("said", "{\"nBest\": 1, \"probabilities\": true}", "--n-best 1 --probabilities");
+  expect_same_lists("said", "{\"nBest\": 4, \"beam\": 6, \"lengthPenalty\": 1, \"probabilities\": true}",
+                    "--n-best 4 --beam 6 --length-penalty 1 --probabilities");
+
+  write_file("glossed.seq",
+             "model Glossed(text: words) -> said: words, tags: labels along said, kind: label {\n"
+             "  let gist = mean(embed[4](text), over: text)\n"
+             "  let h = GRU[4](embed[4](previous(said)), h: gist)\n"
+             "  return said = dense[size(said)](h)\n  return tags = dense[size(tags)](h)\n"
+             "  return kind = dense[size(kind)](gist)\n}\n");
+  write_file("d.jsonl", "{\"text\": \"go\", \"said\": \"oh no\", \"tags\": \"P V\", \"kind\": \"a\"}\n"
+                        "{\"text\": \"on\", \"said\": \"hi\", \"tags\": \"C\", \"kind\": \"b\"}\n");
+  build_both("glossed.seq", "{\"text\": \"go on\"}\n{\"text\": \"on\"}\n");
+  expect_same_lists("said", "{\"nBest\": 5, \"minLength\": 1, \"maxLength\": 2, \"probabilities\": true}",
+                    "--n-best 5 --min-length 1 --max-length 2 --probabilities");
+
+  build_both("classify.seq", "{\"text\": \"go on\"}\n{\"text\": \"on\"}\n");
+  expect_same_lists("kind", "{\"probabilities\": true}", "--probabilities");
+  expect_same_lists("kind", "{\"nBest\": 3}", "--n-best 3");
 }
 
 Test(web, a_stream_falls_silent_without_denormals) {
@@ -59,6 +110,61 @@ Test(web, a_stream_falls_silent_without_denormals) {
              "stream.reset();\nconsole.log(stream.process([2])[0]);\nstream.free();\n"
              "try { stream.process([1]); } catch (error) { console.log(error.message); }\n");
   EXPECT_TEXT(shell_ok("node main.mjs"), "0.99 false 0\n2\nthe stream has been freed\n");
+}
+
+Test(web, weights_load_from_files_or_numbers_and_last_as_long_as_their_streams) {
+  require_tools(HAS_WASM);
+  write_file("in.jsonl",
+             "{\"dry\": [1, 5, -2, 3], \"knob\": [0, 0.5, 1, 1], \"gain\": [2], \"wet\": [10, 30, 0, 5]}\n");
+  write_file("other.jsonl", "{\"dry\": [0, 1], \"knob\": [0, 1], \"gain\": [1], \"wet\": [-3, 1]}\n");
+  shell_ok("seqc build tone.seq -o exe && seqc build tone.seq --emit wasm --loadable --calls both && "
+           "./exe train --data in.jsonl --updates 2 --rate 0.1 --weights a.safetensors && "
+           "./exe train --data other.jsonl --updates 2 --rate 0.1 --seed 2 --weights b.safetensors");
+  Outcome outcome = shell("node " CALLERS "/loading.mjs");
+  cr_expect_eq(outcome.status, 0);
+  expect_numbers(
+      outcome.out,
+      shell_ok("for w in a a b b; do ./exe predict --data in.jsonl --weights $w.safetensors; done"), 1e-4);
+  EXPECT_TEXT(
+      outcome.err,
+      "load needs a flat array of numbers, or the bytes of a weights file\n"
+      "load needs 97 numbers, and was given 2\n"
+      "tensor `σ.W` holds a number that is not finite\n"
+      "tensor `deviation.wet` holds a deviation of 0\n"
+      "the weights are not a safetensors file\n"
+      "the weights file is truncated: it ends before its header does\n"
+      "the weights file is truncated: it ends before tensor `σ.b` does\n"
+      "tensor `σ.b` has offsets that do not fit its shape\n"
+      "the weights file has no tensor `σ.W`\n"
+      "tensor `σ.W` has shape [4,1] in the weights file, but [1,4] in the model\n"
+      "tensor `σ.W` is F16, and only F32 is read\n"
+      "the weights file has a tensor `extra`, which the model does not\n"
+      "the weights file has no `mean.dry`, which `standardize: true` needs\n"
+      "`deviation.dry` in the weights file is not 1 number above 0\n"
+      "the weights were trained with `knob` standardised, but the model has no `standardize: true` there\n"
+      "`dry` has `from: [\"left\"]` in the weights file, but `from: [\"dry\"]` in the model\n"
+      "the weights have format seq/2, which is newer than this model's seq/1\n"
+      "this is a checkpoint, for `train --resume`; the weights are in the file beside it\n");
+
+  write_file("next.seq", "model Next(past: series[1](from: \"y\")) -> future: series[1](from: \"y\") = "
+                         "dense[1](position(future), last(past))\n");
+  write_file("main.mjs", "import { readFileSync } from 'node:fs';\n"
+                         "const [tagger, next] = [await (await import('./tag.mjs')).default(), await (await "
+                         "import('./next.mjs')).default()];\n"
+                         "const file = readFileSync('tag.safetensors'), weights = tagger.load(file);\n"
+                         "console.log(tagger.predict(weights, 'le café ferme').text);\n"
+                         "console.log(tagger.stream(weights).memory, "
+                         "next.predict(next.load(readFileSync('w')), [1, 2]).numbers.length);\n"
+                         "file.write('forme', file.indexOf('ferme'));\n"
+                         "try { tagger.load(file); } catch (error) { console.log(error.message); }\n");
+  shell_ok("(echo y; seq 9) >y.csv && seqc run next.seq train --data y.csv --segment 2 --horizon 3 --updates "
+           "0 --weights w && "
+           "seqc build next.seq --emit wasm --loadable && seqc build tag.seq --emit wasm --loadable "
+           "--weights tag.safetensors");
+  EXPECT_TEXT(
+      shell_ok("node main.mjs"),
+      shell_ok("echo 'le café ferme' | seqc run tag.seq predict --weights tag.safetensors; echo '0 3'; "
+               "echo 'the weights file lacks the vocabulary of `text` that the model was built with'"));
 }
 
 Test(web, arrays_of_another_form_are_refused) {
@@ -97,5 +203,23 @@ Test(web, the_declarations_fit_the_page_and_catch_misuse) {
       "import load from './fade.mjs';\nconst model = await load();\nexport const out: Float32Array = "
       "model.stream().process([1]);\n"
       "// @ts-expect-error\nmodel.predict([1]);\n// @ts-expect-error\nmodel.stream().process('text');\n");
-  shell_ok(TSC "--allowJs --checkJs page.mjs use.mts mixed.mts");
+  write_file("lists.mts",
+             "import load, { type Result } from './pronounce.mjs';\nconst model = await load();\n"
+             "export const all: [Result, Result[], (Result | Error)[], (Result[] | Error)[]] = [\n"
+             "  model.predict('a', { beam: 2 }), model.predict('a', { nBest: 2 }),\n"
+             "  model.predictBatch(['a']), model.predictBatch(['a'], { nBest: 2, beam: 3 })];\n"
+             "// @ts-expect-error\nmodel.predictBatch(['a'])[0].text;\n// "
+             "@ts-expect-error\nmodel.predictBatch('a');\n");
+  shell_ok("seqc build tone.seq --emit wasm --loadable --calls both");
+  write_file("loads.mts",
+             "import load, { type Weights } from './tone.mjs';\nconst model = await load();\n"
+             "const weights: Weights = model.load(model.readWeights(new Uint8Array(9))), stream = "
+             "model.stream(weights, [1]);\n"
+             "export const all: number[] = [stream.settle(), stream.settle(null, [1]), stream.memory, "
+             "stream.latency,\n"
+             "  model.tensors[0].offset, model.predict(weights, [1], [1], [1]).numbers[0]];\n"
+             "stream.reset(model.load(new ArrayBuffer(9)), [1]);\nmodel.predictBatch(weights, [[1]], [[1]], "
+             "[[1]]);\nweights.free();\n"
+             "// @ts-expect-error\nmodel.stream([1]);\n// @ts-expect-error\nmodel.load('a.safetensors');\n");
+  shell_ok(TSC "--allowJs --checkJs page.mjs use.mts mixed.mts lists.mts loads.mts");
 }
