@@ -310,8 +310,9 @@ static void emit_loop(FunctionEmitter *f, const Instruction *loop) {
     EMIT_FOR(e, turn, first, end, index_of(e, 1)) emit_turn(&body, turn.at, ALL_LANES);
   } else {
     // To have the whole tiles go without masks doubles the code, which pays only in an innermost loop.
-    for_each_vector_in(e, first, end, loop->width, e->unit->cheap_masks || has_inner_loop(loop), emit_turn,
-                       &body);
+    // A stream reads at once what it has written, and would wait for every masked store.
+    bool masks_cheaply = e->unit->cheap_masks && !f->source->is_of_stream;
+    for_each_vector_in(e, first, end, loop->width, masks_cheaply || has_inner_loop(loop), emit_turn, &body);
   }
 }
 

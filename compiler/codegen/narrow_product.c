@@ -95,10 +95,14 @@ static void emit_part(Emitter *e, Matrix x, ContractPart part) {
                                shape.y_stride, shape.has_start),
                   "ppppx", p) {
     NarrowOperands operands = {{p[0]}, {p[1]}, {p[2]}, {p[3]}};
-    int height = TILE_VECTORS / shape.vectors;
-    Index rows = {p[4]}, step = index_of(e, height), tiled = index_mul(e, index_div(e, rows, step), step);
-    EMIT_FOR(e, row, index_of(e, 0), tiled, step) emit_tile(e, &shape, operands, row.at, height);
-    EMIT_FOR(e, row, tiled, rows, index_of(e, 1)) emit_tile(e, &shape, operands, row.at, 1);
+    Index done = index_of(e, 0), rows = {p[4]};
+    // Whole tiles, then lower ones, and then single rows.
+    for (int height = TILE_VECTORS / shape.vectors; height; height = height > 4 ? 4 : height > 1) {
+      Index step = index_of(e, height);
+      Index end = index_add(e, done, index_mul(e, index_div(e, index_sub(e, rows, done), step), step));
+      EMIT_FOR(e, row, done, end, step) emit_tile(e, &shape, operands, row.at, height);
+      done = end;
+    }
   }
   call_function(
       e, function.ref,

@@ -41,7 +41,7 @@ typedef struct {
   Vec r, square, tail;
 } Exponential;
 
-// Of `scale` times x, where that is 1 or 2. A recurrence waits for each activation, so the chain is kept
+// Of `scale` times x, where that is 1, -1 or 2. A recurrence waits for each activation, so the chain is kept
 // short.
 static Exponential split_exponential(Emitter *e, Vec x, int scale, int bias) {
   // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits, ready to shift into an
@@ -49,7 +49,7 @@ static Exponential split_exponential(Emitter *e, Vec x, int scale, int bias) {
   double rounder = 0x1.8p23 + 127 + bias;
   Vec rounded = vec_fma(e, x, vec_like(e, x, scale * M_LOG2E), vec_like(e, x, rounder));
   Vec n = vec_sub(e, rounded, vec_like(e, x, rounder));
-  if (scale == 2) x = vec_add(e, x, x);
+  if (scale != 1) x = scale == 2 ? vec_add(e, x, x) : negate(e, x);
   // The first part of ln 2 is short enough for its product with n to be exact without a fused multiply-add.
   const double ln2_head = 0x1.63p-1;
   Vec r = vec_fma(e, n, vec_like(e, x, ln2_head - M_LN2), vec_fma(e, n, vec_like(e, x, -ln2_head), x));
@@ -72,9 +72,9 @@ static Vec emit_exp(Emitter *e, Vec x) {
   return vec_mul(e, parts.power, vec_fma(e, excess_of(e, parts), two, two));
 }
 
-// The upper clamp gives an infinite power, and so exactly 0.
+// The lower clamp gives an infinite power, and so exactly 0.
 static Vec emit_sigmoid(Emitter *e, Vec x) {
-  Exponential parts = split_exponential(e, clamp(e, negate(e, x), -80, 89), 1, 0);
+  Exponential parts = split_exponential(e, clamp(e, x, -89, 80), -1, 0);
   Vec one = vec_like(e, x, 1), fraction = vec_fma(e, parts.square, parts.tail, vec_add(e, parts.r, one));
   return vec_div(e, one, vec_fma(e, parts.power, fraction, one));
 }

@@ -1,7 +1,10 @@
 // `settle`, in a library's header and in its glue.
 #include "library/interface.h"
 
-enum { MOST_SETTLING_POSITIONS = 1 << 17 }; // beyond a model's reach: nearly three seconds at 48 kHz
+enum {
+  MOST_SETTLING_POSITIONS = 1 << 17, // beyond a model's reach: nearly three seconds at 48 kHz
+  USUAL_BLOCK = 64,                  // of a caller's, which is fastest where it starts on one of the stream's
+};
 
 static bool is_held(const Library *library, int port) { return takes_port(library, CALL_PROCESS, port); }
 
@@ -22,18 +25,26 @@ static int64_t find_period(const Signature *signature) {
   return period;
 }
 
-static size_t in_periods(const Library *library, int64_t positions) {
-  int64_t period = find_period(library->signature);
-  return (size_t)((positions + period - 1) / period * period);
+// Settling stops only after a multiple of this, so that the caller's first position starts a frame and a
+// block.
+static int64_t find_grain(const Signature *signature) {
+  int64_t grain = find_period(signature);
+  while (grain % USUAL_BLOCK) grain *= 2;
+  return grain;
+}
+
+static size_t in_grains(const Library *library, int64_t positions) {
+  int64_t grain = find_grain(library->signature);
+  return (size_t)((positions + grain - 1) / grain * grain);
 }
 
 static size_t settling_reach(const Library *library) {
-  return in_periods(library, library->reach.positions + library->latency);
+  return in_grains(library, library->reach.positions + library->latency);
 }
 
 static size_t settling_limit(const Library *library) {
   return settling_reach(library) +
-         in_periods(library, library->reach.is_unbounded ? MOST_SETTLING_POSITIONS : 0);
+         in_grains(library, library->reach.is_unbounded ? MOST_SETTLING_POSITIONS : 0);
 }
 
 static void print_settle_at(FILE *out, const Library *library) {
@@ -66,11 +77,11 @@ void define_settling(FILE *out, const Library *library) {
   print_settle_at(out, library);
   fprintf(out,
           " {\n  static const float zeros[%d] = {0};\n"
-          "  static const SeqSettling settling = {%zu, %zu, %zu, %d};\n"
+          "  static const SeqSettling settling = {%zu, %zu, %zu, %zu, %d};\n"
           "  float levels[%d];\n"
           "  return seq_stream_settle(&stream, &settling, state, (const void *[]){",
-          widest, in_periods(library, 1), settling_reach(library), settling_limit(library), floats,
-          2 * floats);
+          widest, (size_t)find_period(library->signature), in_grains(library, 1), settling_reach(library),
+          settling_limit(library), floats, 2 * floats);
   for (int i = 0; i < library->signature->input_count; i++) {
     const char *name = parameter_name(library, CALL_PROCESS, i);
     fputs(is_held(library, i) ? arena_format(library->arena, "%s ? %s : zeros, ", name, name) : "NULL, ",

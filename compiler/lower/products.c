@@ -1,4 +1,5 @@
 // Products with shared matrices, and their gradients, as a processor takes them: on packed panels, in slices.
+#include "ir/build.h"
 #include "lower/lowering.h"
 
 static const Node *block_of(const Plan *plan, const Node *node) {
@@ -55,6 +56,17 @@ static Instructions start_contract(Lowering *l, Ref a, Ref first_panel, Ref end_
   return (Instructions){arena_copy(l->b->scratch, head, sizeof head), CONTRACT_PARTS, 0};
 }
 
+// A stream's step waits for its state. So it reads that where the last step left it, and not from a copy.
+static Ref operand_rows(Lowering *l, const Points *points, const Node *x) {
+  bool is_in_ring = l->stream && x->op == OP_DELAY && is_integer(points->run.extent, 1) &&
+                    axes_equal(x->axes, l->space) && l->space.count == 1 && !axis_is_fixed(x->axis) &&
+                    is_constant(x->inputs[1], 0) && shape_equal(x->inputs[0]->shape, x->shape) &&
+                    !l->tiling->keeps_denormals && !is_updated_in_place(l->plan, x->inputs[0]);
+  if (!is_in_ring) return rows_of(l, points, x);
+  RowAddress found = address_at(l, &points->point, x->inputs[0], x);
+  return matrix_at(l, found.start, found.stride, points->run.extent, size_of(l, x->shape.sizes[0]));
+}
+
 // Y = addend + X @ W
 void lower_products(Lowering *l, Nodes nodes) {
   LoopBuilder *b = l->b;
@@ -62,7 +74,7 @@ void lower_products(Lowering *l, Nodes nodes) {
   Nest slices = open_slices(l);
   // The pairs of one position come together however a stream is split.
   bool takes_positions = l->stream && l->space.ragged_count < 2;
-  Ref x = rows_of(l, &points, placement_of(l->plan, nodes.items[0])->product->inputs[0]);
+  Ref x = operand_rows(l, &points, placement_of(l->plan, nodes.items[0])->product->inputs[0]);
   Instructions operands = start_contract(l, x, slices.at, plus(b, slices.at, slices.extent),
                                          takes_positions ? points.point.row : NULL);
   EACH(node, nodes) {

@@ -10,7 +10,8 @@ enum {
 
 typedef struct {
   size_t period; // outputs at rest repeat after so many positions, which is more than 1 with frames
-  size_t reach;  // a multiple of that, which the start takes to pass out of every `shift` and `past`
+  size_t grain;  // a multiple of that, to which it rounds up what it runs
+  size_t reach;  // a multiple of the grain, which the start takes to pass out of every `shift` and `past`
   size_t limit;  // another. It is the reach if the model has no state that could move for longer
   size_t floats; // that the outputs have at one position
 } SeqSettling;
@@ -62,6 +63,8 @@ static inline size_t seq_stream_settle(const SeqStream *stream, const SeqSettlin
     memcpy(earlier, levels, settling->floats * sizeof *levels);
     moved = done;
   }
+  size_t rest = (settling->grain - (done % settling->grain)) % settling->grain;
+  seq_stream_hold(stream, state, inputs, rest);
   seq_leave_float_mode(mode);
-  return done;
+  return done + rest;
 }
