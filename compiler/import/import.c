@@ -80,6 +80,7 @@ static bool load_from(Importer *importer) {
             (stored->weights = seq_weights_take(&file, stored->vocabularies, &error)) &&
             seq_check_all_taken(&file, &stored->model, &error);
   importer->from_metadata = json_incref(file.metadata);
+  json_object_del(importer->from_metadata, IMPORTED_EQUATIONS); // this program may have others
   seq_tensor_file_close(&file);
   return ok || report_failure(&error, importer->diagnostics);
 }

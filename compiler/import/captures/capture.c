@@ -123,6 +123,16 @@ static bool may_replace_program(const Capture *capture, const Source *source) {
   return false;
 }
 
+// Captures with other dilations or activations may have tensors of the same shapes, so a player needs the
+// equations to tell them apart. Those follow the opening comment.
+static json_t *make_metadata(const Source *source, const Stored *stored) {
+  json_t *metadata = seq_weights_metadata(SEQ_WEIGHTS_FORMAT, stored->vocabularies);
+  const char *equations = strstr(source->text, "\n\n") + 2;
+  if (json_object_set_new(metadata, IMPORTED_EQUATIONS, json_string(equations)) == 0) return metadata;
+  json_decref(metadata);
+  return NULL;
+}
+
 // The program takes its place last, so that it is not left without its weights.
 static bool write_both(const Capture *capture, const Source *source, const Stored *stored) {
   const CaptureOptions *options = capture->options;
@@ -132,7 +142,10 @@ static bool write_both(const Capture *capture, const Source *source, const Store
   if (!seq_replacement_begin(&file, options->program, &error))
     return report_failure(&error, capture->diagnostics);
   fwrite(source->text, 1, (size_t)source->length, file.stream);
-  bool ok = save_imported(capture->arena, options->weights, stored, NULL, capture->diagnostics);
+  json_t *metadata = make_metadata(source, stored);
+  bool ok = metadata ? save_imported(capture->arena, options->weights, stored, metadata, capture->diagnostics)
+                     : report_no_memory(capture->diagnostics);
+  json_decref(metadata);
   if (!ok || is_users) {
     seq_replacement_abandon(&file);
     return ok;
