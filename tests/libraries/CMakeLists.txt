@@ -6,6 +6,7 @@ seq_add_suite(libraries BUILDS COST 50
     import_test.c
     install_test.c
     licences_test.c
+    pedal_test.c
     predicting_test.c
     streaming_test.c
     tasks_test.c
@@ -16,11 +17,21 @@ target_compile_definitions(test_libraries PRIVATE BUILD_DIR="${PROJECT_BINARY_DI
 # The tests compile these callers themselves. Here they get headers, and so the warnings and the linter.
 set(fade ${CMAKE_CURRENT_SOURCE_DIR}/programs/fade.seq)
 set(tag ${PROJECT_SOURCE_DIR}/tests/runtime/programs/tag)
-add_custom_command(OUTPUT stream/m.h stream/guitar.h whole/m.h DEPENDS seqc
+add_custom_command(OUTPUT stream/m.h whole/m.h DEPENDS seqc
   COMMAND ${CMAKE_COMMAND} -E make_directory stream whole
   COMMAND seqc build ${fade} --emit static --name m -o stream/m.a
-  COMMAND seqc build ${fade} --emit static --name pedal -o stream/guitar.a
   COMMAND seqc build ${tag}.seq --weights ${tag}.safetensors --emit static --name m -o whole/m.a)
-add_library(library_callers OBJECT callers/realtime.c callers/frugal.c callers/list.c callers/say.c ${PROJECT_SOURCE_DIR}/examples/pedal/pedal.c stream/m.h)
+add_library(library_callers OBJECT callers/realtime.c callers/frugal.c callers/list.c callers/say.c stream/m.h)
 target_include_directories(library_callers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/stream)
 set_source_files_properties(callers/frugal.c callers/list.c callers/say.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/whole)
+
+# The pedal is built here too, for the warnings, the linter and the sanitisers. Without LV2, its tests are skipped.
+pkg_check_modules(lilv IMPORTED_TARGET lilv-0 lv2>=1.18)
+if(lilv_FOUND)
+  include(${PROJECT_SOURCE_DIR}/packaging/seq-add-library.cmake)
+  add_executable(Seq::seqc ALIAS seqc)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/pedal pedal)
+  add_executable(pedal_host host/allocations.c host/host.c)
+  target_link_libraries(pedal_host PRIVATE PkgConfig::lilv Threads::Threads)
+  add_dependencies(test_libraries pedal pedal_host)
+endif()

@@ -93,21 +93,6 @@ Test(install, completion_offers_commands_flags_and_values) {
   EXPECT_TEXT(shell_ok("bash complete.bash"), "explain extern\n--torch\nstatic shared\npredict\n\n");
 }
 
-Test(install, the_pedal_example_plays_what_the_executable_predicts) {
-  require_tools("command -v python3");
-  install();
-  shell_ok("cp -r 'a prefix/share/doc/seq/examples/pedal' 'a prefix/share/doc/seq/examples/guitar' .");
-  shell_ok(
-      "python3 -c 'import array, json, math\nx = array.array(\"f\", [math.sin(i / 5) for i in range(150)])\n"
-      "x.tofile(open(\"clean.raw\", \"wb\"))\nprint(json.dumps({\"clean\": [[v] for v in x], \"distorted\": "
-      "[[v ** 3] for v in x]}))' >clean.jsonl");
-  shell_ok("seqc run guitar/guitar.seq train --data clean.jsonl --weights w --updates 20");
-  shell_ok("cmake -S pedal -B built -DCMAKE_PREFIX_PATH=\"$PWD/a prefix\" -DWEIGHTS=\"$PWD/w\" && cmake "
-           "--build built");
-  expect_numbers(shell_ok("built/pedal <clean.raw | od -An -v -f"),
-                 shell_ok("seqc run guitar/guitar.seq predict --weights w --data clean.jsonl"), 1e-5);
-}
-
 Test(install, a_cmake_library_takes_options_and_follows_what_its_program_imports) {
   install();
   shell_ok("mkdir 'my project' && cd 'my project' && echo 'const Gain = 2' >gain.seq && cp ../tag.* .");
@@ -128,4 +113,40 @@ Test(install, a_cmake_library_takes_options_and_follows_what_its_program_imports
   EXPECT_TEXT(
       shell_ok("echo 'const Gain = 3' >'my project/gain.seq' && cmake --build built >log && built/main"),
       "103 </s>");
+}
+
+// The project has no language, so it needs no compiler for the system.
+Test(install, a_cmake_library_follows_the_system_of_a_cross_build) {
+  require_tools("command -v clang-19");
+  install();
+  write_file("CMakeLists.txt",
+             "cmake_minimum_required(VERSION 3.22)\nproject(mine NONE)\nfind_package(Seq REQUIRED)\n"
+             "seq_add_library(amp amplifier.seq LOADABLE ${OPTIONS})\n");
+  const char *configure =
+      "rm -rf built && cmake -G 'Unix Makefiles' -B built -DCMAKE_PREFIX_PATH=\"$PWD/a prefix\"";
+  static const struct {
+    const char *system, *processor, *more, *target;
+  } builds[] = {
+      {"Linux", "aarch64", "", "aarch64-linux-gnu"},
+      {"Linux", "armv7l", "", "armv7-linux-gnueabihf"},
+      {"Darwin", "x86_64", "", "x86_64-apple-macos"},
+      {"Darwin", "aarch64", "", "arm64-apple-macos"},
+      {"Darwin", "x86_64", "-DCMAKE_OSX_ARCHITECTURES=arm64", "arm64-apple-macos"},
+      {"Windows", "AMD64", "", "x86_64-windows-msvc"},
+      {"Windows", "x86_64", "-DMINGW=ON", "x86_64-windows-gnu"},
+      {"Generic", "arm", "'-DOPTIONS=TARGET;thumbv7em-none-eabihf'", "thumbv7em-none-eabihf"},
+  };
+  for (int i = 0; i < COUNT_OF(builds); i++)
+    EXPECT_TEXT(
+        shell_ok("%s -DCMAKE_SYSTEM_NAME=%s -DCMAKE_SYSTEM_PROCESSOR=%s %s >log && sed -n "
+                 "'s/.*--target \\([^ ]*\\).*/\\1/p' built/CMakeFiles/amp_seqc.dir/build.make | tr -d '\\n'",
+                 configure, builds[i].system, builds[i].processor, builds[i].more),
+        builds[i].target);
+  const char *header = shell_ok("cmake --build built >log && cat built/seq/amp/amp.h");
+  EXPECT_PART(header, "thumbv7em-none-eabihf");
+  EXPECT_PART(header, "_load(void *weights");
+
+  EXPECT_PART(shell("%s -DCMAKE_SYSTEM_NAME=Generic", configure).err, "cannot tell the processor");
+  EXPECT_PART(shell("%s -DCMAKE_SYSTEM_NAME=Darwin '-DCMAKE_OSX_ARCHITECTURES=arm64;x86_64'", configure).err,
+              "one architecture at a time");
 }
