@@ -15,7 +15,7 @@ COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjanss
   libcsv-dev libsndfile1-dev libsoxr-dev libsentencepiece-dev)
 # Without one of these, the tests that need it are skipped.
 # shellcheck disable=SC2034
-OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc
+OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc sordi
   libclang-rt-19-dev-wasm32 nodejs node-typescript chromium python3 strace dpkg-dev file python3-matplotlib
   python3-sklearn)
 
