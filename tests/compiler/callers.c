@@ -4,6 +4,7 @@
 #include "lower/stream.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 static const char *test_character(Arena *arena, int token) {
   return arena_format(arena, "%c%c", 0xC4 + (token / 64), 0x80 + (token % 64));
@@ -40,7 +41,7 @@ typedef struct {
   FILE *out;
   const Trial *trial;
   const Signature *signature;
-  bool in_javascript;
+  bool in_javascript, loads;
   SeqExample example;
 } Caller;
 
@@ -52,10 +53,10 @@ static bool reads_previous_token(const Caller *caller) {
 static void declare_arrays(const Caller *caller) {
   EACH(port, caller->signature->ports) {
     SeqField field = caller->example.fields[port_index];
-    fprintf(caller->out, "const %s p%d%s%s",
-            caller->in_javascript ? ""
-            : port.vocabulary < 0 ? "float"
-                                  : "int32_t",
+    fprintf(caller->out, "%s p%d%s%s",
+            caller->in_javascript ? "const"
+            : port.vocabulary < 0 ? "static const float"
+                                  : "static const int32_t",
             port_index, caller->in_javascript ? " = [" : "[] = {",
             port_index == caller->signature->lead ? "-7, " : "");
     for (int i = 0; i < field.length * port.width; i++)
@@ -109,7 +110,7 @@ static void call_prediction(const Caller *caller) {
   if (caller->in_javascript)
     fputs("const got = m.predict(", out);
   else
-    fprintf(out, "m_result got[%d], result;\nif (m_predict(", caller->signature->ports.count);
+    fprintf(out, "m_result got[%d], result;\nif (m_predict(%s", caller->signature->ports.count, caller->loads ? "weights, " : "");
   for (int i = 0; i < caller->signature->input_count; i++) {
     const SeqPort *port = port_at(caller, i);
     if (port->is_nested) continue;
@@ -254,7 +255,7 @@ static void stream_in_c(const Caller *caller) {
   feed_in_c(caller);
   fputs("}\n", out);
   EACH_OUTPUT(p, caller)
-  fprintf(out, "if (DIFFERS(o%d) || DIFFERS(t%d)) return puts(\"splits differ\");\n", p, p);
+  fprintf(out, "if (DIFFERS(o%d) || DIFFERS(t%d)) return puts(\"splits differ\"), 1;\n", p, p);
   fputs("}\n", out);
   EACH_OUTPUT(p, caller)
   fprintf(out,
@@ -270,22 +271,35 @@ static void define_reset(const Caller *caller) {
       names = arena_format(caller->trial->arena, "%s, a%d", names, port_index);
   fprintf(caller->out,
           "#define DIFFERS(runs) memcmp(runs[0], runs[way], sizeof *runs)\n"
-          "#define RESET(%s%s end) m_reset(state%s)\nstatic _Alignas(64) char state[M_STATE_SIZE];\n",
-          *names ? names + 1 : "", *names ? "," : "", names);
+          "#define RESET(%s%s end) m_reset(state%s%s)\nstatic _Alignas(64) char state[M_STATE_SIZE];\n",
+          *names ? names + 1 : "", *names ? "," : "", caller->loads ? ", weights" : "", names);
 }
 
-void write_caller(const Trial *trial, bool in_javascript, bool streams) {
+// In the byte order of their paths, as `load` takes them.
+static void define_numbers(const Caller *caller) {
+  fputs("static _Alignas(64) char weights[M_WEIGHTS_SIZE];\nstatic const float numbers[] = {", caller->out);
+  for (int rank = 0; rank < caller->signature->weights.count; rank++)
+    EACH(weight, caller->signature->weights) {
+      int earlier = 0;
+      EACH(other, caller->signature->weights) earlier += strcmp(other.path, weight.path) < 0;
+      for (int i = 0; earlier == rank && i < trial_weight_length(caller->trial, weight_index); i++)
+        fprintf(caller->out, "%a, ", caller->trial->weights[weight_index][i]);
+    }
+  fputs("};\n", caller->out);
+}
+
+void write_caller(const Trial *trial, bool in_javascript, bool streams, bool loads) {
   Caller caller = {fopen(in_javascript ? "caller.mjs" : "caller.c", "w"), trial, trial->model->signature,
-                   .in_javascript = in_javascript};
+                   .in_javascript = in_javascript, .loads = loads};
   if (!caller.out) abort();
   if (in_javascript) {
     fputs("import load from './m.mjs';\nconst m = await load();\n", caller.out);
   } else {
-    fputs("#include \"libm_.h\"\n#include <stdio.h>\n#include <string.h>\nstatic void show(double x) { "
-          "printf(\"%.9g\\n\", x); }\n",
-          caller.out);
+    fputs("#include \"caller.h\"\n#include \"libm_.h\"\n", caller.out);
+    if (loads) define_numbers(&caller);
     if (streams) define_reset(&caller);
     fputs("int main(void) {\n", caller.out);
+    if (loads) fputs("if (m_load(weights, numbers, sizeof numbers / sizeof *numbers)) return 1;\n", caller.out);
   }
   EACH(example, trial->examples) {
     caller.example = example;
@@ -294,6 +308,6 @@ void write_caller(const Trial *trial, bool in_javascript, bool streams) {
     (!streams ? call_prediction : in_javascript ? stream_in_javascript : stream_in_c)(&caller);
     fputs("}\n", caller.out);
   }
-  fputs(in_javascript ? "" : "}\n", caller.out);
+  fputs(in_javascript ? "" : "return 0;\n}\n", caller.out);
   cr_assert_eq(fclose(caller.out), 0);
 }

@@ -15,4 +15,5 @@ int count_given(const Trial *trial, int port);
 // As caller.mjs or caller.c, which print each output in turn. A prediction has its length, its numbers or
 // tokens, and for tokens its score. A stream has what each position gives, or else the answer at each length
 // from 0. For `ctc` that is how many tokens have come and the next or -1, and then all that came.
-void write_caller(const Trial *trial, bool in_javascript, bool streams);
+// In C, it may first load the trial's weights.
+void write_caller(const Trial *trial, bool in_javascript, bool streams, bool loads);

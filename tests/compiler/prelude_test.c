@@ -36,8 +36,8 @@ Test(shipped, the_modern_cells_stream_and_predict_in_a_library) {
   prepare_shipping(trial);
   cr_assert(can_stream(trial));
   for (int streams = 0; streams < 2; streams++) {
-    Shipping shipping = {ON_X86, "", streams};
-    cr_expect_leq(measure_gap(trial, shipping, run_library(trial, MIXERS, shipping)), 1e-4);
+    Shipping shipping = {ON_X86, "--cpu x86-64", streams};
+    cr_expect_leq(ship_and_measure(trial, shipping), 1e-4);
   }
   trial_close(trial);
 }

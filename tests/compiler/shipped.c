@@ -6,6 +6,8 @@
 #include "support/shell.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
 
 enum { LONG_POSITIONS = 75, RESERVED_TOKENS = SEQ_END_TOKEN + 1 };
 
@@ -65,21 +67,58 @@ void prepare_shipping(Trial *trial) {
   stored_release(&stored);
 }
 
-Numbers run_library(const Trial *trial, const char *program, Shipping shipping) {
-  static const char *const forms[] = {"static -o libm_.a", "static --target aarch64-linux-gnu -o libm_.a",
-                                      "wasm -o m.wasm"};
-  static const char *const runs[] = {
-      "cc caller.c libm_.a -lm -o caller && ./caller",
-      "aarch64-linux-gnu-gcc -static caller.c libm_.a -lm -o caller && qemu-aarch64 ./caller",
-      "node caller.mjs"};
-  shell_ok("seqc build '%s' --weights w.safetensors --name m --calls %s %s --emit %s", program,
-           shipping.streams ? "stream" : "whole", shipping.flags, forms[shipping.platform]);
-  write_caller(trial, shipping.platform == ON_WASM, shipping.streams);
+Trial *open_for_shipping(const char *path) {
+  Trial *trial = trial_open(path, "");
+  trial_fill_at_random(trial, 7);
+  prepare_shipping(trial);
+  return trial;
+}
+
+void ship_library(const Trial *trial, Shipping shipping) {
+  const char *calls = strstr(shipping.flags, "--calls") ? "" : shipping.streams ? "--calls stream" : "--calls whole";
+  const char *form = strcmp(shipping.platform, ON_WASM) == 0 ? "wasm -o m.wasm"
+      : arena_format(trial->arena, "static --target %.*s -o libm_.a", (int)strcspn(shipping.platform, ":"), shipping.platform);
+  shell_ok("seqc build '%s' --weights w.safetensors --name m %s %s --emit %s", trial->path, calls, shipping.flags, form);
+}
+
+Numbers call_library(const Trial *trial, Shipping shipping) {
+  bool in_node = !strcmp(shipping.platform, ON_WASM);
+  write_caller(trial, in_node, shipping.streams, strstr(shipping.flags, "--loadable"));
+  const char *rest = in_node ? shell_ok("node caller.mjs") : shell_ok(RUN_ON " %s caller.c libm_.a", shipping.platform);
   Numbers numbers = {0};
-  char *end = NULL;
-  for (const char *rest = shell_ok("%s", runs[shipping.platform]);; rest = end) {
+  for (char *end = NULL;; rest = end) {
     double number = strtod(rest, &end);
     if (end == rest) return numbers;
     PUSH(trial->arena, numbers, number);
   }
+}
+
+double ship_and_measure(const Trial *trial, Shipping shipping) {
+  ship_library(trial, shipping);
+  return measure_gap(trial, shipping, call_library(trial, shipping));
+}
+
+void expect_agreement(const Trial *trial, Shipping shipping) {
+  double gap = ship_and_measure(trial, shipping);
+  cr_expect_leq(gap, 1e-4, "%s is %g off on %s with `%s`", trial->path, gap, shipping.platform, shipping.flags);
+}
+
+// Whole numbers whose largest is 127 in every row and column lose nothing in int8. 301 is no multiple of
+// four, and 83 none of any vector.
+Trial *open_exact_product(void) {
+  enum { DEPTH = 301, WIDTH = 83 };
+  write_file("exact.seq",
+             "model Exact(t: labels) -> y: series[83] along t {\n  param W: [83, 301]\n  param V: [301, 83]\n"
+             "  let x = embed[301](t)\n  return W @ x + x @ V\n}\n");
+  Trial *trial = trial_open("exact.seq", "");
+  trial_fill_at_random(trial, 1);
+  EACH(weight, trial->model->signature->weights)
+    for (int i = 0; i < trial_weight_length(trial, weight_index); i++) {
+      int k = *weight.path == 'V' ? i / WIDTH : i % DEPTH;
+      trial->weights[weight_index][i] =
+          k < 4 ? (i % 5 ? 127 : -127)
+                : round(trial->weights[weight_index][i] * (*weight.path == 'x' ? 1400 : 700));
+    }
+  prepare_shipping(trial);
+  return trial;
 }

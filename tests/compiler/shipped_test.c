@@ -1,36 +1,27 @@
-// Libraries for every platform against the reference evaluator.
+// Libraries for Linux and WebAssembly against the reference evaluator.
 #include "compiler/files.h"
 #include "compiler/random_program.h"
 #include "compiler/shipped.h"
 #include "support/shell.h"
 #include "support/tools.h"
 
-#include <math.h>
+#include <string.h>
 
 TestSuite(shipped, .init = scratch_enter, .fini = scratch_leave);
 
-static Trial *open_for_shipping(const char *path) {
-  Trial *trial = trial_open(path, "");
-  trial_fill_at_random(trial, 7);
-  prepare_shipping(trial);
-  return trial;
-}
-
-static void expect_agreement(const Trial *trial, const char *path, Shipping shipping) {
-  double gap = measure_gap(trial, shipping, run_library(trial, path, shipping));
-  cr_expect_leq(gap, 1e-4, "%s is %g off on platform %d with `%s`", path, gap, shipping.platform,
-                shipping.flags);
-}
+// One set of kernels, where the default is three. dispatch_test.c has those.
+#define SSE2 "--cpu x86-64"
 
 static void expect_own_calls_to_agree(const char *path, Platform platform) {
   Trial *trial = open_for_shipping(path);
-  bool streams = can_stream(trial);
-  expect_agreement(trial, path, (Shipping){platform, "", streams});
+  bool streams = can_stream(trial), on_x86 = !strcmp(platform, ON_X86);
+  const char *flags = on_x86 ? SSE2 : "";
+  expect_agreement(trial, (Shipping){platform, flags, streams});
   if (streams && lead_port(trial->model->signature)->axis == NO_AXIS)
-    expect_agreement(trial, path, (Shipping){platform, "", false});
-  else if (streams && platform == ON_X86) {
-    expect_agreement(trial, path, (Shipping){platform, "--cpu native", true});
-    expect_agreement(trial, path, (Shipping){platform, "--cpu native -O0", true});
+    expect_agreement(trial, (Shipping){platform, flags, false});
+  else if (streams && on_x86) {
+    expect_agreement(trial, (Shipping){platform, "--cpu native", true});
+    expect_agreement(trial, (Shipping){platform, "--cpu native -O0", true});
   }
   trial_close(trial);
 }
@@ -65,8 +56,8 @@ ParameterizedTest(const TestFile *file, shipped, in_node) {
 ParameterizedTestParameters(shipped, frames_and_answers) { return find_test_files(STREAMS "*.seq"); }
 ParameterizedTest(const TestFile *file, shipped, frames_and_answers) {
   Trial *trial = open_for_shipping(file->path);
-  expect_agreement(trial, file->path, (Shipping){ON_X86, "--cpu native", true});
-  expect_agreement(trial, file->path, (Shipping){ON_X86, "-O0", true});
+  expect_agreement(trial, (Shipping){ON_X86, "--cpu native", true});
+  expect_agreement(trial, (Shipping){ON_X86, SSE2 " -O0", true});
   trial_close(trial);
 }
 
@@ -76,8 +67,8 @@ Test(shipped, several_outputs_in_node) {
                                       SOURCE_DIR "/" STREAMS "heard.seq"};
   for (int i = 0; i < COUNT_OF(paths); i++) {
     Trial *trial = open_for_shipping(paths[i]);
-    expect_agreement(trial, paths[i], (Shipping){ON_WASM, "", true});
-    if (i == 0) expect_agreement(trial, paths[i], (Shipping){ON_WASM, "", false});
+    expect_agreement(trial, (Shipping){ON_WASM, "", true});
+    if (i == 0) expect_agreement(trial, (Shipping){ON_WASM, "", false});
     trial_close(trial);
   }
 }
@@ -96,7 +87,7 @@ Test(shipped, a_word_is_spelt_as_it_was_given) {
              "  for (int i = 0; i < 8; i++) printf(\"%g \", i < 6 ? a.numbers[i] : b.numbers[i - 6]);\n}\n");
   cr_expect_str_eq(
       shell_ok(
-          "seqc build case.seq --weights w.safetensors --emit static && cc main.c libcase.a -lm && ./a.out"),
+          "seqc build case.seq --weights w.safetensors " SSE2 " --emit static && cc main.c libcase.a -lm && ./a.out"),
       "1 2 2 3 0 1 2 3 ");
   trial_close(trial);
 }
@@ -114,7 +105,7 @@ Test(shipped, random_programs_stream) {
     EACH(weight, trial->model->signature->weights)
       for (int i = 0; i < trial_weight_length(trial, weight_index); i++) trial->weights[weight_index][i] /= 2;
     prepare_shipping(trial);
-    expect_agreement(trial, path, (Shipping){ON_X86, seed % 2 ? "--cpu native" : "", true});
+    expect_agreement(trial, (Shipping){ON_X86, seed % 2 ? "--cpu native" : SSE2, true});
     trial_close(trial);
     arena_free(arena);
   }
@@ -124,7 +115,7 @@ Test(shipped, random_programs_stream) {
 
 Test(shipped, a_model_that_streams_also_predicts_whole) {
   Trial *trial = open_for_shipping(DILATED);
-  expect_agreement(trial, DILATED, (Shipping){ON_X86, "", false});
+  expect_agreement(trial, (Shipping){ON_X86, SSE2, false});
   trial_close(trial);
 }
 
@@ -134,7 +125,7 @@ static void expect_near(const char *path, Platform platform, const char *const *
   Trial *trial = open_for_shipping(path);
   for (; *flags; flags++) {
     Shipping shipping = {platform, *flags, true};
-    double gap = measure_gap(trial, shipping, run_library(trial, path, shipping));
+    double gap = ship_and_measure(trial, shipping);
     cr_expect(gap > 1e-4 && gap < 12.0 / 254, "%s is %g off", *flags, gap);
   }
   trial_close(trial);
@@ -142,10 +133,10 @@ static void expect_near(const char *path, Platform platform, const char *const *
 
 Test(shipped, narrow_streams_are_near_the_evaluator_but_not_as_near_as_in_f32) {
   expect_near(DILATED, ON_X86,
-              (const char *[]){"--precision int8", "--precision int8 --cpu native",
-                               "--precision bf16-emulated", NULL});
+              (const char *[]){"--precision int8 " SSE2, "--precision int8 --cpu native",
+                               "--precision bf16-emulated " SSE2, NULL});
   expect_near(SOURCE_DIR "/tests/models/head_states.seq", ON_X86,
-              (const char *[]){"--precision int8", "--precision bf16-emulated", NULL});
+              (const char *[]){"--precision int8 " SSE2, "--precision bf16-emulated " SSE2, NULL});
 }
 
 // ARM fuses a multiplication into any addition that allows it, and would round a step otherwise than a block.
@@ -170,7 +161,7 @@ Test(shipped, int8_keeps_small_inputs_beside_one_near_a_thousand) {
     for (int i = 0; i < example.fields->length * DEPTH; i += DEPTH)
       ((float *)example.fields->numbers)[i] += 1000;
   for (int streams = 0; streams < 2; streams++)
-    expect_agreement(trial, "mixed.seq", (Shipping){ON_X86, "--precision int8", streams});
+    expect_agreement(trial, (Shipping){ON_X86, "--precision int8 " SSE2, streams});
   trial_close(trial);
 }
 
@@ -189,41 +180,21 @@ Test(shipped, int8_keeps_an_output_layers_small_inputs_beside_one_that_cancels) 
   }
   prepare_shipping(trial);
   for (int native = 0; native < 2; native++) {
-    Shipping shipping = {ON_X86, native ? "--precision int8 --cpu native" : "--precision int8", true};
-    double gap = measure_gap(trial, shipping, run_library(trial, "common.seq", shipping));
+    Shipping shipping = {ON_X86, native ? "--precision int8 --cpu native" : "--precision int8 " SSE2, true};
+    double gap = ship_and_measure(trial, shipping);
     cr_expect(gap > 1e-4 && gap < 3.0 / 254, "it is %g off", gap);
   }
   trial_close(trial);
-}
-
-// Whole numbers whose largest is 127 in every row and column lose nothing in int8. 301 is no multiple of
-// four, and 83 none of any vector.
-static Trial *open_exact_product(void) {
-  enum { DEPTH = 301, WIDTH = 83 };
-  write_file("exact.seq",
-             "model Exact(t: labels) -> y: series[83] along t {\n  param W: [83, 301]\n  param V: [301, 83]\n"
-             "  let x = embed[301](t)\n  return W @ x + x @ V\n}\n");
-  Trial *trial = trial_open("exact.seq", "");
-  trial_fill_at_random(trial, 1);
-  EACH(weight, trial->model->signature->weights)
-    for (int i = 0; i < trial_weight_length(trial, weight_index); i++) {
-      int k = *weight.path == 'V' ? i / WIDTH : i % DEPTH;
-      trial->weights[weight_index][i] =
-          k < 4 ? (i % 5 ? 127 : -127)
-                : round(trial->weights[weight_index][i] * (*weight.path == 'x' ? 1400 : 700));
-    }
-  prepare_shipping(trial);
-  return trial;
 }
 
 static void expect_exact_int8(Platform platform, const char *const *cpus) {
   Trial *trial = open_exact_product();
   for (; *cpus; cpus++) {
     Shipping shipping = {platform, arena_format(trial->arena, "--precision int8 --cpu %s", *cpus), true};
-    cr_expect_eq(measure_gap(trial, shipping, run_library(trial, "exact.seq", shipping)), 0, "on %s", *cpus);
+    cr_expect_eq(ship_and_measure(trial, shipping), 0, "on %s", *cpus);
     shipping.streams = false;
     if (!cpus[1])
-      cr_expect_eq(measure_gap(trial, shipping, run_library(trial, "exact.seq", shipping)), 0, "whole on %s",
+      cr_expect_eq(ship_and_measure(trial, shipping), 0, "whole on %s",
                    *cpus);
   }
   trial_close(trial);

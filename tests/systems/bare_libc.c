@@ -25,6 +25,12 @@ int memcmp(const void *a, const void *b, size_t bytes) {
   return 0;
 }
 
+void *memchr(const void *within, int byte, size_t bytes) {
+  for (const unsigned char *at = within; bytes--; at++)
+    if (*at == (unsigned char)byte) return (void *)at;
+  return NULL;
+}
+
 size_t strlen(const char *text) {
   size_t length = 0;
   while (text[length]) length++;

@@ -15,7 +15,7 @@
   .endr
 
   .text
-  .global reset, puts
+  .global reset, puts, raise
 
 // QEMU has cleared the memory, and loaded .data in place.
   .thumb_func
@@ -35,6 +35,8 @@ leave:
   movs r0, #SYS_EXIT_EXTENDED
   bkpt 0xab
 
+  .thumb_func
+raise: // libgcc calls it after a division by zero
   .thumb_func
 fault:
   movs r0, #FAULT_STATUS
