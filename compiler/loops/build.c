@@ -92,7 +92,16 @@ static Ref append(LoopBuilder *b, Instruction description, Block *block) {
   return made;
 }
 
+// Where a tile is one float, a loop over tiles may have vanished. Its extent is then 1, and leaves out
+// nothing.
+static void drop_whole_extent(Instruction *at) {
+  if (!strchr(instruction_info(at->kind)->operands, 'E')) return;
+  Ref *extent = &at->operands[at->operand_count - 1];
+  if (*extent && at->width == 1 && is_integer(*extent, 1)) *extent = NULL;
+}
+
 Ref build(LoopBuilder *b, Instruction description) {
+  drop_whole_extent(&description);
   if (instruction_info(description.kind)->effect != EFFECT_NONE) return append(b, description, b->block);
   Ref simpler = simplify_index(b, &description);
   if (simpler) return simpler;
@@ -116,7 +125,7 @@ Nest open_nest(LoopBuilder *b, Instruction description) {
   bool is_loop = description.kind == DO_FOR || description.kind == DO_TASKS;
   // On a GPU even one task says something: that one warp does it.
   bool may_vanish = description.kind == DO_FOR || (is_loop && !b->function->warps);
-  if (may_vanish && description.width <= 1 &&
+  if (may_vanish && description.width <= 1 && !description.carries &&
       is_integer(minus(b, description.operands[1], description.operands[0]), 1))
     return (Nest){NULL, description.operands[0], integer(b, 1), true};
   Nest nest = {copy_instruction(b, description, b->block), .is_open = true};

@@ -152,6 +152,7 @@ struct Instruction {
   bool is_padded;     // MATRIX: a product may read a whole tile from any of its entries
   bool is_balanced;   // PANELS, as in SeqPack. It is then its product's only part
   bool is_backward;   // CALL
+  bool carries;       // FOR: it is to have a CARRY, and so stays even if it has one turn
   const char *symbol; // CALL
   const Function *callee;
   const char *name; // only for people

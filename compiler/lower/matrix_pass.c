@@ -141,7 +141,8 @@ static void do_block(MatrixPass *p, Nest block) {
   LoopBuilder *b = p->b;
   // A constant count lets the loop be laid out for it.
   bool is_whole = p->height->kind == DO_INTEGER && p->height->integer % p->width == 0;
-  FOR_EACH(b, lane, is_whole ? integer(b, p->width) : block.extent) {
+  Ref count = is_whole ? integer(b, p->width) : block.extent;
+  WITHIN(b, lane, DO(FOR, ON(integer(b, 0), count), .width = 1, .carries = true, .name = "lane")) {
     EACH_DOWN(p, job, tile) p->sums[job_index].within[tile] = carry(p, p->sums[job_index].down[tile]);
     EACH(job, p->jobs)
       if (is_sum_of_each_row(job) && p->s->plan->is_for_gpu)
@@ -161,7 +162,9 @@ static void do_group(MatrixPass *p, Ref first, int tile_count, Ref extent) {
     p->columns[tile] =
         (TileScope){p->row,   p->row->point, b->block,
                     p->width, extent,        .column = plus(b, first, integer(b, (int64_t)tile * p->width))};
-  WITHIN(b, rows, LOOP(p->s->loop, integer(b, 0), p->height, p->sums_rows ? p->width : 1, "line")) {
+  Instruction lines = LOOP(p->s->loop, integer(b, 0), p->height, p->sums_rows ? p->width : 1, "line");
+  EACH(job, p->jobs) lines.carries |= goes_down(job);
+  WITHIN(b, rows, lines) {
     EACH_DOWN(p, job, tile) {
       Sums *sums = &p->sums[job_index];
       sums->within[tile] = sums->down[tile] = carry(p, number(b, neutral_for(job.node)));

@@ -381,8 +381,10 @@ static void make_pass(Sweep *s, TileScope *row, Jobs jobs) {
     return;
   }
   int width = choose_width(s, jobs);
-  WITHIN(b, loop,
-         LOOP(s->loop, integer(b, 0), length_of(s->l, jobs.items[0].value->shape), width, "column")) {
+  Instruction pass =
+      LOOP(s->loop, integer(b, 0), length_of(s->l, jobs.items[0].value->shape), width, "column");
+  EACH(job, jobs) pass.carries |= op_form(job.node->op) == FORM_REDUCTION;
+  WITHIN(b, loop, pass) {
     TileScope columns = {row, row->point, b->block, width, loop.extent, .column = loop.at};
     EACH(job, jobs)
       if (op_form(job.node->op) == FORM_REDUCTION)
