@@ -2,6 +2,7 @@
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
+#include <llvm-c/Comdat.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Target.h>
 #include <string.h>
@@ -38,6 +39,7 @@ static bool is_own(LLVMValueRef symbol) {
 
 static void make_local(LLVMValueRef symbol) {
   if (LLVMGetLinkage(symbol) != LLVMPrivateLinkage) LLVMSetLinkage(symbol, LLVMInternalLinkage);
+  LLVMSetComdat(symbol, NULL);
 }
 
 CSymbols list_bitcode_symbols(Arena *arena, Code bitcode) {
@@ -85,10 +87,21 @@ void link_bitcode(Backend *backend, Code bitcode) {
     backend->failure = LLVMCreateMessage("cannot link Clang's bitcode");
 }
 
+// For Microsoft's linker, Clang makes every string a public name, which objects may share.
 void localise_hidden(Backend *backend) {
   if (backend->failure) return;
   EACH_SYMBOL(symbol, backend->module)
-  if (is_own(symbol) && LLVMGetVisibility(symbol) == LLVMHiddenVisibility) make_local(symbol);
+  if (is_own(symbol) && (LLVMGetVisibility(symbol) == LLVMHiddenVisibility || LLVMGetComdat(symbol)))
+    make_local(symbol);
+}
+
+void name_stack_probe(Backend *backend, const char *probe) {
+  static const char key[] = "probe-stack";
+  LLVMAttributeRef attribute =
+      LLVMCreateStringAttribute(backend->context, key, sizeof key - 1, probe, (unsigned)strlen(probe));
+  EACH_SYMBOL(symbol, backend->module)
+  if (LLVMIsAFunction(symbol) && is_own(symbol))
+    LLVMAddAttributeAtIndex(symbol, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute);
 }
 
 static LLVMValueRef declare(LLVMModuleRef module, const char *name, LLVMTypeRef type) {

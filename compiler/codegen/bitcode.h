@@ -22,6 +22,8 @@ Code hide_in_bitcode(Arena *arena, Code bitcode, Strings kept);
 void link_bitcode(Backend *backend, Code bitcode);
 // For a module that is a whole library: makes all that is hidden local.
 void localise_hidden(Backend *backend);
+// Has each function with a large frame call this, and not the C runtime's.
+void name_stack_probe(Backend *backend, const char *probe);
 // Has each copy or fill either be inline or call the standard function. LLVM would call `bzero` on Apple's
 // systems, and `__aeabi_memcpy4` and its like on a microcontroller.
 void name_memory_calls(Backend *backend);

@@ -28,7 +28,6 @@ static void suit_target(Emitter *e, LLVMValueRef function) {
     add_setting(e, function, "target-features", e->target->features);
   }
   if (system->walks_frames) add_setting(e, function, "frame-pointer", "non-leaf");
-  if (system->stack_probe) add_setting(e, function, "probe-stack", system->stack_probe);
   if (system->unwinds_by_tables)
     LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
                             attribute_named(e, "uwtable", TABLES_FOR_EVERY_INSTRUCTION));

@@ -145,6 +145,7 @@ Code merge_bitcode(Arena *arena, Objects parts, Code image, const Target *target
   EACH(part, parts) link_bitcode(&backend, part);
   const char *assembly = target->system->assembly;
   if (assembly) LLVMAppendModuleInlineAsm(backend.module, assembly, strlen(assembly));
+  if (target->system->stack_probe) name_stack_probe(&backend, target->system->stack_probe);
   localise_hidden(&backend);
   backend_optimise(&backend);
   name_memory_calls(&backend);
