@@ -110,7 +110,8 @@ static void call_prediction(const Caller *caller) {
   if (caller->in_javascript)
     fputs("const got = m.predict(", out);
   else
-    fprintf(out, "m_result got[%d], result;\nif (m_predict(%s", caller->signature->ports.count, caller->loads ? "weights, " : "");
+    fprintf(out, "m_result got[%d], result;\nif (m_predict(%s", caller->signature->ports.count,
+            caller->loads ? "weights, " : "");
   for (int i = 0; i < caller->signature->input_count; i++) {
     const SeqPort *port = port_at(caller, i);
     if (port->is_nested) continue;
@@ -299,7 +300,8 @@ void write_caller(const Trial *trial, bool in_javascript, bool streams, bool loa
     if (loads) define_numbers(&caller);
     if (streams) define_reset(&caller);
     fputs("int main(void) {\n", caller.out);
-    if (loads) fputs("if (m_load(weights, numbers, sizeof numbers / sizeof *numbers)) return 1;\n", caller.out);
+    if (loads)
+      fputs("if (m_load(weights, numbers, sizeof numbers / sizeof *numbers)) return 1;\n", caller.out);
   }
   EACH(example, trial->examples) {
     caller.example = example;

@@ -10,7 +10,8 @@ TestSuite(dispatch, .init = scratch_enter, .fini = scratch_leave);
 static const Platform processors[] = {ON_X86 ":qemu64", ON_X86 ":Haswell", ON_X86};
 
 static void expect_choice(Platform platform, const char *instructions) {
-  write_file("choice.c", "#include \"caller.h\"\n#include \"libm_.h\"\nint main(void) { puts(m_instructions()); }\n");
+  write_file("choice.c",
+             "#include \"caller.h\"\n#include \"libm_.h\"\nint main(void) { puts(m_instructions()); }\n");
   const char *found = shell_ok(RUN_ON " %s choice.c libm_.a", platform);
   cr_expect_str_eq(found, instructions, "%s gets %s", platform, found);
 }
@@ -22,7 +23,8 @@ static void expect_each_within(const Trial *trial, const char *flags, double mos
     for (int streams = 0; streams < 2; streams++) {
       Shipping shipping = {processors[i], flags, streams};
       double gap = measure_gap(trial, shipping, call_library(trial, shipping));
-      cr_expect_leq(gap, most, "%s is %g off on %s", streams ? "a stream" : "a prediction", gap, processors[i]);
+      cr_expect_leq(gap, most, "%s is %g off on %s", streams ? "a stream" : "a prediction", gap,
+                    processors[i]);
     }
 }
 

@@ -75,16 +75,22 @@ Trial *open_for_shipping(const char *path) {
 }
 
 void ship_library(const Trial *trial, Shipping shipping) {
-  const char *calls = strstr(shipping.flags, "--calls") ? "" : shipping.streams ? "--calls stream" : "--calls whole";
-  const char *form = strcmp(shipping.platform, ON_WASM) == 0 ? "wasm -o m.wasm"
-      : arena_format(trial->arena, "static --target %.*s -o libm_.a", (int)strcspn(shipping.platform, ":"), shipping.platform);
-  shell_ok("seqc build '%s' --weights w.safetensors --name m %s %s --emit %s", trial->path, calls, shipping.flags, form);
+  const char *calls = strstr(shipping.flags, "--calls") ? ""
+                      : shipping.streams                ? "--calls stream"
+                                                        : "--calls whole";
+  const char *form = strcmp(shipping.platform, ON_WASM) == 0
+                         ? "wasm -o m.wasm"
+                         : arena_format(trial->arena, "static --target %.*s -o libm_.a",
+                                        (int)strcspn(shipping.platform, ":"), shipping.platform);
+  shell_ok("seqc build '%s' --weights w.safetensors --name m %s %s --emit %s", trial->path, calls,
+           shipping.flags, form);
 }
 
 Numbers call_library(const Trial *trial, Shipping shipping) {
   bool in_node = !strcmp(shipping.platform, ON_WASM);
   write_caller(trial, in_node, shipping.streams, strstr(shipping.flags, "--loadable"));
-  const char *rest = in_node ? shell_ok("node caller.mjs") : shell_ok(RUN_ON " %s caller.c libm_.a", shipping.platform);
+  const char *rest =
+      in_node ? shell_ok("node caller.mjs") : shell_ok(RUN_ON " %s caller.c libm_.a", shipping.platform);
   Numbers numbers = {0};
   for (char *end = NULL;; rest = end) {
     double number = strtod(rest, &end);
@@ -100,7 +106,8 @@ double ship_and_measure(const Trial *trial, Shipping shipping) {
 
 void expect_agreement(const Trial *trial, Shipping shipping) {
   double gap = ship_and_measure(trial, shipping);
-  cr_expect_leq(gap, 1e-4, "%s is %g off on %s with `%s`", trial->path, gap, shipping.platform, shipping.flags);
+  cr_expect_leq(gap, 1e-4, "%s is %g off on %s with `%s`", trial->path, gap, shipping.platform,
+                shipping.flags);
 }
 
 // Whole numbers whose largest is 127 in every row and column lose nothing in int8. 301 is no multiple of

@@ -85,10 +85,9 @@ Test(shipped, a_word_is_spelt_as_it_was_given) {
              "  if (case_predict(\" Ăă  A\\u0306xĂ ă\", NULL, &a) ||\n"
              "      case_predict_tokens((const char *[]){\"Ă Ă \"}, 1, NULL, &b)) return 1;\n"
              "  for (int i = 0; i < 8; i++) printf(\"%g \", i < 6 ? a.numbers[i] : b.numbers[i - 6]);\n}\n");
-  cr_expect_str_eq(
-      shell_ok(
-          "seqc build case.seq --weights w.safetensors " SSE2 " --emit static && cc main.c libcase.a -lm && ./a.out"),
-      "1 2 2 3 0 1 2 3 ");
+  cr_expect_str_eq(shell_ok("seqc build case.seq --weights w.safetensors " SSE2
+                            " --emit static && cc main.c libcase.a -lm && ./a.out"),
+                   "1 2 2 3 0 1 2 3 ");
   trial_close(trial);
 }
 
@@ -193,9 +192,7 @@ static void expect_exact_int8(Platform platform, const char *const *cpus) {
     Shipping shipping = {platform, arena_format(trial->arena, "--precision int8 --cpu %s", *cpus), true};
     cr_expect_eq(ship_and_measure(trial, shipping), 0, "on %s", *cpus);
     shipping.streams = false;
-    if (!cpus[1])
-      cr_expect_eq(ship_and_measure(trial, shipping), 0, "whole on %s",
-                   *cpus);
+    if (!cpus[1]) cr_expect_eq(ship_and_measure(trial, shipping), 0, "whole on %s", *cpus);
   }
   trial_close(trial);
 }

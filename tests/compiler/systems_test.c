@@ -1,11 +1,10 @@
 // Libraries for the systems that have no SDK here. tests/systems/run says how each is linked and run.
 #include "codegen/systems.h"
+#include "compiler/files.h"
 #include "compiler/shipped.h"
 #include "support/expect.h"
 #include "support/shell.h"
 #include "support/tools.h"
-
-#include <criterion/parameterized.h>
 
 TestSuite(systems, .init = scratch_enter, .fini = scratch_leave);
 
@@ -69,7 +68,8 @@ static void expect_only(const Case *system, const char *flags, const char *archi
 // Microsoft's linker merges constants, by names that spell their values.
 static void expect_own_names(const Case *system, const char *archive, const char *prefix) {
   char allowed[64];
-  snprintf(allowed, sizeof allowed, "%s_.*%s", prefix, is_for(system, "msvc") ? "|__(real|[xyz]mm)@[0-9a-f]+" : "");
+  snprintf(allowed, sizeof allowed, "%s_.*%s", prefix,
+           is_for(system, "msvc") ? "|__(real|[xyz]mm)@[0-9a-f]+" : "");
   expect_only(system, "--extern-only --defined-only", archive, allowed);
 }
 
@@ -81,10 +81,12 @@ static void expect_no_x18(const Case *system) {
 
 static void expect_to_link_as_a_plug_in(const Case *system) {
   if (system->version)
-    EXPECT_TEXT(shell_ok("llvm-otool-19 -l libm_.a | awk '/LC_VERSION_MIN|platform|minos| version/ { print $2 }' | xargs | tr -d '\\n'"),
+    EXPECT_TEXT(shell_ok("llvm-objdump-19 --macho --private-headers libm_.a | awk "
+                         "'/LC_VERSION_MIN|platform|minos| version/ { print $2 }' | xargs | tr -d '\\n'"),
                 system->version);
   if (is_for(system, "android") || is_for(system, "armv7"))
-    shell_ok("ld.lld-19 --fatal-warnings -shared -z text -z max-page-size=16384 --whole-archive *.a -o plug_in.so");
+    shell_ok("ld.lld-19 --fatal-warnings -shared -z text -z max-page-size=16384 --whole-archive *.a -o "
+             "plug_in.so");
 }
 
 ParameterizedTestParameters(systems, streams_keep_the_systems_rules) { return cases_with(PROMISES); }
@@ -97,19 +99,22 @@ ParameterizedTest(const int *index, systems, streams_keep_the_systems_rules) {
            (int)strcspn(system->platform, ":"), system->platform, system->flags);
 
   expect_only(system, "--undefined-only", "libm_.a", "memcpy|memset|_fltused");
-  expect_only(system, "--undefined-only", "libdeep.a", "memcpy|memset|_fltused|inspect_stack|__aeabi_u?[il]div(mod)?");
+  expect_only(system, "--undefined-only", "libdeep.a",
+              "memcpy|memset|_fltused|inspect_stack|__aeabi_u?[il]div(mod)?");
   expect_own_names(system, "libm_.a", "m");
   expect_own_names(system, "libdeep.a", "deep");
   expect_to_link_as_a_plug_in(system);
   if (is_for(system, "windows")) shell_ok("llvm-objdump-19 -d libdeep.a | grep 'call.*<seq_probe_stack>'");
-  EXPECT_TEXT(shell_ok(RUN_ON " %s '" FIXTURES "promises.c' libm_.a libdeep.a", system->platform), "checked\n");
+  EXPECT_TEXT(shell_ok(RUN_ON " %s '" FIXTURES "promises.c' libm_.a libdeep.a", system->platform),
+              "checked\n");
 }
 
 Test(systems, the_stack_probe_touches_each_page_in_turn) {
   const System *windows = systems;
   while (!windows->stack_probe) windows++;
   write_file("probe.s", windows->assembly);
-  shell_ok("echo '.globl %s' >>probe.s && cc -D_GNU_SOURCE -z noexecstack '" FIXTURES "probe.c' probe.s && ./a.out",
+  shell_ok("echo '.globl %s' >>probe.s && cc -D_GNU_SOURCE -z noexecstack '" FIXTURES
+           "probe.c' probe.s && ./a.out",
            windows->stack_probe);
 }
 
@@ -137,12 +142,24 @@ ParameterizedTest(const int *index, systems, products_of_every_width_and_c_code_
   trial_close(trial);
 }
 
+// Where a tile is one float, loops over tiles may have one turn, and take other paths through the compiler.
+ParameterizedTestParameters(systems, kernels_without_vectors_agree) {
+  return find_test_files("tests/models/{markov,matrices,recent_past}.seq");
+}
+ParameterizedTest(const TestFile *file, systems, kernels_without_vectors_agree) {
+  require_tools(HAS_CORTEX_M);
+  Trial *trial = open_for_shipping(file->path);
+  expect_agreement(trial,
+                   (Shipping){"thumbv7em-none-eabihf:cortex-m7", "--cpu cortex-m7", can_stream(trial)});
+  trial_close(trial);
+}
+
 ParameterizedTestParameters(systems, loaded_int8_is_exact) { return cases_with(KERNELS); }
 ParameterizedTest(const int *index, systems, loaded_int8_is_exact) {
   const Case *system = enter_case(index);
   Trial *trial = open_exact_product();
-  cr_expect_eq(ship_and_measure(trial, with_flags(trial, system, "--precision int8 --loadable", true)), 0, "on %s",
-               system->platform);
+  cr_expect_eq(ship_and_measure(trial, with_flags(trial, system, "--precision int8 --loadable", true)), 0,
+               "on %s", system->platform);
   trial_close(trial);
 }
 

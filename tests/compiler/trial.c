@@ -62,7 +62,8 @@ void trial_plan(Trial *trial, bool optimises) {
 
 Trial *trial_open(const char *path, const char *definitions) {
   Arena *arena = arena_new();
-  Trial *trial = NEW(arena, Trial, .arena = arena, .path = arena_format(arena, "%s%s%s", path, *definitions ? " " : "", definitions));
+  Trial *trial = NEW(arena, Trial, .arena = arena,
+                     .path = arena_format(arena, "%s%s%s", path, *definitions ? " " : "", definitions));
   Diagnostics diagnostics = {.arena = arena};
   Program *program = load_program(arena, path, &diagnostics);
   char *rest = arena_format(arena, "%s", definitions);

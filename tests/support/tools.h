@@ -10,7 +10,8 @@
   "</dev/null"
 #define HAS_LLD "command -v clang-19 && command -v ld.lld-19"
 #define HAS_WINDOWS HAS_LLD " && test -x /usr/lib/wine/wine64 && test -f /usr/x86_64-w64-mingw32/lib/crt2.o"
-#define HAS_ARMHF_LIBGCC HAS_LLD " && test -f \"$(clang-19 --target=armv7-linux-gnueabihf -print-libgcc-file-name)\""
+#define HAS_ARMHF_LIBGCC                                                                                     \
+  HAS_LLD " && test -f \"$(clang-19 --target=armv7-linux-gnueabihf -print-libgcc-file-name)\""
 #define HAS_ARMV7 HAS_ARMHF_LIBGCC " && test -f /usr/arm-linux-gnueabihf/lib/libc.a && command -v qemu-arm"
 #define HAS_CORTEX_M HAS_ARMHF_LIBGCC " && command -v qemu-system-arm"
 #define HAS_CUDA_TOOLKIT "test -x \"$CUDA_HOME/bin/ptxas\""

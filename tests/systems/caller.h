@@ -17,7 +17,8 @@ static inline void show(float number) {
   if (bits >> 31) text[0] = '-';
   if (power < 0) text[10] = '-';
   for (int i = 8; i > 2; i--, digits /= 16) text[i] = "0123456789abcdef"[digits % 16];
-  for (int i = 13, rest = power < 0 ? -power : power; i > 10; i--, rest /= 10) text[i] = (char)('0' + rest % 10);
+  for (int i = 13, rest = power < 0 ? -power : power; i > 10; i--, rest /= 10)
+    text[i] = (char)('0' + rest % 10);
   if (exponent == 0xff) memcpy(text + 1, bits << 9 ? "nan" : "inf", 4);
   puts(text);
 }

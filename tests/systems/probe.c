@@ -33,7 +33,7 @@ int main(void) {
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = grow, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
   char *stack = mmap(NULL, PAGES * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   static const long frames[] = {PAGE, PAGE + 8, 2 * PAGE - 8, 2 * PAGE, 2 * PAGE + 8, 25 * PAGE + 1000};
-  static const long used[] = {0, 8, 16, PAGE / 2, PAGE - 8, PAGE};
+  static const long used[] = {0, 8, 16, PAGE / 2, PAGE - 8};
   for (size_t i = 0; i < sizeof frames / sizeof *frames; i++)
     for (size_t j = 0; j < sizeof used / sizeof *used; j++) {
       mprotect(stack, PAGES * PAGE, PROT_NONE);

@@ -1,5 +1,5 @@
-// Checks what each system asks of a library, on the streams of amplifier.seq and deep.seq. Prints each promise
-// that is broken.
+// Checks what each system asks of a library, on the streams of amplifier.seq and deep.seq. Prints each
+// promise that is broken.
 #include "caller.h"
 
 #include <stdbool.h>
@@ -76,12 +76,12 @@ static bool falls_silent(void) {
 static bool keeps_registers(void) {
   static float registers[16][4];
   memcpy(registers, in, sizeof registers);
-  __asm__ volatile(EACH_SAVED("movups \\n * 16(%0), %%xmm\\n") "call *%1\n" EACH_SAVED("movups %%xmm\\n, \\n * 16(%0)")
-                   :
-                   : "S"(registers), "D"(play)
-                   : "rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4",
-                     "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
-                     "xmm15", "memory", "cc");
+  __asm__ volatile(
+      EACH_SAVED("movups \\n * 16(%0), %%xmm\\n") "call *%1\n" EACH_SAVED("movups %%xmm\\n, \\n * 16(%0)")
+      :
+      : "S"(registers), "D"(play)
+      : "rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
+        "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory", "cc");
   return !memcmp(registers, in, sizeof registers);
 }
 #endif
