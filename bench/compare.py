@@ -82,7 +82,7 @@ def main() -> None:
                 "Attention in each of PyTorch's modes, in positions a second", training.form_table(attentions)
             )
         show("The processor's limits, in GFLOP/s", training.limit_table(contests))
-        show("Peak memory, in MB", training.memory_table(contests))
+        show("Peak memory, in MB", training.memory_table(settings, contests))
         draw_chart(contests, settings.folder / "speed.svg")
         print(f"The chart is {settings.folder / 'speed.svg'}", file=sys.stderr)
     for part, title, measure in [

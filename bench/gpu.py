@@ -19,7 +19,7 @@ from pathlib import Path
 
 from gpu_table import SEQ, describe, failure_notes, speed_table
 from running import HERE, bench_command
-from training import ENVIRONMENTS, PEERS
+from training import ENVIRONMENTS, KEEP_FREED_MEMORY, PEERS
 from turns import READY, Contestant, Failure, Outcome, take_turns
 from workloads import ON_GPU, PRECISIONS, WORKLOADS, Workload
 
@@ -83,7 +83,7 @@ def rivals(
         # The cores are shared out by process, so none starts a pool of its own.
         "TORCHINDUCTOR_COMPILE_THREADS=1",
         "OMP_NUM_THREADS=1",
-        *(ENVIRONMENTS[peer] if options.device == "cpu" else []),
+        *(ENVIRONMENTS[peer] + KEEP_FREED_MEMORY if options.device == "cpu" else []),
     ]
     flags = ["--device", options.device, "--precision", precision, "--batch", workload.batch]
     flags += ["--seconds", options.seconds, "--take-turns"]

@@ -58,7 +58,7 @@ def build_library(settings: Settings, row: Row, state_dict: dict[str, Array]) ->
     maps = ["--map", "rnn=rnn", "--map", "prediction=head"]
     weights.unlink(missing_ok=True)
     run(settings.seqc, "import", program, "--torch", state, *maps, "-o", weights)
-    flags = ["--emit", "shared", "--cpu", "native", "--precision", row.precision]
+    flags = ["--emit", "shared", "--precision", row.precision]
     run(settings.seqc, "build", program, *flags, "--weights", weights, "-o", library)
     return library
 

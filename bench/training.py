@@ -19,7 +19,7 @@ KEEP_FREED_MEMORY = ["MALLOC_ARENA_MAX=1", "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_T
 ENVIRONMENTS = {
     # What torch.compile makes needs SLEEF, which conda-forge keeps apart. Without it, nothing is vectorised.
     "PyTorch": [f"LD_PRELOAD={sys.prefix}/lib/libsleef.so"],
-    "JAX": KEEP_FREED_MEMORY,
+    "JAX": [],
 }
 ABSENT = ""  # in a table, for a peer that does not have the workload
 FEWEST_UPDATES = 15  # the first touches all the memory, and counts
@@ -75,6 +75,13 @@ def trainer(settings: Settings, executable: Path, workload: Workload, data: Path
     return train
 
 
+def peer_command(settings: Settings, name: str, peer: str, mode: str, precision: str) -> list[object]:
+    """The arguments of `env`."""
+    cache = f"TORCHINDUCTOR_CACHE_DIR={settings.folder / 'inductor'}"  # no code from another environment
+    flags = ["--mode", mode, "--precision", precision]
+    return [cache, *ENVIRONMENTS[peer], sys.executable, HERE / PEERS[peer], name, *flags]
+
+
 def list_contestants(
     settings: Settings, name: str, executable: Path, precision: str
 ) -> dict[str, Callable[[], Run]]:
@@ -83,18 +90,13 @@ def list_contestants(
         "Seq": trainer(settings, executable, workload, write_examples(settings.folder / name, workload))
     }
     modes = {"PyTorch": workload.torch_modes, "JAX": workload.jax_modes if precision == "f32" else []}
-    cache = f"TORCHINDUCTOR_CACHE_DIR={settings.folder / 'inductor'}"  # no code from another environment
-    for peer, script in PEERS.items():
+    for peer in PEERS:
         for mode in modes[peer]:
-            flags = ["--mode", mode, "--precision", precision, "--seconds", settings.seconds]
             who = f"{peer} ({mode})" if len(modes[peer]) > 1 else peer
-            environment = [cache, *ENVIRONMENTS[peer]]
-            if isinstance(workload.model, Attending) and mode == "compile":
-                environment += KEEP_FREED_MEMORY
-            command = ["env", *environment, sys.executable, HERE / script, name, *flags]
+            command = ["env", *KEEP_FREED_MEMORY, *peer_command(settings, name, peer, mode, precision)]
             if isinstance(workload.model, Mixing | Attending):
                 run(*command, "--check")
-            contestants[who] = partial(run, *command)
+            contestants[who] = partial(run, *command, "--seconds", settings.seconds)
     return contestants
 
 
@@ -174,11 +176,16 @@ def limit_table(contests: list[Contest]) -> str:
     return markdown(header, rows)
 
 
-def memory_table(contests: list[Contest]) -> str:
+def memory_table(settings: Settings, contests: list[Contest]) -> str:
     rows = []
     for contest in contests:
         ours = median(contest.megabytes["Seq"])
-        theirs = min(median(contest.megabytes[who]) for who in contest.modes("PyTorch"))
+        # Again, in its leanest mode, and this time free to give memory back.
+        leanest = min(contest.modes("PyTorch"), key=lambda who: median(contest.megabytes[who]))
+        mode = contest.workload.torch_modes[contest.modes("PyTorch").index(leanest)]
+        theirs = run(
+            "env", *peer_command(settings, contest.name, "PyTorch", mode, "f32"), "--seconds", 0.1
+        ).megabytes
         rows.append([f"`{contest.name}`", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.0%}"])
     return markdown(["Workload", "Seq", "PyTorch, in its leanest mode", "Seq ÷ PyTorch"], rows)
 

@@ -12,8 +12,8 @@ _seqc() {
       --task) choices="arithmetic xml" ;;
       --calls) choices="stream whole both" ;;
       --precision) choices="f32 bf16 bf16-emulated tf32 int8" ;;
-      --target) choices="x86_64-linux-gnu aarch64-linux-gnu wasm32-wasi" ;;
-      --cpu) choices="native x86-64 x86-64-v2 x86-64-v3 x86-64-v4 generic cortex-a72 cortex-a76 neoverse-n1" ;;
+      --target) choices=$("$seqc" build --target '' 2>&1 | sed -n 's/^help: it takes //p' | tr -d ,) ;;
+      --cpu) choices="native x86-64 x86-64-v2 x86-64-v3 x86-64-v4 generic cortex-a72 cortex-a76 neoverse-n1 cortex-m4 cortex-m7" ;;
       *)
         if [[ $word == -* ]]; then
           choices="$("$seqc" "$command" --help 2>/dev/null | sed -En 's/^  (-[-A-Za-z0-9]+).*/\1/p') --help"

@@ -9,6 +9,7 @@
 enum {
   BUNDLE_VECTORS = 8, // four cycles of latency on each of two units
   MOST_BUNDLE_VECTORS = BUNDLE_VECTORS + MAX_TILE_VECTORS,
+  SCALAR_UNROLLING = 8,
   FIRST_CACHE_BYTES = 32 << 10,
 };
 
@@ -26,22 +27,37 @@ typedef struct {
   int64_t depth, words;
 } RowOperand;
 
+// Adds the terms of some words, from the `first` on.
+static void add_terms(const RowOperand *row, const Columns *bundle, int count, const Ptr *sums, Index first,
+                      int64_t words) {
+  Emitter *e = row->e;
+  int lanes = e->unit->lanes;
+  Ptr x = ptr_add(e, row->x, first), w[MOST_BUNDLE_VECTORS];
+  for (int v = 0; v < count; v++)
+    w[v] = v && bundle[v].within ? w[v - 1]
+                                 : ptr_add(e, bundle[v].w, index_mul(e, first, index_of(e, bundle[v].panel)));
+  for (int64_t k = 0; k < words; k++) {
+    Vec entry = vec_broadcast(e, ptr_add(e, x, index_of(e, k)), lanes);
+    for (int v = 0; v < count; v++) {
+      Vec weights = vec_load(e, ptr_add(e, w[v], index_of(e, (k * bundle[v].panel) + bundle[v].within)),
+                             lanes, ALL_LANES);
+      variable_set(e, sums[v], add_word_products(e, entry, weights, (Vec){variable_get(e, sums[v])}).ref);
+    }
+  }
+}
+
 static void emit_bundle(const RowOperand *row, const Columns *bundle, int count) {
   Emitter *e = row->e;
   int lanes = e->unit->lanes;
   Ptr sums[MOST_BUNDLE_VECTORS];
   for (int v = 0; v < count; v++) sums[v] = new_variable(e, vec_constant(e, 0, lanes).ref);
+  // A processor without vectors also runs in order, so a loop's own instructions take time from the work.
+  int64_t step = lanes == 1 && e->precision == SEQ_F32 ? SCALAR_UNROLLING : 1,
+          rolled = row->words / step * step;
   Index words = index_of(e, row->words);
-  EMIT_DO(e, k, index_of(e, 0), words, index_of(e, 1)) {
-    Vec x = vec_broadcast(e, ptr_add(e, row->x, k.at), lanes);
-    Ptr w_row = {NULL};
-    for (int v = 0; v < count; v++) {
-      if (!v || !bundle[v].within)
-        w_row = ptr_add(e, bundle[v].w, index_mul(e, k.at, index_of(e, bundle[v].panel)));
-      Vec w = vec_load(e, ptr_add(e, w_row, index_of(e, bundle[v].within)), lanes, ALL_LANES);
-      variable_set(e, sums[v], add_word_products(e, x, w, (Vec){variable_get(e, sums[v])}).ref);
-    }
-  }
+  if (rolled) EMIT_DO(e, k, index_of(e, 0), index_of(e, rolled), index_of(e, step))
+  add_terms(row, bundle, count, sums, k.at, step);
+  add_terms(row, bundle, count, sums, index_of(e, rolled), row->words - rolled);
   for (int v = 0; v < count; v++) {
     Vec sum = {variable_get(e, sums[v])};
     Index panel = index_of(e, bundle[v].panel);

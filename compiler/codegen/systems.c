@@ -86,6 +86,6 @@ const System *find_system(Arena *arena, const char *name, Diagnostics *diagnosti
   }
   Diagnostic *error = error_at(diagnostics, NOWHERE, "--target: no system is named `%s`", name);
   add_help(error, "it takes %s", arena_join(arena, names, ", "));
-  add_suggestion(error, nearest);
+  if (nearest.distance <= 2) add_suggestion(error, nearest); // the names of other systems are alike too
   return NULL;
 }

@@ -27,8 +27,8 @@ from seqc.report import Report
 
 File: TypeAlias = str | os.PathLike[str]
 
-_LIBRARY_KINDS = {".a": "static", ".so": "shared", ".wasm": "wasm"}
-_LIBRARY_OPTIONS = ("calls", "name", "target", "cpu", "precision", "depfile")
+_LIBRARY_KINDS = {".a": "static", ".lib": "static", ".so": "shared", ".wasm": "wasm"}
+_LIBRARY_OPTIONS = ("calls", "name", "target", "cpu", "precision", "loadable", "depfile")
 # So little data is one batch, which nothing could stop midway.
 _BRIEF_ROWS, _BRIEF_VALUES = 32, 1 << 16
 
@@ -304,21 +304,21 @@ class Model:
         return self
 
     def export(self, path: File, emit: str | None = None, **options: object) -> Path:
-        """Makes a library with the weights built in, and writes its header beside it.
+        """Makes a library of the model as it is now, and writes its header beside it.
 
-        The suffix says which: .a, .so or .wasm. The keywords are the flags of `seqc build`, such as `calls=`.
+        The suffix is .a, .lib, .so or .wasm. The keywords are flags of `seqc build`, such as `calls=`.
         """
         path = Path(path).expanduser()
         emit = emit or _LIBRARY_KINDS.get(path.suffix)
         if emit not in _LIBRARY_KINDS.values():
             raise ValueError(
-                f'a library ends in .a, .so or .wasm, or has emit="static", "shared" or "wasm": {path}'
+                f'a library ends in .a, .lib, .so or .wasm, or has emit="static", "shared" or "wasm": {path}'
             )
         if self._precision == "int8":
             options = {"precision": "int8", **options}
         for name in options.keys() - _LIBRARY_OPTIONS:
             raise TypeError(f"export has no option {name}={suggest(name, _LIBRARY_OPTIONS, '{}=')}")
-        flags = {f"--{name}": "one" for name in _LIBRARY_OPTIONS}
+        flags = {f"--{name}": "none" if name == "loadable" else "one" for name in _LIBRARY_OPTIONS}
         with tempfile.TemporaryDirectory() as folder:
             weights = Path(folder, f"{self._session.name}.safetensors")
             self.save(weights)

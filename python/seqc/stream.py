@@ -7,7 +7,7 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from seqc._arrays import as_array, as_floats
 from seqc.errors import DataError
+from seqc.model import Model
 
 
 @dataclass
@@ -67,6 +68,39 @@ def _open_library(path: Path) -> ctypes.CDLL:
         return ctypes.CDLL(str(link))
 
 
+def _aligned_bytes(count: int) -> NDArray[np.uint8]:
+    return np.frombuffer(mmap.mmap(-1, count, mmap.MAP_PRIVATE), np.uint8)  # a page is aligned
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("path", ctypes.c_char_p),
+        ("rank", ctypes.c_size_t),
+        ("shape", ctypes.c_size_t * 3),
+        ("offset", ctypes.c_size_t),
+        ("count", ctypes.c_size_t),
+    )
+
+
+def _gather_numbers(tensors: Sequence[_Tensor], weights: Model | Mapping[str, object]) -> NDArray[np.float32]:
+    if isinstance(weights, Model):
+        units = weights.units.items()
+        weights = dict(weights.weights) | {
+            f"{kind}.{port}": facts[kind]
+            for port, facts in units
+            for kind in ("mean", "deviation")
+            if kind in facts
+        }
+    shapes = {tensor.path.decode(): tuple(tensor.shape[: tensor.rank]) for tensor in tensors}
+    for path in sorted(shapes.keys() ^ weights.keys()):
+        raise DataError(f"the {'weights have' if path in shapes else 'library has'} no `{path}`")
+    arrays = {path: as_floats(weights[path]) for path in shapes}
+    for path, shape in shapes.items():
+        if np.shape(weights[path]) != shape:  # type: ignore[arg-type]
+            raise DataError(f"`{path}` needs the shape {shape}, found {arrays[path].shape}")
+    return np.concatenate([np.empty(0, np.float32), *(array.ravel() for array in arrays.values())])
+
+
 def _find_number(header: str, suffix: str) -> int:
     found = re.search(rf"^#define \S+_{suffix} (\d+)", header, re.MULTILINE)
     return int(found[1]) if found else 0
@@ -98,10 +132,17 @@ def _read_port(section: str, library: ctypes.CDLL) -> _Port:
 class Stream:
     """One stream of a shared library that `Model.export` or `seqc build --emit shared` has made.
 
-    `fixed` are the inputs that are no sequences, by name, as for `reset`.
+    A loadable library takes `weights`: a Model, or arrays by their paths. `fixed` are the inputs that are no
+    sequences, by name, as for `reset`.
     """
 
-    def __init__(self, path: str | os.PathLike[str], /, **fixed: object) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        weights: Model | Mapping[str, object] | None = None,
+        /,
+        **fixed: object,
+    ) -> None:
         path = Path(path).expanduser()
         self._library = _open_library(path)
         header = path.with_suffix(".h").read_text(encoding="utf-8")
@@ -118,20 +159,41 @@ class Stream:
         self._takes_previous = "const int32_t *previous" in calls
         self._lock = threading.Lock()
         self.latency = _find_number(calls, "LATENCY")
+        self.memory = None if "_MEMORY (-1)" in calls else _find_number(calls, "MEMORY")
         self.state_size: int = ctypes.CFUNCTYPE(ctypes.c_size_t)(
             (f"{self._prefix}_state_size", self._library)
         )()
         if self.state_size != _find_number(calls, "STATE_SIZE"):
             raise DataError(f"{path.with_suffix('.h')} is the header of another library than {path}")
-        self._state = np.frombuffer(
-            mmap.mmap(-1, self.state_size, mmap.MAP_PRIVATE), np.uint8
-        )  # a page is aligned
+        self._state = _aligned_bytes(self.state_size)
+        self._weights = self._load(ports, weights)
         self.reset(**fixed)
 
     @property
     def vocabularies(self) -> dict[str, list[str]]:
         """The spellings of each port's tokens, by number."""
         return {port.name: port.spellings for port in self._ports if port.spellings}
+
+    def _load(self, header: str, weights: Model | Mapping[str, object] | None) -> list[NDArray[np.uint8]]:
+        """What `reset` is to be given."""
+        size = _find_number(header, "WEIGHTS_SIZE")
+        if bool(size) != (weights is not None):
+            raise TypeError(
+                "this library is loadable, so give its weights after its path"
+                if size
+                else "this library has its weights built in"
+            )
+        if weights is None:
+            return []
+        table = (_Tensor * _find_number(header, "TENSOR_COUNT")).in_dll(
+            self._library, f"{self._prefix}_tensors"
+        )
+        numbers, loaded = _gather_numbers(list(table), weights), _aligned_bytes(size)
+        if self._library[f"{self._prefix}_load"](
+            loaded.ctypes, numbers.ctypes, ctypes.c_size_t(len(numbers))
+        ):
+            raise DataError("the weights have a number that is not finite, or a deviation of 0")
+        return [loaded]
 
     def _call(self, name: str, *arguments: object) -> None:
         passed = (each.ctypes if isinstance(each, np.ndarray) else each for each in (self._state, *arguments))
@@ -149,7 +211,22 @@ class Stream:
         for port, value in zip(ports, values, strict=True):
             if len(value) != 1:
                 raise DataError(f"`{port.name}` takes one value, found {len(value)}")
-        self._call("reset", *(int(value[0]) if value.ndim == 1 else value for value in values))
+        self._call(
+            "reset", *self._weights, *(int(value[0]) if value.ndim == 1 else value for value in values)
+        )
+
+    def settle(self, /, **held: object) -> None:
+        """Runs zeros through the stream until it rests. A named input is held at that value instead."""
+        if not hasattr(self._library, f"{self._prefix}_settle_at"):
+            raise TypeError("only a stream from series to series can settle")
+        ports = [port for port in self._ports if port.is_input and port.is_sequence]
+        for name in held.keys() - {port.name for port in ports}:
+            raise TypeError(f"this stream has no sequence `{name}` to hold")
+        values = [port.take(held.get(port.name, np.zeros(port.shape))) for port in ports]
+        for port, value in zip(ports, values, strict=True):
+            if len(value) != 1:
+                raise DataError(f"`{port.name}` is held at one value, found {len(value)}")
+        self._call("settle_at", *values)
 
     def feed(self, *inputs: object, previous: object = None, count: int | None = None) -> Any:
         """Takes the next positions of each sequence, and gives the outputs at those, if it has any.

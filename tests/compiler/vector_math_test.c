@@ -84,6 +84,19 @@ static double rest_of_tenths(double x) {
   return rest < 0 ? rest + 0.1F : rest;
 }
 
+static double rest_of_minus_three(double x) {
+  double rest = fmod(x, 3);
+  return (float)(rest > 0 ? rest - 3 : rest);
+}
+static double of_seven(double x) {
+  double rest = fmod(7, x);
+  return (float)(rest != 0 && x < 0 ? rest + x : rest);
+}
+
+Test(vector_math, floor) { expect_accurate((MathFunction){"floor(x)", floor, 0, 0, INFINITY}); }
+
 Test(vector_math, remainder) {
+  expect_accurate((MathFunction){"x % -3", rest_of_minus_three, 0, 0, INFINITY});
+  expect_accurate((MathFunction){"7 % x", of_seven, 0, TINY, INFINITY});
   expect_accurate((MathFunction){"x % 0.1", rest_of_tenths, 1e-7, 0, INFINITY});
 }

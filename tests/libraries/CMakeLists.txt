@@ -7,6 +7,8 @@ seq_add_suite(libraries BUILDS COST 50
     install_test.c
     licences_test.c
     pedal_test.c
+
+    loading_test.c
     predicting_test.c
     streaming_test.c
     tasks_test.c
@@ -35,3 +37,13 @@ if(lilv_FOUND)
   target_link_libraries(pedal_host PRIVATE PkgConfig::lilv Threads::Threads)
   add_dependencies(test_libraries pedal pedal_host)
 endif()
+
+set(varied ${CMAKE_CURRENT_SOURCE_DIR}/programs/varied.seq)
+set(ported ${CMAKE_CURRENT_SOURCE_DIR}/programs/ported.seq)
+add_custom_command(OUTPUT swap/m.h swap/one.h swap/two.h DEPENDS seqc
+  COMMAND ${CMAKE_COMMAND} -E make_directory swap
+  COMMAND seqc build ${varied} --emit static --cpu x86-64 --loadable --name m -o swap/m.a
+  COMMAND seqc build ${ported} --emit static --cpu x86-64 --name one -o swap/one.a
+  COMMAND seqc build ${ported} --emit static --cpu x86-64 --name two -o swap/two.a)
+add_library(swapping_caller OBJECT callers/swap.c swap/m.h)
+target_include_directories(swapping_caller PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/swap)

@@ -9,11 +9,32 @@ Test(building, an_lstm_of_32_is_small_and_exports_only_its_own_names) {
   make_amplifier_weights();
   shell_ok(AMPLIFIER "--emit shared && " AMPLIFIER "--emit static && strip libamplifier.so");
   cr_expect_lt(NUMBER("wc -c <libamplifier.so"), 100000);
-  const char *names = "amplifier_process\namplifier_reset\namplifier_state_size\namplifier_step\n";
+  const char *names = "amplifier_instructions\namplifier_process\namplifier_reset\namplifier_"
+                      "settle\namplifier_settle_at\namplifier_state_size\namplifier_step\n";
   EXPECT_TEXT(shell_ok("nm -D --defined-only -j libamplifier.so"), names);
   EXPECT_TEXT(shell_ok("nm -g --defined-only -j libamplifier.a"), names);
-  // The baseline has no AVX.
-  EXPECT_TEXT(shell_ok("objdump -d libamplifier.so | grep -c '%%[yz]mm'; true"), "0\n");
+  EXPECT_TEXT(shell_ok("objdump -d libamplifier.so | grep -o '%%[xyz]mm' | sort -u | xargs"),
+              "%xmm %ymm %zmm\n");
+  EXPECT_TEXT(shell_ok(AMPLIFIER
+                       "--emit shared --cpu x86-64 && objdump -d libamplifier.so | grep -c '%%[yz]mm'; true"),
+              "0\n");
+}
+
+Test(building, every_set_of_kernels_reads_one_copy_of_the_weights) {
+  write_file("wide.seq", "model Wide(x: series[500]) -> y: series[500] along x = dense[500](x)\n");
+  shell_ok("for port in x y; do seq -s , 500 | sed \"s/.*/\\\"$port\\\": [[&]]/\"; done | paste -sd , | sed "
+           "'s/.*/{&}/' >wide.jsonl &&"
+           "seqc run wide.seq train --data wide.jsonl --updates 0 --weights w && seqc build wide.seq --emit "
+           "static --weights w");
+  cr_expect_lt(NUMBER("wc -c <libwide.a"), 1.1 * 500 * 500 * sizeof(float));
+}
+
+Test(building, an_lstm_of_32_fits_a_cortex_m7) {
+  require_tools("command -v clang-19");
+  make_amplifier_weights();
+  shell_ok(AMPLIFIER "--emit static --target thumbv7em-none-eabihf --cpu cortex-m7");
+  cr_expect_lt(NUMBER("llvm-size-19 libamplifier.a | awk 'NR == 2 { print $4 }'"), 40000);
+  cr_expect_lt(NUMBER("awk '$2 == \"AMPLIFIER_STATE_SIZE\" { print $3 }' libamplifier.h"), 1800);
 }
 
 Test(building, a_library_that_predicts_needs_only_libc_and_libm_and_cannot_print_or_exit) {
@@ -101,7 +122,9 @@ Test(building, flags_that_do_not_fit_are_a_bad_command_line) {
   static const char *const cases[][2] = {
       {"--emit shared --target arch64-linux-gnu", "did you mean `aarch64-linux-gnu`?"},
       {"--emit shared --target riscv64-linux-gnu",
-       "--target takes x86_64-linux-gnu, aarch64-linux-gnu or wasm32-wasi"},
+       "it takes x86_64-linux-gnu, wasm32-wasi, aarch64-linux-gnu, arm64-apple-macos"},
+      {"--emit shared --target x86_64-windows-msvc", "takes that system's linker; give it --emit static"},
+      {"--emit static --cpu cortex-m7", "add --target thumbv7em-none-eabihf"},
       {"--emit shared --cpu cortex-a72", "that is an ARM processor; add --target aarch64-linux-gnu"},
       {"--emit shared --target aarch64-linux-gnu --cpu native",
        "no processor of aarch64-linux-gnu is named `native`"},

@@ -103,6 +103,7 @@ Test(streaming, a_state_past_the_limit_is_refused) {
   expect_refusal(1, "seqc build echo.seq --emit static",
                  "a stream's state would take 2112 MiB, and the limit is 1024");
   write_file("end.seq", "model End(x: series[512]) -> y: [512] = last(shift(x, 1000000))\n");
-  EXPECT_TEXT(shell_ok("seqc build end.seq --emit static && grep -Eo 'end_(reset|predict)' libend.h"),
-              "end_predict\n");
+  EXPECT_TEXT(
+      shell_ok("seqc build end.seq --emit static && grep -Eo 'end_(reset|predict)' libend.h | sort -u"),
+      "end_predict\n");
 }

@@ -68,8 +68,37 @@ def test_the_suffix_chooses_the_kind(name, start, tmp_path):
 
 def test_bad_exports_are_refused(tmp_path):
     model = seqc.Model(LINE)
-    with pytest.raises(ValueError, match=r"ends in \.a, \.so or \.wasm"):
+    with pytest.raises(ValueError, match=r"ends in \.a, \.lib, \.so or \.wasm"):
         model.export(tmp_path / "line.dll")
     with pytest.raises(TypeError, match=r"did you mean calls=\?"):
         model.export(tmp_path / "libline.so", cals="whole")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_loadable_stream_takes_a_models_weights_and_settles(tmp_path):
+    model = seqc.Model("""
+      model Echo(x: series[1](standardize: true), knob: series[1] along x) -> y: series[1] along x =
+        dense[1](shift(x + knob, 70))""")
+    model.units["x"] = {"mean": [1], "deviation": [2]}
+    model.weights["result.W"], model.weights["result.b"] = [[3]], [0.5]
+    library = model.export(tmp_path / "libecho.so", loadable=True, cpu="x86-64")
+    stream = seqc.Stream(library, model)
+    assert (stream.latency, stream.memory) == (0, 70)
+    assert stream.feed([0], [2]).tolist() == [[0.5]]
+    stream.settle(knob=2)
+    assert stream.feed([0], [2]).tolist() == [[5]]
+
+    arrays = {"result.W": [[2]], "result.b": [0], "mean.x": [-1], "deviation.x": [1]}
+    other = seqc.Stream(library, arrays)
+    other.settle()
+    assert other.feed([0], [0]).tolist() == [[2]]
+    for misuse, message in [
+        (lambda: seqc.Stream(library), "loadable"),
+        (lambda: seqc.Stream(library, model.weights), "the weights have no `deviation.x`"),
+        (lambda: seqc.Stream(library, arrays | {"more": 1}), "the library has no `more`"),
+        (lambda: seqc.Stream(library, arrays | {"result.W": [2, 3]}), r"`result.W` needs the shape \(1, 1\)"),
+        (lambda: seqc.Stream(library, arrays | {"deviation.x": [0]}), "a deviation of 0"),
+        (lambda: stream.settle(gain=1), "no sequence `gain`"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            misuse()
