@@ -73,10 +73,10 @@ static void expect_own_names(const Case *system, const char *archive, const char
   expect_only(system, "--extern-only --defined-only", archive, allowed);
 }
 
-// Apple's and Android's systems keep that register for themselves.
+// Apple's and Android's systems keep that register for themselves. x30 shows that the search finds any.
 static void expect_no_x18(const Case *system) {
   if (is_for(system, "arm64") || is_for(system, "aarch64"))
-    EXPECT_TEXT(shell_ok("llvm-objdump-19 -d *.a | grep -Eow '[wx]1[78]' | cut -c 2- | sort -u"), "17\n");
+    EXPECT_TEXT(shell_ok("llvm-objdump-19 -d *.a | grep -Eow '[wx](18|30)' | cut -c 2- | sort -u"), "30\n");
 }
 
 static void expect_to_link_as_a_plug_in(const Case *system) {
@@ -103,7 +103,10 @@ ParameterizedTest(const int *index, systems, streams_keep_the_systems_rules) {
               "memcpy|memset|_fltused|inspect_stack|__aeabi_u?[il]div(mod)?");
   expect_own_names(system, "libm_.a", "m");
   expect_own_names(system, "libdeep.a", "deep");
+  expect_no_x18(system);
   expect_to_link_as_a_plug_in(system);
+  if (is_for(system, "thumb")) // all of it stays in flash
+    EXPECT_TEXT(shell_ok("llvm-size-19 libm_.a | awk 'NR == 2 { print $2 + $3 }'"), "0\n");
   if (is_for(system, "windows")) shell_ok("llvm-objdump-19 -d libdeep.a | grep 'call.*<seq_probe_stack>'");
   EXPECT_TEXT(shell_ok(RUN_ON " %s '" FIXTURES "promises.c' libm_.a libdeep.a", system->platform),
               "checked\n");
@@ -139,6 +142,15 @@ ParameterizedTest(const int *index, systems, products_of_every_width_and_c_code_
   const Case *system = enter_case(index);
   Trial *trial = open_for_shipping(SOURCE_DIR "/tests/models/dilated_stream.seq");
   expect_agreement(trial, with_flags(trial, system, "", true));
+  trial_close(trial);
+}
+
+ParameterizedTestParameters(systems, no_function_needs_libm) { return cases_with(KERNELS); }
+ParameterizedTest(const int *index, systems, no_function_needs_libm) {
+  const Case *system = enter_case(index);
+  Trial *trial = open_for_shipping(FIXTURES "functions.seq");
+  expect_agreement(trial, with_flags(trial, system, "", true));
+  expect_only(system, "--undefined-only", "libm_.a", "memcpy|memset|_fltused|__aeabi_(d(add|sub|mul|2f)|f2d|l2f)");
   trial_close(trial);
 }
 
