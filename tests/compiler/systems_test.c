@@ -123,6 +123,15 @@ Test(systems, the_stack_probe_touches_each_page_in_turn) {
 
 #ifndef SEQ_SANITIZED
 
+Test(systems, the_manuals_commands_build_three_libraries) {
+  require_tools(HAS_LLD);
+  shell_ok("block() { sed -n \"/^...$1\\$/,/^...\\$/p\" '" SOURCE_DIR
+           "/docs/targets.md' | sed '1d; $d'; } && "
+           "block seq >amplifier.seq && block sh | sh -e && test -s amplifier.h");
+  EXPECT_TEXT(shell_ok("llvm-readobj-19 libamplifier-mac.a amplifier.lib libamplifier.a | grep ^Format"),
+              "Format: Mach-O arm64\nFormat: COFF-x86-64\nFormat: elf32-littlearm\n");
+}
+
 ParameterizedTestParameters(systems, loaded_weights_stream_and_predict) { return cases_with(WHOLE); }
 ParameterizedTest(const int *index, systems, loaded_weights_stream_and_predict) {
   const Case *system = enter_case(index);
@@ -150,7 +159,8 @@ ParameterizedTest(const int *index, systems, no_function_needs_libm) {
   const Case *system = enter_case(index);
   Trial *trial = open_for_shipping(FIXTURES "functions.seq");
   expect_agreement(trial, with_flags(trial, system, "", true));
-  expect_only(system, "--undefined-only", "libm_.a", "memcpy|memset|_fltused|__aeabi_(d(add|sub|mul|2f)|f2d|l2f)");
+  expect_only(system, "--undefined-only", "libm_.a",
+              "memcpy|memset|_fltused|__aeabi_(d(add|sub|mul|2f)|f2d|l2f)");
   trial_close(trial);
 }
 

@@ -1,6 +1,6 @@
 // Runs a Mach-O executable under Linux, with glibc in libSystem's place. The program is mapped where it was
-// linked, so that no pointer needs a rebase. It must call nothing variadic, as Apple's arm64 does that its own
-// way.
+// linked, so that no pointer needs a rebase. It must call nothing variadic, as Apple's arm64 does that its
+// own way.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -53,7 +53,8 @@ static void require(int holds, const char *what) {
 // The next of a kind, or the first after NULL.
 static const Command *find(const char *file, uint32_t kind, const Command *after) {
   const char *at = after ? (const char *)after + after->bytes : file + sizeof(Header);
-  for (; at < file + sizeof(Header) + ((const Header *)file)->command_bytes; at += ((const Command *)at)->bytes)
+  for (; at < file + sizeof(Header) + ((const Header *)file)->command_bytes;
+       at += ((const Command *)at)->bytes)
     if ((((const Command *)at)->kind & NEEDED_BY_DYLD) == kind) return (const Command *)at;
   return NULL;
 }
@@ -72,11 +73,12 @@ static void bind(const char *file, const Section *section, void **pointers) {
 
 int main(int argc, char **argv) {
   int descriptor = argc == 2 ? open(argv[1], O_RDONLY) : -1;
-  const char *file = mmap(NULL, (size_t)lseek(descriptor, 0, SEEK_END), PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const char *file =
+      mmap(NULL, (size_t)lseek(descriptor, 0, SEEK_END), PROT_READ, MAP_PRIVATE, descriptor, 0);
   require(file != MAP_FAILED, "read the program");
   char *text = NULL;
   for (const Command *command = NULL; (command = find(file, SEGMENT, command));) {
-    if (!command->segment.access) continue; // __PAGEZERO
+    if (!command->segment.access) continue;          // __PAGEZERO
     char *wanted = (char *)command->segment.address; // NOLINT(performance-no-int-to-ptr)
     char *start =
         mmap(wanted, command->segment.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
