@@ -95,7 +95,7 @@ static Ref append(LoopBuilder *b, Instruction description, Block *block) {
 // Where a tile is one float, a loop over tiles may have vanished. Its extent is then 1, and leaves out
 // nothing.
 static void drop_whole_extent(Instruction *at) {
-  if (!strchr(instruction_info(at->kind)->operands, 'E')) return;
+  if (!at->operands || !strchr(instruction_info(at->kind)->operands, 'E')) return;
   Ref *extent = &at->operands[at->operand_count - 1];
   if (*extent && at->width == 1 && is_integer(*extent, 1)) *extent = NULL;
 }

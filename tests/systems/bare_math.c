@@ -38,12 +38,12 @@ double log1p(double x) { return log(1 + x); }
 double pow(double x, double y) { return y == 0 ? 1 : exp(y * log(x)); }
 double fmax(double x, double y) { return x > y || isnan(y) ? x : y; }
 double fmin(double x, double y) { return x < y || isnan(y) ? x : y; }
-float expf(float x) { return (float)exp(x); }
-float logf(float x) { return (float)log(x); }
+float expf(float x) { return (float)exp((double)x); }
+float logf(float x) { return (float)log((double)x); }
 float cosf(float x) { return (float)sin(x + (M_PI / 2)); }
 float tanhf(float x) { return (float)(1 - (2 / (exp(2.0 * x) + 1))); }
-float fmaxf(float x, float y) { return (float)fmax(x, y); }
-float fminf(float x, float y) { return (float)fmin(x, y); }
+float fmaxf(float x, float y) { return x > y || isnan(y) ? x : y; }
+float fminf(float x, float y) { return x < y || isnan(y) ? x : y; }
 
 float nextafterf(float x, float toward) {
   if (x == toward) return toward;

@@ -73,6 +73,7 @@ static void bind(const char *file, const Section *section, void **pointers) {
 
 int main(int argc, char **argv) {
   int descriptor = argc == 2 ? open(argv[1], O_RDONLY) : -1;
+  require(descriptor >= 0, "open the program");
   const char *file =
       mmap(NULL, (size_t)lseek(descriptor, 0, SEEK_END), PROT_READ, MAP_PRIVATE, descriptor, 0);
   require(file != MAP_FAILED, "read the program");
@@ -92,7 +93,6 @@ int main(int argc, char **argv) {
         bind(file, section, (void **)(start + (section->address - command->segment.address)));
     require(mprotect(start, command->segment.bytes, (int)command->segment.access) == 0, "protect a segment");
   }
-  int (*entry)(void) = NULL;
-  *(void **)&entry = text + find(file, MAIN, NULL)->entry;
-  return entry();
+  require(text != NULL, "find its code");
+  return ((int (*)(void))(text + find(file, MAIN, NULL)->entry))();
 }
