@@ -107,9 +107,20 @@ static Vec emit_map(const FunctionEmitter *f, const Instruction *at) {
   return emit_arithmetic(f->e, at->op, inputs);
 }
 
+// 32-bit ARM would call a function. The low half has a sign, so that a small index is exact.
+static LLVMValueRef index_as_float(Emitter *e, Index index) {
+  if (!is_32_bit_arm(e)) return LLVMBuildSIToFP(e->ir, index.ref, e->f32, "");
+  LLVMValueRef low = as_i32(e, index);
+  Index high = {
+      LLVMBuildAShr(e->ir, index_sub(e, index, index_from_i32(e, low)).ref, index_of(e, 32).ref, "")};
+  LLVMValueRef upper = LLVMBuildFMul(e->ir, LLVMBuildSIToFP(e->ir, as_i32(e, high), e->f32, ""),
+                                     LLVMConstReal(e->f32, 0x1p32), "");
+  return LLVMBuildFAdd(e->ir, upper, LLVMBuildSIToFP(e->ir, low, e->f32, ""), "");
+}
+
 // A stream's position may pass 32 bits, and a column never does.
 static LLVMValueRef emit_counting(Emitter *e, Index first, int width) {
-  if (width == 1) return splat(e, LLVMBuildSIToFP(e->ir, first.ref, e->f32, ""), 1);
+  if (width == 1) return splat(e, index_as_float(e, first), 1);
   return LLVMBuildSIToFP(e->ir, count_from(e, first, width), LLVMVectorType(e->f32, (unsigned)width), "");
 }
 

@@ -114,7 +114,8 @@ static const struct {
                     "try `generic`, `cortex-a7`, `cortex-a8`, `cortex-a9` or `cortex-a15`"},
     // Some Cortex-M7s have no double precision.
     [ARCH_CORTEX_M] = {cortex_m_processors, "-fp64", &scalar, "-mcpu=cortex-m4",
-                       "try `cortex-m4` or `cortex-m7`"},
+                       "try `cortex-m7`, or `cortex-m4`, whose code also runs on an M33 with an FPU and the "
+                       "DSP instructions"},
     [ARCH_WASM32] = {wasm_processors, "+simd128,+nontrapping-fptoint", &simd128, "-msimd128",
                      "leave --cpu out, as WebAssembly has only `generic`"},
 };

@@ -23,6 +23,10 @@ bool open_program(Compilation *c, Invocation *invocation, Strings definitions) {
   *c = (Compilation){invocation, invocation->arena, invocation->diagnostics,
                      .file = invocation->files.items[0]};
   c->program = (invocation->is_piped ? load_piped : load_program)(c->arena, c->file, c->diagnostics);
+  const char *dot = strrchr(c->file, '.');
+  if (!c->program && dot && !strcasecmp(dot, ".nam"))
+    add_help(error_at(c->diagnostics, NOWHERE, "%s is a capture, and not yet a program", c->file),
+             "`seqc import %s` makes one of it", c->file);
   if (!c->program) return false;
   EACH(definition, definitions) {
     if (override_constant(c->arena, c->program, definition, c->diagnostics)) continue;

@@ -54,6 +54,21 @@ static const char *choose_stem(Arena *arena, const char *file, const char *outpu
   return strcmp(output, "-") ? output : NULL;
 }
 
+// What a download may leave in a capture's place.
+static const char *describe_other_file(Code text) {
+  static const char *const kinds[][2] = {
+      {"<", "it is a web page, so download the file that the page shows"},
+      {"PK\3\4", "it is a zip archive, so unpack it and import a file from it"},
+      {"version https://git-lfs", "it is a pointer of Git LFS, so fetch the file that it stands for"},
+      {"\xff\xfe", "it is in UTF-16, so save it as UTF-8"},
+      {"\xfe\xff", "it is in UTF-16, so save it as UTF-8"},
+  };
+  const char *start = text.bytes + strspn(text.bytes, " \t\r\n");
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    if (!strncmp(start, kinds[i][0], strlen(kinds[i][0]))) return kinds[i][1];
+  return start == text.bytes + text.length ? "it is empty" : "it is not JSON with an object in it";
+}
+
 static void import_file(Invocation *invocation, const ImportOptions *options) {
   Arena *arena = invocation->arena;
   const char *file = invocation->files.items[0], *stem = choose_stem(arena, file, options->output);
@@ -65,9 +80,11 @@ static void import_file(Invocation *invocation, const ImportOptions *options) {
     return;
   }
   if (!may_be_capture(text)) {
-    check_conflict(
-        invocation,
-        arena_format(arena, "%s is no capture, as those are JSON; for a program, " NEEDS_TORCH, file));
+    const char *dot = strrchr(file, '.');
+    if (dot && !strcmp(dot, ".seq"))
+      check_conflict(invocation, arena_format(arena, "%s is a program, for which " NEEDS_TORCH, file));
+    else
+      error_at(invocation->diagnostics, NOWHERE, "%s is no capture: %s", file, describe_other_file(text));
     return;
   }
   CaptureOptions capture = {file, arena_format(arena, "%s.seq", stem),

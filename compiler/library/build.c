@@ -141,8 +141,13 @@ static void write_files(const Library *library, Objects objects, Strings paths, 
 
 void build_library(Arena *arena, const Program *program, const Graph *model, const LibraryOptions *options,
                    const Target *target, Strings paths, Diagnostics *diagnostics) {
-  Library library = {
-      arena, options, target, model->signature, diagnostics, .reads_previous = reads_previous(model)};
+  Library library = {arena,
+                     options,
+                     target,
+                     model->signature,
+                     diagnostics,
+                     program->main->file->source,
+                     .reads_previous = reads_previous(model)};
   Objects objects = {0};
   // Beside the output, so that the renames stay on one file system.
   Scratch scratch = {.arena = arena};

@@ -173,7 +173,10 @@ void print_header(FILE *out, const Library *library) {
       library->signature->name, precision_names[target->precision],
       is_loadable ? "which loads its weights" : "with its weights built in", system_name(target->system),
       describe_processors(library),
-      library->predicts || library->signature->foreigns.count ? "libc and libm" : "memcpy and memset",
+      library->predicts || library->signature->foreigns.count ? "libc and libm"
+      : architecture_of(target) == ARCH_ARMV7 || architecture_of(target) == ARCH_CORTEX_M
+          ? "memcpy, memset and at most the compiler's own __aeabi_ helpers"
+          : "memcpy and memset",
       library->streams ? ", each on a state of its own" : "");
   if (architecture_of(target) == ARCH_X86_64)
     print_named(

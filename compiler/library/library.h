@@ -49,7 +49,8 @@ typedef struct {
   const Target *target;
   const Signature *signature;
   Diagnostics *diagnostics;
-  bool reads_previous; // as it is written, so that no optimisation can change a call's parameters
+  const Source *source; // of the main file, or NULL where no code is made
+  bool reads_previous;  // as it is written, so that no optimisation can change a call's parameters
 
   const char *prefix, *macro_prefix;
   Strings port_names; // as they stand in C's names

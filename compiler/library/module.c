@@ -44,6 +44,18 @@ static json_t *describe_tensors(const Library *library) {
   return tensors;
 }
 
+// FNV-1a of the program without its comments and spaces, so that a module need not give its source away.
+static uint32_t hash_equations(const Source *source) {
+  uint32_t hash = 0x811c9dc5;
+  bool is_comment = false;
+  for (int i = 0; i < source->length; i++) {
+    unsigned char byte = (unsigned char)source->text[i];
+    is_comment = byte == '#' || (is_comment && byte != '\n' && byte != '\r');
+    if (!is_comment && byte > ' ' && byte < 0x7f) hash = (hash ^ byte) * 0x01000193;
+  }
+  return hash;
+}
+
 static json_t *describe_model(const Library *library, const char *wasm_name) {
   json_t *ports = json_array();
   EACH(port, library->signature->ports) json_array_append_new(ports, describe_port(library, port_index));
@@ -57,11 +69,12 @@ static json_t *describe_model(const Library *library, const char *wasm_name) {
   int lead = library->signature->lead;
   json_t *facts = json_object(); // as a weights file has them
   if (library->options->is_loadable) seq_ports_store(facts, library->stored.vocabularies);
-  return json_pack("{s:s, s:s, s:i, s:i, s:i, s:I, s:o, s:o, s:o}", "prefix", library->prefix, "file", file,
-                   "inputCount", library->signature->input_count, "previous",
+  return json_pack("{s:s, s:s, s:i, s:i, s:i, s:I, s:o, s:o, s:o, s:I}", "prefix", library->prefix, "file",
+                   file, "inputCount", library->signature->input_count, "previous",
                    library->streams && takes_port(library, CALL_PROCESS, lead) ? lead : -1, "latency",
                    library->latency, "memory", (json_int_t)library->memory, "ports", ports, "tensors",
-                   describe_tensors(library), "facts", facts);
+                   describe_tensors(library), "facts", facts, "equationsHash",
+                   (json_int_t)hash_equations(library->source));
 }
 
 static bool starts_with(const char *line, const char *start) { return !strncmp(line, start, strlen(start)); }

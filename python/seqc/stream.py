@@ -91,12 +91,19 @@ def _gather_numbers(tensors: Sequence[_Tensor], weights: Model | Mapping[str, ob
             for kind in ("mean", "deviation")
             if kind in facts
         }
+    if not isinstance(weights, Mapping):
+        raise TypeError(
+            "weights are a seqc.Model, such as Model(program).load(file), or arrays by their paths"
+        )
     shapes = {tensor.path.decode(): tuple(tensor.shape[: tensor.rank]) for tensor in tensors}
     for path in sorted(shapes.keys() ^ weights.keys()):
-        raise DataError(f"the {'weights have' if path in shapes else 'library has'} no `{path}`")
+        hint = "; a seqc.Model brings its units" if path.startswith(("mean.", "deviation.")) else ""
+        raise DataError(
+            f"the weights have no `{path}`{hint}" if path in shapes else f"the library has no `{path}`"
+        )
     arrays = {path: as_floats(weights[path]) for path in shapes}
     for path, shape in shapes.items():
-        if np.shape(weights[path]) != shape:  # type: ignore[arg-type]
+        if as_array(weights[path]).shape != shape:
             raise DataError(f"`{path}` needs the shape {shape}, found {arrays[path].shape}")
     return np.concatenate([np.empty(0, np.float32), *(array.ravel() for array in arrays.values())])
 
@@ -195,10 +202,10 @@ class Stream:
             raise DataError("the weights have a number that is not finite, or a deviation of 0")
         return [loaded]
 
-    def _call(self, name: str, *arguments: object) -> None:
+    def _call(self, name: str, *arguments: object) -> int:
         passed = (each.ctypes if isinstance(each, np.ndarray) else each for each in (self._state, *arguments))
         with self._lock:
-            getattr(self._library, f"{self._prefix}_{name}")(*passed)
+            return int(getattr(self._library, f"{self._prefix}_{name}")(*passed))
 
     def reset(self, /, **fixed: object) -> None:
         """Starts again, with these values of the inputs that are no sequences."""
@@ -215,18 +222,23 @@ class Stream:
             "reset", *self._weights, *(int(value[0]) if value.ndim == 1 else value for value in values)
         )
 
-    def settle(self, /, **held: object) -> None:
-        """Runs zeros through the stream until it rests. A named input is held at that value instead."""
+    def settle(self, /, **held: object) -> int:
+        """Runs zeros through the stream until it rests, and returns how many positions that took.
+
+        A named input is held at that value instead.
+        """
         if not hasattr(self._library, f"{self._prefix}_settle_at"):
             raise TypeError("only a stream from series to series can settle")
         ports = [port for port in self._ports if port.is_input and port.is_sequence]
         for name in held.keys() - {port.name for port in ports}:
             raise TypeError(f"this stream has no sequence `{name}` to hold")
-        values = [port.take(held.get(port.name, np.zeros(port.shape))) for port in ports]
+        values = [as_floats(held.get(port.name, np.zeros(port.shape))) for port in ports]
         for port, value in zip(ports, values, strict=True):
-            if len(value) != 1:
-                raise DataError(f"`{port.name}` is held at one value, found {len(value)}")
-        self._call("settle_at", *values)
+            if value.size != port.shape[-1]:
+                raise DataError(
+                    f"`{port.name}` is held at one position's {port.shape[-1]} numbers, found {value.size}"
+                )
+        return self._call("settle_at", *values)
 
     def feed(self, *inputs: object, previous: object = None, count: int | None = None) -> Any:
         """Takes the next positions of each sequence, and gives the outputs at those, if it has any.
@@ -263,7 +275,7 @@ class Stream:
         return self._collect(outputs, (), lambda *out: self._call("answer", *out))
 
     @staticmethod
-    def _collect(ports: Sequence[_Port], positions: tuple[int, ...], call: Callable[..., None]) -> Any:
+    def _collect(ports: Sequence[_Port], positions: tuple[int, ...], call: Callable[..., int]) -> Any:
         rooms: list[list[NDArray[Any]]] = [
             [np.empty(sum(positions) + 1, np.int32), np.zeros(1, np.uintp)]
             if port.hop

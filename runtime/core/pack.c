@@ -118,15 +118,17 @@ void seq_pack_rows(const SeqPacking *packing, const float *matrix, float *packed
   bool is_f32 = packing->precision == SEQ_F32;
   const float *source = matrix + (packing->top * stride) + packing->left;
 
-  for (ptrdiff_t n = packing->transposed ? first : 0, last = packing->transposed ? end : width, count = 0;
-       n < last; n += count) {
-    count = clamp(last - n, panel - (n % panel));
-    float *to = packed + (n / panel * panel_floats(packing)) + (n % panel);
+  // Panel by panel, as some ARM processors cannot divide.
+  ptrdiff_t first_n = packing->transposed ? first : 0, end_n = packing->transposed ? end : width;
+  for (ptrdiff_t left = 0; left < end_n; left += panel, packed += panel_floats(packing)) {
+    ptrdiff_t skipped = clamp(first_n - left, panel), count = clamp(end_n - left, panel) - skipped,
+              n = left + skipped;
+    if (count <= 0) continue;
     if (packing->transposed)
-      (is_f32 ? transpose_floats
-              : transpose_pairs)((Piece){source + (n * stride), to, stride, panel, 0, depth, count});
+      (is_f32 ? transpose_floats : transpose_pairs)(
+          (Piece){source + (n * stride), packed + skipped, stride, panel, 0, depth, count});
     else
-      (is_f32 ? copy_floats : copy_pairs)((Piece){source + n, to, stride, panel, first, end, count});
+      (is_f32 ? copy_floats : copy_pairs)((Piece){source + n, packed, stride, panel, first, end, count});
   }
 }
 

@@ -47,9 +47,12 @@ static bool choose_format(const SeqParser *parser, int32_t port, Column *column,
       path, format->names[0]);
 }
 
+static bool is_numbers(const char *path) {
+  return strpbrk(path, "0123456789") && !path[strspn(path, "0123456789+-.eE,; ")] && access(path, F_OK) != 0;
+}
+
 bool seq_is_given_value(const SeqPort *port, const char *path) {
-  return port->kind == SEQ_PORT_VECTOR && strpbrk(path, "0123456789") &&
-         !path[strspn(path, "0123456789+-.eE,; ")] && access(path, F_OK) != 0;
+  return port->kind == SEQ_PORT_VECTOR && is_numbers(path);
 }
 
 static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqError *error) {
@@ -67,6 +70,11 @@ static bool open_column(SeqParser *parser, int32_t port, Column *column, SeqErro
     (void)snprintf(parser->traits.wheres[port].text, sizeof(SeqWhere), "%s", column->line.file);
     return true;
   }
+  if (parser->model->ports[port].kind == SEQ_PORT_SERIES && is_numbers(path))
+    return seq_fail(error, SEQ_BAD_REQUEST,
+                    "`%s` is a series, so it takes a file with a value for each position, and not %s; a port "
+                    "that is declared as a vector, such as `%s: [%d]`, takes one value",
+                    name, path, name, parser->model->ports[port].width);
   column->name = seq_file_name(path);
   if (!choose_format(parser, port, column, error)) return false;
   if (column->format)

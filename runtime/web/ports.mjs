@@ -5,7 +5,7 @@
  *   isStandardised: boolean, sampleRate: number, within?: string, hop?: number, levels?: number[]}} Port
  * @typedef {{path: string, shape: number[], offset: number, count: number}} Tensor
  * @typedef {{prefix: string, file: string, inputCount: number, previous: number, latency: number, memory: number,
- *   ports: Port[], tensors: Tensor[], facts: Record<string, string>}} Description
+ *   ports: Port[], tensors: Tensor[], facts: Record<string, string>, equationsHash: number}} Description
  */
 
 export const model = /** @type {Description} */ (/* the model */ {});

@@ -64,6 +64,18 @@ function checkPorts(heap, metadata) {
   }
 }
 
+/**
+ * A capture with other dilations or activations has tensors of the same shapes. The hash is seqc's.
+ * @param {unknown} equations
+ */
+function checkEquations(equations) {
+  if (equations === undefined) return;
+  let hash = 0x811c9dc5;
+  for (const character of String(equations).replace(/#.*|[^!-~]/g, "")) hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
+  if (hash >>> 0 !== model.equationsHash)
+    throw new Error("the weights are of a capture with other equations than the model's, such as other dilations");
+}
+
 /** @param {Tensor} tensor @param {any} entry @param {Uint8Array} data */
 function findBytes({ path, shape, count }, entry, data) {
   if (!entry) throw new Error(`the weights file has no tensor \`${path}\``);
@@ -106,5 +118,6 @@ export function readWeightsFile(heap, bytes) {
   }
   for (const tensor of units) numbers.set(readUnit(tensor, metadata[tensor.path]), tensor.offset);
   for (const path of entries.keys()) throw new Error(`the weights file has a tensor \`${path}\`, which the model does not`);
+  checkEquations(metadata.equations);
   return { numbers, horizon: Number(metadata.horizon ?? 0) };
 }

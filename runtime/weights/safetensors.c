@@ -99,7 +99,10 @@ bool seq_tensor_file_open(SeqTensorFile *file, const char *path, SeqError *error
     return seq_fail(error, SEQ_BAD_WEIGHTS, "%s has a header of %" PRIu64 " bytes, and the limit is %d", path,
                     length, SEQ_MAX_HEADER_BYTES);
   if (length > SEQ_MAX_HEADER_BYTES)
-    return malformed(file, "it does not start with a header's length", error);
+    return malformed(file,
+                     (char)length == '{' ? "it is JSON; if it is a capture, `seqc import` makes weights of it"
+                                         : "it does not start with a header's length",
+                     error);
   file->data_start = (int64_t)(sizeof length + length);
   file->data_bytes = status.st_size - file->data_start;
   return file->data_bytes < 0 ? truncated(file, error)

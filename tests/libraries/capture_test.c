@@ -280,84 +280,83 @@ static Signal write_guitarml(const char *path, SimpleRnn model) {
   Text text = {0};
   // clang-format off
   append(&text,
-         JSON({"model_data": {"model": "SimpleRNN", "input_size": %d, "skip": %d, "output_size": 1,
-               "unit_type": "%s", "num_layers": %d, "hidden_size": %d, "bias_fl": %s}, "state_dict": {),
+         "{\"model_data\": " JSON({"model": "SimpleRNN", "input_size": %d, "skip": %d, "output_size": 1,
+               "unit_type": "%s", "num_layers": %d, "hidden_size": %d, "bias_fl": %s}) ", \"state_dict\": {",
          model.inputs, model.skips, model.name, model.layers, WIDTH, model.has_bias ? "true" : "false");
-      // clang-format on
-      Signal input = make_input(model.inputs), x = input;
-      for (int i = 0, rows = model.gates * WIDTH; i < model.layers; i++) {
-        const double *ih = draw_tensor(&text, "weight_ih", i, rows, x.width),
-                     *hh = draw_tensor(&text, "weight_hh", i, rows, WIDTH),
-                     *b_ih = draw_tensor(&text, "bias_ih", i, rows, 0),
-                     *b_hh = draw_tensor(&text, "bias_hh", i, rows, 0);
-        x = recur(&x, model.unit, model.gates, WIDTH, (Product){ih, b_ih, x.width},
-                  (Product){hh, b_hh, WIDTH}, zeros, zeros);
-      }
-      const double *last = drawn + drawn_count;
-      Signal wet = convolve(&x, 1, 1, 1, model.has_bias);
-      if (model.has_bias) append(&text, "\"lin.bias\": [%.10g], ", last[WIDTH]);
-      append(&text, "\"lin.weight\": [[");
-      append_list(&text, last, WIDTH);
-      append(&text, "]]}}");
-      write_file(path, text.bytes);
-      drawn_count = 0;
-      if (model.skips) add_to(&wet, &input);
-      return wet;
-    }
+  // clang-format on
+  Signal input = make_input(model.inputs), x = input;
+  for (int i = 0, rows = model.gates * WIDTH; i < model.layers; i++) {
+    const double *ih = draw_tensor(&text, "weight_ih", i, rows, x.width),
+                 *hh = draw_tensor(&text, "weight_hh", i, rows, WIDTH),
+                 *b_ih = draw_tensor(&text, "bias_ih", i, rows, 0),
+                 *b_hh = draw_tensor(&text, "bias_hh", i, rows, 0);
+    x = recur(&x, model.unit, model.gates, WIDTH, (Product){ih, b_ih, x.width}, (Product){hh, b_hh, WIDTH},
+              zeros, zeros);
+  }
+  const double *last = drawn + drawn_count;
+  Signal wet = convolve(&x, 1, 1, 1, model.has_bias);
+  if (model.has_bias) append(&text, "\"lin.bias\": [%.10g], ", last[WIDTH]);
+  append(&text, "\"lin.weight\": [[");
+  append_list(&text, last, WIDTH);
+  append(&text, "]]}}");
+  write_file(path, text.bytes);
+  drawn_count = 0;
+  if (model.skips) add_to(&wet, &input);
+  return wet;
+}
 
-    static const SimpleRnn pedal = {"LSTM", lstm, 4, 2, 1, true, true};
+static const SimpleRnn pedal = {"LSTM", lstm, 4, 2, 1, true, true};
 
-    // Playing
+// Playing
 
-    // Through a stream of amp.seq with amp.safetensors.
-    static void expect_sound(const Signal *wanted, int input_count) {
-      EXPECT_TEXT(
-          shell_ok("seqc fmt --check amp.seq && seqc build amp.seq --emit static --cpu x86-64 --weights "
-                   "amp.safetensors 2>&1"),
-          "");
-      Signal input = make_input(input_count);
-      Text caller = {0}, numbers = {0};
-      append(&caller, "#include \"libamp.h\"\n#include <stdio.h>\n"
-                      "static _Alignas(AMPLIFIER_STATE_ALIGNMENT) char state[AMPLIFIER_STATE_SIZE];\n"
-                      "int main(void) {\n  float wet;\n  amplifier_reset(state);\n");
-      for (int t = 0; t < LENGTH; t++) {
-        append(&caller, "  amplifier_step(state, ");
-        for (int i = 0; i < input_count; i++) append(&caller, "&(float){%.10g}, ", input.at[t][i]);
-        append(&caller, "&wet);\n  printf(\"%%.9g\\n\", wet);\n");
-        append(&numbers, "%.9g\n", wanted->at[t][0]);
-      }
-      append(&caller, "}\n");
-      write_file("play.c", caller.bytes);
-      expect_numbers(shell_ok("cc play.c libamp.a -lm -o play && ./play"), numbers.bytes, 1e-5);
-      cr_expect_gt(fabs(wanted->at[LENGTH - 1][0] - wanted->at[LENGTH - 2][0]), 1e-3,
-                   "the sound is too faint to tell");
-    }
+// Through a stream of amp.seq with amp.safetensors.
+static void expect_sound(const Signal *wanted, int input_count) {
+  EXPECT_TEXT(shell_ok("seqc fmt --check amp.seq && seqc build amp.seq --emit static --cpu x86-64 --weights "
+                       "amp.safetensors 2>&1"),
+              "");
+  Signal input = make_input(input_count);
+  Text caller = {0}, numbers = {0};
+  append(&caller, "#include \"libamp.h\"\n#include <stdio.h>\n"
+                  "static _Alignas(AMPLIFIER_STATE_ALIGNMENT) char state[AMPLIFIER_STATE_SIZE];\n"
+                  "int main(void) {\n  float wet;\n  amplifier_reset(state);\n");
+  for (int t = 0; t < LENGTH; t++) {
+    append(&caller, "  amplifier_step(state, ");
+    for (int i = 0; i < input_count; i++) append(&caller, "&(float){%.10g}, ", input.at[t][i]);
+    append(&caller, "&wet);\n  printf(\"%%.9g\\n\", wet);\n");
+    append(&numbers, "%.9g\n", wanted->at[t][0]);
+  }
+  append(&caller, "}\n");
+  write_file("play.c", caller.bytes);
+  expect_numbers(shell_ok("cc play.c libamp.a -lm -o play && ./play"), numbers.bytes, 1e-5);
+  cr_expect_gt(fabs(wanted->at[LENGTH - 1][0] - wanted->at[LENGTH - 2][0]), 1e-3,
+               "the sound is too faint to tell");
+}
 
-    Test(capture, a_wavenet_sounds_as_it_should) {
-      Signal wet = write_plain_wavenet("amp.nam");
-      EXPECT_TEXT(shell_ok("seqc import amp.nam 2>&1"), "Wrote amp.seq and amp.safetensors: a WaveNet with 3 "
-                                                        "layers of 4 and 4 layers of 2, for 48000 Hz\n");
-      expect_sound(&wet, 1);
-      EXPECT_PART(read_file("libamp.h"), "AMPLIFIER_DRY_SAMPLE_RATE 48000");
-      EXPECT_PART(read_file("libamp.h"), "AMPLIFIER_WET_SAMPLE_RATE 48000");
-    }
+Test(capture, a_wavenet_sounds_as_it_should) {
+  Signal wet = write_plain_wavenet("amp.nam");
+  EXPECT_TEXT(shell_ok("seqc import amp.nam 2>&1"), "Wrote amp.seq and amp.safetensors: a WaveNet with 3 "
+                                                    "layers of 4 and 4 layers of 2, for 48000 Hz\n");
+  expect_sound(&wet, 1);
+  EXPECT_PART(read_file("libamp.h"), "AMPLIFIER_DRY_SAMPLE_RATE 48000");
+  EXPECT_PART(read_file("libamp.h"), "AMPLIFIER_WET_SAMPLE_RATE 48000");
+}
 
-    Test(capture, each_layer_of_a_wavenet_may_be_of_its_own_kind) {
-      static const LayerArray arrays[] = {
-          {3,
-           2,
-           3,
-           2,
-           3,
-           false,
-           {{2, 1, .activate = leaky},
-            {2, 2, .activate = very_leaky},
-            {4, 5, .slopes = {0.25, -0.5}},
-            {1, 1, .gate = relu, .slopes = {0.125, 0.125}},
-            {2, 7, hardtanh, sigmoid, .blends = true}}},
-          {2, 3, 1, 3, 2, true, {{2, 1, softsign, .gate = hardswish}, {2, 1, softsign, .gate = silu}}}};
-      Signal wet = play_wavenet(arrays, COUNT_OF(arrays));
-      // clang-format off
+Test(capture, each_layer_of_a_wavenet_may_be_of_its_own_kind) {
+  static const LayerArray arrays[] = {
+      {3,
+       2,
+       3,
+       2,
+       3,
+       false,
+       {{2, 1, .activate = leaky},
+        {2, 2, .activate = very_leaky},
+        {4, 5, .slopes = {0.25, -0.5}},
+        {1, 1, .gate = relu, .slopes = {0.125, 0.125}},
+        {2, 7, hardtanh, sigmoid, .blends = true}}},
+      {2, 3, 1, 3, 2, true, {{2, 1, softsign, .gate = hardswish}, {2, 1, softsign, .gate = silu}}}};
+  Signal wet = play_wavenet(arrays, COUNT_OF(arrays));
+  // clang-format off
   write_nam("amp.nam", JSON("version": "0.7.0", "architecture": "WaveNet", "config": {"layers": [
     {"input_size": 1, "condition_size": 1, "channels": 3, "bottleneck": 2,
      "head": {"out_channels": 3, "kernel_size": 2, "head_dilation": 3, "bias": false},
@@ -376,255 +375,284 @@ static Signal write_guitarml(const char *path, SimpleRnn model) {
      "gating_mode": ["gated", "gated"], "secondary_activation": ["Hardswish", "SiLU"],
      "slimmable": {"method": "slice_channels_uniform", "kwargs": {"allowed_channels": [1, 2]}}}],
     "head_scale": 0.02}));
-      // clang-format on
-      shell_ok("seqc import amp.nam");
-      expect_sound(&wet, 1);
-    }
+  // clang-format on
+  shell_ok("seqc import amp.nam");
+  expect_sound(&wet, 1);
+}
 
-    Test(capture, an_lstm_starts_in_the_state_that_its_file_gives) {
-      Signal wet = write_lstm("amp.nam", "null");
-      EXPECT_PART(shell_ok("seqc import amp.nam 2>&1"),
-                  "an LSTM with 2 layers of 3, whose file gives no sample rate");
-      expect_sound(&wet, 1);
-      cr_expect_null(strstr(read_file("libamp.h"), "SAMPLE_RATE"));
-    }
+Test(capture, an_lstm_starts_in_the_state_that_its_file_gives) {
+  Signal wet = write_lstm("amp.nam", "null");
+  EXPECT_PART(shell_ok("seqc import amp.nam 2>&1"),
+              "an LSTM with 2 layers of 3, whose file gives no sample rate");
+  expect_sound(&wet, 1);
+  cr_expect_null(strstr(read_file("libamp.h"), "SAMPLE_RATE"));
+}
 
-    Test(capture, guitarmls_models_sound_as_they_should) {
-      const SimpleRnn models[] = {
-          pedal, {"GRU", gru, 3, 3, 2, false, true}, {"RNN", elman, 1, 1, 1, true, false}};
-      static const char *const ports[] = {"(dry: series[1], knob: series[1] along dry)",
-                                          "knob2: series[1] along dry",
-                                          "(dry: series[1]) -> wet: series[1] along dry"};
-      for (int i = 0; i < COUNT_OF(models); i++) {
-        Signal wet = write_guitarml("amp.json", models[i]);
-        shell_ok("seqc import amp.json");
-        expect_sound(&wet, models[i].inputs);
-        EXPECT_PART(read_file("amp.seq"), ports[i]);
-      }
-    }
+Test(capture, guitarmls_models_sound_as_they_should) {
+  const SimpleRnn models[] = {
+      pedal, {"GRU", gru, 3, 3, 2, false, true}, {"RNN", elman, 1, 1, 1, true, false}};
+  static const char *const ports[] = {"(dry: series[1], knob: series[1] along dry)",
+                                      "knob2: series[1] along dry",
+                                      "(dry: series[1]) -> wet: series[1] along dry"};
+  for (int i = 0; i < COUNT_OF(models); i++) {
+    Signal wet = write_guitarml("amp.json", models[i]);
+    shell_ok("seqc import amp.json");
+    expect_sound(&wet, models[i].inputs);
+    EXPECT_PART(read_file("amp.seq"), ports[i]);
+  }
+}
 
-    Test(capture, those_of_one_size_give_one_program) {
-      for (int i = 0; i < 2; i++) {
-        write_plain_wavenet("a");
-        write_lstm("b", "{}");
-        write_guitarml("c", pedal);
-        shell_ok("for name in a b c; do seqc import $name -o ${name}%d || exit; done", i);
-      }
-      shell_ok("for name in a b c; do cmp ${name}0.seq ${name}1.seq && ! cmp -s ${name}0.safetensors "
-               "${name}1.safetensors || exit; done");
-    }
+Test(capture, those_of_one_size_give_one_program) {
+  for (int i = 0; i < 2; i++) {
+    write_plain_wavenet("a");
+    write_lstm("b", "{}");
+    write_guitarml("c", pedal);
+    shell_ok("for name in a b c; do seqc import $name -o ${name}%d || exit; done", i);
+  }
+  shell_ok("for name in a b c; do cmp ${name}0.seq ${name}1.seq && ! cmp -s ${name}0.safetensors "
+           "${name}1.safetensors || exit; done");
+}
 
-    Test(capture, the_standard_wavenet_is_the_program_in_the_manual) {
-      // clang-format off
-  shell_ok("echo '" JSON({"version": "0.5.0", "architecture": "WaveNet", "config": {"layers": [
+Test(capture, the_standard_wavenet_is_the_program_in_the_manual) {
+  // clang-format off
+  shell_ok("echo '{" JSON("version": "0.5.0", "architecture": "WaveNet", "config": {"layers": [
     {"input_size": 1, "condition_size": 1, "head_size": 8, "channels": 16, "kernel_size": 3,
      "dilations": [1, 2, 4, 8, 16, 32, 64, 128, 256, 512], "activation": "Tanh", "gated": false,
      "head_bias": false},
     {"input_size": 16, "condition_size": 1, "head_size": 1, "channels": 8, "kernel_size": 3,
      "dilations": [1, 2, 4, 8, 16, 32, 64, 128, 256, 512], "activation": "Tanh", "gated": false,
      "head_bias": true}],
-    "head": null, "head_scale": 0.02}, "weights": [) "'$(seq -s , 13802)']}' | seqc import - -o amp");
+    "head": null, "head_scale": 0.02}, "weights":) "['$(seq -s , 13802)']}' | seqc import - -o amp");
   // clang-format on
   EXPECT_TEXT(read_file("amp.seq"),
               shell_ok("sed -n '/^# A capture in/,/^```/p' '" SOURCE_DIR "/docs/import.md' | sed '$d'"));
 }
 
 Test(capture, it_can_be_trained_further) {
-        write_lstm("amp.nam", "{}");
-        write_file("pair.jsonl", "{\"dry\": [[0.5], [-1], [0.25]], \"wet\": [[0.3], [-0.4], [0.1]]}\n");
-        shell_ok("seqc import amp.nam && cp amp.safetensors imported && seqc build amp.seq -o m");
-        const char *eval = "./m eval --data pair.jsonl --weights amp.safetensors --json";
-        double before = figure(shell_ok("%s", eval), "loss");
-        shell_ok("./m train --from amp.safetensors --weights amp.safetensors --data pair.jsonl --updates 100 "
-                 "--rate 0.01");
-        cr_expect_lt(figure(shell_ok("%s", eval), "loss"), before / 10);
+  write_lstm("amp.nam", "{}");
+  write_file("pair.jsonl", "{\"dry\": [[0.5], [-1], [0.25]], \"wet\": [[0.3], [-0.4], [0.1]]}\n");
+  shell_ok("seqc import amp.nam && cp amp.safetensors imported && seqc build amp.seq -o m");
+  const char *eval = "./m eval --data pair.jsonl --weights amp.safetensors --json";
+  double before = figure(shell_ok("%s", eval), "loss");
+  shell_ok("./m train --from amp.safetensors --weights amp.safetensors --data pair.jsonl --updates 100 "
+           "--rate 0.01");
+  cr_expect_lt(figure(shell_ok("%s", eval), "loss"), before / 10);
 
-        EXPECT_PART(shell_ok("cp amp.safetensors trained && seqc import amp.nam 2>&1"),
-                    "Kept the earlier amp.safetensors as amp.safetensors.old\n");
-        shell_ok("cmp trained amp.safetensors.old && cmp imported amp.safetensors");
+  EXPECT_PART(shell_ok("cp amp.safetensors trained && seqc import amp.nam 2>&1"),
+              "Kept the earlier amp.safetensors as amp.safetensors.old\n");
+  shell_ok("cmp trained amp.safetensors.old && cmp imported amp.safetensors");
 }
 
 Test(capture, a_container_gives_its_largest_model_or_the_one_that_is_asked_for) {
-        write_lstm("small", "{}");
-        write_plain_wavenet("large");
-        // clang-format off
+  write_lstm("small", "{}");
+  write_plain_wavenet("large");
+  // clang-format off
   shell_ok("printf '" JSON({"version": "0.7.0", "architecture": "SlimmableContainer", "weights": [],
     "config": {"submodels": [{"max_value": 0.5, "model": %%s}, {"max_value": 1, "model": %%s}]},
     "metadata": {"name": "Both"}})
            "' \"$(cat small)\" \"$(cat large)\" >both");
-        // clang-format on
-        EXPECT_PART(shell_ok("seqc import large && seqc import both 2>&1"), "It is submodel 2 of 2");
-        EXPECT_PART(read_file("both.seq"), "\n# Name: Both\n");
-        shell_ok("cmp large.safetensors both.safetensors");
-        shell_ok(
-            "seqc import small && seqc import both --submodel 1 && cmp small.safetensors both.safetensors");
-        expect_refusal(1, "seqc import both --submodel 3", "there is no submodel 3, as the last is 2");
-        expect_refusal(1, "seqc import small --submodel 1", "it is one model");
-        expect_refusal(2, "seqc import both --submodel 0", "--submodel takes a whole number from 1");
+  // clang-format on
+  EXPECT_PART(shell_ok("seqc import large && seqc import both 2>&1"), "It is submodel 2 of 2");
+  EXPECT_PART(read_file("both.seq"), "\n# Name: Both\n");
+  shell_ok("cmp large.safetensors both.safetensors");
+  shell_ok("seqc import small && seqc import both --submodel 1 && cmp small.safetensors both.safetensors");
+  expect_refusal(1, "seqc import both --submodel 3", "there is no submodel 3, as the last is 2");
+  expect_refusal(1, "seqc import small --submodel 1", "it is one model");
+  expect_refusal(2, "seqc import both --submodel 0", "--submodel takes a whole number from 1");
 }
 
 // Files
 
 Test(capture, its_kind_is_told_by_what_it_holds) {
-        write_lstm("amp.nam", "{}");
-        write_guitarml("pedal.json", pedal);
-        shell_ok("seqc import amp.nam && seqc import pedal.json");
-        shell_ok("(printf '\\357\\273\\277\\r\\n '; sed 's/, /,\\r\\n/g' amp.nam) >Other.JSON && seqc import "
-                 "Other.JSON "
-                 "&& cmp amp.seq Other.seq && cmp amp.safetensors Other.safetensors");
-        shell_ok("cp pedal.json p.nam && seqc import p.nam && cmp pedal.safetensors p.safetensors");
-        expect_refusal(2, "seqc import amp.seq", "amp.seq is no capture");
-        expect_refusal(2, "seqc import amp.nam --partial", "a capture takes only -o and --submodel");
-        expect_refusal(2, "seqc import", "needs a capture or a .seq file");
-        expect_refusal(1, "seqc import lost.nam", "cannot read lost.nam");
+  write_lstm("amp.nam", "{}");
+  write_guitarml("pedal.json", pedal);
+  shell_ok("seqc import amp.nam && seqc import pedal.json");
+  shell_ok("(printf '\\357\\273\\277\\r\\n '; sed 's/, /,\\r\\n/g' amp.nam) >Other.JSON && seqc import "
+           "Other.JSON "
+           "&& cmp amp.seq Other.seq && cmp amp.safetensors Other.safetensors");
+  shell_ok("cp pedal.json p.nam && seqc import p.nam && cmp pedal.safetensors p.safetensors");
+  expect_refusal(2, "seqc import amp.seq", "amp.seq is a program, for which `seqc import` needs --torch");
+  static const char *const others[][2] = {{"", "it is empty"},
+                                          {"<!DOCTYPE html>", "a web page"},
+                                          {"PK\\003\\004", "a zip archive"},
+                                          {"version https://git-lfs", "a pointer of Git LFS"},
+                                          {"hello", "it is not JSON"}};
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    shell_ok("printf '%s' >odd.nam", others[i][0]);
+    expect_refusal(1, "seqc import odd.nam", others[i][1]);
+  }
+  shell_ok("iconv -t UTF-16 amp.nam >wide.nam");
+  expect_refusal(1, "seqc import wide.nam", "save it as UTF-8");
+  expect_refusal(1, "seqc build amp.nam", "`seqc import amp.nam`");
+  expect_refusal(1, "seqc build amp.seq --emit static --weights amp.nam", "`seqc import`");
+  EXPECT_PART(shell_ok("seqc import pedal.json 2>&1"), ", with a knob, whose");
+  write_file("dry.txt", "1 2\n");
+  expect_refusal(2,
+                 "seqc run pedal.seq predict --weights pedal.safetensors --data dry=dry.txt --data knob=0.5",
+                 "`knob` is a series, so it takes a file with a value for each position");
+  expect_refusal(2, "seqc import amp.nam --partial", "a capture takes only -o and --submodel");
+  expect_refusal(2, "seqc import", "needs a capture or a .seq file");
+  expect_refusal(1, "seqc import lost.nam", "cannot read lost.nam");
 }
 
 Test(capture, both_files_take_one_name) {
-        write_lstm("Twin v1.2.nam", "{}");
-        shell_ok("mkdir in out && mv *.nam in && cd out && mkdir far && seqc import ../in/* && "
-                 "for name in a.1 b.seq c.safetensors far/; do seqc import ../in/* -o $name || exit; done");
-        EXPECT_TEXT(
-            shell_ok("cd out && find . -type f | LC_ALL=C sort | tr '\\n' ,"),
-            "./Twin v1.2.safetensors,./Twin v1.2.seq,./a.1.safetensors,./a.1.seq,./b.safetensors,./b.seq,"
-            "./c.safetensors,./c.seq,./far/Twin v1.2.safetensors,./far/Twin v1.2.seq,");
-        expect_refusal(2, "seqc import - <in/'Twin v1.2.nam'", "-o NAME");
-        expect_refusal(2, "seqc import in/* -o -", "-o NAME");
-        expect_refusal(1, "seqc import in/* -o nowhere/amp", "cannot write nowhere/amp.seq");
+  write_lstm("Twin v1.2.nam", "{}");
+  shell_ok("mkdir in out && mv *.nam in && cd out && mkdir far && seqc import ../in/* && "
+           "for name in a.1 b.seq c.safetensors far/; do seqc import ../in/* -o $name || exit; done");
+  EXPECT_TEXT(shell_ok("cd out && find . -type f | LC_ALL=C sort | tr '\\n' ,"),
+              "./Twin v1.2.safetensors,./Twin v1.2.seq,./a.1.safetensors,./a.1.seq,./b.safetensors,./b.seq,"
+              "./c.safetensors,./c.seq,./far/Twin v1.2.safetensors,./far/Twin v1.2.seq,");
+  expect_refusal(2, "seqc import - <in/'Twin v1.2.nam'", "-o NAME");
+  expect_refusal(2, "seqc import in/* -o -", "-o NAME");
+  expect_refusal(1, "seqc import in/* -o nowhere/amp", "cannot write nowhere/amp.seq");
 }
 
 Test(capture, it_replaces_no_file_of_the_users) {
-        write_lstm("amp.nam", "{}");
-        shell_ok("seqc import amp.nam && cp amp.seq copy.seq && seqc import amp.nam -o copy");
-        write_plain_wavenet("amp.nam");
-        expect_refusal(1, "seqc import amp.nam -o copy", "will not write copy.seq");
-        expect_refusal(1, "echo '# mine' >>amp.seq && seqc import amp.nam", "has been edited since");
-        EXPECT_PART(read_file("amp.seq"), "# mine");
-        shell_ok("cmp amp.safetensors copy.safetensors");
+  write_lstm("amp.nam", "{}");
+  shell_ok("seqc import amp.nam && cp amp.seq copy.seq && seqc import amp.nam -o copy");
+  write_plain_wavenet("amp.nam");
+  expect_refusal(1, "seqc import amp.nam -o copy", "will not write copy.seq");
+  expect_refusal(1, "echo '# mine' >>amp.seq && seqc import amp.nam", "has been edited since");
+  EXPECT_PART(read_file("amp.seq"), "# mine");
+  shell_ok("cmp amp.safetensors copy.safetensors");
 
-        expect_refusal(1, "echo notes >x.safetensors && seqc import amp.nam -o x",
-                       "it holds text, not weights");
-        expect_refusal(1, "cp amp.nam y.seq && seqc import y.seq", "it is also an input");
-        expect_refusal(1, "mkdir z.seq && seqc import amp.nam -o z", "it is a folder");
-        EXPECT_TEXT(shell_ok("cmp amp.nam y.seq && echo [xyz].*"), "x.safetensors y.seq z.seq\n");
+  expect_refusal(1, "echo notes >x.safetensors && seqc import amp.nam -o x", "it holds text, not weights");
+  expect_refusal(1, "cp amp.nam y.seq && seqc import y.seq", "it is also an input");
+  expect_refusal(1, "mkdir z.seq && seqc import amp.nam -o z", "it is a folder");
+  EXPECT_TEXT(shell_ok("cmp amp.nam y.seq && echo [xyz].*"), "x.safetensors y.seq z.seq\n");
 }
 
 Test(capture, what_it_says_of_itself_stays_a_comment) {
-        write_lstm(
-            "amp.nam",
-            "{\"name\": \"Röhre\\nconst H = 1\\r}\\u001b \", \"modeled_by\": \"A\\tB\", \"gear_make\": [], "
-            "\"gear_model\": \"\", \"loudness\": -18.5, \"input_level_dbu\": null}");
-        shell_ok("seqc import amp.nam && seqc fmt --check amp.seq");
-        EXPECT_PART(read_file("amp.seq"), ".\n# Name: Röhre\uFFFDconst H = 1\uFFFD}\uFFFD\n# Made by: A B\n"
-                                          "# Loudness: -18.5 dB\n\nmodel Amplifier(");
+  write_lstm("amp.nam",
+             "{\"name\": \"Röhre\\nconst H = 1\\r}\\u001b \", \"modeled_by\": \"A\\tB\", \"gear_make\": [], "
+             "\"gear_model\": \"\", \"loudness\": -18.5, \"input_level_dbu\": null}");
+  shell_ok("seqc import amp.nam && seqc fmt --check amp.seq");
+  EXPECT_PART(read_file("amp.seq"), ".\n# Name: Röhre\uFFFDconst H = 1\uFFFD}\uFFFD\n# Made by: A B\n"
+                                    "# Loudness: -18.5 dB\n\nmodel Amplifier(");
 }
 
 // Refusals
 
 typedef struct {
-        const char *edit, *message; // the first is for sed
+  const char *edit, *message; // the first is for sed
 } Refusal;
 
 static void expect_refusals(const Refusal *refusals, int count) {
-        for (int i = 0; i < count; i++) {
-          Text command = {0};
-          append(&command, "sed -E '%s' good >bad && seqc import bad", refusals[i].edit);
-          expect_refusal(1, command.bytes, refusals[i].message);
-        }
-        EXPECT_TEXT(shell_ok("echo bad*"), "bad\n");
+  for (int i = 0; i < count; i++) {
+    Text command = {0};
+    append(&command, "sed -E '%s' good >bad && seqc import bad", refusals[i].edit);
+    expect_refusal(1, command.bytes, refusals[i].message);
+  }
+  EXPECT_TEXT(shell_ok("echo bad*"), "bad\n");
 }
 
 #define IN_ARRAY(member) "s/\"gated\": true/&, " member "/"
 #define IN_CONFIG(member) "s/\"config\": \\{/&" member ", /"
 
 Test(capture, what_a_nam_file_has_beyond_these_is_refused_by_name) {
-        static const Refusal refusals[] = {
-            {"s/WaveNet/ConvNet/", "bad has the architecture `ConvNet`, which is not supported"},
-            {"s/WaveNet/Linear/", "the architecture `Linear`"},
-            {"s/0.5.4/0.4.0/", "version 0.4.0 of the format"},
-            {"s/0.5.4/0.50.0/", "version 0.50.0 of the format"},
-            {"s/Tanh/Fasttanh/", "the activation `Fasttanh`"},
-            {"s/\"Tanh\"/{\"type\": \"Hardtanh\", \"min_val\": 0}/", "`config.layers[0].activation.min_val`"},
-            {"s/\"head\": null/\"head\": {}/", "a head after its arrays of layers (`config.head`)"},
-            {"s/\"head_size\": 1/\"head_size\": 2/", "several output channels"},
-            {"s/\"condition_size\": 1/\"condition_size\": 3/", "a condition of several channels"},
-            {"s/\"input_size\": 1/\"input_size\": 2/", "several input channels"},
-            {IN_CONFIG("\"in_channels\": 2"), "several input channels (`config.in_channels` is 2)"},
-            {IN_CONFIG("\"condition_dsp\": {}"), "(`config.condition_dsp`)"},
-            {IN_CONFIG("\"parametric\": {}"), "`config.parametric`, which is not supported"},
-            {IN_ARRAY("\"activation_post_film\": {}"), "FiLM (`config.layers[1].activation_post_film`)"},
-            {IN_ARRAY("\"groups_input\": 2"), "grouped convolutions (`config.layers[1].groups_input` is 2)"},
-            {IN_ARRAY("\"groups_input_mixin\": 2"), "grouped convolutions"},
-            {IN_ARRAY("\"layer1x1\": {\"active\": true, \"groups\": 2}"), "grouped convolutions"},
-            {IN_ARRAY("\"layer1x1\": {\"active\": false}"), "`config.layers[1].layer1x1` is not active"},
-            {IN_ARRAY("\"head1x1\": {\"active\": true}"), "(`config.layers[1].head1x1`)"},
-            {IN_ARRAY("\"gating_mode\": \"mixed\""), "the `gating_mode` `mixed`"},
-            {IN_ARRAY("\"slimmable\": {\"method\": \"prune\"}"), "the `slimmable` method `prune`"},
-            {IN_ARRAY("\"stride\": 2"), "`config.layers[1].stride`, which is not supported"},
-        };
-        write_plain_wavenet("good");
-        expect_refusals(refusals, COUNT_OF(refusals));
+  static const Refusal refusals[] = {
+      {"s/WaveNet/ConvNet/", "bad has the architecture `ConvNet`, which is not supported"},
+      {"s/WaveNet/Linear/", "the architecture `Linear`"},
+      {"s/0.5.4/0.4.0/", "version 0.4.0 of the format"},
+      {"s/0.5.4/0.50.0/", "version 0.50.0 of the format"},
+      {"s/Tanh/Fasttanh/", "the activation `Fasttanh`"},
+      {"s/\"Tanh\"/{\"type\": \"Hardtanh\", \"min_val\": 0}/", "`config.layers[0].activation.min_val`"},
+      {"s/\"head\": null/\"head\": {}/", "a head after its arrays of layers (`config.head`)"},
+      {"s/\"head_size\": 1/\"head_size\": 2/", "several output channels"},
+      {"s/\"condition_size\": 1/\"condition_size\": 3/", "a condition of several channels"},
+      {"s/\"input_size\": 1/\"input_size\": 2/", "several input channels"},
+      {IN_CONFIG("\"in_channels\": 2"), "several input channels (`config.in_channels` is 2)"},
+      {IN_CONFIG("\"condition_dsp\": {}"), "(`config.condition_dsp`)"},
+      {IN_CONFIG("\"parametric\": {}"), "`config.parametric`, which is not supported"},
+      {IN_ARRAY("\"activation_post_film\": {}"), "FiLM (`config.layers[1].activation_post_film`)"},
+      {IN_ARRAY("\"groups_input\": 2"), "grouped convolutions (`config.layers[1].groups_input` is 2)"},
+      {IN_ARRAY("\"groups_input_mixin\": 2"), "grouped convolutions"},
+      {IN_ARRAY("\"layer1x1\": {\"active\": true, \"groups\": 2}"), "grouped convolutions"},
+      {IN_ARRAY("\"layer1x1\": {\"active\": false}"), "`config.layers[1].layer1x1` is not active"},
+      {IN_ARRAY("\"head1x1\": {\"active\": true}"), "(`config.layers[1].head1x1`)"},
+      {IN_ARRAY("\"gating_mode\": \"mixed\""), "the `gating_mode` `mixed`"},
+      {IN_ARRAY("\"slimmable\": {\"method\": \"prune\"}"), "the `slimmable` method `prune`"},
+      {IN_ARRAY("\"stride\": 2"), "`config.layers[1].stride`, which is not supported"},
+  };
+  write_plain_wavenet("good");
+  expect_refusals(refusals, COUNT_OF(refusals));
 }
 
 Test(capture, a_flaw_in_a_wavenet_is_named) {
-        static const Refusal refusals[] = {
-            {"s/\\]\\}$/, 1]}/",
-             "`weights` has a length of 373, but a WaveNet with 3 layers of 4 and 4 layers of 2 needs 372"},
-            {"s/, [^,]*$/]}/", "`weights` has a length of 371"},
-            {"s/, [^,]*$/, NaN]}/", "not finite"},
-            {"s/, [^,]*$/, -Infinity]}/", "not finite"},
-            {"s/, [^,]*$/, 1e39]}/", "`weights[371]` must be a number that is finite in 32 bits"},
-            {"s/, [^,]*$/, null]}/", "`weights[371]` must be a number"},
-            {"s/, [^,]*$//", "cut short"},
-            {"s/\"weights\"/\"other\"/", "`weights` is missing"},
-            {"s/48000.0/0.5/", "`sample_rate` must be a whole number"},
-            {"s/\"channels\": 4/\"channels\": 1e30/",
-             "`config.layers[0].channels` must be a whole number from 1 to 4096"},
-            {"s/(\"channels\"|\"input_size\"): 4/\\1: 4096/g; s/(\"kernel_size\"): 3/\\1: 1024/",
-             "needs 51589996668"},
-            {"s/\\[1, 2, 4\\]/[1, 0, 4]/", "`config.layers[0].dilations[1]` must be a whole number"},
-            {"s/\\[1, 2, 4\\]/[1, 2, 1048576]/", "must be a whole number from 1 to 524288"},
-            {"s/\\[1, 2, 4\\]/[]/", "`config.layers[0].dilations` must be an array that is not empty"},
-            {"s/\"Tanh\"/[\"Tanh\"]/",
-             "`config.layers[0].activation` has a length of 1, but there are 3 layers"},
-            {"s/\"Tanh\"/{\"type\": \"PReLU\", \"negative_slopes\": [1, 2]}/", "must be of shape [4]"},
-            {"s/\"input_size\": 4/\"input_size\": 3/", "but the array before it has 4 channels"},
-            {"s/\"head_size\": 2/\"head_size\": 3/", "but the head before it gives 3"},
-            {"s/\"gated\": true/\"gated\": \"yes\"/", "`config.layers[1].gated` must be true or false"},
-            {IN_ARRAY("\"kernel_sizes\": [2, 2, 2, 2]"), "has both `kernel_size` and `kernel_sizes`"},
-        };
-        write_plain_wavenet("good");
-        expect_refusals(refusals, COUNT_OF(refusals));
+  static const Refusal refusals[] = {
+      {"s/\\]\\}$/, 1]}/",
+       "`weights` has a length of 373, but a WaveNet with 3 layers of 4 and 4 layers of 2 needs 372"},
+      {"s/, [^,]*$/]}/", "`weights` has a length of 371"},
+      {"s/, [^,]*$/, NaN]}/", "not finite"},
+      {"s/, [^,]*$/, -Infinity]}/", "not finite"},
+      {"s/, [^,]*$/, 1e39]}/", "`weights[371]` must be a number that is finite in 32 bits"},
+      {"s/, [^,]*$/, null]}/", "`weights[371]` must be a number"},
+      {"s/, [^,]*$//", "cut short"},
+      {"s/\"weights\"/\"other\"/", "`weights` is missing"},
+      {"s/48000.0/0.5/", "`sample_rate` must be a whole number"},
+      {"s/\"channels\": 4/\"channels\": 1e30/",
+       "`config.layers[0].channels` must be a whole number from 1 to 4096"},
+      {"s/(\"channels\"|\"input_size\"): 4/\\1: 4096/g; s/(\"kernel_size\"): 3/\\1: 1024/",
+       "needs 51589996668"},
+      {"s/\\[1, 2, 4\\]/[1, 0, 4]/", "`config.layers[0].dilations[1]` must be a whole number"},
+      {"s/\\[1, 2, 4\\]/[1, 2, 1048576]/", "must be a whole number from 1 to 524288"},
+      {"s/\\[1, 2, 4\\]/[]/", "`config.layers[0].dilations` must be an array that is not empty"},
+      {"s/\"Tanh\"/[\"Tanh\"]/", "`config.layers[0].activation` has a length of 1, but there are 3 layers"},
+      {"s/\"Tanh\"/{\"type\": \"PReLU\", \"negative_slopes\": [1, 2]}/", "must be of shape [4]"},
+      {"s/\"input_size\": 4/\"input_size\": 3/", "but the array before it has 4 channels"},
+      {"s/\"head_size\": 2/\"head_size\": 3/", "but the head before it gives 3"},
+      {"s/\"gated\": true/\"gated\": \"yes\"/", "`config.layers[1].gated` must be true or false"},
+      {IN_ARRAY("\"kernel_sizes\": [2, 2, 2, 2]"), "has both `kernel_size` and `kernel_sizes`"},
+  };
+  write_plain_wavenet("good");
+  expect_refusals(refusals, COUNT_OF(refusals));
 }
 
 Test(capture, a_flaw_in_an_lstm_is_named) {
-        static const Refusal refusals[] = {
-            {"s/\"hidden_size\": 3/\"hidden_size\": 4096/; s/\"num_layers\": 2/\"num_layers\": 1024/",
-             "`weights` has a length of 160, but an LSTM with 1024 layers of 4096 needs 137397"},
-            {"s/\"input_size\": 1/\"input_size\": 2/", "several input channels"},
-            {IN_CONFIG("\"out_channels\": 2"), "several output channels"},
-            {"s/\"config\"/\"other\"/", "`config` is missing"},
-        };
-        write_lstm("good", "{}");
-        expect_refusals(refusals, COUNT_OF(refusals));
+  static const Refusal refusals[] = {
+      {"s/\"hidden_size\": 3/\"hidden_size\": 4096/; s/\"num_layers\": 2/\"num_layers\": 1024/",
+       "`weights` has a length of 160, but an LSTM with 1024 layers of 4096 needs 137397"},
+      {"s/\"input_size\": 1/\"input_size\": 2/", "several input channels"},
+      {IN_CONFIG("\"out_channels\": 2"), "several output channels"},
+      {"s/\"config\"/\"other\"/", "`config` is missing"},
+  };
+  write_lstm("good", "{}");
+  expect_refusals(refusals, COUNT_OF(refusals));
 }
 
 Test(capture, other_json_is_refused_by_name) {
-        static const Refusal refusals[] = {
-            {"s/SimpleRNN/GatedConvNet/", "the model `GatedConvNet`"},
-            {"s/LSTM/Mamba/", "the `unit_type` `Mamba`"},
-            {"s/\"skip\": 1/\"skip\": 2/", "a skip connection from several inputs"},
-            {"s/\"skip\": 1, //", "`model_data.skip` is missing"},
-            {"s/\"skip\"/\"bidirectional\": true, &/", "`model_data.bidirectional`, which is not supported"},
-            {"s/\"output_size\": 1/\"output_size\": 2/", "several outputs"},
-            {"s/\"hidden_size\": 3/\"hidden_size\": 4096/",
-             "`state_dict.rec.weight_ih_l0` must be of shape [16384, 2]"},
-            {"s/\"num_layers\": 1/\"num_layers\": 1024/", "`state_dict.rec.weight_ih_l1` is missing"},
-            {"s/\"bias_fl\": true/\"bias_fl\": false/", "`state_dict.lin.bias`, which is not supported"},
-            {"s/(bias_.h_l0\": \\[)[^,]*/\\13e38/g", "the biases that make `rnn.input.b` have no finite sum"},
-            {"s/.*/{\"in_shape\": [null, null, 1], \"layers\": []}/",
-             "a list of `layers`, as RTNeural and AIDA-X write"},
-            {"s/.*/{}/", "neither the `architecture` of a .nam file nor the `model_data`"},
-        };
-        write_guitarml("good", pedal);
-        expect_refusals(refusals, COUNT_OF(refusals));
+  static const Refusal refusals[] = {
+      {"s/SimpleRNN/GatedConvNet/", "the model `GatedConvNet`"},
+      {"s/LSTM/Mamba/", "the `unit_type` `Mamba`"},
+      {"s/\"skip\": 1/\"skip\": 2/", "a skip connection from several inputs"},
+      {"s/\"skip\": 1, //", "`model_data.skip` is missing"},
+      {"s/\"skip\"/\"bidirectional\": true, &/", "`model_data.bidirectional`, which is not supported"},
+      {"s/\"output_size\": 1/\"output_size\": 2/", "several outputs"},
+      {"s/\"hidden_size\": 3/\"hidden_size\": 4096/",
+       "`state_dict.rec.weight_ih_l0` must be of shape [16384, 2]"},
+      {"s/\"num_layers\": 1/\"num_layers\": 1024/", "`state_dict.rec.weight_ih_l1` is missing"},
+      {"s/\"bias_fl\": true/\"bias_fl\": false/", "`state_dict.lin.bias`, which is not supported"},
+      {"s/(bias_.h_l0\": \\[)[^,]*/\\13e38/g", "the biases that make `rnn.input.b` have no finite sum"},
+      {"s/.*/{\"in_shape\": [null, null, 1], \"layers\": []}/",
+       "a list of `layers`, as RTNeural and AIDA-X write"},
+      {"s/.*/{}/", "neither the `architecture` of a .nam file nor the `model_data`"},
+  };
+  write_guitarml("good", pedal);
+  expect_refusals(refusals, COUNT_OF(refusals));
+}
+
+Test(capture, a_module_takes_no_capture_with_other_equations) {
+  require_tools(HAS_WASM);
+  write_guitarml("own.json", pedal);
+  SimpleRnn unskipped = pedal;
+  unskipped.skips = false;
+  write_guitarml("other.json", unskipped);
+  write_file("main.mjs", "import load from './own.mjs';\nimport { readFileSync } from 'node:fs';\n"
+                         "const model = await load();\nfor (const name of ['own', 'other'])\n"
+                         "  try { model.load(readFileSync(name + '.safetensors')); console.log('loaded'); }\n"
+                         "  catch (error) { console.log(error.message); }\n");
+  EXPECT_TEXT(shell_ok("seqc import own.json && seqc import other.json && echo '# é' >>own.seq && "
+                       "seqc build own.seq --emit wasm --loadable && node main.mjs"),
+              "loaded\nthe weights are of a capture with other equations than the model's, such as other "
+              "dilations\n");
 }

@@ -42,6 +42,16 @@ Test(loading, gives_the_bits_of_weights_that_are_built_in) {
   EXPECT_TEXT(shell_ok("nm -uj m.a | grep -v _GLOBAL_OFFSET_TABLE_"), "memcpy\nmemset\n");
 }
 
+Test(loading, needs_no_helper_on_32_bit_arm) {
+  require_tools("command -v clang-19");
+  write_file("m.seq",
+             "model M(x: series[9]) -> y: series[9] along x = dense[9](floor(x) % 3 + position(x))\n");
+  EXPECT_TEXT(shell_ok("for target in armv7-linux-gnueabihf thumbv7em-none-eabihf; do seqc build m.seq "
+                       "--emit static --loadable "
+                       "--target $target && llvm-nm-19 -uj libm.a; done | grep -v '^$\\|:' | xargs"),
+              "memcpy memset memcpy memset\n");
+}
+
 Test(loading, rounds_to_int8_and_bf16_as_seqc_does) {
   build_swapper("--cpu x86-64 --precision int8");
   shell_ok("./swap streams");

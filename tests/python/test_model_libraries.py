@@ -85,7 +85,7 @@ def test_a_loadable_stream_takes_a_models_weights_and_settles(tmp_path):
     stream = seqc.Stream(library, model)
     assert (stream.latency, stream.memory) == (0, 70)
     assert stream.feed([0], [2]).tolist() == [[0.5]]
-    stream.settle(knob=2)
+    assert stream.settle(knob=2) == 128
     assert stream.feed([0], [2]).tolist() == [[5]]
 
     arrays = {"result.W": [[2]], "result.b": [0], "mean.x": [-1], "deviation.x": [1]}
@@ -98,6 +98,8 @@ def test_a_loadable_stream_takes_a_models_weights_and_settles(tmp_path):
         (lambda: seqc.Stream(library, arrays | {"more": 1}), "the library has no `more`"),
         (lambda: seqc.Stream(library, arrays | {"result.W": [2, 3]}), r"`result.W` needs the shape \(1, 1\)"),
         (lambda: seqc.Stream(library, arrays | {"deviation.x": [0]}), "a deviation of 0"),
+        (lambda: seqc.Stream(library, "echo.safetensors"), "weights are a seqc.Model"),
+        (lambda: stream.settle(knob=[1, 2]), "one position's 1 numbers, found 2"),
         (lambda: stream.settle(gain=1), "no sequence `gain`"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):

@@ -155,9 +155,12 @@ static bool write_both(const Capture *capture, const Source *source, const Store
   return true;
 }
 
-static void report_written(const Capture *capture) {
+static void report_written(const Capture *capture, int knob_count) {
   fprintf(stderr, "Wrote %s and %s: %s, ", capture->options->program, capture->options->weights,
           capture->kind);
+  if (knob_count)
+    fputs(knob_count > 1 ? arena_format(capture->arena, "with %d knobs, ", knob_count) : "with a knob, ",
+          stderr);
   if (capture->sample_rate)
     fprintf(stderr, "for %d Hz\n", capture->sample_rate);
   else
@@ -176,6 +179,6 @@ void import_capture(Arena *arena, Code text, const CaptureOptions *options, Diag
   const Graph *model = source && may_replace_program(&capture, source) ? make_model(&capture, source) : NULL;
   Stored stored = {0};
   if (model && make_weights(&capture, model->signature, &stored) && write_both(&capture, source, &stored))
-    report_written(&capture);
+    report_written(&capture, model->signature->input_count - 1);
   stored_release(&stored);
 }
