@@ -89,8 +89,8 @@ static double rest_of_minus_three(double x) {
   return (float)(rest > 0 ? rest - 3 : rest);
 }
 static double of_seven(double x) {
-  double rest = fmod(7, x);
-  return (float)(rest != 0 && x < 0 ? rest + x : rest);
+  double rest = fmod(7, x); // of which a denormal counts as 0, as everywhere
+  return (float)(rest >= FLT_MIN && x < 0 ? rest + x : rest);
 }
 
 Test(vector_math, floor) { expect_accurate((MathFunction){"floor(x)", floor, 0, 0, INFINITY}); }
