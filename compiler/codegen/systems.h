@@ -16,15 +16,15 @@ typedef struct {
   const char *names[4]; // as --target spells it, the usual way first
   const char *triple;   // LLVM's, with the oldest version of the system that the code runs on
   Architecture architecture;
-  // Without one, C is compiled to bitcode against runtime/library/libc.h, and joins the kernels' module.
-  Sdk sdk;
-  const char *oldest_cpu; // that it runs on, if that is not the architecture's first
   bool has_fixed_addresses;
   bool walks_frames;       // its tools follow frame pointers
-  bool unwinds_by_tables;  // and these need a table for every function
+  bool unwinds_by_tables;  // or they need a table for every function
+  bool names_archives_lib; // NAME.lib, not libNAME.a
+  // Without one, C is compiled to bitcode against runtime/library/libc.h, and joins the kernels' module.
+  Sdk sdk;
+  const char *oldest_cpu;  // that it runs on, if that is not the architecture's first
   const char *stack_probe; // what a function calls before it takes more than a page of stack
   const char *assembly;    // goes into every object
-  bool names_archives_lib; // NAME.lib, not libNAME.a
 } System;
 
 // It ends with one that has no name.

@@ -109,14 +109,14 @@ static const char *take_column(char **line) {
   return word ? word : "";
 }
 
-// A row of nm's table is name|value|class|type|size|line|section. A constant that holds addresses lies in
+// In nm's table, a constant that holds addresses lies in
 // .data.rel.ro, and a thread's own variable has the type TLS.
 static bool list_symbols(const Build *build, CSymbols *symbols) {
   if (!has_sdk(build->target->system)) {
     *symbols = list_bitcode_symbols(build->arena, read_bytes(build->arena, build->object));
     return true;
   }
-  enum { NAME, CLASS = 2, TYPE, SECTION = 6, COLUMN_COUNT };
+  enum { NAME, VALUE, CLASS, TYPE, SIZE, LINE, SECTION, COLUMN_COUNT };
   Strings command = {0};
   add_words(build->arena, &command, tool(build, "nm"), "--format=sysv", build->object, NULL);
   ToolRun run = run_tool(build->arena, command);

@@ -23,7 +23,7 @@ static void list_tensors(Library *library) {
   WeightLayout *layout = &library->weights;
   for (int i = 0; i < library->signature->weights.count; i++)
     PUSH(arena, layout->tensors, describe_weight(library->stored.weights, i));
-  if (layout->tensors.items)
+  if (layout->tensors.count > 1)
     qsort(layout->tensors.items, (size_t)layout->tensors.count, sizeof(Tensor), compare_paths);
   EACH(port, library->signature->ports) {
     const SeqUnits *units = &library->stored.vocabularies->units[port_index];

@@ -33,9 +33,9 @@ static bool is_product(const Plan *plan, int kernel) {
   return plan->kernels.items[kernel].kind == KERNEL_PRODUCT;
 }
 
-bool multiply_one_vector(const Plan *plan, int kernel, int other) {
-  return is_product(plan, kernel) && is_product(plan, other) &&
-         placement_of(plan, node_of(plan, kernel))->product->inputs[0] ==
+bool multiply_one_vector(const Plan *plan, int one, int other) {
+  return is_product(plan, one) && is_product(plan, other) &&
+         placement_of(plan, node_of(plan, one))->product->inputs[0] ==
              placement_of(plan, node_of(plan, other))->product->inputs[0];
 }
 

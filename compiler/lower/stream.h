@@ -48,7 +48,7 @@ Stream *lay_out_stream(const Plan *plan, const ImageIndex *image);
 // The frames that a block completes never pass a multiple of this.
 int block_rows_at(const Stream *stream, int hop);
 // Such kernels may be lowered as one, if they follow each other.
-bool multiply_one_vector(const Plan *plan, int kernel, int other);
+bool multiply_one_vector(const Plan *plan, int one, int other);
 
 // Each after those that it invokes. The last three are `seq_stream_finish`, `seq_stream_start` and
 // `seq_stream_run`.
