@@ -18,7 +18,7 @@ COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjanss
 OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc sordi
   libclang-rt-19-dev-wasm32 nodejs node-typescript chromium python3 strace dpkg-dev file python3-matplotlib
   python3-sklearn wine64 mingw-w64-x86-64-dev qemu-system-arm libc6-dev-armhf-cross libgcc-12-dev-armhf-cross
-  lv2-dev liblilv-dev lilv-utils)
+  lv2-dev liblilv-dev libspeexdsp-dev lilv-utils)
 
 cores() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }
 
@@ -56,6 +56,7 @@ has_package() {
     mingw-w64-x86-64-dev) [[ -f /usr/x86_64-w64-mingw32/lib/crt2.o ]] ;;
     lv2-dev) pkg-config --exists lv2 ;;
     liblilv-dev) pkg-config --exists lilv-0 ;;
+    libspeexdsp-dev) pkg-config --exists speexdsp ;;
     lilv-utils) command -v lv2info ;;
     lld-19) command -v wasm-ld-19 ;;
     wasi-libc) clang-19 --target=wasm32-wasi -E -include stdlib.h - </dev/null ;;

@@ -19,8 +19,9 @@ static bool is_for_torch(const ImportOptions *options) {
 
 static const char *find_conflict(Arena *arena, const ImportOptions *options) {
   if (!options->torch || !options->output)
-    return NEEDS_TORCH " to fill a program, and a capture takes only -o and --submodel";
-  if (options->submodel) return "--submodel is for a capture, which needs no --torch";
+    return NEEDS_TORCH " to fill a program, and a capture takes only -o, --submodel and --sample-rate";
+  if (options->submodel || options->sample_rate)
+    return "--submodel and --sample-rate are for a capture, which needs no --torch";
   EACH(pair, options->maps)
     if (!strchr(pair, '=')) return arena_format(arena, "--map takes PATH=MODULE, found `%s`", pair);
   return NULL;
@@ -88,7 +89,8 @@ static void import_file(Invocation *invocation, const ImportOptions *options) {
     return;
   }
   CaptureOptions capture = {file, arena_format(arena, "%s.seq", stem),
-                            arena_format(arena, "%s.safetensors", stem), options->submodel};
+                            arena_format(arena, "%s.safetensors", stem), options->submodel,
+                            options->sample_rate};
   Compilation c = {invocation, arena, invocation->diagnostics, file, .program = NEW(arena, Program, 0)};
   PUSH(arena, c.inputs, file);
   if (check_no_obstacle(&c, capture.program, false) &&
@@ -120,6 +122,21 @@ static bool store_submodel(const SeqFlag *flag, const char *text, void *field, v
   return true;
 }
 
+// The least keeps out a rate in kHz.
+static bool store_hertz(const SeqFlag *flag, const char *text, void *field, void *context) {
+  (void)flag;
+  enum { LEAST_HERTZ = 1000 };
+  int64_t hertz = 0;
+  if (!seq_parse_whole(text, &hertz) || hertz < LEAST_HERTZ || hertz > MOST_HERTZ) {
+    error_at(((Invocation *)context)->diagnostics, NOWHERE,
+             "--sample-rate takes a whole number of Hz from %d to %d, such as 44100, found `%s`", LEAST_HERTZ,
+             MOST_HERTZ, text);
+    return false;
+  }
+  *(int *)field = (int)hertz;
+  return true;
+}
+
 static bool store_eps(const SeqFlag *flag, const char *text, void *field, void *context) {
   (void)flag;
   const Invocation *invocation = context;
@@ -141,6 +158,8 @@ static const SeqFlag flags[] = {
            "the weights to write; for a capture, NAME gives NAME.seq and NAME.safetensors"),
     OPTION("submodel", "N", store_submodel, ImportOptions, submodel,
            "of a capture with several sizes, where 1 is the smallest (default: the largest)"),
+    OPTION("sample-rate", "HZ", store_hertz, ImportOptions, sample_rate,
+           "at which a capture was made, if its file does not say"),
     DEFINE_OPTION(ImportOptions),
     OPTION("torch", "STATE", store_text, ImportOptions, torch, "the state_dict"),
     OPTION("map", "PATH=MODULE", store_item, ImportOptions, maps,
@@ -164,7 +183,7 @@ static const SeqFlag flags[] = {
 const Subcommand import_command = {
     .name = "import",
     .summary = "bring in a capture of an amplifier, or weights from PyTorch",
-    .usage = "CAPTURE [-o NAME] [--submodel N]\n"
+    .usage = "CAPTURE [-o NAME] [--submodel N] [--sample-rate HZ]\n"
              "       seqc import FILE --torch STATE --map PATH=MODULE... -o WEIGHTS [OPTION...]",
     .about =
         "Turns a capture into a program and its weights: `seqc import amp.nam` writes amp.seq and\n"

@@ -22,7 +22,7 @@ typedef struct {
   Epsilons epsilons;
   const char *from; // weights for what no module fills, or NULL
   bool is_partial;
-  int submodel; // for a capture, which shares only `output` with the rest
+  int submodel, sample_rate; // for a capture, which shares only `output` with the rest
 } ImportOptions;
 
 void import_from_torch(Arena *arena, const Program *program, const Graph *model, const ImportOptions *options,

@@ -14,6 +14,7 @@ Capture *capture_new(const char *path) {
 }
 
 void capture_free(Capture *capture) {
+  if (capture->resampler) resampler_free(capture->resampler);
   free(capture->weights);
   free(capture->state);
   free(capture);
@@ -54,7 +55,19 @@ static bool load_weights(Capture *capture, const Model *model, const WeightsFile
   return ok;
 }
 
-bool capture_load(Capture *capture, Problem *problem) {
+// A capture's filters are counted in samples, so at another rate it would have another tone.
+static bool match_rate(Capture *capture, int host_rate, Problem *problem) {
+  int rate = capture->sample_rate;
+  if (!rate || rate == host_rate) return true;
+  if (rate / RESAMPLER_MOST_RATIO > host_rate || host_rate / RESAMPLER_MOST_RATIO > rate)
+    return FAIL(problem, "its sample rate of %d Hz is too far from the host's %d Hz", rate, host_rate);
+  capture->resampler = resampler_new(host_rate, rate, CAPTURE_BLOCK);
+  if (!capture->resampler) return FAIL(problem, "out of memory");
+  capture->latency = resampler_latency(capture->resampler);
+  return true;
+}
+
+bool capture_load(Capture *capture, int host_rate, Problem *problem) {
   WeightsFile file;
   const Model *model = NULL;
   bool ok = weights_file_open(&file, capture->path, problem) && choose_model(&file, &model, problem) &&
@@ -64,7 +77,16 @@ bool capture_load(Capture *capture, Problem *problem) {
     capture->sample_rate = weights_file_sample_rate(&file);
   }
   weights_file_close(&file);
-  return ok;
+  return ok && match_rate(capture, host_rate, problem);
+}
+
+// A model at rest may give a constant other than 0, which must fill the filters too.
+static void settle_resampler(Capture *capture) {
+  static const float silence[CAPTURE_BLOCK];
+  float unheard[CAPTURE_BLOCK];
+  resampler_reset(capture->resampler);
+  for (int done = 0; done < 2 * capture->latency; done += CAPTURE_BLOCK)
+    capture_process(capture, silence, unheard, CAPTURE_BLOCK);
 }
 
 void capture_restart(Capture *capture, float knob) {
@@ -76,17 +98,31 @@ void capture_restart(Capture *capture, float knob) {
     model->settle_with_knob(capture->state, NULL, &knob);
   else
     model->settle(capture->state);
+  if (capture->resampler) settle_resampler(capture);
+}
+
+static void run_model(Capture *capture, const float *in, float *out, size_t count) {
+  const Model *model = capture->model;
+  if (model->process) {
+    model->process(capture->state, in, out, count);
+    return;
+  }
+  for (size_t done = 0, size = 0; done < count; done += size) {
+    float knob[CAPTURE_BLOCK];
+    for (size = 0; size < CAPTURE_BLOCK && done + size < count; size++)
+      knob[size] = ramp_next(&capture->knob);
+    model->process_with_knob(capture->state, in + done, knob, out + done, size);
+  }
 }
 
 void capture_process(Capture *capture, const float *in, float *out, size_t count) {
-  const Model *model = capture->model;
-  if (!model) {
+  if (!capture->model) {
     memmove(out, in, count * sizeof *out);
-  } else if (model->process) {
-    model->process(capture->state, in, out, count);
+  } else if (!capture->resampler) {
+    run_model(capture, in, out, count);
   } else {
-    float knob[CAPTURE_BLOCK];
-    for (size_t i = 0; i < count; i++) knob[i] = ramp_next(&capture->knob);
-    model->process_with_knob(capture->state, in, knob, out, count);
+    Block block = resampler_to_capture(capture->resampler, in, count);
+    run_model(capture, block.samples, block.samples, block.count);
+    resampler_to_host(capture->resampler, block, out, count);
   }
 }

@@ -16,11 +16,21 @@
 #define PEDAL_URI "urn:seq:pedal"
 
 // In the order of pedal.ttl.
-enum { PORT_IN, PORT_OUT, PORT_GAIN, PORT_KNOB, PORT_LEVEL, PORT_CONTROL, PORT_NOTIFY, PORT_COUNT };
+enum {
+  PORT_IN,
+  PORT_OUT,
+  PORT_GAIN,
+  PORT_KNOB,
+  PORT_LEVEL,
+  PORT_CONTROL,
+  PORT_NOTIFY,
+  PORT_LATENCY,
+  PORT_COUNT
+};
 
 typedef struct {
   // These are set at the start.
-  double sample_rate;
+  int sample_rate;
   LV2_Worker_Schedule *schedule;
   LV2_Log_Logger logger;
   struct {

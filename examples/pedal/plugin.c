@@ -34,7 +34,7 @@ static LV2_Handle instantiate(const LV2_Descriptor *descriptor, double sample_ra
     free(dry);
     return NULL;
   }
-  pedal->sample_rate = sample_rate;
+  pedal->sample_rate = (int)lround(sample_rate);
   pedal->schedule = schedule;
   lv2_log_logger_init(&pedal->logger, map, lv2_features_data(features, LV2_LOG__log));
   lv2_atom_forge_init(&pedal->forge, map);
@@ -126,6 +126,7 @@ static void run(LV2_Handle handle, uint32_t count) {
   write_notices(pedal);
 
   player_process(&pedal->player, controls, pedal->ports[PORT_IN], pedal->ports[PORT_OUT], count);
+  *(float *)pedal->ports[PORT_LATENCY] = (float)pedal->player.playing->latency;
   if (pedal->player.has_retired && request_freeing(pedal)) pedal->player.has_retired = false;
 }
 

@@ -1,7 +1,6 @@
 // Loads and frees captures in the host's worker thread, where it is safe to allocate and to take time.
 #include "pedal.h"
 
-#include <math.h>
 #include <string.h>
 
 // In the worker thread
@@ -27,18 +26,18 @@ static void free_retired(Pedal *pedal) {
 }
 
 static void log_loaded(Pedal *pedal, const Capture *capture) {
-  lv2_log_note(&pedal->logger, "Seq Pedal: loaded %s as %s%s\n", capture->path, capture->model->name,
-               capture->sample_rate ? "" : ". It does not give its sample rate");
-  if (capture->sample_rate && capture->sample_rate != lround(pedal->sample_rate))
+  lv2_log_note(&pedal->logger, "Seq Pedal: loaded %s as %s\n", capture->path, capture->model->name);
+  if (!capture->sample_rate)
     lv2_log_warning(&pedal->logger,
-                    "Seq Pedal: %s sounds right only at %d Hz, but the host runs at %.0f Hz\n", capture->path,
-                    capture->sample_rate, pedal->sample_rate);
+                    "Seq Pedal: %s gives no sample rate, so it plays at the host's %d Hz. If it was made at "
+                    "another, import it with --sample-rate\n",
+                    capture->path, pedal->sample_rate);
 }
 
 Capture *prepare_capture(Pedal *pedal, const char *path) {
   Problem problem = {"out of memory"};
   Capture *capture = capture_new(path);
-  if (!capture || (*path && !capture_load(capture, &problem))) {
+  if (!capture || (*path && !capture_load(capture, pedal->sample_rate, &problem))) {
     lv2_log_error(&pedal->logger, "Seq Pedal: cannot load %s: %s\n", path, problem.text);
     if (capture) capture_free(capture);
     return NULL;

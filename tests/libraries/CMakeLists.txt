@@ -6,9 +6,8 @@ seq_add_suite(libraries BUILDS COST 50
     import_test.c
     install_test.c
     licences_test.c
-    pedal_test.c
-
     loading_test.c
+    pedal_test.c
     predicting_test.c
     streaming_test.c
     tasks_test.c
@@ -27,9 +26,10 @@ add_library(library_callers OBJECT callers/realtime.c callers/frugal.c callers/l
 target_include_directories(library_callers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/stream)
 set_source_files_properties(callers/frugal.c callers/list.c callers/say.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/whole)
 
-# The pedal is built here too, for the warnings, the linter and the sanitisers. Without LV2, its tests are skipped.
+# The pedal is built here too, for the warnings, the linter and the sanitisers. Without its packages, its tests are skipped.
 pkg_check_modules(lilv IMPORTED_TARGET lilv-0 lv2>=1.18)
-if(lilv_FOUND)
+pkg_check_modules(speexdsp speexdsp)
+if(lilv_FOUND AND speexdsp_FOUND)
   include(${PROJECT_SOURCE_DIR}/packaging/seq-add-library.cmake)
   add_executable(Seq::seqc ALIAS seqc)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/pedal pedal)

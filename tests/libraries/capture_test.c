@@ -461,6 +461,18 @@ Test(capture, a_container_gives_its_largest_model_or_the_one_that_is_asked_for) 
   expect_refusal(2, "seqc import both --submodel 0", "--submodel takes a whole number from 1");
 }
 
+Test(capture, a_sample_rate_can_be_given_where_the_file_has_none) {
+  write_guitarml("amp.json", pedal);
+  EXPECT_PART(shell_ok("seqc import amp.json 2>&1"), "with --sample-rate");
+  EXPECT_PART(shell_ok("seqc import amp.json --sample-rate 44100 2>&1"), "for 44100 Hz\n");
+  shell_ok("sed 's/\"skip\"/\"sample_rate\": 44100, &/' amp.json >rated.json && seqc import rated.json && "
+           "cmp amp.safetensors rated.safetensors && seqc import rated.json --sample-rate 44100");
+  expect_refusal(1, "seqc import rated.json --sample-rate 48000",
+                 "made at 44100 Hz, but --sample-rate says 48000");
+  expect_refusal(2, "seqc import amp.json --sample-rate 44.1", "takes a whole number of Hz");
+  expect_refusal(2, "seqc import amp.json --sample-rate 48", "takes a whole number of Hz");
+}
+
 // Files
 
 Test(capture, its_kind_is_told_by_what_it_holds) {
@@ -490,7 +502,7 @@ Test(capture, its_kind_is_told_by_what_it_holds) {
   expect_refusal(2,
                  "seqc run pedal.seq predict --weights pedal.safetensors --data dry=dry.txt --data knob=0.5",
                  "`knob` is a series, so it takes a file with a value for each position");
-  expect_refusal(2, "seqc import amp.nam --partial", "a capture takes only -o and --submodel");
+  expect_refusal(2, "seqc import amp.nam --partial", "a capture takes only -o, --submodel and --sample-rate");
   expect_refusal(2, "seqc import", "needs a capture or a .seq file");
   expect_refusal(1, "seqc import lost.nam", "cannot read lost.nam");
 }

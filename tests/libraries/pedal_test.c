@@ -118,12 +118,14 @@ static Sound read_output(void) {
 }
 
 // Whatever the commands are, the audio thread must not allocate.
-static Sound play(const char *commands) {
+static Sound play_at(int rate, const char *commands) {
   require_tools("test -x " HOST);
-  said = shell_ok(HOST " 48000 %s", commands);
+  said = shell_ok(HOST " %d %s", rate, commands);
   EXPECT_PART(said, NO_ALLOCATION);
   return read_output();
 }
+
+static Sound play(const char *commands) { return play_at(48000, commands); }
 
 // What the executable of NAME.seq gives for `input`, which is its port `sound`. `knob` is NAN if it has none.
 static Sound predict(const char *name, const char *sound, double knob) {
@@ -182,9 +184,73 @@ Test(pedal, a_wavenet_comes_in_settled_and_plays_what_the_executable_predicts) {
   EXPECT_NEAR(play(UNTIL_ONSET "load=amp.safetensors" FROM_ONSET), crossfade(input, &wanted, ONSET), 0, 1e-5);
   EXPECT_TEXT(said, "Note: Seq Pedal: loaded amp.safetensors as nam_standard\n"
                     "Chosen: 'amp.safetensors'\n" NO_ALLOCATION);
+}
+
+// It starts at ONSET, and so smoothly that every rate holds all of it.
+static void write_tone(int rate) {
+  for (int t = ONSET; t < LENGTH; t++)
+    input.at[t] = 0.5F * powf(sinf(720.0F * (float)(t - ONSET) / (float)rate), 3);
+  write_input();
+}
+
+// How far what a host at `rate` heard is from a sound at 48 kHz. A latency is rounded, so this takes the best
+// delay within half a sample of it.
+static double resampled_difference(const Sound *heard, int rate, int latency, const Sound *wanted) {
+  double least = INFINITY;
+  for (int fortieths = -20; fortieths <= 20; fortieths++) {
+    Sound delayed = *heard;
+    for (int t = ONSET; t < LENGTH; t++) {
+      double place = fmax(ONSET - 1, ONSET + ((t - ONSET - latency + (fortieths / 40.0)) * 48000 / rate));
+      int before = (int)place;
+      if (before + 1 >= LENGTH) break;
+      delayed.at[t] =
+          wanted->at[before] + ((float)(place - before) * (wanted->at[before + 1] - wanted->at[before]));
+    }
+    least = fmin(least, difference(heard, &delayed, 0));
+  }
+  return least;
+}
+
+Test(pedal, a_capture_keeps_its_tone_at_any_rate_of_the_host) {
+  make_standard("wavenet", "Tanh");
+  make_lstm("unrated", 20, 2, 1);
+  shell_ok("seqc import capture.json --sample-rate 48000 -o lstm");
+  const char *names[] = {"wavenet", "lstm"};
+  const int rates[] = {8000, 44100, 96000, 192000};
+  for (int i = 0; i < COUNT_OF(names); i++) {
+    write_tone(48000);
+    const char *commands = shell_ok("printf 'load=%s.safetensors play=0" ALL " latency'", names[i]);
+    Sound wanted = play(commands);
+    EXPECT_PART(said, "Latency: 0\n");
+    for (int j = 0; j < COUNT_OF(rates); j++) {
+      write_tone(rates[j]);
+      Sound heard = play_at(rates[j], commands);
+      const char *latency = strstr(said, "Latency: ");
+      cr_assert_not_null(latency);
+      double error = resampled_difference(&heard, rates[j], (int)strtol(latency + 9, NULL, 10), &wanted);
+      cr_expect_leq(error, 1e-3, "%s at %d Hz is off by %g", names[i], rates[j], error);
+      const char *ways[] = {"block=1", "block=300 in-place"};
+      for (int k = 0; k < COUNT_OF(ways); k++)
+        EXPECT_NEAR(play_at(rates[j], shell_ok("printf '%s %s'", ways[k], commands)), heard, 0, 0);
+    }
+  }
+  play_at(44100, "load=unrated.safetensors" ALL);
   EXPECT_PART(
-      shell_ok(HOST " 44100 load=amp.safetensors" ALL),
-      "Warning: Seq Pedal: amp.safetensors sounds right only at 48000 Hz, but the host runs at 44100 Hz\n");
+      said,
+      "Warning: Seq Pedal: unrated.safetensors gives no sample rate, so it plays at the host's 44100 Hz");
+  play_at(500, "load=lstm.safetensors" ALL);
+  EXPECT_PART(said, "its sample rate of 48000 Hz is too far from the host's 500 Hz");
+}
+
+Test(pedal, a_resampled_capture_comes_in_settled) {
+  make_standard("amp", "Tanh");
+  Sound heard = play("load=amp.safetensors" ALL);
+  float rest = heard.at[ONSET - 1];
+  cr_assert_gt(fabsf(rest), 0.01);
+  const int ramp = RAMP * 44100 / 48000;
+  Sound fresh = play_at(44100, "load=amp.safetensors play=2000 reactivate play=4500");
+  for (int t = 0; t < ramp; t++)
+    cr_assert_float_eq(fresh.at[2000 + t], rest * (float)(t + 1) / (float)ramp, 1e-5, "at %d", t);
 }
 
 Test(pedal, the_knob_is_held_while_settling_and_turns_smoothly) {

@@ -50,6 +50,10 @@ static void read_any(Capture *capture, json_t *root) {
                 "it has neither the `architecture` of a .nam file nor the `model_data` of GuitarML's");
   if (capture->options->submodel && !capture->submodel_count)
     report_flaw(capture, "it is one model, so --submodel has nothing to choose from");
+  int given = capture->options->sample_rate;
+  if (!capture->sample_rate) capture->sample_rate = given;
+  if (given && given != capture->sample_rate)
+    report_flaw(capture, "it was made at %d Hz, but --sample-rate says %d", capture->sample_rate, given);
 }
 
 // The program
@@ -164,7 +168,9 @@ static void report_written(const Capture *capture, int knob_count) {
   if (capture->sample_rate)
     fprintf(stderr, "for %d Hz\n", capture->sample_rate);
   else
-    fputs("whose file gives no sample rate\n", stderr);
+    fputs("whose file gives no sample rate\nGive that of its recordings with --sample-rate, and sounds at "
+          "any other are converted\n",
+          stderr);
   if (capture->submodel_count > 1)
     fprintf(stderr, "It is submodel %d of %d; --submodel takes another, and 1 is the smallest\n",
             capture->submodel, capture->submodel_count);

@@ -148,7 +148,7 @@ Numbers field_tensor(Field field, int rows, int columns) {
 }
 
 void read_sample_rate(Field field) {
-  enum { UNKNOWN = -1, MOST_HERTZ = 10000000 };
+  enum { UNKNOWN = -1 };
   if (field.json && json_number_value(field.json) != UNKNOWN)
     field.capture->sample_rate = field_size(field, MOST_HERTZ, REQUIRED);
 }

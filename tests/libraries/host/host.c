@@ -11,6 +11,7 @@
 //   slow=COUNT             run the worker beside so many blocks, and not between two
 //   free-wheel             run it within `run`, as a host may when it renders to a file
 //   held                   print how many blocks of memory the worker has not freed
+//   latency                print what the plug-in reports
 //   waste                  call each of the allocator's functions as the audio thread
 #include "allocations.h"
 
@@ -240,7 +241,8 @@ static void obey(char *command) {
   const char *text = value ? value : "";
   long count = strtol(text, NULL, 10);
   // clang-format off
-  if (find_port(command) >= 0) controls[find_port(command)] = strtof(text, NULL);
+  if (!strcmp(command, "latency")) printf("Latency: %g\n", (double)controls[find_port(command)]);
+  else if (find_port(command) >= 0) controls[find_port(command)] = strtof(text, NULL);
   else if (!strcmp(command, "load")) send_patch(LV2_PATCH__Set, text);
   else if (!strcmp(command, "ask")) send_patch(LV2_PATCH__Get, NULL);
   else if (!strcmp(command, "play")) play(count);
