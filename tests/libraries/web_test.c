@@ -181,6 +181,19 @@ Test(web, arrays_of_another_form_are_refused) {
                                          "text needs a flat array of tokens' numbers\n");
 }
 
+// The floats of `h` number a little over 2^32, which a size_t of 32 bits would take for a few.
+Test(web, a_call_too_large_for_32_bits_runs_out_of_memory) {
+  require_tools(HAS_WASM);
+  write_file("wide.seq",
+             "model Wide(x: series[1]) -> y: [1] {\n  let h = tanh(x @ outer(ones(1), ones(65536)))\n"
+             "  return mean(mean(abs(h - mean(h, over: h)), over: h))\n}\n");
+  write_file("main.mjs",
+             "import load from './wide.mjs';\nconst model = await load();\n"
+             "try { model.predict(new Float32Array(65600)); } catch (error) { console.log(error.message); }\n"
+             "console.log(model.predict([-20, 20]).numbers[0].toFixed(3));\n");
+  EXPECT_TEXT(shell_ok("seqc build wide.seq --emit wasm && node main.mjs"), "out of memory\n1.000\n");
+}
+
 Test(web, the_declarations_fit_the_page_and_catch_misuse) {
   require_tools(HAS_WASM " && command -v tsc");
   write_words("train.tsv", 0, 10);
