@@ -17,8 +17,8 @@ COMPILER_PACKAGES=(gcc g++ make cmake pkg-config flex bison llvm-19-dev libjanss
 # shellcheck disable=SC2034
 OPTIONAL_TEST_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user clang-19 lld-19 wasi-libc sordi
   libclang-rt-19-dev-wasm32 nodejs node-typescript chromium python3 strace dpkg-dev file python3-matplotlib
-  python3-sklearn wine64 mingw-w64-x86-64-dev qemu-system-arm libc6-dev-armhf-cross libgcc-12-dev-armhf-cross
-  lv2-dev liblilv-dev libspeexdsp-dev lilv-utils)
+  python3-sklearn wine64 wine64-preloader mingw-w64-x86-64-dev qemu-system-arm libc6-dev-armhf-cross
+  libgcc-12-dev-armhf-cross lv2-dev liblilv-dev libspeexdsp-dev lilv-utils)
 
 cores() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }
 
@@ -52,7 +52,7 @@ has_package() {
     qemu-user) command -v qemu-aarch64 && command -v qemu-x86_64 ;;
     libc6-dev-armhf-cross) [[ -f /usr/arm-linux-gnueabihf/lib/libc.a ]] ;;
     libgcc-12-dev-armhf-cross) [[ -f $(clang-19 --target=armv7-linux-gnueabihf -print-libgcc-file-name) ]] ;;
-    wine64) [[ -x /usr/lib/wine/wine64 ]] ;;
+    wine64 | wine64-preloader) [[ -x /usr/lib/wine/$1 ]] ;;
     mingw-w64-x86-64-dev) [[ -f /usr/x86_64-w64-mingw32/lib/crt2.o ]] ;;
     lv2-dev) pkg-config --exists lv2 ;;
     liblilv-dev) pkg-config --exists lilv-0 ;;

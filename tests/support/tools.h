@@ -9,7 +9,9 @@
   "command -v node && command -v wasm-ld-19 && clang-19 --target=wasm32-wasi -E -include stdlib.h - "        \
   "</dev/null"
 #define HAS_LLD "command -v clang-19 && command -v ld.lld-19"
-#define HAS_WINDOWS HAS_LLD " && test -x /usr/lib/wine/wine64 && test -f /usr/x86_64-w64-mingw32/lib/crt2.o"
+// Without its preloader, Wine fails about one start in 350, when Linux puts the heap on a page that it needs.
+#define HAS_WINDOWS                                                                                          \
+  HAS_LLD " && test -x /usr/lib/wine/wine64-preloader && test -f /usr/x86_64-w64-mingw32/lib/crt2.o"
 #define HAS_ARMHF_LIBGCC                                                                                     \
   HAS_LLD " && test -f \"$(clang-19 --target=armv7-linux-gnueabihf -print-libgcc-file-name)\""
 #define HAS_ARMV7 HAS_ARMHF_LIBGCC " && test -f /usr/arm-linux-gnueabihf/lib/libc.a && command -v qemu-arm"
