@@ -7,12 +7,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A node's values, each worked out when it is first asked for.
+typedef struct {
+  double **values;      // [points]
+  int width;            // of a value
+  int axis_count;       // with the parent that a nested axis implies
+  int *slots, *lengths; // [axis_count]
+} Table;
+
 struct Evaluation {
   Arena *arena;
   const Graph *graph;
   Conditions conditions;
   SeqExample example;
-  double ***known; // [nodes][points]
+  Table *tables; // [nodes]
 };
 
 // A position on every axis of the graph. A node looks only at those that it varies along.
@@ -168,15 +176,6 @@ static double entry_of_concat(Evaluation *v, const Node *node, Point point, int 
   return entry(v, *piece, point, i);
 }
 
-static double entry_of_matmul(Evaluation *v, const Node *node, Point point, int i) {
-  const Node *left = node->inputs[0], *right = node->inputs[1];
-  const double *a = value_at(v, left, point), *b = value_at(v, right, point);
-  int depth = count(v, right->shape.sizes[0]), width = count(v, right->shape.sizes[1]);
-  double sum = 0;
-  for (int k = 0; k < depth; k++) sum += a[i / width * depth + k] * b[k * width + i % width];
-  return sum;
-}
-
 static double entry_of_reduction(Evaluation *v, const Node *node, Point point, int i) {
   const Node *input = node->inputs[0];
   int first = 0, last = width_of(v, input) - 1;
@@ -278,7 +277,6 @@ static double compute_entry(Evaluation *v, const Node *node, Point point, int i)
   if (op == OP_SLICE) return entry(v, in[0], point, count(v, node->offset[0]) + i);
   if (op == OP_ROW) return entry(v, in[0], point, (int)entry(v, in[1], point, 0) * width_of(v, node) + i);
   if (op == OP_CONCAT) return entry_of_concat(v, node, point, i);
-  if (op == OP_MATMUL) return entry_of_matmul(v, node, point, i);
   if (op == OP_OUTER) return entry(v, in[0], point, i / columns) * entry(v, in[1], point, i % columns);
   if (op == OP_BROADCAST) return entry(v, in[0], point, node->dimension ? i % columns : i / columns);
   if (op_reduces_across(op)) return entry_across(v, node, point, i);
@@ -321,30 +319,56 @@ static void accumulate(Evaluation *v, const Node *node, Point point, double *out
   }
 }
 
-static const double *value_at(Evaluation *v, const Node *node, Point point) {
-  Axes axes = in_full(node->axes);
-  if (!v->known[node->id]) v->known[node->id] = NEW_ARRAY(v->arena, double *, count_points(v, axes));
-  int number = 0;
-  for (int i = 0; i < axes.count; i++)
-    number = (number * length_of(v, axes.list[i])) + point[slot_of(v, axes.list[i])];
-  double **known = &v->known[node->id][number];
-  if (*known) return *known;
+static void multiply(Evaluation *v, const Node *node, Point point, double *out) {
+  const Node *left = node->inputs[0], *right = node->inputs[1];
+  const double *a = value_at(v, left, point), *b = value_at(v, right, point);
+  int depth = count(v, right->shape.sizes[0]), columns = count(v, right->shape.sizes[1]);
+  for (int i = 0, width = width_of(v, node); i < width; i++) {
+    const double *row = a + (i / columns * depth), *column = b + (i % columns);
+    double sum = 0;
+    for (int k = 0; k < depth; k++) sum += row[k] * column[k * columns];
+    out[i] = sum;
+  }
+}
 
-  if (!exists_at(v, node->axes, point)) return *known = NEW_ARRAY(v->arena, double, width_of(v, node));
-  if (node->op == OP_FOREIGN) return *known = run_c_code(v, node, point, -1);
-  int width = width_of(v, node);
+static Table empty_table(const Evaluation *v, const Node *node) {
+  Axes axes = in_full(node->axes);
+  Table table = {NEW_ARRAY(v->arena, double *, count_points(v, axes)), width_of(v, node), axes.count,
+                 NEW_ARRAY(v->arena, int, axes.count), NEW_ARRAY(v->arena, int, axes.count)};
+  for (int i = 0; i < axes.count; i++) {
+    table.slots[i] = slot_of(v, axes.list[i]);
+    table.lengths[i] = length_of(v, axes.list[i]);
+  }
+  return table;
+}
+
+static double *compute_value(Evaluation *v, const Node *node, Point point, int width) {
+  if (!exists_at(v, node->axes, point)) return NEW_ARRAY(v->arena, double, width);
+  if (node->op == OP_FOREIGN) return run_c_code(v, node, point, -1);
   double *out = NEW_ARRAY(v->arena, double, width);
   if (node->op == OP_SUM_OVER || node->op == OP_MAX_OVER || node->op == OP_ROW_SUM ||
       node->op == OP_FOREIGN_GRADIENT)
     accumulate(v, node, point, out);
+  else if (node->op == OP_MATMUL)
+    multiply(v, node, point, out);
   else
     for (int i = 0; i < width; i++) out[i] = compute_entry(v, node, point, i);
-  return *known = out;
+  return out;
+}
+
+static const double *value_at(Evaluation *v, const Node *node, Point point) {
+  Table *table = &v->tables[node->id];
+  if (!table->values) *table = empty_table(v, node);
+  int number = 0;
+  for (int i = 0; i < table->axis_count; i++) number = (number * table->lengths[i]) + point[table->slots[i]];
+  double **value = &table->values[number];
+  if (!*value) *value = compute_value(v, node, point, table->width);
+  return *value;
 }
 
 Evaluation *evaluation_new(Arena *arena, const Graph *graph, Conditions conditions, SeqExample example) {
   return NEW(arena, Evaluation, arena, graph, conditions, example,
-             NEW_ARRAY(arena, double **, graph->nodes.count));
+             NEW_ARRAY(arena, Table, graph->nodes.count));
 }
 
 // As a view has it, with zeros between the words.
