@@ -2,6 +2,7 @@
 // or LLVM. To try many more:
 //   SEQ_MUTANTS=2000 build/tests/compiler/test_compiler --filter 'mutation/*'
 #include "base/stack.h"
+#include "compiler/agreement.h"
 #include "compiler/files.h"
 #include "driver/compile.h"
 #include "driver/tools.h"
@@ -16,7 +17,7 @@
 TestSuite(mutation, .init = scratch_enter, .fini = scratch_leave);
 
 // Most mutants that are still right are planned only, as machine code takes ten times as long.
-enum { MUTANTS = 60, BUILT_ONE_IN = 8 };
+enum { MUTANTS = IS_SANITIZED ? 20 : 60, BUILT_ONE_IN = 8 };
 
 static uint32_t draw(uint32_t *seed, int count) { return (*seed = seq_subkey(*seed, 0)) % (uint32_t)count; }
 

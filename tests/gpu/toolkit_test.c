@@ -4,6 +4,8 @@
 #include "support/shell.h"
 #include "support/tools.h"
 
+#include <stdlib.h>
+
 TestSuite(toolkit, .init = scratch_enter, .fini = scratch_leave);
 
 // `edit` is a script for sed, which is applied to our header first.
@@ -46,13 +48,14 @@ static void assemble(const char *path, const char *precision, const char *target
 ParameterizedTestParameters(toolkit, examples_assemble) { return find_test_files("examples/*/*.seq"); }
 
 // With -c, what the kernels call is assembled once, and not anew for each. That still takes seconds, so an
-// example meets one target.
+// example meets one target. For a virtual target, ptxas checks the code and generates none.
 ParameterizedTest(TestFile *file, toolkit, examples_assemble) {
   require_tools(HAS_CUDA_TOOLKIT);
   bool calls_c = strstr(read_file(file->path), "\nextern ") &&
                  strstr(shell("seqc explain '%s' --device cuda", file->path).err, "cannot run on a GPU");
-  if (!calls_c)
-    assemble(file->path, "f32", strlen(strrchr(file->path, '/')) % 2 ? "sm_80" : "sm_90", "-c -O0");
+  const char *target = getenv("SEQ_PTX_TARGET");
+  if (!target) target = strlen(strrchr(file->path, '/')) % 2 ? "sm_80" : "sm_90";
+  if (!calls_c) assemble(file->path, "f32", target, "-c -O0");
 }
 
 ParameterizedTestParameters(toolkit, benchmarks_do_not_spill) {

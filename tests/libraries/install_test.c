@@ -27,6 +27,7 @@ Test(install, seqc_works_without_its_sources_or_its_build) {
   shell_ok("grep -q 'reverse.seq' trace && ! grep -F -e '\"" SOURCE_DIR "/' -e '\"" BUILD_DIR "/' trace");
 }
 
+#ifndef SEQ_SANITIZED // nobody packages that build, and it is slow to compress
 Test(install, the_debian_package_depends_on_what_a_model_is_linked_with) {
   require_tools("command -v dpkg-shlibdeps && command -v file");
   shell_ok(
@@ -44,6 +45,7 @@ Test(install, the_debian_package_depends_on_what_a_model_is_linked_with) {
   shell_ok("cmp root/usr/share/doc/seq/CHANGELOG.md '" SOURCE_DIR "/CHANGELOG.md'");
   shell_ok("root/usr/bin/seqc --licences | cmp - root/usr/share/doc/seq/copyright");
 }
+#endif
 
 // Root may write anywhere, so the prefix is also compared with itself.
 Test(install, the_examples_scripts_run_from_a_prefix_and_write_nothing_there) {
