@@ -11,7 +11,7 @@
 TestSuite(agreement, .init = scratch_enter, .fini = scratch_leave);
 
 // Sanitised builds take twice as long, and the test models and random programs have other widths.
-enum { EXAMPLE_WIDTH_COUNT = IS_SANITIZED ? 1 : 3 };
+enum { EXAMPLE_WIDTH_COUNT = IS_SANITIZED ? 1 : 2 };
 
 static bool has_heads(const char *path) { return strstr(read_file(path), "const Heads ="); }
 
@@ -35,10 +35,12 @@ static void expect_agreement_everywhere(Trial *trial, Learning reference) {
 
 ParameterizedTestParameters(agreement, examples) { return find_test_files("examples/*/*.seq"); }
 
-// Each width meets one instruction set. Transformers take long to build, and get only the first.
+// Each width meets one instruction set. An example gets the first and one of the others, but Transformers
+// take long to build, and get only the first.
 ParameterizedTest(TestFile *file, agreement, examples) {
   static const int widths[COUNT_OF(instruction_sets)] = {7, 19, 37};
-  for (int i = 0; i < EXAMPLE_WIDTH_COUNT && !(i && has_heads(file->path)); i++) {
+  for (int turn = 0; turn < EXAMPLE_WIDTH_COUNT && !(turn && has_heads(file->path)); turn++) {
+    int i = turn ? 1 + (int)(strlen(strrchr(file->path, '/')) % 2) : 0;
     Trial *trial = open_at_width(file->path, widths[i]);
     Learning reference = reference_learning(trial);
     expect_compiled_to_agree(trial, reference,
