@@ -171,8 +171,7 @@ static inline uint32_t *read_words(Place place, uint32_t count, Scope least) {
       seq_fault("reads as a constant what its own launch has written");
     else if (!is_past(memory, shadow->write))
       report_race(&place, "reads", shadow->write, "wrote");
-    // Most reads are of constants, whose scope cannot grow.
-    Scope scope = least == ALL_THREADS || is_past(memory, shadow->read) ? least : scope_with(shadow->read);
+    Scope scope = is_past(memory, shadow->read) ? ONE_THREAD : scope_with(shadow->read);
     shadow->read = access_now(seq_running.thread->number, scope > least ? scope : least);
   }
   return memory->words + place.first;

@@ -40,7 +40,7 @@ ParameterizedTestParameters(agreement, examples) { return find_test_files("examp
 ParameterizedTest(TestFile *file, agreement, examples) {
   static const int widths[COUNT_OF(instruction_sets)] = {7, 19, 37};
   for (int turn = 0; turn < EXAMPLE_WIDTH_COUNT && !(turn && has_heads(file->path)); turn++) {
-    int i = turn ? 1 + (int)(strlen(strrchr(file->path, '/')) % 2) : 0;
+    int i = turn ? 1 + half_of(file) : 0;
     Trial *trial = open_at_width(file->path, widths[i]);
     Learning reference = reference_learning(trial);
     expect_compiled_to_agree(trial, reference,

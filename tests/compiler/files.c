@@ -19,6 +19,8 @@ struct criterion_test_params find_test_files(const char *patterns) {
   return cr_make_param_array(TestFile, files, count, free_files);
 }
 
+int half_of(const TestFile *file) { return (int)(strlen(strrchr(file->path, '/')) % 2); }
+
 char *next_marked(char **cursor, const char *marker, int *line) {
   for (char *text; (text = strsep(cursor, "\n"));) {
     ++*line;

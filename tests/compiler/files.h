@@ -12,5 +12,8 @@ typedef struct {
 // For a ParameterizedTestParameters. `patterns` is a glob with braces, below the source folder.
 struct criterion_test_params find_test_files(const char *patterns);
 
+// 0 or 1, by the file's name alone: for sharing two costly checks among the files.
+int half_of(const TestFile *file);
+
 // What follows `marker` on the next line that has it, from *cursor on, or NULL. Counts lines from 1 in *line.
 char *next_marked(char **cursor, const char *marker, int *line);

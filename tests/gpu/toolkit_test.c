@@ -54,7 +54,7 @@ ParameterizedTest(TestFile *file, toolkit, examples_assemble) {
   bool calls_c = strstr(read_file(file->path), "\nextern ") &&
                  strstr(shell("seqc explain '%s' --device cuda", file->path).err, "cannot run on a GPU");
   const char *target = getenv("SEQ_PTX_TARGET");
-  if (!target) target = strlen(strrchr(file->path, '/')) % 2 ? "sm_80" : "sm_90";
+  if (!target) target = half_of(file) ? "sm_80" : "sm_90";
   if (!calls_c) assemble(file->path, "f32", target, "-c -O0");
 }
 
